@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test lint screenshots docs bench fuzz
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@
+
+run: .venv/installed
+	$(BIN)/inspector inspector/examples/misplaced-message.json
+
+test: .venv/installed
+	$(BIN)/pytest -n auto
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict
+	$(BIN)/lint-imports
+
+screenshots: .venv/installed
+	$(BIN)/python -m scripts.screenshots
+
+docs: .venv/installed
+	$(BIN)/python -m scripts.generate
+
+bench: .venv/installed
+	$(BIN)/python -m scripts.bench
+
+fuzz: .venv/installed
+	$(BIN)/python -m scripts.fuzz

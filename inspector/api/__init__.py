@@ -1,0 +1,1 @@
+"""The API's vocabulary: requests, messages, exchanges, models and token estimates."""

@@ -1,0 +1,1 @@
+"""The prompt cache: simulation, causes of misses and cost."""

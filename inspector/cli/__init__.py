@@ -1,0 +1,1 @@
+"""The commands, and their text and JSON output."""

@@ -1,0 +1,1 @@
+"""A draft request: edits, fixes, undo, saving and export."""

@@ -1,0 +1,1 @@
+"""Exchanges to conversations: what continues what, and which request produced each thinking block."""

@@ -1,0 +1,1 @@
+"""The guided lessons and the code that reads and judges them."""

@@ -1,0 +1,1 @@
+"""The network: sending, counting and recording."""

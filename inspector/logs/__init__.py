@@ -1,0 +1,1 @@
+"""Files to exchanges, one module per format."""

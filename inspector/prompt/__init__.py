@@ -1,0 +1,1 @@
+"""A request to what the model sees."""

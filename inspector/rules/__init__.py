@@ -1,0 +1,1 @@
+"""A request in its context to findings, one module per family of rules."""

@@ -1,0 +1,1 @@
+"""One log, analysed: a report per request, totals, comparisons and search."""

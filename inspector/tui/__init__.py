@@ -1,0 +1,1 @@
+"""Textual screens and widgets. They display results and decide nothing about the API."""

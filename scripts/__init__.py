@@ -1,0 +1,1 @@
+"""Maintainers' tools, run through the Makefile."""
