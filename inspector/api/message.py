@@ -1,0 +1,107 @@
+"""Messages and their blocks: immutable, shared between requests, and parsed once."""
+
+from collections.abc import Iterator
+from typing import Self
+
+from inspector.api.identity import fingerprints
+from inspector.api.jsontext import dumps, loads
+from inspector.api.path import Path
+from inspector.api.splice import rewrite
+from inspector.api.values import Json, Object, as_list, as_object, as_text, dig
+
+THINKING = frozenset({"thinking", "redacted_thinking"})
+TOOL_CHANGES = frozenset({"tool_addition", "tool_removal"})
+SERVER_CALLS = frozenset({"server_tool_use", "mcp_tool_use"})
+TURN_SCOPED = "next_user_message"
+
+
+class Block:
+    """One content block, system block or tool definition."""
+
+    __slots__ = ("bond", "fields", "key", "sizes", "type", "value")
+
+    def __init__(self, value: Json) -> None:
+        self.value = value
+        self.fields = as_object(value)
+        self.type = as_text(self.fields.get("type"))
+        self.key, self.bond = fingerprints(value)
+        self.sizes: dict[str, tuple[float, int]] = {}  # filled by the token estimator
+
+    def text(self, field: str = "text") -> str:
+        return as_text(self.fields.get(field))
+
+    @property
+    def marker(self) -> Object | None:
+        """Its `cache_control`, which an inline tool may carry in its definition."""
+        marker = self.fields.get("cache_control")
+        if marker is None and self.type == "tool_addition":
+            marker = dig(self.fields, "tool", "definition", "cache_control")
+        return marker if isinstance(marker, dict) else None
+
+    @property
+    def is_server_result(self) -> bool:
+        return self.type.endswith("_tool_result")
+
+    @property
+    def signature(self) -> str:
+        return self.text("signature") or self.text("data")
+
+
+def blocks_of(content: Json) -> tuple[Block, ...]:
+    """String content counts as one text block."""
+    return tuple(map(Block, as_blocks(content)))
+
+
+def as_blocks(content: Json) -> list[Json]:
+    if isinstance(content, str):
+        return [{"type": "text", "text": content}] if content else []
+    return as_list(content)
+
+
+def nested_blocks(block: Object, path: Path = ()) -> Iterator[tuple[Path, Object]]:
+    """The block, then the blocks inside it: the content of a result or of a document."""
+    yield path, block
+    for holder in (("content",), ("source", "content")):
+        for index, child in enumerate(as_list(dig(block, *holder))):
+            if isinstance(child, dict):
+                yield from nested_blocks(child, (*path, *holder, index))
+
+
+class Part:
+    """A JSON value with the bytes it was written as. Parts compare by identity, which makes them cheap memo keys."""
+
+    def __init__(self, raw: bytes) -> None:
+        self.raw = raw
+        self.value = loads(raw)
+
+    @classmethod
+    def of(cls, value: Json) -> Self:
+        return cls(dumps(value).encode())
+
+    def holding(self, value: Json) -> Self:
+        """An edited copy in which everything untouched keeps its bytes."""
+        raw = rewrite(self.raw.decode(), value).encode()
+        return self if raw == self.raw else type(self)(raw)
+
+
+class Message(Part):
+    def __init__(self, raw: bytes) -> None:
+        super().__init__(raw)
+        self.fields = as_object(self.value)
+        self.role = as_text(self.fields.get("role"))
+        self.content = self.fields.get("content")
+        self.blocks = blocks_of(self.content)
+        self.types = frozenset(block.type for block in self.blocks)
+        is_system = self.role == "system"
+        self.turn_scoped = is_system and self.fields.get("clear_at") == TURN_SCOPED
+        self.effort = as_text(dig(self.fields, "output_config", "effort")) if is_system else ""
+        # A directive only sets the effort. It renders nothing and may stand anywhere.
+        self.is_directive = is_system and not self.blocks and bool(self.fields.get("output_config"))
+        self.brings_input = self.role == "user" and self.types != {"tool_result"}
+        self.is_paused = self.role == "assistant" and bool(self.blocks) and self.blocks[-1].is_server_result
+        self.key = hash((self.role, self.turn_scoped, self.effort, *(block.key for block in self.blocks)))
+        self.bond = hash((self.role, *(b.bond for b in self.blocks if b.bond and b.type not in THINKING)))
+
+    @property
+    def text(self) -> str:
+        return "\n".join(block.text() for block in self.blocks if block.type == "text")

@@ -1,0 +1,190 @@
+"""An immutable request. Every edit returns a new one that shares all it did not touch."""
+
+from collections.abc import Callable, Iterable
+from itertools import compress, count
+from operator import is_not
+from typing import Self, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from inspector.api.envelope import OLD_VERSION, Envelope, beta_list
+from inspector.api.errors import InputError
+from inspector.api.jsontext import dumps
+from inspector.api.message import Message, Part, as_blocks
+from inspector.api.models import Model, catalog
+from inspector.api.path import Path
+from inspector.api.splice import Raw, split_array, split_object
+from inspector.api.values import Json, Object, as_list, as_object, as_text, dig, without
+
+BETA_KEYS = ("betas", "anthropic_beta")
+LISTED = Part(b"[]")  # holds the place of `messages` among the fields
+
+P = TypeVar("P", bound=Part)
+
+
+class Request(Struct, frozen=True, eq=False):
+    fields: dict[str, Part]
+    messages: tuple[Message, ...] = ()
+    envelope: Envelope = Envelope()
+    bare: bool = False  # only a `messages` array was given
+
+    @classmethod
+    def of(cls, body: Json, envelope: Envelope | None = None) -> "Request":
+        return Pool().request(dumps(body).encode(), envelope or Envelope())
+
+    def get(self, *path: str | int) -> Json:
+        if path[:1] == ("messages",) and self.fields.get("messages") is LISTED:
+            if len(path) == 1:
+                return [message.value for message in self.messages]
+            index = path[1]
+            inside = isinstance(index, int) and index < len(self.messages)
+            return dig(self.messages[int(index)].value, *path[2:]) if inside else None
+        part = self.fields.get(str(path[0]))
+        return dig(part.value, *path[1:]) if part else None
+
+    @property
+    def body(self) -> Object:
+        return {key: self.get(key) for key in self.fields}
+
+    @property
+    def settings(self) -> Object:
+        return {key: part.value for key, part in self.fields.items() if key not in ("messages", "system", "tools")}
+
+    @property
+    def model_id(self) -> str:
+        return as_text(self.get("model")) or self.envelope.model or ""
+
+    @property
+    def model(self) -> Model | None:
+        return catalog().model(self.model_id)
+
+    @property
+    def betas(self) -> tuple[str, ...] | None:
+        lists = [self.envelope.betas, *(beta_list(self.get(key)) for key in BETA_KEYS)]
+        known = [names for names in lists if names is not None]
+        return tuple(dict.fromkeys(name for names in known for name in names)) if known else None
+
+    @property
+    def api_version(self) -> str | None:
+        written = as_text(self.get("anthropic_version"))
+        return OLD_VERSION if written.startswith(("bedrock-", "vertex-")) else written or self.envelope.api_version
+
+    @property
+    def platform(self) -> str | None:
+        prefix = as_text(self.get("anthropic_version")).partition("-")[0]
+        return self.envelope.platform or (prefix if prefix in ("bedrock", "vertex") else None)
+
+    @property
+    def continues_thread(self) -> bool:
+        return bool(self.get("thread", "type") == "continue")
+
+    def field_bytes(self, key: str) -> bytes:
+        part = self.fields[key]
+        return b"[%b]" % b",".join(message.raw for message in self.messages) if part is LISTED else part.raw
+
+    def to_bytes(self) -> bytes:
+        return b"{%b}" % b",".join(b"%b:%b" % (dumps(key).encode(), self.field_bytes(key)) for key in self.fields)
+
+    def with_messages(self, messages: Iterable[Message]) -> Self:
+        return replace(self, fields={**self.fields, "messages": LISTED}, messages=tuple(messages))
+
+    def spliced(self, start: int, stop: int, *messages: Message) -> Self:
+        return self.with_messages((*self.messages[:start], *messages, *self.messages[stop:]))
+
+    def moved(self, index: int, before: int) -> Self:
+        """With a message moved to stand just before the one that is now at `before`."""
+        target = before - (before > index)
+        return self.spliced(index, index + 1).spliced(target, target, self.messages[index])
+
+    def updated(self, path: Path, change: Callable[[Json], Json]) -> Self:
+        """With `change` applied to the value at `path`. Missing objects on the way are made."""
+        key = str(path[0])
+        if key == "messages" and len(path) > 1:
+            index = int(path[1])
+            message = self.messages[index]
+            return self.spliced(index, index + 1, message.holding(_updated(message.value, path[2:], change)))
+        value = _updated(self.get(key), path[1:], change)
+        if key == "messages" and isinstance(value, list):
+            return self.with_messages(map(Message.of, value))
+        part = self.fields[key].holding(value) if key in self.fields else Part.of(value)
+        messages = () if key == "messages" else self.messages
+        return replace(self, fields={**self.fields, key: part}, messages=messages)
+
+    def set(self, path: Path, value: Json) -> Self:
+        return self.updated(path, lambda _: value)
+
+    def drop(self, *keys: str) -> Self:
+        return replace(self, fields=without(self.fields, *keys), messages=() if "messages" in keys else self.messages)
+
+    def delete(self, path: Path) -> Self:
+        *parent, last = path
+        if not parent:
+            return self.drop(str(last))
+        if isinstance(last, str):
+            return self.updated(tuple(parent), lambda holder: without(as_object(holder), last))
+        if parent == ["messages"]:
+            return self.spliced(last, last + 1)
+        return self.updated(tuple(parent), lambda items: [x for n, x in enumerate(as_blocks(items)) if n != last])
+
+    def with_betas(self, names: Iterable[str]) -> Self:
+        """With more betas. The whole list goes into the body, so that saving it loses none."""
+        key = "anthropic_beta" if "anthropic_beta" in self.fields else "betas"
+        listed = list(dict.fromkeys((*(self.betas or ()), *names)))
+        return replace(self.set((key,), listed), envelope=replace(self.envelope, betas=None))
+
+
+def _updated(value: Json, path: Path, change: Callable[[Json], Json]) -> Json:
+    if not path:
+        return change(value)
+    step = path[0]
+    if isinstance(step, str):
+        return {**as_object(value), step: _updated(dig(value, step), path[1:], change)}
+    items = list(as_blocks(value))
+    items[step] = _updated(items[step], path[1:], change)
+    return items
+
+
+def shared_prefix(first: tuple[Message, ...], second: tuple[Message, ...]) -> int:
+    """How many leading messages the two share, by identity."""
+    return next(compress(count(), map(is_not, first, second)), min(len(first), len(second)))
+
+
+def edits_of(request: Request) -> list[Object]:
+    """The request's context-editing strategies."""
+    return [as_object(edit) for edit in as_list(request.get("context_management", "edits"))]
+
+
+class Pool:
+    """Makes requests that share one object per distinct message: each request of a log repeats the history."""
+
+    def __init__(self, like: Request | None = None) -> None:
+        self._messages = {message.raw: message for message in like.messages} if like else {}
+        self._parts = {part.raw: part for part in like.fields.values() if part is not LISTED} if like else {}
+
+    def message(self, raw: Raw) -> Message:
+        return _intern(self._messages, Message, bytes(raw))
+
+    def request(self, raw: Raw, envelope: Envelope) -> Request:
+        """From the JSON text of a body or of a bare `messages` array."""
+        if (members := split_object(raw)) is not None:
+            return self.from_members(members, envelope)
+        if split_array(raw) is None:
+            raise InputError("a request must be a JSON object or an array of messages")
+        return replace(self.from_members({"messages": raw}, envelope), bare=True)
+
+    def from_members(self, members: dict[str, Raw], envelope: Envelope) -> Request:
+        listed = split_array(members["messages"]) if "messages" in members else None
+        fields = {
+            key: LISTED if key == "messages" and listed is not None else _intern(self._parts, Part, bytes(raw))
+            for key, raw in members.items()
+        }
+        known = self._messages.get
+        messages = tuple([known(raw) or self.message(raw) for raw in map(bytes, listed or ())])
+        return Request(fields, messages, envelope)
+
+
+def _intern(known: dict[bytes, P], kind: type[P], raw: bytes) -> P:
+    if raw not in known:
+        known[raw] = kind(raw)
+    return known[raw]

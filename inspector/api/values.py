@@ -1,0 +1,55 @@
+"""Parsed JSON of any shape. A broken request is the normal input, so nothing is assumed to have the right type."""
+
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import Any, TypeAlias
+
+Json: TypeAlias = Any
+Object: TypeAlias = dict[str, Json]
+
+
+def as_object(value: Json) -> Object:
+    return value if isinstance(value, dict) else {}
+
+
+def as_list(value: Json) -> list[Json]:
+    return value if isinstance(value, list) else []
+
+
+def as_text(value: Json) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def as_number(value: Json) -> float | None:
+    if isinstance(value, bool) or not isinstance(value, int | float | Decimal):
+        return None
+    return float(Decimal(value))  # a huge int becomes infinity instead of raising
+
+
+def as_count(value: Json) -> int:
+    return value if type(value) is int and 0 <= value < 2**53 else 0
+
+
+def objects(value: Json) -> list[Object]:
+    """The objects in a list."""
+    return [item for item in as_list(value) if isinstance(item, dict)]
+
+
+def dig(value: Json, *steps: str | int) -> Json:
+    """The value at a path, or None if the path leads nowhere."""
+    for step in steps:
+        if isinstance(value, dict):
+            value = value.get(step)
+        elif isinstance(value, list) and isinstance(step, int) and -len(value) <= step < len(value):
+            value = value[step]
+        else:
+            return None
+    return value
+
+
+def children(value: Json) -> Iterator[tuple[str | int, Json]]:
+    return iter(value.items()) if isinstance(value, dict) else enumerate(as_list(value))
+
+
+def without(value: Object, *keys: str) -> Object:
+    return {key: item for key, item in value.items() if key not in keys}

@@ -1,0 +1,48 @@
+"""Text for people: untrusted content made harmless, and figures written one way everywhere."""
+
+import re
+
+from inspector.api.secrets import hide_keys
+
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def _picture(match: re.Match[str]) -> str:
+    code = ord(match[0])
+    return chr(0x2400 + code) if code < 0x20 else "␡" if code == 0x7F else "\ufffd"
+
+
+def visible(text: str) -> str:
+    """All text from a file passes through here before it is shown: no escape sequence or API key survives."""
+    return _CONTROLS.sub(_picture, hide_keys(text.replace("\r\n", "\n")))
+
+
+def excerpt(text: str, limit: int = 60) -> str:
+    line = " ".join(hide_keys(text[: limit * 4 + 200]).split())
+    return line if len(line) <= limit and len(text) <= limit * 4 + 200 else line[: limit - 1] + "…"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith(('s', 'ch')) else 's'}"
+
+
+def about(tokens: float) -> str:
+    """An estimate, marked as one and rounded to three digits."""
+    whole = round(tokens)
+    return f"~{round(whole, min(0, 3 - len(str(whole)))):,}"
+
+
+def dollars(amount: float | None, *, estimated: bool = False) -> str:
+    if amount is None:
+        return "price unknown"
+    return f"{'~' if estimated else ''}${amount:,.{4 if 0 < amount < 0.01 else 2}f}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 120:
+        return plural(round(seconds), "second")
+    return plural(round(seconds / 60), "minute") if seconds < 7200 else plural(round(seconds / 3600), "hour")
+
+
+def byte_size(count: float) -> str:
+    return f"{count / 1e6:.1f} MB" if count >= 1e6 else f"{count / 1e3:.0f} KB" if count >= 1e3 else f"{count:.0f} bytes"
