@@ -1,0 +1,42 @@
+"""Where a prompt's tokens go."""
+
+from heapq import nlargest
+
+from msgspec import Struct
+
+from inspector.api.path import Path
+from inspector.prompt.prompt import Prompt
+
+_LARGEST = 8
+
+
+class Share(Struct, frozen=True):
+    path: Path
+    label: str
+    tokens: int
+    unknown: int  # parts of unknown size
+
+
+class Breakdown(Struct, frozen=True):
+    sections: list[Share]  # tools, system, then each turn
+    largest: list[Share]
+
+
+def breakdown(prompt: Prompt) -> Breakdown:
+    blocks: list[Share] = []
+    tokens = unknown = 0
+    for place in reversed(list(prompt.places_back())):
+        now, hidden = prompt.tokens(place), prompt.estimate(place)[1]
+        label = place.block.text("name") or place.block.type
+        blocks.append(Share(place.path, label, now - tokens, hidden - unknown))
+        tokens, unknown = now, hidden
+    sections: list[Share] = []
+    for block in blocks:
+        in_messages = block.path[0] == "messages"
+        path = block.path[: 1 + in_messages]
+        label = prompt.request.messages[int(path[1])].role if in_messages else str(path[0])
+        same = sections and sections[-1].label == label and sections[-1].path[0] == path[0]
+        last = sections.pop() if same else Share(path, label, 0, 0)
+        sections.append(Share(last.path, label, last.tokens + block.tokens, last.unknown + block.unknown))
+    sections.append(Share((), "live reminders and framing", prompt.tokens() - tokens, 0))
+    return Breakdown(sections, nlargest(_LARGEST, blocks, key=lambda share: share.tokens))

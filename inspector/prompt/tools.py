@@ -1,0 +1,204 @@
+"""Which tools are offered, deferred or withdrawn at a point of the conversation."""
+
+import re
+from collections.abc import Iterator
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from inspector.api.jsontext import dumps
+from inspector.api.message import Block
+from inspector.api.path import Path
+from inspector.api.values import Json, Object, as_object, as_text, dig, objects
+
+State: TypeAlias = Literal["offered", "deferred", "withdrawn"]
+Outcome: TypeAlias = Literal[
+    "offered", "withdrawn", "defined", "redefined", "loaded", "listed", "unchanged", "unresolved", "conflict"
+]
+
+
+class Tool(Struct, frozen=True):
+    name: str
+    state: State
+    definition: Block
+    since: Path  # where its state last changed
+    how: Outcome | Literal["declared"] = "declared"
+    server: str = ""  # of an MCP tool or toolset
+    inline: bool = False
+    listed: bool = False  # a toolset whose tools are known one by one
+
+    @property
+    def kind(self) -> str:
+        """What must agree for one definition to replace another."""
+        return f"MCP {self.server}" if self.server else re.sub(r"_\d{8}$", "", self.definition.type or "custom")
+
+    @property
+    def size(self) -> int:
+        return len(dumps(self.definition.value, compact=True).encode())
+
+
+class Change(Struct, frozen=True):
+    """What one block did to the tools."""
+
+    name: str
+    outcome: Outcome
+    tools: tuple[Tool, ...] = ()
+
+
+class Totals(Struct, frozen=True):
+    """The quantities that the API limits."""
+
+    deferred: int = 0
+    inline: int = 0
+    inline_bytes: int = 0
+
+    def plus(self, tool: Tool | None, sign: int) -> "Totals":
+        if tool is None or tool.state == "withdrawn":
+            return self
+        inline = sign * tool.inline
+        deferred = sign * (tool.state == "deferred")
+        return Totals(self.deferred + deferred, self.inline + inline, self.inline_bytes + (inline and inline * tool.size))
+
+
+def toolset_name(server: str) -> str:
+    return f"{server}_*"
+
+
+def name_of(definition: Object) -> str:
+    if definition.get("type") == "mcp_toolset":
+        return toolset_name(as_text(definition.get("mcp_server_name")))
+    return as_text(definition.get("name")) or re.sub(r"_toolset_\d{8}$", "", as_text(definition.get("type")))
+
+
+def _option(toolset: Object, name: str, option: str) -> Json:
+    own = dig(toolset, "configs", name, option)
+    return dig(toolset, "default_config", option) if own is None else own
+
+
+def is_deferred(definition: Object) -> bool:
+    return definition.get("defer_loading") is True or _option(definition, "", "defer_loading") is True
+
+
+def _members(toolset: Tool, listing: list[Object]) -> Iterator[Tool]:
+    config = toolset.definition.fields
+    for entry in listing:
+        name = as_text(entry.get("name"))
+        if _option(config, name, "enabled") is not False:
+            configured: State = "deferred" if _option(config, name, "defer_loading") is True else "offered"
+            state = toolset.state if toolset.how in ("offered", "withdrawn") else configured
+            yield replace(toolset, name=f"{toolset.server}_{name}", state=state, definition=Block(entry), listed=False)
+
+
+def _tools_of(definition: Block, path: Path) -> list[Tool]:
+    fields = definition.fields
+    tool = Tool(name_of(fields), "deferred" if is_deferred(fields) else "offered", definition, path)
+    if definition.type != "mcp_toolset":
+        return [tool]
+    pinned = isinstance(fields.get("tools"), list)
+    toolset = replace(tool, server=as_text(fields.get("mcp_server_name")), listed=pinned)
+    named = objects(fields["tools"]) if pinned else [{"name": name} for name in as_object(fields.get("configs"))]
+    return [toolset, *_members(toolset, named)]
+
+
+class Toolbox(Struct, frozen=True, eq=False):
+    """`declared` can hold thousands of tools, so changes are kept beside it instead of copying it."""
+
+    declared: dict[str, Tool]
+    changed: dict[str, Tool]
+    totals: Totals
+
+    @classmethod
+    def of(cls, definitions: tuple[Block, ...]) -> "Toolbox":
+        tools = {t.name: t for n, entry in enumerate(definitions) for t in _tools_of(entry, ("tools", n))}
+        return cls(tools, {}, Totals(deferred=sum(tool.state == "deferred" for tool in tools.values())))
+
+    def get(self, name: str) -> Tool | None:
+        return self.changed.get(name) or self.declared.get(name)
+
+    def all(self) -> list[Tool]:
+        return [tool for tool in (self.declared | self.changed).values() if not tool.listed]
+
+    def after(self, change: Change) -> "Toolbox":
+        if not change.tools:
+            return self
+        totals = self.totals
+        for tool in change.tools:
+            totals = totals.plus(self.get(tool.name), -1).plus(tool, 1)
+        return Toolbox(self.declared, self.changed | {tool.name: tool for tool in change.tools}, totals)
+
+    def changes(self, block: Object, path: Path) -> list[Change]:
+        """What a block does to the tools. Most blocks do nothing."""
+        match block.get("type"):
+            case "tool_addition" if dig(block, "tool", "type") == "tool_definition":
+                return [self._define(Block(block["tool"].get("definition")), path)]
+            case "tool_addition":
+                return self._refer(as_object(block.get("tool")), "offered", path)
+            case "tool_removal":
+                return self._refer(as_object(block.get("tool")), "withdrawn", path)
+            case "mcp_tool_listing":
+                return [self._list(block, path)]
+            case "tool_result" | "tool_search_tool_result":
+                found = objects(dig(block, "content", "tool_references") or block.get("content"))
+                return [self._load(as_text(x.get("tool_name")), path) for x in found if x.get("type") == "tool_reference"]
+        return []
+
+    def _define(self, definition: Block, path: Path) -> Change:
+        tools = _tools_of(definition, path)
+        name, old = tools[0].name, self.get(tools[0].name)
+        rivals = ((tool, self.get(tool.name)) for tool in tools)
+        if clash := next((t for t, rival in rivals if rival and rival.state != "withdrawn" and rival.kind != t.kind), None):
+            return Change(clash.name, "conflict")
+        if old and old.state != "withdrawn" and old.definition.key == definition.key:
+            return Change(name, "unchanged")
+        how: Outcome = "redefined" if old and old.state != "withdrawn" else "defined"
+        names = {tool.name for tool in tools}
+        replaced = [t for t in self._served_by(tools[0].server) if t.name not in names]
+        if not tools[0].listed:  # a listing made earlier still holds, under the new configuration
+            tools += _members(tools[0], [tool.definition.fields for tool in replaced])
+        gone = [replace(tool, state="withdrawn", since=path, how="withdrawn") for tool in replaced]
+        fresh = {t.name: t for t in gone} | {t.name: replace(t, how=how, inline=True) for t in tools}
+        return Change(name, how, tuple(fresh.values()))
+
+    def _served_by(self, server: str) -> list[Tool]:
+        return [tool for tool in (self.declared | self.changed).values() if tool.server == server] if server else []
+
+    def _refer(self, reference: Object, state: Literal["offered", "withdrawn"], path: Path) -> list[Change]:
+        name, server = as_text(reference.get("name")), as_text(reference.get("server_name"))
+        match reference.get("type"):
+            case "tool_reference":
+                tool = self.get(name)
+                targets = [tool] if tool and not tool.server else []
+            case "mcp_toolset_reference":
+                name, targets = toolset_name(server), self._served_by(server)
+            case "mcp_tool_reference":
+                toolset, definition, name = self.get(toolset_name(server)), Block({"name": name}), f"{server}_{name}"
+                unlisted = toolset and replace(toolset, name=name, definition=definition, listed=False)
+                targets = [tool] if (tool := self.get(name) or unlisted) else []
+            case _:
+                return []
+        if not targets:
+            return [Change(name, "unresolved")]
+        moved = tuple(replace(tool, state=state, since=path, how=state) for tool in targets if tool.state != state)
+        return [Change(name, state if moved else "unchanged", moved)]
+
+    def _list(self, block: Object, path: Path) -> Change:
+        name = toolset_name(as_text(block.get("mcp_server_name")))
+        if not (toolset := self.get(name)):
+            return Change(name, "unresolved")
+        if isinstance(toolset.definition.fields.get("tools"), list):
+            return Change(name, "unchanged")
+        members = (replace(tool, since=path, how="listed") for tool in _members(toolset, objects(block.get("tools"))))
+        known = (replace(self.get(tool.name) or tool, definition=tool.definition) for tool in members)
+        return Change(name, "listed", (replace(toolset, listed=True), *known))
+
+    def _load(self, name: str, path: Path) -> Change:
+        if tool := self.get(name):
+            loaded = replace(tool, state="offered", since=path, how="loaded")
+            return Change(name, "loaded", (loaded,)) if tool.state == "deferred" else Change(name, "unchanged")
+        # It may belong to a toolset whose members only the server knows.
+        toolsets = (t for t in self.all() if "toolset" in t.definition.type)
+        if toolset := next((t for t in toolsets if not t.server or name.startswith(t.server)), None):
+            member = replace(toolset, name=name, state="offered", since=path, how="loaded", definition=Block({}))
+            return Change(name, "loaded", (member,))
+        return Change(name, "unresolved")
