@@ -1,0 +1,100 @@
+"""A file or a pipe as UTF-8 bytes, within the inspector's limits."""
+
+import gzip
+import io
+import json
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO
+
+from inspector.api.errors import InputError
+from inspector.api.jsontext import decode
+
+MAX_BYTES = 256 * 2**20  # of one line or one document: twice what the API takes
+MAX_EXPANSION = 200  # how many times its own size a gzip file may grow, once past MAX_BYTES
+TOO_LARGE = f"larger than {MAX_BYTES // 2**20} MB, which is past the inspector's limit"
+
+_GZIP = b"\x1f\x8b"
+_CHUNK = 2**20
+
+
+@contextmanager
+def naming(file: str) -> Iterator[None]:
+    """Gives whatever goes wrong with a file that file's name."""
+    try:
+        yield
+    except InputError as error:
+        raise error.within(file) from None
+    except OSError as error:
+        raise InputError((error.strerror or str(error)).lower(), file=file) from None
+
+
+def _scratch() -> IO[bytes]:
+    from tempfile import SpooledTemporaryFile  # slow to import, and plain files never need it
+
+    return SpooledTemporaryFile(16 * _CHUNK)
+
+
+def seekable(name: str) -> IO[bytes]:
+    """The file itself, or a copy of a pipe."""
+    stream = sys.stdin.buffer if name == "-" else open(name, "rb", buffering=_CHUNK)  # noqa: SIM115
+    if stream.seekable() and name != "-":
+        return stream
+    copy = _scratch()
+    while chunk := stream.read(_CHUNK):
+        copy.write(chunk)
+    copy.seek(0)
+    return copy
+
+
+def size_of(stream: IO[bytes]) -> int:
+    position, size = stream.tell(), stream.seek(0, io.SEEK_END)
+    stream.seek(position)
+    return size
+
+
+def _start(stream: IO[bytes]) -> bytes:
+    start = stream.read(4)
+    stream.seek(0)
+    return start
+
+
+def unpacked(stream: IO[bytes]) -> IO[bytes]:
+    if not _start(stream).startswith(_GZIP):
+        return stream
+    limit, copy = max(MAX_BYTES, MAX_EXPANSION * size_of(stream)), _scratch()
+    try:
+        with gzip.open(stream) as packed:
+            while chunk := packed.read(_CHUNK):
+                if copy.write(chunk) and copy.tell() > limit:
+                    raise InputError(f"unpacks to over {MAX_EXPANSION} times its size and is then {TOO_LARGE}")
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise InputError(f"the gzip data is damaged or cut off ({error})") from None
+    copy.seek(0)
+    return copy
+
+
+def as_utf8(stream: IO[bytes]) -> tuple[IO[bytes], str]:
+    """The stream in UTF-8, and the encoding that it came in."""
+    encoding = json.detect_encoding(_start(stream))
+    if encoding.startswith("utf-8"):
+        return stream, encoding
+    return io.BytesIO(decode(read_whole(stream), encoding).encode()), encoding
+
+
+def read_whole(stream: IO[bytes]) -> bytes:
+    if size_of(stream) > MAX_BYTES:
+        raise InputError(f"a document {TOO_LARGE}")
+    stream.seek(0)
+    return stream.read()
+
+
+def read_lines(stream: IO[bytes], first: int = 1) -> Iterator[tuple[int, bytes]]:
+    number = first
+    while line := stream.readline(MAX_BYTES + 1):
+        if len(line) > MAX_BYTES:
+            raise InputError(f"a line {TOO_LARGE}", number)
+        yield number, line.removeprefix(b"\xef\xbb\xbf")
+        number += 1
