@@ -1,7 +1,6 @@
 """Messages and their blocks: immutable, shared between requests, and parsed once."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Self
 
 from inspector.api.identity import fingerprints
@@ -102,12 +101,6 @@ class Message(Part):
         self.is_paused = self.role == "assistant" and bool(self.blocks) and self.blocks[-1].is_server_result
         self.key = hash((self.role, self.turn_scoped, self.effort, *(block.key for block in self.blocks)))
         self.bond = hash((self.role, *(b.bond for b in self.blocks if b.bond and b.type not in THINKING)))
-
-    @cached_property
-    def images(self) -> list[tuple[Path, Object]]:
-        """Those inside results too, each with its path within the message."""
-        nested = (found for n, block in enumerate(self.blocks) for found in nested_blocks(block.fields, ("content", n)))
-        return [(path, block) for path, block in nested if block.get("type") == "image"]
 
     @property
     def text(self) -> str:

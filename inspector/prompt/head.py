@@ -31,6 +31,7 @@ class Declared(Struct, frozen=True, eq=False):
     toolbox: Toolbox
     features: dict[str, Path]
     web_key: int  # web search and fetch are `tools` entries that count as part of the system prompt
+    malformed: tuple[int, ...]  # entries that are no tool at all
 
 
 def is_billing(index: int, block: Block) -> bool:
@@ -61,7 +62,8 @@ def declared_tools(part: Part | None, tokenizer: str) -> Declared:
     shown = [index for index, tool in enumerate(blocks) if not is_deferred(tool.fields)]
     uses = [use for index, tool in enumerate(blocks) for use in used_by_tool(tool.fields, ("tools", index))]
     web_key = hash(tuple(tool.key for tool in blocks if _is_web(tool)))
-    return Declared(_section("tools", blocks, shown, tokenizer), Toolbox.of(blocks), dict(reversed(uses)), web_key)
+    section, malformed = _section("tools", blocks, shown, tokenizer), tuple(n for n, x in enumerate(blocks) if not x.fields)
+    return Declared(section, Toolbox.of(blocks), dict(reversed(uses)), web_key, malformed)
 
 
 @lru_cache(maxsize=64)

@@ -3,7 +3,8 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from inspector.api.message import THINKING, Block, Message
+from inspector.api.media import Image, read_image
+from inspector.api.message import THINKING, Block, Message, nested_blocks
 from inspector.api.path import Path
 from inspector.api.tokens import size_of, weights
 from inspector.api.values import objects
@@ -58,6 +59,7 @@ class Step(Struct):
     run_start: int = 0  # of the system messages that end here
     new_input: bool = False  # `spoken` belongs to a user turn with more than tool results
     last_user: int = -1
+    last_assistant: int = -1
     last_input: int = 0
     compaction: Place | None = None
     end: Place = ORIGIN
@@ -65,6 +67,7 @@ class Step(Struct):
     markers: Trail[Place] | None = None
     thoughts: Trail[Thought] | None = None
     results: Trail[Result] | None = None
+    images: Trail[tuple[Path, Image | None]] | None = None
     # Of this one message:
     places: tuple[Place, ...] = ()
     changes: dict[int, list[Change]] = {}
@@ -96,6 +99,8 @@ def _follow_turn(step: Step, message: Message, index: int) -> None:
         step.speaker = message.role
     if message.role == "user":
         step.last_user = index
+    if message.role == "assistant":
+        step.last_assistant = index
     if message.brings_input:
         step.last_input = index
         step.effort, step.pending = step.pending or step.effort, None
@@ -133,6 +138,9 @@ def _add(step: Step, message: Message, block: Block, n: int) -> Place:
         answer = step.calls.answers.get(n)
         if answer and answer.call and answer.pairing == "first" and block.text("status") != "running":
             step.results = Trail(Result(path, answer.call, tokens), step.results)
+    for inner, nested in nested_blocks(block.fields, path):
+        if nested.get("type") == "image":
+            step.images = Trail((inner, read_image(nested)), step.images)
     if compacts:
         step.compaction = place
     if block.marker is not None:
@@ -161,7 +169,7 @@ def _change_tools(step: Step, block: Block, n: int, path: Path) -> list[Block]:
 
 def _restart(step: Step, summary: Block, path: Path) -> None:
     """The prompt begins again at a compaction block."""
-    step.end, step.bond, step.thoughts, step.results = ORIGIN, 0, None, None
+    step.end, step.bond, step.thoughts, step.results, step.images = ORIGIN, 0, None, None, None
     if summary.signature:
         step.tools, step.effort, step.pending = step.declared.toolbox, None, None
     for block in objects(summary.fields.get("tool_changes")):
