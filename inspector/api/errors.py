@@ -1,7 +1,7 @@
 """The one error that bad input raises."""
 
 
-class InputError(Exception):
+class InputError(ValueError):
     """Input that cannot be used. The message names the file, the place and the cause, as far as they are known."""
 
     def __init__(self, cause: str, line: int | None = None, column: int | None = None, file: str | None = None) -> None:

@@ -1,0 +1,75 @@
+"""What going from one request to another does to the cache and to earlier thinking."""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from inspector.api.exchange import Exchange
+from inspector.api.path import Path, spell
+from inspector.api.request import Request
+from inspector.api.wording import about, plural
+from inspector.cache.divergence import divergence
+from inspector.cache.keys import Keys
+from inspector.cache.misses import Earlier, Miss, judge
+from inspector.cache.store import Store
+from inspector.history.thinking import Lost, Origins
+from inspector.prompt.prompt import Prompt
+
+
+class Effect(Struct, frozen=True):
+    cached: bool  # the first request caches anything at all
+    miss: Miss | None
+    lost: list[Lost]
+    rewrites: Path | None  # where the second departs from the first, if it is no plain append
+
+    @property
+    def stale(self) -> list[Path]:
+        return [lost.path for lost in self.lost if lost.reason != "model"]
+
+    @property
+    def harmless(self) -> bool:
+        return not self.miss and not self.stale
+
+    def sentence(self) -> str:
+        """What follows "this edit"."""
+        if self.miss:
+            path = self.miss.reason.path
+            start = f"from {spell(path[:2])} " if path and path[0] in ("tools", "system", "messages") else ""
+            cause = "" if start else f": {self.miss.reason.detail}"
+            cache = f"loses the cache {start}({about(self.miss.lost_tokens)} tokens){cause}"
+        elif self.cached:
+            cache = "keeps the cache"
+        else:
+            cache = f"changes the prefix at {spell(self.rewrites[:2])}" if self.rewrites else "keeps the prefix"
+            cache += ", though nothing was cached" * (not self.stale)
+        return cache + f" and invalidates {plural(len(self.stale), 'thinking block')}" * bool(self.stale)
+
+
+class Baseline:
+    """A request as loaded or last sent, for others to be compared with. Time plays no part."""
+
+    def __init__(self, request: Request, number: int = 1, origins: Origins | None = None, *, valid: bool = True) -> None:
+        """Unless it is `valid`, the request cannot be where its own thinking blocks came from."""
+        self.prompt = Prompt(request)
+        self.origins = origins.fork() if origins else Origins()
+        if valid:
+            self.origins.adopt(number, self.prompt)
+        exchange, self._store = _timeless(request), Store()
+        forecast = self._store.forecast(self.prompt, Keys(self.prompt), exchange)
+        self._store.commit(forecast, None)
+        self._earlier = Earlier(number, exchange, request, forecast.reach)
+
+    def effect_of(self, prompt: Prompt) -> Effect:
+        miss, old = judge(prompt, _timeless(prompt.request), self._earlier, self._store).miss, self.prompt
+        reason = divergence(old, prompt, ("messages", old.count - 1, "content", 10**9))
+        cached = self._earlier.reach is not None
+        return Effect(cached, miss if miss and miss.is_loss else None, self.origins.lost(prompt), reason and reason.path)
+
+
+def _timeless(request: Request) -> Exchange:
+    return Exchange(replace(request, envelope=replace(request.envelope, time=None)))
+
+
+def effect_between(first: Request, second: Request, origins: Origins | None = None) -> Effect:
+    baseline = Baseline(first, origins=origins)
+    baseline.origins.presume(1, first, second)
+    return baseline.effect_of(Prompt(second))

@@ -1,0 +1,104 @@
+"""Analyses a log one exchange at a time."""
+
+from collections.abc import Collection, Iterator
+
+from inspector.api.exchange import Exchange, Usage
+from inspector.api.request import Request
+from inspector.api.wording import excerpt
+from inspector.cache.misses import Earlier, Outcome, judge
+from inspector.cache.store import Forecast, Store, start_of
+from inspector.history.lineage import Lineage, Link, head_of
+from inspector.history.thinking import Origins
+from inspector.history.threads import whole_request
+from inspector.logs.log import Log
+from inspector.prompt.prompt import Prompt
+from inspector.rules.engine import check
+from inspector.session.report import Report
+
+
+class Session:
+    def __init__(self, ignore: Collection[str] = ()) -> None:
+        self.ignore = ignore
+        self.reports: list[Report] = []
+        self.conversations: list[str] = []  # their names; a report's `conversation` counts from 1
+        self.origins = Origins()
+        self._lineage = Lineage()
+        self._store = Store()
+        self._links: dict[int, Link] = {}
+        self._unanswered: dict[int, int] = {}  # the conversations of rejected openings, by their first message
+
+    def read(self, log: Log) -> Iterator[Report]:
+        return map(self.add, log.read())
+
+    def add(self, exchange: Exchange, after: Report | None = None) -> Report:
+        """`after` is the request that this one was made from, where that is known."""
+        request, link = self._whole(exchange.request)
+        prompt = Prompt.of(exchange, request)
+        link = link or (self._link_of(after) if after else None) or self._lineage.find(prompt)
+        exact = not exchange.approximate
+        if link and exact and not link.reply and not link.exchange.approximate:
+            self.origins.presume(link.number, link.request, request)
+        lost = self.origins.lost(prompt) if exact and not request.continues_thread else []
+        findings = check(prompt, lost, self.ignore) if exact else []
+        outcome = self._outcome(prompt, exchange, link)
+        number, conversation = len(self.reports) + 1, self._conversation(link, prompt, exchange)
+        report = Report(number, exchange, request, conversation, link and link.number, findings, lost, outcome)
+        if report.billed:
+            self._remember(report, prompt)
+        elif not link:
+            self._unanswered[_opening_bond(request)] = conversation
+        self.reports.append(report)
+        return report
+
+    def forecast(self, request: Request) -> Usage:
+        """What the cache would do with a request now, without adding it."""
+        return judge(Prompt(request), Exchange(request), None, self._store).forecast.usage
+
+    def _whole(self, request: Request) -> tuple[Request, Link | None]:
+        link = self._lineage.by_id(request.get("thread", "previous_message_id")) if request.continues_thread else None
+        if link and not link.request.continues_thread:
+            return whole_request(request, link.request, link.reply), link
+        return request, link
+
+    def _link_of(self, report: Report) -> Link | None:
+        return self._links.get(report.number) or self._links.get(report.against or 0)
+
+    def _outcome(self, prompt: Prompt, exchange: Exchange, link: Link | None) -> Outcome:
+        if prompt.request.envelope.counting:
+            return Outcome(Forecast(Usage(uncached=prompt.tokens()), None, (), False))
+        if exchange.refused:
+            return Outcome(judge(prompt, exchange, None, self._store).forecast)
+        earlier = None
+        if link:
+            reach = self.reports[link.number - 1].outcome.forecast.reach
+            earlier = Earlier(link.number, link.exchange, link.request, reach if _cached(link.exchange) else None)
+        return judge(prompt, exchange, earlier, self._store)
+
+    def _conversation(self, link: Link | None, prompt: Prompt, exchange: Exchange) -> int:
+        if link:
+            return link.conversation
+        if retried := self._unanswered.pop(_opening_bond(prompt.request), None):
+            return retried
+        opening = next((message for message in prompt.request.messages if message.role == "user"), None)
+        words = opening.blocks[-1].text() if opening and opening.blocks else ""
+        self.conversations.append(excerpt(exchange.agent or words) or "untitled")
+        return len(self.conversations)
+
+    def _remember(self, report: Report, prompt: Prompt) -> None:
+        exchange, reply = report.exchange, report.exchange.reply()
+        link = Link(report.number, exchange, report.request, reply, head_of(prompt), prompt.step.bond, report.conversation)
+        self._links[report.number] = link
+        self._lineage.add(link)
+        if _cached(exchange):
+            self._store.commit(report.outcome.forecast, start_of(exchange))
+        if reply and not exchange.approximate and not report.request.continues_thread:
+            self.origins.produced(report.number, prompt, reply)
+
+
+def _opening_bond(request: Request) -> int:
+    return next((message.bond for message in request.messages if message.role == "user"), 0)
+
+
+def _cached(exchange: Exchange) -> bool:
+    """Unless the record says that nothing was."""
+    return exchange.usage is None or exchange.usage.cached > 0
