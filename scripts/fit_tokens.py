@@ -3,7 +3,6 @@
     python -m scripts.fit_tokens [--write] LOG...
 """
 
-from collections import defaultdict
 from typing import NamedTuple
 
 import click
@@ -33,8 +32,7 @@ class Sample(NamedTuple):
 
 def traits_of(prompt: Prompt) -> Traits:
     """The same traits that the prompt weighs block by block."""
-    traits: Traits = defaultdict(float)
-    tokens.count_settings(traits, prompt.request, bool(prompt.declared.section.blocks))
+    traits = prompt.hidden_traits()
     for place in prompt.declared.section.places:
         tokens.count_tool(traits, place.block.fields, prompt.tokenizer)
     for place in prompt.system.places:
@@ -49,7 +47,7 @@ def traits_of(prompt: Prompt) -> Traits:
 def sample_of(source: str, exchange: Exchange) -> Sample | None:
     """None unless everything that costs tokens is in the request itself."""
     request, size, prompt = exchange.request, exchange.prompt_tokens, Prompt(exchange.request)
-    altered = {"clear-at", "tool-change", "mcp", "context-editing", "threshold-compaction", "compaction", "citations"}
+    altered = {"clear-at", "tool-change", "mcp", "context-editing", "threshold-compaction", "compaction"}
     hidden = altered & prompt.features.keys() or prompt.step.tools.totals.deferred or request.continues_thread
     if not size or not request.model or hidden or exchange.approximate or (traits := traits_of(prompt))[UNKNOWN]:
         return None

@@ -34,6 +34,7 @@ _CLASSES = {
     "newline": _mask(b"\n"),
     "foreign": _mask(bytes(range(0xC0, 256))),
 }
+_CASES = bytes.maketrans(string.ascii_letters.encode(), b"a" * 26 + b"A" * 26)
 
 
 def count_text(traits: Traits, text: str, kind: str = "") -> None:
@@ -52,6 +53,7 @@ def count_text(traits: Traits, text: str, kind: str = "") -> None:
             traits[own + "_run"] += scale * bits.count(b"01")
             if name == "letter":
                 traits["long_word"] += scale * bits.count(b"11111111")
+    traits["hump"] += scale * data.translate(_CASES).count(b"aA")  # camelCase, ids and base64 split finely
     traits["indent"] += scale * data.count(b"\n  ")
 
 
@@ -98,9 +100,10 @@ def count_tool(traits: Traits, tool: Object, tokenizer: str) -> None:
         traits[UNKNOWN] += 1
 
 
-def count_settings(traits: Traits, request: Request, has_tools: bool) -> None:
+def count_settings(traits: Traits, request: Request, has_tools: bool, cited: bool) -> None:
     """What the API adds to the prompt by itself."""
     traits["request"] += 1
+    traits["citations"] += cited
     if has_tools:
         forced = request.get("tool_choice", "type") in ("any", "tool")
         traits[EXACT] += (request.model or catalog().default).preamble[forced]

@@ -35,6 +35,8 @@ def about(tokens: float) -> str:
 def dollars(amount: float | None, *, estimated: bool = False) -> str:
     if amount is None:
         return "price unknown"
+    if 0 < amount < 0.0001:
+        return "<$0.0001"
     return f"{'~' if estimated else ''}${amount:,.{4 if 0 < amount < 0.01 else 2}f}"
 
 
@@ -46,3 +48,7 @@ def duration(seconds: float) -> str:
 
 def byte_size(count: float) -> str:
     return f"{count / 1e6:.1f} MB" if count >= 1e6 else f"{count / 1e3:.0f} KB" if count >= 1e3 else f"{count:.0f} bytes"
+
+
+def joined(*facts: str | None) -> str:
+    return " · ".join(filter(None, facts))

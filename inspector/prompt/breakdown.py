@@ -4,10 +4,12 @@ from heapq import nlargest
 
 from msgspec import Struct
 
-from inspector.api.path import Path
+from inspector.api.path import Path, spell
+from inspector.api.wording import about, excerpt
 from inspector.prompt.prompt import Prompt
 
 _LARGEST = 8
+_BAR = 16
 
 
 class Share(Struct, frozen=True):
@@ -20,6 +22,17 @@ class Share(Struct, frozen=True):
 class Breakdown(Struct, frozen=True):
     sections: list[Share]  # tools, system, then each turn
     largest: list[Share]
+
+    def lines(self) -> list[str]:
+        total = max(1, sum(share.tokens for share in self.sections))
+
+        def line(share: Share) -> str:
+            bar = "█" * round(_BAR * max(0, share.tokens) / total)
+            size = about(share.tokens) + "+" * bool(share.unknown)
+            return f"{spell(share.path):<24}{excerpt(share.label, 14):<15}{size:>9} {share.tokens / total:>4.0%} {bar}"
+
+        unknown = ["", "+ holds hidden thinking or a file of unknown size"] * any(x.unknown for x in self.sections)
+        return ["Largest blocks", *map(line, self.largest), "", "In order", *map(line, self.sections), *unknown]
 
 
 def breakdown(prompt: Prompt) -> Breakdown:
@@ -38,5 +51,5 @@ def breakdown(prompt: Prompt) -> Breakdown:
         same = sections and sections[-1].label == label and sections[-1].path[0] == path[0]
         last = sections.pop() if same else Share(path, label, 0, 0)
         sections.append(Share(last.path, label, last.tokens + block.tokens, last.unknown + block.unknown))
-    sections.append(Share((), "live reminders and framing", prompt.tokens() - tokens, 0))
+    sections.append(Share(("live reminders, framing",), "", prompt.tokens() - tokens, 0))
     return Breakdown(sections, nlargest(_LARGEST, blocks, key=lambda share: share.tokens))

@@ -83,6 +83,10 @@ class Prompt:
             prompt.observed = observed
         return prompt
 
+    def at(self, count: int | None) -> "Prompt":
+        """As it was when the model wrote `messages[count]`."""
+        return self if count is None else Prompt(self.request, count, anchor=self.anchor)
+
     def state(self, index: int) -> MessageState:
         message = self.request.messages[index]
         if index < self.first_shown:
@@ -158,11 +162,15 @@ class Prompt:
 
     # Sizes
 
+    def hidden_traits(self) -> Traits:
+        traits: Traits = defaultdict(float)
+        has_tools = bool(self.declared.section.blocks) or "inline-tool" in self.step.features
+        count_settings(traits, self.request, has_tools, "citations" in self.step.features)
+        return traits
+
     @cached_property
     def _overhead(self) -> float:
-        traits: Traits = defaultdict(float)
-        count_settings(traits, self.request, bool(self.declared.section.blocks) or "inline-tool" in self.step.features)
-        return weigh(traits, self.tokenizer)[0]
+        return weigh(self.hidden_traits(), self.tokenizer)[0]
 
     @cached_property
     def clearing(self) -> Clearing:

@@ -2,16 +2,19 @@
 
 from msgspec import Struct
 
+from inspector.api.errors import InputError
 from inspector.api.exchange import Exchange, Usage
-from inspector.api.path import Path, find_path
+from inspector.api.path import Path, find_path, spell
 from inspector.api.request import Request
-from inspector.api.wording import about, dollars
+from inspector.api.wording import about, dollars, joined
 from inspector.cache.cost import estimated_cost, recorded_cost
 from inspector.cache.misses import Miss, Outcome, diagnosis
 from inspector.history.thinking import Lost
 from inspector.prompt.prompt import Prompt
 from inspector.rules.engine import errors
 from inspector.rules.rule import Finding
+
+APPROXIMATE = "approximate: rebuilt from a transcript"
 
 
 class Report(Struct, frozen=True, eq=False):
@@ -24,9 +27,15 @@ class Report(Struct, frozen=True, eq=False):
     lost: list[Lost]
     outcome: Outcome
 
-    def prompt(self) -> Prompt:
+    def prompt(self, at: int | None = None) -> Prompt:
         """Made on demand: keeping one for each request would keep every history's steps."""
-        return Prompt.of(self.exchange, self.request)
+        return Prompt.of(self.exchange, self.request).at(at)
+
+    def exact_request(self, file: str) -> Request:
+        """The request, for a command that would repair or send it."""
+        if self.exchange.approximate:
+            raise InputError(f"request {self.number} is {APPROXIMATE}, without its tools and system prompt", file=file)
+        return self.request
 
     @property
     def rejected(self) -> bool:
@@ -74,12 +83,23 @@ class Report(Struct, frozen=True, eq=False):
         if exchange.refused:
             return f"refused with {exchange.status or 'an error'}: {exchange.error_message or exchange.failure}"
         if self.rejected:
-            return f"would be rejected: {failures[0].message}"
+            return f"would be rejected at {spell(failures[0].path) or 'the top'}: {failures[0].message}"
         if self.request.envelope.counting:
             return "token counting"
         if self.miss:
             return miss_line(self.miss)
         return self.outcome.remark or exchange.failure or ("" if self.against else "new conversation")
+
+    def miss_facts(self) -> list[str]:
+        """What happened, where, what it cost and what to do."""
+        if not self.miss:
+            return []
+        reason = self.miss.reason
+        facts = [joined(reason.detail, reason.change)]
+        if self.miss.is_loss:
+            place = reason.path and f"first difference at {spell(reason.path)}"
+            facts.append(joined(place or "", f"against request {self.miss.against}", f"lost {loss_line(self.miss)}"))
+        return [*facts, reason.remedy]
 
     def cache_facts(self) -> list[str]:
         """The prediction beside the record."""

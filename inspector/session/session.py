@@ -13,6 +13,7 @@ from inspector.history.threads import whole_request
 from inspector.logs.log import Log
 from inspector.prompt.prompt import Prompt
 from inspector.rules.engine import check
+from inspector.rules.rule import Finding
 from inspector.session.report import Report
 
 
@@ -49,6 +50,11 @@ class Session:
             self._unanswered[_opening_bond(request)] = conversation
         self.reports.append(report)
         return report
+
+    def check(self, request: Request) -> list[Finding]:
+        """The findings for a request that is not in the log, in the light of those that are."""
+        prompt = Prompt(request)
+        return check(prompt, self.origins.lost(prompt), self.ignore)
 
     def forecast(self, request: Request) -> Usage:
         """What the cache would do with a request now, without adding it."""

@@ -1,0 +1,79 @@
+"""The options that say what a file does not, and reading files for a command."""
+
+from collections.abc import Callable, Iterable
+from functools import wraps
+from typing import Any
+
+import click
+from msgspec import Struct
+
+from inspector.api.envelope import PLATFORMS, Envelope, beta_list
+from inspector.api.errors import InputError
+from inspector.api.models import catalog
+from inspector.api.wording import plural
+from inspector.cli.output import FINE, UNREADABLE, complain
+from inspector.logs.log import Log
+from inspector.rules.book import rule_named
+from inspector.session.report import Report
+from inspector.session.session import Session
+
+files_argument = click.argument("files", nargs=-1, required=True, metavar="FILE...")
+json_option = click.option("--json", "as_json", is_flag=True, help="One JSON line per request.")
+request_option = click.option("--request", "number", type=int, metavar="N", help="Which request. Default: the last.")
+base_url_option = click.option("--base-url", metavar="URL", help="Where to send. Default: as for the SDK.")
+
+
+class Inputs(Struct, frozen=True):
+    defaults: Envelope = Envelope()
+    ignore: frozenset[str] = frozenset()
+
+    def each(self, files: Iterable[str], show: Callable[[Log, Session], int]) -> int:
+        """Runs `show` on each file, going on past those that are unreadable. Returns the worst status."""
+        worst = FINE
+        for name in files:
+            log = Log(name, self.defaults)
+            try:
+                worst = max(worst, show(log, Session(self.ignore)), UNREADABLE * bool(log.problems))
+            except InputError as error:
+                complain(error)
+                worst = UNREADABLE
+                log.problems = [problem for problem in log.problems if str(problem) != str(error)]
+            for remark in log.remarks:
+                complain(remark)
+        return worst
+
+    def pick(self, name: str, number: int | None) -> tuple[Log, Session, Report]:
+        """One request of a file, with the session up to it."""
+        log, session = Log(name, self.defaults), Session(self.ignore)
+        found = next((report for report in session.read(log) if report.number == number), None)
+        for remark in log.remarks:
+            complain(remark)
+        if number is not None and not found:
+            held = plural(len(session.reports), "request")
+            raise InputError(f"there is no request {number}: it holds {held}, counted from 1", file=name)
+        return log, session, session.reports[-1]
+
+
+def input_options(command: Callable[..., int]) -> Callable[..., int]:
+    """Adds the options, and passes them on as one `inputs` argument."""
+
+    @click.option("--model", help="The model, where the file names none.")
+    @click.option("--beta", multiple=True, help='A beta that was sent; repeat it, or give "" for none.')
+    @click.option("--platform", type=click.Choice(PLATFORMS), metavar="NAME", help=f"{', '.join(PLATFORMS)}.")
+    @click.option("--api-version", metavar="DATE", help="The anthropic-version that was sent.")
+    @click.option("--ignore", multiple=True, metavar="RULE", help="Silence a rule; repeat it, or use commas.")
+    @wraps(command)
+    def with_inputs(
+        model: str | None,
+        beta: tuple[str, ...],
+        platform: str | None,
+        api_version: str | None,
+        ignore: tuple[str, ...],
+        **rest: Any,
+    ) -> int:
+        catalog()  # a broken model table is reported once, not for each file
+        defaults = Envelope(beta_list(list(beta)) if beta else None, api_version, platform, model)
+        rules = frozenset(rule_named(name).name for name in beta_list(list(ignore)) or ())
+        return command(inputs=Inputs(defaults, rules), **rest)
+
+    return with_inputs

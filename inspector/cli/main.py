@@ -1,0 +1,79 @@
+"""The entry point: finds the command, and turns every expected failure into a message and an exit status."""
+
+import gc
+import os
+import sys
+from importlib import import_module
+
+import click
+
+from inspector.api.errors import InputError
+from inspector.cli.output import UNREADABLE, complain
+
+# Each is `command` in the module of its name, imported only when it runs.
+COMMANDS = ("check", "render", "fix", "cache", "diff", "send", "record", "rules", "learn")
+_OWN_OPTIONS = ("-h", "--help", "--version")
+_INTERRUPTED, _PIPE_CLOSED = 130, 141
+
+
+class Commands(click.Group):
+    """Whatever is no command goes to the app."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        command: click.Command = import_module(f"inspector.cli.{cmd_name or 'app'}").command
+        return command
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        return super().parse_args(ctx, args if args and args[0] in (*COMMANDS, *_OWN_OPTIONS) else ["", *args])
+
+
+@click.group(
+    cls=Commands,
+    subcommand_metavar="[FILE...] | COMMAND [ARGS]...",
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(package_name="conversation-inspector")
+def cli() -> None:
+    """See what the model sees in a Messages API request.
+
+    With files, or with nothing, this opens the app. `-` is standard input. The app takes the options of `check`,
+    and --base-url for sending.
+
+    Exit status: 0 fine, 1 errors found or the API refused, 2 unreadable input or wrong usage.
+    """
+
+
+def run(arguments: list[str]) -> int:
+    try:
+        with cli.make_context("inspector", arguments) as context:
+            status: int | None = cli.invoke(context)
+        sys.stdout.flush()
+    except click.exceptions.Exit as done:
+        return done.exit_code
+    except click.ClickException as error:
+        error.show()
+        return UNREADABLE
+    except InputError as error:
+        complain(error)
+        return UNREADABLE
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except OSError as error:
+        # Python would flush the failed stream again on exit, and print that.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            return _PIPE_CLOSED
+        complain(f"cannot write the output: {error.strerror}")
+        return UNREADABLE
+    return status or 0
+
+
+def main() -> None:
+    # A log is a great many long-lived objects without cycles: collecting often only rescans them.
+    gc.set_threshold(100_000, 50, 1_000)
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    sys.exit(run(sys.argv[1:]))
