@@ -61,4 +61,8 @@ def _plain(value: Any) -> Json:
         return _plain(value.to_dict(mode="json") if hasattr(value, "model_dump") else value.to_dict())
     if isinstance(value, Mapping):
         return {key: _plain(item) for key, item in value.items() if type(item).__name__ not in ("Omit", "NotGiven")}
-    return [_plain(item) for item in value] if isinstance(value, Iterable) and not isinstance(value, str | bytes) else value
+    return (
+        [_plain(item) for item in value]
+        if isinstance(value, Iterable) and not isinstance(value, str | bytes)
+        else value
+    )

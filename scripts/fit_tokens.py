@@ -1,6 +1,6 @@
 """Fits the token estimator to logs that have real usage, and reports its error on each log when fitted on the others.
 
-    python -m scripts.fit_tokens [--write] LOG...
+python -m scripts.fit_tokens [--write] LOG...
 """
 
 from typing import NamedTuple

@@ -79,12 +79,27 @@ class Request(Struct, frozen=True, eq=False):
     def continues_thread(self) -> bool:
         return bool(self.get("thread", "type") == "continue")
 
+    def reply_near(self, index: int, direction: int) -> int | None:
+        """Where the next assistant turn begins, looking forward or back from `index`."""
+        messages = self.messages
+        indices = range(index + direction, len(messages) if direction > 0 else -1, direction)
+        begins = (
+            n for n in indices if messages[n].role == "assistant" and (not n or messages[n - 1].role != "assistant")
+        )
+        return next(begins, None)
+
     def field_bytes(self, key: str) -> bytes:
         part = self.fields[key]
         return b"[%b]" % b",".join(message.raw for message in self.messages) if part is LISTED else part.raw
 
     def to_bytes(self) -> bytes:
         return b"{%b}" % b",".join(b"%b:%b" % (dumps(key).encode(), self.field_bytes(key)) for key in self.fields)
+
+    def is_same(self, other: "Request") -> bool:
+        return self.betas == other.betas and len(self.messages) == len(other.messages) and self._raws() == other._raws()
+
+    def _raws(self) -> tuple[object, ...]:
+        return [(key, part.raw) for key, part in self.fields.items()], [message.raw for message in self.messages]
 
     def with_messages(self, messages: Iterable[Message]) -> Self:
         return replace(self, fields={**self.fields, "messages": LISTED}, messages=tuple(messages))

@@ -8,11 +8,11 @@ from inspector.api.values import Json, as_list, as_text, dig
 HIDDEN = "<hidden>"
 TOKEN = "authorization_token"
 
-_API_KEY = re.compile(r"sk-ant-[\w-]{16,}")
+API_KEY = re.compile(r"sk-ant-[\w-]{16,}")
 
 
 def hide_keys(text: str) -> str:
-    return _API_KEY.sub(f"sk-ant-{HIDDEN}", text) if "sk-ant-" in text else text
+    return API_KEY.sub(f"sk-ant-{HIDDEN}", text) if "sk-ant-" in text else text
 
 
 def mcp_tokens(request: Request) -> dict[int, Json]:

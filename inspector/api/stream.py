@@ -17,16 +17,20 @@ class Assembler:
         self._blocks: dict[int, Object] = {}
         self._pieces: defaultdict[int, dict[str, list[str]]] = defaultdict(dict)
         self._data: list[str] = []
+        self._unended = b""
 
-    def feed_line(self, line: str) -> bool:
-        """Takes one line of server-sent events; true if it completed an event."""
+    def feed_bytes(self, chunk: bytes) -> None:
+        """Only a line feed ends a line: a reply's text can hold Unicode's other separators."""
+        *lines, self._unended = (self._unended + chunk).split(b"\n")
+        for line in lines:
+            self.feed_line(line.decode(errors="replace"))
+
+    def feed_line(self, line: str) -> None:
         if line.startswith("data:"):
             self._data.append(line[5:])
         elif not line.strip() and self._data:
             self.feed(as_object(loads_or_none("\n".join(self._data))))
             self._data = []
-            return True
-        return False
 
     def feed(self, event: Object) -> None:
         index, delta = as_count(event.get("index")), as_object(event.get("delta"))

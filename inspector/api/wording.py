@@ -1,6 +1,8 @@
 """Text for people: untrusted content made harmless, and figures written one way everywhere."""
 
 import re
+from itertools import compress, count
+from operator import ne
 
 from inspector.api.secrets import hide_keys
 
@@ -17,13 +19,22 @@ def visible(text: str) -> str:
     return _CONTROLS.sub(_picture, hide_keys(text.replace("\r\n", "\n")))
 
 
+def has_controls(text: str) -> bool:
+    return _CONTROLS.search(text) is not None
+
+
 def excerpt(text: str, limit: int = 60) -> str:
     line = " ".join(hide_keys(text[: limit * 4 + 200]).split())
     return line if len(line) <= limit and len(text) <= limit * 4 + 200 else line[: limit - 1] + "…"
 
 
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith(('s', 'ch')) else 's'}"
+def common_start(first: str, second: str) -> int:
+    """How many leading characters the two share."""
+    return next(compress(count(), map(ne, first, second)), min(len(first), len(second)))
+
+
+def plural(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith(('s', 'ch')) else 's'}"
 
 
 def about(tokens: float) -> str:
@@ -46,8 +57,8 @@ def duration(seconds: float) -> str:
     return plural(round(seconds / 60), "minute") if seconds < 7200 else plural(round(seconds / 3600), "hour")
 
 
-def byte_size(count: float) -> str:
-    return f"{count / 1e6:.1f} MB" if count >= 1e6 else f"{count / 1e3:.0f} KB" if count >= 1e3 else f"{count:.0f} bytes"
+def byte_size(size: float) -> str:
+    return f"{size / 1e6:.1f} MB" if size >= 1e6 else f"{size / 1e3:.0f} KB" if size >= 1e3 else f"{size:.0f} bytes"
 
 
 def joined(*facts: str | None) -> str:

@@ -29,7 +29,7 @@ def _factor(tier: object, geo: object) -> float:
 
 def estimated_cost(request: Request, usage: Usage) -> float | None:
     price = _price(request.model, usage.total, request.get("speed"))
-    return price and _dollars(usage, price) * _factor(None, request.get("inference_geo"))
+    return _dollars(usage, price) * _factor(None, request.get("inference_geo")) if price else None
 
 
 def recorded_cost(exchange: Exchange) -> float | None:
@@ -54,4 +54,6 @@ def cost_of_miss(request: Request, usage: Usage, lost: int) -> float | None:
     rewritten = min(lost, usage.write)
     paid = Usage(0, rewritten, lost - rewritten, min(rewritten, usage.write_1h))
     price = _price(request.model, usage.total, request.get("speed"))
-    return price and (_dollars(paid, price) - _dollars(Usage(read=lost), price)) * _factor(None, request.get("inference_geo"))
+    if price is None:
+        return None
+    return (_dollars(paid, price) - _dollars(Usage(read=lost), price)) * _factor(None, request.get("inference_geo"))

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from os.path import commonprefix
 
 from inspector.api.identity import normal
 from inspector.api.jsontext import dumps
@@ -11,7 +10,7 @@ from inspector.api.path import Path, prompt_order, spell
 from inspector.api.request import shared_prefix
 from inspector.api.secrets import hide_keys
 from inspector.api.values import Json, as_object, children
-from inspector.api.wording import excerpt
+from inspector.api.wording import common_start, excerpt
 from inspector.cache.keys import LEVELS, scope_of, starts_with_inline_tool, switches
 from inspector.cache.reasons import Reason, contrast
 from inspector.prompt.prompt import Prompt
@@ -47,12 +46,14 @@ def _edit(old: Block, new: Block, place: str) -> tuple[str, str, str]:
     """What happened to a block, with its text before and after."""
     plain = as_object(normal(old.value))
     before, after = _texts(plain, dict.fromkeys(plain) | as_object(normal(new.value)))
-    at = len(commonprefix([before, after]))
+    at = common_start(before, after)
     near = [text[max(0, at - _NEARBY) : at + _NEARBY] for text in (before, after)]
     if old.bond == new.bond and old.type != "text":
         part = "tool input" if "input" in old.fields else "schema"
         spelled = sorted(before) != sorted(after)
-        detail = f"a number in the {part} respelled in {place}" if spelled else f"keys of the {part} reordered in {place}"
+        detail = (
+            f"a number in the {part} respelled in {place}" if spelled else f"keys of the {part} reordered in {place}"
+        )
     elif before.split() == after.split():
         detail = f"white space in {place} changed"
     elif all(map(_CLOCK.search, near)) and re.search(r"\d", before[at : at + 1] + after[at : at + 1]):
@@ -97,7 +98,9 @@ def _system(old: Prompt, new: Prompt, limit: Path) -> Reason | None:
     if at < min(len(olds), len(news)):
         return Reason("system-changed", path, *_edit(olds[at].block, news[at].block, spell(path)))
     texts = (hide_keys(places[at].block.text()) if at < len(places) else "" for places in (olds, news))
-    return Reason("system-changed", path, f"{spell(path)} {'added' if at < len(news) else 'removed'}", *contrast(*texts))
+    return Reason(
+        "system-changed", path, f"{spell(path)} {'added' if at < len(news) else 'removed'}", *contrast(*texts)
+    )
 
 
 def _settings(old: Prompt, new: Prompt, limit: Path) -> Iterator[Reason]:
@@ -133,7 +136,9 @@ def _history(old: Prompt, new: Prompt, limit: Path) -> Reason | None:
     if now and at == 0 and now.key in later_olds:
         advice = "Trim rarely and in large steps, or use compaction or context editing."
         return Reason("history-changed", path, "the oldest messages were dropped", _gist(was), _gist(now), advice)
-    detail = "breakpoint on a message that is never resent" if at == stop - 1 else f"{_noun(was)} deleted from {spell(path)}"
+    detail = (
+        "breakpoint on a message that is never resent" if at == stop - 1 else f"{_noun(was)} deleted from {spell(path)}"
+    )
     return Reason("history-changed", path, detail, _gist(was), "", advice)
 
 

@@ -63,7 +63,9 @@ class Keys:
         }
         self._seeds, seed = {}, 0
         for level in LEVELS:
-            seed = self._seeds[level] = hash((seed, before[level], *(x.value for x in self.switches if x.level == level)))
+            seed = self._seeds[level] = hash(
+                (seed, before[level], *(x.value for x in self.switches if x.level == level))
+            )
 
     def at(self, place: Place) -> int:
         level = str(place.path[0])

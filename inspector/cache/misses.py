@@ -61,9 +61,13 @@ def _unread(prompt: Prompt, reach: Stretch, store: Store, now: float | None) -> 
     entry, points = store.latest(reach.entry), [point for point in prompt.breakpoints if point.place]
     beyond = [point for point in points if prompt_order(point.path) >= prompt_order(reach.path)]
     if not beyond:
-        return Reason("no-breakpoint", None, f"no breakpoint at or after {spell(reach.path)}" if points else "no breakpoint")
+        return Reason(
+            "no-breakpoint", None, f"no breakpoint at or after {spell(reach.path)}" if points else "no breakpoint"
+        )
     if entry.expired(now):
-        return Reason("expired", None, f"{duration(entry.idle(now))} idle, {'1-hour' if entry.ttl == '1h' else '5-minute'} TTL")
+        return Reason(
+            "expired", None, f"{duration(entry.idle(now))} idle, {'1-hour' if entry.ttl == '1h' else '5-minute'} TTL"
+        )
     if entry.pending(now):
         return Reason("concurrent", None, "sent before the response that wrote the entry had begun")
     if entry.ttl == "5m" and beyond[0].ttl == "1h":
@@ -72,7 +76,9 @@ def _unread(prompt: Prompt, reach: Stretch, store: Store, now: float | None) -> 
     return Reason("lookback", None, f"the entry at {spell(reach.path)} is 20 or more blocks behind the next breakpoint")
 
 
-def _predicted(prompt: Prompt, keys: Keys, forecast: Forecast, earlier: Earlier, store: Store, now: float | None) -> Reason | str:
+def _predicted(
+    prompt: Prompt, keys: Keys, forecast: Forecast, earlier: Earlier, store: Store, now: float | None
+) -> Reason | str:
     """A reason, or else a remark."""
     reach, hit = earlier.reach, forecast.hit
     if reach is None or (hit and (hit.entry.key == reach.entry.key or hit.depth > reach.depth)):
@@ -81,7 +87,9 @@ def _predicted(prompt: Prompt, keys: Keys, forecast: Forecast, earlier: Earlier,
     if twin and keys.at(twin) == reach.entry.key:
         return _unread(prompt, reach, store, now)
     found = divergence(Prompt(earlier.request), prompt, reach.path)
-    return found or "the API itself drops earlier content here (thinking, cleared results or compaction), so less is read"
+    return (
+        found or "the API itself drops earlier content here (thinking, cleared results or compaction), so less is read"
+    )
 
 
 def _unexplained(exchange: Exchange, earlier: Earlier) -> Reason:
@@ -108,8 +116,10 @@ def judge(prompt: Prompt, exchange: Exchange, earlier: Earlier | None, store: St
     guessed = exchange.approximate or request.continues_thread or bool(earlier and earlier.exchange.approximate)
     if forecast.too_short and request.model and not guessed and not (usage and usage.cached):
         size = about(max(prompt.tokens(point.place) for point in prompt.breakpoints if point.place))
-        reason = Reason("below-minimum", None, f"the prefix has {size} tokens, and the minimum is {request.model.min_cache:,}")
-        return Outcome(forecast, Miss(reason, earlier and earlier.number))
+        reason = Reason(
+            "below-minimum", None, f"the prefix has {size} tokens, and the minimum is {request.model.min_cache:,}"
+        )
+        return Outcome(forecast, Miss(reason, earlier.number if earlier else None))
     warm = "the record shows a read of an entry from outside this log" * bool(usage and usage.read and not forecast.hit)
     if earlier is None:
         return Outcome(forecast, None, "" if guessed else warm)

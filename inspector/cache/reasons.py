@@ -1,11 +1,11 @@
 """Why a cache was lost, and what to do instead."""
 
-from os.path import commonprefix
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
 from inspector.api.path import Path
+from inspector.api.wording import common_start
 
 Cause: TypeAlias = Literal[
     "model-changed",
@@ -57,7 +57,7 @@ class Reason(Struct, frozen=True):
 
 def contrast(old: str, new: str) -> tuple[str, str]:
     """The two texts around their first difference, quoted."""
-    same = len(commonprefix([old, new]))
+    same = common_start(old, new)
     start = max(0, same - _CONTEXT)
 
     def quoted(text: str) -> str:

@@ -83,7 +83,9 @@ class Store:
         cached, hour = (
             min(total, max([read, *(x.tokens for x in writes if x.entry.ttl in ttls)])) for ttls in (LIFETIMES, ("1h",))
         )
-        return Forecast(Usage(read, cached - read, total - cached, hour - read), hit, tuple(writes), bool(marked) and not points)
+        return Forecast(
+            Usage(read, cached - read, total - cached, hour - read), hit, tuple(writes), bool(marked) and not points
+        )
 
     def _longest_hit(
         self, prompt: Prompt, keys: Keys, points: list[tuple[Breakpoint, Place]], now: float | None

@@ -3,11 +3,11 @@ from functools import partial
 import click
 
 from inspector.api.path import spell
-from inspector.api.wording import dollars, plural
+from inspector.api.wording import plural
 from inspector.cli.inputs import Inputs, files_argument, input_options, json_option
 from inspector.cli.output import FAULTY, FINE, say, say_json
 from inspector.logs.log import Log
-from inspector.session.report import Report, count
+from inspector.session.report import Report
 from inspector.session.results import caching_of
 from inspector.session.session import Session
 from inspector.session.totals import totals
@@ -43,13 +43,12 @@ def _show(as_json: bool, fail_on_miss: bool, log: Log, session: Session) -> int:
 
 
 def _show_report(report: Report) -> None:
-    usage, estimated = report.usage, report.exchange.usage is None
-    figures = [count(tokens, estimated=estimated) for tokens in (usage.read, usage.write, usage.uncached)]
-    figures.append("?" if report.cost is None else dollars(report.cost, estimated=estimated))
     mark = "✖ rejected" if report.rejected else f"▲ {report.miss.reason.cause}" if report.miss else ""
-    row = _ROW.format(report.number, report.conversation, *(figures if report.billed else "----"), mark)
+    row = _ROW.format(report.number, report.conversation, *report.figures(), mark)
     say(row.rstrip(), "red" if report.rejected else "yellow" if report.lost_cache else None)
-    details = report.miss_facts() if report.miss else [report.verdict()] * (report.against is not None or not report.billed)
+    details = (
+        report.miss_facts() if report.miss else [report.verdict()] * (report.against is not None or not report.billed)
+    )
     if report.exchange.usage and (report.miss or report.outcome.remark):
         details += [fact for fact in report.cache_facts() if fact not in details]
     if stale := report.stale_thinking:

@@ -26,5 +26,9 @@ def command(name: str | None) -> int:
         for rule in rules:
             say(f"  {GLYPHS[rule.severity]} ", COLOURS[rule.severity], end="")
             say(f"{rule.name:<{column}} {shorten(rule.explanation, width - column - 6, placeholder='…')}")
-    say("\n" + "  ".join(f"{glyph} {severity}" for severity, glyph in GLYPHS.items()) + "  ·  more: inspector rules NAME")
+    say(
+        "\n"
+        + "  ".join(f"{glyph} {severity}" for severity, glyph in GLYPHS.items())
+        + "  ·  more: inspector rules NAME"
+    )
     return FINE

@@ -147,7 +147,9 @@ def _shared_head(prompt: Prompt, link: Link) -> int:
 def _best(prompt: Prompt, links: list[Link]) -> Link | None:
     def likeness(link: Link) -> tuple[int, ...]:
         extends = _extends(prompt, link)
-        shared = len(link.request.messages) if extends else shared_prefix(link.request.messages, prompt.request.messages)
+        shared = (
+            len(link.request.messages) if extends else shared_prefix(link.request.messages, prompt.request.messages)
+        )
         same_model = link.request.model_id == prompt.request.model_id
         return extends, _shared_head(prompt, link), same_model, shared, link.number
 

@@ -76,7 +76,9 @@ class Origins:
     def adopt(self, number: int, prompt: Prompt) -> None:
         """Takes blocks of unknown origin to be valid where they stand, as in the request that a draft starts from."""
         for thought in unwind(prompt.step.thoughts):
-            self._by_signature.setdefault(thought.signature, Origin(number, prompt.request.model, head_of(prompt), thought))
+            self._by_signature.setdefault(
+                thought.signature, Origin(number, prompt.request.model, head_of(prompt), thought)
+            )
 
     def lost(self, prompt: Prompt) -> list[Lost]:
         model, head = prompt.request.model, head_of(prompt)

@@ -77,7 +77,7 @@ def exchange_of(
 def member_body(request: Record) -> Raw:
     """A `body` member, which holds either the JSON itself or a string of it."""
     raw = request.members.get("body", b"")
-    return body_bytes(request.get("body")) if memoryview(raw)[:1] == b'"' else raw
+    return body_bytes(request.get("body")) if bytes(memoryview(raw)[:1]) == b'"' else raw
 
 
 def in_order(exchanges: list[Exchange]) -> list[Exchange]:

@@ -52,7 +52,8 @@ def literal(node: ast.expr, text: str) -> Json:
         case ast.List(elts=items) | ast.Tuple(elts=items):
             return [literal(item, text) for item in items]
         case ast.Dict(keys=keys, values=values):
-            return _mapping([(key and str(literal(key, text)), x) for key, x in zip(keys, values, strict=True)], text)
+            names = [str(literal(key, text)) if key else None for key in keys]
+            return _mapping(list(zip(names, values, strict=True)), text)
         case ast.Call(func=ast.Name(id="dict"), args=[]):
             return _arguments(node, text)
     source = excerpt(ast.get_source_segment(text, node) or "")

@@ -47,7 +47,8 @@ class RequestRecords:
             self._index(records)
 
     def _index(self, records: list[Object]) -> None:
-        run, blocks, seen = None, [], set()
+        run, seen = None, set()
+        blocks: list[Json] = []
         for record in records:
             kind, message, uuid = record.get("type"), as_object(record.get("message")), as_text(record.get("uuid"))
             if kind == "api-request-shape":

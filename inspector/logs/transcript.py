@@ -83,7 +83,9 @@ class Transcript:
         time = self._reading.time((between[-1] if between else reply.first).get("timestamp"))
         settings = body_bytes({"model": reply.message.get("model")})
         request = self._reading.pool.request(settings, Envelope(time=time)).with_messages(messages)
-        return Exchange(request, 200, reply.response, request_id=as_text(reply.first.get("requestId")), approximate=True)
+        return Exchange(
+            request, 200, reply.response, request_id=as_text(reply.first.get("requestId")), approximate=True
+        )
 
 
 def _reply_name(record: Object) -> str:

@@ -61,7 +61,9 @@ class _Builder:
         self._size += size
         self._aliased += size
         if self._aliased > MAX_ALIASED:
-            raise InputError(f"aliases repeat over {MAX_ALIASED // 2**20} MB, which is past the inspector's limit", line)
+            raise InputError(
+                f"aliases repeat over {MAX_ALIASED // 2**20} MB, which is past the inspector's limit", line
+            )
         return value
 
 

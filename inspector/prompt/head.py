@@ -62,7 +62,10 @@ def declared_tools(part: Part | None, tokenizer: str) -> Declared:
     shown = [index for index, tool in enumerate(blocks) if not is_deferred(tool.fields)]
     uses = [use for index, tool in enumerate(blocks) for use in used_by_tool(tool.fields, ("tools", index))]
     web_key = hash(tuple(tool.key for tool in blocks if _is_web(tool)))
-    section, malformed = _section("tools", blocks, shown, tokenizer), tuple(n for n, x in enumerate(blocks) if not x.fields)
+    section, malformed = (
+        _section("tools", blocks, shown, tokenizer),
+        tuple(n for n, x in enumerate(blocks) if not x.fields),
+    )
     return Declared(section, Toolbox.of(blocks), dict(reversed(uses)), web_key, malformed)
 
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from inspector.api.message import THINKING, TOOL_CHANGES, Block
 from inspector.api.path import Path, spell
-from inspector.api.values import as_text, dig
+from inspector.api.values import Json, as_text, dig
 from inspector.api.wording import plural
 from inspector.prompt.pieces import Piece, describe, describe_tool
 from inspector.prompt.prompt import Breakpoint, Prompt
@@ -170,7 +170,9 @@ def _block_piece(prompt: Prompt, index: int, n: int, block: Block) -> Piece:
         kept = "earlier system text and effort end here" if block.signature else "earlier system text ends here"
         return replace(piece, note=f"compaction {'on demand' if block.signature else 'at the threshold'}: {kept}")
     if loaded := [change.name for change in changes if change.outcome == "loaded"]:
-        return replace(piece, note=f"loads the {'definition' if len(loaded) == 1 else 'definitions'} of {_names(loaded)}")
+        return replace(
+            piece, note=f"loads the {'definition' if len(loaded) == 1 else 'definitions'} of {_names(loaded)}"
+        )
     if block.text("status") == "running" and block.text("tool_use_id") in prompt.step.calls.running:
         return replace(piece, note="still open; the API adds unpublished words to async results")
     return replace(piece, note="a late result") if answer and answer.pairing == "late" else piece
@@ -184,6 +186,10 @@ def _change_piece(block: Block, path: Path, change: Change) -> Piece:
         return _note(path, f"{change.name} is defined here, but deferred")
     definition = change.tools[0].definition if change.tools else Block({})
     return describe_tool(definition, path, f"+ {change.name}", note)
+
+
+def reply_entry(content: list[Json]) -> Entry:
+    return Entry(("reply",), "reply", [describe(Block(value), ("reply", n)) for n, value in enumerate(content)])
 
 
 def entries(prompt: Prompt) -> Iterator[Entry]:
@@ -208,7 +214,7 @@ def breakpoint_label(prompt: Prompt, point: Breakpoint) -> str:
 
 def effort_label(prompt: Prompt) -> str:
     level, pending = prompt.effort.level, prompt.step.pending
-    return ", ".join(filter(None, (level and f"effort {level}", pending and f"{pending.level} pending")))
+    return ", ".join(filter(None, (level and f"effort {level}", f"{pending.level} pending" if pending else "")))
 
 
 def summary(prompt: Prompt) -> list[str]:

@@ -40,7 +40,9 @@ def describe(block: Block, path: Path, tool: str = "") -> Piece:
     if kind == "tool_result" or block.is_server_result:
         status = "error" if fields.get("is_error") is True else block.text("status")
         title = f"← {tool or block.text('tool_use_id')}{f' ({status})' if status else ''}"
-        return Piece(path, "error" if status in ("error", "failed") else "result", title, _content(fields.get("content")))
+        return Piece(
+            path, "error" if status in ("error", "failed") else "result", title, _content(fields.get("content"))
+        )
     if kind == "compaction":
         return Piece(path, "result", "≡ summary", block.text("content"))
     if summary := _media(fields):

@@ -151,7 +151,7 @@ class Prompt:
         if not isinstance(marker := self.request.get("cache_control"), dict):
             return None
         place = next((place for place in self.places_back() if takes_marker(place.block)), None)
-        return place and Breakpoint(place.path, ttl_of(marker), True, place)
+        return Breakpoint(place.path, ttl_of(marker), True, place) if place else None
 
     @cached_property
     def breakpoints(self) -> list[Breakpoint]:

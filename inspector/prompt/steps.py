@@ -79,7 +79,9 @@ def advance(before: Step, message: Message) -> Step:
     new_turn = message.role != before.speaker and not message.is_directive
     step.calls = before.calls.after(message, index, new_turn)
     _follow_turn(step, message, index)
-    if fresh := {name: path for name, path in reversed([*used_by_message(message, index)]) if name not in step.features}:
+    if fresh := {
+        name: path for name, path in reversed([*used_by_message(message, index)]) if name not in step.features
+    }:
         step.features = step.features | fresh
     if message.effort or message.turn_scoped:
         setting = (message.effort, message.turn_scoped)

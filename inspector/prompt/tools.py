@@ -58,7 +58,9 @@ class Totals(Struct, frozen=True):
             return self
         inline = sign * tool.inline
         deferred = sign * (tool.state == "deferred")
-        return Totals(self.deferred + deferred, self.inline + inline, self.inline_bytes + (inline and inline * tool.size))
+        return Totals(
+            self.deferred + deferred, self.inline + inline, self.inline_bytes + (inline and inline * tool.size)
+        )
 
 
 def toolset_name(server: str) -> str:
@@ -140,14 +142,18 @@ class Toolbox(Struct, frozen=True, eq=False):
                 return [self._list(block, path)]
             case "tool_result" | "tool_search_tool_result":
                 found = objects(dig(block, "content", "tool_references") or block.get("content"))
-                return [self._load(as_text(x.get("tool_name")), path) for x in found if x.get("type") == "tool_reference"]
+                return [
+                    self._load(as_text(x.get("tool_name")), path) for x in found if x.get("type") == "tool_reference"
+                ]
         return []
 
     def _define(self, definition: Block, path: Path) -> Change:
         tools = _tools_of(definition, path)
         name, old = tools[0].name, self.get(tools[0].name)
         rivals = ((tool, self.get(tool.name)) for tool in tools)
-        if clash := next((t for t, rival in rivals if rival and rival.state != "withdrawn" and rival.kind != t.kind), None):
+        if clash := next(
+            (t for t, rival in rivals if rival and rival.state != "withdrawn" and rival.kind != t.kind), None
+        ):
             return Change(clash.name, "conflict")
         if old and old.state != "withdrawn" and old.definition.key == definition.key:
             return Change(name, "unchanged")

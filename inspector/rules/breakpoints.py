@@ -121,7 +121,9 @@ def breakpoint_form(context: Context) -> Problems:
     request = context.request
     for path in (("cache_control",), *(marker_path(request, point.path) for point in context.prompt.explicit)):
         marker: Json = request.get(*path)
-        if isinstance(marker, dict) and (marker.get("type") != "ephemeral" or marker.get("ttl") not in (None, "5m", "1h")):
+        if isinstance(marker, dict) and (
+            marker.get("type") != "ephemeral" or marker.get("ttl") not in (None, "5m", "1h")
+        ):
             yield Problem(path, 'A marker has `type: "ephemeral"`, and its `ttl` is "5m" or "1h".')
 
 
@@ -229,7 +231,9 @@ def breakpoints_below_minimum(context: Context) -> Problems:
     if model and last and not (context.setting.partial or context.setting.counting or prompt.estimate(last.place)[1]):
         tokens = prompt.tokens(last.place)
         if tokens < _SURELY_SHORT * model.min_cache:
-            message = f"Nothing is cached: the prefix has {about(tokens)} tokens and the minimum is {model.min_cache:,}."
+            message = (
+                f"Nothing is cached: the prefix has {about(tokens)} tokens and the minimum is {model.min_cache:,}."
+            )
             yield Problem(last.path, message)
 
 

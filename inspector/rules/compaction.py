@@ -33,7 +33,9 @@ def context_edit(context: Context) -> Problems:
         kind, path, trigger = as_text(edit.get("type")), (*_EDITS, n), as_number(dig(edit, "trigger", "value"))
         if kind.startswith("compact_") and trigger is not None and trigger < least:
             fix = setting_to((*path, "trigger", "value"), least, f"make it {least}")
-            yield Problem(path, "The compaction threshold is too low.", f"trigger.value must be at least {least}", fix=fix)
+            yield Problem(
+                path, "The compaction threshold is too low.", f"trigger.value must be at least {least}", fix=fix
+            )
         if not kind.startswith("clear_thinking"):
             continue
         if n:
@@ -112,4 +114,6 @@ def thread_history_missing(context: Context) -> Problems:
     """A thread's history is on the server. The inspector rebuilds it when the log holds the earlier replies, and
     otherwise suspends the rules that look backwards."""
     if context.setting.partial:
-        yield Problem(("thread",), "The thread's earlier turns are not in this file, so checks on history are suspended.")
+        yield Problem(
+            ("thread",), "The thread's earlier turns are not in this file, so checks on history are suspended."
+        )

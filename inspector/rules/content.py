@@ -8,7 +8,7 @@ from inspector.api.request import LISTED
 from inspector.api.values import as_text, dig
 from inspector.rules.context import At, Context
 from inspector.rules.examples import AGAIN, ANSWER, ASK, assistant, case, text, thought, user
-from inspector.rules.rule import Family, Fix, Problem, Problems, removing
+from inspector.rules.rule import Family, Fix, Problem, Problems, Severity, removing
 
 family = Family("Content")
 
@@ -31,7 +31,9 @@ def _blank_text(blocks: tuple[Block, ...], block: Block, path: Path, beside_othe
     others = any(other.type != "text" or other.text().strip() for other in blocks)
     fix = removing(path, "remove the block") if others else None
     if not words:
-        yield Problem(path, "A text block cannot be empty.", f"{section}: text content blocks must be non-empty", fix=fix)
+        yield Problem(
+            path, "A text block cannot be empty.", f"{section}: text content blocks must be non-empty", fix=fix
+        )
     elif not (others and beside_others):
         api = f"{section}: text content blocks must contain non-whitespace text"
         yield Problem(path, "This text is only white space.", api, None, "warning" if others else None, fix)
@@ -100,7 +102,7 @@ def content_in_new_version(at: At, block: Block, path: Path) -> Problems:
     cited = (at.message.role, block.type) == ("user", "text") and block.fields.get("citations")
     if (document or cited) and at.setting.version in (None, NEW_VERSION):
         what = "a document in an assistant message" if document else "citations in a user's text"
-        severity = None if at.setting.version else "warning"
+        severity: Severity | None = None if at.setting.version else "warning"
         yield Problem(path, f"API version {NEW_VERSION} rejects {what}.", severity=severity)
 
 

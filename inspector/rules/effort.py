@@ -25,7 +25,9 @@ def _judge(level: Json, path: Path, setting: Setting) -> Problems:
         api = "This model does not support the effort parameter."
         yield Problem(path, f"{model.id} has no effort setting.", api, fix=removing(path))
     elif model and level not in model.efforts:
-        api = f"This model does not support effort level '{level}'. Supported levels: {', '.join(sorted(model.efforts))}."
+        api = (
+            f"This model does not support effort level '{level}'. Supported levels: {', '.join(sorted(model.efforts))}."
+        )
         yield Problem(path, f"{model.id} has no effort level {level}.", api, fix=setting_to(path, "high", "use high"))
     elif level in LEVELS[3:] and setting.thinking_off and setting.has_quirk("effort-needs-thinking"):
         api = (

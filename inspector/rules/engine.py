@@ -35,7 +35,9 @@ def _run(scope: Scope, kind: str, *arguments: object) -> list[Raised]:
 @lru_cache(maxsize=64)
 def _of_declared_tools(setting: Setting) -> list[Raised]:
     tools = enumerate(setting.declared.section.blocks)
-    return [raised for n, tool in tools if tool.fields for raised in _run("tool", "", setting, tool.fields, ("tools", n))]
+    return [
+        raised for n, tool in tools if tool.fields for raised in _run("tool", "", setting, tool.fields, ("tools", n))
+    ]
 
 
 def _of_message(at: At) -> Iterator[Raised]:

@@ -6,6 +6,7 @@ Fields: TypeAlias = dict[str, type | tuple[type, ...]]
 
 _MARKED: Fields = {"cache_control": dict}
 _CALL: Fields = {"id!": str, "name!": str, "input!": dict, "caller": dict, **_MARKED}
+_RESULT: Fields = {"tool_use_id!": str, "content": (str, list), "is_error": bool, **_MARKED}
 _SERVER_RESULT: Fields = {"tool_use_id!": str, "content!": object, "caller": dict, **_MARKED}
 _SERVER_TOOLS = (
     *("web_search", "web_fetch", "advisor", "tool_search"),
@@ -30,7 +31,13 @@ COUNTED = (
     *("model", "messages", "system", "tools", "tool_choice", "thinking", "output_config", "cache_control"),
     *("context_management", "compaction", "mcp_servers", "resumption", "speed", "billing_policy"),
 )
-MESSAGE: Fields = {"role!": str, "content": (str, list), "clear_at": object, "output_config": dict, "cache_control": object}
+MESSAGE: Fields = {
+    "role!": str,
+    "content": (str, list),
+    "clear_at": object,
+    "output_config": dict,
+    "cache_control": object,
+}
 BLOCKS: dict[str, Fields] = {
     "text": {"text!": str, "citations": list, **_MARKED},
     "image": {"source!": dict, "transformations": object, **_MARKED},
@@ -41,9 +48,8 @@ BLOCKS: dict[str, Fields] = {
     "tool_use": _CALL | {"toolset_name": str},
     "server_tool_use": _CALL,
     "mcp_tool_use": _CALL | {"server_name!": str},
-    "tool_result": {"tool_use_id!": str, "content": (str, list), "is_error": bool, "status": str, "toolset_name": str}
-    | _MARKED,
-    "mcp_tool_result": {"tool_use_id!": str, "content": (str, list), "is_error": bool, **_MARKED},
+    "tool_result": {**_RESULT, "status": str, "toolset_name": str},
+    "mcp_tool_result": _RESULT,
     **{f"{name}_tool_result": _SERVER_RESULT for name in _SERVER_TOOLS},
     "container_upload": {"file_id!": str, **_MARKED},
     "compaction": {"content": str, "encrypted_content": str, "signature": str, "tool_changes": list, **_MARKED},

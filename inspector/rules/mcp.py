@@ -6,7 +6,7 @@ from inspector.api.values import Object, as_list, as_object, as_text
 from inspector.prompt.tools import toolset_name
 from inspector.rules.context import At, Context, Setting
 from inspector.rules.examples import AGAIN, ASK, SERVER, TOOLSET, assistant, case, text
-from inspector.rules.rule import Family, Fix, Problem, Problems
+from inspector.rules.rule import Family, Fix, Problem, Problems, Severity
 
 family = Family("MCP")
 
@@ -15,7 +15,9 @@ _LISTED = assistant({"type": "mcp_tool_listing", "mcp_server_name": "roads", "to
 _BEFORE_TOOLSETS = "mcp-client-2025-04-04"
 
 
-@family.rule("request", failing=case(mcp_servers=[SERVER | {"url": "http://roads.example"}], tools=[TOOLSET]), passing=_CONNECTED)
+@family.rule(
+    "request", failing=case(mcp_servers=[SERVER | {"url": "http://roads.example"}], tools=[TOOLSET]), passing=_CONNECTED
+)
 def mcp_server(context: Context) -> Problems:
     """An MCP server has the type "url", an https address and a name of its own."""
     names = context.setting.servers
@@ -41,7 +43,8 @@ def mcp_server_unused(context: Context) -> Problems:
     for n, name in enumerate(context.setting.servers):
         if not context.prompt.step.tools.get(toolset_name(name)):
             api = f"MCP server '{name}' is defined but not referenced by any `mcp_toolset` in `tools`."
-            message, severity = f"No toolset uses the MCP server `{name}`.", None if betas else "warning"
+            message = f"No toolset uses the MCP server `{name}`."
+            severity: Severity | None = None if betas else "warning"
             yield Problem(("mcp_servers", n), message, api, None, severity, _adding_toolset(name))
 
 

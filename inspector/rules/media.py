@@ -69,11 +69,17 @@ def image_data(at: At, block: Block, holder: Path) -> Problems:
             yield Problem(path, "This image has no data.", "image cannot be empty")
         elif data.startswith("data:"):
             fix = setting_to((*label, "data"), data.partition(",")[2], "remove the prefix")
-            yield Problem(path, "An image's data is plain base64, with no `data:` prefix.", "invalid base64 data", fix=fix)
+            yield Problem(
+                path, "An image's data is plain base64, with no `data:` prefix.", "invalid base64 data", fix=fix
+            )
         elif len(data) > most:
-            yield Problem(path, f"This image has {byte_size(len(data))} of base64, over the limit of {most // 2**20} MB.")
+            yield Problem(
+                path, f"This image has {byte_size(len(data))} of base64, over the limit of {most // 2**20} MB."
+            )
         elif image is None:
-            yield Problem(path, "This data does not start like an image.", "Could not process image", severity="warning")
+            yield Problem(
+                path, "This data does not start like an image.", "Could not process image", severity="warning"
+            )
         elif max(image.width, image.height) > limits["image_side"]:
             message = f"This image is {image.width}×{image.height}, and the limit is {limits['image_side']:,} a side."
             yield Problem(path, message, None, "image_dimensions_too_large")
@@ -82,7 +88,9 @@ def image_data(at: At, block: Block, holder: Path) -> Problems:
                 f"The image was specified using the {declared} media type, "
                 f"but the image appears to be a {image.media_type} image"
             )
-            yield Problem(path, f"This image is declared as {declared}, but is {image.media_type}.", api, None, "warning", retype)
+            yield Problem(
+                path, f"This image is declared as {declared}, but is {image.media_type}.", api, None, "warning", retype
+            )
 
 
 @family.rule(

@@ -155,8 +155,8 @@ def call_id_reused(context: Context) -> Problems:
 
 @family.rule("block", "tool_use", failing=case(ASK, assistant(call("a.1")), user(result("a.1"))), passing=_PAIRED)
 def call_id_form(at: At, block: Block, path: Path) -> Problems:
-    """A call's id has only letters, digits, `_` and `-`. An id that starts with `srvtoolu_` marks a call that the server
-    ran: it is replayed as `server_tool_use`, and takes no result from the client."""
+    """A call's id has only letters, digits, `_` and `-`. An id that starts with `srvtoolu_` marks a call that the
+    server ran: it is replayed as `server_tool_use`, and takes no result from the client."""
     if isinstance(name := block.fields.get("id"), str) and not re.fullmatch(_ID[1:-1], name):
         api = f"{spell(path)}.tool_use.id: String should match pattern '{_ID}'"
         yield Problem((*path, "id"), "A call's id may hold only letters, digits, `_` and `-`.", api)
@@ -180,7 +180,9 @@ def result_content(at: At, block: Block, path: Path) -> Problems:
         fix = removing((*path, "is_error")) if fields["is_error"] is False else None
         yield Problem(path, "A result cannot have both `status` and `is_error`.", fix=fix)
     elif failed and not kinds:
-        yield Problem(path, "An error result cannot be empty.", f"{place}: content cannot be empty if `is_error` is true")
+        yield Problem(
+            path, "An error result cannot be empty.", f"{place}: content cannot be empty if `is_error` is true"
+        )
     elif failed and kinds != {"text"}:
         api = f"{place}: all content must be type `text` if `is_error` is true"
         yield Problem(path, "An error result can hold only text.", api)
@@ -197,7 +199,9 @@ def server_call_unpaired(at: At) -> Problems:
     """A server tool's call and result both stay in the assistant's turn. A call may stay open only while that turn is
     paused, or while the user sends nothing but tool results."""
     for made in at.after.calls.abandoned if at.message.role == "user" else ():
-        names = ("`mcp_tool_use`", "mcp") if made.block.type == "mcp_tool_use" else (f"`{made.name}` tool use", made.name)
+        names = (
+            ("`mcp_tool_use`", "mcp") if made.block.type == "mcp_tool_use" else (f"`{made.name}` tool use", made.name)
+        )
         api = (
             f"messages.{made.path[1]}: {names[0]} with id `{made.id}` was found without a corresponding "
             f"`{names[1]}_tool_result` block"
@@ -208,7 +212,9 @@ def server_call_unpaired(at: At) -> Problems:
             yield Problem((*at.path, "content", n), "No server call comes before this result.")
 
 
-@family.rule("request", failing=case(ASK, CALL, _RUNNING, tools=TOOLS), passing=case(ASK, CALL, _RUNNING, tools=_WAITING))
+@family.rule(
+    "request", failing=case(ASK, CALL, _RUNNING, tools=TOOLS), passing=case(ASK, CALL, _RUNNING, tools=_WAITING)
+)
 def async_result(context: Context) -> Problems:
     """Once any result in the history is running or late, the request needs the wait tool, and the tool that was called
     must stay defined as a custom tool."""

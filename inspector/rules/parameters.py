@@ -11,7 +11,7 @@ from inspector.api.wording import about, byte_size
 from inspector.rules.context import Context
 from inspector.rules.examples import MARK, Repeated, case, user
 from inspector.rules.fields import COUNTED, REQUEST
-from inspector.rules.rule import Family, Problem, Problems, removing, setting_to
+from inspector.rules.rule import Family, Problem, Problems, Severity, removing, setting_to
 
 family = Family("Parameters")
 
@@ -31,12 +31,14 @@ def _sampling(request: Request) -> dict[str, Json]:
     return {name: value for name in _SAMPLING if (value := request.get(name)) is not None}
 
 
-@family.rule("request", failing=case(temperature=0, on=_samples, via=_NEW), passing=case(temperature=0, on=_samples, via=_OLD))
+@family.rule(
+    "request", failing=case(temperature=0, on=_samples, via=_NEW), passing=case(temperature=0, on=_samples, via=_OLD)
+)
 def sampling_in_new_version(context: Context) -> Problems:
     """API version 2026-10-21, which SDK 2 sends, rejects `temperature`, `top_p` and `top_k` on every model. While the
     version is unknown this is a note; `--api-version` supplies it."""
     for name in _sampling(context.request) if context.setting.version in (None, NEW_VERSION) else ():
-        severity = None if context.setting.version else "note"
+        severity: Severity | None = None if context.setting.version else "note"
         yield Problem((name,), f"API version {NEW_VERSION} rejects `{name}`.", None, None, severity, removing((name,)))
 
 
@@ -59,12 +61,21 @@ def sampling(context: Context) -> Problems:
         elif thinks and (name != "top_p" or number < 0.95):
             api = f"`temperature` may only be set to 1 {_THINKING}" if name == "temperature" else None
             yield Problem(path, f"This `{name}` is not allowed while thinking is on.", api, fix=fix)
-    if model and _samples(model) and given.keys() >= {"temperature", "top_p"} and context.setting.version != NEW_VERSION:
+    if (
+        model
+        and _samples(model)
+        and given.keys() >= {"temperature", "top_p"}
+        and context.setting.version != NEW_VERSION
+    ):
         api = "`temperature` and `top_p` cannot both be specified for this model. Please use only one."
-        yield Problem(("top_p",), f"{model.id} takes `temperature` or `top_p`, not both.", api, fix=removing(("top_p",)))
+        yield Problem(
+            ("top_p",), f"{model.id} takes `temperature` or `top_p`, not both.", api, fix=removing(("top_p",))
+        )
 
 
-@family.rule("request", failing=case(via=Envelope(api_version="2024-01-01")), passing=case(via=_NEW), severity="warning")
+@family.rule(
+    "request", failing=case(via=Envelope(api_version="2024-01-01")), passing=case(via=_NEW), severity="warning"
+)
 def unknown_api_version(context: Context) -> Problems:
     """The versions are 2023-06-01 and 2026-10-21. Another may be newer than the inspector, so this is a warning."""
     if (version := context.setting.version) not in (None, OLD_VERSION, NEW_VERSION):
@@ -79,7 +90,9 @@ def max_tokens(context: Context) -> Problems:
     if type(value) is int and value < 0:
         yield Problem(("max_tokens",), "`max_tokens` cannot be negative.", "… must be greater than or equal to 0")
     elif type(value) is int and model and 0 < (most := model.max_output) < value:
-        api = f"max_tokens: {value} > {most}, which is the maximum allowed number of output tokens for {request.model_id}"
+        api = (
+            f"max_tokens: {value} > {most}, which is the maximum allowed number of output tokens for {request.model_id}"
+        )
         fix = setting_to(("max_tokens",), most, f"make it {most}")
         yield Problem(("max_tokens",), f"{model.id} writes at most {most:,} tokens.", api, fix=fix)
 
@@ -107,7 +120,12 @@ def prewarm_conflict(context: Context) -> Problems:
 def prompt_too_long(context: Context) -> Problems:
     """The prompt must fit the model's context window. Its size is an estimate, so this is an error only far beyond."""
     model, tokens = context.setting.model, context.prompt.tokens()
-    if model and tokens > model.context and not context.setting.counting and not context.request.get("context_management"):
+    if (
+        model
+        and tokens > model.context
+        and not context.setting.counting
+        and not context.request.get("context_management")
+    ):
         message = f"The prompt has {about(tokens)} tokens, and the window of {model.id} is {model.context:,}."
         api = f"prompt is too long: … tokens > {model.context} maximum"
         yield Problem(("messages",), message, api, severity="error" if tokens > _SURELY_OVER * model.context else None)
@@ -137,7 +155,9 @@ def stop_sequences(context: Context) -> Problems:
         yield Problem(("stop_sequences",), "The stop sequences are too long.", "stop_sequences: total length: 0..2,500")
 
 
-@family.rule("request", failing=case(metadata={"user_id": "user@mail.example"}), passing=case(metadata={"user_id": "u-7f3a"}))
+@family.rule(
+    "request", failing=case(metadata={"user_id": "user@mail.example"}), passing=case(metadata={"user_id": "u-7f3a"})
+)
 def user_id(context: Context) -> Problems:
     """`metadata.user_id` is an opaque id of up to 512 characters, never an e-mail address."""
     path = ("metadata", "user_id")

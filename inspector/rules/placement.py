@@ -147,7 +147,9 @@ def system_content(at: At) -> Problems:
             yield Problem((*at.path, "content", n), f"A system message cannot hold a `{block.type}` block.", api)
 
 
-@family.rule("message", "system", failing=case(ASK, system()), passing=case(ASK, system(output_config={"effort": "low"})))
+@family.rule(
+    "message", "system", failing=case(ASK, system()), passing=case(ASK, system(output_config={"effort": "low"}))
+)
 def system_empty(at: At) -> Problems:
     """A system message needs content, unless it is there to set the effort."""
     if at.message.content in ([], "", None) and not at.message.is_directive:

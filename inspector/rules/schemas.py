@@ -9,7 +9,7 @@ from inspector.api.path import Path, spell
 from inspector.api.values import Json, Object, as_list, as_object, as_text, children, dig
 from inspector.rules.context import Context, Setting
 from inspector.rules.examples import case, tool
-from inspector.rules.rule import Family, Problem, Problems, setting_to
+from inspector.rules.rule import Family, Problem, Problems, Severity, setting_to
 
 family = Family("Strict schemas")
 
@@ -73,7 +73,9 @@ def _judge(schema: Json, root: Path, place: str, setting: Setting) -> Problems:
         yield Problem(root, "A strict schema cannot be recursive.", api)
 
 
-@family.rule("tool", failing=case(tools=[tool(strict=True)]), passing=case(tools=[tool(strict=True, input_schema=_CLOSED)]))
+@family.rule(
+    "tool", failing=case(tools=[tool(strict=True)]), passing=case(tools=[tool(strict=True, input_schema=_CLOSED)])
+)
 def strict_schema(setting: Setting, tool: Object, path: Path) -> Problems:
     """A strict tool's schema is compiled to a grammar. Every object needs `additionalProperties: false`, and numeric
     bounds, most array bounds, recursion and external references are not supported. Other tools are not checked."""
@@ -122,10 +124,14 @@ def strict_limits(context: Context) -> Problems:
     optional = sum(name not in as_list(node.get("required")) for name, _, node in parameters)
     unions = sum(isinstance(dig(x, "type"), list) or bool(dig(x, "anyOf")) for _, x, _ in parameters)
     path = ("tools",) if strict else context.prompt.features.get("output-format", ())
-    severity = "warning" if "known-keywords" in model.quirks else "error"
+    severity: Severity = "warning" if "known-keywords" in model.quirks else "error"
     if optional > (limit := limits["optional_parameters"]):
         api = f"Schemas contains too many optional parameters ({optional}), which would make grammar compilation …"
-        yield Problem(path, f"The strict schemas have {optional} optional parameters, over {limit}.", api, None, severity)
+        yield Problem(
+            path, f"The strict schemas have {optional} optional parameters, over {limit}.", api, None, severity
+        )
     if unions > (limit := limits["union_parameters"]):
-        api = f"Schemas contains too many parameters with union types ({unions} parameters with type arrays or anyOf). …"
+        api = (
+            f"Schemas contains too many parameters with union types ({unions} parameters with type arrays or anyOf). …"
+        )
         yield Problem(path, f"The strict schemas have {unions} union parameters, over {limit}.", api, None, severity)

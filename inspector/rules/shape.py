@@ -17,7 +17,17 @@ family = Family("Shape")
 _NAMES = {str: "a string", int: "a whole number", bool: "true or false", list: "a list", dict: "an object"}
 _API_TYPES = {int: "Input should be a valid integer", list: "Input should be a valid array"}
 _ROLES = ("user", "assistant", "system")
-_RESPONSE_ONLY = ("id", "type", "model", "stop_reason", "stop_sequence", "stop_details", "usage", "container", "diagnostics")
+_RESPONSE_ONLY = (
+    "id",
+    "type",
+    "model",
+    "stop_reason",
+    "stop_sequence",
+    "stop_details",
+    "usage",
+    "container",
+    "diagnostics",
+)
 
 
 def _mismatches(value: Object, known: fields.Fields, path: Path, api_path: Path) -> Problems:
@@ -30,7 +40,9 @@ def _mismatches(value: Object, known: fields.Fields, path: Path, api_path: Path)
         elif item is not None and (not isinstance(item, kinds) or (kinds is int and isinstance(item, bool))):
             wanted = " or ".join(_NAMES[kind] for kind in (kinds if isinstance(kinds, tuple) else (kinds,)))
             wording = _API_TYPES.get(kinds) if isinstance(kinds, type) else None
-            yield Problem((*path, key), f"`{key}` must be {wanted}.", wording and f"{spell((*api_path, key))}: {wording}")
+            yield Problem(
+                (*path, key), f"`{key}` must be {wanted}.", wording and f"{spell((*api_path, key))}: {wording}"
+            )
 
 
 def _strangers(keys: Iterable[str], known: fields.Fields, path: Path, api_path: Path) -> Problems:
@@ -79,8 +91,8 @@ def message_shape(at: At) -> Problems:
         api = f'messages: Unexpected role "{message.role}". Allowed roles are "user", "assistant" or "system"'
         yield Problem((*at.path, "role"), f"The role must be user, assistant or system, not `{message.role}`.", api)
     if message.content is None and message.role != "system":
-        api = None if "content" in message.fields else f"messages.{at.index}.content: Field required"
-        yield Problem((*at.path, "content"), "`content` is required.", api)
+        absent = None if "content" in message.fields else f"messages.{at.index}.content: Field required"
+        yield Problem((*at.path, "content"), "`content` is required.", absent)
 
 
 def _block_shape(block: Json, path: Path) -> Problems:

@@ -98,7 +98,9 @@ def unsupported_by_platform(context: Context) -> Problems:
 def unknown_model(context: Context) -> Problems:
     """Nothing that depends on the model is checked for one that the table lacks. Add it to your own `models.toml`."""
     if context.request.model_id and not context.setting.model:
-        yield Problem(("model",), f"{context.request.model_id} is not in the model table, so its limits are not checked.")
+        yield Problem(
+            ("model",), f"{context.request.model_id} is not in the model table, so its limits are not checked."
+        )
 
 
 @family.rule(

@@ -49,7 +49,9 @@ def thinking_mode(context: Context) -> Problems:
         yield Problem(("thinking", "type"), message, api, fix=fix or removing(("thinking",)))
 
 
-@family.rule("request", failing=case(thinking=_budget(8192), on=_manual), passing=case(thinking=_budget(2048), on=_manual))
+@family.rule(
+    "request", failing=case(thinking=_budget(8192), on=_manual), passing=case(thinking=_budget(2048), on=_manual)
+)
 def thinking_budget(context: Context) -> Problems:
     """A manual budget is at least 1,024 tokens, and less than `max_tokens` unless thinking is interleaved with tool
     calls."""
@@ -71,7 +73,9 @@ def thinking_budget(context: Context) -> Problems:
 
 
 @family.rule(
-    "request", failing=case(thinking={"type": "adaptive", "budget_tokens": 2048}), passing=case(thinking={"type": "adaptive"})
+    "request",
+    failing=case(thinking={"type": "adaptive", "budget_tokens": 2048}),
+    passing=case(thinking={"type": "adaptive"}),
 )
 def thinking_option(context: Context) -> Problems:
     """Adaptive thinking has no budget, and thinking that is off has no options at all."""
@@ -81,10 +85,14 @@ def thinking_option(context: Context) -> Problems:
         off = mode in ("disabled", "between_tools") and key != "type"
         if value is not None and (off or (mode, key) == ("adaptive", "budget_tokens")):
             api = f"thinking.{mode}.{key}: Extra inputs are not permitted"
-            yield Problem(("thinking", key), f"Thinking of type {mode} has no `{key}`.", api, fix=removing(("thinking", key)))
+            yield Problem(
+                ("thinking", key), f"Thinking of type {mode} has no `{key}`.", api, fix=removing(("thinking", key))
+            )
 
 
-@family.rule("block", *THINKING, failing=case(ASK, assistant(thought("..."), text("Yes.")), AGAIN), passing=case(*_THOUGHT))
+@family.rule(
+    "block", *THINKING, failing=case(ASK, assistant(thought("..."), text("Yes.")), AGAIN), passing=case(*_THOUGHT)
+)
 def thinking_signature(at: At, block: Block, path: Path) -> Problems:
     """The model reads the reasoning sealed in the signature, so a block goes back exactly as it came. Offline, only an
     empty signature or an obvious stand-in can be told from a real one."""
@@ -94,7 +102,9 @@ def thinking_signature(at: At, block: Block, path: Path) -> Problems:
         yield Problem(path, f"This thinking block's `{field}` is empty or a stand-in.", api)
 
 
-@family.rule("message", "assistant", severity="warning", failing=case(ASK, assistant(thought()), AGAIN), passing=case(*_THOUGHT))
+@family.rule(
+    "message", "assistant", severity="warning", failing=case(ASK, assistant(thought()), AGAIN), passing=case(*_THOUGHT)
+)
 def ends_in_thinking(at: At) -> Problems:
     """A reply that ran out of tokens while thinking is rejected on some routes when it is sent back."""
     if at.message.blocks and at.message.blocks[-1].type == "thinking" and not (at.next and at.next.role == "assistant"):
@@ -127,7 +137,8 @@ def stale_thinking(context: Context) -> Problems:
     severity: Severity = "note" if behaviour == "drop_block" else "error" if certain else "warning"
     first, others = stale[0], f", and {len(stale) - 1} after it" * (len(stale) > 1)
     api = (
-        f"{spell(first.path)}: Invalid `signature` in `thinking` block. The block is bound to a different conversation. "
+        f"{spell(first.path)}: Invalid `signature` in `thinking` block. "
+        "The block is bound to a different conversation. "
         'Remove the block, or set `thinking.block_binding.prefix_mismatch_behavior` to "drop_block".'
     )
     message = f"{_CHANGES[first.reason]} since request {first.origin.number}, which invalidates this thinking{others}."

@@ -110,7 +110,9 @@ def tool_reference_unresolved(at: At, block: Block, path: Path) -> Problems:
 def tool_type_unsupported(setting: Setting, tool: Object, path: Path) -> Problems:
     """Newer models drop some versions of Anthropic's own tools."""
     if (model := setting.model) and (kind := tool.get("type")) in model.rejected_tools:
-        yield Problem(path, f"{model.id} does not support {kind}.", f"'{model.id}' does not support tool types: {kind}.…")
+        yield Problem(
+            path, f"{model.id} does not support {kind}.", f"'{model.id}' does not support tool types: {kind}.…"
+        )
 
 
 def _forceable(model: Model) -> bool:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Hashable, Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import zip_longest
-from os.path import commonprefix
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
@@ -15,7 +14,7 @@ from inspector.api.path import Path, spell
 from inspector.api.request import LISTED, Request
 from inspector.api.secrets import hide_keys, hide_tokens
 from inspector.api.values import Json, Object, dig
-from inspector.api.wording import excerpt
+from inspector.api.wording import common_start, excerpt
 
 Mark: TypeAlias = Literal["same", "removed", "added"]
 Span: TypeAlias = tuple[Mark, str]
@@ -33,7 +32,13 @@ class Change(Struct, frozen=True):
 
     @property
     def heading(self) -> str:
-        what = f"moved from {spell(self.origin)}" if self.origin else "keys reordered" if self.kind == "reordered" else self.kind
+        what = (
+            f"moved from {spell(self.origin)}"
+            if self.origin
+            else "keys reordered"
+            if self.kind == "reordered"
+            else self.kind
+        )
         return f"{spell(self.path)} {what}"
 
 
@@ -55,7 +60,7 @@ def _clipped(text: str) -> str:
 
 def word_changes(old: str, new: str) -> list[Span]:
     old, new = hide_keys(old), hide_keys(new)
-    skipped = max(0, len(commonprefix([old, new])) - 4 * _CONTEXT)
+    skipped = max(0, common_start(old, new) - 4 * _CONTEXT)
     olds, news = (re.findall(r"\w+|\s+|.", text[skipped : skipped + 200_000], re.DOTALL) for text in (old, new))
     spans: list[Span] = []
     position = 0
@@ -112,7 +117,9 @@ def _compare_lists(
     for a, b, c, d in stretches:
         for n in (n for n in range(c, d) if moves.get(n, n) != n):
             yield Change((*path, n), "moved", [("same", excerpt(dumps(new[n]), 120))], (*path, moves[n]))
-        for was, now in zip_longest((n for n in range(a, b) if n not in sources), (n for n in range(c, d) if n not in moves)):
+        for was, now in zip_longest(
+            (n for n in range(a, b) if n not in sources), (n for n in range(c, d) if n not in moves)
+        ):
             if was is not None and now is not None and _alike(old[was], new[now]):
                 yield from _compare(old[was], new[now], (*path, now))
                 continue
@@ -123,7 +130,8 @@ def _compare_lists(
 def changes(old: Request, new: Request) -> Iterator[Change]:
     old, new = hide_tokens(old), hide_tokens(new)
     differing = [key for key in old.fields | new.fields if old.fields.get(key) is not new.fields.get(key)]
-    yield from _compare_objects(*({key: x.get(key) for key in differing if key in x.fields} for x in (old, new)), ())
+    before, after = ({key: request.get(key) for key in differing if key in request.fields} for request in (old, new))
+    yield from _compare_objects(before, after, ())
     if old.fields.get("messages") is new.fields.get("messages") is LISTED:
-        raws = ([message.raw for message in request.messages] for request in (old, new))
-        yield from _compare_lists(old.get("messages"), new.get("messages"), *raws, ("messages",))
+        olds, news = ([message.raw for message in request.messages] for request in (old, new))
+        yield from _compare_lists(old.get("messages"), new.get("messages"), olds, news, ("messages",))

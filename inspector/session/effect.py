@@ -10,13 +10,14 @@ from inspector.api.wording import about, plural
 from inspector.cache.divergence import divergence
 from inspector.cache.keys import Keys
 from inspector.cache.misses import Earlier, Miss, judge
-from inspector.cache.store import Store
+from inspector.cache.store import Forecast, Store
 from inspector.history.thinking import Lost, Origins
 from inspector.prompt.prompt import Prompt
 
 
 class Effect(Struct, frozen=True):
     cached: bool  # the first request caches anything at all
+    forecast: Forecast
     miss: Miss | None
     lost: list[Lost]
     rewrites: Path | None  # where the second departs from the first, if it is no plain append
@@ -47,7 +48,9 @@ class Effect(Struct, frozen=True):
 class Baseline:
     """A request as loaded or last sent, for others to be compared with. Time plays no part."""
 
-    def __init__(self, request: Request, number: int = 1, origins: Origins | None = None, *, valid: bool = True) -> None:
+    def __init__(
+        self, request: Request, number: int = 1, origins: Origins | None = None, *, valid: bool = True
+    ) -> None:
         """Unless it is `valid`, the request cannot be where its own thinking blocks came from."""
         self.prompt = Prompt(request)
         self.origins = origins.fork() if origins else Origins()
@@ -59,10 +62,11 @@ class Baseline:
         self._earlier = Earlier(number, exchange, request, forecast.reach)
 
     def effect_of(self, prompt: Prompt) -> Effect:
-        miss, old = judge(prompt, _timeless(prompt.request), self._earlier, self._store).miss, self.prompt
+        outcome, old = judge(prompt, _timeless(prompt.request), self._earlier, self._store), self.prompt
         reason = divergence(old, prompt, ("messages", old.count - 1, "content", 10**9))
         cached = self._earlier.reach is not None
-        return Effect(cached, miss if miss and miss.is_loss else None, self.origins.lost(prompt), reason and reason.path)
+        miss = outcome.miss if outcome.miss and outcome.miss.is_loss else None
+        return Effect(cached, outcome.forecast, miss, self.origins.lost(prompt), reason.path if reason else None)
 
 
 def _timeless(request: Request) -> Exchange:

@@ -90,6 +90,13 @@ class Report(Struct, frozen=True, eq=False):
             return miss_line(self.miss)
         return self.outcome.remark or exchange.failure or ("" if self.against else "new conversation")
 
+    def figures(self) -> list[str]:
+        """Read, written, uncached and cost, for a table."""
+        usage, estimated = self.usage, self.exchange.usage is None
+        tokens = [count(each, estimated=estimated) for each in (usage.read, usage.write, usage.uncached)]
+        cost = "?" if self.cost is None else dollars(self.cost, estimated=estimated)
+        return [*tokens, cost] if self.billed else ["-"] * 4
+
     def miss_facts(self) -> list[str]:
         """What happened, where, what it cost and what to do."""
         if not self.miss:

@@ -7,13 +7,14 @@ from inspector.api.path import spell
 from inspector.cache.misses import Miss, diagnosis
 from inspector.prompt.prompt import MessageState, Prompt
 from inspector.prompt.tools import State
-from inspector.rules import rule
+from inspector.rules.rule import Finding as RuleFinding
+from inspector.rules.rule import Severity
 from inspector.session.report import Report
 
 
 class Finding(Struct, frozen=True):
     rule: str
-    severity: rule.Severity
+    severity: Severity
     path: str
     message: str
     api_message: str | None
@@ -80,9 +81,17 @@ class Caching(Struct, frozen=True):
     remark: str | None
 
 
-def findings_of(findings: list[rule.Finding]) -> list[Finding]:
+def findings_of(findings: list[RuleFinding]) -> list[Finding]:
     return [
-        Finding(x.rule.name, x.severity, spell(x.path), x.message, x.api_message, x.error_code, x.fix and x.fix.label)
+        Finding(
+            x.rule.name,
+            x.severity,
+            spell(x.path),
+            x.message,
+            x.api_message,
+            x.error_code,
+            x.fix.label if x.fix else None,
+        )
         for x in findings
     ]
 
@@ -91,10 +100,13 @@ def rendering_of(prompt: Prompt) -> Rendering:
     messages, pending = prompt.request.messages[: prompt.count], prompt.step.pending
     return Rendering(
         prompt.tokens(),
-        Effort(prompt.effort.level or None, pending and pending.level),
+        Effort(prompt.effort.level or None, pending.level if pending else None),
         {tool.name: tool.state for tool in prompt.step.tools.all()},
         [Message(index, message.role, prompt.state(index)) for index, message in enumerate(messages)],
-        [Breakpoint(spell(x.path), x.ttl, x.automatic, x.place and prompt.tokens(x.place)) for x in prompt.breakpoints],
+        [
+            Breakpoint(spell(x.path), x.ttl, x.automatic, prompt.tokens(x.place) if x.place else None)
+            for x in prompt.breakpoints
+        ],
         prompt.estimate(None)[1],
         prompt.betas_needed,
     )
@@ -111,15 +123,17 @@ def _rounded(usd: float | None) -> float | None:
 def miss_of(miss: Miss) -> CacheMiss:
     reason, path = miss.reason, spell(miss.reason.path or ()) or None
     figures = miss.lost_tokens, _rounded(miss.lost_usd)
-    return CacheMiss(reason.cause, path, miss.against, reason.detail, *figures, reason.before, reason.after, reason.remedy)
+    return CacheMiss(
+        reason.cause, path, miss.against, reason.detail, *figures, reason.before, reason.after, reason.remedy
+    )
 
 
 def caching_of(report: Report) -> Caching:
     exchange = report.exchange
     return Caching(
         _split(report.predicted),
-        exchange.usage and _split(exchange.usage),
-        report.miss and miss_of(report.miss),
+        _split(exchange.usage) if exchange.usage else None,
+        miss_of(report.miss) if report.miss else None,
         list(map(spell, report.stale_thinking)),
         report.conversation,
         report.rejected,

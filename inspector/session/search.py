@@ -14,7 +14,9 @@ REPLY: Path = ("reply",)
 
 def _holds(value: Json, needle: str) -> bool:
     if isinstance(value, dict | list):
-        return any(needle in str(key).casefold() * isinstance(key, str) or _holds(x, needle) for key, x in children(value))
+        return any(
+            needle in str(key).casefold() * isinstance(key, str) or _holds(x, needle) for key, x in children(value)
+        )
     return needle in str(value).casefold()
 
 

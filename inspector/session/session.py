@@ -43,7 +43,8 @@ class Session:
         findings = check(prompt, lost, self.ignore) if exact else []
         outcome = self._outcome(prompt, exchange, link)
         number, conversation = len(self.reports) + 1, self._conversation(link, prompt, exchange)
-        report = Report(number, exchange, request, conversation, link and link.number, findings, lost, outcome)
+        against = link.number if link else None
+        report = Report(number, exchange, request, conversation, against, findings, lost, outcome)
         if report.billed:
             self._remember(report, prompt)
         elif not link:
@@ -55,6 +56,10 @@ class Session:
         """The findings for a request that is not in the log, in the light of those that are."""
         prompt = Prompt(request)
         return check(prompt, self.origins.lost(prompt), self.ignore)
+
+    def restarted(self) -> "Session":
+        """An empty one, for sending a request that someone wrote: it was never sent, so it has cached nothing."""
+        return Session(self.ignore)
 
     def forecast(self, request: Request) -> Usage:
         """What the cache would do with a request now, without adding it."""
@@ -75,7 +80,7 @@ class Session:
         if exchange.refused:
             return Outcome(judge(prompt, exchange, None, self._store).forecast)
         earlier = None
-        if link:
+        if link and (exchange.simulated or not link.exchange.simulated):  # a rehearsal cached nothing for real
             reach = self.reports[link.number - 1].outcome.forecast.reach
             earlier = Earlier(link.number, link.exchange, link.request, reach if _cached(link.exchange) else None)
         return judge(prompt, exchange, earlier, self._store)
@@ -92,7 +97,9 @@ class Session:
 
     def _remember(self, report: Report, prompt: Prompt) -> None:
         exchange, reply = report.exchange, report.exchange.reply()
-        link = Link(report.number, exchange, report.request, reply, head_of(prompt), prompt.step.bond, report.conversation)
+        link = Link(
+            report.number, exchange, report.request, reply, head_of(prompt), prompt.step.bond, report.conversation
+        )
         self._links[report.number] = link
         self._lineage.add(link)
         if _cached(exchange):

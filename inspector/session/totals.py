@@ -37,8 +37,9 @@ class Totals(Struct, frozen=True):
 
     def ranking(self) -> list[str]:
         return [
-            f"{loss.cause:<16}{plural(loss.misses, 'miss'):>10}{count(loss.tokens, estimated=self.estimated):>12} tokens"
-            f"{dollars(loss.usd, estimated=self.estimated):>11}"
+            f"{loss.cause:<16}{plural(loss.misses, 'miss'):>10}"
+            f"{count(loss.tokens, estimated=self.estimated):>12} tokens"
+            + dollars(loss.usd, estimated=self.estimated).rjust(11)
             for loss in self.losses
         ]
 
