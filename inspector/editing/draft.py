@@ -1,0 +1,56 @@
+"""A request being edited. Versions share all that an edit leaves alone, so undo needs no limit."""
+
+from typing import NamedTuple
+
+from inspector.api.path import Path
+from inspector.api.request import Request
+
+
+class Edit(NamedTuple):
+    request: Request
+    path: Path  # where the cursor goes
+    label: str
+
+
+class Draft:
+    def __init__(self, request: Request) -> None:
+        self.base = request  # as loaded or last sent
+        self.saved = request
+        self._done = [Edit(request, (), "")]
+        self._undone: list[Edit] = []
+
+    @property
+    def request(self) -> Request:
+        return self._done[-1].request
+
+    @property
+    def edited(self) -> bool:
+        return self.request is not self.base
+
+    @property
+    def unsaved(self) -> bool:
+        return self.request is not self.saved
+
+    def apply(self, edit: Edit) -> None:
+        if not edit.request.is_same(self.request):
+            self._done.append(edit)
+            self._undone.clear()
+
+    def amend(self, since: Request, edit: Edit) -> None:
+        """Replaces the edit made after `since`, so that one spell of typing is one step to undo."""
+        if len(self._done) > 1 and self._done[-2].request is since and self.request is not since:
+            self._done.pop()
+        self.apply(edit)
+
+    def undo(self) -> Edit | None:
+        """The edit that was taken back, if there was one."""
+        if len(self._done) == 1:
+            return None
+        self._undone.append(self._done.pop())
+        return self._undone[-1]
+
+    def redo(self) -> Edit | None:
+        if not self._undone:
+            return None
+        self._done.append(self._undone.pop())
+        return self._done[-1]
