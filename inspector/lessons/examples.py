@@ -1,0 +1,17 @@
+"""The example files that ship with the inspector."""
+
+from pathlib import Path
+
+from inspector.logs.log import Log
+
+FOLDER = Path(__file__).parent.with_name("examples")
+EXAMPLES = {
+    "tour.json": ("A tour", "reminders, tool changes, effort and breakpoints"),
+    "misplaced-message.json": ("A misplaced message", "a 400, and its fix"),
+    "synthetic-agent-log.jsonl": ("An agent's log", "synthetic: 30 requests, 4 planted faults"),
+}
+
+
+def example_log(name: str) -> Log:
+    """As if pasted, so that saving asks for a name instead of writing into the package."""
+    return Log(name, pasted=(FOLDER / name).read_text(encoding="utf-8"))

@@ -1,0 +1,57 @@
+"""Judges a lesson's task, with the same engine that judges any request."""
+
+from collections.abc import Iterator
+
+from inspector.api.path import spell
+from inspector.editing.view import View
+from inspector.lessons.lesson import Goal, Seen
+from inspector.prompt.outline import entries
+from inspector.prompt.prompt import Prompt
+from inspector.session.effect import effect_between
+from inspector.session.session import Session
+
+
+def _sees(prompt: Prompt, wanted: Seen) -> bool:
+    def scoped(path: tuple[str | int, ...]) -> bool:
+        return len(path) == 2 and prompt.request.messages[int(path[1])].turn_scoped
+
+    return any(
+        wanted.text.casefold() in piece.text.casefold()
+        for entry in entries(prompt)
+        if entry.role == wanted.role and wanted.turn_scoped in (None, scoped(entry.path))
+        for piece in entry.pieces
+    )
+
+
+def _shortfalls(goal: Goal, view: View, session: Session) -> Iterator[str]:
+    prompt = view.prompt
+    for finding in view.findings:
+        if finding.severity == "error" or finding.rule.name in goal.without:
+            yield f"{spell(finding.path) or 'the request'} still has a problem."
+    if goal.continues:
+        effect = effect_between(session.reports[goal.continues - 1].request, view.request, session.origins)
+        yield from [f"it {effect.sentence()}."] * (not effect.harmless)
+    for seen in goal.sees:
+        kind = (
+            "a live reminder"
+            if seen.turn_scoped
+            else f"a {'lasting ' * (seen.turn_scoped is False)}{seen.role} message"
+        )
+        yield from [f"the model does not see “{seen.text}” in {kind}."] * (not _sees(prompt, seen))
+    for seen in goal.never_sees:
+        yield from [f"the model still sees “{seen.text}” in a {seen.role} message."] * _sees(prompt, seen)
+    for name, state in goal.tools.items():
+        tool = prompt.step.tools.get(name)
+        yield from [f"`{name}` is not {state}."] * (not tool or tool.state != state)
+    if goal.effort and prompt.effort.level != goal.effort:
+        yield f"the next reply is written at effort {prompt.effort.level}, not {goal.effort}."
+    for place, ttl in goal.breakpoints.items():
+        found = any(
+            f"{spell(point.path)}.".startswith(f"{place}.") and point.ttl == ttl for point in prompt.breakpoints
+        )
+        yield from [f"{place} has no {ttl} breakpoint."] * (not found)
+
+
+def unmet(goal: Goal, view: View, session: Session) -> str:
+    """The first thing that is still missing; empty once the task is done."""
+    return next(_shortfalls(goal, view, session), "")

@@ -1,0 +1,53 @@
+"""Writes the files that are made from the code: the rules page, the table of keys and the example log."""
+
+import re
+from itertools import groupby
+from pathlib import Path
+
+from inspector.rules.book import RULES, spelled_out
+from inspector.rules.rule import GLYPHS
+from inspector.tui.keys import KEYS, shown
+from scripts.synthetic import FAULTS, as_lines, tool_loop
+
+ROOT = Path(__file__).parent.parent
+
+_RULES_INTRODUCTION = """# Rules
+
+<!-- Made by `make docs` from inspector/rules/. -->
+
+✖ is an error: the API will reject the request. ▲ is a warning: it may, or the request wastes money or does not do what
+was meant. ● is a note. A rule reports at a lower level where the request leaves doubt, as with an unknown model.
+`--ignore NAME` silences a rule, and `inspector rules NAME` prints its entry.
+"""
+
+
+def rules_page() -> str:
+    parts = [_RULES_INTRODUCTION]
+    for family, rules in groupby(RULES.values(), lambda rule: rule.family):
+        parts.append(f"## {family}\n")
+        for rule in rules:
+            examples = f"// Fails\n{spelled_out(rule.failing)}\n\n// Passes\n{spelled_out(rule.passing)}"
+            parts.append(f"**{GLYPHS[rule.severity]} {rule.name}.** {rule.explanation}\n")
+            parts.append(f"<details><summary>Examples</summary>\n\n```jsonc\n{examples}\n```\n\n</details>\n")
+    return "\n".join(parts)
+
+
+def with_key_table(page: str) -> str:
+    rows = ["| | Keys | Action |", "|---|---|---|"]
+    for group, keys in KEYS.items():
+        rows += [f"| {group * (key is keys[0])} | `{'` `'.join(shown(key))}` | {key.help} |" for key in keys]
+    return re.sub(r"(?s)(?<=<!-- keys -->\n).*(?=<!-- /keys -->)", lambda _: "\n".join(rows) + "\n", page)
+
+
+def generated() -> dict[Path, str]:
+    keys = ROOT / "docs/keys-and-commands.md"
+    return {
+        ROOT / "docs/rules.md": rules_page(),
+        keys: with_key_table(keys.read_text(encoding="utf-8")),
+        ROOT / "inspector/examples/synthetic-agent-log.jsonl": "".join(as_lines(tool_loop(30, 300, FAULTS))),
+    }
+
+
+if __name__ == "__main__":
+    for file, text in generated().items():
+        file.write_text(text, encoding="utf-8")
