@@ -1,0 +1,80 @@
+"""Where text is typed: the panel for part of the request, and the dialog for a paste."""
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Vertical
+from textual.content import Content
+from textual.events import Paste
+from textual.widgets import TextArea
+
+from inspector.api.errors import InputError
+from inspector.api.wording import visible
+from inspector.editing.buffer import MOST_CHARACTERS, Buffer, TextBuffer
+from inspector.tui.dialogs import Dialog
+from inspector.tui.widgets import Prose
+
+
+class Editor(Vertical):
+    def __init__(self, buffer: Buffer, *, overwrite: bool) -> None:
+        """With `overwrite`, the text is a placeholder that the first key replaces."""
+        super().__init__()
+        is_text = isinstance(buffer, TextBuffer)
+        self.buffer, self._overwrite = buffer, overwrite and is_text
+        self.area = TextArea(buffer.text, compact=True, show_line_numbers=not is_text, tab_behavior="indent")
+        self.area.indent_width, self.area.cursor_blink = 2, False
+        self.error: InputError | None = None
+        self.warned = False  # that closing now would drop what cannot be read
+        self._complaint = Prose(most=2)
+        self.border_title = Content(f"editing {buffer.title} as {'text' if is_text else 'JSON'}")
+
+    def compose(self) -> ComposeResult:
+        yield from (self.area, self._complaint)
+
+    def on_mount(self) -> None:
+        self.area.focus()
+        if self._overwrite:
+            self.area.select_all()
+        elif isinstance(self.buffer, TextBuffer):
+            self.area.move_cursor(self.area.document.end)
+
+    def point_at(self, error: InputError | None) -> None:
+        self.error, self.warned = error, False
+        if error is None:
+            return self._complaint.show(())
+        line, at = (
+            self.area.document.lines[min(error.line or 1, self.area.document.line_count) - 1],
+            (error.column or 1) - 1,
+        )
+        near = (
+            (f"  {line[max(0, at - 24) : at].lstrip()}", "dim"),
+            (line[at : at + 1] or " ", "match"),
+            (line[at + 1 : at + 12], "dim"),
+        )
+        return self._complaint.show(((f"✖ {error}", "error"), *near))
+
+
+class _PasteArea(TextArea):
+    async def _on_paste(self, event: Paste) -> None:
+        """Into an empty area, a paste is the whole answer: a large one would be slow to show."""
+        if not self.text and isinstance(self.screen, PasteDialog):
+            event.prevent_default().stop()
+            self.screen.answer(event.text)
+
+
+class PasteDialog(Dialog[str]):
+    BINDINGS = [Binding("ctrl+s", "open")]
+
+    def __init__(self, text: str, complaint: str) -> None:
+        super().__init__("Paste a request", [("ctrl+s", "open"), ("esc", "cancel")])
+        self._area = _PasteArea(
+            visible(text) if len(text) < MOST_CHARACTERS else "", compact=True, show_line_numbers=True
+        )
+        self._about = (
+            (complaint, "error") if complaint else ("Paste or type JSON, a Python call or a curl command.", "dim")
+        )
+
+    def body(self) -> ComposeResult:
+        yield from (Prose((self._about,), id="above", most=5), self._area)
+
+    def action_open(self) -> None:
+        self.answer(self._area.text)
