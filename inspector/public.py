@@ -35,9 +35,17 @@ def check(
     return findings_of(engine.check(Prompt(_request(body, arguments, platform, api_version)), ignore=names))
 
 
-def render(body: Body = None, /, *, at: int | None = None, **arguments: Any) -> Rendering:
+def render(
+    body: Body = None,
+    /,
+    *,
+    at: int | None = None,
+    platform: str | None = None,
+    api_version: str | None = None,
+    **arguments: Any,
+) -> Rendering:
     """What the model sees. With `at`, what it saw when it wrote `messages[at]`. The rest is as for `check`."""
-    request = _request(body, arguments, None, None)
+    request = _request(body, arguments, platform, api_version)
     if at is not None and not 0 <= at <= len(request.messages):
         raise InputError(f"at={at} is outside the {len(request.messages)} messages")
     return rendering_of(Prompt(request, at))

@@ -46,13 +46,18 @@ def cli() -> None:
     """
 
 
-def run(arguments: list[str]) -> int:
+def _invoke(arguments: list[str]) -> int:
     try:
         with cli.make_context("inspector", arguments) as context:
-            status: int | None = cli.invoke(context)
-        sys.stdout.flush()
-    except click.exceptions.Exit as done:
+            return int(cli.invoke(context))
+    except click.exceptions.Exit as done:  # after --help
         return done.exit_code
+
+
+def run(arguments: list[str]) -> int:
+    try:
+        status = _invoke(arguments)
+        sys.stdout.flush()
     except click.ClickException as error:
         error.show()
         return UNREADABLE
@@ -68,7 +73,7 @@ def run(arguments: list[str]) -> int:
             return _PIPE_CLOSED
         complain(f"cannot write the output: {error.strerror}")
         return UNREADABLE
-    return status or 0
+    return status
 
 
 def main() -> None:

@@ -3,7 +3,7 @@ import click
 from inspector.api.errors import InputError
 from inspector.api.path import spell
 from inspector.api.wording import joined, plural
-from inspector.cli.inputs import Inputs, input_options, json_option
+from inspector.cli.inputs import Inputs, files_argument, input_options, json_option
 from inspector.cli.output import FINE, indented, say, say_json
 from inspector.logs.log import Log
 from inspector.prompt.breakdown import breakdown
@@ -17,15 +17,14 @@ _MARGIN = 17
 
 
 @click.command("render")
-@click.argument("file")
+@files_argument
 @click.option("--request", "which", metavar="N|all", help="Which request. Default: the last.")
 @click.option("--at", type=click.IntRange(min=0), metavar="K", help="What the model saw when it wrote messages.K.")
 @click.option("--tokens", is_flag=True, help="Show where the tokens go instead.")
-@click.argument("more", nargs=-1, metavar="")
 @json_option
 @input_options
 def command(
-    file: str, more: tuple[str, ...], which: str | None, at: int | None, tokens: bool, as_json: bool, inputs: Inputs
+    files: tuple[str, ...], which: str | None, at: int | None, tokens: bool, as_json: bool, inputs: Inputs
 ) -> int:
     """Show what the model sees."""
 
@@ -46,10 +45,10 @@ def command(
         return FINE
 
     if which == "all":
-        return inputs.each((file, *more), show_all)
+        return inputs.each(files, show_all)
     if which is not None and not which.isdecimal():
         raise click.BadParameter("give a number, counted from 1, or `all`", param_hint="--request")
-    for name in (file, *more):
+    for name in files:
         log, _, report = inputs.pick(name, None if which is None else int(which))
         show(log, report)
     return FINE

@@ -34,6 +34,11 @@ class View(Struct, frozen=True, eq=False):
         return self.effect.miss if self.effect else self.report.miss
 
     @property
+    def is_refused(self) -> bool:
+        """By the API itself, and not edited since."""
+        return self.report.exchange.refused and not self.effect
+
+    @property
     def focus(self) -> Path:
         """Where a reader should look first: at what is wrong, or else at what is new."""
         wrong = [self.report.refusal_path * (not self.effect), *(x.path for x in errors(self.findings)[:1])]

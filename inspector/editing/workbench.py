@@ -2,9 +2,12 @@
 
 import os
 from collections.abc import Collection, Iterator
+from functools import lru_cache
 from pathlib import Path
 from threading import Lock
 from time import monotonic
+
+from msgspec.structs import replace
 
 from inspector.api.errors import InputError
 from inspector.api.exchange import Exchange
@@ -19,7 +22,7 @@ from inspector.logs.log import Log
 from inspector.prompt.prompt import Prompt
 from inspector.rules.engine import check, errors
 from inspector.rules.rule import Finding
-from inspector.session.effect import Baseline
+from inspector.session.effect import Baseline, Effect
 from inspector.session.report import Report
 from inspector.session.session import Session
 
@@ -40,8 +43,9 @@ class Workbench:
         self.drafts: dict[int, Draft] = {}
         self.loading = True
         self.sends = 0
+        self.hypothetical = False  # the request in view is yet to be sent, as in a lesson
         self._slots: dict[Draft, Path] = {}
-        self._baseline: tuple[Report, Baseline] | None = None
+        self._baseline_of = lru_cache(maxsize=2)(self._new_baseline)
         self._adding = Lock()  # a send can end while the log still loads
         self._keeping = Lock()
         self._stamp = self._file_stamp()
@@ -158,22 +162,37 @@ class Workbench:
             forecast = report.outcome.forecast if cached else None
             return View(report, report.prompt(), report.findings, forecast, answer=exchange if answered else None)
         prompt = Prompt(request)
-        effect = self._baseline_of(report).effect_of(prompt)
+        effect = self._effect_of(prompt)
         findings = check(prompt, effect.lost, self.session.ignore)
         forecast = effect.forecast if effect.cached else None
         return View(report, prompt, findings, forecast, effect, frozenset(report.request.messages))
 
+    def _effect_of(self, prompt: Prompt) -> Effect:
+        report = self.report
+        effect = self._baseline_of(self._last_sent).effect_of(prompt)
+        if report.lost_cache and report.against and (effect.miss or self.unsent):
+            mended = self._baseline_of(self.session.reports[report.against - 1]).effect_of(prompt)
+            return replace(mended, regains=report.against) if mended.harmless else effect
+        return effect
+
     def check(self, request: Request) -> list[Finding]:
         """The findings that another version of the draft would have."""
         prompt = Prompt(request)
-        return check(prompt, self._baseline_of(self.report).origins.lost(prompt), self.session.ignore)
+        return check(prompt, self._baseline_of(self._last_sent).origins.lost(prompt), self.session.ignore)
 
-    def _baseline_of(self, report: Report) -> Baseline:
-        known = self._baseline
-        if not known or known[0] is not report:
-            valid = not errors(report.findings)
-            self._baseline = known = report, Baseline(report.request, report.number, self.session.origins, valid=valid)
-        return known[1]
+    @property
+    def unsent(self) -> bool:
+        """The request in view never reached the cache."""
+        return self.report.rejected or (self.hypothetical and not self.sends)
+
+    @property
+    def _last_sent(self) -> Report:
+        return self.session.reports[self.report.against - 1] if self.unsent and self.report.against else self.report
+
+    def _new_baseline(self, report: Report) -> Baseline:
+        before = self.session.reports[report.against - 1].request if report.against else None
+        valid = not errors(report.findings)
+        return Baseline(report.request, report.number, self.session.origins, valid=valid, before=before)
 
     def join(self, exchange: Exchange, source: Request) -> Report:
         """Puts a send on the timeline and goes there. The draft, with its undo history, comes along."""

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict, deque
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 
 from msgspec import Struct
 
@@ -58,6 +58,7 @@ class Lineage:
             self._clues["replied", link.reply.bond].append(link)
         if last := next(_assistant_turns(link.request), None):
             self._clues["ended", last.bond].append(link)
+            self._clues["whole", link.bond].append(link)
         elif opening := _opening(link.request):
             self._clues["opened", opening.bond].append(link)
             self._clues["opened under", hash(link.head)].append(link)
@@ -80,7 +81,9 @@ class Lineage:
         siblings = self._related(prompt, "ended", turns[0])
         repeats = [link for link in siblings if _extends(prompt, link) or _ends_alike(request, link)]
         earlier = (self._related(prompt, "ended", turn) for turn in turns[1:])
-        for links in (repeats, self._related(prompt, "replied", turns[0]), *earlier, openers, siblings):
+        # However many turns were added at once, a request that is wholly repeated is continued.
+        extended = (self._known("whole", step.bond) for step in reversed(prompt.steps))
+        for links in chain([repeats, self._related(prompt, "replied", turns[0])], earlier, extended, [openers, siblings]):
             if links:
                 return _best(prompt, links)
         return self._reworded(prompt, opening) if len(turns) == 1 else None

@@ -105,8 +105,10 @@ class Lesson(Struct, forbid_unknown_fields=True, eq=False):
         return Log(str(File(self.file).parent / name))
 
     def bench(self, step: Step) -> Workbench:
-        bench = Workbench(self._log(step.log) if step.log else Log(self.title, pasted=self._text(step.show)))
+        log = self._log(step.log) if step.log else Log(self.title, pasted=self._text(step.show))
+        bench = Workbench(log, ignore={"betas-needed"})  # the first row of the view names them already
         list(bench.load())
+        bench.hypothetical = True
         bench.document, bench.number = None, step.request or len(bench.session.reports)
         if not 0 < bench.number <= len(bench.session.reports):
             raise InputError(f"there is no request {bench.number}")

@@ -37,18 +37,19 @@ class Breakdown(Struct, frozen=True):
 
 def breakdown(prompt: Prompt) -> Breakdown:
     blocks: list[Share] = []
-    tokens = unknown = 0
+    preamble = round(prompt.overhead * prompt.anchor.scale + prompt.anchor.offset)
+    tokens, unknown = preamble, 0
     for place in reversed(list(prompt.places_back())):
-        now, hidden = prompt.tokens(place), prompt.estimate(place)[1]
+        now, hidden = max(tokens, prompt.tokens(place)), prompt.estimate(place)[1]
         label = place.block.text("name") or place.block.type
         blocks.append(Share(place.path, label, now - tokens, hidden - unknown))
         tokens, unknown = now, hidden
-    sections: list[Share] = []
+    sections = [Share(("not in the file" if prompt.anchor.offset else "the API's own preamble",), "", preamble, 0)]
     for block in blocks:
         in_messages = block.path[0] == "messages"
         path = block.path[: 1 + in_messages]
         label = prompt.request.messages[int(path[1])].role if in_messages else str(path[0])
-        same = sections and sections[-1].label == label and sections[-1].path[0] == path[0]
+        same = sections[-1].label == label and sections[-1].path[0] == path[0]
         last = sections.pop() if same else Share(path, label, 0, 0)
         sections.append(Share(last.path, label, last.tokens + block.tokens, last.unknown + block.unknown))
     sections.append(Share(("live reminders, framing",), "", prompt.tokens() - tokens, 0))

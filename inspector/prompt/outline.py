@@ -1,5 +1,6 @@
 """The prompt, piece by piece, each with the reason why it is or is not there."""
 
+import re
 from collections.abc import Iterator
 
 from msgspec import Struct
@@ -14,6 +15,7 @@ from inspector.prompt.prompt import Breakpoint, Prompt
 from inspector.prompt.tools import Change, is_deferred, name_of
 
 _NAMES_SHOWN = 40
+_DATE = re.compile(r"-\d{4}-\d\d-\d\d$")
 _CHANGE_NOTES = {
     "defined": "defined here",
     "redefined": "replaces the earlier definition",
@@ -55,7 +57,7 @@ def settings_entry(prompt: Prompt) -> Entry:
     if request.betas is None and prompt.betas_needed:
         notes.append(f"needs the betas {', '.join(prompt.betas_needed)}")
     elif request.betas:
-        notes.append(f"betas {', '.join(request.betas)}")
+        notes.append(f"betas: {', '.join(_DATE.sub('', beta) for beta in request.betas)}")
     return Entry((), "", [_note((), note) for note in notes])
 
 

@@ -21,6 +21,7 @@ class Effect(Struct, frozen=True):
     miss: Miss | None
     lost: list[Lost]
     rewrites: Path | None  # where the second departs from the first, if it is no plain append
+    regains: int | None = None  # the request whose cache the first one lost, and the second reads again
 
     @property
     def stale(self) -> list[Path]:
@@ -38,7 +39,7 @@ class Effect(Struct, frozen=True):
             cause = "" if start else f": {self.miss.reason.detail}"
             cache = f"loses the cache {start}({about(self.miss.lost_tokens)} tokens){cause}"
         elif self.cached:
-            cache = "keeps the cache"
+            cache = f"wins back the cache of request {self.regains}" if self.regains else "keeps the cache"
         else:
             cache = f"changes the prefix at {spell(self.rewrites[:2])}" if self.rewrites else "keeps the prefix"
             cache += ", though nothing was cached" * (not self.stale)
@@ -49,17 +50,29 @@ class Baseline:
     """A request as loaded or last sent, for others to be compared with. Time plays no part."""
 
     def __init__(
-        self, request: Request, number: int = 1, origins: Origins | None = None, *, valid: bool = True
+        self,
+        request: Request,
+        number: int = 1,
+        origins: Origins | None = None,
+        *,
+        valid: bool = True,
+        before: Request | None = None,
     ) -> None:
-        """Unless it is `valid`, the request cannot be where its own thinking blocks came from."""
+        """Unless it is `valid`, the request cannot be where its own thinking blocks came from. What the request
+        `before` it cached is still there to be read."""
         self.prompt = Prompt(request)
         self.origins = origins.fork() if origins else Origins()
         if valid:
             self.origins.adopt(number, self.prompt)
-        exchange, self._store = _timeless(request), Store()
-        forecast = self._store.forecast(self.prompt, Keys(self.prompt), exchange)
+        self._store = Store()
+        if before:
+            self._cache(Prompt(before))
+        self._earlier = Earlier(number, _timeless(request), request, self._cache(self.prompt).reach)
+
+    def _cache(self, prompt: Prompt) -> Forecast:
+        forecast = self._store.forecast(prompt, Keys(prompt), _timeless(prompt.request))
         self._store.commit(forecast, None)
-        self._earlier = Earlier(number, exchange, request, forecast.reach)
+        return forecast
 
     def effect_of(self, prompt: Prompt) -> Effect:
         outcome, old = judge(prompt, _timeless(prompt.request), self._earlier, self._store), self.prompt

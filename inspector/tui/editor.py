@@ -15,6 +15,8 @@ from inspector.tui.widgets import Prose
 
 
 class Editor(Vertical):
+    BINDINGS = [Binding("escape", "screen.escape", priority=True)]  # the text area would take it to move the focus
+
     def __init__(self, buffer: Buffer, *, overwrite: bool) -> None:
         """With `overwrite`, the text is a placeholder that the first key replaces."""
         super().__init__()

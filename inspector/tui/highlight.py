@@ -32,7 +32,7 @@ _JSON = JsonLexer()
 
 @lru_cache(maxsize=256)
 def _role(token: _TokenType) -> str:
-    return next((role for family, role in _ROLES.items() if token in family), "")
+    return next((role for family, role in _ROLES.items() if token[: len(family)] == family), "")
 
 
 def _lexed(lexer: Lexer, text: str) -> Spans:

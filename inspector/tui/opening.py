@@ -116,12 +116,12 @@ class Opening(Teaching, Moving):
     async def _ask_for_paste(self) -> bool:
         from inspector.tui.editor import PasteDialog
 
-        text, complaint = "", ""
-        while text := await self.ask(PasteDialog(text, complaint)) or "":
+        dialog = PasteDialog("", "")
+        while text := await self.ask(dialog):
             try:
                 return await self._open_paste(text)
             except InputError as error:
-                complaint = str(error)
+                dialog = PasteDialog(text, str(error))
         return False
 
     async def _open_paste(self, text: str) -> bool:

@@ -15,7 +15,7 @@ from inspector.session.report import APPROXIMATE, Report
 from inspector.session.totals import totals
 from inspector.tui.highlight import json_spans
 from inspector.tui.keys import KEYS, shown
-from inspector.tui.spans import Spans, sentence, stacked
+from inspector.tui.spans import HANG, Spans, sentence, stacked
 from inspector.tui.timeline import mark_of
 
 _MOST_CHANGES, _MOST_LINES = 200, 2_000
@@ -36,7 +36,7 @@ def plain(lines: Iterable[str], role: str = "") -> Spans:
 
 
 def table(rows: Iterable[tuple[str, str]], width: int, role: str = "dim") -> Spans:
-    return stacked(((f"{name:<{width}}", role), (value, "")) for name, value in rows)
+    return stacked(((f"{name:<{width}}", role), HANG, (value, "")) for name, value in rows)
 
 
 def help_page() -> Spans:

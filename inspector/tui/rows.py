@@ -74,7 +74,7 @@ class Rows:
             case ("messages", int(index)) if index < prompt.count:
                 return message_entry(prompt, index)
             case ("messages", index):
-                note = "the model wrote this reply from what is above" * (index == prompt.count)
+                note = "the model wrote this reply from what is above" if index == prompt.count else "comes later"
                 return Entry(section, "", [Piece(section, "note", note=note)])
             case ("messages",):
                 return Entry(

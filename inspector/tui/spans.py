@@ -17,6 +17,8 @@ from inspector.tui.theme import style
 Span: TypeAlias = tuple[str, str]  # text, and its role in the theme
 Spans: TypeAlias = tuple[Span, ...]
 
+HANG: Span = ("", "hang")  # the rest of the line wraps to this column
+
 
 def sentence(text: str, role: str = "") -> Spans:
     """One of our own sentences, whose backticks mark names."""
@@ -60,7 +62,8 @@ def _slice(line: list[Span], ends: list[int], start: int, stop: int) -> Iterator
 
 def _wrapped(line: list[Span], width: int, hang: int) -> Iterator[Spans]:
     text, ends = "".join([text for text, _ in line]), list(accumulate(len(text) for text, _ in line))
-    indent = min(len(text) - len(text.lstrip(" ")) + hang, width // 2)
+    column = ends[line.index(HANG)] if HANG in line else len(text) - len(text.lstrip(" ")) + hang
+    indent = min(column, width // 2)
     start, margin = 0, 0
     while True:
         stop = _fitting(text, start, width - margin)

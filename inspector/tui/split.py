@@ -33,6 +33,7 @@ class SplitView(Widget, can_focus=True):
         self._margin: int | None = 0  # while set, the next paint scrolls to show the cursor and so many lines more
         self._drawn: Layout | None = None
         self._frame: list[tuple[Spot, Line]] | None = None
+        self._framed_at = self.size
 
     @property
     def side(self) -> Side:
@@ -143,6 +144,8 @@ class SplitView(Widget, can_focus=True):
             spot, skipped, count = self.rows.after(spot), 0, count + len(lines)
 
     def _current_frame(self) -> list[tuple[Spot, Line]]:
+        if self._framed_at != self.size:  # a paint can come before the resize event
+            self._framed_at, self._frame, self._margin = self.size, None, self._margin or 0
         if self._frame is not None:
             return self._frame
 
@@ -177,10 +180,6 @@ class SplitView(Widget, can_focus=True):
     def _thumb(self, y: int, frame: list[tuple[Spot, Line]]) -> str:
         first, last = (self.rows.progress(frame[n][0]) * (self.height - 1) for n in (0, -1))
         return "▐" if round(first) <= y <= round(last) and last - first < self.height - 1 else " "
-
-    def on_resize(self) -> None:
-        self._frame = None
-        self._margin = self._margin or 0
 
     def on_click(self, event: events.Click) -> None:
         frame = self._current_frame()

@@ -35,7 +35,7 @@ def title(bench: Workbench, view: View, width: int, *, following: bool) -> Spans
     prompt, total = view.prompt, len(bench.session.reports)
     severities = [finding.severity for finding in view.findings]
     counts: list[Span] = [(f"  {glyph} {severities.count(x)}", x) for x, glyph in GLYPHS.items() if x in severities]
-    counts = counts or [("  ✔" * (not view.report.exchange.approximate and not view.report.rejected), "good")]
+    counts = counts or [("  ✔" * (not view.report.exchange.approximate and not view.is_refused), "good")]
     done = round(_BAR * bench.log.progress)
     facts = [  # with the order in which they give way
         (2, view.request.model_id[:60]),
@@ -56,6 +56,8 @@ def title(bench: Workbench, view: View, width: int, *, following: bool) -> Spans
 
 def cache_line(bench: Workbench, view: View, *, roomy: bool) -> Spans:
     report, effect = view.report, view.effect
+    if effect and bench.unsent and not report.against and not effect.stale:
+        return ()  # the original never reached the cache, and nothing came before it
     if effect:
         glyph, role = ("✔", "good") if effect.harmless else ("▲", "warning")
         return ((f"{glyph} This edit {effect.sentence()}", role),)
@@ -101,7 +103,7 @@ def in_force(view: View, cursor: Path) -> Spans:
     lines += [(), (("TOOLS  ", "tools"), (f"{sum(tool.state == 'offered' for tool in tools):,} offered", "bold"))]
     for tool in tools[:_TOOLS_LISTED]:
         glyph, role = _TOOL_STATES[tool.state]
-        how = joined(tool.how, tool.state * (tool.state not in ("offered", tool.how)))
+        how = "deferred" if (tool.how, tool.state) == ("declared", "deferred") else tool.how
         lines += [((f"{glyph} ", role), (tool.name[:200], "")), ((f"  {how} at {spell(tool.since[:2])}", "dim"),)]
     if more := len(tools[_TOOLS_LISTED:]):
         lines.append(((f"and {plural(more, 'more tool')}", "dim"),))
