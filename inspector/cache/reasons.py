@@ -59,9 +59,13 @@ def contrast(old: str, new: str) -> tuple[str, str]:
     """The two texts around their first difference, quoted."""
     same = common_start(old, new)
     start = max(0, same - _CONTEXT)
+    start = start and (old.find(" ", start - 1, same) + 1 or start)  # at a word, if there is one
 
     def quoted(text: str) -> str:
-        shown = text[start : same + _SHOWN].replace("\n", "↵")
-        return f"“{'…' * bool(start)}{shown}{'…' * (len(text) > same + _SHOWN)}”" if text else ""
+        end = same + _SHOWN
+        if end < len(text) and (space := text.rfind(" ", same + _SHOWN // 3, end + 1)) > 0:
+            end = space
+        shown = text[start:end].replace("\n", "↵")
+        return f"“{'…' * bool(start)}{shown}{'…' * (len(text) > end)}”" if text else ""
 
     return quoted(old), quoted(new)

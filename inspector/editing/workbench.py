@@ -190,9 +190,10 @@ class Workbench:
         return self.session.reports[self.report.against - 1] if self.unsent and self.report.against else self.report
 
     def _new_baseline(self, report: Report) -> Baseline:
-        before = self.session.reports[report.against - 1].request if report.against else None
+        sent = [self.session.reports[report.against - 1].request] if report.against else []
+        sent += [report.request] * (report is not self.report or not self.unsent)
         valid = not errors(report.findings)
-        return Baseline(report.request, report.number, self.session.origins, valid=valid, before=before)
+        return Baseline(report.request, report.number, self.session.origins, valid=valid, sent=sent)
 
     def join(self, exchange: Exchange, source: Request) -> Report:
         """Puts a send on the timeline and goes there. The draft, with its undo history, comes along."""

@@ -83,7 +83,9 @@ class Lineage:
         earlier = (self._related(prompt, "ended", turn) for turn in turns[1:])
         # However many turns were added at once, a request that is wholly repeated is continued.
         extended = (self._known("whole", step.bond) for step in reversed(prompt.steps))
-        for links in chain([repeats, self._related(prompt, "replied", turns[0])], earlier, extended, [openers, siblings]):
+        for links in chain(
+            [repeats, self._related(prompt, "replied", turns[0])], earlier, extended, [openers, siblings]
+        ):
             if links:
                 return _best(prompt, links)
         return self._reworded(prompt, opening) if len(turns) == 1 else None

@@ -6,7 +6,7 @@ from inspector.logs.log import Log
 
 FOLDER = Path(__file__).parent.with_name("examples")
 EXAMPLES = {
-    "tour.json": ("A tour", "reminders, tool changes, effort and breakpoints"),
+    "tour.json": ("A tour", "reminders, tools, effort, breakpoints"),
     "misplaced-message.json": ("A misplaced message", "a 400, and its fix"),
     "synthetic-agent-log.jsonl": ("An agent's log", "synthetic: 30 requests, 4 planted faults"),
 }

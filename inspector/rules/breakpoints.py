@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from inspector.api.envelope import Envelope
+from inspector.api.exchange import Usage
 from inspector.api.message import THINKING, Block, nested_blocks
 from inspector.api.models import catalog
 from inspector.api.path import Path, spell
@@ -230,7 +231,7 @@ def breakpoints_below_minimum(context: Context) -> Problems:
     last = next((point for point in reversed(prompt.breakpoints) if point.place), None)
     if model and last and not (context.setting.partial or context.setting.counting or prompt.estimate(last.place)[1]):
         tokens = prompt.tokens(last.place)
-        if tokens < _SURELY_SHORT * model.min_cache:
+        if tokens < _SURELY_SHORT * model.min_cache and not Usage.recorded(dig(prompt.response, "usage")).cached:
             message = (
                 f"Nothing is cached: the prefix has {about(tokens)} tokens and the minimum is {model.min_cache:,}."
             )

@@ -1,5 +1,7 @@
 """What going from one request to another does to the cache and to earlier thinking."""
 
+from collections.abc import Sequence
+
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -56,23 +58,20 @@ class Baseline:
         origins: Origins | None = None,
         *,
         valid: bool = True,
-        before: Request | None = None,
+        sent: Sequence[Request] | None = None,
     ) -> None:
-        """Unless it is `valid`, the request cannot be where its own thinking blocks came from. What the request
-        `before` it cached is still there to be read."""
+        """Unless it is `valid`, the request cannot be where its own thinking blocks came from. `sent` is what filled
+        the cache, if that was not this request alone."""
         self.prompt = Prompt(request)
         self.origins = origins.fork() if origins else Origins()
         if valid:
             self.origins.adopt(number, self.prompt)
-        self._store = Store()
-        if before:
-            self._cache(Prompt(before))
-        self._earlier = Earlier(number, _timeless(request), request, self._cache(self.prompt).reach)
-
-    def _cache(self, prompt: Prompt) -> Forecast:
-        forecast = self._store.forecast(prompt, Keys(prompt), _timeless(prompt.request))
-        self._store.commit(forecast, None)
-        return forecast
+        self._store, reach = Store(), None
+        for prompt in map(Prompt, [request] if sent is None else sent):
+            forecast = self._store.forecast(prompt, Keys(prompt), _timeless(prompt.request))
+            self._store.commit(forecast, None)
+            reach = forecast.reach
+        self._earlier = Earlier(number, _timeless(request), request, reach)
 
     def effect_of(self, prompt: Prompt) -> Effect:
         outcome, old = judge(prompt, _timeless(prompt.request), self._earlier, self._store), self.prompt

@@ -71,6 +71,7 @@ class Inspector(App[None]):
         self.theme = DARK.name
         self.animation_level = "none"
         self.main = Main(benches or [Workbench.opened(new_request())], options or Options())
+        self.main.vacant = not benches
         self._start: Start = "welcome" if start == "files" and not benches else start
 
     def get_default_screen(self) -> Screen[None]:

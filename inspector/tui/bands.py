@@ -20,6 +20,7 @@ _FOLDED_LINES, _CROWDED_LINES = 4, 2
 _REPLY_LINES, _OPEN_REPLY_LINES = 8, 2_000
 _LINE = 200  # characters: more than a line ever shows
 _TITLES = {"call": "call", "result": "call", "error": "error", "added": "good", "removed": "error", "media": "keyword"}
+_REMARK: Span = ("░ ", "dim")
 _TEXTS = {"thinking": "remark", "added": "dim"}
 
 
@@ -59,24 +60,13 @@ class Bands:
         if rows.is_heading(path):
             count = plural(len(rows.items(path)), "tool" if path == ("tools",) else "block")
             notes = [piece for piece in rows.pieces(path) if piece.path == path and piece.kind == "note"]
-            return [
-                Band(
-                    path,
-                    json_spans(self._brackets(path)[0]),
-                    self._right(notes, 1) or ((count * (not rows.plain), "dim"),),
-                )
-            ]
-        items = (
-            as_list(dig(rows.value(path), "content"))
-            if path == REPLY
-            else rows.items(path)
-            if path == section_of(path)
-            else []
-        )
-        if items and path != ("tools",):
+            right = self._right(notes, 1) or ((count * (not rows.plain), "dim"),)
+            return [Band(path, json_spans(self._brackets(path)[0]), right)]
+        items = as_list(dig(rows.value(path), "content")) if path == REPLY else rows.items(path)
+        if items and path == section_of(path) and path != ("tools",):
             return list(self._blocks(path, items))
         lines = _CROWDED_LINES if path[:1] == ("tools",) else _FOLDED_LINES
-        return [Band(path, json_spans(self._folded(path)), self._right(rows.pieces(path), lines), lines)]
+        return [Band(path, self._folded(path), self._right(rows.pieces(path), lines), lines)]
 
     def _json(self, value: Json) -> str:
         return dumps(_abridged(value, self._length))[: 6 * _LINE]
@@ -84,13 +74,13 @@ class Bands:
     def _label(self, path: Path) -> str:
         return f'"{path[0]}": ' if len(path) == 1 and path != REPLY else "  " * (path != section_of(path))
 
-    def _folded(self, path: Path) -> str:
+    def _folded(self, path: Path) -> Spans:
         value = self._rows.value(path)
         if path == ("tools",) and as_list(value):
-            return f'"tools": [{plural(len(value), "item")}]'
+            return ('"tools"', "name"), (f": [{plural(len(value), 'item')}]", "dim")
         if not path:
-            return self._json(value)[1:-1]
-        return "" if path == REPLY and value is None else self._label(path) + self._json(value)
+            return json_spans(self._json(value)[1:-1])
+        return () if path == REPLY and value is None else json_spans(self._label(path) + self._json(value))
 
     def _brackets(self, section: Path) -> tuple[str, str]:
         """What stands before and after a section's blocks."""
@@ -120,16 +110,17 @@ class Bands:
     def _piece(self, piece: Piece, text: str, lines: int | None, *, first: bool = True, last: bool = True) -> Spans:
         spans: list[Span] = []
         if piece.title and first:
-            spans += [(piece.title[: 10 * _LINE], _TITLES.get(piece.kind, "remark")), ("  " * bool(text), "")]
+            below = piece.kind == "result" and "\n" in text and lines != _CROWDED_LINES  # keeps its columns aligned
+            gap = "\n" if below else "  " * bool(text)
+            spans += [(piece.title[: 10 * _LINE], _TITLES.get(piece.kind, "remark")), (gap, "")]
         if text:
             is_json = piece.kind in ("call", "json") and first
             spans += json_spans(text) if is_json else text_spans(text, _TEXTS.get(piece.kind, ""))
         if piece.note and last and not self._rows.plain:
-            note = f"░ {piece.note}"
             # After a long text the note would be folded away with it.
             if lines and (len(text) > 30 * lines or text.count("\n") >= lines - 1):
-                return (f"{note}\n", "remark"), *spans
-            spans.append((f"{'  ' * bool(spans)}{note}", "remark"))
+                return _REMARK, (f"{piece.note}\n", "remark"), *spans
+            spans += [("  " * bool(spans), ""), _REMARK, (piece.note, "remark")]
         return tuple(spans)
 
     def _full(self, spot: Spot) -> Band:

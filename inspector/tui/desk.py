@@ -21,13 +21,14 @@ from inspector.tui.keys import ALL_KEYS
 from inspector.tui.spans import sentence
 from inspector.tui.split import NARROW, SplitView
 from inspector.tui.timeline import Timeline
-from inspector.tui.widgets import Items, Prose
+from inspector.tui.widgets import Items, Prose, framed
 
 P = ParamSpec("P")
 D = TypeVar("D", bound="Desk")
 T = TypeVar("T")
 
 _ROOMY = 32  # lines
+_FEW = 8  # requests
 _NEEDS = {key.action.partition("(")[0]: key.needs.split() for key in ALL_KEYS}
 
 
@@ -68,6 +69,7 @@ class Desk(Screen[None]):
         self.benches, self.bench, self.options = benches, benches[0], options
         self.view = self.bench.view()
         self.in_flow = self.following = False
+        self.vacant = False  # nothing has been opened yet
         self.untouched = True  # a log opens at its last request, unless the user has begun to read
         self.split, self.timeline = SplitView(self.view), Timeline()
         self.problems = Items(words.problem, id="problems", ground="background", lines=3)
@@ -79,7 +81,7 @@ class Desk(Screen[None]):
         self.side_panel.display = False
 
     def compose(self) -> ComposeResult:
-        self.side_panel.border_title = "in force"
+        self.side_panel.border_title = framed("in force")
         yield from (self.title_line, self.timeline, self.cache_line, Horizontal(self.split, self.side_panel))
         yield from (self.problems, self.narration, self.status, self.footer_line)
 
@@ -125,6 +127,7 @@ class Desk(Screen[None]):
         self.status.show(sentence(text, role))
 
     async def ask(self, dialog: Screen[T]) -> T:
+        dialog.set_class(self.vacant, "opaque")
         return await self.app.push_screen_wait(dialog)
 
     def show(self, view: View) -> None:
@@ -132,7 +135,7 @@ class Desk(Screen[None]):
         self.split.show(view)
         self.problems.show(view.findings)
         self.problems.display = bool(view.findings) and not self.split.rows.plain
-        self.problems.border_title = f"problems ({len(view.findings):,})"
+        self.problems.border_title = framed(f"problems ({len(view.findings):,})")
         if self.problems.has_focus and not self.problems.display:
             self.split.focus()
         self.show_surroundings()
@@ -144,6 +147,7 @@ class Desk(Screen[None]):
         self.title_line.show(words.title(bench, self.view, width - 2, following=self.following))
         several = len(bench.session.reports) > 1 or bool(bench.sends)
         self.timeline.display = several and height >= 16 and (roomy or not modes & {"typing", "task"})
+        self.timeline.set_class(roomy and len(bench.session.reports) > _FEW, "tall")
         self.timeline.show(bench.reports, bench.number)
         self.cache_line.show(words.cache_line(bench, self.view, roomy=roomy))
         self.on_split_view_moved()
@@ -180,6 +184,7 @@ class Desk(Screen[None]):
 
     def switch(self, bench: Workbench) -> None:
         self.bench, self.following, self.untouched = bench, False, True
+        self.vacant = False
         self.split.rows.toggled.clear()
         self.go_to_request(bench.number)
 

@@ -22,7 +22,7 @@ from inspector.tui import pages
 from inspector.tui.desk import Desk, flow
 from inspector.tui.dialogs import Ask, Choose, Page
 from inspector.tui.rows import section_of
-from inspector.tui.spans import Spans, sentence, stacked
+from inspector.tui.spans import Spans, padded, sentence, stacked
 
 if TYPE_CHECKING:
     from inspector.tui.editor import Editor
@@ -41,7 +41,8 @@ _MESSAGES_A_SECOND = 40_000  # roughly what analysis manages: typing waits about
 
 
 def _describe(entry: inserts.Insert | inserts.Submenu) -> Spans:
-    return (f"{entry.label + '…' * isinstance(entry, inserts.Submenu):<20} ".replace("`", ""), ""), (entry.hint, "dim")
+    label = sentence(entry.label + "…" * isinstance(entry, inserts.Submenu))
+    return *padded(label, 20), (f" {entry.hint}", "dim")
 
 
 class Editing(Desk):

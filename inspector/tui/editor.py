@@ -3,7 +3,6 @@
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Vertical
-from textual.content import Content
 from textual.events import Paste
 from textual.widgets import TextArea
 
@@ -11,7 +10,7 @@ from inspector.api.errors import InputError
 from inspector.api.wording import visible
 from inspector.editing.buffer import MOST_CHARACTERS, Buffer, TextBuffer
 from inspector.tui.dialogs import Dialog
-from inspector.tui.widgets import Prose
+from inspector.tui.widgets import Prose, framed
 
 
 class Editor(Vertical):
@@ -27,7 +26,7 @@ class Editor(Vertical):
         self.error: InputError | None = None
         self.warned = False  # that closing now would drop what cannot be read
         self._complaint = Prose(most=2)
-        self.border_title = Content(f"editing {buffer.title} as {'text' if is_text else 'JSON'}")
+        self.border_title = framed(f"editing {buffer.title} as {'text' if is_text else 'JSON'}")
 
     def compose(self) -> ComposeResult:
         yield from (self.area, self._complaint)

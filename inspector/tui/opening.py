@@ -46,7 +46,7 @@ class Opening(Teaching, Moving):
                 Offer("Unsaved", Path(kept.name).name, "from an earlier run", partial(self._recover, slot, kept))
                 for slot, kept in drafts
             ),
-            Offer("Start", "Lessons", "learn mid-conversation system messages; no API key needed", self.choose_lesson),
+            Offer("Start", "Lessons", "ten short ones; no API key needed", self.choose_lesson),
             Offer("Start", "Open a file…", "a request, log, transcript, HAR or cassette", self._pick_file),
             Offer("Start", "New request", "", partial(self._open_log, new_request())),
             Offer("Start", "Paste…", "JSON, a Python call or a curl command", self._ask_for_paste),
@@ -74,6 +74,7 @@ class Opening(Teaching, Moving):
                     return
             except InputError as error:
                 await self.ask(Page("Cannot open it", ((str(error), "error"),)))
+        self.vacant = False
 
     async def _return_to(self, bench: Workbench) -> bool:
         self.leave_lesson()

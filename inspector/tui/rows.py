@@ -82,7 +82,12 @@ class Rows:
                 )
             case ("reply",):
                 return reply_entry(view.answer.content if view.answer else [])
-        return {("tools",): tools_entry, ("system",): system_entry}.get(section, settings_entry)(prompt)  # type: ignore[arg-type]
+            case ("tools",):
+                return tools_entry(prompt)
+            case ("system",):
+                return system_entry(prompt)
+        settings = Piece(section, "note", note=f"settings: {', '.join(view.request.settings) or 'none'}")
+        return Entry(section, "", settings_entry(prompt).pieces or [settings])
 
     def pieces(self, path: Path) -> list[Piece]:
         section = section_of(path)

@@ -60,7 +60,7 @@ class Sending(Desk):
         request = streamed(outgoing(source))
         if predicted := errors(self.bench.check(request)):
             reason = sentence("Held back, because the API would reject it. Forcing it checks that prediction.")
-            text = stacked([reason, (), *map(words.problem, predicted[:_ERRORS_LISTED])])
+            text = stacked([reason, (), *(words.problem(x, with_fix=False) for x in predicted[:_ERRORS_LISTED])])
             if not await self.ask(Page("Not sent", text, {"!": "send it anyway"})):
                 return
         if not (sender := await self._agreed(request)):

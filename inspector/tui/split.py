@@ -145,7 +145,7 @@ class SplitView(Widget, can_focus=True):
 
     def _current_frame(self) -> list[tuple[Spot, Line]]:
         if self._framed_at != self.size:  # a paint can come before the resize event
-            self._framed_at, self._frame, self._margin = self.size, None, self._margin or 0
+            self._framed_at, self._frame, self._margin = self.size, None, self.height // 4
         if self._frame is not None:
             return self._frame
 

@@ -8,6 +8,7 @@ from inspector.lessons.lesson import Lesson, built_in
 from inspector.tui.desk import Desk, flow
 from inspector.tui.dialogs import Choose
 from inspector.tui.spans import Spans, sentence, stacked
+from inspector.tui.widgets import framed
 
 
 class Teaching(Desk):
@@ -84,9 +85,9 @@ class Teaching(Desk):
         if not (lesson := self.lesson):
             return None
         if self._step < len(lesson.steps):
-            self.narration.border_title = f"step {self._step + 1} of {len(lesson.steps)}"
+            self.narration.border_title = framed(f"step {self._step + 1} of {len(lesson.steps)}")
             return self.narration.show(sentence(lesson.steps[self._step].say))
-        self.narration.border_title = "your turn"
+        self.narration.border_title = framed("your turn")
         missing = unmet(lesson.task.goal, self.bench.view() if view.at is not None else view, self.bench.session)
         if not missing:
             return self.narration.show(stacked([(("✔ Done. ", "added"), *sentence(lesson.task.praise))]))

@@ -5,14 +5,21 @@ from typing import Generic, TypeVar
 
 from textual import events
 from textual.binding import Binding
+from textual.content import Content
 from textual.geometry import Size
 from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
+from inspector.api.wording import visible
 from inspector.tui.spans import Spans, paint, wrap
 
 T = TypeVar("T")
+
+
+def framed(title: str) -> Content:
+    """For the top border of a panel, which leaves no space around its title."""
+    return Content(f" {visible(title)} ")
 
 
 class Prose(Widget):

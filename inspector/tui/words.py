@@ -78,9 +78,9 @@ def cache_line(bench: Workbench, view: View, *, roomy: bool) -> Spans:
     return stacked([first, *[(("   ".join(facts), "dim"),)] * (roomy and bool(facts))])
 
 
-def problem(finding: Finding) -> Spans:
+def problem(finding: Finding, *, with_fix: bool = True) -> Spans:
     place = (f"{GLYPHS[finding.severity]} {spell(finding.path) or 'request'}  ", finding.severity)
-    fix = (("  f", "key"), *sentence(f"\u00a0{finding.fix.label}", "good")) if finding.fix else ()
+    fix = (("  f", "key"), *sentence(f"\u00a0{finding.fix.label}", "good")) if finding.fix and with_fix else ()
     return place, *sentence(finding.message), *fix
 
 

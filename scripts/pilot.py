@@ -1,0 +1,66 @@
+"""Drives the real app without a terminal, for the screenshots, the benchmarks and the tests."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from pathlib import Path
+from time import monotonic
+from unittest.mock import patch
+
+from textual.pilot import Pilot
+
+from inspector.editing.workbench import Workbench
+from inspector.logs.log import Log
+from inspector.tui.app import Inspector, Start
+
+_PATIENCE = 60  # seconds
+_INHERITED = ("ANTHROPIC_", "CLAUDE_", "XDG_", "NO_COLOR", "TEXTUAL")
+
+
+@contextmanager
+def sandbox(home: Path, url: str) -> Iterator[None]:
+    """An environment with none of the user's files or credentials, in which calls can only go to `url`."""
+    kept = {k: v for k, v in os.environ.items() if not k.startswith(_INHERITED) and not k.lower().endswith("_proxy")}
+    own = {"HOME": str(home), "ANTHROPIC_API_KEY": "dummy-key", "ANTHROPIC_BASE_URL": url}
+    with patch.dict(os.environ, kept | own, clear=True):
+        yield
+
+
+class User:
+    def __init__(self, app: Inspector, pilot: Pilot[None]) -> None:
+        self.app, self.main, self.pilot = app, app.main, pilot
+
+    @property
+    def lines(self) -> list[str]:
+        return [strip.text for strip in self.app.screen._compositor.render_strips()]
+
+    @property
+    def screen(self) -> str:
+        return "\n".join(self.lines)
+
+    async def press(self, keys: str) -> None:
+        """Names of keys, separated by spaces."""
+        for key in keys.split():
+            await self.pilot.press(key)
+            await self.pilot.pause()
+
+    async def type(self, text: str) -> None:
+        await self.pilot.press(*text)
+
+    async def until(self, condition: Callable[[], object]) -> None:
+        deadline = monotonic() + _PATIENCE
+        while not condition():
+            assert monotonic() < deadline, f"waited in vain, at:\n{self.screen}"
+            await asyncio.sleep(0.01)
+
+    async def see(self, text: str) -> None:
+        await self.until(lambda: text in self.screen)
+
+
+@asynccontextmanager
+async def using(*logs: Log | Path, size: tuple[int, int] = (160, 50), start: Start = "files") -> AsyncIterator[User]:
+    app = Inspector([Workbench.opened(x if isinstance(x, Log) else Log(str(x))) for x in logs], start=start)
+    async with app.run_test(size=size) as pilot:
+        await pilot.pause()
+        yield User(app, pilot)
