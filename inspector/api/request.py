@@ -96,10 +96,11 @@ class Request(Struct, frozen=True, eq=False):
         return b"{%b}" % b",".join(b"%b:%b" % (dumps(key).encode(), self.field_bytes(key)) for key in self.fields)
 
     def is_same(self, other: "Request") -> bool:
-        return self.betas == other.betas and len(self.messages) == len(other.messages) and self._raws() == other._raws()
-
-    def _raws(self) -> tuple[object, ...]:
-        return [(key, part.raw) for key, part in self.fields.items()], [message.raw for message in self.messages]
+        if self.betas != other.betas or len(self.messages) != len(other.messages):
+            return False
+        fields = [[(key, part.raw) for key, part in request.fields.items()] for request in (self, other)]
+        pairs = zip(reversed(self.messages), reversed(other.messages), strict=True)  # edits tend to be near the end
+        return fields[0] == fields[1] and all(ours.raw == theirs.raw for ours, theirs in pairs)
 
     def with_messages(self, messages: Iterable[Message]) -> Self:
         return replace(self, fields={**self.fields, "messages": LISTED}, messages=tuple(messages))
@@ -162,6 +163,10 @@ def _updated(value: Json, path: Path, change: Callable[[Json], Json]) -> Json:
 
 def shared_prefix(first: tuple[Message, ...], second: tuple[Message, ...]) -> int:
     """How many leading messages the two share, by identity."""
+    if first is second:
+        return len(first)
+    if not (first and second and first[0] is second[0]):
+        return 0
     return next(compress(count(), map(is_not, first, second)), min(len(first), len(second)))
 
 

@@ -5,7 +5,7 @@ from msgspec import Struct
 from inspector.api.exchange import Exchange
 from inspector.api.message import Part
 from inspector.api.path import Path, prompt_order
-from inspector.api.request import Request, shared_prefix
+from inspector.api.request import Request
 from inspector.cache.misses import Miss
 from inspector.cache.store import Forecast
 from inspector.prompt.prompt import Prompt
@@ -21,7 +21,8 @@ class View(Struct, frozen=True, eq=False):
     findings: list[Finding]
     forecast: Forecast | None = None  # None where the cache plays no part
     effect: Effect | None = None  # of the edits, if there are any
-    original: frozenset[Part] = frozenset()  # of an edited request: the messages that it had before
+    kept: int = 0  # of an edited request: how many messages at its start are untouched
+    original: frozenset[Part] = frozenset()  # and the messages that it had after those
     answer: Exchange | None = None
     at: int | None = None  # the reply that the model is about to write, while travelling through the turns
 
@@ -47,8 +48,7 @@ class View(Struct, frozen=True, eq=False):
 
     @property
     def first_change(self) -> Path:
-        index = shared_prefix(self.report.request.messages, self.request.messages)
-        return next((path for path in (("tools",), ("system",)) if self.is_changed(path)), ("messages", index))
+        return next((path for path in (("tools",), ("system",)) if self.is_changed(path)), ("messages", self.kept))
 
     def is_changed(self, path: Path) -> bool:
         old, new = self.report.request, self.request
@@ -57,7 +57,7 @@ class View(Struct, frozen=True, eq=False):
         if not path:
             return _settings(old) != _settings(new)
         if path[0] == "messages" and len(path) > 1:
-            return new.messages[int(path[1])] not in self.original
+            return int(path[1]) >= self.kept and new.messages[int(path[1])] not in self.original
         return old.fields.get(str(path[0])) is not new.fields.get(str(path[0]))
 
     def caching(self, path: Path) -> str:

@@ -13,7 +13,7 @@ from inspector.api.errors import InputError
 from inspector.api.exchange import Exchange
 from inspector.api.jsontext import dumps
 from inspector.api.models import catalog
-from inspector.api.request import Request
+from inspector.api.request import Request, shared_prefix
 from inspector.editing import recovery
 from inspector.editing.draft import Draft
 from inspector.editing.view import View
@@ -165,7 +165,8 @@ class Workbench:
         effect = self._effect_of(prompt)
         findings = check(prompt, effect.lost, self.session.ignore)
         forecast = effect.forecast if effect.cached else None
-        return View(report, prompt, findings, forecast, effect, frozenset(report.request.messages))
+        kept = shared_prefix(report.request.messages, request.messages)
+        return View(report, prompt, findings, forecast, effect, kept, frozenset(report.request.messages[kept:]))
 
     def _effect_of(self, prompt: Prompt) -> Effect:
         report = self.report

@@ -5,7 +5,6 @@ import re
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from operator import attrgetter
 
 from msgspec.structs import replace
 
@@ -19,29 +18,45 @@ _UNSETTLED = 8  # the last few messages change from line to line, as breakpoints
 _CONVERSATIONS = 8
 
 
+class _History:
+    """The settled messages of one conversation, and their text as a log line has it."""
+
+    def __init__(self, first: Message, separator: bytes) -> None:
+        self.messages: tuple[Message, ...] = (first,)
+        self.text, self._separator = bytearray(first.raw), separator
+
+    def extend(self, messages: tuple[Message, ...]) -> None:
+        for message in messages[len(self.messages) :]:
+            self.text += self._separator + message.raw
+        self.messages = max(self.messages, messages, key=len)
+
+
 class Shorthand:
     def __init__(self) -> None:
-        self._histories: deque[tuple[Message, ...]] = deque(maxlen=_CONVERSATIONS)
+        self._histories: deque[_History] = deque(maxlen=_CONVERSATIONS)
 
     def read(self, line: bytes, parse: Callable[[bytes], Exchange | None]) -> Exchange | None:
         """The same as `parse(line)`."""
-        exchange = self._read_shortened(line, parse) or parse(line)
-        if exchange and (settled := exchange.request.messages[:-_UNSETTLED]):
-            self._histories.appendleft(settled)
+        if not (array := _MESSAGES.search(line)):
+            return parse(line)
+        start = array.end()
+        history = next((history for history in self._histories if line.startswith(history.text, start)), None)
+        if history and (exchange := _read_shortened(line, start, history, parse)):
+            self._histories.remove(history)
+        elif (exchange := parse(line)) and len(messages := exchange.request.messages) > _UNSETTLED:
+            history = _History(messages[0], b", " if line.startswith(b", ", start + len(messages[0].raw)) else b",")
+        else:
+            return exchange
+        history.extend(exchange.request.messages[:-_UNSETTLED])
+        self._histories.appendleft(history)
         return exchange
 
-    def _read_shortened(self, line: bytes, parse: Callable[[bytes], Exchange | None]) -> Exchange | None:
-        if not self._histories or not (array := _MESSAGES.search(line)):
-            return None
-        start = array.end()
-        for history in (history for history in self._histories if line.startswith(history[0].raw, start)):
-            separator = b", " if line.startswith(b", ", start + len(history[0].raw)) else b","
-            known = separator.join(map(attrgetter("raw"), history))
-            if line.startswith(known, start):
-                with suppress(InputError):  # parsing the whole line reports it, at the right column
-                    exchange = parse(line[:start] + _STAND_IN + line[start + len(known) :])
-                    if exchange and (tail := exchange.request.messages) and tail[0].raw == _STAND_IN:
-                        self._histories.remove(history)
-                        return replace(exchange, request=replace(exchange.request, messages=history + tail[1:]))
-                return None
-        return None
+
+def _read_shortened(
+    line: bytes, start: int, history: _History, parse: Callable[[bytes], Exchange | None]
+) -> Exchange | None:
+    with suppress(InputError):  # parsing the whole line reports it, at the right column
+        exchange = parse(line[:start] + _STAND_IN + line[start + len(history.text) :])
+        if exchange and (tail := exchange.request.messages) and tail[0].raw == _STAND_IN:
+            return replace(exchange, request=replace(exchange.request, messages=history.messages + tail[1:]))
+    return None

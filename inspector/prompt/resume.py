@@ -1,6 +1,7 @@
 """Lets a left-to-right pass over messages resume from the prefix it shares with a recent pass."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
+from operator import itemgetter
 from typing import Generic, NamedTuple, TypeVar
 
 from inspector.api.message import Message
@@ -9,6 +10,7 @@ from inspector.api.request import shared_prefix
 T = TypeVar("T")
 
 _REMEMBERED = 16  # enough for an agent with its subagents, and a bound on memory
+_QUICKLY_REDONE = 32  # messages
 
 
 class _Pass(NamedTuple, Generic[T]):
@@ -23,22 +25,21 @@ class Memo(Generic[T]):
     def __init__(self) -> None:
         self._recent: list[_Pass[T]] = []
 
-    def recall(self, context: Hashable, messages: tuple[Message, ...]) -> list[T]:
-        """A copy of the results for the longest known prefix of `messages`."""
-        shares = [(shared_prefix(old.messages, messages), old) for old in self._recent if old.context == context]
-        if not shares:
-            return []
-        length, best = max(shares, key=lambda share: share[0])
-        return best.results[:length]
-
-    def keep(self, context: Hashable, messages: tuple[Message, ...], results: list[T]) -> None:
-        def outgrown(old: _Pass[T]) -> bool:
-            if old.context != context or len(old.messages) > len(messages):
-                return False
-            return 2 * shared_prefix(old.messages, messages) >= len(old.messages)
-
-        others = [old for old in self._recent if not outgrown(old)]
+    def results(self, context: Hashable, messages: tuple[Message, ...], finish: Callable[[list[T]], None]) -> list[T]:
+        """`finish` is given the results for the longest known prefix of `messages`, and appends the others."""
+        shares = [
+            (shared_prefix(old.messages, messages) if old.context == context else 0, old) for old in self._recent
+        ]
+        known, best = max(shares, key=itemgetter(0), default=(0, None))
+        finish(results := best.results[:known] if best else [])
+        others = [old for shared, old in shares if not _outgrown(len(old.messages), len(messages), shared)]
         self._recent = [_Pass(context, messages, results), *others[: _REMEMBERED - 1]]
+        return results
+
+
+def _outgrown(old: int, new: int, shared: int) -> bool:
+    """A longer pass is worth keeping, unless little of it would have to be done again."""
+    return 2 * shared >= old and (old <= new or old - shared <= _QUICKLY_REDONE)
 
 
 class Trail(NamedTuple, Generic[T]):

@@ -68,6 +68,10 @@ class Step(Struct):
     thoughts: Trail[Thought] | None = None
     results: Trail[Result] | None = None
     images: Trail[tuple[Path, Image | None]] | None = None
+    size: int = 0  # in bytes, as written
+    # A cheap sign that an id may have been used twice. The dict is shared with every pass that resumes from this one.
+    call_places: dict[str, Path] = {}
+    ids_may_repeat: bool = False
     # Of this one message:
     places: tuple[Place, ...] = ()
     changes: dict[int, list[Change]] = {}
@@ -75,7 +79,7 @@ class Step(Struct):
 
 def advance(before: Step, message: Message) -> Step:
     index = before.count
-    step = replace(before, count=index + 1, changes={})
+    step = replace(before, count=index + 1, size=before.size + len(message.raw), changes={})
     new_turn = message.role != before.speaker and not message.is_directive
     step.calls = before.calls.after(message, index, new_turn)
     _follow_turn(step, message, index)
@@ -140,6 +144,7 @@ def _add(step: Step, message: Message, block: Block, n: int) -> Place:
         answer = step.calls.answers.get(n)
         if answer and answer.call and answer.pairing == "first" and block.text("status") != "running":
             step.results = Trail(Result(path, answer.call, tokens), step.results)
+            step.ids_may_repeat |= step.call_places.setdefault(answer.call.id, answer.call.path) != answer.call.path
     for inner, nested in nested_blocks(block.fields, path):
         if nested.get("type") == "image":
             step.images = Trail((inner, read_image(nested)), step.images)
@@ -185,10 +190,9 @@ _memo: Memo[Step] = Memo()
 def fold(declared: Declared, tokenizer: str, messages: tuple[Message, ...]) -> list[Step]:
     """Item `n` is the state before `messages[n]`; the last is the state after them all."""
     start = Step(declared, tokenizer, declared.toolbox, declared.features)
-    steps = _memo.recall(declared, messages)
-    step = steps[-1] if steps else start
-    for message in messages[len(steps) :]:
-        step = advance(step, message)
-        steps.append(step)
-    _memo.keep(declared, messages, steps)
-    return [start, *steps]
+
+    def finish(steps: list[Step]) -> None:
+        for message in messages[len(steps) :]:
+            steps.append(advance(steps[-1] if steps else start, message))
+
+    return [start, *_memo.results(declared, messages, finish)]

@@ -51,15 +51,17 @@ def _of_message(at: At) -> Iterator[Raised]:
 
 def _of_messages(prompt: Prompt, setting: Setting) -> list[Raised]:
     messages, steps = prompt.request.messages, prompt.steps
-    trails = _memo.recall(setting, messages)[:-1]  # the last shared message may have a new neighbour
-    trail = trails[-1] if trails else None
-    for index in range(len(trails), len(messages)):
-        following = messages[index + 1] if index + 1 < len(messages) else None
-        for raised in _of_message(At(setting, index, messages[index], steps[index], steps[index + 1], following)):
-            trail = Trail(raised, trail)
-        trails.append(trail)
-    _memo.keep(setting, messages, trails)
-    return unwind(trail)
+
+    def finish(trails: list[Trail[Raised] | None]) -> None:
+        del trails[-1:]  # the last shared message may have a new neighbour
+        trail = trails[-1] if trails else None
+        for index in range(len(trails), len(messages)):
+            following = messages[index + 1] if index + 1 < len(messages) else None
+            for raised in _of_message(At(setting, index, messages[index], steps[index], steps[index + 1], following)):
+                trail = Trail(raised, trail)
+            trails.append(trail)
+
+    return unwind(_memo.results(setting, messages, finish)[-1]) if messages else []
 
 
 def _finding(rule: Rule, problem: Problem, request: Request) -> Finding:

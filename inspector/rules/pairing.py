@@ -145,9 +145,9 @@ def duplicate_call_id(at: At) -> Problems:
 @family.rule("request", severity="warning", failing=case(ASK, CALL, RESULT, CALL, RESULT), passing=_PAIRED)
 def call_id_reused(context: Context) -> Problems:
     """One id in two different turns is often reported as a 400, though one recorded session got away with it."""
-    results = unwind(context.prompt.step.results)
+    step = context.prompt.step
     first: dict[str, Path] = {}
-    for answered in results:
+    for answered in unwind(step.results) if step.ids_may_repeat else ():
         path = answered.call.path
         if (earlier := first.setdefault(answered.call.id, path)) != path:
             yield Problem(path, f"The id {answered.call.id} was already used at {spell(earlier)}.")

@@ -1,7 +1,6 @@
 """Sampling, limits, the API version and token counting."""
 
 import re
-from operator import attrgetter
 
 from inspector.api.envelope import NEW_VERSION, OLD_VERSION, Envelope
 from inspector.api.models import Model, catalog
@@ -139,7 +138,7 @@ def prompt_too_long(context: Context) -> Problems:
 def request_too_large(context: Context) -> Problems:
     """A body may have 128 MB on the Claude API, and 20 to 32 MB on cloud platforms. Past that the answer is 413."""
     request, platform = context.request, context.setting.platform or "anthropic"
-    size = sum(map(len, map(attrgetter("raw"), (*request.fields.values(), *request.messages))))
+    size = context.prompt.step.size + sum(len(part.raw) for part in request.fields.values())
     if size > (limit := catalog().body_limits[platform]) * 2**20:
         yield Problem((), f"The body has {byte_size(size)}, and the limit is {limit} MB.", None, "request_too_large")
 

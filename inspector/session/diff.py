@@ -32,14 +32,9 @@ class Change(Struct, frozen=True):
 
     @property
     def heading(self) -> str:
-        what = (
-            f"moved from {spell(self.origin)}"
-            if self.origin
-            else "keys reordered"
-            if self.kind == "reordered"
-            else self.kind
-        )
-        return f"{spell(self.path)} {what}"
+        if self.origin:
+            return f"{spell(self.origin)} moved to {spell(self.path)}"
+        return f"{spell(self.path)} {'keys reordered' if self.kind == 'reordered' else self.kind}"
 
 
 def _opcodes(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[tuple[int, int, int, int]]:
@@ -50,8 +45,9 @@ def _opcodes(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[tuple[int
     middles = old[head : len(old) - tail], new[head : len(new) - tail]
     if max(map(len, middles)) > _MATCHED:
         return [(head, len(old) - tail, head, len(new) - tail)]
-    codes = SequenceMatcher(None, *middles, autojunk=len(middles[1]) > _MATCHED // 4).get_opcodes()
-    return [(head + a, head + b, head + c, head + d) for tag, a, b, c, d in codes if tag != "equal"]
+    # New against old, so that of two neighbours that swapped, the first is said to have moved.
+    codes = SequenceMatcher(None, *reversed(middles), autojunk=len(middles[0]) > _MATCHED // 4).get_opcodes()
+    return [(head + a, head + b, head + c, head + d) for tag, c, d, a, b in codes if tag != "equal"]
 
 
 def _clipped(text: str) -> str:

@@ -9,7 +9,7 @@ from textual.app import SuspendNotSupported
 from textual.timer import Timer
 
 from inspector.api.errors import InputError
-from inspector.api.path import Path
+from inspector.api.path import Path, index_in
 from inspector.api.request import Request
 from inspector.editing import edits, inserts
 from inspector.editing.buffer import Buffer, buffer_for
@@ -37,7 +37,8 @@ _CHANGES: dict[str, Callable[[Request, Path], Edit]] = {
     "ttl": edits.toggle_ttl,
     "clear_at": edits.toggle_clear_at,
 }
-_MESSAGES_A_SECOND = 40_000  # roughly what analysis manages: typing waits about as long as it would take
+_AT_ONCE = 300  # messages after the one being typed in: more are analysed on a thread, once the typing pauses
+_PAUSE = 0.3  # seconds
 
 
 def _describe(entry: inserts.Insert | inserts.Submenu) -> Spans:
@@ -131,7 +132,10 @@ class Editing(Desk):
             return
         if self._pause:
             self._pause.stop()
-        self._pause = self.set_timer(0.01 + len(self.view.request.messages) / _MESSAGES_A_SECOND, self._analyse)
+        to_analyse = len(self.view.request.messages) - (index_in("messages", self.cursor) or 0)
+        if to_analyse <= _AT_ONCE:
+            self.show(self.bench.view())
+        self._pause = self.set_timer(_PAUSE, self._analyse)
 
     def _take_typing(self) -> bool:
         if not (editor := self.editor):
@@ -148,10 +152,11 @@ class Editing(Desk):
 
     def _analyse(self) -> None:
         async def analyse() -> None:
-            view = await asyncio.to_thread(self.bench.view)
-            if self.editor:
-                self.show(view)
-                self.keep_drafts()
+            self.keep_drafts()
+            if self.view.request is not self.bench.draft.request:
+                view = await asyncio.to_thread(self.bench.view)
+                if self.editor and view.request is self.bench.draft.request:
+                    self.show(view)
 
         self.run_worker(analyse(), group="analyse", exclusive=True)
 
