@@ -88,7 +88,7 @@ def report(measure: str, ratio: float, of: str, detail: object) -> None:
 def logs() -> None:
     log = usual_log()
     commands = (PYTHON, "-c", _PARSE, log), (PYTHON, "-c", _HASH, log), (INSPECTOR, "cache", log)
-    parse, floor, cache, check = costs(5, *commands, (INSPECTOR, "check", log))
+    parse, floor, cache, check = costs(9, *commands, (INSPECTOR, "check", log))
     size = f"{log.stat().st_size / 1e6:.0f} MB"
     for name, cost in (("json.loads", parse), ("read and hash", floor), ("cache", cache), ("check", check)):
         report(f"{name}, {size} log", cost.seconds / parse.seconds, "json.loads", cost)

@@ -4,6 +4,7 @@ import json
 import os
 import re
 from decimal import Decimal
+from functools import cache
 from typing import Self
 
 from inspector.api.errors import InputError
@@ -99,10 +100,17 @@ def _tag_number(value: object) -> str:
     return _NUMBER_TAG + value.text
 
 
+@cache
+def _encoder(indent: int | None, compact: bool) -> json.JSONEncoder:
+    separators = (",", ":") if compact else None
+    return json.JSONEncoder(ensure_ascii=False, indent=indent, separators=separators, default=_tag_number)
+
+
 def dumps(value: Json, *, indent: int | None = None, compact: bool = False) -> str:
     """JSON text that is safe to encode and to print."""
-    separators = (",", ":") if compact else None
-    text = json.dumps(value, ensure_ascii=False, indent=indent, separators=separators, default=_tag_number)
+    if value is None:
+        return "null"
+    text = _encoder(indent, compact).encode(value)
     if _NUMBER_TAG in text:
         text = _TAGGED_NUMBER.sub(r"\1", text)
     return escape_unprintable(text)

@@ -1,6 +1,7 @@
 """An immutable request. Every edit returns a new one that shares all it did not touch."""
 
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from itertools import compress, count
 from operator import is_not
 from typing import Self, TypeVar
@@ -23,7 +24,7 @@ LISTED = Part(b"[]")  # holds the place of `messages` among the fields
 P = TypeVar("P", bound=Part)
 
 
-class Request(Struct, frozen=True, eq=False):
+class Request(Struct, frozen=True, eq=False, dict=True):
     fields: dict[str, Part]
     messages: tuple[Message, ...] = ()
     envelope: Envelope = Envelope()
@@ -34,14 +35,14 @@ class Request(Struct, frozen=True, eq=False):
         return Pool().request(dumps(body).encode(), envelope or Envelope())
 
     def get(self, *path: str | int) -> Json:
-        if path[:1] == ("messages",) and self.fields.get("messages") is LISTED:
-            if len(path) == 1:
-                return [message.value for message in self.messages]
-            index = path[1]
-            inside = isinstance(index, int) and index < len(self.messages)
-            return dig(self.messages[int(index)].value, *path[2:]) if inside else None
-        part = self.fields.get(str(path[0]))
-        return dig(part.value, *path[1:]) if part else None
+        if (part := self.fields.get(str(path[0]))) is None:
+            return None
+        if part is not LISTED:
+            return dig(part.value, *path[1:]) if len(path) > 1 else part.value
+        if len(path) == 1:
+            return [message.value for message in self.messages]
+        inside = isinstance(index := path[1], int) and index < len(self.messages)
+        return dig(self.messages[int(index)].value, *path[2:]) if inside else None
 
     @property
     def body(self) -> Object:
@@ -51,31 +52,31 @@ class Request(Struct, frozen=True, eq=False):
     def settings(self) -> Object:
         return {key: part.value for key, part in self.fields.items() if key not in ("messages", "system", "tools")}
 
-    @property
+    @cached_property
     def model_id(self) -> str:
         return as_text(self.get("model")) or self.envelope.model or ""
 
-    @property
+    @cached_property
     def model(self) -> Model | None:
         return catalog().model(self.model_id)
 
-    @property
+    @cached_property
     def betas(self) -> tuple[str, ...] | None:
         lists = [self.envelope.betas, *(beta_list(self.get(key)) for key in BETA_KEYS)]
         known = [names for names in lists if names is not None]
         return tuple(dict.fromkeys(name for names in known for name in names)) if known else None
 
-    @property
+    @cached_property
     def api_version(self) -> str | None:
         written = as_text(self.get("anthropic_version"))
         return OLD_VERSION if written.startswith(("bedrock-", "vertex-")) else written or self.envelope.api_version
 
-    @property
+    @cached_property
     def platform(self) -> str | None:
         prefix = as_text(self.get("anthropic_version")).partition("-")[0]
         return self.envelope.platform or (prefix if prefix in ("bedrock", "vertex") else None)
 
-    @property
+    @cached_property
     def continues_thread(self) -> bool:
         return bool(self.get("thread", "type") == "continue")
 

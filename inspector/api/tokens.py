@@ -2,7 +2,7 @@
 
 import string
 from collections import defaultdict
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import TypeAlias
 
@@ -38,7 +38,14 @@ _CASES = bytes.maketrans(string.ascii_letters.encode(), b"a" * 26 + b"A" * 26)
 
 
 def count_text(traits: Traits, text: str, kind: str = "") -> None:
+    for name, count in _traits_of(text, kind).items():
+        traits[name] += count
+
+
+@lru_cache(maxsize=16)  # a block comes twice in a row, with its breakpoint and without
+def _traits_of(text: str, kind: str) -> Traits:
     """Counts each class of character and its runs. A long text is sampled."""
+    traits: Traits = defaultdict(float)
     scale = 1.0
     if len(text) > _SAMPLE * _SAMPLES:
         stride = len(text) // _SAMPLES
@@ -55,6 +62,7 @@ def count_text(traits: Traits, text: str, kind: str = "") -> None:
                 traits["long_word"] += scale * bits.count(b"11111111")
     traits["hump"] += scale * data.translate(_CASES).count(b"aA")  # camelCase, ids and base64 split finely
     traits["indent"] += scale * data.count(b"\n  ")
+    return traits
 
 
 def count_block(traits: Traits, block: Object, tokenizer: str) -> None:

@@ -103,8 +103,8 @@ class Store:
     def commit(self, forecast: Forecast, now: float | None) -> None:
         entry = forecast.hit.entry if forecast.hit else None
         while entry and now is not None:  # a read keeps the shorter entries on its prefix alive too
-            if not entry.expired(now):
-                entry.used = max(now, entry.used or now)
+            if entry.used is None or 0 < now - entry.used <= LIFETIMES[entry.ttl]:
+                entry.used = now
             entry = entry.shorter
         for written in forecast.writes:
             old = self._entries.get(written.entry.key)

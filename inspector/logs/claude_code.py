@@ -50,7 +50,7 @@ def _agent_name(file: Path) -> str:
 
 def _read_file(stream: IO[bytes], name: str, agent: str, reading: Reading) -> list[Exchange]:
     records: list[Object] = []
-    for number, line in read_lines(stream):
+    for number, line, _ in read_lines(stream):
         with reading.part(line=number, file=name):
             records += [as_object(loads(line))] if line.strip() else []
     found = []

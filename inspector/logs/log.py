@@ -110,7 +110,7 @@ class Log(Reading):
         self.problems = [problem for problem in self.problems if problem not in self._unfinished]
         size = source.size_of(stream) or 1
         stream.seek(self._resume[0])
-        for number, line in source.read_lines(stream, self._resume[1]):
+        for number, line, end in source.read_lines(stream, self._resume[1]):
             exchange, known = None, len(self.problems)
             with self.part(line=number):
                 if not line.isspace():
@@ -120,7 +120,7 @@ class Log(Reading):
             if not ended and len(self.problems) > known:  # its writer may yet finish it
                 self._unfinished = self.problems[known:]
                 return
-            self._resume, self.progress = (stream.tell(), number + ended), min(1, stream.tell() / size)
+            self._resume, self.progress = (end, number + ended), min(1, end / size)
             if exchange:
                 yield exchange
 
@@ -154,7 +154,7 @@ def _natural_order(file: Path) -> list[str]:
 
 def _first_record(stream: IO[bytes]) -> tuple[Record | None, bool]:
     """The first line that is a whole record, and whether it is all that the file holds."""
-    lines = (line for _, line in islice(source.read_lines(stream), _SNIFFED_LINES) if not line.isspace())
+    lines = (line.text for line in islice(source.read_lines(stream), _SNIFFED_LINES) if not line.text.isspace())
     for position, line in enumerate(lines):
         if _ANOTHER_NOTATION.match(line):
             break

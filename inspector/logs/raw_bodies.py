@@ -50,7 +50,7 @@ def _index(file: Path, reading: Reading) -> dict[str, Object]:
     entries: dict[str, Object] = {}
     if file.is_file():
         with file.open("rb") as stream:
-            for number, line in read_lines(stream):
+            for number, line, _ in read_lines(stream):
                 with reading.part(line=number, file=str(file)):
                     entry = as_object(loads(line)) if line.strip() else {}
                     entries[Path(as_text(entry.get("request_file"))).name] = entry

@@ -5,9 +5,10 @@ import io
 import json
 import sys
 import zlib
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import IO
+from typing import IO, NamedTuple
 
 from inspector.api.errors import InputError
 from inspector.api.jsontext import decode
@@ -39,7 +40,7 @@ def _scratch() -> IO[bytes]:
 
 def seekable(name: str) -> IO[bytes]:
     """The file itself, or a copy of a pipe."""
-    stream = sys.stdin.buffer if name == "-" else open(name, "rb", buffering=_CHUNK)  # noqa: SIM115
+    stream = sys.stdin.buffer if name == "-" else open(name, "rb")  # noqa: SIM115
     if stream.seekable() and name != "-":
         return stream
     copy = _scratch()
@@ -91,10 +92,26 @@ def read_whole(stream: IO[bytes]) -> bytes:
     return stream.read()
 
 
-def read_lines(stream: IO[bytes], first: int = 1) -> Iterator[tuple[int, bytes]]:
-    number = first
-    while line := stream.readline(MAX_BYTES + 1):
-        if len(line) > MAX_BYTES:
-            raise InputError(f"a line {TOO_LARGE}", number)
-        yield number, line.removeprefix(b"\xef\xbb\xbf")
-        number += 1
+class Line(NamedTuple):
+    number: int
+    text: bytes
+    end: int  # the offset of the next
+
+
+def read_lines(stream: IO[bytes], first: int = 1) -> Iterator[Line]:
+    """Searches whole chunks, which on lines of a megabyte is several times faster than `readline`."""
+    number, offset, size = first, stream.tell(), 0
+    parts: list[memoryview] = []
+    while chunk := stream.read(_CHUNK // 4):
+        start = 0
+        while start < len(chunk):
+            end = chunk.find(b"\n", start) + 1
+            parts.append(part := memoryview(chunk)[start : end or None])
+            start, size = start + len(part), size + len(part)
+            if size > MAX_BYTES:
+                raise InputError(f"a line {TOO_LARGE}", number)
+            if end:
+                yield Line(number, b"".join(parts).removeprefix(BOM_UTF8), offset := offset + size)
+                number, size, parts = number + 1, 0, []
+    if parts:
+        yield Line(number, b"".join(parts).removeprefix(BOM_UTF8), offset + size)

@@ -60,6 +60,7 @@ class Prompt:
         self.response = response if at is None else None
         self.anchor = anchor or Anchor()
         self.observed: int | None = None
+        self._estimates: dict[Path | None, tuple[float, int]] = {}
         self.tokenizer = tokenizer_of(request)
         self.declared = declared_tools(request.fields.get("tools"), self.tokenizer)
         self.system = system_prompt(request.fields.get("system"), self.tokenizer)
@@ -191,6 +192,11 @@ class Prompt:
 
     def estimate(self, place: Place | None) -> tuple[float, int]:
         """Tokens, and parts of unknown size, up to a place or in all."""
+        if (path := place and place.path) not in self._estimates:
+            self._estimates[path] = self._estimate(place)
+        return self._estimates[path]
+
+    def _estimate(self, place: Place | None) -> tuple[float, int]:
         section = place.path[0] if place and place.path else "messages"
         closing = weights(self.tokenizer).get("request", 0) if place else 0
         place = place or self.step.end

@@ -32,6 +32,8 @@ _RESPONSE_ONLY = (
 
 def _mismatches(value: Object, known: fields.Fields, path: Path, api_path: Path) -> Problems:
     for entry, kinds in known.items():
+        if entry not in value and entry[-1] != "!":
+            continue
         key = entry.removesuffix("!")
         item, required = value.get(key), entry != key
         if item is None and required:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
+from inspector.api.errors import InputError
 from inspector.api.exchange import Exchange, Usage
 from inspector.api.request import Request
 from inspector.api.wording import excerpt
@@ -16,6 +17,8 @@ from inspector.rules.engine import check
 from inspector.rules.rule import Finding
 from inspector.session.report import Report
 
+_BATCH = 64
+
 
 class Session:
     def __init__(self, ignore: Collection[str] = ()) -> None:
@@ -29,7 +32,7 @@ class Session:
         self._unanswered: dict[int, int] = {}  # the conversations of rejected openings, by their first message
 
     def read(self, log: Log) -> Iterator[Report]:
-        return map(self.add, log.read())
+        return map(self.add, _in_batches(log.read()))
 
     def add(self, exchange: Exchange, after: Report | None = None) -> Report:
         """`after` is the request that this one was made from, where that is known."""
@@ -37,7 +40,7 @@ class Session:
         prompt = Prompt.of(exchange, request)
         link = link or (self._link_of(after) if after else None) or self._lineage.find(prompt)
         exact = not exchange.approximate
-        if link and exact and not link.reply and not link.exchange.approximate:
+        if link and exact and prompt.step.thoughts and not link.reply and not link.exchange.approximate:
             self.origins.presume(link.number, link.request, request)
         lost = self.origins.lost(prompt) if exact and not request.continues_thread else []
         findings = check(prompt, lost, self.ignore) if exact else []
@@ -106,6 +109,21 @@ class Session:
             self._store.commit(report.outcome.forecast, start_of(exchange))
         if reply and not exchange.approximate and not report.request.continues_thread:
             self.origins.produced(report.number, prompt, reply)
+
+
+def _in_batches(exchanges: Iterator[Exchange]) -> Iterator[Exchange]:
+    """Reading a long line sweeps the processor's caches, so reading and analysing take turns less often."""
+    batch: list[Exchange] = []
+    try:
+        for exchange in exchanges:
+            batch.append(exchange)
+            if len(batch) == _BATCH:
+                yield from batch
+                batch.clear()
+    except InputError:
+        yield from batch
+        raise
+    yield from batch
 
 
 def _opening_bond(request: Request) -> int:
