@@ -150,7 +150,8 @@ def _latencies(messages: int) -> dict[str, float]:
         found = {"cursor move": timed("k" * 11), "turn step": timed("[" * 11), "request step": timed("," * 11)}
         screen.press("G")
         screen.press("e", quiet=1)
-        return found | {"keystroke, to the updated view": median(screen.press(key, 0.15)[1] for key in "abcdefghi")}
+        echoes, updates = zip(*(screen.press(key, 0.15) for key in "abcdefghijk"), strict=True)
+        return found | {"keystroke": median(echoes), "keystroke, to the updated view": median(updates)}
 
 
 def keys() -> None:

@@ -1,5 +1,6 @@
 """An immutable request. Every edit returns a new one that shares all it did not touch."""
 
+from collections import deque
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from itertools import compress, count
@@ -162,13 +163,22 @@ def _updated(value: Json, path: Path, change: Callable[[Json], Json]) -> Json:
     return items
 
 
+# Each layer asks about the same two histories in turn.
+_compared: deque[tuple[tuple[Message, ...], tuple[Message, ...], int]] = deque(maxlen=4)
+
+
 def shared_prefix(first: tuple[Message, ...], second: tuple[Message, ...]) -> int:
     """How many leading messages the two share, by identity."""
     if first is second:
         return len(first)
     if not (first and second and first[0] is second[0]):
         return 0
-    return next(compress(count(), map(is_not, first, second)), min(len(first), len(second)))
+    for one, other, length in tuple(_compared):
+        if one is first and other is second:
+            return length
+    length = next(compress(count(), map(is_not, first, second)), min(len(first), len(second)))
+    _compared.append((first, second, length))
+    return length
 
 
 def edits_of(request: Request) -> list[Object]:

@@ -68,7 +68,8 @@ class Inspector(App[None]):
         super().__init__()
         self.register_theme(DARK)
         self.register_theme(LIGHT)
-        self.theme = DARK.name
+        self.set_reactive(App.theme, DARK.name)  # assigning it would parse the style sheets twice
+        self.stylesheet.set_variables(self.get_css_variables())
         self.animation_level = "none"
         self.main = Main(benches or [Workbench.opened(new_request())], options or Options())
         self.main.vacant = not benches

@@ -134,8 +134,12 @@ class Editing(Desk):
             self._pause.stop()
         to_analyse = len(self.view.request.messages) - (index_in("messages", self.cursor) or 0)
         if to_analyse <= _AT_ONCE:
-            self.show(self.bench.view())
+            self.call_after_refresh(self._show_typing)  # the typed character comes first
         self._pause = self.set_timer(_PAUSE, self._analyse)
+
+    def _show_typing(self) -> None:
+        if self.view.request is not self.bench.draft.request:
+            self.show(self.bench.view())
 
     def _take_typing(self) -> bool:
         if not (editor := self.editor):

@@ -38,10 +38,12 @@ class Timeline(Widget):
         super().__init__()
         self._reports: Sequence[Report] = ()
         self._number = self._first = 0
+        self._shown: tuple[object, ...] = ()
 
     def show(self, reports: Sequence[Report], number: int) -> None:
-        self._reports, self._number = reports, number
-        self.refresh()
+        if (shown := (len(reports), reports[0], reports[-1], number)) != self._shown:
+            self._reports, self._number, self._shown = reports, number, shown
+            self.refresh()
 
     def _window(self) -> tuple[Sequence[Report], int]:
         """The requests that fit, and the columns for each. It scrolls only when the current one nears its edge."""
