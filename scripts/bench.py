@@ -105,7 +105,12 @@ def peer() -> None:
     if not (program := shutil.which("promptcachelint")):
         return print("promptcachelint is not on the PATH, so it is left out.")
     lines = (
-        {"provider": "anthropic", "body": x["request"], "id": str(n), "at": datetime.fromisoformat(x["time"]).timestamp()}
+        {
+            "provider": "anthropic",
+            "body": x["request"],
+            "id": str(n),
+            "at": datetime.fromisoformat(x["time"]).timestamp(),
+        }
         for n, x in enumerate(tool_loop(400, 2000))
     )
     parse, theirs = costs(1, (PYTHON, "-c", _PARSE, usual_log()), (program, "report", written("peer.jsonl", lines)))

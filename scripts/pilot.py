@@ -15,14 +15,14 @@ from inspector.logs.log import Log
 from inspector.tui.app import Inspector, Start
 
 _PATIENCE = 60  # seconds
-_INHERITED = ("ANTHROPIC_", "CLAUDE_", "XDG_", "NO_COLOR", "TEXTUAL")
+_INHERITED = ("ANTHROPIC_", "CLAUDE_", "XDG_", "NO_COLOR", "TEXTUAL", "VISUAL")
 
 
 @contextmanager
 def sandbox(home: Path, url: str) -> Iterator[None]:
     """An environment with none of the user's files or credentials, in which calls can only go to `url`."""
     kept = {k: v for k, v in os.environ.items() if not k.startswith(_INHERITED) and not k.lower().endswith("_proxy")}
-    own = {"HOME": str(home), "ANTHROPIC_API_KEY": "dummy-key", "ANTHROPIC_BASE_URL": url}
+    own = {"HOME": str(home), "EDITOR": "true", "ANTHROPIC_API_KEY": "dummy-key", "ANTHROPIC_BASE_URL": url}
     with patch.dict(os.environ, kept | own, clear=True):
         yield
 

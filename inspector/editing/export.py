@@ -43,7 +43,7 @@ def as_curl(request: Request) -> str:
         body, delimiter = _VARIABLE.sub(r"${\1}", re.sub(r"[\\$`]", r"\\\g<0>", body)), "JSON"
     lines = [
         f'curl "${{ANTHROPIC_BASE_URL:-https://api.anthropic.com}}{route(sent)}"',
-        '-H "x-api-key: $ANTHROPIC_API_KEY"',
+        '-H "authorization: Bearer $ANTHROPIC_API_KEY"',
         "-H 'content-type: application/json'",
         *(f"-H {shlex.quote(visible(' '.join(f'{name}: {value}'.split())))}" for name, value in headers(sent).items()),
         f"--data-binary @- <<{delimiter}\n{body}JSON\n",

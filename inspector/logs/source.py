@@ -65,11 +65,11 @@ def _start(stream: IO[bytes]) -> bytes:
 def unpacked(stream: IO[bytes]) -> IO[bytes]:
     if not _start(stream).startswith(_GZIP):
         return stream
-    limit, copy = max(MAX_BYTES, MAX_EXPANSION * size_of(stream)), _scratch()
+    copy = _scratch()
     try:
         with gzip.open(stream) as packed:
             while chunk := packed.read(_CHUNK):
-                if copy.write(chunk) and copy.tell() > limit:
+                if copy.write(chunk) and copy.tell() > max(MAX_BYTES, MAX_EXPANSION * stream.tell()):
                     raise InputError(f"unpacks to over {MAX_EXPANSION} times its size and is then {TOO_LARGE}")
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(f"the gzip data is damaged or cut off ({error})") from None

@@ -3,9 +3,11 @@
 from heapq import nlargest
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from inspector.api.path import Path, spell
 from inspector.api.wording import about, excerpt
+from inspector.prompt.place import ORIGIN
 from inspector.prompt.prompt import Prompt
 
 _LARGEST = 8
@@ -37,7 +39,7 @@ class Breakdown(Struct, frozen=True):
 
 def breakdown(prompt: Prompt) -> Breakdown:
     blocks: list[Share] = []
-    preamble = round(prompt.overhead * prompt.anchor.scale + prompt.anchor.offset)
+    preamble = prompt.tokens(replace(ORIGIN, path=("tools",)))
     tokens, unknown = preamble, 0
     for place in reversed(list(prompt.places_back())):
         now, hidden = max(tokens, prompt.tokens(place)), prompt.estimate(place)[1]

@@ -170,13 +170,13 @@ class Prompt:
         return traits
 
     @cached_property
-    def overhead(self) -> float:
+    def _overhead(self) -> float:
         """What the API adds by itself, above all its preamble on using tools."""
         return weigh(self.hidden_traits(), self.tokenizer)[0]
 
     @cached_property
     def clearing(self) -> Clearing:
-        head = self.overhead + self.declared.section.end.tokens + self.system.end.tokens
+        head = self._overhead + self.declared.section.end.tokens + self.system.end.tokens
         return clearing(self.request, self.step, head + self.step.end.tokens, self.response)
 
     def _before(self, index: int) -> Place:
@@ -201,7 +201,7 @@ class Prompt:
         closing = weights(self.tokenizer).get("request", 0) if place else 0
         place = place or self.step.end
         earlier = [self.declared.section.end, self.system.end][: ("tools", "system", "messages").index(str(section))]
-        tokens = self.overhead - closing + place.tokens + sum(end.tokens for end in earlier)
+        tokens = self._overhead - closing + place.tokens + sum(end.tokens for end in earlier)
         unknown = place.unknown + sum(end.unknown for end in earlier)
         if section != "messages":
             return tokens, unknown

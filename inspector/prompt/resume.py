@@ -27,9 +27,7 @@ class Memo(Generic[T]):
 
     def results(self, context: Hashable, messages: tuple[Message, ...], finish: Callable[[list[T]], None]) -> list[T]:
         """`finish` is given the results for the longest known prefix of `messages`, and appends the others."""
-        shares = [
-            (shared_prefix(old.messages, messages) if old.context == context else 0, old) for old in self._recent
-        ]
+        shares = [(shared_prefix(old.messages, messages) if old.context == context else 0, old) for old in self._recent]
         known, best = max(shares, key=itemgetter(0), default=(0, None))
         finish(results := best.results[:known] if best else [])
         others = [old for shared, old in shares if not _outgrown(len(old.messages), len(messages), shared)]

@@ -7,7 +7,7 @@ from inspector.api.path import Path, spell
 from inspector.api.request import LISTED
 from inspector.api.values import as_text, dig
 from inspector.rules.context import At, Context
-from inspector.rules.examples import AGAIN, ANSWER, ASK, assistant, case, text, thought, user
+from inspector.rules.examples import AGAIN, ASK, assistant, case, text, thought, user
 from inspector.rules.rule import Family, Fix, Problem, Problems, Severity, removing
 
 family = Family("Content")
@@ -57,12 +57,14 @@ def system_prompt_content(context: Context) -> Problems:
         yield from _blank_text(blocks, block, ("system", n), beside_others=False)
 
 
-@family.rule("message", "user", failing=case(ASK, ANSWER, user("")), passing=case(ASK, ANSWER, AGAIN))
+@family.rule("message", "user", failing=case(ASK, user("")), passing=case(ASK, AGAIN))
 def empty_user_message(at: At) -> Problems:
     """A user message needs content. An empty assistant message is accepted."""
     if at.message.content in ("", []):
         api = f"messages.{at.index}: user messages must have non-empty content"
-        yield Problem(at.path, "This user message is empty.", api, fix=removing(at.path, "remove the empty message"))
+        spare = at.before.speaker == "user" or at.next is not None  # else the user still has to say something
+        fix = removing(at.path, "remove the empty message") if spare else None
+        yield Problem(at.path, "This user message is empty.", api, fix=fix)
 
 
 @family.rule("request", failing=case(messages=[]), passing=case())

@@ -51,7 +51,7 @@ def case(
 
 
 def _message(role: str, content: tuple[Json, ...], fields: Object) -> Object:
-    plain = len(content) == 1 and isinstance(content[0], str)
+    plain = len(content) == 1 and isinstance(content[0], str | Repeated)
     return {"role": role, **fields, "content": content[0] if plain else list(content)}
 
 

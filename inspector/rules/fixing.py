@@ -24,6 +24,10 @@ def _tally(findings: list[Finding]) -> Counter[Rule]:
     return Counter(finding.rule for finding in findings)
 
 
+def _like(target: Finding, findings: list[Finding]) -> int:
+    return sum(x.rule is target.rule and x.severity == target.severity for x in findings)
+
+
 def repair(request: Request, findings: list[Finding], target: Finding, check: Checker) -> Repair | None:
     """One fix, with those it calls for in turn, such as adding a beta. None if it would not be an improvement."""
     finding: Finding | None = target
@@ -36,7 +40,7 @@ def repair(request: Request, findings: list[Finding], target: Finding, check: Ch
         left = check(request)
         added = _tally(errors(left)) - _tally(errors(findings))
         if not added:
-            return Repair(request, left, steps) if _tally(left)[target.rule] < _tally(findings)[target.rule] else None
+            return Repair(request, left, steps) if _like(target, left) < _like(target, findings) else None
         finding = next((new for new in left if new.rule in added and new.fix), None)
     return None
 

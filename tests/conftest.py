@@ -1,0 +1,49 @@
+import json
+from typing import NamedTuple
+
+import pytest
+
+from inspector.api.models import catalog
+from inspector.cli.main import run
+from scripts.loopback import loopback
+from scripts.pilot import sandbox
+
+
+@pytest.fixture(autouse=True)
+def server(tmp_path, monkeypatch):
+    """Every test has a home and a working directory of its own, and can reach only this server."""
+    monkeypatch.chdir(tmp_path)
+    with loopback() as running, sandbox(tmp_path / "home", running.url):
+        yield running
+
+
+@pytest.fixture
+def model_table(tmp_path):
+    from inspector.api.models import user_table
+
+    def write(text):
+        user_table().parent.mkdir(parents=True, exist_ok=True)
+        user_table().write_text(text)
+        catalog.cache_clear()
+
+    yield write
+    catalog.cache_clear()
+
+
+class Ran(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def lines(self):
+        return [json.loads(line) for line in self.out.splitlines()]
+
+
+@pytest.fixture
+def cli(capsys):
+    def invoke(*arguments):
+        status = run(list(map(str, arguments)))
+        return Ran(status, *capsys.readouterr())
+
+    return invoke

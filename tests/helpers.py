@@ -1,0 +1,45 @@
+import json
+import sys
+from pathlib import Path
+
+from inspector.api.models import catalog
+from inspector.lessons.examples import FOLDER
+from inspector.logs.log import Log
+from inspector.session.session import Session
+
+INSPECTOR = (sys.executable, "-m", "inspector")
+TOUR, MISPLACED, AGENT_LOG = (FOLDER / x for x in ("tour.json", "misplaced-message.json", "synthetic-agent-log.jsonl"))
+LONG = "Passes close when the snow is deep, and open once the plough has been through. " * 60  # enough to be cached
+
+
+def body(*messages, **settings):
+    return {"model": catalog().default_model, "max_tokens": 1024, **settings, "messages": list(messages)}
+
+
+def write(content, name="request.json"):
+    if not isinstance(content, str | bytes):
+        content = json.dumps(content, indent=2)
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return Path(name)
+
+
+def jsonl(records):
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+def write_log(records, name="log.jsonl"):
+    return write(jsonl(records), name)
+
+
+def analysed(*records):
+    return list(Session().read(Log("log.jsonl", pasted=jsonl(records))))
+
+
+def at(second, request, **more):
+    return {"time": 1_798_200_000 + second, "request": request, **more}
+
+
+def answered(request, *content, **usage):
+    response = {"type": "message", "role": "assistant", "content": list(content), "usage": usage or None}
+    return {"request": request, "status": 200, "response": response}

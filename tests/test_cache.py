@@ -1,0 +1,162 @@
+import pytest
+
+from inspector.api.models import catalog
+from inspector.api.path import spell
+from inspector.rules.examples import (
+    AGAIN,
+    ANSWER,
+    ASK,
+    CALL,
+    HOUR,
+    MARK,
+    RESULT,
+    RULE,
+    TOOLS,
+    assistant,
+    call,
+    reminder,
+    result,
+    system,
+    text,
+    thought,
+    tool,
+    user,
+)
+from tests.helpers import AGENT_LOG, LONG, analysed, answered, at, body, write_log
+
+BRIEF = reminder("Be brief.")
+BOTH = [tool("forecast"), tool("webcam")]
+OTHER_MODEL = next(x.id for x in catalog().models.values() if x is not catalog().default and x.keeps_thinking)
+
+
+def cached(*messages, **settings):
+    return body(*messages, **{"cache_control": MARK, "system": LONG, "tools": BOTH} | settings)
+
+
+FIRST, NEXT = (ASK, CALL, RESULT), (ASK, CALL, RESULT, ANSWER, AGAIN)
+
+
+def miss_of(*lines):
+    miss = analysed(*lines)[-1].miss
+    return miss and (miss.reason.cause, spell(miss.reason.path or ()))
+
+
+def test_the_four_planted_faults_are_named_and_nothing_else(cli):
+    misses = {x["request"]: x["miss"] for x in cli("cache", "--json", AGENT_LOG).lines if x["miss"]}
+    assert {n: (x["cause"], x["path"], x["against"], x["detail"]) for n, x in misses.items()} == {
+        8: ("system-changed", "system.0", 7, "a timestamp in system.0 changed"),
+        15: ("tools-changed", "tools.0", 14, "tools reordered"),
+        21: ("history-changed", "messages.15", 20, "reminder deleted from messages.15"),
+    }
+    lines = cli("check", "--json", AGENT_LOG).lines
+    found = [(x["request"], y["rule"], y["path"]) for x in lines for y in x["findings"]]
+    assert found == [(26, "system-between-call-and-result", "messages.76")]
+
+
+def test_an_append_reads_all_that_was_written():
+    first, second = analysed(cached(*FIRST), cached(*NEXT, RULE))
+    assert (second.against, second.miss) == (1, None)
+    assert second.predicted.read == first.predicted.write > 0
+
+
+@pytest.mark.parametrize(
+    ("second", "expected"),
+    [
+        (cached(*NEXT, model=OTHER_MODEL), ("model-changed", "model")),
+        (cached(*NEXT, tools=BOTH[:1]), ("tools-changed", "tools.1")),
+        (cached(*NEXT, system=LONG + "Smile."), ("system-changed", "system.0")),
+        (cached(ASK, CALL, user(result(content="Thaw")), ANSWER, AGAIN), ("history-changed", "messages.2.content.0")),
+        (cached(*NEXT, tool_choice={"type": "none"}), ("setting-changed", "tool_choice")),
+        (cached(*NEXT, system=[text(LONG)]), None),
+        (cached(user(text("Is the pass open?", cache_control=MARK)), *NEXT[1:]), None),
+    ],
+)
+def test_each_miss_gets_its_cause(second, expected):
+    assert miss_of(cached(*FIRST), second) == expected
+
+
+@pytest.mark.parametrize("turns", [12, 60])
+def test_too_many_new_blocks_are_past_the_lookback(turns):
+    added = [message for n in range(turns) for message in (assistant(f"Pass {n} is open."), user("And the next?"))]
+    assert miss_of(cached(*FIRST), cached(*FIRST, *added))[0] == "lookback"
+
+
+def test_a_request_without_a_breakpoint_reads_nothing():
+    assert miss_of(cached(*FIRST), body(*NEXT, system=LONG, tools=BOTH))[0] == "no-breakpoint"
+
+
+def test_entries_expire_unless_they_are_read_or_last_an_hour():
+    assert miss_of(at(0, cached(*FIRST)), at(420, cached(*NEXT)))[0] == "expired"
+    assert miss_of(at(0, cached(*FIRST)), at(250, cached(*FIRST)), at(500, cached(*NEXT))) is None
+    assert miss_of(at(0, cached(*FIRST, cache_control=HOUR)), at(420, cached(*NEXT, cache_control=HOUR))) is None
+
+
+def test_an_entry_is_not_there_before_its_response_begins():
+    assert miss_of(at(0, cached(*FIRST), first_byte_ms=3_000), at(1, cached(*FIRST)))[0] == "concurrent"
+
+
+def test_the_billing_block_is_no_change():
+    def billed(n, messages):
+        return cached(*messages, system=[text(f"x-anthropic-billing-header: cch={n};"), text(LONG)])
+
+    assert miss_of(billed(1, FIRST), billed(2, NEXT)) is None
+
+
+def test_clearing_a_reminder_is_no_miss_but_rewording_it_is():
+    lines = [cached(ASK, BRIEF), cached(ASK, BRIEF, CALL, RESULT)]
+    assert miss_of(*lines) is None
+    assert miss_of(*lines, cached(ASK, reminder("Be quick."), *NEXT[1:])) == ("history-changed", "messages.1.content.0")
+
+
+def test_reordered_input_keys_are_named():
+    def loop(arguments, *more):
+        return cached(ASK, assistant(call(input=arguments)), RESULT, *more)
+
+    report = analysed(loop({"a": 1, "b": 2}), loop({"b": 2, "a": 1}, ANSWER, AGAIN))[-1]
+    assert "keys of the tool input reordered" in report.miss.reason.detail
+
+
+def test_the_record_wins():
+    written = answered(cached(*FIRST), *[text("Yes, until dusk.")], input_tokens=4, cache_creation_input_tokens=2_000)
+    missed = answered(cached(*NEXT), input_tokens=4, cache_creation_input_tokens=2_020)
+    assert miss_of(written, missed)[0] == "unexplained"
+
+
+def test_a_short_prefix_does_not_fail_the_build(cli):
+    log = write_log([body(ASK, cache_control=MARK)] * 2)
+    ran = cli("cache", "--json", "--fail-on-miss", log)
+    assert (ran.status, ran.lines[0]["miss"]["cause"]) == (0, "below-minimum")
+    assert cli("cache", "--fail-on-miss", AGENT_LOG).status == 1
+
+
+def test_interleaved_agents_are_told_apart():
+    def helper(*more):
+        return cached(user("Count the cars."), *more, system="You count. " + LONG, tools=TOOLS)
+
+    counting = assistant(call("toolu_9")), user(result("toolu_9"))
+    reports = analysed(cached(*FIRST), helper(), cached(*NEXT), helper(*counting), body(user("Name this chat.")))
+    assert [(x.conversation, x.against) for x in reports] == [(1, None), (2, None), (1, 1), (2, 2), (3, None)]
+    assert not any(report.miss for report in reports)
+
+
+def test_a_thread_is_rebuilt_or_said_to_be_incomplete():
+    opening = answered(body(ASK, tools=TOOLS, thread={"type": "create"}), call())
+    opening["response"]["id"] = "msg_1"
+    continued = body(RESULT, thread={"type": "continue", "previous_message_id": "msg_1"})
+    assert analysed(opening, continued)[1].request.get("messages") == [ASK, CALL, RESULT]
+    assert not [x for x in analysed(continued)[0].findings if x.severity == "error"]
+
+
+def test_an_edit_makes_later_thinking_stale():
+    thinking = assistant(thought(), text("Open."))
+    lines = [body(ASK, RULE), body(ASK, RULE, thinking, AGAIN), body(ASK, system("Use feet."), thinking, AGAIN)]
+    _, intact, edited = analysed(*lines)
+    assert intact.stale_thinking == []
+    assert list(map(spell, edited.stale_thinking)) == ["messages.2.content.0"]
+    assert edited.rejected
+
+
+def test_a_change_is_quoted_in_whole_words():
+    old, new = (f"Always quote the fares in {word} and name the departure pier. {LONG}" for word in ("euros", "pounds"))
+    reason = analysed(cached(*FIRST, system=old), cached(*NEXT, system=new))[1].miss.reason
+    assert reason.before == "“…the fares in euros and name the…”"

@@ -1,0 +1,187 @@
+import errno
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from inspector.api.errors import InputError
+from inspector.api.request import Request
+from inspector.editing import edits, inserts, recovery, saving
+from inspector.editing.buffer import buffer_for
+from inspector.editing.draft import Edit
+from inspector.editing.export import as_curl, as_json, as_python
+from inspector.editing.external import edit_externally
+from inspector.editing.workbench import Workbench
+from inspector.logs.log import Log
+from inspector.prompt.prompt import Prompt
+from inspector.rules.engine import check, errors
+from inspector.rules.examples import (
+    AGAIN,
+    ANSWER,
+    ASK,
+    CALL,
+    MARK,
+    RESULT,
+    RULE,
+    SERVER,
+    TOOLS,
+    assistant,
+    reminder,
+    text,
+    thought,
+    user,
+)
+from scripts.loopback import whole
+from tests.helpers import AGENT_LOG, LONG, MISPLACED, body, write, write_log
+
+QUIRKY = """{"max_tokens":10,   "novel" : [1.50, 1e3, "\\u00e9"],
+\t"messages" : [ {"content":"One",  "role":"user", "n": 1.0},
+   {"role":"assistant","content":"Two"},{ "role": "user", "content": "Three" } ], "model":"m"}"""
+
+
+def opened(file, number=None):
+    bench = Workbench(Log(str(file)))
+    list(bench.load())
+    bench.number = number or len(bench.reports)
+    return bench
+
+
+def effect_of(bench, request):
+    bench.draft.apply(Edit(request, (), "edit"))
+    return bench.view().effect
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_saving_changes_only_the_bytes_that_were_edited(encoding):
+    bench = opened(file := write(QUIRKY.replace("\n", "\r\n").encode(encoding)))
+    saving.save(bench.draft.request.set(("messages", 0, "content"), "Uno"), file, bench.document)
+    assert file.read_bytes() == QUIRKY.replace("\n", "\r\n").replace("One", "Uno").encode(encoding)
+
+
+def test_a_log_is_never_overwritten():
+    log = write(AGENT_LOG.read_bytes(), "run.jsonl")
+    with pytest.raises(InputError, match="never overwritten"):
+        saving.save(opened(log).draft.request, log, None)
+    assert log.read_bytes() == AGENT_LOG.read_bytes()
+
+
+def test_a_full_disk_loses_neither_the_file_nor_the_draft(monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    bench = opened(file := write(QUIRKY))
+    bench.draft.apply(edits.delete(bench.draft.request, ("messages", 2)))
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(InputError, match=r"request\.json: no space left"):
+        saving.save(bench.draft.request, file, bench.document)
+    assert (file.read_text(), bench.draft.unsaved, list(Path().glob(".*"))) == (QUIRKY, True, [])
+
+
+def test_a_kill_during_a_save_loses_neither_the_file_nor_the_draft():
+    program = """if True:
+        import os
+        from inspector.editing import edits, saving
+        from inspector.editing.workbench import Log, Workbench
+        bench = Workbench(Log("request.json"))
+        bench.draft.apply(edits.delete(bench.draft.request, ("messages", 2)))
+        bench.keep_drafts()
+        os.fsync = lambda _: os.kill(os.getpid(), 9)
+        saving.save(bench.draft.request, bench.document.path, bench.document)"""
+    file = write(QUIRKY)
+    assert subprocess.run([sys.executable, "-c", program]).returncode == -9
+    assert file.read_text() == QUIRKY
+    assert [len(kept.request().messages) for kept in recovery.kept_drafts().values()] == [2]
+
+
+@pytest.mark.parametrize("near", range(1, 6))
+def test_whatever_the_menu_adds_is_placed_legally_and_has_its_betas(near):
+    request = Request.of(body(ASK, CALL, RESULT, ANSWER, AGAIN, tools=TOOLS, betas=[]))
+    for entry in inserts.menu(request, near):
+        for insert in getattr(entry, "choices", [entry]):
+            found = {x.rule.name for x in errors(check(Prompt(insert.make(request, near).request)))}
+            assert found - {"ends-with-assistant"} == set(), insert.label
+
+
+def test_toggles_return_to_where_they_began():
+    request = Request.of(body(user(text("Open?")), RULE, betas=["mid-conversation-system-clear-at-2026-08-21"]))
+    for toggle, path in ((edits.toggle_breakpoint, ("messages", 0)), (edits.toggle_clear_at, ("messages", 1))):
+        once = toggle(request, path).request
+        assert not once.is_same(request)
+        assert toggle(once, path).request.body == request.body
+
+
+def test_invalid_json_is_pointed_at():
+    buffer = buffer_for(Request.of(body(ASK)), ("messages", 0), as_json=True)
+    with pytest.raises(InputError) as caught:
+        buffer.apply(buffer.text.replace('"user",', '"user"'))
+    assert (caught.value.line, caught.value.column) == (3, 3)
+
+
+def test_the_newline_that_an_editor_adds_is_dropped(monkeypatch):
+    monkeypatch.setenv("EDITOR", """sh -c 'echo " closed" >> "$0"'""")
+    assert edit_externally("The pass is", ".txt") == "The pass is closed"
+
+
+def test_an_edit_says_what_it_loses():
+    thinking = assistant(thought(), text("Open."))
+    bench = opened(write(body(user(LONG), thinking, AGAIN, cache_control=MARK)))
+    sentence = effect_of(bench, bench.draft.request.set(("messages", 0, "content"), LONG + "!")).sentence()
+    assert sentence.startswith("loses the cache from messages.0 (~")
+    assert sentence.endswith("and invalidates 1 thinking block")
+
+
+def test_editing_the_newest_turn_still_reads_what_the_request_before_cached():
+    bench = opened(AGENT_LOG, 5)
+    effect = effect_of(bench, bench.draft.request.set(("messages", 14, "content", 0, "content"), "Empty."))
+    assert effect.forecast.usage.read == bench.report.predicted.read
+    assert 0 < effect.miss.lost_tokens <= bench.report.predicted.write
+
+
+@pytest.mark.parametrize(("file", "number", "index"), [(AGENT_LOG, 26, 76), (MISPLACED, 1, 5)])
+def test_mending_a_rejected_request_loses_no_cache(file, number, index):
+    bench = opened(file, number)
+    assert effect_of(bench, bench.draft.request.moved(index, index + 2)).harmless
+
+
+def test_mending_a_miss_wins_the_cache_back():
+    bench = opened(AGENT_LOG, 15)
+    restored = bench.draft.request.updated(("tools",), lambda tools: tools[::-1])
+    assert effect_of(bench, restored).sentence() == "wins back the cache of request 14"
+
+
+def test_a_request_from_a_log_is_saved_with_its_betas():
+    log = write_log([{"betas": ["a-2026-01-01"], "request": body(ASK)}])
+    saving.save(opened(log).draft.request, Path("one.json"), None)
+    assert json.loads(Path("one.json").read_text())["betas"] == ["a-2026-01-01"]
+
+
+AWKWARD = 'It\'s "$HOME" `id` $(id) \\n\nJSON\n true ❄ \x1b[2J'
+
+
+@pytest.mark.parametrize(("export", "program"), [(as_python, sys.executable), (as_curl, "sh")])
+@pytest.mark.parametrize("extra", ['"novel": null', '"novel": 1.50'])
+@pytest.mark.parametrize("servers", [[], [SERVER | {"authorization_token": "mcp-secret"}]], ids=["plain", "mcp"])
+def test_an_export_delivers_the_same_body(server, export, program, extra, servers):
+    if program == "sh" and not shutil.which("curl"):
+        pytest.skip("curl is not installed")
+    sent = body(user(AWKWARD), reminder("Go."), mcp_servers=servers)
+    script = export(opened(write(f"{json.dumps(sent)[:-1]}, {extra}}}")).draft.request)
+    assert "mcp-secret" not in script
+    assert "\x1b" not in script
+    server.answers.append(whole({"type": "message", "content": []}))
+    subprocess.run([program, write(script, "script")], check=True, env=os.environ | {"MCP_TOKEN_0": "mcp-secret"})
+    (received,) = server.received
+    assert received.json == sent | json.loads(f"{{{extra}}}")
+    assert extra.split()[1].encode() in received.body
+    assert "clear-at" in received.headers["anthropic-beta"]
+    assert received.headers["authorization"] == "Bearer dummy-key"
+
+
+def test_the_json_export_has_no_token():
+    assert "mcp-secret" not in as_json(
+        Request.of(body(ASK, mcp_servers=[SERVER | {"authorization_token": "mcp-secret"}]))
+    )

@@ -1,0 +1,124 @@
+import pytest
+
+import inspector
+from inspector.prompt.prompt import Prompt
+from inspector.rules import engine
+from inspector.rules.book import RULES
+from inspector.rules.examples import (
+    AGAIN,
+    ANSWER,
+    ASK,
+    CALL,
+    MARK,
+    RESULT,
+    RULE,
+    SEARCH,
+    SEARCH_CALL,
+    SEARCH_RESULT,
+    TOOLS,
+    addition,
+    assistant,
+    call,
+    reminder,
+    result,
+    system,
+    text,
+    user,
+)
+from inspector.rules.fixing import repair
+from inspector.session.effect import Baseline
+from tests.helpers import LONG, analysed, answered, body
+
+each_rule = pytest.mark.parametrize("rule", RULES.values(), ids=list(RULES))
+
+
+def checker(example):
+    def check(request):
+        prompt, lost = Prompt(request), []
+        if example.after:
+            origins = Baseline(example.after.request()).origins
+            origins.presume(1, example.after.request(), example.request())
+            lost = origins.lost(prompt)
+        return engine.check(prompt, lost)
+
+    return check
+
+
+def errors_of(request, **options):
+    return [(x.rule, x.path) for x in inspector.check(request, **options) if x.severity == "error"]
+
+
+@each_rule
+def test_a_rule_finds_its_failing_example(rule):
+    assert rule in [finding.rule for finding in checker(rule.failing)(rule.failing.request())]
+
+
+@each_rule
+def test_a_rule_lets_its_passing_example_through_without_any_error(rule):
+    findings = checker(rule.passing)(rule.passing.request())
+    assert [x.rule.name for x in findings if x.rule is rule or x.severity == "error"] == []
+
+
+@each_rule
+def test_the_fix_of_an_example_removes_the_finding(rule):
+    request, check = rule.failing.request(), checker(rule.failing)
+    findings = check(request)
+    fixable = [x for x in findings if x.rule is rule and x.fix]
+    assert all(repair(request, findings, finding, check) for finding in fixable)
+
+
+PAUSED = assistant(SEARCH_CALL, SEARCH_RESULT)
+EFFORT = system(output_config={"effort": "low"})
+
+
+@pytest.mark.parametrize(
+    ("messages", "expected"),
+    [
+        ((ASK, RULE), []),
+        ((ASK, RULE, RULE, ANSWER, AGAIN), []),
+        ((ASK, CALL, RESULT, RULE), []),
+        ((ASK, PAUSED, RULE), []),
+        ((EFFORT, ASK, ANSWER, EFFORT, AGAIN), []),
+        ((RULE, ASK), [("system-first", "messages.0")]),
+        ((ASK, RULE, AGAIN), [("system-before-user", "messages.1")]),
+        ((ASK, reminder("Be brief."), AGAIN), [("system-before-user", "messages.1")]),
+        ((ASK, CALL, RULE, RESULT), [("system-between-call-and-result", "messages.2")]),
+        ((ASK, PAUSED, system(addition())), [("tool-change-while-paused", "messages.2")]),
+    ],
+)
+def test_where_a_system_message_may_stand(messages, expected):
+    assert errors_of(body(*messages, tools=[*TOOLS, SEARCH])) == expected
+
+
+def test_an_effort_message_next_to_text_is_placed_as_text():
+    assert errors_of(body(ASK, ANSWER, EFFORT, RULE, AGAIN))
+
+
+def test_all_errors_are_reported_at_once():
+    found = errors_of(body(RULE, ASK, CALL, AGAIN, reminder(text("Go.", cache_control=MARK)), tools=TOOLS))
+    assert [path.split(".")[1] for _, path in found] == ["0", "2", "4"]
+
+
+def test_only_a_known_list_of_betas_can_lack_one():
+    request = body(ASK, reminder("Be brief."))
+    assert errors_of(request) == []
+    assert [rule for rule, _ in errors_of(request | {"betas": []})] == ["missing-beta"]
+
+
+def test_an_unknown_model_gets_one_note_and_no_error():
+    request = body(ASK, RULE, model="claude-from-the-future", cache_control=MARK)
+    assert [(x.severity, x.path) for x in inspector.check(request)] == [("note", "model")]
+
+
+def test_an_id_used_twice_is_found_after_an_edit_has_moved_the_calls():
+    once = (ASK, CALL, RESULT, assistant(call("toolu_2")), user(result("toolu_2")))
+    versions = (once, (ASK, ANSWER, AGAIN, *once[1:]), (*once, CALL, RESULT))
+    reports = analysed(*(body(*messages, tools=TOOLS) for messages in versions))
+    assert ["call-id-reused" in [x.rule.name for x in report.findings] for report in reports] == [False, False, True]
+
+
+def test_a_record_of_caching_outweighs_an_estimate_below_the_minimum():
+    request = body(user(text("Short.", cache_control=MARK)), ANSWER, user(LONG))
+    unknown, recorded = analysed(request, answered(request, input_tokens=90, cache_creation_input_tokens=600))
+    assert [x.rule.name for x in unknown.findings] == ["breakpoints-below-minimum"]
+    assert recorded.findings == []

@@ -1,0 +1,154 @@
+"""What the model sees."""
+
+import pytest
+
+import inspector
+from inspector.api.models import catalog
+from inspector.rules.examples import (
+    AGAIN,
+    ANSWER,
+    ASK,
+    CALL,
+    HOUR,
+    MARK,
+    RESULT,
+    RULE,
+    SEARCH_CALL,
+    SEARCH_RESULT,
+    SERVER,
+    TOOLS,
+    TOOLSET,
+    addition,
+    assistant,
+    call,
+    inline,
+    reminder,
+    result,
+    system,
+    text,
+    thought,
+    tool,
+    user,
+)
+from tests.helpers import LONG, answered, body, write, write_log
+
+BRIEF = reminder("Be brief.")
+SECOND = (assistant(call("toolu_2")), user(result("toolu_2", cache_control=MARK)))
+
+
+def states(*messages, at=None):
+    return [message.state for message in inspector.render(body(*messages), at=at).messages]
+
+
+def removal(name):
+    return {"type": "tool_removal", "tool": {"type": "tool_reference", "name": name}}
+
+
+def effort(level):
+    return system(output_config={"effort": level})
+
+
+@pytest.fixture
+def shown(cli):
+    return lambda request: cli("render", write(request)).out
+
+
+def test_only_the_reminders_after_the_last_user_message_are_shown():
+    seen = states(ASK, CALL, RESULT, BRIEF, *SECOND, BRIEF, reminder("The plough is out."))
+    assert [n for n, state in enumerate(seen) if state != "shown"] == [3]
+
+
+def test_an_assistant_turn_does_not_clear_a_reminder():
+    assert states(ASK, BRIEF, assistant(SEARCH_CALL, SEARCH_RESULT))[1] == "shown"
+
+
+def test_a_reminder_was_alive_for_the_reply_after_it():
+    assert states(ASK, BRIEF, ANSWER, AGAIN, at=2) == ["shown", "shown"]
+
+
+def test_cleared_text_is_not_shown_and_costs_nothing(shown):
+    assert "Be brief" not in (out := shown(body(ASK, BRIEF, ANSWER, AGAIN)))
+    assert "cleared by messages.3" in out
+    sizes = [inspector.render(body(ASK, *extra, ANSWER, AGAIN)).tokens for extra in ((), (reminder(LONG),))]
+    assert sizes[0] == sizes[1]
+
+
+def test_tools_come_and_go():
+    tools = [tool("forecast"), tool("webcam", defer_loading=True)]
+    first, second = system(removal("forecast"), addition("webcam")), system(addition("forecast"), inline(tool("toll")))
+    request = body(ASK, first, ANSWER, AGAIN, second, tools=tools)
+    assert inspector.render(request, at=1).tools == {"forecast": "offered", "webcam": "deferred"}
+    assert inspector.render(request, at=2).tools == {"forecast": "withdrawn", "webcam": "offered"}
+    assert inspector.render(request).tools == dict.fromkeys(("forecast", "webcam", "toll"), "offered")
+
+
+def test_a_redefinition_replaces_and_a_repeat_changes_nothing(shown):
+    old, new = inline(tool("toll", description="Old.")), inline(tool("toll", description="New."))
+    out = shown(body(ASK, system(old, old, new), tools=TOOLS))
+    assert out.index("defined here") < out.index("changes nothing") < out.index("replaces the earlier definition")
+
+
+def test_an_mcp_server_joins_and_lists_its_tools():
+    listing = {"type": "mcp_tool_listing", "mcp_server_name": "roads", "tools": [tool("closures")]}
+    request = body(ASK, system(inline(TOOLSET)), assistant(listing, text("Open.")), AGAIN)
+    request |= {"tools": TOOLS, "mcp_servers": [SERVER]}
+    assert inspector.render(request).tools["roads_closures"] == "offered"
+    assert not [x for x in inspector.check(request) if x.severity != "note"]
+
+
+def test_effort_waits_for_the_users_input():
+    loop = (ASK, CALL, RESULT, effort("low"), *SECOND)
+    waiting, started = (inspector.render(body(*x)).effort for x in (loop, (*loop, ANSWER, AGAIN)))
+    assert (waiting.level, waiting.pending) == (catalog().default.default_effort, "low")
+    assert (started.level, started.pending) == ("low", None)
+
+
+def test_the_automatic_breakpoint_skips_reminders():
+    request = body(ASK, BRIEF, cache_control=MARK, system=[text(LONG, cache_control=HOUR)])
+    points = [(x.path, x.ttl, x.automatic) for x in inspector.render(request).breakpoints]
+    assert points == [("system.0", "1h", False), ("messages.0.content.0", "5m", True)]
+
+
+def test_neighbours_of_one_role_are_one_turn(shown):
+    out = shown(body(ASK, AGAIN, RULE, RULE))
+    assert (out.count("USER"), out.count("SYSTEM")) == (1, 1)
+
+
+def test_every_block_is_readable(shown):
+    image = {"type": "image", "source": {"type": "url", "url": "https://roads.example/cam.png"}}
+    out = shown(body(user(image, {"type": "hologram", "depth": 3}), CALL, RESULT, tools=TOOLS))
+    assert all(part in out for part in ("cam.png", '"depth": 3', "→ forecast", "← forecast  Frost", "+ tokens"))
+
+
+def test_compaction_replaces_what_came_before():
+    summary = assistant({"type": "compaction", "content": "They asked about the pass."}, text("Open."))
+    assert states(ASK, ANSWER, AGAIN, summary, AGAIN) == ["compacted"] * 3 + ["shown"] * 2
+
+
+def test_earlier_thinking_is_kept_or_stripped_by_model(shown):
+    forgetful = next(x.id for x in catalog().models.values() if not x.keeps_thinking)
+    request = body(ASK, assistant(thought(), text("Open.")), AGAIN)
+    assert "stripped" not in shown(request)
+    assert "stripped" in shown(request | {"model": forgetful})
+
+
+def test_context_editing_is_predicted_until_the_record_says_otherwise(shown, cli):
+    uses = {"type": "tool_uses", "value": 1}
+    edit = {"type": "clear_tool_uses_20250919", "trigger": uses, "keep": uses}
+    request = body(ASK, CALL, RESULT, *SECOND, tools=TOOLS, context_management={"edits": [edit]})
+    assert "would be cleared" in shown(request)
+    line = answered(request)
+    line["response"]["context_management"] = {"applied_edits": []}
+    assert "cleared" not in cli("render", write_log([line])).out
+
+
+def test_recorded_usage_anchors_the_estimate(cli):
+    log = write_log([answered(body(user(LONG)), input_tokens=2_000)])
+    assert cli("render", "--json", log).lines[0]["tokens"] == 2_000
+
+
+def test_the_breakdown_does_not_charge_the_preamble_to_the_first_tool(cli):
+    out = cli("render", "--tokens", write(body(ASK, tools=[tool("a"), tool("b")]))).out
+    sizes = {line.split()[0]: line.split()[2] for line in out.splitlines() if line.startswith("tools.")}
+    assert abs(int(sizes["tools.0"][1:]) - int(sizes["tools.1"][1:])) <= 1
+    assert "preamble" in out
