@@ -103,7 +103,7 @@ def test_whatever_the_menu_adds_is_placed_legally_and_has_its_betas(near):
     for entry in inserts.menu(request, near):
         for insert in getattr(entry, "choices", [entry]):
             found = {x.rule.name for x in errors(check(Prompt(insert.make(request, near).request)))}
-            assert found - {"ends-with-assistant"} == set(), insert.label
+            assert found == ({"unsupported-by-model"} if insert.label == "assistant turn" and near == 5 else set())
 
 
 def test_toggles_return_to_where_they_began():

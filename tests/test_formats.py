@@ -44,6 +44,16 @@ def test_a_bare_array_and_a_single_message_open():
     assert [read(write(x))[0].request.get("messages") for x in ([ASK], ASK)] == [[ASK], [ASK]]
 
 
+@pytest.mark.parametrize(
+    ("before", "between", "indent"),
+    [("", "\n", 2), ("", "\r", None), ("// run 7\n", "\n", None), ("```\n", ",\n", None)],
+)
+def test_a_log_that_was_pretty_printed_or_pasted_is_still_a_log(before, between, indent):
+    lines = list(tool_loop(3, 20))
+    exchanges = read(write(before + between.join(json.dumps(line, indent=indent) for line in lines)))
+    assert [x.request.body for x in exchanges] == [line["request"] for line in lines]
+
+
 def test_other_calls_are_skipped_and_counted(cli):
     assert "skipped 1 call" in cli("check", write(specimens.recorded()["python cassette"])).err
 
@@ -75,6 +85,7 @@ def test_the_url_tells_the_platform_and_the_model(url, platform):
     [
         ('{\n  "model": "m"\n  "messages": []\n}', "line 3, column 3: expecting ',' delimiter"),
         ('{"messages": [', "the JSON ends too early"),
+        ('{\n"messages": []}\n{\n"messages": [}', "line 4, column 14"),
         ("", "empty"),
         (b'{"messages": ["caf\xe9"]}', "0xe9 is not UTF-8"),
         ("Dear diary", "HAR, VCR cassettes"),

@@ -4,10 +4,12 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import pairwise
 
 from inspector.api.errors import InputError
 from inspector.api.exchange import Exchange
-from inspector.api.jsontext import loads
+from inspector.api.jsontext import DECODER, loads
 from inspector.api.values import Json
 from inspector.logs import body
 from inspector.logs.reading import Reading
@@ -15,6 +17,7 @@ from inspector.logs.reading import Reading
 _FENCE = re.compile(r"^[ \t]*(`{3,}|~{3,})[^\n]*\n(.*?)(?:^[ \t]*\1|\Z)", re.MULTILINE | re.DOTALL)
 _STRING = r'("(?:[^"\\\n]+|\\.)*+"?)'
 _COMMENT = re.compile(rf"{_STRING}|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_NEXT_OBJECT = re.compile(r"\s*,?\s*(?=\{)")
 _TRAILING_COMMA = re.compile(rf"{_STRING}|,(?=\s*(?:[\]}}]|\Z))")
 
 
@@ -57,9 +60,19 @@ def _read_other(text: str, reading: Reading) -> Iterator[Exchange]:
             return exchanges
     if not like_json:
         raise InputError(body.UNKNOWN)
-    loads(relaxed)
     reading.format = "JSON with comments"
-    return _read_json(relaxed, reading)
+    return _read_json(_as_one_value(relaxed), reading)
+
+
+def _as_one_value(text: str) -> str:
+    """Objects that follow one another, as `jq` prints a log, become an array."""
+    starts = [len(text) - len(text.lstrip())]
+    with suppress(ValueError, RecursionError, ArithmeticError):  # `loads` says what is wrong with the last one
+        while following := _NEXT_OBJECT.match(text, DECODER.raw_decode(text, starts[-1])[1]):
+            starts.append(following.end())
+    loads(re.sub(r"[^\n]+", lambda line: " " * len(line[0]), text[: starts[-1]]) + text[starts[-1] :])
+    values = [text[start:end].rstrip().removesuffix(",") for start, end in pairwise([*starts, len(text)])]
+    return text if len(values) == 1 else f"[{','.join(values)}]"
 
 
 def _fenced(text: str) -> bool:
@@ -79,5 +92,5 @@ def _read_fences(text: str, reading: Reading) -> Iterator[Exchange]:
                 raise error.within(line=text.count("\n", 0, fence.start(2)) + 1) from None
     if not found:
         raise InputError(body.UNKNOWN)
-    reading.format = "Markdown"
+    reading.format = "Markdown" if len(found) == 1 else "array of requests"
     return iter(found)

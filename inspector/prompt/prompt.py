@@ -192,7 +192,7 @@ class Prompt:
 
     def estimate(self, place: Place | None) -> tuple[float, int]:
         """Tokens, and parts of unknown size, up to a place or in all."""
-        if (path := place and place.path) not in self._estimates:
+        if (path := place.path if place else None) not in self._estimates:
             self._estimates[path] = self._estimate(place)
         return self._estimates[path]
 

@@ -46,7 +46,7 @@ def _opcodes(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[tuple[int
     if max(map(len, middles)) > _MATCHED:
         return [(head, len(old) - tail, head, len(new) - tail)]
     # New against old, so that of two neighbours that swapped, the first is said to have moved.
-    codes = SequenceMatcher(None, *reversed(middles), autojunk=len(middles[0]) > _MATCHED // 4).get_opcodes()
+    codes = SequenceMatcher(None, middles[1], middles[0], autojunk=len(middles[0]) > _MATCHED // 4).get_opcodes()
     return [(head + a, head + b, head + c, head + d) for tag, c, d, a, b in codes if tag != "equal"]
 
 

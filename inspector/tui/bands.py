@@ -104,7 +104,7 @@ class Bands:
             yield Band(child_of(section, len(items) - 1), (("  ", ""), *rest, (closing, "dim")), rest, 1)
 
     def _right(self, pieces: list[Piece], lines: int) -> Spans:
-        shown = (self._piece(piece, hide_keys(piece.text[: (lines + 1) * _LINE]), lines) for piece in pieces)
+        shown = (self._piece(piece, hide_keys(piece.text[: (lines + 1) * _LINE]).rstrip(), lines) for piece in pieces)
         return stacked(filter(None, shown))
 
     def _piece(self, piece: Piece, text: str, lines: int | None, *, first: bool = True, last: bool = True) -> Spans:

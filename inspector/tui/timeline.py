@@ -71,6 +71,7 @@ class Timeline(Widget):
                 tops = {"read": usage.read, "written": usage.cached, "uncached": usage.total}
                 tops = {role: max(round(top * scale), role == "uncached") - floor for role, top in tops.items()}
                 glyph, role, above = _cell(tops if report.billed else {"line": tops["uncached"]})
+                glyph = "▒" if self.app.no_color and (glyph, role) == ("█", "written") else glyph
                 segments.append(Segment(glyph * (columns - gap), style(role, above or ground, dark)))
             segments.append(Segment(" " * gap, style("", "background", dark)))
         end = paint((("›" * beyond, "dim"),), self.size.width, "background", dark)
