@@ -54,6 +54,11 @@ def test_a_log_that_was_pretty_printed_or_pasted_is_still_a_log(before, between,
     assert [x.request.body for x in exchanges] == [line["request"] for line in lines]
 
 
+def test_a_stray_role_does_not_make_a_body_something_else():
+    log = Log(str(write(body(ASK, role="user"))))
+    assert (len(list(log.read())), log.document is not None) == (1, True)
+
+
 def test_other_calls_are_skipped_and_counted(cli):
     assert "skipped 1 call" in cli("check", write(specimens.recorded()["python cassette"])).err
 

@@ -41,7 +41,11 @@ from scripts.mutate import damaged
 from tests.helpers import LONG, TOUR, at, body, jsonl, write
 
 SEEDS = fuzz.seeds()
-each_seed = pytest.mark.parametrize("dice", [pytest.param(Random(n), id=str(n)) for n in range(8)])
+
+
+@pytest.fixture(params=range(8))
+def dice(request):
+    return Random(request.param)
 
 
 def some_messages(dice, n):
@@ -82,7 +86,6 @@ def results(text):
     return [(x.request.to_bytes(), findings_of(x.findings), rendering_of(x.prompt()), caching_of(x)) for x in reports]
 
 
-@each_seed
 def test_the_incremental_analysis_equals_that_from_scratch(dice, monkeypatch):
     def from_scratch(self, context, messages, finish):
         finish(found := [])
@@ -95,7 +98,6 @@ def test_the_incremental_analysis_equals_that_from_scratch(dice, monkeypatch):
     assert results(text) == fast
 
 
-@each_seed
 def test_a_damaged_file_gets_findings_or_a_message_from_every_command(dice):
     for group in SEEDS * 3:
         clean = dice.choice(group)
@@ -104,7 +106,6 @@ def test_a_damaged_file_gets_findings_or_a_message_from_every_command(dice):
         assert "\x1b" not in output
 
 
-@each_seed
 def test_opening_and_saving_changes_nothing(dice):
     for _ in range(5):
         layout = {"indent": dice.choice([None, 1, "\t"]), "separators": dice.choice([(",", ":"), (" , ", " : ")])}
@@ -123,7 +124,6 @@ def some_edit(dice, request):
     return change(request, ("messages", n))
 
 
-@each_seed
 def test_undo_restores_the_bytes_and_redo_the_edits(dice):
     text = json.dumps(damaged(json.loads(TOUR.read_text()), dice, 2), indent=1)
     bench = Workbench(Log(str(write(text))))
@@ -140,7 +140,6 @@ def test_undo_restores_the_bytes_and_redo_the_edits(dice):
         assert saving.text_of(bench.draft.request, bench.document) == expected
 
 
-@each_seed
 def test_a_fix_removes_its_finding_adds_no_error_and_keeps_all_text(dice):
     def checked(request):
         return check(Prompt(request))

@@ -96,7 +96,7 @@ def _unexplained(exchange: Exchange, earlier: Earlier) -> Reason:
     if cause := _DIAGNOSED.get(diagnosis(exchange)):
         return Reason(cause, None, f"the API's diagnostics say {diagnosis(exchange)}")
     now, then = start_of(exchange), start_of(earlier.exchange)
-    gap = f"; it came {duration(now - then)} after" if now and then and now > then else ""
+    gap = f"; it came {duration(now - then)} after the one before" if now and then and now > then else ""
     if exchange.approximate or earlier.exchange.approximate:
         advice = "A transcript does not hold the exact requests. Record them with `inspector record`."
         return Reason("unexplained", None, f"the record shows a miss{gap}", advice=advice)

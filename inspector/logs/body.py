@@ -22,7 +22,8 @@ _REQUEST_KEYS = ("messages", "model", "max_tokens", "system", "tools")
 
 def read(raw: bytes, reading: Reading) -> Iterator[Exchange]:
     record = Record(raw)
-    if any(key in record for key in _REQUEST_KEYS) and "role" not in record and "request" not in record:
+    is_message = "role" in record and "messages" not in record  # a response has a `model` too
+    if any(key in record for key in _REQUEST_KEYS) and not is_message and "request" not in record:
         reading.format = reading.format or REQUEST
         yield Exchange(reading.pool.from_members(record.members, Envelope()))
     elif records.recognises(record):
@@ -33,7 +34,7 @@ def read(raw: bytes, reading: Reading) -> Iterator[Exchange]:
     elif any(name in record for name in vcr.LISTS):
         reading.format = vcr.NAME
         yield from vcr.read_cassette(loads(raw), reading)
-    elif "role" in record:
+    elif is_message:
         reading.format = reading.format or "message"
         yield Exchange(reading.pool.request(b"[%b]" % raw.strip(), Envelope()))
     elif (items := split_array(raw)) is None:
