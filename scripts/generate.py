@@ -35,7 +35,7 @@ def rules_page() -> str:
 def with_key_table(page: str) -> str:
     rows = ["| | Keys | Action |", "|---|---|---|"]
     for group, keys in KEYS.items():
-        rows += [f"| {group * (key is keys[0])} | `{'` `'.join(shown(key))}` | {key.help} |" for key in keys]
+        rows += [f"| {group if key is keys[0] else ''} | `{'` `'.join(shown(key))}` | {key.help} |" for key in keys]
     return re.sub(r"(?s)(?<=<!-- keys -->\n).*(?=<!-- /keys -->)", lambda _: "\n".join(rows) + "\n", page)
 
 

@@ -94,8 +94,6 @@ class _Handler(BaseHTTPRequestHandler):
             for chunk in answer.chunks:
                 chunk.wait(_PATIENCE) if isinstance(chunk, Event) else self.wfile.write(chunk)
 
-    do_GET = do_POST
-
     def log_message(self, format: str, *args: object) -> None:
         """Silent."""
 

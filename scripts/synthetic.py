@@ -63,7 +63,7 @@ def tool_loop(requests: int, size: int, faults: dict[int, str] | None = None, hi
             del messages[15]
         call, answer, reminder = messages[-3:]
         marked = {**answer, "content": [answer["content"][0] | _MARK]}
-        stray = [{"role": "system", "content": "The cold room door is open."}] * (fault == "misplaced message")
+        stray = [{"role": "system", "content": "The cold room door is open."}] if fault == "misplaced message" else []
         body = {
             "model": catalog().default_model,
             "max_tokens": 4096,

@@ -101,7 +101,11 @@ def _unexplained(exchange: Exchange, earlier: Earlier) -> Reason:
         advice = "A transcript does not hold the exact requests. Record them with `inspector record`."
         return Reason("unexplained", None, f"the record shows a miss{gap}", advice=advice)
     betas = earlier.request.betas, exchange.request.betas
-    differ = "; the betas differ, which may matter" * (None not in betas and set(betas[0] or ()) != set(betas[1] or ()))
+    differ = (
+        "; the betas differ, which may matter"
+        if None not in betas and set(betas[0] or ()) != set(betas[1] or ())
+        else ""
+    )
     return Reason("unexplained", None, f"the record shows a miss, and nothing in the requests accounts for it{differ}")
 
 
@@ -120,7 +124,9 @@ def judge(prompt: Prompt, exchange: Exchange, earlier: Earlier | None, store: St
             "below-minimum", None, f"the prefix has {size} tokens, and the minimum is {request.model.min_cache:,}"
         )
         return Outcome(forecast, Miss(reason, earlier.number if earlier else None))
-    warm = "the record shows a read of an entry from outside this log" * bool(usage and usage.read and not forecast.hit)
+    warm = (
+        "the record shows a read of an entry from outside this log" if usage and usage.read and not forecast.hit else ""
+    )
     if earlier is None:
         return Outcome(forecast, None, "" if guessed else warm)
     verdict = "" if guessed else _predicted(prompt, keys, forecast, earlier, store, start_of(exchange))
@@ -137,5 +143,5 @@ def judge(prompt: Prompt, exchange: Exchange, earlier: Earlier | None, store: St
     if isinstance(verdict, str) and (verdict or (not recorded and usage.read)):
         return Outcome(forecast, None, verdict)
     reason = verdict if isinstance(verdict, Reason) else _unexplained(exchange, earlier)
-    wrong = "we predicted a hit, but the record shows a miss" * (reason is not verdict and not guessed)
+    wrong = "we predicted a hit, but the record shows a miss" if reason is not verdict and not guessed else ""
     return Outcome(forecast, _miss(reason, earlier, request, usage, expected, True), wrong)

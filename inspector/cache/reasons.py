@@ -66,6 +66,6 @@ def contrast(old: str, new: str) -> tuple[str, str]:
         if end < len(text) and (space := text.rfind(" ", same + _SHOWN // 3, end + 1)) > 0:
             end = space
         shown = text[start:end].replace("\n", "↵")
-        return f"“{'…' * bool(start)}{shown}{'…' * (len(text) > end)}”" if text else ""
+        return f"“{'…' if start else ''}{shown}{'…' if len(text) > end else ''}”" if text else ""
 
     return quoted(old), quoted(new)

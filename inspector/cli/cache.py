@@ -46,9 +46,9 @@ def _show_report(report: Report) -> None:
     mark = "✖ rejected" if report.rejected else f"▲ {report.miss.reason.cause}" if report.miss else ""
     row = _ROW.format(report.number, report.conversation, *report.figures(), mark)
     say(row.rstrip(), "red" if report.rejected else "yellow" if report.lost_cache else None)
-    details = (
-        report.miss_facts() if report.miss else [report.verdict()] * (report.against is not None or not report.billed)
-    )
+    details = report.miss_facts()
+    if not report.miss and (report.against or not report.billed):
+        details.append(report.verdict())
     if report.exchange.usage and (report.miss or report.outcome.remark):
         details += [fact for fact in report.cache_facts() if fact not in details]
     if stale := report.stale_thinking:

@@ -41,7 +41,7 @@ def _show(as_json: bool, log: Log, session: Session) -> int:
         counts = Counter(seen.values())
         found = ", ".join(plural(counts[severity], severity) for severity in GLYPHS if counts[severity])
         guessed = sum(report.exchange.approximate for report in session.reports)
-        unchecked = f" ({guessed:,} only approximate, so not checked)" * bool(guessed)
+        unchecked = f" ({guessed:,} only approximate, so not checked)" if guessed else ""
         say(f"{log.name}: {found or 'no findings'} in {plural(len(session.reports), 'request')}{unchecked}")
     return FAULTY if any(errors(report.findings) for report in session.reports) else FINE
 

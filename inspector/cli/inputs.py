@@ -33,7 +33,7 @@ class Inputs(Struct, frozen=True):
         for name in files:
             log = Log(name, self.defaults)
             try:
-                worst = max(worst, show(log, Session(self.ignore)), UNREADABLE * bool(log.problems))
+                worst = max(worst, show(log, Session(self.ignore)), UNREADABLE if log.problems else FINE)
             except InputError as error:
                 complain(error)
                 worst = UNREADABLE

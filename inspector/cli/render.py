@@ -36,7 +36,7 @@ def command(
         if as_json:
             return say_json(log.name, report.number, rendering_of(prompt))
         name = log.name if log.is_authored else f"{log.name}, request {report.number}"
-        say(joined(name, *summary(prompt), APPROXIMATE * report.exchange.approximate))
+        say(joined(name, *summary(prompt), APPROXIMATE if report.exchange.approximate else ""))
         return _show_tokens(prompt) if tokens else _show_prompt(prompt)
 
     def show_all(log: Log, session: Session) -> int:
@@ -61,7 +61,7 @@ def _show_prompt(prompt: Prompt) -> None:
         for piece in entry.pieces:
             say(f"{label:<{_MARGIN}}", "cyan", end=" ")
             content = "  ".join(filter(None, (piece.title, piece.text)))
-            say(indented(content, _MARGIN + 1), end="  " * bool(content and piece.note))
+            say(indented(content, _MARGIN + 1), end="  " if content and piece.note else "")
             say(piece.note and f"░ {piece.note}", dim=True)
             label = ""
         for point in prompt.breakpoints:

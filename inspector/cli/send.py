@@ -69,7 +69,8 @@ class _Printer:
             piece, complete = describe(Block(value), ()), ended or self._block < len(content) - 1
             text = "  ".join(filter(None, (piece.title, piece.text)))
             # The last word waits too: it may be the start of a key, or half of a line break.
-            end = len(text) if complete else max(text.rfind(" "), 0) * (piece.kind in ("text", "thinking"))
-            say(text[self._written : end], dim=piece.kind == "thinking", end="\n" * complete)
+            settled = max(text.rfind(" "), 0) if piece.kind in ("text", "thinking") else 0
+            end = len(text) if complete else settled
+            say(text[self._written : end], dim=piece.kind == "thinking", end="\n" if complete else "")
             self._block, self._written = (self._block + 1, 0) if complete else (self._block, max(end, self._written))
         sys.stdout.flush()

@@ -91,7 +91,7 @@ def as_python(request: Request) -> str:
     sent = _with_variables(request)
     typed = _survives_python(sent)
     method, arguments = _typed_call(sent) if typed else _raw_call(sent)
-    imports = "import os\n\n" * bool(mcp_tokens(sent)) + "import anthropic"
+    imports = ("import os\n\n" if mcp_tokens(sent) else "") + "import anthropic"
     call = f"response = client.{method}(\n" + "".join(f"    {argument},\n" for argument in arguments) + ")"
     show = "for event in response:\n    print(event)" if typed and sent.get("stream") is True else "print(response)"
     return f"{imports}\n\nclient = anthropic.Anthropic()\n{call}\n{show}\n"

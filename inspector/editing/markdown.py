@@ -21,7 +21,7 @@ def _escaped(text: str) -> str:
 
 
 def _seen(entry: Entry) -> str:
-    lines = [f"**{_escaped(entry.role.upper())}**"] * bool(entry.role and not entry.continues)
+    lines = [f"**{_escaped(entry.role.upper())}**"] if entry.role and not entry.continues else []
     for piece in entry.pieces:
         content = _escaped("  ".join(filter(None, (piece.title, piece.text))))
         lines.append(" ".join(filter(None, (content, piece.note and f"*({_escaped(piece.note)})*"))))

@@ -30,14 +30,14 @@ def _array(request: Request, layout: str, indent: str) -> str:
     texts = [message.raw.decode() for message in request.messages]
     if layout.lstrip().startswith("["):
         return refill(layout, [(None, text) for text in texts])
-    return "[" + ",".join(f"\n{indent}  {text}" for text in texts) + f"\n{indent}" * bool(texts) + "]"
+    return "[" + ",".join(f"\n{indent}  {text}" for text in texts) + (f"\n{indent}" if texts else "") + "]"
 
 
 def text_of(request: Request, document: Document | None = None) -> str:
     """Laid out like the document that it came from, or else one field and one message a line."""
     layout = document.text if document else ""
     if request.bare and request.fields == {"messages": LISTED}:
-        return _array(request, layout, "") + "\n" * (not layout.lstrip().startswith("["))
+        return _array(request, layout, "") + ("\n" if not layout.lstrip().startswith("[") else "")
     keyed = layout.lstrip().startswith("{")
     old = {member.key: member.text for member in members(layout)} if keyed else {}
     fields = [

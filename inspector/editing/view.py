@@ -42,7 +42,7 @@ class View(Struct, frozen=True, eq=False):
     @property
     def focus(self) -> Path:
         """Where a reader should look first: at what is wrong, or else at what is new."""
-        wrong = [self.report.refusal_path * (not self.effect), *(x.path for x in errors(self.findings)[:1])]
+        wrong = [() if self.effect else self.report.refusal_path, *(x.path for x in errors(self.findings)[:1])]
         lost = self.miss.reason.path if self.miss else None
         return next(filter(None, (*wrong, lost)), ("messages", max(0, len(self.request.messages) - 1)))
 

@@ -192,7 +192,8 @@ class Workbench:
 
     def _new_baseline(self, report: Report) -> Baseline:
         sent = [self.session.reports[report.against - 1].request] if report.against else []
-        sent += [report.request] * (report is not self.report or not self.unsent)
+        if report is not self.report or not self.unsent:
+            sent.append(report.request)
         valid = not errors(report.findings)
         return Baseline(report.request, report.number, self.session.origins, valid=valid, sent=sent)
 

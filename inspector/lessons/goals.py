@@ -30,26 +30,27 @@ def _shortfalls(goal: Goal, view: View, session: Session) -> Iterator[str]:
             yield f"{spell(finding.path) or 'the request'} still has a problem."
     if goal.continues:
         effect = effect_between(session.reports[goal.continues - 1].request, view.request, session.origins)
-        yield from [f"it {effect.sentence()}."] * (not effect.harmless)
+        if not effect.harmless:
+            yield f"it {effect.sentence()}."
     for seen in goal.sees:
-        kind = (
-            "a live reminder"
-            if seen.turn_scoped
-            else f"a {'lasting ' * (seen.turn_scoped is False)}{seen.role} message"
-        )
-        yield from [f"the model does not see “{seen.text}” in {kind}."] * (not _sees(prompt, seen))
+        kind = {True: "turn-scoped ", False: "lasting ", None: ""}[seen.turn_scoped] + seen.role
+        if not _sees(prompt, seen):
+            yield f"the model does not see “{seen.text}” in a {kind} message."
     for seen in goal.never_sees:
-        yield from [f"the model still sees “{seen.text}” in a {seen.role} message."] * _sees(prompt, seen)
+        if _sees(prompt, seen):
+            yield f"the model still sees “{seen.text}” in a {seen.role} message."
     for name, state in goal.tools.items():
         tool = prompt.step.tools.get(name)
-        yield from [f"`{name}` is not {state}."] * (not tool or tool.state != state)
+        if not tool or tool.state != state:
+            yield f"`{name}` is not {state}."
     if goal.effort and prompt.effort.level != goal.effort:
         yield f"the next reply is written at effort {prompt.effort.level}, not {goal.effort}."
     for place, ttl in goal.breakpoints.items():
         found = any(
             f"{spell(point.path)}.".startswith(f"{place}.") and point.ttl == ttl for point in prompt.breakpoints
         )
-        yield from [f"{place} has no {ttl} breakpoint."] * (not found)
+        if not found:
+            yield f"{place} has no {ttl} breakpoint."
 
 
 def unmet(goal: Goal, view: View, session: Session) -> str:

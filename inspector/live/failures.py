@@ -20,7 +20,7 @@ _ADVICE = {
 
 def advice(status: int, headers: Mapping[str, str]) -> str:
     """Nothing is retried behind the user's back, so a wait that the API asks for is spelled out."""
-    said = [_ADVICE.get(status, "The server failed. Send again in a moment." * (status >= 500))]
+    said = [_ADVICE.get(status, "The server failed. Send again in a moment." if status >= 500 else "")]
     if 300 <= status < 400:
         said.append("The endpoint redirects, and a request only ever goes where you configured. Check the base URL.")
     if wait := headers.get("retry-after"):

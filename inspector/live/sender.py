@@ -107,5 +107,5 @@ class Sender:
             text = text if response.is_success else text.replace(secret, HIDDEN)  # a gateway's error may quote it
         call.answered(response.status_code, response.headers.get("request-id"))
         call.body, unreadable = read_response(text)
-        empty = "The answer is empty." * (not text.strip())
+        empty = "The answer is empty." if not text.strip() else ""
         call.failure = " ".join(filter(None, (advice(response.status_code, response.headers), unreadable, empty)))

@@ -52,7 +52,8 @@ def _read_file(stream: IO[bytes], name: str, agent: str, reading: Reading) -> li
     records: list[Object] = []
     for number, line, _ in read_lines(stream):
         with reading.part(line=number, file=name):
-            records += [as_object(loads(line))] if line.strip() else []
+            if line.strip():
+                records.append(as_object(loads(line)))
     found = []
     with reading.part(file=name):
         transcript, recorded = Transcript(records, reading), RequestRecords(records, reading)

@@ -59,7 +59,7 @@ class Log(Reading):
     @property
     def remarks(self) -> list[str]:
         skipped = f"{self.name}: skipped {plural(self.skipped, 'call')} to other endpoints"
-        return [*map(str, self.problems), *map(str, self.notices), *[skipped] * bool(self.skipped)]
+        return [*map(str, self.problems), *map(str, self.notices), *([skipped] if self.skipped else [])]
 
     def take_pipe(self) -> None:
         """Reads a pipe to its end now, so that the terminal is free for the app."""
@@ -75,7 +75,7 @@ class Log(Reading):
                 yield self._completed(exchange)
             self.progress = 1
             if not self._count:
-                skipped = f", only {plural(self.skipped, 'call')} to other endpoints" * bool(self.skipped)
+                skipped = f", only {plural(self.skipped, 'call')} to other endpoints" if self.skipped else ""
                 raise self.problems[0] if self.problems else InputError(f"holds no Messages API request{skipped}")
 
     def _completed(self, exchange: Exchange) -> Exchange:

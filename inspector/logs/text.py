@@ -86,7 +86,8 @@ def _read_fences(text: str, reading: Reading) -> Iterator[Exchange]:
     found: list[Exchange] = []
     for fence in _FENCE.finditer(text):
         try:
-            found += read(fence[2], reading) if fence[2].strip() else ()
+            if fence[2].strip():
+                found += read(fence[2], reading)
         except InputError as error:
             if error.cause != body.UNKNOWN:
                 raise error.within(line=text.count("\n", 0, fence.start(2)) + 1) from None

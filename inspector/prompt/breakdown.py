@@ -30,10 +30,12 @@ class Breakdown(Struct, frozen=True):
 
         def line(share: Share) -> str:
             bar = "█" * round(_BAR * max(0, share.tokens) / total)
-            size = about(share.tokens) + "+" * bool(share.unknown)
+            size = about(share.tokens) + ("+" if share.unknown else "")
             return f"{spell(share.path):<24}{excerpt(share.label, 14):<15}{size:>9} {share.tokens / total:>4.0%} {bar}"
 
-        unknown = ["", "+ holds hidden thinking or a file of unknown size"] * any(x.unknown for x in self.sections)
+        unknown = (
+            ["", "+ holds hidden thinking or a file of unknown size"] if any(x.unknown for x in self.sections) else []
+        )
         return ["Largest blocks", *map(line, self.largest), "", "In order", *map(line, self.sections), *unknown]
 
 

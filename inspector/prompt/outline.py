@@ -205,7 +205,7 @@ def entries(prompt: Prompt) -> Iterator[Entry]:
 
 def breakpoint_label(prompt: Prompt, point: Breakpoint) -> str:
     number = prompt.breakpoints.index(point) + 1
-    facts = [f"◆ breakpoint {number} of {len(prompt.breakpoints)}", "automatic" * point.automatic, point.ttl]
+    facts = [f"◆ breakpoint {number} of {len(prompt.breakpoints)}", "automatic" if point.automatic else "", point.ttl]
     if point.place is None:
         return " · ".join(filter(None, (*facts, "on a block that is not in the prompt")))
     model = prompt.request.model

@@ -45,7 +45,8 @@ def spelled_out(example: Example) -> str:
     request, envelope = example.request(), example.envelope
     known = {"platform": envelope.platform, "API version": envelope.api_version, "date": envelope.time}
     lines = [f"// {name}: {value}" for name, value in known.items() if value]
-    lines += ["// sent for token counting"] * envelope.counting
+    if envelope.counting:
+        lines.append("// sent for token counting")
     if example.after:
         lines.append(f"// its thinking was written in reply to {_short(dumps(example.after.request().body))}")
     settings = [f"  {dumps(key)}: {_short(dumps(request.get(key)))}," for key in request.fields if key != "messages"]

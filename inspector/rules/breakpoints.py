@@ -80,7 +80,9 @@ def too_many_breakpoints(context: Context) -> Problems:
     count = len(paths) + isinstance(context.request.get("cache_control"), dict)
     if count > limit:
         oldest = sorted(paths[:-1], key=lambda path: path[0] != "messages")[: count - limit]
-        fix = _removing_all(oldest, f"remove the oldest: {', '.join(map(spell, oldest[:3]))}{'…' * (len(oldest) > 3)}")
+        fix = _removing_all(
+            oldest, f"remove the oldest: {', '.join(map(spell, oldest[:3]))}{'…' if len(oldest) > 3 else ''}"
+        )
         api = f"A maximum of {limit} blocks with cache_control may be provided. Found {count}."
         path = paths[limit] if len(paths) > limit else ("cache_control",)
         yield Problem(path, f"There are {count} breakpoints, and the limit is {limit}.", api, fix=fix)

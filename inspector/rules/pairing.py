@@ -138,7 +138,7 @@ def duplicate_call_id(at: At) -> Problems:
     """The calls of one assistant turn have distinct ids."""
     for n in at.after.calls.repeats:
         path, kind = (*at.path, "content", n), at.message.blocks[n].type
-        api = f"{spell(path)}: `{kind}` ids must be unique{' per assistant turn' * (kind == 'server_tool_use')}"
+        api = f"{spell(path)}: `{kind}` ids must be unique{' per assistant turn' if kind == 'server_tool_use' else ''}"
         yield Problem(path, "Another call in this turn has the same id.", None if kind == "mcp_tool_use" else api)
 
 

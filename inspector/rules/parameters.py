@@ -104,7 +104,8 @@ def prewarm_conflict(context: Context) -> Problems:
     if request.get("max_tokens") == 0:
         conflicts = [used[name] for name in ("output-format", "forced-tool") if name in used]
         conflicts += [(key,) for key in ("stream", "compaction") if request.get(key)]
-        conflicts += [("thinking",)] * (request.get("thinking", "type") == "enabled")
+        if request.get("thinking", "type") == "enabled":
+            conflicts.append(("thinking",))
         for path in conflicts:
             fix = removing(path) if path == ("stream",) else None
             yield Problem(path, f"`max_tokens: 0` cannot be combined with this `{path[-1]}`.", fix=fix)

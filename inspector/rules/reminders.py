@@ -23,7 +23,7 @@ def _splitting(index: int) -> Fix:
         words = [block.value for block in message.blocks if block.type not in TOOL_CHANGES]
         lasting = Message.of(without(message.fields, "clear_at") | {"content": changes})
         scoped = without(message.fields, "output_config") | ({"content": words} if changes else {})
-        return request.spliced(index, index + 1, lasting, *[message.holding(scoped)] * bool(words))
+        return request.spliced(index, index + 1, lasting, *([message.holding(scoped)] if words else []))
 
     return Fix("split it into a lasting message and the reminder", split)
 

@@ -50,8 +50,10 @@ def _judge(schema: Json, root: Path, place: str, setting: Setting) -> Problems:
             message = "A strict schema's objects need `additionalProperties: false`."
             yield Problem(path, message, api, fix=None if node.get("additionalProperties") else fix)
         refused = [key for key in (*_BOUNDS, *_DISPUTED_BOUNDS) if key in node]
-        refused += ["minItems"] * (node.get("minItems", 0) not in (0, 1))
-        refused += ["properties"] * any(child is True for child in as_object(node.get("properties")).values())
+        if node.get("minItems", 0) not in (0, 1):
+            refused.append("minItems")
+        if any(child is True for child in as_object(node.get("properties")).values()):
+            refused.append("properties")
         for key in refused:
             api = f"{place}: For '{kind}' type, property '{key}' is not supported"
             message = f"A strict schema does not support this use of `{key}`."

@@ -58,7 +58,9 @@ def betas_needed(context: Context) -> Problems:
     inspector sends such a request, it adds them."""
     if context.request.betas is None and (needed := context.prompt.betas_needed):
         fix = Fix("list them in `betas`", lambda request: request.with_betas(needed))
-        yield Problem(("betas",), f"Send this with the beta{'s' * (len(needed) > 1)} {', '.join(needed)}.", fix=fix)
+        yield Problem(
+            ("betas",), f"Send this with the beta{'s' if len(needed) > 1 else ''} {', '.join(needed)}.", fix=fix
+        )
 
 
 def _lacks_system_messages(model: Model) -> bool:

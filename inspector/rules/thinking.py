@@ -135,7 +135,7 @@ def stale_thinking(context: Context) -> Problems:
     unchecked = context.setting.has_quirk("unchecked-on-bedrock") and "bedrock" in (context.setting.platform or "")
     certain = behaviour == "error" or (model.prefix_check == "always" and not unchecked)
     severity: Severity = "note" if behaviour == "drop_block" else "error" if certain else "warning"
-    first, others = stale[0], f", and {len(stale) - 1} after it" * (len(stale) > 1)
+    first, others = stale[0], f", and {len(stale) - 1} after it" if len(stale) > 1 else ""
     api = (
         f"{spell(first.path)}: Invalid `signature` in `thinking` block. "
         "The block is bound to a different conversation. "

@@ -23,7 +23,7 @@ def _into_system_message(index: int) -> Fix:
         message = request.messages[index]
         changes = [block.value for block in message.blocks if block.type in TOOL_CHANGES]
         rest = [block.value for block in message.blocks if block.type not in TOOL_CHANGES]
-        kept = [message.holding(message.fields | {"content": rest})] * bool(rest)
+        kept = [message.holding(message.fields | {"content": rest})] if rest else []
         request = request.spliced(index, index + 1, *kept)
         place = legal_place(request.messages, index + len(kept)) or index
         return request.spliced(place, place, Message.of({"role": "system", "content": changes}))

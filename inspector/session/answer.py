@@ -12,7 +12,7 @@ SIMULATED = "simulated: nothing was sent"
 
 def refusal(exchange: Exchange) -> str:
     code = as_text(dig(exchange.response, "error", "details", "error_code"))
-    said = f": {exchange.error_message}" * bool(exchange.error_message) + f" ({code})" * bool(code)
+    said = (f": {exchange.error_message}" if exchange.error_message else "") + (f" ({code})" if code else "")
     return f"The API answered {exchange.status or 'with an error'}{said}"
 
 
@@ -42,4 +42,6 @@ def answer_lines(report: Report) -> list[str]:
         f"{exchange.duration_ms / 1000:.1f} s" if exchange.duration_ms else None,
         exchange.request_id,
     )
-    return list(filter(None, (refusal(exchange) * exchange.refused, exchange.failure, prediction(report), facts)))
+    return list(
+        filter(None, (refusal(exchange) if exchange.refused else "", exchange.failure, prediction(report), facts))
+    )

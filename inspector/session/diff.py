@@ -63,11 +63,11 @@ def word_changes(old: str, new: str) -> list[Span]:
     for a, b, c, d in _opcodes(olds, news):
         same = "".join(olds[position:a])
         if len(same) > 2 * _CONTEXT:
-            same = f"{same[:_CONTEXT] * bool(spans)}…{same[-_CONTEXT:]}"
+            same = f"{same[:_CONTEXT] if spans else ''}…{same[-_CONTEXT:]}"
         spans += [("same", same), ("removed", _clipped("".join(olds[a:b]))), ("added", _clipped("".join(news[c:d])))]
         position = b
     rest = "".join(olds[position:])
-    return [span for span in (*spans, ("same", rest[:_CONTEXT] + "…" * (len(rest) > _CONTEXT))) if span[1]]
+    return [span for span in (*spans, ("same", rest[:_CONTEXT] + ("…" if len(rest) > _CONTEXT else ""))) if span[1]]
 
 
 def _whole(path: Path, mark: Literal["added", "removed"], value: Json) -> Change:
@@ -82,7 +82,8 @@ def _compare(old: Json, new: Json, path: Path) -> Iterator[Change]:
     elif isinstance(old, list) and isinstance(new, list):
         yield from _compare_lists(old, new, [dumps(x) for x in old], [dumps(x) for x in new], path)
     elif isinstance(old, str) and isinstance(new, str):
-        yield from [Change(path, "changed", word_changes(old, new))] if old != new else ()
+        if old != new:
+            yield Change(path, "changed", word_changes(old, new))
     elif (before := dumps(old)) != (after := dumps(new)):
         yield Change(path, "changed", [("removed", excerpt(before, _LONGEST)), ("added", excerpt(after, _LONGEST))])
 
@@ -119,8 +120,10 @@ def _compare_lists(
             if was is not None and now is not None and _alike(old[was], new[now]):
                 yield from _compare(old[was], new[now], (*path, now))
                 continue
-            yield from [_whole((*path, was), "removed", old[was])] if was is not None else ()
-            yield from [_whole((*path, now), "added", new[now])] if now is not None else ()
+            if was is not None:
+                yield _whole((*path, was), "removed", old[was])
+            if now is not None:
+                yield _whole((*path, now), "added", new[now])
 
 
 def changes(old: Request, new: Request) -> Iterator[Change]:

@@ -44,8 +44,9 @@ class Effect(Struct, frozen=True):
             cache = f"wins back the cache of request {self.regains}" if self.regains else "keeps the cache"
         else:
             cache = f"changes the prefix at {spell(self.rewrites[:2])}" if self.rewrites else "keeps the prefix"
-            cache += ", though nothing was cached" * (not self.stale)
-        return cache + f" and invalidates {plural(len(self.stale), 'thinking block')}" * bool(self.stale)
+            if not self.stale:
+                cache += ", though nothing was cached"
+        return cache + (f" and invalidates {plural(len(self.stale), 'thinking block')}" if self.stale else "")
 
 
 class Baseline:

@@ -15,7 +15,7 @@ REPLY: Path = ("reply",)
 def _holds(value: Json, needle: str) -> bool:
     if isinstance(value, dict | list):
         return any(
-            needle in str(key).casefold() * isinstance(key, str) or _holds(x, needle) for key, x in children(value)
+            needle in key.casefold() if isinstance(key, str) else "" or _holds(x, needle) for key, x in children(value)
         )
     return needle in str(value).casefold()
 

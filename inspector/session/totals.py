@@ -29,11 +29,11 @@ class Totals(Struct, frozen=True):
         misses, lost = sum(loss.misses for loss in self.losses), sum(loss.usd for loss in self.losses)
         facts = [
             plural(self.requests, "request"),
-            f"{'~' * self.estimated}{self.hit_rate:.0%} read from the cache",
+            f"{'~' if self.estimated else ''}{self.hit_rate:.0%} read from the cache",
             dollars(self.cost, estimated=self.estimated),
-            plural(misses, "miss") + f" costing {dollars(lost, estimated=self.estimated)}" * bool(lost),
+            plural(misses, "miss") + (f" costing {dollars(lost, estimated=self.estimated)}" if lost else ""),
         ]
-        return " · ".join(facts + [f"{self.rejected:,} rejected"] * bool(self.rejected))
+        return " · ".join(facts + ([f"{self.rejected:,} rejected"] if self.rejected else []))
 
     def ranking(self) -> list[str]:
         return [

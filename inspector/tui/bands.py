@@ -44,7 +44,7 @@ def _abridged(value: Json, length: int, depth: int = 5) -> Json:
         shown = {key[:_LINE]: _abridged(item, length, depth - 1) for key, item in islice(value.items(), most)}
         return shown | {"…": "…"} if len(value) > most else shown
     if isinstance(value, list):
-        return [_abridged(item, length, depth - 1) for item in value[:depth]] + ["…"] * (len(value) > depth)
+        return [_abridged(item, length, depth - 1) for item in value[:depth]] + (["…"] if len(value) > depth else [])
     return value
 
 
@@ -60,7 +60,7 @@ class Bands:
         if rows.is_heading(path):
             count = plural(len(rows.items(path)), "tool" if path == ("tools",) else "block")
             notes = [piece for piece in rows.pieces(path) if piece.path == path and piece.kind == "note"]
-            right = self._right(notes, 1) or ((count * (not rows.plain), "dim"),)
+            right = self._right(notes, 1) or (("" if rows.plain else count, "dim"),)
             return [Band(path, json_spans(self._brackets(path)[0]), right)]
         items = as_list(dig(rows.value(path), "content")) if path == REPLY else rows.items(path)
         if items and path == section_of(path) and path != ("tools",):
@@ -72,7 +72,7 @@ class Bands:
         return dumps(_abridged(value, self._length))[: 6 * _LINE]
 
     def _label(self, path: Path) -> str:
-        return f'"{path[0]}": ' if len(path) == 1 and path != REPLY else "  " * (path != section_of(path))
+        return f'"{path[0]}": ' if len(path) == 1 and path != REPLY else ("  " if path != section_of(path) else "")
 
     def _folded(self, path: Path) -> Spans:
         value = self._rows.value(path)
@@ -89,7 +89,7 @@ class Bands:
         fields = list(as_object(self._rows.value(section)).items())
         at = [key for key, _ in fields].index("content")
         before, after = (self._json(dict(part))[1:-1] for part in (fields[:at], fields[at + 1 :]))
-        return f'{{{before}{", " * bool(before)}"content": [', f"]{', ' * bool(after)}{after}}}"
+        return "{" + (before and f"{before}, ") + '"content": [', "]" + (after and f", {after}") + "}"
 
     def _blocks(self, section: Path, items: list[Json]) -> Iterator[Band]:
         opening, closing = self._brackets(section)
@@ -97,7 +97,7 @@ class Bands:
         if section == REPLY:
             most, lines = 100, _OPEN_REPLY_LINES if self._rows.is_open(REPLY) else _REPLY_LINES
         for n, (item, piece) in enumerate(zip_longest(items[:most], self._rows.pieces(section)[:most])):
-            left = f"{opening}\n" * (n == 0) + f"  {self._json(item)}{closing if n == len(items) - 1 else ','}"
+            left = (f"{opening}\n" if n == 0 else "") + f"  {self._json(item)}{closing if n == len(items) - 1 else ','}"
             yield Band(child_of(section, n), json_spans(left), self._right([piece] if piece else [], lines), lines)
         if more := len(items[most:]):
             rest: Spans = ((f"… {plural(more, 'more block')}", "dim"),)
@@ -111,7 +111,7 @@ class Bands:
         spans: list[Span] = []
         if piece.title and first:
             below = piece.kind == "result" and "\n" in text and lines != _CROWDED_LINES  # keeps its columns aligned
-            gap = "\n" if below else "  " * bool(text)
+            gap = "\n" if below else ("  " if text else "")
             spans += [(piece.title[: 10 * _LINE], _TITLES.get(piece.kind, "remark")), (gap, "")]
         if text:
             is_json = piece.kind in ("call", "json") and first
@@ -120,7 +120,7 @@ class Bands:
             # After a long text the note would be folded away with it.
             if lines and (len(text) > 30 * lines or text.count("\n") >= lines - 1):
                 return _REMARK, (f"{piece.note}\n", "remark"), *spans
-            spans += [("  " * bool(spans), ""), _REMARK, (piece.note, "remark")]
+            spans += [("  " if spans else "", ""), _REMARK, (piece.note, "remark")]
         return tuple(spans)
 
     def _full(self, spot: Spot) -> Band:
@@ -131,7 +131,7 @@ class Bands:
         left = written[start : start + PAGE]
         if not spot.page:
             left = self._label(path) + left
-        left = left.replace("\n", "\n" + "  " * (path != section_of(path)))
+        left = left.replace("\n", "\n" + ("  " if path != section_of(path) else ""))
         ends = {"first": not spot.page, "last": spot.page == len(text) // PAGE}
         right = stacked(self._piece(piece, text[start : start + PAGE], None, **ends) for piece in rows.pieces(path))
         return Band(path, json_spans(left, in_string=in_string) if left else (), right)

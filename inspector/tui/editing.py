@@ -42,7 +42,7 @@ _PAUSE = 0.3  # seconds
 
 
 def _describe(entry: inserts.Insert | inserts.Submenu) -> Spans:
-    label = sentence(entry.label + "…" * isinstance(entry, inserts.Submenu))
+    label = sentence(entry.label + ("…" if isinstance(entry, inserts.Submenu) else ""))
     return *padded(label, 20), (f" {entry.hint}", "dim")
 
 

@@ -43,10 +43,8 @@ class Following(Desk):
         log = self.bench.log
         if (remarks := log.remarks) and not self.bench.loading and self._remarks != (self.bench, len(remarks)):
             self._remarks = self.bench, len(remarks)
-            more = f" (and {plural(len(remarks) - 1, 'more remark')}; `inspector check` lists them)" * (
-                len(remarks) > 1
-            )
-            self.say(remarks[0] + more, "warning" if log.problems or log.notices else "dim")
+            more = f" (and {plural(len(remarks) - 1, 'more remark')}; `inspector check` lists them)"
+            self.say(remarks[0] + (more if remarks[1:] else ""), "warning" if log.problems or log.notices else "dim")
 
 
 def _drain(reports: Iterator[Report]) -> None:

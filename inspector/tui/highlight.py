@@ -43,7 +43,7 @@ def _lexed(lexer: Lexer, text: str) -> Spans:
 @lru_cache(maxsize=1024)
 def json_spans(text: str, *, in_string: bool = False) -> Spans:
     """A fragment will do, if `in_string` says whether it begins inside a string."""
-    spans = _lexed(_JSON, '"' * in_string + visible(text))
+    spans = _lexed(_JSON, ('"' if in_string else "") + visible(text))
     return ((spans[0][0][1:], spans[0][1]), *spans[1:]) if in_string else spans
 
 

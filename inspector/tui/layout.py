@@ -58,7 +58,7 @@ class Layout:
         view = self.view
         seen = "what the model sees" if view.at is None else f"what the model saw for messages.{view.at}"
         left: Spans = (("─" * (self._gutter - 1), "line"), (" messages ", "bold"))
-        right: Spans = (("─ ", "line"), (f"{seen} ", "bold"), ("and nothing else " * self.rows.plain, "dim"))
+        right: Spans = (("─ ", "line"), (f"{seen} ", "bold"), ("and nothing else " if self.rows.plain else "", "dim"))
         if self.side == "both":
             line = (*padded(left, self._gutter + self._left + 1, ("─", "line")), ("┬", "line"), *right)
         else:
@@ -82,7 +82,7 @@ class Layout:
         ends = annotated and spot.page == self.rows.pages(spot.path) - 1
         for n, (band, (lefts, rights)) in enumerate(zip(bands, sides, strict=True)):
             shade = _SHADES[self.view.caching(band.path) if annotated else ""]
-            for left, right in list(zip_longest(lefts, rights, fillvalue=())) or [((), ())] * (n == 0):
+            for left, right in list(zip_longest(lefts, rights, fillvalue=())) or ([((), ())] if n == 0 else []):
                 columns: dict[Side, Spans] = {
                     "both": (*padded(left, self._left), shade, (" ", ""), *label, *right),
                     "left": (shade, (" ", ""), *left),

@@ -106,7 +106,7 @@ class Opening(Teaching, Moving):
         files, fuzzy = [*map(_short, recent_files()), *files], FuzzySearch()
 
         def matching(text: str) -> list[str]:
-            typed = [text] * os.path.exists(os.path.expanduser(text))
+            typed = [text] if os.path.exists(os.path.expanduser(text)) else []
             found = list(islice((name for name in files if _has_in_order(name.lower(), text.lower())), _MATCHES_RANKED))
             ranked = sorted(found, key=lambda name: -fuzzy.match(text, name[-60:])[0]) if text else files
             return list(dict.fromkeys(typed + ranked))

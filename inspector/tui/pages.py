@@ -32,7 +32,9 @@ _LEGEND = (
 
 def plain(lines: Iterable[str], role: str = "") -> Spans:
     shown = list(islice(lines, _MOST_LINES + 1))
-    return stacked(sentence(line, role) for line in (*shown[:_MOST_LINES], *["…"] * (len(shown) > _MOST_LINES)))
+    return stacked(
+        sentence(line, role) for line in (*shown[:_MOST_LINES], *(["…"] if len(shown) > _MOST_LINES else []))
+    )
 
 
 def table(rows: Iterable[tuple[str, str]], width: int, role: str = "dim") -> Spans:
@@ -56,7 +58,7 @@ def explanation(finding: Finding) -> Spans:
     ]
     lines += [(), sentence(rule.explanation)]
     if finding.api_message or finding.error_code:
-        code = f" ({finding.error_code})" * bool(finding.error_code)
+        code = f" ({finding.error_code})" if finding.error_code else ""
         lines += [(), (("The API says: ", "bold"), (f"{finding.api_message or ''}{code}", "dim"))]
     for heading, role, example in (("Fails", "error", rule.failing), ("Passes", "good", rule.passing)):
         lines += [(), ((heading, role),), json_spans(spelled_out(example))]
@@ -80,7 +82,7 @@ def diff(old: Request, new: Request) -> Spans:
         words = [(signs[mark], text.replace("\n", "↵")) for mark, text in change.spans]
         spans = (span for (start, end, role), text in words for span in ((start, "line"), (text, role), (end, "line")))
         lines += [((change.heading, "name"),), (("  ", ""), *spans)]
-    more = [((f"Only the first {_MOST_CHANGES} changes are shown.", "dim"),)] * (len(found) > _MOST_CHANGES)
+    more = [((f"Only the first {_MOST_CHANGES} changes are shown.", "dim"),)] if len(found) > _MOST_CHANGES else []
     return stacked(lines + more) or (("The requests are the same.", "dim"),)
 
 
@@ -91,7 +93,10 @@ def why(view: View) -> Spans:
     glyph, role = mark_of(report)
     continues = f"continues request {report.against}" if report.against else "starts a conversation"
     lines = [
-        ((f"Request {report.number} {continues}", "bold"), (f" ({APPROXIMATE})" * report.exchange.approximate, "dim")),
+        (
+            (f"Request {report.number} {continues}", "bold"),
+            (f" ({APPROXIMATE})" if report.exchange.approximate else "", "dim"),
+        ),
         (),
     ]
     if report.miss and not report.rejected:
@@ -100,7 +105,9 @@ def why(view: View) -> Spans:
         lines += [(("Instead: ", "good"), *sentence(remedy)), ()]
     elif report.against or not report.billed:
         lines += [
-            sentence(report.verdict() or "It lost nothing of what that one had cached.", role * report.rejected),
+            sentence(
+                report.verdict() or "It lost nothing of what that one had cached.", role if report.rejected else ""
+            ),
             (),
         ]
     lines += map(sentence, report.cache_facts())
@@ -122,6 +129,6 @@ def table_row(report: Report) -> Spans:
     what = report.miss.reason.detail if report.miss and report.billed else report.verdict()
     return (
         (_COLUMNS.format(report.number, report.conversation, *figures), ""),
-        (f"{glyph} " * (glyph != "·"), role),
+        (f"{glyph} " if glyph != "·" else "", role),
         *sentence(what, role),
     )

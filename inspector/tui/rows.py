@@ -45,7 +45,7 @@ class Rows:
         self.view, self.toggled, self.plain = view, toggled, plain
         request = view.request
         self._head: list[Path] = [(), *((key,) for key in ("tools", "system") if key in request.fields)]
-        self._tail: list[Path] = [("messages",)] * (not request.messages) + [REPLY] * bool(view.answer)
+        self._tail: list[Path] = ([("messages",)] if not request.messages else []) + ([REPLY] if view.answer else [])
         self._count = len(self._head) + len(request.messages) + len(self._tail)
         self._entries: dict[Path, Entry] = {}
         self._texts: dict[Path, tuple[str, str]] = {}

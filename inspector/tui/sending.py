@@ -129,7 +129,7 @@ class Sending(Desk):
             exchange, logged = await self._call(sender, request)
             if not (tokens := exchange.prompt_tokens):
                 raise InputError(
-                    joined(refusal(exchange) * exchange.refused, exchange.failure) or "No count came back."
+                    joined(refusal(exchange) if exchange.refused else "", exchange.failure) or "No count came back."
                 )
             self.say(
                 f"Exactly {tokens:,} tokens; the estimate was {about(self.view.prompt.tokens())}. {logged}", "good"
@@ -153,7 +153,8 @@ class Sending(Desk):
     async def action_append(self) -> None:
         if not await self._append():
             raise InputError(
-                "There is no reply to append." + " `u` goes back to the version that has one." * bool(self.view.effect)
+                "There is no reply to append."
+                + (" `u` goes back to the version that has one." if self.view.effect else "")
             )
 
     async def _append(self) -> bool:

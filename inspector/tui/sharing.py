@@ -54,7 +54,7 @@ class Sharing(Desk):
         return True
 
     def _suggested(self, suffix: str) -> str:
-        return f"request{f'-{self.bench.number}' * (not self.bench.log.is_authored)}{suffix}"
+        return f"request{suffix}" if self.bench.log.is_authored else f"request-{self.bench.number}{suffix}"
 
     async def _may_write(self, file: Path, document: Document | None) -> bool:
         if not saving.would_replace(file, document):

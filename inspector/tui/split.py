@@ -48,8 +48,9 @@ class SplitView(Widget, can_focus=True):
         self.redraw()
 
     def redraw(self) -> None:
-        top = self.rows.nearest(self._top[0])
-        self._top, self.cursor = (top, self._top[1] * (top == self._top[0])), self.rows.nearest(self.cursor)
+        if (top := self.rows.nearest(self._top[0])) != self._top[0]:
+            self._top = top, 0
+        self.cursor = self.rows.nearest(self.cursor)
         self._drawn = self._frame = None
         self.refresh()
 

@@ -91,5 +91,9 @@ class Teaching(Desk):
         missing = unmet(lesson.task.goal, self.bench.view() if view.at is not None else view, self.bench.session)
         if not missing:
             return self.narration.show(stacked([(("✔ Done. ", "added"), *sentence(lesson.task.praise))]))
-        lines = [sentence(lesson.task.say), *[(("Hint: ", "key"), *sentence(lesson.task.hint))] * self._hinted]
-        return self.narration.show(stacked([*lines, *[sentence(f"Not yet: {missing}", "warning")] * bool(view.effect)]))
+        lines = [sentence(lesson.task.say)]
+        if self._hinted:
+            lines.append((("Hint: ", "key"), *sentence(lesson.task.hint)))
+        if view.effect:
+            lines.append(sentence(f"Not yet: {missing}", "warning"))
+        return self.narration.show(stacked(lines))

@@ -74,7 +74,7 @@ class Timeline(Widget):
                 glyph = "▒" if self.app.no_color and (glyph, role) == ("█", "written") else glyph
                 segments.append(Segment(glyph * (columns - gap), style(role, above or ground, dark)))
             segments.append(Segment(" " * gap, style("", "background", dark)))
-        end = paint((("›" * beyond, "dim"),), self.size.width, "background", dark)
+        end = paint((("›" if beyond else "", "dim"),), self.size.width, "background", dark)
         return (Strip(segments) + end).crop(0, self.size.width)
 
     def on_click(self, event: events.Click) -> None:

@@ -50,7 +50,7 @@ class Welcome(Screen[Offer | None]):
 
     def _describe(self, offer: Offer) -> Spans:
         first = next(other for other in self._offers if other.kind == offer.kind) is offer
-        return (f"{offer.kind * first:<12}", "tools"), (f"{offer.label:<19}", ""), (f"  {offer.hint}", "dim")
+        return (f"{offer.kind if first else '':<12}", "tools"), (f"{offer.label:<19}", ""), (f"  {offer.hint}", "dim")
 
     def _answer(self, offer: Offer | None) -> None:
         if self.is_active:

@@ -8,7 +8,7 @@ from inspector.editing.view import View
 from inspector.editing.workbench import Workbench
 from inspector.prompt.outline import effort_label
 from inspector.rules.rule import GLYPHS, Finding
-from inspector.session.report import APPROXIMATE, loss_line
+from inspector.session.report import APPROXIMATE, Report, loss_line
 from inspector.tui.keys import FOOTER, FOOTER_END, hints
 from inspector.tui.spans import Span, Spans, sentence, stacked, width_of
 from inspector.tui.timeline import mark_of
@@ -35,20 +35,25 @@ def title(bench: Workbench, view: View, width: int, *, following: bool) -> Spans
     prompt, total = view.prompt, len(bench.session.reports)
     severities = [finding.severity for finding in view.findings]
     counts: list[Span] = [(f"  {glyph} {severities.count(x)}", x) for x, glyph in GLYPHS.items() if x in severities]
-    counts = counts or [("  ✔" * (not view.report.exchange.approximate and not view.is_refused), "good")]
+    counts = counts or [("  ✔" if not view.report.exchange.approximate and not view.is_refused else "", "good")]
     done = round(_BAR * bench.log.progress)
     facts = [  # with the order in which they give way
         (2, view.request.model_id[:60]),
-        (5, f"request {bench.number:,} of {total:,}" * (total > 1)),
+        (5, f"request {bench.number:,} of {total:,}" if total > 1 else ""),
         (4, f"conversation {bench.conversation}" if bench.conversation else ""),
         (3, prompt.size()),
         (1, effort_label(prompt)),
-        (6, f"{'█' * done}{'░' * (_BAR - done)} loading" if bench.loading else "following" * following),
+        (6, f"{'█' * done}{'░' * (_BAR - done)} loading" if bench.loading else ("following" if following else "")),
     ]
     name = bench.title if len(bench.title) <= width // 3 else f"{bench.title[: width // 3 - 1]}…"
     for least in range(1, 8):
         kept = joined("", *(fact for rank, fact in facts if rank >= least))
-        line = ((name, "bold"), ("*" * bench.draft.unsaved, "key"), (f" · {kept}" * bool(kept), "dim"), *counts)
+        line = (
+            (name, "bold"),
+            ("*" if bench.draft.unsaved else "", "key"),
+            (f" · {kept}" if kept else "", "dim"),
+            *counts,
+        )
         if width_of(line) <= width:
             break
     return line
@@ -61,21 +66,21 @@ def cache_line(bench: Workbench, view: View, *, roomy: bool) -> Spans:
     if effect:
         glyph, role = ("✔", "good") if effect.harmless else ("▲", "warning")
         return ((f"{glyph} This edit {effect.sentence()}", role),)
-    if not bench.is_traffic:
-        return ()
-    glyph, role = mark_of(report)
-    caveats = [APPROXIMATE] * report.exchange.approximate + ["simulated"] * report.exchange.simulated
-    facts = report.cache_facts() if report.billed else []
-    facts = [fact for fact in facts if fact != report.verdict()]
+    return _fate(report, roomy=roomy) if bench.is_traffic else ()
+
+
+def _fate(report: Report, *, roomy: bool) -> Spans:
+    """How a request fared, with its figures where there is room."""
+    (glyph, role), verdict, exchange = mark_of(report), report.verdict(), report.exchange
+    facts = [fact for fact in report.cache_facts() if fact != verdict] if report.billed else []
     if report.miss and report.lost_cache and not report.rejected:
         reason = report.miss.reason
         verdict = joined(f"missed the cache: {reason.detail}", reason.change, f"lost {loss_line(report.miss)}")
-    else:
-        verdict = report.verdict()
-    first = (f"{glyph} " * (role != "dim") + f"#{report.number} ", role), *sentence(joined(*caveats, verdict), role)
-    if not verdict or role == "dim":
-        return *first, (" · " * bool(caveats or verdict) + "   ".join(facts if roomy else facts[-1:]), "dim")
-    return stacked([first, *[(("   ".join(facts), "dim"),)] * (roomy and bool(facts))])
+    verdict = joined(APPROXIMATE if exchange.approximate else "", "simulated" if exchange.simulated else "", verdict)
+    if role == "dim":
+        return sentence(f"#{report.number} " + joined(verdict, "   ".join(facts if roomy else facts[-1:])), role)
+    line = sentence(f"{glyph} #{report.number} {verdict}", role)
+    return stacked([line, (("   ".join(facts), "dim"),)]) if roomy and facts else line
 
 
 def problem(finding: Finding, *, with_fix: bool = True) -> Spans:
@@ -92,9 +97,8 @@ def in_force(view: View, cursor: Path) -> Spans:
     set_by = "top level" if view.request.get("output_config", "effort") else "the model's default"
     lines: list[Spans] = [((f"after messages.{count - 1}" if count else "at the start", "dim"),), ()]
     lines.append((("EFFORT  ", "tools"), (effort.level or "unknown", "bold")))
-    lines += [((f"  {set_by if effort.since is None else f'set by messages.{effort.since}'}", "dim"),)] * bool(
-        effort.level
-    )
+    if effort.level:
+        lines.append(((f"  {set_by if effort.since is None else f'set by messages.{effort.since}'}", "dim"),))
     if step.pending:
         lines.append(((f"  {step.pending.level} pending, from messages.{step.pending.since}", "warning"),))
     tools = sorted(
