@@ -19,6 +19,7 @@ _MODEL_IN_URL = {
     "bedrock": re.compile(r"/model/(.+)/(?:invoke|invoke-with-response-stream|count-tokens)$"),
     "vertex": re.compile(r"/publishers/anthropic/models/([^/:]+):(?:rawPredict|streamRawPredict)$"),
 }
+CLOUDS = ("vertex", "bedrock", "bedrock-mantle")  # which Anthropic does not operate
 PLATFORMS = ("anthropic", "aws", "google-cloud", "vertex", "bedrock", "bedrock-mantle", "foundry")
 
 
@@ -29,6 +30,7 @@ class Envelope(Struct, frozen=True):
     model: str | None = None
     counting: bool = False
     time: datetime | None = None
+    fragment: bool = False  # one message, copied out of its conversation
 
 
 def bare_url(url: str) -> str:

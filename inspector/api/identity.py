@@ -42,11 +42,15 @@ def _strict(value: Json) -> Hashable:
 
 def _loose(value: Json, key: str = "") -> Hashable:
     if isinstance(value, dict):
-        return frozenset((name, _loose(item, name)) for name, item in value.items())
+        return frozenset(
+            (name, _loose(item, f"{key}.{name}" if key == "source" else name)) for name, item in value.items()
+        )
     if isinstance(value, list):
         return tuple(map(_loose, value))
     if isinstance(value, Decimal):
         return float(value)
+    if key == "source.url" and isinstance(value, str):  # signed anew, it most likely serves the same bytes
+        return value.partition("?")[0]
     return value.strip() if key == "text" and isinstance(value, str) else value
 
 

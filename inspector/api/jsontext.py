@@ -61,6 +61,8 @@ def loads(source: str | bytes) -> Json:
     except json.JSONDecodeError as error:
         cut_off = error.pos >= len(text.rstrip())
         cause = "the JSON ends too early" if cut_off else error.msg.removesuffix(" at").removesuffix(" starting")
+        if cause.startswith("Invalid control") and text[error.pos] in "\r\n":
+            cause = "a string is not closed on its line; a line break in one is written \\n"
         raise _error_at(text, min(error.pos, len(text.rstrip())), cause[0].lower() + cause[1:]) from None
     except RecursionError:
         raise InputError(TOO_DEEP) from None

@@ -50,6 +50,7 @@ class Model(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
     aliases: tuple[str, ...] = ()
     price: Price | None = None
     fast_price: Price | None = None
+    fast_until: date | None = None
     long_price: Price | None = None
     long_prompt: int = 0
     retired: date | None = None
@@ -122,7 +123,7 @@ def _resolved(name: str, entries: Object, seen: tuple[str, ...] = ()) -> Object:
         raise msgspec.ValidationError(f"`{name}` is not a model that an entry can be, or be `like`")
     entry = dict(entries[name])
     parent = _resolved(str(entry.pop("like")), entries, (*seen, name)) if "like" in entry else {}
-    own = ("aliases", "api_id", "retired", "fast_price", "long_price", "missing_on", "api_messages")
+    own = ("aliases", "api_id", "retired", "fast_price", "fast_until", "long_price", "missing_on", "api_messages")
     return {key: value for key, value in parent.items() if key not in own} | entry | {"id": name}
 
 

@@ -81,6 +81,16 @@ class Request(Struct, frozen=True, eq=False, dict=True):
     def continues_thread(self) -> bool:
         return bool(self.get("thread", "type") == "continue")
 
+    @property
+    def opening(self) -> Message | None:
+        """The first user message."""
+        return next((message for message in self.messages if message.role == "user"), None)
+
+    @property
+    def opening_words(self) -> str:
+        """Harnesses put their own blocks before the user's."""
+        return self.opening.blocks[-1].text() if self.opening and self.opening.blocks else ""
+
     def reply_near(self, index: int, direction: int) -> int | None:
         """Where the next assistant turn begins, looking forward or back from `index`."""
         messages = self.messages

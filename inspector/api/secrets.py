@@ -21,6 +21,13 @@ def mcp_tokens(request: Request) -> dict[int, Json]:
     return {index: token for index, server in servers if (token := dig(server, TOKEN))}
 
 
+def without_echoes(text: str, request: Request, *credentials: str | None) -> str:
+    """An error from the API or from a gateway may quote a credential."""
+    for secret in filter(None, (*credentials, *map(as_text, mcp_tokens(request).values()))):
+        text = text.replace(secret, HIDDEN)
+    return text
+
+
 def _hidden(value: Json) -> Json:
     if isinstance(value, dict):
         return {key: HIDDEN if key == TOKEN and item else _hidden(item) for key, item in value.items()}

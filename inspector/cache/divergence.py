@@ -13,6 +13,7 @@ from inspector.api.values import Json, as_object, children
 from inspector.api.wording import common_start, excerpt
 from inspector.cache.keys import LEVELS, scope_of, starts_with_inline_tool, switches
 from inspector.cache.reasons import Reason, contrast
+from inspector.prompt.place import Place
 from inspector.prompt.prompt import Prompt
 from inspector.prompt.tools import name_of
 
@@ -28,6 +29,12 @@ _EFFORT = "Leave the top-level effort alone, and append a system message with `o
 def _first_difference(old: Sequence[int], new: Sequence[int]) -> int | None:
     """None if `new` begins with all of `old`."""
     return next((n for n, key in enumerate(old) if n >= len(new) or new[n] != key), None)
+
+
+def _first_unlike(old: Sequence[Place], new: Sequence[Place]) -> int | None:
+    """None only if the two are the same."""
+    at = _first_difference([x.block.key for x in old], [x.block.key for x in new])
+    return len(old) if at is None and len(new) > len(old) else at
 
 
 def _texts(old: Json, new: Json) -> tuple[str, str]:
@@ -67,18 +74,22 @@ def _edit(old: Block, new: Block, place: str) -> tuple[str, str, str]:
     return detail, *contrast(before, after)
 
 
+def _names_from(names: list[str], at: int) -> str:
+    return ", ".join(names[at : at + 3]) + (", …" if names[at + 3 :] else "")
+
+
 def _tools(old: Prompt, new: Prompt, limit: Path) -> Reason | None:
     olds, news = old.declared.section.places, new.declared.section.places
     if starts_with_inline_tool(old) != starts_with_inline_tool(new):
         advice = "Declare one tool that is not deferred from the first request on."
         path = new.features.get("inline-tool") or old.features.get("inline-tool")
         return Reason("tools-changed", path, "the first inline tool changed the start of the prompt", advice=advice)
-    at = _first_difference([x.block.key for x in olds] + [0], [x.block.key for x in news] + [0])
+    at = _first_unlike(olds, news)
     if at is None or (limit[0] == "tools" and (at >= len(olds) or olds[at].path > limit)):
         return None
     path = news[at].path if at < len(news) else olds[at].path
     before, after = ([name_of(place.block.fields) for place in places] for places in (olds, news))
-    moved = ", ".join(before[at : at + 2]), ", ".join(after[at : at + 2])
+    moved = _names_from(before, at), _names_from(after, at)
     if before != after and sorted(before) == sorted(after):
         return Reason("tools-changed", path, "tools reordered", *moved, _KEEP_ORDER)
     if at < len(after) and after[at] not in before:
@@ -89,9 +100,20 @@ def _tools(old: Prompt, new: Prompt, limit: Path) -> Reason | None:
     return Reason("tools-changed", path, *_edit(olds[at].block, news[at].block, f"tool {after[at]}"), advice)
 
 
+def _brought_in(old: Prompt, new: Prompt, limit: Path) -> Reason | None:
+    """A deferred tool is part of the prompt from where something brought it in."""
+    count = min(int(limit[1]) + 1, old.count) if limit[0] == "messages" else 0
+    for name in old.steps[count].tools.changed:
+        was, now = old.declared.toolbox.get(name), new.declared.toolbox.get(name)
+        if was and now and was.state == "deferred" and was.definition.key != now.definition.key:
+            advice = "Leave a deferred tool alone once it has been loaded. To change it, define it anew inline."
+            return Reason("tools-changed", now.since, *_edit(was.definition, now.definition, f"tool {name}"), advice)
+    return None
+
+
 def _system(old: Prompt, new: Prompt, limit: Path) -> Reason | None:
     olds, news = old.system.places, new.system.places
-    at = _first_difference([x.block.key for x in olds] + [0], [x.block.key for x in news] + [0])
+    at = _first_unlike(olds, news)
     if at is None or limit[0] == "tools" or (limit[0] == "system" and (at >= len(olds) or olds[at].path > limit)):
         return None
     path = news[at].path if at < len(news) else olds[at].path
@@ -173,5 +195,5 @@ def divergence(old: Prompt, new: Prompt, limit: Path) -> Reason | None:
     if (was := scope_of(old)) != (now := scope_of(new)):
         part = int(was[0] == now[0])
         return Reason("model-changed", ("model",), f"the {('model', 'platform')[part]} changed", was[part], now[part])
-    found = _tools(old, new, limit) or _system(old, new, limit)
+    found = _tools(old, new, limit) or _brought_in(old, new, limit) or _system(old, new, limit)
     return found or next(_settings(old, new, limit), None) or _history(old, new, limit)

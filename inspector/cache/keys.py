@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from inspector.api.envelope import CLOUDS
 from inspector.api.jsontext import dumps
 from inspector.api.models import catalog
 from inspector.api.path import Path
@@ -11,7 +12,6 @@ from inspector.prompt.place import Place
 from inspector.prompt.prompt import Prompt
 
 LEVELS = ("tools", "system", "messages")
-_UNCOLLAPSED = ("bedrock", "bedrock-mantle", "vertex")  # runs of tool blocks are documented for the Claude API only
 
 
 class Switch(NamedTuple):
@@ -74,7 +74,7 @@ class Keys:
 
     def window(self, breakpoint: Place) -> Iterator[Place]:
         """The blocks at which a breakpoint looks for an entry, nearest first."""
-        collapses = self._prompt.request.platform not in _UNCOLLAPSED
+        collapses = self._prompt.request.platform not in CLOUDS  # runs of tool blocks: documented only elsewhere
         positions = set()
         for place in self._prompt.places_back(breakpoint.path):
             positions.add((place.path[0], place.position) if collapses else place.path)

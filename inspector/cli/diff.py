@@ -3,6 +3,7 @@ import os
 import click
 
 from inspector.api.path import spell
+from inspector.cache.misses import beta_caveat
 from inspector.cli.inputs import Inputs, input_options
 from inspector.cli.output import FINE, indented, say
 from inspector.session.diff import changes
@@ -27,9 +28,15 @@ def command(first: str, second: str, inputs: Inputs) -> int:
             say(indented(_MARKS[mark][0].format(text), 4), _MARKS[mark][1], end="")
         say()
     effect = effect_between(old.request, new.request, session.origins)
-    say(f"Going from {first} to {second} {effect.sentence()}." if found else "The requests are the same.")
+    say(
+        f"Going from {first} to {second} {effect.sentence()}."
+        if found
+        else "The bodies are the same, credentials aside."
+    )
     if effect.miss:
         say(f"  {effect.miss.reason.cause}: {effect.miss.reason.detail}\n  {effect.miss.reason.remedy}")
+    if caveat := beta_caveat(old.request, new.request):
+        say(f"  {caveat}")
     if effect.stale:
         say(f"  stale thinking: {', '.join(map(spell, effect.stale))}")
     return FINE

@@ -1,4 +1,5 @@
 import sys
+from functools import partial
 
 import click
 
@@ -11,6 +12,7 @@ from inspector.editing.saving import text_of
 from inspector.rules.engine import errors
 from inspector.rules.fixing import repair_all
 from inspector.rules.rule import GLYPHS
+from inspector.session.effect import Baseline
 
 
 @click.command("fix")
@@ -20,7 +22,9 @@ from inspector.rules.rule import GLYPHS
 def command(file: str, number: int | None, inputs: Inputs) -> int:
     """Print the request with every mechanical repair applied."""
     log, session, report = inputs.pick(file, number)
-    repaired = repair_all(report.exact_request(log.name), session.check)
+    request = report.exact_request(log.name)
+    baseline = Baseline(request, report.number, session.origins, valid=not errors(report.findings))
+    repaired = repair_all(request, partial(baseline.check, ignore=inputs.ignore))
     # A pipe gets the user's own bytes back. A screen gets no credentials and no escape sequences.
     if sys.stdout.isatty():
         sys.stdout.write(hide_keys(escape_unprintable(text_of(hide_tokens(repaired.request), log.document))))

@@ -2,19 +2,17 @@
 
 from msgspec.structs import replace
 
-from inspector.api.envelope import NEW_VERSION, Envelope
+from inspector.api.envelope import CLOUDS, NEW_VERSION, Envelope
 from inspector.api.request import BETA_KEYS, Request
 from inspector.api.values import as_number
 from inspector.prompt.prompt import Prompt
 from inspector.rules.fields import COUNTED
 
-_CLOUDS = ("bedrock", "bedrock-mantle", "vertex")
-
 
 def _model_id(request: Request) -> str:
     """A gateway's own spelling is left alone, since the base URL may be that gateway."""
     spelling, model = request.model_id, request.model
-    foreign = request.platform in _CLOUDS or "anthropic." in spelling or "@" in spelling
+    foreign = request.platform in CLOUDS or "anthropic." in spelling or "@" in spelling
     return (model.api_id or model.id) if model and foreign else spelling
 
 

@@ -10,8 +10,7 @@ from platformdirs import user_data_path
 from inspector.api.errors import InputError
 from inspector.api.jsontext import dumps, loads_or_none
 from inspector.api.values import as_list, as_text
-from inspector.editing.recovery import data_folder
-from inspector.editing.saving import PRIVATE, write_atomically
+from inspector.editing.storage import PRIVATE, data_folder, write_atomically
 
 _REMEMBERED = 12
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".gz", ".har", ".yaml", ".yml", ".log", ".txt", ".sh", ".py", ".md")

@@ -11,8 +11,9 @@ from platformdirs import user_data_path
 from inspector.api.envelope import Envelope
 from inspector.api.request import Pool, Request
 from inspector.api.secrets import hide_tokens, restore_tokens
-from inspector.editing.saving import PRIVATE, text_of, write_atomically
-from inspector.logs.source import naming
+from inspector.api.wording import excerpt
+from inspector.editing.saving import text_of
+from inspector.editing.storage import PRIVATE, data_folder, write_atomically
 
 
 class Kept(Struct, frozen=True):
@@ -21,18 +22,11 @@ class Kept(Struct, frozen=True):
     envelope: Envelope
     body: str
     format: int = 1
+    gist: str = ""  # how its conversation opens
 
     def request(self, original: Request | None = None) -> Request:
         request = Pool(original).request(self.body.encode(), self.envelope)
         return restore_tokens(request, original) if original else request
-
-
-def data_folder(name: str) -> Path:
-    """A folder under the user's data directory that only the user can enter."""
-    folder = user_data_path("inspector") / name
-    with naming(str(folder)):
-        folder.mkdir(0o700, parents=True, exist_ok=True)
-    return folder
 
 
 def new_slot() -> Path:
@@ -41,7 +35,7 @@ def new_slot() -> Path:
 
 def keep(slot: Path, name: str, number: int, request: Request) -> None:
     data_folder("drafts")
-    kept = Kept(name, number, request.envelope, text_of(hide_tokens(request)))
+    kept = Kept(name, number, request.envelope, text_of(hide_tokens(request)), gist=excerpt(request.opening_words))
     write_atomically(slot, msgspec.json.encode(kept), PRIVATE)
 
 

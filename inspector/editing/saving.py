@@ -1,7 +1,6 @@
 """A request as a file. What was not edited keeps its bytes, and a failed save leaves the old file whole."""
 
 import os
-from contextlib import suppress
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -10,10 +9,8 @@ from inspector.api.errors import InputError
 from inspector.api.jsontext import dumps
 from inspector.api.request import LISTED, Request
 from inspector.api.splice import members, refill
+from inspector.editing.storage import write_atomically
 from inspector.logs.log import Document, Log
-from inspector.logs.source import naming
-
-PRIVATE = 0o600
 
 
 def standalone(request: Request) -> Request:
@@ -47,26 +44,6 @@ def text_of(request: Request, document: Document | None = None) -> str:
     if keyed:
         return layout if dict(fields) == old else refill(layout, fields)
     return "{\n" + ",\n".join(f"  {dumps(key)}: {text}" for key, text in fields) + "\n}\n"
-
-
-def write_atomically(file: Path, data: bytes, mode: int = 0o666) -> None:
-    """An existing file keeps its permissions, and a link stays a link."""
-    with naming(str(file)):
-        target = Path(os.path.realpath(file))
-        if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
-            raise InputError("not a file that can be written")
-        scratch = target.with_name(f".{target.name[:100]}.{os.urandom(4).hex()}.tmp")
-        try:
-            with open(scratch, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as stream:
-                if target.exists():
-                    scratch.chmod(target.stat().st_mode)
-                stream.write(data)
-                stream.flush()
-                os.fsync(stream.fileno())
-            scratch.replace(target)
-        finally:
-            with suppress(OSError):
-                scratch.unlink()
 
 
 def would_replace(file: Path, document: Document | None) -> bool:

@@ -178,8 +178,7 @@ class Workbench:
 
     def check(self, request: Request) -> list[Finding]:
         """The findings that another version of the draft would have."""
-        prompt = Prompt(request)
-        return check(prompt, self._baseline_of(self._last_sent).origins.lost(prompt), self.session.ignore)
+        return self._baseline_of(self._last_sent).check(request, self.session.ignore)
 
     @property
     def unsent(self) -> bool:

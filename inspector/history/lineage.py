@@ -28,6 +28,7 @@ class Link(Struct, frozen=True, eq=False):
     head: tuple[int, int]
     bond: int  # of all its messages
     conversation: int
+    caches: bool  # it has a breakpoint
 
 
 def head_of(prompt: Prompt) -> tuple[int, int]:
@@ -49,9 +50,11 @@ def _words(message: Message | None) -> set[str]:
 class Lineage:
     def __init__(self) -> None:
         self._by_id: dict[str, Link] = {}
+        self._continued: set[int | None] = set()
         self._clues: defaultdict[tuple[str, int], deque[Link]] = defaultdict(lambda: deque(maxlen=_CANDIDATES))
 
-    def add(self, link: Link) -> None:
+    def add(self, link: Link, continues: int | None) -> None:
+        self._continued.add(continues)
         for name in filter(None, (link.exchange.message_id, link.exchange.request_id)):
             self._by_id[name] = link
         if link.reply:
@@ -77,7 +80,7 @@ class Lineage:
         openers = self._known("opened", opening.bond)
         if not turns:  # a retry, unless both the tools and the system prompt are another agent's
             retries = [link for link in openers if _extends(prompt, link) and _shared_head(prompt, link)]
-            return _best(prompt, retries)
+            return _best(prompt, [link for link in retries if not _is_another_agents(prompt, link)])
         siblings = self._related(prompt, "ended", turns[0])
         repeats = [link for link in siblings if _extends(prompt, link) or _ends_alike(request, link)]
         earlier = (self._related(prompt, "ended", turn) for turn in turns[1:])
@@ -86,8 +89,8 @@ class Lineage:
         for links in chain(
             [repeats, self._related(prompt, "replied", turns[0])], earlier, extended, [openers, siblings]
         ):
-            if links:
-                return _best(prompt, links)
+            if own := [link for link in links if not _is_another_agents(prompt, link)]:
+                return _best(prompt, own)
         return self._reworded(prompt, opening) if len(turns) == 1 else None
 
     def _named(self, prompt: Prompt) -> Link | None:
@@ -115,7 +118,8 @@ class Lineage:
         """The first message changed, as when it holds a timestamp, and no reply was logged."""
         words = _words(opening)
         openers = self._known("opened under", hash(head_of(prompt)))
-        return _best(prompt, [link for link in openers if not link.reply and _similar(words, link)])
+        unanswered = (link for link in openers if not link.reply and link.number not in self._continued)
+        return _best(prompt, [link for link in unanswered if _similar(words, link)])
 
 
 def _similar(words: set[str], link: Link) -> bool:
@@ -147,6 +151,13 @@ def _ends_alike(request: Request, link: Link) -> bool:
 
 def _shared_head(prompt: Prompt, link: Link) -> int:
     return sum(ours == theirs for ours, theirs in zip(head_of(prompt), link.head, strict=True))
+
+
+def _is_another_agents(prompt: Prompt, link: Link) -> bool:
+    """A side call, such as for a title, can carry the same history. Its system prompt differs, and so does more."""
+    (tools, system), same_model = head_of(prompt), prompt.request.model_id == link.request.model_id
+    differences = (tools != link.head[0], not same_model, bool(prompt.breakpoints) != link.caches)
+    return system != link.head[1] and sum(differences) >= 2
 
 
 def _best(prompt: Prompt, links: list[Link]) -> Link | None:

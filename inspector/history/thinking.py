@@ -28,6 +28,11 @@ class Lost(Struct, frozen=True):
     reason: Literal["tools", "system", "history", "gap", "model"]
     origin: Origin
 
+    @property
+    def is_stale(self) -> bool:
+        """Through an edit, which may be a 400. Another model's thinking is dropped in silence."""
+        return self.reason != "model"
+
 
 def reads(reader: Model, writer: Model) -> bool:
     return reader is writer or writer.id in reader.reads or "widely-read" in writer.quirks
@@ -36,6 +41,8 @@ def reads(reader: Model, writer: Model) -> bool:
 def presumed_reply(earlier: Request, later: Request) -> Message | None:
     """Where no answer was logged: the first assistant turn that `later` has and `earlier` lacks."""
     start = shared_prefix(earlier.messages, later.messages)
+    if len(earlier.messages) == 1 and later.messages[:1] and earlier.messages[0].bond != later.messages[0].bond:
+        return None  # with no message in common, the two may be different tasks
     old = [message for message in earlier.messages[start:] if message.role == "assistant"]
     bonds = [message.bond for message in old]
     signatures = {block.signature for message in old for block in message.blocks if block.type in THINKING}

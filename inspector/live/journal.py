@@ -7,8 +7,7 @@ from threading import Lock
 
 from inspector.api.errors import InputError
 from inspector.api.exchange import Exchange
-from inspector.editing.recovery import data_folder
-from inspector.editing.saving import PRIVATE
+from inspector.editing.storage import PRIVATE, data_folder
 from inspector.logs.native import line_for
 from inspector.logs.source import naming
 

@@ -12,11 +12,13 @@ _SMALL_CHANGE = 0.10  # dollars
 
 
 def terms(endpoint: str, request: Request) -> dict[str, str]:
+    caution = {"caution": "a thread can be continued only once; this uses up your application's turn"}
     return {
         "endpoint": endpoint,
         "model": request.model_id or "none",
         "betas": ", ".join(request.betas or ()) or "none",
         "version": request.api_version or "",
+        **(caution if request.continues_thread else {}),
     }
 
 

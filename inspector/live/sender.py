@@ -8,7 +8,7 @@ import httpx2
 from inspector.api.envelope import bare_url
 from inspector.api.errors import InputError
 from inspector.api.request import Request
-from inspector.api.secrets import HIDDEN, mcp_tokens
+from inspector.api.secrets import HIDDEN, mcp_tokens, without_echoes
 from inspector.api.stream import read_response
 from inspector.editing.outgoing import headers, route
 from inspector.live.call import Call
@@ -103,8 +103,8 @@ class Sender:
 
     def _read_whole(self, call: Call, response: httpx2.Response) -> None:
         text = response.text
-        for secret in filter(None, (self._client.api_key, self._client.auth_token)):
-            text = text if response.is_success else text.replace(secret, HIDDEN)  # a gateway's error may quote it
+        if not response.is_success:
+            text = without_echoes(text, call.request, self._client.api_key, self._client.auth_token)
         call.answered(response.status_code, response.headers.get("request-id"))
         call.body, unreadable = read_response(text)
         empty = "The answer is empty." if not text.strip() else ""

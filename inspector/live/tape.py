@@ -7,7 +7,7 @@ from time import monotonic
 from inspector.api.envelope import beta_list, envelope_for
 from inspector.api.exchange import Exchange
 from inspector.api.request import Pool
-from inspector.api.secrets import HIDDEN
+from inspector.api.secrets import without_echoes
 from inspector.logs.http import answer_of, body_bytes, is_call
 from inspector.logs.source import MAX_BYTES
 
@@ -40,9 +40,9 @@ class Tape:
         answer = b"".join(self.chunks)
         if answer.startswith(b"\x1f\x8b"):  # unlike a file, a cancelled call may end in mid-stream
             answer = zlib.decompressobj(wbits=31).decompress(answer, MAX_BYTES)
-        if self._status != 200:  # a gateway's error may quote the credential
-            for secret in filter(None, (self._headers.get(name, "").removeprefix("Bearer ") for name in _CREDENTIALS)):
-                answer = answer.replace(secret.encode(errors="replace"), HIDDEN.encode())
+        if self._status != 200:
+            credentials = (self._headers.get(name, "").removeprefix("Bearer ") for name in _CREDENTIALS)
+            answer = without_echoes(answer.decode(errors="replace"), request, *credentials).encode()
         response, failure = answer_of(answer)
         # A client may hang up as soon as it has read the last event.
         failure = (self.failure or failure) if failure or response is None else ""

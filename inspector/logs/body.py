@@ -36,7 +36,7 @@ def read(raw: bytes, reading: Reading) -> Iterator[Exchange]:
         yield from vcr.read_cassette(loads(raw), reading)
     elif is_message:
         reading.format = reading.format or "message"
-        yield Exchange(reading.pool.request(b"[%b]" % raw.strip(), Envelope()))
+        yield Exchange(reading.pool.request(b"[%b]" % raw.strip(), Envelope(fragment=True)))
     elif (items := split_array(raw)) is None:
         raise InputError(UNKNOWN)
     elif any(records.recognises(Record(item)) for item in items[:3]):

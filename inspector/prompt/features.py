@@ -7,7 +7,7 @@ from inspector.api.message import TOOL_CHANGES, Message
 from inspector.api.models import catalog
 from inspector.api.path import Path
 from inspector.api.request import Request, edits_of
-from inspector.api.values import Object, as_object, as_text, dig
+from inspector.api.values import Object, as_list, as_object, as_text, dig
 
 Use: TypeAlias = tuple[str, Path]
 
@@ -68,6 +68,11 @@ def used_by_message(message: Message, index: int) -> Iterator[Use]:
 
 def used_by_settings(request: Request) -> Iterator[Use]:
     yield from ((name, path) for name, path in _SETTINGS.items() if request.get(*path))
+    for n, server in enumerate(as_list(request.get("mcp_servers"))):
+        if dig(server, "tool_configuration") and not any(
+            dig(x, "mcp_server_name") for x in as_list(request.get("tools"))
+        ):
+            yield "mcp-tool-configuration", ("mcp_servers", n, "tool_configuration")
     if request.get("output_format"):
         yield "output-format", ("output_format",)
     if request.get("tool_choice", "type") in ("any", "tool"):

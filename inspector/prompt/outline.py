@@ -1,7 +1,7 @@
 """The prompt, piece by piece, each with the reason why it is or is not there."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -44,6 +44,10 @@ def _names(names: list[str]) -> str:
     return " · ".join(names[:_NAMES_SHOWN]) + more
 
 
+def _without_dates(betas: Iterable[str]) -> str:
+    return ", ".join(_DATE.sub("", beta) for beta in betas)
+
+
 def settings_entry(prompt: Prompt) -> Entry:
     request, notes = prompt.request, []
     if request.continues_thread:
@@ -55,9 +59,9 @@ def settings_entry(prompt: Prompt) -> Entry:
     if request.get("compaction"):
         notes.append("asks for a summary instead of a reply")
     if request.betas is None and prompt.betas_needed:
-        notes.append(f"needs the betas {', '.join(prompt.betas_needed)}")
+        notes.append(f"betas to send: {_without_dates(prompt.betas_needed)}")
     elif request.betas:
-        notes.append(f"betas: {', '.join(_DATE.sub('', beta) for beta in request.betas)}")
+        notes.append(f"betas: {_without_dates(request.betas)}")
     return Entry((), "", [_note((), note) for note in notes])
 
 

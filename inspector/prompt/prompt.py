@@ -47,7 +47,9 @@ def ttl_of(marker: Json) -> str:
 
 
 def takes_marker(block: Block) -> bool:
-    deferred = is_deferred(as_object(dig(block.fields, "tool", "definition")))
+    definition = as_object(dig(block.fields, "tool", "definition"))
+    members = as_object(definition.get("configs")).values()
+    deferred = is_deferred(definition) and not any(dig(member, "defer_loading") is False for member in members)
     return block.type not in UNMARKABLE and not deferred and (block.type != "text" or bool(block.text().strip()))
 
 
@@ -120,7 +122,7 @@ class Prompt:
 
     def places_back(self, start: Path | None = None) -> Iterator[Place]:
         """The blocks in the prompt, last first, from `start` or from the end."""
-        limit = prompt_order(start) if start else (4,)
+        limit = prompt_order(start or ("messages", self.count))
         last = index_in("messages", start) if start else self.count - 1
         floor = self.step.compaction.path if self.step.compaction else ()
         for index in range(-1 if last is None else last, self.first_shown - 1, -1):

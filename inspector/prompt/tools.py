@@ -27,6 +27,7 @@ class Tool(Struct, frozen=True):
     server: str = ""  # of an MCP tool or toolset
     inline: bool = False
     listed: bool = False  # a toolset whose tools are known one by one
+    served: bool = True  # false once its toolset has disabled it, or its server no longer lists it
 
     @property
     def kind(self) -> str:
@@ -90,6 +91,10 @@ def _members(toolset: Tool, listing: list[Object]) -> Iterator[Tool]:
             configured: State = "deferred" if _option(config, name, "defer_loading") is True else "offered"
             state = toolset.state if toolset.how in ("offered", "withdrawn") else configured
             yield replace(toolset, name=f"{toolset.server}_{name}", state=state, definition=Block(entry), listed=False)
+
+
+def _unserved(tool: Tool, path: Path) -> Tool:
+    return replace(tool, state="withdrawn", since=path, how="withdrawn", served=False)
 
 
 def _tools_of(definition: Block, path: Path) -> list[Tool]:
@@ -162,7 +167,7 @@ class Toolbox(Struct, frozen=True, eq=False):
         replaced = [t for t in self._served_by(tools[0].server) if t.name not in names]
         if not tools[0].listed:  # a listing made earlier still holds, under the new configuration
             tools += _members(tools[0], [tool.definition.fields for tool in replaced])
-        gone = [replace(tool, state="withdrawn", since=path, how="withdrawn") for tool in replaced]
+        gone = [_unserved(tool, path) for tool in replaced]
         fresh = {t.name: t for t in gone} | {t.name: replace(t, how=how, inline=True) for t in tools}
         return Change(name, how, tuple(fresh.values()))
 
@@ -176,7 +181,7 @@ class Toolbox(Struct, frozen=True, eq=False):
                 tool = self.get(name)
                 targets = [tool] if tool and not tool.server else []
             case "mcp_toolset_reference":
-                name, targets = toolset_name(server), self._served_by(server)
+                name, targets = toolset_name(server), [tool for tool in self._served_by(server) if tool.served]
             case "mcp_tool_reference":
                 toolset, definition, name = self.get(toolset_name(server)), Block({"name": name}), f"{server}_{name}"
                 unlisted = toolset and replace(toolset, name=name, definition=definition, listed=False)
@@ -195,8 +200,10 @@ class Toolbox(Struct, frozen=True, eq=False):
         if isinstance(toolset.definition.fields.get("tools"), list):
             return Change(name, "unchanged")
         members = (replace(tool, since=path, how="listed") for tool in _members(toolset, objects(block.get("tools"))))
-        known = (replace(self.get(tool.name) or tool, definition=tool.definition) for tool in members)
-        return Change(name, "listed", (replace(toolset, listed=True), *known))
+        served = {tool.name: tool for tool in self._served_by(toolset.server) if tool.served and tool.name != name}
+        known = [replace(served.pop(tool.name, tool), definition=tool.definition) for tool in members]
+        gone = [_unserved(tool, path) for tool in served.values()]
+        return Change(name, "listed", (replace(toolset, listed=True), *known, *gone))
 
     def _load(self, name: str, path: Path) -> Change:
         if tool := self.get(name):

@@ -20,6 +20,7 @@ from inspector.rules import (
     shape,
     support,
     thinking,
+    threads,
     tool_changes,
     tools,
 )
@@ -28,7 +29,7 @@ from inspector.rules.rule import Rule
 
 _MODULES = (
     *(placement, reminders, effort, tool_changes, mcp, cautions, support, breakpoints, pairing),
-    *(tools, schemas, thinking, content, shape, parameters, media, compaction),
+    *(tools, schemas, thinking, content, shape, parameters, media, compaction, threads),
 )
 RULES: dict[str, Rule] = {rule.name: rule for module in _MODULES for rule in module.family.rules}
 
@@ -48,7 +49,7 @@ def spelled_out(example: Example) -> str:
     if envelope.counting:
         lines.append("// sent for token counting")
     if example.after:
-        lines.append(f"// its thinking was written in reply to {_short(dumps(example.after.request().body))}")
+        lines.append(f"// the request before it: {_short(dumps(example.after.request().body))}")
     settings = [f"  {dumps(key)}: {_short(dumps(request.get(key)))}," for key in request.fields if key != "messages"]
     messages = ",\n".join(f"    {_short(dumps(message.value))}" for message in request.messages)
     return "\n".join([*lines, "{", *settings, '  "messages": [', messages, "  ]", "}"])

@@ -1,22 +1,20 @@
-"""Context editing, compaction, fallbacks and threads."""
+"""Context editing, compaction and fallbacks."""
 
 from inspector.api.message import THINKING, Block
 from inspector.api.models import catalog
 from inspector.api.path import Path
 from inspector.api.request import edits_of
 from inspector.api.values import as_list, as_number, as_text, dig
-from inspector.prompt.head import is_billing
 from inspector.rules.context import At, Context
-from inspector.rules.examples import AGAIN, ANSWER, ASK, TOOLS, assistant, case, text, thought
+from inspector.rules.examples import AGAIN, ANSWER, ASK, assistant, case, text, thought
 from inspector.rules.rule import Family, Problem, Problems, setting_to
 
-family = Family("Context editing, compaction and threads")
+family = Family("Context editing, compaction and fallbacks")
 
 _EDITS = ("context_management", "edits")
 _CLEAR_THINKING, _CLEAR_RESULTS = {"type": "clear_thinking_20251015"}, {"type": "clear_tool_uses_20250919"}
 _SUMMARY = assistant({"type": "compaction", "content": "The pass is open.", "signature": "c2lnbmVkIHN1bW1hcnk="})
 _SUMMARIZE = {"type": "summarize"}
-_CONTINUE = {"type": "continue", "previous_message_id": "msg_1"}
 _FALLBACK = {"type": "fallback", "from": {"model": "first"}, "to": {"model": "second"}}
 
 
@@ -95,25 +93,12 @@ def fallback_leftovers(at: At, block: Block, path: Path) -> Problems:
         yield Problem(path, "The refusing model's thinking or calls are still before this fallback marker.")
 
 
-@family.rule("request", failing=case(AGAIN, thread=_CONTINUE, tools=TOOLS), passing=case(AGAIN, thread=_CONTINUE))
-def thread_continuation(context: Context) -> Problems:
-    """A continuation names the reply before it and carries only new messages: the thread keeps `system` and `tools`.
-    Claude Code's billing block is the one exception."""
-    request, blocks = context.request, context.prompt.system.blocks
-    if not context.setting.partial:
-        return
-    if not request.get("thread", "previous_message_id"):
-        yield Problem(("thread",), "A continuation needs `previous_message_id`.")
-    for key in ("tools",) if len(blocks) == 1 and is_billing(0, blocks[0]) else ("tools", "system"):
-        if key in request.fields:
-            yield Problem((key,), f"A continuation cannot have `{key}`.")
-
-
-@family.rule("request", severity="note", failing=case(AGAIN, thread=_CONTINUE), passing=case(thread={"type": "create"}))
-def thread_history_missing(context: Context) -> Problems:
-    """A thread's history is on the server. The inspector rebuilds it when the log holds the earlier replies, and
-    otherwise suspends the rules that look backwards."""
-    if context.setting.partial:
-        yield Problem(
-            ("thread",), "The thread's earlier turns are not in this file, so checks on history are suspended."
-        )
+@family.rule("request", failing=case(fallbacks=[{"model": "other"}] * 2), passing=case())
+def fallback_list(context: Context) -> Problems:
+    """A list of fallbacks names at most three models, each once, and not the request's own."""
+    names = [as_text(dig(entry, "model")) for entry in as_list(context.request.get("fallbacks"))]
+    if len(names) > (most := catalog().limits["fallbacks"]):
+        yield Problem(("fallbacks",), f"There can be at most {most} fallbacks.")
+    for n, name in enumerate(names[:most]):
+        if name and name in (context.request.model_id, *names[:n]):
+            yield Problem(("fallbacks", n), f"{name} has already been tried by then.")

@@ -1,14 +1,14 @@
 """What messages and the system prompt may hold."""
 
 from inspector.api.envelope import NEW_VERSION, OLD_VERSION, Envelope
-from inspector.api.message import THINKING, Block
+from inspector.api.message import THINKING, Block, nested_blocks
 from inspector.api.models import Model, catalog
 from inspector.api.path import Path, spell
 from inspector.api.request import LISTED
 from inspector.api.values import as_text, dig
 from inspector.rules.context import At, Context
 from inspector.rules.examples import AGAIN, ASK, assistant, case, text, thought, user
-from inspector.rules.rule import Family, Fix, Problem, Problems, Severity, removing
+from inspector.rules.rule import Family, Fix, Problem, Problems, Severity, removing, removing_if_empty
 
 family = Family("Content")
 
@@ -63,7 +63,7 @@ def empty_user_message(at: At) -> Problems:
     if at.message.content in ("", []):
         api = f"messages.{at.index}: user messages must have non-empty content"
         spare = at.before.speaker == "user" or at.next is not None  # else the user still has to say something
-        fix = removing(at.path, "remove the empty message") if spare else None
+        fix = removing_if_empty(at) if spare else None
         yield Problem(at.path, "This user message is empty.", api, fix=fix)
 
 
@@ -94,6 +94,7 @@ def block_in_wrong_role(at: At, block: Block, path: Path) -> Problems:
     "block",
     "document",
     "text",
+    "search_result",
     failing=case(ASK, assistant(_DOCUMENT), AGAIN, via=Envelope(api_version=NEW_VERSION)),
     passing=case(ASK, assistant(_DOCUMENT), AGAIN, via=Envelope(api_version=OLD_VERSION)),
 )
@@ -101,7 +102,8 @@ def content_in_new_version(at: At, block: Block, path: Path) -> Problems:
     """API version 2026-10-21 rejects documents in an assistant message, and cited text in a user message. While the
     version is unknown this is a warning."""
     document = (at.message.role, block.type) == ("assistant", "document")
-    cited = (at.message.role, block.type) == ("user", "text") and block.fields.get("citations")
+    texts = (inner for _, inner in nested_blocks(block.fields) if inner.get("type") == "text")
+    cited = at.message.role == "user" and block.type != "document" and any(inner.get("citations") for inner in texts)
     if (document or cited) and at.setting.version in (None, NEW_VERSION):
         what = "a document in an assistant message" if document else "citations in a user's text"
         severity: Severity | None = None if at.setting.version else "warning"

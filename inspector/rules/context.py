@@ -21,7 +21,7 @@ class Setting(Struct, frozen=True):
     platform: str | None
     version: str | None
     counting: bool
-    partial: bool  # the earlier turns of a thread are missing, so no rule may look back
+    partial: bool  # the earlier turns are missing, so no rule may look back
     thinking: str  # the mode in force
     effort: str  # the level before any message changes it
     servers: tuple[str, ...]
@@ -35,7 +35,7 @@ class Setting(Struct, frozen=True):
             request.platform,
             request.api_version,
             request.envelope.counting,
-            request.continues_thread,
+            request.continues_thread or (request.envelope.fragment and len(request.messages) == 1),
             as_text(request.get("thinking", "type")) or (model.default_thinking if model else ""),
             prompt.effort_after(0).level,
             tuple(as_text(server.get("name")) for server in objects(request.get("mcp_servers"))),
@@ -49,11 +49,19 @@ class Setting(Struct, frozen=True):
         return self.model is not None and name in self.model.quirks
 
 
+class Thread(Struct, frozen=True):
+    """What a continuation continues, where the log holds it."""
+
+    request: Request
+    taken: bool = False  # an accepted request has continued it before
+
+
 class Context(Struct, frozen=True):
     request: Request
     prompt: Prompt
     setting: Setting
     lost: list[Lost]
+    thread: Thread | None
 
 
 class At(Struct, frozen=True):

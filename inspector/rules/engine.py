@@ -9,8 +9,9 @@ from inspector.api.values import as_object, dig
 from inspector.history.thinking import Lost
 from inspector.prompt.prompt import Prompt
 from inspector.prompt.resume import Memo, Trail, unwind
+from inspector.rules import threads
 from inspector.rules.book import RULES
-from inspector.rules.context import At, Context, Setting
+from inspector.rules.context import At, Context, Setting, Thread
 from inspector.rules.rule import GLYPHS, Finding, Fix, Problem, Rule, Scope
 
 Raised = tuple[Rule, Problem]
@@ -70,14 +71,22 @@ def _finding(rule: Rule, problem: Problem, request: Request) -> Finding:
     return Finding(rule, severity, problem.path, problem.message, problem.api_message, problem.error_code, fix)
 
 
-def check(prompt: Prompt, lost: list[Lost] | None = None, ignore: Collection[str] = ()) -> list[Finding]:
+def check(
+    prompt: Prompt, lost: list[Lost] | None = None, ignore: Collection[str] = (), thread: Thread | None = None
+) -> list[Finding]:
     """The findings, errors first. `lost` is the thinking that the conversation's history shows to be invalid."""
     request, setting = prompt.request, Setting.of(prompt)
-    raised = _run("request", "", Context(request, prompt, setting, lost or []))
+    raised = _run("request", "", Context(request, prompt, setting, lost or [], thread))
     raised += _of_declared_tools(setting) + _of_messages(prompt, setting)
     findings = [_finding(rule, problem, request) for rule, problem in raised if rule.name not in ignore]
     rank = list(GLYPHS).index
     return sorted(findings, key=lambda finding: (rank(finding.severity), prompt_order(finding.path)))
+
+
+def check_continuation(continuation: Request, thread: Thread, ignore: Collection[str]) -> list[Finding]:
+    """The errors that no longer show once the continuation has been rebuilt into a whole request."""
+    found = errors(check(Prompt(continuation), None, ignore, thread))
+    return [x for x in found if x.rule in threads.family.rules or x.path == ("thread",)]
 
 
 def errors(findings: list[Finding]) -> list[Finding]:

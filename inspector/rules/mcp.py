@@ -38,14 +38,17 @@ def mcp_server_unused(context: Context) -> Problems:
     """Every server needs an `mcp_toolset`, in `tools` or inline. The oldest MCP beta has no toolsets, so this is only a
     warning while the betas are unknown."""
     betas = context.request.betas
-    if context.setting.partial or _BEFORE_TOOLSETS in (betas or ()):
+    if context.setting.partial or _BEFORE_TOOLSETS in (context.prompt.betas_needed if betas is None else betas):
         return
     for n, name in enumerate(context.setting.servers):
         if not context.prompt.step.tools.get(toolset_name(name)):
             api = f"MCP server '{name}' is defined but not referenced by any `mcp_toolset` in `tools`."
             message = f"No toolset uses the MCP server `{name}`."
             severity: Severity | None = None if betas else "warning"
-            yield Problem(("mcp_servers", n), message, api, None, severity, _adding_toolset(name))
+            restricted = context.request.get("mcp_servers", n, "tool_configuration")  # a toolset would enable all
+            yield Problem(
+                ("mcp_servers", n), message, api, None, severity, None if restricted else _adding_toolset(name)
+            )
 
 
 @family.rule("tool", failing=case(tools=[TOOLSET]), passing=_CONNECTED)

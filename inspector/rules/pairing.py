@@ -34,7 +34,9 @@ family = Family("Calls and results")
 _PAIRED = case(ASK, CALL, RESULT, tools=TOOLS)
 _SEARCHED = case(ASK, assistant(SEARCH_CALL, SEARCH_RESULT, text("Yes.")), AGAIN, tools=[SEARCH])
 _RUNNING = user(result(content="Started", status="running"))
-_WAITING = [*TOOLS, {"type": "wait_20261101", "name": "wait"}]
+_WAIT_TOOL = {"type": "wait_20261101", "name": "wait"}
+_WAITING = [*TOOLS, _WAIT_TOOL]
+_NO_RESULT = {"content": "No result was recorded for this call.", "is_error": True}
 _ID = "^[a-zA-Z0-9_-]+$"
 
 
@@ -64,8 +66,15 @@ def with_results(request: Request, after: int, results: list[object]) -> Request
 
 def _unanswered(calls: list[Call]) -> Problem:
     index, names = int(calls[0].path[1]), ", ".join(f"`{call.name}`" for call in calls[:5])
-    results: list[object] = [result(call.id, "No result was recorded for this call.", is_error=True) for call in calls]
-    fix = Fix("add an error result that says so", lambda request: with_results(request, index, results))
+    ids = [call.id for call in calls]
+
+    def fix(request: Request) -> Fix | None:
+        later = (block.text("tool_use_id") for message in request.messages[index:] for block in message.blocks)
+        if any(name in ids for name in later):  # a result was recorded, in the wrong place
+            return None
+        results: list[object] = [{"type": "tool_result", "tool_use_id": name, **_NO_RESULT} for name in ids]
+        return Fix("add an error result that says so", lambda draft: with_results(draft, index, results))
+
     api = _unanswered_message(index, (call.id for call in calls))
     return Problem(calls[0].path, f"The call to {names} has no result in the next user turn.", api, fix=fix)
 
@@ -213,6 +222,26 @@ def server_call_unpaired(at: At) -> Problems:
 
 
 @family.rule(
+    "request", failing=case(ASK, assistant(SEARCH_CALL)), passing=case(ASK, assistant(SEARCH_CALL), tools=[SEARCH])
+)
+def pending_call(context: Context) -> Problems:
+    """A server call that is still open needs its tool in the request. A call that was made from code needs the
+    `container` in which that code waits."""
+    step, request = context.prompt.step, context.request
+    if context.setting.partial or context.setting.counting or request.bare:
+        return
+    for made in step.calls.server.values():
+        if made.name in ("web_search", "web_fetch") and not step.tools.get(made.name):
+            api = f"…but no `{made.name}` tool was provided"
+            yield Problem(made.path, f"This call is still open, and the request has no `{made.name}` tool.", api)
+    from_code = (
+        x for x in step.calls.answered.values() if dig(x.block.fields, "caller", "tool_id") in [*step.calls.server]
+    )
+    if (first := next(from_code, None)) and not request.get("container"):
+        yield Problem(first.path, "This call was made from code, so its result needs the request's `container`.")
+
+
+@family.rule(
     "request", failing=case(ASK, CALL, _RUNNING, tools=TOOLS), passing=case(ASK, CALL, _RUNNING, tools=_WAITING)
 )
 def async_result(context: Context) -> Problems:
@@ -239,5 +268,5 @@ def async_result(context: Context) -> Problems:
 
 
 _ADD_WAIT = Fix(
-    "add the wait tool", lambda request: request.updated(("tools",), lambda tools: [*as_blocks(tools), _WAITING[-1]])
+    "add the wait tool", lambda request: request.updated(("tools",), lambda tools: [*as_blocks(tools), _WAIT_TOOL])
 )

@@ -4,11 +4,12 @@ import re
 
 from inspector.api.envelope import NEW_VERSION, OLD_VERSION, Envelope
 from inspector.api.models import Model, catalog
+from inspector.api.path import Path, spell
 from inspector.api.request import BETA_KEYS, Request
 from inspector.api.values import Json, as_list, as_number, as_text
 from inspector.api.wording import about, byte_size
 from inspector.rules.context import Context
-from inspector.rules.examples import MARK, Repeated, case, user
+from inspector.rules.examples import MARK, SEARCH, TOOLS, Repeated, case, user
 from inspector.rules.fields import COUNTED, REQUEST
 from inspector.rules.rule import Family, Problem, Problems, Severity, removing, setting_to
 
@@ -17,6 +18,12 @@ family = Family("Parameters")
 _OLD, _NEW = Envelope(api_version=OLD_VERSION), Envelope(api_version=NEW_VERSION)
 _COUNTING = Envelope(counting=True)
 _SAMPLING = {"temperature": 1, "top_p": None, "top_k": -1}  # each with the value that changes nothing
+_WORDS: dict[Path, tuple[str, ...]] = {
+    ("tool_choice", "type"): ("auto", "any", "tool", "none"),
+    ("thinking", "type"): ("adaptive", "enabled", "disabled", "between_tools"),
+    ("thinking", "display"): ("summarized", "omitted", "updates", "titles"),
+    ("speed",): ("standard", "fast"),
+}
 _THINKING = "when thinking is enabled or in adaptive mode"
 _STOP_CHARACTERS = 2_500
 _SURELY_OVER = 2  # times the window, since estimates of odd text can be far off
@@ -177,3 +184,42 @@ def counting_parameter(context: Context) -> Problems:
         if key in REQUEST and key not in tolerated:
             api = None if key == "thread" else f"{key}: Extra inputs are not permitted"
             yield Problem((key,), f"Token counting takes no `{key}`.", api, fix=removing((key,)))
+
+
+@family.rule(
+    "request",
+    severity="warning",
+    failing=case(tools=[SEARCH], via=_COUNTING, max_tokens=...),
+    passing=case(tools=[SEARCH]),
+)
+def counting_server_tool(context: Context) -> Problems:
+    """Token counting is documented to reject server tools other than the advisor."""
+    for n, tool in enumerate(context.prompt.declared.section.blocks if context.setting.counting else ()):
+        if tool.type.startswith(("web_search_", "web_fetch_", "code_execution_")):
+            yield Problem(("tools", n), "Token counting may reject this server tool.")
+
+
+@family.rule(
+    "request",
+    severity="warning",
+    failing=case(tool_choice={"type": "required"}, tools=TOOLS),
+    passing=case(tool_choice={"type": "auto"}, tools=TOOLS),
+)
+def unknown_value(context: Context) -> Problems:
+    """These settings take one of a few words. Another may be newer than the inspector, so this is a warning."""
+    for path, words in _WORDS.items():
+        if (value := context.request.get(*path)) is not None and value not in words:
+            yield Problem(path, f"`{spell(path)}` should be one of {', '.join(words)}.")
+
+
+@family.rule(
+    "request",
+    severity="warning",
+    failing=case(output_config={"task_budget": {"type": "tokens", "total": 500}}),
+    passing=case(),
+)
+def task_budget(context: Context) -> Problems:
+    """A task budget has a minimum. The figure is from August 2026, so this is a warning."""
+    path, least = ("output_config", "task_budget", "total"), catalog().limits["task_budget"]
+    if (total := as_number(context.request.get(*path))) is not None and total < least:
+        yield Problem(path, f"A task budget must be at least {least:,} tokens.")

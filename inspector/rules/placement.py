@@ -22,7 +22,7 @@ from inspector.rules.examples import (
     system,
     text,
 )
-from inspector.rules.rule import Family, Fix, Problem, Problems, removing
+from inspector.rules.rule import Family, Fix, Problem, Problems, removing_if_empty
 
 family = Family("System messages")
 
@@ -56,10 +56,9 @@ def _moving(start: int) -> Callable[[Request], Fix | None]:
     def plan(request: Request) -> Fix | None:
         run = _run(request, start)
         stop = start + len(run)
-        if (place := legal_place(request.messages, stop)) is None or start <= place <= stop:
-            return None
-        target = place - len(run) if place > start else place
-        label = f"move it after messages.{place - 1}"
+        if (place := legal_place(request.messages, stop)) is None or place <= stop:
+            return None  # moving it back would rewrite what the model has already answered
+        target, label = place - len(run), f"move it after messages.{place - 1}"
         return Fix(label, lambda draft: draft.spliced(start, stop).spliced(target, target, *run))
 
     return plan
@@ -154,7 +153,7 @@ def system_empty(at: At) -> Problems:
     """A system message needs content, unless it is there to set the effort."""
     if at.message.content in ([], "", None) and not at.message.is_directive:
         api = f"messages.{at.index}: system content must contain at least one block"
-        yield Problem(at.path, "This system message is empty.", api, fix=removing(at.path, "remove the empty message"))
+        yield Problem(at.path, "This system message is empty.", api, fix=removing_if_empty(at))
 
 
 @family.rule(

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from inspector.api.path import Path
 from inspector.api.request import Request
+from inspector.rules.context import At
 from inspector.rules.examples import Example
 
 Severity: TypeAlias = Literal["error", "warning", "note"]
@@ -83,3 +84,9 @@ def setting_to(path: Path, value: object, label: str) -> Fix:
 
 def removing(path: Path, label: str = "") -> Fix:
     return Fix(label or f"remove `{path[-1]}`", lambda request: request.delete(path))
+
+
+def removing_if_empty(at: At) -> Fix | None:
+    """Not where the content may be under a misspelt key."""
+    bare = at.message.fields.keys() <= {"role", "content", "clear_at"}
+    return removing(at.path, "remove the empty message") if bare else None

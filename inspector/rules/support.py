@@ -9,12 +9,19 @@ from inspector.api.request import Request
 from inspector.api.values import as_text
 from inspector.prompt.features import missing_betas
 from inspector.rules.context import Context
-from inspector.rules.examples import ASK, RULE, TOOLS, case, inline, reminder, system, tool
-from inspector.rules.rule import Family, Fix, Problem, Problems
+from inspector.rules.examples import ASK, RULE, TOOLS, case, inline, reminder, system, tool, user
+from inspector.rules.rule import Family, Fix, Problem, Problems, removing
 
 family = Family("Betas, models and platforms")
 
 _REMINDED = (ASK, reminder("Be brief."))
+_CITED = {
+    "type": "document",
+    "source": {"type": "text", "media_type": "text/plain", "data": "Open."},
+    "citations": {"enabled": True},
+}
+_FORMAT = {"format": {"type": "json_schema", "schema": {"type": "string"}}}
+_CONFLICTS = (("citations", "output-format"), ("async-tools", "compaction"))  # one in the messages, one a parameter
 _INLINE = (ASK, system(inline(tool("webcam"))))
 
 
@@ -101,7 +108,8 @@ def unknown_model(context: Context) -> Problems:
     """Nothing that depends on the model is checked for one that the table lacks. Add it to your own `models.toml`."""
     if context.request.model_id and not context.setting.model:
         yield Problem(
-            ("model",), f"{context.request.model_id} is not in the model table, so its limits are not checked."
+            ("model",),
+            f"{context.request.model_id} is not in the model table of {catalog().as_of}, so it is not checked.",
         )
 
 
@@ -117,3 +125,31 @@ def retired_model(context: Context) -> Problems:
     model, time = context.setting.model, context.request.envelope.time or datetime.now(UTC)
     if model and model.retired and time.date() > model.retired:
         yield Problem(("model",), f"{model.id} was retired on {model.retired}.", f"model: {context.request.model_id}")
+
+
+@family.rule(
+    "request",
+    severity="warning",
+    failing=case(speed="fast", on=lambda model: not model.fast_price),
+    passing=case(speed="fast", on=lambda model: model.fast_price and not model.fast_until),
+)
+def fast_mode(context: Context) -> Problems:
+    """Only some models are listed as having a fast mode. Where it has been withdrawn, asking for it is an error."""
+    model, time = context.setting.model, context.request.envelope.time or datetime.now(UTC)
+    if model and context.request.get("speed") == "fast":
+        if model.fast_until and time.date() > model.fast_until:
+            message = f"The fast mode of {model.id} ended on {model.fast_until}."
+            yield Problem(("speed",), message, severity="error", fix=removing(("speed",)))
+        elif not model.fast_price:
+            yield Problem(("speed",), f"{model.id} is not known to have a fast mode.")
+
+
+@family.rule("request", failing=case(user(_CITED), output_config=_FORMAT), passing=case(user(_CITED)))
+def features_in_conflict(context: Context) -> Problems:
+    """Citations cannot be combined with an output format, nor async results with the `compaction` parameter."""
+    used, features = context.prompt.features, catalog().features
+    for one, other in _CONFLICTS:
+        if one in used and other in used and used[one][0] == "messages" != used[other][0]:
+            yield Problem(
+                used[other], f"{_sentence(features[other].title)} cannot be combined with {features[one].title}."
+            )

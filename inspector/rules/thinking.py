@@ -3,7 +3,7 @@
 from inspector.api.message import THINKING, Block
 from inspector.api.models import Model, catalog
 from inspector.api.path import Path, spell
-from inspector.api.values import as_number, as_object, as_text
+from inspector.api.values import as_number, as_object, as_text, dig, without
 from inspector.rules.context import At, Context
 from inspector.rules.examples import AGAIN, ASK, assistant, case, text, thought
 from inspector.rules.rule import Family, Fix, Problem, Problems, Severity, removing, setting_to
@@ -43,7 +43,12 @@ def thinking_mode(context: Context) -> Problems:
     mode, model = as_text(context.request.get("thinking", "type")), context.setting.model
     if model and mode in _REFUSALS and mode not in model.thinking:
         nearest = {"enabled": "adaptive", "disabled": "between_tools", "between_tools": "disabled"}.get(mode)
-        fix = setting_to(("thinking",), {"type": nearest}, f"use {nearest}") if nearest in model.thinking else None
+        options = without(context.request.get("thinking"), "budget_tokens") if nearest == "adaptive" else {}
+        fix = (
+            setting_to(("thinking",), options | {"type": nearest}, f"use {nearest}")
+            if nearest in model.thinking
+            else None
+        )
         message = f"{model.id} takes thinking of type {' or '.join(model.thinking)}, not {mode}."
         api = model.api_messages.get(mode, _REFUSALS[mode])
         yield Problem(("thinking", "type"), message, api, fix=fix or removing(("thinking",)))
@@ -129,11 +134,12 @@ def stale_thinking(context: Context) -> Problems:
     edit invalidates the thinking after it. Some models then answer 400, some only on certain accounts, and with
     "drop_block" the API drops the block. It takes a log, or an edit in the app, to tell."""
     model, behaviour = context.setting.model, context.request.get(*_BEHAVIOUR)
-    stale = [lost for lost in context.lost if lost.reason != "model"]
+    stale = [lost for lost in context.lost if lost.is_stale]
     if not model or not stale or context.setting.counting:
         return
     unchecked = context.setting.has_quirk("unchecked-on-bedrock") and "bedrock" in (context.setting.platform or "")
-    certain = behaviour == "error" or (model.prefix_check == "always" and not unchecked)
+    answered = dig(context.prompt.response, "type") == "message"
+    certain = not answered and (behaviour == "error" or (model.prefix_check == "always" and not unchecked))
     severity: Severity = "note" if behaviour == "drop_block" else "error" if certain else "warning"
     first, others = stale[0], f", and {len(stale) - 1} after it" if len(stale) > 1 else ""
     api = (

@@ -6,7 +6,7 @@ from inspector.api.path import Path, spell
 from inspector.api.request import Request
 from inspector.api.values import as_text, dig
 from inspector.prompt.steps import Step
-from inspector.rules.context import At
+from inspector.rules.context import At, Context
 from inspector.rules.examples import ASK, SEARCH, TOOLS, Repeated, addition, case, inline, system, text, tool, user
 from inspector.rules.placement import legal_place
 from inspector.rules.rule import Family, Fix, Problem, Problems
@@ -119,3 +119,20 @@ def too_many_tools(at: At) -> Problems:
     definitions may total 4 MB. Withdrawn tools do not count."""
     if (at.after.changes or not at.index) and (excess := _excess(at.after)) and not (at.index and _excess(at.before)):
         yield Problem(at.path if at.after.changes else ("tools",), excess, None, "available_tools_limit_exceeded")
+
+
+@family.rule(
+    "request",
+    severity="warning",
+    failing=case(tools=[tool("atlas", description=Repeated("Every road. ", 400_000))]),
+    passing=case(tools=TOOLS),
+)
+def tool_text_too_large(context: Context) -> Problems:
+    """The tools may come to 4 MB as the prompt renders them. That text is unpublished, so this goes by their JSON, and
+    is a warning."""
+    part, step, limit = context.request.fields.get("tools"), context.prompt.step, catalog().limits["tool_bytes"]
+    may_exceed = part and len(part.raw) + step.tools.totals.inline_bytes > limit and not _excess(step)
+    if may_exceed and sum(x.size for x in step.tools.all() if x.state != "deferred") > limit:
+        yield Problem(
+            ("tools",), f"The tools come to more than {limit:,} bytes.", None, "available_tools_limit_exceeded"
+        )

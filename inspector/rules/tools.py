@@ -6,7 +6,7 @@ from functools import lru_cache
 from inspector.api.message import Block
 from inspector.api.models import Model
 from inspector.api.path import Path, spell
-from inspector.api.values import Object, as_object, as_text
+from inspector.api.values import Object, as_list, as_object, as_text
 from inspector.prompt.head import Declared
 from inspector.prompt.tools import name_of
 from inspector.rules.context import At, Context, Setting
@@ -125,7 +125,7 @@ def _forceable(model: Model) -> bool:
     passing=case(tools=TOOLS, tool_choice={"type": "any"}, on=_forceable),
 )
 def forced_tool(context: Context) -> Problems:
-    """A forced tool must be declared, and cannot be combined with a manual thinking budget."""
+    """A forced tool must be declared and open to direct calls, and cannot be combined with a manual thinking budget."""
     request, name = context.request, as_text(context.request.get("tool_choice", "name"))
     if "forced-tool" in context.prompt.features and request.get("thinking", "type") == "enabled":
         api = "Thinking may not be enabled when tool_choice forces tool use."
@@ -134,3 +134,6 @@ def forced_tool(context: Context) -> Problems:
     if request.get("tool_choice", "type") == "tool" and known and not tools.get(name):
         api = f"Tool '{name}' not found in provided tools"
         yield Problem(("tool_choice", "name"), f"The forced tool `{name}` is not declared.", api)
+    forced = tools.get(name) if request.get("tool_choice", "type") == "tool" else None
+    if forced and (callers := as_list(forced.definition.fields.get("allowed_callers"))) and "direct" not in callers:
+        yield Problem(("tool_choice", "name"), f"The forced tool `{name}` can only be called from code.")

@@ -39,7 +39,7 @@ def answer_lines(report: Report) -> list[str]:
         f"{counted:,} input tokens" if counted else None,
         f"{usage_line(usage, estimated=False)} · {usage.output:,} output" if usage else None,
         dollars(report.cost) if usage else None,
-        f"{exchange.duration_ms / 1000:.1f} s" if exchange.duration_ms else None,
+        f"{exchange.duration_ms / 1000:.1f}\u00a0s" if exchange.duration_ms else None,
         exchange.request_id,
     )
     return list(

@@ -56,7 +56,7 @@ class Report(Struct, frozen=True, eq=False):
 
     @property
     def stale_thinking(self) -> list[Path]:
-        return [lost.path for lost in self.lost if lost.reason != "model"]
+        return [lost.path for lost in self.lost if lost.is_stale]
 
     @property
     def predicted(self) -> Usage:

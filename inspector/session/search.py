@@ -14,9 +14,8 @@ REPLY: Path = ("reply",)
 
 def _holds(value: Json, needle: str) -> bool:
     if isinstance(value, dict | list):
-        return any(
-            needle in key.casefold() if isinstance(key, str) else "" or _holds(x, needle) for key, x in children(value)
-        )
+        keys = value if isinstance(value, dict) else ()
+        return any(needle in key.casefold() for key in keys) or any(_holds(x, needle) for _, x in children(value))
     return needle in str(value).casefold()
 
 

@@ -13,7 +13,8 @@ from inspector.history.thinking import Origins
 from inspector.history.threads import whole_request
 from inspector.logs.log import Log
 from inspector.prompt.prompt import Prompt
-from inspector.rules.engine import check
+from inspector.rules.context import Thread
+from inspector.rules.engine import check, check_continuation
 from inspector.rules.rule import Finding
 from inspector.session.report import Report
 
@@ -29,6 +30,7 @@ class Session:
         self._lineage = Lineage()
         self._store = Store()
         self._links: dict[int, Link] = {}
+        self._continued_threads: set[int] = set()
         self._unanswered: dict[int, int] = {}  # the conversations of rejected openings, by their first message
 
     def read(self, log: Log) -> Iterator[Report]:
@@ -44,6 +46,11 @@ class Session:
             self.origins.presume(link.number, link.request, request)
         lost = self.origins.lost(prompt) if exact and not request.continues_thread else []
         findings = check(prompt, lost, self.ignore) if exact else []
+        if link and request is not exchange.request:
+            thread = Thread(link.request, link.number in self._continued_threads)
+            findings = check_continuation(exchange.request, thread, self.ignore) + findings
+            if exchange.accepted:
+                self._continued_threads.add(link.number)
         outcome = self._outcome(prompt, exchange, link)
         number, conversation = len(self.reports) + 1, self._conversation(link, prompt, exchange)
         against = link.number if link else None
@@ -93,18 +100,15 @@ class Session:
             return link.conversation
         if retried := self._unanswered.pop(_opening_bond(prompt.request), None):
             return retried
-        opening = next((message for message in prompt.request.messages if message.role == "user"), None)
-        words = opening.blocks[-1].text() if opening and opening.blocks else ""
-        self.conversations.append(excerpt(exchange.agent or words) or "untitled")
+        self.conversations.append(excerpt(exchange.agent or prompt.request.opening_words) or "untitled")
         return len(self.conversations)
 
     def _remember(self, report: Report, prompt: Prompt) -> None:
         exchange, reply = report.exchange, report.exchange.reply()
-        link = Link(
-            report.number, exchange, report.request, reply, head_of(prompt), prompt.step.bond, report.conversation
-        )
+        likeness = head_of(prompt), prompt.step.bond, report.conversation, bool(prompt.breakpoints)
+        link = Link(report.number, exchange, report.request, reply, *likeness)
         self._links[report.number] = link
-        self._lineage.add(link)
+        self._lineage.add(link, report.against)
         if _cached(exchange):
             self._store.commit(report.outcome.forecast, start_of(exchange))
         if reply and not exchange.approximate and not report.request.continues_thread:
@@ -127,7 +131,7 @@ def _in_batches(exchanges: Iterator[Exchange]) -> Iterator[Exchange]:
 
 
 def _opening_bond(request: Request) -> int:
-    return next((message.bond for message in request.messages if message.role == "user"), 0)
+    return request.opening.bond if request.opening else 0
 
 
 def _cached(exchange: Exchange) -> bool:
