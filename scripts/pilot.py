@@ -44,6 +44,13 @@ class User:
         for key in keys.split():
             await self.pilot.press(key)
             await self.pilot.pause()
+            await self.until(self._at_rest)
+            await self.pilot.pause()
+
+    def _at_rest(self) -> bool:
+        """What a key began has ended, or waits for the user or the network."""
+        waiting = self.app.screen is not self.main or "sending" in self.main.modes()
+        return waiting or not self.main.in_flow or not self.app.is_running
 
     async def type(self, text: str) -> None:
         await self.pilot.press(*text)

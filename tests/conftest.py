@@ -1,4 +1,6 @@
 import json
+import os
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import pytest
@@ -7,6 +9,13 @@ from inspector.api.models import catalog
 from inspector.cli.main import run
 from scripts.loopback import loopback
 from scripts.pilot import sandbox
+
+
+def pytest_configure(config):
+    """Test modules read the model table as they are imported, and must not find the user's."""
+    home = TemporaryDirectory()
+    config.add_cleanup(home.cleanup)
+    os.environ.update(HOME=home.name, XDG_CONFIG_HOME=home.name)
 
 
 @pytest.fixture(autouse=True)

@@ -100,7 +100,7 @@ async def test_the_keys_for_misses_errors_and_the_diff():
     async with using(AGENT_LOG) as person:
         await loaded(person)
         await person.press("m")
-        assert "cache lost from here: a timestamp in system.0 changed" in person.screen
+        assert "first difference: a timestamp in system.0 changed" in person.screen
         await person.press("w")
         assert "append what changes as a system message" in person.screen
         await person.press("escape d enter")
@@ -217,3 +217,23 @@ async def test_help_and_the_palette_come_from_the_key_table():
         await person.see("View: dark or light theme")
         await person.press("enter")
         await person.until(lambda: not person.app.current_theme.dark)
+
+
+async def test_a_second_paste_leaves_the_first_within_reach():
+    async with using() as person:
+        person.app.post_message(Paste(json.dumps(body(ASK, ANSWER, AGAIN))))
+        await person.see("And tomorrow?")
+        await person.press("D")
+        person.app.post_message(Paste(json.dumps(body(user("Other.")))))
+        await person.see("Still open, with unsaved changes: pasted request.")
+        assert "pasted request 2" in person.lines[0]
+
+
+async def test_a_bad_paste_comes_back_in_lines_and_the_next_replaces_it():
+    async with using() as person:
+        await person.press("down down down enter")
+        person.app.post_message(Paste("client.messages.create(\r  model=MODEL,\r)"))
+        await person.see("is not a literal")
+        assert any("2" in line and "model=MODEL," in line and "create" not in line for line in person.lines)
+        person.app.post_message(Paste(json.dumps(body(ASK))))
+        await person.see("USER      Is the pass open?")

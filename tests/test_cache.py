@@ -12,6 +12,7 @@ from inspector.rules.examples import (
     RESULT,
     RULE,
     TOOLS,
+    addition,
     assistant,
     call,
     reminder,
@@ -160,3 +161,71 @@ def test_a_change_is_quoted_in_whole_words():
     old, new = (f"Always quote the fares in {word} and name the departure pier. {LONG}" for word in ("euros", "pounds"))
     reason = analysed(cached(*FIRST, system=old), cached(*NEXT, system=new))[1].miss.reason
     assert reason.before == "“…the fares in euros and name the…”"
+
+
+def test_a_deferred_tool_counts_only_once_it_has_been_brought_in():
+    def request(words, *messages):
+        return cached(*messages, tools=[*TOOLS, tool("webcam", description=words, defer_loading=True)])
+
+    loaded = (ASK, system(addition("webcam")))
+    assert miss_of(request("Old.", ASK), request("New.", ASK, ANSWER, AGAIN)) is None
+    assert miss_of(request("Old.", *loaded), request("New.", *loaded, ANSWER, AGAIN)) == ("tools-changed", "tools.1")
+
+
+def test_stripped_thinking_is_a_remark_and_does_not_mask_an_expiry():
+    model = next(x.id for x in catalog().models.values() if not x.keeps_thinking and x.min_cache <= 1024)
+    loop = (ASK, assistant(thought(), call()), RESULT)
+    first, second = cached(*loop, model=model), cached(*loop, ANSWER, AGAIN, model=model)
+    soon = analysed(at(0, first), at(9, second))[1]
+    assert (soon.miss, "drops earlier thinking" in soon.outcome.remark) == (None, True)
+    assert miss_of(at(0, first), at(5_000, second))[0] == "expired"
+
+
+def test_a_side_call_with_the_same_history_is_its_own_conversation():
+    title = body(*NEXT, model=OTHER_MODEL, system="Name this chat.")
+    reports = analysed(cached(*FIRST), title, cached(*NEXT))
+    assert [(x.conversation, x.against, x.miss) for x in reports] == [(1, None, None), (2, None, None), (1, 1, None)]
+
+
+def test_a_similar_task_is_not_taken_for_an_edit():
+    def task(name, *more):
+        return cached(user(f"Follow the rules of the road service, and clear the {name} pass."), *more)
+
+    north, south = ((assistant(thought(f"sig-{x}"), call(x)), user(result(x))) for x in ("north", "south"))
+    reports = analysed(task("north"), task("north", *north), task("south", *south))
+    assert (reports[2].miss, reports[2].stale_thinking) == (None, [])
+
+
+def test_a_url_that_was_signed_anew_leaves_thinking_valid():
+    def asking(signature):
+        return user({"type": "image", "source": {"type": "url", "url": f"https://roads.example/a.png?sig={signature}"}})
+
+    assert (
+        analysed(body(asking(1)), body(asking(2), assistant(thought(), text("Snow.")), AGAIN))[1].stale_thinking == []
+    )
+
+
+def test_stale_thinking_that_the_api_accepted_is_no_error():
+    edited = body(ASK, assistant(thought(), text("Open.")), AGAIN, system="New.")
+    assert [x.severity for x in analysed(body(ASK), answered(edited))[1].findings] == ["warning"]
+
+
+def test_a_record_without_any_caching_is_remarked_on():
+    assert "record shows none" in analysed(answered(cached(ASK), input_tokens=2_000))[0].outcome.remark
+
+
+def test_a_continuation_is_checked_even_where_it_can_be_rebuilt():
+    opening = answered(body(ASK, thread={"type": "create"}), text("Open."))
+    opening["response"]["id"] = "msg_1"
+    continued = body(AGAIN, thread={"type": "continue", "previous_message_id": "msg_1"})
+    wrong = (continued | {"system": "New."}, continued | {"tool_choice": {"type": "none"}})
+    reports = analysed(opening, *wrong, answered(continued), continued)
+    assert [
+        [(spell(x.path), x.error_code) for x in report.findings if x.severity == "error"] for report in reports
+    ] == [
+        [],
+        [("system", None)],
+        [("tool_choice", "thread_fingerprint_mismatch")],
+        [],
+        [("thread", "thread_already_continued")],
+    ]

@@ -3,17 +3,28 @@ import os
 import signal
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
 from inspector.rules.examples import (
     AGAIN,
+    ANSWER,
     ASK,
+    CALL,
+    RESULT,
     RULE,
+    SEARCH,
+    SEARCH_CALL,
+    SEARCH_RESULT,
+    SERVER,
     TOOLS,
     addition,
+    assistant,
     reminder,
     system,
+    text,
+    thought,
 )
 from scripts.synthetic import tool_loop
 from scripts.terminal import terminal
@@ -128,8 +139,9 @@ def test_a_closed_pipe_ends_quietly(arguments):
 
 
 def test_ctrl_c_ends_quietly():
+    interruptible = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job inherits SIG_IGN
     command = [*INSPECTOR, "render", "--request", "all", write_log(tool_loop(60, 2_000))]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, preexec_fn=interruptible) as process:
         process.stdout.read(1)
         process.send_signal(signal.SIGINT)
         assert (process.communicate()[1], process.returncode) == (b"", 130)
@@ -142,3 +154,43 @@ def test_the_app_takes_keys_after_reading_a_pipe():
         screen.see("in force")
         screen.type("q")
         assert screen.status() == 0
+
+
+def test_the_app_waits_for_a_recording_to_begin():
+    with terminal(*INSPECTOR, write("", "log.jsonl")) as screen:
+        screen.see("Waiting for its first request")
+        write_log([body(ASK)])
+        screen.see("Is the pass open?")
+
+
+@pytest.mark.parametrize(
+    "request_",
+    [
+        body(ASK, {"role": "system", "text": "Never close the pass."}),
+        body(ASK, assistant(thought(), SEARCH_CALL, SEARCH_RESULT), system(addition()), tools=[SEARCH, *TOOLS]),
+        body(ASK, CALL, AGAIN, ANSWER, RESULT, tools=TOOLS),
+    ],
+    ids=["misspelt content", "a change in a pause", "a result in the wrong turn"],
+)
+def test_fix_leaves_alone_what_it_could_only_make_worse(cli, request_):
+    ran = cli("fix", write(request_))
+    assert (ran.status, json.loads(ran.out)) == (1, request_)
+
+
+def test_fix_keeps_the_other_options_of_thinking(cli):
+    ran = cli(
+        "fix",
+        write(body(ASK, max_tokens=4096, thinking={"type": "enabled", "budget_tokens": 2048, "display": "omitted"})),
+    )
+    assert json.loads(ran.out)["thinking"] == {"type": "adaptive", "display": "omitted"}
+
+
+def test_fix_never_leaves_thinking_that_it_invalidated_to_be_rejected(cli):
+    request = body(ASK, assistant(thought(), text("Open.")), AGAIN, mcp_servers=[SERVER])
+    ran = cli("fix", write(request))
+    assert json.loads(ran.out)["thinking"]["block_binding"] == {"prefix_mismatch_behavior": "drop_block"}
+    assert "drop_block" in ran.err
+
+
+def test_a_single_message_is_not_judged_by_its_place(cli):
+    assert [cli("check", write(x)).status for x in (RULE, RESULT, [RULE])] == [0, 0, 1]

@@ -96,7 +96,7 @@ def test_the_url_tells_the_platform_and_the_model(url, platform):
         ("Dear diary", "HAR, VCR cassettes"),
         ('client.messages.create(\n  model="m",\n  messages=open("x").read(),\n)', "line 3: `open"),
         ("curl https://gateway.example/v1/messages -d @body.json", "open that instead"),
-        (gzip.compress(b'{"messages": []}')[:-6], "gzip"),
+        (gzip.compress(b'{"messages": []}', mtime=0)[:-6], "gzip"),
         ('{"format": 2, "request": {"messages": []}}', "newer than this inspector"),
     ],
 )

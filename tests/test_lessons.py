@@ -9,14 +9,14 @@ from scripts.pilot import using
 from tests.helpers import body, write
 
 LESSONS = built_in()
-# What the hint says to press. Lesson 5 is typed into the JSON of the inline tool.
+# What the hint says to press.
 BY_HAND = [
     "a down down enter d o g s escape",
     "J",
     "b up b",
     "a down down down down enter enter a down down down down enter down enter",
-    None,
-    "up a end up up enter down down enter",
+    "a down down down down down down enter w i n d escape",
+    "a end up up enter down down enter",
     "b B",
     "a down down enter o p e n escape",
     "D",
@@ -39,9 +39,8 @@ async def test_a_lesson_plays_and_its_task_can_be_done(lesson, keys):
             await person.press("space")
         await person.press("H")
         assert "Hint" in narration(person)
-        if keys:
-            await person.press(keys)
-            assert "Done" in narration(person)
+        await person.press(keys)
+        assert "Done" in narration(person)
         await person.press("!")
         assert "Done" in narration(person)
 
@@ -67,3 +66,9 @@ def test_a_teacher_opens_a_lesson_by_its_path_and_is_told_of_mistakes():
     assert lesson_named(str(write(OWN % "start", "mine.toml"))).title == "Mine"
     with pytest.raises(InputError, match=r"mine\.toml: step 1: `strat` is not a request"):
         lesson_named(str(write(OWN % "strat", "mine.toml")))
+
+
+async def test_a_solution_marks_only_what_it_changes():
+    async with using(start=lesson_named("1")) as person:
+        await person.press("space space space space space !")
+        assert [line[:6] for line in person.lines[1:] if "*" in line[:6]] == ["▌ * 5 "]

@@ -4,6 +4,7 @@ import inspector
 from inspector.prompt.prompt import Prompt
 from inspector.rules import engine
 from inspector.rules.book import RULES
+from inspector.rules.context import Thread
 from inspector.rules.examples import (
     AGAIN,
     ANSWER,
@@ -39,7 +40,7 @@ def checker(example):
             origins = Baseline(example.after.request()).origins
             origins.presume(1, example.after.request(), example.request())
             lost = origins.lost(prompt)
-        return engine.check(prompt, lost)
+        return engine.check(prompt, lost, thread=example.after and Thread(example.after.request()))
 
     return check
 

@@ -7,18 +7,20 @@ from threading import Event
 
 import pytest
 
-from inspector.editing.recovery import data_folder
+from inspector.editing.storage import data_folder
 from inspector.live.sender import Sender
 from inspector.logs.log import Log
 from inspector.rules.examples import (
     AGAIN,
     ASK,
+    CALL,
     MARK,
     RULE,
     SEARCH,
     SEARCH_CALL,
     SEARCH_RESULT,
     SERVER,
+    TOOLS,
     TOOLSET,
     assistant,
     call,
@@ -181,8 +183,8 @@ async def test_without_credentials_one_can_still_rehearse(server, monkeypatch):
     async with using(write(body(user(LONG), cache_control=MARK))) as person:
         await person.press("s")
         await person.see("Set ANTHROPIC_API_KEY")
-        await person.press("R y e s enter i o k enter escape")
-        assert "simulated" in person.screen
+        await person.press("R y e s enter i o k enter n o enter")
+        assert ("simulated" in person.screen, "✖" in person.screen) == (True, False)
         first, second = person.main.bench.reports
         assert second.predicted.read == first.predicted.write > 0
     assert server.received == []
@@ -238,3 +240,21 @@ def test_the_log_is_private_and_holds_no_credential(server, cli):
     assert stat.S_IMODE(sent_log().stat().st_mode) == 0o600
     assert not any(secret in sent_log().read_text() + ran.err for secret in ("mcp-secret", "dummy-key"))
     assert json.loads(sent_log().read_text()).keys() >= {"format", "time", "url", "betas", "status", "response"}
+
+
+def test_a_token_that_an_error_quotes_is_hidden(server, cli):
+    server.answers.append(refusal(400, "invalid_request_error", "mcp-secret and dummy-key were refused"))
+    ran = cli("send", write(body(ASK, mcp_servers=[SERVER | {"authorization_token": "mcp-secret"}], tools=[TOOLSET])))
+    assert "<hidden> and <hidden> were refused" in ran.err
+    assert "mcp-secret" not in sent_log().read_text()
+
+
+def test_a_server_configured_the_oldest_way_gets_the_oldest_beta(server, cli):
+    cli("send", write(body(ASK, mcp_servers=[SERVER | {"tool_configuration": {"allowed_tools": ["closures"]}}])))
+    assert server.received[0].headers["anthropic-beta"] == "mcp-client-2025-04-04"
+
+
+async def test_results_that_were_put_off_are_asked_for_again():
+    async with using(write(body(ASK, CALL, tools=TOOLS))) as person:
+        await person.press("A escape A o k enter")
+        assert person.main.view.request.get("messages", 2) == user(result(content="ok"))

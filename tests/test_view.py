@@ -152,3 +152,13 @@ def test_the_breakdown_does_not_charge_the_preamble_to_the_first_tool(cli):
     sizes = {line.split()[0]: line.split()[2] for line in out.splitlines() if line.startswith("tools.")}
     assert abs(int(sizes["tools.0"][1:]) - int(sizes["tools.1"][1:])) <= 1
     assert "preamble" in out
+
+
+def test_an_mcp_tool_that_is_no_longer_served_stays_withdrawn():
+    def listing(*names):
+        return assistant({"type": "mcp_tool_listing", "mcp_server_name": "roads", "tools": list(map(tool, names))})
+
+    again = {"type": "tool_addition", "tool": {"type": "mcp_toolset_reference", "server_name": "roads"}}
+    messages = ASK, listing("a", "b"), AGAIN, listing("a"), AGAIN, system(again)
+    tools = inspector.render(body(*messages, tools=[TOOLSET], mcp_servers=[SERVER])).tools
+    assert tools == {"roads_a": "offered", "roads_b": "withdrawn"}

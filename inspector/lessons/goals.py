@@ -27,7 +27,7 @@ def _shortfalls(goal: Goal, view: View, session: Session) -> Iterator[str]:
     prompt = view.prompt
     for finding in view.findings:
         if finding.severity == "error" or finding.rule.name in goal.without:
-            yield f"{spell(finding.path) or 'the request'} still has a problem."
+            yield f"{spell(finding.path) or 'the request'} has a problem. {finding.message}"
     if goal.continues:
         effect = effect_between(session.reports[goal.continues - 1].request, view.request, session.origins)
         if not effect.harmless:

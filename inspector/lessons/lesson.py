@@ -11,9 +11,8 @@ from inspector.api.jsontext import dumps, loads
 from inspector.api.message import Message
 from inspector.api.models import read_toml
 from inspector.api.path import Path, find_path
-from inspector.api.request import Request
+from inspector.api.request import Pool, Request
 from inspector.api.values import Json
-from inspector.editing.saving import text_of
 from inspector.editing.workbench import Workbench
 from inspector.logs.log import Log
 from inspector.rules.book import rule_named
@@ -101,6 +100,10 @@ class Lesson(Struct, forbid_unknown_fields=True, eq=False):
             cause = error if isinstance(error, InputError) else f"it names a place or a value that cannot be ({error})"
             raise InputError(f"requests.{name}: {cause}") from None
 
+    def solution(self, start: Request) -> Request:
+        """It shares with `start` all that it leaves alone."""
+        return Pool(start).request(dumps(self.request(self.task.solution).body).encode(), start.envelope)
+
     def _log(self, name: str) -> Log:
         return Log(str(File(self.file).parent / name))
 
@@ -116,7 +119,7 @@ class Lesson(Struct, forbid_unknown_fields=True, eq=False):
 
     def _text(self, names: list[str]) -> str:
         if len(names) == 1:
-            return text_of(self.request(names[0]))
+            return dumps(self.request(names[0]).body)
         lines = []
         for name in names:
             body, minute = self.request(name).body, self.requests[name].minute

@@ -72,7 +72,7 @@ class Inspector(App[None]):
         self.stylesheet.set_variables(self.get_css_variables())
         self.animation_level = "none"
         self.main = Main(benches or [Workbench.opened(new_request())], options or Options())
-        self.main.vacant = not benches
+        self.main.set_class(not benches, "vacant")  # blank until something is opened
         self._start: Start = "welcome" if start == "files" and not benches else start
 
     def get_default_screen(self) -> Screen[None]:

@@ -69,7 +69,6 @@ class Desk(Screen[None]):
         self.benches, self.bench, self.options = benches, benches[0], options
         self.view = self.bench.view()
         self.in_flow = self.following = False
-        self.vacant = False  # nothing has been opened yet
         self.untouched = True  # a log opens at its last request, unless the user has begun to read
         self.split, self.timeline = SplitView(self.view), Timeline()
         self.problems = Items(words.problem, id="problems", ground="background", lines=3)
@@ -91,7 +90,7 @@ class Desk(Screen[None]):
     # Which keys apply
 
     def modes(self) -> set[str]:
-        """Subclasses add theirs: typing, sending, lesson, task."""
+        """Subclasses add theirs: typing, sending, lesson, narrating, task."""
         return set()
 
     def conditions(self) -> set[str]:
@@ -127,7 +126,6 @@ class Desk(Screen[None]):
         self.status.show(sentence(text, role))
 
     async def ask(self, dialog: Screen[T]) -> T:
-        dialog.set_class(self.vacant, "opaque")
         return await self.app.push_screen_wait(dialog)
 
     def show(self, view: View) -> None:
@@ -184,7 +182,7 @@ class Desk(Screen[None]):
 
     def switch(self, bench: Workbench) -> None:
         self.bench, self.following, self.untouched = bench, False, True
-        self.vacant = False
+        self.remove_class("vacant")
         self.split.rows.toggled.clear()
         self.go_to_request(bench.number)
 

@@ -48,8 +48,8 @@ class Page(Dialog[str]):
 
     BINDINGS = [Binding("j", "scroll(1)"), Binding("k", "scroll(-1)"), Binding("q", "close")]
 
-    def __init__(self, title: str, text: Spans, offers: dict[str, str] | None = None) -> None:
-        super().__init__(title, [*(offers or {}).items(), ("esc", "cancel" if offers else "close")])
+    def __init__(self, title: str, text: Spans, offers: dict[str, str] | None = None, escape: str = "cancel") -> None:
+        super().__init__(title, [*(offers or {}).items(), ("esc", escape if offers else "close")])
         self.text, self._offers = text, offers or {}
 
     def body(self) -> ComposeResult:

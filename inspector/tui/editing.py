@@ -121,10 +121,8 @@ class Editing(Desk):
             try:
                 return self.apply(Edit(buffer.apply(text := outcome), self.cursor, f"edit {buffer.title}"))
             except InputError as error:
-                offers = {"enter": "edit again", "d": "drop these changes"}
-                while not (key := await self.ask(Page("Not valid JSON", ((str(error), "error"),), offers))):
-                    pass
-                if key == "d":
+                page = Page("Not valid JSON", ((str(error), "error"),), {"d": "drop these changes"}, "edit again")
+                if await self.ask(page):
                     return None
 
     def on_text_area_changed(self) -> None:

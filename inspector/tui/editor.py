@@ -1,10 +1,13 @@
 """Where text is typed: the panel for part of the request, and the dialog for a paste."""
 
+import re
+
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Vertical
 from textual.events import Paste
 from textual.widgets import TextArea
+from textual.widgets.text_area import Selection
 
 from inspector.api.errors import InputError
 from inspector.api.wording import visible
@@ -12,15 +15,21 @@ from inspector.editing.buffer import MOST_CHARACTERS, Buffer, TextBuffer
 from inspector.tui.dialogs import Dialog
 from inspector.tui.widgets import Prose, framed
 
+_NAME = re.compile(r'"name": "(\w+)"')
+
+
+def _location(text: str, index: int) -> tuple[int, int]:
+    return text.count("\n", 0, index), index - text.rfind("\n", 0, index) - 1
+
 
 class Editor(Vertical):
     BINDINGS = [Binding("escape", "screen.escape", priority=True)]  # the text area would take it to move the focus
 
     def __init__(self, buffer: Buffer, *, overwrite: bool) -> None:
-        """With `overwrite`, the text is a placeholder that the first key replaces."""
+        """With `overwrite`, the text, or the name of a tool, is a placeholder that the first key replaces."""
         super().__init__()
         is_text = isinstance(buffer, TextBuffer)
-        self.buffer, self._overwrite = buffer, overwrite and is_text
+        self.buffer, self._overwrite = buffer, overwrite
         self.area = TextArea(buffer.text, compact=True, show_line_numbers=not is_text, tab_behavior="indent")
         self.area.indent_width, self.area.cursor_blink = 2, False
         self.error: InputError | None = None
@@ -33,9 +42,13 @@ class Editor(Vertical):
 
     def on_mount(self) -> None:
         self.area.focus()
-        if self._overwrite:
+        is_text, name = isinstance(self.buffer, TextBuffer), _NAME.search(self.area.text)
+        if self._overwrite and is_text:
             self.area.select_all()
-        elif isinstance(self.buffer, TextBuffer):
+        elif self._overwrite and name:
+            self.area.selection = Selection(*(_location(self.area.text, index) for index in name.span(1)))
+            self.call_after_refresh(self.area.scroll_cursor_visible, center=True)
+        elif is_text:
             self.area.move_cursor(self.area.document.end)
 
     def point_at(self, error: InputError | None) -> None:
@@ -56,8 +69,8 @@ class Editor(Vertical):
 
 class _PasteArea(TextArea):
     async def _on_paste(self, event: Paste) -> None:
-        """Into an empty area, a paste is the whole answer: a large one would be slow to show."""
-        if not self.text and isinstance(self.screen, PasteDialog):
+        """A paste that replaces all is the whole answer: a large one would be slow to show."""
+        if self.selected_text == self.text and isinstance(self.screen, PasteDialog):
             event.prevent_default().stop()
             self.screen.answer(event.text)
 
@@ -68,7 +81,9 @@ class PasteDialog(Dialog[str]):
     def __init__(self, text: str, complaint: str) -> None:
         super().__init__("Paste a request", [("ctrl+s", "open"), ("esc", "cancel")])
         self._area = _PasteArea(
-            visible(text) if len(text) < MOST_CHARACTERS else "", compact=True, show_line_numbers=True
+            visible(text.replace("\r\n", "\n").replace("\r", "\n")) if len(text) < MOST_CHARACTERS else "",
+            compact=True,
+            show_line_numbers=True,
         )
         self._about = (
             (complaint, "error") if complaint else ("Paste or type JSON, a Python call or a curl command.", "dim")
@@ -76,6 +91,9 @@ class PasteDialog(Dialog[str]):
 
     def body(self) -> ComposeResult:
         yield from (Prose((self._about,), id="above", most=5), self._area)
+
+    def on_mount(self) -> None:
+        self._area.select_all()
 
     def action_open(self) -> None:
         self.answer(self._area.text)

@@ -138,7 +138,7 @@ class Layout:
         miss = self.view.miss
         where = miss.reason.path if miss and self.view.at is None else None
         if miss and where and self.rows.nearest(Spot(where)).path == path:
-            yield from self._rule(f"▲ cache lost from here: {miss.reason.detail}", "warning", "╌")
+            yield from self._rule(f"▲ first difference: {miss.reason.detail}", "warning", "╌")
         if path == REPLY:
             yield Line((("┄" * self.width, "line"),), selectable=False)
 

@@ -2,9 +2,10 @@
 
 import asyncio
 import os
+import re
 from contextlib import suppress
 from functools import partial
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 
 from textual.events import Paste
@@ -43,7 +44,7 @@ class Opening(Teaching, Moving):
         drafts = [(slot, kept) for slot, kept in recovery.kept_drafts().items() if slot not in own]
         return [
             *(
-                Offer("Unsaved", Path(kept.name).name, "from an earlier run", partial(self._recover, slot, kept))
+                Offer("Unsaved", Path(kept.name).name, kept.gist, partial(self._recover, slot, kept))
                 for slot, kept in drafts
             ),
             Offer("Start", "Lessons", "ten short ones; no API key needed", self.choose_lesson),
@@ -54,7 +55,10 @@ class Opening(Teaching, Moving):
                 Offer("Examples", title, hint, partial(self._open_example, name))
                 for name, (title, hint) in EXAMPLES.items()
             ),
-            *(Offer("Open now", bench.title, "", partial(self._return_to, bench)) for bench in others),
+            *(
+                Offer("Open now", bench.title, "unsaved" if bench.unsaved else "", partial(self._return_to, bench))
+                for bench in others
+            ),
             *(
                 Offer("Recent", file.name, _short(file.parent), partial(self._open_file, file))
                 for file in recent_files()[:_RECENT]
@@ -74,7 +78,7 @@ class Opening(Teaching, Moving):
                     return
             except InputError as error:
                 await self.ask(Page("Cannot open it", ((str(error), "error"),)))
-        self.vacant = False
+        self.remove_class("vacant")
 
     async def _return_to(self, bench: Workbench) -> bool:
         self.leave_lesson()
@@ -91,6 +95,8 @@ class Opening(Teaching, Moving):
         self.benches[:] = [*(old for old in self.benches if old.log.path or old.unsaved or old.sends), bench]
         self.leave_lesson()
         self.switch(bench)
+        if left := [old.title for old in self.benches if old.unsaved]:
+            self.say(f"Still open, with unsaved changes: {', '.join(left)}. `o` goes back.", "warning")
         return True
 
     async def _open_example(self, name: str) -> bool:
@@ -129,9 +135,9 @@ class Opening(Teaching, Moving):
         """A file that is dropped on the terminal arrives as its path."""
         if os.path.exists(dropped := text.strip().strip("'\"")):
             return await self._open_file(Path(dropped))
-        return await self._open_log(
-            Log("pasted request", self.options.defaults, text.replace("\r\n", "\n").replace("\r", "\n"))
-        )
+        taken = {bench.log.name for bench in self.benches if bench.unsaved or bench.sends}
+        name = next(name for n in count(1) if (name := f"pasted request {n}".removesuffix(" 1")) not in taken)
+        return await self._open_log(Log(name, self.options.defaults, re.sub(r"\r\n?", "\n", text)))
 
     @flow
     async def on_paste(self, event: Paste) -> None:

@@ -20,6 +20,7 @@ from inspector.tui.timeline import mark_of
 
 _MOST_CHANGES, _MOST_LINES = 200, 2_000
 _COLUMNS = "{:>5} {:>4} {:>8} {:>8} {:>8} {:>8}  "
+COLUMN_NAMES: Spans = ((" " + _COLUMNS.format("#", "conv", "read", "written", "uncached", "cost"), "dim"),)
 _LEGEND = (
     ("✖ ▲ ●", "an error, which the API rejects; a warning; a note"),
     ("░", "the inspector's remark, which the model does not see"),
@@ -118,9 +119,8 @@ def why(view: View) -> Spans:
 
 def table_heading(reports: list[Report]) -> Spans:
     summed = totals(reports)
-    columns = f" {_COLUMNS.format('#', 'conv', 'read', 'written', 'uncached', 'cost')}"
     return stacked(
-        [((summed.headline(), "bold"),), *(((line, "warning"),) for line in summed.ranking()), (), ((columns, "dim"),)]
+        [((summed.headline(), "bold"),), *(((line, "warning"),) for line in summed.ranking()), (), COLUMN_NAMES]
     )
 
 

@@ -19,7 +19,7 @@ from inspector.live.journal import log_sent
 from inspector.live.preview import Consent, cost_line, terms
 from inspector.rules.engine import errors
 from inspector.session.answer import refusal
-from inspector.session.report import APPROXIMATE
+from inspector.session.report import APPROXIMATE, usage_line
 from inspector.session.search import REPLY
 from inspector.tui import pages, words
 from inspector.tui.desk import Desk, flow
@@ -141,49 +141,48 @@ class Sending(Desk):
 
     async def _rehearse(self) -> None:
         source = self.bench.draft.request
-        report = self.bench.join(Exchange(stamped(outgoing(source)), simulated=True), source)
-        self.go_to_request(report.number)
-        if report.billed:
-            said = sentence(f"Nothing was sent. {report.cache_facts()[0].capitalize()}.", "dim")
-            if text := await self.ask(Ask("What would the model reply?", said, verb="append")):
-                self.apply(inserts.assistant_turn(source, len(source.messages), text))
-                self.say("`i` types the next user turn.", "dim")
+        request, response = stamped(outgoing(source)), None
+        if not errors(self.bench.check(request)):
+            forecast = usage_line(self.bench.history.forecast(request), estimated=True)
+            said = sentence(f"Nothing is sent. Predicted: {forecast}.", "dim")
+            if (text := await self.ask(Ask("What would the model reply?", said))) is None:
+                return
+            response = {"role": "assistant", "content": [{"type": "text", "text": text}]} if text else None
+        self.go_to_request(self.bench.join(Exchange(request, response=response, simulated=True), source).number)
+        if response:
+            self.go_to(REPLY)
+            self.say("`i` types the next user turn.", "dim")
 
     @flow
     async def action_append(self) -> None:
         if not await self._append():
-            raise InputError(
-                "There is no reply to append."
-                + (" `u` goes back to the version that has one." if self.view.effect else "")
-            )
+            hint = " `u` goes back to the version that has one." if self.view.effect else ""
+            raise InputError(f"There is no reply to append.{hint}")
 
     async def _append(self) -> bool:
-        if not (reply := self.view.answer.reply() if self.view.answer else None):
-            return False
-        paused = self.view.report.exchange.stop_reason == "pause_turn"
-        self.apply(inserts.append_reply(self.bench.draft.request, reply))
-        for call in list(self.view.prompt.step.calls.waiting.values()):
-            arguments = json_spans(excerpt(dumps(call.block.fields.get("input")), 300))
+        """The reply, and a result for each open call. False if there was neither."""
+        reply = self.view.answer.reply() if self.view.answer else None
+        if reply:
+            self.apply(inserts.append_reply(self.bench.draft.request, reply))
+        calls = list(self.view.prompt.step.calls.waiting.values())
+        for call in calls:
+            arguments = ("It was called with ", "dim"), *json_spans(excerpt(dumps(call.block.fields.get("input")), 300))
             if (text := await self.ask(Ask(f"The result of {call.name}", arguments, verb="add"))) is None:
-                self.say("`a` adds the results later.", "dim")
+                self.say("`A` asks for the results again.", "dim")
                 return True
             self.apply(inserts.result(call, self.bench.draft.request, text))
-        ready = self.view.request.messages[-1] is not reply
-        self.say(
-            "`s` resumes the paused turn."
-            if paused
-            else "`s` sends the results."
-            if ready
-            else "`i` types the next turn.",
-            "dim",
-        )
-        return True
+        if calls:
+            self.say("`s` sends the results.", "dim")
+        elif reply:
+            paused = self.view.report.exchange.stop_reason == "pause_turn"
+            self.say("`s` resumes the paused turn." if paused else "`i` types the next turn.", "dim")
+        return bool(reply or calls)
 
     @flow
     async def action_chat(self) -> None:
         await self._append()
         if self.view.prompt.step.calls.waiting:
-            raise InputError("A tool call still needs its result. `a` adds it.")
+            raise InputError("A tool call still needs its result. `A` asks for it.")
         rehearsing = self.view.report.exchange.simulated
         if text := await self.ask(Ask("The user says", verb="rehearse" if rehearsing else "send")):
             request = self.bench.draft.request

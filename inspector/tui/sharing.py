@@ -10,6 +10,7 @@ from inspector.editing import saving
 from inspector.editing.export import EXPORTS
 from inspector.editing.markdown import as_markdown
 from inspector.editing.recent import remember
+from inspector.editing.storage import write_atomically
 from inspector.logs.log import Document
 from inspector.tui.desk import Desk, flow
 from inspector.tui.dialogs import Ask, Choose, Page
@@ -50,7 +51,8 @@ class Sharing(Desk):
         remember(file)
         self.keep_drafts()
         self.show_surroundings()
-        self.say(f"Saved {file}.", "good")
+        replied = self.view.answer and self.view.answer.content
+        self.say(f"Saved {file}." + (" The reply is not in it until `A` appends it." if replied else ""), "good")
         return True
 
     def _suggested(self, suffix: str) -> str:
@@ -74,7 +76,7 @@ class Sharing(Desk):
             if name == "":
                 self._copy(text, kind)
             elif name and await self._may_write(_named(name), None):
-                saving.write_atomically(_named(name), text.encode())
+                write_atomically(_named(name), text.encode())
                 self.say(f"Wrote {name}.", "good")
 
     async def _exported(self, kind: str) -> tuple[str, str]:

@@ -20,7 +20,7 @@ class Teaching(Desk):
     def modes(self) -> set[str]:
         if not self.lesson:
             return super().modes()
-        return super().modes() | {"lesson"} | ({"task"} if self._step == len(self.lesson.steps) else set())
+        return super().modes() | {"lesson", "task" if self._step == len(self.lesson.steps) else "narrating"}
 
     async def choose_lesson(self) -> bool:
         lessons = built_in()
@@ -75,7 +75,7 @@ class Teaching(Desk):
 
     def action_solution(self) -> None:
         assert self.lesson
-        solution = self.lesson.request(self.lesson.task.solution)
+        solution = self.lesson.solution(self.bench.draft.base)
         self.apply(Edit(solution, self.lesson.task.place or (), "show the solution"))
         self.go_to(self.view.first_change)
         self.say("This is one solution. `d` shows what changed, and `u` takes it back.", "dim")

@@ -53,9 +53,10 @@ class Viewing(Desk):
         if len(reports) > 1:
             usual = view.report.number if view.effect else view.report.against or max(1, view.report.number - 1)
             subject = "the draft" if view.effect else f"request {view.report.number}"
-            if not (
-                chosen := await self.ask(Choose(f"Compare {subject} with", reports, pages.table_row, start=usual - 1))
-            ):
+            dialog = Choose(
+                f"Compare {subject} with", reports, pages.table_row, above=pages.COLUMN_NAMES, start=usual - 1
+            )
+            if not (chosen := await self.ask(dialog)):
                 return None
             old, title = chosen, f"From request {chosen.number} to {subject}"
         effect = effect_between(old.request, view.request, self.bench.session.origins)
