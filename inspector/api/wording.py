@@ -52,9 +52,9 @@ def dollars(amount: float | None, *, estimated: bool = False) -> str:
 
 
 def duration(seconds: float) -> str:
-    if seconds < 120:
-        return plural(round(seconds), "second")
-    return plural(round(seconds / 60), "minute") if seconds < 7200 else plural(round(seconds / 3600), "hour")
+    units = (("day", 86_400), ("hour", 3_600), ("minute", 60))
+    name, length = next(((name, length) for name, length in units if seconds >= 2 * length), ("second", 1))
+    return plural(round(seconds / length), name)
 
 
 def byte_size(size: float) -> str:

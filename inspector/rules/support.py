@@ -21,7 +21,6 @@ _CITED = {
     "citations": {"enabled": True},
 }
 _FORMAT = {"format": {"type": "json_schema", "schema": {"type": "string"}}}
-_CONFLICTS = (("citations", "output-format"), ("async-tools", "compaction"))  # one in the messages, one a parameter
 _INLINE = (ASK, system(inline(tool("webcam"))))
 
 
@@ -145,11 +144,7 @@ def fast_mode(context: Context) -> Problems:
 
 
 @family.rule("request", failing=case(user(_CITED), output_config=_FORMAT), passing=case(user(_CITED)))
-def features_in_conflict(context: Context) -> Problems:
-    """Citations cannot be combined with an output format, nor async results with the `compaction` parameter."""
-    used, features = context.prompt.features, catalog().features
-    for one, other in _CONFLICTS:
-        if one in used and other in used and used[one][0] == "messages" != used[other][0]:
-            yield Problem(
-                used[other], f"{_sentence(features[other].title)} cannot be combined with {features[one].title}."
-            )
+def citations_with_format(context: Context) -> Problems:
+    """Citations cannot be combined with an output format."""
+    if (used := context.prompt.features).keys() >= {"citations", "output-format"}:
+        yield Problem(used["output-format"], f"An output format excludes the citations at {spell(used['citations'])}.")

@@ -20,7 +20,7 @@ _FOLDED_LINES, _CROWDED_LINES = 4, 2
 _REPLY_LINES, _OPEN_REPLY_LINES = 8, 2_000
 _LINE = 200  # characters: more than a line ever shows
 _TITLES = {"call": "call", "result": "call", "error": "error", "added": "good", "removed": "error", "media": "keyword"}
-_REMARK: Span = ("░ ", "dim")
+_REMARK: Span = ("░\u00a0", "dim")
 _TEXTS = {"thinking": "remark", "added": "dim"}
 
 
