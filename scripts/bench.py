@@ -138,7 +138,7 @@ def start() -> None:
     )
     report("check, one small request", check / floor, "importing click, msgspec", f"{1000 * check:.0f} ms")
     commands = (PYTHON, "-c", _BARE_APP), (INSPECTOR, small), (INSPECTOR, usual_log())
-    bare, one, log = in_turns(9, *(partial(first_paint, *command) for command in commands))
+    bare, one, log = in_turns(21, *(partial(first_paint, *command) for command in commands))
     report("first paint, one request", one / bare, "a bare Textual app", f"{1000 * one:.0f} ms")
     report("first paint, the log", log / bare, "a bare Textual app", f"{1000 * log:.0f} ms")
 

@@ -78,7 +78,7 @@ def run(arguments: list[str]) -> int:
 
 def main() -> None:
     # A log is a great many long-lived objects without cycles: collecting often only rescans them.
-    gc.set_threshold(100_000, 50, 1_000)
+    gc.set_threshold(300_000, 50, 1_000)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     status = run(sys.argv[1:])

@@ -12,7 +12,6 @@ from inspector.api.jsontext import loads, loads_or_none
 from inspector.api.values import Object, as_object, as_text, dig
 from inspector.logs.http import in_order
 from inspector.logs.reading import Reading, Record
-from inspector.logs.request_records import RequestRecords
 from inspector.logs.source import naming, read_lines
 from inspector.logs.transcript import Reply, Transcript
 
@@ -49,6 +48,8 @@ def _agent_name(file: Path) -> str:
 
 
 def _read_file(stream: IO[bytes], name: str, agent: str, reading: Reading) -> list[Exchange]:
+    from inspector.logs.request_records import RequestRecords  # hashlib is slow to import
+
     records: list[Object] = []
     for number, line, _ in read_lines(stream):
         with reading.part(line=number, file=name):

@@ -80,6 +80,7 @@ class Desk(Screen[None]):
         self.side_panel.display = False
 
     def compose(self) -> ComposeResult:
+        self.set_class(self.app.size.height >= _ROOMY, "roomy")  # later, it would restyle every widget
         self.side_panel.border_title = framed("in force")
         yield from (self.title_line, self.timeline, self.cache_line, Horizontal(self.split, self.side_panel))
         yield from (self.problems, self.narration, self.status, self.footer_line)
