@@ -15,8 +15,8 @@ _RULES_INTRODUCTION = """# Rules
 
 <!-- Made by `make docs` from inspector/rules/. -->
 
-✖ is an error: the API will reject the request. ▲ is a warning: it may, or the request wastes money or does not do what
-was meant. ● is a note. A rule reports at a lower level where the request leaves doubt, as with an unknown model.
+✖ is an error: the API will reject the request. ▲ is a warning: it may, or the request is costly or
+ineffective. ● is a note. A rule reports at a lower level where the request leaves doubt, as with an unknown model.
 `--ignore NAME` silences a rule, and `inspector rules NAME` prints its entry.
 """
 

@@ -35,7 +35,7 @@ class Usage(Struct, frozen=True):
 class Exchange(Struct, frozen=True, eq=False):
     request: Request
     status: int | None = None
-    response: Json = None  # the assembled message, the token count or the error body
+    response: Json = None  # what came back; a stream is joined into one message
     duration_ms: float | None = None
     first_byte_ms: float | None = None
     request_id: str = ""

@@ -1,4 +1,4 @@
-"""Parsed JSON of any shape. A broken request is the normal input, so nothing is assumed to have the right type."""
+"""Parsed JSON of any shape. People bring broken requests, so nothing is assumed to have the right type."""
 
 from collections.abc import Iterator
 from decimal import Decimal

@@ -1,1 +1,1 @@
-"""The commands, and their text and JSON output."""
+"""The command line: one module for each command."""

@@ -42,7 +42,7 @@ def cli() -> None:
     With files, or with nothing, this opens the app. `-` is standard input. The app takes the options of `check`,
     and --base-url for sending.
 
-    Exit status: 0 fine, 1 errors found or the API refused, 2 unreadable input or wrong usage.
+    A command exits with 1 if the request has errors or was refused, and with 2 if it could not do its job at all.
     """
 
 

@@ -132,8 +132,8 @@ def breakpoint_form(context: Context) -> Problems:
 
 @family.rule("block", failing=case(ASK, reminder(_MARKED)), passing=case(user(_MARKED), reminder("Be brief.")))
 def breakpoint_on_reminder(at: At, block: Block, path: Path) -> Problems:
-    """A turn-scoped message leaves the prompt at the next turn, so an entry that ended in it could never be read. Mark
-    the last block of the user turn before it."""
+    """A turn-scoped message leaves the prompt at the next turn, so an entry that ended in it could never be read. Put
+    the breakpoint at the end of the preceding user turn."""
     if at.message.turn_scoped and block.marker is not None:
         api = (
             f"{spell(path)}: cache_control is not permitted on a turn-scoped system message "
@@ -148,8 +148,8 @@ def breakpoint_on_reminder(at: At, block: Block, path: Path) -> Problems:
     passing=case(ASK, assistant(thought(), text("Yes.", cache_control=MARK)), AGAIN),
 )
 def breakpoint_on_block(at: At, block: Block, path: Path) -> Problems:
-    """Thinking, empty text, fallback markers, MCP listings and deferred inline tools cannot be marked. They are still
-    cached as part of a longer prefix."""
+    """Thinking, empty text, fallback markers, MCP listings and deferred inline tools cannot be marked. A later
+    breakpoint takes them in."""
     if block.marker is None or takes_marker(block) or at.message.turn_scoped:
         return
     api, name = None, "a deferred tool" if block.type == "tool_addition" else f"a `{block.type}` block"
@@ -228,7 +228,7 @@ def breakpoint_on_deferred_tool(setting: Setting, tool: Object, path: Path) -> P
     passing=case(system=Repeated("Report each road's surface and closures. ", 90), cache_control=MARK),
 )
 def breakpoints_below_minimum(context: Context) -> Problems:
-    """A prefix shorter than the model's minimum is not cached, and the API does not say so."""
+    """Each model has a minimum length for caching. Under it a breakpoint silently does nothing."""
     model, prompt = context.setting.model, context.prompt
     last = next((point for point in reversed(prompt.breakpoints) if point.place), None)
     if model and last and not (context.setting.partial or context.setting.counting or prompt.estimate(last.place)[1]):

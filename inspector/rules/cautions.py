@@ -108,7 +108,7 @@ def untrusted_text_in_system(at: At) -> Problems:
     passing=case(ASK, system("The road service has ended. Only rail information is available now.")),
 )
 def system_overrides_user(at: At) -> Problems:
-    """The model resists system text that works against the user. Saying what has changed works better."""
+    """Telling the model to overrule its user tends to fail. Tell it the new facts instead."""
     if _OVERRIDE.search(at.message.text[:_SCANNED]):
         yield Problem(at.path, "The model resists being told to ignore the user; say what has changed instead.")
 

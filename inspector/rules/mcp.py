@@ -35,8 +35,8 @@ def _adding_toolset(name: str) -> Fix:
 
 @family.rule("request", failing=case(mcp_servers=[SERVER], betas=["mcp-client-2026-09-15"]), passing=_CONNECTED)
 def mcp_server_unused(context: Context) -> Problems:
-    """Every server needs an `mcp_toolset`, in `tools` or inline. The oldest MCP beta has no toolsets, so this is only a
-    warning while the betas are unknown."""
+    """Every server needs an `mcp_toolset`, in `tools` or inline. Toolsets came with the second MCP beta, so this is
+    only a warning while the betas are unknown."""
     betas = context.request.betas
     if context.setting.partial or _BEFORE_TOOLSETS in (context.prompt.betas_needed if betas is None else betas):
         return

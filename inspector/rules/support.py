@@ -46,7 +46,7 @@ def _adding(beta: str) -> Fix:
     passing=case(*_REMINDED, betas=["mid-conversation-system-clear-at-2026-08-21"]),
 )
 def missing_beta(context: Context) -> Problems:
-    """A feature's beta is needed on every request whose history still holds the feature. This is judged only where the
+    """Once a feature is in the history, its beta has to go with all later requests. This is judged only where the
     list of betas is known; `--beta` supplies one."""
     request, used = context.request, context.prompt.features
     if request.betas is None:

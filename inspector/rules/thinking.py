@@ -99,7 +99,7 @@ def thinking_option(context: Context) -> Problems:
     "block", *THINKING, failing=case(ASK, assistant(thought("..."), text("Yes.")), AGAIN), passing=case(*_THOUGHT)
 )
 def thinking_signature(at: At, block: Block, path: Path) -> Problems:
-    """The model reads the reasoning sealed in the signature, so a block goes back exactly as it came. Offline, only an
+    """The signature, not the text, carries the thinking, so a block goes back exactly as it came. Offline, only an
     empty signature or an obvious stand-in can be told from a real one."""
     field = "signature" if block.type == "thinking" else "data"
     if isinstance(block.fields.get(field), str) and len(block.signature.strip(". …")) < _SHORTEST_SIGNATURE:

@@ -1,4 +1,4 @@
-"""The colours, dark and light, by the role of the text. A colour only ever backs up a glyph or a word."""
+"""The colours, dark and light, by the role of the text. Nothing is told by colour alone."""
 
 from functools import cache
 
