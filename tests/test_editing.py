@@ -185,3 +185,12 @@ def test_the_json_export_has_no_token():
     assert "mcp-secret" not in as_json(
         Request.of(body(ASK, mcp_servers=[SERVER | {"authorization_token": "mcp-secret"}]))
     )
+
+
+def test_a_request_that_was_edited_as_unsent_still_counts_as_sent_for_the_next():
+    first = body(user(LONG), cache_control=MARK)
+    bench = opened(write_log([first, first | {"messages": [user(LONG), ANSWER, AGAIN]}]), 1)
+    bench.hypothetical = True
+    assert not effect_of(bench, bench.draft.request.set(("max_tokens",), 5)).cached
+    bench.number = 2
+    assert effect_of(bench, bench.draft.request.set(("max_tokens",), 5)).sentence() == "keeps the cache"

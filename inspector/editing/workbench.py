@@ -20,7 +20,7 @@ from inspector.editing.view import View
 from inspector.logs.claude_code import subagent_files
 from inspector.logs.log import Log
 from inspector.prompt.prompt import Prompt
-from inspector.rules.engine import check, errors
+from inspector.rules.engine import check, check_unlogged, errors
 from inspector.rules.rule import Finding
 from inspector.session.effect import Baseline, Effect
 from inspector.session.report import Report
@@ -169,16 +169,15 @@ class Workbench:
         return View(report, prompt, findings, forecast, effect, kept, frozenset(report.request.messages[kept:]))
 
     def _effect_of(self, prompt: Prompt) -> Effect:
-        report = self.report
-        effect = self._baseline_of(self._last_sent).effect_of(prompt)
+        report, effect = self.report, self._baseline.effect_of(prompt)
         if report.lost_cache and report.against and (effect.miss or self.unsent):
-            mended = self._baseline_of(self.session.reports[report.against - 1]).effect_of(prompt)
+            mended = effect if self.unsent else self._baseline_of(self._continued, sent=True).effect_of(prompt)
             return replace(mended, regains=report.against) if mended.harmless else effect
         return effect
 
     def check(self, request: Request) -> list[Finding]:
         """The findings that another version of the draft would have."""
-        return self._baseline_of(self._last_sent).check(request, self.session.ignore)
+        return check_unlogged(request, self._baseline.origins, self.session.ignore)
 
     @property
     def unsent(self) -> bool:
@@ -186,15 +185,23 @@ class Workbench:
         return self.report.rejected or (self.hypothetical and not self.sends)
 
     @property
-    def _last_sent(self) -> Report:
-        return self.session.reports[self.report.against - 1] if self.unsent and self.report.against else self.report
+    def _continued(self) -> Report:
+        """The request before the one in view, if there is one."""
+        return self.session.reports[self.report.against - 1] if self.report.against else self.report
 
-    def _new_baseline(self, report: Report) -> Baseline:
-        sent = [self.session.reports[report.against - 1].request] if report.against else []
-        if report is not self.report or not self.unsent:
-            sent.append(report.request)
+    @property
+    def _baseline(self) -> Baseline:
+        """What was last sent."""
+        if self.unsent and self.report.against:
+            return self._baseline_of(self._continued, sent=True)
+        return self._baseline_of(self.report, sent=not self.unsent)
+
+    def _new_baseline(self, report: Report, *, sent: bool) -> Baseline:
+        cached = [self.session.reports[report.against - 1].request] if report.against else []
+        if sent:
+            cached.append(report.request)
         valid = not errors(report.findings)
-        return Baseline(report.request, report.number, self.session.origins, valid=valid, sent=sent)
+        return Baseline(report.request, report.number, self.session.origins, valid=valid, sent=cached)
 
     def join(self, exchange: Exchange, source: Request) -> Report:
         """Puts a send on the timeline and goes there. The draft, with its undo history, comes along."""

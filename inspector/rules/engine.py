@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 from inspector.api.path import prompt_order
 from inspector.api.request import Request
 from inspector.api.values import as_object, dig
-from inspector.history.thinking import Lost
+from inspector.history.thinking import Lost, Origins
 from inspector.prompt.prompt import Prompt
 from inspector.prompt.resume import Memo, Trail, unwind
 from inspector.rules import threads
@@ -81,6 +81,12 @@ def check(
     findings = [_finding(rule, problem, request) for rule, problem in raised if rule.name not in ignore]
     rank = list(GLYPHS).index
     return sorted(findings, key=lambda finding: (rank(finding.severity), prompt_order(finding.path)))
+
+
+def check_unlogged(request: Request, origins: Origins, ignore: Collection[str]) -> list[Finding]:
+    """For a request that is in no log, with any thinking that it invalidates."""
+    prompt = Prompt(request)
+    return check(prompt, origins.lost(prompt), ignore)
 
 
 def check_continuation(continuation: Request, thread: Thread, ignore: Collection[str]) -> list[Finding]:
