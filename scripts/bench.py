@@ -2,7 +2,6 @@
 
 import base64
 import compileall
-import json
 import random
 import shutil
 import subprocess
@@ -22,7 +21,7 @@ from inspector.api.values import Object
 from inspector.rules.examples import ASK, CALL, TOOLS, result, tool, user
 from scripts.generate import ROOT
 from scripts.pilot import sandbox
-from scripts.synthetic import tool_loop
+from scripts.synthetic import as_lines, tool_loop
 from scripts.terminal import terminal
 
 PYTHON, INSPECTOR = sys.executable, Path(sys.executable).with_name("inspector")
@@ -69,7 +68,7 @@ def costs(runs: int, *commands: tuple[object, ...]) -> list[Cost]:
 def written(name: str, lines: Iterable[Object]) -> Path:
     if not (file := Path(name)).exists():
         with file.open("w") as stream:
-            stream.writelines(json.dumps(line) + "\n" for line in lines)
+            stream.writelines(as_lines(lines))
     return file
 
 

@@ -10,6 +10,7 @@ import yaml
 from inspector.api.models import catalog
 from inspector.api.values import Object
 from scripts.loopback import events
+from scripts.synthetic import as_lines
 
 KEY = "sk-ant-api03-" + "madeUpForTests" * 4
 URL = "https://gateway.example/v1/messages"
@@ -32,7 +33,7 @@ _TIME = "2026-12-01T09:00:00Z"
 
 
 def _lines(*records: Object) -> str:
-    return "".join(json.dumps(record) + "\n" for record in records)
+    return "".join(as_lines(records))
 
 
 def _cassette(request: Object, response: Object, name: str = "interactions") -> str:

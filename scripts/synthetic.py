@@ -2,7 +2,7 @@
 
 import json
 import random
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from itertools import count
 
@@ -75,5 +75,5 @@ def tool_loop(requests: int, size: int, faults: dict[int, str] | None = None, hi
         yield {"format": 1, "synthetic": True, "time": f"{now:%Y-%m-%dT%H:%M:%SZ}", "betas": betas, "request": body}
 
 
-def as_lines(lines: Iterator[Object]) -> Iterator[str]:
+def as_lines(lines: Iterable[Object]) -> Iterator[str]:
     return (json.dumps(line) + "\n" for line in lines)

@@ -6,6 +6,7 @@ from inspector.api.models import catalog
 from inspector.lessons.examples import FOLDER
 from inspector.logs.log import Log
 from inspector.session.session import Session
+from scripts.synthetic import as_lines
 
 INSPECTOR = (sys.executable, "-m", "inspector")
 TOUR, MISPLACED, AGENT_LOG = (FOLDER / x for x in ("tour.json", "misplaced-message.json", "synthetic-agent-log.jsonl"))
@@ -25,7 +26,7 @@ def write(content, name="request.json"):
 
 
 def jsonl(records):
-    return "".join(json.dumps(record) + "\n" for record in records)
+    return "".join(as_lines(records))
 
 
 def write_log(records, name="log.jsonl"):

@@ -19,6 +19,11 @@ def visible(text: str) -> str:
     return _CONTROLS.sub(_picture, hide_keys(text.replace("\r\n", "\n")))
 
 
+def with_line_feeds(pasted: str) -> str:
+    """Many terminals end the lines of a paste with a carriage return."""
+    return re.sub(r"\r\n?", "\n", pasted)
+
+
 def has_controls(text: str) -> bool:
     return _CONTROLS.search(text) is not None
 

@@ -9,7 +9,7 @@ from inspector.api.secrets import hide_keys, hide_tokens
 from inspector.cli.inputs import Inputs, input_options, request_option
 from inspector.cli.output import FAULTY, FINE, tell
 from inspector.editing.saving import text_of
-from inspector.rules.engine import errors
+from inspector.rules.engine import check_unlogged, errors
 from inspector.rules.fixing import repair_all
 from inspector.rules.rule import GLYPHS
 from inspector.session.effect import Baseline
@@ -24,7 +24,7 @@ def command(file: str, number: int | None, inputs: Inputs) -> int:
     log, session, report = inputs.pick(file, number)
     request = report.exact_request(log.name)
     baseline = Baseline(request, report.number, session.origins, valid=not errors(report.findings))
-    repaired = repair_all(request, partial(baseline.check, ignore=inputs.ignore))
+    repaired = repair_all(request, partial(check_unlogged, origins=baseline.origins, ignore=inputs.ignore))
     # A pipe gets the user's own bytes back. A screen gets no credentials and no escape sequences.
     if sys.stdout.isatty():
         sys.stdout.write(hide_keys(escape_unprintable(text_of(hide_tokens(repaired.request), log.document))))

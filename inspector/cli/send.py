@@ -12,7 +12,7 @@ from inspector.live.call import Call
 from inspector.live.journal import log_sent
 from inspector.live.preview import cost_line, terms
 from inspector.prompt.pieces import describe
-from inspector.rules.engine import errors
+from inspector.rules.engine import check_unlogged, errors
 from inspector.session.answer import answer_lines
 
 
@@ -26,7 +26,7 @@ def command(file: str, number: int | None, base_url: str | None, force: bool, in
     """Send a request and stream the reply."""
     log, session, report = inputs.pick(file, number)
     request = streamed(outgoing(report.exact_request(log.name)))
-    predicted = errors(session.check(request))
+    predicted = errors(check_unlogged(request, session.origins, inputs.ignore))
     for finding in predicted:
         tell(f"✖ {spell(finding.path) or 'request'}  {finding.message}  [{finding.rule.name}]")
     if predicted and not force:

@@ -5,12 +5,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from platformdirs import user_data_path
-
 from inspector.api.errors import InputError
 from inspector.api.jsontext import dumps, loads_or_none
 from inspector.api.values import as_list, as_text
-from inspector.editing.storage import PRIVATE, data_folder, write_atomically
+from inspector.editing.storage import PRIVATE, data_folder, data_path, write_atomically
 
 _REMEMBERED = 12
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".gz", ".har", ".yaml", ".yml", ".log", ".txt", ".sh", ".py", ".md")
@@ -19,7 +17,7 @@ _SKIPPED = ("node_modules", "__pycache__", "venv", "site-packages")
 
 def recent_files() -> list[Path]:
     with suppress(OSError):
-        names = as_list(loads_or_none((user_data_path("inspector") / "recent.json").read_bytes()))
+        names = as_list(loads_or_none(data_path("recent.json").read_bytes()))
         return [Path(name) for name in map(as_text, names) if os.path.exists(name)]
     return []
 

@@ -6,14 +6,13 @@ from pathlib import Path
 
 import msgspec
 from msgspec import Struct
-from platformdirs import user_data_path
 
 from inspector.api.envelope import Envelope
 from inspector.api.request import Pool, Request
 from inspector.api.secrets import hide_tokens, restore_tokens
 from inspector.api.wording import excerpt
 from inspector.editing.saving import text_of
-from inspector.editing.storage import PRIVATE, data_folder, write_atomically
+from inspector.editing.storage import PRIVATE, data_folder, data_path, write_atomically
 
 
 class Kept(Struct, frozen=True):
@@ -30,7 +29,7 @@ class Kept(Struct, frozen=True):
 
 
 def new_slot() -> Path:
-    return user_data_path("inspector") / "drafts" / f"{os.urandom(8).hex()}.json"
+    return data_path("drafts") / f"{os.urandom(8).hex()}.json"
 
 
 def keep(slot: Path, name: str, number: int, request: Request) -> None:
@@ -46,7 +45,7 @@ def discard(slot: Path) -> None:
 
 def kept_drafts() -> dict[Path, Kept]:
     found = {}
-    for slot in sorted(new_slot().parent.glob("*.json")):
+    for slot in sorted(data_path("drafts").glob("*.json")):
         with suppress(OSError, msgspec.DecodeError):  # another instance may just have removed it
             found[slot] = msgspec.json.decode(slot.read_bytes(), type=Kept)
     return found

@@ -12,9 +12,13 @@ from inspector.logs.source import naming
 PRIVATE = 0o600
 
 
+def data_path(name: str) -> Path:
+    return user_data_path("inspector") / name
+
+
 def data_folder(name: str) -> Path:
     """A folder under the user's data directory that only the user can enter."""
-    folder = user_data_path("inspector") / name
+    folder = data_path(name)
     with naming(str(folder)):
         folder.mkdir(0o700, parents=True, exist_ok=True)
     return folder

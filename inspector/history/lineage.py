@@ -80,7 +80,7 @@ class Lineage:
         openers = self._known("opened", opening.bond)
         if not turns:  # a retry, unless both the tools and the system prompt are another agent's
             retries = [link for link in openers if _extends(prompt, link) and _shared_head(prompt, link)]
-            return _best(prompt, [link for link in retries if not _is_another_agents(prompt, link)])
+            return _best(prompt, retries)
         siblings = self._related(prompt, "ended", turns[0])
         repeats = [link for link in siblings if _extends(prompt, link) or _ends_alike(request, link)]
         earlier = (self._related(prompt, "ended", turn) for turn in turns[1:])
@@ -89,8 +89,8 @@ class Lineage:
         for links in chain(
             [repeats, self._related(prompt, "replied", turns[0])], earlier, extended, [openers, siblings]
         ):
-            if own := [link for link in links if not _is_another_agents(prompt, link)]:
-                return _best(prompt, own)
+            if best := _best(prompt, links):
+                return best
         return self._reworded(prompt, opening) if len(turns) == 1 else None
 
     def _named(self, prompt: Prompt) -> Link | None:
@@ -169,4 +169,4 @@ def _best(prompt: Prompt, links: list[Link]) -> Link | None:
         same_model = link.request.model_id == prompt.request.model_id
         return extends, _shared_head(prompt, link), same_model, shared, link.number
 
-    return max(links, key=likeness, default=None)
+    return max((link for link in links if not _is_another_agents(prompt, link)), key=likeness, default=None)

@@ -61,15 +61,15 @@ class Log(Reading):
         skipped = f"{self.name}: skipped {plural(self.skipped, 'call')} to other endpoints"
         return [*map(str, self.problems), *map(str, self.notices), *([skipped] if self.skipped else [])]
 
-    def take_pipe(self) -> None:
-        """Reads a pipe to its end now, so that the terminal is free for the app."""
+    def _take_pipe(self) -> None:
+        """A pipe is copied, since telling the format needs a second reading."""
         if self._copy is None and (self.name == "-" or Path(self.name).is_fifo()):
             with source.naming(self.name):
                 self._copy = source.seekable(self.name)
 
     def read(self) -> Iterator[Exchange]:
         with source.naming(self.name):
-            self.take_pipe()
+            self._take_pipe()
             for exchange in self._read_folder(self.path) if self.path and self.path.is_dir() else self._read_file():
                 self._count += 1
                 yield self._completed(exchange)

@@ -1,6 +1,6 @@
 """What going from one request to another does to the cache and to earlier thinking."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -15,8 +15,6 @@ from inspector.cache.misses import Earlier, Miss, judge
 from inspector.cache.store import Forecast, Store
 from inspector.history.thinking import Lost, Origins
 from inspector.prompt.prompt import Prompt
-from inspector.rules.engine import check
-from inspector.rules.rule import Finding
 
 _PAST_ANY_BLOCK = 10**9
 
@@ -26,7 +24,7 @@ class Effect(Struct, frozen=True):
     forecast: Forecast
     miss: Miss | None
     lost: list[Lost]
-    rewrites: Path | None  # where the second departs from the first, if it is no plain append
+    rewrites: Path | None  # with nothing cached: where the second departs from the first, if it does
     regains: int | None = None  # the request whose cache the first one lost, and the second reads again
 
     @property
@@ -78,15 +76,10 @@ class Baseline:
             reach = forecast.reach
         self._earlier = Earlier(number, _timeless(request), request, reach)
 
-    def check(self, request: Request, ignore: Collection[str]) -> list[Finding]:
-        """The findings for an edited version, with any thinking that the edit invalidates."""
-        prompt = Prompt(request)
-        return check(prompt, self.origins.lost(prompt), ignore)
-
     def effect_of(self, prompt: Prompt) -> Effect:
         outcome, old = judge(prompt, _timeless(prompt.request), self._earlier, self._store), self.prompt
-        reason = divergence(old, prompt, ("messages", old.count - 1, "content", _PAST_ANY_BLOCK))
         cached = self._earlier.reach is not None
+        reason = None if cached else divergence(old, prompt, ("messages", old.count - 1, "content", _PAST_ANY_BLOCK))
         miss = outcome.miss if outcome.miss and outcome.miss.is_loss else None
         return Effect(cached, outcome.forecast, miss, self.origins.lost(prompt), reason.path if reason else None)
 

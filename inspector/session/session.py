@@ -15,7 +15,6 @@ from inspector.logs.log import Log
 from inspector.prompt.prompt import Prompt
 from inspector.rules.context import Thread
 from inspector.rules.engine import check, check_continuation
-from inspector.rules.rule import Finding
 from inspector.session.report import Report
 
 _BATCH = 64
@@ -61,11 +60,6 @@ class Session:
             self._unanswered[_opening_bond(request)] = conversation
         self.reports.append(report)
         return report
-
-    def check(self, request: Request) -> list[Finding]:
-        """The findings for a request that is not in the log, in the light of those that are."""
-        prompt = Prompt(request)
-        return check(prompt, self.origins.lost(prompt), self.ignore)
 
     def restarted(self) -> "Session":
         """An empty one, for sending a request that someone wrote: it was never sent, so it has cached nothing."""

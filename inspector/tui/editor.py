@@ -7,19 +7,15 @@ from textual.binding import Binding
 from textual.containers import Vertical
 from textual.events import Paste
 from textual.widgets import TextArea
-from textual.widgets.text_area import Selection
+from textual.widgets.text_area import Document, Selection
 
 from inspector.api.errors import InputError
-from inspector.api.wording import visible
+from inspector.api.wording import visible, with_line_feeds
 from inspector.editing.buffer import MOST_CHARACTERS, Buffer, TextBuffer
 from inspector.tui.dialogs import Dialog
 from inspector.tui.widgets import Prose, framed
 
 _NAME = re.compile(r'"name": "(\w+)"')
-
-
-def _location(text: str, index: int) -> tuple[int, int]:
-    return text.count("\n", 0, index), index - text.rfind("\n", 0, index) - 1
 
 
 class Editor(Vertical):
@@ -46,7 +42,7 @@ class Editor(Vertical):
         if self._overwrite and is_text:
             self.area.select_all()
         elif self._overwrite and name:
-            self.area.selection = Selection(*(_location(self.area.text, index) for index in name.span(1)))
+            self.area.selection = Selection(*map(Document(self.area.text).get_location_from_index, name.span(1)))
             self.call_after_refresh(self.area.scroll_cursor_visible, center=True)
         elif is_text:
             self.area.move_cursor(self.area.document.end)
@@ -81,7 +77,7 @@ class PasteDialog(Dialog[str]):
     def __init__(self, text: str, complaint: str) -> None:
         super().__init__("Paste a request", [("ctrl+s", "open"), ("esc", "cancel")])
         self._area = _PasteArea(
-            visible(text.replace("\r\n", "\n").replace("\r", "\n")) if len(text) < MOST_CHARACTERS else "",
+            visible(with_line_feeds(text)) if len(text) < MOST_CHARACTERS else "",
             compact=True,
             show_line_numbers=True,
         )

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import re
 from contextlib import suppress
 from functools import partial
 from itertools import count, islice
@@ -12,7 +11,7 @@ from textual.events import Paste
 from textual.fuzzy import FuzzySearch
 
 from inspector.api.errors import InputError
-from inspector.api.wording import excerpt
+from inspector.api.wording import excerpt, with_line_feeds
 from inspector.editing import recovery
 from inspector.editing.draft import Edit
 from inspector.editing.recent import files_under, recent_files, remember
@@ -137,7 +136,7 @@ class Opening(Teaching, Moving):
             return await self._open_file(Path(dropped))
         taken = {bench.log.name for bench in self.benches if bench.unsaved or bench.sends}
         name = next(name for n in count(1) if (name := f"pasted request {n}".removesuffix(" 1")) not in taken)
-        return await self._open_log(Log(name, self.options.defaults, re.sub(r"\r\n?", "\n", text)))
+        return await self._open_log(Log(name, self.options.defaults, with_line_feeds(text)))
 
     @flow
     async def on_paste(self, event: Paste) -> None:
