@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 from time import perf_counter
 from typing import NamedTuple
 
-from inspector.api.models import catalog
+from inspector.api.models import load_catalog
 from inspector.api.values import Object
 from inspector.rules.examples import ASK, CALL, TOOLS, result, tool, user
 from scripts.generate import ROOT
@@ -77,7 +77,7 @@ def usual_log() -> Path:
 
 
 def body(*messages: Object, **settings: object) -> Object:
-    return {"model": catalog().default_model, "max_tokens": 1024, **settings, "messages": list(messages)}
+    return {"model": load_catalog().default_model, "max_tokens": 1024, **settings, "messages": list(messages)}
 
 
 def report(measure: str, ratio: float, of: str, detail: object) -> None:

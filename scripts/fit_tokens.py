@@ -34,7 +34,7 @@ def traits_of(prompt: Prompt) -> Traits:
     """The same traits that the prompt weighs block by block."""
     traits = prompt.hidden_traits()
     for place in prompt.declared.section.places:
-        tokens.count_tool(traits, place.block.fields, prompt.tokenizer)
+        tokens.count_tool(traits, place.block.fields, prompt.tokenizer, prompt.request.catalog)
     for place in prompt.system.places:
         tokens.count_block(traits, place.block.fields, prompt.tokenizer)
     for message, step in zip(prompt.request.messages, prompt.steps, strict=False):

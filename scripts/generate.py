@@ -40,7 +40,7 @@ def with_key_table(page: str) -> str:
 
 
 def generated() -> dict[Path, str]:
-    keys = ROOT / "docs/keys-and-commands.md"
+    keys = ROOT / "docs/keys.md"
     return {
         ROOT / "docs/rules.md": rules_page(),
         keys: with_key_table(keys.read_text(encoding="utf-8")),

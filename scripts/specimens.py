@@ -7,7 +7,7 @@ import shlex
 
 import yaml
 
-from inspector.api.models import catalog
+from inspector.api.models import load_catalog
 from inspector.api.values import Object
 from scripts.loopback import events
 from scripts.synthetic import as_lines
@@ -16,7 +16,7 @@ KEY = "sk-ant-api03-" + "madeUpForTests" * 4
 URL = "https://gateway.example/v1/messages"
 BETA = "mid-conversation-system-clear-at-2026-08-21"
 BODY: Object = {
-    "model": catalog().default_model,
+    "model": load_catalog().default_model,
     "max_tokens": 512,
     "stream": True,
     "messages": [

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from itertools import count
 
-from inspector.api.models import catalog
+from inspector.api.models import load_catalog
 from inspector.api.values import Object
 
 FAULTS = {8: "timestamp", 15: "reordered tools", 21: "deleted reminder", 26: "misplaced message"}
@@ -65,13 +65,13 @@ def tool_loop(requests: int, size: int, faults: dict[int, str] | None = None, hi
         marked = {**answer, "content": [answer["content"][0] | _MARK]}
         stray = [{"role": "system", "content": "The cold room door is open."}] if fault == "misplaced message" else []
         body = {
-            "model": catalog().default_model,
+            "model": load_catalog().default_model,
             "max_tokens": 4096,
             "tools": list(map(_tool, tools)),
             "system": [{"type": "text", "text": f"{_DUTIES} The time is {clock:%H:%M}."} | _MARK],
             "messages": [*messages[:-3], call, *stray, marked, reminder],
         }
-        betas = list(catalog().features["clear-at"].betas)
+        betas = list(load_catalog().features["clear-at"].betas)
         yield {"format": 1, "synthetic": True, "time": f"{now:%Y-%m-%dT%H:%M:%SZ}", "betas": betas, "request": body}
 
 

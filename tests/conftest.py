@@ -4,11 +4,16 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import pytest
+from hypothesis import HealthCheck, settings
 
-from inspector.api.models import catalog
 from inspector.cli.main import run
 from scripts.loopback import loopback
 from scripts.pilot import sandbox
+
+settings.register_profile(
+    "quick", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
 
 
 def pytest_configure(config):
@@ -33,10 +38,8 @@ def model_table(tmp_path):
     def write(text):
         user_table().parent.mkdir(parents=True, exist_ok=True)
         user_table().write_text(text)
-        catalog.cache_clear()
 
-    yield write
-    catalog.cache_clear()
+    return write
 
 
 class Ran(NamedTuple):

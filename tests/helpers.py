@@ -2,7 +2,7 @@ import json
 import sys
 from pathlib import Path
 
-from inspector.api.models import catalog
+from inspector.api.models import load_catalog
 from inspector.lessons.examples import FOLDER
 from inspector.logs.log import Log
 from inspector.session.session import Session
@@ -14,7 +14,7 @@ LONG = "Passes close when the snow is deep, and open once the plough has been th
 
 
 def body(*messages, **settings):
-    return {"model": catalog().default_model, "max_tokens": 1024, **settings, "messages": list(messages)}
+    return {"model": load_catalog().default_model, "max_tokens": 1024, **settings, "messages": list(messages)}
 
 
 def write(content, name="request.json"):

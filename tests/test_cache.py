@@ -1,6 +1,6 @@
 import pytest
 
-from inspector.api.models import catalog
+from inspector.api.models import load_catalog
 from inspector.api.path import spell
 from inspector.rules.examples import (
     AGAIN,
@@ -27,7 +27,7 @@ from tests.helpers import AGENT_LOG, LONG, analysed, answered, at, body, write_l
 
 BRIEF = reminder("Be brief.")
 BOTH = [tool("forecast"), tool("webcam")]
-OTHER_MODEL = next(x.id for x in catalog().models.values() if x is not catalog().default and x.keeps_thinking)
+OTHER_MODEL = next(x.id for x in load_catalog().models.values() if x is not load_catalog().default and x.keeps_thinking)
 
 
 def cached(*messages, **settings):
@@ -173,7 +173,7 @@ def test_a_deferred_tool_counts_only_once_it_has_been_brought_in():
 
 
 def test_stripped_thinking_is_a_remark_and_does_not_mask_an_expiry():
-    model = next(x.id for x in catalog().models.values() if not x.keeps_thinking and x.min_cache <= 1024)
+    model = next(x.id for x in load_catalog().models.values() if not x.keeps_thinking and x.min_cache <= 1024)
     loop = (ASK, assistant(thought(), call()), RESULT)
     first, second = cached(*loop, model=model), cached(*loop, ANSWER, AGAIN, model=model)
     soon = analysed(at(0, first), at(9, second))[1]

@@ -17,6 +17,7 @@ from inspector.editing.export import as_curl, as_json, as_python
 from inspector.editing.external import edit_externally
 from inspector.editing.workbench import Workbench
 from inspector.logs.log import Log
+from inspector.present.effects import effect_sentence
 from inspector.prompt.prompt import Prompt
 from inspector.rules.engine import check, errors
 from inspector.rules.examples import (
@@ -129,7 +130,7 @@ def test_the_newline_that_an_editor_adds_is_dropped(monkeypatch):
 def test_an_edit_says_what_it_loses():
     thinking = assistant(thought(), text("Open."))
     bench = opened(write(body(user(LONG), thinking, AGAIN, cache_control=MARK)))
-    sentence = effect_of(bench, bench.draft.request.set(("messages", 0, "content"), LONG + "!")).sentence()
+    sentence = effect_sentence(effect_of(bench, bench.draft.request.set(("messages", 0, "content"), LONG + "!")))
     assert sentence.startswith("loses the cache from messages.0 (~")
     assert sentence.endswith("and invalidates 1 thinking block")
 
@@ -150,7 +151,7 @@ def test_mending_a_rejected_request_loses_no_cache(file, number, index):
 def test_mending_a_miss_wins_the_cache_back():
     bench = opened(AGENT_LOG, 15)
     restored = bench.draft.request.updated(("tools",), lambda tools: tools[::-1])
-    assert effect_of(bench, restored).sentence() == "wins back the cache of request 14"
+    assert effect_sentence(effect_of(bench, restored)) == "wins back the cache of request 14"
 
 
 def test_a_request_from_a_log_is_saved_with_its_betas():
@@ -193,4 +194,4 @@ def test_a_request_that_was_edited_as_unsent_still_counts_as_sent_for_the_next()
     bench.hypothetical = True
     assert not effect_of(bench, bench.draft.request.set(("max_tokens",), 5)).cached
     bench.number = 2
-    assert effect_of(bench, bench.draft.request.set(("max_tokens",), 5)).sentence() == "keeps the cache"
+    assert effect_sentence(effect_of(bench, bench.draft.request.set(("max_tokens",), 5))) == "keeps the cache"

@@ -16,7 +16,7 @@ from inspector.editing.workbench import Workbench
 from inspector.logs.log import Log
 from inspector.logs.shorthand import Shorthand
 from inspector.prompt.prompt import Prompt
-from inspector.prompt.resume import Memo
+from inspector.prompt.resume import PrefixMemo
 from inspector.rules.engine import check, errors
 from inspector.rules.examples import (
     ASK,
@@ -87,13 +87,13 @@ def results(text):
 
 
 def test_the_incremental_analysis_equals_that_from_scratch(dice, monkeypatch):
-    def from_scratch(self, context, messages, finish):
+    def from_scratch(self, context, request, finish):
         finish(found := [])
         return found
 
     text = jsonl(some_log(dice))
     fast = results(text)
-    monkeypatch.setattr(Memo, "results", from_scratch)
+    monkeypatch.setattr(PrefixMemo, "results", from_scratch)
     monkeypatch.setattr(Shorthand, "read", lambda self, line, parse: parse(line))
     assert results(text) == fast
 

@@ -3,7 +3,7 @@
 import pytest
 
 import inspector
-from inspector.api.models import catalog
+from inspector.api.models import load_catalog
 from inspector.rules.examples import (
     AGAIN,
     ANSWER,
@@ -99,7 +99,7 @@ def test_an_mcp_server_joins_and_lists_its_tools():
 def test_effort_waits_for_the_users_input():
     loop = (ASK, CALL, RESULT, effort("low"), *SECOND)
     waiting, started = (inspector.render(body(*x)).effort for x in (loop, (*loop, ANSWER, AGAIN)))
-    assert (waiting.level, waiting.pending) == (catalog().default.default_effort, "low")
+    assert (waiting.level, waiting.pending) == (load_catalog().default.default_effort, "low")
     assert (started.level, started.pending) == ("low", None)
 
 
@@ -126,7 +126,7 @@ def test_compaction_replaces_what_came_before():
 
 
 def test_earlier_thinking_is_kept_or_stripped_by_model(shown):
-    forgetful = next(x.id for x in catalog().models.values() if not x.keeps_thinking)
+    forgetful = next(x.id for x in load_catalog().models.values() if not x.keeps_thinking)
     request = body(ASK, assistant(thought(), text("Open.")), AGAIN)
     assert "stripped" not in shown(request)
     assert "stripped" in shown(request | {"model": forgetful})

@@ -41,8 +41,11 @@ class Exchange(Struct, frozen=True, eq=False):
     request_id: str = ""
     failure: str = ""  # why the answer is missing or incomplete
     agent: str = ""  # who made the call, where the log says
+    session_id: str = ""  # the client's own name for its session, from a header, the metadata or a file name
+    agent_id: str = ""  # the same for a subagent within that session
     approximate: bool = False  # the request was rebuilt from a transcript, not recorded
     simulated: bool = False  # rehearsed, never sent
+    edited: bool = False  # changed on its way, so not what the client sent
 
     @property
     def refused(self) -> bool:

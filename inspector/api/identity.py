@@ -1,8 +1,8 @@
 """When two blocks or tools count as the same: strictly for the cache, loosely for the check on thinking blocks."""
 
-from collections.abc import Hashable
 from decimal import Decimal
 
+from inspector.api.digest import digest
 from inspector.api.jsontext import dumps
 from inspector.api.values import Json, dig
 
@@ -26,7 +26,8 @@ def normal(value: Json) -> Json:
         return value
     result = {}
     for key, item in value.items():
-        if key == "cache_control" or item is None or (key in _DEFAULTS and item == _DEFAULTS[key]):
+        is_default = key in _DEFAULTS and item == _DEFAULTS[key]
+        if key == "cache_control" or item is None or is_default:
             continue
         if key == "content" and isinstance(item, str):
             item = [{"type": "text", "text": item}]
@@ -34,29 +35,61 @@ def normal(value: Json) -> Json:
     return result
 
 
-def _strict(value: Json) -> Hashable:
-    if isinstance(value, dict):
-        return frozenset((key, dumps(item) if key in VERBATIM else _strict(item)) for key, item in value.items())
-    return tuple(map(_strict, value)) if isinstance(value, list) else value
+def _quoted(text: str) -> str:
+    """Its length ends a string as surely as a closing quote would, and a long one needs no escaping."""
+    return f"{len(text)}'{text}"
 
 
-def _loose(value: Json, key: str = "") -> Hashable:
+def _strict(value: Json, key: str = "") -> str:
+    if isinstance(value, str):
+        return _quoted(value)
+    if key in VERBATIM:
+        return dumps(value)
     if isinstance(value, dict):
-        return frozenset(
-            (name, _loose(item, f"{key}.{name}" if key == "source" else name)) for name, item in value.items()
-        )
+        members = [_quoted(name) + _strict(value[name], name) for name in sorted(value)]
+        return "{" + ",".join(members) + "}"
     if isinstance(value, list):
-        return tuple(map(_loose, value))
+        return "[" + ",".join(map(_strict, value)) + "]"
+    return _scalar(value)
+
+
+def _loose(value: Json, key: str = "", parent: str = "") -> str:
+    if isinstance(value, str):
+        if key == "text":
+            return _quoted(value.strip())
+        if key == "url" and parent == "source":  # signed anew, it most likely serves the same bytes
+            return _quoted(value.partition("?")[0])
+        return _quoted(value)
+    if isinstance(value, dict):
+        members = [_quoted(name) + _loose(value[name], name, key) for name in sorted(value)]
+        return "{" + ",".join(members) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(map(_loose, value)) + "]"
+    return _scalar(value)
+
+
+def _scalar(value: Json) -> str:
+    """A number counts by its value, however it is spelled. `true` is no number."""
     if isinstance(value, Decimal):
-        return float(value)
-    if key == "source.url" and isinstance(value, str):  # signed anew, it most likely serves the same bytes
-        return value.partition("?")[0]
-    return value.strip() if key == "text" and isinstance(value, str) else value
+        value = float(value)
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return repr(value)
 
 
 def fingerprints(value: Json) -> tuple[int, int]:
-    """The cache key and the looser bond. A bond of 0 means that the check on thinking overlooks the block."""
-    if dig(value, "type") == "text" and isinstance(text := value.get("text"), str) and not value.get("citations"):
-        return hash(text), hash(text.strip())
-    plain = normal(value)
-    return hash(_strict(plain)), hash(_loose(plain))
+    """The key and the loose key. A loose key of 0 means that the check on thinking overlooks the block."""
+    text = dig(value, "text")
+    if isinstance(text, str) and value.get("type") == "text" and not value.get("citations"):
+        strict = _quoted(text)
+        loose = _quoted(text.strip())
+    else:
+        plain = normal(value)
+        strict = _strict(plain)
+        loose = _loose(plain)
+    key = digest(strict)
+    if loose == _quoted(""):
+        return key, 0
+    if loose == strict:
+        return key, key
+    return key, digest(loose)

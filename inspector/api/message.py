@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Self
 
+from inspector.api.digest import chained, digest
 from inspector.api.identity import fingerprints
 from inspector.api.jsontext import dumps, loads
 from inspector.api.path import Path
@@ -18,13 +19,13 @@ TURN_SCOPED = "next_user_message"
 class Block:
     """One content block, system block or tool definition."""
 
-    __slots__ = ("bond", "fields", "key", "sizes", "type", "value")
+    __slots__ = ("fields", "key", "loose_key", "sizes", "type", "value")
 
     def __init__(self, value: Json) -> None:
         self.value = value
         self.fields = as_object(value)
         self.type = as_text(self.fields.get("type"))
-        self.key, self.bond = fingerprints(value)
+        self.key, self.loose_key = fingerprints(value)
         self.sizes: dict[str, tuple[float, int]] = {}  # filled by the token estimator
 
     def text(self, field: str = "text") -> str:
@@ -99,8 +100,11 @@ class Message(Part):
         self.is_directive = is_system and not self.blocks and bool(self.fields.get("output_config"))
         self.brings_input = self.role == "user" and self.types != {"tool_result"}
         self.is_paused = self.role == "assistant" and bool(self.blocks) and self.blocks[-1].is_server_result
-        self.key = hash((self.role, self.turn_scoped, self.effort, *(block.key for block in self.blocks)))
-        self.bond = hash((self.role, *(b.bond for b in self.blocks if b.bond and b.type not in THINKING)))
+        self.role_key = digest(self.role)
+        self.settings_key = digest(f"{self.turn_scoped} {self.effort}") if self.turn_scoped or self.effort else 0
+        self.key = chained(self.role_key, self.settings_key, *[block.key for block in self.blocks])
+        compared = [block.loose_key for block in self.blocks if block.loose_key and block.type not in THINKING]
+        self.loose_key = chained(self.role_key, *compared)
 
     @property
     def text(self) -> str:

@@ -3,7 +3,7 @@
 import re
 import tomllib
 from datetime import date
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -15,6 +15,7 @@ from inspector.api.errors import InputError
 from inspector.api.jsontext import decode
 from inspector.api.values import Object, as_object
 
+_BUILT_IN = Path(__file__).with_name("models.toml")
 _DECORATIONS = re.compile(r"^(?:.*/)?(?:[a-z-]+\.)?(?:anthropic\.)?|(?:-v\d+(?::\w+)*|@.*|-latest|-fast|\[1m\])+$")
 
 
@@ -73,24 +74,35 @@ class Feature(Struct, frozen=True, forbid_unknown_fields=True):
     without_model: str | None = None
 
 
-class Catalog(Struct, forbid_unknown_fields=True):
+class Pricing(Struct, frozen=True, forbid_unknown_fields=True):
+    """What changes a model's list price. The fields are explained in `models.toml`."""
+
+    batch: float
+    us_only: float
+    regional: float
+    web_search: float
+    billed_refusals: tuple[str, ...]
+
+
+class Catalog(Struct, frozen=True, eq=False, dict=True, forbid_unknown_fields=True):
     as_of: date
     default_model: str
     limits: dict[str, int]
     body_limits: dict[str, int]
     tool_tokens: dict[str, tuple[int, int]]
+    pricing: Pricing
     features: dict[str, Feature]
     models: dict[str, Model]
-    spellings: dict[str, Model | None] = {}
+
+    @cached_property
+    def _by_name(self) -> dict[str, Model]:
+        return {name: model for model in self.models.values() for name in (model.id, *model.aliases)}
 
     def model(self, spelling: str) -> Model | None:
         """Matched exactly once a platform's decorations are off: one id can be the prefix of another."""
-        if spelling not in self.spellings:
-            plain = _DECORATIONS.sub("", spelling[:500])
-            known = {name: model for model in self.models.values() for name in (model.id, *model.aliases)}
-            names = (spelling, plain, re.sub(r"-\d{8}$", "", plain))
-            self.spellings[spelling] = next((known[name] for name in names if name in known), None)
-        return self.spellings[spelling]
+        plain = _DECORATIONS.sub("", spelling[:500])
+        undated = re.sub(r"-\d{8}$", "", plain)
+        return self._by_name.get(spelling) or self._by_name.get(plain) or self._by_name.get(undated)
 
     @property
     def default(self) -> Model:
@@ -127,11 +139,19 @@ def _resolved(name: str, entries: Object, seen: tuple[str, ...] = ()) -> Object:
     return {key: value for key, value in parent.items() if key not in own} | entry | {"id": name}
 
 
-@cache
-def catalog() -> Catalog:
-    table = read_toml(Path(__file__).with_name("models.toml"))
+def load_catalog() -> Catalog:
+    """The table as it is now, with the user's file."""
     if user_table().exists():
-        table = _merged(table, read_toml(user_table()))
+        return _converted(_merged(read_toml(_BUILT_IN), read_toml(user_table())))
+    return _built_in_catalog()
+
+
+@cache
+def _built_in_catalog() -> Catalog:
+    return _converted(read_toml(_BUILT_IN))
+
+
+def _converted(table: Object) -> Catalog:
     entries, models, place = as_object(table["models"]), {}, ""
     try:
         for name in entries:

@@ -1,20 +1,19 @@
 """An immutable request. Every edit returns a new one that shares all it did not touch."""
 
-from collections import deque
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from itertools import compress, count
-from operator import is_not
-from typing import Self, TypeVar
+from typing import Self
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from inspector.api.analysis import Analysis
 from inspector.api.envelope import OLD_VERSION, Envelope, beta_list
 from inspector.api.errors import InputError
+from inspector.api.history import History
 from inspector.api.jsontext import dumps
 from inspector.api.message import Message, Part, as_blocks
-from inspector.api.models import Model, catalog
+from inspector.api.models import Catalog, Model
 from inspector.api.path import Path
 from inspector.api.splice import Raw, split_array, split_object
 from inspector.api.values import Json, Object, as_list, as_object, as_text, dig, without
@@ -22,18 +21,42 @@ from inspector.api.values import Json, Object, as_list, as_object, as_text, dig,
 BETA_KEYS = ("betas", "anthropic_beta")
 LISTED = Part(b"[]")  # holds the place of `messages` among the fields
 
-P = TypeVar("P", bound=Part)
-
 
 class Request(Struct, frozen=True, eq=False, dict=True):
+    analysis: Analysis
     fields: dict[str, Part]
-    messages: tuple[Message, ...] = ()
+    messages: History = History()
     envelope: Envelope = Envelope()
     bare: bool = False  # only a `messages` array was given
 
     @classmethod
-    def of(cls, body: Json, envelope: Envelope | None = None) -> "Request":
-        return Pool().request(dumps(body).encode(), envelope or Envelope())
+    def of(cls, body: Json, envelope: Envelope | None = None, analysis: Analysis | None = None) -> "Request":
+        """From a parsed body. Without an analysis to belong to, it gets one of its own."""
+        return cls.parse(analysis or Analysis(), dumps(body).encode(), envelope or Envelope())
+
+    @classmethod
+    def parse(cls, analysis: Analysis, raw: Raw, envelope: Envelope) -> "Request":
+        """From the JSON text of a body or of a bare `messages` array."""
+        members = split_object(raw)
+        if members is not None:
+            return cls.from_members(analysis, members, envelope)
+        if split_array(raw) is None:
+            raise InputError("a request must be a JSON object or an array of messages")
+        return replace(cls.from_members(analysis, {"messages": raw}, envelope), bare=True)
+
+    @classmethod
+    def from_members(cls, analysis: Analysis, members: dict[str, Raw], envelope: Envelope) -> "Request":
+        listed = split_array(members["messages"]) if "messages" in members else None
+        fields = {}
+        for key, raw in members.items():
+            is_listed = key == "messages" and listed is not None
+            fields[key] = LISTED if is_listed else analysis.part(raw)
+        messages = History(map(analysis.message, listed or ()))
+        return cls(analysis=analysis, fields=fields, messages=messages, envelope=envelope)
+
+    @property
+    def catalog(self) -> Catalog:
+        return self.analysis.catalog
 
     def get(self, *path: str | int) -> Json:
         if (part := self.fields.get(str(path[0]))) is None:
@@ -59,7 +82,7 @@ class Request(Struct, frozen=True, eq=False, dict=True):
 
     @cached_property
     def model(self) -> Model | None:
-        return catalog().model(self.model_id)
+        return self.analysis.model(self.model_id)
 
     @cached_property
     def betas(self) -> tuple[str, ...] | None:
@@ -115,10 +138,11 @@ class Request(Struct, frozen=True, eq=False, dict=True):
         return fields[0] == fields[1] and all(ours.raw == theirs.raw for ours, theirs in pairs)
 
     def with_messages(self, messages: Iterable[Message]) -> Self:
-        return replace(self, fields={**self.fields, "messages": LISTED}, messages=tuple(messages))
+        history = messages if isinstance(messages, History) else History(messages)
+        return replace(self, fields={**self.fields, "messages": LISTED}, messages=history)
 
     def spliced(self, start: int, stop: int, *messages: Message) -> Self:
-        return self.with_messages((*self.messages[:start], *messages, *self.messages[stop:]))
+        return self.with_messages(self.messages.prefix(start).extended((*messages, *self.messages[stop:])))
 
     def moved(self, index: int, before: int) -> Self:
         """With a message moved to stand just before the one that is now at `before`."""
@@ -136,14 +160,16 @@ class Request(Struct, frozen=True, eq=False, dict=True):
         if key == "messages" and isinstance(value, list):
             return self.with_messages(map(Message.of, value))
         part = self.fields[key].holding(value) if key in self.fields else Part.of(value)
-        messages = () if key == "messages" else self.messages
+        messages = History() if key == "messages" else self.messages
         return replace(self, fields={**self.fields, key: part}, messages=messages)
 
     def set(self, path: Path, value: Json) -> Self:
         return self.updated(path, lambda _: value)
 
     def drop(self, *keys: str) -> Self:
-        return replace(self, fields=without(self.fields, *keys), messages=() if "messages" in keys else self.messages)
+        return replace(
+            self, fields=without(self.fields, *keys), messages=History() if "messages" in keys else self.messages
+        )
 
     def delete(self, path: Path) -> Self:
         *parent, last = path
@@ -173,59 +199,6 @@ def _updated(value: Json, path: Path, change: Callable[[Json], Json]) -> Json:
     return items
 
 
-# Each layer asks about the same two histories in turn.
-_compared: deque[tuple[tuple[Message, ...], tuple[Message, ...], int]] = deque(maxlen=4)
-
-
-def shared_prefix(first: tuple[Message, ...], second: tuple[Message, ...]) -> int:
-    """How many leading messages the two share, by identity."""
-    if first is second:
-        return len(first)
-    if not (first and second and first[0] is second[0]):
-        return 0
-    for one, other, length in tuple(_compared):
-        if one is first and other is second:
-            return length
-    length = next(compress(count(), map(is_not, first, second)), min(len(first), len(second)))
-    _compared.append((first, second, length))
-    return length
-
-
 def edits_of(request: Request) -> list[Object]:
     """The request's context-editing strategies."""
     return [as_object(edit) for edit in as_list(request.get("context_management", "edits"))]
-
-
-class Pool:
-    """Makes requests that share one object per distinct message: each request of a log repeats the history."""
-
-    def __init__(self, like: Request | None = None) -> None:
-        self._messages = {message.raw: message for message in like.messages} if like else {}
-        self._parts = {part.raw: part for part in like.fields.values() if part is not LISTED} if like else {}
-
-    def message(self, raw: Raw) -> Message:
-        return _intern(self._messages, Message, bytes(raw))
-
-    def request(self, raw: Raw, envelope: Envelope) -> Request:
-        """From the JSON text of a body or of a bare `messages` array."""
-        if (members := split_object(raw)) is not None:
-            return self.from_members(members, envelope)
-        if split_array(raw) is None:
-            raise InputError("a request must be a JSON object or an array of messages")
-        return replace(self.from_members({"messages": raw}, envelope), bare=True)
-
-    def from_members(self, members: dict[str, Raw], envelope: Envelope) -> Request:
-        listed = split_array(members["messages"]) if "messages" in members else None
-        fields = {
-            key: LISTED if key == "messages" and listed is not None else _intern(self._parts, Part, bytes(raw))
-            for key, raw in members.items()
-        }
-        known = self._messages.get
-        messages = tuple([known(raw) or self.message(raw) for raw in map(bytes, listed or ())])
-        return Request(fields, messages, envelope)
-
-
-def _intern(known: dict[bytes, P], kind: type[P], raw: bytes) -> P:
-    if raw not in known:
-        known[raw] = kind(raw)
-    return known[raw]

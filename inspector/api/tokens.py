@@ -9,7 +9,7 @@ from typing import TypeAlias
 from inspector.api.jsontext import dumps
 from inspector.api.media import image_tokens, read_image
 from inspector.api.message import THINKING, Block, as_blocks
-from inspector.api.models import catalog, read_toml
+from inspector.api.models import Catalog, read_toml
 from inspector.api.request import Request
 from inspector.api.values import Json, Object, as_object, as_text, dig, without
 
@@ -96,13 +96,13 @@ def _count_content(traits: Traits, content: Json, tokenizer: str) -> None:
         count_block(traits, as_object(block), tokenizer)
 
 
-def count_tool(traits: Traits, tool: Object, tokenizer: str) -> None:
+def count_tool(traits: Traits, tool: Object, tokenizer: str, catalog: Catalog) -> None:
     kind = as_text(tool.get("type"))
     if kind in ("", "custom"):
         traits["tool"] += 1
         count_text(traits, f"{as_text(tool.get('name'))} {as_text(tool.get('description'))}")
         count_text(traits, dumps([tool.get("input_schema"), *filter(None, [tool.get("input_examples")])]), "json_")
-    elif sizes := next((sizes for start, sizes in catalog().tool_tokens.items() if kind.startswith(start)), None):
+    elif sizes := next((sizes for start, sizes in catalog.tool_tokens.items() if kind.startswith(start)), None):
         traits[EXACT] += sizes[tokenizer == "new"]
     else:
         traits[UNKNOWN] += 1
@@ -114,7 +114,7 @@ def count_settings(traits: Traits, request: Request, has_tools: bool, cited: boo
     traits["citations"] += cited
     if has_tools:
         forced = request.get("tool_choice", "type") in ("any", "tool")
-        traits[EXACT] += (request.model or catalog().default).preamble[forced]
+        traits[EXACT] += (request.model or request.catalog.default).preamble[forced]
         traits["tools"] += 1
         traits["named_choice"] += request.get("tool_choice", "type") == "tool"
         traits["serial_calls"] += request.get("tool_choice", "disable_parallel_tool_use") is True
@@ -137,13 +137,21 @@ def weigh(traits: Traits, tokenizer: str) -> tuple[float, int]:
     return sum([count * weight(name, 0.0) for name, count in traits.items()]), int(traits.get(UNKNOWN, 0))
 
 
-def size_of(block: Block, tokenizer: str, *, tool: bool = False) -> tuple[float, int]:
+def size_of(block: Block, tokenizer: str) -> tuple[float, int]:
     if tokenizer not in block.sizes:
         traits: Traits = defaultdict(float)
-        (count_tool if tool else count_block)(traits, block.fields, tokenizer)
+        count_block(traits, block.fields, tokenizer)
         block.sizes[tokenizer] = weigh(traits, tokenizer)
     return block.sizes[tokenizer]
 
 
+def size_of_tool(tool: Block, tokenizer: str, catalog: Catalog) -> tuple[float, int]:
+    if tokenizer not in tool.sizes:
+        traits: Traits = defaultdict(float)
+        count_tool(traits, tool.fields, tokenizer, catalog)
+        tool.sizes[tokenizer] = weigh(traits, tokenizer)
+    return tool.sizes[tokenizer]
+
+
 def tokenizer_of(request: Request) -> str:
-    return (request.model or catalog().default).tokenizer
+    return (request.model or request.catalog.default).tokenizer

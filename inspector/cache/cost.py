@@ -1,7 +1,7 @@
 """What an exchange costs at list prices."""
 
 from inspector.api.exchange import Exchange, Usage
-from inspector.api.models import Model, Price, catalog
+from inspector.api.models import Model, Price
 from inspector.api.request import Request
 from inspector.api.values import as_count, as_text, dig
 
@@ -41,7 +41,9 @@ def recorded_cost(exchange: Exchange) -> float | None:
     for call in exchange.iterations or [usage]:
         named = as_text(dig(call, "model") or dig(exchange.response, "model"))
         counts = Usage.recorded(call)
-        price = _price(catalog().model(named) or exchange.request.model, counts.total, dig(usage, "speed"))
+        price = _price(
+            exchange.request.analysis.model(named) or exchange.request.model, counts.total, dig(usage, "speed")
+        )
         if price is None:
             return None
         total += _dollars(counts, price)

@@ -7,7 +7,6 @@ from inspector.api.identity import normal
 from inspector.api.jsontext import dumps
 from inspector.api.message import THINKING, Block, Message
 from inspector.api.path import Path, prompt_order, spell
-from inspector.api.request import shared_prefix
 from inspector.api.secrets import hide_keys
 from inspector.api.values import Json, as_object, children
 from inspector.api.wording import common_start, excerpt
@@ -55,7 +54,7 @@ def _edit(old: Block, new: Block, place: str) -> tuple[str, str, str]:
     before, after = _texts(plain, dict.fromkeys(plain) | as_object(normal(new.value)))
     at = common_start(before, after)
     near = [text[max(0, at - _NEARBY) : at + _NEARBY] for text in (before, after)]
-    if old.bond == new.bond and old.type != "text":
+    if old.loose_key == new.loose_key and old.type != "text":
         part = "tool input" if "input" in old.fields else "schema"
         spelled = sorted(before) != sorted(after)
         detail = (
@@ -96,7 +95,7 @@ def _tools(old: Prompt, new: Prompt, limit: Path) -> Reason | None:
         return Reason("tools-changed", path, f"tool {after[at]} added", *moved)
     if at >= len(after) or before[at : at + 1] != after[at : at + 1]:
         return Reason("tools-changed", path, f"tool {(before[at:] or after[at:])[0]} removed", *moved)
-    advice = _KEEP_ORDER if olds[at].block.bond == news[at].block.bond else ""
+    advice = _KEEP_ORDER if olds[at].block.loose_key == news[at].block.loose_key else ""
     return Reason("tools-changed", path, *_edit(olds[at].block, news[at].block, f"tool {after[at]}"), advice)
 
 
@@ -143,7 +142,7 @@ def _gist(message: Message) -> str:
 
 def _history(old: Prompt, new: Prompt, limit: Path) -> Reason | None:
     olds, news = old.request.messages, new.request.messages
-    start, stop = shared_prefix(olds, news), int(limit[1]) + 1 if limit[0] == "messages" else 0
+    start, stop = olds.shared_with(news), int(limit[1]) + 1 if limit[0] == "messages" else 0
     offset = _first_difference([x.key for x in olds[start:stop]], [x.key for x in news[start:stop]])
     if offset is None:
         return None
@@ -186,7 +185,7 @@ def _message_edit(was: Message, now: Message, path: Path, limit: Path) -> Reason
     if sorted(olds) == sorted(news):
         return Reason("history-changed", here, f"the blocks of {spell(path)} reordered", advice=_KEEP_ORDER)
     place = f"the reminder at {spell(path)}" if was.turn_scoped else spell(path)
-    advice = advice or (_KEEP_ORDER if was.blocks[n].bond == now.blocks[n].bond else "")
+    advice = advice or (_KEEP_ORDER if was.blocks[n].loose_key == now.blocks[n].loose_key else "")
     return Reason("history-changed", here, *_edit(was.blocks[n], now.blocks[n], place), advice)
 
 

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from inspector.api.envelope import CLOUDS
 from inspector.api.jsontext import dumps
-from inspector.api.models import catalog
 from inspector.api.path import Path
 from inspector.api.values import Json, as_object
 from inspector.prompt.place import Place
@@ -78,6 +77,6 @@ class Keys:
         positions = set()
         for place in self._prompt.places_back(breakpoint.path):
             positions.add((place.path[0], place.position) if collapses else place.path)
-            if len(positions) > catalog().limits["lookback"]:
+            if len(positions) > self._prompt.request.catalog.limits["lookback"]:
                 return
             yield place

@@ -7,6 +7,8 @@ from inspector.api.wording import plural
 from inspector.cli.inputs import Inputs, files_argument, input_options, json_option
 from inspector.cli.output import FAULTY, FINE, say, say_json
 from inspector.logs.log import Log
+from inspector.present.reports import cache_facts, figures_of, miss_facts, verdict_of
+from inspector.present.totals import headline, ranking
 from inspector.session.report import Report
 from inspector.session.results import caching_of
 from inspector.session.session import Session
@@ -36,21 +38,21 @@ def _show(as_json: bool, fail_on_miss: bool, log: Log, session: Session) -> int:
         _show_report(report)
     if not as_json:
         summed = totals(session.reports)
-        say(summed.headline())
-        for line in summed.ranking():
+        say(headline(summed))
+        for line in ranking(summed):
             say(f"  {line}")
     return FAULTY if fail_on_miss and any(report.lost_cache for report in session.reports) else FINE
 
 
 def _show_report(report: Report) -> None:
     mark = "✖ rejected" if report.rejected else f"▲ {report.miss.reason.cause}" if report.miss else ""
-    row = _ROW.format(report.number, report.conversation, *report.figures(), mark)
+    row = _ROW.format(report.number, report.conversation, *figures_of(report), mark)
     say(row.rstrip(), "red" if report.rejected else "yellow" if report.lost_cache else None)
-    details = report.miss_facts()
+    details = miss_facts(report)
     if not report.miss and (report.against or not report.billed):
-        details.append(report.verdict())
+        details.append(verdict_of(report))
     if report.exchange.usage and (report.miss or report.outcome.remark):
-        details += [fact for fact in report.cache_facts() if fact not in details]
+        details += [fact for fact in cache_facts(report) if fact not in details]
     if stale := report.stale_thinking:
         details.append(f"{plural(len(stale), 'thinking block')} stale, from {spell(stale[0])}")
     for detail in filter(None, details):

@@ -6,6 +6,7 @@ from inspector.api.path import spell
 from inspector.cache.misses import beta_caveat
 from inspector.cli.inputs import Inputs, input_options
 from inspector.cli.output import FINE, indented, say
+from inspector.present.effects import effect_sentence
 from inspector.session.diff import changes
 from inspector.session.effect import effect_between
 from inspector.session.report import Report
@@ -29,7 +30,7 @@ def command(first: str, second: str, inputs: Inputs) -> int:
         say()
     effect = effect_between(old.request, new.request, session.origins)
     say(
-        f"Going from {first} to {second} {effect.sentence()}."
+        f"Going from {first} to {second} {effect_sentence(effect)}."
         if found
         else "The bodies are the same, credentials aside."
     )

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from inspector.api.envelope import PLATFORMS, Envelope, beta_list
 from inspector.api.errors import InputError
-from inspector.api.models import catalog
+from inspector.api.models import load_catalog
 from inspector.api.wording import plural
 from inspector.cli.output import FINE, UNREADABLE, complain
 from inspector.logs.log import Log
@@ -71,7 +71,7 @@ def input_options(command: Callable[..., int]) -> Callable[..., int]:
         ignore: tuple[str, ...],
         **rest: Any,
     ) -> int:
-        catalog()  # a broken model table is reported once, not for each file
+        load_catalog()  # a broken model table is reported once, not for each file
         defaults = Envelope(beta_list(list(beta)) if beta else None, api_version, platform, model)
         rules = frozenset(rule_named(name).name for name in beta_list(list(ignore)) or ())
         return command(inputs=Inputs(defaults, rules), **rest)

@@ -4,6 +4,7 @@ import gc
 import os
 import sys
 from importlib import import_module
+from importlib.util import find_spec
 
 import click
 
@@ -11,7 +12,8 @@ from inspector.api.errors import InputError
 from inspector.cli.output import UNREADABLE, complain
 
 # Each is `command` in the module of its name, imported only when it runs.
-COMMANDS = ("check", "render", "fix", "cache", "diff", "send", "record", "rules", "learn")
+_NAMES = "check render fix cache advise cost sessions diff send record debug redact rules learn"
+COMMANDS = tuple(name for name in _NAMES.split() if find_spec(f"inspector.cli.{name}"))
 _OWN_OPTIONS = ("-h", "--help", "--version")
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 

@@ -7,6 +7,8 @@ from inspector.api.errors import InputError
 from inspector.cli.output import complain, tell
 from inspector.live.journal import Journal
 from inspector.logs.log import Log
+from inspector.present.reports import verdict_of
+from inspector.present.totals import headline
 from inspector.session.session import Session
 from inspector.session.totals import totals
 
@@ -35,9 +37,9 @@ def command(agent: tuple[str, ...], output: Path | None, port: int) -> int:
 
     status = asyncio.run(record(agent, upstream, port, journal, ready, complain))
     reports = _read(journal).reports[earlier:]
-    tell(f"Recorded {totals(reports).headline()}" if reports else "No Messages API call came through the proxy.")
+    tell(f"Recorded {headline(totals(reports))}" if reports else "No Messages API call came through the proxy.")
     for report in [report for report in reports if report.rejected or report.lost_cache][:_MOST_LISTED]:
-        tell(f"  #{report.number} {report.verdict()}")
+        tell(f"  #{report.number} {verdict_of(report)}")
     if reports:
         tell(f"To look closer: inspector {journal.file}")
     return status

@@ -6,8 +6,8 @@ from inspector.api.wording import joined, plural
 from inspector.cli.inputs import Inputs, files_argument, input_options, json_option
 from inspector.cli.output import FINE, indented, say, say_json
 from inspector.logs.log import Log
-from inspector.prompt.breakdown import breakdown
-from inspector.prompt.outline import breakpoint_label, entries, summary
+from inspector.present.breakdown import breakdown
+from inspector.present.outline import breakpoint_label, entries, summary
 from inspector.prompt.prompt import Prompt
 from inspector.session.report import APPROXIMATE, Report
 from inspector.session.results import rendering_of

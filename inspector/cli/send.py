@@ -11,9 +11,9 @@ from inspector.editing.outgoing import outgoing, streamed
 from inspector.live.call import Call
 from inspector.live.journal import log_sent
 from inspector.live.preview import cost_line, terms
-from inspector.prompt.pieces import describe
+from inspector.present.answer import answer_lines
+from inspector.present.pieces import describe
 from inspector.rules.engine import check_unlogged, errors
-from inspector.session.answer import answer_lines
 
 
 @click.command("send")

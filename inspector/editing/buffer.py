@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from inspector.api.errors import InputError
 from inspector.api.jsontext import dumps, escape_unprintable, loads
 from inspector.api.path import Path, spell
-from inspector.api.request import Pool, Request
+from inspector.api.request import Request
 from inspector.api.secrets import API_KEY, hide_tokens, restore_tokens
 from inspector.api.values import as_list, dig
 from inspector.api.wording import has_controls
@@ -52,7 +52,7 @@ class Buffer:
     def _read(self, text: str) -> Request:
         loads(text)
         envelope = replace(self.request.envelope, betas=self.request.envelope.betas and ())
-        return restore_tokens(Pool(self.request).request(text.encode(), envelope), self.request)
+        return restore_tokens(Request.parse(self.request.analysis, text.encode(), envelope), self.request)
 
 
 class SettingsBuffer(Buffer):

@@ -14,7 +14,7 @@ from inspector.rules.breakpoints import marker_path
 def with_needed_betas(before: Request, after: Request) -> Request:
     """Adds the betas for what an edit brought in. A bare array has no place for them: sending adds them."""
     used, already = Prompt(after).features, Prompt(before).features
-    missing = missing_betas(used, after.betas or (), after.platform)
+    missing = missing_betas(used, after.betas or (), after)
     return after.with_betas(missing.values()) if missing.keys() - already.keys() and not after.bare else after
 
 

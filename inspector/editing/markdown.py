@@ -6,7 +6,7 @@ from inspector.api.jsontext import dumps
 from inspector.api.path import spell
 from inspector.api.secrets import hide_tokens
 from inspector.api.wording import joined, visible
-from inspector.prompt.outline import Entry, breakpoint_label, entries, summary
+from inspector.present.outline import Entry, breakpoint_label, entries, summary
 from inspector.prompt.prompt import Prompt
 from inspector.rules.rule import GLYPHS, Finding
 

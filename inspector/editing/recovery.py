@@ -7,8 +7,9 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from inspector.api.analysis import Analysis
 from inspector.api.envelope import Envelope
-from inspector.api.request import Pool, Request
+from inspector.api.request import Request
 from inspector.api.secrets import hide_tokens, restore_tokens
 from inspector.api.wording import excerpt
 from inspector.editing.saving import text_of
@@ -24,7 +25,7 @@ class Kept(Struct, frozen=True):
     gist: str = ""  # how its conversation opens
 
     def request(self, original: Request | None = None) -> Request:
-        request = Pool(original).request(self.body.encode(), self.envelope)
+        request = Request.parse(original.analysis if original else Analysis(), self.body.encode(), self.envelope)
         return restore_tokens(request, original) if original else request
 
 

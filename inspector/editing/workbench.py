@@ -12,8 +12,8 @@ from msgspec.structs import replace
 from inspector.api.errors import InputError
 from inspector.api.exchange import Exchange
 from inspector.api.jsontext import dumps
-from inspector.api.models import catalog
-from inspector.api.request import Request, shared_prefix
+from inspector.api.models import load_catalog
+from inspector.api.request import Request
 from inspector.editing import recovery
 from inspector.editing.draft import Draft
 from inspector.editing.view import View
@@ -30,7 +30,7 @@ _AT_ONCE = 0.08  # seconds
 
 
 def new_request() -> Log:
-    body = {"model": catalog().default_model, "max_tokens": 4096, "messages": []}
+    body = {"model": load_catalog().default_model, "max_tokens": 4096, "messages": []}
     return Log("new request", pasted=dumps(body, indent=2))
 
 
@@ -165,7 +165,7 @@ class Workbench:
         effect = self._effect_of(prompt)
         findings = check(prompt, effect.lost, self.session.ignore)
         forecast = effect.forecast if effect.cached else None
-        kept = shared_prefix(report.request.messages, request.messages)
+        kept = report.request.messages.shared_with(request.messages)
         return View(report, prompt, findings, forecast, effect, kept, frozenset(report.request.messages[kept:]))
 
     def _effect_of(self, prompt: Prompt) -> Effect:

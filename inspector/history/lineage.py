@@ -2,14 +2,15 @@
 
 import re
 from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 
 from msgspec import Struct
 
+from inspector.api.digest import chained
 from inspector.api.exchange import Exchange
 from inspector.api.message import Message
-from inspector.api.request import Request, shared_prefix
+from inspector.api.request import Request
 from inspector.api.values import as_text
 from inspector.prompt.prompt import Prompt
 
@@ -26,13 +27,13 @@ class Link(Struct, frozen=True, eq=False):
     request: Request
     reply: Message | None
     head: tuple[int, int]
-    bond: int  # of all its messages
+    loose_key: int  # of all its messages
     conversation: int
     caches: bool  # it has a breakpoint
 
 
 def head_of(prompt: Prompt) -> tuple[int, int]:
-    return prompt.declared.section.bond, prompt.system.bond
+    return prompt.declared.section.loose_key, prompt.system.loose_key
 
 
 def _assistant_turns(request: Request) -> Iterator[Message]:
@@ -58,13 +59,13 @@ class Lineage:
         for name in filter(None, (link.exchange.message_id, link.exchange.request_id)):
             self._by_id[name] = link
         if link.reply:
-            self._clues["replied", link.reply.bond].append(link)
+            self._clues["replied", link.reply.loose_key].append(link)
         if last := next(_assistant_turns(link.request), None):
-            self._clues["ended", last.bond].append(link)
-            self._clues["whole", link.bond].append(link)
+            self._clues["ended", last.loose_key].append(link)
+            self._clues["whole", link.loose_key].append(link)
         elif opening := _opening(link.request):
-            self._clues["opened", opening.bond].append(link)
-            self._clues["opened under", hash(link.head)].append(link)
+            self._clues["opened", opening.loose_key].append(link)
+            self._clues["opened under", chained(*link.head)].append(link)
 
     def by_id(self, name: object) -> Link | None:
         return self._by_id.get(as_text(name))
@@ -77,7 +78,7 @@ class Lineage:
         opening = _opening(request)
         if not opening:
             return None
-        openers = self._known("opened", opening.bond)
+        openers = self._known("opened", opening.loose_key)
         if not turns:  # a retry, unless both the tools and the system prompt are another agent's
             retries = [link for link in openers if _extends(prompt, link) and _shared_head(prompt, link)]
             return _best(prompt, retries)
@@ -85,7 +86,7 @@ class Lineage:
         repeats = [link for link in siblings if _extends(prompt, link) or _ends_alike(request, link)]
         earlier = (self._related(prompt, "ended", turn) for turn in turns[1:])
         # However many turns were added at once, a request that is wholly repeated is continued.
-        extended = (self._known("whole", step.bond) for step in reversed(prompt.steps))
+        extended = (self._known("whole", step.loose_key) for step in reversed(prompt.steps))
         for links in chain(
             [repeats, self._related(prompt, "replied", turns[0])], earlier, extended, [openers, siblings]
         ):
@@ -100,7 +101,7 @@ class Lineage:
         if link is None and previous and (link := self.by_id(previous[1])):
             # A subagent's first call also names the call before it.
             ours, theirs = _opening(prompt.request), _opening(link.request)
-            return link if ours and theirs and ours.bond == theirs.bond else None
+            return link if ours and theirs and ours.loose_key == theirs.loose_key else None
         return link
 
     def _known(self, clue: str, key: int) -> list[Link]:
@@ -108,7 +109,7 @@ class Lineage:
 
     def _related(self, prompt: Prompt, clue: str, turn: Message) -> list[Link]:
         """A turn such as "OK" occurs in unrelated conversations, so it needs a second sign."""
-        links = self._known(clue, turn.bond)
+        links = self._known(clue, turn.loose_key)
         if "tool_use" in turn.types or len(turn.text) > 200:
             return links
         words = _words(_opening(prompt.request))
@@ -117,7 +118,7 @@ class Lineage:
     def _reworded(self, prompt: Prompt, opening: Message) -> Link | None:
         """The first message changed, as when it holds a timestamp, and no reply was logged."""
         words = _words(opening)
-        openers = self._known("opened under", hash(head_of(prompt)))
+        openers = self._known("opened under", chained(*head_of(prompt)))
         unanswered = (link for link in openers if not link.reply and link.number not in self._continued)
         return _best(prompt, [link for link in unanswered if _similar(words, link)])
 
@@ -130,21 +131,23 @@ def _similar(words: set[str], link: Link) -> bool:
 def _slid(request: Request, link: Link, turn: Message) -> bool:
     """The turn stands beside the same message in both, as when a window slides over the history."""
 
-    def neighbours(messages: tuple[Message, ...]) -> set[int]:
-        at = next((n for n in range(len(messages) - 1, -1, -1) if messages[n].bond == turn.bond), len(messages))
-        return {message.bond for message in messages[max(0, at - 1) : at + 2]} - {turn.bond}
+    def neighbours(messages: Sequence[Message]) -> set[int]:
+        at = next(
+            (n for n in range(len(messages) - 1, -1, -1) if messages[n].loose_key == turn.loose_key), len(messages)
+        )
+        return {message.loose_key for message in messages[max(0, at - 1) : at + 2]} - {turn.loose_key}
 
     return bool(neighbours(request.messages) & neighbours(link.request.messages))
 
 
 def _extends(prompt: Prompt, link: Link) -> bool:
     count = len(link.request.messages)
-    return count <= prompt.count and prompt.steps[count].bond == link.bond
+    return count <= prompt.count and prompt.steps[count].loose_key == link.loose_key
 
 
 def _ends_alike(request: Request, link: Link) -> bool:
-    def last_user(messages: tuple[Message, ...]) -> int | None:
-        return next((message.bond for message in reversed(messages) if message.role == "user"), None)
+    def last_user(messages: Sequence[Message]) -> int | None:
+        return next((message.loose_key for message in reversed(messages) if message.role == "user"), None)
 
     return last_user(request.messages) == last_user(link.request.messages)
 
@@ -163,9 +166,7 @@ def _is_another_agents(prompt: Prompt, link: Link) -> bool:
 def _best(prompt: Prompt, links: list[Link]) -> Link | None:
     def likeness(link: Link) -> tuple[int, ...]:
         extends = _extends(prompt, link)
-        shared = (
-            len(link.request.messages) if extends else shared_prefix(link.request.messages, prompt.request.messages)
-        )
+        shared = len(link.request.messages) if extends else link.request.messages.shared_with(prompt.request.messages)
         same_model = link.request.model_id == prompt.request.model_id
         return extends, _shared_head(prompt, link), same_model, shared, link.number
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from inspector.api.path import spell
 from inspector.editing.view import View
 from inspector.lessons.lesson import Goal, Seen
-from inspector.prompt.outline import entries
+from inspector.present.effects import effect_sentence
+from inspector.present.outline import entries
 from inspector.prompt.prompt import Prompt
 from inspector.session.effect import effect_between
 from inspector.session.session import Session
@@ -31,7 +32,7 @@ def _shortfalls(goal: Goal, view: View, session: Session) -> Iterator[str]:
     if goal.continues:
         effect = effect_between(session.reports[goal.continues - 1].request, view.request, session.origins)
         if not effect.harmless:
-            yield f"it {effect.sentence()}."
+            yield f"it {effect_sentence(effect)}."
     for seen in goal.sees:
         kind = {True: "turn-scoped ", False: "lasting ", None: ""}[seen.turn_scoped] + seen.role
         if not _sees(prompt, seen):

@@ -11,7 +11,7 @@ from inspector.api.jsontext import dumps, loads
 from inspector.api.message import Message
 from inspector.api.models import read_toml
 from inspector.api.path import Path, find_path
-from inspector.api.request import Pool, Request
+from inspector.api.request import Request
 from inspector.api.values import Json
 from inspector.editing.workbench import Workbench
 from inspector.logs.log import Log
@@ -86,7 +86,7 @@ class Lesson(Struct, forbid_unknown_fields=True, eq=False):
         if name not in self.requests or name in _within:
             raise InputError(f"`{name}` is not a request that this lesson defines")
         recipe = self.requests[name]
-        request = self.request(recipe.like, (*_within, name)) if recipe.like else Request({})
+        request = self.request(recipe.like, (*_within, name)) if recipe.like else Request.of({})
         try:
             if recipe.file:
                 request = list(self._log(recipe.file).read())[recipe.number - 1].request
@@ -102,7 +102,7 @@ class Lesson(Struct, forbid_unknown_fields=True, eq=False):
 
     def solution(self, start: Request) -> Request:
         """It shares with `start` all that it leaves alone."""
-        return Pool(start).request(dumps(self.request(self.task.solution).body).encode(), start.envelope)
+        return Request.parse(start.analysis, dumps(self.request(self.task.solution).body).encode(), start.envelope)
 
     def _log(self, name: str) -> Log:
         return Log(str(File(self.file).parent / name))

@@ -4,9 +4,10 @@ import zlib
 from datetime import UTC, datetime
 from time import monotonic
 
+from inspector.api.analysis import Analysis
 from inspector.api.envelope import beta_list, envelope_for
 from inspector.api.exchange import Exchange
-from inspector.api.request import Pool
+from inspector.api.request import Request
 from inspector.api.secrets import without_echoes
 from inspector.logs.http import answer_of, body_bytes, is_call
 from inspector.logs.source import MAX_BYTES
@@ -36,7 +37,7 @@ class Tape:
         if not is_call(self.method, self.url):
             return None
         betas, version = beta_list(self._headers.get("anthropic-beta", "")), self._headers.get("anthropic-version")
-        request = Pool().request(body_bytes(self.body), envelope_for(self.url, betas, version, self._time))
+        request = Request.parse(Analysis(), body_bytes(self.body), envelope_for(self.url, betas, version, self._time))
         answer = b"".join(self.chunks)
         if answer.startswith(b"\x1f\x8b"):  # unlike a file, a cancelled call may end in mid-stream
             answer = zlib.decompressobj(wbits=31).decompress(answer, MAX_BYTES)

@@ -6,6 +6,7 @@ from inspector.api.envelope import Envelope
 from inspector.api.errors import InputError
 from inspector.api.exchange import Exchange
 from inspector.api.jsontext import loads
+from inspector.api.request import Request
 from inspector.api.splice import Raw, split_array
 from inspector.logs import har, records, vcr
 from inspector.logs.reading import Reading, Record
@@ -25,7 +26,7 @@ def read(raw: bytes, reading: Reading) -> Iterator[Exchange]:
     is_message = "role" in record and "messages" not in record  # a response has a `model` too
     if any(key in record for key in _REQUEST_KEYS) and not is_message and "request" not in record:
         reading.format = reading.format or REQUEST
-        yield Exchange(reading.pool.from_members(record.members, Envelope()))
+        yield Exchange(Request.from_members(reading.analysis, record.members, Envelope()))
     elif records.recognises(record):
         yield from _read_records([raw], reading)
     elif har.recognises(record):
@@ -36,7 +37,7 @@ def read(raw: bytes, reading: Reading) -> Iterator[Exchange]:
         yield from vcr.read_cassette(loads(raw), reading)
     elif is_message:
         reading.format = reading.format or "message"
-        yield Exchange(reading.pool.request(b"[%b]" % raw.strip(), Envelope(fragment=True)))
+        yield Exchange(Request.parse(reading.analysis, b"[%b]" % raw.strip(), Envelope(fragment=True)))
     elif (items := split_array(raw)) is None:
         raise InputError(UNKNOWN)
     elif any(records.recognises(Record(item)) for item in items[:3]):
@@ -44,7 +45,7 @@ def read(raw: bytes, reading: Reading) -> Iterator[Exchange]:
         yield from _read_records(list(items), reading)
     else:
         reading.format = reading.format or REQUEST
-        yield Exchange(reading.pool.request(raw, Envelope()))
+        yield Exchange(Request.parse(reading.analysis, raw, Envelope()))
 
 
 def _read_records(items: list[Raw], reading: Reading) -> Iterator[Exchange]:

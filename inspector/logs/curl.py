@@ -8,6 +8,7 @@ from typing import NamedTuple
 from inspector.api.envelope import beta_list, envelope_for
 from inspector.api.errors import InputError
 from inspector.api.exchange import Exchange
+from inspector.api.request import Request
 from inspector.logs import http
 from inspector.logs.reading import Reading
 
@@ -99,6 +100,6 @@ def _exchange(words: list[Word], reading: Reading) -> Exchange:
     betas, version = headers.get("anthropic-beta", ""), headers.get("anthropic-version", "$")
     envelope = envelope_for(url, None if "$" in betas else beta_list(betas), None if "$" in version else version, None)
     try:
-        return Exchange(reading.pool.request(http.body_bytes(body.text), envelope))
+        return Exchange(Request.parse(reading.analysis, http.body_bytes(body.text), envelope))
     except InputError as error:
         raise InputError(f"in the body: {error.cause}", body.line + (error.line or 1) - 1) from None

@@ -9,6 +9,7 @@ from inspector.api.envelope import Envelope, beta_list, envelope_for, is_message
 from inspector.api.errors import InputError
 from inspector.api.exchange import Exchange
 from inspector.api.jsontext import dumps
+from inspector.api.request import Request
 from inspector.api.splice import Raw
 from inspector.api.stream import read_response
 from inspector.api.values import Json, as_count, as_list, as_object, as_text, objects
@@ -67,7 +68,7 @@ def exchange_of(
     if bytes(memoryview(body)[:5]).strip() in (b"", b"null"):
         raise InputError("the request's body was not recorded")
     try:
-        request = reading.pool.request(body, envelope)
+        request = Request.parse(reading.analysis, body, envelope)
     except InputError as error:  # its line and column would be taken for the file's
         raise InputError(f"in the request's body: {error}") from None
     response, failure = answer_of(answer)

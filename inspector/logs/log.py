@@ -133,7 +133,7 @@ class Log(Reading):
         files = sorted((x for x in folder.iterdir() if x.is_file() and not x.name.startswith(".")), key=_natural_order)
         for done, file in enumerate(files):
             log, self.progress = Log(str(file)), done / len(files)
-            log.pool = self.pool
+            log.analysis = self.analysis
             try:
                 yield from log.read()
             except InputError as error:

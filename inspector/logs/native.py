@@ -4,6 +4,7 @@ from inspector.api.envelope import Envelope, bare_url, beta_list, envelope_for
 from inspector.api.errors import InputError
 from inspector.api.exchange import Exchange
 from inspector.api.jsontext import dumps
+from inspector.api.request import Request
 from inspector.api.secrets import hide_keys, hide_tokens
 from inspector.api.values import as_count, as_text
 from inspector.logs.reading import Reading, Record, milliseconds
@@ -18,15 +19,15 @@ def recognises(record: Record) -> bool:
 
 def read(record: Record, reading: Reading) -> Exchange:
     if "messages" in record:
-        return Exchange(reading.pool.from_members(record.members, Envelope()))
+        return Exchange(Request.from_members(reading.analysis, record.members, Envelope()))
     if as_count(record.get("format")) > FORMAT:
         raise InputError(f"log format {record.get('format')} is newer than this inspector reads; upgrade it")
     version, time = as_text(record.get("api_version")) or None, reading.time(record.get("time"))
     envelope = envelope_for(as_text(record.get("url")), beta_list(record.get("betas")), version, time)
     if members := record.request.members:
-        request = reading.pool.from_members(members, envelope)
+        request = Request.from_members(reading.analysis, members, envelope)
     else:
-        request = reading.pool.request(record.members["request"], envelope)
+        request = Request.parse(reading.analysis, record.members["request"], envelope)
     return Exchange(
         request,
         as_count(record.get("status")) or None,

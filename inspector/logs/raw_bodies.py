@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from inspector.api.envelope import Envelope
 from inspector.api.exchange import Exchange
 from inspector.api.jsontext import loads
+from inspector.api.request import Request
 from inspector.api.values import Object, as_object, as_text
 from inspector.logs.http import in_order
 from inspector.logs.reading import Reading
@@ -32,7 +33,7 @@ def read(folder: Path, reading: Reading) -> Iterator[Exchange]:
             time, end = datetime.fromtimestamp(file.stat().st_mtime, UTC), reading.time(entry.get("timestamp"))
             if end and not timedelta() <= end - time <= _LONGEST_CALL:  # copying loses the time of sending
                 time = end
-            request = reading.pool.request(_contents(file), Envelope(time=time))
+            request = Request.parse(reading.analysis, _contents(file), Envelope(time=time))
             source = as_text(entry.get("query_source"))
             exchange = Exchange(request, agent="" if source in ("repl_main_thread", "sdk") else source)
             name = as_text(entry.get("response_file")) or f"{as_text(entry.get('request_id'))}.response.json"

@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import cached_property
 
+from inspector.api.analysis import Analysis
 from inspector.api.errors import InputError
 from inspector.api.jsontext import dumps, loads
-from inspector.api.request import Pool
 from inspector.api.splice import Raw, split_object
 from inspector.api.values import Json, as_number
 from inspector.api.wording import excerpt
@@ -35,7 +35,7 @@ class Record:
 class Reading:
     def __init__(self, name: str) -> None:
         self.name = name
-        self.pool = Pool()
+        self.analysis = Analysis()
         self.format = ""
         self.problems: list[InputError] = []  # parts that could not be read
         self.notices: list[InputError] = []  # oddities in parts that could

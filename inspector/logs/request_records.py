@@ -65,7 +65,7 @@ class RequestRecords:
 
     def _message(self, name: str) -> Message:
         if name not in self._messages:
-            self._messages[name] = self._reading.pool.message(body_bytes(self._values[name]))
+            self._messages[name] = self._reading.analysis.message(body_bytes(self._values[name]))
         return self._messages[name]
 
     def rebuild(self, record: Object) -> tuple[Request, bool]:
@@ -74,7 +74,7 @@ class RequestRecords:
         hashes = self._hashes[as_text(record.get("id"))] = [*kept, *map(as_text, as_list(record.get("tail")))]
         settings = as_object(record.get("params")) | self._shapes.get(as_text(record.get("shapeHash")), {})
         envelope = Envelope(time=self._reading.time(record.get("timestamp")))
-        request = self._reading.pool.request(body_bytes(settings), envelope)
+        request = Request.parse(self._reading.analysis, body_bytes(settings), envelope)
         request = request.with_messages(self._message(name) for name in hashes if name in self._values)
         for marker in objects(record.get("cacheControl")):
             path = tuple(as_list(marker.get("path")))

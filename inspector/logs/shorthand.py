@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from inspector.api.errors import InputError
 from inspector.api.exchange import Exchange
+from inspector.api.history import History
 from inspector.api.message import Message
 
 _MESSAGES = re.compile(rb'"messages": ?\[')
@@ -22,10 +23,10 @@ class _History:
     """The settled messages of one conversation, and their text as a log line has it."""
 
     def __init__(self, first: Message, separator: bytes) -> None:
-        self.messages: tuple[Message, ...] = (first,)
+        self.messages = History([first])
         self.text, self._separator = bytearray(first.raw), separator
 
-    def extend(self, messages: tuple[Message, ...]) -> None:
+    def extend(self, messages: History) -> None:
         for message in messages[len(self.messages) :]:
             self.text += self._separator + message.raw
         self.messages = max(self.messages, messages, key=len)
@@ -47,7 +48,7 @@ class Shorthand:
             history = _History(messages[0], b", " if line.startswith(b", ", start + len(messages[0].raw)) else b",")
         else:
             return exchange
-        history.extend(exchange.request.messages[:-_UNSETTLED])
+        history.extend(exchange.request.messages.prefix(len(exchange.request.messages) - _UNSETTLED))
         self._histories.appendleft(history)
         return exchange
 
@@ -58,5 +59,5 @@ def _read_shortened(
     with suppress(InputError):  # parsing the whole line reports it, at the right column
         exchange = parse(line[:start] + _STAND_IN + line[start + len(history.text) :])
         if exchange and (tail := exchange.request.messages) and tail[0].raw == _STAND_IN:
-            return replace(exchange, request=replace(exchange.request, messages=history.messages + tail[1:]))
+            return replace(exchange, request=replace(exchange.request, messages=history.messages.extended(tail[1:])))
     return None

@@ -7,6 +7,7 @@ from msgspec import Struct
 from inspector.api.envelope import Envelope
 from inspector.api.exchange import Exchange
 from inspector.api.message import Message, as_blocks
+from inspector.api.request import Request
 from inspector.api.values import Json, Object, as_object, as_text, dig, objects
 from inspector.logs.http import body_bytes
 from inspector.logs.reading import Reading
@@ -57,7 +58,7 @@ class Transcript:
         return self.replies.get(_reply_name(record or {})), list(reversed(between.values()))
 
     def _message(self, role: str, content: Json) -> list[Message]:
-        return [self._reading.pool.message(body_bytes({"role": role, "content": content}))] if content else []
+        return [self._reading.analysis.message(body_bytes({"role": role, "content": content}))] if content else []
 
     def rebuild(self, reply: Reply) -> Exchange:
         """Call this for each reply in order: a history builds on the one before."""
@@ -82,7 +83,7 @@ class Transcript:
         )
         time = self._reading.time((between[-1] if between else reply.first).get("timestamp"))
         settings = body_bytes({"model": reply.message.get("model")})
-        request = self._reading.pool.request(settings, Envelope(time=time)).with_messages(messages)
+        request = Request.parse(self._reading.analysis, settings, Envelope(time=time)).with_messages(messages)
         return Exchange(
             request, 200, reply.response, request_id=as_text(reply.first.get("requestId")), approximate=True
         )

@@ -5,7 +5,7 @@ from msgspec import Struct
 from inspector.api.path import Path, find_path
 from inspector.api.request import Request, edits_of
 from inspector.api.values import Json, Object, as_count, as_list, as_text, dig, objects
-from inspector.prompt.resume import unwind
+from inspector.prompt.linked import to_list
 from inspector.prompt.steps import Result, Step
 
 _DEFAULT_TRIGGER = {"type": "input_tokens", "value": 100_000}
@@ -42,7 +42,7 @@ def clearing(request: Request, step: Step, tokens: float, response: Json) -> Cle
 def _thinking(request: Request, step: Step, recorded: list[Object] | None) -> tuple[int, str]:
     edit = _edit(edits_of(request), "clear_thinking")
     if edit and (edit.get("keep") is not None or recorded):
-        turns = list(dict.fromkeys(thought.turn for thought in unwind(step.thoughts)))
+        turns = list(dict.fromkeys(thought.turn for thought in to_list(step.thoughts)))
         if recorded is not None:
             cleared = as_count(dig(_edit(recorded, "clear_thinking"), "cleared_thinking_turns"))
         else:
@@ -55,7 +55,7 @@ def _thinking(request: Request, step: Step, recorded: list[Object] | None) -> tu
 
 
 def _results(edit: Object, step: Step, tokens: float, recorded: list[Object] | None) -> list[Result]:
-    results = unwind(step.results)
+    results = to_list(step.results)
     excluded = as_list(edit.get("exclude_tools"))
     if recorded is not None:
         cleared = as_count(dig(_edit(recorded, "clear_tool_uses"), "cleared_tool_uses"))

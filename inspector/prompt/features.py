@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import TypeAlias
 
 from inspector.api.message import TOOL_CHANGES, Message
-from inspector.api.models import catalog
+from inspector.api.models import Catalog
 from inspector.api.path import Path
 from inspector.api.request import Request, edits_of
 from inspector.api.values import Object, as_list, as_object, as_text, dig
@@ -26,9 +26,9 @@ _SETTINGS: dict[str, Path] = {
 }
 
 
-def used_by_tool(tool: Object, path: Path) -> Iterator[Use]:
+def used_by_tool(tool: Object, path: Path, catalog: Catalog) -> Iterator[Use]:
     kind = as_text(tool.get("type"))
-    if kind in catalog().features:
+    if kind in catalog.features:
         yield kind, path
     if kind == "mcp_toolset":
         yield "mcp-listing" if path[0] == "messages" or tool.get("tools") is not None else "mcp", path
@@ -38,7 +38,7 @@ def used_by_tool(tool: Object, path: Path) -> Iterator[Use]:
         yield "strict-tool", path
 
 
-def used_by_message(message: Message, index: int) -> Iterator[Use]:
+def used_by_message(message: Message, index: int, catalog: Catalog) -> Iterator[Use]:
     here: Path = ("messages", index)
     if message.role == "system":
         if message.blocks:
@@ -53,7 +53,7 @@ def used_by_message(message: Message, index: int) -> Iterator[Use]:
             yield "tool-change", path
             if definition := as_object(dig(block.fields, "tool", "definition")):
                 yield "inline-tool", path
-                yield from used_by_tool(definition, path)
+                yield from used_by_tool(definition, path, catalog)
         elif block.type == "mcp_tool_listing":
             yield "mcp-listing", path
         elif block.type == "compaction":
@@ -97,18 +97,22 @@ def is_prefill(request: Request) -> bool:
     return written and not unfinished and not goes_on
 
 
-def beta_for(name: str, platform: str | None) -> str:
-    feature = catalog().features[name]
+def beta_for(name: str, platform: str | None, catalog: Catalog) -> str:
+    feature = catalog.features[name]
     return feature.beta_on.get(platform or "", feature.betas[0])
 
 
-def missing_betas(used: dict[str, Path], sent: tuple[str, ...], platform: str | None) -> dict[str, str]:
+def missing_betas(used: dict[str, Path], sent: tuple[str, ...], request: Request) -> dict[str, str]:
     """By feature, the beta to add. One beta often enables several features, so the choosiest go first."""
-    features = catalog().features
+    catalog = request.catalog
+    platform = request.platform
+    features = catalog.features
     missing: dict[str, str] = {}
     for name in sorted((name for name in used if features[name].betas), key=lambda name: len(features[name].betas)):
         only = features[name].beta_on.get(platform or "")
         enabling = (only,) if only else features[name].betas
         if not any(beta in sent for beta in enabling):
-            missing[name] = next((beta for beta in missing.values() if beta in enabling), beta_for(name, platform))
+            missing[name] = next(
+                (beta for beta in missing.values() if beta in enabling), beta_for(name, platform, catalog)
+            )
     return missing

@@ -1,12 +1,13 @@
 """The start of the prompt: `tools`, then the top-level `system`."""
 
-from functools import lru_cache
-
 from msgspec import Struct
 
+from inspector.api.digest import chained
 from inspector.api.message import Block, Part, blocks_of
+from inspector.api.models import Catalog
 from inspector.api.path import Path
-from inspector.api.tokens import size_of
+from inspector.api.request import Request
+from inspector.api.tokens import size_of, size_of_tool, tokenizer_of
 from inspector.api.values import as_list
 from inspector.prompt.features import used_by_tool
 from inspector.prompt.place import ORIGIN, Place
@@ -19,7 +20,7 @@ class Section(Struct, frozen=True, eq=False):
     blocks: tuple[Block, ...]
     places: tuple[Place, ...]  # of the blocks that reach the prompt
     marked: tuple[int, ...]
-    bond: int
+    loose_key: int
 
     @property
     def end(self) -> Place:
@@ -27,6 +28,8 @@ class Section(Struct, frozen=True, eq=False):
 
 
 class Declared(Struct, frozen=True, eq=False):
+    catalog: Catalog
+    tokenizer: str
     section: Section
     toolbox: Toolbox
     features: dict[str, Path]
@@ -43,35 +46,86 @@ def _is_web(tool: Block) -> bool:
     return tool.type.startswith(("web_search_", "web_fetch_"))
 
 
-def _section(name: str, blocks: tuple[Block, ...], shown: list[int], tokenizer: str) -> Section:
-    places, last = [], ORIGIN
-    for index in shown:
+def _places(name: str, sizes: dict[int, tuple[float, int]], blocks: tuple[Block, ...]) -> tuple[Place, ...]:
+    """`sizes` has the index of each block that reaches the prompt."""
+    places = []
+    last = ORIGIN
+    for index, (tokens, unknown) in sizes.items():
         block = blocks[index]
-        tokens, unknown = size_of(block, tokenizer, tool=name == "tools")
-        key = last.key if _is_web(block) else hash((last.key, block.key))
-        last = Place((name, index), block, key, last.position + 1, last.tokens + tokens, last.unknown + unknown)
+        last = Place(
+            path=(name, index),
+            block=block,
+            key=last.key if _is_web(block) else chained(last.key, block.key),
+            position=last.position + 1,
+            tokens=last.tokens + tokens,
+            unknown=last.unknown + unknown,
+        )
         places.append(last)
-    bonds = [place.block.bond for place in places if place.block.bond]
-    marked = tuple(index for index, block in enumerate(blocks) if block.marker is not None)
-    return Section(blocks, tuple(places), marked, hash(frozenset(bonds) if name == "tools" else tuple(bonds)))
+    return tuple(places)
 
 
-@lru_cache(maxsize=64)
-def declared_tools(part: Part | None, tokenizer: str) -> Declared:
+def _marked(blocks: tuple[Block, ...]) -> tuple[int, ...]:
+    return tuple(index for index, block in enumerate(blocks) if block.marker is not None)
+
+
+def _declared(part: Part | None, tokenizer: str, catalog: Catalog) -> Declared:
     blocks = tuple(map(Block, as_list(part and part.value)))
-    shown = [index for index, tool in enumerate(blocks) if not is_deferred(tool.fields)]
-    uses = [use for index, tool in enumerate(blocks) for use in used_by_tool(tool.fields, ("tools", index))]
-    web_key = hash(tuple(tool.key for tool in blocks if _is_web(tool)))
-    section, malformed = (
-        _section("tools", blocks, shown, tokenizer),
-        tuple(n for n, x in enumerate(blocks) if not x.fields),
+    sizes = {}
+    features: dict[str, Path] = {}
+    for index, tool in enumerate(blocks):
+        if not is_deferred(tool.fields):
+            sizes[index] = size_of_tool(tool, tokenizer, catalog)
+        for name, path in used_by_tool(tool.fields, ("tools", index), catalog):
+            features.setdefault(name, path)
+    # The check on thinking does not mind the order of the tools.
+    loose_keys = sorted({blocks[index].loose_key for index in sizes})
+    section = Section(
+        blocks=blocks, places=_places("tools", sizes, blocks), marked=_marked(blocks), loose_key=chained(0, *loose_keys)
     )
-    return Declared(section, Toolbox.of(blocks), dict(reversed(uses)), web_key, malformed)
+    return Declared(
+        catalog=catalog,
+        tokenizer=tokenizer,
+        section=section,
+        toolbox=Toolbox.of(blocks),
+        features=features,
+        web_key=chained(0, *[tool.key for tool in blocks if _is_web(tool)]),
+        malformed=tuple(index for index, tool in enumerate(blocks) if not tool.fields),
+    )
 
 
-@lru_cache(maxsize=64)
-def system_prompt(part: Part | None, tokenizer: str) -> Section:
+def _system(part: Part | None, tokenizer: str) -> Section:
     blocks = blocks_of(part and part.value)
-    removable = part is not None and isinstance(part.value, list)
-    shown = [index for index, block in enumerate(blocks) if not (removable and is_billing(index, block))]
-    return _section("system", blocks, shown, tokenizer)
+    sizes = {index: size_of(block, tokenizer) for index, block in enumerate(blocks)}
+    if part and isinstance(part.value, list) and blocks and is_billing(0, blocks[0]):
+        del sizes[0]
+    loose_keys = [blocks[index].loose_key for index in sizes if blocks[index].loose_key]
+    return Section(
+        blocks=blocks,
+        places=_places("system", sizes, blocks),
+        marked=_marked(blocks),
+        loose_key=chained(0, *loose_keys),
+    )
+
+
+class _Heads:
+    """Each distinct `tools` and `system` is worked through once for each tokenizer."""
+
+    def __init__(self) -> None:
+        self.tools: dict[tuple[Part | None, str], Declared] = {}
+        self.systems: dict[tuple[Part | None, str], Section] = {}
+
+
+def declared_tools(request: Request) -> Declared:
+    known = request.analysis.memo(_Heads).tools
+    key = (request.fields.get("tools"), tokenizer_of(request))
+    if key not in known:
+        known[key] = _declared(*key, request.catalog)
+    return known[key]
+
+
+def system_prompt(request: Request) -> Section:
+    known = request.analysis.memo(_Heads).systems
+    key = (request.fields.get("system"), tokenizer_of(request))
+    if key not in known:
+        known[key] = _system(*key)
+    return known[key]

@@ -17,8 +17,8 @@ from inspector.api.wording import about
 from inspector.prompt.clearing import Clearing, clearing
 from inspector.prompt.features import missing_betas, used_by_settings
 from inspector.prompt.head import declared_tools, system_prompt
+from inspector.prompt.linked import to_list
 from inspector.prompt.place import ORIGIN, Place
-from inspector.prompt.resume import unwind
 from inspector.prompt.steps import Effort, fold
 from inspector.prompt.tools import is_deferred
 
@@ -64,9 +64,9 @@ class Prompt:
         self.observed: int | None = None
         self._estimates: dict[Path | None, tuple[float, int]] = {}
         self.tokenizer = tokenizer_of(request)
-        self.declared = declared_tools(request.fields.get("tools"), self.tokenizer)
-        self.system = system_prompt(request.fields.get("system"), self.tokenizer)
-        self.steps = fold(self.declared, self.tokenizer, request.messages)
+        self.declared = declared_tools(request)
+        self.system = system_prompt(request)
+        self.steps = fold(self.declared, request)
         self.step = self.steps[-1 if at is None else at]
         self.count = self.step.count
         self.first_shown = int(self.step.compaction.path[1]) if self.step.compaction else 0
@@ -116,7 +116,7 @@ class Prompt:
 
     @property
     def betas_needed(self) -> list[str]:
-        return list(dict.fromkeys(missing_betas(self.features, (), self.request.platform).values()))
+        return list(dict.fromkeys(missing_betas(self.features, (), self.request).values()))
 
     # Breakpoints
 
@@ -144,7 +144,7 @@ class Prompt:
             place = next(self.places_back(path), None)
             found.append(Breakpoint(path, ttl_of(block.marker), False, place if place and place.path == path else None))
         floor = self.step.compaction.path if self.step.compaction else ()
-        for place in unwind(self.step.markers):
+        for place in to_list(self.step.markers):
             live = place.path >= floor and not self.request.messages[int(place.path[1])].turn_scoped
             found.append(Breakpoint(place.path, ttl_of(place.block.marker), False, place if live else None))
         return found

@@ -1,55 +1,94 @@
-"""Lets a left-to-right pass over messages resume from the prefix it shares with a recent pass."""
+"""Lets a left-to-right pass over messages resume from the prefix that it shares with an earlier pass."""
 
+from collections import OrderedDict
 from collections.abc import Callable, Hashable
-from operator import itemgetter
-from typing import Generic, NamedTuple, TypeVar
+from threading import Lock
+from typing import Generic, TypeAlias, TypeVar
 
+from msgspec import Struct
+
+from inspector.api.history import History
 from inspector.api.message import Message
-from inspector.api.request import shared_prefix
+from inspector.api.request import Request
 
 T = TypeVar("T")
 
-_REMEMBERED = 16  # enough for an agent with its subagents, and a bound on memory
+_Clue: TypeAlias = tuple[Hashable, Message]
+
+_ENDING = 4  # messages by which a pass is found again: the last one or two change as a breakpoint moves on
 _QUICKLY_REDONE = 32  # messages
+_SPARE_RESULTS = 2_000  # beyond those for each distinct message: room for drafts, which are not in the pool
 
 
-class _Pass(NamedTuple, Generic[T]):
-    context: Hashable
-    messages: tuple[Message, ...]
+class _Pass(Struct, Generic[T], frozen=True, eq=False):
+    messages: History
     results: list[T]
+    clues: list[_Clue]
 
 
-class Memo(Generic[T]):
-    """One result per message, for the last few passes. Its list is only ever replaced, so threads can share it."""
+class PrefixMemo(Generic[T]):
+    """One result for each message of a history, which may depend on the context and on all messages before it.
+
+    It holds any number of conversations, in memory that is bounded by the analysis's number of distinct messages.
+    Threads may share it.
+    """
 
     def __init__(self) -> None:
-        self._recent: list[_Pass[T]] = []
+        self._by_clue: dict[_Clue, _Pass[T]] = {}
+        self._by_age: OrderedDict[_Pass[T], None] = OrderedDict()
+        self._size = 0
+        self._lock = Lock()
 
-    def results(self, context: Hashable, messages: tuple[Message, ...], finish: Callable[[list[T]], None]) -> list[T]:
-        """`finish` is given the results for the longest known prefix of `messages`, and appends the others."""
-        shares = [(shared_prefix(old.messages, messages) if old.context == context else 0, old) for old in self._recent]
-        known, best = max(shares, key=itemgetter(0), default=(0, None))
-        finish(results := best.results[:known] if best else [])
-        others = [old for shared, old in shares if not _outgrown(len(old.messages), len(messages), shared)]
-        self._recent = [_Pass(context, messages, results), *others[: _REMEMBERED - 1]]
+    def results(self, context: Hashable, request: Request, finish: Callable[[list[T]], None]) -> list[T]:
+        """`finish` is given the results for the longest known prefix of the messages, and appends the others."""
+        messages = request.messages
+        if not messages:
+            return []
+        known, earlier = self._nearest(context, messages)
+        results = earlier.results[:known] if earlier else []
+        finish(results)
+        clues = [(context, message) for message in (messages[0], *messages[-_ENDING:])]
+        with self._lock:
+            if earlier and _is_outgrown(len(earlier.messages), len(messages), known):
+                self._forget(earlier)
+            self._remember(_Pass(messages, results, clues))
+            limit = max(request.analysis.message_count, 2 * len(messages)) + _SPARE_RESULTS
+            while self._size > limit:
+                self._forget(next(iter(self._by_age)))
         return results
 
+    def _nearest(self, context: Hashable, messages: History) -> tuple[int, _Pass[T] | None]:
+        """The pass that ended nearest to the end of these messages, or else the last one that began as they do."""
+        longest = 0
+        best = None
+        for message in reversed(messages):
+            earlier = self._by_clue.get((context, message))
+            if earlier is None or earlier is best:
+                continue
+            shared = earlier.messages.shared_with(messages)
+            if shared > longest:
+                longest = shared
+                best = earlier
+            if len(messages) - longest <= _QUICKLY_REDONE and best:
+                break
+        return longest, best
 
-def _outgrown(old: int, new: int, shared: int) -> bool:
+    def _remember(self, new: _Pass[T]) -> None:
+        self._by_age[new] = None
+        self._size += len(new.results)
+        for clue in new.clues:
+            self._by_clue[clue] = new
+
+    def _forget(self, old: _Pass[T]) -> None:
+        if old not in self._by_age:  # another thread came first
+            return
+        del self._by_age[old]
+        self._size -= len(old.results)
+        for clue in old.clues:
+            if self._by_clue.get(clue) is old:
+                del self._by_clue[clue]
+
+
+def _is_outgrown(old: int, new: int, shared: int) -> bool:
     """A longer pass is worth keeping, unless little of it would have to be done again."""
     return 2 * shared >= old and (old <= new or old - shared <= _QUICKLY_REDONE)
-
-
-class Trail(NamedTuple, Generic[T]):
-    """A list that grows without copying, so that every step of a pass can hold its own version."""
-
-    last: T
-    earlier: "Trail[T] | None"
-
-
-def unwind(trail: Trail[T] | None) -> list[T]:
-    items = []
-    while trail:
-        item, trail = trail
-        items.append(item)
-    return items[::-1]

@@ -3,16 +3,19 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
+from inspector.api.digest import chained, digest
 from inspector.api.media import Image, read_image
 from inspector.api.message import THINKING, Block, Message, nested_blocks
 from inspector.api.path import Path
-from inspector.api.tokens import size_of, weights
+from inspector.api.request import Request
+from inspector.api.tokens import size_of, size_of_tool, weights
 from inspector.api.values import objects
 from inspector.prompt.calls import Call, Calls
 from inspector.prompt.features import used_by_message
 from inspector.prompt.head import Declared
+from inspector.prompt.linked import LinkedList
 from inspector.prompt.place import ORIGIN, Place
-from inspector.prompt.resume import Memo, Trail
+from inspector.prompt.resume import PrefixMemo
 from inspector.prompt.tools import Change, Toolbox
 
 _RUNS = ("tool_use", "tool_result")  # adjacent ones are one position to the cache's lookback
@@ -28,7 +31,7 @@ class Thought(Struct, frozen=True):
 
     path: Path
     signature: str
-    bond: int  # of all earlier content
+    loose_key: int  # of all earlier content
     previous: str  # the signature of the thinking block before it
     rank: int
     epoch: int  # which compaction it follows
@@ -63,11 +66,11 @@ class Step(Struct):
     last_input: int = 0
     compaction: Place | None = None
     end: Place = ORIGIN
-    bond: int = 0
-    markers: Trail[Place] | None = None
-    thoughts: Trail[Thought] | None = None
-    results: Trail[Result] | None = None
-    images: Trail[tuple[Path, Image | None]] | None = None
+    loose_key: int = 0
+    markers: LinkedList[Place] | None = None
+    thoughts: LinkedList[Thought] | None = None
+    results: LinkedList[Result] | None = None
+    images: LinkedList[tuple[Path, Image | None]] | None = None
     size: int = 0  # in bytes, as written
     # A cheap sign that an id may have been used twice. The dict is shared with every pass that resumes from this one.
     call_places: dict[str, Path] = {}
@@ -84,13 +87,14 @@ def advance(before: Step, message: Message) -> Step:
     step.calls = before.calls.after(message, index, new_turn)
     _follow_turn(step, message, index)
     if fresh := {
-        name: path for name, path in reversed([*used_by_message(message, index)]) if name not in step.features
+        name: path
+        for name, path in reversed([*used_by_message(message, index, step.declared.catalog)])
+        if name not in step.features
     }:
         step.features = step.features | fresh
-    if message.effort or message.turn_scoped:
-        setting = (message.effort, message.turn_scoped)
-        step.end = replace(step.end, key=hash((step.end.key, setting)))
-        step.bond = hash((step.bond, setting))
+    if message.settings_key:
+        step.end = replace(step.end, key=chained(step.end.key, message.settings_key))
+        step.loose_key = chained(step.loose_key, message.settings_key)
     if new_turn and not message.turn_scoped:
         step.end = replace(step.end, tokens=step.end.tokens + weights(step.tokenizer).get("turn", 0))
     step.places = tuple([_add(step, message, block, n) for n, block in enumerate(message.blocks)])
@@ -124,17 +128,19 @@ def _add(step: Step, message: Message, block: Block, n: int) -> Place:
     end = step.end
     if block.type in THINKING:
         _add_thought(step, block, path)
-        thinking_key = end.thinking_key + hash((end.key, block.signature))
+        thinking_key = end.thinking_key + chained(end.key, digest(block.signature))
         place = replace(
             end, path=path, block=block, position=end.position + 1, thoughts=end.thoughts + 1, thinking_key=thinking_key
         )
     else:
         tokens, unknown = size_of(block, step.tokenizer)
         brought = _change_tools(step, block, n, path)
-        tokens += sum(size_of(definition, step.tokenizer, tool=True)[0] for definition in brought)
-        if block.bond:
-            step.bond = hash((step.bond, message.role, block.bond, *(definition.bond for definition in brought)))
-        key = hash((end.key, message.role, block.key, *(definition.key for definition in brought)))
+        tokens += sum(size_of_tool(definition, step.tokenizer, step.declared.catalog)[0] for definition in brought)
+        if block.loose_key:
+            step.loose_key = chained(
+                step.loose_key, message.role_key, block.loose_key, *(tool.loose_key for tool in brought)
+            )
+        key = chained(end.key, message.role_key, block.key, *(definition.key for definition in brought))
         if message.turn_scoped:
             place = replace(end, path=path, block=block, key=key, reminders=end.reminders + tokens)
         else:
@@ -143,15 +149,15 @@ def _add(step: Step, message: Message, block: Block, n: int) -> Place:
             place = replace(end, path=path, block=block, key=key, position=position, **sizes)
         answer = step.calls.answers.get(n)
         if answer and answer.call and answer.pairing == "first" and block.text("status") != "running":
-            step.results = Trail(Result(path, answer.call, tokens), step.results)
+            step.results = LinkedList(Result(path, answer.call, tokens), step.results)
             step.ids_may_repeat |= step.call_places.setdefault(answer.call.id, answer.call.path) != answer.call.path
     for inner, nested in nested_blocks(block.fields, path):
         if nested.get("type") == "image":
-            step.images = Trail((inner, read_image(nested)), step.images)
+            step.images = LinkedList((inner, read_image(nested)), step.images)
     if compacts:
         step.compaction = place
     if block.marker is not None:
-        step.markers = Trail(place, step.markers)
+        step.markers = LinkedList(place, step.markers)
     step.end = place
     return place
 
@@ -159,8 +165,8 @@ def _add(step: Step, message: Message, block: Block, n: int) -> Place:
 def _add_thought(step: Step, block: Block, path: Path) -> None:
     previous = step.thoughts.last.signature if step.thoughts else ""
     epoch = step.compaction.key if step.compaction else 0
-    thought = Thought(path, block.signature, step.bond, previous, step.end.thoughts, epoch, step.last_input)
-    step.thoughts = Trail(thought, step.thoughts)
+    thought = Thought(path, block.signature, step.loose_key, previous, step.end.thoughts, epoch, step.last_input)
+    step.thoughts = LinkedList(thought, step.thoughts)
 
 
 def _change_tools(step: Step, block: Block, n: int, path: Path) -> list[Block]:
@@ -176,7 +182,7 @@ def _change_tools(step: Step, block: Block, n: int, path: Path) -> list[Block]:
 
 def _restart(step: Step, summary: Block, path: Path) -> None:
     """The prompt begins again at a compaction block."""
-    step.end, step.bond, step.thoughts, step.results, step.images = ORIGIN, 0, None, None, None
+    step.end, step.loose_key, step.thoughts, step.results, step.images = ORIGIN, 0, None, None, None
     if summary.signature:
         step.tools, step.effort, step.pending = step.declared.toolbox, None, None
     for block in objects(summary.fields.get("tool_changes")):
@@ -184,15 +190,16 @@ def _restart(step: Step, summary: Block, path: Path) -> None:
             step.tools = step.tools.after(change)
 
 
-_memo: Memo[Step] = Memo()
+class _Steps(PrefixMemo[Step]):
+    """The steps of an analysis's conversations."""
 
 
-def fold(declared: Declared, tokenizer: str, messages: tuple[Message, ...]) -> list[Step]:
+def fold(declared: Declared, request: Request) -> list[Step]:
     """Item `n` is the state before `messages[n]`; the last is the state after them all."""
-    start = Step(declared, tokenizer, declared.toolbox, declared.features)
+    start = Step(declared, declared.tokenizer, declared.toolbox, declared.features, call_places={})
 
     def finish(steps: list[Step]) -> None:
-        for message in messages[len(steps) :]:
+        for message in request.messages[len(steps) :]:
             steps.append(advance(steps[-1] if steps else start, message))
 
-    return [start, *_memo.results(declared, messages, finish)]
+    return [start, *request.analysis.memo(_Steps).results(declared, request, finish)]

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from inspector.api.envelope import Envelope
 from inspector.api.exchange import Usage
 from inspector.api.message import THINKING, Block, nested_blocks
-from inspector.api.models import catalog
 from inspector.api.path import Path, spell
 from inspector.api.request import Request
 from inspector.api.values import Json, Object, as_object, dig
@@ -76,7 +75,7 @@ def _removing_all(blocks: list[Path], label: str) -> Fix:
 def too_many_breakpoints(context: Context) -> Problems:
     """A request may have four breakpoints, and a top-level `cache_control` always counts as one. The usual cause is
     marking each new turn without unmarking the old ones."""
-    paths, limit = [point.path for point in context.prompt.explicit], catalog().limits["breakpoints"]
+    paths, limit = [point.path for point in context.prompt.explicit], context.request.catalog.limits["breakpoints"]
     count = len(paths) + isinstance(context.request.get("cache_control"), dict)
     if count > limit:
         oldest = sorted(paths[:-1], key=lambda path: path[0] != "messages")[: count - limit]

@@ -1,7 +1,6 @@
 """Context editing, compaction and fallbacks."""
 
 from inspector.api.message import THINKING, Block
-from inspector.api.models import catalog
 from inspector.api.path import Path
 from inspector.api.request import edits_of
 from inspector.api.values import as_list, as_number, as_text, dig
@@ -26,7 +25,7 @@ _FALLBACK = {"type": "fallback", "from": {"model": "first"}, "to": {"model": "se
 def context_edit(context: Context) -> Problems:
     """`clear_thinking` comes first among the edits, keeps at least one turn, and needs thinking to be on. A compaction
     threshold is at least 50,000 tokens."""
-    least, written = catalog().limits["compaction_trigger"], as_list(context.request.get(*_EDITS))
+    least, written = context.request.catalog.limits["compaction_trigger"], as_list(context.request.get(*_EDITS))
     for n, edit in enumerate(edits_of(context.request)):
         kind, path, trigger = as_text(edit.get("type")), (*_EDITS, n), as_number(dig(edit, "trigger", "value"))
         if kind.startswith("compact_") and trigger is not None and trigger < least:
@@ -97,7 +96,7 @@ def fallback_leftovers(at: At, block: Block, path: Path) -> Problems:
 def fallback_list(context: Context) -> Problems:
     """A list of fallbacks names at most three models, each once, and not the request's own."""
     names = [as_text(dig(entry, "model")) for entry in as_list(context.request.get("fallbacks"))]
-    if len(names) > (most := catalog().limits["fallbacks"]):
+    if len(names) > (most := context.request.catalog.limits["fallbacks"]):
         yield Problem(("fallbacks",), f"There can be at most {most} fallbacks.")
     for n, name in enumerate(names[:most]):
         if name and name in (context.request.model_id, *names[:n]):

@@ -2,7 +2,7 @@
 
 from inspector.api.envelope import NEW_VERSION, OLD_VERSION, Envelope
 from inspector.api.message import THINKING, Block, nested_blocks
-from inspector.api.models import Model, catalog
+from inspector.api.models import Model
 from inspector.api.path import Path, spell
 from inspector.api.request import LISTED
 from inspector.api.values import as_text, dig
@@ -70,7 +70,7 @@ def empty_user_message(at: At) -> Problems:
 @family.rule("request", failing=case(messages=[]), passing=case())
 def message_count(context: Context) -> Problems:
     """A request has from 1 to 100,000 messages. Only a thread's continuation may have none."""
-    count, limit = len(context.request.messages), catalog().limits["messages"]
+    count, limit = len(context.request.messages), context.request.catalog.limits["messages"]
     if not count and context.request.fields.get("messages") is LISTED and not context.setting.partial:
         yield Problem(("messages",), "There are no messages yet.", "messages: at least one message is required")
     elif count > limit:

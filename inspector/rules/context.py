@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from inspector.api.message import Message
-from inspector.api.models import Model
+from inspector.api.models import Catalog, Model
 from inspector.api.path import Path
 from inspector.api.request import Request
 from inspector.api.values import as_text, objects
@@ -40,6 +40,10 @@ class Setting(Struct, frozen=True):
             prompt.effort_after(0).level,
             tuple(as_text(server.get("name")) for server in objects(request.get("mcp_servers"))),
         )
+
+    @property
+    def catalog(self) -> Catalog:
+        return self.declared.catalog
 
     @property
     def thinking_off(self) -> bool:

@@ -7,8 +7,9 @@ from inspector.api.path import prompt_order
 from inspector.api.request import Request
 from inspector.api.values import as_object, dig
 from inspector.history.thinking import Lost, Origins
+from inspector.prompt.linked import LinkedList, to_list
 from inspector.prompt.prompt import Prompt
-from inspector.prompt.resume import Memo, Trail, unwind
+from inspector.prompt.resume import PrefixMemo
 from inspector.rules import threads
 from inspector.rules.book import RULES
 from inspector.rules.context import At, Context, Setting, Thread
@@ -16,7 +17,9 @@ from inspector.rules.rule import GLYPHS, Finding, Fix, Problem, Rule, Scope
 
 Raised = tuple[Rule, Problem]
 
-_memo: Memo[Trail[Raised] | None] = Memo()
+
+class _MessageFindings(PrefixMemo[LinkedList[Raised] | None]):
+    """For each message, the problems up to it."""
 
 
 @cache
@@ -53,16 +56,20 @@ def _of_message(at: At) -> Iterator[Raised]:
 def _of_messages(prompt: Prompt, setting: Setting) -> list[Raised]:
     messages, steps = prompt.request.messages, prompt.steps
 
-    def finish(trails: list[Trail[Raised] | None]) -> None:
+    def finish(trails: list[LinkedList[Raised] | None]) -> None:
         del trails[-1:]  # the last shared message may have a new neighbour
         trail = trails[-1] if trails else None
         for index in range(len(trails), len(messages)):
             following = messages[index + 1] if index + 1 < len(messages) else None
             for raised in _of_message(At(setting, index, messages[index], steps[index], steps[index + 1], following)):
-                trail = Trail(raised, trail)
+                trail = LinkedList(raised, trail)
             trails.append(trail)
 
-    return unwind(_memo.results(setting, messages, finish)[-1]) if messages else []
+    return (
+        to_list(prompt.request.analysis.memo(_MessageFindings).results(setting, prompt.request, finish)[-1])
+        if messages
+        else []
+    )
 
 
 def _finding(rule: Rule, problem: Problem, request: Request) -> Finding:

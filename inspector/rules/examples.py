@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from inspector.api.envelope import Envelope
 from inspector.api.message import TURN_SCOPED
-from inspector.api.models import Model, catalog
+from inspector.api.models import Model, load_catalog
 from inspector.api.request import Request
 from inspector.api.values import Json, Object
 
@@ -34,7 +34,7 @@ class Example(Struct, frozen=True):
     after: "Example | None"  # an earlier request of the same conversation
 
     def request(self) -> Request:
-        model = next(filter(self.needs, catalog().models.values())) if self.needs else catalog().default
+        model = next(filter(self.needs, load_catalog().models.values())) if self.needs else load_catalog().default
         body = {"model": model.api_id or model.id, "max_tokens": 4096, "messages": self.messages, **self.settings}
         return Request.of(_expanded(body), self.envelope)
 

@@ -3,11 +3,10 @@
 from inspector.api.envelope import Envelope
 from inspector.api.media import read_image
 from inspector.api.message import Block, nested_blocks
-from inspector.api.models import catalog
 from inspector.api.path import Path, spell
 from inspector.api.values import Object, as_object, as_text
 from inspector.api.wording import byte_size
-from inspector.prompt.resume import unwind
+from inspector.prompt.linked import to_list
 from inspector.rules.context import At, Context
 from inspector.rules.examples import case, user
 from inspector.rules.rule import Family, Problem, Problems, setting_to
@@ -54,7 +53,7 @@ def media_source(at: At, block: Block, path: Path) -> Problems:
 def image_data(at: At, block: Block, holder: Path) -> Problems:
     """An image is JPEG, PNG, GIF or WebP, at most 8,000 pixels a side and 10 MB of base64 (5 MB on Bedrock), with no
     `data:` prefix. A declared type that differs from the bytes has been both accepted and rejected."""
-    limits = catalog().limits
+    limits = at.setting.catalog.limits
     most = limits["image_bytes_bedrock" if "bedrock" in (at.setting.platform or "") else "image_bytes"]
     for path, media in nested_blocks(block.fields, holder):
         source, label = as_object(media.get("source")), (*path, "source")
@@ -101,8 +100,8 @@ def image_data(at: At, block: Block, holder: Path) -> Problems:
 def many_images(context: Context) -> Problems:
     """A request may hold 600 images, or 100 on a model with a 200,000-token window, counting the history and tool
     results. With more than 20, no side may pass 3,000 pixels; until October 2026 that was 2,000."""
-    limits, model = catalog().limits, context.setting.model
-    images = unwind(context.prompt.step.images)
+    limits, model = context.request.catalog.limits, context.setting.model
+    images = to_list(context.prompt.step.images)
     most = limits["images_small_context" if model and model.context <= _SMALL_WINDOW else "images"]
     if len(images) > most:
         yield Problem(images[most][0], f"There are {len(images)} images, and the limit is {most}.")

@@ -8,7 +8,7 @@ from inspector.api.path import Path, spell
 from inspector.api.request import Request
 from inspector.api.values import as_text, dig
 from inspector.prompt.calls import Call
-from inspector.prompt.resume import unwind
+from inspector.prompt.linked import to_list
 from inspector.rules.context import At, Context
 from inspector.rules.examples import (
     AGAIN,
@@ -156,7 +156,7 @@ def call_id_reused(context: Context) -> Problems:
     """One id in two different turns is often reported as a 400, though one recorded session got away with it."""
     step = context.prompt.step
     first: dict[str, Path] = {}
-    for answered in unwind(step.results) if step.ids_may_repeat else ():
+    for answered in to_list(step.results) if step.ids_may_repeat else ():
         path = answered.call.path
         if (earlier := first.setdefault(answered.call.id, path)) != path:
             yield Problem(path, f"The id {answered.call.id} was already used at {spell(earlier)}.")

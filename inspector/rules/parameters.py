@@ -3,7 +3,7 @@
 import re
 
 from inspector.api.envelope import NEW_VERSION, OLD_VERSION, Envelope
-from inspector.api.models import Model, catalog
+from inspector.api.models import Model
 from inspector.api.path import Path, spell
 from inspector.api.request import BETA_KEYS, Request
 from inspector.api.values import Json, as_list, as_number, as_text
@@ -147,7 +147,7 @@ def request_too_large(context: Context) -> Problems:
     """A body may have 128 MB on the Claude API, and 20 to 32 MB on cloud platforms. Past that the answer is 413."""
     request, platform = context.request, context.setting.platform or "anthropic"
     size = context.prompt.step.size + sum(len(part.raw) for part in request.fields.values())
-    if size > (limit := catalog().body_limits[platform]) * 2**20:
+    if size > (limit := context.request.catalog.body_limits[platform]) * 2**20:
         yield Problem((), f"The body has {byte_size(size)}, and the limit is {limit} MB.", None, "request_too_large")
 
 
@@ -220,6 +220,6 @@ def unknown_value(context: Context) -> Problems:
 )
 def task_budget(context: Context) -> Problems:
     """A task budget has a minimum. The figure is from August 2026, so this is a warning."""
-    path, least = ("output_config", "task_budget", "total"), catalog().limits["task_budget"]
+    path, least = ("output_config", "task_budget", "total"), context.request.catalog.limits["task_budget"]
     if (total := as_number(context.request.get(*path))) is not None and total < least:
         yield Problem(path, f"A task budget must be at least {least:,} tokens.")

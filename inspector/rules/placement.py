@@ -1,6 +1,6 @@
 """Where a system message may stand, and what it may hold."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from inspector.api.message import TOOL_CHANGES, Message, as_blocks
 from inspector.api.request import Request
@@ -31,7 +31,7 @@ _MUST_FOLLOW = "role 'system' must follow a 'user' message or an 'assistant' mes
 _PAUSED = assistant(SEARCH_CALL, SEARCH_RESULT)
 
 
-def legal_place(messages: tuple[Message, ...], near: int) -> int | None:
+def legal_place(messages: Sequence[Message], near: int) -> int | None:
     """The index before which a system message can go: the first from `near` on, else the last before it.
 
     Later is better, because an insertion loses the cache of all that follows it.

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 
-from inspector.api.models import catalog
 from inspector.api.path import Path, spell
 from inspector.api.values import Json, Object, as_list, as_object, as_text, children, dig
 from inspector.rules.context import Context, Setting
@@ -110,7 +109,7 @@ def _many_optional(count: int) -> Json:
 def strict_limits(context: Context) -> Problems:
     """Strict tools are limited in number. Together with the output schema they may have 24 optional parameters and 16
     with union types; on the newest models those two limits are unconfirmed, and give a warning."""
-    request, model, limits = context.request, context.setting.model, catalog().limits
+    request, model, limits = context.request, context.setting.model, context.request.catalog.limits
     if not model or not context.prompt.features.keys() & {"strict-tool", "output-format"}:
         return
     strict = [tool.fields for tool in context.prompt.declared.section.blocks if tool.fields.get("strict") is True]

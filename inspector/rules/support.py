@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 
 from inspector.api.envelope import Envelope
-from inspector.api.models import Model, catalog
+from inspector.api.models import Model
 from inspector.api.path import Path, spell
 from inspector.api.request import Request
 from inspector.api.values import as_text
@@ -51,8 +51,8 @@ def missing_beta(context: Context) -> Problems:
     request, used = context.request, context.prompt.features
     if request.betas is None:
         return
-    for name, beta in missing_betas(used, request.betas, request.platform).items():
-        feature = catalog().features[name]
+    for name, beta in missing_betas(used, request.betas, request).items():
+        feature = context.request.catalog.features[name]
         api = _api_message(feature.without_beta, request, used[name])
         message = f"{_sentence(feature.title)} needs the beta {beta}."
         yield Problem(used[name], message, api, None, "warning" if feature.inferred else None, _adding(beta))
@@ -80,7 +80,7 @@ def unsupported_by_model(context: Context) -> Problems:
     if not (model := context.setting.model):
         return
     for name, path in context.prompt.features.items():
-        feature = catalog().features[name]
+        feature = context.request.catalog.features[name]
         if name in model.doubtful:
             yield Problem(path, f"{model.id} may reject or ignore {feature.title}.", severity="warning")
         elif feature.by_model and name not in model.features:
@@ -97,7 +97,7 @@ def unsupported_by_platform(context: Context) -> Problems:
     """Bedrock and Vertex lack some features. The platform comes from a logged URL or from `--platform`."""
     model, platform = context.setting.model, context.setting.platform or ""
     for name, path in context.prompt.features.items():
-        feature = catalog().features[name]
+        feature = context.request.catalog.features[name]
         if platform in feature.missing_on or (model and name in model.missing_on.get(platform, ())):
             yield Problem(path, f"{_sentence(feature.title)} is not available for this model on {platform}.")
 
@@ -106,9 +106,10 @@ def unsupported_by_platform(context: Context) -> Problems:
 def unknown_model(context: Context) -> Problems:
     """Nothing that depends on the model is checked for one that the table lacks. Add it to your own `models.toml`."""
     if context.request.model_id and not context.setting.model:
+        as_of = context.request.catalog.as_of
         yield Problem(
             ("model",),
-            f"{context.request.model_id} is not in the model table of {catalog().as_of}, so it is not checked.",
+            f"{context.request.model_id} is not in the model table of {as_of}, so it is not checked.",
         )
 
 

@@ -1,7 +1,7 @@
 """The `thinking` setting, and thinking blocks that are sent back."""
 
 from inspector.api.message import THINKING, Block
-from inspector.api.models import Model, catalog
+from inspector.api.models import Model
 from inspector.api.path import Path, spell
 from inspector.api.values import as_number, as_object, as_text, dig, without
 from inspector.rules.context import At, Context
@@ -60,7 +60,11 @@ def thinking_mode(context: Context) -> Problems:
 def thinking_budget(context: Context) -> Problems:
     """A manual budget is at least 1,024 tokens, and less than `max_tokens` unless thinking is interleaved with tool
     calls."""
-    request, least, path = context.request, catalog().limits["thinking_budget"], ("thinking", "budget_tokens")
+    request, least, path = (
+        context.request,
+        context.request.catalog.limits["thinking_budget"],
+        ("thinking", "budget_tokens"),
+    )
     budget, most = as_number(request.get(*path)), as_number(request.get("max_tokens"))
     if request.get("thinking", "type") != "enabled":
         return

@@ -1,7 +1,6 @@
 """Adding, withdrawing and defining tools in mid-conversation."""
 
 from inspector.api.message import TOOL_CHANGES, Block, Message
-from inspector.api.models import catalog
 from inspector.api.path import Path, spell
 from inspector.api.request import Request
 from inspector.api.values import as_text, dig
@@ -101,7 +100,7 @@ def tool_change_form(at: At, block: Block, path: Path) -> Problems:
 
 
 def _excess(step: Step) -> str:
-    totals, limits = step.tools.totals, catalog().limits
+    totals, limits = step.tools.totals, step.declared.catalog.limits
     if max(totals.deferred, totals.inline) > limits["available_tools"]:
         kind = "deferred" if totals.deferred > totals.inline else "inline"
         return f"More than {limits['available_tools']:,} {kind} tools are available here."
@@ -130,7 +129,11 @@ def too_many_tools(at: At) -> Problems:
 def tool_text_too_large(context: Context) -> Problems:
     """The tools may come to 4 MB as the prompt renders them. That text is unpublished, so this goes by their JSON, and
     is a warning."""
-    part, step, limit = context.request.fields.get("tools"), context.prompt.step, catalog().limits["tool_bytes"]
+    part, step, limit = (
+        context.request.fields.get("tools"),
+        context.prompt.step,
+        context.request.catalog.limits["tool_bytes"],
+    )
     may_exceed = part and len(part.raw) + step.tools.totals.inline_bytes > limit and not _excess(step)
     if may_exceed and sum(x.size for x in step.tools.all() if x.state != "deferred") > limit:
         yield Problem(

@@ -6,9 +6,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from inspector.api.exchange import Exchange
-from inspector.api.path import Path, spell
+from inspector.api.path import Path
 from inspector.api.request import Request
-from inspector.api.wording import about, plural
 from inspector.cache.divergence import divergence
 from inspector.cache.keys import Keys
 from inspector.cache.misses import Earlier, Miss, judge
@@ -34,21 +33,6 @@ class Effect(Struct, frozen=True):
     @property
     def harmless(self) -> bool:
         return not self.miss and not self.stale
-
-    def sentence(self) -> str:
-        """What follows "this edit"."""
-        if self.miss:
-            path = self.miss.reason.path
-            start = f"from {spell(path[:2])} " if path and path[0] in ("tools", "system", "messages") else ""
-            cause = "" if start else f": {self.miss.reason.detail}"
-            cache = f"loses the cache {start}({about(self.miss.lost_tokens)} tokens){cause}"
-        elif self.cached:
-            cache = f"wins back the cache of request {self.regains}" if self.regains else "keeps the cache"
-        else:
-            cache = f"changes the prefix at {spell(self.rewrites[:2])}" if self.rewrites else "keeps the prefix"
-            if not self.stale:
-                cache += ", though nothing was cached"
-        return cache + (f" and invalidates {plural(len(self.stale), 'thinking block')}" if self.stale else "")
 
 
 class Baseline:

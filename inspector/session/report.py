@@ -4,11 +4,10 @@ from msgspec import Struct
 
 from inspector.api.errors import InputError
 from inspector.api.exchange import Exchange, Usage
-from inspector.api.path import Path, find_path, spell
+from inspector.api.path import Path, find_path
 from inspector.api.request import Request
-from inspector.api.wording import about, dollars, joined
 from inspector.cache.cost import estimated_cost, recorded_cost
-from inspector.cache.misses import Miss, Outcome, diagnosis
+from inspector.cache.misses import Miss, Outcome
 from inspector.history.thinking import Lost
 from inspector.prompt.prompt import Prompt
 from inspector.rules.engine import errors
@@ -76,65 +75,3 @@ class Report(Struct, frozen=True, eq=False):
     def refusal_path(self) -> Path:
         """The place that the API's own error names."""
         return find_path(self.exchange.error_message) or ()
-
-    def verdict(self) -> str:
-        """One line on how the request fared."""
-        exchange, failures = self.exchange, errors(self.findings)
-        if exchange.refused:
-            return f"refused with {exchange.status or 'an error'}: {exchange.error_message or exchange.failure}"
-        if self.rejected:
-            return f"would be rejected at {spell(failures[0].path) or 'the top'}: {failures[0].message}"
-        if self.request.envelope.counting:
-            return "token counting"
-        if self.miss:
-            return miss_line(self.miss)
-        return self.outcome.remark or exchange.failure or ("" if self.against else "new conversation")
-
-    def figures(self) -> list[str]:
-        """Read, written, uncached and cost, for a table."""
-        usage, estimated = self.usage, self.exchange.usage is None
-        tokens = [count(each, estimated=estimated) for each in (usage.read, usage.write, usage.uncached)]
-        cost = "?" if self.cost is None else dollars(self.cost, estimated=estimated)
-        return [*tokens, cost] if self.billed else ["-"] * 4
-
-    def miss_facts(self) -> list[str]:
-        """What happened, where, what it cost and what to do."""
-        if not self.miss:
-            return []
-        reason = self.miss.reason
-        facts = [joined(reason.detail, reason.change)]
-        if self.miss.is_loss:
-            place = reason.path and f"first difference at {spell(reason.path)}"
-            facts.append(joined(place or "", f"against request {self.miss.against}", f"lost {loss_line(self.miss)}"))
-        return [*facts, reason.remedy]
-
-    def cache_facts(self) -> list[str]:
-        """The prediction beside the record."""
-        exchange, facts = self.exchange, []
-        if not exchange.approximate:
-            facts.append(f"predicted: {usage_line(self.predicted, estimated=True)}")
-        if exchange.usage:
-            facts.append(f"recorded: {usage_line(exchange.usage, estimated=False)}")
-        if diagnosis(exchange):
-            facts.append(f"the API's diagnostics: {diagnosis(exchange)}")
-        return [*facts, *filter(None, [self.outcome.remark])]
-
-
-def count(tokens: int, *, estimated: bool) -> str:
-    return about(tokens) if estimated and tokens else f"{tokens:,}"
-
-
-def usage_line(usage: Usage, *, estimated: bool) -> str:
-    parts = {"read": usage.read, "written": usage.write, "uncached": usage.uncached}
-    return " · ".join(f"{count(tokens, estimated=estimated)} {name}" for name, tokens in parts.items())
-
-
-def loss_line(miss: Miss) -> str:
-    estimated = not miss.observed
-    return f"{count(miss.lost_tokens, estimated=estimated)} tokens, {dollars(miss.lost_usd, estimated=estimated)}"
-
-
-def miss_line(miss: Miss) -> str:
-    if not miss.is_loss:
-        return f"not cached: {miss.reason.detail}"
-    return f"missed the cache: {miss.reason.detail} ({loss_line(miss)})"

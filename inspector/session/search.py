@@ -51,7 +51,7 @@ class Search:
     def news(self, reports: Sequence[Report], report: Report) -> list[Path]:
         """The matches that a request does not merely repeat from the one it continues."""
         request = report.request
-        old = reports[report.against - 1].request if report.against else Request({})
+        old = reports[report.against - 1].request if report.against else Request(request.analysis, {})
         known = {message.key for message in old.messages}
 
         def is_new(path: Path) -> bool:

@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator
 from inspector.api.errors import InputError
 from inspector.api.exchange import Exchange, Usage
 from inspector.api.request import Request
-from inspector.api.wording import excerpt
 from inspector.cache.misses import Earlier, Outcome, judge
 from inspector.cache.store import Forecast, Store, start_of
 from inspector.history.lineage import Lineage, Link, head_of
@@ -14,7 +13,8 @@ from inspector.history.threads import whole_request
 from inspector.logs.log import Log
 from inspector.prompt.prompt import Prompt
 from inspector.rules.context import Thread
-from inspector.rules.engine import check, check_continuation
+from inspector.session.findings import predicted_findings
+from inspector.session.labels import conversation_name
 from inspector.session.report import Report
 
 _BATCH = 64
@@ -44,12 +44,12 @@ class Session:
         if link and exact and prompt.step.thoughts and not link.reply and not link.exchange.approximate:
             self.origins.presume(link.number, link.request, request)
         lost = self.origins.lost(prompt) if exact and not request.continues_thread else []
-        findings = check(prompt, lost, self.ignore) if exact else []
+        thread = None
         if link and request is not exchange.request:
             thread = Thread(link.request, link.number in self._continued_threads)
-            findings = check_continuation(exchange.request, thread, self.ignore) + findings
             if exchange.accepted:
                 self._continued_threads.add(link.number)
+        findings = predicted_findings(exchange, prompt, lost, thread, self.ignore)
         outcome = self._outcome(prompt, exchange, link)
         number, conversation = len(self.reports) + 1, self._conversation(link, prompt, exchange)
         against = link.number if link else None
@@ -57,7 +57,7 @@ class Session:
         if report.billed:
             self._remember(report, prompt)
         elif not link:
-            self._unanswered[_opening_bond(request)] = conversation
+            self._unanswered[_opening_loose_key(request)] = conversation
         self.reports.append(report)
         return report
 
@@ -92,14 +92,14 @@ class Session:
     def _conversation(self, link: Link | None, prompt: Prompt, exchange: Exchange) -> int:
         if link:
             return link.conversation
-        if retried := self._unanswered.pop(_opening_bond(prompt.request), None):
+        if retried := self._unanswered.pop(_opening_loose_key(prompt.request), None):
             return retried
-        self.conversations.append(excerpt(exchange.agent or prompt.request.opening_words) or "untitled")
+        self.conversations.append(conversation_name(exchange, prompt.request))
         return len(self.conversations)
 
     def _remember(self, report: Report, prompt: Prompt) -> None:
         exchange, reply = report.exchange, report.exchange.reply()
-        likeness = head_of(prompt), prompt.step.bond, report.conversation, bool(prompt.breakpoints)
+        likeness = head_of(prompt), prompt.step.loose_key, report.conversation, bool(prompt.breakpoints)
         link = Link(report.number, exchange, report.request, reply, *likeness)
         self._links[report.number] = link
         self._lineage.add(link, report.against)
@@ -124,8 +124,8 @@ def _in_batches(exchanges: Iterator[Exchange]) -> Iterator[Exchange]:
     yield from batch
 
 
-def _opening_bond(request: Request) -> int:
-    return request.opening.bond if request.opening else 0
+def _opening_loose_key(request: Request) -> int:
+    return request.opening.loose_key if request.opening else 0
 
 
 def _cached(exchange: Exchange) -> bool:

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from inspector.api.wording import dollars, plural
 from inspector.cache.misses import Miss
-from inspector.session.report import Report, count
+from inspector.session.report import Report
 
 
 class Loss(Struct, frozen=True):
@@ -24,24 +23,6 @@ class Totals(Struct, frozen=True):
     cost: float | None
     losses: list[Loss]  # dearest first
     estimated: bool
-
-    def headline(self) -> str:
-        misses, lost = sum(loss.misses for loss in self.losses), sum(loss.usd for loss in self.losses)
-        facts = [
-            plural(self.requests, "request"),
-            f"{'~' if self.estimated else ''}{self.hit_rate:.0%} read from the cache",
-            dollars(self.cost, estimated=self.estimated),
-            plural(misses, "miss") + (f" costing {dollars(lost, estimated=self.estimated)}" if lost else ""),
-        ]
-        return " · ".join(facts + ([f"{self.rejected:,} rejected"] if self.rejected else []))
-
-    def ranking(self) -> list[str]:
-        return [
-            f"{loss.cause:<16}{plural(loss.misses, 'miss'):>10}"
-            f"{count(loss.tokens, estimated=self.estimated):>12} tokens"
-            + dollars(loss.usd, estimated=self.estimated).rjust(11)
-            for loss in self.losses
-        ]
 
 
 def totals(reports: Sequence[Report]) -> Totals:

@@ -9,7 +9,7 @@ from inspector.api.path import Path
 from inspector.api.secrets import hide_keys
 from inspector.api.values import Json, as_list, as_object, dig
 from inspector.api.wording import plural
-from inspector.prompt.pieces import Piece
+from inspector.present.pieces import Piece
 from inspector.session.search import REPLY
 from inspector.tui.highlight import json_spans, text_spans
 from inspector.tui.rows import PAGE, Rows, Spot, child_of, section_of

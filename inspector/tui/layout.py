@@ -5,9 +5,9 @@ from itertools import zip_longest
 from typing import Literal, NamedTuple, TypeAlias
 
 from inspector.api.path import Path, prompt_order
-from inspector.prompt.outline import breakpoint_label
+from inspector.present.answer import answer_lines, prediction, refusal
+from inspector.present.outline import breakpoint_label
 from inspector.rules.rule import GLYPHS, Severity
-from inspector.session.answer import answer_lines, prediction, refusal
 from inspector.session.search import REPLY
 from inspector.tui.bands import Band, Bands
 from inspector.tui.rows import Rows, Spot, child_of, section_of

@@ -7,6 +7,9 @@ from inspector.api.path import spell
 from inspector.api.request import Request
 from inspector.api.wording import plural
 from inspector.editing.view import View
+from inspector.present.effects import effect_sentence
+from inspector.present.reports import cache_facts, figures_of, miss_facts, verdict_of
+from inspector.present.totals import headline, ranking
 from inspector.rules.book import spelled_out
 from inspector.rules.rule import GLYPHS, Finding
 from inspector.session.diff import changes
@@ -67,7 +70,7 @@ def explanation(finding: Finding) -> Spans:
 
 
 def effect_lines(subject: str, effect: Effect) -> Spans:
-    lines: list[Spans] = [((f"{subject} {effect.sentence()}.", "good" if effect.harmless else "warning"),)]
+    lines: list[Spans] = [((f"{subject} {effect_sentence(effect)}.", "good" if effect.harmless else "warning"),)]
     if effect.miss:
         reason = effect.miss.reason
         lines += [sentence(f"{reason.cause}: {reason.detail}"), sentence(reason.remedy, "dim")]
@@ -101,17 +104,17 @@ def why(view: View) -> Spans:
         (),
     ]
     if report.miss and not report.rejected:
-        what, *where, remedy = report.miss_facts()
+        what, *where, remedy = miss_facts(report)
         lines += [((f"{glyph} {report.miss.reason.cause}  ", role), *sentence(what)), *map(sentence, where), ()]
         lines += [(("Instead: ", "good"), *sentence(remedy)), ()]
     elif report.against or not report.billed:
         lines += [
             sentence(
-                report.verdict() or "It lost nothing of what that one had cached.", role if report.rejected else ""
+                verdict_of(report) or "It lost nothing of what that one had cached.", role if report.rejected else ""
             ),
             (),
         ]
-    lines += map(sentence, report.cache_facts())
+    lines += map(sentence, cache_facts(report))
     if stale := report.stale_thinking:
         lines.append(((f"{plural(len(stale), 'thinking block')} stale, from {spell(stale[0])}", "warning"),))
     return stacked(lines)
@@ -120,13 +123,13 @@ def why(view: View) -> Spans:
 def table_heading(reports: list[Report]) -> Spans:
     summed = totals(reports)
     return stacked(
-        [((summed.headline(), "bold"),), *(((line, "warning"),) for line in summed.ranking()), (), COLUMN_NAMES]
+        [((headline(summed), "bold"),), *(((line, "warning"),) for line in ranking(summed)), (), COLUMN_NAMES]
     )
 
 
 def table_row(report: Report) -> Spans:
-    (glyph, role), figures = mark_of(report), report.figures()
-    what = report.miss.reason.detail if report.miss and report.billed else report.verdict()
+    (glyph, role), figures = mark_of(report), figures_of(report)
+    what = report.miss.reason.detail if report.miss and report.billed else verdict_of(report)
     return (
         (_COLUMNS.format(report.number, report.conversation, *figures), ""),
         (f"{glyph} " if glyph != "·" else "", role),

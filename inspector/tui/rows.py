@@ -7,7 +7,7 @@ from inspector.api.path import Path, index_in
 from inspector.api.secrets import hide_keys, hide_tokens
 from inspector.api.values import Json, as_list
 from inspector.editing.view import View
-from inspector.prompt.outline import (
+from inspector.present.outline import (
     Entry,
     message_entry,
     reply_entry,
@@ -16,7 +16,7 @@ from inspector.prompt.outline import (
     tool_piece,
     tools_entry,
 )
-from inspector.prompt.pieces import Piece
+from inspector.present.pieces import Piece
 from inspector.session.search import REPLY
 
 PAGE = 6_000  # characters: longer content becomes several rows, so that only what is on screen is laid out

@@ -17,9 +17,10 @@ from inspector.editing.outgoing import outgoing, streamed
 from inspector.live.call import Call, stamped
 from inspector.live.journal import log_sent
 from inspector.live.preview import Consent, cost_line, terms
+from inspector.present.answer import refusal
+from inspector.present.reports import usage_line
 from inspector.rules.engine import errors
-from inspector.session.answer import refusal
-from inspector.session.report import APPROXIMATE, usage_line
+from inspector.session.report import APPROXIMATE
 from inspector.session.search import REPLY
 from inspector.tui import pages, words
 from inspector.tui.desk import Desk, flow

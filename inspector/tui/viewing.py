@@ -1,6 +1,6 @@
 """The keys that change how the request is shown, or open a page about it."""
 
-from inspector.prompt.breakdown import breakdown
+from inspector.present.breakdown import breakdown
 from inspector.session.effect import effect_between
 from inspector.tui import pages
 from inspector.tui.desk import Desk, flow

@@ -6,9 +6,11 @@ from inspector.api.path import Path, index_in, spell
 from inspector.api.wording import joined, plural
 from inspector.editing.view import View
 from inspector.editing.workbench import Workbench
-from inspector.prompt.outline import effort_label
+from inspector.present.effects import effect_sentence
+from inspector.present.outline import effort_label
+from inspector.present.reports import cache_facts, loss_line, verdict_of
 from inspector.rules.rule import GLYPHS, Finding
-from inspector.session.report import APPROXIMATE, Report, loss_line
+from inspector.session.report import APPROXIMATE, Report
 from inspector.tui.keys import FOOTER, FOOTER_END, hints
 from inspector.tui.spans import Span, Spans, sentence, stacked, width_of
 from inspector.tui.timeline import mark_of
@@ -65,14 +67,14 @@ def cache_line(bench: Workbench, view: View, *, roomy: bool) -> Spans:
         return ()  # the original never reached the cache, and nothing came before it
     if effect:
         glyph, role = ("✔", "good") if effect.harmless else ("▲", "warning")
-        return ((f"{glyph} This edit {effect.sentence()}", role),)
+        return ((f"{glyph} This edit {effect_sentence(effect)}", role),)
     return _fate(report, roomy=roomy) if bench.is_traffic else ()
 
 
 def _fate(report: Report, *, roomy: bool) -> Spans:
     """How a request fared, with its figures where there is room."""
-    (glyph, role), verdict, exchange = mark_of(report), report.verdict(), report.exchange
-    facts = [fact for fact in report.cache_facts() if fact != verdict] if report.billed else []
+    (glyph, role), verdict, exchange = mark_of(report), verdict_of(report), report.exchange
+    facts = [fact for fact in cache_facts(report) if fact != verdict] if report.billed else []
     if report.miss and report.lost_cache and not report.rejected:
         reason = report.miss.reason
         verdict = joined(f"missed the cache: {reason.detail}", reason.change, f"lost {loss_line(report.miss)}")

@@ -4,8 +4,9 @@ from inspector.api.exchange import Exchange
 from inspector.api.path import spell
 from inspector.api.values import as_text, dig
 from inspector.api.wording import dollars, joined
+from inspector.present.reports import usage_line
 from inspector.rules.engine import errors
-from inspector.session.report import Report, usage_line
+from inspector.session.report import Report
 
 SIMULATED = "simulated: nothing was sent"
 

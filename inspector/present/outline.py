@@ -10,7 +10,7 @@ from inspector.api.message import THINKING, TOOL_CHANGES, Block
 from inspector.api.path import Path, spell
 from inspector.api.values import Json, as_text, dig
 from inspector.api.wording import plural
-from inspector.prompt.pieces import Piece, describe, describe_tool
+from inspector.present.pieces import Piece, describe, describe_tool
 from inspector.prompt.prompt import Breakpoint, Prompt
 from inspector.prompt.tools import Change, is_deferred, name_of
 

@@ -1,0 +1,54 @@
+"""The owner of all that the requests of one log have in common."""
+
+from typing import Any, TypeVar
+
+from inspector.api.message import Message, Part
+from inspector.api.models import Model, load_catalog
+from inspector.api.splice import Raw
+
+T = TypeVar("T")
+
+
+class Analysis:
+    """Holds the model table, one object for each distinct message, and the memos of the layers above.
+
+    Every request refers to its analysis, and all of it goes when the last of them does.
+    """
+
+    def __init__(self) -> None:
+        self.catalog = load_catalog()
+        self._messages: dict[bytes, Message] = {}
+        self._parts: dict[bytes, Part] = {}
+        self._models: dict[str, Model | None] = {}
+        self._memos: dict[type, Any] = {}
+
+    @property
+    def message_count(self) -> int:
+        return len(self._messages)
+
+    def message(self, raw: Raw) -> Message:
+        text = bytes(raw)
+        message = self._messages.get(text)
+        if message is None:
+            message = self._messages.setdefault(text, Message(text))
+        return message
+
+    def part(self, raw: Raw) -> Part:
+        """The value of a field other than `messages`."""
+        text = bytes(raw)
+        part = self._parts.get(text)
+        if part is None:
+            part = self._parts.setdefault(text, Part(text))
+        return part
+
+    def model(self, spelling: str) -> Model | None:
+        if spelling not in self._models:
+            self._models[spelling] = self.catalog.model(spelling)
+        return self._models[spelling]
+
+    def memo(self, kind: type[T]) -> T:
+        """This analysis's one instance of `kind`, made on first use."""
+        if kind not in self._memos:
+            self._memos.setdefault(kind, kind())
+        found: T = self._memos[kind]
+        return found

@@ -1,0 +1,18 @@
+"""Fingerprints that are the same in every process, which those of Python's `hash()` are not."""
+
+from hashlib import blake2b
+
+_MODULUS = 2**127 - 1  # a prime
+_MULTIPLIER = 0x5851F42D4C957F2D14057B7EF767814F  # any large number with mixed bits will do
+
+
+def digest(text: str) -> int:
+    data = text.encode(errors="surrogatepass")
+    return int.from_bytes(blake2b(data, digest_size=16).digest())
+
+
+def chained(start: int, *digests: int) -> int:
+    """The fingerprint of a sequence. It is arithmetic, because it is worked out for every block of every prefix."""
+    for item in digests:
+        start = (start * _MULTIPLIER + item + 1) % _MODULUS
+    return start
