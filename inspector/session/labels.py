@@ -1,10 +1,216 @@
-"""What a conversation is called."""
+"""Says in plain words what each request is, names conversations, and links subagents to the calls that began them."""
+
+from collections.abc import Iterable
+from copy import copy
+from typing import Protocol, Self, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from inspector.api.exchange import Exchange
+from inspector.api.message import SERVER_CALLS
 from inspector.api.request import Request
+from inspector.api.values import Object, as_text, dig, objects
 from inspector.api.wording import excerpt
+from inspector.prompt import claude_code
+from inspector.prompt.sources import own_words
+from inspector.prompt.summaries import summary_carried
+from inspector.prompt.titles import calls_title
+from inspector.session.purposes import LastTurn, Purpose, is_subagent, last_turn, side_purpose
+
+_CALLS = SERVER_CALLS | {"tool_use"}
+_TASK_INPUTS = ("prompt", "task", "instructions")  # in which a call hands work to another agent
+
+
+class Label(Struct, frozen=True):
+    kind: Purpose
+    subject: str  # what the request brings
+    origin: int | None = None  # the request with the user's prompt that this one serves
+    calls: str = ""  # the tools that its reply called
+    compacted: bool = False  # its history has just been replaced with a summary
+
+    @property
+    def text(self) -> str:
+        return f"{self.subject} → {self.calls}" if self.calls else self.subject
+
+
+class Delegation(Struct, frozen=True):
+    """A tool call that hands a task to another agent."""
+
+    call_id: str
+    number: int  # of the request whose reply made the call
+    origin: int | None
+    description: str
+
+
+class _ConversationState(Struct, frozen=True):
+    name: str
+    origin: int | None = None
+    delegation: Delegation | None = None
+    summaries: frozenset[str] = frozenset()  # from its compactions so far
+    failed_turn: LastTurn | None = None  # of its latest request, if that failed
+    first_attempt: int = 0  # at that turn
+
+
+class Labeller:
+    """Is given each request of a log in order. Its work for one request does not grow with the log."""
+
+    def __init__(self) -> None:
+        self._conversations: dict[int, _ConversationState] = {}
+        self._waiting: dict[str, tuple[Delegation, ...]] = {}  # by their task, until a subagent takes it up
+        self._subagents: dict[str, int] = {}  # the first request of each, by the id of its call
+
+    def copy(self) -> Self:
+        twin = copy(self)
+        twin._conversations = dict(self._conversations)
+        twin._waiting = dict(self._waiting)
+        twin._subagents = dict(self._subagents)
+        return twin
+
+    def name(self, conversation: int | None) -> str:
+        state = self._conversations.get(conversation or 0)
+        return state.name if state else "token counts"
+
+    def subagent_of(self, call_id: str) -> int | None:
+        """The first request of the subagent that a tool call began."""
+        return self._subagents.get(call_id)
+
+    def delegation_of(self, conversation: int | None) -> Delegation | None:
+        """The tool call that began a subagent's conversation."""
+        state = self._conversations.get(conversation or 0)
+        return state.delegation if state else None
+
+    def add(self, number: int, exchange: Exchange, request: Request, conversation: int | None) -> Label:
+        """`request` is the whole one, where the exchange's own continues a thread."""
+        if request.envelope.counting or not conversation:
+            return Label(kind=Purpose.COUNT, subject=Purpose.COUNT.value)
+        turn = last_turn(request)
+        side = side_purpose(exchange, request, turn)
+        state = self._conversations.get(conversation)
+        if state:
+            label = _later_label(number, state, turn, side)
+        else:
+            state, label = self._begin(number, exchange, request, turn, side)
+        summary = turn.server_summary or summary_carried(request)
+        if summary and summary not in state.summaries and not exchange.refused:
+            label = replace(label, compacted=True)
+            state = replace(state, summaries=state.summaries | {summary})
+        self._conversations[conversation] = _advanced(state, number, label, turn, exchange)
+        return self._with_reply(number, label, objects(exchange.content))
+
+    def _begin(
+        self, number: int, exchange: Exchange, request: Request, turn: LastTurn, side: Purpose | None
+    ) -> tuple[_ConversationState, Label]:
+        if side:
+            return _ConversationState(name=side.value), Label(kind=side, subject=side.value)
+        words = _opening_words(request) or turn.words
+        delegation = self._take_up(words, "")
+        if delegation is None and not is_subagent(exchange, request):
+            state = _ConversationState(name=excerpt(words) or "untitled", origin=number)
+            return state, _later_label(number, state, turn, side)
+        task = excerpt(words)
+        origin = None
+        if delegation:
+            self._subagents[delegation.call_id] = number
+            task = excerpt(delegation.description) or task
+            origin = delegation.origin
+        state = _ConversationState(name=f"subagent: {task}", origin=origin, delegation=delegation)
+        return state, Label(kind=Purpose.TASK, subject=f"task: {task}", origin=origin)
+
+    def _take_up(self, task: str, call_id: str) -> Delegation | None:
+        """Of several calls with this task, the one that the log names, or else the first."""
+        waiting = self._waiting.get(task)
+        if not waiting:
+            return None
+        taken = next((each for each in waiting if each.call_id == call_id), waiting[0])
+        self._waiting[task] = tuple(each for each in waiting if each is not taken)
+        return taken
+
+    def _with_reply(self, number: int, label: Label, reply: list[Object]) -> Label:
+        calls = [block for block in reply if as_text(block.get("type")) in _CALLS]
+        for call in calls:
+            if task := _task_of(call):
+                delegation = Delegation(
+                    call_id=as_text(call.get("id")),
+                    number=number,
+                    origin=label.origin,
+                    description=as_text(dig(call, "input", "description")),
+                )
+                self._waiting[task] = (*self._waiting.get(task, ()), delegation)
+        return replace(label, calls=calls_title(calls))
+
+
+def _later_label(number: int, state: _ConversationState, turn: LastTurn, side: Purpose | None) -> Label:
+    """Of a request whose conversation is known."""
+    if state.failed_turn and _repeats(turn, state.failed_turn):
+        return Label(kind=Purpose.RETRY, subject=f"retry of {state.first_attempt}", origin=state.origin)
+    if side is Purpose.COMPACTION:
+        return Label(kind=side, subject=side.value, origin=number)
+    if side:
+        return Label(kind=side, subject=side.value)
+    if "tool_result" in turn.types and not (turn.words and any(map(claude_code.is_interruption, turn.texts))):
+        return Label(kind=Purpose.RESULTS, subject=_results_subject(turn.answered), origin=state.origin)
+    if turn.texts and not turn.words:
+        return Label(kind=Purpose.RESULTS, subject="continuation", origin=state.origin)
+    subject = excerpt(turn.words) or ", ".join(sorted(turn.types)) or "no prompt"
+    if state.delegation:
+        return Label(kind=Purpose.TASK, subject=f"task: {subject}", origin=state.origin)
+    return Label(kind=Purpose.PROMPT, subject=subject, origin=number)
+
+
+def _repeats(turn: LastTurn, failed: LastTurn) -> bool:
+    """A client that retries may take things out, so only the user's words and the calls must be the same."""
+    return turn.words == failed.words and turn.answered == failed.answered
+
+
+def _results_subject(calls: list[Object]) -> str:
+    if not calls:
+        return "tool results"
+    noun = "result" if len(calls) == 1 else "results"
+    return f"{noun} of {calls_title(calls)}"
+
+
+def _advanced(
+    state: _ConversationState, number: int, label: Label, turn: LastTurn, exchange: Exchange
+) -> _ConversationState:
+    if label.kind is Purpose.PROMPT:
+        state = replace(state, origin=number)
+    if not exchange.refused:
+        return replace(state, failed_turn=None)
+    if label.kind is Purpose.RETRY:
+        return state
+    return replace(state, failed_turn=turn, first_attempt=number)
+
+
+def _opening_words(request: Request) -> str:
+    blocks = request.opening.blocks if request.opening else ()
+    return own_words([block.text() for block in blocks if block.type == "text"])
+
+
+def _task_of(call: Object) -> str:
+    texts = (as_text(dig(call, "input", name)) for name in _TASK_INPUTS)
+    return next(filter(None, texts), "").strip()
+
+
+class _Labelled(Protocol):
+    @property
+    def label(self) -> Label: ...
+
+
+R = TypeVar("R", bound=_Labelled)
+
+
+def fold_counts(reports: Iterable[R]) -> list[list[R]]:
+    """Each run of token counts as one group, and every other request as a group of its own."""
+    groups: list[list[R]] = []
+    for report in reports:
+        if groups and report.label.kind is groups[-1][0].label.kind is Purpose.COUNT:
+            groups[-1].append(report)
+        else:
+            groups.append([report])
+    return groups
 
 
 def conversation_name(exchange: Exchange, request: Request) -> str:
     """From its first exchange. `request` is the whole one, where the exchange's own continues a thread."""
-    return excerpt(exchange.agent or request.opening_words) or "untitled"
+    return excerpt(exchange.agent or _opening_words(request)) or "untitled"

@@ -1,0 +1,44 @@
+"""Where a part of a prompt comes from."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+
+class Source(StrEnum):
+    SYSTEM_PROMPT = "system prompt"
+    SYSTEM_MESSAGES = "system messages"
+    TOOLS = "tool definitions"
+    MCP = "MCP servers"
+    INSTRUCTIONS = "CLAUDE.md"
+    SKILLS = "skills"
+    HOOKS = "hooks"
+    ENVIRONMENT = "environment"
+    REMINDERS = "reminders"
+    COMMANDS = "local commands"
+    SUMMARY = "compaction summary"
+    USER = "the user's words"
+    REPLIES = "replies"
+    THINKING = "thinking"
+    CALLS = "tool calls"
+    RESULTS = "tool results"
+    IMAGES = "images"
+    DOCUMENTS = "documents"
+    FRAMING = "the API's own framing"
+    NOT_IN_FILE = "not in the file"
+    SERVER_TURNS = "the server's own turns"
+    OUTPUT = "output"
+
+
+class Passage(Struct, frozen=True):
+    """A run of text that has one source."""
+
+    source: Source
+    text: str
+    title: str = ""  # only injected text has one
+    server: str = ""  # the MCP server that it is about
+
+    @property
+    def injected(self) -> bool:
+        """A client program added it to what the user wrote."""
+        return bool(self.title)
