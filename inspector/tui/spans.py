@@ -2,31 +2,19 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
 from itertools import accumulate, islice
-from typing import TypeAlias
 
 from rich.cells import cell_len, chop_cells
 from rich.segment import Segment
 from textual.strip import Strip
 
 from inspector.api.wording import visible
+from inspector.present.spans import HANG, Span, Spans, sentence, stacked
 from inspector.tui.theme import style
 
-Span: TypeAlias = tuple[str, str]  # text, and its role in the theme
-Spans: TypeAlias = tuple[Span, ...]
-
-HANG: Span = ("", "hang")  # the rest of the line wraps to this column
-
-
-def sentence(text: str, role: str = "") -> Spans:
-    """One of our own sentences, whose backticks mark names."""
-    return tuple((part, "call" if n % 2 else role) for n, part in enumerate(re.split(r"`([^`\n]*)`", text)) if part)
-
-
-def stacked(lines: Iterable[Spans]) -> Spans:
-    return tuple(span for line in lines for span in (("\n", ""), *line))[1:]
+__all__ = ["HANG", "Span", "Spans", "sentence", "stacked"]  # until their callers take them from present.spans
 
 
 def width_of(line: Spans) -> int:

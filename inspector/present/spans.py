@@ -1,0 +1,56 @@
+"""Styled text as plain data. A span's role says what its text is; each display chooses how that looks."""
+
+import re
+from collections.abc import Iterable
+from typing import TypeAlias
+
+Span: TypeAlias = tuple[str, str]  # the text, then its role
+Spans: TypeAlias = tuple[Span, ...]
+
+HANG: Span = ("", "hang")  # the rest of the line wraps to this column
+LINE_BREAK: Span = ("\n", "")
+DOT: Span = (" · ", "dim")
+
+_QUOTED_NAME = re.compile(r"`([^`\n]*)`")
+
+
+def sentence(text: str, role: str = "") -> Spans:
+    """One of our own sentences, whose backticks mark names."""
+    spans: list[Span] = []
+    for number, part in enumerate(_QUOTED_NAME.split(text)):
+        is_name = number % 2 == 1
+        if part:
+            spans.append((part, "call" if is_name else role))
+    return tuple(spans)
+
+
+def separated(parts: Iterable[Spans], separator: Span) -> Spans:
+    spans: list[Span] = []
+    for part in parts:
+        spans += [separator, *part]
+    return tuple(spans[1:])
+
+
+def stacked(lines: Iterable[Spans]) -> Spans:
+    return separated(lines, LINE_BREAK)
+
+
+def text_of(spans: Spans) -> str:
+    return "".join([text for text, _ in spans])
+
+
+def restyled(spans: Spans, role: str) -> Spans:
+    return tuple((text, role) for text, _ in spans)
+
+
+def sliced(spans: Spans, start: int, stop: int) -> Spans:
+    """The characters from `start` up to `stop`, with their roles."""
+    kept: list[Span] = []
+    offset = 0
+    for text, role in spans:
+        if offset >= stop:
+            break
+        if offset + len(text) > start:
+            kept.append((text[max(0, start - offset) : stop - offset], role))
+        offset += len(text)
+    return tuple(kept)
