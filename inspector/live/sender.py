@@ -8,11 +8,11 @@ import httpx2
 from inspector.api.envelope import bare_url
 from inspector.api.errors import InputError
 from inspector.api.request import Request
-from inspector.api.secrets import HIDDEN, mcp_tokens, without_echoes
+from inspector.api.secrets import HIDDEN, header_credentials, mcp_secrets, mcp_tokens, without_echoes
 from inspector.api.stream import read_response
-from inspector.editing.outgoing import headers, route
 from inspector.live.call import Call
 from inspector.live.failures import NO_CREDENTIALS, TIMED_OUT, advice
+from inspector.session.outgoing import headers, route
 
 
 def _client(base_url: str | None, timeout: float | None = None) -> anthropic.AsyncAnthropic:
@@ -104,7 +104,7 @@ class Sender:
     def _read_whole(self, call: Call, response: httpx2.Response) -> None:
         text = response.text
         if not response.is_success:
-            text = without_echoes(text, call.request, self._client.api_key, self._client.auth_token)
+            text = without_echoes(text, header_credentials(response.request.headers) + mcp_secrets(call.request))
         call.answered(response.status_code, response.headers.get("request-id"))
         call.body, unreadable = read_response(text)
         empty = "The answer is empty." if not text.strip() else ""

@@ -8,11 +8,9 @@ from inspector.api.analysis import Analysis
 from inspector.api.envelope import beta_list, envelope_for
 from inspector.api.exchange import Exchange
 from inspector.api.request import Request
-from inspector.api.secrets import without_echoes
+from inspector.api.secrets import header_credentials, mcp_secrets, without_echoes
 from inspector.logs.http import answer_of, body_bytes, is_call
 from inspector.logs.source import MAX_BYTES
-
-_CREDENTIALS = ("authorization", "x-api-key")
 
 
 class Tape:
@@ -42,8 +40,8 @@ class Tape:
         if answer.startswith(b"\x1f\x8b"):  # unlike a file, a cancelled call may end in mid-stream
             answer = zlib.decompressobj(wbits=31).decompress(answer, MAX_BYTES)
         if self._status != 200:
-            credentials = (self._headers.get(name, "").removeprefix("Bearer ") for name in _CREDENTIALS)
-            answer = without_echoes(answer.decode(errors="replace"), request, *credentials).encode()
+            credentials = header_credentials(self._headers) + mcp_secrets(request)
+            answer = without_echoes(answer.decode(errors="replace"), credentials).encode()
         response, failure = answer_of(answer)
         # A client may hang up as soon as it has read the last event.
         failure = (self.failure or failure) if failure or response is None else ""

@@ -1,0 +1,67 @@
+"""A request as it goes out. Sending, checking before a send, and exports all start from this."""
+
+from msgspec.structs import replace
+
+from inspector.api.envelope import CLOUDS, NEW_VERSION, Envelope
+from inspector.api.request import BETA_KEYS, Request
+from inspector.api.values import as_number
+from inspector.prompt.prompt import Prompt
+from inspector.rules.fields import COUNTED
+
+_MODEL_PREFIXES = {"bedrock": "global.anthropic.", "bedrock-mantle": "anthropic."}
+
+
+def outgoing(request: Request, *, counting: bool = False, platform: str | None = None) -> Request:
+    """The body as written, but for what belongs in headers and what only another platform would understand."""
+    platform = platform or "anthropic"
+    envelope = Envelope(
+        api_version=request.api_version or NEW_VERSION,
+        platform=platform,
+        counting=counting or request.envelope.counting,
+    )
+    sent = replace(request.drop(*BETA_KEYS, "anthropic_version"), envelope=envelope, bare=False)
+    if model := _model_id(request, platform):
+        sent = sent.set(("model",), model)
+    if counting and not request.envelope.counting:
+        sent = sent.drop(*(key for key in sent.fields if key not in COUNTED))
+    betas = request.betas
+    if betas is None:
+        betas = tuple(Prompt(sent).betas_needed)
+    return replace(sent, envelope=replace(envelope, betas=betas))
+
+
+def _model_id(request: Request, platform: str) -> str:
+    """A spelling is only changed if it is known to be another platform's: it may be a gateway's or a deployment's."""
+    model = request.model
+    if model is None or request.platform == platform or _is_spelled_for(request.model_id, platform):
+        return request.model_id
+    if platform in CLOUDS:
+        return _MODEL_PREFIXES.get(platform, "") + model.id
+    from_a_cloud = request.platform in CLOUDS or any(_is_spelled_for(request.model_id, cloud) for cloud in CLOUDS)
+    if from_a_cloud:
+        return model.api_id or model.id
+    return request.model_id
+
+
+def _is_spelled_for(model_id: str, platform: str) -> bool:
+    if platform == "vertex":
+        return "@" in model_id
+    return platform in CLOUDS and "anthropic." in model_id
+
+
+def streamed(request: Request) -> Request:
+    """A token count cannot be streamed, nor can a request that only warms the cache."""
+    if request.envelope.counting or as_number(request.get("max_tokens")) == 0:
+        return request
+    return request.set(("stream",), True)
+
+
+def route(request: Request) -> str:
+    return "/v1/messages/count_tokens" if request.envelope.counting else "/v1/messages"
+
+
+def headers(request: Request) -> dict[str, str]:
+    found = {"anthropic-version": request.api_version or NEW_VERSION}
+    if request.betas:
+        found["anthropic-beta"] = ",".join(request.betas)
+    return found
