@@ -5,11 +5,8 @@ import math
 import struct
 from typing import NamedTuple
 
+from inspector.api.text_tokens import Tokenizer
 from inspector.api.values import Object, as_text, dig
-
-_PATCH = 28
-_TIERS = {"old": (1568, 1568), "new": (2576, 4784)}  # longest edge, most tokens
-_HEADER_CHARACTERS = 400_000  # a JPEG's size can follow long metadata
 
 
 class Image(NamedTuple):
@@ -18,46 +15,90 @@ class Image(NamedTuple):
     height: int
 
 
+class _Resolution(NamedTuple):
+    longest_edge: int
+    most_tokens: int
+
+
+_PATCH_PIXELS = 28
+_RESOLUTIONS = {  # the models with the new tokenizer are also those that take larger images
+    "old": _Resolution(longest_edge=1568, most_tokens=1568),
+    "new": _Resolution(longest_edge=2576, most_tokens=4784),
+}
+_HEADER_CHARACTERS = 400_000  # a JPEG's size can follow long metadata
+_JPEG_FRAME_MARKERS = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}  # the three others mark tables
+_JPEG_PADDING = 0xFF
+_WEBP_SIDE_BITS = 14
+
+
 def read_image(block: Object) -> Image | None:
     """None for a remote image, or bytes in no format that the API takes."""
+    encoded = as_text(dig(block, "source", "data"))[:_HEADER_CHARACTERS]
     try:
-        return _header(binascii.a2b_base64(as_text(dig(block, "source", "data"))[:_HEADER_CHARACTERS] + "=="))
+        return _read_header(binascii.a2b_base64(encoded + "=="))
     except (ValueError, IndexError, struct.error):
         return None
 
 
-def _header(data: bytes) -> Image | None:
+def _read_header(data: bytes) -> Image | None:
     if data.startswith(b"\x89PNG"):
-        return Image("image/png", *struct.unpack_from(">II", data, 16))
+        width, height = struct.unpack_from(">II", data, 16)
+        return Image("image/png", width=width, height=height)
     if data.startswith(b"GIF8"):
-        return Image("image/gif", *struct.unpack_from("<HH", data, 6))
+        width, height = struct.unpack_from("<HH", data, 6)
+        return Image("image/gif", width=width, height=height)
     if data.startswith(b"\xff\xd8"):
-        return Image("image/jpeg", *_jpeg_size(data))
-    return Image("image/webp", *_webp_size(data)) if data[8:12] == b"WEBP" else None
+        return _read_jpeg(data)
+    if data[8:12] == b"WEBP":
+        return _read_webp(data)
+    return None
 
 
-def _jpeg_size(data: bytes) -> tuple[int, int]:
+def _read_jpeg(data: bytes) -> Image:
+    """Skips segments up to the one that starts the frame."""
     position = 2
-    while not 0xC0 <= data[position + 1] <= 0xCF or data[position + 1] in (0xC4, 0xC8, 0xCC):
-        position += 1 if data[position + 1] == 0xFF else 2 + struct.unpack_from(">H", data, position + 2)[0]
+    while (marker := data[position + 1]) not in _JPEG_FRAME_MARKERS:
+        if marker == _JPEG_PADDING:
+            position += 1
+        else:
+            (length,) = struct.unpack_from(">H", data, position + 2)
+            position += 2 + length
     height, width = struct.unpack_from(">HH", data, position + 5)
-    return width, height
+    return Image("image/jpeg", width=width, height=height)
 
 
-def _webp_size(data: bytes) -> tuple[int, int]:
-    if data[12:16] == b"VP8X":
-        return int.from_bytes(data[24:27], "little") + 1, int.from_bytes(data[27:30], "little") + 1
-    if data[12:16] == b"VP8L":
+def _read_webp(data: bytes) -> Image:
+    side_mask = (1 << _WEBP_SIDE_BITS) - 1
+    variant = data[12:16]
+    if variant == b"VP8X":  # extended
+        width = int.from_bytes(data[24:27], "little") + 1
+        height = int.from_bytes(data[27:30], "little") + 1
+    elif variant == b"VP8L":  # lossless
         bits = int.from_bytes(data[21:25], "little")
-        return (bits & 0x3FFF) + 1, (bits >> 14 & 0x3FFF) + 1
-    width, height = struct.unpack_from("<HH", data, 26)
-    return width & 0x3FFF, height & 0x3FFF
+        width = (bits & side_mask) + 1
+        height = (bits >> _WEBP_SIDE_BITS & side_mask) + 1
+    else:
+        width = struct.unpack_from("<H", data, 26)[0] & side_mask
+        height = struct.unpack_from("<H", data, 28)[0] & side_mask
+    return Image("image/webp", width=width, height=height)
 
 
-def image_tokens(width: int, height: int, tokenizer: str) -> int:
+def _patches(width: int, height: int) -> int:
+    return math.ceil(width / _PATCH_PIXELS) * math.ceil(height / _PATCH_PIXELS)
+
+
+def fits_unscaled(width: int, height: int, tokenizer: Tokenizer) -> bool:
+    resolution = _RESOLUTIONS[tokenizer]
+    return max(width, height) <= resolution.longest_edge and _patches(width, height) <= resolution.most_tokens
+
+
+def image_tokens(width: int, height: int, tokenizer: Tokenizer) -> int:
     """One token a patch, after shrinking to the largest size that the model takes."""
-    edge, most = _TIERS[tokenizer]
-    long, short = max(width, height, 1), min(width, height)
-    sides = range(min(long, edge), 0, -1)
-    patches = (math.ceil(side / _PATCH) * math.ceil(max(1, round(side * short / long)) / _PATCH) for side in sides)
-    return next(count for count in patches if count <= most)
+    full_long = max(width, height, 1)
+    full_short = min(width, height)
+    long = min(full_long, _RESOLUTIONS[tokenizer].longest_edge)
+    while True:
+        short = max(1, round(long * full_short / full_long))
+        if fits_unscaled(long, short, tokenizer):
+            return _patches(long, short)
+        long -= 1

@@ -1,0 +1,93 @@
+"""Estimates the tokens of a text without a tokenizer.
+
+Each pair of adjacent bytes has a weight, and each common word has a correction to what its pairs add up to.
+`scripts/tokens/fit_text.py` fits both, and writes them to `token_weights/`.
+"""
+
+import json
+import string
+from functools import cache
+from itertools import pairwise, repeat
+from pathlib import Path
+from typing import TypeAlias
+
+from msgspec import Struct
+
+Tokenizer: TypeAlias = str
+TOKENIZERS: tuple[Tokenizer, ...] = ("old", "new")
+
+WEIGHTS_FOLDER = Path(__file__).with_name("token_weights")
+
+# A weight is stored in one byte, which covers -1.7 to 3.6 tokens.
+STEPS_A_TOKEN = 48
+STORED_ZERO = 80
+
+EDGE = b"\0"  # stands before and after a text, so that its first and last bytes are in two pairs like the rest
+
+# A longer text is sampled, which bounds the work for a block. Many short windows follow a mixed text best.
+_WINDOWS = 48
+_WINDOW_BYTES = 160
+_LONGEST_READ_WHOLE = _WINDOWS * _WINDOW_BYTES
+_GOLDEN_RATIO = 0.6180339887
+
+_WORD_BYTES = string.ascii_letters.encode() + bytes(range(0x80, 0x100))
+_BLANK_BETWEEN_WORDS = bytes(byte if byte in _WORD_BYTES else ord(" ") for byte in range(256))
+
+
+class TextWeights(Struct, frozen=True):
+    """In steps of a token."""
+
+    pairs: list[bytes]  # indexed by the first byte, then the second; each is above STORED_ZERO by its weight
+    words: dict[bytes, int]
+
+
+def words_in(data: bytes) -> list[bytes]:
+    return data.translate(_BLANK_BETWEEN_WORDS).split()
+
+
+def weights_file(tokenizer: Tokenizer) -> Path:
+    return WEIGHTS_FOLDER / f"text-{tokenizer}.json"
+
+
+@cache
+def text_weights(tokenizer: Tokenizer) -> TextWeights:
+    stored = json.loads(weights_file(tokenizer).read_bytes())
+    words: dict[bytes, int] = {}
+    for correction, group in stored["words"].items():
+        words.update(dict.fromkeys(group.encode().split(), int(correction)))
+    return TextWeights(pairs=[bytes.fromhex(row) for row in stored["pairs"]], words=words)
+
+
+def text_tokens(text: str, tokenizer: Tokenizer) -> float:
+    return weigh_text(text, text_weights(tokenizer))
+
+
+def weigh_text(text: str, weights: TextWeights) -> float:
+    if not text:
+        return 0
+    data = EDGE + text.encode(errors="replace") + EDGE
+    if len(data) <= _LONGEST_READ_WHOLE:
+        steps = _steps(data, words_in(data), weights)
+        return max(steps / STEPS_A_TOKEN, 1)
+    return max(_sampled_steps(data, weights) / STEPS_A_TOKEN, 1)
+
+
+def _steps(data: bytes, words: list[bytes], weights: TextWeights) -> int:
+    rows = weights.pairs
+    stored = sum([rows[first][second] for first, second in pairwise(data)])
+    corrections = sum(map(weights.words.get, words, repeat(0)))
+    return stored - STORED_ZERO * (len(data) - 1) + corrections
+
+
+def _sampled_steps(data: bytes, weights: TextWeights) -> float:
+    """One window from each equal stretch. Its offset varies, so that the rows of a table cannot line up with it."""
+    stretch = len(data) // _WINDOWS
+    steps = 0
+    for number in range(_WINDOWS):
+        offset = (number * _GOLDEN_RATIO) % 1 * (stretch - _WINDOW_BYTES)
+        start = number * stretch + int(offset)
+        window = data[start : start + _WINDOW_BYTES]
+        whole_words = words_in(window)[1:-1]  # the first and the last may be cut
+        steps += _steps(window, whole_words, weights)
+    sampled_pairs = _WINDOWS * (_WINDOW_BYTES - 1)
+    return steps * (len(data) - 1) / sampled_pairs

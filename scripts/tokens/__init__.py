@@ -1,0 +1,1 @@
+"""Fits the token estimator. docs/token-estimates.md gives the steps."""

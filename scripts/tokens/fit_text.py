@@ -1,0 +1,269 @@
+"""Fits the weights of text to the counts of `ctok`, and reports the error on kinds of text left out of the fit.
+
+CORPUS is what `scripts.tokens.corpus` wrote. This needs Python 3.12 or later, with ctok, numpy and scipy.
+"""
+
+import json
+import re
+import string
+import unicodedata
+from collections import Counter, defaultdict
+from functools import cache
+from pathlib import Path
+from random import Random
+from statistics import median, quantiles
+from typing import Any, TypeAlias
+
+import click
+import ctok  # type: ignore[import-not-found]
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse  # type: ignore[import-not-found, import-untyped, unused-ignore]
+
+from inspector.api.text_tokens import (
+    EDGE,
+    STEPS_A_TOKEN,
+    STORED_ZERO,
+    TOKENIZERS,
+    TextWeights,
+    Tokenizer,
+    weigh_text,
+    weights_file,
+    words_in,
+)
+
+Corpus: TypeAlias = dict[str, list[str]]  # documents by "family/kind"
+Matrix: TypeAlias = Any  # scipy's sparse arrays have no types
+Vector: TypeAlias = NDArray[np.float64]
+
+_CTOK_VERSIONS = {"old": "3.0", "new": "4.8"}
+_FRAME_TOKENS = {"old": 7, "new": 6}  # what ctok adds for the message around a text
+_PAIRS = 256 * 256
+
+_WORD_BOUNDARY = re.compile("⟨[be]ow⟩")
+_WHOLE_WORD = re.compile(r"(?P<capital>⟨shift⟩)?⟨bow⟩(?P<word>\w+)⟨eow⟩")
+_MARKER = re.compile("⟨.*?⟩")
+_UNICODE_RANGES = (range(0x80, 0xD800), range(0xF900, 0x10000), range(0x1F000, 0x1FB00))  # the last is emoji
+_BLOCK = 64  # so many neighbouring characters differ only in their last byte
+
+# These were chosen by trying a few values of each, on a quarter of the kinds.
+# Short snippets give many more equations than whole documents do. They end with a word, as real texts do.
+_SNIPPET = re.compile(r"\S.{0,90}\S{0,20}", re.DOTALL)
+_COMMON_WORDS = 8_000  # more gained little, and every start of the program loads them
+_PULL_TO_CLASS = 4.0  # keeps a pair that is rarely seen near the weight of its class
+_CLASS_FREEDOM = 5.0  # how much more freely a class's weight moves than one pair's
+_SHORTNESS = 1.5  # a piece is drawn with odds of one over its length to this power
+_PIECES_A_TEXT = 30
+_RARE_WORD_LENGTH = 5  # longer ones outweigh real text, and make Korean come out too large
+_SOLVER_ROUNDS = 300
+
+_FOLDS = 8
+_RUN_LENGTH = 2_000
+
+_BYTE_CLASSES = [
+    b"aeiouy",
+    string.ascii_lowercase.encode(),
+    string.ascii_uppercase.encode(),
+    string.digits.encode(),
+    string.punctuation.encode(),
+    b" ",
+    b"\n",
+    b"\t",
+    EDGE,
+    bytes(range(0x80, 0xC0)),  # the later bytes of a character
+    bytes(range(0xC0, 0xE0)),  # the first byte of two
+    bytes(range(0xE0, 0xF0)),  # of three
+    bytes(range(0xF0, 0x100)),  # of four
+    bytes(range(0x80)),  # what is left: control characters
+]
+
+
+@cache
+def true_count(text: str, tokenizer: Tokenizer) -> int:
+    return int(ctok.token_count(text, _CTOK_VERSIONS[tokenizer])) - _FRAME_TOKENS[tokenizer]
+
+
+def _runs() -> list[str]:
+    """The weight of a byte beside itself decides a long run, and ordinary text says little about it."""
+    return [f"a {character * _RUN_LENGTH} a" for character in string.printable + "─━═█…"]
+
+
+def _rare_words() -> list[str]:
+    """A made-up word from each block of Unicode, for the characters that the teacher has no piece for."""
+    random = Random(0)
+    words = []
+    for codes in _UNICODE_RANGES:
+        for start in codes[::_BLOCK]:
+            block = [chr(code) for code in range(start, start + _BLOCK) if chr(code).isprintable()]
+            if block:
+                words.append("".join(random.choices(block, k=_RARE_WORD_LENGTH)))
+    return words
+
+
+def _made_up_languages(tokenizer: Tokenizer) -> list[str]:
+    """For each script, the teacher's pieces in random order, so that a script that the corpus lacks has weights."""
+    scripts = defaultdict(list)
+    for piece in sorted(ctok.pieces(_CTOK_VERSIONS[tokenizer])):
+        text = _MARKER.sub("", _WORD_BOUNDARY.sub(" ", piece))
+        if letters := [letter for letter in text if not letter.isascii()]:
+            script = unicodedata.name(letters[0], "").partition(" ")[0]
+            scripts[script].append(text)
+    random = Random(0)
+    texts = []
+    for pieces in scripts.values():
+        odds = [max(len(piece.strip()), 1) ** -_SHORTNESS for piece in pieces]
+        for _ in range(len(pieces) // 2):
+            drawn = "".join(random.choices(pieces, odds, k=_PIECES_A_TEXT))
+            texts.append(" ".join(drawn.split()))
+    return texts
+
+
+def _known_words(documents: list[str], tokenizer: Tokenizer) -> list[bytes]:
+    """The commonest words of the corpus, and those of one token, which the pairs would price like rare words."""
+    spread = Counter(word for text in documents for word in dict.fromkeys(words_in(text.encode())))
+    words = {word for word, _ in spread.most_common(_COMMON_WORDS)}
+    for piece in ctok.pieces(_CTOK_VERSIONS[tokenizer]):
+        if match := _WHOLE_WORD.fullmatch(piece):
+            word = match["word"].capitalize() if match["capital"] else match["word"]
+            words.add(word.encode())
+    return sorted(word for word in words if words_in(word) == [word])
+
+
+def _tally(rows: list[Any], columns: int) -> Matrix:
+    """For each row, how often it holds each column's number."""
+    starts = np.cumsum([0, *map(len, rows)])
+    numbers = np.concatenate(rows).astype(np.int32)
+    tally = sparse.csr_array((np.ones(len(numbers)), numbers, starts), shape=(len(rows), columns))
+    tally.sum_duplicates()
+    return tally
+
+
+def _pair_counts(texts: list[bytes]) -> Matrix:
+    arrays = [np.frombuffer(text, np.uint8).astype(np.int32) for text in texts]
+    return _tally([array[:-1] * 256 + array[1:] for array in arrays], _PAIRS)
+
+
+def _word_counts(texts: list[bytes], words: list[bytes]) -> Matrix:
+    numbers = {word: number for number, word in enumerate(words)}
+    return _tally([[numbers[word] for word in words_in(text) if word in numbers] for text in texts], len(words))
+
+
+def _class_of(byte: int) -> int:
+    return next(number for number, members in enumerate(_BYTE_CLASSES) if byte in members)
+
+
+@cache
+def _pair_parts() -> Matrix:
+    """A pair's weight is the sum of its own part, its classes' part, and a part for each of its bytes."""
+    classes = np.array([_class_of(byte) for byte in range(256)])
+    first, second = np.divmod(np.arange(_PAIRS), 256)
+
+    def shared_by(rows: Any, columns: Any) -> Matrix:
+        return _tally(list((rows * 256 + columns)[:, None]), _PAIRS)
+
+    parts = [
+        sparse.eye_array(_PAIRS),
+        shared_by(classes[first], classes[second]) * _CLASS_FREEDOM,
+        shared_by(first, classes[second]),
+        shared_by(classes[first], second),
+    ]
+    return sparse.hstack(parts).tocsr()
+
+
+def _solve(counts: Matrix, wanted: Vector) -> Vector:
+    """Ridge regression. Columns are scaled to one length, since the solver is slow to settle otherwise."""
+    parts = _pair_parts()
+    lengths = np.sqrt(parts.power(2).T @ counts.power(2).sum(axis=0) + _PULL_TO_CLASS**2)
+    scaled_parts = parts @ sparse.diags_array(1 / lengths)
+    transposed = counts.T.tocsr()
+
+    def normal_equations(solution: Vector) -> Vector:
+        fitted = scaled_parts.T @ (transposed @ (counts @ (scaled_parts @ solution)))
+        return np.asarray(fitted + solution * (_PULL_TO_CLASS / lengths) ** 2)
+
+    system = sparse.linalg.LinearOperator((len(lengths), len(lengths)), normal_equations)
+    solution, _ = sparse.linalg.cg(system, scaled_parts.T @ (transposed @ wanted), maxiter=_SOLVER_ROUNDS, rtol=1e-9)
+    return np.asarray(scaled_parts @ solution)
+
+
+def fit(corpus: Corpus, tokenizer: Tokenizer) -> TextWeights:
+    """A known word costs what the teacher says. The pairs are fitted to all that is left."""
+    documents = [document for kind in corpus.values() for document in kind]
+    snippets = [snippet for document in documents for snippet in _SNIPPET.findall(document)]
+    texts = [*documents, *snippets, *_made_up_languages(tokenizer), *_rare_words(), *_runs()]
+    encoded = [EDGE + text.encode() + EDGE for text in texts]
+    words = _known_words(documents, tokenizer)
+    word_costs = np.array([true_count(word.decode(), tokenizer) for word in words])
+    pairs_in_words = _pair_counts([b" " + word + b" " for word in words])
+    words_in_texts = _word_counts(encoded, words)
+
+    counts = _pair_counts(encoded) - words_in_texts @ pairs_in_words
+    sizes = np.array([true_count(text, tokenizer) for text in texts])
+    left_over = sizes - words_in_texts @ word_costs
+    trust = 5 / np.sqrt(np.maximum(sizes, 5))  # errors add up as the root of the length; a snippet's trust is about 1
+    pair_weights = _solve(sparse.diags_array(trust) @ counts, trust * left_over)
+
+    stored = np.clip(np.round(pair_weights * STEPS_A_TOKEN) + STORED_ZERO, 0, 255)
+    corrections = word_costs * STEPS_A_TOKEN - pairs_in_words @ (stored - STORED_ZERO)
+    return TextWeights(
+        pairs=[row.tobytes() for row in stored.astype(np.uint8).reshape(256, 256)],
+        words={word: int(correction) for word, correction in zip(words, corrections, strict=True) if correction},
+    )
+
+
+def errors_of(documents: list[str], weights: TextWeights, tokenizer: Tokenizer) -> list[float]:
+    return [weigh_text(text, weights) / max(true_count(text, tokenizer), 1) - 1 for text in documents]
+
+
+def held_out_errors(corpus: Corpus, tokenizer: Tokenizer) -> dict[str, list[float]]:
+    """Each kind's documents, estimated with weights that were fitted without that kind."""
+    errors: dict[str, list[float]] = {}
+    for fold in range(_FOLDS):
+        left_out = list(corpus)[fold::_FOLDS]
+        weights = fit({kind: documents for kind, documents in corpus.items() if kind not in left_out}, tokenizer)
+        errors |= {kind: errors_of(corpus[kind], weights, tokenizer) for kind in left_out}
+    return errors
+
+
+def report(errors: dict[str, list[float]]) -> None:
+    """A kind's error is the median over its documents. A family's is the median over its kinds."""
+    families: dict[str, dict[str, float]] = defaultdict(dict)
+    for kind, found in sorted(errors.items()):
+        family = kind.partition("/")[0]
+        error = median(map(abs, found))
+        families[family][kind] = error
+        families["all"][kind] = error
+    for family, kinds in families.items():
+        worst = max(kinds, key=kinds.__getitem__)
+        figures = f"median {median(kinds.values()):5.1%}  worst {kinds[worst]:5.1%} {worst}"
+        click.echo(f"{family:<28}{len(kinds):>3} kinds  {figures}")
+    percentiles = quantiles([abs(error) for found in errors.values() for error in found], n=100)
+    click.echo(f"single documents: p90 {percentiles[89]:.1%}, p95 {percentiles[94]:.1%}, p99 {percentiles[98]:.1%}")
+
+
+def write(weights: TextWeights, file: Path) -> None:
+    groups = defaultdict(list)
+    for word, correction in sorted(weights.words.items()):
+        groups[correction].append(word.decode())
+    stored = {
+        "pairs": [row.hex() for row in weights.pairs],
+        "words": {correction: " ".join(groups[correction]) for correction in sorted(groups)},
+    }
+    file.write_text(json.dumps(stored, indent=0, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
+@click.command(help=__doc__)
+@click.argument("file", metavar="CORPUS", type=click.Path(exists=True, path_type=Path))
+@click.option("--write", "replace", is_flag=True, help="Replace the stored weights with a fit on the whole corpus.")
+def main(file: Path, replace: bool) -> None:
+    corpus = json.loads(file.read_bytes())
+    for tokenizer in TOKENIZERS:
+        if replace:
+            write(fit(corpus, tokenizer), weights_file(tokenizer))
+        else:
+            click.echo(f"The {tokenizer} tokenizer")
+            report(held_out_errors(corpus, tokenizer))
+
+
+if __name__ == "__main__":
+    main()
