@@ -9,6 +9,9 @@ from msgspec import Struct
 OLD_VERSION = "2023-06-01"
 NEW_VERSION = "2026-10-21"
 
+CLOUDS = ("vertex", "bedrock", "bedrock-mantle")  # which Anthropic does not operate
+PLATFORMS = ("anthropic", "aws", "google-cloud", "vertex", "bedrock", "bedrock-mantle", "foundry")
+
 _HOSTS = {
     "api.anthropic.com": "anthropic",
     "bedrock-mantle": "bedrock-mantle",
@@ -19,8 +22,9 @@ _MODEL_IN_URL = {
     "bedrock": re.compile(r"/model/(.+)/(?:invoke|invoke-with-response-stream|count-tokens)$"),
     "vertex": re.compile(r"/publishers/anthropic/models/([^/:]+):(?:rawPredict|streamRawPredict)$"),
 }
-CLOUDS = ("vertex", "bedrock", "bedrock-mantle")  # which Anthropic does not operate
-PLATFORMS = ("anthropic", "aws", "google-cloud", "vertex", "bedrock", "bedrock-mantle", "foundry")
+_VERTEX_REGION = re.compile(r"/locations/(?!global/)[^/]+/publishers/anthropic/")
+_QUERY = re.compile(r"[?#].*", re.DOTALL)
+_USER_AND_PASSWORD = re.compile(r"^(\w+://)?[^/]*@")
 
 
 class Envelope(Struct, frozen=True):
@@ -31,36 +35,70 @@ class Envelope(Struct, frozen=True):
     counting: bool = False
     time: datetime | None = None
     fragment: bool = False  # one message, copied out of its conversation
+    batch: bool = False  # an item of a Message Batch
+    regional: bool = False  # sent to one of Vertex's regions, not to its global endpoint
 
 
 def bare_url(url: str) -> str:
     """Without the user, password and query, any of which can hold a credential."""
-    return re.sub(r"^(\w+://)?[^/]*@", r"\1", re.split(r"[?#]", url)[0])
+    without_query = _QUERY.sub("", url)
+    return _USER_AND_PASSWORD.sub(r"\1", without_query)
 
 
 def is_messages_url(url: str) -> bool:
     url = bare_url(url).rstrip("/")
     if _MODEL_IN_URL["bedrock"].search(url):
-        return "anthropic" in url or "arn" in url
-    return url.endswith(("/messages", "/messages/count_tokens")) or bool(_MODEL_IN_URL["vertex"].search(url))
+        return may_be_claude_on_bedrock(url)
+    if _MODEL_IN_URL["vertex"].search(url):
+        return True
+    return url.endswith(("/messages", "/messages/count_tokens"))
+
+
+def may_be_claude_on_bedrock(model_id: str) -> bool:
+    """Bedrock serves other makers' models too, and an ARN does not say whose it names."""
+    return "anthropic" in model_id or "arn" in model_id
 
 
 def envelope_for(url: str, betas: tuple[str, ...] | None, version: str | None, time: datetime | None) -> Envelope:
-    url = bare_url(url)
-    platform = next((name for host, name in _HOSTS.items() if host in url), None)
-    counting = "count_tokens" in url or "count-tokens" in url
-    model = None
-    for name, pattern in _MODEL_IN_URL.items():
-        if match := pattern.search(url):
-            platform, model = name, None if match[1] == "count-tokens" else unquote(match[1])
     if version is None and time and time.date().isoformat() < NEW_VERSION:
         version = OLD_VERSION
-    return Envelope(betas, version, platform, model, counting, time)
+    if not url:
+        return Envelope(betas=betas, api_version=version, time=time)
+    url = bare_url(url)
+    return Envelope(
+        betas=betas,
+        api_version=version,
+        platform=_platform_in(url),
+        model=_model_in(url),
+        counting="count_tokens" in url or "count-tokens" in url,
+        time=time,
+        regional=bool(_VERTEX_REGION.search(url)),
+    )
+
+
+def _platform_in(url: str) -> str | None:
+    for platform, pattern in _MODEL_IN_URL.items():
+        if pattern.search(url):
+            return platform
+    for host, platform in _HOSTS.items():
+        if host in url:
+            return platform
+    return None
+
+
+def _model_in(url: str) -> str | None:
+    for pattern in _MODEL_IN_URL.values():
+        match = pattern.search(url)
+        if match and match[1] != "count-tokens":  # Vertex puts this endpoint in the model's place
+            return unquote(match[1])
+    return None
 
 
 def beta_list(value: object) -> tuple[str, ...] | None:
     """Beta names from a list or a comma-separated header."""
-    if not isinstance(value, str | list):
+    if isinstance(value, list):
+        value = ",".join(item for item in value if isinstance(item, str))
+    if not isinstance(value, str):
         return None
-    items = [value] if isinstance(value, str) else [item for item in value if isinstance(item, str)]
-    return tuple(dict.fromkeys(name.strip() for item in items for name in item.split(",") if name.strip()))
+    names = [name.strip() for name in value.split(",")]
+    return tuple(dict.fromkeys(filter(None, names)))

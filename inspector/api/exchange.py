@@ -1,10 +1,12 @@
 """One call to the API: the request, and whatever is known of the answer."""
 
+from functools import cached_property
+
 from msgspec import Struct
 
 from inspector.api.message import Message
 from inspector.api.request import Request
-from inspector.api.values import Json, Object, as_count, as_list, as_text, dig, objects
+from inspector.api.values import Json, Object, as_count, as_list, as_object, as_text, dig, objects
 
 
 class Usage(Struct, frozen=True):
@@ -18,10 +20,16 @@ class Usage(Struct, frozen=True):
 
     @classmethod
     def recorded(cls, usage: Json) -> "Usage":
-        names = ("cache_read_input_tokens", "cache_creation_input_tokens", "input_tokens")
-        read, write, uncached = (as_count(dig(usage, name)) for name in names)
-        hour = as_count(dig(usage, "cache_creation", "ephemeral_1h_input_tokens"))
-        return cls(read, write, uncached, min(hour, write), as_count(dig(usage, "output_tokens")))
+        counters = as_object(usage)
+        write = as_count(counters.get("cache_creation_input_tokens"))
+        write_1h = as_count(dig(counters, "cache_creation", "ephemeral_1h_input_tokens"))
+        return cls(
+            read=as_count(counters.get("cache_read_input_tokens")),
+            write=write,
+            uncached=as_count(counters.get("input_tokens")),
+            write_1h=min(write_1h, write),
+            output=as_count(counters.get("output_tokens")),
+        )
 
     @property
     def cached(self) -> int:
@@ -32,7 +40,15 @@ class Usage(Struct, frozen=True):
         return self.read + self.write + self.uncached
 
 
-class Exchange(Struct, frozen=True, eq=False):
+class ClientCompaction(Struct, frozen=True):
+    """A client's own note that it replaced its history with a summary."""
+
+    trigger: str  # "manual" or "auto"
+    tokens_before: int | None
+    tokens_after: int | None
+
+
+class Exchange(Struct, frozen=True, eq=False, dict=True):
     request: Request
     status: int | None = None
     response: Json = None  # what came back; a stream is joined into one message
@@ -40,25 +56,40 @@ class Exchange(Struct, frozen=True, eq=False):
     first_byte_ms: float | None = None
     request_id: str = ""
     failure: str = ""  # why the answer is missing or incomplete
-    agent: str = ""  # who made the call, where the log says
+    agent: str = ""  # the name of the subagent that made the call, where the log says
     session_id: str = ""  # the client's own name for its session, from a header, the metadata or a file name
     agent_id: str = ""  # the same for a subagent within that session
-    approximate: bool = False  # the request was rebuilt from a transcript, not recorded
-    simulated: bool = False  # rehearsed, never sent
+    started_by: str = ""  # the id of the tool call that started that subagent
+    query_source: str = ""  # Claude Code's word for why it made the call, such as "compact"
+    compaction: ClientCompaction | None = None  # it took place just before this call
+    approximate: bool = False  # the request was rebuilt from what a log kept of it, not recorded
+    simulated: bool = False  # answered by a stand-in, never sent
     edited: bool = False  # changed on its way, so not what the client sent
 
     @property
     def refused(self) -> bool:
-        return self.status >= 400 if self.status else dig(self.response, "type") == "error"
+        if self.status:
+            return self.status >= 400
+        return bool(dig(self.response, "type") == "error")
 
     @property
     def accepted(self) -> bool:
         return not self.refused and (self.status == 200 or self.usage is not None)
 
     @property
+    def failed(self) -> bool:
+        """Refused, or known to have got no answer. A stream that broke off has not failed: its prompt was billed."""
+        return self.refused or (bool(self.failure) and not self.accepted)
+
+    @property
     def error_message(self) -> str:
         """Bedrock puts it at the top of the body."""
         return as_text(dig(self.response, "error", "message") or dig(self.response, "message"))
+
+    @property
+    def failure_message(self) -> str:
+        """The API's own words, or else why there are none."""
+        return self.error_message or self.failure
 
     @property
     def message_id(self) -> str:
@@ -74,25 +105,38 @@ class Exchange(Struct, frozen=True, eq=False):
 
     def reply(self) -> Message | None:
         """The answer as the assistant message that the next request should carry."""
-        return Message.of({"role": "assistant", "content": self.content}) if self.content else None
+        if not self.content:
+            return None
+        return Message.of({"role": "assistant", "content": self.content})
 
-    @property
+    @cached_property
     def iterations(self) -> list[Object]:
         return objects(dig(self.response, "usage", "iterations"))
 
-    @property
+    @cached_property
     def usage(self) -> Usage | None:
         """For the request as sent: with server tools, that is the first of several model calls."""
-        if not isinstance(usage := dig(self.response, "usage"), dict):
+        counters = dig(self.response, "usage")
+        if not isinstance(counters, dict):
             return None
-        recorded = Usage.recorded(self.iterations[0] if self.iterations else usage)
-        return recorded if recorded.total else None
+        if self.iterations:
+            counters = self.iterations[0]
+        usage = Usage.recorded(counters)
+        return usage if usage.total else None
+
+    @cached_property
+    def prompt_tokens(self) -> int | None:
+        """The prompt's real size, unless the usage is that of a compaction, or sums up the server's own tool calls."""
+        if self.request.envelope.counting:
+            count = dig(self.response, "input_tokens") or dig(self.response, "inputTokens")  # the latter is Bedrock's
+            return as_count(count) or None
+        usage = self.usage
+        if usage is None or (self._has_server_results and not self.iterations):
+            return None
+        if dig(self.iterations, 0, "type") == "compaction":
+            return None
+        return usage.total
 
     @property
-    def prompt_tokens(self) -> int | None:
-        """The prompt's real size, unless the server's own tool calls are summed into the usage."""
-        if self.request.envelope.counting:
-            return as_count(dig(self.response, "input_tokens")) or None
-        looped = any(as_text(dig(block, "type")).endswith("_tool_result") for block in self.content)
-        usage = self.usage
-        return usage.total if usage and (self.iterations or not looped) else None
+    def _has_server_results(self) -> bool:
+        return any(as_text(dig(block, "type")).endswith("_tool_result") for block in self.content)

@@ -1,61 +1,104 @@
 """Assembles a streamed reply into the message that an unstreamed call would have returned."""
 
+import re
+from codecs import BOM_UTF8
 from collections import defaultdict
+from collections.abc import Iterable
 
 from inspector.api.jsontext import loads_or_none
 from inspector.api.values import Json, Object, as_count, as_list, as_object, as_text, without
 
-_APPENDED = {"text_delta": "text", "thinking_delta": "thinking", "input_json_delta": "partial_json"}
 CUT_SHORT = "The stream stopped before the reply was complete."
+
+_APPENDED = {"text_delta": "text", "thinking_delta": "thinking", "input_json_delta": "partial_json"}
+_EVENT_STREAM = re.compile(r"\A\ufeff?\s*(?:event:|data:|:)|[\r\n]data:")
+_QUOTED = 200  # characters of an answer that is not JSON: enough for the title of an error page
+
+
+class EventDecoder:
+    """Server-sent events, from bytes that arrive in any pieces."""
+
+    def __init__(self) -> None:
+        self._unended = b""
+        self._after_carriage_return = False
+        self._name = ""
+        self._data: list[str] = []
+
+    def feed(self, chunk: bytes) -> list[Object]:
+        """The events that this chunk completes. Lines are split as bytes, since text has more line ends than SSE."""
+        if not chunk:
+            return []
+        ends_in_carriage_return = chunk.endswith(b"\r")
+        if self._after_carriage_return:
+            chunk = chunk.removeprefix(b"\n")  # the second half of a line end
+        self._after_carriage_return = ends_in_carriage_return
+        lines = (self._unended + chunk).splitlines(keepends=True)
+        self._unended = b""
+        if lines and not lines[-1].endswith((b"\r", b"\n")):
+            self._unended = lines.pop()
+        events = []
+        for line in lines:
+            text = line.removeprefix(BOM_UTF8).decode(errors="replace").strip()
+            if text:
+                self._take_field(text)
+            else:
+                events += self._end_event()
+        return events
+
+    def _take_field(self, line: str) -> None:
+        field, _, value = line.partition(":")
+        if field == "data":
+            self._data.append(value)
+        elif field == "event":
+            self._name = value.strip()
+
+    def _end_event(self) -> list[Object]:
+        data = loads_or_none("\n".join(self._data)) if self._data else None
+        name = self._name
+        self._data = []
+        self._name = ""
+        if not isinstance(data, dict):
+            return []
+        return [{"type": name} | data]
 
 
 class Assembler:
     def __init__(self) -> None:
         self.finished = False
         self.error: Object | None = None
+        self._decoder = EventDecoder()
         self._message: Object | None = None
         self._blocks: dict[int, Object] = {}
         self._pieces: defaultdict[int, dict[str, list[str]]] = defaultdict(dict)
-        self._data: list[str] = []
-        self._unended = b""
 
     def feed_bytes(self, chunk: bytes) -> None:
-        """Only a line feed ends a line: a reply's text can hold Unicode's other separators."""
-        *lines, self._unended = (self._unended + chunk).split(b"\n")
-        for line in lines:
-            self.feed_line(line.decode(errors="replace"))
-
-    def feed_line(self, line: str) -> None:
-        if line.startswith("data:"):
-            self._data.append(line[5:])
-        elif not line.strip() and self._data:
-            self.feed(as_object(loads_or_none("\n".join(self._data))))
-            self._data = []
+        for event in self._decoder.feed(chunk):
+            self.feed(event)
 
     def feed(self, event: Object) -> None:
-        index, delta = as_count(event.get("index")), as_object(event.get("delta"))
+        index = as_count(event.get("index"))
         match event.get("type"):
             case "message_start":
                 self._message = dict(as_object(event.get("message")))
-                self._blocks = dict(enumerate(map(as_object, as_list(self._message.get("content")))))
+                blocks = [dict(as_object(block)) for block in as_list(self._message.get("content"))]
+                self._blocks = dict(enumerate(blocks))
             case "content_block_start":
                 self._blocks[index] = dict(as_object(event.get("content_block")))
                 self._pieces.pop(index, None)
             case "content_block_delta" if index in self._blocks:
-                self._apply(index, delta)
+                self._extend_block(index, as_object(event.get("delta")))
             case "content_block_stop" if event.get("incomplete"):
                 self._blocks.pop(index, None)
             case "message_delta" if self._message is not None:
-                counters = {key: value for key, value in as_object(event.get("usage")).items() if value is not None}
-                self._message |= delta | without(event, "type", "delta", "usage")
-                self._message["usage"] = as_object(self._message.get("usage")) | counters
+                _update_message(self._message, event)
             case "message_stop":
                 self.finished = True
             case "error":
                 self.error = event
 
-    def _apply(self, index: int, delta: Object) -> None:
-        block, kind = self._blocks[index], as_text(delta.get("type"))
+    def _extend_block(self, index: int, delta: Object) -> None:
+        block = self._blocks[index]
+        kind = as_text(delta.get("type"))
         if field := _APPENDED.get(kind):
             self._pieces[index].setdefault(field, []).append(as_text(delta.get(field)))
         elif kind == "citations_delta":
@@ -87,17 +130,34 @@ class Assembler:
         if self.error:
             error = as_object(self.error.get("error"))
             return f"The stream broke off with {as_text(error.get('type'))}: {as_text(error.get('message'))}"
-        return "" if self.finished else CUT_SHORT
+        if not self.finished:
+            return CUT_SHORT
+        return ""
+
+
+def _update_message(message: Object, event: Object) -> None:
+    """The counters of a `message_delta` are totals so far, and a null one is no news."""
+    counters = {key: value for key, value in as_object(event.get("usage")).items() if value is not None}
+    message.update(as_object(event.get("delta")))
+    message.update(without(event, "type", "delta", "usage"))
+    message["usage"] = as_object(message.get("usage")) | counters
+
+
+def read_events(events: Iterable[Json]) -> tuple[Json, str]:
+    """The response that parsed events add up to, and what went wrong with it."""
+    assembler = Assembler()
+    for event in events:
+        assembler.feed(as_object(event))
+    return assembler.response, assembler.failure
 
 
 def read_response(text: str) -> tuple[Json, str]:
     """A whole response body, streamed or not, and what went wrong with it."""
-    if text.lstrip().startswith(("event:", "data:", ":")):
-        assembler = Assembler()
-        for line in (*text.split("\n"), ""):
-            assembler.feed_line(line)
-        return assembler.response, assembler.failure
-    body = loads_or_none(text)
-    if body is None and text.strip():
-        return None, f"The answer is not JSON: {' '.join(text[:2000].split())[:200]}"
-    return body, ""
+    body = loads_or_none(text.removeprefix("\ufeff"))
+    if body is not None or not text.strip():
+        return body, ""
+    if _EVENT_STREAM.search(text):
+        ended = f"{text}\n\n"  # recorders often trim the last blank line
+        return read_events(EventDecoder().feed(ended.encode(errors="replace")))
+    words = text[: 10 * _QUOTED].split()
+    return None, f"The answer is not JSON: {' '.join(words)[:_QUOTED]}"

@@ -1,6 +1,6 @@
-"""One JSON document: a request body, a `messages` array, a single message, an array of bodies, or a wrapper."""
+"""One JSON document: a request body, a `messages` array, a single message, or a collection of calls."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from inspector.api.envelope import Envelope
 from inspector.api.errors import InputError
@@ -8,50 +8,88 @@ from inspector.api.exchange import Exchange
 from inspector.api.jsontext import loads
 from inspector.api.request import Request
 from inspector.api.splice import Raw, split_array
-from inspector.logs import har, records, vcr
-from inspector.logs.reading import Reading, Record
+from inspector.logs import batches, claude_tap_compact, foreign, har, records, stream_json, vcr
+from inspector.logs.bodies import is_body
+from inspector.logs.reading import Reading
+from inspector.logs.record import Record, first_byte
 
 REQUEST = "request"
-UNKNOWN = (
-    "not a format that the inspector reads. It reads a request body, a messages array or one message (as JSON, "
-    "Python or curl, also in a Markdown fence), an array or directory of bodies, its own JSON Lines log, Claude Code "
-    "transcripts and raw-body directories, HAR, VCR cassettes, claude-trace, claude-tap and the SDK's debug output"
-)
+MESSAGE = "message"
+ARRAY = "array of requests"
 
-_REQUEST_KEYS = ("messages", "model", "max_tokens", "system", "tools")
+_ITEMS_TRIED = 20  # an application's log may open with records of other things
 
 
 def read(raw: bytes, reading: Reading) -> Iterator[Exchange]:
-    record = Record(raw)
-    is_message = "role" in record and "messages" not in record  # a response has a `model` too
-    if any(key in record for key in _REQUEST_KEYS) and not is_message and "request" not in record:
-        reading.format = reading.format or REQUEST
-        yield Exchange(Request.from_members(reading.analysis, record.members, Envelope()))
-    elif records.recognises(record):
-        yield from _read_records([raw], reading)
-    elif har.recognises(record):
-        reading.format = har.NAME
-        yield from har.read(record, reading)
-    elif any(name in record for name in vcr.LISTS):
-        reading.format = vcr.NAME
-        yield from vcr.read_cassette(loads(raw), reading)
-    elif is_message:
-        reading.format = reading.format or "message"
-        yield Exchange(Request.parse(reading.analysis, b"[%b]" % raw.strip(), Envelope(fragment=True)))
-    elif (items := split_array(raw)) is None:
-        raise InputError(UNKNOWN)
-    elif any(records.recognises(Record(item)) for item in items[:3]):
-        reading.format = "array of requests"
-        yield from _read_records(list(items), reading)
-    else:
-        reading.format = reading.format or REQUEST
-        yield Exchange(Request.parse(reading.analysis, raw, Envelope()))
+    raw = raw.strip()
+    if first_byte(raw) == b"[":
+        return _read_array(raw, reading)
+    record = Record.parse(raw)
+    foreign.refuse_record(record)
+    if "role" in record and "messages" not in record and "request" not in record:
+        foreign.refuse_messages([raw])
+        return _one(Request.parse(reading.analysis, b"[%b]" % raw, Envelope(fragment=True)), MESSAGE, reading)
+    if is_body(record) and "request" not in record:
+        if not record.has_any("model", "max_tokens"):
+            foreign.refuse_messages(record.items("messages"))
+        return _one(Request.from_members(reading.analysis, record.members, Envelope()), REQUEST, reading)
+    return _read_collection(raw, record, reading)
 
 
-def _read_records(items: list[Raw], reading: Reading) -> Iterator[Exchange]:
-    for index, item in enumerate(items):
-        with reading.part(f"item {index}" if len(items) > 1 else ""):
-            if exchange := records.read(Record(item), reading):
-                yield exchange
-            else:
-                reading.skipped += 1
+def is_collection(record: Record) -> bool:
+    """It holds many calls, so it must not be taken for the record of one."""
+    if claude_tap_compact.is_export(record) or har.recognises(record) or vcr.is_json_cassette(record):
+        return True
+    return bool(_listed_records(record))
+
+
+def _read_collection(raw: bytes, record: Record, reading: Reading) -> Iterator[Exchange]:
+    if claude_tap_compact.is_export(record):
+        return claude_tap_compact.read_export(record, reading)
+    if har.recognises(record):
+        return har.read(har.entries_of(record), reading)
+    if vcr.is_json_cassette(record):
+        return vcr.read_json_cassette(record, reading)
+    if batches.recognises(record):
+        return batches.read([record], reading)
+    if items := _listed_records(record):
+        return records.read_items(items, reading)
+    if records.format_of(record):
+        return records.read_items([raw], reading)
+    for key in record.members:  # another tool's messages, wrapped
+        for item in record.items(key)[:1]:
+            foreign.refuse_messages([item])
+    raise InputError(foreign.UNKNOWN)
+
+
+def _listed_records(record: Record) -> Sequence[Raw]:
+    """The calls in a wrapper such as `{"data": [...]}`, in which logging services hand them out."""
+    if "request" in record:
+        return ()
+    lists = (record.items(key) for key in record.members)
+    return next((items for items in lists if _holds_records(items)), ())
+
+
+def _holds_records(items: Sequence[Raw]) -> bool:
+    tried = map(Record.parse, items[:_ITEMS_TRIED])
+    return any(records.format_of(record) for record in tried if "role" not in record or "messages" in record)
+
+
+def _read_array(raw: bytes, reading: Reading) -> Iterator[Exchange]:
+    items = split_array(raw) or ()
+    first = Record.parse(items[0]) if items else Record({})
+    if stream_json.recognises(first):
+        return stream_json.read([loads(bytes(item)) for item in items], reading)
+    if batches.recognises(first):
+        return batches.read(map(Record.parse, items), reading)
+    foreign.refuse_record(first)
+    if _holds_records(items):
+        reading.format = ARRAY
+        return records.read_items(items, reading)
+    foreign.refuse_messages(items)
+    return _one(Request.parse(reading.analysis, raw, Envelope()), REQUEST, reading)
+
+
+def _one(request: Request, format: str, reading: Reading) -> Iterator[Exchange]:
+    reading.format = reading.format or format
+    yield Exchange(request)

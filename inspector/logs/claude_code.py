@@ -1,74 +1,52 @@
-"""Claude Code transcripts, with the transcripts of their subagents."""
+"""Where Claude Code keeps its transcripts, and how it names a session."""
 
 import os
-from collections.abc import Iterator
+import re
 from pathlib import Path
-from typing import IO
 
-from msgspec.structs import replace
-
-from inspector.api.exchange import Exchange
-from inspector.api.jsontext import loads, loads_or_none
-from inspector.api.values import Object, as_object, as_text, dig
-from inspector.logs.http import in_order
-from inspector.logs.reading import Reading, Record
-from inspector.logs.source import naming, read_lines
-from inspector.logs.transcript import Reply, Transcript
+from inspector.api.request import Request
+from inspector.api.values import as_text
+from inspector.logs.record import Record
 
 NAME = "Claude Code transcript"
 
+# `metadata.user_id` is a string of JSON. In older versions it is `user_…_account_…_session_…`.
+_SESSION_IN_USER_ID = re.compile(r'(?:"session_id"\s*:\s*"|_session_)([\w-]+)')
+
 
 def recognises(record: Record) -> bool:
-    return "type" in record and "sessionId" in record
+    if "messages" in record or "request" in record:
+        return False
+    return "type" in record and "sessionId" in record and record.has_any("uuid", "parentUuid", "shapeHash")
+
+
+def session_id_in(request: Request) -> str:
+    if "metadata" not in request.fields:
+        return ""
+    named = _SESSION_IN_USER_ID.search(as_text(request.get("metadata", "user_id")))
+    if named:
+        return named[1]
+    return as_text(request.get("metadata", "session_id"))
+
+
+def claude_projects() -> Path:
+    home = os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude"
+    return Path(home, "projects")
 
 
 def recent_transcripts(limit: int) -> list[Path]:
     """The user's latest sessions, by their names and times alone."""
-    home = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
-    files = (file for file in home.glob("projects/*/*.jsonl") if file.is_file() and not file.name.startswith("agent-"))
-    return sorted(files, key=lambda file: file.stat().st_mtime, reverse=True)[:limit]
+    files = [file for file in claude_projects().glob("*/*.jsonl") if file.is_file() and not agent_id_of_file(file)]
+    files.sort(key=lambda file: file.stat().st_mtime, reverse=True)
+    return files[:limit]
 
 
 def subagent_files(file: Path) -> list[Path]:
-    return sorted((file.parent / file.name.partition(".")[0] / "subagents").rglob("agent-*.jsonl"))
+    session = file.name.partition(".")[0]
+    return sorted((file.parent / session / "subagents").rglob("agent-*.jsonl"))
 
 
-def read(stream: IO[bytes], reading: Reading) -> Iterator[Exchange]:
-    found = _read_file(stream, reading.name, "", reading)
-    for file in subagent_files(Path(reading.name)):
-        with reading.part(file=str(file)), naming(str(file)), file.open("rb") as subagent:
-            found += _read_file(subagent, str(file), _agent_name(file), reading)
-    return iter(in_order(found))
-
-
-def _agent_name(file: Path) -> str:
-    meta_file = file.with_suffix(".meta.json")
-    meta = loads_or_none(meta_file.read_bytes()) if meta_file.is_file() else None
-    return ": ".join(filter(None, (as_text(dig(meta, key)) for key in ("agentType", "description")))) or file.stem
-
-
-def _read_file(stream: IO[bytes], name: str, agent: str, reading: Reading) -> list[Exchange]:
-    from inspector.logs.request_records import RequestRecords  # hashlib is slow to import
-
-    records: list[Object] = []
-    for number, line, _ in read_lines(stream):
-        with reading.part(line=number, file=name):
-            if line.strip():
-                records.append(as_object(loads(line)))
-    found = []
-    with reading.part(file=name):
-        transcript, recorded = Transcript(records, reading), RequestRecords(records, reading)
-        guesses = {reply: transcript.rebuild(reply) for reply in transcript.replies.values()}
-        answers = {as_text(reply.first.get("requestRef")): reply for reply in guesses}
-        for record in recorded.requests:
-            reply = answers.get(as_text(record.get("id")) or "none")
-            request, exact = recorded.rebuild(record)
-            answered = guesses.pop(reply, None) if reply else None
-            exchange = answered or Exchange(request, failure="The call failed or was interrupted.")
-            found.append(replace(exchange, request=request, approximate=not exact, agent=agent))
-        found += [replace(exchange, agent=agent or _sidechain(reply)) for reply, exchange in guesses.items()]
-    return found
-
-
-def _sidechain(reply: Reply) -> str:
-    return "subagent" if reply.first.get("isSidechain") is True else ""
+def agent_id_of_file(file: Path) -> str:
+    if not file.name.startswith("agent-"):
+        return ""
+    return file.name.removeprefix("agent-").partition(".")[0]

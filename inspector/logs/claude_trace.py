@@ -3,28 +3,35 @@
 from msgspec.structs import replace
 
 from inspector.api.exchange import Exchange
-from inspector.api.values import as_number, as_text, dig
+from inspector.api.values import dig
 from inspector.logs import http
-from inspector.logs.reading import Reading, Record, milliseconds
+from inspector.logs.reading import Reading, milliseconds_between, parse_time
+from inspector.logs.record import Record
 
 NAME = "claude-trace"
 
 
 def recognises(record: Record) -> bool:
-    return "url" in record.request and "messages" not in record.request
+    request = record.request
+    return "url" in request and "messages" not in request and ("body" in request or "logged_at" in record)
 
 
 def read(record: Record, reading: Reading) -> Exchange | None:
-    request, response = record.request, record.get("response")
-    if not http.is_call(request.get("method"), url := as_text(request.get("url"))):
+    request = record.request
+    if not http.is_call(request.get("method"), request.get("url")):
         return None
-    start, headers_came = request.get("timestamp"), as_number(dig(response, "timestamp"))
-    envelope = http.envelope_of(url, http.header_map(request.get("headers")), reading.time(start))
-    answer = dig(response, "body") or dig(response, "body_raw")
-    exchange = http.exchange_of(reading, envelope, http.member_body(request), dig(response, "status_code"), answer)
-    return replace(
-        exchange,
-        first_byte_ms=milliseconds(headers_came and 1000 * (headers_came - (as_number(start) or 0))),
-        request_id=http.header_map(dig(response, "headers")).get("request-id", ""),
-        failure=exchange.failure if response else "The call was never answered.",
+    response = record.get("response")
+    call = http.HttpCall(
+        url=request.text("url"),
+        headers=request.get("headers"),
+        body=http.member_body(request),
+        time=reading.time(request.get("timestamp") or record.get("timestamp")),
+        status=dig(response, "status_code") or dig(response, "status"),
+        response_headers=dig(response, "headers"),
+        answer=dig(response, "body") or dig(response, "body_raw"),
     )
+    exchange = http.exchange_of(call, reading)
+    if "response" in record and not response:
+        return replace(exchange, failure="The call was never answered.")
+    headers_came = parse_time(dig(response, "timestamp"))
+    return replace(exchange, first_byte_ms=milliseconds_between(call.time, headers_came))

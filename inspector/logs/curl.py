@@ -1,105 +1,93 @@
-"""A curl command. `shlex` cannot read `$'…'`, line continuations or here-documents, so the words are split here."""
+"""A curl command, on its own or within a script."""
 
 import re
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import NamedTuple
 
-from inspector.api.envelope import beta_list, envelope_for
+from inspector.api.envelope import Envelope, beta_list, envelope_for, is_messages_url
 from inspector.api.errors import InputError
 from inspector.api.exchange import Exchange
 from inspector.api.request import Request
-from inspector.logs import http
+from inspector.logs import batches, http
 from inspector.logs.reading import Reading
+from inspector.logs.record import Record
+from inspector.logs.shellwords import HERE_DOCUMENT, ShellWord, split_command
 
 NAME = "curl"
 
-_COMMAND = re.compile(r"^[ \t]*(?:\$ )?curl(?:\.exe)?(?=\s)", re.MULTILINE)
-_PIECE = re.compile(
-    r"""(?P<space>(?:[ \t]|\\[ \t]*\n)+)
-      | <<-?[ ]*(?P<quote>['"]?)(?P<tag>\w+)(?P=quote)[^\n]*\n(?P<document>.*?)\n[ \t]*(?P=tag)$
-      | '(?P<single>[^']*)'
-      | \$'(?P<ansi>(?:[^'\\]+|\\.)*+)'
-      | "(?P<double>(?:[^"\\]+|\\.)*+)"
-      | (?P<plain>(?:[^\s'"\\;|$]+|\\[^\n]|\$(?!'))++)""",
-    re.VERBOSE | re.DOTALL | re.MULTILINE,
+_COMMAND = re.compile(
+    r"""(?: ^[ \t]*(?:\$[ ]|(?:if|time|until|while)[ ]+)?  # first on its line
+          | ^[^\#'\n]*?(?:\$\(|=["]?`|&&)\s*                # or substituted, outside comments and quotes
+        )curl(?:\.exe)?(?=\s)""",
+    re.MULTILINE | re.VERBOSE,
 )
-_ANSI_ESCAPE = re.compile(r"\\(?:[ux]((?<=u)[0-9a-fA-F]{4}|(?<=x)[0-9a-fA-F]{2})|(.))", re.DOTALL)
-_ANSI = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\", "'": "'", '"': '"'}
-_EXPANSION = re.compile(r"\\.|(\$[({]?\w+[)}]?|`)", re.DOTALL)
-_DATA = ("-d", "--data", "--data-raw", "--data-binary", "--json")
-
-
-class Word(NamedTuple):
-    text: str
-    line: int
-    expansion: str = ""  # something in it that the shell would replace
+_OPTION_WITH_VALUE = re.compile(r"(--[a-z-]+)=|(-[dH])(?=.)")
+_BODY_OPTIONS = ("-d", "--data", "--data-raw", "--data-binary", "--json", HERE_DOCUMENT)
+_HEADER_OPTIONS = ("-H", "--header")
 
 
 def recognises(text: str) -> bool:
     return bool(_COMMAND.search(text))
 
 
-def _unquoted(piece: re.Match[str]) -> tuple[str, str]:
-    kind = piece.lastgroup or ""
-    text = piece[kind]
-    if kind == "ansi":
-        return _ANSI_ESCAPE.sub(lambda x: chr(int(x[1], 16)) if x[1] else _ANSI.get(x[2], x[0]), text), ""
-    if kind == "single" or piece["quote"]:
-        return text, ""
-    escapable = {"plain": ".", "double": r'[$`"\\]', "document": r"[$`\\]"}[kind]
-    return re.sub(rf"\\(?:\n|({escapable}))", r"\1", text), next(filter(None, _EXPANSION.findall(text)), "")
+def read(text: str, reading: Reading) -> Iterator[Exchange]:
+    reading.format = NAME
+    text = text.replace("\r\n", "\n")
+    commands = [list(_split_options(split_command(text, curl.end()))) for curl in _COMMAND.finditer(text)]
+    with_bodies = [words for words in commands if _values_of(_BODY_OPTIONS, words)]
+    if not with_bodies:
+        line = commands[0][0].line if commands[0] else None
+        raise InputError("the curl command has no body (-d)", line=line)
+    reading.skipped += len(commands) - len(with_bodies)
+    for words in with_bodies:
+        yield from _read_command(words, reading)
 
 
-def _words(text: str, position: int) -> list[Word]:
-    """A here-document comes out as the word after `<<`."""
-    words: list[Word] = []
-    line, joined = text.count("\n", 0, position) + 1, False
-    while piece := _PIECE.match(text, position):
-        if piece["document"] is not None:
-            content, expansion = _unquoted(piece)
-            return [*words, Word("<<", line), Word(content, line + 1, expansion)]
-        if not piece["space"]:
-            content, expansion = _unquoted(piece)
-            start = words.pop() if joined else Word("", line)
-            words.append(Word(start.text + content, start.line, start.expansion or expansion))
-        line, joined, position = line + piece[0].count("\n"), not piece["space"], piece.end()
-    if text.startswith(("'", '"', "$'"), position):
-        raise InputError("a quote in the curl command is never closed", line)
-    return words
-
-
-def _split_options(words: list[Word]) -> Iterator[Word]:
+def _split_options(words: list[ShellWord]) -> Iterator[ShellWord]:
     """`--data=x` and `-dx` as two words."""
     for word in words:
-        if joined := re.match(r"(--[a-z-]+)=|(-[dH])(?=.)", word.text):
-            yield from (word._replace(text=joined[1] or joined[2]), word._replace(text=word.text[joined.end() :]))
+        if option := _OPTION_WITH_VALUE.match(word.text):
+            yield word._replace(text=option[1] or option[2])
+            yield word._replace(text=word.text[option.end() :])
         else:
             yield word
 
 
-def read(text: str, reading: Reading) -> Iterator[Exchange]:
-    text = text.replace("\r\n", "\n")
-    for command in _COMMAND.finditer(text):
-        yield _exchange(list(_split_options(_words(text, command.end()))), reading)
+def _values_of(options: tuple[str, ...], words: list[ShellWord]) -> list[ShellWord]:
+    return [value for name, value in pairwise(words) if name.text in options]
 
 
-def _exchange(words: list[Word], reading: Reading) -> Exchange:
-    options = [(name.text, value) for name, value in pairwise(words)]
-    bodies = [value for name, value in options if name in (*_DATA, "<<")]
-    if not bodies:
-        raise InputError("the curl command has no body (-d)", words[0].line if words else None)
-    body = bodies[-1]
+def _read_command(words: list[ShellWord], reading: Reading) -> list[Exchange]:
+    body = _values_of(_BODY_OPTIONS, words)[-1]
     if body.text.startswith("@"):
-        raise InputError(f"curl reads its body from {body.text[1:]}; open that instead", body.line)
+        raise InputError(f"curl reads its body from {body.text[1:]}; open that instead", line=body.line)
     if body.expansion:
-        raise InputError(f"the shell would replace {body.expansion} in the body: put its value there", body.line)
-    pairs = (value.text.partition(":") for name, value in options if name in ("-H", "--header"))
-    headers = http.header_map([{"name": name.strip(), "value": value.strip()} for name, _, value in pairs])
-    url = next((word.text for word in words if word not in bodies and http.is_call("POST", word.text)), "")
-    betas, version = headers.get("anthropic-beta", ""), headers.get("anthropic-version", "$")
-    envelope = envelope_for(url, None if "$" in betas else beta_list(betas), None if "$" in version else version, None)
+        raise InputError(f"the shell would replace {body.expansion} in the body: put its value there", line=body.line)
+    envelope = _envelope([word for word in words if word is not body])
+    raw = http.body_bytes(body.text)
     try:
-        return Exchange(Request.parse(reading.analysis, http.body_bytes(body.text), envelope))
+        record = Record.parse(raw)
+        if batches.recognises(record):
+            return list(batches.read([record], reading, envelope))
+        return [Exchange(Request.parse(reading.analysis, raw, envelope))]
     except InputError as error:
-        raise InputError(f"in the body: {error.cause}", body.line + (error.line or 1) - 1) from None
+        line_in_body = error.line or 1
+        raise InputError(f"in the body: {error.cause}", line=body.line + line_in_body - 1) from None
+
+
+def _envelope(words: list[ShellWord]) -> Envelope:
+    """A header whose value is a variable is unknown."""
+    pairs = []
+    for header in _values_of(_HEADER_OPTIONS, words):
+        name, _, value = header.text.partition(":")
+        pairs.append({"name": name.strip(), "value": value.strip()})
+    headers = http.header_map(pairs)
+    betas = headers.get("anthropic-beta", "")
+    version = headers.get("anthropic-version")
+    urls = (word.text.removesuffix("/batches") for word in words)
+    return envelope_for(
+        url=next(filter(is_messages_url, urls), ""),
+        betas=None if "$" in betas else beta_list(betas),
+        version=None if version is None or "$" in version else version,
+        time=None,
+    )

@@ -1,9 +1,10 @@
-"""A recorded HTTP call as an exchange. Of its headers only the betas, version and request id are kept."""
+"""A recorded HTTP call as an exchange. Of its headers only the betas, the version and some ids are kept."""
 
-import binascii
 import io
-import re
+from collections import defaultdict
 from datetime import datetime
+
+from msgspec import Struct
 
 from inspector.api.envelope import Envelope, beta_list, envelope_for, is_messages_url
 from inspector.api.errors import InputError
@@ -11,80 +12,112 @@ from inspector.api.exchange import Exchange
 from inspector.api.jsontext import dumps
 from inspector.api.request import Request
 from inspector.api.splice import Raw
-from inspector.api.stream import read_response
+from inspector.api.stream import read_events, read_response
 from inspector.api.values import Json, as_count, as_list, as_object, as_text, objects
-from inspector.logs.reading import Reading, Record
+from inspector.logs import bedrock_wire
+from inspector.logs.reading import Reading
+from inspector.logs.record import Record, first_byte
 from inspector.logs.source import read_whole, unpacked
 
-_BEDROCK_EVENT = re.compile(r'\{"bytes":"([A-Za-z0-9+/]+=*)"')
+_SESSION_HEADERS = ("x-claude-code-session-id", "x-session-id", "x-litellm-session-id", "helicone-session-id")
 
 
-def header_map(headers: Json) -> dict[str, str]:
-    """From a mapping or HAR's list of pairs. Names are lower-cased and repeats joined."""
-    pairs = [(pair.get("name"), pair.get("value")) for pair in objects(headers)] or as_object(headers).items()
-    found: dict[str, list[str]] = {}
-    for name, value in pairs:
-        found.setdefault(as_text(name).lower(), []).extend(map(as_text, as_list(value) or [value]))
-    return {name: ",".join(values) for name, values in found.items()}
+class HttpCall(Struct, frozen=True, kw_only=True):
+    """What a recorder kept of one call, in whatever types it used."""
 
-
-def envelope_of(url: str, headers: dict[str, str], time: datetime | None) -> Envelope:
-    """Recorders often filter headers. Only where the version header survived does no beta header mean no betas."""
-    version = headers.get("anthropic-version") or None
-    return envelope_for(url, beta_list(headers.get("anthropic-beta", "" if version else None)), version, time)
-
-
-def from_base64(text: str) -> bytes:
-    try:
-        return binascii.a2b_base64(text)
-    except ValueError as error:
-        raise InputError(f"a body is not valid base64 ({error})") from None
-
-
-def body_bytes(body: Json) -> bytes:
-    """From text, parsed JSON or bytes. Gzip is told by the bytes, since headers outlive the compression."""
-    if isinstance(body, bytes):
-        return read_whole(unpacked(io.BytesIO(body)))
-    return (body if isinstance(body, str) else dumps(body)).encode(errors="backslashreplace")
-
-
-def answer_of(body: Json) -> tuple[Json, str]:
-    if not isinstance(body, str | bytes):
-        return body, ""
-    text = body_bytes(body).decode(errors="replace")
-    if text.startswith("\0"):  # Bedrock frames its events in binary
-        events = (from_base64(event).decode(errors="replace") for event in _BEDROCK_EVENT.findall(text))
-        text = "".join(f"data: {event}\n\n" for event in events)
-    return read_response(text)
+    url: str
+    headers: Json
+    body: Raw
+    time: datetime | None
+    status: Json = None
+    response_headers: Json = None
+    answer: Json = None
+    duration_ms: float | None = None
 
 
 def is_call(method: Json, url: Json) -> bool:
     return as_text(method or "POST").upper() == "POST" and is_messages_url(as_text(url))
 
 
-def exchange_of(
-    reading: Reading, envelope: Envelope, body: Raw, status: Json, answer: Json, duration_ms: float | None = None
-) -> Exchange:
-    if bytes(memoryview(body)[:5]).strip() in (b"", b"null"):
+def exchange_of(call: HttpCall, reading: Reading) -> Exchange:
+    start = bytes(memoryview(call.body)[:5]).strip()
+    if start in (b"", b"null"):
         raise InputError("the request's body was not recorded")
+    headers = header_map(call.headers)
     try:
-        request = Request.parse(reading.analysis, body, envelope)
+        request = Request.parse(reading.analysis, call.body, envelope_of(call.url, headers, call.time))
+        request = bedrock_wire.unwrap_count(request)
     except InputError as error:  # its line and column would be taken for the file's
         raise InputError(f"in the request's body: {error}") from None
-    response, failure = answer_of(answer)
-    return Exchange(request, as_count(status) or None, response, duration_ms, failure=failure)
+    response, failure = answer_of(call.answer)
+    return Exchange(
+        request=request,
+        status=as_count(call.status) or None,
+        response=response,
+        duration_ms=call.duration_ms,
+        request_id=header_map(call.response_headers).get("request-id", ""),
+        failure=failure,
+        session_id=session_id_of(headers),
+        agent_id=agent_id_of(headers),
+    )
 
 
-def member_body(request: Record) -> Raw:
-    """A `body` member, which holds either the JSON itself or a string of it."""
-    raw = request.members.get("body", b"")
-    return body_bytes(request.get("body")) if bytes(memoryview(raw)[:1]) == b'"' else raw
+def header_map(headers: Json) -> dict[str, str]:
+    """From a mapping or HAR's list of pairs. Names are lower-cased and repeats joined."""
+    pairs = [(pair.get("name"), pair.get("value")) for pair in objects(headers)]
+    pairs += as_object(headers).items()
+    found: defaultdict[str, list[str]] = defaultdict(list)
+    for name, value in pairs:
+        values = as_list(value) or [value]
+        found[as_text(name).lower()] += map(as_text, values)
+    return {name: ",".join(values) for name, values in found.items()}
 
 
-def in_order(exchanges: list[Exchange]) -> list[Exchange]:
-    """By start time. One without a time stays behind the one before it."""
-    times, latest = {}, 0.0
-    for exchange in exchanges:
-        time = exchange.request.envelope.time
-        times[exchange] = latest = time.timestamp() if time else latest
-    return sorted(exchanges, key=times.__getitem__)
+def envelope_of(url: str, headers: dict[str, str], time: datetime | None) -> Envelope:
+    """Recorders often filter headers. Only where the version header survived does no beta header mean no betas."""
+    version = headers.get("anthropic-version") or None
+    betas = beta_list(headers.get("anthropic-beta"))
+    if betas is None and version:
+        betas = ()
+    return envelope_for(url, betas=betas, version=version, time=time)
+
+
+def session_id_of(headers: dict[str, str]) -> str:
+    return next((headers[name] for name in _SESSION_HEADERS if name in headers), "")
+
+
+def agent_id_of(headers: dict[str, str]) -> str:
+    return headers.get("x-claude-code-agent-id", "")
+
+
+def body_bytes(body: Json) -> bytes:
+    """From text, parsed JSON or bytes. Gzip is told by the bytes, since headers outlive the compression."""
+    if isinstance(body, bytes):
+        return read_whole(unpacked(io.BytesIO(body)))
+    text = body if isinstance(body, str) else dumps(body)
+    return text.encode(errors="backslashreplace")
+
+
+def member_body(holder: Record, key: str = "body") -> Raw:
+    """A member that holds either the JSON itself or a string of it."""
+    raw = holder.members.get(key, b"")
+    if first_byte(raw) == b'"':
+        return body_bytes(holder.get(key))
+    return raw
+
+
+def answer_of(body: Json) -> tuple[Json, str]:
+    """The response, and what went wrong with it, from a body in any form: parsed, a list of events, text or bytes."""
+    if isinstance(body, list) and body:
+        return read_events(body)
+    if not isinstance(body, str | bytes):
+        return body, ""
+    text = body_bytes(body).decode(errors="replace")
+    if bedrock_wire.is_event_stream(text):
+        return read_events(bedrock_wire.events_in(text))
+    return read_response(text)
+
+
+def error_body(kind: str, message: str) -> Json:
+    """In the API's shape, for a log that keeps only the parts."""
+    return {"type": "error", "error": {"type": kind, "message": message}}

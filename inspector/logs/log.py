@@ -1,28 +1,45 @@
-"""Opens a file, a directory, a pipe or a paste, whatever its format."""
+"""Opens a file, a folder, a pipe or a paste, whatever its format, and reads on as it grows."""
 
 import io
-import re
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
-from itertools import islice
+from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, NamedTuple
 
 from msgspec.structs import asdict, replace
 
+from inspector.api.analysis import Analysis
 from inspector.api.envelope import Envelope
 from inspector.api.errors import InputError
 from inspector.api.exchange import Exchange
-from inspector.api.jsontext import decode
+from inspector.api.jsontext import decode, loads
 from inspector.api.secrets import hide_tokens
 from inspector.api.wording import plural
-from inspector.logs import body, claude_code, raw_bodies, records, source, text
-from inspector.logs.reading import Reading, Record
-from inspector.logs.shorthand import Shorthand
+from inspector.logs import (
+    batches,
+    body,
+    claude_code,
+    claude_tap_compact,
+    folder,
+    foreign,
+    har,
+    raw_bodies,
+    source,
+    stream_json,
+    text,
+    vcr,
+)
+from inspector.logs.cursor import LineCursor
+from inspector.logs.layout import FileLayout, binary_layout, text_layout
+from inspector.logs.lines import LinesReader
+from inspector.logs.reading import Reading
+from inspector.logs.transcript_files import TranscriptReader
+from inspector.logs.watch import LogChange, Watch
 
-_SNIFFED_LINES = 200
-_ANOTHER_NOTATION = re.compile(rb"\s*(?:[\[`~/$]|curl\s|\w+\s*=|[\w.]+\()")
-_AUTHORED = (body.REQUEST, "message", "JSON with comments", "Markdown", "Python", "curl")
+_AUTHORED = (body.REQUEST, body.MESSAGE, text.RELAXED, text.MARKDOWN, "Python", "curl")
+_GROWING = (FileLayout.LINES, FileLayout.TRANSCRIPT)
+# Seconds without a write, after which a call that seems to be in flight is shown as it stands. Few replies take longer.
+_LONGEST_SILENCE = 120
 
 
 class Document(NamedTuple):
@@ -34,17 +51,28 @@ class Document(NamedTuple):
 
 
 class Log(Reading):
-    def __init__(self, name: str, defaults: Envelope | None = None, pasted: str | None = None) -> None:
-        """`defaults` supply what the file does not say."""
-        super().__init__(name)
+    def __init__(
+        self,
+        name: str,
+        defaults: Envelope | None = None,
+        pasted: str | None = None,
+        *,
+        followed: bool = False,
+        analysis: Analysis | None = None,
+    ) -> None:
+        """`defaults` supply what the file does not say. If `followed`, a call in flight waits for a later read."""
+        super().__init__(name, analysis)
         self.defaults = defaults or Envelope()
         self.document: Document | None = None
-        self.progress = 0.0
-        self.resumable = False  # reading again yields only what was appended
-        self._copy: IO[bytes] | None = None if pasted is None else io.BytesIO(pasted.encode(errors="replace"))
-        self._resume = (0, 1)  # offset and line number
-        self._unfinished: list[InputError] = []
-        self._shorthand = Shorthand()
+        self._followed = followed
+        self._copy: IO[bytes] | None = None
+        if pasted is not None:
+            self._copy = io.BytesIO(pasted.encode(errors="replace"))
+        self._has_defaults = self.defaults != Envelope()
+        self._watch: Watch | None = None
+        self._lines: LinesReader | None = None
+        self._transcript: TranscriptReader | None = None
+        self._folder: Path | None = None
         self._count = 0
 
     @property
@@ -54,114 +82,189 @@ class Log(Reading):
 
     @property
     def path(self) -> Path | None:
-        return Path(self.name) if self._copy is None and self.name != "-" else None
+        if self._copy is not None or self.name == "-":
+            return None
+        return Path(self.name)
 
     @property
     def remarks(self) -> list[str]:
-        skipped = f"{self.name}: skipped {plural(self.skipped, 'call')} to other endpoints"
-        return [*map(str, self.problems), *map(str, self.notices), *([skipped] if self.skipped else [])]
+        remarks = [str(problem) for problem in (*self.problems, *self.notices)]
+        if self.skipped:
+            remarks.append(f"{self.name}: skipped {plural(self.skipped, 'call')} to other endpoints")
+        if self.other_lines:
+            remarks.append(f"{self.name}: skipped {plural(self.other_lines, 'record')} without a request")
+        if self.client.copied:
+            copied = plural(len(self.client.copied), "call")
+            remarks.append(f"{self.name}: left out {copied} copied from the session that this one was forked from")
+        return remarks
 
-    def _take_pipe(self) -> None:
-        """A pipe is copied, since telling the format needs a second reading."""
-        if self._copy is None and (self.name == "-" or Path(self.name).is_fifo()):
-            with source.naming(self.name):
-                self._copy = source.seekable(self.name)
+    # Following
+
+    @property
+    def resumable(self) -> bool:
+        """Its format allows reading on where the last `read` ended."""
+        return bool(self._lines or self._transcript)
+
+    def change(self) -> LogChange:
+        """What has become of the files since the last `read` began."""
+        if self._watch is None:
+            return LogChange.NONE
+        change = self._watch.change(self._files())
+        if change is not LogChange.NONE and (self._folder or self.format == claude_tap_compact.STORE):
+            return LogChange.REVISED
+        if change not in (LogChange.NONE, LogChange.GROWN):
+            return change
+        if self._transcript and self._transcript.is_outdated:
+            return LogChange.REVISED
+        if self._transcript and self._transcript.is_holding and self._is_silent:
+            return LogChange.GROWN
+        if change is LogChange.GROWN and self._count and not self.resumable:
+            return LogChange.REVISED
+        return change
+
+    def reopened(self) -> "Log":
+        """The same file, to be read from its start."""
+        return Log(self.name, self.defaults, followed=True)
+
+    def _files(self) -> list[Path]:
+        """Those whose changes show in this log. A folder's own time tells of new files."""
+        if self.path is None:
+            return []
+        if self._folder:
+            return [self._folder, *self._folder.glob("*.jsonl")]
+        return [self.path, claude_tap_compact.journal_of(self.path), *claude_code.subagent_files(self.path)]
+
+    @property
+    def _is_silent(self) -> bool:
+        return self._watch is None or self._watch.seconds_since_written > _LONGEST_SILENCE
+
+    # Reading
 
     def read(self) -> Iterator[Exchange]:
+        """If the log is `resumable`, a second reading yields the new exchanges, and none unless it has `GROWN`."""
         with source.naming(self.name):
-            self._take_pipe()
-            for exchange in self._read_folder(self.path) if self.path and self.path.is_dir() else self._read_file():
+            if not self._begin_reading():
+                return
+            for exchange in self._read_folder(self._folder) if self._folder else self._read_file():
                 self._count += 1
                 yield self._completed(exchange)
             self.progress = 1
             if not self._count:
-                skipped = f", only {plural(self.skipped, 'call')} to other endpoints" if self.skipped else ""
-                raise self.problems[0] if self.problems else InputError(f"holds no Messages API request{skipped}")
+                raise self._why_empty()
+
+    def _begin_reading(self) -> bool:
+        """False if there is nothing to read on from."""
+        if self.path and self.path.is_dir():
+            self._folder = self.path
+        elif self._copy is None and (self.path is None or self.path.is_fifo() or self.path.is_char_device()):
+            self._copy = source.copy_of_pipe(self.name)
+        watch = Watch(self._files())  # noted before the check, so that no change can fall between the two
+        if self.resumable and self.change() is not LogChange.GROWN:
+            return False
+        self._followed |= self._watch is not None
+        self._watch = watch
+        self.problems = [problem for problem in self.problems if problem not in self.unfinished]
+        self.unfinished = []
+        return True
+
+    def _why_empty(self) -> InputError:
+        if self.problems:
+            return self.problems[0]
+        if self.batch_results:
+            return InputError(batches.RESULTS_ALONE)
+        if self.client.copied:
+            return InputError("holds only what it copied from the session that it was forked from; open that one")
+        cause = "holds no Messages API request"
+        if self.skipped:
+            cause += f", only {plural(self.skipped, 'call')} to other endpoints"
+        return InputError(f"{cause}. {foreign.HOW_TO_RECORD}")
 
     def _completed(self, exchange: Exchange) -> Exchange:
-        request = exchange.request if self.is_authored else hide_tokens(exchange.request)
-        if self.defaults != Envelope():
+        """With what the options and the request's own metadata add, and without the tokens of recorded traffic."""
+        request = exchange.request
+        if not self.is_authored:
+            request = hide_tokens(request)
+        if self._has_defaults:
             known = {key: value for key, value in asdict(request.envelope).items() if value is not None}
             request = replace(request, envelope=replace(self.defaults, **known))
-        return exchange if request is exchange.request else replace(exchange, request=request)
+        session_id = exchange.session_id or claude_code.session_id_in(request)
+        return replace(exchange, request=request, session_id=session_id)
+
+    def _read_folder(self, path: Path) -> Iterator[Exchange]:
+        if raw_bodies.recognises(path):
+            return raw_bodies.read(path, self)
+        return folder.read(path, self, self._read_member)
+
+    def _read_member(self, file: Path) -> tuple[Reading, Iterator[Exchange]]:
+        log = Log(str(file), analysis=self.analysis)
+        return log, log.read()
 
     def _read_file(self) -> Iterator[Exchange]:
         with ExitStack() as files:
-            file = self._copy or files.enter_context(source.seekable(self.name))
-            file.seek(0)
-            plain = source.unpacked(file)
-            stream, encoding = source.as_utf8(plain)
-            record, alone = _first_record(stream)
-            stream.seek(0)
-            if record and claude_code.recognises(record):
-                self.format = claude_code.NAME
-                yield from claude_code.read(stream, self)
-            elif record and not (alone and "messages" in record and ".jsonl" not in self.name):
-                self.resumable = True
-                yield from self._read_lines(stream)
-            else:
-                content = decode(source.read_whole(stream), "utf-8-sig")
-                exchanges = list(text.read(content, self))
-                if self.format == body.REQUEST and self.path and plain is file:
-                    self.document = Document(self.path, content, encoding)
-                yield from exchanges
-
-    def _read_lines(self, stream: IO[bytes]) -> Iterator[Exchange]:
-        self.problems = [problem for problem in self.problems if problem not in self._unfinished]
-        size = source.size_of(stream) or 1
-        stream.seek(self._resume[0])
-        for number, line, end in source.read_lines(stream, self._resume[1]):
-            exchange, known = None, len(self.problems)
-            with self.part(line=number):
-                if not line.isspace():
-                    exchange = self._shorthand.read(line, lambda raw: records.read(Record(raw), self))
-                    self.skipped += exchange is None
-            ended = line.endswith(b"\n")
-            if not ended and len(self.problems) > known:  # its writer may yet finish it
-                self._unfinished = self.problems[known:]
-                return
-            self._resume, self.progress = (end, number + ended), min(1, end / size)
-            if exchange:
-                yield exchange
-
-    def _read_folder(self, folder: Path) -> Iterator[Exchange]:
-        if raw_bodies.recognises(folder):
-            self.format = raw_bodies.NAME
-            yield from raw_bodies.read(folder, self)
-            return
-        self.format = "directory"
-        files = sorted((x for x in folder.iterdir() if x.is_file() and not x.name.startswith(".")), key=_natural_order)
-        for done, file in enumerate(files):
-            log, self.progress = Log(str(file)), done / len(files)
-            log.analysis = self.analysis
+            stored = self._copy or files.enter_context(open(self.name, "rb"))
+            damage = None
             try:
-                yield from log.read()
-            except InputError as error:
-                stray = error.cause == body.UNKNOWN
-                (self.notices if stray else self.problems).append(
-                    InputError("passed over: not a request", file=str(file)) if stray else error
-                )
+                plain = source.unpacked(stored)
+            except source.DamagedGzip as error:
+                damage = error
+                plain = error.readable
+            plain_path = self.path if plain is stored else None
+            if binary_layout(plain) is FileLayout.SQLITE and not damage:
+                yield from claude_tap_compact.read_store(plain_path, plain, self)
+                return
+            stream, encoding = source.as_utf8(plain)
+            layout = self._layout_of(stream)
+            if damage and layout not in _GROWING:
+                raise damage
+            if layout is FileLayout.DOCUMENT:
+                yield from self._read_document(stream, plain_path, encoding)
             else:
-                self.problems += log.problems
-                self.notices += log.notices
-            self.skipped += log.skipped
+                yield from self._read_as(layout, stream)
+            if damage:  # what came before it has been read
+                self.problems.append(damage.within(self.name))
+                self.unfinished.append(self.problems[-1])
 
+    def _layout_of(self, stream: IO[bytes]) -> FileLayout:
+        if self._lines:
+            return FileLayout.LINES
+        if self._transcript:
+            return FileLayout.TRANSCRIPT
+        return text_layout(stream, self.name)
 
-def _natural_order(file: Path) -> list[str]:
-    """`2.json` comes before `10.json`."""
-    return [part.zfill(20) if part.isdecimal() else part for part in re.split(r"(\d+)", file.name)]
+    def _read_as(self, layout: FileLayout, stream: IO[bytes]) -> Iterator[Exchange]:
+        match layout:
+            case FileLayout.LINES:
+                self._lines = self._lines or LinesReader(self)
+                return self._lines.read(stream)
+            case FileLayout.TRANSCRIPT:
+                return self._read_transcript(stream)
+            case FileLayout.STREAM_JSON:
+                return stream_json.read(LineCursor(self).parse_new(stream, loads), self)
+            case FileLayout.BATCH_LINES:
+                return batches.read_lines(stream, self)
+            case FileLayout.RAW_INDEX if self.path:
+                self._folder = self.path.parent
+                self._watch = Watch(self._files())
+                return raw_bodies.read(self._folder, self)
+            case FileLayout.RAW_INDEX:
+                raise InputError("this is the index of a folder of raw bodies; open that folder")
+            case FileLayout.CASSETTE:
+                return vcr.read_stream(stream, self)
+        entries = har.split_entries(source.read_whole(stream))
+        if entries is None:
+            return self._read_document(stream, path=None, encoding="")
+        return har.read(entries, self)
 
+    def _read_transcript(self, stream: IO[bytes]) -> Iterator[Exchange]:
+        self._transcript = self._transcript or TranscriptReader(self, self.path)
+        yield from self._transcript.read(stream, hold=self._followed and not self._is_silent)
+        if not self._count and self._transcript.is_holding:  # a call in flight is more to show than none
+            yield from self._transcript.read(stream, hold=False)
 
-def _first_record(stream: IO[bytes]) -> tuple[Record | None, bool]:
-    """The first line that is a whole record, and whether it is all that the file holds."""
-    lines = (line.text for line in islice(source.read_lines(stream), _SNIFFED_LINES) if not line.text.isspace())
-    for position, line in enumerate(lines):
-        if _ANOTHER_NOTATION.match(line):
-            break
-        with suppress(InputError):
-            # An indented line further down is part of a larger value.
-            if (line if position else line.lstrip()).startswith(b"{"):
-                record = Record(line)
-                if records.recognises(record) or claude_code.recognises(record):
-                    return record, position == 0 and not any(lines)
-    return None, False
+    def _read_document(self, stream: IO[bytes], path: Path | None, encoding: str) -> Iterator[Exchange]:
+        """`path` is given if the text could be written back to it."""
+        content = decode(source.read_whole(stream))
+        exchanges = list(text.read(content, self))
+        if self.format == body.REQUEST and path:
+            self.document = Document(path=path, text=content, encoding=encoding)
+        return iter(exchanges)

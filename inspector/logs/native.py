@@ -1,48 +1,100 @@
 """The inspector's own log: JSON Lines, one exchange a line. A line may also be a bare request body."""
 
-from inspector.api.envelope import Envelope, bare_url, beta_list, envelope_for
+from msgspec.structs import replace
+
+from inspector.api.envelope import PLATFORMS, Envelope, bare_url, beta_list, envelope_for
 from inspector.api.errors import InputError
 from inspector.api.exchange import Exchange
 from inspector.api.jsontext import dumps
 from inspector.api.request import Request
 from inspector.api.secrets import hide_keys, hide_tokens
-from inspector.api.values import as_count, as_text
-from inspector.logs.reading import Reading, Record, milliseconds
+from inspector.api.values import Object, as_count
+from inspector.logs import bedrock_wire
+from inspector.logs.bodies import has_log_keys, is_body
+from inspector.logs.reading import Reading, milliseconds
+from inspector.logs.record import Record
 
 NAME = "log"
 FORMAT = 1
 
+_KEYS = frozenset(
+    {"format", "time", "duration_ms", "first_byte_ms", "url", "platform", "api_version", "betas", "session_id"}
+    | {"agent_id", "agent", "model", "counting", "batch", "approximate", "edited", "simulated", "request", "status"}
+    | {"regional", "request_id", "failure", "response"}
+)
+
 
 def recognises(record: Record) -> bool:
-    return "request" in record or "messages" in record
+    if "messages" in record:
+        return not has_log_keys(record)
+    if "request" not in record:
+        return False
+    if as_count(record.get("format")):
+        return True
+    has_body = record.is_array("request") or is_body(record.request)
+    return has_body and record.members.keys() <= _KEYS
 
 
 def read(record: Record, reading: Reading) -> Exchange:
     if "messages" in record:
         return Exchange(Request.from_members(reading.analysis, record.members, Envelope()))
-    if as_count(record.get("format")) > FORMAT:
-        raise InputError(f"log format {record.get('format')} is newer than this inspector reads; upgrade it")
-    version, time = as_text(record.get("api_version")) or None, reading.time(record.get("time"))
-    envelope = envelope_for(as_text(record.get("url")), beta_list(record.get("betas")), version, time)
-    if members := record.request.members:
-        request = Request.from_members(reading.analysis, members, envelope)
+    version = as_count(record.get("format"))
+    if version > FORMAT:
+        raise InputError(f"log format {version} is newer than this inspector reads; upgrade it")
+    envelope = _envelope(record, reading)
+    if record.request.members:
+        request = Request.from_members(reading.analysis, record.request.members, envelope)
     else:
         request = Request.parse(reading.analysis, record.members["request"], envelope)
     return Exchange(
-        request,
-        as_count(record.get("status")) or None,
-        record.get("response"),
-        milliseconds(record.get("duration_ms")),
-        milliseconds(record.get("first_byte_ms")),
-        as_text(record.get("request_id")),
-        as_text(record.get("failure")),
+        request=bedrock_wire.unwrap_count(request),
+        status=as_count(record.get("status")) or None,
+        response=record.get("response"),
+        duration_ms=milliseconds(record.get("duration_ms")),
+        first_byte_ms=milliseconds(record.get("first_byte_ms")),
+        request_id=record.text("request_id"),
+        failure=record.text("failure"),
+        session_id=record.text("session_id"),
+        agent_id=record.text("agent_id"),
+        agent=record.text("agent"),
+        approximate=record.get("approximate") is True,
+        simulated=record.get("simulated") is True,
+        edited=record.get("edited") is True,
     )
 
 
-def line_for(exchange: Exchange, url: str) -> bytes:
+def _envelope(record: Record, reading: Reading) -> Envelope:
+    envelope = envelope_for(
+        url=record.text("url"),
+        betas=beta_list(record.get("betas")),
+        version=record.text("api_version") or None,
+        time=reading.time(record.get("time")),
+    )
+    platform = record.text("platform")
+    if platform in PLATFORMS:
+        envelope = replace(envelope, platform=platform)
+    return replace(
+        envelope,
+        model=record.text("model") or envelope.model,
+        counting=record.get("counting") is True or envelope.counting,
+        regional=record.get("regional") is True or envelope.regional,
+        batch=record.get("batch") is True,
+    )
+
+
+def line_for(exchange: Exchange, url: str = "") -> bytes:
     """The exchange as a line of the log, without credentials."""
+    before = dumps(_about_request(exchange, url)).removesuffix("}")
+    after = dumps(_about_response(exchange)).removeprefix("{")
+    body = hide_tokens(exchange.request).to_bytes()
+    # In valid JSON a line break is only ever white space between tokens.
+    request = body.translate(None, b"\r\n").decode()
+    return hide_keys(f'{before}, "request": {request}, {after}\n').encode()
+
+
+def _about_request(exchange: Exchange, url: str) -> Object:
     envelope = exchange.request.envelope
-    before = {
+    always = {
         "format": FORMAT,
         "time": envelope.time and envelope.time.isoformat(timespec="milliseconds").replace("+00:00", "Z"),
         "duration_ms": exchange.duration_ms and round(exchange.duration_ms),
@@ -51,12 +103,26 @@ def line_for(exchange: Exchange, url: str) -> bytes:
         "api_version": envelope.api_version,
         "betas": envelope.betas,
     }
-    after = {
+    where_set: Object = {
+        "session_id": exchange.session_id,
+        "agent_id": exchange.agent_id,
+        "agent": exchange.agent,
+        "batch": envelope.batch,
+        "approximate": exchange.approximate,
+        "edited": exchange.edited,
+        "simulated": exchange.simulated,
+    }
+    told_by_url = envelope_for(url, betas=None, version=None, time=None)
+    for key in ("platform", "model", "counting", "regional"):
+        if getattr(envelope, key) != getattr(told_by_url, key):
+            where_set[key] = getattr(envelope, key)
+    return always | {key: value for key, value in where_set.items() if value}
+
+
+def _about_response(exchange: Exchange) -> Object:
+    return {
         "status": exchange.status,
         "request_id": exchange.request_id or None,
         "failure": exchange.failure or None,
         "response": exchange.response,
     }
-    # In valid JSON a line break is only ever white space between tokens.
-    request = hide_tokens(exchange.request).to_bytes().translate(None, b"\r\n").decode()
-    return hide_keys(f'{dumps(before)[:-1]}, "request": {request}, {dumps(after)[1:]}\n').encode()

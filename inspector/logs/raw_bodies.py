@@ -10,70 +10,126 @@ from msgspec.structs import replace
 from inspector.api.envelope import Envelope
 from inspector.api.exchange import Exchange
 from inspector.api.jsontext import loads
+from inspector.api.message import Message
 from inspector.api.request import Request
 from inspector.api.values import Object, as_object, as_text
-from inspector.logs.http import in_order
-from inspector.logs.reading import Reading
-from inspector.logs.source import naming, read_lines, read_whole
+from inspector.logs.claude_code import session_id_in
+from inspector.logs.cursor import LineCursor
+from inspector.logs.reading import Reading, in_order, milliseconds_between
+from inspector.logs.record import Record
+from inspector.logs.source import contents, naming
 
 NAME = "Claude Code raw bodies"
+NO_RESPONSE = "The call failed or was interrupted. Claude Code saves no answer for such a call."
 
 _LONGEST_CALL = timedelta(hours=1)
+_CLOCK_SLACK = timedelta(seconds=1)  # a request's file can be written just after a quick reply has ended
+_RESPONSE_FILE = re.compile(r"([\w.-]{1,200})\.response\.json", re.ASCII)
+_BILLING_PAIR = re.compile(r"(\w+)=([^;]*);")
+_BILLING_LENGTH = 1000  # characters searched, in case the first block is a long prompt instead
 
 
 def recognises(folder: Path) -> bool:
     return any(folder.glob("*.request.json"))
 
 
+def is_index_entry(record: Record) -> bool:
+    return record.has_all("request_file", "response_file")
+
+
 def read(folder: Path, reading: Reading) -> Iterator[Exchange]:
-    index, found = _index(folder / "index.jsonl", reading), []
-    for file in sorted(folder.glob("*.request.json")):  # failed calls are missing from the index
+    reading.format = NAME
+    index = _index(folder / "index.jsonl", reading)
+    files = sorted(folder.glob("*.request.json"))  # failed calls are missing from the index
+    indexed: list[Exchange] = []
+    others: list[Exchange] = []
+    for done, file in enumerate(files):
+        reading.progress = done / len(files)
         with reading.part(file=str(file)), naming(str(file)):
-            entry = index.get(file.name, {})
-            time, end = datetime.fromtimestamp(file.stat().st_mtime, UTC), reading.time(entry.get("timestamp"))
-            if end and not timedelta() <= end - time <= _LONGEST_CALL:  # copying loses the time of sending
-                time = end
-            request = Request.parse(reading.analysis, _contents(file), Envelope(time=time))
-            source = as_text(entry.get("query_source"))
-            exchange = Exchange(request, agent="" if source in ("repl_main_thread", "sdk") else source)
-            name = as_text(entry.get("response_file")) or f"{as_text(entry.get('request_id'))}.response.json"
-            found.append(_answered(exchange, folder, name, reading))
-    found = in_order(found)
-    return iter(found if index else _paired(found, folder, reading))
-
-
-def _contents(file: Path) -> bytes:
-    with file.open("rb") as stream:
-        return read_whole(stream)
+            written = datetime.fromtimestamp(file.stat().st_mtime, UTC)
+            request = Request.parse(reading.analysis, contents(file), Envelope(time=written))
+            exchange = Exchange(request=request, session_id=session_id_in(request))
+            if file.name in index:
+                indexed.append(_as_indexed(exchange, index[file.name], folder, reading))
+            else:
+                others.append(exchange)
+    for name in sorted(index.keys() - {file.name for file in files}):
+        reading.notice(f"the index names {name}, which is missing")
+    if not indexed:
+        return iter(_paired_by_billing(in_order(others), folder, reading))
+    return _with_failed(in_order(indexed), others)
 
 
 def _index(file: Path, reading: Reading) -> dict[str, Object]:
-    entries: dict[str, Object] = {}
-    if file.is_file():
-        with file.open("rb") as stream:
-            for number, line, _ in read_lines(stream):
-                with reading.part(line=number, file=str(file)):
-                    entry = as_object(loads(line)) if line.strip() else {}
-                    entries[Path(as_text(entry.get("request_file"))).name] = entry
-    return entries
+    """Its entries, by the name of the request's file."""
+    if not file.is_file():
+        return {}
+    with file.open("rb") as stream:
+        entries = map(as_object, LineCursor(reading, str(file)).parse_new(stream, loads))
+        return {Path(as_text(entry.get("request_file"))).name: entry for entry in entries}
+
+
+def _as_indexed(exchange: Exchange, entry: Object, folder: Path, reading: Reading) -> Exchange:
+    start = exchange.request.envelope.time
+    end = reading.time(entry.get("timestamp"))
+    source = as_text(entry.get("query_source"))
+    if start and end and not -_CLOCK_SLACK <= end - start <= _LONGEST_CALL:  # copying loses the time of sending
+        exchange = _at(exchange, end)
+    else:
+        exchange = replace(exchange, duration_ms=milliseconds_between(start, end))
+    exchange = replace(
+        exchange,
+        session_id=as_text(entry.get("session_id")) or exchange.session_id,
+        query_source=source,
+        agent=source if source.startswith("agent:") else "",
+    )
+    name = as_text(entry.get("response_file")) or f"{as_text(entry.get('request_id'))}.response.json"
+    return _answered(exchange, folder, name, reading)
+
+
+def _at(exchange: Exchange, time: datetime | None) -> Exchange:
+    return replace(exchange, request=replace(exchange.request, envelope=Envelope(time=time)))
 
 
 def _answered(exchange: Exchange, folder: Path, name: str, reading: Reading) -> Exchange:
     file = folder / Path(name).name  # the index is untrusted: it may name only a file of this directory
-    if re.fullmatch(r"[\w.-]{1,200}\.response\.json", file.name, re.ASCII) and file.is_file():
-        with reading.part(file=str(file)), naming(str(file)):
-            request_id = file.name.removesuffix(".response.json")
-            return replace(exchange, status=200, response=loads(_contents(file)), request_id=request_id)
+    named = _RESPONSE_FILE.fullmatch(file.name)
+    if named and file.is_file():
+        with reading.part(file=str(file)):
+            return replace(exchange, status=200, response=loads(contents(file)), request_id=named[1])
     return exchange
 
 
-def _paired(exchanges: list[Exchange], folder: Path, reading: Reading) -> list[Exchange]:
+def _with_failed(answered: list[Exchange], unanswered: list[Exchange]) -> Iterator[Exchange]:
+    """All the calls in order. Where copying lost the files' times, a failed call follows the reply that it carries."""
+    failed = [replace(exchange, failure=NO_RESPONSE) for exchange in unanswered]
+    if any(exchange.duration_ms is not None for exchange in answered):
+        yield from in_order(answered + failed)
+        return
+    waiting: dict[tuple[str, int], list[Exchange]] = {}
+    for exchange in sorted(failed, key=lambda exchange: len(exchange.request.messages)):
+        turns = (message for message in reversed(exchange.request.messages) if message.role == "assistant")
+        waiting.setdefault(_turn_key(exchange, next(turns, None)), []).append(_at(exchange, None))
+    for exchange in answered:
+        yield exchange
+        yield from waiting.pop(_turn_key(exchange, exchange.reply()), [])
+    for exchanges in waiting.values():
+        yield from exchanges
+
+
+def _turn_key(exchange: Exchange, turn: Message | None) -> tuple[str, int]:
+    return exchange.session_id, turn.loose_key if turn else 0
+
+
+def _paired_by_billing(exchanges: list[Exchange], folder: Path, reading: Reading) -> list[Exchange]:
     """Without an index: each billing block names the request id of the call before it in its conversation."""
-    latest: dict[str, int] = {}
+    latest: dict[str, int] = {}  # the position of each conversation's last call
     named: set[str] = set()
     for position, exchange in enumerate(exchanges):
-        billing = dict(re.findall(r"(\w+)=([^;]*);", as_text(exchange.request.get("system", 0, "text"))[:1000]))
-        conversation, previous = billing.get("cc_version", ""), billing.get("cc_prev_req", "")
+        first_block = as_text(exchange.request.get("system", 0, "text"))
+        billing = dict(_BILLING_PAIR.findall(first_block[:_BILLING_LENGTH]))
+        conversation = billing.get("cc_version", "")  # it ends in a hash of the first prompt
+        previous = billing.get("cc_prev_req", "")
         if conversation in latest and previous not in named:
             earlier = latest[conversation]
             exchanges[earlier] = _answered(exchanges[earlier], folder, f"{previous}.response.json", reading)

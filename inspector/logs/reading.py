@@ -1,79 +1,132 @@
-"""What the formats share while one file is read."""
+"""What the formats share while one log is read."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from functools import cached_property
+
+from msgspec import Struct
 
 from inspector.api.analysis import Analysis
 from inspector.api.errors import InputError
-from inspector.api.jsontext import dumps, loads
-from inspector.api.splice import Raw, split_object
+from inspector.api.exchange import Exchange
+from inspector.api.jsontext import dumps
 from inspector.api.values import Json, as_number
 from inspector.api.wording import excerpt
 
-MAX_PROBLEMS = 1_000
+MAX_PROBLEMS = 1_000  # with so many, the file is not what it was taken for
+
+_LAST_EPOCH_SECOND = 1e11  # in the year 5138; as milliseconds, in 1973
+_LONGEST_DURATION_MS = 1e9  # eleven days
 
 
-class Record:
-    """A JSON object whose members are parsed only when asked for."""
+class ClientSession(Struct):
+    """What Claude Code says of its own session."""
 
-    def __init__(self, raw: Raw) -> None:
-        self.members = split_object(raw) or {}
-
-    def __contains__(self, key: str) -> bool:
-        return key in self.members
-
-    def get(self, key: str) -> Json:
-        return loads(bytes(self.members[key])) if key in self.members else None
-
-    @cached_property
-    def request(self) -> "Record":
-        return Record(self.members.get("request", b"null"))
+    title: str = ""
+    project: str = ""  # its working directory
+    total_usd: float | None = None  # with side calls that the file lacks, and in a fork with the parent's total
+    copied: list[Exchange] = []  # the calls that a fork copied from its parent, which are not among the log's
 
 
 class Reading:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, analysis: Analysis | None = None) -> None:
         self.name = name
-        self.analysis = Analysis()
+        self.analysis = analysis or Analysis()
         self.format = ""
+        self.progress = 0.0  # from 0 to 1
+        self.client = ClientSession()
         self.problems: list[InputError] = []  # parts that could not be read
         self.notices: list[InputError] = []  # oddities in parts that could
         self.skipped = 0  # calls to other endpoints
-        self._place: tuple[str, int | None] = (name, None)
+        self.other_lines = 0  # of an application's log, about other things
+        self.batch_results: dict[str, Json] = {}  # by the `custom_id` of their item
+        self.unfinished: list[InputError] = []  # the problems that a writer may yet mend, by finishing a file
+        self._noticed: set[str] = set()
+        self._place = name
+        self._line: int | None = None
 
     @contextmanager
     def part(self, label: str = "", line: int | None = None, file: str | None = None) -> Iterator[None]:
         """One line, entry or file of a log. If it is broken, that is noted and reading goes on."""
-        self._place = place, _ = ": ".join(filter(None, (file or self.name, label))), line
+        place = file or self.name
+        if label:
+            place = f"{place}: {label}"
+        self._place = place
+        self._line = line
         try:
             yield
         except InputError as error:
-            self.problems.append(InputError(error.cause, line or error.line, error.column, error.file or place))
+            problem = InputError(error.cause, line=line or error.line, column=error.column, file=error.file or place)
+            self.problems.append(problem)
         if len(self.problems) >= MAX_PROBLEMS:
             raise InputError(f"gave up after {MAX_PROBLEMS:,} unreadable parts, the first at {self.problems[0]}")
 
     def notice(self, cause: str) -> None:
-        if len(self.notices) < MAX_PROBLEMS:
-            self.notices.append(InputError(cause, self._place[1], file=self._place[0]))
+        """Each cause is noted once, at the first place that has it."""
+        if cause not in self._noticed and len(self.notices) < MAX_PROBLEMS:
+            self._noticed.add(cause)
+            self.notices.append(InputError(cause, line=self._line, file=self._place))
 
     def time(self, value: Json) -> datetime | None:
-        """From ISO 8601, an HTTP date or epoch seconds. Without a zone, UTC: only differences matter."""
         if value is None or value == "":
             return None
-        try:
-            if (seconds := as_number(value)) is not None:
-                return datetime.fromtimestamp(seconds, UTC)
-            if value[:1].isalpha():
-                return datetime.strptime(value, "%a, %d %b %Y %H:%M:%S %Z").replace(tzinfo=UTC)
-            time = datetime.fromisoformat(value.removesuffix(" GMT"))
-            return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
-        except (ValueError, TypeError, AttributeError, KeyError, OverflowError, OSError):
+        time = parse_time(value)
+        if time is None:
             self.notice(f"{excerpt(dumps(value))} is not a time, so the cache's expiry is not judged there")
+        return time
+
+
+def parse_time(value: Json) -> datetime | None:
+    """From ISO 8601, an HTTP date, or seconds or milliseconds since 1970. Without a zone it is UTC."""
+    try:
+        if isinstance(value, str):
+            return _written_time(value)
+        seconds = as_number(value)
+        if seconds is None:
             return None
+        if seconds > _LAST_EPOCH_SECOND:
+            seconds /= 1000
+        return datetime.fromtimestamp(seconds, UTC)
+    except (ValueError, OverflowError, OSError):
+        return None
+
+
+def _written_time(text: str) -> datetime:
+    if text[:1].isalpha():
+        time = datetime.strptime(text, "%a, %d %b %Y %H:%M:%S %Z")
+    else:
+        time = datetime.fromisoformat(text.removesuffix(" GMT"))
+    if time.tzinfo:
+        return time.astimezone(UTC)
+    return time.replace(tzinfo=UTC)
 
 
 def milliseconds(value: Json) -> float | None:
     """A duration, if it is a believable one."""
     number = as_number(value)
-    return number if number is not None and 0 <= number < 1e9 else None
+    if number is not None and 0 <= number < _LONGEST_DURATION_MS:
+        return number
+    return None
+
+
+def milliseconds_between(start: datetime | None, end: datetime | None) -> float | None:
+    if start is None or end is None:
+        return None
+    return milliseconds(1000 * (end - start).total_seconds())
+
+
+def time_order(times: Iterable[datetime | None]) -> list[int]:
+    """The positions of the times, earliest first. A missing one stays behind the one before it."""
+    seconds = []
+    latest = 0.0
+    for time in times:
+        if time:
+            latest = time.timestamp()
+        seconds.append(latest)
+    return sorted(range(len(seconds)), key=seconds.__getitem__)
+
+
+def in_order(exchanges: list[Exchange]) -> list[Exchange]:
+    """By the time at which each started."""
+    order = time_order(exchange.request.envelope.time for exchange in exchanges)
+    return [exchanges[position] for position in order]

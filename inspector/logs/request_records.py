@@ -1,96 +1,189 @@
 """The exact requests in a Claude Code transcript: records that name their messages by hash."""
 
-import hashlib
-import json
+from hashlib import sha256
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from inspector.api.envelope import Envelope
-from inspector.api.jsontext import dumps
+from inspector.api.history import History
+from inspector.api.jsontext import canonical, dumps
 from inspector.api.message import Message, as_blocks
 from inspector.api.request import Request
 from inspector.api.values import Json, Object, as_count, as_list, as_object, as_text, dig, objects
-from inspector.logs.http import body_bytes
 from inspector.logs.reading import Reading
 
 
-def canonical(value: Json, *, markers: bool = True) -> bytes:
-    """JSON as the JavaScript writer hashes it: compact, with keys in UTF-16 order."""
-    if isinstance(value, bytes):  # already canonical
-        return value
-    if isinstance(value, dict):
-        keys = sorted(value, key=lambda key: key.encode("utf-16-be", "surrogatepass"))
-        pairs = ((key, value[key]) for key in keys if markers or key != "cache_control")
-        return b"{%b}" % b",".join(canonical(key) + b":" + canonical(item, markers=markers) for key, item in pairs)
-    if isinstance(value, list):
-        return b"[%b]" % b",".join(canonical(item, markers=markers) for item in value)
-    text = json.dumps(value, ensure_ascii=False) if isinstance(value, str) else dumps(value)
-    return text.encode(errors="backslashreplace")
+class RecordedRequest(Struct, frozen=True, kw_only=True):
+    request: Request
+    source: str  # why the client made it
+    has_all_messages: bool
+    is_exact: bool  # its digest matches
 
 
-def _digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()
+class _Settings(Struct, frozen=True, kw_only=True):
+    """All of a request but its messages, and the text that is hashed before and after those."""
 
-
-def _with_blocks(message: Object) -> Object:
-    return message | {"content": as_blocks(message.get("content"))}
+    request: Request
+    before: bytes
+    after: bytes
 
 
 class RequestRecords:
-    def __init__(self, records: list[Object], reading: Reading) -> None:
+    """Each request costs only what is new in it: its history and its digest both go on from the one before."""
+
+    def __init__(self, reading: Reading) -> None:
         self._reading = reading
         self._shapes: dict[str, Object] = {}
-        self._values: dict[str, Object] = {}
-        self._messages: dict[str, Message] = {}
-        self._canonical: dict[Message, bytes] = {}
-        self._hashes: dict[str, list[str]] = {}
-        self.requests = [record for record in records if record.get("type") == "api-request"]
-        if self.requests:
-            self._index(records)
+        self._settings: dict[str, _Settings] = {}
+        self._messages = _MessagesByHash(reading)
+        self._histories: dict[str, History] = {}  # without markers, by the request's id; only those that are whole
+        self._digest = _RunningDigest()
 
-    def _index(self, records: list[Object]) -> None:
-        run, seen = None, set()
-        blocks: list[Json] = []
-        for record in records:
-            kind, message, uuid = record.get("type"), as_object(record.get("message")), as_text(record.get("uuid"))
-            if kind == "api-request-shape":
-                self._shapes[as_text(record.get("shapeHash"))] = as_object(record.get("shape"))
-            elif kind == "api-request-blob":
-                self._values[as_text(record.get("hash"))] = message
-            elif kind in ("user", "assistant") and uuid not in seen:
-                seen |= {uuid} - {""}
-                if run != (kind, message.get("id")):
-                    run, blocks = (kind, message.get("id")), []
-                blocks = [*blocks, *as_blocks(message.get("content"))]
-                joined = {"role": kind, "content": blocks}  # a request may name a run before it is complete
-                self._values.setdefault(_digest(canonical(joined, markers=False)), joined)
+    def add_content(self, record: Object) -> None:
+        if record["type"] == "api-request-shape":
+            self._shapes[as_text(record.get("shapeHash"))] = as_object(record.get("shape"))
+        else:
+            self._messages.add_blob(as_text(record.get("hash")), as_object(record.get("message")))
 
-    def _message(self, name: str) -> Message:
-        if name not in self._messages:
-            self._messages[name] = self._reading.analysis.message(body_bytes(self._values[name]))
-        return self._messages[name]
+    def add_turn(self, record: Object) -> None:
+        if record.get("type") in ("user", "assistant"):
+            self._messages.add_turn(record["type"], as_object(record.get("message")))
 
-    def rebuild(self, record: Object) -> tuple[Request, bool]:
-        """The request, and whether its digest proves it exact. Call this for each record in order."""
-        kept = self._hashes.get(as_text(record.get("base")), [])[: as_count(record.get("keep"))]
-        hashes = self._hashes[as_text(record.get("id"))] = [*kept, *map(as_text, as_list(record.get("tail")))]
-        settings = as_object(record.get("params")) | self._shapes.get(as_text(record.get("shapeHash")), {})
+    def rebuild(self, record: Object) -> RecordedRequest:
+        markers = objects(record.get("cacheControl"))
+        settings = self._settings_of(record, [marker for marker in markers if dig(marker, "path", 0) != "messages"])
         envelope = Envelope(time=self._reading.time(record.get("timestamp")))
-        request = Request.parse(self._reading.analysis, body_bytes(settings), envelope)
-        request = request.with_messages(self._message(name) for name in hashes if name in self._values)
-        for marker in objects(record.get("cacheControl")):
-            path = tuple(as_list(marker.get("path")))
-            if _holds_block(request, path):
-                request = request.set((*path, "cache_control"), marker.get("value"))
-        return request, self._digest_of(request) == record.get("requestDigest")
+        request = replace(settings.request, envelope=envelope)
+        source = as_text(record.get("querySource"))
+        history = self._history_of(record)
+        if history is None:
+            return RecordedRequest(request=request, source=source, has_all_messages=False, is_exact=False)
+        history = self._with_markers(history, markers)
+        is_exact = self._digest.of(settings, history) == record.get("requestDigest")
+        return RecordedRequest(
+            request=request.with_messages(history), source=source, has_all_messages=True, is_exact=is_exact
+        )
 
-    def _digest_of(self, request: Request) -> str:
-        for message in request.messages:
-            if message not in self._canonical:
-                self._canonical[message] = canonical(_with_blocks(message.fields))
-        return _digest(canonical(request.body | {"messages": [self._canonical[x] for x in request.messages]}))
+    def _history_of(self, record: Object) -> History | None:
+        keep = as_count(record.get("keep"))
+        base = self._histories.get(as_text(record.get("base")), History())
+        tail = [self._messages.find(as_text(name)) for name in as_list(record.get("tail"))]
+        found = [message for message in tail if message]
+        if len(base) < keep or len(found) < len(tail):
+            return None
+        history = base.prefix(keep).extended(found)
+        self._histories[as_text(record.get("id"))] = history
+        return history
+
+    def _settings_of(self, record: Object, markers: list[Object]) -> _Settings:
+        params = as_object(record.get("params"))
+        shape_hash = as_text(record.get("shapeHash"))
+        key = dumps([params, shape_hash, markers])
+        if key not in self._settings:
+            body = params | self._shapes.get(shape_hash, {})
+            for marker in markers:
+                match marker.get("path"):
+                    case ["system" | "tools" as field, int(index)] if field in body:
+                        body[field] = _marked(body[field], index, marker.get("value"))
+            before = {name: value for name, value in body.items() if name < "messages"}
+            after = {name: value for name, value in body.items() if name > "messages"}
+            self._settings[key] = _Settings(
+                request=Request.of(body, analysis=self._reading.analysis),
+                before=canonical(before | {"messages": []}).removesuffix(b"]}"),
+                after=canonical(after | {"messages": []}).removeprefix(b'{"messages":['),
+            )
+        return self._settings[key]
+
+    def _with_markers(self, history: History, markers: list[Object]) -> History:
+        for marker in markers:
+            match marker.get("path"):
+                case ["messages", int(index), "content", int(block)] if 0 <= index < len(history):
+                    fields = history[index].fields
+                    content = _marked(fields.get("content"), block, marker.get("value"))
+                    message = self._reading.analysis.message(dumps(fields | {"content": content}).encode())
+                    history = history.prefix(index).extended((message, *history[index + 1 :]))
+        return history
 
 
-def _holds_block(request: Request, path: tuple[Json, ...]) -> bool:
-    match path:
-        case ("system" | "tools", int(n)) | ("messages", int(), "content", int(n)) if as_count(path[1]) == path[1]:
-            return n >= 0 and isinstance(dig(as_blocks(request.get(*path[:-1])), n), dict)
-    return False
+def _marked(content: Json, index: int, marker: Json) -> Json:
+    blocks = list(as_blocks(content))
+    if index < 0 or not isinstance(dig(blocks, index), dict):
+        return content
+    blocks[index] = blocks[index] | {"cache_control": marker}
+    return blocks
+
+
+class _MessagesByHash:
+    """A hash names a blob, or a run of conversation records that were sent as one message."""
+
+    def __init__(self, reading: Reading) -> None:
+        self._analysis = reading.analysis
+        self._found: dict[str, Message] = {}
+        self._values: dict[str, Object] = {}
+        self._unhashed: list[Object] = []  # a transcript without request records never needs their hashes
+        self._run: Object = {}
+        self._run_id: Json = None
+
+    def add_blob(self, name: str, message: Object) -> None:
+        self._values[name] = message
+
+    def add_turn(self, role: str, message: Object) -> None:
+        blocks = as_blocks(message.get("content"))
+        if self._run.get("role") == role and self._run_id == message.get("id"):
+            blocks = self._run["content"] + blocks
+        self._run = {"role": role, "content": blocks}
+        self._run_id = message.get("id")
+        self._unhashed.append(self._run)  # a request may name a run before it is complete
+
+    def find(self, name: str) -> Message | None:
+        if name not in self._found:
+            for run in self._unhashed:
+                self._values.setdefault(_hash_of(run), run)
+            self._unhashed = []
+            if name not in self._values:
+                return None
+            self._found[name] = self._analysis.message(dumps(self._values.pop(name)).encode())
+        return self._found[name]
+
+
+def _hash_of(message: Object) -> str:
+    text = canonical(message)
+    if b'"cache_control":' in text:
+        text = canonical(_without_markers(message))
+    return sha256(text).hexdigest()
+
+
+def _without_markers(value: Json) -> Json:
+    if isinstance(value, dict):
+        return {key: _without_markers(item) for key, item in value.items() if key != "cache_control"}
+    if isinstance(value, list):
+        return [_without_markers(item) for item in value]
+    return value
+
+
+class _RunningDigest:
+    """The digests of successive requests. The state of the hash after each message is kept, to go on from."""
+
+    def __init__(self) -> None:
+        self._before = b""
+        self._history = History()
+        self._states = [sha256()]
+
+    def of(self, settings: _Settings, history: History) -> str:
+        if settings.before != self._before:
+            self._before = settings.before
+            self._history = History()
+            self._states = [sha256(settings.before)]
+        shared = history.shared_with(self._history)
+        del self._states[shared + 1 :]
+        for index, message in enumerate(history[shared:], shared):
+            state = self._states[-1].copy()
+            if index:
+                state.update(b",")
+            state.update(canonical(message.fields | {"content": as_blocks(message.content)}))
+            self._states.append(state)
+        self._history = history
+        whole = self._states[-1].copy()
+        whole.update(settings.after)
+        return whole.hexdigest()

@@ -1,5 +1,6 @@
 """A file or a pipe as UTF-8 bytes, within the inspector's limits."""
 
+import binascii
 import gzip
 import io
 import json
@@ -8,6 +9,7 @@ import zlib
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import IO, NamedTuple
 
 from inspector.api.errors import InputError
@@ -18,7 +20,20 @@ MAX_EXPANSION = 200  # how many times its own size a gzip file may grow, once pa
 TOO_LARGE = f"larger than {MAX_BYTES // 2**20} MB, which is past the inspector's limit"
 
 _GZIP = b"\x1f\x8b"
-_CHUNK = 2**20
+_CHUNK = 2**18  # small enough to stay in the processor's cache
+_KEPT_IN_MEMORY = 16 * 2**20  # a larger copy goes to a temporary file
+
+
+class DamagedGzip(InputError):
+    def __init__(self, detail: object, readable: IO[bytes]) -> None:
+        super().__init__(f"the gzip data is damaged or cut off ({detail})")
+        self.readable = readable  # what comes before the damage
+
+
+class SourceLine(NamedTuple):
+    number: int
+    text: bytes
+    end: int  # the offset of the next
 
 
 @contextmanager
@@ -29,89 +44,124 @@ def naming(file: str) -> Iterator[None]:
     except InputError as error:
         raise error.within(file) from None
     except OSError as error:
-        raise InputError((error.strerror or str(error)).lower(), file=file) from None
+        cause = error.strerror or str(error)
+        raise InputError(cause.lower(), file=file) from None
 
 
 def _scratch() -> IO[bytes]:
     from tempfile import SpooledTemporaryFile  # slow to import, and plain files never need it
 
-    return SpooledTemporaryFile(16 * _CHUNK)
+    return SpooledTemporaryFile(_KEPT_IN_MEMORY)
 
 
-def seekable(name: str) -> IO[bytes]:
-    """The file itself, or a copy of a pipe."""
-    stream = sys.stdin.buffer if name == "-" else open(name, "rb")  # noqa: SIM115
-    if stream.seekable() and name != "-":
-        return stream
+def copy_of_pipe(name: str) -> IO[bytes]:
+    """Telling the format takes a second reading, which a pipe does not allow."""
+    if name == "-":
+        return _copy_of(sys.stdin.buffer)
+    with open(name, "rb") as pipe:
+        return _copy_of(pipe)
+
+
+def _copy_of(stream: IO[bytes]) -> IO[bytes]:
     copy = _scratch()
     while chunk := stream.read(_CHUNK):
         copy.write(chunk)
-    copy.seek(0)
     return copy
 
 
 def size_of(stream: IO[bytes]) -> int:
-    position, size = stream.tell(), stream.seek(0, io.SEEK_END)
+    position = stream.tell()
+    size = stream.seek(0, io.SEEK_END)
     stream.seek(position)
     return size
 
 
-def _start(stream: IO[bytes]) -> bytes:
-    start = stream.read(4)
+def start_of(stream: IO[bytes], length: int) -> bytes:
+    """Leaves the stream at its start."""
+    stream.seek(0)
+    start = stream.read(length)
     stream.seek(0)
     return start
 
 
+def is_gzip(stream: IO[bytes]) -> bool:
+    return start_of(stream, len(_GZIP)) == _GZIP
+
+
 def unpacked(stream: IO[bytes]) -> IO[bytes]:
-    if not _start(stream).startswith(_GZIP):
+    if not is_gzip(stream):
         return stream
     copy = _scratch()
     try:
         with gzip.open(stream) as packed:
-            while chunk := packed.read(_CHUNK):
-                if copy.write(chunk) and copy.tell() > max(MAX_BYTES, MAX_EXPANSION * stream.tell()):
+            while chunk := packed.read1(_CHUNK):
+                copy.write(chunk)
+                if copy.tell() > max(MAX_BYTES, MAX_EXPANSION * stream.tell()):
                     raise InputError(f"unpacks to over {MAX_EXPANSION} times its size and is then {TOO_LARGE}")
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise InputError(f"the gzip data is damaged or cut off ({error})") from None
+        raise DamagedGzip(error, readable=copy) from None
     copy.seek(0)
     return copy
 
 
 def as_utf8(stream: IO[bytes]) -> tuple[IO[bytes], str]:
     """The stream in UTF-8, and the encoding that it came in."""
-    encoding = json.detect_encoding(_start(stream))
+    encoding = json.detect_encoding(start_of(stream, 4))
     if encoding.startswith("utf-8"):
         return stream, encoding
-    return io.BytesIO(decode(read_whole(stream), encoding).encode()), encoding
+    text = decode(read_whole(stream), encoding)
+    return io.BytesIO(text.encode()), encoding
 
 
 def read_whole(stream: IO[bytes]) -> bytes:
-    if size_of(stream) > MAX_BYTES:
+    """Without a UTF-8 byte order mark."""
+    size = size_of(stream)
+    if size > MAX_BYTES:
         raise InputError(f"a document {TOO_LARGE}")
-    stream.seek(0)
-    return stream.read()
+    if start_of(stream, len(BOM_UTF8)) == BOM_UTF8:
+        stream.seek(len(BOM_UTF8))
+    return stream.read(size)
 
 
-class Line(NamedTuple):
-    number: int
-    text: bytes
-    end: int  # the offset of the next
+def contents(file: Path) -> bytes:
+    """Of a file that a log refers to."""
+    with naming(str(file)), file.open("rb") as stream:
+        return read_whole(unpacked(stream))
 
 
-def read_lines(stream: IO[bytes], first: int = 1) -> Iterator[Line]:
+def read_lines(stream: IO[bytes], first: int = 1) -> Iterator[SourceLine]:
     """Searches whole chunks, which on lines of a megabyte is several times faster than `readline`."""
-    number, offset, size = first, stream.tell(), 0
+    number = first
+    offset = stream.tell()
+    size = 0
     parts: list[memoryview] = []
-    while chunk := stream.read(_CHUNK // 4):
+    while chunk := stream.read(_CHUNK):
         start = 0
         while start < len(chunk):
-            end = chunk.find(b"\n", start) + 1
-            parts.append(part := memoryview(chunk)[start : end or None])
-            start, size = start + len(part), size + len(part)
+            line_feed = chunk.find(b"\n", start)
+            end = len(chunk) if line_feed < 0 else line_feed + 1
+            parts.append(memoryview(chunk)[start:end])
+            size += end - start
+            start = end
             if size > MAX_BYTES:
-                raise InputError(f"a line {TOO_LARGE}", number)
-            if end:
-                yield Line(number, b"".join(parts).removeprefix(BOM_UTF8), offset := offset + size)
-                number, size, parts = number + 1, 0, []
+                raise InputError(f"a line {TOO_LARGE}", line=number)
+            if line_feed >= 0:
+                offset += size
+                yield SourceLine(number=number, text=_joined(parts), end=offset)
+                number += 1
+                size = 0
+                parts = []
     if parts:
-        yield Line(number, b"".join(parts).removeprefix(BOM_UTF8), offset + size)
+        yield SourceLine(number=number, text=_joined(parts), end=offset + size)
+
+
+def _joined(parts: list[memoryview]) -> bytes:
+    """Any line can begin with a byte order mark, where files were joined."""
+    return b"".join(parts).removeprefix(BOM_UTF8)
+
+
+def from_base64(text: str) -> bytes:
+    try:
+        return binascii.a2b_base64(text)
+    except ValueError as error:
+        raise InputError(f"a body is not valid base64 ({error})") from None

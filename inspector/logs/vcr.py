@@ -1,57 +1,96 @@
-"""VCR cassettes, as the Python, Ruby, R and Go libraries write them."""
+"""VCR cassettes, as the Python, Ruby, R and Go libraries write them. They are parsed one call at a time."""
 
+import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import IO
 
 from inspector.api.errors import InputError
 from inspector.api.exchange import Exchange
-from inspector.api.jsontext import check_depth, dumps
-from inspector.api.values import Json, as_list, as_text, dig
+from inspector.api.jsontext import check_depth, dumps, loads
+from inspector.api.values import Json, as_text, dig
 from inspector.logs import http
 from inspector.logs.reading import Reading
+from inspector.logs.record import Record
+from inspector.logs.source import from_base64, size_of
 
 NAME = "VCR cassette"
-LISTS = ("interactions", "http_interactions")
+
+_LISTS = ("interactions", "http_interactions")
+_LIST = re.compile(r"^(?:http_)?interactions:", re.MULTILINE)
+_START = re.compile(rb"(?:(?:---|#|%|version:|recorded_with:)[^\n]*\n|[ \r]*\n)*+(?:http_)?interactions:")
+
+
+def opens(start: bytes) -> bool:
+    return bool(_START.match(start))
 
 
 def recognises(text: str) -> bool:
-    return bool(re.search(r"^(?:http_)?interactions:", text, re.MULTILINE))
+    return bool(_LIST.search(text))
 
 
 def read(text: str, reading: Reading) -> Iterator[Exchange]:
-    from inspector.logs.yamltext import read_yaml  # PyYAML is slow to import
-
-    return read_cassette(read_yaml(text), reading)
+    return read_stream(io.BytesIO(text.encode()), reading)
 
 
-def read_cassette(cassette: Json, reading: Reading) -> Iterator[Exchange]:
-    for name in LISTS:
-        for index, call in enumerate(as_list(dig(cassette, name))):
-            url = as_text(dig(call, "request", "uri") or dig(call, "request", "url"))
-            if not http.is_call(dig(call, "request", "method"), url):
-                reading.skipped += 1
-                continue
-            with reading.part(f"{name}.{index}"):
-                yield _exchange(call, url, reading)
+def read_stream(stream: IO[bytes], reading: Reading) -> Iterator[Exchange]:
+    from inspector.logs.yamltext import list_items  # PyYAML is slow to import
+
+    size = size_of(stream)
+    for exchange in _read_calls(list_items(stream, _LISTS), reading):
+        reading.progress = min(1, stream.tell() / size)
+        yield exchange
+
+
+def is_json_cassette(record: Record) -> bool:
+    return record.has_any(*_LISTS)
+
+
+def read_json_cassette(record: Record, reading: Reading) -> Iterator[Exchange]:
+    for name in _LISTS:
+        calls = ((f"{name}.{index}", loads(bytes(raw))) for index, raw in enumerate(record.items(name)))
+        yield from _read_calls(calls, reading)
+
+
+def _read_calls(calls: Iterable[tuple[str, Json]], reading: Reading) -> Iterator[Exchange]:
+    reading.format = NAME
+    for path, call in calls:
+        url = as_text(dig(call, "request", "uri") or dig(call, "request", "url"))
+        if not http.is_call(dig(call, "request", "method"), url):
+            reading.skipped += 1
+            continue
+        with reading.part(path):
+            yield http.exchange_of(_http_call(call, url, reading), reading)
+
+
+def _http_call(call: Json, url: str, reading: Reading) -> http.HttpCall:
+    request = call["request"]
+    response = call.get("response")
+    response_headers = dig(response, "headers")
+    recorded_at = as_text(call.get("recorded_at")) or http.header_map(response_headers).get("date")
+    return http.HttpCall(
+        url=url,
+        headers=request.get("headers"),
+        body=http.body_bytes(_body(request)),
+        time=reading.time(recorded_at),
+        status=dig(response, "status", "code") or dig(response, "code") or dig(response, "status"),
+        response_headers=response_headers,
+        answer=_body(response),
+    )
 
 
 def _body(side: Json) -> Json:
+    """As text or bytes, from wherever the library keeps it."""
     body = dig(side, "body")
     if encoded := as_text(dig(body, "base64_string")):
-        return http.from_base64(encoded)
-    body = dig(side, "parsed_body") or (body.get("string") if isinstance(body, dict) else body)
-    if isinstance(body, dict | list):
-        check_depth(body)  # aliases can nest deeper than the text does
-        try:
-            return dumps(body)
-        except TypeError:
-            raise InputError("a parsed body holds binary data, which JSON cannot") from None
-    return body
-
-
-def _exchange(call: Json, url: str, reading: Reading) -> Exchange:
-    request, response = call["request"], call.get("response")
-    recorded = as_text(call.get("recorded_at")) or http.header_map(dig(response, "headers")).get("date")
-    envelope = http.envelope_of(url, http.header_map(request.get("headers")), reading.time(recorded))
-    status = dig(response, "status", "code") or dig(response, "code") or dig(response, "status")
-    return http.exchange_of(reading, envelope, http.body_bytes(_body(request)), status, _body(response))
+        return from_base64(encoded)
+    if isinstance(body, dict):
+        body = body.get("string")
+    body = dig(side, "parsed_body") or body
+    if not isinstance(body, dict | list):
+        return body
+    check_depth(body)  # aliases can nest deeper than the text does
+    try:
+        return dumps(body)
+    except TypeError:
+        raise InputError("a parsed body holds binary data, which JSON cannot") from None

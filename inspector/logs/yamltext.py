@@ -1,19 +1,101 @@
 """YAML as JSON values. PyYAML's own loader would turn `no`, `12:30` and dates into other types, and has no limits."""
 
 import re
+from collections.abc import Collection, Iterator
+from typing import IO, NamedTuple
 
 import yaml
 
 from inspector.api.errors import InputError
 from inspector.api.jsontext import MAX_DEPTH, TOO_DEEP, loads
 from inspector.api.values import Json
-from inspector.logs.http import from_base64
+from inspector.logs.source import from_base64
 
 MAX_ALIASED = 32 * 2**20  # bytes that aliases may repeat
 
-_NODE_BYTES = 16
+_NODE_BYTES = 16  # what a node counts for beside its text, so that empty ones cannot be repeated without end
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{1,3})?")
+
+
+def list_items(stream: IO[bytes], keys: Collection[str]) -> Iterator[tuple[str, Json]]:
+    """The path and the value of each item in the lists under these top-level keys, as the stream is read."""
+    try:
+        yield from _YamlParser(stream).list_items(keys)
+    except yaml.MarkedYAMLError as error:
+        cause = f"not valid YAML: {error.problem}"
+        if mark := error.problem_mark:
+            raise InputError(cause, line=mark.line + 1, column=mark.column + 1) from None
+        raise InputError(cause) from None
+    except (yaml.YAMLError, UnicodeError) as error:
+        raise InputError(f"not valid YAML: {' '.join(str(error).split())}") from None
+
+
+class _Anchored(NamedTuple):
+    value: Json
+    size: int
+
+
+class _YamlParser:
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._events = yaml.parse(stream, yaml.CSafeLoader)
+        self._anchors: dict[str, _Anchored] = {}
+        self._size = 0  # of all values so far, with aliases written out
+        self._aliased = 0
+
+    def list_items(self, keys: Collection[str]) -> Iterator[tuple[str, Json]]:
+        root = next((event for event in self._events if isinstance(event, yaml.NodeEvent)), None)
+        if not isinstance(root, yaml.MappingStartEvent):
+            return
+        for key_event in self._children():
+            key = str(self._value(key_event, depth=1))
+            value_event = next(self._children())
+            if key in keys and isinstance(value_event, yaml.SequenceStartEvent):
+                for index, item_event in enumerate(self._children()):
+                    yield f"{key}.{index}", self._value(item_event, depth=2)
+            else:
+                self._value(value_event, depth=1)
+
+    def _children(self) -> Iterator[yaml.NodeEvent]:
+        """The first event of each node in the collection that has just begun."""
+        for event in self._events:
+            if not isinstance(event, yaml.NodeEvent):
+                return
+            yield event
+
+    def _value(self, event: yaml.NodeEvent, depth: int) -> Json:
+        if depth > MAX_DEPTH:
+            raise InputError(TOO_DEEP, line=_line_of(event))
+        if isinstance(event, yaml.AliasEvent):
+            return self._alias(event)
+        size_before = self._size
+        self._size += _NODE_BYTES
+        if isinstance(event, yaml.ScalarEvent):
+            self._size += len(event.value)
+            value = _scalar(event)
+        else:
+            value = [self._value(child, depth + 1) for child in self._children()]
+        if isinstance(event, yaml.MappingStartEvent):
+            keys = map(str, value[::2])
+            value = dict(zip(keys, value[1::2], strict=True))
+        if event.anchor:
+            self._anchors[event.anchor] = _Anchored(value=value, size=self._size - size_before)
+        return value
+
+    def _alias(self, event: yaml.AliasEvent) -> Json:
+        anchored = self._anchors.get(event.anchor or "")
+        if anchored is None:
+            raise InputError(f"the alias *{event.anchor} refers to nothing before it", line=_line_of(event))
+        self._size += anchored.size
+        self._aliased += anchored.size
+        if self._aliased > MAX_ALIASED:
+            cause = f"aliases repeat over {MAX_ALIASED // 2**20} MB, which is past the inspector's limit"
+            raise InputError(cause, line=_line_of(event))
+        return anchored.value
+
+
+def _line_of(event: yaml.Event) -> int | None:
+    return event.start_mark.line + 1 if event.start_mark else None
 
 
 def _scalar(event: yaml.ScalarEvent) -> Json:
@@ -21,58 +103,6 @@ def _scalar(event: yaml.ScalarEvent) -> Json:
         return from_base64(event.value)
     if event.style or event.tag:
         return event.value
-    return loads(event.value) if _NUMBER.fullmatch(event.value) else _WORDS.get(event.value.lower(), event.value)
-
-
-class _Builder:
-    def __init__(self, text: str) -> None:
-        self._events = yaml.parse(text, yaml.CSafeLoader)
-        self._anchors: dict[str, tuple[Json, int]] = {}
-        self._size = self._aliased = 0
-
-    def document(self) -> Json:
-        return next((self._node(event, 0) for event in self._events if isinstance(event, yaml.NodeEvent)), None)
-
-    def _node(self, event: yaml.NodeEvent, depth: int) -> Json:
-        line = event.start_mark.line + 1 if event.start_mark else None
-        if depth > MAX_DEPTH:
-            raise InputError(TOO_DEEP, line)
-        if isinstance(event, yaml.AliasEvent):
-            return self._alias(event.anchor or "", line)
-        start = self._size
-        self._size += _NODE_BYTES
-        if isinstance(event, yaml.ScalarEvent):
-            self._size += len(event.value)
-            value = _scalar(event)
-        else:
-            value = []
-            while isinstance(child := next(self._events), yaml.NodeEvent):
-                value.append(self._node(child, depth + 1))
-            if isinstance(event, yaml.MappingStartEvent):
-                value = dict(zip(map(str, value[::2]), value[1::2], strict=True))
-        if event.anchor:
-            self._anchors[event.anchor] = value, self._size - start
-        return value
-
-    def _alias(self, name: str, line: int | None) -> Json:
-        if name not in self._anchors:
-            raise InputError(f"the alias *{name} refers to nothing before it", line)
-        value, size = self._anchors[name]
-        self._size += size
-        self._aliased += size
-        if self._aliased > MAX_ALIASED:
-            raise InputError(
-                f"aliases repeat over {MAX_ALIASED // 2**20} MB, which is past the inspector's limit", line
-            )
-        return value
-
-
-def read_yaml(text: str) -> Json:
-    try:
-        return _Builder(text).document()
-    except yaml.MarkedYAMLError as error:
-        mark = error.problem_mark
-        place = (mark.line + 1, mark.column + 1) if mark else (None, None)
-        raise InputError(f"not valid YAML: {error.problem}", *place) from None
-    except (yaml.YAMLError, UnicodeError) as error:
-        raise InputError(f"not valid YAML: {' '.join(str(error).split())}") from None
+    if _NUMBER.fullmatch(event.value):
+        return loads(event.value)
+    return _WORDS.get(event.value.lower(), event.value)

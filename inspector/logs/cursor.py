@@ -1,0 +1,40 @@
+"""Reads the lines of a file that may still be growing, each of them once."""
+
+from collections.abc import Callable, Iterator
+from typing import IO, TypeVar
+
+from inspector.logs.reading import Reading
+from inspector.logs.source import read_lines, size_of
+
+T = TypeVar("T")
+
+
+class LineCursor:
+    def __init__(self, reading: Reading, file: str | None = None) -> None:
+        """`file` names a file other than the log's own."""
+        self.offset = 0
+        self._number = 1
+        self._reading = reading
+        self._file = file
+
+    def parse_new(self, stream: IO[bytes], parse: Callable[[bytes], T | None]) -> Iterator[T]:
+        """What `parse` makes of each line not yet read. A line that it refuses is noted as a problem."""
+        reading = self._reading
+        size = size_of(stream)
+        stream.seek(self.offset)
+        for line in read_lines(stream, self._number):
+            parsed = None
+            known_problems = len(reading.problems)
+            if line.text and not line.text.isspace():
+                with reading.part(line=line.number, file=self._file):
+                    parsed = parse(line.text)
+            if line.text.endswith(b"\n"):
+                self._number = line.number + 1
+            elif len(reading.problems) > known_problems:  # its writer may yet finish it
+                reading.unfinished += reading.problems[known_problems:]
+                return
+            self.offset = line.end
+            if self._file is None:
+                reading.progress = line.end / max(size, line.end)
+            if parsed is not None:
+                yield parsed

@@ -1,0 +1,127 @@
+"""Files of other tools that hold a conversation, but not the requests as they went to the API.
+
+Read as requests, they would get errors that the API never gave. So they are refused, with a way to get a better log.
+"""
+
+import re
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from inspector.api.errors import InputError
+from inspector.api.splice import Raw
+from inspector.api.values import objects
+from inspector.logs.record import Record
+
+HOW_TO_RECORD = "To get a log that the inspector reads, run the program with `inspector record -- COMMAND`"
+_NOT_AS_SENT = f"which does not hold the requests as they went to the API. {HOW_TO_RECORD}"
+
+UNKNOWN = (
+    "not a format that the inspector reads. It reads a request body, a messages array or one message (as JSON, Python "
+    "or curl, also in a Markdown fence), an array or directory of bodies, JSON Lines with a body in each line, Claude "
+    "Code transcripts, raw bodies and stream-json, HAR, VCR cassettes, claude-trace, claude-tap, Message Batches, "
+    f"Bedrock's invocation logs and the Python SDK's debug output. {HOW_TO_RECORD}"
+)
+
+_MESSAGES_TRIED = 20  # enough to reach the first tool call, where some formats first differ from the API's
+
+
+class _Signature(Struct, frozen=True):
+    name: str
+    key_sets: tuple[str, ...]  # an object of this format has all the keys of one of these
+    advice: str = _NOT_AS_SENT
+
+    def matches(self, record: Record) -> bool:
+        return any(record.has_all(*keys.split()) for keys in self.key_sets)
+
+
+_RECORDS = (
+    _Signature(
+        name="claude-tap's summary export",
+        key_sets=("turn timestamp messages response",),
+        advice="which leaves out parts of each request. Open claude-tap's default export or its store, or run the "
+        "program with `inspector record -- COMMAND`",
+    ),
+    _Signature(
+        name="LiteLLM's log",
+        key_sets=("call_type startTime", "litellm_call_id", "litellm_params"),
+        advice="which holds the calls before LiteLLM translated them for the API. To get a log that the inspector "
+        "reads, start `inspector record` and give LiteLLM its address as `api_base`",
+    ),
+    _Signature("a Langfuse export", ("traceId type startTime", "trace_id type start_time", "observations htmlPath")),
+    _Signature("a LangSmith export", ("run_type inputs",)),
+    _Signature("an OpenTelemetry export", ("resourceSpans", "resourceLogs", "context attributes start_time name")),
+    _Signature("a Gemini request", ("contents generationConfig", "contents systemInstruction", "contents model")),
+    _Signature("a conversation exported from claude.ai", ("chat_messages",)),
+    _Signature("a conversation exported from ChatGPT", ("mapping current_node",)),
+    _Signature("an Inspect evaluation log", ("eval plan",)),
+    _Signature("a Jupyter notebook", ("cells nbformat",)),
+)
+_MESSAGES = (
+    _Signature("pydantic-ai's message history", ("parts kind",)),
+    _Signature("LangChain's message history", ("lc kwargs", "type data", "type content additional_kwargs")),
+    _Signature("LlamaIndex's message history", ("role blocks",)),
+    _Signature("AutoGen's message history", ("source models_usage",)),
+    _Signature("the Vercel AI SDK's message history", ("id role parts",)),
+    _Signature("a Gemini conversation", ("role parts",)),
+    _Signature("an OpenAI Responses conversation", ("type call_id",)),
+    _Signature("a ShareGPT conversation", ("from value",)),
+)
+_BLOCK_KEYS = {
+    "toolCallId": "the Vercel AI SDK's message history",
+    "toolUse": "a Bedrock Converse conversation",
+    "toolResult": "a Bedrock Converse conversation",
+}
+_STARTS = {
+    re.compile(rb"\A\d+:\d+:\w+[;,]"): (
+        "a mitmproxy dump. Turn it into HAR with `mitmdump -nr FILE --set hardump=out.har`, and open that"
+    ),
+    re.compile(rb'^[^"\n]{0,80}\[log_[0-9a-f]{6}\] sending request', re.MULTILINE): (
+        f"the TypeScript SDK's debug output, which abbreviates each body. {HOW_TO_RECORD}"
+    ),
+    re.compile(rb"\A\s*event: ?message_start"): f"the event stream of a reply, without its request. {HOW_TO_RECORD}",
+    re.compile(rb"\A(?:\xd4\xc3\xb2\xa1|\x0a\x0d\x0d\x0a)"): f"a packet capture. {HOW_TO_RECORD}",
+    re.compile(
+        rb"\APK\x03\x04"
+    ): f"a zip archive. Unpack it, or have the tool that wrote it export HAR. {HOW_TO_RECORD}",
+}
+
+
+def refuse_start(start: bytes) -> None:
+    """For the formats that are not JSON."""
+    for pattern, description in _STARTS.items():
+        if pattern.search(start):
+            raise InputError(f"this looks like {description}")
+
+
+def refuse_record(record: Record) -> None:
+    if record.has_all("messages", "max_tokens"):
+        return  # someone meant it for the API, so its faults are findings
+    _refuse(record, _RECORDS)
+    if not record.has_any("model", "modelId"):
+        _refuse_known_messages(record.items("messages"))
+
+
+def refuse_messages(items: Sequence[Raw]) -> None:
+    """For an array that would otherwise be taken for a `messages` array."""
+    messages = _refuse_known_messages(items)
+    are_objects = bool(messages) and all(message.members for message in messages)
+    if are_objects and not any(message.has_any("role", "content") for message in messages):
+        raise InputError(UNKNOWN)
+
+
+def _refuse_known_messages(items: Sequence[Raw]) -> list[Record]:
+    messages = [Record.parse(item) for item in items[:_MESSAGES_TRIED]]
+    for message in messages:
+        if not message.has_all("role", "content"):
+            _refuse(message, _MESSAGES + _RECORDS)
+        for block in objects(message.get("content")):
+            for key in block.keys() & _BLOCK_KEYS.keys():
+                raise InputError(f"this looks like {_BLOCK_KEYS[key]}, {_NOT_AS_SENT}")
+    return messages
+
+
+def _refuse(record: Record, signatures: tuple[_Signature, ...]) -> None:
+    for signature in signatures:
+        if signature.matches(record):
+            raise InputError(f"this looks like {signature.name}, {signature.advice}")
