@@ -1,19 +1,21 @@
 import click
 
 from inspector.api.errors import InputError
-from inspector.api.path import spell
+from inspector.api.path import index_in, spell
 from inspector.api.wording import joined, plural
 from inspector.cli.inputs import Inputs, files_argument, input_options, json_option
-from inspector.cli.output import FINE, indented, say, say_json
+from inspector.cli.output import FINE, indented, say, say_json, say_spans
 from inspector.logs.log import Log
 from inspector.present.breakdown import breakdown
-from inspector.present.outline import breakpoint_label, entries, summary
-from inspector.prompt.prompt import Prompt
+from inspector.present.overview import breakpoint_label, breakpoints_in, prompt_facts
+from inspector.present.piece import Piece, in_words
+from inspector.present.seen import Seen, SeenSection
+from inspector.present.spans import HANG, Spans
 from inspector.session.report import APPROXIMATE, Report
 from inspector.session.results import rendering_of
 from inspector.session.session import Session
 
-_MARGIN = 17
+_MARGIN = len("10000  ASSISTANT  ")
 
 
 @click.command("render")
@@ -29,15 +31,18 @@ def command(
     """Show what the model sees."""
 
     def show(log: Log, report: Report) -> None:
-        if at is not None and at > len(report.request.messages):
-            held = plural(len(report.request.messages), "message")
-            raise InputError(f"--at {at} is past the end of request {report.number}, which has {held}", file=log.name)
+        _require_turn(log, report, at)
         prompt = report.prompt(at)
         if as_json:
-            return say_json(log.name, report.number, rendering_of(prompt))
+            say_json(log.name, report.number, rendering_of(prompt))
+            return
         name = log.name if log.is_authored else f"{log.name}, request {report.number}"
-        say(joined(name, *summary(prompt), APPROXIMATE if report.exchange.approximate else ""))
-        return _show_tokens(prompt) if tokens else _show_prompt(prompt)
+        say(joined(name, *prompt_facts(prompt), APPROXIMATE if report.exchange.approximate else ""))
+        if tokens:
+            for line in breakdown(prompt).lines():
+                say(line, wrap=False)
+        else:
+            _show_prompt(Seen(prompt, report.lost if at is None else ()))
 
     def show_all(log: Log, session: Session) -> int:
         for report in session.read(log):
@@ -54,21 +59,39 @@ def command(
     return FINE
 
 
-def _show_prompt(prompt: Prompt) -> None:
-    for entry in entries(prompt):
-        number = str(entry.path[1]) if len(entry.path) > 1 else ""
-        label = f"{number:>5}  {'' if entry.continues else entry.role.upper()}"
-        for piece in entry.pieces:
-            say(f"{label:<{_MARGIN}}", "cyan", end=" ")
-            content = "  ".join(filter(None, (piece.title, piece.text)))
-            say(indented(content, _MARGIN + 1), end="  " if content and piece.note else "")
-            say(piece.note and f"░ {piece.note}", dim=True)
-            label = ""
-        for point in prompt.breakpoints:
-            if entry.path and point.path[: len(entry.path)] == entry.path:
-                say(f"━━━━━━ {breakpoint_label(prompt, point)} · at {spell(point.path)}", "magenta")
+def _require_turn(log: Log, report: Report, at: int | None) -> None:
+    count = len(report.request.messages)
+    if at is not None and at > count:
+        cause = f"--at {at} is past the end of request {report.number}, which has {plural(count, 'message')}"
+        raise InputError(cause, file=log.name)
 
 
-def _show_tokens(prompt: Prompt) -> None:
-    for line in breakdown(prompt).lines():
-        say(line)
+def _show_prompt(seen: Seen) -> None:
+    for section in seen.sections():
+        _show_section(section)
+        for point in breakpoints_in(seen.prompt, section.path):
+            say(f"━━━━━━ {breakpoint_label(seen.prompt, point)} · at {spell(point.path)}", "magenta", hang=7)
+
+
+def _show_section(section: SeenSection) -> None:
+    index = index_in("messages", section.path)
+    number = "" if index is None else str(index)
+    role = section.role.upper() if section.starts_turn else ""
+    label = f"{number:>5}  {role}"
+    previous: Spans = ()
+    for piece in section.pieces:
+        line = _line_of(piece)
+        if line != previous or not piece.absence:  # one reason serves all the blocks of a message
+            say_spans(((f"{label:<{_MARGIN - 1}} ", "name"), HANG, *line))
+        label = ""
+        previous = line
+
+
+def _line_of(piece: Piece) -> Spans:
+    content, remark = in_words(piece)
+    line = tuple((indented(text, _MARGIN), role) for text, role in content)
+    if piece.absence:
+        return ((f"╳ {remark}", "absent"),)
+    if remark:
+        return (*line, ("  " if line else "", ""), (f"░ {remark}", "remark"))
+    return line

@@ -12,37 +12,54 @@ SIMULATED = "simulated: nothing was sent"
 
 
 def refusal(exchange: Exchange) -> str:
-    code = as_text(dig(exchange.response, "error", "details", "error_code"))
-    said = (f": {exchange.error_message}" if exchange.error_message else "") + (f" ({code})" if code else "")
-    return f"The API answered {exchange.status or 'with an error'}{said}"
+    text = f"The API answered {exchange.status or 'with an error'}"
+    if exchange.error_message:
+        text += f": {exchange.error_message}"
+    if code := as_text(dig(exchange.response, "error", "details", "error_code")):
+        text += f" ({code})"
+    return text
 
 
 def prediction(report: Report) -> str:
     """Whether we were right. Only a 400 is ours to predict, and not every 400 is about the request."""
-    predicted, exchange = errors(report.findings), report.exchange
-    if exchange.accepted:
-        return f"We predicted an error ({predicted[0].rule.name}), but the API accepted it." if predicted else ""
+    exchange = report.exchange
+    predicted = errors(report.findings)
+    if exchange.accepted and predicted:
+        return f"We predicted an error ({predicted[0].rule.name}), but the API accepted it."
     if exchange.status not in (400, None) or not exchange.refused:
         return ""
+    if not predicted:
+        return "We did not predict this."
     place = report.refusal_path[:2]
-    if same := [finding for finding in predicted if finding.path[:2] == place or not place]:
-        return f"We predicted an error {'there' if place else 'too'}: {same[0].rule.name}."
-    return "We did not predict this" + (f", only an error at {spell(predicted[0].path)}." if predicted else ".")
+    if not place:
+        return f"We predicted an error too: {predicted[0].rule.name}."
+    there = [finding for finding in predicted if finding.path[:2] == place]
+    if there:
+        return f"We predicted an error there: {there[0].rule.name}."
+    return f"We did not predict this, only an error at {spell(predicted[0].path)}."
+
+
+def troubles_of(report: Report) -> list[str]:
+    """What went wrong with the call, or with our prediction of it."""
+    exchange = report.exchange
+    troubles = [refusal(exchange)] if exchange.refused else []
+    troubles += [exchange.failure, prediction(report)]
+    return [trouble for trouble in troubles if trouble]
+
+
+def answer_facts(report: Report) -> str:
+    exchange = report.exchange
+    if exchange.simulated:
+        return joined(SIMULATED, usage_line(exchange.usage or report.predicted, estimated=True))
+    facts = [exchange.stop_reason]
+    if exchange.request.envelope.counting and exchange.prompt_tokens:
+        facts.append(f"{exchange.prompt_tokens:,} input tokens")
+    if usage := exchange.usage:
+        facts += [usage_line(usage, estimated=False), f"{usage.output:,} output", dollars(report.cost)]
+    if exchange.duration_ms:
+        facts.append(f"{exchange.duration_ms / 1000:.1f}\u00a0s")
+    return joined(*facts, exchange.request_id)
 
 
 def answer_lines(report: Report) -> list[str]:
-    exchange, usage = report.exchange, report.exchange.usage
-    if exchange.simulated:
-        return [joined(SIMULATED, usage_line(report.predicted, estimated=True))]
-    counted = exchange.request.envelope.counting and exchange.prompt_tokens
-    facts = joined(
-        exchange.stop_reason,
-        f"{counted:,} input tokens" if counted else None,
-        f"{usage_line(usage, estimated=False)} · {usage.output:,} output" if usage else None,
-        dollars(report.cost) if usage else None,
-        f"{exchange.duration_ms / 1000:.1f}\u00a0s" if exchange.duration_ms else None,
-        exchange.request_id,
-    )
-    return list(
-        filter(None, (refusal(exchange) if exchange.refused else "", exchange.failure, prediction(report), facts))
-    )
+    return [line for line in (*troubles_of(report), answer_facts(report)) if line]

@@ -1,22 +1,29 @@
 """Finds text in a request, or across a log."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
+from inspector.api.jsontext import dumps
 from inspector.api.message import Part
 from inspector.api.path import Path
 from inspector.api.request import LISTED, Request
-from inspector.api.secrets import hide_tokens
+from inspector.api.secrets import hide_keys, hide_tokens
+from inspector.api.sections import REPLY, SETTINGS, SYSTEM, TOOLS, block_path
 from inspector.api.values import Json, as_list, children
 from inspector.session.report import Report
 
-REPLY: Path = ("reply",)
+__all__ = ["REPLY", "Search", "SearchMatch"]  # REPLY for the old main screen
+
+# Any short word turns up by chance in encoded data.
+_ENCODED_FIELDS = frozenset({"signature", "encrypted_content", "encrypted_index", "encrypted_stdout"})
+_ENCODED_TYPES = ("base64", "redacted_thinking")  # of the objects whose `data` is encoded
+_SPACE_IN_JSON = re.compile(r"\s*([:,{}\[\]])\s*")
 
 
-def _holds(value: Json, needle: str) -> bool:
-    if isinstance(value, dict | list):
-        keys = value if isinstance(value, dict) else ()
-        return any(needle in key.casefold() for key in keys) or any(_holds(x, needle) for _, x in children(value))
-    return needle in str(value).casefold()
+class SearchMatch(NamedTuple):
+    number: int  # of the request
+    path: Path
 
 
 class Search:
@@ -24,41 +31,82 @@ class Search:
 
     def __init__(self, text: str) -> None:
         self.text = text
-        self._needle = text.casefold()
+        self._words = text.casefold()
+        self._json = _SPACE_IN_JSON.sub(r"\1", self._words)
+        self._is_syntax = any(sign in text for sign in '"\\{}[]:,')
         self._found: dict[Part, bool] = {}
-
-    def _in_part(self, part: Part) -> bool:
-        if part not in self._found:
-            self._found[part] = _holds(part.value, self._needle)
-        return self._found[part]
-
-    def _inside(self, items: Json, path: Path) -> list[Path]:
-        return [(*path, n) for n, item in enumerate(as_list(items)) if _holds(item, self._needle)]
 
     def places(self, request: Request, reply: Json = None) -> Iterator[Path]:
         """In the order of the screen."""
-        if _holds(hide_tokens(request).settings, self._needle):
-            yield ()
-        for key in ("tools", "system"):
-            if (part := request.fields.get(key, LISTED)) is not LISTED and self._in_part(part):
-                yield from self._inside(part.value, (key,)) or [(key,)]
-        for index, message in enumerate(request.messages):
-            if self._in_part(message):
-                yield from self._inside(message.content, ("messages", index, "content")) or [("messages", index)]
-        if reply and _holds(reply, self._needle):
-            yield REPLY
+        return self._places(request, reply, earlier=None)
+
+    def in_log(self, reports: Iterable[Report], all_reports: Sequence[Report]) -> Iterator[SearchMatch]:
+        """Each match once: in the request that brought it, and not in those that repeat it."""
+        for report in reports:
+            for path in self.news(all_reports, report):
+                yield SearchMatch(number=report.number, path=path)
 
     def news(self, reports: Sequence[Report], report: Report) -> list[Path]:
         """The matches that a request does not merely repeat from the one it continues."""
-        request = report.request
-        old = reports[report.against - 1].request if report.against else Request(request.analysis, {})
-        known = {message.key for message in old.messages}
+        earlier = reports[report.against - 1].request if report.against else None
+        return list(self._places(report.request, report.exchange.content, earlier))
 
-        def is_new(path: Path) -> bool:
-            if path[:1] == ("messages",):
-                return request.messages[int(path[1])].key not in known
-            if path in ((), REPLY):
-                return bool(path) or old.settings != request.settings
-            return old.fields.get(str(path[0])) is not request.fields[str(path[0])]
+    def _places(self, request: Request, reply: Json, earlier: Request | None) -> Iterator[Path]:
+        settings = hide_tokens(request).settings
+        is_repeated = earlier is not None and earlier.settings == request.settings
+        if not is_repeated and self._holds(settings):
+            yield SETTINGS
+        for section in (TOOLS, SYSTEM):
+            key = str(section[0])
+            part = request.fields.get(key, LISTED)
+            is_repeated = earlier is not None and earlier.fields.get(key) is part
+            if part is not LISTED and not is_repeated and self._is_in(part):
+                yield from self._blocks(section, part.value)
+        yield from self._messages(request, earlier)
+        if reply and self._holds(reply):
+            yield REPLY
 
-        return list(filter(is_new, self.places(request, report.exchange.content)))
+    def _messages(self, request: Request, earlier: Request | None) -> Iterator[Path]:
+        shared = request.messages.shared_with(earlier.messages) if earlier else 0
+        # A message whose breakpoint has moved is another object, but no news.
+        repeated = {message.key for message in earlier.messages[shared:]} if earlier else set()
+        for index, message in enumerate(request.messages[shared:], shared):
+            if message.key not in repeated and self._is_in(message):
+                yield from self._blocks(("messages", index), message.content)
+
+    def _blocks(self, section: Path, content: Json) -> list[Path]:
+        """The blocks of a section that match, or else the section itself."""
+        paths = [block_path(section, number) for number, block in enumerate(as_list(content)) if self._holds(block)]
+        return paths or [section]
+
+    def _is_in(self, part: Part) -> bool:
+        if part not in self._found:
+            self._found[part] = self._holds(part.value)
+        return self._found[part]
+
+    def _holds(self, value: Json) -> bool:
+        readable = _without_encoded(value)
+        if any(self._words in hide_keys(text).casefold() for text in _texts(readable)):
+            return True
+        return self._is_syntax and self._json in hide_keys(dumps(readable, compact=True)).casefold()
+
+
+def _without_encoded(value: Json) -> Json:
+    if isinstance(value, list):
+        return [_without_encoded(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    encoded = _ENCODED_FIELDS | {"data"} if value.get("type") in _ENCODED_TYPES else _ENCODED_FIELDS
+    return {key: "" if key in encoded else _without_encoded(item) for key, item in value.items()}
+
+
+def _texts(value: Json) -> Iterator[str]:
+    """Every key, string and other value, each as it reads."""
+    if isinstance(value, str):
+        yield value
+    elif not isinstance(value, dict | list):
+        yield dumps(value)
+    for key, item in children(value):
+        if isinstance(key, str):
+            yield key
+        yield from _texts(item)

@@ -1,16 +1,17 @@
-"""JSON and fenced code, coloured by Pygments."""
+"""JSON and source code, coloured by Pygments."""
 
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from pygments.lexer import Lexer
-from pygments.lexers import get_lexer_by_name
+from pygments.lexers import get_all_lexers, get_lexer_by_name
 from pygments.lexers.data import JsonLexer
 from pygments.token import Comment, Generic, Keyword, Name, Number, Punctuation, String, _TokenType
-from pygments.util import ClassNotFound
 
 from inspector.api.wording import visible
-from inspector.tui.spans import Span, Spans
+from inspector.present.fields import CODE
+from inspector.present.piece import PROSE
+from inspector.present.spans import Span, Spans, sliced, text_of
 
 _ROLES = {
     Name.Tag: "name",
@@ -26,43 +27,74 @@ _ROLES = {
     Generic.Deleted: "error",
 }
 _FENCE = re.compile(r"^(```([\w+#-]{1,20})[^\n]*\n)(.*?)(^```|\Z)", re.MULTILINE | re.DOTALL)
-_LONGEST_LINE = 500  # some lexers take quadratic time on a line
+_LONGEST_LINE = 500  # characters: some lexers take quadratic time on a line
 _JSON = JsonLexer()
 
 
-@lru_cache(maxsize=256)
-def _role(token: _TokenType) -> str:
-    return next((role for family, role in _ROLES.items() if token[: len(family)] == family), "")
-
-
-def _lexed(lexer: Lexer, text: str) -> Spans:
-    spans = tuple((value, _role(token)) for _, token, value in lexer.get_tokens_unprocessed(text))
-    return spans if "".join([value for value, _ in spans]) == text else ((text, ""),)  # some drop an unended line
+def highlighted(spans: Spans) -> Spans:
+    """With code coloured, whether it is a span of its own or fenced inside prose."""
+    coloured: list[Span] = []
+    for text, role in spans:
+        if role == PROSE:
+            coloured += text_spans(text)
+        elif role.startswith(CODE):
+            coloured += _code_spans(visible(text), role.removeprefix(CODE))
+        else:
+            coloured.append((text, role))
+    return tuple(coloured)
 
 
 @lru_cache(maxsize=1024)
 def json_spans(text: str, *, in_string: bool = False) -> Spans:
     """A fragment will do, if `in_string` says whether it begins inside a string."""
-    spans = _lexed(_JSON, ('"' if in_string else "") + visible(text))
-    return ((spans[0][0][1:], spans[0][1]), *spans[1:]) if in_string else spans
-
-
-@lru_cache(maxsize=64)
-def _lexer(language: str) -> Lexer | None:
-    try:
-        return get_lexer_by_name(language)
-    except ClassNotFound:
-        return None
+    if not in_string:
+        return _lexed(_JSON, visible(text))
+    reopened = '"' + visible(text)
+    return sliced(_lexed(_JSON, reopened), 1, len(reopened))
 
 
 @lru_cache(maxsize=256)
 def text_spans(text: str, role: str = "") -> Spans:
-    text, position = visible(text), 0
+    text = visible(text)
     spans: list[Span] = []
+    position = 0
     for fence in _FENCE.finditer(text):
         opening, language, code, closing = fence.groups()
-        lexer = _lexer(language) if max(map(len, code.split("\n"))) <= _LONGEST_LINE else None
-        spans += [(text[position : fence.start()], role), (opening, "dim")]
-        spans += [*(_lexed(lexer, code) if lexer else [(code, role)]), (closing, "dim")]
+        spans.append((text[position : fence.start()], role))
+        spans += [(opening, "dim"), *_code_spans(code, language), (closing, "dim")]
         position = fence.end()
-    return *spans, (text[position:], role)
+    return (*spans, (text[position:], role))
+
+
+@lru_cache(maxsize=256)
+def _code_spans(code: str, language: str) -> Spans:
+    if language == "json":
+        return json_spans(code)
+    longest_line = max(map(len, code.split("\n")))
+    if longest_line > _LONGEST_LINE or language.lower() not in _languages():
+        return ((code, ""),)
+    # Some lexers drop a last line that is not ended.
+    return sliced(_lexed(_lexer(language.lower()), code + "\n"), 0, len(code))
+
+
+@cache
+def _languages() -> frozenset[str]:
+    """Asking Pygments for any other would make it search every installed package."""
+    return frozenset(alias for _, aliases, _, _ in get_all_lexers(plugins=False) for alias in aliases)
+
+
+@cache
+def _lexer(language: str) -> Lexer:
+    return get_lexer_by_name(language)
+
+
+def _lexed(lexer: Lexer, text: str) -> Spans:
+    spans = tuple((value, _role(token)) for _, token, value in lexer.get_tokens_unprocessed(text))
+    if text_of(spans) != text:  # no colour is better than lost text
+        return ((text, ""),)
+    return spans
+
+
+@cache
+def _role(token: _TokenType) -> str:
+    return next((role for family, role in _ROLES.items() if token[: len(family)] == family), "")

@@ -1,27 +1,40 @@
 """The colours, dark and light, by the role of the text. Nothing is told by colour alone."""
 
 from functools import cache
+from typing import NamedTuple
 
 from rich.style import Style
 from textual.theme import Theme
 
-# role: (dark, light)
+
+class _Shades(NamedTuple):
+    dark: str
+    light: str
+
+
 _COLOURS = {
-    "": ("#d5d9e2", "#23272f"),
-    "dim": ("#838b9c", "#666e7c"),
-    "line": ("#434a5a", "#bfc4ce"),
-    "accent": ("#e8956f", "#b4501e"),
-    "blue": ("#7fb2f5", "#1a5fc0"),
-    "green": ("#8fcb86", "#227a34"),
-    "yellow": ("#e6c26e", "#946200"),
-    "red": ("#f47c85", "#c4262e"),
-    "violet": ("#c3a0f2", "#7740c2"),
-    "teal": ("#6cc7c3", "#0d7678"),
-    "string": ("#a8bf9a", "#44693a"),
-    "background": ("#171a21", "#fcfcfa"),
-    "surface": ("#1f232d", "#f1f1ed"),
-    "selected": ("#2a3142", "#e2e9f6"),
+    "": _Shades("#d5d9e2", "#23272f"),
+    "dim": _Shades("#838b9c", "#666e7c"),
+    "line": _Shades("#434a5a", "#bfc4ce"),
+    "accent": _Shades("#e8956f", "#b4501e"),
+    "blue": _Shades("#7fb2f5", "#1a5fc0"),
+    "green": _Shades("#8fcb86", "#227a34"),
+    "yellow": _Shades("#e6c26e", "#946200"),
+    "red": _Shades("#f47c85", "#c4262e"),
+    "violet": _Shades("#c3a0f2", "#7740c2"),
+    "teal": _Shades("#6cc7c3", "#0d7678"),
+    "pink": _Shades("#ee9ad0", "#b02a84"),
+    "string": _Shades("#a8bf9a", "#44693a"),
+    # Grounds
+    "background": _Shades("#171a21", "#fcfcfa"),
+    "surface": _Shades("#1f232d", "#f1f1ed"),
+    "selected": _Shades("#2a3142", "#e2e9f6"),
+    "error-ground": _Shades("#3a1d25", "#fde7e7"),
+    "error-selected": _Shades("#50242f", "#f9d0d2"),
+    "absent-ground": _Shades("#2b271d", "#fbf3d9"),
+    "added-ground": _Shades("#1b3022", "#e2f5e2"),
 }
+# A role is a colour above, or a few effects and a colour.
 _ROLES = {
     "bold": "bold",
     "key": "bold accent",
@@ -29,6 +42,8 @@ _ROLES = {
     "name": "blue",
     "number": "yellow",
     "keyword": "violet",
+    "setting": "bold yellow",
+    "source": "teal",
     "user": "bold blue",
     "assistant": "bold green",
     "reply": "bold green",
@@ -37,6 +52,7 @@ _ROLES = {
     "call": "teal",
     "breakpoint": "violet",
     "error": "red",
+    "failed": "bold red",
     "warning": "yellow",
     "note": "blue",
     "good": "green",
@@ -45,13 +61,26 @@ _ROLES = {
     "uncached": "dim",
     "added": "bold green",
     "removed": "strike red",
+    "withdrawn": "bold accent",
+    "effort": "bold pink",
+    "absent": "bold yellow",
+    "struck": "strike dim",
+    "added-words": "bold reverse green",
+    "removed-words": "strike red",
     "match": "reverse yellow",
+    "current": "bold reverse",
+    "badge-absent": "bold reverse yellow",
+    "badge-added": "bold reverse green",
+    "badge-withdrawn": "bold reverse accent",
+    "badge-effort": "bold reverse pink",
+    "badge-error": "bold reverse red",
 }
 
 
 def colour(role: str, dark: bool) -> str:
-    word = _ROLES.get(role, role).rpartition(" ")[2]
-    return _COLOURS.get(word, _COLOURS[""])[not dark]
+    name = _ROLES.get(role, role).rpartition(" ")[2]
+    shades = _COLOURS.get(name, _COLOURS[""])
+    return shades.dark if dark else shades.light
 
 
 @cache
@@ -61,11 +90,25 @@ def style(role: str, ground: str, dark: bool) -> Style:
 
 
 def _theme(name: str, dark: bool) -> Theme:
-    roles = {"primary": "blue", "accent": "accent", "foreground": "", "background": "background", "surface": "surface"}
-    roles |= {"panel": "surface", "warning": "warning", "error": "error", "success": "good"}
-    scrollbar = {"scrollbar": colour("line", dark), "scrollbar-background": colour("surface", dark)}
-    colours = {field: colour(role, dark) for field, role in roles.items()}
-    return Theme(name, **colours, dark=dark, variables={"line": colour("line", dark), **scrollbar})  # type: ignore[arg-type]
+    return Theme(
+        name=name,
+        dark=dark,
+        primary=colour("blue", dark),
+        accent=colour("accent", dark),
+        foreground=colour("", dark),
+        background=colour("background", dark),
+        surface=colour("surface", dark),
+        panel=colour("surface", dark),
+        warning=colour("warning", dark),
+        error=colour("error", dark),
+        success=colour("good", dark),
+        variables={
+            "line": colour("line", dark),
+            "scrollbar": colour("line", dark),
+            "scrollbar-background": colour("surface", dark),
+        },
+    )
 
 
-DARK, LIGHT = _theme("inspector-dark", True), _theme("inspector-light", False)
+DARK = _theme("inspector-dark", dark=True)
+LIGHT = _theme("inspector-light", dark=False)

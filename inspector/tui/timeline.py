@@ -1,33 +1,50 @@
-"""One bar per request, stacked from what was read from the cache, written to it and left uncached."""
+"""One bar per request, stacked from what was read from the cache, written to it and left uncached.
 
-from bisect import bisect_left
+Beneath the bars stand each request's agent and sign, and beneath those the numbers.
+"""
+
+from bisect import bisect_right
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from rich.segment import Segment
-from rich.style import Style
 from textual import events
 from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
+from inspector.present.spans import Span, Spans
+from inspector.present.traffic import NO_MARK, agent_of, event_of, fold_counts, has_failed, mark_of
 from inspector.session.report import Report
-from inspector.tui.spans import Span, paint
+from inspector.tui.spans import padded, paint, spread
 from inspector.tui.theme import style
 
+__all__ = ["Timeline", "mark_of"]  # mark_of for the old main screen
+
 _EIGHTHS = " ▁▂▃▄▅▆▇█"
-_WIDEST = 4
+_SLOT_WIDTHS = (2, 4)  # columns for a request and the gap after it: the least that parts the bars, and enough
+_TEXT_LINES = 2  # the signs and the numbers
+_SCROLL_MARGIN = 8  # the window moves when the current request comes within one in so many of its slots of an edge
+_NUMBER_STEPS = (1, 2, 5, 10)
 
 
-def mark_of(report: Report) -> Span:
-    if report.rejected:
-        return "✖", "error"
-    if report.lost_cache:
-        return "▲", "warning"
-    return ("○" if report.exchange.simulated else "#" if report.request.envelope.counting else "·"), "dim"
+class _Window(NamedTuple):
+    groups: list[list[Report]]
+    slot: int  # columns for each
+
+
+class _BarCell(NamedTuple):
+    glyph: str = " "
+    role: str = ""
+    role_above: str = ""  # of the part of the bar that fills the rest of the cell
 
 
 class Timeline(Widget):
     ALLOW_SELECT = False
+    DEFAULT_CSS = """
+    Timeline { height: 3; }
+    Timeline.tall { height: 6; }
+    """
 
     class Picked(Message):
         def __init__(self, number: int) -> None:
@@ -36,60 +53,120 @@ class Timeline(Widget):
 
     def __init__(self) -> None:
         super().__init__()
-        self._reports: Sequence[Report] = ()
-        self._number = self._first = 0
-        self._shown: tuple[object, ...] = ()
+        self._groups: list[list[Report]] = []
+        self._extent: tuple[object, ...] = ()  # tells whether the reports are those that were grouped
+        self._has_agents = False
+        self._number = 0
+        self._first = 0
 
     def show(self, reports: Sequence[Report], number: int) -> None:
-        if (shown := (len(reports), reports[0], reports[-1], number)) != self._shown:
-            self._reports, self._number, self._shown = reports, number, shown
-            self.refresh()
+        extent = (len(reports), *reports[:1], *reports[-1:])
+        if extent != self._extent:
+            self._extent = extent
+            self._groups = fold_counts(reports)
+            self._has_agents = len({agent_of(group[0]) for group in self._groups} - {(" ", "dim")}) > 1
+        elif number == self._number:
+            return
+        self._number = number
+        self.refresh()
 
-    def _window(self) -> tuple[Sequence[Report], int]:
-        """The requests that fit, and the columns for each. It scrolls only when the current one nears its edge."""
-        room, reports = max(1, self.size.width - 2), self._reports
-        columns = max(1, min(_WIDEST, room // max(1, len(reports))))
-        fitting, current = room // columns, bisect_left(reports, self._number, key=lambda report: report.number)
-        first = min(max(self._first, current - fitting + 1 + fitting // 8), current - fitting // 8)
-        self._first = max(0, min(first, len(reports) - fitting))
-        return reports[self._first : self._first + fitting], columns
+    def _window(self) -> _Window:
+        """The requests that fit. It scrolls only when the current one nears an edge."""
+        room = max(1, self.size.width - 2)
+        least, enough = _SLOT_WIDTHS
+        slot = max(least, min(enough, room // max(1, len(self._groups))))
+        fitting = max(1, room // slot)
+        current = bisect_right(self._groups, self._number, key=lambda group: group[0].number) - 1
+        margin = fitting // _SCROLL_MARGIN
+        first = min(max(self._first, current - fitting + 1 + margin), current - margin)
+        self._first = max(0, min(first, len(self._groups) - fitting))
+        return _Window(groups=self._groups[self._first : self._first + fitting], slot=slot)
+
+    def _is_current(self, group: list[Report]) -> bool:
+        return group[0].number <= self._number <= group[-1].number
 
     def render_line(self, y: int) -> Strip:
-        (shown, columns), dark, rows = self._window(), self.app.current_theme.dark, self.size.height - 1
-        usages = [report.usage for report in shown]
-        scale = 8 * rows / max([1, *(usage.total for usage in usages)])
-        beyond = y == rows and self._first + len(shown) < len(self._reports)
-        segments = [Segment("‹" if y == rows and self._first else " ", style("dim", "background", dark))]
-        for report, usage in zip(shown, usages, strict=True):
-            ground, gap = "selected" if report.number == self._number else "background", int(columns > 1)
-            if y == rows:
-                glyph, role = mark_of(report)
-                look = style(role, "background", dark) + Style(reverse=report.number == self._number)
-                segments.append(Segment(glyph.center(columns - gap), look))
-            else:
-                floor = 8 * (rows - 1 - y)
-                tops = {"read": usage.read, "written": usage.cached, "uncached": usage.total}
-                tops = {role: max(round(top * scale), role == "uncached") - floor for role, top in tops.items()}
-                glyph, role, above = _cell(tops if report.billed else {"line": tops["uncached"]})
-                glyph = "▒" if self.app.no_color and (glyph, role) == ("█", "written") else glyph
-                segments.append(Segment(glyph * (columns - gap), style(role, above or ground, dark)))
-            segments.append(Segment(" " * gap, style("", "background", dark)))
-        end = paint((("›" if beyond else "", "dim"),), self.size.width, "background", dark)
-        return (Strip(segments) + end).crop(0, self.size.width)
+        window = self._window()
+        bar_lines = self.size.height - _TEXT_LINES
+        if y < bar_lines:
+            return self._bars(window, bar_lines, floor=bar_lines - 1 - y)
+        line = self._signs(window) if y == bar_lines else self._numbers(window)
+        return paint(line, self.size.width, "background", self.app.current_theme.dark)
+
+    def _bars(self, window: _Window, lines: int, floor: int) -> Strip:
+        """The line of the bars that has `floor` lines beneath it."""
+        dark = self.app.current_theme.dark
+        tallest = max((group[0].usage.total for group in window.groups if group[0].billed), default=0)
+        eighths_per_token = 8 * lines / max(1, tallest)
+        gap = Segment(" ", style("", "background", dark))
+        segments = [gap]
+        for group in window.groups:
+            cell = _bar_cell(group[0], eighths_per_token, 8 * floor)
+            glyph = cell.glyph
+            if self.app.no_color and cell == _BarCell("█", "written"):
+                glyph = "▒"
+            ground = "selected" if self._is_current(group) else "background"
+            segments += [Segment(glyph * (window.slot - 1), style(cell.role, cell.role_above or ground, dark)), gap]
+        return Strip(segments).adjust_cell_length(self.size.width, gap.style)
+
+    def _signs(self, window: _Window) -> Spans:
+        line: list[Span] = [("‹" if self._first else " ", "dim")]
+        for group in window.groups:
+            line += padded(self._signs_of(group[0])[: window.slot], window.slot)
+        has_more = self._first + len(window.groups) < len(self._groups)
+        return spread(tuple(line), (("›" if has_more else "", "dim"),), self.size.width)
+
+    def _signs_of(self, report: Report) -> Spans:
+        """The most important first, since there may be room for only two."""
+        signs = dict.fromkeys((mark_of(report), event_of(report)))
+        if self._has_agents:
+            signs[agent_of(report)] = None
+        return tuple(sign for sign in signs if sign != NO_MARK) or (("·", "dim"),)
+
+    def _numbers(self, window: _Window) -> Spans:
+        """The current request's, and round ones wherever they leave it room."""
+        digits = len(str(window.groups[-1][-1].number)) if window.groups else 1
+        step = next((step for step in _NUMBER_STEPS if step * window.slot > digits + 1), _NUMBER_STEPS[-1])
+        labels: dict[int, Span] = {}
+        for position, group in enumerate(window.groups):
+            column = 1 + position * window.slot
+            if self._is_current(group):
+                column = min(column, self.size.width - len(str(self._number)))
+                labels = {start: label for start, label in labels.items() if start + len(label[0]) < column}
+                labels[column] = (str(self._number), "current")
+            elif group[0].number % step == 0 and column + digits <= self.size.width:
+                taken = max((start + len(label[0]) for start, label in labels.items()), default=0)
+                if column > taken:
+                    labels[column] = (str(group[0].number), "dim")
+        line: Spans = ()
+        for column, label in labels.items():
+            line = (*padded(line, column), label)
+        return line
 
     def on_click(self, event: events.Click) -> None:
-        shown, columns = self._window()
-        if 0 <= (index := (event.x - 1) // columns) < len(shown):
-            self.post_message(self.Picked(shown[index].number))
+        window = self._window()
+        position = (event.x - 1) // window.slot
+        if 0 <= position < len(window.groups):
+            self.post_message(self.Picked(window.groups[position][0].number))
 
 
-def _cell(tops: dict[str, int]) -> tuple[str, str, str]:
-    """A glyph, its colour and the colour above it, from where each part of the bar ends, in eighths of this cell."""
-    ends = [max(0, min(8, top)) for top in tops.values()]
-    shares = {role: end - start for role, start, end in zip(tops, [0, *ends], ends, strict=False) if end > start}
+def _bar_cell(report: Report, eighths_per_token: float, floor: int) -> _BarCell:
+    """The cell of a request's bar that begins `floor` eighths above its foot."""
+    if not report.billed:  # it cost nothing, so it has only a foot
+        return _BarCell("▁", "error" if has_failed(report) else "line") if floor == 0 else _BarCell()
+    usage = report.usage
+    tops = {"read": usage.read, "written": usage.cached, "uncached": usage.total}
+    shares: dict[str, int] = {}
+    filled = 0
+    for role, tokens in tops.items():
+        eighths = max(round(tokens * eighths_per_token), 1 if role == "uncached" else 0)
+        top = max(0, min(8, eighths - floor))
+        if top > filled:
+            shares[role] = top - filled
+            filled = top
     if not shares:
-        return " ", "", ""
+        return _BarCell()
     lowest, *others = shares
-    if ends[-1] == 8 and others:
-        return _EIGHTHS[shares[lowest]], lowest, max(others, key=shares.__getitem__)
-    return _EIGHTHS[ends[-1]], max(shares, key=shares.__getitem__), ""
+    if filled == 8 and others:
+        return _BarCell(_EIGHTHS[shares[lowest]], lowest, role_above=max(others, key=shares.__getitem__))
+    return _BarCell(_EIGHTHS[filled], max(shares, key=shares.__getitem__))

@@ -1,0 +1,159 @@
+"""A block as a person reads it. The app, `render` and the Markdown report all show these pieces."""
+
+from itertools import groupby
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from inspector.api.path import Path
+from inspector.api.wording import joined, plural
+from inspector.present.spans import LINE_BREAK, Span, Spans, restyled, separated, stacked, text_of
+
+PieceKind: TypeAlias = Literal[
+    "text", "thinking", "call", "result", "failure", "media", "tool", "addition", "removal", "effort", "summary", "note"
+]
+
+PROSE = "prose"  # the role of text that may hold fenced code
+
+_TITLE_ROLES: dict[PieceKind, str] = {
+    "thinking": "remark",
+    "call": "call",
+    "result": "call",
+    "failure": "error",
+    "media": "keyword",
+    "tool": "call",
+    "addition": "added",
+    "removal": "withdrawn",
+    "effort": "effort",
+    "summary": "keyword",
+}
+_BADGES: dict[PieceKind, Span] = {
+    "addition": (" + TOOL ", "badge-added"),
+    "removal": (" − TOOL ", "badge-withdrawn"),
+    "effort": (" EFFORT ", "badge-effort"),
+}
+_SIGNS: dict[PieceKind, str] = {"addition": "+ ", "removal": "− ", "effort": "effort "}
+_GAP: Span = ("  ", "")
+_REMARK_SIGN: Span = ("░\u00a0", "dim")
+_SHORT_BODY = 120  # characters: after more, a remark would be cut off with the text, so it goes first
+
+
+class Absence(Struct, frozen=True):
+    """Why something in the request does not reach the model."""
+
+    verdict: str  # such as "cleared"
+    reason: str  # reads on from the verdict: "by messages.3"
+    subject: str = ""  # what is absent, where the row's number does not say
+
+
+class Piece(Struct, frozen=True):
+    """`title` and `body` stand for what the model reads, unless there is an `absence`. `note` is our own remark."""
+
+    path: Path
+    kind: PieceKind
+    title: str = ""
+    body: Spans = ()
+    note: str = ""
+    absence: Absence | None = None
+    source: str = ""  # of text that a harness injected, such as "CLAUDE.md"
+
+    @property
+    def is_read(self) -> bool:
+        return self.absence is None and self.kind not in ("note", "effort")
+
+    @property
+    def is_change(self) -> bool:
+        """To the tools or the effort."""
+        return self.absence is None and self.kind in _BADGES
+
+
+def content_of(piece: Piece) -> Spans:
+    """What the model reads of a piece, with no remark of ours."""
+    if not piece.is_read:
+        return ()
+    return _titled(piece, _SIGNS.get(piece.kind, "") + piece.title)
+
+
+def in_words(piece: Piece) -> tuple[Spans, str]:
+    """For a page or a file, which have no badges: the content, and our remark on it."""
+    if absence := piece.absence:
+        return (), " ".join(filter(None, (absence.subject, absence.verdict, absence.reason)))
+    if piece.kind == "effort":
+        return (), ", ".join(filter(None, (_SIGNS["effort"] + piece.title, piece.note)))
+    return content_of(piece), joined(piece.source and f"injected: {piece.source}", piece.note)
+
+
+def folded(piece: Piece) -> Spans:
+    """For a folded row: absent and injected text give way to a word on what they are."""
+    if piece.absence:
+        return (*_verdict(piece.absence), *_remark(piece.note, after=True))
+    if piece.source:
+        lines = plural(text_of(piece.body).strip().count("\n") + 1, "line")
+        return (_source_label(piece), (f" {lines}", "dim"), *_remark(piece.note, after=True))
+    return _annotated(piece)
+
+
+def unfolded(piece: Piece) -> Spans:
+    """For an open row: all of the text."""
+    if piece.absence:
+        return stacked(filter(None, (folded(piece), struck(piece))))
+    if piece.source:
+        return (_source_label(piece), LINE_BREAK, *_annotated(piece))
+    return _annotated(piece)
+
+
+def with_injected_joined(pieces: list[Piece]) -> list[Piece]:
+    """Each run of injected pieces as one that names all their sources. A harness can inject a dozen at once."""
+    shown: list[Piece] = []
+    for is_injected, group in groupby(pieces, key=lambda piece: bool(piece.source) and not piece.absence):
+        run = list(group)
+        if is_injected:
+            sources = dict.fromkeys(piece.source.partition(":")[0] if run[1:] else piece.source for piece in run)
+            run = [replace(run[-1], source=joined(*sources), body=stacked(piece.body for piece in run))]
+        shown += run
+    return shown
+
+
+def _annotated(piece: Piece) -> Spans:
+    content = _titled(piece, piece.title)
+    if piece.kind in _BADGES:
+        content = (_BADGES[piece.kind], (" ", ""), *content)
+    if piece.note and _is_long(piece.body):
+        return (*_remark(piece.note, after=False), LINE_BREAK, *content)
+    return (*content, *_remark(piece.note, after=bool(content)))
+
+
+def _verdict(absence: Absence) -> Spans:
+    return (f" {absence.verdict.upper()} ", "badge-absent"), (f" {absence.reason}", "absent")
+
+
+def struck(piece: Piece) -> Spans:
+    """What an absent piece would have said."""
+    return restyled(_titled(piece, piece.title), "struck")
+
+
+def _titled(piece: Piece, title: str) -> Spans:
+    if not title:
+        return piece.body
+    heading: Spans = ((title, _TITLE_ROLES.get(piece.kind, "")),)
+    if not piece.body:
+        return heading
+    # Several lines start beneath the title, which keeps their columns aligned.
+    has_lines = any("\n" in text for text, _ in piece.body)
+    return separated((heading, piece.body), LINE_BREAK if has_lines else _GAP)
+
+
+def _is_long(body: Spans) -> bool:
+    return sum(len(text) for text, _ in body) > _SHORT_BODY or any("\n" in text for text, _ in body)
+
+
+def _remark(note: str, *, after: bool) -> Spans:
+    if not note:
+        return ()
+    remark = (_REMARK_SIGN, (note, "remark"))
+    return (_GAP, *remark) if after else remark
+
+
+def _source_label(piece: Piece) -> Span:
+    return f"⟨{piece.source}⟩", "source"

@@ -1,0 +1,172 @@
+"""What is said about the rows of one view, and at which row: findings, the miss, and what a fix changes."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from inspector.api.path import Path
+from inspector.api.sections import REPLY, TOOLS, block_number, block_path, section_of
+from inspector.api.wording import plural
+from inspector.present import callouts
+from inspector.present.answer import answer_facts, troubles_of
+from inspector.present.spans import Spans, sentence
+from inspector.rules.rule import Finding, Severity
+from inspector.session.diff import Difference
+from inspector.session.matching import MarkedText
+from inspector.tui.sides.rows import Row, Rows
+
+_MOST_FINDINGS = 3  # on one row; the list of problems has them all
+_GRAVITY: tuple[Severity, ...] = ("error", "warning", "note")
+
+
+class Callout(NamedTuple):
+    spans: Spans
+    sign: Literal["╰", "┄", ""] = "╰"  # it speaks of the row above, of the place where it stands, or of the reply
+    ground: str = "background"
+
+
+class Move(NamedTuple):
+    """What a fix would do, in positions of sections."""
+
+    finding: Finding
+    source: int
+    target: int  # it lands after this one
+
+
+class Annotations:
+    def __init__(self, rows: Rows, fixed: Sequence[Difference] = ()) -> None:
+        """`fixed` is what a fix that is being previewed has changed."""
+        self._rows = rows
+        self._view = rows.contents.view
+        self._is_silent = rows.look.plain
+        self._findings: defaultdict[int, list[Finding]] = defaultdict(list)
+        self._fixed: defaultdict[int, list[Difference]] = defaultdict(list)
+        self._vacated: defaultdict[Path, list[Difference]] = defaultdict(list)
+        if self._is_silent:
+            return
+        for finding in self._view.findings:
+            self._findings[rows.position(finding.path)].append(finding)
+        for difference in fixed:
+            took_message = len(difference.vacancy) == 2 and difference.vacancy[0] == "messages"
+            if took_message:
+                self._vacated[difference.vacancy].append(difference)
+            if difference.kind != "removed" or not took_message:
+                self._fixed[rows.position(difference.path)].append(difference)
+
+    def _is_at(self, path: Path, row: Path) -> bool:
+        return self._rows.nearest(Row(path)).path == row
+
+    # Findings
+
+    def findings_at(self, row: Path) -> list[Finding]:
+        nearby = self._findings.get(self._rows.position(row), [])
+        if not self._rows.is_heading(section_of(row)):
+            return nearby
+        return [finding for finding in nearby if self._is_at(finding.path, row)]
+
+    def severity_at(self, row: Path) -> Severity | None:
+        """The gravest. An open section's heading also answers for its blocks."""
+        if row == REPLY:
+            answer = self._view.answer
+            return "error" if answer and answer.refused and not self._is_silent else None
+        findings = self.findings_at(row)
+        if row == section_of(row):
+            findings = self._findings.get(self._rows.position(row), [])
+        severities = {finding.severity for finding in findings}
+        return next((severity for severity in _GRAVITY if severity in severities), None)
+
+    @cached_property
+    def move(self) -> Move | None:
+        """Of the first error whose fix moves a message. More arrows than one would be a tangle."""
+        if self._is_silent or not self._rows.look.shows_fixes:
+            return None
+        for finding in self._view.findings:
+            if finding.severity == "error" and (target := getattr(finding.fix, "target", None)):
+                source = self._rows.position(finding.path)
+                return Move(finding=finding, source=source, target=self._rows.position(target))
+        return None
+
+    # A fix's preview
+
+    def is_fixed(self, row: Path) -> bool:
+        return bool(self._fixed_at(row))
+
+    def _fixed_at(self, row: Path) -> list[Difference]:
+        nearby = self._fixed.get(self._rows.position(row), [])
+        return [difference for difference in nearby if self._is_at(difference.path, row)]
+
+    # The miss
+
+    @cached_property
+    def _miss_path(self) -> Path | None:
+        miss = self._view.miss
+        if self._is_silent or miss is None or self._view.at is not None:
+            return None
+        return miss.reason.path
+
+    @cached_property
+    def _changed_words(self) -> list[MarkedText]:
+        earlier = getattr(self._view, "against", None)
+        if self._miss_path is None or earlier is None:
+            return []
+        return callouts.changed_words(earlier, self._view.request, self._miss_path)
+
+    @cached_property
+    def _changed_block(self) -> Path | None:
+        number = block_number(self._miss_path or ())
+        if self._miss_path is None or number is None or not self._changed_words:
+            return None
+        return block_path(section_of(self._miss_path), number)
+
+    @property
+    def changed_tool(self) -> Path | None:
+        block = self._changed_block
+        return block if block and section_of(block) == TOOLS else None
+
+    def changed_words_in(self, path: Path) -> list[MarkedText]:
+        """`path` is a block, or a section whose content is one string."""
+        block = self._changed_block
+        if block is None:
+            return []
+        is_only_text = path == section_of(block) and not self._rows.contents.items(path)
+        return self._changed_words if path == block or is_only_text else []
+
+    def miss_above(self, row: Path) -> str:
+        miss = self._view.miss
+        if not miss or not self._miss_path or not self._is_at(self._miss_path, row):
+            return ""
+        return callouts.miss_callout(miss, is_marked=bool(self._changed_words))
+
+    # Callouts
+
+    def above(self, row: Path) -> Iterator[Callout]:
+        for difference in self._vacated.get(row, [])[:_MOST_FINDINGS]:
+            yield Callout(callouts.vacancy_callout(difference), sign="┄")
+
+    def below(self, row: Path) -> Iterator[Callout]:
+        if self._is_silent:
+            return
+        if row == REPLY:
+            yield from self._about_answer()
+            return
+        findings = self.findings_at(row)
+        for finding in findings[:_MOST_FINDINGS]:
+            spans = callouts.finding_callout(finding, with_fix=self._rows.look.shows_fixes)
+            yield Callout(spans, ground="error-ground" if finding.severity == "error" else "background")
+        if more := len(findings[_MOST_FINDINGS:]):
+            yield Callout(((f"{plural(more, 'more problem')} here; Tab lists them", "dim"),))
+        for difference in self._fixed_at(row)[:_MOST_FINDINGS]:
+            yield Callout(callouts.change_callout(difference), ground="added-ground")
+        count = len(self._view.request.messages)
+        if row == ("messages", count - 1):
+            yield from self.above(("messages", count))
+
+    def _about_answer(self) -> Iterator[Callout]:
+        report = self._view.report
+        if self._view.answer is not report.exchange:
+            return
+        for trouble in troubles_of(report):
+            yield Callout(sentence(trouble, "error"), ground="error-ground")
+        if facts := answer_facts(report):
+            yield Callout(((facts, "dim"),), sign="")

@@ -1,0 +1,159 @@
+"""What the rows of one view hold. Each section is described once, when it first comes on screen."""
+
+from msgspec.structs import replace
+
+from inspector.api.jsontext import dumps
+from inspector.api.message import Block, blocks_of
+from inspector.api.path import Path, index_in
+from inspector.api.secrets import hide_keys, hide_tokens
+from inspector.api.sections import MESSAGES, REPLY, SETTINGS, SYSTEM, TOOLS, block_number, blocks_path, section_of
+from inspector.api.values import Json, as_list
+from inspector.editing.view import View
+from inspector.present import array
+from inspector.present.array import OutlineLine
+from inspector.present.blocks import call_name
+from inspector.present.piece import Piece, content_of, unfolded
+from inspector.present.seen import Seen, SeenSection, remark, reply_section
+from inspector.present.spans import Spans, stacked, text_of
+
+
+class Contents:
+    def __init__(self, view: View) -> None:
+        self.view = view
+        self.seen = Seen(view.prompt, view.report.lost if view.at is None else ())
+        self._sections: dict[Path, SeenSection] = {}
+        self._pieces: dict[Path, dict[Path, list[Piece]]] = {}
+        self._written: dict[Path, str] = {}
+        self._whole: dict[tuple[Path, bool], Spans] = {}
+
+    # The array's side
+
+    def value(self, path: Path) -> Json:
+        view = self.view
+        if path == SETTINGS:
+            return hide_tokens(view.request).settings
+        if path != REPLY:
+            return view.request.get(*path)
+        if view.answer and view.answer.content:
+            return {"role": "assistant", "content": view.answer.content}
+        return view.answer.response if view.answer else None
+
+    def written(self, path: Path) -> str:
+        """A row's JSON, whole and indented."""
+        if path not in self._written:
+            self._written[path] = hide_keys(dumps(self.value(path), indent=2))
+        return self._written[path]
+
+    def items(self, section: Path) -> list[Json]:
+        """The blocks or tools of a section, if it has them as a list."""
+        if section in (SETTINGS, MESSAGES):
+            return []
+        if section == REPLY:
+            return self.view.answer.content if self.view.answer else []
+        return as_list(self.view.request.get(*blocks_path(section)))
+
+    def leading_lines(self, section: Path) -> list[OutlineLine]:
+        """The outline of all that a section has beside its content."""
+        if section == SETTINGS:
+            return array.settings_lines(hide_tokens(self.view.request))
+        index = index_in("messages", section)
+        if index is None:
+            return []
+        return array.message_lines(self.view.request.messages[index])
+
+    def content_lines(self, section: Path) -> list[OutlineLine]:
+        """The outline of content that is not listed block by block."""
+        if section in (SETTINGS, REPLY):
+            return []
+        content = self.view.request.get(*blocks_path(section))
+        if section == TOOLS and isinstance(content, list):
+            tools = self.view.prompt.declared.section
+            return [array.list_line(content, tools.blocks[tools.marked[-1]].marker if tools.marked else None)]
+        if content in (None, []) and self.leading_lines(section):
+            return []
+        return [array.list_line(content) if isinstance(content, list) else array.value_line(content)]
+
+    def item_line(self, section: Path, number: int) -> OutlineLine:
+        block = self._blocks(section)[number]
+        if section == TOOLS:
+            return array.tool_line(block)
+        index = index_in("messages", section)
+        call = None if index is None else self.seen.call_answered_by(index, number)
+        return array.block_line(block, call_name(call) if call else "")
+
+    def _blocks(self, section: Path) -> tuple[Block, ...]:
+        prompt = self.view.prompt
+        if section == TOOLS:
+            return prompt.declared.section.blocks
+        if section == SYSTEM:
+            return prompt.system.blocks
+        if section == REPLY:
+            return blocks_of(self.items(REPLY))
+        return prompt.request.messages[int(section[1])].blocks
+
+    # The model's side
+
+    def section(self, section: Path) -> SeenSection:
+        if section not in self._sections:
+            self._sections[section] = self._describe(section)
+        return self._sections[section]
+
+    def pieces(self, path: Path) -> list[Piece]:
+        """Of a whole section, or of one block or tool."""
+        section = section_of(path)
+        number = block_number(path)
+        if number is None:
+            return self.section(section).pieces
+        if section == TOOLS:
+            return [self.seen.tool(number)]
+        return self._by_path(section).get(path, [])
+
+    def own_pieces(self, section: Path) -> list[Piece]:
+        """Those that belong to no one block, such as a change of effort."""
+        return self._by_path(section).get(section, [])
+
+    def text(self, path: Path) -> str:
+        """What the model reads of a row."""
+        return text_of(stacked(filter(None, map(content_of, self.pieces(path)))))
+
+    def whole(self, path: Path, *, plain: bool) -> Spans:
+        """All of the right side of an open row."""
+        if (path, plain) not in self._whole:
+            pieces = self.pieces(path)
+            parts = map(content_of if plain else unfolded, pieces)
+            self._whole[path, plain] = stacked(filter(None, parts))
+        return self._whole[path, plain]
+
+    def is_later(self, path: Path) -> bool:
+        """While an earlier turn is in view: the model had not seen this yet."""
+        index = index_in("messages", path)
+        return index is not None and index >= self.view.prompt.count
+
+    def _by_path(self, section: Path) -> dict[Path, list[Piece]]:
+        if section not in self._pieces:
+            by_path = self._pieces[section] = {}
+            for piece in self.section(section).pieces:
+                by_path.setdefault(piece.path, []).append(piece)
+        return self._pieces[section]
+
+    def _describe(self, section: Path) -> SeenSection:
+        if section == SETTINGS:
+            return self.seen.settings()
+        if section == TOOLS:
+            return self.seen.tools()
+        if section == SYSTEM:
+            return self.seen.system()
+        if section == REPLY:
+            reply = reply_section(self.items(REPLY))
+            return replace(reply, role="failed") if self.view.answer and self.view.answer.refused else reply
+        if section == MESSAGES:
+            return _only_remark(section, "no messages yet: i types one, a adds any kind")
+        if section[1] == self.view.prompt.count:
+            return _only_remark(section, "the model wrote this reply from what is above")
+        if self.is_later(section):
+            return _only_remark(section, "comes later")
+        return self.seen.message(int(section[1]))
+
+
+def _only_remark(section: Path, note: str) -> SeenSection:
+    return SeenSection(path=section, role="", pieces=[remark(section, note)], starts_turn=False)

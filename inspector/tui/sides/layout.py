@@ -1,0 +1,230 @@
+"""Lays a row out in lines: the gutter, the two sides, and the rules and callouts that run across both."""
+
+from collections.abc import Iterator
+from itertools import zip_longest
+from typing import NamedTuple
+
+from inspector.api.path import Path, index_in, prompt_order
+from inspector.api.sections import REPLY, SETTINGS, TOOLS, section_of
+from inspector.present.overview import breakpoint_label, breakpoints_in
+from inspector.present.sizes import size_label
+from inspector.present.spans import Span, Spans
+from inspector.rules.rule import GLYPHS
+from inspector.tui.sides.annotations import Annotations, Callout
+from inspector.tui.sides.array_side import ArraySide, role_label
+from inspector.tui.sides.arrow import with_arrow
+from inspector.tui.sides.bands import Band, BandKind, bands_of
+from inspector.tui.sides.look import Columns, DrawnLine
+from inspector.tui.sides.rows import Row, Rows
+from inspector.tui.sides.seen_side import SeenLine, SeenSide
+from inspector.tui.spans import padded, spread, width_of, wrap
+
+_SHADES: dict[str, Span] = {"read": ("┃", "read"), "written": ("┇", "written"), "": ("│", "line")}
+_LEGEND: Spans = ((" ", ""), _SHADES["read"], (" read ", "dim"), _SHADES["written"], (" written ", "dim"))
+_RULE: Span = ("─", "line")
+_CALLOUT_LINES = 6  # a longer message is whole in the list of problems
+_NO_LINE = SeenLine(())
+
+
+class Spacing(NamedTuple):
+    text_lines: int  # for each text of a folded row
+    parts_turns: bool  # with an empty line
+
+
+class Layout:
+    def __init__(self, rows: Rows, annotations: Annotations, width: int, spacing: Spacing) -> None:
+        self.rows = rows
+        self._view = rows.contents.view
+        self._look = rows.look
+        self._annotations = annotations
+        self._spacing = spacing
+        self.columns = Columns.of(width, len(self._view.request.messages), rows.look)
+        self._array = ArraySide(rows, self.columns.left)
+        self._seen = SeenSide(rows, annotations, self.columns.text, spacing.text_lines)
+        self._lines: dict[Row, list[DrawnLine]] = {}
+
+    def heading(self) -> Spans:
+        """One cell wider than the rows on each side, where they have the cursor and the scrollbar."""
+        columns = self.columns
+        width = columns.width + 2
+        left: Spans = ()
+        if self._look.has_left:
+            left = (("──", "line"), (" messages ", "bold"), ("as JSON " if self._look.as_json else "", "dim"))
+        if not self._look.has_right:
+            return padded(left, width, _RULE)
+        at = self._view.at
+        title = "what the model sees" if at is None else f"what the model saw for messages.{at}"
+        line = (*padded(left, columns.gutter + columns.left + 1, _RULE), ("┬─", "line"), (f" {title} ", "bold"))
+        if self._look.plain:
+            return padded((*line, ("and nothing else ", "dim")), width, _RULE)
+        end: Spans = ((" tokens ", "dim"),)
+        is_shaded = self._view.forecast is not None and at is None
+        if is_shaded and width_of((*line, *_LEGEND, *end)) + 2 < width:
+            end = (*_LEGEND, _RULE, *end)
+        return spread(line, end, width, _RULE)
+
+    def lines(self, row: Row) -> list[DrawnLine]:
+        if row not in self._lines:
+            lines = [*self._above(row), *self._body(row)]
+            if move := self._annotations.move:
+                lines = with_arrow(lines, move, self.rows, row, self.columns)
+            self._lines[row] = lines
+        return self._lines[row]
+
+    # The two sides
+
+    def _body(self, row: Row) -> Iterator[DrawnLine]:
+        bands = bands_of(self.rows, row, self._annotations.changed_tool)
+        lefts = [self._array.lines(band) if self._look.has_left else [] for band in bands]
+        rights = [self._seen.lines(band) if self._look.has_right else [] for band in bands]
+        is_cut = any(line.is_cut for lines in rights for line in lines)
+        gutter = self._gutter(row, is_cut)
+        label = self._label(row)
+        previous: Band | None = None
+        for band, left_lines, right_lines in zip(bands, lefts, rights, strict=True):
+            size = self._size(band)
+            for left, right in list(zip_longest(left_lines, right_lines)) or [(None, None)]:
+                right = right or _NO_LINE
+                spans = (*gutter, *self._sides(band, left or (), right, label, size))
+                yield DrawnLine(spans, self._ground(row, band), is_row=True)
+                gutter = ((" " * self.columns.gutter, ""),)
+                label = role_label("")
+                size = ""
+            if band is not bands[-1]:
+                yield from self._breakpoints(row, after=previous, through=band)
+                previous = band
+        yield from self._callouts_below(row)
+        if self._ends_row(row) and not self.rows.is_heading(row.path):
+            yield from self._breakpoints(row, after=previous, through=None)
+
+    def _sides(self, band: Band, left: Spans, right: SeenLine, label: Spans, size: str) -> Spans:
+        columns = self.columns
+        divider = (self._divider(band, right), (" ", ""))
+        if not self._look.has_right:
+            return (*divider, *left)
+        seen = (*label, *padded(right.spans, columns.text), (size.rjust(columns.size), "dim"))
+        return (*padded(left, columns.left), *divider, *seen)
+
+    def _divider(self, band: Band, right: SeenLine) -> Span:
+        if self._look.plain:
+            return _SHADES[""]
+        if right.piece and right.starts_piece and right.piece.absence:
+            return "╳", "absent"
+        if right.piece and right.starts_piece and right.piece.is_change:
+            return "▶", {"addition": "added", "removal": "withdrawn"}.get(right.piece.kind, "effort")
+        return self._shade(band.path)
+
+    def _shade(self, path: Path) -> Span:
+        return _SHADES["" if self._look.plain else self._view.caching(path)]
+
+    def _size(self, band: Band) -> str:
+        if self._look.plain or band.page or band.kind is BandKind.SKIPPED:
+            return ""
+        if self.rows.is_absent(band.path):
+            return "0"
+        return size_label(self._view.prompt, band.path)
+
+    def _ground(self, row: Row, band: Band) -> str:
+        if self._annotations.severity_at(row.path) == "error":
+            return "error-ground"
+        if self._annotations.is_fixed(row.path):
+            return "added-ground"
+        if band.kind is not BandKind.SKIPPED and section_of(band.path) != TOOLS and self.rows.is_absent(band.path):
+            return "absent-ground"
+        return self._turn_ground(row.path)
+
+    def _turn_ground(self, path: Path) -> str:
+        """The model's turns stand out from the others, also where there is no room to part them."""
+        role = self.rows.contents.section(section_of(path)).role
+        return "surface" if role in ("assistant", "reply") else "background"
+
+    def _gutter(self, row: Row, is_cut: bool) -> Spans:
+        path = row.path
+        if row.page:
+            return ((" " * self.columns.gutter, ""),)
+        is_section = path == section_of(path)
+        severity = self._annotations.severity_at(path)
+        is_changed = is_section and path != REPLY and not self._look.plain and self._view.is_changed(path)
+        index = index_in("messages", path) if is_section else None
+        number = "" if index is None else str(index)
+        return (
+            (GLYPHS[severity], severity) if severity else (" ", ""),
+            ("*" if is_changed else " ", "key"),
+            (f"{number:>{self.columns.digits}} {self._fold_mark(path, is_cut)} ", "dim"),
+        )
+
+    def _fold_mark(self, path: Path, is_cut: bool) -> str:
+        if self.rows.is_open(path):
+            return "▾"
+        has_rows = path == SETTINGS or section_of(path) == TOOLS or len(self.rows.contents.items(section_of(path))) > 1
+        return "▸" if is_cut or has_rows else " "
+
+    def _label(self, row: Row) -> Spans:
+        if row != Row(section_of(row.path)):
+            return role_label("")
+        section = self.rows.contents.section(row.path)
+        if section.starts_turn:
+            return role_label(section.role.upper())
+        if not self._look.has_left and self.rows.is_absent(row.path):
+            return role_label(section.role.upper(), "struck")
+        return role_label("")
+
+    # Rules and callouts
+
+    def _above(self, row: Row) -> Iterator[DrawnLine]:
+        if row.page:
+            return
+        if row.path == REPLY:
+            yield DrawnLine((("┄" * self.columns.width, "line"),))
+        elif self._is_parted(row):
+            divider_column = self.columns.gutter + (self.columns.left if self._look.has_right else 0)
+            yield DrawnLine(((" " * divider_column, ""), self._shade(row.path)))
+        for callout in self._annotations.above(row.path):
+            yield from self._callout(callout)
+        if miss := self._annotations.miss_above(row.path):
+            yield from self._rule(miss, "warning", "╌")
+
+    def _is_parted(self, row: Row) -> bool:
+        """Whether an empty line stands above: before each turn, unless a breakpoint's rule is there already."""
+        index = index_in("messages", row.path)
+        if not self._spacing.parts_turns or index is None or row.path != section_of(row.path):
+            return False
+        earlier = self.rows.before(row)
+        if earlier is None or self._annotations.miss_above(row.path):
+            return False
+        is_ruled = bool(breakpoints_in(self._view.prompt, section_of(earlier.path)))
+        return self.rows.contents.section(row.path).starts_turn and (self._look.plain or not is_ruled)
+
+    def _ends_row(self, row: Row) -> bool:
+        return row.page == self.rows.pages(row.path) - 1
+
+    def _callouts_below(self, row: Row) -> Iterator[DrawnLine]:
+        if self._ends_row(row):
+            for callout in self._annotations.below(row.path):
+                yield from self._callout(callout)
+
+    def _callout(self, callout: Callout) -> Iterator[DrawnLine]:
+        margin = " " * self.columns.gutter
+        sign = f"{callout.sign:2}"
+        for line in wrap(callout.spans, self.columns.width - len(margin) - len(sign), _CALLOUT_LINES):
+            yield DrawnLine(((margin, ""), (sign, "dim"), *line), callout.ground)
+            sign = " " * len(sign)
+
+    def _rule(self, text: str, role: str, stroke: str) -> Iterator[DrawnLine]:
+        gutter = self.columns.gutter
+        first, *others = wrap(((text, role),), self.columns.width - gutter - 1, _CALLOUT_LINES, hang=2)
+        start: Span = (stroke * (gutter - 1) + " ", role)
+        yield DrawnLine(padded((start, *first, (" ", "")), self.columns.width, (stroke, role)))
+        for line in others:
+            yield DrawnLine(((" " * gutter, ""), *line))
+
+    def _breakpoints(self, row: Row, after: Band | None, through: Band | None) -> Iterator[DrawnLine]:
+        """Those of the row that lie after one band and up to the end of another, or of the row."""
+        if self._look.plain:
+            return
+        for point in breakpoints_in(self._view.prompt, row.path):
+            order = prompt_order(point.path)
+            is_passed = after is not None and order <= prompt_order(after.path)
+            is_reached = through is None or order <= prompt_order(through.path)
+            if is_reached and not is_passed:
+                yield from self._rule(breakpoint_label(self._view.prompt, point), "breakpoint", "━")

@@ -1,0 +1,69 @@
+"""How the two sides are to be shown, and the widths of their columns."""
+
+from typing import Literal, NamedTuple, TypeAlias
+
+from msgspec import Struct
+
+from inspector.present.spans import Spans
+
+Side: TypeAlias = Literal["both", "left", "right"]
+
+ROLE_WIDTH = len("assistant ")
+SIZE_WIDTH = len(" ~10,000")
+DIVIDER_WIDTH = len("│ ")
+
+_MARKS_WIDTH = len("✖*") + len(" ▸ ")  # around the number of a message
+_OUTLINE_WIDTHS = (ROLE_WIDTH + len("clear_at: next_user_message "), 64)  # the least that keeps it whole, and enough
+_OUTLINE_SHARE = 0.42  # of the room, between those two
+
+
+class Look(Struct, frozen=True):
+    side: Side = "both"
+    plain: bool = False  # only what reaches the model, with no remark of ours
+    as_json: bool = False  # the array's side is indented JSON, not an outline
+    shows_fixes: bool = True
+    needle: str = ""  # a search's text
+
+    @property
+    def has_left(self) -> bool:
+        return self.side != "right"
+
+    @property
+    def has_right(self) -> bool:
+        return self.side != "left"
+
+
+class DrawnLine(NamedTuple):
+    spans: Spans
+    ground: str = "background"
+    is_row: bool = False  # rules and callouts belong to a row, but do not light up with it
+
+
+class Columns(Struct, frozen=True):
+    width: int
+    digits: int  # of a message's number
+    gutter: int
+    left: int  # with the role
+    text: int  # of the right side, without its label and size
+    size: int
+
+    @classmethod
+    def of(cls, width: int, messages: int, look: Look) -> "Columns":
+        digits = max(2, len(str(messages)))
+        gutter = digits + _MARKS_WIDTH
+        room = width - gutter - DIVIDER_WIDTH
+        left = _left_width(room, look)
+        size = 0 if look.plain else SIZE_WIDTH
+        text = max(2, room - left - ROLE_WIDTH - size)
+        return cls(width=width, digits=digits, gutter=gutter, left=left, text=text, size=size)
+
+
+def _left_width(room: int, look: Look) -> int:
+    if not look.has_left:
+        return 0
+    if not look.has_right:
+        return room
+    if look.as_json:
+        return room // 2
+    least, enough = _OUTLINE_WIDTHS
+    return min(max(least, round(room * _OUTLINE_SHARE)), enough, room // 2)

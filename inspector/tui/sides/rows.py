@@ -1,0 +1,177 @@
+"""The rows and their order. Nothing here walks the whole conversation."""
+
+from typing import NamedTuple
+
+from inspector.api.path import Path, index_in
+from inspector.api.sections import MESSAGES, REPLY, SETTINGS, SYSTEM, TOOLS, block_number, block_path, section_of
+from inspector.present.spans import text_of
+from inspector.tui.sides.contents import Contents
+from inspector.tui.sides.look import Look
+
+PAGE = 6_000  # characters: a longer row becomes several, so that only what is on screen is laid out
+
+_PAGE_SLACK = 400  # characters by which a page may run on, to end with a line or a word
+
+
+class Row(NamedTuple):
+    path: Path
+    page: int = 0
+
+
+def page_start(text: str, page: int) -> int:
+    """Where a page of a long text begins."""
+    start = page * PAGE
+    if page == 0:
+        return start
+    for separator in ("\n", " "):
+        found = text.find(separator, start, start + _PAGE_SLACK)
+        if found >= 0:
+            return found + 1
+    return start
+
+
+def page_holding(text: str, position: int) -> int:
+    page = position // PAGE
+    return page if position >= page_start(text, page) else page - 1
+
+
+class Rows:
+    """A section is one folded row. Opened, it is a heading and a row for each block or tool, if it has any."""
+
+    def __init__(self, contents: Contents, look: Look, toggled: frozenset[Path] = frozenset()) -> None:
+        """`toggled` holds the rows that are not as they start: open sections and tools, and folded blocks."""
+        self.contents = contents
+        self.look = look
+        self._toggled = toggled
+        request = contents.view.request
+        self._messages = len(request.messages)
+        self._head = [SETTINGS, *(section for section in (TOOLS, SYSTEM) if section[0] in request.fields)]
+        self._tail = [] if request.messages else [MESSAGES]
+        if contents.view.answer:
+            self._tail.append(REPLY)
+        self.count = len(self._head) + self._messages + len(self._tail)
+        self._pages: dict[Path, int] = {}
+
+    def is_absent(self, path: Path) -> bool:
+        """Whether to mark a row or a block as one that does not reach the model."""
+        pieces = self.contents.pieces(path)
+        return bool(pieces) and all(piece.absence for piece in pieces) and not self.look.plain
+
+    # Folding
+
+    def is_open(self, path: Path) -> bool:
+        """A block opens with its message. A tool does not, since there can be thousands."""
+        opens_with_section = path != section_of(path) and section_of(path) != TOOLS
+        return (path in self._toggled) != opens_with_section
+
+    def is_heading(self, path: Path) -> bool:
+        return path == section_of(path) and self._children(path) > 0
+
+    def is_whole(self, path: Path) -> bool:
+        """The row shows all of its text, in as many pages as that takes."""
+        return self.is_open(path) and path != REPLY and not self.is_heading(path)
+
+    def shows_whole_json(self) -> bool:
+        """In an open row. Beside the text, the JSON's long strings would only say it all again."""
+        return self.look.has_left and (self.look.as_json or not self.look.has_right)
+
+    def pages(self, path: Path) -> int:
+        if not self.is_whole(path):
+            return 1
+        if path not in self._pages:
+            texts = [self.contents.written(path)] if self.shows_whole_json() else []
+            if self.look.has_right:
+                texts.append(text_of(self.contents.whole(path, plain=self.look.plain)))
+            self._pages[path] = 1 + max(page_holding(text, max(0, len(text) - 1)) for text in texts)
+        return self._pages[path]
+
+    def _children(self, section: Path) -> int:
+        """How many rows stand beneath a section's own."""
+        if section == REPLY or not self.is_open(section):
+            return 0
+        return len(self.contents.items(section))
+
+    # Order
+
+    def position(self, path: Path) -> int:
+        """Of the section that holds the path, or of the nearest one."""
+        section = section_of(path)
+        if section in self._head:
+            return self._head.index(section)
+        if (index := index_in("messages", section)) is not None:
+            return len(self._head) + max(0, min(index, self._messages - 1))
+        if section == REPLY:
+            return self.count - 1
+        return len(self._head) if section == MESSAGES else 0
+
+    def order(self, row: Row) -> tuple[int, int, int]:
+        number = block_number(row.path)
+        return self.position(row.path), -1 if number is None else number, row.page
+
+    def progress(self, row: Row) -> float:
+        return self.position(row.path) / max(1, self.count - 1)
+
+    def first(self) -> Row:
+        return Row(self._shown_from(0, 1) or SETTINGS)
+
+    def last(self) -> Row:
+        return self._end_of(self._shown_from(self.count - 1, -1) or SETTINGS)
+
+    def after(self, row: Row) -> Row | None:
+        position, number, page = self.order(row)
+        section = section_of(row.path)
+        if page + 1 < self.pages(row.path):
+            return Row(row.path, page + 1)
+        if number + 1 < self._children(section):
+            return Row(block_path(section, number + 1))
+        following = self._shown_from(position + 1, 1)
+        return None if following is None else Row(following)
+
+    def before(self, row: Row) -> Row | None:
+        position, number, page = self.order(row)
+        section = section_of(row.path)
+        if page > 0:
+            return Row(row.path, page - 1)
+        if number > 0:
+            return self._end_of(block_path(section, number - 1))
+        if number == 0:
+            return Row(section)
+        previous = self._shown_from(position - 1, -1)
+        return None if previous is None else self._end_of(previous)
+
+    def nearest(self, row: Row) -> Row:
+        """The row that shows a path, even if an edit has since removed it."""
+        position = self.position(row.path)
+        path = self._shown_from(position, 1)
+        if path is None:
+            path = self._shown_from(position, -1) or SETTINGS
+        number = block_number(row.path)
+        if number is not None and section_of(row.path) == path and self.is_heading(path):
+            path = block_path(path, min(number, self._children(path) - 1))
+        if path != row.path:
+            return Row(path)
+        return Row(path, min(row.page, self.pages(path) - 1))
+
+    def _section_at(self, position: int) -> Path:
+        index = position - len(self._head)
+        if index < 0:
+            return self._head[position]
+        if index < self._messages:
+            return ("messages", index)
+        return self._tail[index - self._messages]
+
+    def _shown_from(self, position: int, direction: int) -> Path | None:
+        end = self.count if direction > 0 else -1
+        sections = map(self._section_at, range(position, end, direction))
+        return next(filter(self._is_shown, sections), None)
+
+    def _is_shown(self, section: Path) -> bool:
+        """The array's side is always whole. Without it, a plain view has no row for what the model does not read."""
+        if self.look.has_left or not self.look.plain:
+            return True
+        return section != REPLY and any(piece.is_read for piece in self.contents.pieces(section))
+
+    def _end_of(self, path: Path) -> Row:
+        if self.is_heading(path):
+            path = block_path(path, self._children(path) - 1)
+        return Row(path, self.pages(path) - 1)

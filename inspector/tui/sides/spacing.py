@@ -1,0 +1,43 @@
+"""Shares out the screen's height, so that text is cut only when there is no room for it."""
+
+from bisect import bisect_left
+
+from inspector.tui.sides.annotations import Annotations
+from inspector.tui.sides.contents import Contents
+from inspector.tui.sides.layout import Layout, Spacing
+from inspector.tui.sides.look import Look
+from inspector.tui.sides.rows import Row, Rows
+
+_FEWEST_LINES = 3  # of a text: a call's title and two fields, or a sentence or two
+_TEXTS_ON_SCREEN = 7  # of a request that does not fit, at least so many stay in view
+_ROOMY = 26  # lines: on fewer, an empty one between turns would push too much out of view
+
+
+def spacing_for(contents: Contents, look: Look, width: int, height: int) -> Spacing:
+    """It is judged with every row folded, so that opening one does not shift the others."""
+    rows = Rows(contents, look)
+    usual_lines = max(_FEWEST_LINES, height // _TEXTS_ON_SCREEN)
+    usual = Spacing(text_lines=usual_lines, parts_turns=height >= _ROOMY)
+    if rows.count > height:
+        return usual
+    annotations = Annotations(rows)
+
+    def overflows(spacing: Spacing) -> bool:
+        return not _fits(Layout(rows, annotations, width, spacing), height)
+
+    tight = Spacing(text_lines=_FEWEST_LINES, parts_turns=False)
+    if overflows(tight):
+        return usual
+    parts_turns = not overflows(tight._replace(parts_turns=True))
+    choices = [Spacing(text_lines=lines, parts_turns=parts_turns) for lines in range(_FEWEST_LINES, height + 1)]
+    if not choices or not overflows(choices[-1]):
+        return choices[-1] if choices else tight
+    return choices[bisect_left(choices, True, key=overflows) - 1]
+
+
+def _fits(layout: Layout, height: int) -> bool:
+    row: Row | None = layout.rows.first()
+    while row and height >= 0:
+        height -= len(layout.lines(row))
+        row = layout.rows.after(row)
+    return height >= 0

@@ -1,0 +1,286 @@
+"""The two sides as one list with one cursor. It scrolls from an anchor row, so its cost is that of one screenful."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from textual import events
+from textual.message import Message
+from textual.strip import Strip
+from textual.widget import Widget
+
+from inspector.api.path import Path
+from inspector.api.sections import SETTINGS, section_of
+from inspector.editing.view import View
+from inspector.present.spans import text_of
+from inspector.session.diff import Difference
+from inspector.tui.sides.annotations import Annotations
+from inspector.tui.sides.contents import Contents
+from inspector.tui.sides.layout import Layout
+from inspector.tui.sides.look import DrawnLine, Look
+from inspector.tui.sides.rows import Row, Rows, page_holding
+from inspector.tui.sides.spacing import spacing_for
+from inspector.tui.spans import padded, paint
+
+WHEEL_LINES = 3
+
+_NARROWEST = 24  # cells: below this, lines are cut at the edge
+_SELECTED_GROUNDS = {"error-ground": "error-selected"}
+
+
+class Anchor(NamedTuple):
+    """The first row on screen, and how many of its lines are above the edge."""
+
+    row: Row
+    hidden: int = 0
+
+
+class FrameLine(NamedTuple):
+    row: Row
+    line: DrawnLine
+
+
+class TwoSides(Widget):
+    ALLOW_SELECT = False
+    DEFAULT_CSS = "TwoSides { width: 1fr; height: 100%; }"
+
+    class Moved(Message):
+        pass
+
+    def __init__(self, view: View) -> None:
+        super().__init__()
+        self.cursor = Row(SETTINGS)
+        self.is_lit = True  # the cursor is bright while the keys move it
+        self._look = Look()
+        self._toggled: frozenset[Path] = frozenset()
+        self._fixed: Sequence[Difference] = ()
+        self.rows = Rows(Contents(view), self._look)
+        self._top = Anchor(self.cursor)
+        self._margin: int | None = 0  # while set, the next paint scrolls to show the cursor and so many lines more
+        self._laid_out: Layout | None = None
+        self._frame: list[FrameLine] | None = None
+        self._framed_at = self.size
+
+    @property
+    def height(self) -> int:
+        """Without the heading."""
+        return max(1, self.size.height - 1)
+
+    # What is shown
+
+    def show(self, view: View, fixed: Sequence[Difference] = ()) -> None:
+        self._fixed = fixed
+        self._rebuild(Contents(view))
+
+    def set_look(self, look: Look) -> None:
+        if look != self._look:
+            self._look = look
+            self._rebuild(self.rows.contents)
+            self.select(self.cursor)
+
+    def _rebuild(self, contents: Contents) -> None:
+        self.rows = Rows(contents, self._look, self._toggled)
+        top = self.rows.nearest(self._top.row)
+        if top != self._top.row:
+            self._top = Anchor(top)
+        self.cursor = self.rows.nearest(self.cursor)
+        self._laid_out = None
+        self._frame = None
+        self.refresh()
+
+    # Folding
+
+    def set_open(self, path: Path, opened: bool) -> None:
+        if opened != self.rows.is_open(path):
+            self._toggled ^= {path}
+            self._rebuild(self.rows.contents)
+
+    def fold_all(self) -> None:
+        self._toggled = frozenset()
+        self._rebuild(self.rows.contents)
+
+    def fold(self, opened: bool | None) -> None:
+        """Opens or folds the cursor's row, or with None does the opposite of what it is."""
+        path = self.cursor.path
+        if opened is False and not self.rows.is_open(path):
+            path = section_of(path)
+        self.set_open(path, not self.rows.is_open(path) if opened is None else opened)
+        self.select(Row(path), self.height // 2 if self.rows.is_heading(path) else 0)
+
+    # The cursor
+
+    def select(self, row: Row, margin: int | None = 0) -> None:
+        """With no margin, the screen stays where it is."""
+        self.cursor = self.rows.nearest(row)
+        self._margin = margin
+        self._frame = None
+        self.refresh()
+        self.post_message(self.Moved())
+
+    def go_to(self, path: Path, *, opened: bool = False) -> None:
+        """With `opened`, the row is unfolded, and shown from where the search's match is."""
+        if not opened:
+            self.select(Row(path), self.height // 4)
+            return
+        self.set_open(section_of(path), True)
+        path = self.rows.nearest(Row(path)).path
+        if self._look.needle:
+            self.set_open(path, True)
+        self.select(Row(path, self._page_of_match(path)), self.height // 4)
+        lines = self._layout.lines(self.cursor)
+        matches = (number for number, line in enumerate(lines) if any(role == "match" for _, role in line.spans))
+        first_match = next(matches, 0)
+        if first_match >= self.height:
+            self._top = Anchor(self.cursor, first_match - self.height // 3)
+            self._margin = None
+
+    def _page_of_match(self, path: Path) -> int:
+        if not self._look.needle or not self.rows.is_whole(path):
+            return 0
+        contents = self.rows.contents
+        for text in (text_of(contents.whole(path, plain=self._look.plain)), contents.written(path)):
+            position = text.lower().find(self._look.needle.lower())
+            if position >= 0:
+                return page_holding(text, position)
+        return 0
+
+    def move(self, direction: int) -> None:
+        """A row that is taller than the screen scrolls past before the cursor leaves it."""
+        edge = -1 if direction > 0 else 0
+        lines = self._layout.lines(self.cursor)
+        row, line = self._current_frame()[edge]
+        if row == self.cursor and line is not lines[edge] and len(lines) > self.height:
+            self.scroll_lines(direction * WHEEL_LINES)
+            return
+        following = self.rows.after(self.cursor) if direction > 0 else self.rows.before(self.cursor)
+        if following is None:
+            return
+        self.select(following)
+        if direction < 0 and len(self._layout.lines(following)) > self.height:
+            self.show_end_of_row()
+
+    def page(self, direction: int) -> None:
+        first_line = self._current_frame()[0].line
+        self.scroll_lines(direction * (self.height - 1))
+        frame = self._current_frame()
+        if frame[0].line is first_line:
+            self.edge(direction)
+        else:
+            self.select(frame[len(frame) // 2].row, margin=None)
+
+    def edge(self, direction: int) -> None:
+        self.select(self.rows.last() if direction > 0 else self.rows.first())
+
+    def show_end_of_row(self) -> None:
+        self._top = self._shifted(self.cursor, len(self._layout.lines(self.cursor)) - self.height)
+        self._margin = None
+        self._frame = None
+
+    # Scrolling
+
+    @property
+    def _layout(self) -> Layout:
+        if self._framed_at != self.size:  # a paint can come before the resize event
+            self._framed_at = self.size
+            self._laid_out = None
+            self._frame = None
+            self._margin = self.height // 4
+        if self._laid_out is None:
+            width = max(_NARROWEST, self.size.width - 2)
+            spacing = spacing_for(self.rows.contents, self._look, width, self.height)
+            self._laid_out = Layout(self.rows, Annotations(self.rows, self._fixed), width, spacing)
+        return self._laid_out
+
+    def _shifted(self, row: Row, lines: int) -> Anchor:
+        """The place so many lines from the top of a row."""
+        while lines < 0 and (earlier := self.rows.before(row)):
+            row = earlier
+            lines += len(self._layout.lines(row))
+        while lines >= len(self._layout.lines(row)) and (later := self.rows.after(row)):
+            lines -= len(self._layout.lines(row))
+            row = later
+        return Anchor(row, max(0, lines))
+
+    def scroll_lines(self, lines: int) -> None:
+        self._current_frame()
+        self._top = self._shifted(self._top.row, self._top.hidden + lines)
+        self._frame = None
+        self.refresh()
+
+    def _lines_from_top(self) -> Iterator[FrameLine]:
+        row: Row | None = self._top.row
+        hidden = self._top.hidden
+        room = self.height
+        while row and room:
+            lines = self._layout.lines(row)[hidden : hidden + room]
+            yield from (FrameLine(row, line) for line in lines)
+            room -= len(lines)
+            hidden = 0
+            row = self.rows.after(row)
+
+    def _top_that_shows_cursor(self, margin: int) -> Anchor:
+        """The one nearest to where the top is now."""
+
+        def rank(anchor: Anchor) -> tuple[tuple[int, ...], int]:
+            return self.rows.order(anchor.row), anchor.hidden
+
+        overhang = min(0, len(self._layout.lines(self.cursor)) + margin - self.height)
+        highest = self._shifted(self.cursor, overhang)
+        lowest = self._shifted(self.cursor, max(overhang, -margin))
+        return min(max(self._top, highest, key=rank), lowest, key=rank)
+
+    def _current_frame(self) -> list[FrameLine]:
+        layout = self._layout
+        if self._frame is not None:
+            return self._frame
+        if self._margin is not None and self.size.height:
+            self._top = self._top_that_shows_cursor(self._margin)
+            self._margin = None
+        self._frame = list(self._lines_from_top())
+        if len(self._frame) < self.height:  # never leave room below while there is more above
+            last = self.rows.last()
+            self._top = self._shifted(last, len(layout.lines(last)) - self.height)
+            self._frame = list(self._lines_from_top())
+        return self._frame
+
+    # Painting and the mouse
+
+    def render_line(self, y: int) -> Strip:
+        width = self.size.width
+        dark = self.app.current_theme.dark
+        frame = self._current_frame()
+        if y == 0:
+            return paint(self._layout.heading(), width, "background", dark)
+        if y > len(frame):
+            return paint((), width, "background", dark)
+        row, line = frame[y - 1]
+        ground = line.ground
+        cursor = (" ", "")
+        if row == self.cursor and line.is_row:
+            ground = _SELECTED_GROUNDS.get(ground, "selected")
+            cursor = ("▌", "accent" if self.is_lit else "dim")
+        body = paint((cursor, *padded(line.spans, width - 2)), width - 1, ground, dark)
+        return body + paint(((self._thumb(y - 1, frame), "line"),), 1, ground, dark)
+
+    def _thumb(self, y: int, frame: list[FrameLine]) -> str:
+        track = self.height - 1
+        first = self.rows.progress(frame[0].row) * track
+        last = self.rows.progress(frame[-1].row) * track
+        is_scrollable = last - first < track
+        return "▐" if is_scrollable and round(first) <= y <= round(last) else " "
+
+    def on_click(self, event: events.Click) -> None:
+        frame = self._current_frame()
+        if not 0 < event.y <= len(frame):
+            return
+        row, line = frame[event.y - 1]
+        self.select(row, margin=None)
+        gutter = text_of(line.spans)[: self._layout.columns.gutter]
+        is_on_mark = event.x <= len(gutter) and gutter.rstrip().endswith(("▸", "▾"))
+        if is_on_mark or event.chain == 2:
+            self.fold(None)
+
+    def on_mouse_scroll_down(self) -> None:
+        self.scroll_lines(WHEEL_LINES)
+
+    def on_mouse_scroll_up(self) -> None:
+        self.scroll_lines(-WHEEL_LINES)
