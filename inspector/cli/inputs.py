@@ -1,7 +1,9 @@
 """The options that say what a file does not, and reading files for a command."""
 
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from functools import wraps
+from pathlib import Path
 from typing import Any
 
 import click
@@ -12,6 +14,7 @@ from inspector.api.errors import InputError
 from inspector.api.models import load_catalog
 from inspector.api.wording import plural
 from inspector.cli.output import FINE, UNREADABLE, complain
+from inspector.cli.progress import showing_progress
 from inspector.logs.log import Log
 from inspector.rules.book import rule_named
 from inspector.session.report import Report
@@ -27,31 +30,49 @@ class Inputs(Struct, frozen=True):
     defaults: Envelope = Envelope()
     ignore: frozenset[str] = frozenset()
 
+    def open(self, name: str, *, followed: bool = False) -> Log:
+        return Log(name, self.defaults, followed=followed)
+
     def each(self, files: Iterable[str], show: Callable[[Log, Session], int]) -> int:
         """Runs `show` on each file, going on past those that are unreadable. Returns the worst status."""
-        worst = FINE
-        for name in files:
-            log = Log(name, self.defaults)
-            try:
-                worst = max(worst, show(log, Session(self.ignore)), UNREADABLE if log.problems else FINE)
-            except InputError as error:
-                complain(error)
-                worst = UNREADABLE
-                log.problems = [problem for problem in log.problems if str(problem) != str(error)]
-            for remark in log.remarks:
-                complain(remark)
-        return worst
+        statuses = [self._show_file(name, show) for name in files]
+        return max(statuses, default=FINE)
+
+    def _show_file(self, name: str, show: Callable[[Log, Session], int]) -> int:
+        remarks = []
+        try:
+            log = self.open(name)
+        except InputError as error:
+            complain(error)
+            return UNREADABLE
+        try:
+            with _showing_progress_of(log):
+                status = show(log, Session(self.ignore))
+        except InputError as error:
+            remarks.append(str(error))
+            status = UNREADABLE
+        for remark in dict.fromkeys(remarks + log.remarks):  # the error may be the first of the log's problems
+            complain(remark)
+        if log.problems:
+            return UNREADABLE
+        return status
 
     def pick(self, name: str, number: int | None) -> tuple[Log, Session, Report]:
         """One request of a file, with the session up to it."""
-        log, session = Log(name, self.defaults), Session(self.ignore)
-        found = next((report for report in session.read(log) if report.number == number), None)
+        log = self.open(name)
+        session = Session(self.ignore)
+        with _showing_progress_of(log):
+            is_found = any(report.number == number for report in session.read(log))
         for remark in log.remarks:
             complain(remark)
-        if number is not None and not found:
+        if number is not None and not is_found:
             held = plural(len(session.reports), "request")
             raise InputError(f"there is no request {number}: it holds {held}, counted from 1", file=name)
         return log, session, session.reports[-1]
+
+
+def _showing_progress_of(log: Log) -> AbstractContextManager[None]:
+    return showing_progress(f"Reading {Path(log.name).name}", lambda: log.progress)
 
 
 def input_options(command: Callable[..., int]) -> Callable[..., int]:
@@ -72,8 +93,10 @@ def input_options(command: Callable[..., int]) -> Callable[..., int]:
         **rest: Any,
     ) -> int:
         load_catalog()  # a broken model table is reported once, not for each file
-        defaults = Envelope(beta_list(list(beta)) if beta else None, api_version, platform, model)
-        rules = frozenset(rule_named(name).name for name in beta_list(list(ignore)) or ())
-        return command(inputs=Inputs(defaults, rules), **rest)
+        betas = beta_list(list(beta)) if beta else None
+        defaults = Envelope(betas=betas, api_version=api_version, platform=platform, model=model)
+        rule_names = beta_list(list(ignore)) or ()  # they are listed as betas are
+        rules = frozenset(rule_named(name).name for name in rule_names)
+        return command(inputs=Inputs(defaults=defaults, ignore=rules), **rest)
 
     return with_inputs

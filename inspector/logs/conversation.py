@@ -65,6 +65,8 @@ class ConversationRecords:
             self._add_user_line(record, entry)
         elif "rendered" in record:
             _add_attachment(record, entry)
+        elif record.get("type") == "attachment":  # bookkeeping, which may be written after the call that follows it
+            entry.timestamp = self.timestamp_of(parent) or entry.timestamp
         elif kept := as_object(dig(record, "compactMetadata", "preservedMessages")):
             self._preserved[as_text(kept.get("anchorUuid"))] = as_list(kept.get("uuids"))
         self._entries[uuid] = entry
