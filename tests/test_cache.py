@@ -193,7 +193,7 @@ def test_a_similar_task_is_not_taken_for_an_edit():
 
     north, south = ((assistant(thought(f"sig-{x}"), call(x)), user(result(x))) for x in ("north", "south"))
     reports = analysed(task("north"), task("north", *north), task("south", *south))
-    assert (reports[2].miss, reports[2].stale_thinking) == (None, [])
+    assert (reports[2].miss.reason.cause, reports[2].stale_thinking) == ("no-breakpoint", [])
 
 
 def test_a_url_that_was_signed_anew_leaves_thinking_valid():
@@ -229,3 +229,147 @@ def test_a_continuation_is_checked_even_where_it_can_be_rebuilt():
         [],
         [("thread", "thread_already_continued")],
     ]
+
+
+@pytest.mark.parametrize(("blocks", "cause"), [(19, None), (20, "lookback")])
+def test_the_lookback_is_twenty_positions_with_the_breakpoint(blocks, cause):
+    added = (ANSWER, user(*[text(f"Question {n}") for n in range(blocks - 1)]))
+    miss = miss_of(cached(*FIRST), cached(*FIRST, *added))
+    assert (miss and miss[0]) == cause
+
+
+@pytest.mark.parametrize(("platform", "cause"), [("api.anthropic.com", None), ("bedrock-mantle.example", "lookback")])
+def test_a_run_of_calls_is_one_position_only_where_that_is_documented(platform, cause):
+    ids = [f"toolu_w{n}" for n in range(15)]
+    wide = (assistant(*map(call, ids)), user(*map(result, ids)))
+    records = [{"url": f"https://{platform}/v1/messages", "request": cached(ASK, *more)} for more in ((), wide)]
+    miss = miss_of(*records)
+    assert (miss and miss[0]) == cause
+
+
+@pytest.mark.parametrize(
+    ("setting", "expected"),
+    [
+        ({"output_config": {"effort": "low"}}, ("setting-changed", "output_config.effort")),
+        ({"output_config": {"effort": "medium"}}, None),  # the default, spelled out
+        ({"tool_choice": {"type": "auto"}}, None),
+        ({"speed": "fast"}, ("setting-changed", "speed")),
+        ({"thinking": {"type": "disabled"}}, ("setting-changed", "thinking")),
+        ({"max_tokens": 9}, None),
+    ],
+)
+def test_which_settings_are_part_of_the_key(setting, expected):
+    model = {"model": "claude-haiku-5-5"}
+    assert miss_of(cached(*FIRST, **model), cached(*NEXT, **model, **setting)) == expected
+
+
+def test_a_change_of_tool_choice_keeps_the_system_entry():
+    system_blocks = [text(LONG, cache_control=MARK)]
+    first, second = analysed(
+        cached(*FIRST, system=system_blocks), cached(*NEXT, system=system_blocks, tool_choice={"type": "none"})
+    )
+    assert second.predicted.read == first.outcome.forecast.writes[0].tokens
+    assert second.miss.lost_tokens == first.predicted.write - second.predicted.read
+
+
+def test_every_cause_of_a_miss_is_named(cli):
+    edited = (ASK, CALL, user(result(content="Thaw")), ANSWER, AGAIN)
+    log = write_log([at(0, cached(*FIRST)), at(900, cached(*edited, tools=BOTH[::-1], system="Smile. " + LONG))])
+    miss = cli("cache", "--json", log).lines[1]["miss"]
+    assert [miss["cause"], *(other["cause"] for other in miss["also"])] == [
+        "tools-changed",
+        "system-changed",
+        "history-changed",
+        "expired",
+    ]
+    assert cli("cache", "--allow", "tools-changed", log).status == 1
+    allowed = [word for other in (miss, *miss["also"]) for word in ("--allow", other["cause"])]
+    assert cli("cache", *allowed, log).status == 0
+
+
+def test_tools_that_went_are_named_by_server(cli):
+    gone = [tool(name) for name in ("mcp__roads__close", "mcp__roads__open", "mcp__ferry__book", "sleep")]
+    printed = cli("cache", write_log([cached(*FIRST, tools=BOTH + gone), cached(*NEXT)])).out
+    assert "4 tools removed: sleep, 2 of the MCP server roads, 1 of the MCP server ferry" in printed
+    assert "removed from roads: close, open" in printed
+
+
+def test_a_miss_that_recurs_is_explained_once(cli):
+    log = write_log([cached(*FIRST, system=f"It is 09:0{n}. {LONG}") for n in range(4)])
+    printed = cli("cache", log).out
+    assert (printed.count("first difference"), printed.count("system-changed, as in 2")) == (1, 2)
+    assert "requests 2-4: a timestamp in system.0 changed" in cli("cache", "--summary", log).out
+
+
+@pytest.mark.parametrize(
+    ("reply_seconds", "detail"),
+    [
+        (10, "6 minutes idle, 5-minute TTL"),
+        (360, "the reply before took 6 minutes and the pause after it 10 seconds, 5-minute TTL"),
+    ],
+)
+def test_a_long_reply_is_told_from_idle_time(reply_seconds, detail):
+    first = at(0, cached(*FIRST), duration_ms=reply_seconds * 1000, first_byte_ms=500)
+    assert analysed(first, at(370, cached(*NEXT)))[1].miss.reason.detail == detail
+
+
+def test_reading_a_long_prefix_keeps_the_shorter_ones_alive():
+    grown = [at(200 * n, cached(*FIRST, *[ANSWER, AGAIN] * n)) for n in range(5)]
+    rewound = at(1_000, cached(*FIRST, assistant("It is shut."), AGAIN))
+    reports = analysed(*grown, rewound)
+    assert reports[-1].predicted.read == reports[0].predicted.write
+
+
+def test_an_hour_marker_is_priced_apart_and_builds_on_no_five_minute_entry():
+    mixed = analysed(cached(*FIRST, system=[text(LONG, cache_control=HOUR)]))[0]
+    assert mixed.predicted.write_1h == mixed.outcome.forecast.writes[0].tokens < mixed.predicted.write
+    assert miss_of(cached(*FIRST), cached(*NEXT, cache_control=HOUR)) == ("setting-changed", "messages.4.content.0")
+
+
+def test_the_api_sets_its_own_breakpoint_after_server_results():
+    searches = []
+    for n in range(12):
+        searches.append({"type": "server_tool_use", "id": f"srvtoolu_{n}", "name": "web_search", "input": {}})
+        searches.append({"type": "web_search_tool_result", "tool_use_id": f"srvtoolu_{n}", "content": []})
+    reply = [*searches, text("It is open.")]
+    assert miss_of(answered(cached(ASK), *reply), cached(ASK, assistant(*reply), AGAIN)) is None
+
+
+def test_a_rejected_request_caches_nothing():
+    refused = {"request": cached(*FIRST), "status": 529, "response": {"type": "error"}}
+    first, second = analysed(refused, cached(*FIRST))
+    assert (first.cost, second.predicted.read, second.conversation) == (0, 0, 1)
+
+
+def thinking_turns(count):
+    """A log whose replies each think, and the turns of its history."""
+    records = []
+    turns = []
+    for n in range(count):
+        reply = [thought(f"sig{n}"), text(f"Pass {n} is open.")]
+        records.append(answered(body(ASK, *turns), *reply))
+        turns += [assistant(*reply), user(f"And the one after {n}?")]
+    return records, turns
+
+
+@pytest.mark.parametrize(("stripped", "stale"), [(0, []), (1, ["messages.5.content.0", "messages.7.content.0"])])
+def test_thinking_may_go_from_the_start_but_not_from_the_middle(stripped, stale):
+    records, turns = thinking_turns(4)
+    turns[2 * stripped] = assistant(text(f"Pass {stripped} is open."))
+    assert list(map(spell, analysed(*records, body(ASK, *turns))[-1].stale_thinking)) == stale
+
+
+def test_thinking_belongs_to_the_model_that_wrote_it():
+    handover = {"type": "fallback", "from": {"model": "claude-fable-5-2"}, "to": {"model": "claude-opus-4-8"}}
+    reply = [handover, thought(), text("Open.")]
+    first = answered(body(ASK, model="claude-fable-5-2", system="Old."), *reply)
+    second = body(ASK, assistant(*reply), AGAIN, model="claude-fable-5-2", system="New.")
+    assert analysed(first, second)[1].lost == []  # Opus 4.8 binds its thinking to no prefix
+
+
+@pytest.mark.parametrize(("kept", "stale"), [(AGAIN, []), (user("Reworded."), ["messages.2.content.0"])])
+def test_a_turn_that_is_kept_after_a_compaction_must_be_unchanged(kept, stale):
+    reply = [thought(), text("Open.")]
+    summary = assistant({"type": "compaction", "content": "A question about a pass.", "signature": "c2ln"})
+    reports = analysed(answered(body(ASK, ANSWER, AGAIN), *reply), body(summary, kept, assistant(*reply), AGAIN))
+    assert list(map(spell, reports[1].stale_thinking)) == stale

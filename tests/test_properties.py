@@ -9,12 +9,13 @@ import pytest
 
 from inspector.api.errors import InputError
 from inspector.api.request import Request
+from inspector.api.shared_list import SharedList
 from inspector.editing import edits, inserts, saving
 from inspector.editing.export import EXPORTS
 from inspector.editing.markdown import as_markdown
 from inspector.editing.workbench import Workbench
 from inspector.logs.log import Log
-from inspector.logs.shorthand import Shorthand
+from inspector.logs.repeats import RepeatSkipper
 from inspector.prompt.prompt import Prompt
 from inspector.prompt.resume import PrefixMemo
 from inspector.rules.engine import check, errors
@@ -87,14 +88,10 @@ def results(text):
 
 
 def test_the_incremental_analysis_equals_that_from_scratch(dice, monkeypatch):
-    def from_scratch(self, context, request, finish):
-        finish(found := [])
-        return found
-
     text = jsonl(some_log(dice))
     fast = results(text)
-    monkeypatch.setattr(PrefixMemo, "results", from_scratch)
-    monkeypatch.setattr(Shorthand, "read", lambda self, line, parse: parse(line))
+    monkeypatch.setattr(PrefixMemo, "resumed", lambda self, context, request, finish: finish(SharedList()))
+    monkeypatch.setattr(RepeatSkipper, "read", lambda self, line, parse: parse(line))
     assert results(text) == fast
 
 

@@ -1,92 +1,10 @@
-"""The messages of a request. Each request of a log repeats those before it, so they share their storage."""
-
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, compress, count
-from operator import is_not, ne
-from typing import TypeAlias, overload
+"""The messages of a request."""
 
 from inspector.api.message import Message
-
-_Chunk: TypeAlias = tuple[Message, ...]
-
-_CHUNK = 64  # a request then holds some 200 pointers, even for 10,000 messages
+from inspector.api.shared_list import SharedList
 
 
-class History(Sequence[Message]):
-    """An immutable sequence, kept as full chunks and a shorter rest. A slice of it is a tuple."""
+class History(SharedList[Message]):
+    """Each request of a log repeats the messages of the one before, so the two share their storage."""
 
-    __slots__ = ("_chunks", "_length", "_rest")
-
-    def __init__(self, messages: Iterable[Message] = (), _chunks: tuple[_Chunk, ...] = ()) -> None:
-        rest = tuple(messages)
-        full = len(rest) - len(rest) % _CHUNK
-        if full:
-            _chunks += tuple(rest[start : start + _CHUNK] for start in range(0, full, _CHUNK))
-        self._chunks = _chunks
-        self._rest = rest[full:]
-        self._length = len(_chunks) * _CHUNK + len(self._rest)
-
-    def extended(self, messages: Iterable[Message]) -> "History":
-        return History((*self._rest, *messages), self._chunks)
-
-    def prefix(self, length: int) -> "History":
-        """The first `length` messages."""
-        if length >= self._length:
-            return self
-        whole, part = divmod(max(length, 0), _CHUNK)
-        return History(self._chunk(whole)[:part], self._chunks[:whole])
-
-    def shared_with(self, other: "History") -> int:
-        """How many leading messages the two share, by identity."""
-        unlike_chunks = compress(count(), map(ne, self._chunks, other._chunks))
-        whole = min(len(self._chunks), len(other._chunks))
-        if self._chunks[:whole] != other._chunks[:whole]:
-            whole = next(unlike_chunks)
-        ours = self._chunk(whole)
-        theirs = other._chunk(whole)
-        unlike_messages = compress(count(), map(is_not, ours, theirs))
-        return whole * _CHUNK + next(unlike_messages, min(len(ours), len(theirs)))
-
-    def _chunk(self, number: int) -> _Chunk:
-        return self._chunks[number] if number < len(self._chunks) else self._rest
-
-    def __len__(self) -> int:
-        return self._length
-
-    def __iter__(self) -> Iterator[Message]:
-        return chain(*self._chunks, self._rest)
-
-    def __reversed__(self) -> Iterator[Message]:
-        earlier = chain.from_iterable(map(reversed, reversed(self._chunks)))
-        return chain(reversed(self._rest), earlier)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, History) and self._rest == other._rest and self._chunks == other._chunks
-
-    def __hash__(self) -> int:
-        return hash(self._rest)
-
-    @overload
-    def __getitem__(self, index: int) -> Message: ...
-
-    @overload
-    def __getitem__(self, index: slice) -> tuple[Message, ...]: ...
-
-    def __getitem__(self, index: int | slice) -> Message | tuple[Message, ...]:
-        if isinstance(index, slice):
-            return self._slice(index)
-        if index < 0:
-            index += self._length
-        if not 0 <= index < self._length:
-            raise IndexError("there is no such message")
-        return self._chunk(index // _CHUNK)[index % _CHUNK]
-
-    def _slice(self, wanted: slice) -> tuple[Message, ...]:
-        start, stop, step = wanted.indices(self._length)
-        if step != 1:
-            return tuple(self)[wanted]
-        first = start // _CHUNK
-        numbers = range(first, stop // _CHUNK + 1)
-        around = tuple(chain.from_iterable(map(self._chunk, numbers)))
-        skipped = first * _CHUNK
-        return around[start - skipped : stop - skipped]
+    __slots__ = ()

@@ -84,6 +84,13 @@ class Request(Struct, frozen=True, eq=False, dict=True):
     def model(self) -> Model | None:
         return self.analysis.model(self.model_id)
 
+    @property
+    def speed(self) -> str:
+        """On Foundry, fast mode is a deployment of its own."""
+        if self.model_id.endswith("-fast"):
+            return "fast"
+        return as_text(self.get("speed")) or "standard"
+
     @cached_property
     def betas(self) -> tuple[str, ...] | None:
         lists = [self.envelope.betas, *(beta_list(self.get(key)) for key in BETA_KEYS)]

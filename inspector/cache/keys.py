@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from inspector.api.digest import chained, digest
 from inspector.api.envelope import CLOUDS
 from inspector.api.jsontext import dumps
 from inspector.api.path import Path
@@ -22,29 +23,57 @@ class Switch(NamedTuple):
     value: str
 
 
-def switches(prompt: Prompt) -> list[Switch]:
-    request, model, used = prompt.request, prompt.request.model, prompt.features
-    mode = request.get("thinking", "type") or (model.default_thinking if model else None)
-    choice = {key: value for key, value in as_object(request.get("tool_choice")).items() if value}
-    image = prompt.step.images and prompt.step.images.last[0]
-    # Which models keep their tools and system entries over a change of thinking or effort is unpublished.
-    table: list[tuple[str, Path, str, Json]] = [
-        ("thinking", ("thinking",), "tools", [mode, *filter(None, [request.get("thinking", "budget_tokens")])]),
-        ("effort", ("output_config", "effort"), "tools", prompt.effort_after(0).level),
-        ("speed", ("speed",), "system", request.get("speed") or "standard"),
-        ("citations", used.get("citations", ()), "system", "on" if "citations" in used else "off"),
-        ("the skills", ("container", "skills"), "system", request.get("container", "skills")),
-        ("the output format", used.get("output-format", ()), "system", request.get(*used.get("output-format", ("",)))),
-        ("tool_choice", ("tool_choice",), "messages", dict(sorted(({"type": "auto"} | choice).items()))),
-        ("the presence of images", image or (), "messages", "some" if image else "none"),
-        ("the task budget", ("output_config", "task_budget"), "messages", request.get("output_config", "task_budget")),
-    ]
-    return [Switch(name, path, level, x if isinstance(x, str) else dumps(x)) for name, path, level, x in table]
+class CacheScope(NamedTuple):
+    """Requests of different scopes share no cache."""
+
+    model: str
+    platform: str
 
 
-def scope_of(prompt: Prompt) -> tuple[str, str]:
+def _text(value: Json) -> str:
+    return value if isinstance(value, str) else dumps(value)
+
+
+def _thinking(prompt: Prompt) -> str:
     request = prompt.request
-    return request.model.id if request.model else request.model_id, request.platform or "anthropic"
+    mode = request.get("thinking", "type") or (request.model and request.model.default_thinking)
+    budget = request.get("thinking", "budget_tokens")
+    return f"{mode}, with a budget of {_text(budget)}" if budget else _text(mode)
+
+
+def _tool_choice(prompt: Prompt) -> str:
+    given = {key: value for key, value in as_object(prompt.request.get("tool_choice")).items() if value}
+    if given in ({}, {"type": "auto"}):
+        return "auto"
+    choice = {"type": "auto"} | given
+    return dumps(dict(sorted(choice.items())))
+
+
+def switches(prompt: Prompt) -> list[Switch]:
+    request = prompt.request
+    cited_at = prompt.features.get("citations", ())
+    format_at = prompt.features.get("output-format", ())
+    output_format = request.get(*format_at) if format_at else None
+    image_at = prompt.step.images.last[0] if prompt.step.images else ()
+    budget_at = ("output_config", "task_budget")
+    return [
+        # Which models keep their tools and system entries over a change of thinking or effort is unpublished.
+        Switch("thinking", ("thinking",), "tools", _thinking(prompt)),
+        Switch("effort", ("output_config", "effort"), "tools", prompt.first_effort.level),
+        Switch("speed", ("speed",), "system", request.speed),
+        Switch("citations", cited_at, "system", "on" if cited_at else "off"),
+        Switch("the skills", ("container", "skills"), "system", _text(request.get("container", "skills"))),
+        Switch("the output format", format_at, "system", _text(output_format)),
+        Switch("tool_choice", ("tool_choice",), "messages", _tool_choice(prompt)),
+        Switch("the presence of images", image_at, "messages", "some" if image_at else "none"),
+        Switch("the task budget", budget_at, "messages", _text(request.get(*budget_at))),
+    ]
+
+
+def scope_of(prompt: Prompt) -> CacheScope:
+    request = prompt.request
+    model = request.model.id if request.model else request.model_id
+    return CacheScope(model=model, platform=request.platform or "anthropic")
 
 
 def starts_with_inline_tool(prompt: Prompt) -> bool:
@@ -52,31 +81,37 @@ def starts_with_inline_tool(prompt: Prompt) -> bool:
 
 
 class Keys:
+    """The keys of one prompt's prefixes."""
+
     def __init__(self, prompt: Prompt) -> None:
         self._prompt = prompt
-        self.switches = switches(prompt)
-        before = {
-            "tools": (scope_of(prompt), starts_with_inline_tool(prompt)),
-            "system": (prompt.declared.section.end.key, prompt.declared.web_key),
-            "messages": prompt.system.end.key,
-        }
-        self._seeds, seed = {}, 0
-        for level in LEVELS:
-            seed = self._seeds[level] = hash(
-                (seed, before[level], *(x.value for x in self.switches if x.level == level))
-            )
+        settings: dict[str, list[object]] = {level: [] for level in LEVELS}
+        settings["tools"] += [*scope_of(prompt), starts_with_inline_tool(prompt)]
+        for switch in switches(prompt):
+            settings[switch.level].append(switch.value)
+        declared = prompt.declared
+        tools = digest(repr(settings["tools"]))
+        system = chained(tools, declared.section.end.key, declared.web_key, digest(repr(settings["system"])))
+        messages = chained(system, prompt.system.end.key, digest(repr(settings["messages"])))
+        self._seeds: dict[str | int, int] = {"tools": tools, "system": system, "messages": messages}
 
     def at(self, place: Place) -> int:
-        level = str(place.path[0])
-        live = self._prompt.live_parts(place) if level == "messages" else ()
-        return hash((self._seeds[level], place.key, live))
+        level = place.path[0]
+        if level != "messages":
+            return chained(self._seeds[level], place.key)
+        passing = self._prompt.passing_parts(place)
+        # Sizes stand in for which reminders are live and which results are cleared: the content is in `place.key`.
+        sizes = round(passing.reminder_tokens), round(passing.cleared_tokens)
+        return chained(self._seeds[level], place.key, passing.thinking_key, *sizes)
 
     def window(self, breakpoint: Place) -> Iterator[Place]:
         """The blocks at which a breakpoint looks for an entry, nearest first."""
-        collapses = self._prompt.request.platform not in CLOUDS  # runs of tool blocks: documented only elsewhere
-        positions = set()
+        request = self._prompt.request
+        lookback = request.catalog.limits["lookback"]
+        collapses = request.platform not in CLOUDS  # that a run of tool blocks is one position is said only elsewhere
+        positions: set[Path] = set()
         for place in self._prompt.places_back(breakpoint.path):
             positions.add((place.path[0], place.position) if collapses else place.path)
-            if len(positions) > self._prompt.request.catalog.limits["lookback"]:
+            if len(positions) > lookback:
                 return
             yield place

@@ -1,11 +1,10 @@
-"""Why a cache was lost, and what to do instead."""
+"""Why a cache was lost."""
 
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, get_args
 
 from msgspec import Struct
 
 from inspector.api.path import Path
-from inspector.api.wording import common_start
 
 Cause: TypeAlias = Literal[
     "model-changed",
@@ -20,6 +19,7 @@ Cause: TypeAlias = Literal[
     "concurrent",
     "unexplained",
 ]
+CAUSES: tuple[Cause, ...] = get_args(Cause)
 
 REMEDIES: dict[Cause, str] = {
     "model-changed": "Each model has its own cache. Stay on one, or give the other model a conversation of its own.",
@@ -35,8 +35,6 @@ REMEDIES: dict[Cause, str] = {
     "unexplained": "Entries can be evicted, and a gateway may switch accounts. Send `diagnostics` to ask the API.",
 }
 
-_CONTEXT, _SHOWN = 14, 26
-
 
 class Reason(Struct, frozen=True):
     cause: Cause
@@ -45,6 +43,9 @@ class Reason(Struct, frozen=True):
     before: str = ""
     after: str = ""
     advice: str = ""  # in place of the cause's usual remedy
+    volatile: bool = False  # what changed is a timestamp or an id
+    tools_removed: tuple[str, ...] = ()
+    tools_added: tuple[str, ...] = ()
 
     @property
     def remedy(self) -> str:
@@ -52,20 +53,6 @@ class Reason(Struct, frozen=True):
 
     @property
     def change(self) -> str:
-        return f"{self.before or 'nothing'} → {self.after or 'nothing'}" if self.before or self.after else ""
-
-
-def contrast(old: str, new: str) -> tuple[str, str]:
-    """The two texts around their first difference, quoted."""
-    same = common_start(old, new)
-    start = max(0, same - _CONTEXT)
-    start = start and (old.find(" ", start - 1, same) + 1 or start)  # at a word, if there is one
-
-    def quoted(text: str) -> str:
-        end = same + _SHOWN
-        if end < len(text) and (space := text.rfind(" ", same + _SHOWN // 3, end + 1)) > 0:
-            end = space
-        shown = text[start:end].replace("\n", "↵")
-        return f"“{'…' if start else ''}{shown}{'…' if len(text) > end else ''}”" if text else ""
-
-    return quoted(old), quoted(new)
+        if not self.before and not self.after:
+            return ""
+        return f"{self.before or 'nothing'} → {self.after or 'nothing'}"

@@ -1,59 +1,111 @@
+"""`inspector cache`."""
+
+import re
 from functools import partial
+from typing import Any
 
 import click
+from msgspec import Struct
 
-from inspector.api.path import spell
-from inspector.api.wording import plural
+from inspector.cache.reasons import CAUSES
 from inspector.cli.inputs import Inputs, files_argument, input_options, json_option
-from inspector.cli.output import FAULTY, FINE, say, say_json
+from inspector.cli.output import FAULTY, FINE, say, say_json, tell
 from inspector.logs.log import Log
-from inspector.present.reports import cache_facts, figures_of, miss_facts, verdict_of
-from inspector.present.totals import headline, ranking
+from inspector.present.cache_table import HEADING, CacheRow, CacheTable
+from inspector.present.totals import headline, ranking_row, repeat_lines, waste_lines
 from inspector.session.report import Report
 from inspector.session.results import caching_of
 from inspector.session.session import Session
 from inspector.session.totals import totals
 
-_ROW = "{:>7} {:>5} {:>9} {:>9} {:>9} {:>9}  {}"
+_DETAIL_INDENT = " " * 10
+
+
+class _Share(click.ParamType[float]):
+    name = "share"
+
+    def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        text = str(value).strip()
+        match = re.fullmatch(r"(\d*\.?\d+) ?%?", text)
+        if match is None or (number := float(match[1])) > 100:
+            self.fail(f"{text} is neither a share from 0 to 1 nor a percentage.", param, ctx)
+        return number / 100 if number > 1 or text.endswith("%") else number
+
+
+class _CacheOptions(Struct, frozen=True):
+    as_json: bool
+    summary: bool
+    predicted: bool
+    fail_on_miss: bool
+    allow: tuple[str, ...]
+    min_hit_rate: float | None
 
 
 @click.command("cache")
 @files_argument
+@click.option("--summary", is_flag=True, help="Only the totals, the ranking of causes and the best remedy.")
+@click.option("--predicted", is_flag=True, help="Ignore the usage that the log recorded.")
 @click.option("--fail-on-miss", is_flag=True, help="Exit with 1 if a request lost the cache.")
+@click.option(
+    "--allow",
+    multiple=True,
+    type=click.Choice(CAUSES),
+    metavar="CAUSE",
+    help="Fail on every miss except those with this cause, such as expired; repeat it.",
+)
+@click.option("--min-hit-rate", type=_Share(), help="Exit with 1 if less of the input was read, such as 0.8 or 80%.")
 @json_option
 @input_options
-def command(files: tuple[str, ...], fail_on_miss: bool, as_json: bool, inputs: Inputs) -> int:
+def command(files: tuple[str, ...], inputs: Inputs, **options: Any) -> int:
     """Explain each cache miss, and what it cost."""
-    return inputs.each(files, partial(_show, as_json, fail_on_miss))
+    return inputs.each(files, partial(_show, _CacheOptions(**options)))
 
 
-def _show(as_json: bool, fail_on_miss: bool, log: Log, session: Session) -> int:
+def _show(options: _CacheOptions, log: Log, session: Session) -> int:
+    session = Session(session.ignore, predicted_only=options.predicted)
+    table = CacheTable()
     for report in session.read(log):
-        if as_json:
+        if options.as_json:
             say_json(log.name, report.number, caching_of(report))
             continue
         if report.number == 1:
             say(log.name)
-            say(_ROW.format("request", "conv.", "read", "written", "uncached", "cost", "").rstrip(), dim=True)
-        _show_report(report)
-    if not as_json:
-        summed = totals(session.reports)
-        say(headline(summed))
-        for line in ranking(summed):
-            say(f"  {line}")
-    return FAULTY if fail_on_miss and any(report.lost_cache for report in session.reports) else FINE
+        if report.number == 1 and not options.summary:
+            say(HEADING, dim=True)
+        if not options.summary:
+            _show_rows(table.add(report))
+    if not options.as_json:
+        _show_rows(table.finish())
+        _show_summary(session.reports)
+    return _status(options, log.name, session.reports)
 
 
-def _show_report(report: Report) -> None:
-    mark = "✖ rejected" if report.rejected else f"▲ {report.miss.reason.cause}" if report.miss else ""
-    row = _ROW.format(report.number, report.conversation, *figures_of(report), mark)
-    say(row.rstrip(), "red" if report.rejected else "yellow" if report.lost_cache else None)
-    details = miss_facts(report)
-    if not report.miss and (report.against or not report.billed):
-        details.append(verdict_of(report))
-    if report.exchange.usage and (report.miss or report.outcome.remark):
-        details += [fact for fact in cache_facts(report) if fact not in details]
-    if stale := report.stale_thinking:
-        details.append(f"{plural(len(stale), 'thinking block')} stale, from {spell(stale[0])}")
-    for detail in filter(None, details):
-        say(f"{'':10}{detail}")
+def _show_rows(rows: list[CacheRow]) -> None:
+    for row in rows:
+        say(row.text, {"error": "red", "warning": "yellow"}.get(row.role))
+        for detail in row.details:
+            say(_DETAIL_INDENT + detail)
+
+
+def _show_summary(reports: list[Report]) -> None:
+    summed = totals(reports)
+    say(headline(summed))
+    for loss in summed.losses:
+        say(f"  {ranking_row(loss, summed)}", "yellow")
+        for line in repeat_lines(loss):
+            say(f"    {line}")
+    for line in waste_lines(summed):
+        say(f"  {line}")
+
+
+def _status(options: _CacheOptions, file: str, reports: list[Report]) -> int:
+    status = FINE
+    if options.fail_on_miss or options.allow:
+        misses = [report.miss for report in reports if report.miss and report.lost_cache]
+        causes = {reason.cause for miss in misses for reason in miss.reasons}
+        if causes.difference(options.allow):
+            status = FAULTY
+    if options.min_hit_rate is not None and (hit_rate := totals(reports).hit_rate) < options.min_hit_rate:
+        tell(f"{file}: {hit_rate:.1%} was read from the cache, which is less than {options.min_hit_rate:.1%}")
+        status = FAULTY
+    return status

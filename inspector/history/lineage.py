@@ -1,173 +1,289 @@
-"""Finds the earlier request that a new one continues, in a log that interleaves agents, retries and side calls."""
+"""Finds the earlier request that a new one continues, in a log that interleaves agents, retries and side calls.
+
+Evidence comes first: ids of replies, threads, sessions and agents. After that, the content decides.
+"""
 
 import re
-from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from collections.abc import Hashable, Iterable, Iterator
+from itertools import islice
 
-from msgspec import Struct
-
-from inspector.api.digest import chained
 from inspector.api.exchange import Exchange
 from inspector.api.message import Message
-from inspector.api.request import Request
 from inspector.api.values import as_text
+from inspector.history.links import (
+    Link,
+    are_alike,
+    first_message,
+    has_call_id,
+    head_of,
+    is_same_caller,
+    is_stock_phrase,
+    is_unique,
+    last_of_role,
+    summary_key,
+    user_message_beside,
+    written_summary_key,
+)
 from inspector.prompt.prompt import Prompt
 
-_CANDIDATES = 12  # kept per clue, so that unrelated requests with a common opening cost a constant each
-_TURNS_TRIED = 4
-_SIMILAR = 0.6
-
-
-class Link(Struct, frozen=True, eq=False):
-    """An accepted request that a later one can continue."""
-
-    number: int
-    exchange: Exchange
-    request: Request
-    reply: Message | None
-    head: tuple[int, int]
-    loose_key: int  # of all its messages
-    conversation: int
-    caches: bool  # it has a breakpoint
-
-
-def head_of(prompt: Prompt) -> tuple[int, int]:
-    return prompt.declared.section.loose_key, prompt.system.loose_key
-
-
-def _assistant_turns(request: Request) -> Iterator[Message]:
-    return (message for message in reversed(request.messages) if message.role == "assistant")
-
-
-def _opening(request: Request) -> Message | None:
-    return next((message for message in request.messages if not message.is_directive), None)
-
-
-def _words(message: Message | None) -> set[str]:
-    return set(message.text[:4000].split()) if message else set()
+_CANDIDATES = 12  # kept for each clue, so that unrelated requests with a common opening cost a constant each
+_TURNS_TRIED = 4  # from the end: a client that adds more between two calls repeats the history exactly
+_BILLING_BLOCK = 1_000  # characters searched; the block is far shorter
+_PREVIOUS_REQUEST = re.compile(r"cc_prev_req=([\w-]+)")
 
 
 class Lineage:
     def __init__(self) -> None:
         self._by_id: dict[str, Link] = {}
-        self._continued: set[int | None] = set()
-        self._clues: defaultdict[tuple[str, int], deque[Link]] = defaultdict(lambda: deque(maxlen=_CANDIDATES))
+        self._by_clue: dict[Hashable, tuple[Link, ...]] = {}
+        self._continued: set[int] = set()
 
-    def add(self, link: Link, continues: int | None) -> None:
-        self._continued.add(continues)
-        for name in filter(None, (link.exchange.message_id, link.exchange.request_id)):
-            self._by_id[name] = link
-        if link.reply:
-            self._clues["replied", link.reply.loose_key].append(link)
-        if last := next(_assistant_turns(link.request), None):
-            self._clues["ended", last.loose_key].append(link)
-            self._clues["whole", link.loose_key].append(link)
-        elif opening := _opening(link.request):
-            self._clues["opened", opening.loose_key].append(link)
-            self._clues["opened under", chained(*link.head)].append(link)
+    def add(self, link: Link, continues: Link | None) -> None:
+        if continues:
+            self._continued.add(continues.number)
+            if link.request.continues_thread:  # so that a retry finds it too, where the log has no replies
+                self._by_id.setdefault(_thread_parent(link.exchange), continues)
+        for name in (link.exchange.message_id, link.exchange.request_id):
+            if name:
+                self._by_id[name] = link
+        for clue in _clues_to(link):
+            self._by_clue[clue] = (*self._by_clue.get(clue, ())[1 - _CANDIDATES :], link)
+
+    def known(self, *clue: Hashable) -> tuple[Link, ...]:
+        return self._by_clue.get(clue, ())
 
     def by_id(self, name: object) -> Link | None:
-        return self._by_id.get(as_text(name))
+        return self._by_id.get(as_text(name)) if name else None
 
-    def find(self, prompt: Prompt) -> Link | None:
-        request = prompt.request
-        if named := self._named(prompt):
-            return named
-        turns = list(islice(_assistant_turns(request), _TURNS_TRIED))
-        opening = _opening(request)
-        if not opening:
+    def is_continued(self, link: Link) -> bool:
+        return link.number in self._continued
+
+    def stored_thread(self, exchange: Exchange) -> Link | None:
+        """The request whose reply a thread continuation names."""
+        name = _thread_parent(exchange)
+        link = self.by_id(name)
+        return link if link and link.exchange.message_id == name else None
+
+    def find(self, exchange: Exchange, prompt: Prompt) -> Link | None:
+        search = _Search(self, exchange, prompt)
+        if prompt.request.continues_thread:
+            return self.by_id(_thread_parent(exchange)) or search.open_thread()
+        return search.named() or search.by_content() or search.compacted()
+
+
+def _thread_parent(exchange: Exchange) -> str:
+    return as_text(exchange.request.get("thread", "previous_message_id"))
+
+
+def _clues_to(link: Link) -> Iterator[Hashable]:
+    exchange = link.exchange
+    messages = link.request.messages
+    if exchange.session_id:
+        yield "caller", exchange.session_id, exchange.agent_id, link.head
+    if link.request.get("thread") and not exchange.message_id:
+        yield "thread", link.request.model_id
+    if link.reply:
+        yield "replied", link.reply.loose_key
+        if summary := written_summary_key(link):
+            yield "summarised", summary
+    opening = first_message(messages)
+    if opening is None or link.request.continues_thread:
+        return
+    yield "whole", link.loose_key
+    last_turn = last_of_role(messages, "assistant")
+    last_question = last_of_role(messages, "user")
+    if last_turn is None:
+        yield "opened", opening.loose_key
+        yield "opened under", link.head
+        return
+    yield "ended", last_turn.loose_key
+    if last_question and not is_stock_phrase(opening):
+        yield "asked", opening.loose_key, last_question.loose_key
+
+
+class _Search:
+    """The search for what one request continues."""
+
+    def __init__(self, lineage: Lineage, exchange: Exchange, prompt: Prompt) -> None:
+        self._lineage = lineage
+        self._known = lineage.known
+        self._exchange = exchange
+        self._prompt = prompt
+        self._request = prompt.request
+        self._messages = prompt.request.messages
+        self._head = head_of(prompt)
+        self._opening = first_message(self._messages)
+
+    def open_thread(self) -> Link | None:
+        """Without replies, the id that a continuation names is unknown. The latest open thread is the likeliest."""
+        threads = self._known("thread", self._request.model_id)
+        waiting = [link for link in threads if not self._lineage.is_continued(link) and self._is_ours(link)]
+        return waiting[-1] if waiting else None
+
+    def named(self) -> Link | None:
+        if link := self._lineage.by_id(self._request.get("diagnostics", "previous_message_id")):
+            return link
+        blocks = self._prompt.system.blocks
+        previous = _PREVIOUS_REQUEST.search(blocks[0].text(), 0, _BILLING_BLOCK) if blocks else None
+        link = self._lineage.by_id(previous[1]) if previous else None
+        # A subagent's first call also names the call before it.
+        theirs = first_message(link.request.messages) if link else None
+        return link if theirs and self._opening and theirs.loose_key == self._opening.loose_key else None
+
+    def compacted(self) -> Link | None:
+        """The history was replaced with a summary. A transcript lacks the call that wrote it."""
+        summary = summary_key(self._prompt)
+        exchange = self._exchange
+        if not summary and not exchange.compaction:
             return None
-        openers = self._known("opened", opening.loose_key)
-        if not turns:  # a retry, unless both the tools and the system prompt are another agent's
-            retries = [link for link in openers if _extends(prompt, link) and _shared_head(prompt, link)]
-            return _best(prompt, retries)
-        siblings = self._related(prompt, "ended", turns[0])
-        repeats = [link for link in siblings if _extends(prompt, link) or _ends_alike(request, link)]
-        earlier = (self._related(prompt, "ended", turn) for turn in turns[1:])
-        # However many turns were added at once, a request that is wholly repeated is continued.
-        extended = (self._known("whole", step.loose_key) for step in reversed(prompt.steps))
-        for links in chain(
-            [repeats, self._related(prompt, "replied", turns[0])], earlier, extended, [openers, siblings]
-        ):
-            if best := _best(prompt, links):
+        writers = self._known("summarised", summary)
+        links = writers or self._known("caller", exchange.session_id, exchange.agent_id, self._head)
+        return links[-1] if links else None
+
+    def by_content(self) -> Link | None:
+        if self._opening is None:
+            return None
+        for links in self._candidates(self._opening):
+            if best := self._best(links):
                 return best
-        return self._reworded(prompt, opening) if len(turns) == 1 else None
+        return None
 
-    def _named(self, prompt: Prompt) -> Link | None:
-        billing = prompt.system.blocks[0].text()[:1000] if prompt.system.blocks else ""
-        previous = re.search(r"cc_prev_req=([\w-]+)", billing)
-        link = self.by_id(prompt.request.get("diagnostics", "previous_message_id"))
-        if link is None and previous and (link := self.by_id(previous[1])):
-            # A subagent's first call also names the call before it.
-            ours, theirs = _opening(prompt.request), _opening(link.request)
-            return link if ours and theirs and ours.loose_key == theirs.loose_key else None
-        return link
+    def _candidates(self, opening: Message) -> Iterator[Iterable[Link]]:
+        """Groups of requests that this one may continue, the surest first."""
+        if self._prompt.step.last_assistant < 0:
+            yield [link for link in self._known("opened", opening.loose_key) if self._retries(link, opening)]
+            return
+        turn = self._messages[self._prompt.step.last_assistant]
+        before_turn = self._prompt.steps[self._request.reply_near(len(self._messages), -1) or 0]
+        parents = [link for link in self._known("whole", before_turn.loose_key) if self._may_follow(link, turn)]
+        yield [link for link in parents if not self._lineage.is_continued(link) and self._reply_fits(link, turn)]
+        siblings = [link for link in self._known("ended", turn.loose_key) if self._shares_turn(link, turn)]
+        yield [link for link in siblings if self._extends(link) or self._ends_alike(link)]
+        yield [link for link in self._known("replied", turn.loose_key) if self._carries_reply(link, turn)]
+        questions = self._last("user")
+        if questions:  # the same again, but for an edit to a reply
+            yield filter(self._is_ours, self._known("asked", opening.loose_key, questions[0].loose_key))
+        yield parents
+        for earlier in self._last("assistant")[1:]:
+            yield [link for link in self._known("ended", earlier.loose_key) if self._goes_on_from(link, earlier)]
+        for question in questions[1:]:
+            yield filter(self._is_ours, self._known("asked", opening.loose_key, question.loose_key))
+        # However many turns were added at once, a request that is wholly repeated is continued.
+        for step in reversed(self._prompt.steps):
+            if repeated := self._known("whole", step.loose_key):
+                yield [link for link in repeated if self._may_follow(link, turn)]
+        yield [link for link in self._known("opened", opening.loose_key) if self._may_follow(link, turn)]
+        yield siblings
+        if len(self._last("assistant")) == 1:
+            yield filter(self._was_reworded, self._known("opened under", self._head))
 
-    def _known(self, clue: str, key: int) -> list[Link]:
-        return list(self._clues.get((clue, key), ()))
+    def _last(self, role: str) -> list[Message]:
+        """The latest first."""
+        return list(islice((message for message in reversed(self._messages) if message.role == role), _TURNS_TRIED))
 
-    def _related(self, prompt: Prompt, clue: str, turn: Message) -> list[Link]:
-        """A turn such as "OK" occurs in unrelated conversations, so it needs a second sign."""
-        links = self._known(clue, turn.loose_key)
-        if "tool_use" in turn.types or len(turn.text) > 200:
-            return links
-        words = _words(_opening(prompt.request))
-        return [link for link in links if _similar(words, link) or _slid(prompt.request, link, turn)]
+    def _is_ours(self, link: Link) -> bool:
+        return is_same_caller(self._exchange, link.exchange)
 
-    def _reworded(self, prompt: Prompt, opening: Message) -> Link | None:
+    def _extends(self, link: Link) -> bool:
+        count = len(link.request.messages)
+        return count <= self._prompt.count and self._prompt.steps[count].loose_key == link.loose_key
+
+    def _ends_alike(self, link: Link) -> bool:
+        ours = last_of_role(self._messages, "user")
+        theirs = last_of_role(link.request.messages, "user")
+        return (ours and ours.loose_key) == (theirs and theirs.loose_key)
+
+    def _retries(self, link: Link, opening: Message) -> bool:
+        """Neither has a reply yet. Once one was answered, a short question under another prompt is another user's."""
+        if not self._is_ours(link) or not self._extends(link):
+            return False
+        if is_stock_phrase(opening):
+            return bool(link.exchange.failure) and link.head == self._head
+        if link.reply and not is_unique(opening):
+            return link.head == self._head
+        return self._shared_head(link) > 0
+
+    def _may_follow(self, link: Link, turn: Message) -> bool:
+        """The link's messages are repeated. If that is a mere "Hi", it takes a second sign."""
+        if not self._is_ours(link):  # a fork, or a session resumed under a new id
+            return link.reply is not None and link.reply.key == turn.key and link.grown
+        is_greeting = len(link.request.messages) == 1 and is_stock_phrase(link.request.messages[0])
+        if not is_greeting or link.head == self._head:
+            return True
+        if link.reply:
+            return link.reply.key == turn.key and turn.types != {"text"}
+        return not self._lineage.is_continued(link)
+
+    def _reply_fits(self, link: Link, turn: Message) -> bool:
+        return link.reply is None or link.reply.loose_key == turn.loose_key
+
+    def _carries_reply(self, link: Link, turn: Message) -> bool:
+        """A reply such as "OK" occurs in unrelated conversations, so it must also answer the same question."""
+        if is_unique(turn):
+            return True
+        their_turn = last_of_role(link.request.messages, "assistant")
+        if their_turn and their_turn.loose_key == turn.loose_key and not link.grown:
+            return False  # an example that the reply happens to equal
+        asked = user_message_beside(self._messages, turn, -1)
+        return are_alike(asked, last_of_role(link.request.messages, "user")) and self._may_follow(link, turn)
+
+    def _shares_turn(self, link: Link, turn: Message) -> bool:
+        """Both have the same last reply. Without a sign that a model wrote it, it is an example in a prompt."""
+        if has_call_id(turn):
+            return True
+        if not self._is_ours(link):
+            return False
+        return self._extends(link) or (link.grown and self._is_same_story(link, turn))
+
+    def _goes_on_from(self, link: Link, turn: Message) -> bool:
+        """`turn` was the link's last reply, and this request has later ones."""
+        if has_call_id(turn):
+            return True
+        ours = user_message_beside(self._messages, turn, 1)
+        theirs = user_message_beside(link.request.messages, turn, 1)
+        return self._is_ours(link) and self._is_same_story(link, turn) and (link.grown or are_alike(ours, theirs))
+
+    def _is_same_story(self, link: Link, turn: Message) -> bool:
+        theirs = link.request.messages
+        if is_unique(turn) or are_alike(self._opening, first_message(theirs)):
+            return True
+        # A window that slides over the history changes the opening, but not what stands beside the turn.
+        for direction in (-1, 1):
+            one = user_message_beside(self._messages, turn, direction)
+            other = user_message_beside(theirs, turn, direction)
+            if one and other and one.loose_key == other.loose_key:
+                return True
+        return False
+
+    def _was_reworded(self, link: Link) -> bool:
         """The first message changed, as when it holds a timestamp, and no reply was logged."""
-        words = _words(opening)
-        openers = self._known("opened under", chained(*head_of(prompt)))
-        unanswered = (link for link in openers if not link.reply and link.number not in self._continued)
-        return _best(prompt, [link for link in unanswered if _similar(words, link)])
+        if link.reply or self._lineage.is_continued(link) or not self._is_ours(link):
+            return False
+        return are_alike(self._opening, first_message(link.request.messages))
 
+    def _shared_head(self, link: Link) -> int:
+        return (link.head.tools == self._head.tools) + (link.head.system == self._head.system)
 
-def _similar(words: set[str], link: Link) -> bool:
-    theirs = _words(_opening(link.request))
-    return len(words & theirs) >= _SIMILAR * min(len(words), len(theirs))
+    def _is_another_agents(self, link: Link) -> bool:
+        """A side call, such as for a title, can carry the same history. Its system prompt differs, and so does more."""
+        if link.head.system == self._head.system:
+            return False
+        other_tools = link.head.tools != self._head.tools
+        other_model = link.request.model_id != self._request.model_id
+        other_caching = link.caches != bool(self._prompt.breakpoints)
+        return other_tools + other_model + other_caching >= 2
 
+    def _likeness(self, link: Link) -> tuple[int, ...]:
+        theirs = link.request.messages
+        extends = self._extends(link)
+        following = self._messages[len(theirs)] if len(theirs) < len(self._messages) else None
+        has_its_reply = link.reply is not None and following is not None and link.reply.key == following.key
+        same_model = link.request.model_id == self._request.model_id
+        shared = len(theirs) if extends else theirs.shared_with(self._messages)
+        return self._is_ours(link), extends, has_its_reply, self._shared_head(link), same_model, shared, link.number
 
-def _slid(request: Request, link: Link, turn: Message) -> bool:
-    """The turn stands beside the same message in both, as when a window slides over the history."""
-
-    def neighbours(messages: Sequence[Message]) -> set[int]:
-        at = next(
-            (n for n in range(len(messages) - 1, -1, -1) if messages[n].loose_key == turn.loose_key), len(messages)
-        )
-        return {message.loose_key for message in messages[max(0, at - 1) : at + 2]} - {turn.loose_key}
-
-    return bool(neighbours(request.messages) & neighbours(link.request.messages))
-
-
-def _extends(prompt: Prompt, link: Link) -> bool:
-    count = len(link.request.messages)
-    return count <= prompt.count and prompt.steps[count].loose_key == link.loose_key
-
-
-def _ends_alike(request: Request, link: Link) -> bool:
-    def last_user(messages: Sequence[Message]) -> int | None:
-        return next((message.loose_key for message in reversed(messages) if message.role == "user"), None)
-
-    return last_user(request.messages) == last_user(link.request.messages)
-
-
-def _shared_head(prompt: Prompt, link: Link) -> int:
-    return sum(ours == theirs for ours, theirs in zip(head_of(prompt), link.head, strict=True))
-
-
-def _is_another_agents(prompt: Prompt, link: Link) -> bool:
-    """A side call, such as for a title, can carry the same history. Its system prompt differs, and so does more."""
-    (tools, system), same_model = head_of(prompt), prompt.request.model_id == link.request.model_id
-    differences = (tools != link.head[0], not same_model, bool(prompt.breakpoints) != link.caches)
-    return system != link.head[1] and sum(differences) >= 2
-
-
-def _best(prompt: Prompt, links: list[Link]) -> Link | None:
-    def likeness(link: Link) -> tuple[int, ...]:
-        extends = _extends(prompt, link)
-        shared = len(link.request.messages) if extends else link.request.messages.shared_with(prompt.request.messages)
-        same_model = link.request.model_id == prompt.request.model_id
-        return extends, _shared_head(prompt, link), same_model, shared, link.number
-
-    return max((link for link in links if not _is_another_agents(prompt, link)), key=likeness, default=None)
+    def _best(self, links: Iterable[Link]) -> Link | None:
+        eligible = [link for link in links if not self._is_another_agents(link)]
+        if len(eligible) == 1:
+            return eligible[0]
+        return max(eligible, key=self._likeness, default=None)

@@ -3,55 +3,86 @@
 from inspector.api.exchange import Usage
 from inspector.api.path import spell
 from inspector.api.wording import about, dollars, joined
-from inspector.cache.misses import Miss, diagnosis
+from inspector.cache.divergence import by_server
+from inspector.cache.misses import Miss
+from inspector.cache.reasons import Reason
+from inspector.cache.surprises import diagnosis
 from inspector.rules.engine import errors
 from inspector.session.report import Report
 
 
 def verdict_of(report: Report) -> str:
     """One line on how the request fared."""
-    exchange, failures = report.exchange, errors(report.findings)
+    exchange = report.exchange
     if exchange.refused:
-        return f"refused with {exchange.status or 'an error'}: {exchange.error_message or exchange.failure}"
+        return f"refused with {exchange.status or 'an error'}: {exchange.failure_message}"
+    if exchange.failed:
+        return f"failed: {exchange.failure}"
     if report.rejected:
-        return f"would be rejected at {spell(failures[0].path) or 'the top'}: {failures[0].message}"
+        first = errors(report.findings)[0]
+        return f"would be rejected at {spell(first.path) or 'the top'}: {first.message}"
     if report.request.envelope.counting:
         return "token counting"
     if report.miss:
         return miss_line(report.miss)
-    return report.outcome.remark or exchange.failure or ("" if report.against else "new conversation")
+    if remark := report.outcome.remark or exchange.failure:
+        return remark
+    if report.label.compacted:
+        return "a summary replaces the earlier turns"
+    return "" if report.against else "new conversation"
 
 
 def figures_of(report: Report) -> list[str]:
     """Read, written, uncached and cost, for a table."""
-    usage, estimated = report.usage, report.exchange.usage is None
+    if not report.billed:
+        return ["-"] * 4
+    usage = report.usage
+    estimated = report.exchange.usage is None or report.exchange.simulated
     tokens = [count(each, estimated=estimated) for each in (usage.read, usage.write, usage.uncached)]
     cost = "?" if report.cost is None else dollars(report.cost, estimated=estimated)
-    return [*tokens, cost] if report.billed else ["-"] * 4
+    return [*tokens, cost]
 
 
 def miss_facts(report: Report) -> list[str]:
-    """What happened, where, what it cost and what to do."""
-    if not report.miss:
+    """What happened, where, what it cost and, last, what to do."""
+    miss = report.miss
+    if miss is None:
         return []
-    reason = report.miss.reason
-    facts = [joined(reason.detail, reason.change)]
-    if report.miss.is_loss:
-        place = reason.path and f"first difference at {spell(reason.path)}"
-        facts.append(joined(place or "", f"against request {report.miss.against}", f"lost {loss_line(report.miss)}"))
-    return [*facts, reason.remedy]
+    first = miss.reason
+    facts = [joined(first.detail, first.change), *tool_lines(first)]
+    for other in miss.also:
+        facts += [joined(f"also {other.cause}: {other.detail}", other.change), *tool_lines(other)]
+    if miss.is_loss:
+        is_a_difference = first.path and first.cause != "no-breakpoint"
+        place = f"first difference at {spell(first.path)}" if first.path and is_a_difference else None
+        facts.append(joined(place, f"against request {miss.against}", f"lost {loss_line(miss)}"))
+    return [*facts, first.remedy]
+
+
+def tool_lines(reason: Reason) -> list[str]:
+    """Every tool that came or went, for the MCP servers that the detail only counts."""
+    lines = []
+    for verb, names in (("removed", reason.tools_removed), ("added", reason.tools_added)):
+        for server, tools in by_server(names).items():
+            if server and len(names) > 1:
+                short_names = [tool.removeprefix(f"mcp__{server}__") for tool in tools]
+                lines.append(f"{verb} from {server}: {', '.join(short_names)}")
+    return lines
 
 
 def cache_facts(report: Report) -> list[str]:
     """The prediction beside the record."""
-    exchange, facts = report.exchange, []
+    exchange = report.exchange
+    facts = []
     if not exchange.approximate:
         facts.append(f"predicted: {usage_line(report.predicted, estimated=True)}")
-    if exchange.usage:
+    if exchange.usage and not exchange.simulated:
         facts.append(f"recorded: {usage_line(exchange.usage, estimated=False)}")
     if diagnosis(exchange):
         facts.append(f"the API's diagnostics: {diagnosis(exchange)}")
-    return [*facts, *filter(None, [report.outcome.remark])]
+    if report.outcome.remark:
+        facts.append(report.outcome.remark)
+    return facts
 
 
 def count(tokens: int, *, estimated: bool) -> str:

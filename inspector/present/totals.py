@@ -1,25 +1,75 @@
 """A session summed up, in words."""
 
-from inspector.api.wording import dollars, plural
+from collections.abc import Sequence
+
+from inspector.api.wording import dollars, joined, plural
 from inspector.present.reports import count
-from inspector.session.totals import Totals
+from inspector.session.report import Report
+from inspector.session.totals import Loss, Totals
+
+_RANGES_SHOWN = 6
+_KINDS_SHOWN = 3  # under one cause; the rest are cheaper, and the table has them all
 
 
 def headline(totals: Totals) -> str:
-    misses, lost = sum(loss.misses for loss in totals.losses), sum(loss.usd for loss in totals.losses)
-    facts = [
+    misses = plural(totals.misses, "miss")
+    if totals.lost_usd:
+        misses += f" costing {dollars(totals.lost_usd, estimated=totals.estimated)}"
+    return joined(
         plural(totals.requests, "request"),
         f"{'~' if totals.estimated else ''}{totals.hit_rate:.0%} read from the cache",
         dollars(totals.cost, estimated=totals.estimated),
-        plural(misses, "miss") + (f" costing {dollars(lost, estimated=totals.estimated)}" if lost else ""),
-    ]
-    return " · ".join(facts + ([f"{totals.rejected:,} rejected"] if totals.rejected else []))
+        misses,
+        f"{totals.rejected:,} rejected" if totals.rejected else None,
+    )
+
+
+def ranking_row(loss: Loss, totals: Totals) -> str:
+    tokens = count(loss.tokens, estimated=totals.estimated)
+    usd = dollars(loss.usd, estimated=totals.estimated)
+    return f"{loss.cause:<16}{plural(loss.misses, 'miss'):>10}{tokens:>12} tokens{usd:>11}"
 
 
 def ranking(totals: Totals) -> list[str]:
-    return [
-        f"{loss.cause:<16}{plural(loss.misses, 'miss'):>10}"
-        f"{count(loss.tokens, estimated=totals.estimated):>12} tokens"
-        + dollars(loss.usd, estimated=totals.estimated).rjust(11)
-        for loss in totals.losses
-    ]
+    return [ranking_row(loss, totals) for loss in totals.losses]
+
+
+def repeat_lines(loss: Loss) -> list[str]:
+    """Each distinct miss under a cause, with the requests that it recurs in."""
+    lines = []
+    for reports in loss.repeats[:_KINDS_SHOWN]:
+        if miss := reports[0].miss:
+            others = "".join(f"; also {reason.cause}" for reason in miss.also)
+            lines.append(f"{request_numbers(reports)}: {miss.reason.detail}{others}")
+    if hidden := loss.repeats[_KINDS_SHOWN:]:
+        lines.append(f"and {plural(sum(map(len, hidden)), 'other')}")
+    return lines
+
+
+def waste_lines(totals: Totals) -> list[str]:
+    lines = []
+    if (unread := totals.unread_writes).tokens:
+        lines.append(
+            f"{plural(unread.requests, 'request')} wrote {count(unread.tokens, estimated=True)} tokens that were never"
+            f" read, for {dollars(unread.usd, estimated=True)} above the price of plain input."
+        )
+    if (repeats := totals.uncached_repeats).tokens:
+        lines.append(
+            f"{plural(repeats.requests, 'request')} repeated {count(repeats.tokens, estimated=True)} tokens with no"
+            f" caching at all, for {dollars(repeats.usd, estimated=True)} above the price of reading them."
+        )
+    return lines
+
+
+def request_numbers(reports: Sequence[Report]) -> str:
+    """Such as "requests 2-6, 9"."""
+    runs: list[list[int]] = []
+    for report in reports:
+        if runs and runs[-1][-1] == report.number - 1:
+            runs[-1].append(report.number)
+        else:
+            runs.append([report.number])
+    ranges = [f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs[:_RANGES_SHOWN]]
+    hidden = sum(map(len, runs[_RANGES_SHOWN:]))
+    noun = "request" if len(reports) == 1 else "requests"
+    return f"{noun} {', '.join(ranges)}" + (f" and {hidden:,} more" if hidden else "")

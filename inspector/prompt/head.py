@@ -7,8 +7,10 @@ from inspector.api.message import Block, Part, blocks_of
 from inspector.api.models import Catalog
 from inspector.api.path import Path
 from inspector.api.request import Request
+from inspector.api.text_tokens import Tokenizer
 from inspector.api.tokens import size_of, size_of_tool, tokenizer_of
 from inspector.api.values import as_list
+from inspector.prompt.facts import FactsMemo
 from inspector.prompt.features import used_by_tool
 from inspector.prompt.place import ORIGIN, Place
 from inspector.prompt.tools import Toolbox, is_deferred
@@ -29,12 +31,19 @@ class Section(Struct, frozen=True, eq=False):
 
 class Declared(Struct, frozen=True, eq=False):
     catalog: Catalog
-    tokenizer: str
+    tokenizer: Tokenizer
+    facts: FactsMemo
     section: Section
     toolbox: Toolbox
     features: dict[str, Path]
     web_key: int  # web search and fetch are `tools` entries that count as part of the system prompt
     malformed: tuple[int, ...]  # entries that are no tool at all
+
+    def web_tokens_up_to(self, limit: Place) -> float:
+        if not self.web_key:
+            return 0
+        web_tools = [place.block for place in self.section.places[: limit.position] if _is_web(place.block)]
+        return sum(size_of_tool(tool, self.tokenizer, self.catalog)[0] for tool in web_tools)
 
 
 def is_billing(index: int, block: Block) -> bool:
@@ -68,7 +77,7 @@ def _marked(blocks: tuple[Block, ...]) -> tuple[int, ...]:
     return tuple(index for index, block in enumerate(blocks) if block.marker is not None)
 
 
-def _declared(part: Part | None, tokenizer: str, catalog: Catalog) -> Declared:
+def _declared(part: Part | None, tokenizer: Tokenizer, catalog: Catalog, facts: FactsMemo) -> Declared:
     blocks = tuple(map(Block, as_list(part and part.value)))
     sizes = {}
     features: dict[str, Path] = {}
@@ -85,6 +94,7 @@ def _declared(part: Part | None, tokenizer: str, catalog: Catalog) -> Declared:
     return Declared(
         catalog=catalog,
         tokenizer=tokenizer,
+        facts=facts,
         section=section,
         toolbox=Toolbox.of(blocks),
         features=features,
@@ -93,7 +103,7 @@ def _declared(part: Part | None, tokenizer: str, catalog: Catalog) -> Declared:
     )
 
 
-def _system(part: Part | None, tokenizer: str) -> Section:
+def _system(part: Part | None, tokenizer: Tokenizer) -> Section:
     blocks = blocks_of(part and part.value)
     sizes = {index: size_of(block, tokenizer) for index, block in enumerate(blocks)}
     if part and isinstance(part.value, list) and blocks and is_billing(0, blocks[0]):
@@ -111,16 +121,19 @@ class _Heads:
     """Each distinct `tools` and `system` is worked through once for each tokenizer."""
 
     def __init__(self) -> None:
-        self.tools: dict[tuple[Part | None, str], Declared] = {}
-        self.systems: dict[tuple[Part | None, str], Section] = {}
+        self.tools: dict[tuple[Part | None, Tokenizer], Declared] = {}
+        self.systems: dict[tuple[Part | None, Tokenizer], Section] = {}
+        self.facts: dict[Tokenizer, FactsMemo] = {}
 
 
 def declared_tools(request: Request) -> Declared:
-    known = request.analysis.memo(_Heads).tools
-    key = (request.fields.get("tools"), tokenizer_of(request))
-    if key not in known:
-        known[key] = _declared(*key, request.catalog)
-    return known[key]
+    heads = request.analysis.memo(_Heads)
+    part = request.fields.get("tools")
+    tokenizer = tokenizer_of(request)
+    if (part, tokenizer) not in heads.tools:
+        facts = heads.facts.setdefault(tokenizer, FactsMemo(tokenizer, request.catalog))
+        heads.tools[part, tokenizer] = _declared(part, tokenizer, request.catalog, facts)
+    return heads.tools[part, tokenizer]
 
 
 def system_prompt(request: Request) -> Section:

@@ -1,7 +1,7 @@
 """What the model sees when it writes its next reply."""
 
-from collections import defaultdict
 from collections.abc import Iterator
+from copy import copy
 from functools import cached_property
 from typing import Literal, TypeAlias
 
@@ -11,12 +11,13 @@ from inspector.api.exchange import Exchange
 from inspector.api.message import THINKING, Block
 from inspector.api.path import Path, index_in, prompt_order
 from inspector.api.request import Request
-from inspector.api.tokens import Traits, count_settings, tokenizer_of, weigh, weights
+from inspector.api.tokens import overhead_of
 from inspector.api.values import Json, as_object, as_text, dig
 from inspector.api.wording import about
-from inspector.prompt.clearing import Clearing, clearing
+from inspector.prompt.calibration import UNCALIBRATED, Calibration
+from inspector.prompt.clearing import Clearing, clearing, was_cleared_on_record
 from inspector.prompt.features import missing_betas, used_by_settings
-from inspector.prompt.head import declared_tools, system_prompt
+from inspector.prompt.head import Section, declared_tools, system_prompt
 from inspector.prompt.linked import to_list
 from inspector.prompt.place import ORIGIN, Place
 from inspector.prompt.steps import Effort, fold
@@ -27,14 +28,6 @@ MessageState: TypeAlias = Literal["shown", "cleared", "directive", "compacted"]
 UNMARKABLE = THINKING | {"fallback", "mcp_tool_listing"}
 
 
-class Anchor(Struct, frozen=True):
-    """Fits estimates to recorded usage."""
-
-    scale: float = 1
-    per_unknown: float = 0
-    offset: float = 0  # the system prompt and tools that a transcript leaves out
-
-
 class Breakpoint(Struct, frozen=True):
     path: Path
     ttl: str
@@ -42,53 +35,64 @@ class Breakpoint(Struct, frozen=True):
     place: Place | None  # None if its block does not reach the prompt
 
 
+class PassingParts(Struct, frozen=True):
+    """What comes and goes before a place in `messages`, as far as it is in the prompt now."""
+
+    reminder_tokens: float
+    thoughts: int
+    thinking_key: int
+    cleared_tokens: float  # of results that context editing has taken out
+
+
 def ttl_of(marker: Json) -> str:
     return "1h" if dig(marker, "ttl") == "1h" else "5m"
 
 
 def takes_marker(block: Block) -> bool:
+    if block.type == "text":
+        return bool(block.text().strip())
+    if block.type != "tool_addition":
+        return block.type not in UNMARKABLE
     definition = as_object(dig(block.fields, "tool", "definition"))
     members = as_object(definition.get("configs")).values()
-    deferred = is_deferred(definition) and not any(dig(member, "defer_loading") is False for member in members)
-    return block.type not in UNMARKABLE and not deferred and (block.type != "text" or bool(block.text().strip()))
+    return not is_deferred(definition) or any(dig(member, "defer_loading") is False for member in members)
 
 
 class Prompt:
-    def __init__(
-        self, request: Request, at: int | None = None, *, response: Json = None, anchor: Anchor | None = None
-    ) -> None:
+    def __init__(self, request: Request, at: int | None = None, *, calibration: Calibration = UNCALIBRATED) -> None:
         """With `at`, the prompt as it was when the model wrote `messages[at]`."""
         self.request = request
-        self.response = response if at is None else None
-        self.anchor = anchor or Anchor()
-        self.observed: int | None = None
-        self._estimates: dict[Path | None, tuple[float, int]] = {}
-        self.tokenizer = tokenizer_of(request)
+        self.calibration = calibration
+        self.observed: int | None = None  # the recorded size
         self.declared = declared_tools(request)
         self.system = system_prompt(request)
+        self.tokenizer = self.declared.tokenizer
         self.steps = fold(self.declared, request)
         self.step = self.steps[-1 if at is None else at]
         self.count = self.step.count
         self.first_shown = int(self.step.compaction.path[1]) if self.step.compaction else 0
+        self.response: Json = None
+        self._estimates: dict[Path | None, tuple[float, int]] = {}
 
-    @classmethod
-    def of(cls, exchange: Exchange, request: Request) -> "Prompt":
+    def with_record(self, exchange: Exchange) -> "Prompt":
         """For a logged request: what the answer recorded overrides what we would predict."""
-        prompt = cls(request, response=exchange.response)
-        if observed := exchange.prompt_tokens:
-            tokens, unknown = prompt.estimate(None)
-            if exchange.approximate and observed > tokens:
-                prompt.anchor = Anchor(offset=observed - tokens)
-            elif unknown and observed > tokens:
-                prompt.anchor = Anchor(per_unknown=(observed - tokens) / unknown)
-            else:
-                prompt.anchor = Anchor(scale=observed / max(tokens, 1))
-            prompt.observed = observed
+        sizes_stay = not was_cleared_on_record(exchange.response)
+        prompt = copy(self) if sizes_stay else Prompt(self.request)
+        prompt.response = exchange.response
+        prompt.observed = exchange.prompt_tokens
+        if prompt.observed:
+            estimated, unknown = prompt.estimate(None)
+            incomplete = exchange.approximate or self.request.continues_thread
+            prompt.calibration = Calibration.fitted(estimated, unknown, prompt.observed, incomplete=incomplete)
         return prompt
 
     def at(self, count: int | None) -> "Prompt":
         """As it was when the model wrote `messages[count]`."""
-        return self if count is None else Prompt(self.request, count, anchor=self.anchor)
+        return self if count is None else Prompt(self.request, count, calibration=self.calibration)
+
+    def edited(self, request: Request) -> "Prompt":
+        """The prompt of an edited copy of the request, in which what is unchanged keeps its recorded size."""
+        return Prompt(request, calibration=self.calibration)
 
     def state(self, index: int) -> MessageState:
         message = self.request.messages[index]
@@ -99,12 +103,17 @@ class Prompt:
         return "directive" if message.is_directive else "shown"
 
     def cleared_by(self, index: int) -> int:
-        return next(n for n in range(index, self.count) if self.request.messages[n].role == "user")
+        return next(later for later in range(index, self.count) if self.request.messages[later].role == "user")
+
+    @cached_property
+    def first_effort(self) -> Effort:
+        """Before any message changes it. Its level is empty if unknown or unsupported."""
+        default = self.request.model.default_effort if self.request.model else ""
+        return Effort(as_text(self.request.get("output_config", "effort")) or default)
 
     def effort_after(self, count: int) -> Effort:
-        """The effort for a reply written after that many messages. Its level is empty if unknown or unsupported."""
-        default = self.request.model.default_effort if self.request.model else ""
-        return self.steps[count].effort or Effort(as_text(self.request.get("output_config", "effort")) or default)
+        """The effort for a reply written after that many messages."""
+        return self.steps[count].effort or self.first_effort
 
     @property
     def effort(self) -> Effort:
@@ -118,105 +127,149 @@ class Prompt:
     def betas_needed(self) -> list[str]:
         return list(dict.fromkeys(missing_betas(self.features, (), self.request).values()))
 
-    # Breakpoints
+    # Places and breakpoints
+
+    def _places_of(self, index: int) -> tuple[Place, ...]:
+        """The blocks of one message that stay in the prompt."""
+        if self.request.messages[index].turn_scoped:
+            return ()
+        places = self.steps[index + 1].places
+        summary = self.step.compaction
+        if summary and index == self.first_shown:
+            return places[int(summary.path[-1]) :]
+        return places
+
+    def message_places(self) -> Iterator[Place]:
+        """The blocks of `messages` that stay in the prompt, in order."""
+        for index in range(self.first_shown, self.count):
+            yield from self._places_of(index)
 
     def places_back(self, start: Path | None = None) -> Iterator[Place]:
         """The blocks in the prompt, last first, from `start` or from the end."""
-        limit = prompt_order(start or ("messages", self.count))
-        last = index_in("messages", start) if start else self.count - 1
-        floor = self.step.compaction.path if self.step.compaction else ()
-        for index in range(-1 if last is None else last, self.first_shown - 1, -1):
-            if not self.request.messages[index].turn_scoped:
-                places = reversed(self.steps[index + 1].places)
-                yield from (place for place in places if place.path >= floor and prompt_order(place.path) <= limit)
+        start = start or ("messages", self.count)
+        limit = prompt_order(start)
+        last = index_in("messages", start)
+        if last is not None:
+            for index in range(min(last, self.count - 1), self.first_shown - 1, -1):
+                for place in reversed(self._places_of(index)):
+                    if index < last or prompt_order(place.path) <= limit:
+                        yield place
         for section in (self.system, self.declared.section):
-            yield from (place for place in reversed(section.places) if prompt_order(place.path) <= limit)
+            for place in reversed(section.places):
+                if last is not None or prompt_order(place.path) <= limit:
+                    yield place
 
     @cached_property
     def explicit(self) -> list[Breakpoint]:
-        marked: list[tuple[Path, Block]] = [
-            ((name, index), section.blocks[index])
-            for name, section in (("tools", self.declared.section), ("system", self.system))
-            for index in section.marked
-        ]
-        found = []
-        for path, block in marked:
-            place = next(self.places_back(path), None)
-            found.append(Breakpoint(path, ttl_of(block.marker), False, place if place and place.path == path else None))
-        floor = self.step.compaction.path if self.step.compaction else ()
+        found = [*_marked_in("tools", self.declared.section), *_marked_in("system", self.system)]
+        first = self.step.compaction.path if self.step.compaction else ()
         for place in to_list(self.step.markers):
-            live = place.path >= floor and not self.request.messages[int(place.path[1])].turn_scoped
-            found.append(Breakpoint(place.path, ttl_of(place.block.marker), False, place if live else None))
+            stays = place.path >= first and not self.request.messages[int(place.path[1])].turn_scoped
+            ttl = ttl_of(place.block.marker)
+            found.append(Breakpoint(path=place.path, ttl=ttl, automatic=False, place=place if stays else None))
         return found
 
     @cached_property
     def automatic(self) -> Breakpoint | None:
-        if not isinstance(marker := self.request.get("cache_control"), dict):
+        marker = self.request.get("cache_control")
+        if not isinstance(marker, dict):
             return None
-        place = next((place for place in self.places_back() if takes_marker(place.block)), None)
-        return Breakpoint(place.path, ttl_of(marker), True, place) if place else None
+        for place in self.places_back():
+            if takes_marker(place.block):
+                return Breakpoint(path=place.path, ttl=ttl_of(marker), automatic=True, place=place)
+        return None
 
     @cached_property
     def breakpoints(self) -> list[Breakpoint]:
         extra = self.automatic
-        if not extra or any((point.path, point.ttl) == (extra.path, extra.ttl) for point in self.explicit):
+        if not extra or any(point.path == extra.path and point.ttl == extra.ttl for point in self.explicit):
             return self.explicit
         return sorted([*self.explicit, extra], key=lambda point: prompt_order(point.path))
 
     # Sizes
 
-    def hidden_traits(self) -> Traits:
-        traits: Traits = defaultdict(float)
-        has_tools = bool(self.declared.section.blocks) or "inline-tool" in self.step.features
-        count_settings(traits, self.request, has_tools, "citations" in self.step.features)
-        return traits
-
     @cached_property
-    def _overhead(self) -> float:
+    def _before_level(self) -> dict[str | int, tuple[float, int]]:
+        """The size of all that comes before the first block of each level, and before the reply."""
+        tools = self.declared.section.end
+        system = self.system.end
+        has_tools = bool(self.declared.section.blocks) or "inline-tool" in self.step.features
+        added = overhead_of(self.request, has_tools=has_tools, cited="citations" in self.step.features)
+        before_system = added.tools + tools.tokens + added.system
+        before_messages = before_system + system.tokens
+        return {
+            "tools": (added.tools, 0),
+            "system": (before_system, tools.unknown),
+            "messages": (before_messages, tools.unknown + system.unknown),
+            "whole": (before_messages + added.closing, tools.unknown + system.unknown),
+        }
+
+    @property
+    def overhead(self) -> float:
         """What the API adds by itself, above all its preamble on using tools."""
-        return weigh(self.hidden_traits(), self.tokenizer)[0]
+        return self._before_level["whole"][0] - self.declared.section.end.tokens - self.system.end.tokens
 
     @cached_property
     def clearing(self) -> Clearing:
-        head = self._overhead + self.declared.section.end.tokens + self.system.end.tokens
-        return clearing(self.request, self.step, head + self.step.end.tokens, self.response)
+        uncleared = self._before_level["whole"][0] + self.step.end.tokens
+        return clearing(self.request, self.step, uncleared, self.response)
 
-    def _before(self, index: int) -> Place:
+    def _end_before(self, index: int) -> Place:
         return self.steps[index].end if index > self.first_shown else ORIGIN
 
-    def live_parts(self, place: Place) -> tuple[float, int, int, float]:
-        """What comes and goes before a place in `messages`: reminder tokens, thinking (count, key), cleared tokens."""
+    def passing_parts(self, place: Place) -> PassingParts:
         index = int(place.path[1]) if place.path else -1
-        reminders = place.reminders - self._before(self.step.last_user).reminders if index > self.step.last_user else 0
-        stripped = self._before(self.clearing.thinking_from) if index >= self.clearing.thinking_from else place
-        cleared = sum([result.tokens for path, result in self.clearing.results.items() if path <= place.path])
-        return reminders, place.thoughts - stripped.thoughts, place.thinking_key - stripped.thinking_key, cleared
+        last_user = self.step.last_user
+        reminders = place.reminders - self._end_before(last_user).reminders if index > last_user else 0
+        thinking_from = self.clearing.thinking_from
+        stripped = self._end_before(thinking_from) if index >= thinking_from else place
+        return PassingParts(
+            reminder_tokens=reminders,
+            thoughts=place.thoughts - stripped.thoughts,
+            thinking_key=place.thinking_key - stripped.thinking_key,
+            cleared_tokens=self.clearing.tokens_up_to(place.path),
+        )
 
     def estimate(self, place: Place | None) -> tuple[float, int]:
-        """Tokens, and parts of unknown size, up to a place or in all."""
-        if (path := place.path if place else None) not in self._estimates:
+        """Tokens, and parts of unknown size, up to a place or in all. No record goes into it."""
+        path = place.path if place else None
+        if path not in self._estimates:
             self._estimates[path] = self._estimate(place)
         return self._estimates[path]
 
     def _estimate(self, place: Place | None) -> tuple[float, int]:
-        section = place.path[0] if place and place.path else "messages"
-        closing = weights(self.tokenizer).get("request", 0) if place else 0
-        place = place or self.step.end
-        earlier = [self.declared.section.end, self.system.end][: ("tools", "system", "messages").index(str(section))]
-        tokens = self._overhead - closing + place.tokens + sum(end.tokens for end in earlier)
-        unknown = place.unknown + sum(end.unknown for end in earlier)
-        if section != "messages":
+        if place is None:
+            level: str | int = "whole"
+            place = self.step.end
+        else:
+            level = place.path[0] if place.path else "messages"
+        tokens, unknown = self._before_level[level]
+        tokens += place.tokens
+        unknown += place.unknown
+        if level == "tools":
+            return tokens - self.declared.web_tokens_up_to(place), unknown
+        if level == "system":
             return tokens, unknown
-        reminders, thoughts, _, cleared = self.live_parts(place)
-        return tokens + reminders - cleared, unknown + thoughts
+        passing = self.passing_parts(place)
+        return tokens + passing.reminder_tokens - passing.cleared_tokens, unknown + passing.thoughts
 
     def tokens(self, place: Place | None = None) -> int:
-        tokens, unknown = self.estimate(place)
-        return round(tokens * self.anchor.scale + unknown * self.anchor.per_unknown + self.anchor.offset)
+        return self.calibration.size(*self.estimate(place))
 
     def size(self, place: Place | None = None) -> str:
         """In words. `~` marks an estimate, and `+` parts that we cannot size."""
         if place is None and self.observed:
             return f"{self.observed:,} tokens"
-        more = self.estimate(place)[1] and self.anchor == Anchor()
-        return f"{about(self.tokens(place))}{'+' if more else ''} tokens"
+        has_more = self.estimate(place)[1] and self.calibration is UNCALIBRATED
+        return f"{about(self.tokens(place))}{'+' if has_more else ''} tokens"
+
+    @property
+    def anchor(self) -> Calibration:
+        return self.calibration
+
+
+def _marked_in(name: str, section: Section) -> Iterator[Breakpoint]:
+    for index in section.marked:
+        path = (name, index)
+        place = next((place for place in reversed(section.places) if place.path == path), None)
+        yield Breakpoint(path=path, ttl=ttl_of(section.blocks[index].marker), automatic=False, place=place)

@@ -10,6 +10,7 @@ from msgspec import Struct
 from inspector.api.history import History
 from inspector.api.message import Message
 from inspector.api.request import Request
+from inspector.api.shared_list import SharedList
 
 T = TypeVar("T")
 
@@ -22,7 +23,7 @@ _SPARE_RESULTS = 2_000  # beyond those for each distinct message: room for draft
 
 class _Pass(Struct, Generic[T], frozen=True, eq=False):
     messages: History
-    results: list[T]
+    results: SharedList[T]
     clues: list[_Clue]
 
 
@@ -39,14 +40,28 @@ class PrefixMemo(Generic[T]):
         self._size = 0
         self._lock = Lock()
 
-    def results(self, context: Hashable, request: Request, finish: Callable[[list[T]], None]) -> list[T]:
-        """`finish` is given the results for the longest known prefix of the messages, and appends the others."""
+    def results(self, context: Hashable, request: Request, finish: Callable[[list[T]], None]) -> SharedList[T]:
+        def in_place(known: SharedList[T]) -> SharedList[T]:
+            finish(items := list(known))
+            return SharedList(items)
+
+        return self.resumed(context, request, in_place)
+
+    def resumed(
+        self, context: Hashable, request: Request, finish: Callable[[SharedList[T]], SharedList[T]]
+    ) -> SharedList[T]:
+        """`finish` is given the results for the longest known prefix of the messages, and returns them all.
+
+        It may put results of its own before that of the first message. It is given those again too.
+        """
         messages = request.messages
-        if not messages:
-            return []
         known, earlier = self._nearest(context, messages)
-        results = earlier.results[:known] if earlier else []
-        finish(results)
+        if earlier:
+            results = finish(earlier.results.prefix(len(earlier.results) - len(earlier.messages) + known))
+        else:
+            results = finish(SharedList())
+        if not messages:
+            return results
         clues = [(context, message) for message in (messages[0], *messages[-_ENDING:])]
         with self._lock:
             if earlier and _is_outgrown(len(earlier.messages), len(messages), known):

@@ -1,22 +1,26 @@
 """The fold over `messages`: each step is all that is known after one more message."""
 
+from copy import copy
+
 from msgspec import Struct
 from msgspec.structs import replace
 
-from inspector.api.digest import chained, digest
-from inspector.api.media import Image, read_image
-from inspector.api.message import THINKING, Block, Message, nested_blocks
+from inspector.api.digest import chained
+from inspector.api.media import Image
+from inspector.api.message import Block, Message
 from inspector.api.path import Path
 from inspector.api.request import Request
-from inspector.api.tokens import size_of, size_of_tool, weights
+from inspector.api.shared_list import SharedList
+from inspector.api.text_tokens import Tokenizer
+from inspector.api.tokens import size_of_tool, turn_tokens
 from inspector.api.values import objects
 from inspector.prompt.calls import Call, Calls
-from inspector.prompt.features import used_by_message
+from inspector.prompt.facts import BlockFacts
 from inspector.prompt.head import Declared
 from inspector.prompt.linked import LinkedList
 from inspector.prompt.place import ORIGIN, Place
 from inspector.prompt.resume import PrefixMemo
-from inspector.prompt.tools import Change, Toolbox
+from inspector.prompt.tools import Toolbox, ToolChange
 
 _RUNS = ("tool_use", "tool_result")  # adjacent ones are one position to the cache's lookback
 
@@ -33,9 +37,9 @@ class Thought(Struct, frozen=True):
     signature: str
     loose_key: int  # of all earlier content
     previous: str  # the signature of the thinking block before it
-    rank: int
+    rank: int  # how many come before it
     epoch: int  # which compaction it follows
-    turn: int
+    turn: int  # the last message before it that brings input from the user
 
 
 class Result(Struct, frozen=True):
@@ -50,7 +54,7 @@ class Step(Struct):
     """Only `advance` changes a step, while making it."""
 
     declared: Declared
-    tokenizer: str
+    tokenizer: Tokenizer
     tools: Toolbox
     features: dict[str, Path]
     count: int = 0
@@ -77,129 +81,173 @@ class Step(Struct):
     ids_may_repeat: bool = False
     # Of this one message:
     places: tuple[Place, ...] = ()
-    changes: dict[int, list[Change]] = {}
+    changes: dict[int, list[ToolChange]] = {}
 
 
 def advance(before: Step, message: Message) -> Step:
     index = before.count
-    step = replace(before, count=index + 1, size=before.size + len(message.raw), changes={})
+    facts = before.declared.facts.of(message)
     new_turn = message.role != before.speaker and not message.is_directive
+    step = copy(before)
+    step.count = index + 1
+    step.size += len(message.raw)
+    step.changes = {}
     step.calls = before.calls.after(message, index, new_turn)
     _follow_turn(step, message, index)
-    if fresh := {
-        name: path
-        for name, path in reversed([*used_by_message(message, index, step.declared.catalog)])
-        if name not in step.features
-    }:
-        step.features = step.features | fresh
+    for name, within in facts.features.items():
+        if name not in step.features:
+            step.features = step.features | {name: ("messages", index, *within)}
     if message.settings_key:
         step.end = replace(step.end, key=chained(step.end.key, message.settings_key))
         step.loose_key = chained(step.loose_key, message.settings_key)
     if new_turn and not message.turn_scoped:
-        step.end = replace(step.end, tokens=step.end.tokens + weights(step.tokenizer).get("turn", 0))
-    step.places = tuple([_add(step, message, block, n) for n, block in enumerate(message.blocks)])
+        step.end = replace(step.end, tokens=step.end.tokens + turn_tokens(step.tokenizer))
+    step.places = tuple([_add(step, message, block, number) for number, block in enumerate(facts.blocks)])
     return step
 
 
 def _follow_turn(step: Step, message: Message, index: int) -> None:
-    if message.role != "system":
-        step.new_input = message.brings_input or (message.role == step.speaker and step.new_input)
-        step.spoken, step.run_start = message, index + 1
+    role = message.role
+    if role != "system":
+        step.new_input = message.brings_input or (role == step.speaker and step.new_input)
+        step.spoken = message
+        step.run_start = index + 1
     if not message.is_directive:
-        step.speaker = message.role
-    if message.role == "user":
+        step.speaker = role
+    if role == "user":
         step.last_user = index
-    if message.role == "assistant":
+    elif role == "assistant":
         step.last_assistant = index
     if message.brings_input:
         step.last_input = index
-        step.effort, step.pending = step.pending or step.effort, None
+        step.effort = step.pending or step.effort
+        step.pending = None
     if message.effort and step.new_input:
         step.effort = Effort(message.effort, index)
     elif message.effort:
         step.pending = Effort(message.effort, index)
 
 
-def _add(step: Step, message: Message, block: Block, n: int) -> Place:
-    path = ("messages", step.count - 1, "content", n)
-    compacts = block.type == "compaction" and block.fields.get("content") is not None
-    if compacts:
-        _restart(step, block, path)
-    end = step.end
-    if block.type in THINKING:
-        _add_thought(step, block, path)
-        thinking_key = end.thinking_key + chained(end.key, digest(block.signature))
-        place = replace(
-            end, path=path, block=block, position=end.position + 1, thoughts=end.thoughts + 1, thinking_key=thinking_key
-        )
-    else:
-        tokens, unknown = size_of(block, step.tokenizer)
-        brought = _change_tools(step, block, n, path)
-        tokens += sum(size_of_tool(definition, step.tokenizer, step.declared.catalog)[0] for definition in brought)
-        if block.loose_key:
-            step.loose_key = chained(
-                step.loose_key, message.role_key, block.loose_key, *(tool.loose_key for tool in brought)
-            )
-        key = chained(end.key, message.role_key, block.key, *(definition.key for definition in brought))
-        if message.turn_scoped:
-            place = replace(end, path=path, block=block, key=key, reminders=end.reminders + tokens)
-        else:
-            position = end.position + (block.type not in _RUNS or block.type != end.block.type)
-            sizes = {"tokens": end.tokens + tokens, "unknown": end.unknown + unknown}
-            place = replace(end, path=path, block=block, key=key, position=position, **sizes)
-        answer = step.calls.answers.get(n)
-        if answer and answer.call and answer.pairing == "first" and block.text("status") != "running":
-            step.results = LinkedList(Result(path, answer.call, tokens), step.results)
-            step.ids_may_repeat |= step.call_places.setdefault(answer.call.id, answer.call.path) != answer.call.path
-    for inner, nested in nested_blocks(block.fields, path):
-        if nested.get("type") == "image":
-            step.images = LinkedList((inner, read_image(nested)), step.images)
-    if compacts:
+def _add(step: Step, message: Message, facts: BlockFacts, number: int) -> Place:
+    path = ("messages", step.count - 1, "content", number)
+    if facts.compacts:
+        _restart(step, facts.block, path)
+    add = _add_thought if facts.signature_key else _add_content
+    place = add(step, message, facts, path)
+    for within, image in facts.images:
+        step.images = LinkedList((path + within, image), step.images)
+    if facts.compacts:
         step.compaction = place
-    if block.marker is not None:
+    if facts.marked:
         step.markers = LinkedList(place, step.markers)
     step.end = place
     return place
 
 
-def _add_thought(step: Step, block: Block, path: Path) -> None:
-    previous = step.thoughts.last.signature if step.thoughts else ""
-    epoch = step.compaction.key if step.compaction else 0
-    thought = Thought(path, block.signature, step.loose_key, previous, step.end.thoughts, epoch, step.last_input)
+def _add_thought(step: Step, message: Message, facts: BlockFacts, path: Path) -> Place:
+    end = step.end
+    thought = Thought(
+        path=path,
+        signature=facts.block.signature,
+        loose_key=step.loose_key,
+        previous=step.thoughts.last.signature if step.thoughts else "",
+        rank=end.thoughts,
+        epoch=step.compaction.key if step.compaction else 0,
+        turn=step.last_input,
+    )
     step.thoughts = LinkedList(thought, step.thoughts)
+    return replace(
+        end,
+        path=path,
+        block=facts.block,
+        position=end.position + 1,
+        thoughts=end.thoughts + 1,
+        thinking_key=end.thinking_key + chained(end.key, facts.signature_key),
+    )
 
 
-def _change_tools(step: Step, block: Block, n: int, path: Path) -> list[Block]:
+def _add_content(step: Step, message: Message, facts: BlockFacts, path: Path) -> Place:
+    block = facts.block
+    end = step.end
+    tokens = facts.tokens
+    key = chained(end.key, message.role_key + block.key)
+    if block.loose_key:
+        step.loose_key = chained(step.loose_key, message.role_key + block.loose_key)
+    for definition in _change_tools(step, block, path) if facts.changes_tools else ():
+        tokens += size_of_tool(definition, step.tokenizer, step.declared.catalog)[0]
+        key = chained(key, definition.key)
+        step.loose_key = chained(step.loose_key, definition.loose_key)
+    if step.calls.answers:
+        _note_result(step, block, path, tokens)
+    if message.turn_scoped:
+        return replace(end, path=path, block=block, key=key, reminders=end.reminders + tokens)
+    continues_run = block.type in _RUNS and block.type == end.block.type
+    return replace(
+        end,
+        path=path,
+        block=block,
+        key=key,
+        position=end.position if continues_run else end.position + 1,
+        tokens=end.tokens + tokens,
+        unknown=end.unknown + facts.unknown,
+    )
+
+
+def _note_result(step: Step, block: Block, path: Path, tokens: float) -> None:
+    answer = step.calls.answers.get(int(path[-1]))
+    if answer and answer.call and answer.pairing == "first" and block.fields.get("status") != "running":
+        call = answer.call
+        step.results = LinkedList(Result(path, call, tokens), step.results)
+        if step.call_places.setdefault(call.id, call.path) != call.path:
+            step.ids_may_repeat = True
+
+
+def _change_tools(step: Step, block: Block, path: Path) -> list[Block]:
     """Applies the block to the tools, and returns the definitions that it brings into the prompt."""
     changes = step.tools.changes(block.fields, path)
+    step.changes[int(path[-1])] = changes
+    brought = []
     for change in changes:
         step.tools = step.tools.after(change)
-    if changes:
-        step.changes[n] = changes
-    shown = (tool for change in changes if change.outcome != "listed" for tool in change.tools)
-    return [tool.definition for tool in shown if tool.state == "offered"]
+        if change.outcome != "listed":
+            brought += [tool.definition for tool in change.tools if tool.state == "offered"]
+    return brought
 
 
 def _restart(step: Step, summary: Block, path: Path) -> None:
     """The prompt begins again at a compaction block."""
-    step.end, step.loose_key, step.thoughts, step.results, step.images = ORIGIN, 0, None, None, None
+    step.end = ORIGIN
+    step.loose_key = 0
+    step.thoughts = None
+    step.results = None
+    step.images = None
     if summary.signature:
-        step.tools, step.effort, step.pending = step.declared.toolbox, None, None
+        step.tools = step.declared.toolbox
+        step.effort = None
+        step.pending = None
     for block in objects(summary.fields.get("tool_changes")):
         for change in step.tools.changes(block, path):
             step.tools = step.tools.after(change)
 
 
-class _Steps(PrefixMemo[Step]):
+class _StepsMemo(PrefixMemo[Step]):
     """The steps of an analysis's conversations."""
 
 
-def fold(declared: Declared, request: Request) -> list[Step]:
+def fold(declared: Declared, request: Request) -> SharedList[Step]:
     """Item `n` is the state before `messages[n]`; the last is the state after them all."""
-    start = Step(declared, declared.tokenizer, declared.toolbox, declared.features, call_places={})
 
-    def finish(steps: list[Step]) -> None:
-        for message in request.messages[len(steps) :]:
-            steps.append(advance(steps[-1] if steps else start, message))
+    def finish(known: SharedList[Step]) -> SharedList[Step]:
+        if not known:
+            start = Step(
+                declared=declared, tokenizer=declared.tokenizer, tools=declared.toolbox, features=declared.features
+            )
+            known = SharedList([start])
+        step = known[-1]
+        new = []
+        for message in request.messages[step.count :]:
+            step = advance(step, message)
+            new.append(step)
+        return known.extended(new)
 
-    return [start, *request.analysis.memo(_Steps).results(declared, request, finish)]
+    return request.analysis.memo(_StepsMemo).resumed(declared, request, finish)

@@ -39,7 +39,7 @@ class Tool(Struct, frozen=True):
         return len(dumps(self.definition.value, compact=True).encode())
 
 
-class Change(Struct, frozen=True):
+class ToolChange(Struct, frozen=True):
     """What one block did to the tools."""
 
     name: str
@@ -47,19 +47,19 @@ class Change(Struct, frozen=True):
     tools: tuple[Tool, ...] = ()
 
 
-class Totals(Struct, frozen=True):
+class ToolTotals(Struct, frozen=True):
     """The quantities that the API limits."""
 
     deferred: int = 0
     inline: int = 0
     inline_bytes: int = 0
 
-    def plus(self, tool: Tool | None, sign: int) -> "Totals":
+    def plus(self, tool: Tool | None, sign: int) -> "ToolTotals":
         if tool is None or tool.state == "withdrawn":
             return self
         inline = sign * tool.inline
         deferred = sign * (tool.state == "deferred")
-        return Totals(
+        return ToolTotals(
             self.deferred + deferred, self.inline + inline, self.inline_bytes + (inline and inline * tool.size)
         )
 
@@ -80,7 +80,21 @@ def _option(toolset: Object, name: str, option: str) -> Json:
 
 
 def is_deferred(definition: Object) -> bool:
-    return definition.get("defer_loading") is True or _option(definition, "", "defer_loading") is True
+    if definition.get("defer_loading") is True or dig(definition, "default_config", "defer_loading") is True:
+        return True
+    if definition.get("type") == "mcp_toolset":
+        return False
+    # A computer or browser toolset is deferred member by member, and then stays out of the prompt as a whole.
+    members = [as_object(member) for member in as_object(definition.get("configs")).values()]
+    enabled = [member for member in members if member.get("enabled") is not False]
+    return bool(enabled) and all(member.get("defer_loading") is True for member in enabled)
+
+
+def server_of(name: str) -> str:
+    """The MCP server of a tool that a client names `mcp__server__tool`, or of a toolset."""
+    if name.startswith("mcp__"):
+        return name.split("__")[1]
+    return name.removesuffix("_*") if name.endswith("_*") else ""
 
 
 def _members(toolset: Tool, listing: list[Object]) -> Iterator[Tool]:
@@ -113,12 +127,12 @@ class Toolbox(Struct, frozen=True, eq=False):
 
     declared: dict[str, Tool]
     changed: dict[str, Tool]
-    totals: Totals
+    totals: ToolTotals
 
     @classmethod
     def of(cls, definitions: tuple[Block, ...]) -> "Toolbox":
         tools = {t.name: t for n, entry in enumerate(definitions) for t in _tools_of(entry, ("tools", n))}
-        return cls(tools, {}, Totals(deferred=sum(tool.state == "deferred" for tool in tools.values())))
+        return cls(tools, {}, ToolTotals(deferred=sum(tool.state == "deferred" for tool in tools.values())))
 
     def get(self, name: str) -> Tool | None:
         return self.changed.get(name) or self.declared.get(name)
@@ -126,7 +140,7 @@ class Toolbox(Struct, frozen=True, eq=False):
     def all(self) -> list[Tool]:
         return [tool for tool in (self.declared | self.changed).values() if not tool.listed]
 
-    def after(self, change: Change) -> "Toolbox":
+    def after(self, change: ToolChange) -> "Toolbox":
         if not change.tools:
             return self
         totals = self.totals
@@ -134,7 +148,7 @@ class Toolbox(Struct, frozen=True, eq=False):
             totals = totals.plus(self.get(tool.name), -1).plus(tool, 1)
         return Toolbox(self.declared, self.changed | {tool.name: tool for tool in change.tools}, totals)
 
-    def changes(self, block: Object, path: Path) -> list[Change]:
+    def changes(self, block: Object, path: Path) -> list[ToolChange]:
         """What a block does to the tools. Most blocks do nothing."""
         match block.get("type"):
             case "tool_addition" if dig(block, "tool", "type") == "tool_definition":
@@ -152,16 +166,16 @@ class Toolbox(Struct, frozen=True, eq=False):
                 ]
         return []
 
-    def _define(self, definition: Block, path: Path) -> Change:
+    def _define(self, definition: Block, path: Path) -> ToolChange:
         tools = _tools_of(definition, path)
         name, old = tools[0].name, self.get(tools[0].name)
         rivals = ((tool, self.get(tool.name)) for tool in tools)
         if clash := next(
             (t for t, rival in rivals if rival and rival.state != "withdrawn" and rival.kind != t.kind), None
         ):
-            return Change(clash.name, "conflict")
+            return ToolChange(clash.name, "conflict")
         if old and old.state != "withdrawn" and old.definition.key == definition.key:
-            return Change(name, "unchanged")
+            return ToolChange(name, "unchanged")
         how: Outcome = "redefined" if old and old.state != "withdrawn" else "defined"
         names = {tool.name for tool in tools}
         replaced = [t for t in self._served_by(tools[0].server) if t.name not in names]
@@ -169,12 +183,12 @@ class Toolbox(Struct, frozen=True, eq=False):
             tools += _members(tools[0], [tool.definition.fields for tool in replaced])
         gone = [_unserved(tool, path) for tool in replaced]
         fresh = {t.name: t for t in gone} | {t.name: replace(t, how=how, inline=True) for t in tools}
-        return Change(name, how, tuple(fresh.values()))
+        return ToolChange(name, how, tuple(fresh.values()))
 
     def _served_by(self, server: str) -> list[Tool]:
         return [tool for tool in (self.declared | self.changed).values() if tool.server == server] if server else []
 
-    def _refer(self, reference: Object, state: Literal["offered", "withdrawn"], path: Path) -> list[Change]:
+    def _refer(self, reference: Object, state: Literal["offered", "withdrawn"], path: Path) -> list[ToolChange]:
         name, server = as_text(reference.get("name")), as_text(reference.get("server_name"))
         match reference.get("type"):
             case "tool_reference":
@@ -189,29 +203,32 @@ class Toolbox(Struct, frozen=True, eq=False):
             case _:
                 return []
         if not targets:
-            return [Change(name, "unresolved")]
+            return [ToolChange(name, "unresolved")]
         moved = tuple(replace(tool, state=state, since=path, how=state) for tool in targets if tool.state != state)
-        return [Change(name, state if moved else "unchanged", moved)]
+        return [ToolChange(name, state if moved else "unchanged", moved)]
 
-    def _list(self, block: Object, path: Path) -> Change:
+    def _list(self, block: Object, path: Path) -> ToolChange:
         name = toolset_name(as_text(block.get("mcp_server_name")))
         if not (toolset := self.get(name)):
-            return Change(name, "unresolved")
+            return ToolChange(name, "unresolved")
         if isinstance(toolset.definition.fields.get("tools"), list):
-            return Change(name, "unchanged")
+            return ToolChange(name, "unchanged")
         members = (replace(tool, since=path, how="listed") for tool in _members(toolset, objects(block.get("tools"))))
         served = {tool.name: tool for tool in self._served_by(toolset.server) if tool.served and tool.name != name}
         known = [replace(served.pop(tool.name, tool), definition=tool.definition) for tool in members]
         gone = [_unserved(tool, path) for tool in served.values()]
-        return Change(name, "listed", (replace(toolset, listed=True), *known, *gone))
+        return ToolChange(name, "listed", (replace(toolset, listed=True), *known, *gone))
 
-    def _load(self, name: str, path: Path) -> Change:
+    def _load(self, name: str, path: Path) -> ToolChange:
         if tool := self.get(name):
             loaded = replace(tool, state="offered", since=path, how="loaded")
-            return Change(name, "loaded", (loaded,)) if tool.state == "deferred" else Change(name, "unchanged")
+            return ToolChange(name, "loaded", (loaded,)) if tool.state == "deferred" else ToolChange(name, "unchanged")
         # It may belong to a toolset whose members only the server knows.
         toolsets = (t for t in self.all() if "toolset" in t.definition.type)
         if toolset := next((t for t in toolsets if not t.server or name.startswith(t.server)), None):
             member = replace(toolset, name=name, state="offered", since=path, how="loaded", definition=Block({}))
-            return Change(name, "loaded", (member,))
-        return Change(name, "unresolved")
+            return ToolChange(name, "loaded", (member,))
+        return ToolChange(name, "unresolved")
+
+
+Change = ToolChange

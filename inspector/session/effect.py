@@ -8,14 +8,14 @@ from msgspec.structs import replace
 from inspector.api.exchange import Exchange
 from inspector.api.path import Path
 from inspector.api.request import Request
-from inspector.cache.divergence import divergence
-from inspector.cache.keys import Keys
-from inspector.cache.misses import Earlier, Miss, judge
-from inspector.cache.store import Forecast, Store
+from inspector.cache.divergence import differences
+from inspector.cache.forecast import Forecast
+from inspector.cache.misses import Comparison, Miss
+from inspector.cache.simulation import CacheSimulation
 from inspector.history.thinking import Lost, Origins
+from inspector.prompt.calibration import UNCALIBRATED, Calibration
 from inspector.prompt.prompt import Prompt
-
-_PAST_ANY_BLOCK = 10**9
+from inspector.session.report import Report
 
 
 class Effect(Struct, frozen=True):
@@ -46,26 +46,41 @@ class Baseline:
         *,
         valid: bool = True,
         sent: Sequence[Request] | None = None,
+        calibration: Calibration = UNCALIBRATED,
     ) -> None:
-        """Unless it is `valid`, the request cannot be where its own thinking blocks came from. `sent` is what filled
-        the cache, if that was not this request alone."""
-        self.prompt = Prompt(request)
+        """Unless it is `valid`, the request cannot be where its own thinking blocks came from.
+
+        `sent` is what filled the cache, if that was not this request alone.
+        """
+        self.prompt = Prompt(request, calibration=calibration)
         self.origins = origins.fork() if origins else Origins()
         if valid:
             self.origins.adopt(number, self.prompt)
-        self._store, reach = Store(), None
-        for prompt in map(Prompt, [request] if sent is None else sent):
-            forecast = self._store.forecast(prompt, Keys(prompt), _timeless(prompt.request))
-            self._store.commit(forecast, None)
-            reach = forecast.reach
-        self._earlier = Earlier(number, _timeless(request), request, reach)
+        self._number = number
+        self._cache = CacheSimulation()
+        self._cached = False
+        for each in [request] if sent is None else sent:
+            prediction = self._cache.predict(self.prompt.edited(each), None, number, exact=False)
+            self._cache.commit(number, _timeless(each), prediction)
+            self._cached = prediction.forecast.reach is not None
 
     def effect_of(self, prompt: Prompt) -> Effect:
-        outcome, old = judge(prompt, _timeless(prompt.request), self._earlier, self._store), self.prompt
-        cached = self._earlier.reach is not None
-        reason = None if cached else divergence(old, prompt, ("messages", old.count - 1, "content", _PAST_ANY_BLOCK))
-        miss = outcome.miss if outcome.miss and outcome.miss.is_loss else None
-        return Effect(cached, outcome.forecast, miss, self.origins.lost(prompt), reason.path if reason else None)
+        """Give it `baseline.prompt.edited(request)`, so that both are sized alike."""
+        prediction = self._cache.predict(prompt, None, self._number, exact=self._cached)
+        miss = Comparison(prediction, _timeless(prompt.request), prompt).outcome().miss
+        changes = [] if self._cached else differences(self.prompt, prompt, _past_the_end(self.prompt))
+        return Effect(
+            cached=self._cached,
+            forecast=prediction.forecast,
+            miss=miss if miss and miss.is_loss else None,
+            lost=self.origins.lost(prompt),
+            rewrites=changes[0].path if changes else None,
+        )
+
+
+def _past_the_end(prompt: Prompt) -> Path:
+    messages = prompt.request.messages
+    return ("messages", len(messages) - 1, "content", len(messages[-1].blocks) if messages else 0)
 
 
 def _timeless(request: Request) -> Exchange:
@@ -74,5 +89,14 @@ def _timeless(request: Request) -> Exchange:
 
 def effect_between(first: Request, second: Request, origins: Origins | None = None) -> Effect:
     baseline = Baseline(first, origins=origins)
-    baseline.origins.presume(1, first, second)
+    baseline.origins.learn(baseline.origins.presumed(1, first, second))
     return baseline.effect_of(Prompt(second))
+
+
+def effect_between_reports(first: Report, second: Report, origins: Origins | None = None) -> Effect:
+    """Where the log has measured the second against the first, it is that miss, at that cost."""
+    effect = effect_between(first.request, second.request, origins)
+    miss = second.miss
+    if effect.miss and miss and miss.earlier and miss.earlier.request.is_same(first.request):
+        return replace(effect, miss=miss)
+    return effect

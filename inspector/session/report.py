@@ -1,34 +1,38 @@
 """All that is known about one request of a session."""
 
+from functools import cached_property
+
 from msgspec import Struct
 
 from inspector.api.errors import InputError
 from inspector.api.exchange import Exchange, Usage
 from inspector.api.path import Path, find_path
 from inspector.api.request import Request
-from inspector.cache.cost import estimated_cost, recorded_cost
+from inspector.cache.cost import Bill, estimated_bill, recorded_bill
 from inspector.cache.misses import Miss, Outcome
 from inspector.history.thinking import Lost
 from inspector.prompt.prompt import Prompt
 from inspector.rules.engine import errors
 from inspector.rules.rule import Finding
+from inspector.session.labels import Label
 
 APPROXIMATE = "approximate: rebuilt from a transcript"
 
 
-class Report(Struct, frozen=True, eq=False):
+class Report(Struct, frozen=True, eq=False, dict=True):
     number: int
     exchange: Exchange
     request: Request  # whole, where the exchange's own continues a thread
     conversation: int
-    against: int | None
+    against: int | None  # the request that it continues
+    label: Label
     findings: list[Finding]
     lost: list[Lost]
     outcome: Outcome
 
     def prompt(self, at: int | None = None) -> Prompt:
         """Made on demand: keeping one for each request would keep every history's steps."""
-        return Prompt.of(self.exchange, self.request).at(at)
+        return Prompt(self.request).with_record(self.exchange).at(at)
 
     def exact_request(self, file: str) -> Request:
         """The request, for a command that would repair or send it."""
@@ -36,14 +40,14 @@ class Report(Struct, frozen=True, eq=False):
             raise InputError(f"request {self.number} is {APPROXIMATE}, without its tools and system prompt", file=file)
         return self.request
 
-    @property
+    @cached_property
     def rejected(self) -> bool:
         """By the record, or else by our prediction."""
         return self.exchange.refused or (not self.exchange.accepted and bool(errors(self.findings)))
 
     @property
     def billed(self) -> bool:
-        return not self.rejected and not self.request.envelope.counting
+        return not self.rejected and not self.exchange.failed and not self.request.envelope.counting
 
     @property
     def miss(self) -> Miss | None:
@@ -66,10 +70,18 @@ class Report(Struct, frozen=True, eq=False):
         return self.exchange.usage or self.predicted
 
     @property
-    def cost(self) -> float | None:
+    def bill(self) -> Bill | None:
+        """None if the price is unknown."""
         if not self.billed:
-            return 0
-        return recorded_cost(self.exchange) if self.exchange.usage else estimated_cost(self.request, self.predicted)
+            return Bill()
+        if self.exchange.usage:
+            return recorded_bill(self.exchange)
+        return estimated_bill(self.request, self.predicted)
+
+    @cached_property
+    def cost(self) -> float | None:
+        bill = self.bill
+        return bill.usd if bill else None
 
     @property
     def refusal_path(self) -> Path:

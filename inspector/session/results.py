@@ -1,10 +1,15 @@
 """The published results. `--json` prints these, and the Python API returns them: fields may be added, never changed."""
 
+from collections.abc import Sequence
+
 from msgspec import Struct
 
 from inspector.api.exchange import Usage
 from inspector.api.path import spell
-from inspector.cache.misses import Miss, diagnosis
+from inspector.api.values import dig
+from inspector.cache.misses import Miss
+from inspector.cache.reasons import Reason
+from inspector.cache.surprises import diagnosis
 from inspector.prompt.prompt import MessageState, Prompt
 from inspector.prompt.tools import State
 from inspector.rules.rule import Finding as RuleFinding
@@ -56,6 +61,14 @@ class Split(Struct, frozen=True):
     uncached: int
 
 
+class OtherCause(Struct, frozen=True):
+    cause: str
+    path: str | None
+    detail: str
+    before: str
+    after: str
+
+
 class CacheMiss(Struct, frozen=True):
     cause: str
     path: str | None
@@ -66,6 +79,10 @@ class CacheMiss(Struct, frozen=True):
     before: str
     after: str
     remedy: str
+    also: list[OtherCause]
+    tools_removed: list[str]
+    tools_added: list[str]
+    source: list[str]
 
 
 class Caching(Struct, frozen=True):
@@ -79,66 +96,105 @@ class Caching(Struct, frozen=True):
     cost_usd: float | None
     diagnostics: str | None
     remark: str | None
+    time: str | None
+    model: str | None
+    output: int | None
+    label: str
+
+
+def _finding_of(finding: RuleFinding) -> Finding:
+    return Finding(
+        rule=finding.rule.name,
+        severity=finding.severity,
+        path=spell(finding.path),
+        message=finding.message,
+        api_message=finding.api_message,
+        error_code=finding.error_code,
+        fix=finding.fix.label if finding.fix else None,
+    )
 
 
 def findings_of(findings: list[RuleFinding]) -> list[Finding]:
-    return [
-        Finding(
-            x.rule.name,
-            x.severity,
-            spell(x.path),
-            x.message,
-            x.api_message,
-            x.error_code,
-            x.fix.label if x.fix else None,
-        )
-        for x in findings
-    ]
+    return list(map(_finding_of, findings))
 
 
 def rendering_of(prompt: Prompt) -> Rendering:
-    messages, pending = prompt.request.messages[: prompt.count], prompt.step.pending
+    pending = prompt.step.pending
+    messages = [
+        Message(index=index, role=message.role, state=prompt.state(index))
+        for index, message in enumerate(prompt.request.messages[: prompt.count])
+    ]
+    breakpoints = []
+    for point in prompt.breakpoints:
+        tokens = prompt.tokens(point.place) if point.place else None
+        breakpoints.append(Breakpoint(path=spell(point.path), ttl=point.ttl, automatic=point.automatic, tokens=tokens))
+    _, unknown_parts = prompt.estimate(None)
     return Rendering(
-        prompt.tokens(),
-        Effort(prompt.effort.level or None, pending.level if pending else None),
-        {tool.name: tool.state for tool in prompt.step.tools.all()},
-        [Message(index, message.role, prompt.state(index)) for index, message in enumerate(messages)],
-        [
-            Breakpoint(spell(x.path), x.ttl, x.automatic, prompt.tokens(x.place) if x.place else None)
-            for x in prompt.breakpoints
-        ],
-        prompt.estimate(None)[1],
-        prompt.betas_needed,
+        tokens=prompt.tokens(),
+        effort=Effort(level=prompt.effort.level or None, pending=pending.level if pending else None),
+        tools={tool.name: tool.state for tool in prompt.step.tools.all()},
+        messages=messages,
+        breakpoints=breakpoints,
+        unknown_parts=unknown_parts,
+        betas_needed=prompt.betas_needed,
     )
 
 
 def _split(usage: Usage) -> Split:
-    return Split(usage.read, usage.write, usage.uncached)
+    return Split(read=usage.read, write=usage.write, uncached=usage.uncached)
 
 
 def _rounded(usd: float | None) -> float | None:
-    return usd and round(usd, 6)
+    return None if usd is None else round(usd, 6)
 
 
-def miss_of(miss: Miss) -> CacheMiss:
-    reason, path = miss.reason, spell(miss.reason.path or ()) or None
-    figures = miss.lost_tokens, _rounded(miss.lost_usd)
-    return CacheMiss(
-        reason.cause, path, miss.against, reason.detail, *figures, reason.before, reason.after, reason.remedy
+def _path_of(reason: Reason) -> str | None:
+    return spell(reason.path) if reason.path else None
+
+
+def _other_cause(reason: Reason) -> OtherCause:
+    return OtherCause(
+        cause=reason.cause, path=_path_of(reason), detail=reason.detail, before=reason.before, after=reason.after
     )
 
 
-def caching_of(report: Report) -> Caching:
+def miss_of(miss: Miss, remedy: str = "", source: Sequence[str] = ()) -> CacheMiss:
+    first = miss.reason
+    return CacheMiss(
+        cause=first.cause,
+        path=_path_of(first),
+        against=miss.against,
+        detail=first.detail,
+        lost_tokens=miss.lost_tokens,
+        lost_usd=_rounded(miss.lost_usd),
+        before=first.before,
+        after=first.after,
+        remedy=remedy or first.remedy,
+        also=list(map(_other_cause, miss.also)),
+        tools_removed=[name for reason in miss.reasons for name in reason.tools_removed],
+        tools_added=[name for reason in miss.reasons for name in reason.tools_added],
+        source=list(source),
+    )
+
+
+def caching_of(report: Report, remedy: str = "", source: Sequence[str] = ()) -> Caching:
+    """`remedy` and `source` are for its miss: what to do, and where in the user's files the text comes from."""
     exchange = report.exchange
+    usage = exchange.usage
+    time = report.request.envelope.time
     return Caching(
-        _split(report.predicted),
-        _split(exchange.usage) if exchange.usage else None,
-        miss_of(report.miss) if report.miss else None,
-        list(map(spell, report.stale_thinking)),
-        report.conversation,
-        report.rejected,
-        exchange.approximate,
-        _rounded(report.cost),
-        diagnosis(exchange) or None,
-        report.outcome.remark or None,
+        predicted=_split(report.predicted),
+        observed=_split(usage) if usage else None,
+        miss=miss_of(report.miss, remedy, source) if report.miss else None,
+        stale_thinking=list(map(spell, report.stale_thinking)),
+        conversation=report.conversation,
+        rejected=report.rejected,
+        approximate=exchange.approximate,
+        cost_usd=_rounded(report.cost),
+        diagnostics=diagnosis(exchange) or None,
+        remark=report.outcome.remark or None,
+        time=time.isoformat() if time else None,
+        model=report.request.model_id or None,
+        output=Usage.recorded(dig(exchange.response, "usage")).output if usage else None,
+        label=report.label.text,
     )

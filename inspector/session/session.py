@@ -1,112 +1,238 @@
-"""Analyses a log one exchange at a time."""
+"""Analyses a log one exchange at a time: predict, compare with the record, remember."""
 
 from collections.abc import Collection, Iterator
+from datetime import datetime
+
+from msgspec.structs import replace
 
 from inspector.api.errors import InputError
 from inspector.api.exchange import Exchange, Usage
+from inspector.api.forking import forked
 from inspector.api.request import Request
-from inspector.cache.misses import Earlier, Outcome, judge
-from inspector.cache.store import Forecast, Store, start_of
-from inspector.history.lineage import Lineage, Link, head_of
-from inspector.history.thinking import Origins
+from inspector.api.values import as_text, dig
+from inspector.cache.entries import start_of
+from inspector.cache.forecast import Forecast
+from inspector.cache.misses import Comparison, Outcome
+from inspector.cache.simulation import CacheSimulation
+from inspector.history.conversations import Conversations
+from inspector.history.lineage import Lineage
+from inspector.history.links import Link, head_of, summary_key
+from inspector.history.thinking import Origins, origins_in
 from inspector.history.threads import whole_request
 from inspector.logs.log import Log
 from inspector.prompt.prompt import Prompt
 from inspector.rules.context import Thread
+from inspector.rules.engine import errors
 from inspector.session.findings import predicted_findings
-from inspector.session.labels import conversation_name
+from inspector.session.labels import Labeller
+from inspector.session.prediction import Prediction
+from inspector.session.record import doubt_about_usage, without_usage
 from inspector.session.report import Report
 
 _BATCH = 64
 
 
 class Session:
-    def __init__(self, ignore: Collection[str] = ()) -> None:
+    def __init__(self, ignore: Collection[str] = (), *, predicted_only: bool = False) -> None:
+        """With `predicted_only`, all recorded usage is ignored."""
         self.ignore = ignore
+        self.predicted_only = predicted_only
         self.reports: list[Report] = []
-        self.conversations: list[str] = []  # their names; a report's `conversation` counts from 1
         self.origins = Origins()
+        self.labels = Labeller()
+        self._conversations = Conversations()
         self._lineage = Lineage()
-        self._store = Store()
         self._links: dict[int, Link] = {}
         self._continued_threads: set[int] = set()
-        self._unanswered: dict[int, int] = {}  # the conversations of rejected openings, by their first message
+        self._presumed_rejected: dict[int, tuple[Report, Prediction]] = {}  # by the loose key of their messages
+        self._cache = CacheSimulation()
+        # A simulated exchange has cached nothing for real. From the first one on, there is a cache that has them too.
+        self._simulated_cache: CacheSimulation | None = None
+
+    @property
+    def conversations(self) -> list[str]:
+        """Their names. A report's `conversation` counts from 1."""
+        count = max(self._conversations.count, min(1, len(self.reports)))
+        return [self.labels.name(number) for number in range(1, count + 1)]
+
+    def fork(self) -> "Session":
+        """A twin to try things on. It copies tables of references, and analyses nothing again."""
+        twin = forked(self)
+        twin.origins = self.origins.fork()
+        twin.labels = self.labels.copy()
+        twin._conversations = forked(self._conversations)
+        twin._lineage = forked(self._lineage)
+        twin._cache = self._cache.fork()
+        twin._simulated_cache = self._simulated_cache.fork() if self._simulated_cache else None
+        return twin
+
+    def restarted(self) -> "Session":
+        """An empty one, for sending a request that someone wrote: it was never sent, so it has cached nothing."""
+        return Session(self.ignore, predicted_only=self.predicted_only)
 
     def read(self, log: Log) -> Iterator[Report]:
         return map(self.add, _in_batches(log.read()))
 
+    def predict(self, request: Request, now: datetime | None, *, simulated: bool = False) -> Prediction:
+        """What would happen to a request sent at `now`. This changes nothing, and looks at no recorded usage."""
+        timed = replace(request, envelope=replace(request.envelope, time=now))
+        return self._predict(Exchange(timed, simulated=simulated), None)
+
+    def forecast(self, request: Request) -> Usage:
+        return self.predict(request, request.envelope.time).usage
+
     def add(self, exchange: Exchange, after: Report | None = None) -> Report:
         """`after` is the request that this one was made from, where that is known."""
-        request, link = self._whole(exchange.request)
-        prompt = Prompt.of(exchange, request)
-        link = link or (self._link_of(after) if after else None) or self._lineage.find(prompt)
-        exact = not exchange.approximate
-        if link and exact and prompt.step.thoughts and not link.reply and not link.exchange.approximate:
-            self.origins.presume(link.number, link.request, request)
-        lost = self.origins.lost(prompt) if exact and not request.continues_thread else []
-        thread = None
-        if link and request is not exchange.request:
-            thread = Thread(link.request, link.number in self._continued_threads)
-            if exchange.accepted:
-                self._continued_threads.add(link.number)
-        findings = predicted_findings(exchange, prompt, lost, thread, self.ignore)
-        outcome = self._outcome(prompt, exchange, link)
-        number, conversation = len(self.reports) + 1, self._conversation(link, prompt, exchange)
-        against = link.number if link else None
-        report = Report(number, exchange, request, conversation, against, findings, lost, outcome)
+        if self.predicted_only:
+            exchange = without_usage(exchange)
+        self._confirm_predecessor(exchange.request)
+        prediction = self._predict(_unanswered(exchange), after)
+        report = self._compare(prediction, exchange)
         if report.billed:
-            self._remember(report, prompt)
-        elif not link:
-            self._unanswered[_opening_loose_key(request)] = conversation
+            self._remember(report, prediction)
+        elif report.rejected and not exchange.failed:
+            self._presumed_rejected[prediction.prompt.step.loose_key] = (report, prediction)
         self.reports.append(report)
         return report
 
-    def restarted(self) -> "Session":
-        """An empty one, for sending a request that someone wrote: it was never sent, so it has cached nothing."""
-        return Session(self.ignore)
+    # Predicting
 
-    def forecast(self, request: Request) -> Usage:
-        """What the cache would do with a request now, without adding it."""
-        return judge(Prompt(request), Exchange(request), None, self._store).forecast.usage
+    def _predict(self, question: Exchange, after: Report | None) -> Prediction:
+        link, thread, prompt = self._place(question, after)
+        request = prompt.request
+        is_whole = not question.approximate and not request.continues_thread
+        exact = is_whole and not (link and link.exchange.approximate)
+        presumed = {}
+        if link and exact and prompt.step.thoughts and not link.reply and not link.request.continues_thread:
+            presumed = self.origins.presumed(link.number, link.request, request)
+        lost = self.origins.lost(prompt, presumed) if is_whole else []
+        summary = summary_key(prompt)
+        cache = self._cache_for(question)
+        was_compacted = link is not None and (question.compaction or summary not in (0, link.summary))
+        continues = None if was_compacted else self._last_cached(link, cache)
+        return Prediction(
+            prompt=prompt,
+            link=link,
+            thread=thread,
+            summary=summary,
+            presumed=presumed,
+            lost=lost,
+            cache=cache.predict(prompt, start_of(question), continues, exact=exact),
+            exact=exact,
+        )
 
-    def _whole(self, request: Request) -> tuple[Request, Link | None]:
-        link = self._lineage.by_id(request.get("thread", "previous_message_id")) if request.continues_thread else None
-        if link and not link.request.continues_thread:
-            return whole_request(request, link.request, link.reply), link
-        return request, link
+    def _place(self, question: Exchange, after: Report | None) -> tuple[Link | None, Thread | None, Prompt]:
+        """What a request continues, and its whole prompt."""
+        request = question.request
+        stored = self._lineage.stored_thread(question) if request.continues_thread else None
+        if stored and not stored.request.continues_thread:
+            thread = Thread(stored.request, stored.number in self._continued_threads)
+            return stored, thread, Prompt(whole_request(request, stored.request, stored.reply))
+        prompt = Prompt(request)
+        source = after and (self._links.get(after.number) or self._links.get(after.against or 0))
+        return source or self._lineage.find(question, prompt), None, prompt
 
-    def _link_of(self, report: Report) -> Link | None:
-        return self._links.get(report.number) or self._links.get(report.against or 0)
+    def _cache_for(self, exchange: Exchange) -> CacheSimulation:
+        if exchange.simulated and self._simulated_cache:
+            return self._simulated_cache
+        return self._cache
 
-    def _outcome(self, prompt: Prompt, exchange: Exchange, link: Link | None) -> Outcome:
-        if prompt.request.envelope.counting:
-            return Outcome(Forecast(Usage(uncached=prompt.tokens()), None, (), False))
-        if exchange.refused:
-            return Outcome(judge(prompt, exchange, None, self._store).forecast)
-        earlier = None
-        if link and (exchange.simulated or not link.exchange.simulated):  # a rehearsal cached nothing for real
-            reach = self.reports[link.number - 1].outcome.forecast.reach
-            earlier = Earlier(link.number, link.exchange, link.request, reach if _cached(link.exchange) else None)
-        return judge(prompt, exchange, earlier, self._store)
+    def _last_cached(self, link: Link | None, cache: CacheSimulation) -> int | None:
+        """A real request passes over the simulated ones in its conversation."""
+        number = link.number if link else None
+        while number and not cache.knows(number):
+            number = self.reports[number - 1].against
+        return number
 
-    def _conversation(self, link: Link | None, prompt: Prompt, exchange: Exchange) -> int:
-        if link:
-            return link.conversation
-        if retried := self._unanswered.pop(_opening_loose_key(prompt.request), None):
-            return retried
-        self.conversations.append(conversation_name(exchange, prompt.request))
-        return len(self.conversations)
+    # Comparing with the record
 
-    def _remember(self, report: Report, prompt: Prompt) -> None:
-        exchange, reply = report.exchange, report.exchange.reply()
-        likeness = head_of(prompt), prompt.step.loose_key, report.conversation, bool(prompt.breakpoints)
-        link = Link(report.number, exchange, report.request, reply, *likeness)
+    def _compare(self, prediction: Prediction, exchange: Exchange) -> Report:
+        request = prediction.request
+        prompt = prediction.prompt.with_record(exchange)
+        doubt = doubt_about_usage(exchange, prompt)
+        if doubt:
+            exchange = without_usage(exchange)
+            prompt = prediction.prompt.with_record(exchange)
+        findings = predicted_findings(exchange, prompt, prediction.lost, prediction.thread, self.ignore)
+        outcome = _outcome(prediction, exchange, prompt)
+        if doubt:
+            outcome = replace(outcome, remark=doubt)
+        number = len(self.reports) + 1
+        link = prediction.link
+        accepted = exchange.accepted or not (exchange.failed or errors(findings))
+        conversation = self._conversations.assign(exchange, request, link, accepted=accepted)
+        return Report(
+            number=number,
+            exchange=exchange,
+            request=request,
+            conversation=conversation,
+            against=link.number if link else None,
+            label=self.labels.add(number, exchange, request, conversation),
+            findings=findings,
+            lost=prediction.lost,
+            outcome=outcome,
+        )
+
+    # Remembering
+
+    def _confirm_predecessor(self, request: Request) -> None:
+        """We predicted a 400 where the log has no answer. A request that carries a reply to it shows that it passed."""
+        if not self._presumed_rejected:
+            return
+        reply_at = request.reply_near(len(request.messages), -1)
+        if reply_at and (earlier := self._presumed_rejected.pop(Prompt(request).steps[reply_at].loose_key, None)):
+            self._remember(*earlier)
+
+    def _remember(self, report: Report, prediction: Prediction) -> None:
+        exchange = report.exchange
+        prompt = prediction.prompt
+        self._presumed_rejected.pop(prompt.step.loose_key, None)  # the reply will be to this one
+        earlier = prediction.link
+        link = Link(
+            number=report.number,
+            exchange=exchange,
+            request=report.request,
+            reply=exchange.reply(),
+            head=head_of(prompt),
+            loose_key=prompt.step.loose_key,
+            summary=prediction.summary,
+            conversation=report.conversation,
+            caches=bool(prompt.breakpoints),
+            grown=earlier is not None
+            and (earlier.grown or prompt.step.last_assistant >= len(earlier.request.messages)),
+        )
         self._links[report.number] = link
-        self._lineage.add(link, report.against)
-        if _cached(exchange):
-            self._store.commit(report.outcome.forecast, start_of(exchange))
-        if reply and not exchange.approximate and not report.request.continues_thread:
-            self.origins.produced(report.number, prompt, reply)
+        self._lineage.add(link, earlier)
+        if earlier and prediction.thread and exchange.accepted and not exchange.failure:
+            self._continued_threads.add(earlier.number)
+        self.origins.learn(prediction.presumed)
+        if link.reply and not exchange.approximate and not report.request.continues_thread:
+            answering_model = as_text(dig(exchange.response, "model"))
+            self.origins.learn(origins_in(link.reply, report.number, prompt, answering_model))
+        self._fill_caches(report, prediction)
+
+    def _fill_caches(self, report: Report, prediction: Prediction) -> None:
+        exchange = report.exchange
+        if prediction.thread:
+            exchange = replace(exchange, request=report.request)
+        if exchange.simulated and self._simulated_cache is None:
+            self._simulated_cache = self._cache.fork()
+        self._cache_for(exchange).commit(report.number, exchange, prediction.cache)
+        if self._simulated_cache and not exchange.simulated:
+            also = self._simulated_cache.predict(prediction.prompt, start_of(exchange), report.against)
+            self._simulated_cache.commit(report.number, exchange, also)
+
+
+def _unanswered(exchange: Exchange) -> Exchange:
+    return replace(exchange, status=None, response=None, failure="", duration_ms=None, first_byte_ms=None)
+
+
+def _outcome(prediction: Prediction, exchange: Exchange, prompt: Prompt) -> Outcome:
+    if prediction.request.envelope.counting:
+        return Outcome(Forecast(Usage(uncached=prediction.prompt.tokens())))
+    if exchange.failed:
+        return Outcome(prediction.cache.forecast)
+    return Comparison(prediction.cache, exchange, prompt, exact=prediction.exact).outcome()
 
 
 def _in_batches(exchanges: Iterator[Exchange]) -> Iterator[Exchange]:
@@ -122,12 +248,3 @@ def _in_batches(exchanges: Iterator[Exchange]) -> Iterator[Exchange]:
         yield from batch
         raise
     yield from batch
-
-
-def _opening_loose_key(request: Request) -> int:
-    return request.opening.loose_key if request.opening else 0
-
-
-def _cached(exchange: Exchange) -> bool:
-    """Unless the record says that nothing was."""
-    return exchange.usage is None or exchange.usage.cached > 0

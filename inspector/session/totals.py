@@ -1,5 +1,6 @@
 """A session summed up."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -7,13 +8,19 @@ from msgspec import Struct
 
 from inspector.cache.misses import Miss
 from inspector.session.report import Report
+from inspector.session.waste import Waste, uncached_repeats, unread_writes
+
+_NUMBER = re.compile(r"\d[\d,]*")
 
 
 class Loss(Struct, frozen=True):
+    """The misses that have one first cause."""
+
     cause: str
     misses: int
     tokens: int
     usd: float
+    repeats: list[list[Report]]  # each list is one miss that recurs; the dearest is first
 
 
 class Totals(Struct, frozen=True):
@@ -23,25 +30,63 @@ class Totals(Struct, frozen=True):
     cost: float | None
     losses: list[Loss]  # dearest first
     estimated: bool
+    unread_writes: Waste
+    uncached_repeats: Waste
+
+    @property
+    def misses(self) -> int:
+        return sum(loss.misses for loss in self.losses)
+
+    @property
+    def lost_usd(self) -> float:
+        return sum(loss.usd for loss in self.losses)
+
+
+def gist_of(text: str) -> str:
+    """What stays the same when a miss or a remark recurs: indices, sizes and times do not."""
+    return _NUMBER.sub("", text)
+
+
+def kind_of(miss: Miss) -> tuple[str, ...]:
+    return tuple(reason.cause + gist_of(reason.detail) for reason in miss.reasons)
+
+
+def _lost_usd(reports: list[Report]) -> float:
+    return sum(report.miss.lost_usd or 0 for report in reports if report.miss)
+
+
+def _losses(billed: list[Report]) -> list[Loss]:
+    by_cause: defaultdict[str, dict[tuple[str, ...], list[Report]]] = defaultdict(dict)
+    for report in billed:
+        if report.miss and report.miss.is_loss:
+            by_cause[report.miss.reason.cause].setdefault(kind_of(report.miss), []).append(report)
+    losses = []
+    for cause, by_kind in by_cause.items():
+        reports = [report for repeats in by_kind.values() for report in repeats]
+        loss = Loss(
+            cause=cause,
+            misses=len(reports),
+            tokens=sum(report.miss.lost_tokens for report in reports if report.miss),
+            usd=_lost_usd(reports),
+            repeats=sorted(by_kind.values(), key=_lost_usd, reverse=True),
+        )
+        losses.append(loss)
+    return sorted(losses, key=lambda loss: (loss.usd, loss.tokens), reverse=True)
 
 
 def totals(reports: Sequence[Report]) -> Totals:
     billed = [report for report in reports if report.billed]
-    by_cause: defaultdict[str, list[Miss]] = defaultdict(list)
-    for report in billed:
-        if report.miss and report.miss.is_loss:
-            by_cause[report.miss.reason.cause].append(report.miss)
-    losses = [
-        Loss(cause, len(misses), sum(x.lost_tokens for x in misses), sum(x.lost_usd or 0 for x in misses))
-        for cause, misses in by_cause.items()
-    ]
-    costs, usages = [report.cost for report in billed], [report.usage for report in billed]
-    known = [cost for cost in costs if cost is not None]
+    costs = [report.cost for report in billed if report.cost is not None]
+    read = sum(report.usage.read for report in billed)
+    sent = sum(report.usage.total for report in billed)
+    is_all_recorded = all(report.exchange.usage and not report.exchange.simulated for report in billed)
     return Totals(
-        len(reports),
-        sum(report.rejected for report in reports),
-        sum(usage.read for usage in usages) / max(1, sum(usage.total for usage in usages)),
-        sum(known) if known or not costs else None,
-        sorted(losses, key=lambda loss: (-loss.usd, -loss.tokens)),
-        len(known) < len(costs) or any(report.exchange.usage is None for report in billed),
+        requests=len(reports),
+        rejected=sum(report.rejected or report.exchange.failed for report in reports),
+        hit_rate=read / max(1, sent),
+        cost=sum(costs) if costs or not billed else None,
+        losses=_losses(billed),
+        estimated=len(costs) < len(billed) or not is_all_recorded,
+        unread_writes=unread_writes(reports),
+        uncached_repeats=uncached_repeats(reports),
     )

@@ -1,0 +1,91 @@
+"""The prompt cache over a log: what each request is predicted to do, from requests and times alone."""
+
+from msgspec import Struct
+
+from inspector.api.exchange import Exchange
+from inspector.api.forking import forked
+from inspector.cache.entries import LIFETIMES, CacheStore, start_of
+from inspector.cache.forecast import Forecast, commit, forecast_for, is_long_enough
+from inspector.cache.keys import Keys
+from inspector.cache.precedents import Precedents
+from inspector.cache.shortfall import Earlier, Lookup, Shortfall, shortfall_from
+from inspector.prompt.place import Place
+from inspector.prompt.prompt import Prompt
+
+
+class CachePrediction(Struct, frozen=True):
+    lookup: Lookup
+    continued: Earlier | None
+    shortfall: Shortfall | None = None
+    repeat: Place | None = None  # of a request without breakpoints: the end of a prefix that caching would have served
+
+    @property
+    def forecast(self) -> Forecast:
+        return self.lookup.forecast
+
+    @property
+    def is_opening(self) -> bool:
+        """Its own conversation has cached nothing for it."""
+        return self.continued is None or self.continued.reach is None
+
+
+class CacheSimulation:
+    def __init__(self) -> None:
+        self._store = CacheStore()
+        self._precedents = Precedents()
+        self._accepted: dict[int, Earlier] = {}
+
+    def fork(self) -> "CacheSimulation":
+        twin = forked(self)
+        twin._store = forked(self._store)
+        twin._precedents = forked(self._precedents)
+        return twin
+
+    def knows(self, number: int) -> bool:
+        return number in self._accepted
+
+    def predict(
+        self, prompt: Prompt, now: float | None, continues: int | None, *, exact: bool = True
+    ) -> CachePrediction:
+        """This changes nothing. Unless the request is `exact`, it is too little known to be blamed for a miss."""
+        keys = Keys(prompt)
+        forecast = forecast_for(prompt, keys, self._store, now)
+        lookup = Lookup(
+            prompt=prompt, keys=keys, forecast=forecast, store=self._store, accepted=self._accepted, now=now
+        )
+        continued = self._accepted.get(continues or 0)
+        if not exact:
+            return CachePrediction(lookup, continued)
+        if continued and continued.reach:
+            return CachePrediction(lookup, continued, shortfall=shortfall_from(continued, lookup))
+        if prompt.breakpoints:
+            return CachePrediction(lookup, continued, shortfall=self._precedents.shortfall(lookup))
+        return CachePrediction(lookup, continued, repeat=self._uncached_repeat(lookup, continued))
+
+    def commit(self, number: int, exchange: Exchange, prediction: CachePrediction) -> None:
+        """The API took the request. Of the answer, only its times and its content count, never its usage."""
+        commit(self._store, prediction.forecast, exchange, number)
+        self._accepted[number] = Earlier(number, exchange, prediction.forecast.reach)
+        if prediction.is_opening and not exchange.approximate:
+            self._precedents.add(number, prediction.lookup)
+
+    def _uncached_repeat(self, lookup: Lookup, continued: Earlier | None) -> Place | None:
+        repeat = _repeated_from(continued, lookup.prompt) if continued else None
+        repeat = repeat or self._precedents.longest_repeat(lookup)
+        if repeat is None:
+            return None
+        place, earlier = repeat
+        then = start_of(earlier.exchange)
+        too_late = lookup.now is not None and then is not None and lookup.now - then > LIFETIMES["1h"]
+        return place if is_long_enough(lookup.prompt, place) and not too_late else None
+
+
+def _repeated_from(earlier: Earlier, prompt: Prompt) -> tuple[Place, Earlier] | None:
+    old = earlier.exchange.request
+    new = prompt.request
+    same_head = all(old.fields.get(key) is new.fields.get(key) for key in ("model", "tools", "system"))
+    shared = old.messages.shared_with(new.messages)
+    if not same_head or not shared:
+        return None
+    place = next(prompt.places_back(prompt.steps[shared].end.path or None), None)
+    return (place, earlier) if place else None

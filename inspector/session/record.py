@@ -1,0 +1,29 @@
+"""Decides whether the usage in a log is to be believed."""
+
+from msgspec.structs import replace
+
+from inspector.api.exchange import Exchange
+from inspector.api.values import as_object, without
+from inspector.api.wording import about
+from inspector.prompt.prompt import Prompt
+
+_IMPOSSIBLE_FACTOR = 5  # no estimate of ours has been half as far off
+_TINY_PROMPT = 100  # tokens: below this, the API's own framing could account for the factor
+
+
+def without_usage(exchange: Exchange) -> Exchange:
+    if exchange.usage is None:
+        return exchange
+    response = without(as_object(exchange.response), "usage")
+    return replace(exchange, response=response, status=exchange.status or 200)
+
+
+def doubt_about_usage(exchange: Exchange, prompt: Prompt) -> str:
+    """Why the usage cannot be true, if so. A larger figure always can: the API adds things that no request shows."""
+    recorded = prompt.observed
+    if not recorded or exchange.usage is None or exchange.approximate:
+        return ""
+    estimated, _ = prompt.estimate(None)
+    if estimated < _TINY_PROMPT or recorded * _IMPOSSIBLE_FACTOR > estimated:
+        return ""
+    return f"the recorded usage is set aside: {recorded:,} tokens cannot be true of a prompt of {about(estimated)}"

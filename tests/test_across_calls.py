@@ -1,0 +1,183 @@
+"""Calls that are separate conversations, and share a prefix or should."""
+
+import pytest
+
+from inspector.api.path import spell
+from inspector.rules.examples import ASK, HOUR, MARK, assistant, call, result, text, thought, tool, user
+from inspector.session.totals import totals
+from tests.helpers import LONG, analysed, answered, at, body, write_log
+
+QUESTIONS = ["Is the north pass open today?", "When does the plough come through?", "Do I need chains on my car?"]
+OTHER_LONG = "Ferries wait when the wind is high, and sail once the harbour master agrees. " * 60
+
+
+def marked(words, marker=MARK):
+    return text(words, cache_control=marker)
+
+
+def calls(system_of, **settings):
+    return [body(user(question), system=system_of(n), **settings) for n, question in enumerate(QUESTIONS)]
+
+
+def causes(*records):
+    return [report.miss and report.miss.reason.cause for report in analysed(*records)]
+
+
+def conversations(*records):
+    return [report.conversation for report in analysed(*records)]
+
+
+def test_calls_on_a_fixed_prompt_read_it():
+    reports = analysed(*calls(lambda n: [marked(LONG)]))
+    assert [(x.conversation, x.miss) for x in reports] == [(1, None), (2, None), (3, None)]
+    assert reports[2].predicted.read == reports[0].predicted.write
+
+
+@pytest.mark.parametrize(
+    "system_of",
+    [
+        lambda n: [marked(f"It is 09:0{n} now. {LONG}")],
+        lambda n: [marked(f"{LONG} Trace {n}f3a9c1e-77b2-4d10-9a5e-0c1d2e3f4a5b.")],
+        lambda n: [text(f"You are talking to {['Ines', 'Omar', 'Wei'][n]}."), marked(LONG)],
+    ],
+    ids=["clock", "id", "name"],
+)
+def test_a_value_that_varies_in_the_shared_prefix_is_a_miss(system_of):
+    reports = analysed(*calls(system_of))
+    assert [x.miss and (x.miss.reason.cause, x.miss.against) for x in reports] == [
+        None,
+        ("system-changed", 1),
+        ("system-changed", 2),
+    ]
+    assert reports[1].miss.lost_tokens == reports[1].predicted.write
+
+
+def test_a_clock_before_a_shared_document_is_a_miss_but_another_document_is_not():
+    def asking(opening, n):
+        return body(user(text(opening), marked(LONG), text(QUESTIONS[n])))
+
+    assert causes(asking("It is 09:00.", 0), asking("It is 09:01.", 1)) == [None, "history-changed"]
+    assert causes(asking("Chapter 1.", 0), asking("Chapter 2.", 1)) == [None, None]
+
+
+def test_tools_in_another_order_are_a_miss():
+    tools = [tool("forecast"), tool("webcam")]
+    first, second, _ = calls(lambda n: [marked(LONG)])
+    assert causes(first | {"tools": tools}, second | {"tools": tools[::-1]}) == [None, "tools-changed"]
+
+
+@pytest.mark.parametrize(
+    "system_of",
+    [
+        lambda n: [marked([LONG, OTHER_LONG, LONG][n])],
+        lambda n: [marked(f"You {['translate', 'review', 'translate'][n]}. {LONG}")],
+        lambda n: [marked(f"{LONG} You {['translate', 'review', 'translate'][n]}.")],
+        lambda n: [marked(LONG), text(f"It is 09:0{n}.")],
+    ],
+    ids=["another agent", "another role first", "another role last", "after the breakpoint"],
+)
+def test_what_is_meant_to_differ_is_no_miss(system_of):
+    assert causes(*calls(system_of, cache_control=MARK)) == [None, None, None]
+
+
+def test_a_breakpoint_on_the_question_is_a_miss():
+    second = analysed(*calls(lambda n: LONG, cache_control=MARK))[1]
+    assert (second.miss.reason.cause, spell(second.miss.reason.path)) == ("no-breakpoint", "system.0")
+    assert 0 < second.predicted.write - second.miss.lost_tokens < 30  # all but the question
+
+
+def test_fixed_text_and_question_in_one_block_is_a_miss():
+    records = [body(user(marked(LONG + question))) for question in QUESTIONS]
+    assert causes(*records) == [None, "no-breakpoint", "no-breakpoint"]
+
+
+@pytest.mark.parametrize(
+    ("marker", "seconds", "cause"),
+    [(MARK, 1, "concurrent"), (MARK, 2, None), (MARK, 300, None), (MARK, 301, "expired"), (HOUR, 3_601, "expired")],
+)
+def test_timing_between_calls(marker, seconds, cause):
+    first, second, _ = calls(lambda n: [marked(LONG, marker)])
+    assert causes(at(0, first, first_byte_ms=2_000), at(seconds, second)) == [None, cause]
+
+
+def test_a_record_that_reads_nothing_of_a_fixed_prompt_is_a_miss():
+    records = [answered(each, cache_creation_input_tokens=1_500) for each in calls(lambda n: [marked(LONG)])]
+    assert causes(*records) == [None, "unexplained", "unexplained"]
+
+
+def test_writes_that_are_never_read_are_totalled(cli):
+    documents = [LONG, OTHER_LONG, LONG[::-1]]
+    requests = [body(user(marked(document)), model="claude-opus-5-5") for document in documents]
+    records = [answered(request, cache_creation_input_tokens=2_000) for request in requests]
+    waste = totals(analysed(*records)).unread_writes
+    assert (waste.requests, waste.tokens) == (2, 4_000)  # the last may yet be read
+    assert waste.usd == pytest.approx(0.004)  # at 5 - 4
+    assert "never read" in cli("cache", write_log(records)).out
+
+
+def test_a_repeated_prefix_without_caching_is_totalled():
+    requests = calls(lambda n: LONG, model="claude-opus-5-5")
+    waste = totals(analysed(*[answered(request, input_tokens=2_000) for request in requests])).uncached_repeats
+    assert waste.requests == 2
+    assert 3_900 < waste.tokens < 4_000  # all but the questions
+    assert waste.usd == pytest.approx(waste.tokens * 3.8e-6)  # at 4 - 0.20
+
+
+def test_a_shared_greeting_joins_nothing():
+    def chat(name, *more):
+        return body(user("Hi"), *more, system=[marked(LONG), text(f"You talk to {name}.")], cache_control=MARK)
+
+    later = (assistant("Hello."), user("Is the pass open?"))
+    records = [chat("Ines"), chat("Omar"), chat("Ines", *later), chat("Omar", *later)]
+    assert conversations(*records) == [1, 2, 1, 2]
+    assert causes(*records) == [None] * 4
+
+
+def test_shared_examples_join_nothing_even_if_a_reply_equals_one():
+    examples = (user("Rate this road: dry and wide."), assistant("good"))
+    requests = [body(*examples, user(f"Rate this road: {words}.")) for words in ("icy", "new tarmac", "flooded")]
+    assert conversations(*[answered(request, text("good")) for request in requests]) == [1, 2, 3]
+
+
+def test_a_stock_acknowledgement_joins_nothing():
+    def chat(name):
+        return body(user(f"Remember that the driver's name is {name}."), assistant("Noted."), ASK)
+
+    assert conversations(chat("Ines"), chat("Omar")) == [1, 2]
+
+
+def test_an_edit_to_the_first_reply_is_still_an_edit():
+    def chat(reply, *more):
+        return body(user(QUESTIONS[0]), assistant(reply), user(QUESTIONS[1]), *more, system=LONG, cache_control=MARK)
+
+    opening = body(user(QUESTIONS[0]), system=LONG, cache_control=MARK)
+    more = (assistant("At six."), user(QUESTIONS[2]))
+    for edited in (chat("It is shut."), chat("It is shut.", *more)):
+        assert causes(opening, chat("It is open."), edited) == [None, None, "history-changed"]
+
+
+def test_session_ids_part_conversations_that_are_word_for_word_the_same():
+    request = body(user(QUESTIONS[0]))
+    assert conversations(*[{"request": request, "session_id": name} for name in "aba"]) == [1, 2, 1]
+
+
+def test_a_thread_stays_together_without_replies():
+    def continuing(previous):
+        return body(user(result()), thread={"type": "continue", "previous_message_id": previous})
+
+    reports = analysed(body(ASK, thread={"type": "create"}), continuing("msg_1"), continuing("msg_2"))
+    assert [(x.conversation, x.against) for x in reports] == [(1, None), (1, 1), (1, 2)]
+
+
+def test_a_token_count_starts_no_conversation():
+    count = {"request": body(user("How long is this?")), "url": "/v1/messages/count_tokens"}
+    assert conversations(count, body(ASK), count, body(user(QUESTIONS[1]))) == [1, 1, 1, 2]
+
+
+def test_a_compaction_continues_its_conversation_and_is_no_miss():
+    history = (ASK, assistant(thought(), call()), user(result()))
+    summary = {"type": "compaction", "content": "The pass is open.", "signature": "c2ln"}
+    settings = {"system": [marked(LONG)], "cache_control": MARK}
+    compacting = answered(body(*history, compaction={"type": "summarize"}, **settings), summary)
+    after = body(assistant(summary), user(QUESTIONS[1]), **settings)
+    assert [(x.conversation, x.miss) for x in analysed(compacting, after)] == [(1, None), (1, None)]
