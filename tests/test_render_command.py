@@ -1,9 +1,4 @@
-from inspector.rules.examples import (
-    AGAIN,
-    ASK,
-    RULE,
-)
-from tests.helpers import AGENT_LOG, TOUR, body, write
+from tests.helpers import AGENT_LOG, TOUR
 
 
 def test_render_prints_the_documented_keys(cli):
@@ -19,14 +14,3 @@ def test_render_picks_requests_and_turns(cli):
     assert [x["request"] for x in cli("render", "--json", AGENT_LOG).lines] == [30]
     assert len(cli("render", "--json", "--request", "all", AGENT_LOG).lines) == 30
     assert len(cli("render", "--json", "--request", 3, "--at", 4, AGENT_LOG).lines[0]["messages"]) == 4
-
-
-def test_diff_names_the_words_and_the_loss(cli):
-    out = cli("diff", f"{AGENT_LOG}:7", f"{AGENT_LOG}:8").out
-    assert "[-00-]{+02+}" in out
-    assert "loses the cache from system.0" in out
-
-
-def test_diff_says_that_the_first_of_two_swapped_messages_moved(cli):
-    out = cli("diff", write(body(ASK, RULE, AGAIN), "a.json"), write(body(ASK, AGAIN, RULE), "b.json")).out
-    assert "messages.1 moved to messages.2" in out

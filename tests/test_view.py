@@ -4,6 +4,12 @@ import pytest
 
 import inspector
 from inspector.api.models import load_catalog
+from inspector.api.request import Request
+from inspector.present.overview import differences
+from inspector.present.seen import reply_section
+from inspector.present.sizes import size_label
+from inspector.present.spans import text_of
+from inspector.prompt.prompt import Prompt
 from inspector.rules.examples import (
     AGAIN,
     ANSWER,
@@ -162,3 +168,71 @@ def test_an_mcp_tool_that_is_no_longer_served_stays_withdrawn():
     messages = ASK, listing("a", "b"), AGAIN, listing("a"), AGAIN, system(again)
     tools = inspector.render(body(*messages, tools=[TOOLSET], mcp_servers=[SERVER])).tools
     assert tools == {"roads_a": "offered", "roads_b": "withdrawn"}
+
+
+def test_thinking_that_the_api_will_drop_is_not_shown_as_read(cli):
+    def log(behaviour):
+        thinking = {"type": "adaptive", "block_binding": {"prefix_mismatch_behavior": behaviour}}
+        reply = (thought(thinking="The plough is late."), text("Shut."))
+        first = body(ASK, system="It is Monday.", thinking=thinking)
+        second = body(ASK, assistant(*reply), AGAIN, system="It is Tuesday.", thinking=thinking)
+        return write_log([answered(first, *reply), {"request": second}])
+
+    dropped = cli("render", log("drop_block")).out
+    assert "thinking dropped since what came before it has changed" in dropped
+    assert "plough" not in dropped
+    assert "stale" in cli("render", log("error")).out
+
+
+def test_thinking_that_a_recorder_removed_is_marked(shown):
+    out = shown(body(ASK, assistant(thought(thinking="<REDACTED>"), text("Open.")), AGAIN))
+    assert "∴ thinking  ░ text removed by the recorder" in out
+
+
+def test_a_server_result_is_named_by_its_tool_and_not_by_its_id(shown):
+    for blocks in ((SEARCH_CALL, SEARCH_RESULT), (SEARCH_RESULT,)):
+        out = shown(body(ASK, assistant(*blocks)))
+        assert "← web_search" in out
+        assert "srvtoolu" not in out
+    reply = reply_section([SEARCH_CALL, SEARCH_RESULT])
+    assert [piece.title for piece in reply.pieces] == ["→ web_search", "← web_search"]
+
+
+def test_a_tool_input_reads_as_fields_with_real_line_breaks(shown):
+    arguments = {"file_path": "a.py", "content": "def up():\n    return 1", "flags": {"force": True}, "ids": [1, 2]}
+    lines = shown(body(ASK, assistant(call(name="write", input=arguments)))).splitlines()
+    assert [line[18:] for line in lines[-8:]] == [
+        "→ write",
+        "file_path: a.py",
+        "content:",
+        "  def up():",
+        "      return 1",
+        "flags:",
+        "  force: true",
+        "ids: 1, 2",
+    ]
+
+
+def test_a_compaction_shows_the_tools_that_it_carries(shown):
+    changes = [inline(tool("toll", description="Prices the road.")), removal("forecast")]
+    summary = {"type": "compaction", "content": "They asked.", "signature": "c2ln", "tool_changes": changes}
+    out = shown(body(assistant(summary), AGAIN, tools=TOOLS))
+    assert "+ toll()  Prices the road." in out
+    assert "− forecast" in out
+
+
+def test_the_sizes_of_the_rows_add_up_to_the_size_at_the_breakpoint():
+    marked = user(result(cache_control=MARK))
+    request = Request.of(body(ASK, reminder(LONG), CALL, marked, BRIEF, tools=TOOLS, system="Be kind."))
+    prompt = Prompt(request)
+    rows = [("tools",), ("system",), *(("messages", index) for index in range(4))]
+    sizes = [int(size_label(prompt, path).lstrip("~")) for path in rows]
+    assert sizes[3] == 0  # the cleared reminder
+    assert sum(sizes) == prompt.tokens(prompt.breakpoints[0].place)
+
+
+def test_one_line_sums_up_the_differences():
+    change = system(removal("forecast"), inline(tool("toll")), inline(tool("webcam")))
+    messages = (ASK, BRIEF, CALL, RESULT, change, effort("low"))
+    prompt = Prompt(Request.of(body(*messages, tools=TOOLS, output_config={"effort": "high"})))
+    assert text_of(differences(prompt)) == "6 messages → 4 seen · 1 cleared · tools +2 −1 · effort high, low pending"

@@ -4,13 +4,13 @@ from inspector.api.errors import InputError
 from inspector.api.path import index_in, spell
 from inspector.api.wording import joined, plural
 from inspector.cli.inputs import Inputs, files_argument, input_options, json_option
-from inspector.cli.output import FINE, indented, say, say_json, say_spans
+from inspector.cli.output import FINE, say, say_json, say_spans
 from inspector.logs.log import Log
 from inspector.present.breakdown import breakdown
 from inspector.present.overview import breakpoint_label, breakpoints_in, prompt_facts
-from inspector.present.piece import Piece, in_words
-from inspector.present.seen import Seen, SeenSection
-from inspector.present.spans import HANG, Spans
+from inspector.present.piece import written_out
+from inspector.present.seen import SeenPrompt, SeenSection
+from inspector.present.spans import HANG, Spans, indented_by
 from inspector.session.report import APPROXIMATE, Report
 from inspector.session.results import rendering_of
 from inspector.session.session import Session
@@ -42,7 +42,7 @@ def command(
             for line in breakdown(prompt).lines():
                 say(line, wrap=False)
         else:
-            _show_prompt(Seen(prompt, report.lost if at is None else ()))
+            _show_prompt(SeenPrompt(prompt, report.lost if at is None else ()))
 
     def show_all(log: Log, session: Session) -> int:
         for report in session.read(log):
@@ -66,7 +66,7 @@ def _require_turn(log: Log, report: Report, at: int | None) -> None:
         raise InputError(cause, file=log.name)
 
 
-def _show_prompt(seen: Seen) -> None:
+def _show_prompt(seen: SeenPrompt) -> None:
     for section in seen.sections():
         _show_section(section)
         for point in breakpoints_in(seen.prompt, section.path):
@@ -80,18 +80,8 @@ def _show_section(section: SeenSection) -> None:
     label = f"{number:>5}  {role}"
     previous: Spans = ()
     for piece in section.pieces:
-        line = _line_of(piece)
+        line = indented_by(written_out(piece), _MARGIN, first=False)
         if line != previous or not piece.absence:  # one reason serves all the blocks of a message
             say_spans(((f"{label:<{_MARGIN - 1}} ", "name"), HANG, *line))
         label = ""
         previous = line
-
-
-def _line_of(piece: Piece) -> Spans:
-    content, remark = in_words(piece)
-    line = tuple((indented(text, _MARGIN), role) for text, role in content)
-    if piece.absence:
-        return ((f"╳ {remark}", "absent"),)
-    if remark:
-        return (*line, ("  " if line else "", ""), (f"░ {remark}", "remark"))
-    return line

@@ -100,10 +100,14 @@ def _packed_lines(value: Json, width: int) -> Iterator[str]:
         yield whole
         return
     opening, closing = around_blocks(value)
-    yield opening
-    for block in blocks[:-1]:
-        yield f"{_INDENT}{dumps(block)},"
-    yield f"{_INDENT}{dumps(blocks[-1])}{closing}"
+    indent = _INDENT
+    if opening == "[":
+        indent = opening
+    else:
+        yield opening
+    for number, block in enumerate(blocks, start=1):
+        yield indent + dumps(block) + (closing if number == len(blocks) else ",")
+        indent = " " * len(indent)
 
 
 def around_blocks(holder: Json, indent: int | None = None) -> tuple[str, str]:

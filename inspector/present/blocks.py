@@ -9,7 +9,7 @@ from inspector.api.values import Json, Object, as_object, as_text, dig, objects,
 from inspector.api.wording import byte_size, excerpt, joined, plural
 from inspector.present.fields import CODE, as_fields, as_parameters
 from inspector.present.piece import PROSE, Piece, PieceKind
-from inspector.present.spans import Spans, stacked
+from inspector.present.spans import Spans, indented_by, stacked, text_of
 
 _REDACTED_THINKING = "<REDACTED>"  # what Claude Code's raw bodies hold in place of the text
 _MEDIA = ("image", "document", "search_result", "container_upload")
@@ -42,8 +42,9 @@ def describe(block: Block, path: Path, call: str = "") -> Piece:
 
 def describe_tool(definition: Block, path: Path, name: str, kind: PieceKind = "tool", note: str = "") -> Piece:
     fields = definition.fields
-    if definition.type not in ("", "custom"):
-        return _piece(path, kind, title=name, note=note or f"{definition.type}: the API supplies the definition")
+    if definition.type not in ("", "custom"):  # its other fields configure it, and its own words are unpublished
+        examples = as_fields({key: fields[key] for key in ("input_examples",) if key in fields})
+        return _piece(path, kind, title=name, body=examples, note=note or "the API supplies its definition")
     title = name
     parts: list[Spans] = []
     if description := definition.text("description"):
@@ -52,12 +53,16 @@ def describe_tool(definition: Block, path: Path, name: str, kind: PieceKind = "t
         title += f"({', '.join(as_object(dig(fields, 'input_schema', 'properties')))})"
         parts.append(as_parameters(fields["input_schema"]))
     parts.append(as_fields(without(fields, "name", "description", "input_schema", *_TOOL_SWITCHES)))
-    return _piece(path, kind, title=title, body=stacked(filter(None, parts)), note=note)
+    body = stacked(filter(None, parts))
+    if "\n" in text_of(body):
+        body = indented_by(body, 2)
+    return _piece(path, kind, title=title, body=body, note=note)
 
 
 def call_name(call: Block) -> str:
     """As the model knows the tool: an MCP tool goes by its server's name too."""
-    return "_".join(filter(None, (call.text("server_name"), call.text("name"))))
+    name = "_".join(filter(None, (call.text("server_name"), call.text("name"))))
+    return " ".join(filter(None, (call.text("toolset_name"), name)))
 
 
 def _piece(path: Path, kind: PieceKind, *, title: str = "", body: Spans = (), note: str = "") -> Piece:
@@ -73,7 +78,7 @@ def _thinking(block: Block, path: Path) -> Piece:
     if text == _REDACTED_THINKING:
         note = f"text removed by the recorder: {_REDACTED_THINKING}"
         return _piece(path, "thinking", title="∴ thinking", note=note)
-    note = "" if text else "sealed, of unknown size"
+    note = "the model reads the sealed original" if text else "sealed, of unknown size"
     return _piece(path, "thinking", title="∴ thinking", body=((text, "remark"),), note=note)
 
 

@@ -8,7 +8,7 @@ from inspector.api.request import Request
 from inspector.api.secrets import hide_keys
 from inspector.api.values import Json
 from inspector.api.wording import excerpt, plural
-from inspector.present.spans import Span, Spans
+from inspector.present.spans import Span, Spans, indented_by
 from inspector.session.diff import Difference, changes
 from inspector.session.matching import Mark, MarkedText, word_changes
 
@@ -87,7 +87,7 @@ def difference_lines(old: Request, new: Request) -> Iterator[Spans]:
         yield ((heading_of(difference), "name"),)
         for passage in passages(marked_text(difference)):
             spans = (fold_note(passage),) if isinstance(passage, int) else signed(passage)
-            yield (("    ", ""), *((text.replace("\n", "\n    "), role) for text, role in spans))
+            yield indented_by(spans, 4)
 
 
 def _word_start(text: str, position: int) -> int:

@@ -10,9 +10,9 @@ from inspector.api.wording import joined, visible
 from inspector.cache.misses import Miss
 from inspector.history.thinking import Lost
 from inspector.present.overview import breakpoint_label, breakpoints_in, prompt_facts
-from inspector.present.piece import in_words
+from inspector.present.piece import written_out
 from inspector.present.reports import loss_line
-from inspector.present.seen import Seen, SeenSection
+from inspector.present.seen import SeenPrompt, SeenSection
 from inspector.present.spans import sentence, text_of
 from inspector.prompt.prompt import Prompt
 from inspector.rules.rule import GLYPHS, Finding
@@ -27,7 +27,7 @@ def as_markdown(prompt: Prompt, findings: list[Finding], miss: Miss | None = Non
         [_escaped(joined(*prompt_facts(prompt)))],
         list(_miss_lines(miss)) if miss else [],
         list(map(_finding_line, findings)),
-        list(_table(Seen(prompt, lost))),
+        list(_table(SeenPrompt(prompt, lost))),
     ]
     return "\n\n".join("\n".join(lines) for lines in parts if lines) + "\n"
 
@@ -50,7 +50,7 @@ def _finding_line(finding: Finding) -> str:
     return f"{line} Fix: {_sentence(finding.fix.label)}." if finding.fix else line
 
 
-def _table(seen: Seen) -> Iterator[str]:
+def _table(seen: SeenPrompt) -> Iterator[str]:
     request = hide_tokens(seen.prompt.request)
     yield "| | request | what the model sees |"
     yield "|---|---|---|"
@@ -63,10 +63,7 @@ def _table(seen: Seen) -> Iterator[str]:
 
 def _seen_cell(section: SeenSection) -> str:
     lines = [f"**{_escaped(section.role.upper())}**"] if section.role and section.starts_turn else []
-    for piece in section.pieces:
-        content, remark = in_words(piece)
-        parts = [_escaped(text_of(content)), f"*({_escaped(remark)})*" if remark else ""]
-        lines.append(" ".join(filter(None, parts)))
+    lines += [_escaped(text_of(written_out(piece))) for piece in section.pieces]
     return "<br>".join(lines)
 
 

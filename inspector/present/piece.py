@@ -33,10 +33,10 @@ _BADGES: dict[PieceKind, Span] = {
     "removal": (" − TOOL ", "badge-withdrawn"),
     "effort": (" EFFORT ", "badge-effort"),
 }
-_SIGNS: dict[PieceKind, str] = {"addition": "+ ", "removal": "− ", "effort": "effort "}
+_SIGNS: dict[PieceKind, str] = {"addition": "+ ", "removal": "− "}
 _GAP: Span = ("  ", "")
-_REMARK_SIGN: Span = ("░\u00a0", "dim")
-_SHORT_BODY = 120  # characters: after more, a remark would be cut off with the text, so it goes first
+_REMARK_SIGN: Span = ("░ ", "dim")
+_SHORT_BODY = 120  # characters: about two lines
 
 
 class Absence(Struct, frozen=True):
@@ -75,13 +75,15 @@ def content_of(piece: Piece) -> Spans:
     return _titled(piece, _SIGNS.get(piece.kind, "") + piece.title)
 
 
-def in_words(piece: Piece) -> tuple[Spans, str]:
-    """For a page or a file, which have no badges: the content, and our remark on it."""
+def written_out(piece: Piece) -> Spans:
+    """For a terminal or a file, which have no badges: all that the model reads, and no text that it does not."""
     if absence := piece.absence:
-        return (), " ".join(filter(None, (absence.subject, absence.verdict, absence.reason)))
+        words = " ".join(filter(None, (absence.subject, absence.verdict, absence.reason)))
+        return ((f"╳ {words}", "absent"), *_remark(piece.note, after=True))
     if piece.kind == "effort":
-        return (), ", ".join(filter(None, (_SIGNS["effort"] + piece.title, piece.note)))
-    return content_of(piece), joined(piece.source and f"injected: {piece.source}", piece.note)
+        return _remark(f"effort {piece.title}, {piece.note}", after=False)
+    content = _with_remark(piece, _SIGNS.get(piece.kind, "") + piece.title)
+    return (_source_label(piece), (" ", ""), *content) if piece.source else content
 
 
 def folded(piece: Piece) -> Spans:
@@ -116,11 +118,18 @@ def with_injected_joined(pieces: list[Piece]) -> list[Piece]:
 
 
 def _annotated(piece: Piece) -> Spans:
-    content = _titled(piece, piece.title)
+    content = _with_remark(piece, piece.title)
     if piece.kind in _BADGES:
-        content = (_BADGES[piece.kind], (" ", ""), *content)
+        return (_BADGES[piece.kind], (" ", ""), *content)
+    return content
+
+
+def _with_remark(piece: Piece, title: str) -> Spans:
+    """After a long text the remark would be cut off or overlooked, so there it goes first."""
     if piece.note and _is_long(piece.body):
-        return (*_remark(piece.note, after=False), LINE_BREAK, *content)
+        heading = _titled(replace(piece, body=()), title)
+        return (*heading, *_remark(piece.note, after=bool(heading)), LINE_BREAK, *piece.body)
+    content = _titled(piece, title)
     return (*content, *_remark(piece.note, after=bool(content)))
 
 

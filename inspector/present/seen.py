@@ -13,7 +13,14 @@ from inspector.history.thinking import Lost
 from inspector.present.blocks import call_name, describe
 from inspector.present.piece import PROSE, Absence, Piece
 from inspector.present.spans import text_of
-from inspector.present.tools import changed_tools, declared_tool, listed_tools, loaded_tools, tool_summary
+from inspector.present.tools import (
+    carried_tools,
+    changed_tools,
+    declared_tool,
+    listed_tools,
+    loaded_tools,
+    tool_summary,
+)
 from inspector.prompt.prompt import Prompt
 from inspector.prompt.sources import passages
 
@@ -47,7 +54,7 @@ def reply_section(content: list[Json]) -> SeenSection:
     return SeenSection(path=REPLY, role="reply", pieces=pieces)
 
 
-class Seen:
+class SeenPrompt:
     """Each section is worked out when it is asked for, so a long conversation costs nothing until it is read."""
 
     def __init__(self, prompt: Prompt, lost: Iterable[Lost] = ()) -> None:
@@ -180,6 +187,8 @@ class Seen:
             return listed_tools(block, path, changes)
         pieces = _by_source(piece, self.prompt.request.messages[index].role)
         pieces[0] = _noted(pieces[0], self._remark_on(block, path, index, number))
+        if block.type == "compaction":
+            return [*pieces, *carried_tools(path, self.prompt.steps[index + 1].tools)]
         return [*pieces, *loaded_tools(path, changes)]
 
     def _absence(self, block: Block, path: Path, index: int) -> Absence | None:
@@ -193,8 +202,10 @@ class Seen:
         if block.type == "fallback":
             models = " to ".join(as_text(dig(block.fields, side, "model")) for side in ("from", "to"))
             return Absence(verdict="ignored", reason="but must stay in place", subject=f"fallback from {models}")
-        if path in clearing.results or path in clearing.inputs:
-            return _context_editing(clearing.recorded, "result" if path in clearing.results else "input")
+        if path in clearing.results:
+            return _context_editing(clearing.recorded, f"the result of {clearing.results[path].call.name}")
+        if path in clearing.inputs:
+            return _context_editing(clearing.recorded, f"the input of {call_name(block)}")
         return self._absent_thinking(block, path, index)
 
     def _absent_thinking(self, block: Block, path: Path, index: int) -> Absence | None:

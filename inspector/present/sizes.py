@@ -29,6 +29,13 @@ def size_label(prompt: Prompt, path: Path) -> str:
     return f"{about(tokens)}+" if tokens > _FRAMING else "?"
 
 
+def position_of(path: Path, places: Sequence[Place]) -> int | None:
+    """Which of a section's places is that of a block. None if the block is not in the prompt."""
+    position = bisect_left(places, path, key=lambda place: place.path)
+    is_there = position < len(places) and places[position].path == path
+    return position if is_there else None
+
+
 def _tokens_at(prompt: Prompt, place: Place | None) -> int:
     if place is None:
         return round(prompt.anchor.offset)
@@ -43,8 +50,8 @@ def _extent(prompt: Prompt, path: Path) -> tuple[Place | None, Place] | None:
         return None
     if block_number(path) is None:
         return _start_of(prompt, section), places[-1]
-    position = bisect_left(places, path, key=lambda place: place.path)
-    if position == len(places) or places[position].path != path:
+    position = position_of(path, places)
+    if position is None:
         return None
     if places[position] is prompt.step.compaction:
         return _end_of_head(prompt), places[position]

@@ -43,6 +43,13 @@ def restyled(spans: Spans, role: str) -> Spans:
     return tuple((text, role) for text, _ in spans)
 
 
+def indented_by(spans: Spans, depth: int, *, first: bool = True) -> Spans:
+    """With each line further in, or with `first` false each but the first."""
+    margin = " " * depth
+    shifted = tuple((text.replace("\n", "\n" + margin), role) for text, role in spans)
+    return ((margin, ""), *shifted) if first and spans else shifted
+
+
 def sliced(spans: Spans, start: int, stop: int) -> Spans:
     """The characters from `start` up to `stop`, with their roles."""
     kept: list[Span] = []

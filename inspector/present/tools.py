@@ -9,16 +9,17 @@ from inspector.api.path import Path, spell
 from inspector.api.sections import TOOLS, block_path
 from inspector.present.blocks import describe_tool
 from inspector.present.piece import Absence, Piece, PieceKind, content_of
+from inspector.present.sizes import position_of
 from inspector.present.spans import stacked
 from inspector.prompt.prompt import Prompt
-from inspector.prompt.tools import Change, Tool, name_of
+from inspector.prompt.tools import Change, Tool, Toolbox, name_of
 
 _NAMES_SHOWN = 200  # more would not fit on a screen, and there can be ten thousand
 _DEFERRED = "until it is added or found"
 _OUTCOME_NOTES = {
     "defined": "defined here",
     "redefined": "replaces the earlier definition",
-    "withdrawn": "its definition stays in the prompt",
+    "withdrawn": "withdrawn, but still defined above",
     "unchanged": "changes nothing",
     "unresolved": "no such tool",
     "conflict": "the name belongs to another kind of tool",
@@ -42,8 +43,7 @@ def declared_tool(prompt: Prompt, index: int) -> Piece:
     definition = section.blocks[index]
     path = block_path(TOOLS, index)
     name = name_of(definition.fields)
-    declared = prompt.declared.toolbox.get(name)
-    if declared and declared.state == "deferred":
+    if position_of(path, section.places) is None:
         absence = Absence(verdict="deferred", reason=_DEFERRED, subject=name)
         return replace(describe_tool(definition, path, name), absence=absence, note="")
     tool = prompt.step.tools.get(name)
@@ -81,6 +81,13 @@ def loaded_tools(path: Path, changes: list[Change]) -> list[Piece]:
     """The definitions that a tool search's result is expanded into."""
     tools = (tool for change in changes if change.outcome == "loaded" for tool in change.tools)
     return _definitions(path, tools, "addition")
+
+
+def carried_tools(path: Path, toolbox: Toolbox) -> list[Piece]:
+    """The changes that a compaction block carries over from the turns that it replaced."""
+    carried = [tool for tool in toolbox.changed.values() if tool.since == path]
+    withdrawn = [Piece(path=path, kind="removal", title=tool.name) for tool in carried if tool.state == "withdrawn"]
+    return [*_definitions(path, carried, "addition"), *withdrawn]
 
 
 def _definitions(path: Path, tools: Iterable[Tool], kind: PieceKind) -> list[Piece]:

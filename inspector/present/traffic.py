@@ -78,7 +78,7 @@ def trouble_of(report: Report) -> Spans:
         return sentence(f"{sign} {verdict_of(report)}", role)
     if report.miss and report.lost_cache:
         reason = report.miss.reason
-        facts = joined(f"missed the cache: {reason.detail}", f"lost {loss_line(report.miss)}")
+        facts = joined(f"miss: {reason.detail}", f"lost {loss_line(report.miss)}")
         return sentence(f"{sign} {facts}", role)
     return ()
 

@@ -48,28 +48,32 @@ class Search:
 
     def news(self, reports: Sequence[Report], report: Report) -> list[Path]:
         """The matches that a request does not merely repeat from the one it continues."""
-        earlier = reports[report.against - 1].request if report.against else None
+        earlier = reports[report.against - 1] if report.against else None
         return list(self._places(report.request, report.exchange.content, earlier))
 
-    def _places(self, request: Request, reply: Json, earlier: Request | None) -> Iterator[Path]:
+    def _places(self, request: Request, reply: Json, earlier: Report | None) -> Iterator[Path]:
         settings = hide_tokens(request).settings
-        is_repeated = earlier is not None and earlier.settings == request.settings
+        is_repeated = earlier is not None and earlier.request.settings == request.settings
         if not is_repeated and self._holds(settings):
             yield SETTINGS
         for section in (TOOLS, SYSTEM):
             key = str(section[0])
             part = request.fields.get(key, LISTED)
-            is_repeated = earlier is not None and earlier.fields.get(key) is part
+            is_repeated = earlier is not None and earlier.request.fields.get(key) is part
             if part is not LISTED and not is_repeated and self._is_in(part):
                 yield from self._blocks(section, part.value)
         yield from self._messages(request, earlier)
         if reply and self._holds(reply):
             yield REPLY
 
-    def _messages(self, request: Request, earlier: Request | None) -> Iterator[Path]:
-        shared = request.messages.shared_with(earlier.messages) if earlier else 0
-        # A message whose breakpoint has moved is another object, but no news.
-        repeated = {message.key for message in earlier.messages[shared:]} if earlier else set()
+    def _messages(self, request: Request, earlier: Report | None) -> Iterator[Path]:
+        shared = 0
+        repeated = set()  # a message whose breakpoint has moved is no news, and nor is a reply that is sent back
+        if earlier:
+            shared = request.messages.shared_with(earlier.request.messages)
+            repeated = {message.key for message in earlier.request.messages[shared:]}
+            if reply := earlier.exchange.reply():
+                repeated.add(reply.key)
         for index, message in enumerate(request.messages[shared:], shared):
             if message.key not in repeated and self._is_in(message):
                 yield from self._blocks(("messages", index), message.content)
@@ -88,7 +92,10 @@ class Search:
         readable = _without_encoded(value)
         if any(self._words in hide_keys(text).casefold() for text in _texts(readable)):
             return True
-        return self._is_syntax and self._json in hide_keys(dumps(readable, compact=True)).casefold()
+        if not self._is_syntax:
+            return False
+        written = hide_keys(dumps(readable, compact=True)).casefold()
+        return self._words in written or self._json in written
 
 
 def _without_encoded(value: Json) -> Json:

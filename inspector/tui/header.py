@@ -99,8 +99,10 @@ class RequestHeader(Widget):
         self.timeline.set_class(height >= _ROOMY and len(status.reports) > _FEW, "tall")
         self.timeline.show(status.reports, view.report.number)
         self._title_line.show(_title(view, status, self._counts(view, status, is_log), width))
-        self._request_line.show(_request_line(view.report, status, width) if is_log and has_room else ())
-        self._verdict.show(_verdict(view, status))
+        verdict = _verdict(view, status)
+        has_request_line = is_log and has_room and (height >= _ROOMY or not verdict)
+        self._request_line.show(_request_line(view.report, status, width) if has_request_line else ())
+        self._verdict.show(verdict)
 
     def on_resize(self) -> None:
         self._show_again()

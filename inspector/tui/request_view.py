@@ -29,7 +29,7 @@ from inspector.tui.widgets import Prose, framed
 NARROW = 100  # columns: below this, one side at a time
 
 _DETAIL_HEIGHTS = (5, 11)  # with its heading: enough for a message of three blocks, and more than is ever needed
-_DETAIL_SHARE = 0.2  # of the height, between those two
+_DETAIL_SHARE = 0.16  # of the height, between those two
 _FEWEST_ROWS = 5  # lines for the two sides, which the detail gives way to
 
 

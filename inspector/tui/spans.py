@@ -105,7 +105,9 @@ def _wrapped(paragraph: Spans, width: int, hang: int) -> Iterator[Spans]:
     while True:
         stop = _line_end(text, start, width - margin, indent)
         yield ((" " * margin, ""), *sliced(rest, 0, stop - start))
-        following = stop + 1 if text.startswith(" ", stop) else stop
+        following = stop
+        while text.startswith(" ", following):
+            following += 1
         if following >= len(text):
             return
         rest = _after(rest, following - start)
@@ -136,6 +138,8 @@ def _line_end(text: str, start: int, width: int, indent: int) -> int:
         return stop
     middle = (start + stop) // 2
     space = text.rfind(" ", max(middle, indent), stop + 1)
+    if space > start and text[space - 1] == "░":  # a remark's sign stays with its words
+        space -= 1
     return space if space > start else stop
 
 

@@ -13,14 +13,14 @@ from inspector.present import array
 from inspector.present.array import OutlineLine
 from inspector.present.blocks import call_name
 from inspector.present.piece import Piece, content_of, unfolded
-from inspector.present.seen import Seen, SeenSection, remark, reply_section
+from inspector.present.seen import SeenPrompt, SeenSection, remark, reply_section
 from inspector.present.spans import Spans, stacked, text_of
 
 
 class Contents:
     def __init__(self, view: View) -> None:
         self.view = view
-        self.seen = Seen(view.prompt, view.report.lost if view.at is None else ())
+        self.seen = SeenPrompt(view.prompt, view.report.lost if view.at is None else ())
         self._sections: dict[Path, SeenSection] = {}
         self._pieces: dict[Path, dict[Path, list[Piece]]] = {}
         self._written: dict[Path, str] = {}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import zip_longest
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from inspector.api.path import Path, index_in, prompt_order
 from inspector.api.sections import REPLY, SETTINGS, TOOLS, section_of
@@ -28,7 +28,7 @@ _NO_LINE = SeenLine(())
 
 class Spacing(NamedTuple):
     text_lines: int  # for each text of a folded row
-    parts_turns: bool  # with an empty line
+    parted: Literal["turns", "prompts", "nothing"]  # what an empty line stands before
 
 
 class Layout:
@@ -185,9 +185,11 @@ class Layout:
             yield from self._rule(miss, "warning", "╌")
 
     def _is_parted(self, row: Row) -> bool:
-        """Whether an empty line stands above: before each turn, unless a breakpoint's rule is there already."""
+        """Whether an empty line stands above: before a turn, unless a breakpoint's rule is there already."""
         index = index_in("messages", row.path)
-        if not self._spacing.parts_turns or index is None or row.path != section_of(row.path):
+        if self._spacing.parted == "nothing" or index is None or row.path != section_of(row.path):
+            return False
+        if self._spacing.parted == "prompts" and not self._view.request.messages[index].brings_input:
             return False
         earlier = self.rows.before(row)
         if earlier is None or self._annotations.miss_above(row.path):

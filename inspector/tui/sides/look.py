@@ -14,7 +14,7 @@ DIVIDER_WIDTH = len("│ ")
 
 _MARKS_WIDTH = len("✖*") + len(" ▸ ")  # around the number of a message
 _OUTLINE_WIDTHS = (ROLE_WIDTH + len("clear_at: next_user_message "), 64)  # the least that keeps it whole, and enough
-_OUTLINE_SHARE = 0.42  # of the room, between those two
+_OUTLINE_SHARE = 0.39  # of the room, between those two
 
 
 class Look(Struct, frozen=True):

@@ -5,9 +5,10 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from inspector.api.sections import REPLY, SETTINGS, section_of
-from inspector.api.wording import plural
+from inspector.api.wording import excerpt, plural
 from inspector.present.callouts import in_full, with_folds
 from inspector.present.piece import Piece, content_of, folded, struck, with_injected_joined
+from inspector.present.seen import remark
 from inspector.present.spans import Spans, sliced, text_of
 from inspector.tui.highlight import highlighted
 from inspector.tui.sides.annotations import Annotations
@@ -44,6 +45,8 @@ class SeenSide:
         if band.kind is BandKind.SKIPPED:
             return [SeenLine(((f"… {plural(band.skipped, 'more block')}", "dim"),), is_cut=True)]
         pieces = self._pieces(band)
+        if not pieces and band.path == SETTINGS and not self._look.has_left:  # else its row would be empty
+            pieces = [remark(SETTINGS, f"settings: {excerpt(', '.join(self._contents.value(SETTINGS)), self._width)}")]
         lines = [line for piece in pieces[:_MOST_PIECES] for line in self._folded(piece, band)]
         if more := len(pieces[_MOST_PIECES:]):
             lines.append(SeenLine(((f"… {more:,} more", "dim"),), is_cut=True))

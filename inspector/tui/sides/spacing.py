@@ -8,16 +8,17 @@ from inspector.tui.sides.layout import Layout, Spacing
 from inspector.tui.sides.look import Look
 from inspector.tui.sides.rows import Row, Rows
 
-_FEWEST_LINES = 3  # of a text: a call's title and two fields, or a sentence or two
+_FEWEST_LINES = 2  # of a text: worth going down to only if all of the request then fits
+_USUAL_LINES = 3  # of a text: a call's title and two fields, or a sentence or two
 _TEXTS_ON_SCREEN = 7  # of a request that does not fit, at least so many stay in view
-_ROOMY = 26  # lines: on fewer, an empty one between turns would push too much out of view
+_ROOMY = 20  # lines: on fewer, an empty one before each prompt would push too much out of view
 
 
 def spacing_for(contents: Contents, look: Look, width: int, height: int) -> Spacing:
     """It is judged with every row folded, so that opening one does not shift the others."""
     rows = Rows(contents, look)
-    usual_lines = max(_FEWEST_LINES, height // _TEXTS_ON_SCREEN)
-    usual = Spacing(text_lines=usual_lines, parts_turns=height >= _ROOMY)
+    usual_lines = max(_USUAL_LINES, height // _TEXTS_ON_SCREEN)
+    usual = Spacing(text_lines=usual_lines, parted="prompts" if height >= _ROOMY else "nothing")
     if rows.count > height:
         return usual
     annotations = Annotations(rows)
@@ -25,13 +26,13 @@ def spacing_for(contents: Contents, look: Look, width: int, height: int) -> Spac
     def overflows(spacing: Spacing) -> bool:
         return not _fits(Layout(rows, annotations, width, spacing), height)
 
-    tight = Spacing(text_lines=_FEWEST_LINES, parts_turns=False)
-    if overflows(tight):
+    # From the tightest to the most generous: first all of the text, and then air.
+    choices = [Spacing(text_lines=lines, parted="nothing") for lines in range(_FEWEST_LINES, height + 1)]
+    choices += [Spacing(text_lines=height, parted="prompts"), Spacing(text_lines=height, parted="turns")]
+    if overflows(choices[0]):
         return usual
-    parts_turns = not overflows(tight._replace(parts_turns=True))
-    choices = [Spacing(text_lines=lines, parts_turns=parts_turns) for lines in range(_FEWEST_LINES, height + 1)]
-    if not choices or not overflows(choices[-1]):
-        return choices[-1] if choices else tight
+    if not overflows(choices[-1]):
+        return choices[-1]
     return choices[bisect_left(choices, True, key=overflows) - 1]
 
 
