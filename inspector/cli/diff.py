@@ -4,12 +4,12 @@ import click
 
 from inspector.api.path import spell
 from inspector.api.request import Request
-from inspector.cache.misses import beta_caveat
+from inspector.cache.surprises import beta_caveat
 from inspector.cli.inputs import Inputs, input_options
 from inspector.cli.output import FINE, say, say_spans
 from inspector.present.differences import difference_lines
 from inspector.present.effects import effect_sentence
-from inspector.session.effect import Effect, effect_between
+from inspector.session.effect import Effect, effect_between_reports
 from inspector.session.report import Report
 from inspector.session.session import Session
 
@@ -25,7 +25,7 @@ def command(first: str, second: str, inputs: Inputs) -> int:
     lines = list(difference_lines(old.request, new.request))
     for line in lines:
         say_spans(line)
-    effect = effect_between(old.request, new.request, session.origins)
+    effect = effect_between_reports(old, new, session.origins)
     if lines:
         say(f"Going from {first} to {second} {effect_sentence(effect)}.")
     else:
@@ -46,9 +46,9 @@ def _pick(name: str, inputs: Inputs) -> tuple[Session, Report]:
 
 def _explain(effect: Effect, old: Request, new: Request) -> None:
     if effect.miss:
-        reason = effect.miss.reason
-        say(f"  {reason.cause}: {reason.detail}")
-        say(f"  {reason.remedy}")
+        for reason in effect.miss.reasons:
+            say(f"  {reason.cause}: {reason.detail}", hang=2)
+        say(f"  {effect.miss.reason.remedy}")
     if caveat := beta_caveat(old, new):
         say(f"  {caveat}")
     if effect.stale:

@@ -38,6 +38,8 @@ def _miss_lines(miss: Miss) -> Iterator[str]:
     yield ""
     if reason.path:
         yield f"- First difference: {_escaped(joined(spell(reason.path), reason.change))}"
+    for other in miss.also:
+        yield f"- Also (`{other.cause}`): {_sentence(other.detail)}"
     if miss.is_loss:
         against = f" against request {miss.against}" if miss.against else ""
         yield f"- Lost{against}: {_escaped(loss_line(miss))}"

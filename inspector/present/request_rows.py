@@ -6,7 +6,8 @@ from typing import NamedTuple, TypeAlias
 from inspector.api.wording import dollars
 from inspector.present.reports import count
 from inspector.present.spans import Spans, text_of
-from inspector.present.traffic import agent_name, agent_of, event_of, fold_counts, label_for, label_of, trouble_of
+from inspector.present.traffic import agent_name, agent_of, event_of, label_of, trouble_of
+from inspector.session.labels import Labeller, fold_counts
 from inspector.session.report import Report
 
 SortKey: TypeAlias = float | str
@@ -32,8 +33,8 @@ class TableColumn(NamedTuple):
     needs: int = 0  # the width of screen below which it is left out
 
 
-def request_rows(reports: Sequence[Report], names: Sequence[str]) -> list[RequestRow]:
-    return [RequestRow(reports=group, agent=agent_name(group[0], names)) for group in fold_counts(reports)]
+def request_rows(reports: Sequence[Report], labels: Labeller) -> list[RequestRow]:
+    return [RequestRow(reports=group, agent=agent_name(group[0], labels)) for group in fold_counts(reports)]
 
 
 def matches(row: RequestRow, words: list[str]) -> bool:
@@ -41,7 +42,7 @@ def matches(row: RequestRow, words: list[str]) -> bool:
     report = row.report
     trouble = text_of(trouble_of(report))
     kind = "error" if trouble.startswith("✖") else ""
-    text = f"{row.agent} {report.request.model_id} {label_of(row.reports)} {label_for(report).kind} {trouble} {kind}"
+    text = f"{row.agent} {report.request.model_id} {label_of(row.reports)} {report.label.kind} {trouble} {kind}"
     return all(word in text.casefold() for word in words)
 
 

@@ -24,7 +24,7 @@ def size_label(prompt: Prompt, path: Path) -> str:
     unknown = prompt.estimate(end)[1] - (prompt.estimate(start)[1] if start else 0)
     if unknown <= 0:
         return about(tokens)
-    if prompt.anchor.per_unknown:  # the record tells what all such parts take together
+    if prompt.calibration.per_unknown:  # the record tells what all such parts take together
         return about(tokens)
     return f"{about(tokens)}+" if tokens > _FRAMING else "?"
 
@@ -38,7 +38,7 @@ def position_of(path: Path, places: Sequence[Place]) -> int | None:
 
 def _tokens_at(prompt: Prompt, place: Place | None) -> int:
     if place is None:
-        return round(prompt.anchor.offset)
+        return round(prompt.calibration.offset)
     return prompt.tokens(place)
 
 

@@ -12,7 +12,7 @@ from inspector.present.piece import Absence, Piece, PieceKind, content_of
 from inspector.present.sizes import position_of
 from inspector.present.spans import stacked
 from inspector.prompt.prompt import Prompt
-from inspector.prompt.tools import Change, Tool, Toolbox, name_of
+from inspector.prompt.tools import Tool, Toolbox, ToolChange, name_of
 
 _NAMES_SHOWN = 200  # more would not fit on a screen, and there can be ten thousand
 _DEFERRED = "until it is added or found"
@@ -56,7 +56,7 @@ def declared_tool(prompt: Prompt, index: int) -> Piece:
     return _toolset(path, name, members, note)
 
 
-def changed_tools(block: Block, path: Path, change: Change) -> list[Piece]:
+def changed_tools(block: Block, path: Path, change: ToolChange) -> list[Piece]:
     """For a `tool_addition` or a `tool_removal`."""
     note = _OUTCOME_NOTES.get(change.outcome, "")
     if block.type == "tool_removal":
@@ -70,14 +70,14 @@ def changed_tools(block: Block, path: Path, change: Change) -> list[Piece]:
     return [replace(added[0], note=note), *added[1:]]
 
 
-def listed_tools(block: Block, path: Path, changes: list[Change]) -> list[Piece]:
+def listed_tools(block: Block, path: Path, changes: list[ToolChange]) -> list[Piece]:
     """For an `mcp_tool_listing`."""
     heading = Piece(path=path, kind="note", note=f"the tools that {block.text('mcp_server_name')} listed")
     tools = (tool for change in changes for tool in change.tools)
     return [heading, *_definitions(path, tools, "tool")]
 
 
-def loaded_tools(path: Path, changes: list[Change]) -> list[Piece]:
+def loaded_tools(path: Path, changes: list[ToolChange]) -> list[Piece]:
     """The definitions that a tool search's result is expanded into."""
     tools = (tool for change in changes if change.outcome == "loaded" for tool in change.tools)
     return _definitions(path, tools, "addition")

@@ -6,7 +6,7 @@ from string import ascii_lowercase
 from inspector.api.wording import joined, plural
 from inspector.present.reports import loss_line, usage_line, verdict_of
 from inspector.present.spans import Span, Spans, sentence
-from inspector.session.labels import Label
+from inspector.session.labels import Labeller
 from inspector.session.purposes import Purpose
 from inspector.session.report import APPROXIMATE, Report
 
@@ -15,17 +15,9 @@ NO_MARK: Span = ("", "dim")
 _AGENT_ROLES = ("blue", "pink", "teal", "violet", "accent")  # none of them means good, bad or cached
 
 
-def label_for(report: Report) -> Label:  # until a report has its label
-    return getattr(report, "label", None) or Label(kind=Purpose.RESULTS, subject="")
-
-
-def fold_counts(reports: Sequence[Report]) -> list[list[Report]]:  # until a report has its label
-    return [[report] for report in reports]
-
-
 def has_failed(report: Report) -> bool:
     """It was refused, would be, or got no answer."""
-    return report.rejected or (bool(report.exchange.failure) and not report.exchange.accepted)
+    return report.rejected or report.exchange.failed
 
 
 def mark_of(report: Report) -> Span:
@@ -38,7 +30,7 @@ def mark_of(report: Report) -> Span:
 
 
 def event_of(report: Report) -> Span:
-    label = label_for(report)
+    label = report.label
     if label.kind is Purpose.COMPACTION or label.compacted:
         return "≡", "keyword"
     if report.exchange.simulated:
@@ -58,17 +50,17 @@ def agent_of(report: Report) -> Span:
     return ascii_lowercase[index % len(ascii_lowercase)], _AGENT_ROLES[index % len(_AGENT_ROLES)]
 
 
-def agent_name(report: Report, names: Sequence[str]) -> str:
+def agent_name(report: Report, labels: Labeller) -> str:
     if not report.conversation or report.request.envelope.counting:
         return ""
-    return names[report.conversation - 1]
+    return labels.name(report.conversation)
 
 
 def label_of(group: Sequence[Report]) -> str:
     """Of one request, or of a run of token counts."""
     if len(group) > 1:
         return plural(len(group), "token count")
-    return label_for(group[0]).text
+    return group[0].label.text
 
 
 def trouble_of(report: Report) -> Spans:
@@ -77,8 +69,9 @@ def trouble_of(report: Report) -> Spans:
     if has_failed(report):
         return sentence(f"{sign} {verdict_of(report)}", role)
     if report.miss and report.lost_cache:
-        reason = report.miss.reason
-        facts = joined(f"miss: {reason.detail}", f"lost {loss_line(report.miss)}")
+        miss = report.miss
+        others = plural(len(miss.also), "more cause") if miss.also else ""
+        facts = joined(f"miss: {miss.reason.detail}", others, f"lost {loss_line(miss)}")
         return sentence(f"{sign} {facts}", role)
     return ()
 

@@ -12,7 +12,7 @@ from inspector.api.wording import excerpt, joined, plural
 from inspector.editing.view import View
 from inspector.present.effects import effect_sentence
 from inspector.present.spans import DOT, Spans, sentence, separated, stacked
-from inspector.present.traffic import agent_name, agent_of, cautions_of, has_failed, label_for, trouble_of, usage_of
+from inspector.present.traffic import agent_name, agent_of, cautions_of, has_failed, trouble_of, usage_of
 from inspector.rules.engine import errors
 from inspector.rules.rule import GLYPHS
 from inspector.session.report import Report
@@ -101,7 +101,8 @@ class RequestHeader(Widget):
         self._title_line.show(_title(view, status, self._counts(view, status, is_log), width))
         verdict = _verdict(view, status)
         has_request_line = is_log and has_room and (height >= _ROOMY or not verdict)
-        self._request_line.show(_request_line(view.report, status, width) if has_request_line else ())
+        request_line = _request_line(view.report, status, width, self.timeline.has_agents)
+        self._request_line.show(request_line if has_request_line else ())
         self._verdict.show(verdict)
 
     def on_resize(self) -> None:
@@ -165,11 +166,11 @@ def _activity(status: LogStatus) -> str:
     return f"{'█' * done}{'░' * (_PROGRESS_CELLS - done)} loading"
 
 
-def _request_line(report: Report, status: LogStatus, width: int) -> Spans:
+def _request_line(report: Report, status: LogStatus, width: int, has_agents: bool) -> Spans:
     letter, role = agent_of(report)
-    line: Spans = ((f"#{report.number} ", "bold"), (label_for(report).text, ""))
-    name = agent_name(report, status.session.conversations)
-    if name and len(status.session.conversations) > 1:
+    line: Spans = ((f"#{report.number} ", "bold"), (report.label.text, ""))
+    name = agent_name(report, status.session.labels)
+    if name and has_agents:
         line += (DOT, (f"{letter} {name}", role))
     usage: Spans = ((f"  {usage_of(report)}", "dim"),)
     if width - width_of(usage) < min(_SHORTEST_LABEL, width_of(line)):

@@ -11,7 +11,7 @@ from textual.widgets import Input
 from inspector.api.wording import plural
 from inspector.present.request_rows import COLUMNS, LABEL, NUMBER, RequestRow, TableColumn, matches, request_rows
 from inspector.present.spans import DOT, Spans, separated, stacked
-from inspector.present.totals import headline, ranking
+from inspector.present.totals import headline, ranking, waste_lines
 from inspector.session.report import Report
 from inspector.session.session import Session
 from inspector.session.totals import totals
@@ -46,7 +46,7 @@ class RequestTable(ModalScreen[Report | None]):
         """The cursor starts on the request with that number."""
         super().__init__()
         self.heading = title
-        self._all_rows = request_rows(reports, session.conversations)
+        self._all_rows = request_rows(reports, session.labels)
         self._number = number
         self._sorted_by = NUMBER
         self._is_reversed = False
@@ -107,7 +107,7 @@ class RequestTable(ModalScreen[Report | None]):
         title: Spans = ((self.heading, "bold"), DOT, (headline(summed), ""))
         if words:
             title += (DOT, (f"of {plural(sum(len(row.reports) for row in self._all_rows), 'request')}", "dim"))
-        causes = ranking(summed)[: self.app.size.height // _LINES_PER_CAUSE]
+        causes = [*ranking(summed), *waste_lines(summed)][: self.app.size.height // _LINES_PER_CAUSE]
         self._title_line.show(stacked([title, *(((f"▲ {cause}", "warning"),) for cause in causes)]))
 
     # Keys and clicks

@@ -14,7 +14,8 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from inspector.present.spans import Span, Spans
-from inspector.present.traffic import NO_MARK, agent_of, event_of, fold_counts, has_failed, mark_of
+from inspector.present.traffic import NO_MARK, agent_of, event_of, has_failed, mark_of
+from inspector.session.labels import fold_counts
 from inspector.session.report import Report
 from inspector.tui.spans import padded, paint, spread
 from inspector.tui.theme import style
@@ -55,7 +56,7 @@ class Timeline(Widget):
         super().__init__()
         self._groups: list[list[Report]] = []
         self._extent: tuple[object, ...] = ()  # tells whether the reports are those that were grouped
-        self._has_agents = False
+        self.has_agents = False
         self._number = 0
         self._first = 0
 
@@ -64,7 +65,7 @@ class Timeline(Widget):
         if extent != self._extent:
             self._extent = extent
             self._groups = fold_counts(reports)
-            self._has_agents = len({agent_of(group[0]) for group in self._groups} - {(" ", "dim")}) > 1
+            self.has_agents = any(report.conversation != reports[0].conversation for report in reports)
         elif number == self._number:
             return
         self._number = number
@@ -119,7 +120,7 @@ class Timeline(Widget):
     def _signs_of(self, report: Report) -> Spans:
         """The most important first, since there may be room for only two."""
         signs = dict.fromkeys((mark_of(report), event_of(report)))
-        if self._has_agents:
+        if self.has_agents:
             signs[agent_of(report)] = None
         return tuple(sign for sign in signs if sign != NO_MARK) or (("·", "dim"),)
 

@@ -69,7 +69,7 @@ class Annotations:
         """The gravest. An open section's heading also answers for its blocks."""
         if row == REPLY:
             answer = self._view.answer
-            return "error" if answer and answer.refused and not self._is_silent else None
+            return "error" if answer and answer.failed and not self._is_silent else None
         findings = self.findings_at(row)
         if row == section_of(row):
             findings = self._findings.get(self._rows.position(row), [])
@@ -107,10 +107,10 @@ class Annotations:
 
     @cached_property
     def _changed_words(self) -> list[MarkedText]:
-        earlier = getattr(self._view, "against", None)
-        if self._miss_path is None or earlier is None:
+        miss = self._view.miss
+        if self._miss_path is None or miss is None or miss.earlier is None:
             return []
-        return callouts.changed_words(earlier, self._view.request, self._miss_path)
+        return callouts.changed_words(miss.earlier.request, self._view.request, self._miss_path)
 
     @cached_property
     def _changed_block(self) -> Path | None:

@@ -145,7 +145,7 @@ class Contents:
             return self.seen.system()
         if section == REPLY:
             reply = reply_section(self.items(REPLY))
-            return replace(reply, role="failed") if self.view.answer and self.view.answer.refused else reply
+            return replace(reply, role="failed") if self.view.answer and self.view.answer.failed else reply
         if section == MESSAGES:
             return _only_remark(section, "no messages yet: i types one, a adds any kind")
         if section[1] == self.view.prompt.count:
