@@ -9,7 +9,7 @@ class Source(StrEnum):
     SYSTEM_PROMPT = "system prompt"
     SYSTEM_MESSAGES = "system messages"
     TOOLS = "tool definitions"
-    MCP = "MCP servers"
+    MCP = "notices about MCP servers"
     INSTRUCTIONS = "CLAUDE.md"
     SKILLS = "skills"
     HOOKS = "hooks"

@@ -71,6 +71,10 @@ class Labeller:
         state = self._conversations.get(conversation or 0)
         return state.name if state else "token counts"
 
+    @property
+    def has_subagents(self) -> bool:
+        return bool(self._subagents)
+
     def subagent_of(self, call_id: str) -> int | None:
         """The first request of the subagent that a tool call began."""
         return self._subagents.get(call_id)
@@ -92,7 +96,7 @@ class Labeller:
         else:
             state, label = self._begin(number, exchange, request, turn, side)
         summary = turn.server_summary or summary_carried(request)
-        if summary and summary not in state.summaries and not exchange.refused:
+        if summary and summary not in state.summaries and not exchange.failed:
             label = replace(label, compacted=True)
             state = replace(state, summaries=state.summaries | {summary})
         self._conversations[conversation] = _advanced(state, number, label, turn, exchange)
@@ -104,7 +108,7 @@ class Labeller:
         if side:
             return _ConversationState(name=side.value), Label(kind=side, subject=side.value)
         words = _opening_words(request) or turn.words
-        delegation = self._take_up(words, "")
+        delegation = self._take_up(words, exchange.started_by)
         if delegation is None and not is_subagent(exchange, request):
             state = _ConversationState(name=excerpt(words) or "untitled", origin=number)
             return state, _later_label(number, state, turn, side)
@@ -175,7 +179,7 @@ def _advanced(
 ) -> _ConversationState:
     if label.kind is Purpose.PROMPT:
         state = replace(state, origin=number)
-    if not exchange.refused:
+    if not exchange.failed:
         return replace(state, failed_turn=None)
     if label.kind is Purpose.RETRY:
         return state
@@ -209,8 +213,3 @@ def fold_counts(reports: Iterable[R]) -> list[list[R]]:
         else:
             groups.append([report])
     return groups
-
-
-def conversation_name(exchange: Exchange, request: Request) -> str:
-    """From its first exchange. `request` is the whole one, where the exchange's own continues a thread."""
-    return excerpt(exchange.agent or _opening_words(request)) or "untitled"

@@ -69,13 +69,13 @@ def is_subagent(exchange: Exchange, request: Request) -> bool:
 
 def side_purpose(exchange: Exchange, request: Request, turn: LastTurn) -> Purpose | None:
     """The purpose of a call that is no turn of a conversation."""
-    if request.envelope.counting:
-        return Purpose.COUNT
-    if any(map(claude_code.is_summary_order, turn.texts)):
+    if exchange.query_source == claude_code.COMPACTION_QUERY or any(map(claude_code.is_summary_order, turn.texts)):
         return Purpose.COMPACTION
+    if exchange.query_source == claude_code.TITLE_QUERY:
+        return Purpose.TITLE
     if toolless := _toolless_purpose(exchange, request):
         return toolless
-    if any(map(claude_code.is_aside, turn.texts)):
+    if claude_code.is_side_query(exchange.query_source) or any(map(claude_code.is_aside, turn.texts)):
         return Purpose.SIDE_CALL
     return None
 
