@@ -1,0 +1,88 @@
+import re
+import sys
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import click
+
+from inspector.api.errors import InputError
+from inspector.api.values import Object
+from inspector.api.wording import plural
+from inspector.cli.output import FINE, UNREADABLE, complain, say, say_json_line, say_row, terminal_width
+from inspector.cli.progress import showing_progress
+from inspector.logs.claude_code import claude_projects
+from inspector.present.sessions import session_heading, session_line, sessions_total
+from inspector.spending.sessions import SessionOrder, active_since, ranked, sessions_under
+from inspector.spending.summary import SessionSummary
+
+_AGE = re.compile(r"(\d{1,5})\s*([hdw])")
+_UNITS = {"h": timedelta(hours=1), "d": timedelta(days=1), "w": timedelta(weeks=1)}
+_ORDERS = [order.value for order in SessionOrder]
+
+
+def _moment(context: click.Context, option: click.Parameter, text: str | None) -> datetime | None:
+    """A time without a zone is local time."""
+    if text is None:
+        return None
+    try:
+        if age := _AGE.fullmatch(text.strip().lower()):
+            return datetime.now(UTC) - int(age[1]) * _UNITS[age[2]]
+        return datetime.fromisoformat(text.strip()).astimezone()
+    except (ValueError, OverflowError):
+        raise click.BadParameter("give a date such as 2026-12-01, or an age such as 12h, 7d or 4w") from None
+
+
+@click.command("sessions")
+@click.argument("folder", required=False, metavar="[DIR]", type=click.Path(path_type=Path))
+@click.option(
+    "--since", metavar="WHEN", callback=_moment, help="Only those active since a date, or within 12h, 7d, 4w."
+)
+@click.option("--sort", type=click.Choice(_ORDERS), default=SessionOrder.COST.value, help="Default: cost.")
+@click.option("--json", "as_json", is_flag=True, help="One JSON line per session.")
+def command(folder: Path | None, since: datetime | None, sort: str, as_json: bool) -> int:
+    """Rank Claude Code's sessions, or the logs under DIR, by cost."""
+    if folder is None:
+        folder = claude_projects()
+        if not folder.exists():
+            raise InputError("Claude Code has no sessions here; name a folder of logs instead", file=str(folder))
+    done = [0.0]
+    with showing_progress("Reading sessions", lambda: done[-1]):
+        found = sessions_under(folder, progress=done.append)
+    for problem in found.problems:
+        complain(problem)
+    if not found.sessions:
+        passed_over = f", only {plural(found.passed_over, 'other file')}" if found.passed_over else ""
+        raise InputError(f"holds no session{passed_over}", file=str(folder))
+    sessions = active_since(found.sessions, since) if since else found.sessions
+    order = SessionOrder(sort)
+    if as_json:
+        for summary in ranked(sessions, order):
+            say_json_line(_as_json(summary))
+    else:
+        _show(ranked(sessions, order), order)
+    if found.passed_over:
+        complain(f"{folder}: passed over {plural(found.passed_over, 'file')} that cannot be read as traffic")
+    return UNREADABLE if found.problems else FINE
+
+
+def _show(sessions: list[SessionSummary], order: SessionOrder) -> None:
+    width = terminal_width() if sys.stdout.isatty() else None
+    if sessions:
+        say_row(session_heading(order, width))
+    for summary in sessions:
+        say_row(session_line(summary, width))
+    say(sessions_total(sessions))
+
+
+def _as_json(summary: SessionSummary) -> Object:
+    return {
+        "file": str(summary.file),
+        "id": summary.id,
+        "title": summary.title,
+        "project": summary.project,
+        "start": summary.start.isoformat() if summary.start else None,
+        "requests": summary.requests,
+        "usd": None if summary.usd is None else round(summary.usd, 9),
+        "lost_usd": round(summary.lost_usd, 9),
+        "hit_rate": round(summary.hit_rate, 6),
+    }

@@ -1,0 +1,162 @@
+"""Words the context of a request, and what a compaction did to it."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from inspector.api.path import spell
+from inspector.api.wording import about, joined, plural
+from inspector.present.spans import Spans
+from inspector.present.trees import Branch, Destination, FigureTree, heading, printed
+from inspector.prompt.passage import Source
+from inspector.prompt.prompt import Prompt
+from inspector.session.report import Report
+from inspector.spending.compactions import Compaction, turn_before
+from inspector.spending.context import context_of
+from inspector.spending.items import Item
+from inspector.spending.thinking import thinking_sizes
+
+_LARGEST_PARTS = 4  # of each source, when printed: more would bury the sources themselves
+_UNSIZED = "`+` stands for hidden thinking or a file whose size the log does not tell."
+_ROLES = {
+    Source.USER: "user",
+    Source.REPLIES: "good",
+    Source.THINKING: "good",
+    Source.OUTPUT: "good",
+    Source.TOOLS: "call",
+    Source.CALLS: "call",
+    Source.RESULTS: "number",
+    Source.IMAGES: "number",
+    Source.DOCUMENTS: "number",
+    Source.FRAMING: "dim",
+    Source.NOT_IN_FILE: "dim",
+    Source.SERVER_TURNS: "dim",
+}
+
+
+def role_of(item: Item) -> str:
+    """The colour of its bar. What the application tells the model has one colour, whatever it is."""
+    return "keyword" if item.server else _ROLES.get(item.source, "accent")
+
+
+def context_tree(prompt: Prompt, earlier: Sequence[Report], name: str = "the request") -> FigureTree:
+    """The replies of the `earlier` requests tell the size of the prompt's thinking."""
+    items = context_of(prompt, thinking_sizes(earlier))
+    branches = _by_group(items, total=_tokens(items), number=None)
+    return FigureTree(title=f"Where the {prompt.size()} of {name} go", columns=("tokens",), branches=branches)
+
+
+def context_lines(prompt: Prompt, earlier: Sequence[Report], name: str = "the request") -> Iterator[Spans]:
+    return printed(context_tree(prompt, earlier, name), most=None, most_beneath=_LARGEST_PARTS)
+
+
+def compactions_tree(compactions: Sequence[Compaction]) -> FigureTree:
+    return FigureTree(
+        title="Compactions",
+        columns=("tokens",),
+        branches=[_compaction_branch(compaction) for compaction in compactions],
+        remark="No conversation in this log was compacted.",
+    )
+
+
+def compaction_line(reports: Sequence[Report], after: Report) -> str:
+    """For the first request after a compaction."""
+    return _before_and_after(turn_before(reports, after), after)
+
+
+def _before_and_after(before: Report | None, after: Report) -> str:
+    if before is None:
+        return f"compacted before this log begins, to {after.prompt().size()}"
+    size_before = before.prompt().size().removesuffix(" tokens")
+    return f"compacted from {size_before} to {after.prompt().size()}"
+
+
+def _compaction_branch(compaction: Compaction) -> Branch:
+    after = compaction.after
+    before = compaction.before
+    total = max(_tokens(compaction.dropped) + _tokens(compaction.kept), _tokens(compaction.added))
+    in_summary = next((item.path for item in compaction.added if item.source is Source.SUMMARY), ())
+    to_summary = Destination(number=after.number, path=in_summary)
+    lines = [Branch(name=line, detail=line, destination=to_summary) for line in compaction.summary.splitlines() if line]
+    parts = [
+        _part("dropped", compaction.dropped, total, before.number if before else after.number, "error"),
+        _part("kept", compaction.kept, total, after.number, "good"),
+        _part("added", compaction.added, total, after.number, "accent"),
+    ]
+    if before is None:  # nothing to compare with
+        parts = []
+    name = f"Request {after.number}: {_before_and_after(before, after)}"
+    return heading(name, [*parts, heading("The summary", lines)])
+
+
+def _part(name: str, items: Sequence[Item], total: float, number: int, role: str) -> Branch:
+    return Branch(
+        name=name,
+        figures=(_size(items),),
+        share=_share(items, total),
+        role=role,
+        note=plural(len(items), "block"),
+        children=_by_group(items, total, number),
+        is_open=name == "dropped",
+    )
+
+
+def _by_group(items: Sequence[Item], total: float, number: int | None) -> list[Branch]:
+    groups: defaultdict[str, list[Item]] = defaultdict(list)
+    for item in sorted(items, key=lambda item: item.tokens, reverse=True):
+        if item.tokens or item.unknown:
+            groups[item.group].append(item)
+    largest_first = sorted(groups.values(), key=_tokens, reverse=True)
+    return [_group_branch(members, total, number) for members in largest_first]
+
+
+def _group_branch(members: list[Item], total: float, number: int | None) -> Branch:
+    largest = members[0]
+    name = largest.group
+    note = largest.name
+    if len(members) > 1:
+        note = f"{largest.name} and {len(members) - 1:,} more"
+    if note == name:
+        note = ""
+    detail = f"{plural(len(members), 'block')} with {_size(members)} tokens."
+    if len(members) > 1:
+        detail += f" The largest is {largest.name}, with {_size([largest])}."
+    if any(member.unknown for member in members):
+        detail += f" {_UNSIZED}"
+    children = [_item_branch(member, total, number) for member in members]
+    return Branch(
+        name=name,
+        figures=(_size(members),),
+        share=_share(members, total),
+        role=role_of(largest),
+        note=note,
+        detail=detail,
+        destination=children[0].destination,
+        children=children if len(children) > 1 else (),
+    )
+
+
+def _item_branch(item: Item, total: float, number: int | None) -> Branch:
+    return Branch(
+        name=item.name,
+        figures=(_size([item]),),
+        share=_share([item], total),
+        role=role_of(item),
+        note=spell(item.path),
+        detail=joined(item.name, spell(item.path), _UNSIZED if item.unknown else ""),
+        destination=Destination(number=number, path=item.path) if item.path else None,
+    )
+
+
+def _tokens(items: Sequence[Item]) -> float:
+    return sum(item.tokens for item in items)
+
+
+def _share(items: Sequence[Item], total: float) -> float:
+    return _tokens(items) / total if total else 0
+
+
+def _size(items: Sequence[Item]) -> str:
+    if not items:
+        return "0"
+    more = "+" if any(item.unknown for item in items) else ""
+    return about(_tokens(items)) + more

@@ -1,0 +1,127 @@
+"""Figures in a tree with bars, laid out the same for the app and for the commands.
+
+The name comes last in a line, so that it may be of any length and in any script.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+
+from inspector.api.path import Path
+from inspector.present.spans import Spans
+
+_BAR_WIDTH = 10
+_EIGHTHS = " ▏▎▍▌▋▊▉"
+
+
+class Destination(Struct, frozen=True):
+    """A place in a log."""
+
+    number: int | None  # of the request; None for the one in view
+    path: Path = ()
+
+
+class Branch(Struct, frozen=True, eq=False):
+    name: str
+    figures: tuple[str, ...] = ()  # one for each column; a heading has none
+    share: float | None = None  # how much of its bar is filled
+    shows_percent: bool = True
+    role: str = ""  # of the bar
+    note: str = ""  # follows the name
+    detail: str = ""  # a sentence about it
+    destination: Destination | None = None
+    children: Sequence["Branch"] = ()
+    is_open: bool = False  # at first
+
+
+class FigureTree(Struct, frozen=True, eq=False):
+    title: str
+    columns: tuple[str, ...]
+    branches: Sequence[Branch]
+    remark: str = ""  # stands in for the branches if there are none
+    notes: Sequence[str] = ()  # follow the title
+
+
+def bar(share: float) -> str:
+    eighths = round(min(1, max(0, share)) * _BAR_WIDTH * 8)
+    if share > 0:
+        eighths = max(1, eighths)
+    full, rest = divmod(eighths, 8)
+    return ("█" * full + _EIGHTHS[rest].strip()).ljust(_BAR_WIDTH)
+
+
+def percent(share: float) -> str:
+    return "<1%" if 0 < share < 0.005 else f"{share:.0%}"
+
+
+def heading(name: str, children: Sequence[Branch]) -> Branch:
+    return Branch(name=name, children=children, is_open=True)
+
+
+class TreeLayout:
+    """The widths of a tree's columns."""
+
+    def __init__(self, tree: FigureTree) -> None:
+        self._columns = tree.columns
+        self._widths = [len(column) for column in tree.columns]
+        self._widen(tree.branches)
+
+    def _widen(self, branches: Sequence[Branch]) -> None:
+        for branch in branches:
+            for column, figure in enumerate(branch.figures):
+                self._widths[column] = max(self._widths[column], len(figure))
+            self._widen(branch.children)
+
+    def column_names(self) -> Spans:
+        return ((self._cells(self._columns), "dim"),)
+
+    def line(self, branch: Branch, depth: int, mark: str = "") -> Spans:
+        """`depth` counts the branches with figures above this one, and `mark` shows whether it is folded."""
+        note = (f" · {branch.note}" if branch.note else "", "dim")
+        if not branch.figures:
+            return _text_line(branch, mark)
+        share = percent(branch.share) if branch.share is not None and branch.shows_percent else ""
+        return (
+            (self._cells(branch.figures), ""),
+            (f" {share:>4} ", "dim"),
+            (bar(branch.share or 0), branch.role),
+            (" " + "  " * depth + mark, "dim"),
+            (branch.name, ""),
+            note,
+        )
+
+    def _cells(self, texts: Sequence[str]) -> str:
+        return "  ".join(text.rjust(width) for text, width in zip(texts, self._widths, strict=True))
+
+
+def _text_line(branch: Branch, mark: str) -> Spans:
+    """A heading, or a line of text under one."""
+    if branch.children:
+        return (mark, "dim"), (branch.name, "bold")
+    return ((f"{mark}  {branch.name}", ""),)
+
+
+def depth_below(branch: Branch, depth: int) -> int:
+    """A heading does not indent what is under it."""
+    return depth + 1 if branch.figures else depth
+
+
+def printed(tree: FigureTree, most: int | None, most_beneath: int | None = 0) -> Iterator[Spans]:
+    """For a command: at most so many branches in a list, and so many beneath one that is folded. None is no limit."""
+
+    def lines(branches: Sequence[Branch], depth: int, limit: int | None) -> Iterator[Spans]:
+        shown = branches
+        if limit is not None and len(branches) > limit + 1:  # the line that says "1 more" could as well show it
+            shown = branches[:limit]
+        for branch in shown:
+            yield layout.line(branch, depth)
+            if branch.is_open or most_beneath != 0:
+                yield from lines(branch.children, depth_below(branch, depth), most if branch.is_open else most_beneath)
+        if len(shown) < len(branches):
+            blanks = ("",) * len(branches[-1].figures)
+            yield layout.line(Branch(name=f"… and {len(branches) - len(shown):,} more", figures=blanks), depth)
+
+    layout = TreeLayout(tree)
+    yield ((tree.title, "bold"),)
+    yield layout.column_names()
+    yield from lines(tree.branches, 0, most)

@@ -1,0 +1,44 @@
+"""What fills the context of one request."""
+
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from inspector.prompt.calibration import UNCALIBRATED, Calibration
+from inspector.prompt.passage import Source
+from inspector.prompt.prompt import Prompt
+from inspector.spending.items import Item, message_items, system_items, tool_items
+
+FRAMING = Item(Source.FRAMING, "its preamble on tools and formats")
+NOT_IN_FILE = Item(Source.NOT_IN_FILE, "billed, but left out of this log")
+SERVER_TURNS = Item(Source.SERVER_TURNS, "the prompt again, for each of its tool calls or its summary")
+
+
+def fit_to(total: int, estimated: float, unknown: int, prompt: Prompt) -> Calibration:
+    """As the prompt's own calibration, but for estimates that include the thinking whose size is known."""
+    if prompt.calibration is UNCALIBRATED:
+        unknown = 0  # without a record, nothing tells how large those parts are
+    return Calibration.fitted(estimated, unknown, total, incomplete=prompt.calibration.offset > 0)
+
+
+def fitted_size(fit: Calibration, tokens: float, unknown: int) -> float:
+    return tokens * fit.scale + unknown * fit.per_unknown
+
+
+def context_of(prompt: Prompt, thinking_sizes: Mapping[str, float]) -> list[Item]:
+    """In the prompt's order, with sizes that add up to the prompt's. `unknown` stays on those that are left unsized."""
+    items = [replace(FRAMING, tokens=prompt.overhead), *tool_items(prompt), *system_items(prompt)]
+    for index in range(prompt.count):
+        items += message_items(prompt, index, thinking_sizes)
+    estimated = sum(item.tokens for item in items)
+    unknown = sum(item.unknown for item in items)
+    fit = fit_to(prompt.tokens(), estimated, unknown, prompt)
+    fitted = [_fitted(item, fit) for item in items]
+    if fit.offset:
+        fitted.insert(0, replace(NOT_IN_FILE, tokens=fit.offset))
+    return fitted
+
+
+def _fitted(item: Item, fit: Calibration) -> Item:
+    unsized = 0 if fit.per_unknown else item.unknown
+    return replace(item, tokens=fitted_size(fit, item.tokens, item.unknown), unknown=unsized)

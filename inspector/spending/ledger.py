@@ -1,0 +1,150 @@
+"""Charges each block of a log every time that it is sent, at the price at which it was billed."""
+
+from collections.abc import Hashable, Mapping
+
+from msgspec import Struct
+
+from inspector.api.exchange import Usage
+from inspector.api.history import History
+from inspector.api.models import Price
+from inspector.api.path import Path
+from inspector.prompt.prompt import Prompt
+from inspector.session.report import Report
+from inspector.spending.context import FRAMING, NOT_IN_FILE, SERVER_TURNS, fit_to, fitted_size
+from inspector.spending.items import Item, message_items, system_items, tool_items
+from inspector.spending.stack import Charges, ItemStack
+
+MILLION = 1_000_000
+
+
+class _Rate(Struct, frozen=True):
+    """A price for every token from the start of the prompt up to `end`. Rates add up, and one may be negative."""
+
+    end: int
+    usd_per_token: float
+
+
+def _rates(usage: Usage, price: Price) -> list[_Rate]:
+    """A prompt is billed in this order: read, written for an hour, written for five minutes, uncached."""
+    bands = [
+        (usage.read, price.read),
+        (usage.write_1h, price.write_1h),
+        (usage.write - usage.write_1h, price.write_5m),
+        (usage.uncached, price.input),
+    ]
+    rates = []
+    end = usage.total
+    later_price = 0.0
+    for tokens, band_price in reversed(bands):
+        if tokens:
+            rates.append(_Rate(end=end, usd_per_token=(band_price - later_price) / MILLION))
+            end -= tokens
+            later_price = band_price
+    return rates
+
+
+class _Shown(Struct, frozen=True):
+    """All that decides the items of a request's messages."""
+
+    messages: History
+    basis: Hashable  # when this changes, any item may
+    last_user: int
+    thinking_from: int
+    cleared: frozenset[Path]
+
+    @classmethod
+    def of(cls, prompt: Prompt) -> "_Shown":
+        compaction = prompt.step.compaction
+        return cls(
+            messages=prompt.request.messages,
+            basis=(prompt.tokenizer, prompt.request.fields.get("tools"), compaction and compaction.path),
+            last_user=prompt.step.last_user,
+            thinking_from=prompt.clearing.thinking_from,
+            cleared=frozenset(prompt.clearing.results),
+        )
+
+    def alike_until(self, other: "_Shown") -> int:
+        """How many leading messages have the same items in both."""
+        if self.basis != other.basis:
+            return 0
+        # A user message clears the turn-scoped messages since the one before it.
+        limits = [self.messages.shared_with(other.messages), self.last_user + 1, other.last_user + 1]
+        if self.thinking_from != other.thinking_from:
+            limits += [self.thinking_from, other.thinking_from]
+        limits += [int(path[1]) for path in self.cleared ^ other.cleared]
+        return min(limits)
+
+
+class _MessageStack(ItemStack):
+    """The messages of one conversation."""
+
+    def __init__(self, charges: Charges) -> None:
+        super().__init__(charges)
+        self._shown: _Shown | None = None
+        self._heights = [0]  # of the stack, after each number of messages
+
+    def follow(self, prompt: Prompt, number: int, thinking_sizes: Mapping[str, float]) -> None:
+        shown = _Shown.of(prompt)
+        kept = self._shown.alike_until(shown) if self._shown else 0
+        self._shown = shown
+        self.cut_to(self._heights[kept])
+        del self._heights[kept + 1 :]
+        for index in range(kept, prompt.count):
+            self.push(message_items(prompt, index, thinking_sizes), number)
+            self._heights.append(len(self))
+
+
+class Ledger:
+    def __init__(self, charges: Charges, thinking_sizes: Mapping[str, float]) -> None:
+        """It adds to `charges`, which are complete after `settle`."""
+        self._charges = charges
+        self._thinking_sizes = thinking_sizes
+        self._heads: dict[Hashable, ItemStack] = {}
+        self._conversations: dict[int, _MessageStack] = {}
+
+    def add(self, report: Report, usage: Usage, price: Price) -> None:
+        """Divides the input tokens of `usage` among the items of the request."""
+        prompt = report.prompt()
+        stacks = self._stacks(prompt, report)
+        total = usage.total
+        if report.exchange.usage and not report.exchange.prompt_tokens:  # it sums up the server's own tool calls
+            total = min(total, prompt.tokens())
+        estimated = prompt.overhead + sum(stack.tokens for stack in stacks)
+        unknown = sum(stack.unknown for stack in stacks)
+        fit = fit_to(total, estimated, unknown, prompt)
+        rates = _rates(usage, price)
+        start = self._charge_whole(NOT_IN_FILE, report.number, 0, fit.offset, rates)
+        start = self._charge_whole(FRAMING, report.number, start, fitted_size(fit, prompt.overhead, 0), rates)
+        for stack in stacks:
+            stack.count_send(fit)
+            for rate in rates:
+                if rate.end > start:
+                    stack.charge(rate.end - start, rate.usd_per_token, fit)
+            start += fitted_size(fit, stack.tokens, stack.unknown)
+        self._charge_whole(SERVER_TURNS, report.number, total, usage.total - total, rates)
+
+    def settle(self) -> None:
+        for stack in (*self._heads.values(), *self._conversations.values()):
+            stack.cut_to(0)
+
+    def _stacks(self, prompt: Prompt, report: Report) -> list[ItemStack]:
+        stacks = []
+        for field, items_of in (("tools", tool_items), ("system", system_items)):
+            key = (field, prompt.request.fields.get(field), prompt.tokenizer)
+            if key not in self._heads:
+                self._heads[key] = ItemStack(self._charges)
+                self._heads[key].push(items_of(prompt), report.number)
+            stacks.append(self._heads[key])
+        if report.conversation not in self._conversations:
+            self._conversations[report.conversation] = _MessageStack(self._charges)
+        messages = self._conversations[report.conversation]
+        messages.follow(prompt, report.number, self._thinking_sizes)
+        return [*stacks, messages]
+
+    def _charge_whole(self, item: Item, number: int, start: float, tokens: float, rates: list[_Rate]) -> float:
+        """For an item that is in no stack. Returns where it ends."""
+        end = start + tokens
+        if tokens > 0:
+            usd = sum(rate.usd_per_token * (min(end, rate.end) - start) for rate in rates if rate.end > start)
+            self._charges.of(item, number).add(tokens, usd)
+        return end

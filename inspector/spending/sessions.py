@@ -1,0 +1,135 @@
+"""A history of sessions: finding them in a tree of files, and summing each up."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime
+from enum import StrEnum
+from pathlib import Path
+
+from msgspec import Struct
+
+from inspector.api.errors import InputError
+from inspector.logs.claude_code import agent_id_of_file, subagent_files
+from inspector.spending.summary import SessionSummary
+from inspector.spending.transcripts import TranscriptCounter
+
+_LOG_SUFFIXES = (".jsonl", ".ndjson", ".json", ".gz", ".har", ".yaml", ".yml", ".log")
+_NO_LOGS = ("node_modules", "__pycache__", "site-packages", "venv", "tool-results")
+
+
+class SessionOrder(StrEnum):
+    COST = "cost"
+    LOST = "lost"
+    START = "start"
+    REQUESTS = "requests"
+    HIT_RATE = "hit-rate"
+
+
+class SessionList(Struct, frozen=True):
+    sessions: list[SessionSummary]
+    problems: list[InputError]  # in files that are logs
+    passed_over: int  # files that hold no traffic
+
+
+def sessions_under(folder: Path, progress: Callable[[float], None] | None = None) -> SessionList:
+    if not folder.exists():
+        raise InputError("no such folder", file=str(folder))
+    return sessions_in(list(_logs_under(folder)), progress)
+
+
+def sessions_in(files: Sequence[Path], progress: Callable[[float], None] | None = None) -> SessionList:
+    """A subagent's transcript is counted with its session's, if that is among the files."""
+    counter = TranscriptCounter()
+    problems: list[InputError] = []
+    sessions: list[SessionSummary] = []
+    parents: dict[tuple[Path, str], SessionSummary] = {}
+    passed_over = 0
+    for done, file in enumerate(sorted(files, key=_reading_order)):
+        if progress:
+            progress(done / len(files))
+        summary = _summarise(file, counter, problems)
+        if summary is None:
+            passed_over += 1
+        elif not agent_id_of_file(file):
+            parents[file.parent, summary.id] = summary
+            sessions.append(summary)
+        elif parent := _parent_of(summary, parents):
+            parent.include(summary)
+        else:
+            sessions.append(summary)
+    used = [summary for summary in sessions if summary.requests]
+    return SessionList(sessions=used, problems=problems, passed_over=passed_over)
+
+
+def with_subagents(transcripts: Sequence[Path]) -> list[SessionSummary]:
+    subagents = [file for transcript in transcripts for file in subagent_files(transcript)]
+    return sessions_in([*transcripts, *subagents]).sessions
+
+
+def active_since(sessions: Sequence[SessionSummary], since: datetime) -> list[SessionSummary]:
+    """A session without times is left out."""
+    return [summary for summary in sessions if (last := summary.end or summary.start) and last >= since]
+
+
+def ranked(sessions: Sequence[SessionSummary], order: SessionOrder) -> list[SessionSummary]:
+    """What most deserves a look comes first: the dearest, the newest, or the lowest hit rate."""
+
+    def weight(summary: SessionSummary) -> float:
+        weights = {
+            SessionOrder.COST: summary.known_usd,
+            SessionOrder.LOST: summary.lost_usd,
+            SessionOrder.START: summary.start.timestamp() if summary.start else 0,
+            SessionOrder.REQUESTS: summary.requests,
+            SessionOrder.HIT_RATE: -summary.hit_rate,
+        }
+        return weights[order]
+
+    return sorted(sessions, key=lambda summary: (weight(summary), summary.known_usd), reverse=True)
+
+
+def total_of(sessions: Sequence[SessionSummary]) -> SessionSummary:
+    total = SessionSummary(file=Path())
+    for summary in sessions:
+        total.include(summary)
+    return total
+
+
+def _logs_under(root: Path) -> Iterator[Path]:
+    """The files that may be logs, and the folders of raw bodies, each of which is one log."""
+    if not root.is_dir():
+        yield root
+    for parent, folders, names in os.walk(root):
+        folders[:] = [name for name in folders if name not in _NO_LOGS and (name == ".claude" or name[0] != ".")]
+        if any(name.endswith(".request.json") for name in names):
+            yield Path(parent)
+            continue
+        files = (Path(parent, name) for name in names if name.endswith(_LOG_SUFFIXES))
+        yield from (file for file in files if not file.name.endswith(".meta.json") and file.is_file())
+
+
+def _reading_order(file: Path) -> tuple[bool, float, Path]:
+    """Sessions before subagents, and older files first, so that a reply is counted where it was made."""
+    changed = 0.0
+    with suppress(OSError):  # reading it will say so
+        changed = file.stat().st_mtime
+    return bool(agent_id_of_file(file)), changed, file
+
+
+def _summarise(file: Path, counter: TranscriptCounter, problems: list[InputError]) -> SessionSummary | None:
+    try:
+        summary = counter.summarise(file, problems) if file.is_file() else None
+    except InputError as error:
+        problems.append(error)
+        return None
+    if summary:
+        return summary
+    from inspector.spending.other_logs import summarise_log  # the whole analysis is slow to import
+
+    return summarise_log(file, problems)
+
+
+def _parent_of(subagent: SessionSummary, parents: dict[tuple[Path, str], SessionSummary]) -> SessionSummary | None:
+    """The session's transcript lies beside the subagent's, or in a folder above it."""
+    found = (parents.get((folder, subagent.id)) for folder in subagent.file.parents)
+    return next(filter(None, found), None)

@@ -1,0 +1,171 @@
+"""The bill of a log, divided in several ways that each add up to its total."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from enum import StrEnum
+
+from msgspec import Struct
+
+from inspector.api.message import SERVER_CALLS
+from inspector.api.models import Price
+from inspector.api.values import as_text, objects
+from inspector.cache.cost import Bill, ModelCall
+from inspector.prompt.passage import Source
+from inspector.session.report import Report
+from inspector.spending.context import SERVER_TURNS
+from inspector.spending.items import Item
+from inspector.spending.ledger import MILLION, Ledger
+from inspector.spending.stack import Charge, Charges
+from inspector.spending.thinking import thinking_in
+
+_THOUGHT = Item(Source.OUTPUT, "thinking")
+_SAID = Item(Source.OUTPUT, "text and tool calls")
+_SEARCH_FEES = Item(Source.SERVER_TURNS, "fees for web searches")
+_UNKNOWN_PRICE = Price(input=0, write_5m=0, write_1h=0, read=0, output=0)
+
+
+class TokenKind(StrEnum):
+    READ = "read"
+    WRITE = "write"
+    UNCACHED = "uncached"
+    OUTPUT = "output"
+    FEES = "fees"
+
+
+class Share(Struct):
+    """A part of the bill."""
+
+    number: int = 0  # of the first request in it
+    requests: int = 0
+    tokens: int = 0
+    usd: float = 0
+
+    def add(self, number: int, tokens: int, usd: float) -> None:
+        self.number = self.number or number
+        self.requests += 1
+        self.tokens += tokens
+        self.usd += usd
+
+
+class Spending(Struct, frozen=True):
+    usd: float | None  # of the requests whose price is known; None if there is none such
+    estimated: bool  # some request has no recorded usage
+    unpriced: list[str]  # models that are not in the model table
+    by_kind: dict[TokenKind, Share]
+    by_model: dict[str, Share]
+    by_conversation: dict[int, Share]
+    by_prompt: dict[int | None, Share]  # by the request that brought the prompt
+    charges: list[Charge]  # by source, dearest first
+    unused_tools: list[Charge]  # the definitions of tools that were never called
+
+
+class _Tally:
+    def __init__(self) -> None:
+        self.thinking_sizes: dict[str, float] = {}
+        self.charges = Charges()
+        self.ledger = Ledger(self.charges, self.thinking_sizes)
+        self.by_kind = {kind: Share() for kind in TokenKind}
+        self.by_model: defaultdict[str, Share] = defaultdict(Share)
+        self.by_conversation: defaultdict[int, Share] = defaultdict(Share)
+        self.by_prompt: defaultdict[int | None, Share] = defaultdict(Share)
+        self.unpriced: dict[str, None] = {}
+        self.called: set[str] = set()
+        self.estimated = False
+
+    def add(self, report: Report) -> None:
+        thinking = thinking_in(report.exchange)
+        self.thinking_sizes.update(thinking)
+        self.estimated |= report.exchange.usage is None
+        bill = report.bill or self._without_price(report)
+        tokens = 0
+        usd = bill.fees
+        for position, call in enumerate(bill.calls):
+            usd += self._add_call(report, call, is_first=position == 0)
+            tokens += call.usage.total + call.usage.output
+        self._add_output(report.number, bill, thought=sum(thinking.values()))
+        if bill.fees and bill.calls:
+            self.by_kind[TokenKind.FEES].add(report.number, 0, bill.fees)
+            self.by_model[bill.calls[-1].model_id].usd += bill.fees
+            self.charges.of(_SEARCH_FEES, report.number).add(0, bill.fees)
+        if bill.calls:
+            self.by_conversation[report.conversation].add(report.number, tokens, usd)
+            self.by_prompt[report.label.origin].add(report.number, tokens, usd)
+        self.called.update(_tools_called(report))
+
+    def _without_price(self, report: Report) -> Bill:
+        """Its tokens still count."""
+        model_id = report.request.model_id
+        self.unpriced[model_id] = None
+        return Bill(calls=(ModelCall(model_id=model_id, usage=report.usage, price=_UNKNOWN_PRICE),))
+
+    def _add_call(self, report: Report, call: ModelCall, is_first: bool) -> float:
+        usage = call.usage
+        price = call.price
+        write_usd = usage.write_1h * price.write_1h + (usage.write - usage.write_1h) * price.write_5m
+        parts = {
+            TokenKind.READ: (usage.read, usage.read * price.read / MILLION),
+            TokenKind.WRITE: (usage.write, write_usd / MILLION),
+            TokenKind.UNCACHED: (usage.uncached, usage.uncached * price.input / MILLION),
+            TokenKind.OUTPUT: (usage.output, usage.output * price.output / MILLION),
+        }
+        for kind, (tokens, usd) in parts.items():
+            self.by_kind[kind].add(report.number, tokens, usd)
+        total_usd = sum(usd for _, usd in parts.values())
+        self.by_model[call.model_id].add(report.number, usage.total + usage.output, total_usd)
+        if is_first:
+            self.ledger.add(report, usage, price)
+        else:
+            _, output_usd = parts[TokenKind.OUTPUT]
+            self.charges.of(SERVER_TURNS, report.number).add(usage.total, total_usd - output_usd)
+        return total_usd
+
+    def _add_output(self, number: int, bill: Bill, thought: float) -> None:
+        """The usage does not say which of several model calls thought, so they share it."""
+        tokens = sum(call.usage.output for call in bill.calls)
+        usd = sum(call.usage.output * call.price.output for call in bill.calls) / MILLION
+        thought = min(thought, tokens)
+        for item, part in ((_THOUGHT, thought), (_SAID, tokens - thought)):
+            if part:
+                self.charges.of(item, number).add(part, usd * part / tokens)
+
+
+def spending_of(reports: Iterable[Report]) -> Spending:
+    tally = _Tally()
+    for report in reports:
+        if report.billed:
+            tally.add(report)
+    tally.ledger.settle()
+    charges = sorted(tally.charges.values(), key=lambda charge: (charge.usd, charge.tokens), reverse=True)
+    called = tally.called | {charge.item.tool for charge in charges if charge.item.source is Source.CALLS}
+    definitions = (charge for charge in charges if charge.item.source is Source.TOOLS and charge.item.tool)
+    if not tally.by_kind[TokenKind.FEES].usd:
+        del tally.by_kind[TokenKind.FEES]
+    usd = sum(share.usd for share in tally.by_kind.values())
+    return Spending(
+        usd=None if tally.unpriced and not usd else usd,
+        estimated=tally.estimated,
+        unpriced=list(tally.unpriced),
+        by_kind=tally.by_kind,
+        by_model=dict(tally.by_model),
+        by_conversation=dict(tally.by_conversation),
+        by_prompt=dict(tally.by_prompt),
+        charges=charges,
+        unused_tools=[charge for charge in definitions if charge.item.tool not in called],
+    )
+
+
+def by_source(charges: Iterable[Charge]) -> dict[str, list[Charge]]:
+    """The charges under their headings, the dearest heading first."""
+    groups: defaultdict[str, list[Charge]] = defaultdict(list)
+    for charge in charges:
+        groups[charge.item.group].append(charge)
+
+    def weight(group: str) -> tuple[float, float]:
+        return sum(charge.usd for charge in groups[group]), sum(charge.tokens for charge in groups[group])
+
+    return {group: groups[group] for group in sorted(groups, key=weight, reverse=True)}
+
+
+def _tools_called(report: Report) -> list[str]:
+    calls = (block for block in objects(report.exchange.content) if block.get("type") in ("tool_use", *SERVER_CALLS))
+    return [as_text(call.get("name")) for call in calls]

@@ -1,0 +1,180 @@
+"""Sums up Claude Code transcripts from their recorded usage alone, without rebuilding a request."""
+
+from collections.abc import Hashable
+from datetime import UTC, datetime
+from pathlib import Path
+
+import msgspec
+
+from inspector.api.analysis import Analysis
+from inspector.api.errors import InputError
+from inspector.api.exchange import Exchange, Usage
+from inspector.api.jsontext import loads_or_none
+from inspector.api.message import as_blocks
+from inspector.api.models import Model, Price
+from inspector.api.request import Request
+from inspector.api.values import as_text, objects
+from inspector.api.wording import excerpt
+from inspector.cache.cost import Tariff, dollars_lost, dollars_of, price_for, recorded_bill, tariff_of
+from inspector.prompt.sources import own_words
+from inspector.spending.summary import SessionSummary
+from inspector.spending.usage_records import MessageFields, UsageFields, UsageRecord, read_records
+
+_SLACK = 8  # tokens: the size of one prefix repeats to within a few
+
+
+class _Scan:
+    """What one pass over a transcript collects."""
+
+    def __init__(self) -> None:
+        self.session_id = ""
+        self.project = ""
+        self.start = ""
+        self.end = ""
+        self.titles: dict[str, str] = {}  # by the type of their record
+        self.prompt = ""
+        self.replies: dict[str, MessageFields] = {}  # the session's own, by their id
+        self.earlier: dict[str, MessageFields | None] = {}  # for each of them, the reply before it on its branch
+
+    def read(self, file: Path, problems: list[InputError]) -> None:
+        """Stops early at a file that is no transcript, and leaves `session_id` empty."""
+        latest_reply: dict[str | None, MessageFields | None] = {}  # on the branch of each record
+        for record in read_records(file, problems):
+            if not self.project and not self._take_heading(record):
+                return
+            reply = latest_reply.get(record.parent_uuid)
+            message = record.message
+            if not isinstance(message, MessageFields):
+                self._take_title(record)
+            elif message.usage and message.model != "<synthetic>":
+                self._take_reply(record, message, reply)
+                reply = message
+            elif not self.prompt and record.type == "user" and not record.is_meta and not self._is_copied(record):
+                self.prompt = _typed_words(message)
+            if record.uuid:
+                latest_reply[record.uuid] = reply
+
+    def _take_heading(self, record: UsageRecord) -> bool:
+        """Returns whether the file may be a transcript."""
+        self.session_id = self.session_id or record.session_id or ""
+        self.start = self.start or record.timestamp or ""
+        if self.session_id and self.start:
+            self.project = record.cwd or ""
+        return bool(self.session_id or record.type)
+
+    def _take_title(self, record: UsageRecord) -> None:
+        if record.type == "summary":
+            self.titles["summary"] = as_text(loads_or_none(bytes(record.summary)))
+        elif title := record.custom_title or record.ai_title:
+            self.titles[record.type or ""] = title
+
+    def _take_reply(self, record: UsageRecord, message: MessageFields, earlier: MessageFields | None) -> None:
+        if self._is_copied(record):
+            return
+        name = message.id or record.uuid or ""
+        self.earlier.setdefault(name, earlier)
+        self.replies[name] = message  # usage repeats on each line of a reply, and only the last is complete
+        self.end = record.timestamp or self.end
+        self.session_id = record.session_id or self.session_id
+
+    def _is_copied(self, record: UsageRecord) -> bool:
+        """A fork begins with its parent's records, which keep their times."""
+        return bool(record.forked_from) or (record.timestamp or self.start) < self.start
+
+    @property
+    def title(self) -> str:
+        titles = (self.titles.get(kind) for kind in ("custom-title", "ai-title", "summary"))
+        return excerpt(next(filter(None, titles), self.prompt))
+
+
+class TranscriptCounter:
+    """Counts each reply once, however many transcripts hold a copy of it."""
+
+    def __init__(self) -> None:
+        self._analysis = Analysis()
+        self._counted: set[str] = set()
+        self._terms: dict[Hashable, tuple[Model | None, Tariff]] = {}
+
+    def summarise(self, file: Path, problems: list[InputError]) -> SessionSummary | None:
+        """Of one file, without its subagents. None if it is no transcript."""
+        scan = _Scan()
+        damage: list[InputError] = []
+        scan.read(file, damage)
+        if not scan.session_id:
+            return None
+        problems += damage
+        summary = SessionSummary(
+            file=file,
+            id=scan.session_id,
+            title=scan.title,
+            project=scan.project,
+            start=_time(scan.start),
+            end=_time(scan.end),
+        )
+        for name, reply in scan.replies.items():
+            if name not in self._counted:
+                self._add(summary, reply, scan.earlier[name])
+        self._counted.update(scan.replies)
+        return summary
+
+    def _add(self, summary: SessionSummary, reply: MessageFields, earlier: MessageFields | None) -> None:
+        fields = reply.usage or UsageFields()
+        usage = _usage(fields)
+        total = usage.total
+        summary.requests += 1
+        summary.read_tokens += usage.read
+        summary.input_tokens += total
+        price = self._price(reply.model or "", fields, total)
+        if price is None:
+            summary.unpriced += 1
+            return
+        is_plain = not (fields.server_tool_use and fields.server_tool_use.web_search_requests)
+        if is_plain and len(fields.iterations or ()) <= 1 and reply.stop_reason != "refusal":
+            summary.known_usd += dollars_of(usage, price)
+        else:
+            summary.known_usd += self._full_cost(reply)
+        if earlier and earlier.usage:
+            cached = (earlier.usage.cache_read_input_tokens or 0) + (earlier.usage.cache_creation_input_tokens or 0)
+            if usage.read < cached - _SLACK:
+                summary.lost_usd += dollars_lost(usage, min(cached, total) - usage.read, price)
+
+    def _price(self, model_id: str, fields: UsageFields, prompt_tokens: int) -> Price | None:
+        key = (model_id, fields.speed, fields.service_tier, fields.inference_geo)
+        if key not in self._terms:
+            terms = {"speed": fields.speed, "service_tier": fields.service_tier, "inference_geo": fields.inference_geo}
+            self._terms[key] = (self._analysis.model(model_id), tariff_of(model_id, terms))
+        model, tariff = self._terms[key]
+        return price_for(self._analysis.catalog, model, prompt_tokens, tariff)
+
+    def _full_cost(self, reply: MessageFields) -> float:
+        """For the rare reply that is more than one plain model call."""
+        request = Request.of({"model": reply.model}, analysis=self._analysis)
+        bill = recorded_bill(Exchange(request, response=loads_or_none(msgspec.json.encode(reply))))
+        return bill.usd if bill else 0
+
+
+def _usage(fields: UsageFields) -> Usage:
+    write = fields.cache_creation_input_tokens or 0
+    hour = fields.cache_creation.ephemeral_1h_input_tokens if fields.cache_creation else 0
+    return Usage(
+        read=fields.cache_read_input_tokens or 0,
+        write=write,
+        uncached=fields.input_tokens or 0,
+        write_1h=min(hour, write) if hour else 0,
+        output=fields.output_tokens or 0,
+    )
+
+
+def _typed_words(message: MessageFields) -> str:
+    """A command such as /clear says nothing of what the session is about."""
+    blocks = objects(as_blocks(loads_or_none(bytes(message.content))))
+    words = own_words([as_text(block.get("text")) for block in blocks])
+    return "" if words.startswith("/") and " " not in words else words
+
+
+def _time(text: str) -> datetime | None:
+    try:
+        time = datetime.fromisoformat(text)
+    except ValueError:
+        return None
+    return time if time.tzinfo else time.replace(tzinfo=UTC)
