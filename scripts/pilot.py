@@ -10,18 +10,24 @@ from unittest.mock import patch
 
 from textual.pilot import Pilot
 
-from inspector.editing.workbench import Workbench
+from inspector.editing.workspace import Workspace
 from inspector.logs.log import Log
 from inspector.tui.app import Inspector, Start
+from inspector.tui.modes import Mode
+from inspector.tui.options import Options
 
 _PATIENCE = 60  # seconds
 _INHERITED = ("ANTHROPIC_", "CLAUDE_", "XDG_", "NO_COLOR", "TEXTUAL", "VISUAL")
 
 
+def _is_the_users(variable: str) -> bool:
+    return variable.startswith(_INHERITED) or variable.lower().endswith("_proxy")
+
+
 @contextmanager
 def sandbox(home: Path, url: str) -> Iterator[None]:
     """An environment with none of the user's files or credentials, in which calls can only go to `url`."""
-    kept = {k: v for k, v in os.environ.items() if not k.startswith(_INHERITED) and not k.lower().endswith("_proxy")}
+    kept = {name: value for name, value in os.environ.items() if not _is_the_users(name)}
     own = {"HOME": str(home), "EDITOR": "true", "ANTHROPIC_API_KEY": "dummy-key", "ANTHROPIC_BASE_URL": url}
     with patch.dict(os.environ, kept | own, clear=True):
         yield
@@ -29,7 +35,9 @@ def sandbox(home: Path, url: str) -> Iterator[None]:
 
 class User:
     def __init__(self, app: Inspector, pilot: Pilot[None]) -> None:
-        self.app, self.main, self.pilot = app, app.main, pilot
+        self.app = app
+        self.main = app.main
+        self.pilot = pilot
 
     @property
     def lines(self) -> list[str]:
@@ -49,8 +57,9 @@ class User:
 
     def _at_rest(self) -> bool:
         """What a key began has ended, or waits for the user or the network."""
-        waiting = self.app.screen is not self.main or "sending" in self.main.modes()
-        return waiting or not self.main.in_flow or not self.app.is_running
+        if not self.app.is_running or self.app.screen is not self.main:
+            return True
+        return self.main.situation().mode is not Mode.WAITING
 
     async def type(self, text: str) -> None:
         await self.pilot.press(*text)
@@ -66,8 +75,11 @@ class User:
 
 
 @asynccontextmanager
-async def using(*logs: Log | Path, size: tuple[int, int] = (160, 50), start: Start = "files") -> AsyncIterator[User]:
-    app = Inspector([Workbench.opened(x if isinstance(x, Log) else Log(str(x))) for x in logs], start=start)
+async def using(
+    *logs: Log | Path, size: tuple[int, int] = (160, 50), start: Start = "files", options: Options | None = None
+) -> AsyncIterator[User]:
+    workspaces = [Workspace.opened(log if isinstance(log, Log) else Log(str(log), followed=True)) for log in logs]
+    app = Inspector(workspaces, options, start)
     async with app.run_test(size=size) as pilot:
         await pilot.pause()
         yield User(app, pilot)

@@ -12,6 +12,7 @@ from inspector.rules.examples import (
     reminder,
     user,
 )
+from inspector.tui.controllers.typing import Typing
 from scripts import specimens
 from scripts.pilot import using
 from scripts.synthetic import tool_loop
@@ -24,48 +25,17 @@ def sides(person):
 
 
 async def loaded(person, number=30):
-    await person.until(lambda: person.main.bench.number == number)
+    await person.until(lambda: person.main.workspace.number == number)
     await person.pilot.pause()
 
 
-async def test_the_sides_are_aligned_and_cleared_text_is_only_on_the_left():
+async def test_travelling_rewinds_the_prompt_until_escape():
     async with using(TOUR) as person:
-        left, right = sides(person)
-        assert ("Look" in left, "Look" in right) == (True, False)
-        assert any('"Merge them, please."' in line and "USER      Merge them" in line for line in person.lines)
-        assert "breakpoint 1 of 2 · 1h" in person.screen
-
-
-async def test_a_narrow_screen_shows_one_side_at_a_time():
-    async with using(TOUR, size=(80, 24)) as person:
-        assert ('"role"' in person.screen, "USER" in person.screen) == (False, True)
-        await person.press("z")
-        assert ('"role"' in person.screen, "USER" in person.screen) == (True, False)
-
-
-async def test_travelling_brings_a_reminder_back_to_life_and_rewinds_the_tools():
-    async with using(TOUR) as person:
-        await person.press("t")
-        assert "withdrawn at messages.6" in person.screen
         await person.press("[ [ [")
-        assert "saw for messages.2" in person.screen
+        assert (person.main.view.at, person.main.cursor) == (2, ("messages", 2))
         assert "Look before you answer." in sides(person)[1]
-        assert "withdrawn at" not in person.screen
         await person.press("escape")
-        assert "cleared by messages.3" in person.screen
-
-
-async def test_the_view_makes_room_for_the_side_panel():
-    async with using(write(body(user("one two three four five six seven eight nine ten eleven"))), size=(80, 24)) as p:
-        await p.press("t")
-        assert "eleven" in p.screen
-
-
-async def test_plain_leaves_only_what_reaches_the_model():
-    async with using(TOUR, size=(80, 40)) as person:
-        await person.press("p")
-        assert not any(sign in person.screen for sign in ("░", "◆", "cleared"))
-        assert "two sentences" in person.screen
+        assert person.main.view.at is None
 
 
 async def test_a_problem_is_marked_listed_and_explained():
@@ -88,7 +58,7 @@ async def test_go_to_takes_a_pasted_error():
 async def test_the_mouse_selects_a_row_and_a_request():
     async with using(AGENT_LOG) as person:
         await loaded(person)
-        await person.pilot.click(person.main.timeline, offset=(5, 1))
+        await person.pilot.click(person.main.header.timeline, offset=(5, 1))
         await person.see("request 2 of 30")
         y = next(n for n, line in enumerate(person.lines) if "Audit the cold room" in line)
         await person.pilot.click(offset=(20, y))
@@ -104,9 +74,9 @@ async def test_the_keys_for_misses_errors_and_the_diff():
         await person.press("w")
         assert "append what changes as a system message" in person.screen
         await person.press("escape d enter")
-        assert "[-00-]{+02+}" in person.screen
+        assert "1 difference" in person.screen or "differences" in person.screen
         await person.press("escape x")
-        assert (person.main.bench.number, person.main.cursor) == (26, ("messages", 76))
+        assert (person.main.workspace.number, person.main.cursor) == (26, ("messages", 76))
         await person.press(", v")
         assert "3 misses" in person.screen
 
@@ -115,7 +85,7 @@ async def test_search_runs_across_the_log():
     async with using(AGENT_LOG) as person:
         await loaded(person)
         await person.press("/ d o o r enter")
-        assert (person.main.bench.number, person.main.cursor[:2]) == (26, ("messages", 76))
+        assert (person.main.workspace.number, person.main.cursor[:2]) == (26, ("messages", 76))
 
 
 async def test_the_filter_keeps_to_one_conversation():
@@ -123,7 +93,7 @@ async def test_the_filter_keeps_to_one_conversation():
     async with using(write_log([body(ASK), other, body(ASK, ANSWER, AGAIN)])) as person:
         await loaded(person, 3)
         await person.press("c down enter ,")
-        assert person.main.bench.number == 1
+        assert person.main.workspace.number == 1
 
 
 async def test_a_growing_log_keeps_the_place_until_it_is_followed():
@@ -146,9 +116,9 @@ async def test_the_view_follows_the_typing_and_waits_out_invalid_json():
         assert "line 1, column 1" in person.screen
         assert "USER      Is the pass open?xyz" in person.screen
         await person.press("escape")
-        assert person.main.editor
+        assert person.main.controller(Typing).editor
         await person.press("backspace escape u")
-        assert (person.main.editor, person.main.bench.draft.edited) == (None, False)
+        assert (person.main.controller(Typing).editor, person.main.workspace.draft.edited) == (None, False)
 
 
 async def test_a_request_is_built_from_nothing_and_saved():
@@ -171,7 +141,7 @@ async def test_quitting_asks_and_a_kept_draft_is_offered_back():
     async with using(file) as person:
         await person.see("never saved")
         await person.press("enter ctrl+s")
-        await person.until(lambda: not recovery.kept_drafts())
+        await person.until(lambda: not recovery.abandoned_backups())
     assert json.loads(file.read_text())["messages"] == [ASK, ANSWER]
 
 

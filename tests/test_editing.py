@@ -15,7 +15,7 @@ from inspector.editing.buffer import buffer_for
 from inspector.editing.draft import Edit
 from inspector.editing.export import as_curl, as_json, as_python
 from inspector.editing.external import edit_externally
-from inspector.editing.workbench import Workbench
+from inspector.editing.workspace import Workspace
 from inspector.logs.log import Log
 from inspector.present.effects import effect_sentence
 from inspector.prompt.prompt import Prompt
@@ -45,21 +45,20 @@ QUIRKY = """{"max_tokens":10,   "novel" : [1.50, 1e3, "\\u00e9"],
 
 
 def opened(file, number=None):
-    bench = Workbench(Log(str(file)))
-    list(bench.load())
-    bench.number = number or len(bench.reports)
-    return bench
+    workspace = Workspace.read_whole(Log(str(file)))
+    workspace.number = number or len(workspace.reports)
+    return workspace
 
 
-def effect_of(bench, request):
-    bench.draft.apply(Edit(request, (), "edit"))
-    return bench.view().effect
+def effect_of(workspace, request):
+    workspace.draft.apply(Edit(request, (), "edit"))
+    return workspace.view().effect
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_saving_changes_only_the_bytes_that_were_edited(encoding):
-    bench = opened(file := write(QUIRKY.replace("\n", "\r\n").encode(encoding)))
-    saving.save(bench.draft.request.set(("messages", 0, "content"), "Uno"), file, bench.document)
+    workspace = opened(file := write(QUIRKY.replace("\n", "\r\n").encode(encoding)))
+    saving.save(workspace.draft.request.set(("messages", 0, "content"), "Uno"), file, workspace.document)
     assert file.read_bytes() == QUIRKY.replace("\n", "\r\n").replace("One", "Uno").encode(encoding)
 
 
@@ -74,37 +73,54 @@ def test_a_full_disk_loses_neither_the_file_nor_the_draft(monkeypatch):
     def full(_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    bench = opened(file := write(QUIRKY))
-    bench.draft.apply(edits.delete(bench.draft.request, ("messages", 2)))
+    workspace = opened(file := write(QUIRKY))
+    workspace.draft.apply(edits.delete(workspace.draft.request, ("messages", 2)))
     monkeypatch.setattr(os, "fsync", full)
     with pytest.raises(InputError, match=r"request\.json: no space left"):
-        saving.save(bench.draft.request, file, bench.document)
-    assert (file.read_text(), bench.draft.unsaved, list(Path().glob(".*"))) == (QUIRKY, True, [])
+        saving.save(workspace.draft.request, file, workspace.document)
+    assert (file.read_text(), workspace.draft.unsaved, list(Path().glob(".*"))) == (QUIRKY, True, [])
 
 
 def test_a_kill_during_a_save_loses_neither_the_file_nor_the_draft():
     program = """if True:
         import os
         from inspector.editing import edits, saving
-        from inspector.editing.workbench import Log, Workbench
-        bench = Workbench(Log("request.json"))
-        bench.draft.apply(edits.delete(bench.draft.request, ("messages", 2)))
-        bench.keep_drafts()
+        from inspector.editing.workspace import Log, Workspace
+        workspace = Workspace.read_whole(Log("request.json"))
+        workspace.draft.apply(edits.delete(workspace.draft.request, ("messages", 2)))
+        workspace.drafts.back_up()
         os.fsync = lambda _: os.kill(os.getpid(), 9)
-        saving.save(bench.draft.request, bench.document.path, bench.document)"""
+        saving.save(workspace.draft.request, workspace.document.path, workspace.document)"""
     file = write(QUIRKY)
     assert subprocess.run([sys.executable, "-c", program]).returncode == -9
     assert file.read_text() == QUIRKY
-    assert [len(kept.request().messages) for kept in recovery.kept_drafts().values()] == [2]
+    assert [len(json.loads(backup.body)["messages"]) for backup in recovery.abandoned_backups().values()] == [2]
+
+
+def every_insert(request, near):
+    tools = inserts.tools_at(request, near)
+    new_tool = {"name": "closures", "description": "Lists closed roads.", "input_schema": {"type": "object"}}
+    image = {"type": "image", "source": {"type": "url", "url": "https://example.com/pass.png"}}
+    yield inserts.user_turn(request, near, "Well?")
+    yield inserts.system_message(request, near, "Be brief.")
+    yield inserts.reminder(request, near, "Be brief.")
+    yield inserts.effort_change(request, near, "low")
+    yield inserts.attachment(request, near, image)
+    yield inserts.inline_tool(request, near, new_tool)
+    yield inserts.declared_tool(request, new_tool)
+    yield inserts.system_block(request, "You know the roads.")
+    for tool in tools:
+        yield inserts.tool_change(request, near, "tool_removal" if tool.state == "offered" else "tool_addition", tool)
+    if near < len(request.messages):  # at the end it would be a prefill
+        yield inserts.assistant_turn(request, near, "One moment.")
 
 
 @pytest.mark.parametrize("near", range(1, 6))
 def test_whatever_the_menu_adds_is_placed_legally_and_has_its_betas(near):
     request = Request.of(body(ASK, CALL, RESULT, ANSWER, AGAIN, tools=TOOLS, betas=[]))
-    for entry in inserts.menu(request, near):
-        for insert in getattr(entry, "choices", [entry]):
-            found = {x.rule.name for x in errors(check(Prompt(insert.make(request, near).request)))}
-            assert found == ({"unsupported-by-model"} if insert.label == "assistant turn" and near == 5 else set())
+    for edit in every_insert(request, near):
+        assert not edit.request.is_same(request)
+        assert errors(check(Prompt(edit.request))) == [], edit.label
 
 
 def test_toggles_return_to_where_they_began():
@@ -118,7 +134,7 @@ def test_toggles_return_to_where_they_began():
 def test_invalid_json_is_pointed_at():
     buffer = buffer_for(Request.of(body(ASK)), ("messages", 0), as_json=True)
     with pytest.raises(InputError) as caught:
-        buffer.apply(buffer.text.replace('"user",', '"user"'))
+        buffer.edit(buffer.text.replace('"user",', '"user"'))
     assert (caught.value.line, caught.value.column) == (3, 3)
 
 
@@ -129,29 +145,31 @@ def test_the_newline_that_an_editor_adds_is_dropped(monkeypatch):
 
 def test_an_edit_says_what_it_loses():
     thinking = assistant(thought(), text("Open."))
-    bench = opened(write(body(user(LONG), thinking, AGAIN, cache_control=MARK)))
-    sentence = effect_sentence(effect_of(bench, bench.draft.request.set(("messages", 0, "content"), LONG + "!")))
+    workspace = opened(write(body(user(LONG), thinking, AGAIN, cache_control=MARK)))
+    sentence = effect_sentence(
+        effect_of(workspace, workspace.draft.request.set(("messages", 0, "content"), LONG + "!"))
+    )
     assert sentence.startswith("loses the cache from messages.0 (~")
     assert sentence.endswith("and invalidates 1 thinking block")
 
 
 def test_editing_the_newest_turn_still_reads_what_the_request_before_cached():
-    bench = opened(AGENT_LOG, 5)
-    effect = effect_of(bench, bench.draft.request.set(("messages", 14, "content", 0, "content"), "Empty."))
-    assert effect.forecast.usage.read == bench.report.predicted.read
-    assert 0 < effect.miss.lost_tokens <= bench.report.predicted.write
+    workspace = opened(AGENT_LOG, 5)
+    effect = effect_of(workspace, workspace.draft.request.set(("messages", 14, "content", 0, "content"), "Empty."))
+    assert effect.forecast.usage.read == workspace.report.predicted.read
+    assert 0 < effect.miss.lost_tokens <= workspace.report.predicted.write
 
 
 @pytest.mark.parametrize(("file", "number", "index"), [(AGENT_LOG, 26, 76), (MISPLACED, 1, 5)])
 def test_mending_a_rejected_request_loses_no_cache(file, number, index):
-    bench = opened(file, number)
-    assert effect_of(bench, bench.draft.request.moved(index, index + 2)).harmless
+    workspace = opened(file, number)
+    assert effect_of(workspace, workspace.draft.request.moved(index, index + 2)).harmless
 
 
 def test_mending_a_miss_wins_the_cache_back():
-    bench = opened(AGENT_LOG, 15)
-    restored = bench.draft.request.updated(("tools",), lambda tools: tools[::-1])
-    assert effect_sentence(effect_of(bench, restored)) == "wins back the cache of request 14"
+    workspace = opened(AGENT_LOG, 15)
+    restored = workspace.draft.request.updated(("tools",), lambda tools: tools[::-1])
+    assert effect_sentence(effect_of(workspace, restored)) == "wins back the cache of request 14"
 
 
 def test_a_request_from_a_log_is_saved_with_its_betas():
@@ -190,8 +208,8 @@ def test_the_json_export_has_no_token():
 
 def test_a_request_that_was_edited_as_unsent_still_counts_as_sent_for_the_next():
     first = body(user(LONG), cache_control=MARK)
-    bench = opened(write_log([first, first | {"messages": [user(LONG), ANSWER, AGAIN]}]), 1)
-    bench.hypothetical = True
-    assert not effect_of(bench, bench.draft.request.set(("max_tokens",), 5)).cached
-    bench.number = 2
-    assert effect_sentence(effect_of(bench, bench.draft.request.set(("max_tokens",), 5))) == "keeps the cache"
+    workspace = opened(write_log([first, first | {"messages": [user(LONG), ANSWER, AGAIN]}]), 1)
+    workspace.hypothetical = True
+    assert not effect_of(workspace, workspace.draft.request.set(("max_tokens",), 5)).cached
+    workspace.number = 2
+    assert effect_sentence(effect_of(workspace, workspace.draft.request.set(("max_tokens",), 5))) == "keeps the cache"

@@ -3,12 +3,12 @@
 import re
 from collections import defaultdict, deque
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import msgspec
 
 from inspector.api.jsontext import DECODER, decode, dumps, loads
-from inspector.api.values import Json
+from inspector.api.values import Json, Object
 
 _SPACE = re.compile(r"[ \t\r\n]*")
 _OBJECT = msgspec.json.Decoder(dict[str, msgspec.Raw])
@@ -16,6 +16,7 @@ _ARRAY = msgspec.json.Decoder(list[msgspec.Raw])
 _REFUSALS = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
 Raw = bytes | msgspec.Raw
+_KeyAndText: TypeAlias = tuple[str | None, str]  # an array's items have no key
 
 
 class Member(NamedTuple):
@@ -34,61 +35,136 @@ def split_object(raw: Raw) -> dict[str, Raw] | None:
         return dict(_OBJECT.decode(raw))
     except _REFUSALS:  # msgspec also refuses lone surrogates, which logs do hold
         text = decode(bytes(raw))
-        return {m.key or "": m.text.encode() for m in members(text)} if isinstance(loads(text), dict) else None
+    if not isinstance(loads(text), dict):
+        return None
+    return {member.key or "": member.text.encode() for member in members(text)}
 
 
 def split_array(raw: Raw) -> Sequence[Raw] | None:
+    """The items of a JSON array, unparsed. None for any other JSON value."""
     try:
         return _ARRAY.decode(raw)
     except _REFUSALS:
         text = decode(bytes(raw))
-        return [member.text.encode() for member in members(text)] if isinstance(loads(text), list) else None
+    if not isinstance(loads(text), list):
+        return None
+    return [member.text.encode() for member in members(text)]
 
 
-def _skip(text: str, position: int) -> int:
-    match = _SPACE.match(text, position)
-    return match.end() if match else position
+def _past_space(text: str, position: int) -> int:
+    space = _SPACE.match(text, position)
+    assert space  # the pattern matches the empty string
+    return space.end()
 
 
 def members(text: str) -> list[Member]:
     """The members of a valid JSON array or object."""
     found = []
-    position = _skip(text, 0)
-    keyed = text[position] == "{"
-    while text[position] not in "]}":
-        label = start = _skip(text, position + 1)
+    separator = _past_space(text, 0)  # the opening bracket, and then each comma
+    is_object = text[separator] == "{"
+    while text[separator] not in "]}":
+        start = _past_space(text, separator + 1)
         if text[start] in "]}":
             break
         key = None
-        if keyed:
-            key, end = DECODER.raw_decode(text, start)
-            start = _skip(text, _skip(text, end) + 1)
-        end = DECODER.raw_decode(text, start)[1]
-        after = _skip(text, end)
-        found.append(Member(text[position + 1 : label], key, text[label:start], text[start:end], text[end:after]))
-        position = after
+        value_start = start
+        if is_object:
+            key, key_end = DECODER.raw_decode(text, start)
+            colon = _past_space(text, key_end)
+            value_start = _past_space(text, colon + 1)
+        _, value_end = DECODER.raw_decode(text, value_start)
+        next_separator = _past_space(text, value_end)
+        member = Member(
+            lead=text[separator + 1 : start],
+            key=key,
+            label=text[start:value_start],
+            text=text[value_start:value_end],
+            trail=text[value_end:next_separator],
+        )
+        found.append(member)
+        separator = next_separator
     return found
 
 
-def refill(text: str, items: Sequence[tuple[str | None, str]]) -> str:
-    """The container `text` holding `items` (key or None, JSON text) instead, laid out as before."""
+def refill_array(text: str, items: Sequence[str]) -> str:
+    """The array `text` holding these JSON texts instead, laid out as before."""
+    return _refill(text, members(text), [(None, item) for item in items])
+
+
+def refill_object(text: str, fields: dict[str, str]) -> str:
+    """The object `text` holding these JSON texts instead, laid out as before.
+
+    A key that was written twice stays so. Readers take its last value, so that is the one that changes.
+    """
     old = members(text)
-    if [(member.key, member.text) for member in old] == list(items):
-        return text
-    known: defaultdict[str, deque[Member]] = defaultdict(deque)
+    texts: defaultdict[str | None, deque[str]] = defaultdict(deque)
+    repeats_after: defaultdict[str | None, list[str | None]] = defaultdict(list)
+    previous_key = None
     for member in old:
-        known[member.text if member.key is None else member.key].append(member)
-    first_lead, last_trail = (old[0].lead, old[-1].trail) if old else ("", "")
-    usual_lead = old[-1].lead if len(old) > 1 else first_lead or " "
-    parts = []
-    for index, (key, item) in enumerate(items):
-        twins = known[item if key is None else key]
-        twin = twins.popleft() if twins else None
-        label = twin.label if twin else "" if key is None else f"{dumps(key)}: "
-        lead = first_lead if index == 0 else twin.lead if twin and twin is not old[0] else usual_lead
-        trail = last_trail if index == len(items) - 1 else twin.trail if twin and twin is not old[-1] else ""
-        parts.append(lead + label + item + trail)
-    return text[: _skip(text, 0) + 1] + ",".join(parts) + text[len(text.rstrip()) - 1 :]
+        if member.key not in fields:
+            continue
+        if member.key in texts:
+            repeats_after[previous_key].append(member.key)
+        else:
+            previous_key = member.key
+        texts[member.key].append(member.text)
+
+    keys: list[str | None] = []
+    for key, value in fields.items():
+        keys += [key, *repeats_after[key]]
+        if texts[key]:
+            texts[key].pop()
+        texts[key].append(value)
+    return _refill(text, old, [(key, texts[key].popleft()) for key in keys])
+
+
+def _refill(text: str, old: list[Member], items: list[_KeyAndText]) -> str:
+    if items == [(member.key, member.text) for member in old]:
+        return text
+    new = _with_old_spacing(old, items)
+    opening = text[: _past_space(text, 0) + 1]
+    closing = text[len(text.rstrip()) - 1 :]
+    return opening + ",".join(member.lead + member.label + member.text + member.trail for member in new) + closing
+
+
+def _identity(key: str | None, text: str) -> str:
+    """What makes a new member the same as an old one: its key, or in an array its text."""
+    return text if key is None else key
+
+
+def _with_old_spacing(old: list[Member], items: list[_KeyAndText]) -> list[Member]:
+    """Each member keeps its own spacing, but the space inside the two brackets stays with the brackets."""
+    after_opening = ""
+    before_closing = ""
+    if old:
+        after_opening = old[0].lead
+        before_closing = old[-1].trail
+    after_comma = after_opening or " "
+    if len(old) > 1:
+        after_comma = old[-1].lead
+
+    inner = _with_outer_spacing(old, lead=after_comma, trail="")
+    unused: defaultdict[str, deque[Member]] = defaultdict(deque)
+    for member in inner:
+        unused[_identity(member.key, member.text)].append(member)
+
+    new = []
+    for key, text in items:
+        same = unused[_identity(key, text)]
+        if same:
+            new.append(same.popleft()._replace(text=text))
+        else:
+            label = "" if key is None else f"{dumps(key)}: "
+            new.append(Member(lead=after_comma, key=key, label=label, text=text, trail=""))
+    return _with_outer_spacing(new, lead=after_opening, trail=before_closing)
+
+
+def _with_outer_spacing(listed: list[Member], *, lead: str, trail: str) -> list[Member]:
+    spaced = list(listed)
+    if spaced:
+        spaced[0] = spaced[0]._replace(lead=lead)
+        spaced[-1] = spaced[-1]._replace(trail=trail)
+    return spaced
 
 
 def rewrite(text: str, value: Json) -> str:
@@ -97,12 +173,37 @@ def rewrite(text: str, value: Json) -> str:
     if dumps(old) == dumps(value):
         return text
     if isinstance(old, dict) and isinstance(value, dict):
-        texts = {member.key: member.text for member in members(text)}
-        return refill(text, [(k, rewrite(texts[k], v) if k in texts else dumps(v)) for k, v in value.items()])
+        return _rewrite_object(text, value)
     if isinstance(old, list) and isinstance(value, list):
-        originals = [member.text for member in members(text)]
-        same = dict(zip(map(dumps, old), originals, strict=True))
-        if len(old) == len(value):
-            return refill(text, [(None, rewrite(*pair)) for pair in zip(originals, value, strict=True)])
-        return refill(text, [(None, same.get(item, item)) for item in map(dumps, value)])
+        return _rewrite_array(text, old, value)
     return dumps(value)
+
+
+def _rewrite_object(text: str, value: Object) -> str:
+    written = {member.key: member.text for member in members(text)}
+    fields = {}
+    for key, item in value.items():
+        if key in written:
+            fields[key] = rewrite(written[key], item)
+        else:
+            fields[key] = dumps(item)
+    return refill_object(text, fields)
+
+
+def _rewrite_array(text: str, old: list[Json], new: list[Json]) -> str:
+    written = [member.text for member in members(text)]
+    old_dumps = [dumps(item) for item in old]
+    written_as = dict(zip(old_dumps, written, strict=True))
+    same_length = len(old) == len(new)
+    items = []
+    for index, item in enumerate(new):
+        dumped = dumps(item)
+        if same_length and dumped == old_dumps[index]:
+            items.append(written[index])
+        elif dumped in written_as:  # it has moved
+            items.append(written_as[dumped])
+        elif same_length:  # it was edited where it stands
+            items.append(rewrite(written[index], item))
+        else:
+            items.append(dumped)
+    return refill_array(text, items)

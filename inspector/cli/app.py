@@ -1,3 +1,5 @@
+"""The command that opens the app."""
+
 import os
 import sys
 import time
@@ -10,11 +12,15 @@ import click
 from inspector.api.errors import InputError
 from inspector.cli.inputs import Inputs, base_url_option, input_options
 from inspector.cli.output import FINE, tell
-from inspector.editing.workbench import Workbench
+from inspector.editing.workspace import Workspace
+from inspector.live.destination import Destination
 from inspector.logs.log import Log
+from inspector.tui.options import Options
 
 if TYPE_CHECKING:
     from inspector.tui.app import Start
+
+_POLL = 0.2  # seconds between looks at a recording that is still empty
 
 
 @click.command("")
@@ -23,11 +29,13 @@ if TYPE_CHECKING:
 @input_options
 def command(files: tuple[str, ...], base_url: str | None, inputs: Inputs) -> int:
     """Open the app."""
-    piped = not files and not sys.stdin.isatty()
+    if not files and not sys.stdin.isatty():
+        files = ("-",)
+    workspaces = []
     for name in files:
         _await_first_line(Path(name))
-    benches = [Workbench.opened(Log(name, inputs.defaults), inputs.ignore) for name in (("-",) if piped else files)]
-    return run_app(benches, inputs, base_url, "files")
+        workspaces.append(Workspace.opened(Log(name, inputs.defaults, followed=True), inputs.ignore))
+    return run_app(workspaces, inputs, base_url, "files")
 
 
 def _await_first_line(file: Path) -> None:
@@ -35,20 +43,28 @@ def _await_first_line(file: Path) -> None:
     with suppress(OSError):  # reading it reports that
         if file.suffix == ".jsonl" and file.is_file() and not file.stat().st_size and sys.stderr.isatty():
             tell(f"{file} is empty. Waiting for its first request; Ctrl-C gives up.")
-            while not file.read_bytes().endswith(b"\n"):
-                time.sleep(0.2)
+            while b"\n" not in file.read_bytes():
+                time.sleep(_POLL)
 
 
-def run_app(benches: list[Workbench], inputs: Inputs, base_url: str | None, start: "Start") -> int:
+def run_app(workspaces: list[Workspace], inputs: Inputs, base_url: str | None, start: "Start") -> int:
+    options = Options(defaults=inputs.defaults, ignore=inputs.ignore, destination=Destination(base_url=base_url))
+    return open_app(workspaces, options, start)
+
+
+def require_terminal() -> None:
     try:
         if not sys.stdin.isatty():  # the pipe has been read: keys come from the terminal
             os.dup2(os.open("/dev/tty", os.O_RDONLY), 0)
     except OSError:
         raise InputError("the app needs a terminal; `inspector check` and `inspector render` do not") from None
 
-    from inspector.tui.app import Inspector
-    from inspector.tui.desk import Options
 
-    app = Inspector(benches, Options(inputs.defaults, inputs.ignore, base_url), start)
+def open_app(workspaces: list[Workspace], options: Options, start: "Start") -> int:
+    require_terminal()
+
+    from inspector.tui.app import Inspector
+
+    app = Inspector(workspaces, options, start)
     app.run()
     return app.return_code or FINE

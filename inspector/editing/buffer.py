@@ -1,6 +1,8 @@
 """Part of a request as text for an editor, and that text back into the request."""
 
 import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable
 
 from msgspec.structs import replace
 
@@ -8,106 +10,141 @@ from inspector.api.errors import InputError
 from inspector.api.jsontext import dumps, escape_unprintable, loads
 from inspector.api.path import Path, spell
 from inspector.api.request import Request
-from inspector.api.secrets import API_KEY, hide_tokens, restore_tokens
+from inspector.api.secrets import hide_tokens, key_pattern, restore_tokens
 from inspector.api.values import as_list, dig
 from inspector.api.wording import has_controls
+from inspector.editing.draft import Edit
 from inspector.editing.saving import standalone, text_of
 
 # Past these the in-app editor lags behind the typing.
-MOST_CHARACTERS, _LONGEST_LINE = 100_000, 10_000
+MOST_CHARACTERS = 100_000
+_LONGEST_LINE = 10_000
 
 
-class Buffer:
-    """The whole request as JSON. API keys and MCP tokens are masked on the way out, and put back on the way in."""
+class Buffer(ABC):
+    """API keys and MCP tokens are masked on the way out, and put back on the way in."""
 
-    suffix = ".json"
+    is_json = True
+    placeholder = ""  # shown while the editor is empty, and never part of the text
 
-    def __init__(self, request: Request, path: Path = ()) -> None:
-        self.request, self.path = request, path
+    def __init__(self, request: Request, cursor: Path, title: str, text: str) -> None:
+        self.request = request
+        self.cursor = cursor
+        self.title = title
         self._masks: dict[str, str] = {}
-        self.text = API_KEY.sub(self._mask, self._write())
-
-    @property
-    def title(self) -> str:
-        return "the whole request"
+        self.text = key_pattern().sub(self._mask, text)
 
     @property
     def is_large(self) -> bool:
-        return len(self.text) > MOST_CHARACTERS or max(map(len, self.text.split("\n"))) > _LONGEST_LINE
+        longest_line = max(map(len, self.text.split("\n")))
+        return len(self.text) > MOST_CHARACTERS or longest_line > _LONGEST_LINE
 
-    def apply(self, text: str) -> Request:
+    def edit(self, text: str) -> Edit:
         """Raises `InputError`, with the line and column, while the text cannot be read."""
         if text == self.text:
-            return self.request
+            return self._edit_to(self.request)
         for key, mask in self._masks.items():
             text = text.replace(mask, key)
         return self._read(text)
 
     def _mask(self, key: re.Match[str]) -> str:
-        return self._masks.setdefault(key[0], f"sk-ant-<hidden {len(self._masks) + 1}>")
+        return self._masks.setdefault(key[0], f"<hidden key {len(self._masks) + 1}>")
 
-    def _write(self) -> str:
-        return escape_unprintable(text_of(hide_tokens(standalone(self.request))))
+    def _edit_to(self, request: Request) -> Edit:
+        return Edit(request=request, path=self.cursor, label=f"edit {self.title}")
 
-    def _read(self, text: str) -> Request:
-        loads(text)
-        envelope = replace(self.request.envelope, betas=self.request.envelope.betas and ())
-        return restore_tokens(Request.parse(self.request.analysis, text.encode(), envelope), self.request)
+    @abstractmethod
+    def _read(self, text: str) -> Edit: ...
+
+
+class WholeRequestBuffer(Buffer):
+    def __init__(self, request: Request, cursor: Path) -> None:
+        text = escape_unprintable(text_of(hide_tokens(standalone(request))))
+        super().__init__(request, cursor, "the whole request", text)
+
+    def _read(self, text: str) -> Edit:
+        loads(text)  # its errors name the line and the column
+        envelope = self.request.envelope
+        if envelope.betas:  # the text lists them now
+            envelope = replace(envelope, betas=())
+        edited = Request.parse(self.request.analysis, text.encode(), envelope)
+        return self._edit_to(restore_tokens(edited, self.request))
 
 
 class SettingsBuffer(Buffer):
-    title = "the settings"
+    def __init__(self, request: Request) -> None:
+        settings = hide_tokens(standalone(request)).settings
+        super().__init__(request, (), "the settings", dumps(settings, indent=2))
 
-    def _write(self) -> str:
-        return dumps(hide_tokens(standalone(self.request)).settings, indent=2)
-
-    def _read(self, text: str) -> Request:
-        if not isinstance(settings := loads(text), dict):
-            raise InputError("the settings are a JSON object", 1, 1)
+    def _read(self, text: str) -> Edit:
+        settings = loads(text)
+        if not isinstance(settings, dict):
+            raise InputError("the settings are a JSON object", line=1, column=1)
         edited = standalone(self.request)
-        edited = edited.drop(*(edited.settings.keys() - settings.keys()))
+        removed = edited.settings.keys() - settings.keys()
+        edited = edited.drop(*removed)
         for key, value in settings.items():
             edited = edited.set((key,), value)
-        return restore_tokens(replace(edited, bare=edited.bare and not settings), self.request)
+        if settings:
+            edited = replace(edited, bare=False)
+        return self._edit_to(restore_tokens(edited, self.request))
 
 
 class JsonBuffer(Buffer):
-    @property
-    def title(self) -> str:
-        return spell(self.path)
+    def __init__(self, request: Request, path: Path) -> None:
+        super().__init__(request, path, spell(path), dumps(request.get(*path), indent=2))
 
-    def _write(self) -> str:
-        return dumps(self.request.get(*self.path), indent=2)
-
-    def _read(self, text: str) -> Request:
-        return self.request.set(self.path, loads(text))
+    def _read(self, text: str) -> Edit:
+        return self._edit_to(self.request.set(self.cursor, loads(text)))
 
 
-class TextBuffer(JsonBuffer):
-    suffix = ".txt"
+class TextBuffer(Buffer):
+    is_json = False
 
-    def _write(self) -> str:
-        return str(self.request.get(*self.path))
+    def __init__(self, request: Request, cursor: Path, text_path: Path) -> None:
+        super().__init__(request, cursor, spell(text_path), request.get(*text_path))
+        self._text_path = text_path
 
-    def _read(self, text: str) -> Request:
-        return self.request.set(self.path, text)
+    def _read(self, text: str) -> Edit:
+        return self._edit_to(self.request.set(self._text_path, text))
 
 
-def _text_in(request: Request, path: Path) -> Path | None:
+class NewTextBuffer(Buffer):
+    """The text of something that is being added. While it is blank, nothing is added."""
+
+    is_json = False
+
+    def __init__(
+        self, request: Request, cursor: Path, *, title: str, placeholder: str, add: Callable[[str], Edit]
+    ) -> None:
+        super().__init__(request, cursor, title, "")
+        self.placeholder = placeholder
+        self._add = add
+
+    def _read(self, text: str) -> Edit:
+        if text.isspace():
+            return self._edit_to(self.request)
+        return self._add(text)
+
+
+def _only_text_in(request: Request, path: Path) -> Path | None:
     """The one text that a message, block or system prompt consists of."""
     value = request.get(*path)
     if isinstance(value, str):
         return None if has_controls(value) else path  # an editor would show or mangle them; JSON escapes them
     if len(as_list(value)) == 1:
-        return _text_in(request, (*path, 0))
+        return _only_text_in(request, (*path, 0))
     if dig(value, "type") == "text":
-        return _text_in(request, (*path, "text"))
-    holds_text = dig(value, "role") or dig(value, "type") == "tool_result"
-    return _text_in(request, (*path, "content")) if holds_text else None
+        return _only_text_in(request, (*path, "text"))
+    if dig(value, "role") or dig(value, "type") == "tool_result":
+        return _only_text_in(request, (*path, "content"))
+    return None
 
 
 def buffer_for(request: Request, path: Path, *, as_json: bool = False) -> Buffer:
     if not path:
         return SettingsBuffer(request)
-    text = None if as_json else _text_in(request, path)
-    return TextBuffer(request, text) if text else JsonBuffer(request, path)
+    text_path = _only_text_in(request, path)
+    if as_json or text_path is None:
+        return JsonBuffer(request, path)
+    return TextBuffer(request, path, text_path)

@@ -16,7 +16,7 @@ class Draft:
     def __init__(self, request: Request) -> None:
         self.base = request  # as loaded or last sent
         self.saved = request
-        self._done = [Edit(request, (), "")]
+        self._done = [Edit(request=request, path=(), label="")]
         self._undone: list[Edit] = []
 
     @property
@@ -30,6 +30,11 @@ class Draft:
     @property
     def unsaved(self) -> bool:
         return self.request is not self.saved
+
+    @property
+    def has_history(self) -> bool:
+        """There is something to undo or to redo."""
+        return len(self._done) > 1 or bool(self._undone)
 
     def apply(self, edit: Edit) -> None:
         if not edit.request.is_same(self.request):

@@ -4,7 +4,7 @@ from inspector.api.errors import InputError
 from inspector.api.message import TURN_SCOPED, Block, as_blocks
 from inspector.api.path import Path, index_in, spell
 from inspector.api.request import Request
-from inspector.api.values import Json, as_list
+from inspector.api.values import as_list
 from inspector.editing.draft import Edit
 from inspector.prompt.features import missing_betas
 from inspector.prompt.prompt import Prompt, takes_marker, ttl_of
@@ -13,12 +13,16 @@ from inspector.rules.breakpoints import marker_path
 
 def with_needed_betas(before: Request, after: Request) -> Request:
     """Adds the betas for what an edit brought in. A bare array has no place for them: sending adds them."""
-    used, already = Prompt(after).features, Prompt(before).features
-    missing = missing_betas(used, after.betas or (), after)
-    return after.with_betas(missing.values()) if missing.keys() - already.keys() and not after.bare else after
+    if after.bare:
+        return after
+    already_used = Prompt(before).features
+    missing = missing_betas(Prompt(after).features, after.betas or (), after)
+    if missing.keys() <= already_used.keys():
+        return after
+    return after.with_betas(missing.values())
 
 
-def _item(path: Path, verb: str) -> tuple[Path, int]:
+def _list_and_index(path: Path, verb: str) -> tuple[Path, int]:
     if not path or not isinstance(path[-1], int):
         raise InputError(f"Put the cursor on a message, a block or a tool to {verb} it.")
     return path[:-1], path[-1]
@@ -26,30 +30,36 @@ def _item(path: Path, verb: str) -> tuple[Path, int]:
 
 def delete(request: Request, path: Path) -> Edit:
     if path not in (("tools",), ("system",)):
-        _item(path, "delete")
+        _list_and_index(path, "delete")
     return Edit(request.delete(path), path, f"delete {spell(path)}")
 
 
 def duplicate(request: Request, path: Path) -> Edit:
-    parent, n = _item(path, "duplicate")
+    parent, index = _list_and_index(path, "duplicate")
     if parent == ("messages",):
-        edited = request.spliced(n, n, request.messages[n])
+        edited = request.spliced(index, index, request.messages[index])
     else:
-        edited = request.updated(parent, lambda items: [*items[: n + 1], *items[n:]])
-    return Edit(edited, (*parent, n + 1), f"duplicate {spell(path)}")
+        items = list(as_list(request.get(*parent)))
+        items.insert(index, items[index])
+        edited = request.set(parent, items)
+    return Edit(edited, (*parent, index + 1), f"duplicate {spell(path)}")
 
 
 def move(request: Request, path: Path, by: int) -> Edit:
-    parent, n = _item(path, "move")
-    size = len(request.messages) if parent == ("messages",) else len(as_list(request.get(*parent)))
-    if not 0 <= n + by < size:
-        raise InputError(f"{spell(path)} is already {'first' if by < 0 else 'last'}.")
-
-    def swap(items: list[Json]) -> list[Json]:
-        return [items[{n: n + by, n + by: n}.get(k, k)] for k in range(size)]
-
-    edited = request.moved(n, n + by + (by > 0)) if parent == ("messages",) else request.updated(parent, swap)
-    return Edit(edited, (*parent, n + by), f"move {spell(path)}")
+    """One place down, or with a negative `by` one place up."""
+    parent, index = _list_and_index(path, "move")
+    items = list(as_list(request.get(*parent)))
+    target = index + by
+    if target < 0:
+        raise InputError(f"{spell(path)} is already first.")
+    if target >= len(items):
+        raise InputError(f"{spell(path)} is already last.")
+    if parent == ("messages",):
+        edited = request.moved(max(index, target), before=min(index, target))
+    else:
+        items.insert(target, items.pop(index))
+        edited = request.set(parent, items)
+    return Edit(edited, (*parent, target), f"move {spell(path)}")
 
 
 def cut(request: Request, path: Path) -> Edit:
@@ -63,18 +73,23 @@ def _marker_at(request: Request, path: Path) -> Path:
     """On the settings, the automatic one. On a whole section, that of its last marked or markable block."""
     if not path:
         return ("cache_control",)
-    holder = (*path, "content") if path[0] == "messages" and len(path) == 2 else path
-    if isinstance(holder[-1], int):
-        holder, candidates = holder[:-1], [int(holder[-1])]
-    else:
-        candidates = list(reversed(range(len(as_blocks(request.get(*holder))))))
-    values = as_blocks(request.get(*holder))
-    blocks = {n: Block(values[n]) for n in candidates}
-    marked = (n for n, block in blocks.items() if block.marker is not None)
-    markable = (n for n, block in blocks.items() if block.fields and takes_marker(block))
-    if (n := next(marked, next(markable, None))) is None:
+    blocks = _blocks_at(request, path)
+    marked = [place for place, block in blocks.items() if block.marker is not None]
+    markable = [place for place, block in blocks.items() if block.fields and takes_marker(block)]
+    candidates = marked or markable
+    if not candidates:
         raise InputError(f"Nothing in {spell(path)} can take a breakpoint.")
-    return marker_path(request, (*holder, n))
+    return marker_path(request, candidates[-1])
+
+
+def _blocks_at(request: Request, path: Path) -> dict[Path, Block]:
+    """The block at a path, or all the blocks of a message or a section."""
+    if path[0] == "messages" and len(path) == 2:
+        path = (*path, "content")
+    if isinstance(path[-1], int):
+        siblings = as_blocks(request.get(*path[:-1]))
+        return {path: Block(siblings[path[-1]])}
+    return {(*path, index): Block(value) for index, value in enumerate(as_blocks(request.get(*path)))}
 
 
 def toggle_breakpoint(request: Request, path: Path) -> Edit:
@@ -99,4 +114,5 @@ def toggle_clear_at(request: Request, path: Path) -> Edit:
     field = ("messages", index, "clear_at")
     if request.messages[index].turn_scoped:
         return Edit(request.delete(field), path, f"make messages.{index} last")
-    return Edit(with_needed_betas(request, request.set(field, TURN_SCOPED)), path, f"make messages.{index} turn-scoped")
+    edited = with_needed_betas(request, request.set(field, TURN_SCOPED))
+    return Edit(edited, path, f"make messages.{index} turn-scoped")

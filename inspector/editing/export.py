@@ -5,23 +5,33 @@ import os
 import re
 import shlex
 from collections.abc import Callable
+from typing import NamedTuple
 
 from inspector.api.jsontext import dumps, escape_unprintable
 from inspector.api.request import Request
 from inspector.api.secrets import TOKEN, hide_keys, hide_tokens, mcp_tokens
 from inspector.api.values import Json, without
 from inspector.api.wording import visible
-from inspector.editing.outgoing import headers, outgoing, route
 from inspector.editing.saving import standalone, text_of
+from inspector.session.outgoing import headers, outgoing, route
 
-_TAG = os.urandom(12).hex()
+_TAG = os.urandom(12).hex()  # marks the place of a variable, and cannot occur in the request itself
 _VARIABLE = re.compile(rf"{_TAG}(MCP_TOKEN_\d+)")
 _STRING_OR_WORD = re.compile(r'"(?:[^"\\]+|\\.)*+"|true|false|null')
+_SHELL_SPECIAL = re.compile(r"[\\$`]")
 _PYTHON_WORDS = {"true": "True", "false": "False", "null": "None"}
-_KEYWORDS = ("model", "max_tokens", "messages", "system", "tools", "tool_choice", "thinking", "output_config")
+_REQUIRED = ("model", "max_tokens", "messages")
+_KEYWORDS = (*_REQUIRED, "system", "tools", "tool_choice", "thinking", "output_config")
+_TIMEOUT = 600  # seconds: without one, the SDK refuses a large max_tokens unless it streams
+_LONGEST_INTEGER = 100  # digits that are worth converting: Python refuses a few thousand
 
 
-def _safe(json_text: str) -> str:
+class _SdkCall(NamedTuple):
+    method: str
+    arguments: list[str]
+
+
+def _printable(json_text: str) -> str:
     return hide_keys(escape_unprintable(json_text.replace("\r", "")))
 
 
@@ -33,68 +43,92 @@ def _with_variables(request: Request) -> Request:
 
 
 def as_json(request: Request) -> str:
-    return _safe(text_of(hide_tokens(standalone(request))))
+    return _printable(text_of(hide_tokens(standalone(request))))
 
 
 def as_curl(request: Request) -> str:
     sent = _with_variables(request)
-    body, delimiter = _safe(text_of(sent)), "'JSON'"
+    body = _printable(text_of(sent))
+    delimiter = "'JSON'"
     if _VARIABLE.search(body):  # the shell must expand the variables, and nothing else
-        body, delimiter = _VARIABLE.sub(r"${\1}", re.sub(r"[\\$`]", r"\\\g<0>", body)), "JSON"
+        escaped = _SHELL_SPECIAL.sub(r"\\\g<0>", body)
+        body = _VARIABLE.sub(r"${\1}", escaped)
+        delimiter = "JSON"
     lines = [
         f'curl "${{ANTHROPIC_BASE_URL:-https://api.anthropic.com}}{route(sent)}"',
         '-H "authorization: Bearer $ANTHROPIC_API_KEY"',
         "-H 'content-type: application/json'",
-        *(f"-H {shlex.quote(visible(' '.join(f'{name}: {value}'.split())))}" for name, value in headers(sent).items()),
-        f"--data-binary @- <<{delimiter}\n{body}JSON\n",
     ]
+    for name, value in headers(sent).items():
+        on_one_line = " ".join(f"{name}: {value}".split())
+        lines.append(f"-H {shlex.quote(visible(on_one_line))}")
+    lines.append(f"--data-binary @- <<{delimiter}\n{body}JSON\n")
     return " \\\n  ".join(lines)
 
 
+def _python_word(match: re.Match[str]) -> str:
+    word = match[0]
+    variable = _VARIABLE.search(word)
+    if variable:
+        return f'os.environ["{variable[1]}"]'
+    return _PYTHON_WORDS.get(word, word)
+
+
 def _literal(value: Json) -> str:
-    def word(match: re.Match[str]) -> str:
-        variable = _VARIABLE.search(match[0])
-        return f'os.environ["{variable[1]}"]' if variable else _PYTHON_WORDS.get(match[0], match[0])
-
-    return _STRING_OR_WORD.sub(word, _safe(dumps(value, indent=4))).replace("\n", "\n    ")
+    python = _STRING_OR_WORD.sub(_python_word, _printable(dumps(value, indent=4)))
+    return python.replace("\n", "\n    ")
 
 
-def _typed_call(sent: Request) -> tuple[str, list[str]]:
+def _typed_call(sent: Request) -> _SdkCall:
     named = {key: value for key, value in sent.body.items() if key in _KEYWORDS}
     if sent.betas:
         named["betas"] = list(sent.betas)
-    if extra := without(sent.body, *_KEYWORDS, "stream"):
+    extra = without(sent.body, *_KEYWORDS, "stream")
+    if extra:
         named["extra_body"] = extra
     if "stream" in sent.fields:
         named["stream"] = sent.get("stream")
-    named |= {"extra_headers": {"anthropic-version": sent.api_version}, "timeout": 600}
-    return "beta.messages.create", [f"{key}={_literal(value)}" for key, value in named.items()]
+    named["extra_headers"] = {"anthropic-version": sent.api_version}
+    named["timeout"] = _TIMEOUT
+    arguments = [f"{key}={_literal(value)}" for key, value in named.items()]
+    return _SdkCall(method="beta.messages.create", arguments=arguments)
 
 
-def _raw_call(sent: Request) -> tuple[str, list[str]]:
-    pieces = _VARIABLE.split(_safe(text_of(sent)))
-    body = " + ".join(f'os.environ["{piece}"]' if n % 2 else repr(piece) for n, piece in enumerate(pieces))
-    options = f"options={_literal({'headers': headers(sent)})}"
-    return "post", [repr(route(sent)), "cast_to=object", f"content=({body}).encode()", options]
+def _raw_call(sent: Request) -> _SdkCall:
+    first_text, *rest = _VARIABLE.split(_printable(text_of(sent)))
+    body = repr(first_text)
+    for variable, text in zip(rest[::2], rest[1::2], strict=True):
+        body += f' + os.environ["{variable}"] + {text!r}'
+    options = _literal({"headers": headers(sent)})
+    arguments = [repr(route(sent)), "cast_to=object", f"content=({body}).encode()", f"options={options}"]
+    return _SdkCall(method="post", arguments=arguments)
 
 
-def _survives_python(sent: Request) -> bool:
-    """The typed method respells numbers such as `1.10`, refuses lone surrogates, and wants its required fields."""
+def _survives_typed_method(sent: Request) -> bool:
+    """The typed method wants its required fields, refuses lone surrogates, and respells numbers such as `1.10`."""
+    if sent.envelope.counting or not all(key in sent.fields for key in _REQUIRED):
+        return False
     text = dumps(sent.body)
-    complete = all(key in sent.fields for key in _KEYWORDS[:3]) and not sent.envelope.counting
-    return (
-        complete and dumps(json.loads(text, parse_int=lambda digits: int(digits[:100]))) == text and "\\ud" not in text
-    )
+    as_python_reads_it = json.loads(text, parse_int=lambda digits: int(digits[:_LONGEST_INTEGER]))
+    return "\\ud" not in text and dumps(as_python_reads_it) == text
 
 
 def as_python(request: Request) -> str:
     sent = _with_variables(request)
-    typed = _survives_python(sent)
-    method, arguments = _typed_call(sent) if typed else _raw_call(sent)
-    imports = ("import os\n\n" if mcp_tokens(sent) else "") + "import anthropic"
-    call = f"response = client.{method}(\n" + "".join(f"    {argument},\n" for argument in arguments) + ")"
-    show = "for event in response:\n    print(event)" if typed and sent.get("stream") is True else "print(response)"
-    return f"{imports}\n\nclient = anthropic.Anthropic()\n{call}\n{show}\n"
+    printing = ["print(response)"]
+    if _survives_typed_method(sent):
+        call = _typed_call(sent)
+        if sent.get("stream") is True:
+            printing = ["for event in response:", "    print(event)"]
+    else:
+        call = _raw_call(sent)
+    lines = []
+    if mcp_tokens(sent):
+        lines += ["import os", ""]
+    lines += ["import anthropic", "", "client = anthropic.Anthropic()", f"response = client.{call.method}("]
+    lines += [f"    {argument}," for argument in call.arguments]
+    lines += [")", *printing]
+    return "\n".join(lines) + "\n"
 
 
 EXPORTS: dict[str, tuple[str, Callable[[Request], str]]] = {

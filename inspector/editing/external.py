@@ -17,12 +17,15 @@ def edit_externally(text: str, suffix: str) -> str | InputError:
         with tempfile.TemporaryDirectory(prefix="inspector-") as folder:
             file = Path(folder, f"draft{suffix}")
             file.write_bytes(text.encode())
-            if status := subprocess.call([*shlex.split(command), file]):
+            status = subprocess.call([*shlex.split(command), file])
+            if status:
                 return InputError(f"{command} ended with status {status}, so nothing was changed.")
             edited = decode(file.read_bytes(), "utf-8-sig")
     except InputError as error:
         return error
     except (OSError, ValueError) as error:
         return InputError(f"Cannot run {command}: {error}. Set $EDITOR.")
+    if text.endswith("\n"):
+        return edited
     # Editors end the last line, and one byte is enough to lose the cache.
-    return edited if text.endswith("\n") else edited.removesuffix("\n")
+    return edited.removesuffix("\n")

@@ -1,8 +1,10 @@
-"""What can be added to a conversation, each at the nearest place where the API takes it."""
+"""What can be added to a request, each at the nearest place where the API takes it.
 
-from collections.abc import Callable
-from functools import partial
-from typing import NamedTuple
+`near` is the index that a new message should have, if it can: one past the message under the cursor.
+"""
+
+from itertools import count
+from typing import Literal, TypeAlias
 
 from inspector.api.errors import InputError
 from inspector.api.message import TURN_SCOPED, Message, as_blocks
@@ -14,153 +16,212 @@ from inspector.editing.edits import with_needed_betas
 from inspector.prompt.calls import Call
 from inspector.prompt.prompt import Prompt
 from inspector.prompt.tools import Tool, toolset_name
-from inspector.rules.effort import LEVELS
 from inspector.rules.pairing import with_results
 from inspector.rules.placement import legal_place
 
-
-class Insert(NamedTuple):
-    label: str
-    hint: str
-    make: Callable[[Request, int], Edit]  # given the index that it should go before, if it can
-    written: bool = False  # it comes with a placeholder, for the user to write over
-    follows_user: bool = False
-
-
-class Submenu(NamedTuple):
-    label: str
-    hint: str
-    choices: list[Insert]
+ToolChange: TypeAlias = Literal["tool_addition", "tool_removal"]
 
 
 def place_after(request: Request, cursor: Path) -> int:
     index = index_in("messages", cursor)
-    return len(request.messages) if index is None else index + 1
+    if index is None:
+        return len(request.messages)
+    return index + 1
 
 
-def _put(request: Request, index: int, message: Message, label: str) -> Edit:
+def _put_message(request: Request, index: int, message: Message, label: str) -> Edit:
     if request.fields.get("messages", LISTED) is not LISTED:
         raise InputError("`messages` is not an array. Mend that first.")
-    return Edit(with_needed_betas(request, request.spliced(index, index, message)), ("messages", index), label)
+    edited = request.spliced(index, index, message)
+    return Edit(with_needed_betas(request, edited), ("messages", index), label)
 
 
-def _past_results(request: Request, index: int) -> int:
+def _put_block(request: Request, index: int, block: Object, label: str) -> Edit:
+    """At the end of the message at `index`."""
+    content = ("messages", index, "content")
+    blocks = [*as_blocks(request.get(*content)), block]
+    edited = request.set(content, blocks)
+    return Edit(with_needed_betas(request, edited), (*content, len(blocks) - 1), label)
+
+
+def _role_before(request: Request, index: int) -> str:
+    return request.messages[index - 1].role if index else ""
+
+
+def _past_results(request: Request, near: int) -> int:
+    """The first place from `near` on at which no call waits for its result."""
     steps = Prompt(request).steps
-    return next((n for n in range(index, len(steps)) if not steps[n].calls.waiting), index)
+    for index in range(near, len(steps)):
+        if not steps[index].calls.waiting:
+            return index
+    return near
 
 
-def user_turn(request: Request, near: int, text: str = "Your words.") -> Edit:
+# Turns
+
+
+def user_turn(request: Request, near: int, content: Json) -> Edit:
     """It goes before any system messages there, which must stay next to the reply."""
     index = _past_results(request, near)
-    while index and request.messages[index - 1].role == "system" and not request.messages[index - 1].is_directive:
+    while _role_before(request, index) == "system" and not request.messages[index - 1].is_directive:
         index -= 1
-    return _put(request, index, Message.of({"role": "user", "content": text}), "add a user turn")
+    return _put_message(request, index, Message.of({"role": "user", "content": content}), "add a user turn")
 
 
-def assistant_turn(request: Request, near: int, text: str = "The reply.") -> Edit:
+def assistant_turn(request: Request, near: int, content: Json) -> Edit:
     index = _past_results(request, near)
     while index < len(request.messages) and request.messages[index].role == "system":
         index += 1
-    return _put(request, index, Message.of({"role": "assistant", "content": text}), "add an assistant turn")
+    message = Message.of({"role": "assistant", "content": content})
+    return _put_message(request, index, message, "add an assistant turn")
+
+
+def append_reply(request: Request, reply: Message) -> Edit:
+    return _put_message(request, len(request.messages), reply, "append the reply")
+
+
+def attachment(request: Request, near: int, block: Object) -> Edit:
+    """An image or a document joins the user message under the cursor, or else begins a turn."""
+    label = f"add the {block['type']}"
+    if _role_before(request, near) == "user":
+        return _put_block(request, near - 1, block, label)
+    return user_turn(request, near, [block])._replace(label=label)
+
+
+# Calls and their results
+
+
+def tool_call(request: Request, near: int, name: str, arguments: Json) -> Edit:
+    """It joins the assistant message under the cursor, or else begins a turn."""
+    taken = {block.text("id") for message in request.messages for block in message.blocks}
+    call_ids = (f"toolu_{number:02}" for number in count(1))
+    call_id = next(candidate for candidate in call_ids if candidate not in taken)
+    block = {"type": "tool_use", "id": call_id, "name": name, "input": arguments}
+    label = f"add a call of {name}"
+    if _role_before(request, near) == "assistant":
+        return _put_block(request, near - 1, block, label)
+    return assistant_turn(request, near, [block])._replace(label=label)
 
 
 def open_calls(request: Request) -> list[Call]:
     """Those that lack a result, or whose result is still to come."""
     steps = Prompt(request).steps
     abandoned = [call for step in steps for call in step.calls.abandoned if call.block.type == "tool_use"]
-    return [*abandoned, *steps[-1].calls.waiting.values(), *steps[-1].calls.running.values()]
+    at_the_end = steps[-1].calls
+    return [*abandoned, *at_the_end.waiting.values(), *at_the_end.running.values()]
 
 
-def result(call: Call, request: Request, text: str = "The result.") -> Edit:
-    block = {"type": "tool_result", "tool_use_id": call.id, "content": text}
+def result(request: Request, call: Call, text: str, *, is_error: bool = False) -> Edit:
+    block: Object = {"type": "tool_result", "tool_use_id": call.id, "content": text}
+    if is_error:
+        block["is_error"] = True
+    label = f"add the result of {call.name}"
     if call.id in Prompt(request).step.calls.running:
-        return _put(
-            request, len(request.messages), Message.of({"role": "user", "content": [block]}), "add a late result"
-        )
-    edited = with_results(request, int(call.path[1]), [block])
-    index, n = next(
-        (index, n)
-        for index in range(int(call.path[1]), len(edited.messages))
-        for n, found in enumerate(edited.messages[index].blocks)
-        if found.value == block
-    )
-    return Edit(edited, ("messages", index, "content", n), f"add the result of {call.name}")
+        message = Message.of({"role": "user", "content": [block]})
+        return _put_message(request, len(request.messages), message, label)
+    called_at = int(call.path[1])
+    edited = with_results(request, called_at, [block])
+    return Edit(edited, _path_of(block, edited, called_at), label)
 
 
-def append_reply(request: Request, reply: Message) -> Edit:
-    return _put(request, len(request.messages), reply, "append the reply")
+def _path_of(value: Object, request: Request, start: int) -> Path:
+    for index in range(start, len(request.messages)):
+        for position, block in enumerate(request.messages[index].blocks):
+            if block.value == value:
+                return ("messages", index, "content", position)
+    raise LookupError(value)
+
+
+# System messages
 
 
 def lacks_user_turn(request: Request, near: int) -> bool:
     """A system message can go neither here nor later, until the user has spoken."""
-    step, place = Prompt(request).step, legal_place(request.messages, near)
-    return (place is None or place < near) and not step.calls.waiting and not (step.spoken and step.spoken.is_paused)
+    place = legal_place(request.messages, near)
+    if place is not None and place >= near:
+        return False
+    prompt = Prompt(request)
+    return not prompt.step.calls.waiting and not _is_paused(prompt)
 
 
-def _system(fields: Object, label: str, request: Request, near: int) -> Edit:
-    message, index = Message.of({"role": "system", **fields}), legal_place(request.messages, near)
-    step = Prompt(request).step
-    if message.is_directive:  # it may stand anywhere
-        index = near
-    elif index is None or index < near:
-        if step.calls.waiting:
-            raise InputError("A system message cannot part a call from its result. Add the results first.")
-        if step.spoken and step.spoken.is_paused and message.types != {"text"}:
-            raise InputError("Tools cannot change while the assistant's turn is paused.")
-        index = len(request.messages)
-    return _put(request, index, message, f"add {label}")
+def _is_paused(prompt: Prompt) -> bool:
+    last_turn = prompt.step.spoken
+    return last_turn is not None and last_turn.is_paused
 
 
-def _system_insert(label: str, hint: str, *, written: bool = False, **fields: Json) -> Insert:
-    return Insert(label, hint, partial(_system, fields, label), written, follows_user=bool(fields["content"]))
+def system_place(request: Request, near: int, *, changes_tools: bool = False) -> int:
+    """Raises `InputError` if there is none."""
+    place = legal_place(request.messages, near)
+    if place is not None and place >= near:
+        return place
+    prompt = Prompt(request)
+    if prompt.step.calls.waiting:
+        raise InputError("A system message cannot part a call from its result. Add the results first.")
+    if changes_tools and _is_paused(prompt):
+        raise InputError("Tools cannot change while the assistant's turn is paused.")
+    return len(request.messages)
 
 
-def _tool_change(kind: str, tool: Tool) -> Insert:
-    reference = {"type": "tool_reference", "name": tool.name}
+def system_message(request: Request, near: int, text: str) -> Edit:
+    message = Message.of({"role": "system", "content": text})
+    return _put_message(request, system_place(request, near), message, "add a system message")
+
+
+def reminder(request: Request, near: int, text: str) -> Edit:
+    message = Message.of({"role": "system", "clear_at": TURN_SCOPED, "content": text})
+    return _put_message(request, system_place(request, near), message, "add a reminder")
+
+
+def effort_change(request: Request, near: int, level: str) -> Edit:
+    """It renders nothing, and so may stand anywhere."""
+    message = Message.of({"role": "system", "content": [], "output_config": {"effort": level}})
+    return _put_message(request, near, message, f"change the effort to {level}")
+
+
+def tools_at(request: Request, near: int) -> list[Tool]:
+    """As they stand where a tool change would go."""
+    place = legal_place(request.messages, near) or 0
+    return list(Prompt(request).steps[max(near, place)].tools.all())
+
+
+def tool_change(request: Request, near: int, kind: ToolChange, tool: Tool) -> Edit:
+    verb = "offer" if kind == "tool_addition" else "withdraw"
+    return _put_tool_change(request, near, {"type": kind, "tool": _reference_to(tool)}, f"{verb} {tool.name}")
+
+
+def inline_tool(request: Request, near: int, definition: Object) -> Edit:
+    block = {"type": "tool_addition", "tool": {"type": "tool_definition", "definition": definition}}
+    return _put_tool_change(request, near, block, f"define {definition['name']} inline")
+
+
+def _reference_to(tool: Tool) -> Object:
+    if not tool.server:
+        return {"type": "tool_reference", "name": tool.name}
     if tool.name == toolset_name(tool.server):
-        reference = {"type": "mcp_toolset_reference", "server_name": tool.server}
-    elif tool.server:
-        name = tool.name.removeprefix(f"{tool.server}_")
-        reference = {"type": "mcp_tool_reference", "server_name": tool.server, "name": name}
-    return _system_insert(tool.name, tool.state, content=[{"type": kind, "tool": reference}])
+        return {"type": "mcp_toolset_reference", "server_name": tool.server}
+    name = tool.name.removeprefix(f"{tool.server}_")
+    return {"type": "mcp_tool_reference", "server_name": tool.server, "name": name}
 
 
-def _declared_tool(definition: Object, request: Request, near: int) -> Edit:
+def _put_tool_change(request: Request, near: int, block: Object, label: str) -> Edit:
+    """It joins the lasting system message under the cursor, or else gets one of its own."""
+    if _role_before(request, near) == "system":
+        current = request.messages[near - 1]
+        if not current.turn_scoped and not current.is_directive:
+            return _put_block(request, near - 1, block, label)
+    index = system_place(request, near, changes_tools=True)
+    return _put_message(request, index, Message.of({"role": "system", "content": [block]}), label)
+
+
+# Before the messages
+
+
+def declared_tool(request: Request, definition: Object) -> Edit:
     tools = [*as_list(request.get("tools")), definition]
-    return Edit(request.set(("tools",), tools), ("tools", len(tools) - 1), "declare a tool")
+    edited = with_needed_betas(request, request.set(("tools",), tools))
+    return Edit(edited, ("tools", len(tools) - 1), f"declare {definition['name']}")
 
 
-def _system_prompt(request: Request, near: int) -> Edit:
-    blocks = [*as_blocks(request.get("system")), {"type": "text", "text": "The instructions."}]
+def system_block(request: Request, text: str) -> Edit:
+    blocks = [*as_blocks(request.get("system")), {"type": "text", "text": text}]
     return Edit(request.set(("system",), blocks), ("system", len(blocks) - 1), "add to the system prompt")
-
-
-def menu(request: Request, near: int) -> list[Insert | Submenu]:
-    """A submenu with nothing to choose from is left out."""
-    prompt, place = Prompt(request), legal_place(request.messages, near)
-    tools = prompt.steps[max(near, place or 0)].tools.all()
-    name = next(name for n in range(len(tools) + 1) if not prompt.step.tools.get(name := f"new_tool{n or ''}"))
-    definition = {"name": name, "description": "What it does.", "input_schema": {"type": "object", "properties": {}}}
-    inline = {"type": "tool_addition", "tool": {"type": "tool_definition", "definition": definition}}
-    levels = (request.model.efforts if request.model else ()) or LEVELS
-
-    def answering(call: Call) -> Insert:
-        return Insert(call.name, call.id, lambda request, _: result(call, request), written=True)
-
-    additions = [_tool_change("tool_addition", tool) for tool in tools if tool.state != "offered"]
-    removals = [_tool_change("tool_removal", tool) for tool in tools if tool.state == "offered"]
-    efforts = [_system_insert(f"effort {x}", "", content=[], output_config={"effort": x}) for x in levels]
-    entries: list[Insert | Submenu] = [
-        Submenu("tool result", "for a call that is open", list(map(answering, open_calls(request)))),
-        Insert("user turn", "", user_turn, written=True),
-        Insert("assistant turn", "", assistant_turn, written=True),
-        _system_insert("system message", "holds from here on", written=True, content="The instruction."),
-        _system_insert("reminder", "turn-scoped", written=True, clear_at=TURN_SCOPED, content="The reminder."),
-        Submenu("tool addition", "offer a deferred or withdrawn tool", additions),
-        Submenu("tool removal", "withdraw a tool", removals),
-        _system_insert("inline tool", "define one here", written=True, content=[inline]),
-        Submenu("effort change", "keeps the cache", efforts),
-        Insert("entry in `tools`", "loses the cache", partial(_declared_tool, definition), written=True),
-        Insert("block in `system`", "loses the cache", _system_prompt, written=True),
-    ]
-    return [entry for entry in entries if isinstance(entry, Insert) or entry.choices]

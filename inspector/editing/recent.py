@@ -1,6 +1,7 @@
 """Files to offer for opening: those opened before, and those under a folder."""
 
 import os
+from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -10,32 +11,43 @@ from inspector.api.jsontext import dumps, loads_or_none
 from inspector.api.values import as_list, as_text
 from inspector.editing.storage import PRIVATE, data_folder, data_path, write_atomically
 
-_REMEMBERED = 12
+_FILE = "recent.json"
+_REMEMBERED = 12  # about what the file picker shows without scrolling
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".gz", ".har", ".yaml", ".yml", ".log", ".txt", ".sh", ".py", ".md")
 _SKIPPED = ("node_modules", "__pycache__", "venv", "site-packages")
 
 
 def recent_files() -> list[Path]:
-    with suppress(OSError):
-        names = as_list(loads_or_none(data_path("recent.json").read_bytes()))
-        return [Path(name) for name in map(as_text, names) if os.path.exists(name)]
-    return []
+    try:
+        stored = loads_or_none(data_path(_FILE).read_bytes())
+    except OSError:
+        return []
+    names = map(as_text, as_list(stored))
+    return [Path(name) for name in names if os.path.exists(name)]
 
 
 def remember(file: Path) -> None:
-    names = list(dict.fromkeys(map(os.path.abspath, (file, *recent_files()))))[:_REMEMBERED]
+    names = [os.path.abspath(path) for path in (file, *recent_files())]
+    newest = list(dict.fromkeys(names))[:_REMEMBERED]
     with suppress(InputError):  # a convenience: a read-only home must not stop a file from opening
-        write_atomically(data_folder("") / "recent.json", dumps(names).encode(), PRIVATE)
+        write_atomically(data_folder() / _FILE, dumps(newest).encode(), PRIVATE)
 
 
-def files_under(folder: Path) -> Iterator[str]:
+def files_under(top: Path) -> Iterator[str]:
     """Shallow ones first."""
-    level = [folder]
-    while level:
-        deeper = []
-        for parent in level:
-            for _, folders, files in os.walk(parent):
-                deeper += [parent / name for name in sorted(folders) if name[0] != "." and name not in _SKIPPED]
-                yield from (str(parent / name) for name in sorted(files) if name.endswith(_SUFFIXES))
-                break
-        level = [path for path in deeper if not path.is_symlink()]
+    waiting = deque([top])
+    while waiting:
+        folder = waiting.popleft()
+        _, subfolders, files = next(os.walk(folder), ("", [], []))
+        for name in sorted(files):
+            if name.endswith(_SUFFIXES):
+                yield str(folder / name)
+        for name in sorted(subfolders):
+            if not name.startswith(".") and name not in _SKIPPED and not (folder / name).is_symlink():
+                waiting.append(folder / name)
+
+
+def short_name(path: Path) -> str:
+    if path.is_relative_to(Path.home()):
+        return str("~" / path.relative_to(Path.home()))
+    return str(path)

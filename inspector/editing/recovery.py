@@ -1,5 +1,10 @@
-"""Keeps unsaved drafts on disk, so that they can be offered back after a crash or a closed terminal."""
+"""Keeps unsaved drafts on disk, so that they can be offered back after a crash or a closed terminal.
 
+An instance locks the backups that it is still writing. The system drops a lock when its process ends, however it ends.
+"""
+
+import fcntl
+import hashlib
 import os
 from contextlib import suppress
 from pathlib import Path
@@ -7,46 +12,107 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from inspector.api.analysis import Analysis
 from inspector.api.envelope import Envelope
+from inspector.api.errors import InputError
 from inspector.api.request import Request
 from inspector.api.secrets import hide_tokens, restore_tokens
 from inspector.api.wording import excerpt
 from inspector.editing.saving import text_of
 from inspector.editing.storage import PRIVATE, data_folder, data_path, write_atomically
+from inspector.logs.source import naming
 
 
-class Kept(Struct, frozen=True):
+class Backup(Struct, frozen=True):
     name: str  # what was open: a file's absolute path, or a title
     number: int
     envelope: Envelope
     body: str
     format: int = 1
     gist: str = ""  # how its conversation opens
+    origin: str = ""  # a digest of the logged request that it is a draft of
 
-    def request(self, original: Request | None = None) -> Request:
-        request = Request.parse(original.analysis if original else Analysis(), self.body.encode(), self.envelope)
-        return restore_tokens(request, original) if original else request
+    @classmethod
+    def of(cls, draft: Request, *, name: str, number: int, logged: Request | None) -> "Backup":
+        return cls(
+            name=name,
+            number=number,
+            envelope=draft.envelope,
+            body=text_of(hide_tokens(draft)),
+            gist=excerpt(draft.opening_words),
+            origin=_digest(logged) if logged else "",
+        )
+
+    def is_draft_of(self, request: Request) -> bool:
+        """False if the log has been rewritten since, so that the number now means another request."""
+        return not self.origin or self.origin == _digest(request)
+
+    def request(self, original: Request) -> Request:
+        """The draft, with the MCP tokens that `original` has for it."""
+        restored = Request.parse(original.analysis, self.body.encode(), self.envelope)
+        return restore_tokens(restored, original)
 
 
-def new_slot() -> Path:
-    return data_path("drafts") / f"{os.urandom(8).hex()}.json"
+def _digest(request: Request) -> str:
+    return hashlib.sha256(request.to_bytes()).hexdigest()
 
 
-def keep(slot: Path, name: str, number: int, request: Request) -> None:
-    data_folder("drafts")
-    kept = Kept(name, number, request.envelope, text_of(hide_tokens(request)), gist=excerpt(request.opening_words))
-    write_atomically(slot, msgspec.json.encode(kept), PRIVATE)
+def _lock_file(backup_file: Path) -> Path:
+    """A file of its own, because each write replaces the backup."""
+    return backup_file.with_suffix(".lock")
 
 
-def discard(slot: Path) -> None:
-    with suppress(OSError):
-        slot.unlink()
+class BackupFile:
+    """The place of one draft's backup. No other instance offers or deletes it until it is released."""
+
+    def __init__(self, path: Path | None = None) -> None:
+        """A new place, or that of an abandoned backup. Raises `InputError` if another instance has taken that."""
+        self.path = path or data_folder("drafts") / f"{os.urandom(8).hex()}.json"
+        with naming(str(self.path)):
+            lock = os.open(_lock_file(self.path), os.O_RDWR | os.O_CREAT, PRIVATE)
+        if not _try_to_lock(lock, fcntl.LOCK_EX):
+            os.close(lock)
+            raise InputError("Another instance of the inspector has that draft open.")
+        self._lock: int | None = lock
+
+    def write(self, backup: Backup) -> None:
+        write_atomically(self.path, msgspec.json.encode(backup), PRIVATE)
+
+    def release(self) -> None:
+        """Leaves the backup for a later run."""
+        if self._lock is not None:
+            with suppress(OSError):
+                _lock_file(self.path).unlink()
+            os.close(self._lock)
+            self._lock = None
+
+    def delete(self) -> None:
+        with suppress(OSError):
+            self.path.unlink()
+        self.release()
 
 
-def kept_drafts() -> dict[Path, Kept]:
+def _try_to_lock(descriptor: int, kind: int) -> bool:
+    """False only if someone else holds the lock: a file system without locks must not cost the backup."""
+    try:
+        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
+    except OSError as error:
+        return not isinstance(error, BlockingIOError)
+    return True
+
+
+def _is_in_use(backup_file: Path) -> bool:
+    try:
+        with _lock_file(backup_file).open("rb") as lock:
+            return not _try_to_lock(lock.fileno(), fcntl.LOCK_SH)
+    except FileNotFoundError:
+        return False
+
+
+def abandoned_backups() -> dict[Path, Backup]:
+    """Those that no running instance holds."""
     found = {}
-    for slot in sorted(data_path("drafts").glob("*.json")):
+    for file in sorted(data_path("drafts").glob("*.json")):
         with suppress(OSError, msgspec.DecodeError):  # another instance may just have removed it
-            found[slot] = msgspec.json.decode(slot.read_bytes(), type=Kept)
+            if not _is_in_use(file):
+                found[file] = msgspec.json.decode(file.read_bytes(), type=Backup)
     return found

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from inspector.api.errors import InputError
 from inspector.api.jsontext import dumps
 from inspector.api.request import LISTED, Request
-from inspector.api.splice import members, refill
+from inspector.api.splice import members, refill_array, refill_object
 from inspector.editing.storage import write_atomically
 from inspector.logs.log import Document, Log
 
@@ -23,49 +23,78 @@ def standalone(request: Request) -> Request:
     return request
 
 
-def _array(request: Request, layout: str, indent: str) -> str:
-    texts = [message.raw.decode() for message in request.messages]
-    if layout.lstrip().startswith("["):
-        return refill(layout, [(None, text) for text in texts])
-    return "[" + ",".join(f"\n{indent}  {text}" for text in texts) + (f"\n{indent}" if texts else "") + "]"
-
-
 def text_of(request: Request, document: Document | None = None) -> str:
     """Laid out like the document that it came from, or else one field and one message a line."""
     layout = document.text if document else ""
-    if request.bare and request.fields == {"messages": LISTED}:
-        return _array(request, layout, "") + ("\n" if not layout.lstrip().startswith("[") else "")
-    keyed = layout.lstrip().startswith("{")
-    old = {member.key: member.text for member in members(layout)} if keyed else {}
-    fields = [
-        (key, _array(request, old.get(key, ""), "  ") if part is LISTED else part.raw.decode())
-        for key, part in request.fields.items()
-    ]
-    if keyed:
-        return layout if dict(fields) == old else refill(layout, fields)
-    return "{\n" + ",\n".join(f"  {dumps(key)}: {text}" for key, text in fields) + "\n}\n"
+    is_only_messages = request.bare and request.fields == {"messages": LISTED}
+    if is_only_messages and _opens_with("[", layout):
+        return _messages_text(request, layout, indent="")
+    if is_only_messages:
+        return _messages_text(request, "", indent="") + "\n"
+    if _opens_with("{", layout):
+        written = {member.key: member.text for member in members(layout)}
+        return refill_object(layout, _field_texts(request, written.get("messages", "")))
+    lines = [f"  {dumps(key)}: {text}" for key, text in _field_texts(request, "").items()]
+    return "{\n" + ",\n".join(lines) + "\n}\n"
+
+
+def _opens_with(bracket: str, layout: str) -> bool:
+    return layout.lstrip().startswith(bracket)
+
+
+def _field_texts(request: Request, messages_layout: str) -> dict[str, str]:
+    texts = {}
+    for key, part in request.fields.items():
+        if part is LISTED:
+            texts[key] = _messages_text(request, messages_layout, indent="  ")
+        else:
+            texts[key] = part.raw.decode()
+    return texts
+
+
+def _messages_text(request: Request, layout: str, *, indent: str) -> str:
+    texts = [message.raw.decode() for message in request.messages]
+    if _opens_with("[", layout):
+        return refill_array(layout, texts)
+    if not texts:
+        return "[]"
+    lines = ",".join(f"\n{indent}  {text}" for text in texts)
+    return f"[{lines}\n{indent}]"
 
 
 def would_replace(file: Path, document: Document | None) -> bool:
     """Whether writing there loses something that the user has not seen. Raises if it would lose a log."""
     if not os.path.isfile(file):
         return False
-    log = Log(str(file))
+    on_disk = Log(str(file))
     try:
-        next(log.read())
+        next(on_disk.read())
     except InputError:
         return True
-    if not log.is_authored:
+    if not on_disk.is_authored:
         raise InputError("this is a log, and a log is never overwritten; choose another name", file=str(file))
-    return not (document and log.document and log.document.text == document.text and file.samefile(document.path))
+    if document is None or on_disk.document is None:
+        return True
+    is_the_open_file = document.path.exists() and file.samefile(document.path)
+    return not is_the_open_file or on_disk.document.text != document.text
 
 
 def save(request: Request, file: Path, document: Document | None) -> Document:
+    """`document` is the file that the request came from, if that held it alone."""
     would_replace(file, document)
-    saved = Document(
-        file,
-        text_of(request if document else standalone(request), document),
-        document.encoding if document else "utf-8",
-    )
+    if document:
+        saved = document._replace(path=file, text=text_of(request, document))
+    else:
+        saved = Document(path=file, text=text_of(standalone(request)), encoding="utf-8")
     write_atomically(file, saved.text.encode(saved.encoding))
     return saved
+
+
+def file_named(typed: str) -> Path:
+    """A path as the user typed it, or as a terminal quotes a file that is dropped on it."""
+    name = typed.strip()
+    if len(name) > 1 and name[0] == name[-1] and name[0] in "'\"":
+        name = name[1:-1]
+    if not name or "\0" in name:
+        raise InputError("That is not a file name.")
+    return Path(os.path.expanduser(name))

@@ -1,24 +1,32 @@
 """All that the screen shows about one request, or one draft of it."""
 
+from typing import Literal, TypeAlias
+
 from msgspec import Struct
 
 from inspector.api.exchange import Exchange
 from inspector.api.message import Part
-from inspector.api.path import Path, prompt_order
-from inspector.api.request import Request
+from inspector.api.path import Path, index_in, prompt_order
+from inspector.api.request import BETA_KEYS, Request
+from inspector.api.values import Object
 from inspector.cache.misses import Miss
 from inspector.cache.store import Forecast
+from inspector.history.thinking import Lost
 from inspector.prompt.prompt import Prompt
 from inspector.rules.engine import errors
 from inspector.rules.rule import Finding
 from inspector.session.effect import Effect
 from inspector.session.report import Report
 
+Caching: TypeAlias = Literal["read", "written", ""]
+
 
 class View(Struct, frozen=True, eq=False):
     report: Report  # what was loaded or last sent
     prompt: Prompt
     findings: list[Finding]
+    lost: list[Lost] = []  # thinking that the model will not simply read
+    against: Request | None = None  # the request that the miss is measured against
     forecast: Forecast | None = None  # None where the cache plays no part
     effect: Effect | None = None  # of the edits, if there are any
     kept: int = 0  # of an edited request: how many messages at its start are untouched
@@ -32,7 +40,9 @@ class View(Struct, frozen=True, eq=False):
 
     @property
     def miss(self) -> Miss | None:
-        return self.effect.miss if self.effect else self.report.miss
+        if self.effect:
+            return self.effect.miss
+        return self.report.miss
 
     @property
     def is_refused(self) -> bool:
@@ -42,39 +52,57 @@ class View(Struct, frozen=True, eq=False):
     @property
     def focus(self) -> Path:
         """Where a reader should look first: at what is wrong, or else at what is new."""
-        wrong = [() if self.effect else self.report.refusal_path, *(x.path for x in errors(self.findings)[:1])]
-        lost = self.miss.reason.path if self.miss else None
-        return next(filter(None, (*wrong, lost)), ("messages", max(0, len(self.request.messages) - 1)))
+        if not self.effect and self.report.refusal_path:
+            return self.report.refusal_path
+        failures = errors(self.findings)
+        if failures and failures[0].path:
+            return failures[0].path
+        if self.miss and self.miss.reason.path:
+            return self.miss.reason.path
+        return ("messages", max(0, len(self.request.messages) - 1))
 
     @property
     def first_change(self) -> Path:
-        return next((path for path in (("tools",), ("system",)) if self.is_changed(path)), ("messages", self.kept))
+        for section in ("tools", "system"):
+            if self.is_changed((section,)):
+                return (section,)
+        return ("messages", self.kept)
 
     def is_changed(self, path: Path) -> bool:
-        old, new = self.report.request, self.request
         if not self.effect:
             return False
+        old = self.report.request
+        new = self.request
         if not path:
-            return _settings(old) != _settings(new)
-        if path[0] == "messages" and len(path) > 1:
-            return int(path[1]) >= self.kept and new.messages[int(path[1])] not in self.original
-        return old.fields.get(str(path[0])) is not new.fields.get(str(path[0]))
+            return _settings(old) != _settings(new) or (old.betas or ()) != (new.betas or ())
+        index = index_in("messages", path)
+        if index is not None:
+            return index >= self.kept and new.messages[index] not in self.original
+        key = str(path[0])
+        return old.fields.get(key) is not new.fields.get(key)
 
-    def caching(self, path: Path) -> str:
-        """Whether a part of the prompt is `read` from the cache, `written` to it, or neither."""
-        if not self.forecast or not path or self.at is not None or path[0] not in ("tools", "system", "messages"):
+    def caching(self, path: Path) -> Caching:
+        """Whether a part of the prompt is read from the cache, written to it, or neither."""
+        in_prompt = path[:1] in (("tools",), ("system",), ("messages",))
+        if not self.forecast or not in_prompt or self.at is not None:
             return ""
-        usage = None if self.effect else self.report.exchange.usage  # the record wins
-        hit, reach = self.forecast.hit, self.forecast.reach
-        if usage and usage.read and not usage.write:
-            hit = reach
-        for name, stretch in (("read", hit), ("written", reach)):
-            denied = usage and not (usage.read if name == "read" else usage.write)
-            if stretch and not denied and prompt_order(path) <= prompt_order(stretch.path):
-                return name
+        read_to = self.forecast.hit
+        written_to = self.forecast.reach
+        recorded = self.report.exchange.usage
+        if recorded and not self.effect:  # the record wins over the forecast
+            if not recorded.write:
+                read_to = written_to
+                written_to = None
+            if not recorded.read:
+                read_to = None
+        order = prompt_order(path)
+        if read_to and order <= prompt_order(read_to.path):
+            return "read"
+        if written_to and order <= prompt_order(written_to.path):
+            return "written"
         return ""
 
 
-def _settings(request: Request) -> tuple[object, ...]:
+def _settings(request: Request) -> Object:
     """Sending moves the betas and sets `stream`, which is no edit."""
-    return request.drop("stream", "betas", "anthropic_beta").settings, request.betas or ()
+    return request.drop("stream", *BETA_KEYS).settings

@@ -1,36 +1,41 @@
-"""The three dialogs: read a page, choose an item, type a line. Esc always leaves with None."""
+"""The three plain dialogs: read a page, choose an item, type a line. Esc always leaves with None."""
 
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
+from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Vertical, VerticalScroll
 from textual.content import Content
-from textual.events import Key, Paste
 from textual.screen import ModalScreen
 from textual.widgets import Input
 
 from inspector.api.wording import visible
-from inspector.tui.spans import Spans
+from inspector.present.spans import Spans
+from inspector.tui.hints import KeyHint, KeyHints, event_name
 from inspector.tui.widgets import Items, Prose
-from inspector.tui.words import key_hints
 
 T = TypeVar("T")
 
+CANCEL = KeyHint("escape", "cancel")
+
 
 class Dialog(ModalScreen[T | None]):
+    """A box with a title, a body and a line of keys."""
+
     BINDINGS = [Binding("escape", "close")]
 
-    def __init__(self, title: str, hints: Sequence[tuple[str, str]]) -> None:
+    def __init__(self, title: str, hints: Sequence[KeyHint]) -> None:
         super().__init__()
-        self.heading, self._hints = title, hints
+        self.heading = title
+        self.hints = KeyHints(hints, id="hints")
 
     def compose(self) -> ComposeResult:
         with Vertical(id="box") as box:
             box.border_title = Content(visible(self.heading))
             yield from self.body()
-            yield Prose(key_hints(self._hints), id="hints")
+            yield self.hints
 
     def body(self) -> ComposeResult:
         raise NotImplementedError
@@ -49,8 +54,12 @@ class Page(Dialog[str]):
     BINDINGS = [Binding("j", "scroll(1)"), Binding("k", "scroll(-1)"), Binding("q", "close")]
 
     def __init__(self, title: str, text: Spans, offers: dict[str, str] | None = None, escape: str = "cancel") -> None:
-        super().__init__(title, [*(offers or {}).items(), ("esc", escape if offers else "close")])
-        self.text, self._offers = text, offers or {}
+        offers = offers or {}
+        hints = [KeyHint(key, word) for key, word in offers.items()]
+        hints.append(KeyHint("escape", escape if offers else "close"))
+        super().__init__(title, hints)
+        self.text = text
+        self._offered = {event_name(key): key for key in offers}
 
     def body(self) -> ComposeResult:
         with VerticalScroll():
@@ -59,24 +68,30 @@ class Page(Dialog[str]):
     def action_scroll(self, lines: int) -> None:
         self.query_one(VerticalScroll).scroll_relative(y=lines, animate=False)
 
-    def on_key(self, event: Key) -> None:
-        if pressed := next((name for name in (event.key, event.character) if name in self._offers), None):
+    def on_key(self, event: events.Key) -> None:
+        if event.key in self._offered:
             event.stop()
-            self.answer(pressed)
-        elif event.key == "enter" and not self._offers:
+            self.answer(self._offered[event.key])
+        elif event.key == "enter" and not self._offered:
             event.stop()
             self.answer(None)
 
 
-class Line(Input):
-    def _on_paste(self, event: Paste) -> None:
+class LineInput(Input):
+    def _on_paste(self, event: events.Paste) -> None:
         event.text = visible(" ".join(event.text.splitlines()))  # else only its first line would be taken
 
 
 class Choose(Dialog[T]):
     """With a function for `options`, typing narrows them."""
 
-    BINDINGS = [Binding("down", "move(1)"), Binding("up", "move(-1)"), Binding("q", "close")]
+    BINDINGS = [
+        Binding("down", "move(1)"),
+        Binding("up", "move(-1)"),
+        Binding("pagedown", "page(1)"),
+        Binding("pageup", "page(-1)"),
+        Binding("q", "close"),
+    ]
 
     def __init__(
         self,
@@ -87,23 +102,30 @@ class Choose(Dialog[T]):
         above: Spans = (),
         start: int = 0,
     ) -> None:
-        super().__init__(title, [("↑ ↓", "move"), ("enter", "choose"), ("esc", "cancel")])
-        self._options, self._above, self._start = options, above, start
+        super().__init__(title, [KeyHint("up down", "move"), KeyHint("enter", "choose"), CANCEL])
+        self._options = options
+        self._above = above
+        self._start = start
         self.items = Items(describe)
-        self.items.steered, self.items.can_focus = callable(options), not callable(options)
+        self.items.steered = callable(options)
+        self.items.can_focus = not callable(options)
 
     def body(self) -> ComposeResult:
         if callable(self._options):
-            yield Line(placeholder="type to narrow", compact=True)
+            yield LineInput(placeholder="type to narrow", compact=True)
         yield Prose(self._above, id="above")
         yield self.items
 
+    def _matching(self, text: str) -> Sequence[T]:
+        if callable(self._options):
+            return self._options(text)
+        return self._options
+
     def on_mount(self) -> None:
-        self.items.show(self._options("") if callable(self._options) else self._options, self._start)
+        self.items.show(self._matching(""), self._start)
 
     def on_input_changed(self, event: Input.Changed) -> None:
-        if callable(self._options):
-            self.items.show(self._options(event.value), 0)
+        self.items.show(self._matching(event.value), 0)
 
     def on_input_submitted(self) -> None:
         self.items.action_choose()
@@ -114,15 +136,20 @@ class Choose(Dialog[T]):
     def action_move(self, by: int) -> None:
         self.items.action_move(by)
 
+    def action_page(self, direction: int) -> None:
+        self.items.action_page(direction)
+
 
 class Ask(Dialog[str]):
     def __init__(self, title: str, about: Spans = (), value: str = "", verb: str = "ok") -> None:
-        super().__init__(title, [("enter", verb), ("esc", "cancel")])
-        self._about, self._value = about, visible(value)
+        super().__init__(title, [KeyHint("enter", verb), CANCEL])
+        self.add_class("low")
+        self._about = about
+        self._value = visible(value)
 
     def body(self) -> ComposeResult:
         yield Prose(self._about, id="above", most=6)
-        yield Line(self._value, compact=True)
+        yield LineInput(self._value, compact=True)
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
         self.answer(event.value)

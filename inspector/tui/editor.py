@@ -1,70 +1,118 @@
-"""Where text is typed: the panel for part of the request, and the dialog for a paste."""
+"""Where text is typed: a box of any number of lines, the panel for part of the request, and the dialog for a paste.
 
-import re
+Importing Textual's text area is slow, so controllers import this module when they first need it.
+"""
 
+from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Vertical
-from textual.events import Paste
+from textual.message import Message
 from textual.widgets import TextArea
-from textual.widgets.text_area import Document, Selection
 
 from inspector.api.errors import InputError
 from inspector.api.wording import visible, with_line_feeds
-from inspector.editing.buffer import MOST_CHARACTERS, Buffer, TextBuffer
-from inspector.tui.dialogs import Dialog
+from inspector.editing.buffer import MOST_CHARACTERS, Buffer
+from inspector.editing.draft import Edit
+from inspector.present.spans import Spans
+from inspector.tui.dialogs import CANCEL, Dialog
+from inspector.tui.hints import KeyHint
 from inspector.tui.widgets import Prose, framed
 
-_NAME = re.compile(r'"name": "(\w+)"')
+_INDENT = "  "
+_LINE_BREAK_KEYS = ("ctrl+j", "shift+enter", "alt+enter")  # only the first reaches us from every terminal
+# Characters of a line that are quoted on either side of a syntax error. The cause tends to lie before it.
+_BEFORE_ERROR = 24
+_AFTER_ERROR = 12
+
+
+class TextBox(TextArea):
+    """A paste keeps its lines, and cannot steer the terminal."""
+
+    class Submitted(Message):
+        pass
+
+    def __init__(
+        self,
+        text: str = "",
+        *,
+        placeholder: str = "",
+        numbered: bool = False,
+        enter_submits: bool = False,
+        tab_indents: bool = False,
+    ) -> None:
+        super().__init__(text, compact=True, show_line_numbers=numbered, placeholder=placeholder)
+        self.cursor_blink = False
+        self.highlight_cursor_line = False
+        self._enter_submits = enter_submits
+        self._tab_indents = tab_indents
+
+    async def _on_key(self, event: events.Key) -> None:
+        if event.key == "enter" and self._enter_submits:
+            self.post_message(self.Submitted())
+        elif event.key in _LINE_BREAK_KEYS:
+            self._type("\n")
+        elif event.key == "tab" and self._tab_indents:
+            self._type(_INDENT)
+        else:
+            return
+        event.prevent_default().stop()
+
+    def _type(self, text: str) -> None:
+        self.replace(text, *self.selection, maintain_selection_offset=False)
+
+    async def _on_paste(self, event: events.Paste) -> None:
+        event.text = visible(with_line_feeds(event.text))
+        event.stop()
 
 
 class Editor(Vertical):
-    BINDINGS = [Binding("escape", "screen.escape", priority=True)]  # the text area would take it to move the focus
-
-    def __init__(self, buffer: Buffer, *, overwrite: bool) -> None:
-        """With `overwrite`, the text, or the name of a tool, is a placeholder that the first key replaces."""
+    def __init__(self, buffer: Buffer) -> None:
         super().__init__()
-        is_text = isinstance(buffer, TextBuffer)
-        self.buffer, self._overwrite = buffer, overwrite
-        self.area = TextArea(buffer.text, compact=True, show_line_numbers=not is_text, tab_behavior="indent")
-        self.area.indent_width, self.area.cursor_blink = 2, False
+        self.buffer = buffer
         self.error: InputError | None = None
         self.warned = False  # that closing now would drop what cannot be read
+        self.border_title = framed(f"editing {buffer.title} as JSON" if buffer.is_json else f"editing {buffer.title}")
+        self._box = TextBox(buffer.text, placeholder=buffer.placeholder, numbered=buffer.is_json, tab_indents=True)
         self._complaint = Prose(most=2)
-        self.border_title = framed(f"editing {buffer.title} as {'text' if is_text else 'JSON'}")
 
     def compose(self) -> ComposeResult:
-        yield from (self.area, self._complaint)
+        yield self._box
+        yield self._complaint
 
     def on_mount(self) -> None:
-        self.area.focus()
-        is_text, name = isinstance(self.buffer, TextBuffer), _NAME.search(self.area.text)
-        if self._overwrite and is_text:
-            self.area.select_all()
-        elif self._overwrite and name:
-            self.area.selection = Selection(*map(Document(self.area.text).get_location_from_index, name.span(1)))
-            self.call_after_refresh(self.area.scroll_cursor_visible, center=True)
-        elif is_text:
-            self.area.move_cursor(self.area.document.end)
+        self.screen.set_focus(self._box)
+        if not self.buffer.is_json:
+            self._box.move_cursor(self._box.document.end)
 
-    def point_at(self, error: InputError | None) -> None:
-        self.error, self.warned = error, False
-        if error is None:
-            return self._complaint.show(())
-        line, at = (
-            self.area.document.lines[min(error.line or 1, self.area.document.line_count) - 1],
-            (error.column or 1) - 1,
-        )
-        near = (
-            (f"  {line[max(0, at - 24) : at].lstrip()}", "dim"),
-            (line[at : at + 1] or " ", "match"),
-            (line[at + 1 : at + 12], "dim"),
-        )
-        return self._complaint.show(((f"✖ {error}", "error"), *near))
+    def read(self) -> Edit | None:
+        """What has been typed. While that cannot be read it is None, and the editor points at the cause."""
+        try:
+            edit = self.buffer.edit(self._box.text)
+        except InputError as error:
+            if str(error) != str(self.error):
+                self.error = error
+                self.warned = False
+                self._complaint.show(((f"✖ {error}", "error"), *self._text_around(error)))
+            return None
+        self.error = None
+        self._complaint.show(())
+        return edit
+
+    def _text_around(self, error: InputError) -> Spans:
+        if error.line is None:
+            return ()
+        lines = self._box.document.lines
+        line = lines[min(error.line, len(lines)) - 1]
+        column = (error.column or 1) - 1
+        before = line[max(0, column - _BEFORE_ERROR) : column].lstrip()
+        culprit = line[column : column + 1] or " "
+        after = line[column + 1 : column + _AFTER_ERROR]
+        return (f"  {before}", "dim"), (culprit, "match"), (after, "dim")
 
 
-class _PasteArea(TextArea):
-    async def _on_paste(self, event: Paste) -> None:
+class _PasteBox(TextBox):
+    async def _on_paste(self, event: events.Paste) -> None:
         """A paste that replaces all is the whole answer: a large one would be slow to show."""
         if self.selected_text == self.text and isinstance(self.screen, PasteDialog):
             event.prevent_default().stop()
@@ -74,22 +122,22 @@ class _PasteArea(TextArea):
 class PasteDialog(Dialog[str]):
     BINDINGS = [Binding("ctrl+s", "open")]
 
-    def __init__(self, text: str, complaint: str) -> None:
-        super().__init__("Paste a request", [("ctrl+s", "open"), ("esc", "cancel")])
-        self._area = _PasteArea(
-            visible(with_line_feeds(text)) if len(text) < MOST_CHARACTERS else "",
-            compact=True,
-            show_line_numbers=True,
-        )
-        self._about = (
-            (complaint, "error") if complaint else ("Paste or type JSON, a Python call or a curl command.", "dim")
-        )
+    def __init__(self, text: str = "", complaint: str = "") -> None:
+        """`text` is an earlier paste, and `complaint` says why it could not be opened."""
+        super().__init__("Paste a request", [KeyHint("ctrl+s", "open"), CANCEL])
+        if len(text) >= MOST_CHARACTERS:
+            text = ""
+        self._box = _PasteBox(visible(with_line_feeds(text)), numbered=True)
+        self._about = ("Paste or type JSON, a Python call or a curl command.", "dim")
+        if complaint:
+            self._about = (complaint, "error")
 
     def body(self) -> ComposeResult:
-        yield from (Prose((self._about,), id="above", most=5), self._area)
+        yield Prose((self._about,), id="above", most=5)
+        yield self._box
 
     def on_mount(self) -> None:
-        self._area.select_all()
+        self._box.select_all()
 
     def action_open(self) -> None:
-        self.answer(self._area.text)
+        self.answer(self._box.text)

@@ -2,143 +2,142 @@
 
 from typing import NamedTuple
 
+from inspector.tui.modes import Fact, Mode, Situation
+
+IDLE = frozenset({Mode.BROWSING})
+ANY_MODE = frozenset(Mode)
+NOT_TYPING = ANY_MODE - {Mode.TYPING}
+ON_THE_REQUEST = frozenset({Mode.BROWSING, Mode.WAITING, Mode.SENDING})  # it is shown as it is, and keys reach it
+
+_SYMBOLS = {"down": "↓", "up": "↑", "left": "←", "right": "→", "escape": "esc", "pagedown": "pgdn", "pageup": "pgup"}
+
 
 class Key(NamedTuple):
     keys: str  # separated by spaces
-    action: str
+    action: str  # a controller's name, a dot, and one of its actions
     help: str
-    needs: str = "browsing"  # conditions, as `Desk.conditions` names them
+    modes: frozenset[Mode] = IDLE
+    needs: tuple[Fact, ...] = ()
+    unless: tuple[Fact, ...] = ()
 
+    def applies(self, situation: Situation) -> bool:
+        facts = situation.facts
+        return situation.mode in self.modes and facts.issuperset(self.needs) and facts.isdisjoint(self.unless)
+
+
+def _only(mode: Mode) -> frozenset[Mode]:
+    return frozenset({mode})
+
+
+_IN_A_LOG = (Fact.LOG,)
+_HELD = (Fact.HELD,)
 
 KEYS: dict[str, list[Key]] = {
     "Move": [
-        Key("down j", "move(1)", "next row"),
-        Key("up k", "move(-1)", "previous row"),
-        Key("pagedown ctrl+d", "page(1)", "page down"),
-        Key("pageup ctrl+u", "page(-1)", "page up"),
-        Key("home g", "edge(-1)", "first row"),
-        Key("end G", "edge(1)", "last row"),
-        Key("enter", "fold(None)", "open or fold the row"),
-        Key("right l", "fold(True)", "open the row"),
-        Key("left h", "fold(False)", "fold the row"),
-        Key("[", "turn(-1)", "what the model saw at the reply before", "idle"),
-        Key("]", "turn(1)", "what the model saw at the reply after", "idle"),
-        Key("tab", "problems", "between the view and the problems; Enter there explains one"),
-        Key("x", "next_error", "next error, here or in a later request", "idle"),
-        Key(":", "go_to", "go to a path, a pasted API error or #request", "idle"),
-        Key("/", "search", "search the whole log", "idle"),
-        Key("n", "match(1)", "next match", "idle"),
-        Key("N", "match(-1)", "previous match", "idle"),
-        Key("escape", "escape", "close the editor, cancel a send, or return to the present", ""),
+        Key("down j", "moving.move(1)", "next row", NOT_TYPING),
+        Key("up k", "moving.move(-1)", "previous row", NOT_TYPING),
+        Key("pagedown ctrl+d", "moving.page(1)", "page down", NOT_TYPING),
+        Key("pageup ctrl+u", "moving.page(-1)", "page up", NOT_TYPING),
+        Key("home g", "moving.edge(-1)", "first row", NOT_TYPING),
+        Key("end G", "moving.edge(1)", "last row", NOT_TYPING),
+        Key("enter", "moving.fold(None)", "open or fold the row", ON_THE_REQUEST),
+        Key("right l", "moving.fold(True)", "open the row", NOT_TYPING),
+        Key("left h", "moving.fold(False)", "fold the row", NOT_TYPING),
+        Key("[", "moving.turn(-1)", "what the model saw at the reply before"),
+        Key("]", "moving.turn(1)", "what the model saw at the reply after"),
+        Key("escape", "moving.present", "return to the present, and end a search"),
+    ],
+    "Find": [
+        Key("x", "problems.next_error", "next error, here or in a later request"),
+        Key("tab", "problems.list", "list the problems; Enter explains one", ON_THE_REQUEST),
+        Key(":", "moving.go_to", "go to a path, a pasted API error or #request"),
+        Key("/", "searching.ask", "search the whole log"),
+        Key("n", "searching.step(1)", "next match"),
+        Key("N", "searching.step(-1)", "previous match"),
     ],
     "View": [
-        Key("z", "zoom", "zoom one side, then the other"),
-        Key("p", "plain", "only what reaches the model"),
-        Key("t", "tools", "tools and effort in force at the cursor"),
-        Key("T", "tokens", "where the tokens go"),
-        Key("w", "why", "what the cache did, and why"),
-        Key("d", "diff", "compare with another request, or show the edits", "idle"),
-        Key("ctrl+t", "theme", "dark or light theme", ""),
+        Key("z", "viewing.zoom", "zoom one side, then the other", NOT_TYPING),
+        Key("V", "viewing.json", "the array as an outline or as JSON", NOT_TYPING),
+        Key("p", "viewing.plain", "only what reaches the model", NOT_TYPING),
+        Key("t", "viewing.in_force", "instructions, tools and effort in force", NOT_TYPING),
+        Key("T", "viewing.tokens", "where the tokens go", ON_THE_REQUEST),
+        Key("w", "viewing.why", "what the cache did, and why", ON_THE_REQUEST),
+        Key("d", "comparing.compare", "compare with another request, or show the edits"),
+        Key("escape d", "comparing.end", "end the comparison", _only(Mode.COMPARING)),
+        Key("ctrl+t", "viewing.theme", "dark or light theme", ANY_MODE),
     ],
     "Log": [
-        Key(",", "step(-1)", "previous request", "idle log"),
-        Key(".", "step(1)", "next request", "idle log"),
-        Key("<", "far_request(0)", "first request", "idle log"),
-        Key(">", "far_request(-1)", "last request", "idle log"),
-        Key("m", "miss(1)", "next cache miss", "idle log"),
-        Key("M", "miss(-1)", "previous cache miss", "idle log"),
-        Key("v", "requests", "table of requests, with totals", "idle"),
-        Key("c", "conversation", "filter by conversation", "idle log"),
-        Key("F", "follow", "stick to the newest request of a growing log", "idle"),
+        Key(",", "requests.step(-1)", "previous request", needs=_IN_A_LOG),
+        Key(".", "requests.step(1)", "next request", needs=_IN_A_LOG),
+        Key("<", "requests.edge(0)", "first request", needs=_IN_A_LOG),
+        Key(">", "requests.edge(-1)", "last request", needs=_IN_A_LOG),
+        Key("m", "requests.miss(1)", "next cache miss", needs=_IN_A_LOG),
+        Key("M", "requests.miss(-1)", "previous cache miss", needs=_IN_A_LOG),
+        Key("v", "requests.table", "table of requests, with totals"),
+        Key("c", "requests.conversation", "filter by conversation", needs=_IN_A_LOG),
+        Key("F", "following.stick", "stick to the newest request of a growing log"),
     ],
-    "Edit": [
-        Key("e", "edit(False)", "edit the row, as plain text if it is one text", "idle"),
-        Key("E", "edit(True)", "edit the row as JSON", "idle"),
-        Key("S", "settings", "edit the settings: model, effort, betas…", "idle"),
-        Key("ctrl+e", "external(False)", "edit the row in $EDITOR", "idle"),
-        Key("ctrl+r", "external(True)", "edit the whole request in $EDITOR", "idle"),
-        Key("a", "add", "add a turn, system message, tool change or effort change", "idle"),
-        Key("f", "fix", "fix a problem, after showing the diff", "idle"),
-        Key("D delete", "change('delete')", "delete", "idle"),
-        Key("C", "change('duplicate')", "duplicate", "idle"),
-        Key("J", "change('down')", "move down", "idle"),
-        Key("K", "change('up')", "move up", "idle"),
-        Key("X", "change('cut')", "cut the conversation after this message", "idle"),
-        Key("b", "change('breakpoint')", "breakpoint on or off; on the settings, the automatic one", "idle"),
-        Key("B", "change('ttl')", "breakpoint for 1 hour or 5 minutes", "idle"),
-        Key("r", "change('clear_at')", "clear_at on or off", "idle"),
-        Key("u ctrl+z", "undo", "undo", "idle"),
-        Key("U ctrl+y", "redo", "redo", "idle"),
+    "Write": [
+        Key("a", "adding.menu", "add a turn, system message, tool, image…"),
+        Key("e", "typing.edit", "edit the row as text, or in a form"),
+        Key("E", "typing.edit_json", "edit the row as JSON"),
+        Key("S", "typing.settings", "edit the settings: model, effort, betas…"),
+        Key("escape", "typing.close", "close the editor, and keep the text", _only(Mode.TYPING)),
+        Key("ctrl+e", "typing.external_row", "edit the row in $EDITOR"),
+        Key("ctrl+r", "typing.external_request", "edit the whole request in $EDITOR"),
+        Key("f", "fixing.fix", "preview the fix of a problem"),
+        Key("enter", "fixing.decide(True)", "apply the fix that is previewed", _only(Mode.PREVIEWING)),
+        Key("escape", "fixing.decide(False)", "leave the preview", _only(Mode.PREVIEWING)),
+    ],
+    "Change": [
+        Key("D delete", "changing.delete", "delete"),
+        Key("C", "changing.duplicate", "duplicate"),
+        Key("J", "changing.move(1)", "move down"),
+        Key("K", "changing.move(-1)", "move up"),
+        Key("X", "changing.cut", "cut the conversation after this message"),
+        Key("b", "changing.breakpoint", "breakpoint on or off; automatic on the settings"),
+        Key("B", "changing.ttl", "breakpoint for 1 hour or 5 minutes"),
+        Key("r", "changing.clear_at", "clear_at on or off"),
+        Key("u ctrl+z", "changing.undo", "undo"),
+        Key("U ctrl+y", "changing.redo", "redo"),
     ],
     "Send": [
-        Key("s", "send", "send", "idle"),
-        Key("A", "append", "append the reply, and answer its tool calls", "idle"),
-        Key("i", "chat", "type a user turn and send", "idle"),
-        Key("#", "count", "ask the API for the exact token count", "idle"),
-        Key("R", "rehearse", "rehearse: put the draft on the timeline without sending", "idle"),
+        Key("s", "sending.send", "send", unless=_HELD),
+        Key("escape", "sending.cancel", "cancel the send, and keep what has arrived", _only(Mode.SENDING)),
+        Key("A", "chatting.append", "append the reply, and answer its tool calls", unless=_HELD),
+        Key("i", "chatting.say", "type a user turn and send", unless=_HELD),
+        Key("#", "sending.count", "ask the API for the exact token count"),
+        Key("R", "sending.rehearse", "rehearse: predict the cache, and send nothing", unless=_HELD),
+    ],
+    "Debug": [
+        Key("s", "debugging.release", "let the held request go, as it now stands", needs=_HELD),
+        Key("Y", "debugging.answer", "answer the held request by hand", needs=_HELD),
+        Key("P", "debugging.policy", "choose what is held", needs=(Fact.DEBUGGING,)),
+        Key("=", "debugging.edits", "list the edits in force, and drop one", needs=(Fact.DEBUGGING,)),
+        Key("O", "debugging.output", "the command's whole output", needs=(Fact.DEBUGGING,)),
     ],
     "Files": [
-        Key("ctrl+s", "save", "save", ""),
-        Key("W", "export", "save as, or export: JSON, Python, curl, Markdown, SVG", "idle"),
-        Key("y", "copy", "copy the row's JSON, or its text if only the right side shows"),
-        Key("o", "open", "open a file, an example or a lesson", "idle"),
-        Key("? f1", "help", "help"),
-        Key("ctrl+p", "app.command_palette", "command palette"),
-        Key("q", "app.quit", "quit"),
+        Key("ctrl+s", "saving.save", "save", ANY_MODE),
+        Key("W", "exporting.menu", "save as, or export: Python, curl, Markdown…"),
+        Key("y", "exporting.copy", "copy the row's JSON, or on the right its text", ON_THE_REQUEST),
+        Key("o", "opening.open", "open a file, an example or a lesson"),
+        Key("? f1", "viewing.help", "help", NOT_TYPING),
+        Key("ctrl+p", "viewing.palette", "command palette", NOT_TYPING),
+        Key("q", "app.quit", "quit", NOT_TYPING),
     ],
     "Lesson": [
-        Key("space", "lesson_step(1)", "next step", "idle lesson"),
-        Key("backspace", "lesson_step(-1)", "previous step", "idle lesson"),
-        Key("H", "hint", "hint", "idle task"),
-        Key("!", "solution", "solution", "idle task"),
+        Key("space", "teaching.step(1)", "next step", needs=(Fact.LESSON,)),
+        Key("backspace", "teaching.step(-1)", "previous step", needs=(Fact.LESSON,)),
+        Key("H", "teaching.hint", "hint", needs=(Fact.TASK,)),
+        Key("!", "teaching.solution", "solution", needs=(Fact.TASK,)),
     ],
 }
 ALL_KEYS = [key for keys in KEYS.values() for key in keys]
 
-# The footer: actions, a word for them, and when they are worth the room. The first ones are the last to be dropped.
-FOOTER: list[tuple[tuple[str, ...], str, str]] = [
-    (("escape",), "done", "typing"),
-    (("save",), "save", "typing"),
-    (("escape",), "cancel", "sending"),
-    (("escape",), "present", "travelling"),
-    (("lesson_step(1)",), "next", "narrating"),
-    (("hint",), "hint", ""),
-    (("solution",), "solution", ""),
-    (("lesson_step(1)",), "lessons", "task"),
-    (("append",), "append reply", "replied"),
-    (("fix",), "fix", "fixable"),
-    (("step(-1)", "step(1)"), "request", ""),
-    (("miss(1)",), "miss", "recorded"),
-    (("why",), "why", "missed"),
-    (("edit(False)",), "edit", ""),
-    (("add",), "add", ""),
-    (("zoom",), "side", "narrow"),
-    (("send",), "send", ""),
-    (("undo",), "undo", "edited"),
-    (("turn(-1)", "turn(1)"), "turn", ""),
-    (("chat",), "chat", ""),
-    (("search",), "search", ""),
-    (("tools",), "tools", ""),
-    (("requests",), "table", "log"),
-    (("diff",), "diff", "log"),
-    (("plain",), "plain", ""),
-    (("zoom",), "zoom", "wide"),
-    (("open",), "open", ""),
-]
-FOOTER_END: list[tuple[tuple[str, ...], str, str]] = [(("help",), "help", ""), (("app.quit",), "quit", "")]
 
-_NAMES = {"down": "↓", "up": "↑", "left": "←", "right": "→", "escape": "esc", "pagedown": "pgdn", "pageup": "pgup"}
+def symbol(name: str) -> str:
+    return _SYMBOLS.get(name, name)
 
 
 def shown(key: Key) -> list[str]:
-    return [_NAMES.get(name, name) for name in key.keys.split()]
-
-
-def hints(table: list[tuple[tuple[str, ...], str, str]], conditions: set[str]) -> list[tuple[str, str]]:
-    """The keys and their word, for the entries that apply now."""
-    by_action = {key.action: key for key in ALL_KEYS}
-    return [
-        (" ".join(shown(by_action[action])[0] for action in actions), word)
-        for actions, word, when in table
-        if conditions.issuperset(f"{when} {by_action[actions[0]].needs}".split())
-    ]
+    return [symbol(name) for name in key.keys.split()]

@@ -1,20 +1,23 @@
 """Two plain widgets that draw spans: a paragraph, and a list of any length."""
 
 from collections.abc import Callable, Sequence
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from textual import events
 from textual.binding import Binding
 from textual.content import Content
-from textual.geometry import Size
+from textual.geometry import Size, clamp
 from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
 from inspector.api.wording import visible
-from inspector.tui.spans import Spans, paint, wrap
+from inspector.present.spans import Spans
+from inspector.tui.spans import paint, wrap
 
 T = TypeVar("T")
+
+_MARGINS = 2  # columns: one for the cursor, and one for the arrows that show there is more
 
 
 def framed(title: str) -> Content:
@@ -30,31 +33,44 @@ class Prose(Widget):
     def __init__(
         self, spans: Spans = (), *, id: str | None = None, ground: str = "surface", most: int | None = None
     ) -> None:
+        """It is cut after `most` lines."""
         super().__init__(id=id)
-        self.spans, self.most, self._ground = spans, most, ground
-        self._wrapped: tuple[int, tuple[Spans, ...]] | None = None
+        self.spans = spans
+        self.most = most
         self.display = bool(spans)
+        self._ground = ground
+        self._lines_by_width: dict[int, tuple[Spans, ...]] = {}
 
     @property
     def text(self) -> str:
         return "".join(text for text, _ in self.spans)
 
     def show(self, spans: Spans) -> None:
-        if spans != self.spans:
-            self.spans, self._wrapped, self.display = spans, None, bool(spans)
-            self.refresh(layout=len(self._lines(self.size.width)) != self.size.height)
+        if spans == self.spans:
+            return
+        self.spans = spans
+        self.display = bool(spans)
+        self._lines_by_width = {}
+        changes_height = len(self._lines(self.size.width)) != self.size.height
+        self.refresh(layout=changes_height)
 
     def _lines(self, width: int) -> tuple[Spans, ...]:
-        if not self._wrapped or self._wrapped[0] != width:
-            self._wrapped = width, wrap(self.spans, width, self.most)
-        return self._wrapped[1]
+        if width not in self._lines_by_width:
+            self._lines_by_width = {width: wrap(self.spans, width, self.most)}
+        return self._lines_by_width[width]
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         return len(self._lines(width))
 
     def render_line(self, y: int) -> Strip:
         lines = self._lines(self.size.width)
-        return paint(lines[y] if y < len(lines) else (), self.size.width, self._ground, self.app.current_theme.dark)
+        line = lines[y] if y < len(lines) else ()
+        return paint(line, self.size.width, self._ground, self.app.current_theme.dark)
+
+
+class _ItemLine(NamedTuple):
+    item: int
+    spans: Spans
 
 
 class Items(Widget, Generic[T], can_focus=True):
@@ -64,15 +80,18 @@ class Items(Widget, Generic[T], can_focus=True):
     BINDINGS = [
         Binding("down,j", "move(1)"),
         Binding("up,k", "move(-1)"),
-        Binding("pagedown,ctrl+d", "move(10)"),
-        Binding("pageup,ctrl+u", "move(-10)"),
-        Binding("home,g", "move(-1_000_000_000)"),
-        Binding("end,G", "move(1_000_000_000)"),
+        Binding("pagedown,ctrl+d", "page(1)"),
+        Binding("pageup,ctrl+u", "page(-1)"),
+        Binding("home,g", "edge(-1)"),
+        Binding("end,G", "edge(1)"),
         Binding("enter", "choose"),
     ]
 
     class Chosen(Message):
         pass
+
+    class Moved(Message):
+        """`current` may be another item."""
 
     def __init__(
         self, describe: Callable[[T], Spans], *, id: str | None = None, ground: str = "surface", lines: int = 1
@@ -80,10 +99,13 @@ class Items(Widget, Generic[T], can_focus=True):
         """An item may take up to `lines` lines."""
         super().__init__(id=id)
         self.items: Sequence[T] = ()
-        self.index = self._top = 0
+        self.index = 0
         self.steered = False  # its cursor shows without the focus, since another widget moves it
-        self._describe, self._ground, self._most = describe, ground, lines
-        self._frame: tuple[Size, list[tuple[int, Spans]]] | None = None
+        self._describe = describe
+        self._ground = ground
+        self._most_lines = lines
+        self._top = 0
+        self._lines_by_size: dict[Size, list[_ItemLine]] = {}
 
     @property
     def current(self) -> T | None:
@@ -92,50 +114,81 @@ class Items(Widget, Generic[T], can_focus=True):
     def show(self, items: Sequence[T], index: int | None = None) -> None:
         self.refresh(layout=bool(items or self.items))
         self.items = items
-        self.action_move(0 if index is None else index - self.index)
+        self._select(self.index if index is None else index)
+
+    def _select(self, index: int) -> None:
+        self.index = clamp(index, 0, max(0, len(self.items) - 1))
+        self._lines_by_size = {}
+        self.refresh()
+        self.post_message(self.Moved())
 
     def action_move(self, by: int) -> None:
-        self.index, self._frame = max(0, min(self.index + by, len(self.items) - 1)), None
-        self.refresh()
+        self._select(self.index + by)
+
+    def action_page(self, direction: int) -> None:
+        self.action_move(direction * max(1, self.size.height - 1))
+
+    def action_edge(self, direction: int) -> None:
+        self.action_move(direction * len(self.items))
 
     def action_choose(self) -> None:
         if self.items:
             self.post_message(self.Chosen())
 
-    def _lines(self, index: int, width: int) -> tuple[Spans, ...]:
-        return wrap(self._describe(self.items[index]), width - 2, self._most, hang=2)
+    def _lines_of(self, index: int, width: int) -> tuple[Spans, ...]:
+        return wrap(self._describe(self.items[index]), width - _MARGINS, self._most_lines, hang=2)
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
-        return sum(len(self._lines(n, width)) for n in range(min(len(self.items), viewport.height))) or 1
+        could_fit = range(min(len(self.items), viewport.height))
+        return max(1, sum(len(self._lines_of(index, width)) for index in could_fit))
 
-    def _current_frame(self) -> list[tuple[int, Spans]]:
-        if not self._frame or self._frame[0] != self.size:
+    def _earliest_top(self) -> int:
+        """The first item from which the current one is still wholly in view."""
+        width, height = self.size
+        top = self.index
+        used = len(self._lines_of(top, width))
+        while top > 0:
+            used += len(self._lines_of(top - 1, width))
+            if used > height:
+                break
+            top -= 1
+        return top
+
+    def _visible_lines(self) -> list[_ItemLine]:
+        if not self.items:
+            return []
+        if self.size not in self._lines_by_size:
             width, height = self.size
-            highest, used = self.index, len(self._lines(self.index, width)) if self.items else 0
-            while highest and (used := used + len(self._lines(highest - 1, width))) <= height:
-                highest -= 1
-            self._top = min(max(min(self._top, len(self.items) - height), highest), self.index)
+            without_room_below = min(self._top, len(self.items) - height)
+            self._top = clamp(without_room_below, self._earliest_top(), self.index)
             shown = range(self._top, min(len(self.items), self._top + height))
-            self._frame = self.size, [(n, line) for n in shown for line in self._lines(n, width)]
-        return self._frame[1]
+            lines = [_ItemLine(index, spans) for index in shown for spans in self._lines_of(index, width)]
+            self._lines_by_size = {self.size: lines}
+        return self._lines_by_size[self.size]
 
     def render_line(self, y: int) -> Strip:
-        frame, dark = self._current_frame(), self.app.current_theme.dark
-        index, line = frame[y] if y < len(frame) else (-1, ())
-        selected = index == self.index and (self.has_focus or self.steered)
-        hidden = self._top > 0 if y == 0 else y == self.size.height - 1 and 0 <= index < len(self.items) - 1
-        strip = paint(
-            (("▌" if selected else " ", "accent"), *line),
-            self.size.width - 1,
-            "selected" if selected else self._ground,
-            dark,
-        )
-        return strip + paint((("↑↓"[y > 0] if hidden else " ", "dim"),), 1, self._ground, dark)
+        width, height = self.size
+        dark = self.app.current_theme.dark
+        lines = self._visible_lines()
+        if y >= len(lines):
+            return paint((), width, self._ground, dark)
+        item, spans = lines[y]
+        if item == self.index and (self.has_focus or self.steered):
+            text = paint((("▌", "accent"), *spans), width - 1, "selected", dark)
+        else:
+            text = paint(((" ", ""), *spans), width - 1, self._ground, dark)
+        more = " "
+        if y == 0 and self._top > 0:
+            more = "↑"
+        elif y == height - 1 and item < len(self.items) - 1:
+            more = "↓"
+        return text + paint(((more, "dim"),), 1, self._ground, dark)
 
     def on_click(self, event: events.Click) -> None:
-        frame, offset = self._current_frame(), event.get_content_offset(self)
-        if offset and offset.y < len(frame):
-            self.action_move(frame[offset.y][0] - self.index)
+        lines = self._visible_lines()
+        offset = event.get_content_offset(self)
+        if offset and offset.y < len(lines):
+            self._select(lines[offset.y].item)
             self.action_choose()
 
     def on_mouse_scroll_down(self) -> None:

@@ -1,0 +1,101 @@
+"""What a draft would do, compared with the request that it was made from."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from inspector.api.request import Request
+from inspector.cache.misses import Miss
+from inspector.editing.view import View
+from inspector.prompt.prompt import Prompt
+from inspector.rules.engine import check, check_unlogged, errors
+from inspector.rules.rule import Finding
+from inspector.session.effect import Baseline, Effect
+from inspector.session.report import Report
+from inspector.session.session import Session
+
+
+class DraftAnalysis:
+    """It changes neither the session nor the draft, so a worker may use it."""
+
+    def __init__(self, session: Session, reports: Sequence[Report], report: Report, *, unsent: bool) -> None:
+        """With `unsent`, the request of `report` never reached the cache."""
+        self.report = report
+        self.unsent = unsent
+        self._reports = reports
+        self._origins = session.origins
+        self._ignore = session.ignore
+
+    def unedited_view(self, *, is_traffic: bool) -> View:
+        report = self.report
+        exchange = report.exchange
+        view = View(
+            report=report,
+            prompt=report.prompt(),
+            findings=report.findings,
+            lost=report.lost,
+            against=self._request_behind(report.miss),
+        )
+        if is_traffic and report.billed and not exchange.approximate:
+            view = replace(view, forecast=report.outcome.forecast)
+        if exchange.response is not None or exchange.failure or exchange.refused:
+            view = replace(view, answer=exchange)
+        return view
+
+    def view_of(self, draft: Request) -> View:
+        prompt = Prompt(draft)
+        effect = self._effect_of(prompt)
+        original = self.report.request.messages
+        kept = original.shared_with(draft.messages)
+        return View(
+            report=self.report,
+            prompt=prompt,
+            findings=check(prompt, effect.lost, self._ignore),
+            lost=effect.lost,
+            against=self._request_behind(effect.miss),
+            forecast=effect.forecast if effect.cached else None,
+            effect=effect,
+            kept=kept,
+            original=frozenset(original[kept:]),
+        )
+
+    def check(self, draft: Request) -> list[Finding]:
+        return check_unlogged(draft, self._last_sent.origins, self._ignore)
+
+    def _request_behind(self, miss: Miss | None) -> Request | None:
+        if miss is None or not miss.against:
+            return None
+        return self._reports[miss.against - 1].request
+
+    def _effect_of(self, prompt: Prompt) -> Effect:
+        """A draft of a request that missed the cache may win back that of the request before it."""
+        effect = self._last_sent.effect_of(prompt)
+        if not self.report.lost_cache or not self.report.against:
+            return effect
+        if not effect.miss and not self.unsent:
+            return effect
+        against_earlier = self._continued.effect_of(prompt)
+        if against_earlier.harmless:
+            return replace(against_earlier, regains=self.report.against)
+        return effect
+
+    @cached_property
+    def _last_sent(self) -> Baseline:
+        if self.unsent and self.report.against:
+            return self._continued
+        return self._baseline(self.report, sent=not self.unsent)
+
+    @cached_property
+    def _continued(self) -> Baseline:
+        """The request that this one continues."""
+        assert self.report.against
+        return self._baseline(self._reports[self.report.against - 1], sent=True)
+
+    def _baseline(self, report: Report, *, sent: bool) -> Baseline:
+        cached = []
+        if report.against:
+            cached.append(self._reports[report.against - 1].request)
+        if sent:
+            cached.append(report.request)
+        return Baseline(report.request, report.number, self._origins, valid=not errors(report.findings), sent=cached)

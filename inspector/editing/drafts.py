@@ -1,0 +1,94 @@
+"""The drafts made of one log's requests, and their backups."""
+
+from contextlib import suppress
+from threading import Lock
+
+from inspector.api.errors import InputError
+from inspector.api.request import Request
+from inspector.editing.draft import Draft
+from inspector.editing.recovery import Backup, BackupFile
+from inspector.session.report import Report
+
+
+class Drafts:
+    """Only the UI thread edits them. Any thread may back them up."""
+
+    def __init__(self, name: str, *, of_a_log: bool) -> None:
+        """`name` identifies what is open from one run to the next."""
+        self.held: Report | None = None  # its call dies with the app, so its draft is not worth keeping
+        self._name = name
+        self._of_a_log = of_a_log
+        self._by_report: dict[Report, Draft] = {}
+        self._files: dict[Draft, BackupFile] = {}
+        self._backed_up: dict[Draft, Request] = {}
+        self._writing = Lock()
+
+    def of(self, report: Report) -> Draft:
+        if report not in self._by_report:
+            self._by_report[report] = Draft(report.request)
+        return self._by_report[report]
+
+    def move(self, old: Report, new: Report) -> Draft:
+        """A draft, with its undo history, follows its request to another place."""
+        draft = self.of(old)
+        self._by_report[new] = draft
+        del self._by_report[old]
+        return draft
+
+    def worked_on(self) -> list[Report]:
+        return [report for report, draft in self._by_report.items() if draft.has_history]
+
+    def forget_untouched(self) -> None:
+        self._by_report = {report: self._by_report[report] for report in self.worked_on()}
+
+    @property
+    def unsaved(self) -> dict[Report, Draft]:
+        drafts = self._by_report.copy()  # the UI thread may be adding one
+        return {report: draft for report, draft in drafts.items() if draft.unsaved and report is not self.held}
+
+    # Backups
+
+    @property
+    def need_backup(self) -> bool:
+        return self._backed_up != {draft: draft.request for draft in self.unsaved.values()}
+
+    def keep_in(self, file: BackupFile, draft: Draft) -> None:
+        """A recovered draft goes on being kept where it was."""
+        with self._writing:
+            if draft in self._files:
+                self._files[draft].release()
+            self._files[draft] = file
+            self._backed_up[draft] = draft.request
+
+    def back_up(self) -> None:
+        """Writes those that have changed, and deletes the backups of those that were saved. Raises `InputError`."""
+        with self._writing:
+            unsaved = self.unsaved
+            for report, draft in unsaved.items():
+                self._write(report, draft)
+            for draft in self._files.keys() - set(unsaved.values()):
+                self._files.pop(draft).delete()
+                self._backed_up.pop(draft, None)
+
+    def _write(self, report: Report, draft: Draft) -> None:
+        request = draft.request
+        if self._backed_up.get(draft) is request:
+            return
+        if draft not in self._files:
+            self._files[draft] = BackupFile()
+        logged = report.request if self._of_a_log else None
+        self._files[draft].write(Backup.of(request, name=self._name, number=report.number, logged=logged))
+        self._backed_up[draft] = request
+
+    def discard(self) -> None:
+        for draft in self.unsaved.values():
+            draft.saved = draft.request
+        self.back_up()
+
+    def leave_for_next_run(self) -> None:
+        """As the app ends, when no one is left to tell of a failure."""
+        with suppress(InputError):
+            self.back_up()
+        with self._writing:
+            for file in self._files.values():
+                file.release()

@@ -1,0 +1,1 @@
+"""Forms as data: their fields, and how their answers become JSON. The app only displays them."""

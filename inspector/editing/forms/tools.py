@@ -1,0 +1,166 @@
+"""The forms for a tool's definition, for a call of it, and for that call's result."""
+
+from functools import partial
+
+from inspector.api.errors import InputError
+from inspector.api.jsontext import dumps, loads
+from inspector.api.path import Path
+from inspector.api.request import Request
+from inspector.api.values import Json, Object, as_list, as_object, as_text, dig
+from inspector.api.wording import excerpt, joined
+from inspector.editing import inserts
+from inspector.editing.draft import Edit
+from inspector.editing.forms import parameters
+from inspector.editing.forms.form import (
+    Answers,
+    FieldKind,
+    Form,
+    FormField,
+    check_value,
+    read_integer,
+    read_list,
+    read_number,
+)
+from inspector.prompt.calls import Call
+
+_SWITCHES = {"defer_loading": "hidden until it is added or found", "strict": "inputs always match the schema"}
+_QUOTED_INPUT = 300  # characters: about four lines of a narrow screen
+
+
+def definition_path(request: Request, cursor: Path) -> Path | None:
+    """Where the custom tool under the cursor is defined, if it is on one."""
+    if cursor == ("tools",) and len(as_list(request.get("tools"))) == 1:
+        cursor = ("tools", 0)
+    elif cursor and dig(request.get(*cursor), "type") == "tool_addition":
+        cursor = (*cursor, "tool", "definition")
+    elif cursor[:1] != ("tools",):
+        return None
+    definition = request.get(*cursor)
+    is_custom = isinstance(definition, dict) and definition.get("type") in (None, "custom")
+    return cursor if is_custom else None
+
+
+def tool_form(title: str, definition: Object, *, verb: str = "add", inline: bool = False) -> Form[Object]:
+    """Fields of `definition` that the form does not have are kept."""
+    fields = [
+        FormField(name="name", label="name", value=as_text(definition.get("name")), example="get_weather"),
+        FormField(
+            name="description",
+            label="description",
+            kind=FieldKind.LINES,
+            value=as_text(definition.get("description")),
+            example="What it does, and when to use it.",
+        ),
+    ]
+    lines: str | None = ""
+    if "input_schema" in definition:
+        lines = parameters.lines_for(definition["input_schema"])
+    about = "Its schema says more than this form can, and stays as it is. `ctrl+r` edits it as JSON."
+    if lines is not None:
+        about = ""
+        fields.append(
+            FormField(
+                name="input_schema",
+                label="parameters",
+                kind=FieldKind.LINES,
+                value=lines,
+                example="city: string The city to look up",
+                hint=parameters.SYNTAX,
+            )
+        )
+    for name, meaning in _SWITCHES.items():
+        if not (inline and name == "defer_loading"):
+            value = check_value(definition.get(name))
+            fields.append(FormField(name=name, label=name, kind=FieldKind.CHECK, value=value, example=meaning))
+    return Form(title=title, fields=fields, read=partial(_read_tool, definition, fields), about=about, verb=verb)
+
+
+def _read_tool(original: Object, fields: list[FormField], answers: Answers) -> Object:
+    if not answers["name"].strip():
+        raise InputError("A tool needs a name.")
+    definition = dict(original)
+    for field in fields:
+        answer = answers[field.name]
+        is_missing_schema = field.name == "input_schema" and field.name not in original
+        if answer == field.value and not is_missing_schema:
+            continue
+        if field.name == "input_schema":
+            definition[field.name] = parameters.schema_from(answer)
+        elif not answer.strip():
+            definition.pop(field.name, None)
+        elif field.kind is FieldKind.CHECK:
+            definition[field.name] = True
+        else:
+            definition[field.name] = answer.strip()
+    return definition
+
+
+def call_form(name: str, schema: Json) -> Form[Object] | None:
+    """A field for each parameter. None if the schema lists none."""
+    properties = as_object(dig(schema, "properties"))
+    required = as_list(dig(schema, "required"))
+    fields = [_argument_field(key, parameter, key in required) for key, parameter in properties.items()]
+    if not fields:
+        return None
+    return Form(title=f"A call of {name}", fields=fields, read=partial(_read_arguments, properties, required))
+
+
+def _argument_field(name: str, schema: Json, is_required: bool) -> FormField:
+    type_name = dig(schema, "type")
+    example = joined(parameters.type_spelling(schema), "" if is_required else "optional")
+    if type_name == "array":
+        example = joined(example, "separated by commas")
+    return FormField(
+        name=name,
+        label=name,
+        kind=FieldKind.MESSAGE if type_name == "string" else FieldKind.LINE,
+        example=example,
+        hint=excerpt(as_text(dig(schema, "description")), _QUOTED_INPUT),
+    )
+
+
+def _read_arguments(properties: Object, required: list[Json], answers: Answers) -> Object:
+    arguments = {}
+    for name, answer in answers.items():
+        if answer.strip():
+            arguments[name] = _read_argument(answer, properties[name], f"`{excerpt(name)}`")
+        elif name in required:
+            raise InputError(f"`{excerpt(name)}` is required.")
+    return arguments
+
+
+def _read_argument(text: str, schema: Json, label: str) -> Json:
+    is_json = text.lstrip().startswith(("[", "{"))
+    match dig(schema, "type"):
+        case "string":
+            return text
+        case "integer":
+            return read_integer(text, label)
+        case "number":
+            return read_number(text, label)
+        case "boolean":
+            if text.strip() not in ("true", "false"):
+                raise InputError(f"{label} must be true or false.")
+            return text.strip() == "true"
+        case "array" if not is_json:
+            return [_read_argument(item, dig(schema, "items"), f"Each of {label}") for item in read_list(text)]
+        case "object" if not is_json:
+            raise InputError(f"{label} must be a JSON object.")
+    if not is_json:
+        return text
+    try:
+        return loads(text)
+    except InputError as error:
+        raise InputError(f"{label}: {error}") from None
+
+
+def result_form(request: Request, call: Call) -> Form[Edit]:
+    def read(answers: Answers) -> Edit:
+        return inserts.result(request, call, answers["content"], is_error=bool(answers["is_error"]))
+
+    arguments = excerpt(dumps(call.block.fields.get("input")), _QUOTED_INPUT)
+    fields = [
+        FormField(name="content", label="result", kind=FieldKind.MESSAGE, example="What the tool returned."),
+        FormField(name="is_error", label="is_error", kind=FieldKind.CHECK, example="the tool failed"),
+    ]
+    return Form(title=f"The result of {call.name}", fields=fields, read=read, about=f"It was called with {arguments}")

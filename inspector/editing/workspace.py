@@ -1,0 +1,223 @@
+"""One open file: what has been read of it, the request in view, and the drafts. Only the UI thread changes it."""
+
+import os
+from collections.abc import Callable, Collection, Iterator
+from enum import Enum, auto
+from functools import partial
+from math import inf
+from typing import Self
+
+from inspector.api.exchange import Exchange
+from inspector.api.jsontext import dumps
+from inspector.api.models import load_catalog
+from inspector.api.request import Request
+from inspector.editing.draft import Draft
+from inspector.editing.draft_analysis import DraftAnalysis
+from inspector.editing.drafts import Drafts
+from inspector.editing.following import LogFollower, LogSnapshot
+from inspector.editing.view import View
+from inspector.logs.log import Log
+from inspector.rules.rule import Finding
+from inspector.session.report import Report
+from inspector.session.session import Session
+
+_BEFORE_FIRST_PAINT = 0.08  # seconds of reading: enough for a short log, and too little to be felt
+
+
+def new_request() -> Log:
+    body = {"model": load_catalog().default_model, "max_tokens": 4096, "messages": []}
+    return Log("new request", pasted=dumps(body, indent=2))
+
+
+class Tracking(Enum):
+    """Whether the view moves to the newest request by itself."""
+
+    ONCE_LOADED = auto()  # a long log opens at its last request, unless the user has begun to read
+    ALWAYS = auto()
+    OFF = auto()
+
+
+class Workspace:
+    def __init__(self, follower: LogFollower) -> None:
+        self.follower = follower
+        self.snapshot = follower.snapshot()
+        self.document = follower.log.document
+        self.drafts = Drafts(self.name, of_a_log=not follower.log.is_authored)
+        self.number = 1
+        self.tracking = Tracking.ONCE_LOADED
+        if follower.is_loaded:
+            self.number = len(self.reports)
+            self.tracking = Tracking.OFF
+        self.conversation: int | None = None  # the only one to step through
+        self.sends = 0
+        self.hypothetical = False  # the request in view is yet to be sent, as in a lesson
+        self.is_earlier_run = False  # the file has been rewritten, and is open again in another workspace
+        self._analysis: DraftAnalysis | None = None
+
+    @classmethod
+    def opened(cls, log: Log, ignore: Collection[str] = (), *, seconds: float = _BEFORE_FIRST_PAINT) -> Self:
+        """Reads for so long, and leaves the rest to the follower. Raises `InputError` if there is no request."""
+        follower = LogFollower.starting(log, ignore)
+        follower.advance(seconds)
+        return cls(follower)
+
+    @classmethod
+    def read_whole(cls, log: Log, ignore: Collection[str] = ()) -> Self:
+        return cls.opened(log, ignore, seconds=inf)
+
+    @classmethod
+    def of_session(cls, session: Session, title: str) -> Self:
+        """With no file behind it. The session holds at least one request."""
+        return cls(LogFollower(Log(title, pasted=""), session))
+
+    # The log
+
+    @property
+    def log(self) -> Log:
+        return self.follower.log
+
+    @property
+    def session(self) -> Session:
+        return self.follower.session
+
+    @property
+    def name(self) -> str:
+        """Identifies it from one run to the next."""
+        if self.log.path:
+            return os.path.abspath(self.log.path)
+        return self.log.name
+
+    @property
+    def title(self) -> str:
+        file = self.document.path if self.document else self.log.path
+        title = self.log.name
+        if file and file.name:
+            title = file.name
+        elif title == "-":
+            title = "standard input"
+        if self.is_earlier_run:
+            title += " (earlier run)"
+        return title
+
+    @property
+    def reports(self) -> tuple[Report, ...]:
+        return self.snapshot.reports
+
+    @property
+    def visible_reports(self) -> tuple[Report, ...]:
+        """Those that the filter lets through."""
+        if self.conversation is None:
+            return self.reports
+        return tuple(report for report in self.reports if report.conversation == self.conversation)
+
+    @property
+    def is_loading(self) -> bool:
+        return self.snapshot.progress is not None
+
+    @property
+    def is_traffic(self) -> bool:
+        """There is a cache to speak of: a lone request that someone wrote has no history."""
+        return bool(self.sends) or not self.log.is_authored or len(self.reports) > 1
+
+    @property
+    def history(self) -> Session:
+        """What the API has seen."""
+        if self.is_traffic:
+            return self.session
+        return Session(self.session.ignore)
+
+    @property
+    def holds_work(self) -> bool:
+        """Closing it would lose something that its file does not have."""
+        return bool(self.sends or self.drafts.unsaved)
+
+    def others(self, direction: int, *, wrap: bool = False) -> Iterator[Report]:
+        """The visible requests after or before this one, nearest first. With `wrap`, then those on the other side."""
+        earlier = self.reports[: self.number - 1]
+        later = self.reports[self.number :]
+        if direction > 0:
+            ahead = later
+            behind = earlier
+        else:
+            ahead = earlier[::-1]
+            behind = later[::-1]
+        if wrap:
+            ahead += behind
+        return (report for report in ahead if self.conversation in (None, report.conversation))
+
+    def accept(self, snapshot: LogSnapshot) -> None:
+        """A snapshot that was taken just before a send joined the log is out of date."""
+        if len(snapshot.reports) >= len(self.reports):
+            self.snapshot = snapshot
+
+    def continue_with(self, successor: LogFollower) -> bool:
+        """Turns to the file's new contents. False if a send or an edit would have no place in them."""
+        snapshot = successor.snapshot()
+        new = snapshot.reports
+        worked_on = self.drafts.worked_on()
+        if self.sends or not all(_has_same_request(new, report) for report in worked_on):
+            return False
+        self.drafts.forget_untouched()
+        for report in worked_on:
+            self.drafts.move(report, new[report.number - 1])
+        if not _has_same_request(new, self.report):
+            self.number = len(new)
+        self.follower = successor
+        self.snapshot = snapshot
+        if self.conversation is not None:
+            self.conversation = self.report.conversation
+        return True
+
+    # The request in view
+
+    @property
+    def report(self) -> Report:
+        return self.reports[self.number - 1]
+
+    @property
+    def draft(self) -> Draft:
+        return self.drafts.of(self.report)
+
+    @property
+    def unsent(self) -> bool:
+        """The request in view never reached the cache."""
+        is_still_to_go = self.report is self.drafts.held or (self.hypothetical and not self.sends)
+        return self.report.rejected or is_still_to_go
+
+    @property
+    def analysis(self) -> DraftAnalysis:
+        known = self._analysis
+        if known is None or known.report is not self.report or known.unsent != self.unsent:
+            known = DraftAnalysis(self.session, self.reports, self.report, unsent=self.unsent)
+            self._analysis = known
+        return known
+
+    def deferred_view(self) -> Callable[[], View]:
+        """The work of making the view as it is now, for a worker to do."""
+        if self.draft.edited:
+            return partial(self.analysis.view_of, self.draft.request)
+        return partial(self.analysis.unedited_view, is_traffic=self.is_traffic)
+
+    def view(self) -> View:
+        return self.deferred_view()()
+
+    def check(self, request: Request) -> list[Finding]:
+        """The findings that another version of the draft would have."""
+        return self.analysis.check(request)
+
+    def join(self, exchange: Exchange, source: Request) -> Report:
+        """Puts a send of the draft `source` on the timeline, and goes there. The draft comes along."""
+        made_from = self.report
+        after = made_from if self.is_traffic else None
+        self.follower.session = self.history
+        report = self.follower.add(exchange, after)
+        self.drafts.move(made_from, report).base = source
+        self.snapshot = self.follower.snapshot()
+        self.number = report.number
+        self.conversation = None
+        self.sends += 1
+        return report
+
+
+def _has_same_request(reports: tuple[Report, ...], old: Report) -> bool:
+    return old.number <= len(reports) and reports[old.number - 1].request.is_same(old.request)

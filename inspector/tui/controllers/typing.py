@@ -1,0 +1,175 @@
+"""The keys that open part of the request in the editor panel, in a form or in $EDITOR."""
+
+import asyncio
+from typing import TYPE_CHECKING, TypeVar
+
+from textual.app import SuspendNotSupported
+
+from inspector.api.errors import InputError
+from inspector.api.path import Path, spell
+from inspector.editing.buffer import Buffer, WholeRequestBuffer, buffer_for
+from inspector.editing.draft import Edit
+from inspector.editing.edits import with_needed_betas
+from inspector.editing.external import edit_externally
+from inspector.editing.forms.form import Form
+from inspector.editing.forms.settings import settings_form
+from inspector.editing.forms.tools import definition_path, tool_form
+from inspector.present.spans import sentence
+from inspector.tui.controller import Controller, flow
+from inspector.tui.dialogs import Page
+from inspector.tui.modes import Mode
+
+if TYPE_CHECKING:
+    from inspector.tui.editor import Editor
+
+T = TypeVar("T")
+
+
+class Typing(Controller):
+    NAME = "typing"
+
+    editor: "Editor | None" = None
+    _typing_ended: asyncio.Event
+    _typed_at: Path = ()
+
+    @flow
+    async def action_edit(self) -> None:
+        request = self.workspace.draft.request
+        cursor = self.cursor_in_draft()
+        tool = definition_path(request, cursor)
+        if not cursor:
+            await self._edit_settings()
+        elif tool:
+            await self._edit_tool(tool)
+        else:
+            await self.edit(buffer_for(request, cursor))
+
+    @flow
+    async def action_edit_json(self) -> None:
+        await self.edit(buffer_for(self.workspace.draft.request, self.cursor_in_draft(), as_json=True))
+
+    @flow
+    async def action_settings(self) -> None:
+        await self._edit_settings()
+
+    @flow
+    async def action_external_row(self) -> None:
+        await self._edit_externally(buffer_for(self.workspace.draft.request, self.cursor_in_draft()))
+
+    @flow
+    async def action_external_request(self) -> None:
+        await self._edit_externally(WholeRequestBuffer(self.workspace.draft.request, self.cursor))
+
+    def action_close(self) -> None:
+        self.close()
+
+    # Forms
+
+    async def fill_in(self, form: Form[T]) -> T | None:
+        from inspector.tui.form_dialog import FormDialog
+
+        return await self.ask(FormDialog(form))
+
+    async def _edit_settings(self) -> None:
+        from inspector.tui.form_dialog import FormDialog
+
+        dialog = FormDialog(settings_form(self.workspace.draft.request), offers_json=True)
+        edit = await self.ask(dialog)
+        if edit:
+            await self._take_form(edit, (), goes_on_as_json=dialog.wants_json)
+
+    async def _edit_tool(self, path: Path) -> None:
+        from inspector.tui.form_dialog import FormDialog
+
+        request = self.workspace.draft.request
+        form = tool_form(f"The tool at {spell(path)}", request.get(*path), verb="apply", inline=path[0] != "tools")
+        dialog = FormDialog(form, offers_json=True)
+        definition = await self.ask(dialog)
+        if definition:
+            edited = with_needed_betas(request, request.set(path, definition))
+            edit = Edit(edited, self.cursor, f"edit {spell(path)}")
+            await self._take_form(edit, path, goes_on_as_json=dialog.wants_json)
+
+    async def _take_form(self, edit: Edit, path: Path, *, goes_on_as_json: bool) -> None:
+        self.main.apply(edit)
+        if goes_on_as_json:
+            await self.edit(buffer_for(self.workspace.draft.request, path, as_json=True))
+
+    # The panel
+
+    async def edit(self, buffer: Buffer) -> None:
+        """Returns when the editor has closed. Every key in between changes the draft."""
+        from inspector.tui.editor import Editor
+
+        if buffer.is_large:
+            page = Page("Too large", sentence("This is too large to edit here."), {"enter": "open $EDITOR"})
+            if await self.ask(page):
+                await self._edit_externally(buffer)
+            return
+        self.main.show_draft(buffer.cursor)
+        self.editor = Editor(buffer)
+        self._typing_ended = asyncio.Event()
+        self.main.request_view.can_focus = False  # a click must not take the keys away
+        self.display = True
+        await self.mount(self.editor)
+        with self.main.in_mode(Mode.TYPING):
+            await self._typing_ended.wait()
+
+    def on_text_area_changed(self) -> None:
+        if self._take_typing():
+            self.call_after_refresh(self._show_typing)  # the typed character comes first
+
+    def _take_typing(self) -> bool:
+        edit = self.editor.read() if self.editor else None
+        if self.editor and edit:
+            self.workspace.draft.amend(self.editor.buffer.request, edit)
+            self._typed_at = edit.path
+        return edit is not None
+
+    def _show_typing(self) -> None:
+        if self.editor and self.view.request is not self.workspace.draft.request:
+            self.main.show_draft(self._typed_at)
+
+    def close(self) -> bool:
+        """False if the editor stays open, to warn of text that would be lost."""
+        editor = self.editor
+        if editor is None:
+            return True
+        if not self._take_typing() and not editor.warned:
+            editor.warned = True
+            self.say("The JSON is not valid. Mend it, or press Esc again to keep the last valid version.", "warning")
+            return False
+        self._show_typing()
+        self.editor = None
+        self.display = False
+        editor.remove()
+        self.main.request_view.can_focus = True
+        self.main.set_focus(self.main.request_view)
+        self._typing_ended.set()
+        return True
+
+    # $EDITOR
+
+    async def _edit_externally(self, buffer: Buffer) -> None:
+        text = buffer.text
+        while True:
+            text = self._run_editor(text, ".json" if buffer.is_json else ".txt")
+            try:
+                edit = buffer.edit(text)
+            except InputError as error:
+                page = Page("Not valid JSON", ((str(error), "error"),), {"d": "drop these changes"}, "edit again")
+                if await self.ask(page):
+                    return
+            else:
+                self.main.apply(edit)
+                return
+
+    def _run_editor(self, text: str, suffix: str) -> str:
+        try:
+            with self.app.suspend():
+                outcome = edit_externally(text, suffix)
+        except SuspendNotSupported:
+            raise InputError("This terminal cannot hand over to $EDITOR.") from None
+        if isinstance(outcome, InputError):
+            raise outcome
+        return outcome

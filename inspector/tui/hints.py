@@ -1,0 +1,85 @@
+"""A line of keys with a word for each. A click on one presses it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from textual import events
+from textual.binding import Binding
+from textual.strip import Strip
+from textual.widget import Widget
+
+from inspector.present.spans import Spans
+from inspector.tui.keys import symbol
+from inspector.tui.spans import paint, width_of, wrap
+
+_GAP = "  "
+
+
+class KeyHint(NamedTuple):
+    keys: str  # separated by spaces
+    word: str
+
+    @property
+    def spans(self) -> Spans:
+        symbols = " ".join(map(symbol, self.keys.split()))
+        return (symbols, "key"), (f" {self.word}{_GAP}", "dim")
+
+
+def event_name(key: str) -> str:
+    """What Textual calls a key: `exclamation_mark` for `!`."""
+    if key == ",":  # a binding would read it as a separator
+        return "comma"
+    (binding,) = Binding.make_bindings([Binding(key, "")])
+    return binding.key
+
+
+class KeyHints(Widget):
+    ALLOW_SELECT = False
+
+    def __init__(self, hints: Sequence[KeyHint] = (), *, kept: Sequence[KeyHint] = (), id: str | None = None) -> None:
+        """When room is short, `hints` are dropped from their end. Those in `kept` follow them, and stay."""
+        super().__init__(id=id)
+        self._hints = hints
+        self._kept = kept
+
+    def show(self, hints: Sequence[KeyHint], kept: Sequence[KeyHint] = ()) -> None:
+        if hints != self._hints or kept != self._kept:
+            self._hints = hints
+            self._kept = kept
+            self.refresh()
+
+    def _fitting(self) -> list[KeyHint]:
+        room = self.size.width + len(_GAP) - sum(width_of(hint.spans) for hint in self._kept)
+        fitting = []
+        for hint in self._hints:
+            room -= width_of(hint.spans)
+            if room < 0:
+                break
+            fitting.append(hint)
+        return [*fitting, *self._kept]
+
+    def render_line(self, y: int) -> Strip:
+        spans = tuple(span for hint in self._fitting() for span in hint.spans)
+        (line,) = wrap(spans, self.size.width + len(_GAP), 1)
+        return paint(line, self.size.width, "surface", self.app.current_theme.dark)
+
+    def on_click(self, event: events.Click) -> None:
+        offset = event.get_content_offset(self)
+        key = self._key_at(offset.x) if offset else None
+        if key:
+            self.app.simulate_key(event_name(key))
+
+    def _key_at(self, column: int) -> str | None:
+        """A hint's word counts as its last key."""
+        start = 0
+        for hint in self._fitting():
+            end = start + width_of(hint.spans)
+            if column < end:
+                *others, last = hint.keys.split()
+                for key in others:
+                    start += len(symbol(key)) + 1
+                    if column < start:
+                        return key
+                return last
+            start = end
+        return None

@@ -1,0 +1,290 @@
+"""The main screen: its widgets and controllers, and the three reactives that they share."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import TypeVar
+
+from msgspec.structs import replace
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.events import Paste
+from textual.reactive import var
+from textual.screen import Screen
+
+from inspector.api.errors import InputError
+from inspector.api.exchange import Exchange
+from inspector.api.path import Path
+from inspector.api.sections import REPLY
+from inspector.editing.draft import Edit
+from inspector.editing.view import View
+from inspector.editing.workspace import Tracking, Workspace
+from inspector.present.spans import sentence
+from inspector.tui import footer
+from inspector.tui.controller import Controller
+from inspector.tui.controllers.opening import Opening
+from inspector.tui.controllers.registry import CONTROLLERS
+from inspector.tui.header import LogStatus, RequestHeader
+from inspector.tui.hints import KeyHints, event_name
+from inspector.tui.keys import ALL_KEYS, Key
+from inspector.tui.modes import Fact, Mode, Situation
+from inspector.tui.options import Options
+from inspector.tui.request_view import NARROW, RequestView
+from inspector.tui.timeline import Timeline
+from inspector.tui.widgets import Prose
+
+C = TypeVar("C", bound=Controller)
+
+_ROOMY = 32  # lines, from which panels may be taller
+_ANALYSED_AT_ONCE = 300  # messages after an edit: more would hold up the next key, so a worker takes them
+_TYPING_PAUSE = 0.15  # seconds without a key before that worker starts
+
+
+class MainScreen(Screen[None]):
+    AUTO_FOCUS = "RequestView"
+    BINDINGS = [
+        Binding(event_name(name), f"key({index})") for index, key in enumerate(ALL_KEYS) for name in key.keys.split()
+    ]
+
+    workspace: var[Workspace] = var[Workspace](None, init=False)  # type: ignore[arg-type]
+    view: var[View] = var[View](None, init=False)  # type: ignore[arg-type]
+    mode: var[Mode] = var(Mode.BROWSING, init=False)
+
+    def __init__(self, workspaces: list[Workspace], options: Options) -> None:
+        super().__init__()
+        self.workspaces = workspaces  # those that `o` goes between; a lesson's is not one of them
+        self.options = options
+        self.set_reactive(MainScreen.workspace, workspaces[0])
+        self.set_reactive(MainScreen.view, workspaces[0].view())
+        self.header = RequestHeader()
+        self.request_view = RequestView(self.view)
+        self.status = Prose(id="status", most=4)
+        self.controllers = {kind.NAME: kind(self) for kind in CONTROLLERS}
+        self._footer = KeyHints(id="footer")
+        self._is_analysing = False
+
+    def compose(self) -> ComposeResult:
+        self.set_class(self.app.size.height >= _ROOMY, "roomy")  # later, it would restyle every widget
+        yield self.header
+        yield self.request_view
+        yield from self.controllers.values()
+        yield self.status
+        yield self._footer
+
+    def on_mount(self) -> None:
+        self.refresh_status()
+        self.go_to(self.view.focus)
+
+    @property
+    def bench(self) -> Workspace:
+        """The former name of `workspace`, for the callers that have yet to move."""
+        return self.workspace
+
+    def controller(self, kind: type[C]) -> C:
+        found = self.controllers[kind.NAME]
+        assert isinstance(found, kind)
+        return found
+
+    # From a key to its action
+
+    def situation(self) -> Situation:
+        workspace = self.workspace
+        view = self.view
+        holding = {
+            Fact.LOG: len(workspace.reports) > 1,
+            Fact.RECORDED: not workspace.log.is_authored and not workspace.hypothetical,
+            Fact.MISSED: view.report.lost_cache and not view.effect,
+            Fact.TRAVELLING: view.at is not None,
+            Fact.EDITED: view.effect is not None,
+            Fact.NARROW: self.app.size.width < NARROW,
+        }
+        facts = {fact for fact, holds in holding.items() if holds}
+        for controller in self.controllers.values():
+            facts |= controller.facts()
+        mode = self.mode
+        if mode is Mode.BROWSING and self._is_analysing:  # the rows on screen are not yet the draft's
+            mode = Mode.WAITING
+        return Situation(mode=mode, facts=frozenset(facts))
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        match action, parameters:
+            case "key", (int(index),):
+                return ALL_KEYS[index].applies(self.situation())
+        return True
+
+    async def action_key(self, index: int) -> None:
+        await self.press(ALL_KEYS[index])
+
+    async def press(self, key: Key | None) -> None:
+        """Runs a key's action, if it applies."""
+        if key and key.applies(self.situation()):
+            name, _, action = key.action.partition(".")
+            with self.reporting_errors():
+                await self.app.run_action(action, self.controllers.get(name, self.app))
+
+    def on_key(self) -> None:
+        if self.workspace.tracking is Tracking.ONCE_LOADED:
+            self.workspace.tracking = Tracking.OFF
+        if self.mode not in (Mode.WAITING, Mode.SENDING):
+            self.say("")
+
+    def on_paste(self, event: Paste) -> None:
+        self.controller(Opening).take_paste(event.text)
+
+    def on_timeline_picked(self, event: Timeline.Picked) -> None:
+        if self.mode is Mode.BROWSING and event.number <= len(self.workspace.reports):
+            self.go_to_request(event.number)
+
+    def on_resize(self) -> None:
+        self.set_class(self.app.size.height >= _ROOMY, "roomy")
+        self.refresh_status()
+
+    # Modes
+
+    def start_flow(self, steps: Callable[[], Awaitable[object]]) -> None:
+        async def run() -> None:
+            try:
+                with self.reporting_errors():
+                    await steps()
+            finally:
+                self.mode = Mode.BROWSING
+
+        if self.mode is Mode.BROWSING:
+            self.mode = Mode.WAITING
+            self.run_worker(run(), group="flow")
+
+    @contextmanager
+    def in_mode(self, mode: Mode) -> Iterator[None]:
+        """For a flow to wait in, while the keys of that mode apply."""
+        self.mode = mode
+        try:
+            yield
+        finally:
+            self.mode = Mode.WAITING
+
+    @contextmanager
+    def reporting_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            self.say(str(error), "error")
+
+    # From the reactives to the widgets
+
+    def watch_workspace(self) -> None:
+        self.request_view.fold_all()
+
+    def watch_view(self, view: View) -> None:
+        self.request_view.show(view)
+        self.refresh_status()
+
+    def watch_mode(self) -> None:
+        if self.is_running:
+            self.refresh_status()
+
+    def refresh_status(self) -> None:
+        """The header and the footer, after a change that leaves the view as it is."""
+        situation = self.situation()
+        self.header.compact = situation.mode is Mode.TYPING or Fact.TASK in situation.facts
+        if situation.mode is not Mode.PREVIEWING:  # then the header describes the preview
+            self.header.show(self.view, self.log_status())
+        hints = footer.footer_hints(footer.ENTRIES, situation)
+        self._footer.show(hints, footer.footer_hints(footer.LAST_ENTRIES, situation))
+
+    def log_status(self) -> LogStatus:
+        workspace = self.workspace
+        return LogStatus(
+            title=workspace.title,
+            unsaved=workspace.draft.unsaved,
+            session=workspace.session,
+            reports=workspace.visible_reports,
+            conversation=workspace.conversation,
+            progress=workspace.snapshot.progress,
+            following=workspace.tracking is Tracking.ALWAYS,
+            is_traffic=workspace.is_traffic,
+            unsent=workspace.unsent,
+        )
+
+    def say(self, text: str, role: str = "") -> None:
+        """Until the next key."""
+        self.status.show(sentence(text, role))
+
+    # What controllers change
+
+    @property
+    def cursor(self) -> Path:
+        return self.request_view.cursor
+
+    def go_to(self, path: Path, *, opened: bool = False) -> None:
+        self.request_view.go_to(path, opened=opened)
+
+    def go_to_request(self, number: int, tracking: Tracking = Tracking.OFF) -> None:
+        """The cursor goes to what is wrong with it, or else to what is new."""
+        self.workspace.number = number
+        self.workspace.tracking = tracking
+        self._show(self.workspace.view())
+        self.go_to(self.view.focus)
+
+    def open(self, workspace: Workspace) -> None:
+        """Of those that were open, the ones stay that have a file or hold work."""
+        if workspace not in self.workspaces:
+            self.workspaces = [other for other in self.workspaces if other.log.path or other.holds_work]
+            self.workspaces.append(workspace)
+        self.switch(workspace)
+
+    def switch(self, workspace: Workspace) -> None:
+        self.remove_class("vacant")
+        self.workspace = workspace
+        self.go_to_request(workspace.number, workspace.tracking)
+
+    def travel(self, at: int | None) -> None:
+        """To just before the reply in that message, or with None back to the present."""
+        view = self.workspace.view()
+        if at is not None:
+            view = replace(view, prompt=view.prompt.at(at), at=at, answer=None)
+        self._show(view)
+
+    def show_answer(self, answer: Exchange) -> None:
+        """A reply that is still arriving. The view keeps to its end, unless the cursor has been moved away."""
+        is_new = self.view.answer is None or self.view.answer is self.view.report.exchange
+        is_watched = is_new or self.cursor[:1] == REPLY
+        self.view = replace(self.view, answer=answer)
+        if is_new:
+            self.request_view.unfold(REPLY)
+        if is_watched:
+            self.go_to(REPLY)
+            self.request_view.show_end_of_row()
+
+    def apply(self, edit: Edit) -> None:
+        self.workspace.draft.apply(edit)
+        self.show_draft(edit.path)
+
+    def show_draft(self, cursor: Path) -> None:
+        """After the draft has changed. Where that takes long, the view follows a moment later."""
+        self.workspace.tracking = Tracking.OFF
+        draft = self.workspace.draft.request
+        to_analyse = len(draft.messages)
+        if draft.fields == self.view.request.fields:
+            to_analyse -= draft.messages.shared_with(self.view.request.messages)
+        if to_analyse <= _ANALYSED_AT_ONCE:
+            self._show(self.workspace.view())
+            self.go_to(cursor)
+        else:
+            self._is_analysing = True
+            analyse = partial(self._analyse, cursor)  # a coroutine that is superseded before it starts would warn
+            self.run_worker(analyse, group="analysis", exclusive=True)  # type: ignore[arg-type]
+
+    async def _analyse(self, cursor: Path) -> None:
+        if self.mode is Mode.TYPING:
+            await asyncio.sleep(_TYPING_PAUSE)
+        view = await asyncio.to_thread(self.workspace.deferred_view())
+        self._is_analysing = False
+        self.view = view
+        self.go_to(cursor)
+
+    def _show(self, view: View) -> None:
+        """It supersedes whatever a worker is analysing."""
+        self.workers.cancel_group(self, "analysis")
+        self._is_analysing = False
+        self.view = view

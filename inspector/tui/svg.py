@@ -1,0 +1,14 @@
+"""A picture of the screen as SVG."""
+
+import re
+
+from textual.app import App
+
+from inspector.api.wording import visible
+
+# XML 1.0 has no way to write these, escaped or not.
+_NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+
+
+def screen_as_svg(app: App[object], title: str) -> str:
+    return _NOT_XML.sub("\ufffd", app.export_screenshot(title=visible(title)))
