@@ -32,10 +32,10 @@ class DraftAnalysis:
         exchange = report.exchange
         view = View(
             report=report,
-            prompt=report.prompt(),
+            prompt=self._prompt,
             findings=report.findings,
             lost=report.lost,
-            against=self._request_behind(report.miss),
+            against=_measured_against(report.miss),
         )
         if is_traffic and report.billed and not exchange.approximate:
             view = replace(view, forecast=report.outcome.forecast)
@@ -44,7 +44,7 @@ class DraftAnalysis:
         return view
 
     def view_of(self, draft: Request) -> View:
-        prompt = Prompt(draft)
+        prompt = self._prompt.edited(draft)
         effect = self._effect_of(prompt)
         original = self.report.request.messages
         kept = original.shared_with(draft.messages)
@@ -53,7 +53,7 @@ class DraftAnalysis:
             prompt=prompt,
             findings=check(prompt, effect.lost, self._ignore),
             lost=effect.lost,
-            against=self._request_behind(effect.miss),
+            against=_measured_against(effect.miss),
             forecast=effect.forecast if effect.cached else None,
             effect=effect,
             kept=kept,
@@ -62,11 +62,6 @@ class DraftAnalysis:
 
     def check(self, draft: Request) -> list[Finding]:
         return check_unlogged(draft, self._last_sent.origins, self._ignore)
-
-    def _request_behind(self, miss: Miss | None) -> Request | None:
-        if miss is None or not miss.against:
-            return None
-        return self._reports[miss.against - 1].request
 
     def _effect_of(self, prompt: Prompt) -> Effect:
         """A draft of a request that missed the cache may win back that of the request before it."""
@@ -79,6 +74,11 @@ class DraftAnalysis:
         if against_earlier.harmless:
             return replace(against_earlier, regains=self.report.against)
         return effect
+
+    @cached_property
+    def _prompt(self) -> Prompt:
+        """It knows the recorded size, which what an edit leaves alone keeps."""
+        return self.report.prompt()
 
     @cached_property
     def _last_sent(self) -> Baseline:
@@ -98,4 +98,15 @@ class DraftAnalysis:
             cached.append(self._reports[report.against - 1].request)
         if sent:
             cached.append(report.request)
-        return Baseline(report.request, report.number, self._origins, valid=not errors(report.findings), sent=cached)
+        return Baseline(
+            report.request,
+            report.number,
+            self._origins,
+            valid=not errors(report.findings),
+            sent=cached,
+            calibration=self._prompt.calibration,
+        )
+
+
+def _measured_against(miss: Miss | None) -> Request | None:
+    return miss.earlier.request if miss and miss.earlier else None

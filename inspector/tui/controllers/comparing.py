@@ -6,7 +6,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from inspector.api.exchange import Exchange
-from inspector.session.effect import effect_between
+from inspector.session.effect import effect_between, effect_between_reports
 from inspector.session.report import Report
 from inspector.tui.controller import Controller, flow
 from inspector.tui.modes import Mode
@@ -35,7 +35,11 @@ class Comparing(Controller):
         if view.effect and report is view.report:  # a draft has no reply to compare with
             old = Exchange(report.request)
         old_name = f"request {report.number}" if self.workspace.is_traffic else "as opened"
-        effect = await self.in_thread(partial(effect_between, old.request, new.request, self.workspace.session.origins))
+        origins = self.workspace.session.origins
+        if view.effect:
+            effect = await self.in_thread(partial(effect_between, old.request, new.request, origins))
+        else:
+            effect = await self.in_thread(partial(effect_between_reports, report, view.report, origins))
         self._ended = asyncio.Event()
         self.main.request_view.compare(old, new, old_name, new_name, effect)
         with self.main.in_mode(Mode.COMPARING):
