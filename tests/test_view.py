@@ -5,6 +5,7 @@ import pytest
 import inspector
 from inspector.api.models import load_catalog
 from inspector.api.request import Request
+from inspector.present.caching import CacheExtent
 from inspector.present.overview import differences
 from inspector.present.seen import reply_section
 from inspector.present.sizes import size_label
@@ -36,7 +37,7 @@ from inspector.rules.examples import (
     tool,
     user,
 )
-from tests.helpers import LONG, answered, body, write, write_log
+from tests.helpers import LONG, analysed, answered, body, write, write_log
 
 BRIEF = reminder("Be brief.")
 SECOND = (assistant(call("toolu_2")), user(result("toolu_2", cache_control=MARK)))
@@ -153,11 +154,23 @@ def test_recorded_usage_anchors_the_estimate(cli):
     assert cli("render", "--json", log).lines[0]["tokens"] == 2_000
 
 
-def test_the_breakdown_does_not_charge_the_preamble_to_the_first_tool(cli):
-    out = cli("render", "--tokens", write(body(ASK, tools=[tool("a"), tool("b")]))).out
-    sizes = {line.split()[0]: line.split()[2] for line in out.splitlines() if line.startswith("tools.")}
-    assert abs(int(sizes["tools.0"][1:]) - int(sizes["tools.1"][1:])) <= 1
-    assert "preamble" in out
+def test_the_preamble_on_tools_is_not_charged_to_the_first_tool():
+    prompt = Prompt(Request.of(body(ASK, tools=[tool("a"), tool("a")])))
+    assert size_label(prompt, ("tools", 0)) == size_label(prompt, ("tools", 1))
+
+
+def test_the_record_outranks_the_forecast_on_what_was_read():
+    marked = body(user(text(LONG, cache_control=MARK)), system=[text(LONG, cache_control=MARK)])
+
+    def uses(**usage):
+        (report,) = analysed(answered(marked, **usage))
+        extent = CacheExtent.of(report.prompt(), report.outcome.forecast, report.exchange.usage)
+        return [extent.use_of(path) for path in (("system", 0), ("messages", 0))]
+
+    assert uses() == ["written", "written"]
+    assert uses(cache_read_input_tokens=1_300, cache_creation_input_tokens=1_300) == ["read", "written"]
+    assert uses(cache_read_input_tokens=2_600) == ["read", "read"]
+    assert uses(input_tokens=2_600) == ["uncached", "uncached"]
 
 
 def test_an_mcp_tool_that_is_no_longer_served_stays_withdrawn():

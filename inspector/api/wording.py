@@ -6,12 +6,20 @@ from operator import ne
 
 from inspector.api.secrets import hide_keys
 
+# Control characters, marks that reverse the text's direction, and lone surrogates.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_CONTROL_PICTURES = 0x2400  # where Unicode's pictures of the characters below the space begin
+_DELETE = 0x7F
+_KEY_MARGIN = 200  # characters read past an excerpt, so that a key which straddles its end is still recognised
+_SIGNIFICANT_DIGITS = 3  # of an estimate
+_TIME_UNITS = (("day", 86_400), ("hour", 3_600), ("minute", 60))
 
 
 def _picture(match: re.Match[str]) -> str:
     code = ord(match[0])
-    return chr(0x2400 + code) if code < 0x20 else "␡" if code == 0x7F else "\ufffd"
+    if code < ord(" "):
+        return chr(_CONTROL_PICTURES + code)
+    return "␡" if code == _DELETE else "\ufffd"
 
 
 def visible(text: str) -> str:
@@ -29,23 +37,32 @@ def has_controls(text: str) -> bool:
 
 
 def excerpt(text: str, limit: int = 60) -> str:
-    line = " ".join(hide_keys(text[: limit * 4 + 200]).split())
-    return line if len(line) <= limit and len(text) <= limit * 4 + 200 else line[: limit - 1] + "…"
+    """The start of a text on one line, however long the text is."""
+    start = text[: limit * 4 + _KEY_MARGIN]  # runs of white space shrink, so more is read than is kept
+    line = " ".join(hide_keys(start).split())
+    if len(line) <= limit and len(start) == len(text):
+        return line
+    return line[: limit - 1] + "…"
 
 
 def common_start(first: str, second: str) -> int:
     """How many leading characters the two share."""
-    return next(compress(count(), map(ne, first, second)), min(len(first), len(second)))
+    differing_positions = compress(count(), map(ne, first, second))
+    return next(differing_positions, min(len(first), len(second)))
 
 
 def plural(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith(('s', 'ch')) else 's'}"
+    if number == 1:
+        return f"1 {noun}"
+    ending = "es" if noun.endswith(("s", "ch")) else "s"
+    return f"{number:,} {noun}{ending}"
 
 
 def about(tokens: float) -> str:
-    """An estimate, marked as one and rounded to three digits."""
+    """An estimate, marked as one and rounded."""
     whole = round(tokens)
-    return f"~{round(whole, min(0, 3 - len(str(whole)))):,}"
+    dropped_digits = max(0, len(str(whole)) - _SIGNIFICANT_DIGITS)
+    return f"~{round(whole, -dropped_digits):,}"
 
 
 def dollars(amount: float | None, *, estimated: bool = False) -> str:
@@ -53,17 +70,25 @@ def dollars(amount: float | None, *, estimated: bool = False) -> str:
         return "price unknown"
     if 0 < amount < 0.0001:
         return "<$0.0001"
-    return f"{'~' if estimated else ''}${amount:,.{4 if 0 < amount < 0.01 else 2}f}"
+    sign = "~" if estimated else ""
+    decimals = 4 if 0 < amount < 0.01 else 2
+    return f"{sign}${amount:,.{decimals}f}"
 
 
 def duration(seconds: float) -> str:
-    units = (("day", 86_400), ("hour", 3_600), ("minute", 60))
-    name, length = next(((name, length) for name, length in units if seconds >= 2 * length), ("second", 1))
-    return plural(round(seconds / length), name)
+    """In the largest unit of which it has at least two, so that rounding hides little."""
+    for unit, length in _TIME_UNITS:
+        if seconds >= 2 * length:
+            return plural(round(seconds / length), unit)
+    return plural(round(seconds), "second")
 
 
 def byte_size(size: float) -> str:
-    return f"{size / 1e6:.1f} MB" if size >= 1e6 else f"{size / 1e3:.0f} KB" if size >= 1e3 else f"{size:.0f} bytes"
+    if size >= 1e6:
+        return f"{size / 1e6:.1f} MB"
+    if size >= 1e3:
+        return f"{size / 1e3:.0f} KB"
+    return f"{size:.0f} bytes"
 
 
 def joined(*facts: str | None) -> str:

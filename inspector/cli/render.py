@@ -4,9 +4,9 @@ from inspector.api.errors import InputError
 from inspector.api.path import index_in, spell
 from inspector.api.wording import joined, plural
 from inspector.cli.inputs import Inputs, files_argument, input_options, json_option
-from inspector.cli.output import FINE, say, say_json, say_spans
+from inspector.cli.output import FINE, say, say_json, say_row, say_spans
 from inspector.logs.log import Log
-from inspector.present.breakdown import breakdown
+from inspector.present.context import context_lines
 from inspector.present.overview import breakpoint_label, breakpoints_in, prompt_facts
 from inspector.present.piece import written_out
 from inspector.present.seen import SeenPrompt, SeenSection
@@ -30,7 +30,7 @@ def command(
 ) -> int:
     """Show what the model sees."""
 
-    def show(log: Log, report: Report) -> None:
+    def show(log: Log, session: Session, report: Report) -> None:
         _require_turn(log, report, at)
         prompt = report.prompt(at)
         if as_json:
@@ -39,14 +39,14 @@ def command(
         name = log.name if log.is_authored else f"{log.name}, request {report.number}"
         say(joined(name, *prompt_facts(prompt), APPROXIMATE if report.exchange.approximate else ""))
         if tokens:
-            for line in breakdown(prompt).lines():
-                say(line, wrap=False)
+            for line in context_lines(prompt, session.reports[: report.number]):
+                say_row(line)
         else:
             _show_prompt(SeenPrompt(prompt, report.lost if at is None else ()))
 
     def show_all(log: Log, session: Session) -> int:
         for report in session.read(log):
-            show(log, report)
+            show(log, session, report)
         return FINE
 
     if which == "all":
@@ -54,8 +54,8 @@ def command(
     if which is not None and not which.isdecimal():
         raise click.BadParameter("give a number, counted from 1, or `all`", param_hint="--request")
     for name in files:
-        log, _, report = inputs.pick(name, None if which is None else int(which))
-        show(log, report)
+        log, session, report = inputs.pick(name, None if which is None else int(which))
+        show(log, session, report)
     return FINE
 
 

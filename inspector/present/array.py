@@ -35,7 +35,10 @@ def settings_lines(request: Request) -> list[OutlineLine]:
     marker = _marker(settings.get("cache_control"), prefix="auto ")
     if marker:
         settings = without(settings, "cache_control")
-    return [OutlineLine(label=label, glimpse=excerpt(", ".join(settings), _GLIMPSE), marker=marker)]
+    others = ", ".join(settings)
+    if label and others:
+        others = f"· {others}"
+    return [OutlineLine(label=label, glimpse=excerpt(others, _GLIMPSE), marker=marker)]
 
 
 def message_lines(message: Message) -> list[OutlineLine]:

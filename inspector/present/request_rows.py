@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 from inspector.api.wording import dollars
 from inspector.present.reports import count
 from inspector.present.spans import Spans, text_of
-from inspector.present.traffic import agent_name, agent_of, event_of, label_of, trouble_of
+from inspector.present.traffic import agent_of, event_of, label_of, trouble_of
 from inspector.session.labels import Labeller, fold_counts
 from inspector.session.report import Report
 
@@ -34,7 +34,7 @@ class TableColumn(NamedTuple):
 
 
 def request_rows(reports: Sequence[Report], labels: Labeller) -> list[RequestRow]:
-    return [RequestRow(reports=group, agent=agent_name(group[0], labels)) for group in fold_counts(reports)]
+    return [RequestRow(reports=group, agent=labels.name(group[0].conversation)) for group in fold_counts(reports)]
 
 
 def matches(row: RequestRow, words: list[str]) -> bool:
@@ -104,7 +104,7 @@ LABEL = TableColumn(title="label", width=20, cell=_label, sort_key=lambda row: t
 COLUMNS = (
     NUMBER,
     TableColumn(title="time", width=8, cell=_time, sort_key=_timestamp),
-    TableColumn(title="agent", width=10, cell=_agent, sort_key=lambda row: row.report.conversation or 0),
+    TableColumn(title="agent", width=10, cell=_agent, sort_key=lambda row: row.report.conversation),
     TableColumn(title="model", width=10, cell=_model, sort_key=lambda row: row.report.request.model_id, needs=78),
     LABEL,
     _token_column("tokens", lambda report: report.usage.total, role="", needs=0),

@@ -23,6 +23,7 @@ from inspector.present.tools import (
 )
 from inspector.prompt.prompt import Prompt
 from inspector.prompt.sources import passages
+from inspector.prompt.titles import call_title
 
 
 class SeenSection(Struct, frozen=True):
@@ -177,7 +178,7 @@ class SeenPrompt:
         block = self.prompt.request.messages[index].blocks[number]
         path = block_path(("messages", index), number)
         call = self.call_answered_by(index, number)
-        piece = describe(block, path, call_name(call) if call else "")
+        piece = describe(block, path, self._name_of_result(call, index))
         if absence := self._absence(block, path, index):
             return [replace(piece, absence=absence, note="")]
         changes = self.prompt.steps[index + 1].changes.get(number, [])
@@ -190,6 +191,13 @@ class SeenPrompt:
         if block.type == "compaction":
             return [*pieces, *carried_tools(path, self.prompt.steps[index + 1].tools)]
         return [*pieces, *loaded_tools(path, changes)]
+
+    def _name_of_result(self, call: Block | None, index: int) -> str:
+        """The tool's name will do, unless there are several results to tell apart."""
+        if call is None:
+            return ""
+        is_one_of_several = len(self.prompt.steps[index + 1].calls.answers) > 1
+        return call_title(call.fields) if is_one_of_several else call_name(call)
 
     def _absence(self, block: Block, path: Path, index: int) -> Absence | None:
         """Why a block of a message that is in the prompt is not read, if it is not."""

@@ -11,5 +11,5 @@ SIGNS = (
     ("▸ ▾", "a row with more to show; an open row"),
     ("*", "changed since it was loaded or last sent"),
     ("~ + ?", "an estimate; it leaves out parts of unknown size; unknown"),
-    ("› ≡ #", "on the timeline: a user's prompt; a compaction; token counts"),
+    ("» ≡ #", "on the timeline: a user's prompt; a compaction; token counts"),
 )

@@ -6,7 +6,6 @@ from string import ascii_lowercase
 from inspector.api.wording import joined, plural
 from inspector.present.reports import loss_line, usage_line, verdict_of
 from inspector.present.spans import Span, Spans, sentence
-from inspector.session.labels import Labeller
 from inspector.session.purposes import Purpose
 from inspector.session.report import APPROXIMATE, Report
 
@@ -38,22 +37,14 @@ def event_of(report: Report) -> Span:
     if label.kind is Purpose.COUNT:
         return "#", "dim"
     if label.kind is Purpose.PROMPT:
-        return "›", "bold"
+        return "»", "bold"
     return NO_MARK
 
 
 def agent_of(report: Report) -> Span:
     """A letter and a colour for each conversation. They repeat in a log that has very many."""
-    if not report.conversation or report.request.envelope.counting:
-        return " ", "dim"
     index = report.conversation - 1
     return ascii_lowercase[index % len(ascii_lowercase)], _AGENT_ROLES[index % len(_AGENT_ROLES)]
-
-
-def agent_name(report: Report, labels: Labeller) -> str:
-    if not report.conversation or report.request.envelope.counting:
-        return ""
-    return labels.name(report.conversation)
 
 
 def label_of(group: Sequence[Report]) -> str:

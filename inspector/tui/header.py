@@ -12,7 +12,7 @@ from inspector.api.wording import excerpt, joined, plural
 from inspector.editing.view import View
 from inspector.present.effects import effect_sentence
 from inspector.present.spans import DOT, Spans, sentence, separated, stacked
-from inspector.present.traffic import agent_name, agent_of, cautions_of, has_failed, trouble_of, usage_of
+from inspector.present.traffic import agent_of, cautions_of, has_failed, trouble_of, usage_of
 from inspector.rules.engine import errors
 from inspector.rules.rule import GLYPHS
 from inspector.session.report import Report
@@ -78,7 +78,7 @@ class RequestHeader(Widget):
         self.timeline.display = False
         self._title_line = Prose(id="header-title", most=1)
         self._request_line = Prose(ground="background", most=1)
-        self._verdict = Prose(ground="background", most=2)
+        self._verdict = Prose(ground="background", most=3)
         self._troubles = _Troubles()
         self._shown: tuple[View, LogStatus] | None = None
 
@@ -169,9 +169,8 @@ def _activity(status: LogStatus) -> str:
 def _request_line(report: Report, status: LogStatus, width: int, has_agents: bool) -> Spans:
     letter, role = agent_of(report)
     line: Spans = ((f"#{report.number} ", "bold"), (report.label.text, ""))
-    name = agent_name(report, status.session.labels)
-    if name and has_agents:
-        line += (DOT, (f"{letter} {name}", role))
+    if has_agents:
+        line += (DOT, (f"{letter}: {status.session.labels.name(report.conversation)}", role))
     usage: Spans = ((f"  {usage_of(report)}", "dim"),)
     if width - width_of(usage) < min(_SHORTEST_LABEL, width_of(line)):
         usage = ()
@@ -184,7 +183,17 @@ def _verdict(view: View, status: LogStatus) -> Spans:
         return _edit_verdict(view, status)
     if not status.is_traffic:
         return ()
-    return stacked(filter(None, (trouble_of(report), sentence(cautions_of(report), "dim"))))
+    lines = (trouble_of(report), _compaction(report, status), sentence(cautions_of(report), "dim"))
+    return stacked(filter(None, lines))
+
+
+def _compaction(report: Report, status: LogStatus) -> Spans:
+    if not report.label.compacted:
+        return ()
+    from inspector.present.context import compaction_line  # slow to import, and few requests need it
+
+    line = compaction_line(status.session.reports, report)
+    return sentence(f"≡ {line} · `T` `7` shows what was dropped", "keyword") if line else ()
 
 
 def _edit_verdict(view: View, status: LogStatus) -> Spans:

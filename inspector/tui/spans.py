@@ -132,15 +132,18 @@ def _hanging_column(paragraph: Spans, hang: int) -> int:
 
 
 def _line_end(text: str, start: int, width: int, indent: int) -> int:
-    """At a space, unless that would leave more than half of the line empty."""
+    """At a space, unless the word after it is too long for any line."""
     stop = _fitting(text, start, width)
     if stop == len(text):
         return stop
-    middle = (start + stop) // 2
-    space = text.rfind(" ", max(middle, indent), stop + 1)
-    if space > start and text[space - 1] == "░":  # a remark's sign stays with its words
-        space -= 1
-    return space if space > start else stop
+    space = text.rfind(" ", max(start, indent), stop + 1)
+    if space <= start:
+        return stop
+    following = text[space + 1 : space + 2 + width]
+    if len(following) > width and " " not in following:
+        return stop
+    is_after_sign = text[space - 1] == "░" and space - 1 > start  # a remark's sign stays with its words
+    return space - 1 if is_after_sign else space
 
 
 def _fitting(text: str, start: int, width: int) -> int:

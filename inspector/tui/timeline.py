@@ -26,7 +26,7 @@ _EIGHTHS = " ▁▂▃▄▅▆▇█"
 _SLOT_WIDTHS = (2, 4)  # columns for a request and the gap after it: the least that parts the bars, and enough
 _TEXT_LINES = 2  # the signs and the numbers
 _SCROLL_MARGIN = 8  # the window moves when the current request comes within one in so many of its slots of an edge
-_NUMBER_STEPS = (1, 2, 5, 10)
+_NUMBER_STEPS = (1, 5, 10)
 
 
 class _Window(NamedTuple):
@@ -111,23 +111,24 @@ class Timeline(Widget):
         return Strip(segments).adjust_cell_length(self.size.width, gap.style)
 
     def _signs(self, window: _Window) -> Spans:
-        line: list[Span] = [("‹" if self._first else " ", "dim")]
-        for group in window.groups:
-            line += padded(self._signs_of(group[0])[: window.slot], window.slot)
+        """On a line in each agent's colour, which begins with its letter."""
+        line: list[Span] = [("←" if self._first else " ", "dim")]
+        conversation = None
+        for report, *_ in window.groups:
+            letter, role = agent_of(report)
+            signs = [sign for sign in dict.fromkeys((mark_of(report), event_of(report))) if sign != NO_MARK]
+            if self.has_agents and report.conversation != conversation:
+                signs.insert(1, (letter, role))  # after the sign that matters most
+            conversation = report.conversation
+            lane: Span = ("─", role if self.has_agents else "line")
+            line += padded(tuple(signs[: window.slot]), window.slot, lane)
         has_more = self._first + len(window.groups) < len(self._groups)
-        return spread(tuple(line), (("›" if has_more else "", "dim"),), self.size.width)
-
-    def _signs_of(self, report: Report) -> Spans:
-        """The most important first, since there may be room for only two."""
-        signs = dict.fromkeys((mark_of(report), event_of(report)))
-        if self.has_agents:
-            signs[agent_of(report)] = None
-        return tuple(sign for sign in signs if sign != NO_MARK) or (("·", "dim"),)
+        return spread(tuple(line), (("→" if has_more else "", "dim"),), self.size.width)
 
     def _numbers(self, window: _Window) -> Spans:
         """The current request's, and round ones wherever they leave it room."""
         digits = len(str(window.groups[-1][-1].number)) if window.groups else 1
-        step = next((step for step in _NUMBER_STEPS if step * window.slot > digits + 1), _NUMBER_STEPS[-1])
+        step = next((step for step in _NUMBER_STEPS if step * window.slot > digits + 2), _NUMBER_STEPS[-1])
         labels: dict[int, Span] = {}
         for position, group in enumerate(window.groups):
             column = 1 + position * window.slot

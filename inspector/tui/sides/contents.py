@@ -1,5 +1,7 @@
 """What the rows of one view hold. Each section is described once, when it first comes on screen."""
 
+from functools import cached_property
+
 from msgspec.structs import replace
 
 from inspector.api.jsontext import dumps
@@ -12,6 +14,7 @@ from inspector.editing.view import View
 from inspector.present import array
 from inspector.present.array import OutlineLine
 from inspector.present.blocks import call_name
+from inspector.present.caching import CacheExtent
 from inspector.present.piece import Piece, content_of, unfolded
 from inspector.present.seen import SeenPrompt, SeenSection, remark, reply_section
 from inspector.present.spans import Spans, stacked, text_of
@@ -25,6 +28,13 @@ class Contents:
         self._pieces: dict[Path, dict[Path, list[Piece]]] = {}
         self._written: dict[Path, str] = {}
         self._whole: dict[tuple[Path, bool], Spans] = {}
+
+    @cached_property
+    def cache_extent(self) -> CacheExtent:
+        view = self.view
+        if view.forecast is None or view.at is not None:
+            return CacheExtent()
+        return CacheExtent.of(view.prompt, view.forecast, None if view.effect else view.report.exchange.usage)
 
     # The array's side
 

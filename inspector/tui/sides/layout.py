@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from inspector.api.path import Path, index_in, prompt_order
 from inspector.api.sections import REPLY, SETTINGS, TOOLS, section_of
+from inspector.present.caching import CacheExtent, CacheUse
 from inspector.present.overview import breakpoint_label, breakpoints_in
 from inspector.present.sizes import size_label
 from inspector.present.spans import Span, Spans
@@ -19,7 +20,7 @@ from inspector.tui.sides.rows import Row, Rows
 from inspector.tui.sides.seen_side import SeenLine, SeenSide
 from inspector.tui.spans import padded, spread, width_of, wrap
 
-_SHADES: dict[str, Span] = {"read": ("┃", "read"), "written": ("┇", "written"), "": ("│", "line")}
+_SHADES: dict[CacheUse, Span] = {"read": ("┃", "read"), "written": ("┇", "written"), "uncached": ("│", "line")}
 _LEGEND: Spans = ((" ", ""), _SHADES["read"], (" read ", "dim"), _SHADES["written"], (" written ", "dim"))
 _RULE: Span = ("─", "line")
 _CALLOUT_LINES = 6  # a longer message is whole in the list of problems
@@ -58,7 +59,7 @@ class Layout:
         if self._look.plain:
             return padded((*line, ("and nothing else ", "dim")), width, _RULE)
         end: Spans = ((" tokens ", "dim"),)
-        is_shaded = self._view.forecast is not None and at is None
+        is_shaded = self.rows.contents.cache_extent != CacheExtent()
         if is_shaded and width_of((*line, *_LEGEND, *end)) + 2 < width:
             end = (*_LEGEND, _RULE, *end)
         return spread(line, end, width, _RULE)
@@ -107,7 +108,7 @@ class Layout:
 
     def _divider(self, band: Band, right: SeenLine) -> Span:
         if self._look.plain:
-            return _SHADES[""]
+            return _SHADES["uncached"]
         if right.piece and right.starts_piece and right.piece.absence:
             return "╳", "absent"
         if right.piece and right.starts_piece and right.piece.is_change:
@@ -115,7 +116,7 @@ class Layout:
         return self._shade(band.path)
 
     def _shade(self, path: Path) -> Span:
-        return _SHADES["" if self._look.plain else self._view.caching(path)]
+        return _SHADES["uncached" if self._look.plain else self.rows.contents.cache_extent.use_of(path)]
 
     def _size(self, band: Band) -> str:
         if self._look.plain or band.page or band.kind is BandKind.SKIPPED:
