@@ -13,8 +13,6 @@ from inspector.api.sections import REPLY, SETTINGS, SYSTEM, TOOLS, block_path
 from inspector.api.values import Json, as_list, children
 from inspector.session.report import Report
 
-__all__ = ["REPLY", "Search", "SearchMatch"]  # REPLY for the old main screen
-
 # Any short word turns up by chance in encoded data.
 _ENCODED_FIELDS = frozenset({"signature", "encrypted_content", "encrypted_index", "encrypted_stdout"})
 _ENCODED_TYPES = ("base64", "redacted_thinking")  # of the objects whose `data` is encoded

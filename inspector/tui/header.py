@@ -193,7 +193,7 @@ def _compaction(report: Report, status: LogStatus) -> Spans:
     from inspector.present.context import compaction_line  # slow to import, and few requests need it
 
     line = compaction_line(status.session.reports, report)
-    return sentence(f"≡ {line} · `T` `7` shows what was dropped", "keyword") if line else ()
+    return sentence(f"≡ {line} · `T` `7` shows what was dropped", "keyword")
 
 
 def _edit_verdict(view: View, status: LogStatus) -> Spans:

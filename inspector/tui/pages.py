@@ -9,16 +9,13 @@ from inspector.api.wording import plural
 from inspector.editing.view import View
 from inspector.present.differences import difference_lines
 from inspector.present.effects import effect_sentence
-from inspector.present.reports import cache_facts, figures_of, miss_facts, verdict_of
-from inspector.present.signs import SIGNS
+from inspector.present.reports import cache_facts, miss_facts, verdict_of
 from inspector.present.spans import HANG, Spans, sentence, sliced, stacked
-from inspector.present.totals import headline, ranking
 from inspector.present.traffic import mark_of
 from inspector.rules.book import spelled_out
 from inspector.rules.rule import GLYPHS, Finding
 from inspector.session.effect import Effect
 from inspector.session.report import APPROXIMATE, Report
-from inspector.session.totals import totals
 from inspector.tui.highlight import json_spans
 
 # A page is laid out all at once, so it must stay small.
@@ -93,39 +90,3 @@ def _page(lines: Iterable[Spans]) -> Spans:
     if len(shown) > _MOST_LINES:
         shown[-1] = (("…", "dim"),)
     return stacked(shown)
-
-
-# For the old main screen
-_COLUMNS = "{:>5} {:>4} {:>8} {:>8} {:>8} {:>8}  "
-COLUMN_NAMES: Spans = ((" " + _COLUMNS.format("#", "conv", "read", "written", "uncached", "cost"), "dim"),)
-
-
-def help_page() -> Spans:
-    from inspector.tui import keys as old  # type: ignore[attr-defined,unused-ignore]
-
-    lines: list[Spans] = []
-    # ruff: noqa: B009
-    for group, keys in getattr(old, "KEYS").items():
-        lines += [
-            ((group, "bold"),),
-            table(((" ".join(getattr(old, "shown")(key)), key.help) for key in keys), 13, "key"),
-            (),
-        ]
-    return stacked([*lines, (("Signs", "bold"),), table(SIGNS, 13, "key")])
-
-
-def table_heading(reports: list[Report]) -> Spans:
-    summed = totals(reports)
-    return stacked(
-        [((headline(summed), "bold"),), *(((line, "warning"),) for line in ranking(summed)), (), COLUMN_NAMES]
-    )
-
-
-def table_row(report: Report) -> Spans:
-    (glyph, role), figures = mark_of(report), figures_of(report)
-    what = report.miss.reason.detail if report.miss and report.billed else verdict_of(report)
-    return (
-        (_COLUMNS.format(report.number, report.conversation, *figures), ""),
-        (f"{glyph} " if glyph != "·" else "", role),
-        *sentence(what, role),
-    )

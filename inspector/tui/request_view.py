@@ -163,7 +163,7 @@ class RequestView(Widget, can_focus=True):
         return max(0, min(wanted, height - 1 - _FEWEST_ROWS))
 
     def _sum_up(self) -> None:
-        lost = self.view.report.lost if self.view.at is None else ()
+        lost = self.view.lost if self.view.at is None else ()
         self._line.show(self._banner or differences(self.view.prompt, lost))
 
     def _follow_cursor(self) -> None:

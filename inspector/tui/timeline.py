@@ -20,8 +20,6 @@ from inspector.session.report import Report
 from inspector.tui.spans import padded, paint, spread
 from inspector.tui.theme import style
 
-__all__ = ["Timeline", "mark_of"]  # mark_of for the old main screen
-
 _EIGHTHS = " ▁▂▃▄▅▆▇█"
 _SLOT_WIDTHS = (2, 4)  # columns for a request and the gap after it: the least that parts the bars, and enough
 _TEXT_LINES = 2  # the signs and the numbers

@@ -23,7 +23,7 @@ from inspector.present.spans import Spans, stacked, text_of
 class Contents:
     def __init__(self, view: View) -> None:
         self.view = view
-        self.seen = SeenPrompt(view.prompt, view.report.lost if view.at is None else ())
+        self.seen = SeenPrompt(view.prompt, view.lost if view.at is None else ())
         self._sections: dict[Path, SeenSection] = {}
         self._pieces: dict[Path, dict[Path, list[Piece]]] = {}
         self._written: dict[Path, str] = {}
