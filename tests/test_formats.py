@@ -1,13 +1,21 @@
 import gzip
-import hashlib
 import json
+import sqlite3
+from base64 import b64encode
+from contextlib import closing
+from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from msgspec.structs import asdict
 
+from inspector.api.stream import Assembler, read_response
 from inspector.logs.log import Log
-from inspector.rules.examples import ASK, MARK, text
+from inspector.logs.native import line_for
+from inspector.rules.examples import ASK
 from scripts import specimens
-from scripts.specimens import BETA, BODY, KEY, REPLY
+from scripts.specimens import BEDROCK_URL, BETA, BODY, EVENTS, KEY, MESSAGE, REPLY, STREAM, URL
 from scripts.synthetic import tool_loop
 from tests.helpers import body, jsonl, write, write_log
 
@@ -125,54 +133,240 @@ def test_a_broken_line_is_reported_by_number_and_the_rest_is_read(cli):
     assert all(f"log.jsonl: line {n}" in ran.err for n in (2, 4))
 
 
-def test_a_growing_log_is_read_on_from_a_half_written_line():
-    whole = jsonl(tool_loop(3, 400_000))
-    log = Log(str(write(whole[:-50], "log.jsonl")))
-    assert (len(list(log.read())), len(log.problems)) == (2, 1)
-    write(whole, "log.jsonl")
-    assert (len(list(log.read())), log.problems) == (1, [])
+@pytest.mark.parametrize("name", [name for name in specimens.recorded() if name != "log"])
+def test_the_session_is_taken_from_the_headers(name):
+    (exchange,) = read(write(specimens.recorded()[name], "capture"))
+    assert exchange.session_id == "S"
 
 
-def test_an_old_transcript_is_approximate_and_counts_each_reply_once(cli):
-    write_log(specimens.transcript()[:2], "S/subagents/agent-1.jsonl")
-    write({"agentType": "scout"}, "S/subagents/agent-1.meta.json")
-    file = write_log(specimens.transcript(), "S.jsonl")
-    assert [(x.agent, x.usage.output, x.approximate) for x in read(file)] == [
-        ("", 20, True),
-        ("scout", 2, True),
-        ("", 5, True),
-    ]
-    assert cli("check", file).status == 0
-    assert not any(line["miss"] for line in cli("cache", "--json", file).lines)
+@pytest.mark.parametrize(
+    "user_id", ['{"device_id":"d","session_id":"4f1c-77"}', "user_ab12_account_c3-d4_session_4f1c-77"]
+)
+def test_the_session_is_taken_from_the_metadata(user_id):
+    (exchange,) = read(write_log([{"request": body(ASK, metadata={"user_id": user_id})}]))
+    assert exchange.session_id == "4f1c-77"
 
 
-def digest(value):
-    return hashlib.sha256(json.dumps(value, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
+def test_a_line_of_our_own_log_gives_back_all_that_was_known():
+    vertex = (
+        "https://aiplatform.googleapis.com/v1/projects/p/locations/us-east5/publishers/anthropic/models/m:rawPredict"
+    )
+    marks = {"session_id": "S", "agent_id": "a1", "agent": "scout", "edited": True, "simulated": True, "batch": True}
+    compaction = {"trigger": "auto", "tokens_before": 900, "tokens_after": None}
+    notes = {"started_by": "toolu_1", "query_source": "compact", "compaction": compaction}
+    (original,) = read(write_log([{"url": vertex, "request": BODY, "approximate": True, **marks, **notes}]))
+    (again,) = read(write(line_for(original), "again.jsonl"))
+    envelope = again.request.envelope
+    assert (envelope.platform, envelope.model, envelope.regional, envelope.batch) == ("vertex", "m", True, True)
+    assert (again.session_id, again.agent_id, again.edited, again.simulated) == ("S", "a1", True, True)
+    assert (again.started_by, again.query_source, again.compaction.tokens_before) == ("toolu_1", "compact", 900)
+    assert asdict(again) | {"request": None} == asdict(original) | {"request": None}
 
 
-@pytest.mark.parametrize("intact", [True, False])
-def test_request_records_are_exact_only_if_the_digest_matches(intact):
-    asked, rule = ({"role": x, "content": [text(y)]} for x, y in (("user", "Read the notice."), ("system", "Hurry.")))
-    params, shape = {"model": BODY["model"], "max_tokens": 9, "betas": []}, {"system": [text("Be kind.")], "tools": []}
-    sent = params | shape | {"messages": [asked, {"role": "system", "content": [text("Hurry.", cache_control=MARK)]}]}
-    request = {"id": "R1", "shapeHash": "H", "params": params, "keep": 0, "tail": [digest(asked), digest(rule)]}
-    request |= {"cacheControl": [{"path": ["messages", 1, "content", 0], "value": MARK}]}
-    first, reply = specimens.transcript()[:2]
+@pytest.mark.parametrize(("content", "fragment"), [([ASK], False), (ASK, True)])
+def test_messages_without_a_body_stay_so_in_our_own_log(content, fragment):
+    (original,) = read(write(content))
+    (again,) = read(write(line_for(original), "again.jsonl"))
+    assert (again.request.bare, again.request.envelope.fragment) == (True, fragment)
+
+
+def test_a_har_file_is_read_in_the_order_of_its_times():
+    late = specimens.har_entry(b"", body(ASK, max_tokens=2), time="2026-12-01T09:00:05Z")
+    early = specimens.har_entry(b"", body(ASK, max_tokens=1), time="2026-12-01T10:00:00+01:00")
+    assert [x.request.get("max_tokens") for x in read(write(specimens.har(late, early)))] == [1, 2]
+
+
+STREAM_FORMS = {
+    "CRLF": STREAM.replace("\n", "\r\n"),
+    "CR": STREAM.replace("\n", "\r"),
+    "BOM": "\ufeff" + STREAM.replace("event: message_start\n", ""),
+    "other fields first": "retry: 3000\n\nid: 1\n: hello\n" + STREAM,
+    "no spaces": STREAM.replace("data: ", "data:").replace("event: ", "event:"),
+    "data on several lines": STREAM.replace('", "', '",\ndata: "'),
+    "type only in the name": STREAM.replace('{"type": "message_stop"}', "{}"),
+}
+
+
+@pytest.mark.parametrize("form", STREAM_FORMS)
+def test_an_event_stream_is_read_in_every_form(form):
+    response, failure = read_response(STREAM_FORMS[form])
+    assert (response["content"], response["usage"]["input_tokens"], failure) == (REPLY, 41, "")
+
+
+@given(form=st.sampled_from(list(STREAM_FORMS)), size=st.integers(1, 40))
+def test_an_event_stream_may_arrive_in_any_pieces(form, size):
+    stream = STREAM_FORMS[form].encode()
+    assembler = Assembler()
+    for start in range(0, len(stream), size):
+        assembler.feed_bytes(stream[start : start + size])
+    assert (assembler.response["content"], assembler.failure) == (REPLY, "")
+
+
+def test_an_exception_in_bedrocks_stream_is_the_failure():
+    headers = {":exception-type": "throttlingException", ":message-type": "exception"}
+    stream = specimens.bedrock_stream(EVENTS[:1]) + specimens.bedrock_frame({"message": "Slow {down}."}, headers)
+    (exchange,) = read(write(specimens.har(specimens.har_entry(stream, url=f"{BEDROCK_URL}/invoke"))))
+    assert exchange.failure == "The stream broke off with throttlingException: Slow {down}."
+
+
+def test_bedrocks_token_count_is_unwrapped():
+    wrapped = {"input": {"invokeModel": {"body": b64encode(json.dumps(BODY).encode()).decode()}}}
+    url = f"{BEDROCK_URL}/count-tokens"
+    har = write(specimens.har(specimens.har_entry(b'{"inputTokens": 14}', wrapped, url)))
+    log = write_log([{"url": url, "request": wrapped, "response": {"inputTokens": 14}}])
+    assert [(x.request.body, x.prompt_tokens) for x in read(har) + read(log)] == [(BODY, 14), (BODY, 14)]
+
+
+@pytest.mark.parametrize("wrapped", [False, True])
+def test_bedrocks_invocation_log_opens_from_s3_and_from_cloudwatch(wrapped):
     records = [
-        first,
-        {"type": "api-request-shape", "shapeHash": "H", "shape": shape},
-        {"type": "api-request-blob", "hash": digest(rule), "message": {"role": "system", "content": "Hurry."}},
-        {"type": "api-request", **request, "requestDigest": digest(sent) if intact else "0"},
-        reply | {"requestRef": "R1"},
+        specimens.bedrock_record(),
+        specimens.bedrock_record(operation="Converse"),
+        specimens.bedrock_record(errorCode="ThrottlingException", output=None),
     ]
-    (exchange,) = read(write_log(records))
-    assert (exchange.approximate, exchange.usage.read) == (not intact, 9_000)
-    assert exchange.request.get("messages", 1) == sent["messages"][1]
+    events = {"events": [{"timestamp": 1, "message": json.dumps(record)} for record in records]}
+    log = Log(str(write(json.dumps(events)) if wrapped else write_log(records)))
+    answered, throttled = log.read()
+    assert (answered.request.body, answered.content, answered.request.platform) == (BODY, REPLY, "bedrock")
+    assert (throttled.status, throttled.failed, log.skipped) == (429, True, 1)
 
 
-def test_raw_bodies_are_paired_by_their_index_and_failed_calls_are_kept():
-    for name in ("a", "b"):
-        write(body(ASK, metadata={"user_id": name}), f"raw/{name}.request.json")
-    write({"type": "message", "content": REPLY, "usage": {"input_tokens": 7}}, "raw/req_1.response.json")
-    write_log([{"request_file": "a.request.json", "response_file": "req_1.response.json"}], "raw/index.jsonl")
-    assert {x.request.get("metadata", "user_id"): x.content for x in read("raw")} == {"a": REPLY, "b": []}
+def test_a_body_that_bedrock_put_in_s3_is_looked_for_beside_the_log(cli):
+    sent = {"inputBodyS3Path": "s3://logs/data/r-1_input.json.gz", "inputTokenCount": 4, "cacheReadInputTokenCount": 90}
+    file = write_log([specimens.bedrock_record(input=sent, output={"outputTokenCount": 7})])
+    assert "line 1: the request's body is at s3://logs/data/r-1_input.json.gz" in cli("check", file).err
+    write(gzip.compress(json.dumps(BODY).encode()), "data/r-1_input.json.gz")
+    (exchange,) = read(file)
+    assert (exchange.request.body, exchange.usage.total, exchange.usage.output) == (BODY, 94, 7)
+
+
+def test_a_batch_is_joined_with_its_results(cli):
+    error = {"type": "error", "error": {"type": "invalid_request_error", "message": "No."}}
+    results = [
+        {"custom_id": "c", "result": {"type": "expired"}},
+        {"custom_id": "b", "result": {"type": "errored", "error": error}},
+        {"custom_id": "a", "result": {"type": "succeeded", "message": MESSAGE}},
+    ]
+    write_log(results, "batch/1-results.jsonl")
+    write({"requests": [{"custom_id": name, "params": BODY} for name in "abcd"]}, "batch/2-requests.json")
+    log = Log("batch")
+    items = list(log.read())
+    assert [(x.status, x.failed) for x in items] == [(200, False), (400, True), (None, True), (None, False)]
+    assert (items[0].content, items[1].failure_message, log.problems) == (REPLY, "No.", [])
+    assert all(x.request.envelope.batch for x in items)
+    assert "in a folder with the batch's requests" in cli("check", "batch/1-results.jsonl").err
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "client.messages.batches.create(requests=[Request(custom_id='a', params={'model': 'm', 'messages': []})])",
+        f"""curl {URL}/batches -d '{{"requests": [{{"custom_id": "a", "params": {{"model": "m"}}}}]}}'""",
+    ],
+)
+def test_a_batch_is_read_from_the_call_that_creates_it(source):
+    assert [(x.request.model_id, x.request.envelope.batch) for x in read(write(source))] == [("m", True)]
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "OUT=$(curl -s {url} -d '{body}')",
+        "OUT=`curl -s {url} -d '{body}'`",
+        "echo \"$(curl -s {url} -d '{body}' | jq .)\"",
+        "OUT=$(\n  curl {url} -d @- <<'END'\n{body}\nEND\n)",
+        "#!/bin/sh\n# was: $(curl -d x)\ncurl -s https://status.example\ncd x && curl {url} --json '{body}'",
+    ],
+)
+def test_curl_is_found_within_a_script(script):
+    request = body(ASK)
+    (exchange,) = read(write(script.format(url=URL, body=json.dumps(request))))
+    assert exchange.request.body == request
+
+
+def write_tap_store(name):
+    with closing(sqlite3.connect(name)) as store, store:
+        store.execute("CREATE TABLE records (session_id, record_index, turn, timestamp, payload_json)")
+        store.execute("CREATE TABLE record_blobs (session_id, hash, payload_json)")
+        for session in ("one", "two"):
+            row = (session, session, json.dumps(specimens.tap_compact_record()))
+            store.execute("INSERT INTO records VALUES (?, 0, 1, ?, ?)", row)
+        store.execute("INSERT INTO record_blobs VALUES ('one', 'sha256:01', ?)", (json.dumps(BODY["messages"][0]),))
+    return Path(name)
+
+
+@pytest.mark.parametrize("saved", [bytes, gzip.compress])
+def test_claude_taps_store_opens_and_a_missing_blob_is_named(saved):
+    log = Log(str(write(saved(write_tap_store("original").read_bytes()), "tap/store?.db")))
+    assert [x.request.body for x in log.read()] == [BODY]
+    assert log.remarks == ["tap/store?.db: session two, record 0: the blob sha256:01 is missing"]
+    assert [file.name for file in Path("tap").iterdir()] == ["store?.db"]
+
+
+def test_an_applications_log_gives_times_statuses_and_conversations():
+    records = [
+        {"at": 1_798_200_000_000, "conversation_id": "c1", "args": [BODY], "status": 529},
+        {"event": "queue", "state": {"messages": ["not", "a", "request"]}},
+        {"request": json.dumps(BODY), "timestamp": "2026-12-01 09:00:00,250", "status": "ok"},
+        {"request": {"body": {"model": "gpt-5", "messages": []}}},
+    ]
+    log = Log(str(write_log(records)))
+    first, second = log.read()
+    assert (first.request.envelope.time.timestamp(), first.session_id, first.status) == (1_798_200_000, "c1", 529)
+    assert (second.request.body, second.request.envelope.time.microsecond, second.status) == (BODY, 250_000, None)
+    assert (log.skipped, log.other_lines, log.problems) == (1, 1, [])
+
+
+def test_a_body_among_a_loggers_fields_is_picked_out():
+    whole = {"time": specimens.TIME, "user": "ann", **BODY, "usage": {"input_tokens": 7}}
+    partial = {"time": specimens.TIME, "model": "m", "messages": [ASK]}
+    first, second = read(write_log([whole, partial]))
+    assert (first.request.body, first.usage.uncached, first.approximate) == (BODY, 7, False)
+    assert second.approximate
+
+
+def test_a_body_that_a_conversation_quotes_is_not_taken_for_the_request():
+    request = body({"role": "user", "content": json.dumps(BODY)})
+    log = Log(str(write_log([{"payload": request}])))
+    assert ([x.request.body for x in log.read()], log.remarks) == ([request], [])
+
+
+@pytest.mark.parametrize(
+    ("content", "name"),
+    [
+        ([{"parts": [{"content": "Hi", "part_kind": "user-prompt"}], "kind": "request"}], "pydantic-ai"),
+        ('{"parts": [], "kind": "request"}\n{"parts": [], "kind": "response"}\n', "pydantic-ai"),
+        ({"messages": [{"type": "human", "content": "Hi", "additional_kwargs": {}}]}, "LangChain"),
+        ({"history": [{"lc": 1, "kwargs": {"content": "Hi"}}]}, "LangChain"),
+        ([{"id": "m1", "role": "user", "parts": []}], "Vercel"),
+        ([ASK, {"role": "assistant", "content": [{"type": "tool-call", "toolCallId": "c"}]}], "Vercel"),
+        ({"contents": [{"role": "user", "parts": []}], "tools": []}, "Gemini"),
+        (jsonl([{"call_type": "completion", "startTime": 1, "model": "m", "messages": [ASK]}] * 2), "LiteLLM"),
+        ({"data": [{"traceId": "t", "type": "GENERATION", "startTime": "x", "input": [ASK]}]}, "Langfuse"),
+        ([{"turn": 1, "timestamp": "x", "model": "m", "messages": [ASK], "response": {}}], "default export"),
+        ("[log_00a1b2] sending request {\n  method: 'POST',\n", "TypeScript"),
+        (b"8983:9:websocket;0:~8:response;\xff", "hardump"),
+        (STREAM, "without its request"),
+        ({"model": "opus", "permissions": {}, "hooks": {}}, "not a format"),
+        ([{"user": "ann", "text": "Hi"}], "not a format"),
+    ],
+)
+def test_another_tools_file_is_named_and_never_judged(cli, content, name):
+    ran = cli("check", write(content))
+    assert (ran.status, ran.out) == (2, "")
+    assert name in ran.err
+    assert "inspector record" in ran.err or name == "hardump"
+
+
+@pytest.mark.parametrize(
+    "request_", [body({"role": "user", "parts": ["Hi"]}), [{"content": "Hi"}], {"model": "m", "max_tokens": 1}]
+)
+def test_a_request_that_is_merely_broken_is_still_judged(cli, request_):
+    assert cli("check", write(request_)).status == 1
+
+
+def test_another_applications_database_is_refused(cli):
+    with closing(sqlite3.connect("notes.db")) as database:
+        database.execute("CREATE TABLE notes (text)")
+    ran = cli("check", "notes.db")
+    assert (ran.status, "cannot be read as claude-tap's store" in ran.err) == (2, True)

@@ -51,7 +51,7 @@ _RECORDS = (
     _Signature("a Langfuse export", ("traceId type startTime", "trace_id type start_time", "observations htmlPath")),
     _Signature("a LangSmith export", ("run_type inputs",)),
     _Signature("an OpenTelemetry export", ("resourceSpans", "resourceLogs", "context attributes start_time name")),
-    _Signature("a Gemini request", ("contents generationConfig", "contents systemInstruction", "contents model")),
+    _Signature("a Gemini request", ("contents",)),
     _Signature("a conversation exported from claude.ai", ("chat_messages",)),
     _Signature("a conversation exported from ChatGPT", ("mapping current_node",)),
     _Signature("an Inspect evaluation log", ("eval plan",)),

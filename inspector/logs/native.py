@@ -1,10 +1,10 @@
 """The inspector's own log: JSON Lines, one exchange a line. A line may also be a bare request body."""
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from inspector.api.envelope import PLATFORMS, Envelope, bare_url, beta_list, envelope_for
 from inspector.api.errors import InputError
-from inspector.api.exchange import Exchange
+from inspector.api.exchange import ClientCompaction, Exchange
 from inspector.api.jsontext import dumps
 from inspector.api.request import Request
 from inspector.api.secrets import hide_keys, hide_tokens
@@ -17,11 +17,13 @@ from inspector.logs.record import Record
 NAME = "log"
 FORMAT = 1
 
-_KEYS = frozenset(
-    {"format", "time", "duration_ms", "first_byte_ms", "url", "platform", "api_version", "betas", "session_id"}
-    | {"agent_id", "agent", "model", "counting", "batch", "approximate", "edited", "simulated", "request", "status"}
-    | {"regional", "request_id", "failure", "response"}
-)
+_REQUEST_KEYS = ("format", "time", "url", "api_version", "betas", "request")
+_RESPONSE_KEYS = ("duration_ms", "first_byte_ms", "status", "request_id", "failure", "response")
+# These are written only where they say something, and are named as the fields that they fill.
+_ENVELOPE_KEYS = ("platform", "model", "counting", "regional", "batch", "fragment")
+_TEXT_KEYS = ("session_id", "agent_id", "agent", "started_by", "query_source")
+_FLAG_KEYS = ("approximate", "edited", "simulated")
+_KEYS = frozenset((*_REQUEST_KEYS, *_RESPONSE_KEYS, *_ENVELOPE_KEYS, *_TEXT_KEYS, *_FLAG_KEYS, "compaction"))
 
 
 def recognises(record: Record) -> bool:
@@ -31,7 +33,7 @@ def recognises(record: Record) -> bool:
         return False
     if as_count(record.get("format")):
         return True
-    has_body = record.is_array("request") or is_body(record.request)
+    has_body = record.is_array("request") or is_body(record.request) or "input" in record.request
     return has_body and record.members.keys() <= _KEYS
 
 
@@ -57,9 +59,22 @@ def read(record: Record, reading: Reading) -> Exchange:
         session_id=record.text("session_id"),
         agent_id=record.text("agent_id"),
         agent=record.text("agent"),
+        started_by=record.text("started_by"),
+        query_source=record.text("query_source"),
+        compaction=_compaction(record.child("compaction")),
         approximate=record.get("approximate") is True,
         simulated=record.get("simulated") is True,
         edited=record.get("edited") is True,
+    )
+
+
+def _compaction(record: Record) -> ClientCompaction | None:
+    if not record.members:
+        return None
+    return ClientCompaction(
+        trigger=record.text("trigger"),
+        tokens_before=as_count(record.get("tokens_before")) or None,
+        tokens_after=as_count(record.get("tokens_after")) or None,
     )
 
 
@@ -79,6 +94,7 @@ def _envelope(record: Record, reading: Reading) -> Envelope:
         counting=record.get("counting") is True or envelope.counting,
         regional=record.get("regional") is True or envelope.regional,
         batch=record.get("batch") is True,
+        fragment=record.get("fragment") is True,
     )
 
 
@@ -86,7 +102,9 @@ def line_for(exchange: Exchange, url: str = "") -> bytes:
     """The exchange as a line of the log, without credentials."""
     before = dumps(_about_request(exchange, url)).removesuffix("}")
     after = dumps(_about_response(exchange)).removeprefix("{")
-    body = hide_tokens(exchange.request).to_bytes()
+    hidden = hide_tokens(exchange.request)
+    is_bare = hidden.bare and hidden.fields.keys() == {"messages"}
+    body = hidden.field_bytes("messages") if is_bare else hidden.to_bytes()
     # In valid JSON a line break is only ever white space between tokens.
     request = body.translate(None, b"\r\n").decode()
     return hide_keys(f'{before}, "request": {request}, {after}\n').encode()
@@ -103,17 +121,10 @@ def _about_request(exchange: Exchange, url: str) -> Object:
         "api_version": envelope.api_version,
         "betas": envelope.betas,
     }
-    where_set: Object = {
-        "session_id": exchange.session_id,
-        "agent_id": exchange.agent_id,
-        "agent": exchange.agent,
-        "batch": envelope.batch,
-        "approximate": exchange.approximate,
-        "edited": exchange.edited,
-        "simulated": exchange.simulated,
-    }
+    where_set = {key: getattr(exchange, key) for key in (*_TEXT_KEYS, *_FLAG_KEYS)}
+    where_set["compaction"] = exchange.compaction and asdict(exchange.compaction)
     told_by_url = envelope_for(url, betas=None, version=None, time=None)
-    for key in ("platform", "model", "counting", "regional"):
+    for key in _ENVELOPE_KEYS:
         if getattr(envelope, key) != getattr(told_by_url, key):
             where_set[key] = getattr(envelope, key)
     return always | {key: value for key, value in where_set.items() if value}

@@ -104,7 +104,9 @@ class Transcript:
         agent = self._agents[entry.agent_id]
         agent.model = as_text(reply.message.get("model"))
         call = self._by_reply.get(reply) or self._by_request.pop(as_text(record.get("requestRef")), None)
-        self.is_outdated |= call in self._flushed
+        if call in self._flushed:
+            self.is_outdated = True
+            return
         if call and call.reply is reply:
             return
         if call is None or call.is_handed_out:

@@ -1,0 +1,140 @@
+"""Writes made-up Claude Code transcripts, one event at a time. For the tests and the fuzzer."""
+
+import hashlib
+import json
+from datetime import UTC, datetime, timedelta
+
+from inspector.api.models import load_catalog
+from inspector.api.values import Json, Object
+
+_START = datetime(2026, 12, 1, 9, tzinfo=UTC)
+_MARK = {"type": "ephemeral"}
+
+
+def text_block(text: str) -> Object:
+    return {"type": "text", "text": text}
+
+
+def tool_call(call_id: str, name: str = "Read") -> Object:
+    return {"type": "tool_use", "id": call_id, "name": name, "input": {}}
+
+
+def _digest(value: Json) -> str:
+    text = json.dumps(value, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+class TranscriptWriter:
+    """Each record is a second after the last. `sent` has the body of each call, as the wire would."""
+
+    def __init__(self, request_records: bool = True, session: str = "S", second: int = 0) -> None:
+        self.records: list[Object] = []
+        self.sent: list[Object] = []
+        self.model = load_catalog().default_model
+        self.second = second
+        self._has_request_records = request_records
+        self._session = session
+        self._shape: Object = {"system": [text_block("Be kind.")], "tools": []}
+        self._history: list[Object] = []
+        self._last_hashes: list[str] = []
+        self._last_uuid: str | None = None
+
+    def note(self, kind: str, **fields: Json) -> None:
+        time = _START + timedelta(seconds=self.second)
+        self.second += 1
+        self.records.append({"type": kind, "sessionId": self._session, "timestamp": time.isoformat(), **fields})
+
+    def entry(self, kind: str, **fields: Json) -> None:
+        uuid = f"u{len(self.records)}"
+        self.note(kind, uuid=uuid, parentUuid=self._last_uuid, **fields)
+        self._last_uuid = uuid
+
+    def prompt(self, text: str) -> None:
+        self._turn("user", text_block(text))
+        self.entry("user", message={"role": "user", "content": text})
+
+    def result(self, call_id: str, content: str) -> None:
+        block = {"type": "tool_result", "tool_use_id": call_id, "content": content}
+        self._turn("user", block)
+        self.entry("user", message={"role": "user", "content": [block]})
+
+    def snapshot(self, system: str, tools: list[str] | None = None) -> None:
+        attachment: Object = {"type": "prompt_snapshot", "systemPrompt": [system]}
+        if tools is not None:
+            attachment["tools"] = [{"schema": {"name": name, "input_schema": {"type": "object"}}} for name in tools]
+        self.entry("attachment", attachment=attachment)
+
+    def call(self, *blocks: Object, output: int = 20) -> None:
+        """A reply has a line for each block. Only the last has the stop reason and all the output tokens."""
+        self.request()
+        number = len(self.sent)
+        reply_id = f"msg_{self._session}_{self.second}"
+        for block in blocks:
+            is_last = block is blocks[-1]
+            usage = {"input_tokens": 9, "cache_read_input_tokens": 9_000, "output_tokens": output if is_last else 2}
+            message = {
+                "id": reply_id,
+                "model": self.model,
+                "role": "assistant",
+                "content": [block],
+                "stop_reason": "end_turn" if is_last else None,
+                "usage": usage,
+            }
+            self._turn("assistant", block)
+            self.entry("assistant", message=message, requestRef=f"R{number}")
+
+    def retried_failure(self, status: int, message: str) -> None:
+        self.request()
+        body = {"type": "error", "error": {"type": "overloaded_error", "message": message}}
+        self.entry("system", subtype="api_error", error={"status": status, "message": f"{status} {json.dumps(body)}"})
+
+    def final_failure(self, status: int, message: str, attempts: int = 1) -> None:
+        for _ in range(attempts):
+            self.request()
+        notice = {"model": "<synthetic>", "content": [text_block(f"API Error: {status} {message}\n\nTry again.")]}
+        self.entry("assistant", message=notice, isApiErrorMessage=True)
+
+    def compact(self, summary: str, kept: list[str] | None = None) -> None:
+        """`kept` names the records that follow the summary."""
+        metadata: Object = {"trigger": "manual", "preTokens": 9_000, "postTokens": 300}
+        if kept:
+            metadata["preservedMessages"] = {"anchorUuid": f"u{len(self.records) + 1}", "uuids": kept}
+        self._last_uuid = None
+        self._history = []
+        self.entry("system", subtype="compact_boundary", compactMetadata=metadata)
+        self.prompt(summary)
+
+    def request(self) -> None:
+        """The last block of each request carries the marker."""
+        *earlier, last = self._history
+        marked = last | {"content": [*last["content"][:-1], last["content"][-1] | {"cache_control": _MARK}]}
+        params = {"model": self.model, "max_tokens": 9, "betas": []}
+        self.sent.append(params | self._shape | {"messages": [*earlier, marked]})
+        if not self._has_request_records:
+            return
+        hashes = [_digest(message) for message in self._history]
+        keep = len(self._last_hashes)
+        if hashes[:keep] != self._last_hashes:
+            keep = 0
+        if not keep:
+            self.note("api-request-shape", shapeHash="H", shape=self._shape)
+            self.note("api-request-blob", hash=hashes[0], message=self._history[0])
+        self._last_hashes = hashes
+        self.note(
+            "api-request",
+            id=f"R{len(self.sent)}",
+            querySource="sdk",
+            shapeHash="H",
+            params=params,
+            base=f"R{len(self.sent) - 1}",
+            keep=keep,
+            tail=hashes[keep:],
+            cacheControl=[{"path": ["messages", len(earlier), "content", len(last["content"]) - 1], "value": _MARK}],
+            requestDigest=_digest(self.sent[-1]),
+        )
+
+    def _turn(self, role: str, block: Object) -> None:
+        content = [block]
+        if self._history and self._history[-1]["role"] == role:
+            content = [*self._history.pop()["content"], block]
+        self._history.append({"role": role, "content": content})
