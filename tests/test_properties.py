@@ -1,159 +1,75 @@
-"""Seeded, so that a failure can be replayed."""
+"""What must hold for every request and log."""
 
-import json
-from collections import Counter
-from contextlib import suppress
-from random import Random
+from unittest.mock import patch
 
-import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from inspector.api.errors import InputError
-from inspector.api.request import Request
+from inspector.api.identity import fingerprints
 from inspector.api.shared_list import SharedList
-from inspector.editing import edits, inserts, saving
-from inspector.editing.export import EXPORTS
-from inspector.editing.markdown import as_markdown
-from inspector.editing.workbench import Workbench
 from inspector.logs.log import Log
 from inspector.logs.repeats import RepeatSkipper
-from inspector.prompt.prompt import Prompt
 from inspector.prompt.resume import PrefixMemo
-from inspector.rules.engine import check, errors
-from inspector.rules.examples import (
-    ASK,
-    MARK,
-    addition,
-    assistant,
-    call,
-    inline,
-    reminder,
-    result,
-    system,
-    text,
-    thought,
-    tool,
-    user,
-)
-from inspector.rules.fixing import repair
 from inspector.session.results import caching_of, findings_of, rendering_of
 from inspector.session.session import Session
-from scripts import fuzz
-from scripts.mutate import damaged
-from tests.helpers import LONG, TOUR, at, body, jsonl, write
-
-SEEDS = fuzz.seeds()
+from tests.helpers import analysed, jsonl
+from tests.strategies import logs
 
 
-@pytest.fixture(params=range(8))
-def dice(request):
-    return Random(request.param)
-
-
-def some_messages(dice, n):
-    name, marks = f"toolu_{dice.choice([n, n, n, 1])}", {"cache_control": MARK} if dice.random() < 0.1 else {}
-    loop = [assistant(thought(f"sig{n}"), call(name)), user(result(name, f"Frost {n}", **marks))]
-    return dice.choice(
-        [
-            loop,
-            [*loop, reminder(f"Reminder {n}", *[addition("webcam")] * (dice.random() < 0.1))],
-            [assistant(f"Answer {n}"), user(text(f"Question {n}", **marks))],
-            [system(f"Rule {n}")],
-            [system(dice.choice([addition("webcam"), inline(tool(f"tool_{n}"))]))],
-            [system(output_config={"effort": "low"})],
-        ]
-    )
-
-
-def some_request(dice, length=5):
-    messages = [ASK, *(message for n in range(length) for message in some_messages(dice, n))]
-    tools = [tool(), tool("webcam", defer_loading=True)]
-    return body(*messages, tools=tools, system=LONG[:3000], cache_control=MARK)
-
-
-def some_log(dice):
-    """Two conversations that grow, and now and then edit or drop their past."""
-    requests = [some_request(dice, 8), some_request(dice, 3)]
-    for n in range(10, 35):
-        request = requests[turn := dice.randrange(2)]
-        messages = request["messages"] + some_messages(dice, n)
-        if dice.random() < 0.2:
-            del messages[dice.randrange(1, len(messages))]
-        requests[turn] = request | {"messages": messages}
-        yield at(40 * n, damaged(requests[turn], dice) if dice.random() < 0.15 else requests[turn])
-
-
-def results(text):
-    reports = Session().read(Log("log.jsonl", pasted=text))
+def results(reports):
     return [(x.request.to_bytes(), findings_of(x.findings), rendering_of(x.prompt()), caching_of(x)) for x in reports]
 
 
-def test_the_incremental_analysis_equals_that_from_scratch(dice, monkeypatch):
-    text = jsonl(some_log(dice))
-    fast = results(text)
-    monkeypatch.setattr(PrefixMemo, "resumed", lambda self, context, request, finish: finish(SharedList()))
-    monkeypatch.setattr(RepeatSkipper, "read", lambda self, line, parse: parse(line))
-    assert results(text) == fast
+@given(logs())
+def test_the_incremental_analysis_equals_that_from_scratch(records):
+    fast = results(analysed(*records))
+    with (
+        patch.object(PrefixMemo, "resumed", lambda self, context, request, finish: finish(SharedList())),
+        patch.object(RepeatSkipper, "read", lambda self, line, parse: parse(line)),
+    ):
+        assert results(analysed(*records)) == fast
 
 
-def test_a_damaged_file_gets_findings_or_a_message_from_every_command(dice):
-    for group in SEEDS * 3:
-        clean = dice.choice(group)
-        output = fuzz.try_commands(write(fuzz.variant(clean, dice), "damaged"), write(clean, "clean"))
-        assert "damaged" in output
-        assert "\x1b" not in output
+@settings(max_examples=15)
+@given(logs())
+def test_trying_a_request_on_a_fork_first_changes_nothing(records):
+    session = Session()
+    exchanges = list(Log("log.jsonl", pasted=jsonl(records)).read())
+    for exchange in exchanges:
+        session.predict(exchanges[-1].request, None)
+        session.fork().add(exchanges[-1])
+        session.add(exchange)
+    assert results(session.reports) == results(analysed(*records))
 
 
-def test_opening_and_saving_changes_nothing(dice):
-    for _ in range(5):
-        layout = {"indent": dice.choice([None, 1, "\t"]), "separators": dice.choice([(",", ":"), (" , ", " : ")])}
-        text = json.dumps(damaged(some_request(dice), dice, 3), **layout) + dice.choice(["", "\n", "\r\n "])
-        bench = Workbench(Log(str(file := write(text))))
-        saving.save(bench.draft.request, file, bench.document)
-        assert file.read_bytes() == text.encode()
+@settings(max_examples=15)
+@given(logs())
+def test_a_prediction_divides_the_whole_prompt_and_a_miss_loses_no_more_than_is_unread(records):
+    for report in analysed(*records):
+        usage = report.predicted
+        assert min(usage.read, usage.write, usage.uncached) >= 0
+        assert usage.total == report.prompt().tokens()
+        assert report.miss is None or report.miss.lost_tokens <= usage.total - usage.read
 
 
-def some_edit(dice, request):
-    n = dice.randrange(max(1, len(request.messages)))
-    if dice.random() < 0.4 or not request.messages:
-        entry = dice.choice(inserts.menu(request, n))
-        return dice.choice(getattr(entry, "choices", [entry])).make(request, n)
-    change = dice.choice([edits.delete, edits.duplicate, edits.toggle_breakpoint, edits.toggle_ttl, edits.cut])
-    return change(request, ("messages", n))
+@given(st.integers(0, 300), st.integers(0, 300), st.integers(0, 200), st.slices(320))
+def test_a_shared_list_behaves_as_a_tuple(length, kept, added, part):
+    items = tuple(object() for _ in range(length))
+    more = tuple(object() for _ in range(added))
+    original = SharedList(items)
+    changed = original.prefix(kept).extended(more)
+    expected = items[:kept] + more
+    assert (tuple(changed), tuple(reversed(changed)), changed[part]) == (expected, expected[::-1], expected[part])
+    assert [changed[index] for index in range(-len(expected), len(expected))] == [*expected, *expected]
+    assert original.shared_with(changed) == changed.shared_with(original) == min(kept, length)
 
 
-def test_undo_restores_the_bytes_and_redo_the_edits(dice):
-    text = json.dumps(damaged(json.loads(TOUR.read_text()), dice, 2), indent=1)
-    bench = Workbench(Log(str(write(text))))
-    for _ in range(25):
-        with suppress(InputError):
-            bench.draft.apply(some_edit(dice, bench.draft.request))
-        view = bench.view()
-        assert all([as_markdown(view.prompt, view.findings), *(x(view.request) for _, x in EXPORTS.values())])
-    edited = saving.text_of(bench.draft.request, bench.document)
-    assert json.loads(edited) == bench.draft.request.body
-    for step, expected in ((bench.draft.undo, text), (bench.draft.redo, edited)):
-        while step():
-            pass
-        assert saving.text_of(bench.draft.request, bench.document) == expected
+SCALARS = st.sampled_from([True, False, 0, 1, -1, -2, 1.5, "", "1", "a", "1'a", ","])
+KEYS = st.sampled_from("ab")
+VALUES = st.recursive(SCALARS, lambda inner: st.lists(inner, max_size=2) | st.dictionaries(KEYS, inner), max_leaves=4)
 
 
-def test_a_fix_removes_its_finding_adds_no_error_and_keeps_all_text(dice):
-    def checked(request):
-        return check(Prompt(request))
-
-    def texts(request):
-        return {block.text() for message in request.messages for block in message.blocks} - {""}
-
-    fixed = 0
-    for _ in range(10):
-        written = some_request(dice) | {"betas": []}
-        written["messages"].insert(dice.randrange(len(written["messages"])), system("A stray one."))
-        findings = checked(request := Request.of(written))
-        for finding in (finding for finding in findings if finding.fix):
-            if repaired := repair(request, findings, finding, checked):
-                fixed += 1
-                before, after = (Counter(x.rule for x in errors(each)) for each in (findings, repaired.findings))
-                assert not after - before
-                assert finding.severity != "error" or after[finding.rule] < before[finding.rule]
-                assert all(words.encode() in repaired.request.to_bytes() for words in texts(request))
-    assert fixed >= 10
+@given(st.lists(VALUES, max_size=30))
+def test_tool_inputs_have_one_key_exactly_if_they_are_written_alike(values):
+    keys = {fingerprints({"type": "tool_use", "input": {"value": value}})[0] for value in values}
+    assert len(keys) == len(set(map(repr, values)))

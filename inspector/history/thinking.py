@@ -148,6 +148,8 @@ class Origins:
         model = prompt.request.model
         if model is None or prompt.step.thoughts is None:
             return []
+        if presumed and not self._passed_over.isdisjoint(presumed):
+            self._forget_verdicts()
         verdict, unjudged = self._resume(prompt.step.thoughts, (model.id, head_of(prompt)))
         is_lasting = True
         for linked in unjudged:
