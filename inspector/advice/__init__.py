@@ -1,0 +1,1 @@
+"""What would have made a log cheaper: remedies that rewrite it, and a replay that prices each."""

@@ -1,0 +1,193 @@
+"""Tries the remedies on a log, alone and together, and keeps those that pay."""
+
+import math
+from collections.abc import Collection, Iterable, Sequence
+from concurrent.futures import CancelledError
+from functools import cached_property
+
+from msgspec import Struct
+
+from inspector.advice import claude_code
+from inspector.advice.headroom import WORTHWHILE, has_headroom
+from inspector.advice.remedies import REMEDIES
+from inspector.advice.remedy import Remedy, Rewrite
+from inspector.advice.replay import Replay, added_error, replayed, rewritten_log
+from inspector.advice.workload import Workload
+from inspector.api.exchange import Exchange
+from inspector.api.request import Request
+from inspector.rules.rule import Finding
+from inspector.session.record import without_usage
+from inspector.session.report import Report
+
+_LEFT_AFTER_REPLAY = (
+    0.7  # of the progress bar: how many replays a log needs shows only on the way, and is mostly 3 to 6
+)
+_ABOUT_AS_MUCH = 0.95  # the few tokens that frame a message are a guess, and must not decide between two remedies
+_MOSTLY = 0.9  # of a saving: if the record denies so much of it, what is left is within the estimate's error
+
+
+class Treatment(Struct, frozen=True):
+    """One remedy or several, applied in turn. Each of them changes something."""
+
+    steps: dict[Remedy, Rewrite]
+    workload: Workload  # after them
+
+    @property
+    def name(self) -> str:
+        return "+".join(remedy.name for remedy in self.steps)
+
+    @property
+    def requests(self) -> dict[int, Request]:
+        return {number: request for step in self.steps.values() for number, request in step.requests.items()}
+
+
+class Advice(Struct, frozen=True):
+    """A treatment, priced."""
+
+    treatment: Treatment
+    before: Replay
+    after: Replay
+    error: tuple[int, Finding] | None  # one that it would add, with its request's number
+    doubted_usd: float  # of the saving: from misses that we predict and the record does not show
+
+    @property
+    def saves_usd(self) -> float:
+        return self.before.usd - self.after.usd
+
+    @property
+    def share(self) -> float:
+        return self.saves_usd / self.before.usd if self.before.usd else 0
+
+    @property
+    def pays(self) -> bool:
+        return self.error is None and self.share >= WORTHWHILE and self.doubted_usd < _MOSTLY * self.saves_usd
+
+    def saved_on(self, number: int) -> float:
+        return (self.before.reports[number - 1].cost or 0) - (self.after.reports[number - 1].cost or 0)
+
+    def helps(self, number: int) -> bool:
+        """Whether the request reads more, or no longer pays for a write that misses."""
+        old = self.before.reports[number - 1]
+        new = self.after.reports[number - 1]
+        return old.lost_cache and (not new.lost_cache or new.predicted.read > old.predicted.read)
+
+    @property
+    def example(self) -> int:
+        """The request that shows it best. An early one is short, and has few earlier changes in it."""
+        changed = sorted(self.treatment.requests)
+        typical = max(map(self.saved_on, changed)) / len(changed)
+        cured = (number for number in changed if self.helps(number))
+        cheaper = (number for number in changed if self.saved_on(number) >= typical)
+        return next(cured, None) or next(cheaper, changed[0])
+
+
+class Adviser:
+    """Remembers what it has tried, since the search for a combination comes back to the same treatments."""
+
+    def __init__(self, reports: Sequence[Report], ignore: Collection[str] = ()) -> None:
+        """`reports` are those of a whole log, numbered from 1."""
+        self.reports = reports
+        self.is_claude_code = claude_code.is_session(reports)
+        self._ignore = ignore
+        self._replayed = 0  # requests
+        self._is_abandoned = False
+        self._treatments: dict[tuple[Remedy, ...], Treatment] = {}
+        self._advice: dict[str, Advice] = {}
+
+    @property
+    def progress(self) -> float:
+        """From 0 towards 1. Another thread may ask."""
+        return 1 - math.pow(_LEFT_AFTER_REPLAY, self._replayed / len(self.reports))
+
+    def abandon(self) -> None:
+        """Makes the thread that is at work raise `CancelledError`."""
+        self._is_abandoned = True
+
+    @cached_property
+    def baseline(self) -> Replay:
+        if not any(report.exchange.usage for report in self.reports):
+            return Replay.of(self.reports)
+        return self._replay(without_usage(report.exchange) for report in self.reports)
+
+    def advise(self) -> list[Advice]:
+        """Each remedy that pays, and the best combination if it beats them all. Best first."""
+        if not has_headroom(self.reports):
+            return []
+        remedies = [remedy for remedy in REMEDIES if not self.is_claude_code or remedy.name in claude_code.REMEDIES]
+        singles = {remedy: self.tried([remedy]) for remedy in remedies}
+        paying = {remedy: advice for remedy, advice in singles.items() if advice and advice.pays}
+        savings = {remedy.name: advice.saves_usd for remedy, advice in paying.items()}
+        found = [
+            advice
+            for remedy, advice in paying.items()
+            if savings.get(remedy.yields_to, 0) < _ABOUT_AS_MUCH * advice.saves_usd
+        ]
+        # A remedy that saves nothing alone may be what another needs.
+        combined = self._combination([remedy for remedy, advice in singles.items() if not (advice and advice.error)])
+        best_alone = max((advice.share for advice in found), default=0)
+        if combined and combined.pays and combined.share >= best_alone + WORTHWHILE:
+            found.append(combined)
+        return sorted(found, key=lambda advice: advice.after.usd)
+
+    def tried(self, remedies: Sequence[Remedy]) -> Advice | None:
+        """What the remedies would do together. None if they change nothing."""
+        treatment = self._treatment(tuple(remedies))
+        if not treatment.steps:
+            return None
+        if treatment.name not in self._advice:
+            after = self._replay(rewritten_log(self.baseline.reports, treatment.requests))
+            self._advice[treatment.name] = Advice(
+                treatment=treatment,
+                before=self.baseline,
+                after=after,
+                error=added_error(self.baseline, after),
+                doubted_usd=self._doubted(after),
+            )
+        return self._advice[treatment.name]
+
+    def _combination(self, remedies: list[Remedy]) -> Advice | None:
+        """Begins with them all, and leaves out each that does not pull its weight."""
+        best = self.tried(remedies)
+        for remedy in reversed(remedies):
+            if best is None or len(best.treatment.steps) == 1:
+                break
+            if remedy in best.treatment.steps:
+                fewer = self.tried([other for other in best.treatment.steps if other is not remedy])
+                if fewer and (best.error or (not fewer.error and fewer.share > best.share - WORTHWHILE)):
+                    best = fewer
+        return best
+
+    def _treatment(self, remedies: tuple[Remedy, ...]) -> Treatment:
+        if not remedies:
+            if () not in self._treatments:
+                self._treatments[()] = Treatment(steps={}, workload=Workload.of(self.baseline.reports))
+            return self._treatments[()]
+        earlier = self._treatment(remedies[:-1])
+        remedy = remedies[-1]
+        key = (*earlier.steps, remedy)
+        if key not in self._treatments:
+            self._treatments[key] = treated(earlier, remedy)
+        return self._treatments[key]
+
+    def _replay(self, exchanges: Iterable[Exchange]) -> Replay:
+        reports = []
+        for report in replayed(exchanges, self._ignore):
+            if self._is_abandoned:
+                raise CancelledError
+            reports.append(report)
+            self._replayed += 1
+        return Replay.of(reports)
+
+    def _doubted(self, after: Replay) -> float:
+        doubted = 0.0
+        for real, old, new in zip(self.reports, self.baseline.reports, after.reports, strict=True):
+            if old.lost_cache and not real.lost_cache and real.usage.read > old.usage.read:
+                doubted += (old.cost or 0) - (new.cost or 0)
+        return doubted
+
+
+def treated(earlier: Treatment, remedy: Remedy) -> Treatment:
+    rewrite = remedy.rewrite(earlier.workload)
+    if not rewrite.requests:
+        return earlier
+    return Treatment(steps=earlier.steps | {remedy: rewrite}, workload=earlier.workload.after(rewrite.requests))

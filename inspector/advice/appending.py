@@ -1,0 +1,145 @@
+"""What several remedies have in common: say a change in a new last message, and keep that message from then on."""
+
+from collections.abc import Callable, Iterable
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from inspector.advice.edits import repeated_messages
+from inspector.advice.workload import LoggedCall, Workload
+from inspector.api.message import Message
+from inspector.api.request import Request
+from inspector.prompt.features import missing_betas, used_by_message
+
+
+class Situation(Struct, frozen=True):
+    """What a remedy knows when it restates one call."""
+
+    call: LoggedCall
+    request: Request  # the call's, with the messages that were appended earlier in its conversation
+    first: LoggedCall  # the call whose settings the conversation keeps
+    told: LoggedCall | None  # the call that appended the last of those messages
+
+    @property
+    def in_force(self) -> Request:
+        """The real request that says what the model has been told so far."""
+        return (self.told or self.first).request
+
+
+class Restated(Struct, frozen=True):
+    request: Request
+    message: Message | None = None  # to append
+
+
+class _Appended(Struct, frozen=True):
+    index: int  # of the real message before which it stands
+    message: Message
+    call: LoggedCall
+
+
+class _Carried(Struct, frozen=True):
+    """What a call hands on to those that continue it."""
+
+    first: LoggedCall
+    appended: tuple[_Appended, ...] = ()
+
+
+def append_changes(workload: Workload, restate: Callable[[Situation], Restated | None]) -> dict[int, Request]:
+    """The requests that change. Where `restate` gives None, the call goes as it was and is a new `first`."""
+    carried: dict[int, _Carried] = {}
+    rewritten: dict[int, Request] = {}
+    for call in workload:
+        parent = workload.parent(call)
+        inherited = _inherited(carried[parent.number], parent, call) if parent else _Carried(first=call)
+        situation = Situation(
+            call=call,
+            request=_with_appended(call.request, inherited.appended),
+            first=inherited.first,
+            told=inherited.appended[-1].call if inherited.appended else None,
+        )
+        restated = restate(situation)
+        if restated is None or (restated.message and not _can_append(restated.request, restated.message)):
+            carried[call.number] = _Carried(first=call)
+            continue
+        request = restated.request
+        if restated.message:
+            request = request.with_messages(request.messages.extended([restated.message]))
+            appended = _Appended(index=len(call.request.messages), message=restated.message, call=call)
+            inherited = replace(inherited, appended=(*inherited.appended, appended))
+        carried[call.number] = inherited
+        if request is not call.request:
+            rewritten[call.number] = _with_betas(request, inherited.appended)
+    return rewritten
+
+
+def _inherited(carried: _Carried, parent: LoggedCall, call: LoggedCall) -> _Carried:
+    """An appended message stays for as long as the history before it does, and a reply follows it."""
+    messages = call.request.messages
+    repeated = repeated_messages(parent.request.messages, messages)
+    kept = [item for item in carried.appended if item.index <= repeated]
+    while kept and kept[-1].index < len(messages) and messages[kept[-1].index].role == "user":
+        kept.pop()
+    if kept and not supports(call.request, _features(call.request, kept)):  # the model has changed
+        return _Carried(first=call)
+    return replace(carried, appended=tuple(kept))
+
+
+def _with_appended(request: Request, appended: tuple[_Appended, ...]) -> Request:
+    if not appended:
+        return request
+    start = appended[0].index
+    rest = list(request.messages[start:])
+    for item in reversed(appended):
+        rest.insert(item.index - start, item.message)
+    return request.with_messages(request.messages.prefix(start).extended(rest))
+
+
+def _can_append(request: Request, message: Message) -> bool:
+    last_role = request.messages[-1].role if request.messages else ""
+    may_follow = last_role == "user" or (last_role == "system" and message.role == "system")
+    return may_follow and supports(request, _features_of(request, message))
+
+
+class _FeaturesUsed(dict[Message, frozenset[str]]):
+    """An appended message is asked about again for every later request of its conversation."""
+
+
+def _features_of(request: Request, message: Message) -> frozenset[str]:
+    known = request.analysis.memo(_FeaturesUsed)
+    if message not in known:
+        known[message] = frozenset(name for name, _ in used_by_message(message, 0, request.catalog))
+    return known[message]
+
+
+def _features(request: Request, appended: Iterable[_Appended]) -> set[str]:
+    return {name for item in appended for name in _features_of(request, item.message)}
+
+
+def supports(request: Request, features: Iterable[str]) -> bool:
+    """Whether the request's model and platform are known to have them all."""
+    model = request.model
+    platform = request.platform or ""
+    for name in features:
+        feature = request.catalog.features[name]
+        if model is None or name in model.doubtful or (feature.by_model and name not in model.features):
+            return False
+        if platform in feature.missing_on or name in model.missing_on.get(platform, ()):
+            return False
+    return True
+
+
+def betas_for(request: Request, features: Iterable[str], sent: tuple[str, ...] = ()) -> list[str]:
+    missing = missing_betas(dict.fromkeys(sorted(features), ()), sent, request)
+    return list(dict.fromkeys(missing.values()))
+
+
+def _with_betas(request: Request, appended: tuple[_Appended, ...]) -> Request:
+    """Betas that the log does not give stay unknown."""
+    if request.betas is None:
+        return request
+    needed = betas_for(request, _features(request, appended), request.betas)
+    if not needed:
+        return request
+    if request.envelope.betas is None or "anthropic_beta" in request.fields:
+        return request.with_betas(needed)
+    return replace(request, envelope=replace(request.envelope, betas=(*request.envelope.betas, *needed)))

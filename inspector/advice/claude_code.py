@@ -1,0 +1,133 @@
+"""Advice for Claude Code's users, who cannot change its requests: what they did, and what they can do."""
+
+from collections.abc import Collection, Sequence
+
+from msgspec import Struct
+
+from inspector.api.message import Block
+from inspector.api.request import Request
+from inspector.api.values import objects
+from inspector.cache.entries import LIFETIMES
+from inspector.cache.misses import Miss
+from inspector.cache.reasons import CAUSES, Cause, Reason
+from inspector.prompt.claude_code import mcp_parts
+from inspector.prompt.head import is_billing
+from inspector.prompt.tools import is_deferred, name_of
+from inspector.session.report import Report
+
+# The remedies whose saving a user can have, by leaving a thing alone or by a setting.
+REMEDIES = ("message-effort", "tool-changes", "append-system", "ttl")
+SHORTER_LIFETIME = "Set `promptCacheTtl` to `5m` in Claude Code's settings: your pauses do not repay 1-hour writes."
+NOT_YOUR_DOING = "Claude Code writes these requests, and nothing in them points to a step of yours."
+
+_BETA = "claude-code-"
+_NAMED = 4  # of a longer list, the others are counted
+
+
+class Habit(Struct, frozen=True):
+    did: str  # follows "You "
+    can_do: str
+
+
+def is_its_request(request: Request) -> bool:
+    sends_beta = any(beta.startswith(_BETA) for beta in request.betas or ())
+    return sends_beta or is_billing(0, Block(request.get("system", 0)))
+
+
+def is_session(reports: Sequence[Report]) -> bool:
+    """A gateway's log may hold other clients too, so the majority decides."""
+    billed = [report for report in reports if report.billed]
+    its_own = sum(report.exchange.approximate or is_its_request(report.request) for report in billed)
+    return 2 * its_own > len(billed)
+
+
+def habits_behind(miss: Miss, request: Request, causes: Collection[Cause] = CAUSES) -> list[Habit]:
+    """One for each cause that the user has a hand in."""
+    if miss.earlier is None:
+        return []
+    habits = (_habit(reason, miss.earlier.request, request) for reason in miss.reasons if reason.cause in causes)
+    return [habit for habit in habits if habit]
+
+
+def _habit(reason: Reason, old: Request, new: Request) -> Habit | None:
+    match reason.cause:
+        case "model-changed":
+            return Habit(
+                did=f"switched from {old.model_id} to {new.model_id}, and each model has its own cache",
+                can_do="Choose the model before the first prompt, or switch just after `/compact` or `/clear`.",
+            )
+        case "tools-changed":
+            return _tools_habit(old, new)
+        case "system-changed":
+            return Habit(
+                did="resumed with another system prompt, after an upgrade or with other flags",
+                can_do="Resume with the same version and system prompt flags, or begin a new session.",
+            )
+        case "setting-changed":
+            return _setting_habit(reason)
+        case "expired":
+            return _pause_habit(old, new)
+    return None
+
+
+def _offered(request: Request) -> set[str]:
+    return {name_of(tool) for tool in objects(request.get("tools")) if not is_deferred(tool)}
+
+
+def _tools_habit(old: Request, new: Request) -> Habit:
+    old_tools = _offered(old)
+    new_tools = _offered(new)
+    old_servers = {mcp_parts(name)[0] for name in old_tools} - {""}
+    new_servers = {mcp_parts(name)[0] for name in new_tools} - {""}
+    keep_servers = "Keep the same MCP servers for the whole session, or leave tool search on, which defers their tools."
+    if gone := old_servers - new_servers:
+        did = f"resumed without {_named('MCP server', gone)}, or disabled {'them' if len(gone) > 1 else 'it'}"
+        return Habit(did=did, can_do=keep_servers)
+    if added := new_servers - old_servers:
+        return Habit(did=f"connected {_named('MCP server', added)} in mid-session", can_do=keep_servers)
+    keep_tools = "Change deny rules and plugins between sessions. A scoped rule such as `Bash(rm *)` keeps the cache."
+    if gone := old_tools - new_tools:
+        return Habit(did=f"went on without {_named('tool', gone)}", can_do=keep_tools)
+    if added := new_tools - old_tools:
+        return Habit(did=f"added {_named('tool', added)} in mid-session", can_do=keep_tools)
+    return Habit(
+        did="went on with changed tool definitions, as after an upgrade of Claude Code or of an MCP server",
+        can_do="Upgrade between sessions, not before resuming a long one.",
+    )
+
+
+def _named(noun: str, names: set[str]) -> str:
+    listed = sorted(names)
+    if len(listed) == 1:
+        return f"the {noun} {listed[0]}"
+    if len(listed) > _NAMED + 1:
+        listed = [*listed[:_NAMED], f"{len(listed) - _NAMED} more"]
+    return f"the {noun}s {', '.join(listed[:-1])} and {listed[-1]}"
+
+
+def _setting_habit(reason: Reason) -> Habit | None:
+    if reason.path == ("output_config", "effort"):
+        return Habit(
+            did=f"changed the effort from {reason.before} to {reason.after}",
+            can_do="Choose the effort before the first prompt, or change it just after `/compact` or `/clear`.",
+        )
+    if reason.path == ("speed",):
+        return Habit(did="switched fast mode in mid-session", can_do="Turn fast mode on at the start of a session.")
+    if reason.path == ("thinking",):
+        return Habit(did="switched thinking in mid-session", can_do="Choose it before the first prompt.")
+    return None
+
+
+def _pause_habit(old: Request, new: Request) -> Habit | None:
+    if old.envelope.time is None or new.envelope.time is None:
+        return None
+    pause = (new.envelope.time - old.envelope.time).total_seconds()
+    if pause <= LIFETIMES["1h"]:
+        return Habit(
+            did="left more than 5 minutes between two requests",
+            can_do="Set `promptCacheTtl` to `1h` in Claude Code's settings (`subagentPromptCacheTtl` for subagents).",
+        )
+    return Habit(
+        did="came back after more than an hour, which no cache entry outlasts",
+        can_do="Run `/compact` before a long break, while the cache is warm, or begin a new session after it.",
+    )

@@ -1,0 +1,55 @@
+"""Edits for a whole log. Equal results are one object, so a replay works through each new message only once."""
+
+from msgspec.structs import replace
+
+from inspector.api.history import History
+from inspector.api.jsontext import dumps
+from inspector.api.message import Block, Message, Part
+from inspector.api.request import Request
+from inspector.api.values import Json, Object
+from inspector.prompt.head import is_billing
+
+
+def new_message(request: Request, fields: Object) -> Message:
+    return request.analysis.message(dumps(fields).encode())
+
+
+def with_content(request: Request, message: Message, blocks: list[Json]) -> Message:
+    return new_message(request, message.fields | {"content": blocks})
+
+
+def new_part(request: Request, value: Json) -> Part:
+    return request.analysis.part(dumps(value).encode())
+
+
+def with_part(request: Request, name: str, part: Part | None) -> Request:
+    """With a field other than `messages` replaced, or removed if `part` is None."""
+    if part is request.fields.get(name):
+        return request
+    if part is None:
+        return request.drop(name)
+    return replace(request, fields=request.fields | {name: part})
+
+
+def with_field(request: Request, name: str, value: Json) -> Request:
+    return with_part(request, name, new_part(request, value))
+
+
+def with_system(request: Request, blocks: list[Json]) -> Request:
+    """Claude Code's billing block is no part of the prompt, and stays as it is."""
+    old = request.get("system", 0)
+    billing = [old] if is_billing(0, Block(old)) else []
+    return with_field(request, "system", billing + blocks)
+
+
+def text_block(text: str) -> Object:
+    return {"type": "text", "text": text}
+
+
+def repeated_messages(old: History, new: History) -> int:
+    """How many leading messages the cache takes to be the same: unlike `shared_with`, this overlooks markers."""
+    count = old.shared_with(new)
+    limit = min(len(old), len(new))
+    while count < limit and old[count].key == new[count].key:
+        count += 1
+    return count

@@ -1,0 +1,99 @@
+"""Setting and removing `cache_control` markers."""
+
+from collections.abc import Iterator
+
+from inspector.advice.edits import new_part, with_content, with_field, with_part
+from inspector.api.message import Message, Part, as_blocks
+from inspector.api.path import Path, prompt_order
+from inspector.api.request import Request
+from inspector.api.values import Json, Object, as_object, dig, without
+from inspector.prompt.place import Place
+from inspector.prompt.prompt import Prompt, takes_marker, ttl_of
+
+
+class _RemarkedParts(dict[tuple[Part, int, str | None], Part]):
+    """Every request of an agent has the same `tools` and `system`, which are too large to rewrite each time."""
+
+
+def marker(ttl: str) -> Object:
+    return {"type": "ephemeral"} if ttl == "5m" else {"type": "ephemeral", "ttl": ttl}
+
+
+def marked_block(block: Json, ttl: str | None) -> Object:
+    """With a marker of that lifetime, or with none."""
+    fields = without(as_object(block), "cache_control")
+    if dig(fields, "tool", "definition", "cache_control"):
+        definition = without(fields["tool"]["definition"], "cache_control")
+        fields["tool"] = fields["tool"] | {"definition": definition}
+    if ttl:
+        fields["cache_control"] = marker(ttl)
+    return fields
+
+
+def last_ttl(message: Message) -> str | None:
+    """That of the message's last marker, if it has one."""
+    for block in reversed(message.blocks):
+        if block.marker is not None:
+            return ttl_of(block.marker)
+    return None
+
+
+def marked_message(request: Request, message: Message, ttl: str | None) -> Message:
+    """With a marker on its last block alone, or with none."""
+    if not message.blocks or (ttl is None and last_ttl(message) is None):
+        return message
+    blocks = [marked_block(block.value, None) for block in message.blocks]
+    blocks[-1] = marked_block(blocks[-1], ttl)
+    return with_content(request, message, blocks)
+
+
+def markable_places(prompt: Prompt, start: Path | None = None) -> Iterator[Place]:
+    """Last first."""
+    return (place for place in prompt.places_back(start) if takes_marker(place.block))
+
+
+def markers_of(prompt: Prompt) -> dict[Path, str]:
+    return {point.path: point.ttl for point in prompt.explicit}
+
+
+def ttl_at(prompt: Prompt, path: Path) -> str:
+    """The lifetime for a new marker that keeps the 1-hour markers before the 5-minute ones."""
+    for point in prompt.breakpoints:
+        if prompt_order(point.path) >= prompt_order(path):
+            return point.ttl
+    return prompt.breakpoints[-1].ttl if prompt.breakpoints else "5m"
+
+
+def with_markers(prompt: Prompt, markers: dict[Path, str], automatic: str | None) -> Request:
+    """The request with exactly these markers, and with a top-level one of the lifetime `automatic`."""
+    request = prompt.request
+    present = markers_of(prompt)
+    for path in present | markers:
+        if present.get(path) != markers.get(path):
+            request = with_marker(request, path, markers.get(path))
+    top_level = request.get("cache_control")
+    if automatic is None:
+        return with_part(request, "cache_control", None) if top_level else request
+    if not top_level or ttl_of(top_level) != automatic:
+        return with_field(request, "cache_control", marker(automatic))
+    return request
+
+
+def with_marker(request: Request, path: Path, ttl: str | None) -> Request:
+    section = str(path[0])
+    index = int(path[1])
+    if section == "messages":
+        message = request.messages[index]
+        blocks = _remarked(message.content, int(path[-1]), ttl)
+        return request.spliced(index, index + 1, with_content(request, message, blocks))
+    part = request.fields[section]
+    known = request.analysis.memo(_RemarkedParts)
+    if (part, index, ttl) not in known:
+        known[part, index, ttl] = new_part(request, _remarked(part.value, index, ttl))
+    return with_part(request, section, known[part, index, ttl])
+
+
+def _remarked(content: Json, index: int, ttl: str | None) -> list[Json]:
+    blocks = list(as_blocks(content))
+    blocks[index] = marked_block(blocks[index], ttl)
+    return blocks

@@ -1,0 +1,63 @@
+"""Leaves the top-level effort alone, and changes it by message."""
+
+from inspector.advice.appending import Restated, Situation, append_changes, betas_for, supports
+from inspector.advice.edits import new_message, with_field, with_part
+from inspector.advice.remedy import Remedy, Rewrite
+from inspector.advice.workload import Workload
+from inspector.api.jsontext import dumps
+from inspector.api.request import Request
+from inspector.api.values import as_object, as_text, without
+from inspector.prompt.prompt import Prompt
+from inspector.rules.context import Setting
+
+_CODE = """\
+# The top-level effort stays as it was in the first request.
+messages.append({"role": "user", "content": user_input})
+messages.append({"role": "system", "content": [], "output_config": {"effort": effort}})
+client.beta.messages.create(..., messages=messages, betas=%s)"""
+
+
+def rewrite(workload: Workload) -> Rewrite:
+    changed = next((call for parent, call in workload.links() if _level(parent.request) != _level(call.request)), None)
+    return Rewrite(
+        requests=append_changes(workload, _restate) if changed else {},
+        instruction="Leave the top-level effort alone, and append a system message with `output_config.effort`.",
+        code=_CODE % dumps(betas_for(changed.request, ["message-effort"]) if changed else []),
+    )
+
+
+def _level(request: Request) -> str:
+    default = request.model.default_effort if request.model else ""
+    return as_text(request.get("output_config", "effort")) or default
+
+
+def _restate(situation: Situation) -> Restated | None:
+    real = situation.call.request
+    first = situation.first.request
+    if _level(real) == _level(first) and situation.told is None:
+        return Restated(request=situation.request)
+    if real.model is not first.model or not supports(real, ["message-effort"]):
+        return None
+    kept = _with_effort_of(situation.request, first)
+    prompt = Prompt(kept)
+    wanted = Prompt(real).effort.level
+    if prompt.effort.level == wanted:
+        return Restated(request=kept)
+    setting = Setting.of(prompt)
+    # Inside a tool loop a message's effort only waits for the user's next words, so the reply would differ.
+    if not prompt.step.new_input or (setting.thinking_off and setting.has_quirk("fixed-effort")):
+        return None
+    directive = {"role": "system", "content": [], "output_config": {"effort": wanted}}
+    return Restated(request=kept, message=new_message(real, directive))
+
+
+def _with_effort_of(request: Request, first: Request) -> Request:
+    if _level(request) == _level(first):
+        return request
+    config = without(as_object(request.get("output_config")), "effort")
+    if effort := first.get("output_config", "effort"):
+        config["effort"] = effort
+    return with_field(request, "output_config", config) if config else with_part(request, "output_config", None)
+
+
+REMEDY = Remedy(name="message-effort", cures=("setting-changed",), rewrite=rewrite)

@@ -1,0 +1,131 @@
+"""Keeps `tools` as the conversation began with them, and adds and withdraws tools by message."""
+
+from collections import defaultdict
+
+from inspector.advice.appending import Restated, Situation, append_changes, betas_for, supports
+from inspector.advice.edits import new_message, with_field, with_part
+from inspector.advice.markers import marked_block
+from inspector.advice.remedy import Remedy, Rewrite
+from inspector.advice.workload import Workload
+from inspector.api.jsontext import dumps
+from inspector.api.message import Block
+from inspector.api.request import Request
+from inspector.api.values import Object
+from inspector.prompt.head import Declared
+from inspector.prompt.prompt import Prompt
+from inspector.prompt.tools import is_deferred, name_of
+
+_CODE = """\
+# `tools` stays as it was in the first request%s.
+messages.append({"role": "system", "content": [
+    {"type": "tool_removal", "tool": {"type": "tool_reference", "name": old_tool["name"]}},
+    {"type": "tool_addition", "tool": %s},
+]})
+client.beta.messages.create(..., messages=messages, betas=%s)"""
+
+
+def rewrite(workload: Workload) -> Rewrite:
+    changing = [
+        call
+        for parent, call in workload.links()
+        if _tools_differ(parent.request, call.request) and supports(call.request, ["tool-change"])
+    ]
+    spares = _spare_tools(workload, {call.conversation for call in changing})
+
+    def restate(situation: Situation) -> Restated | None:
+        conversation = situation.call.conversation
+        return _restate(situation, spares[conversation]) if conversation in spares else None
+
+    return Rewrite(
+        requests=append_changes(workload, restate) if changing else {},
+        instruction="Keep `tools` fixed, and append a system message with `tool_addition` or `tool_removal`.",
+        code=_code(changing[0].request) if changing else "",
+        caveat="The model still sees the definition of a withdrawn tool, but cannot call it.",
+    )
+
+
+def _code(request: Request) -> str:
+    betas = dumps(betas_for(request, ["tool-change"]))
+    if supports(request, ["inline-tool"]):
+        return _CODE % ("", '{"type": "tool_definition", "definition": new_tool}', betas)
+    reference = '{"type": "tool_reference", "name": new_tool["name"]}'
+    return _CODE % (', where later tools have "defer_loading": True', reference, betas)
+
+
+def _declared(request: Request) -> Declared:
+    return Prompt(request.with_messages(())).declared
+
+
+def _offered(request: Request) -> dict[str, Block]:
+    return {name_of(place.block.fields): place.block for place in _declared(request).section.places}
+
+
+def _tools_differ(old: Request, new: Request) -> bool:
+    """In more than their order."""
+    if old.fields.get("tools") is new.fields.get("tools"):
+        return False
+    return _declared(old).section.loose_key != _declared(new).section.loose_key
+
+
+def _spare_tools(workload: Workload, conversations: set[int]) -> dict[int, dict[str, Block]]:
+    """For each conversation, every tool that it must declare from the start since it cannot define tools inline."""
+    spares: dict[int, dict[str, Block]] = {conversation: {} for conversation in conversations}
+    seen = defaultdict[int, set[object]](set)
+    for call in workload:
+        tools = call.request.fields.get("tools")
+        is_new = call.conversation in spares and tools not in seen[call.conversation]
+        if is_new and not supports(call.request, ["inline-tool"]):
+            seen[call.conversation].add(tools)
+            spares[call.conversation] = _offered(call.request) | spares[call.conversation]
+    return spares
+
+
+def _restate(situation: Situation, spares: dict[str, Block]) -> Restated | None:
+    request = situation.request
+    if not supports(request, ["tool-change"]):
+        return None
+    kept = _with_tools_of(request, situation.first.request, spares)
+    if not _tools_differ(situation.in_force, request):
+        return Restated(request=kept)
+    old = _offered(situation.in_force)
+    new = _offered(request)
+    gone = [tool for name, tool in old.items() if name not in new]
+    added = [tool for name, tool in new.items() if name not in old or old[name].loose_key != tool.loose_key]
+    if not all(tool.text("name") for tool in gone + added):  # a toolset has settings outside `tools`
+        return None
+    prompt = Prompt(kept)
+    changes = [{"type": "tool_removal", "tool": _reference(tool)} for tool in gone]
+    changes += [{"type": "tool_addition", "tool": _addition(tool, prompt)} for tool in added]
+    return Restated(request=kept, message=new_message(request, {"role": "system", "content": changes}))
+
+
+def _with_tools_of(request: Request, first: Request, spares: dict[str, Block]) -> Request:
+    """Deferred tools are outside the cached prefix, so the request keeps its own."""
+    fixed = _offered(first)
+    deferred = [tool for tool in _declared(request).section.blocks if is_deferred(tool.fields)]
+    extra = {name: _deferred(tool) for name, tool in spares.items()}
+    extra |= {name_of(tool.fields): tool.fields for tool in deferred}
+    outside = [tool for name, tool in extra.items() if name not in fixed]
+    if not outside:
+        return with_part(request, "tools", first.fields.get("tools"))
+    if not spares and not _tools_differ(first, request):
+        return request
+    return with_field(request, "tools", [*(tool.value for tool in fixed.values()), *outside])
+
+
+def _deferred(tool: Block) -> Object:
+    return marked_block(tool.value, None) | {"defer_loading": True}
+
+
+def _reference(tool: Block) -> Object:
+    return {"type": "tool_reference", "name": tool.text("name")}
+
+
+def _addition(tool: Block, prompt: Prompt) -> Object:
+    known = prompt.step.tools.get(tool.text("name"))
+    if known and Block(_deferred(known.definition)).loose_key == Block(_deferred(tool)).loose_key:
+        return _reference(tool)
+    return {"type": "tool_definition", "definition": marked_block(tool.value, None)}
+
+
+REMEDY = Remedy(name="tool-changes", cures=("tools-changed",), rewrite=rewrite)

@@ -1,0 +1,131 @@
+"""Slides or prunes the history rarely and in large steps, where the log does it a little on every turn."""
+
+import math
+
+from msgspec import Struct
+
+from inspector.advice.edits import repeated_messages
+from inspector.advice.markers import marked_message
+from inspector.advice.remedy import Remedy, Rewrite
+from inspector.advice.workload import Workload
+from inspector.api.history import History
+from inspector.api.message import Message
+from inspector.api.request import Request
+from inspector.prompt.prompt import Prompt
+
+_CODE = """\
+turns += 1
+if turns %% %d == 0:
+    messages = trimmed(messages)  # your own trimming, and only here"""
+_LONGEST_BATCH = 50  # trims: beyond it the saving hardly grows, and the context does
+_CONTEXT_SHARE = 0.8  # of the model's window: sizes are estimates, and the reply needs room
+
+
+class _Trim(Struct, frozen=True):
+    """How a request shortens the history of the one before it. Sizes are in bytes."""
+
+    new_from: int  # the first message that the earlier request could not have had
+    dropped: int
+    rewritten: int  # what stays, but after the first change
+
+
+def rewrite(workload: Workload) -> Rewrite:
+    trims = {}
+    for parent, call in workload.links():
+        if trim := _trim(parent.request, call.request):
+            trims[call.number] = trim
+    batch = _best_batch(workload, trims)
+    return Rewrite(
+        requests=_batched(workload, trims, batch) if batch > 1 else {},
+        instruction=f"Trim the history once in {batch} turns, in one large step, and only append to it in between.",
+        code=_CODE % batch,
+        caveat="Between two trims the model sees more of the history than it did, and never less.",
+    )
+
+
+def _trim(old: Request, new: Request) -> _Trim | None:
+    repeated = repeated_messages(old.messages, new.messages)
+    if repeated == len(old.messages):
+        return None
+    new_from = _first_new(old.messages, new.messages)
+    if new_from is None:
+        return None
+    rewritten = _size(new.messages[repeated:new_from])
+    dropped = _size(old.messages[repeated:]) - rewritten
+    if dropped <= 0 or not _is_cut(old.messages[repeated:], new.messages[repeated:new_from]):
+        return None
+    return _Trim(new_from=new_from, dropped=dropped, rewritten=rewritten)
+
+
+def _is_cut(old: tuple[Message, ...], new: tuple[Message, ...]) -> bool:
+    """Whether a reply or a result has gone. Words taken out of a user's message are reminders, which should go."""
+    kept = {block.key for message in new for block in message.blocks}
+    gone = ((message, block) for message in old for block in message.blocks if block.key not in kept)
+    return any(message.role == "assistant" or block.type != "text" for message, block in gone)
+
+
+def _size(messages: tuple[Message, ...]) -> int:
+    return sum(len(message.raw) for message in messages)
+
+
+def _first_new(old: History, new: History) -> int | None:
+    """Where in `new` the reply to `old` begins, found from the last reply that both hold."""
+    anchor = next((message for message in reversed(old) if message.role == "assistant"), None)
+    reply = None
+    for index in range(len(new) - 1, -1, -1):
+        if new[index].role != "assistant":
+            continue
+        if anchor and reply is not None and new[index].loose_key == anchor.loose_key:
+            return reply
+        reply = index
+    return None if anchor else reply
+
+
+def _best_batch(workload: Workload, trims: dict[int, _Trim]) -> int:
+    """Each trim pays to write what stays, and each turn without one pays to read what would have gone.
+
+    Over n turns that is `write + read * n² / 2`, which is least per turn at `n = √(2 * write / read)`.
+    """
+    batches = []
+    for number, trim in trims.items():
+        model = workload[number].request.model
+        if model and model.price and model.price.read:
+            write = trim.rewritten * (model.price.write_5m - model.price.read)
+            read = trim.dropped * model.price.read
+            batches.append(math.sqrt(2 * write / read))
+    if not batches:
+        return 0
+    median = sorted(batches)[len(batches) // 2]
+    return min(round(median), _LONGEST_BATCH)
+
+
+def _batched(workload: Workload, trims: dict[int, _Trim], batch: int) -> dict[int, Request]:
+    rewritten: dict[int, Request] = {}
+    postponed: dict[int, int] = {}  # how many trims each rewritten request is behind
+    for parent, call in workload.links():
+        trim = trims.get(call.number)
+        behind = postponed.get(parent.number, 0) + (trim is not None)
+        extends = repeated_messages(parent.request.messages, call.request.messages) == len(parent.request.messages)
+        if not 0 < behind < batch or not (trim or extends):
+            continue
+        new_from = trim.new_from if trim else len(parent.request.messages)
+        request = _untrimmed(call.request, rewritten.get(parent.number, parent.request).messages, new_from)
+        if request.model and Prompt(request).tokens() < _CONTEXT_SHARE * request.model.context:
+            rewritten[call.number] = request
+            postponed[call.number] = behind
+    return rewritten
+
+
+def _untrimmed(request: Request, earlier: History, new_from: int) -> Request:
+    """`earlier` and then the new messages. The request's own copies serve where it has them, for their markers."""
+    own = request.messages
+    start = min(repeated_messages(earlier, own), new_from)
+    stop = len(earlier)
+    while stop > start and new_from > start and earlier[stop - 1].key == own[new_from - 1].key:
+        stop -= 1
+        new_from -= 1
+    restored = [marked_message(request, message, None) for message in earlier[start:stop]]
+    return request.with_messages(own.prefix(start).extended([*restored, *own[new_from:]]))
+
+
+REMEDY = Remedy(name="trim-in-batches", cures=("history-changed",), rewrite=rewrite)

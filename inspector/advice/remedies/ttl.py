@@ -1,0 +1,92 @@
+"""Chooses between the 5-minute and the 1-hour lifetime, for each agent by its own pauses."""
+
+from enum import Enum
+from itertools import pairwise
+
+from inspector.advice.markers import markers_of, with_markers
+from inspector.advice.remedy import Remedy, Rewrite
+from inspector.advice.workload import LoggedCall, Workload
+from inspector.api.path import Path
+from inspector.api.request import Request
+from inspector.cache.entries import LIFETIMES
+from inspector.prompt.prompt import Prompt
+
+_HOUR_MARKER = 'cache_control = {"type": "ephemeral", "ttl": "1h"}'
+
+
+class Lifetime(Enum):
+    """A choice of lifetimes, as the sentence that advises it."""
+
+    HOUR = 'Give the breakpoints `ttl: "1h"`, which outlasts the pauses.'
+    SHARED_HOUR = 'Give the breakpoint on the shared prefix `ttl: "1h"`, which lasts from one call to the next.'
+    MINUTES = "Use the 5-minute lifetime: the pauses do not repay the dearer 1-hour writes."
+
+
+_CODE = {
+    Lifetime.HOUR: f"{_HOUR_MARKER}  # on every breakpoint, from the first request on",
+    Lifetime.SHARED_HOUR: f"{_HOUR_MARKER}  # on the shared prefix; later breakpoints keep 5 minutes",
+    Lifetime.MINUTES: 'cache_control = {"type": "ephemeral"}  # with no "ttl"',
+}
+
+
+def rewrite(workload: Workload) -> Rewrite:
+    requests: dict[int, Request] = {}
+    choices: dict[Lifetime, None] = {}
+    for calls in workload.agents():
+        billed = [call for call in calls if call.billed]
+        if len(billed) < 2:  # one call says nothing of pauses
+            continue
+        choice = _choose(workload, billed)
+        for call in calls:
+            request = _with_lifetime(call, choice)
+            if request is not call.request:
+                requests[call.number] = request
+                choices[choice] = None
+    instruction = " For another agent: ".join(choice.value for choice in choices)
+    return Rewrite(requests=requests, instruction=instruction, code="\n".join(_CODE[choice] for choice in choices))
+
+
+def _needs_an_hour(pause: float) -> bool:
+    return LIFETIMES["5m"] < pause <= LIFETIMES["1h"]
+
+
+def _choose(workload: Workload, calls: list[LoggedCall]) -> Lifetime:
+    if _hour_repays_conversations(workload, calls):
+        return Lifetime.HOUR
+    if any(_needs_an_hour(call.seconds_since(earlier)) for earlier, call in pairwise(calls)):
+        return Lifetime.SHARED_HOUR
+    return Lifetime.MINUTES
+
+
+def _hour_repays_conversations(workload: Workload, calls: list[LoggedCall]) -> bool:
+    """Whether the histories that it keeps over a pause are worth the higher price of every write."""
+    links = [(workload.parent(call), call) for call in calls]
+    paused = [parent for parent, call in links if parent and _needs_an_hour(call.seconds_since(parent))]
+    price = calls[0].request.model and calls[0].request.model.price
+    if not paused or not price:
+        return False
+    kept = sum(Prompt(parent.request).tokens() for parent in paused)
+    last_calls = {call.conversation: call for call in calls}
+    # The last write of all is left out: the log ends before it could show whether that one is read.
+    final = workload.parent(calls[-1]) or calls[-1]
+    last_calls[final.conversation] = final
+    written = sum(Prompt(call.request).tokens() for call in last_calls.values())
+    return kept * (price.write_5m - price.read) > written * (price.write_1h - price.write_5m)
+
+
+def _with_lifetime(call: LoggedCall, choice: Lifetime) -> Request:
+    prompt = Prompt(call.request)
+    last_reply = prompt.step.last_assistant
+    last_block = next(prompt.places_back(), None)
+
+    def ttl_for(path: Path) -> str:
+        is_head = path[0] != "messages"
+        is_opening = call.continues is None and (last_block is None or path != last_block.path)
+        is_shared = is_head or (is_opening and int(path[1]) <= max(last_reply, 0))
+        return "1h" if choice is Lifetime.HOUR or (choice is Lifetime.SHARED_HOUR and is_shared) else "5m"
+
+    markers = {path: ttl_for(path) for path in markers_of(prompt)}
+    return with_markers(prompt, markers, ttl_for(prompt.automatic.path) if prompt.automatic else None)
+
+
+REMEDY = Remedy(name="ttl", cures=("expired",), rewrite=rewrite)

@@ -1,0 +1,186 @@
+"""Turns text that is put into a message, and later taken out of it again, into a `clear_at` reminder."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from inspector.advice.appending import Restated, Situation, append_changes, betas_for, supports
+from inspector.advice.edits import new_message, repeated_messages, with_content
+from inspector.advice.markers import last_ttl, marked_message
+from inspector.advice.remedy import Remedy, Rewrite
+from inspector.advice.workload import Workload
+from inspector.api.history import History
+from inspector.api.jsontext import dumps
+from inspector.api.message import TURN_SCOPED, Message, as_blocks
+from inspector.api.request import Request
+from inspector.api.values import as_text, dig
+
+_FEATURES = ("system-message", "clear-at")
+_CODE = """\
+messages.append({"role": "user", "content": user_input})  # without the reminder
+messages.append({"role": "system", "clear_at": "next_user_message", "content": reminder})
+# Never remove it: once it is cleared, it costs nothing.
+client.beta.messages.create(..., messages=messages, betas=%s)"""
+_CAVEAT = (
+    "The model reads the text at the end of the prompt, and with the operator's authority. "
+    "Do not do this with text from tools or the web."
+)
+
+
+class _Injection(Struct, frozen=True):
+    text: str
+    remainder: Message | None  # None if the text is a message of its own
+
+
+class _Injections:
+    """What the log shows to be short-lived."""
+
+    def __init__(self) -> None:
+        self._by_key: dict[int, _Injection] = {}
+        self._patterns: set[str] = set()
+        self._found: dict[Message, _Injection | None] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._by_key)
+
+    def learn(self, old: History, new: History) -> None:
+        for message, injection in _taken_out(old, new):
+            self._by_key[message.key] = injection
+            self._patterns.add(_pattern(injection.text))
+
+    def within(self, request: Request, message: Message) -> _Injection | None:
+        if message not in self._found:
+            self._found[message] = self._by_key.get(message.key) or self._like_others(request, message)
+        return self._found[message]
+
+    def _like_others(self, request: Request, message: Message) -> _Injection | None:
+        """No later request shows what would be taken out of a conversation's last."""
+        injected = [block for block in message.blocks if _pattern(block.text()) in self._patterns]
+        rest = [block.value for block in message.blocks if block not in injected]
+        if not injected or message.role == "assistant" or (message.role == "user" and not rest):
+            return None
+        remainder = with_content(request, message, rest) if rest else None
+        return _Injection(text="\n".join(block.text() for block in injected), remainder=remainder)
+
+
+def rewrite(workload: Workload) -> Rewrite:
+    injections = _Injections()
+    conversations = set()
+    for parent, call in workload.links():
+        if supports(call.request, _FEATURES):
+            injections.learn(parent.request.messages, call.request.messages)
+            conversations.add(call.conversation)
+    cleaned: dict[int, Request] = {}
+    reminders: dict[int, str] = {}
+    for call in workload if injections else ():
+        if call.conversation in conversations and supports(call.request, _FEATURES):
+            request, text = _cleaned(call.request, injections)
+            if text:
+                cleaned[call.number] = request
+                reminders[call.number] = text
+
+    def restate(situation: Situation) -> Restated:
+        return _restate(situation.request, reminders.get(situation.call.number, ""))
+
+    reminded = append_changes(workload.after(cleaned), restate) if cleaned else {}
+    betas = betas_for(next(iter(reminded.values())), _FEATURES) if reminded else []
+    return Rewrite(
+        requests=reminded,
+        instruction=f'Send short-lived text as a system message with `clear_at: "{TURN_SCOPED}"`, and leave it there.',
+        code=_CODE % dumps(betas),
+        caveat=_CAVEAT,
+    )
+
+
+def _restate(request: Request, text: str) -> Restated:
+    if not text:
+        return Restated(request=request)
+    reminder = new_message(request, {"role": "system", "clear_at": TURN_SCOPED, "content": text})
+    is_retry = bool(request.messages) and request.messages[-1] is reminder
+    return Restated(request=request, message=None if is_retry else reminder)
+
+
+def _cleaned(request: Request, injections: _Injections) -> tuple[Request, str]:
+    """The request without the short-lived text, and that text. A marker on it moves to the block before."""
+    messages: list[Message] = []
+    texts = []
+    for message in request.messages:
+        injection = injections.within(request, message)
+        if injection is None:
+            messages.append(message)
+            continue
+        texts.append(injection.text)
+        if injection.remainder:
+            messages.append(marked_message(request, injection.remainder, None))
+        if messages and (ttl := last_ttl(message)):
+            messages[-1] = marked_message(request, messages[-1], ttl)
+    return request.with_messages(messages), "\n\n".join(texts)
+
+
+def _pattern(text: str) -> str:
+    """Reminders often count or tell the time."""
+    return re.sub(r"\d+", "0", text.strip())
+
+
+def _taken_out(old: History, new: History) -> Iterator[tuple[Message, _Injection]]:
+    """The messages of `old` that have lost text in `new`, up to the first change of any other kind."""
+    start = repeated_messages(old, new)
+    position = start
+    for index in range(start, len(old)):
+        if position >= len(new):
+            return
+        message = old[index]
+        if message.key == new[position].key:
+            position += 1
+        elif text := _removed_text(message, new[position]):
+            yield message, _Injection(text=text, remainder=new[position])
+            position += 1
+        elif _is_note(old, index) and _has_gone(old, index, new[position]):
+            yield message, _Injection(text=message.text, remainder=None)
+        else:
+            return
+
+
+def _is_note(messages: History, index: int) -> bool:
+    """Whether the message only adds words to the user's turn before it."""
+    message = messages[index]
+    follows_input = index > 0 and messages[index - 1].role != "assistant"
+    return follows_input and message.role != "assistant" and message.types == {"text"} and not message.effort
+
+
+def _has_gone(old: History, index: int, successor: Message) -> bool:
+    return successor.role == "assistant" or (index + 1 < len(old) and old[index + 1].key == successor.key)
+
+
+def _removed_text(old: Message, new: Message) -> str:
+    """What `old` says beyond `new`, if nothing else differs."""
+    same_kinds = [block.type for block in old.blocks if block.type != "text"] == [
+        block.type for block in new.blocks if block.type != "text"
+    ]
+    if old.role != "user" or new.role != "user" or not new.blocks or not same_kinds:
+        return ""
+    words = _surplus(old.text, new.text)
+    in_results = _surplus(_results_text(old), _results_text(new))
+    # Unless it is set off as a notice, what goes from a result is the tool's own output.
+    if words is None or in_results is None or in_results[:1] not in ("", "<", "["):
+        return ""
+    return "\n".join(filter(None, [in_results, words]))
+
+
+def _results_text(message: Message) -> str:
+    contents = (as_blocks(block.fields.get("content")) for block in message.blocks if block.type == "tool_result")
+    return "\n".join(as_text(dig(item, "text")) for content in contents for item in content)
+
+
+def _surplus(old: str, new: str) -> str | None:
+    """The text before and after `new` within `old`. None unless `old` holds it whole, between spaces."""
+    if not new:
+        return old.strip()
+    before, found, after = old.partition(new)
+    if not found or before[-1:].strip() or after[:1].strip():
+        return None
+    return "\n".join(filter(None, [before.strip(), after.strip()]))
+
+
+REMEDY = Remedy(name="turn-scoped", cures=("history-changed",), rewrite=rewrite)

@@ -1,0 +1,37 @@
+"""The best remedy at a bounded cost, for the end of `cache` and of a test's summary."""
+
+from collections.abc import Sequence
+from itertools import accumulate
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from inspector.advice.adviser import Advice, Adviser
+from inspector.advice.headroom import has_headroom, headrooms
+from inspector.advice.replay import replayed
+from inspector.session.report import Report
+
+_SAMPLE = 60  # requests: room for the longest batch of trims, and still a fraction of a second
+
+
+class SampledAdvice(Struct, frozen=True):
+    adviser: Adviser
+    advice: Advice
+    numbers: range | None  # the requests on which it was tried, unless that was all of them
+
+
+def best_of_sample(reports: Sequence[Report]) -> SampledAdvice | None:
+    """A long log is judged by the run of requests that has the most to gain."""
+    if not has_headroom(reports):
+        return None
+    numbers = None
+    if len(reports) > _SAMPLE:
+        totals = list(accumulate(headrooms(reports), initial=0.0))
+        start = max(range(len(reports) - _SAMPLE + 1), key=lambda index: totals[index + _SAMPLE] - totals[index])
+        start = max(0, start - 1)  # the first miss of the run needs the request before it
+        sample = reports[start : start + _SAMPLE + 1]
+        numbers = range(sample[0].number, sample[-1].number + 1)
+        reports = list(replayed((replace(report.exchange, request=report.request) for report in sample), ignore=()))
+    adviser = Adviser(reports)
+    found = adviser.advise()
+    return SampledAdvice(adviser=adviser, advice=found[0], numbers=numbers) if found else None

@@ -1,0 +1,104 @@
+"""The requests of a log as remedies see them: whole, in order, and each with the one that it continues."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from inspector.api.exchange import Exchange
+from inspector.api.request import Request
+from inspector.cache.entries import start_of
+from inspector.prompt.prompt import Prompt
+from inspector.session.report import Report
+
+
+class LoggedCall(Struct, frozen=True, eq=False):
+    number: int
+    exchange: Exchange  # its request is whole, even where the log's own continues a thread
+    conversation: int
+    continues: int | None
+    billed: bool
+
+    @classmethod
+    def of(cls, report: Report) -> "LoggedCall":
+        return cls(
+            number=report.number,
+            exchange=replace(report.exchange, request=report.request),
+            conversation=report.conversation,
+            continues=report.against,
+            billed=report.billed,
+        )
+
+    @property
+    def request(self) -> Request:
+        return self.exchange.request
+
+    @property
+    def start(self) -> float | None:
+        return start_of(self.exchange)
+
+    def seconds_since(self, earlier: "LoggedCall") -> float:
+        """Without times in the log, no time passes, as in the simulation."""
+        if self.start is None or earlier.start is None:
+            return 0
+        return self.start - earlier.start
+
+    def sending(self, request: Request) -> "LoggedCall":
+        return replace(self, exchange=replace(self.exchange, request=request))
+
+
+def can_be_rewritten(exchange: Exchange, request: Request) -> bool:
+    """Token counts cost nothing, and a request that the log holds only in part cannot be priced."""
+    return not (request.envelope.counting or exchange.approximate or request.continues_thread)
+
+
+class Workload:
+    def __init__(self, calls: Iterable[LoggedCall]) -> None:
+        self._calls = {call.number: call for call in calls}
+
+    @classmethod
+    def of(cls, reports: Sequence[Report]) -> "Workload":
+        return cls(LoggedCall.of(report) for report in reports if can_be_rewritten(report.exchange, report.request))
+
+    def __iter__(self) -> Iterator[LoggedCall]:
+        return iter(self._calls.values())
+
+    def __getitem__(self, number: int) -> LoggedCall:
+        return self._calls[number]
+
+    def parent(self, call: LoggedCall) -> LoggedCall | None:
+        return self._calls.get(call.continues or 0)
+
+    def links(self) -> Iterator[tuple[LoggedCall, LoggedCall]]:
+        """Each call that continues another, after that other."""
+        for call in self:
+            if parent := self.parent(call):
+                yield parent, call
+
+    def after(self, rewritten: Mapping[int, Request]) -> "Workload":
+        """With other requests in place of some, by their numbers."""
+        return Workload(call.sending(rewritten[call.number]) if call.number in rewritten else call for call in self)
+
+    def agents(self) -> list[list[LoggedCall]]:
+        """The calls, grouped by the code that seems to make them, since one rule has to serve all of an agent's calls.
+
+        An agent is told by the model, tools and system prompt with which its conversations open. Single calls whose
+        system prompt never recurs count as one agent that varies it.
+        """
+        heads: dict[int, tuple[str, int, int]] = {}
+        by_head: defaultdict[tuple[str, int, int], list[LoggedCall]] = defaultdict(list)
+        for call in self:
+            if call.conversation not in heads:
+                heads[call.conversation] = _head(call.request)
+            by_head[heads[call.conversation]].append(call)
+        agents: defaultdict[Hashable, list[LoggedCall]] = defaultdict(list)
+        for head, calls in by_head.items():
+            model, tools, _ = head
+            agents[head if len(calls) > 1 else (model, tools)] += calls
+        return list(agents.values())
+
+
+def _head(request: Request) -> tuple[str, int, int]:
+    prompt = Prompt(request)
+    return request.model_id, prompt.declared.section.loose_key, prompt.system.loose_key

@@ -1,0 +1,83 @@
+import sys
+from functools import partial
+
+import click
+
+from inspector.advice.adviser import Adviser
+from inspector.advice.remedies import REMEDIES
+from inspector.advice.remedy import Remedy
+from inspector.advice.replay import rewritten_log
+from inspector.api.errors import InputError
+from inspector.api.path import spell
+from inspector.cli.inputs import Inputs, files_argument, input_options
+from inspector.cli.output import FINE, complain, say, say_json_line, say_spans
+from inspector.cli.progress import showing_progress
+from inspector.logs.log import Log
+from inspector.logs.native import line_for
+from inspector.present.advice import result_of
+from inspector.present.advice_page import advice_page, heading_of
+from inspector.session.session import Session
+
+_BEST = "best"
+_NAMES = ", ".join(remedy.name for remedy in REMEDIES)
+
+
+@click.command("advise", epilog=f"The remedies: {_NAMES}.")
+@files_argument
+@click.option(
+    "--apply",
+    "applied",
+    metavar="REMEDY",
+    help=f"Print the log as that remedy rewrites it. Join several with +, or say {_BEST}.",
+)
+@click.option("--json", "as_json", is_flag=True, help="One JSON line per remedy, best first.")
+@input_options
+def command(files: tuple[str, ...], applied: str | None, as_json: bool, inputs: Inputs) -> int:
+    """Replay a log with each remedy, and say what it would have saved."""
+    if applied is None:
+        return inputs.each(files, partial(_advise, as_json))
+    if len(files) > 1:
+        raise click.UsageError("--apply prints one log, so it takes one file.")
+    remedies = None if applied == _BEST else _remedies_named(applied)
+    return inputs.each(files, partial(_apply, remedies))
+
+
+def _remedies_named(text: str) -> list[Remedy]:
+    names = {name.strip() for name in text.replace(",", "+").split("+")}
+    if unknown := names - {remedy.name for remedy in REMEDIES}:
+        raise click.UsageError(f"There is no remedy {min(unknown)!r}. Choose from {_NAMES}, or {_BEST}.")
+    return [remedy for remedy in REMEDIES if remedy.name in names]
+
+
+def _advise(as_json: bool, log: Log, session: Session) -> int:
+    adviser = Adviser(list(session.read(log)), session.ignore)
+    with showing_progress("trying the remedies", lambda: adviser.progress):
+        found = adviser.advise()
+    if as_json:
+        for advice in found:
+            say_json_line(result_of(log.name, adviser, advice))
+        return FINE
+    say(heading_of(log.name, adviser, found))
+    for line in advice_page(adviser, found):
+        say_spans(line)
+    return FINE
+
+
+def _apply(remedies: list[Remedy] | None, log: Log, session: Session) -> int:
+    adviser = Adviser(list(session.read(log)), session.ignore)
+    with showing_progress("rewriting the log", lambda: adviser.progress):
+        advice = adviser.tried(remedies) if remedies else next(iter(adviser.advise()), None)
+    if advice is None:
+        cause = "that remedy finds nothing to change, on this model and platform" if remedies else "no remedy pays"
+        raise InputError(cause, file=log.name)
+    if advice.error:
+        number, finding = advice.error
+        place = spell(finding.path) or "the top"
+        cause = f"{advice.treatment.name} would add an error to request {number}, at {place}: {finding.message}"
+        raise InputError(cause, file=log.name)
+    if not advice.pays:
+        complain(f"{log.name}: {advice.treatment.name} does not pay on this log")
+    sys.stdout.flush()
+    for exchange in rewritten_log(advice.before.reports, advice.treatment.requests):
+        sys.stdout.buffer.write(line_for(exchange))
+    return FINE
