@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
+from inspector.present.context import name_in_group
 from inspector.prompt.calibration import Calibration
 from inspector.prompt.passage import Source
 from inspector.spending.compactions import compactions_in
@@ -160,7 +161,11 @@ def test_a_result_is_charged_once_as_a_write_and_then_as_reads():
 
 def test_an_mcp_server_is_owed_its_definitions_calls_and_results():
     spending = spending_of(analysed(*orchard_log()))
-    sends = {charge.item.name: charge.sends for charge in spending.charges if charge.item.group == "MCP server barn"}
+    sends = {
+        name_in_group(charge.item): charge.sends
+        for charge in spending.charges
+        if charge.item.group == "MCP server barn"
+    }
     assert sends == {
         "definition of find": 5,
         "definition of book": 5,
@@ -236,7 +241,10 @@ def test_what_an_older_transcript_leaves_out_is_not_blamed_on_the_user(cli):
 def test_the_clients_total_is_shown_with_the_gap(cli):
     transcript = TranscriptWriter("aaaa").prompt("Hello.").reply(usage(uncached=100_000))
     file = transcript.note("cost-state", totalCostUSD=0.35).save()
-    assert "The client's own total is $0.35: about $0.05 more, for side calls" in cli("cost", file).out
+    assert (
+        "The client's own total is $0.350, and ours $0.300. The other $0.050 went on side calls"
+        in cli("cost", file).out
+    )
     assert cli("cost", file, "--json").lines[0]["client_usd"] == 0.35
 
 

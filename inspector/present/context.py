@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from inspector.api.path import spell
 from inspector.api.wording import about, joined, plural
 from inspector.present.spans import Spans
@@ -16,7 +18,9 @@ from inspector.spending.items import Item
 from inspector.spending.thinking import thinking_sizes
 
 _LARGEST_PARTS = 4  # of each source, when printed: more would bury the sources themselves
+_SHORT_SUMMARY = 4  # lines: a longer one starts folded, so that what was dropped is in view
 _UNSIZED = "`+` stands for hidden thinking or a file whose size the log does not tell."
+_SERVER_PARTS = {Source.TOOLS: "definition", Source.CALLS: "call", Source.RESULTS: "result"}
 _ROLES = {
     Source.USER: "user",
     Source.REPLIES: "good",
@@ -36,6 +40,13 @@ _ROLES = {
 def role_of(item: Item) -> str:
     """The colour of its bar. What the application tells the model has one colour, whatever it is."""
     return "keyword" if item.server else _ROLES.get(item.source, "accent")
+
+
+def name_in_group(item: Item) -> str:
+    """An MCP server's definitions, calls and results stand side by side, so the name says which it is."""
+    if item.server and item.source in _SERVER_PARTS:
+        return f"{_SERVER_PARTS[item.source]} of {item.name}"
+    return item.name
 
 
 def context_tree(prompt: Prompt, earlier: Sequence[Report], name: str = "the request") -> FigureTree:
@@ -77,15 +88,14 @@ def _compaction_branch(compaction: Compaction) -> Branch:
     in_summary = next((item.path for item in compaction.added if item.source is Source.SUMMARY), ())
     to_summary = Destination(number=after.number, path=in_summary)
     lines = [Branch(name=line, detail=line, destination=to_summary) for line in compaction.summary.splitlines() if line]
-    parts = [
-        _part("dropped", compaction.dropped, total, before.number if before else after.number, "error"),
-        _part("kept", compaction.kept, total, after.number, "good"),
-        _part("added", compaction.added, total, after.number, "accent"),
-    ]
-    if before is None:  # nothing to compare with
-        parts = []
-    name = f"Request {after.number}: {_before_and_after(before, after)}"
-    return heading(name, [*parts, heading("The summary", lines)])
+    parts = [heading("The summary", lines, is_open=len(lines) <= _SHORT_SUMMARY)] if lines else []
+    if before:
+        parts += [
+            _part("kept", compaction.kept, total, after.number, "good"),
+            _part("added", compaction.added, total, after.number, "accent"),
+            replace(_part("dropped", compaction.dropped, total, before.number, "error"), is_open=True),
+        ]
+    return heading(f"Request {after.number}: {_before_and_after(before, after)}", parts)
 
 
 def _part(name: str, items: Sequence[Item], total: float, number: int, role: str) -> Branch:
@@ -96,7 +106,6 @@ def _part(name: str, items: Sequence[Item], total: float, number: int, role: str
         role=role,
         note=plural(len(items), "block"),
         children=_by_group(items, total, number),
-        is_open=name == "dropped",
     )
 
 
@@ -112,14 +121,14 @@ def _by_group(items: Sequence[Item], total: float, number: int | None) -> list[B
 def _group_branch(members: list[Item], total: float, number: int | None) -> Branch:
     largest = members[0]
     name = largest.group
-    note = largest.name
+    note = name_in_group(largest)
     if len(members) > 1:
-        note = f"{largest.name} and {len(members) - 1:,} more"
+        note += f" and {len(members) - 1:,} more"
     if note == name:
         note = ""
     detail = f"{plural(len(members), 'block')} with {_size(members)} tokens."
     if len(members) > 1:
-        detail += f" The largest is {largest.name}, with {_size([largest])}."
+        detail += f" The largest is “{name_in_group(largest)}”, with {_size([largest])}."
     if any(member.unknown for member in members):
         detail += f" {_UNSIZED}"
     children = [_item_branch(member, total, number) for member in members]
@@ -137,12 +146,12 @@ def _group_branch(members: list[Item], total: float, number: int | None) -> Bran
 
 def _item_branch(item: Item, total: float, number: int | None) -> Branch:
     return Branch(
-        name=item.name,
+        name=name_in_group(item),
         figures=(_size([item]),),
         share=_share([item], total),
         role=role_of(item),
         note=spell(item.path),
-        detail=joined(item.name, spell(item.path), _UNSIZED if item.unknown else ""),
+        detail=joined(name_in_group(item), spell(item.path), _UNSIZED if item.unknown else ""),
         destination=Destination(number=number, path=item.path) if item.path else None,
     )
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from enum import StrEnum
 from functools import cached_property
+from threading import Lock
 
 from msgspec.structs import replace
 
@@ -29,43 +30,52 @@ class CostPage(StrEnum):
 
 
 class CostPages:
-    def __init__(self, log: Log, reports: Sequence[Report], labels: Labeller, report: Report, prompt: Prompt) -> None:
-        """`prompt` is the one in view: that of `report`, or of a draft made from it."""
+    """Several threads may ask for pages at once."""
+
+    def __init__(self, log: Log, reports: Sequence[Report], labels: Labeller) -> None:
+        self.reports = reports
         self._log = log
-        self._reports = reports
         self._labels = labels
-        self._report = report
-        self._prompt = prompt
+        self._in_view: tuple[Report, Prompt] | None = None
         self._trees: dict[CostPage, FigureTree] = {}
+        self._lock = Lock()
+
+    def look_at(self, report: Report, prompt: Prompt) -> None:
+        """Whose context is shown: `prompt` is that of the report, or of a draft made from it."""
+        self._in_view = (report, prompt)
+        self._trees.pop(CostPage.CONTEXT, None)
 
     def tree(self, page: CostPage) -> FigureTree:
         if page not in self._trees:
             self._trees[page] = self._make(page)
         return self._trees[page]
 
+    def _make(self, page: CostPage) -> FigureTree:
+        if page is CostPage.CONTEXT:
+            return self._context()
+        if page is CostPage.COMPACTIONS:
+            return compactions_tree(compactions_in(self.reports))
+        with self._lock:
+            wording = self._wording
+        match page:
+            case CostPage.BILL:
+                cautions = wording.cautions(client_total(self._log))
+                return replace(wording.bill(), title=wording.headline(), notes=cautions)
+            case CostPage.SOURCES:
+                return wording.sources()
+            case CostPage.PROMPTS:
+                return wording.prompts()
+            case CostPage.RESULTS:
+                return wording.results()
+            case CostPage.UNUSED:
+                return wording.unused_tools()
+
     @cached_property
     def _wording(self) -> BillWording:
-        return BillWording(self._reports, self._labels, spending_of(self._reports))
-
-    def _make(self, page: CostPage) -> FigureTree:
-        match page:
-            case CostPage.CONTEXT:
-                return self._context()
-            case CostPage.BILL:
-                cautions = self._wording.cautions(client_total(self._log))
-                return replace(self._wording.bill(), title=self._wording.headline(), notes=cautions)
-            case CostPage.SOURCES:
-                return self._wording.sources()
-            case CostPage.PROMPTS:
-                return self._wording.prompts()
-            case CostPage.RESULTS:
-                return self._wording.results()
-            case CostPage.UNUSED:
-                return self._wording.unused_tools()
-            case CostPage.COMPACTIONS:
-                return compactions_tree(compactions_in(self._reports))
+        return BillWording(self.reports, self._labels, spending_of(self.reports))
 
     def _context(self) -> FigureTree:
-        number = self._report.number
-        name = f"request {number}" if len(self._reports) > 1 else "the request"
-        return context_tree(self._prompt, self._reports[:number], name)
+        assert self._in_view
+        report, prompt = self._in_view
+        name = f"request {report.number}" if len(self.reports) > 1 else "the request"
+        return context_tree(prompt, self.reports[: report.number], name)

@@ -7,9 +7,9 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from inspector.api.wording import about, dollars, joined, plural
-from inspector.present.context import role_of
+from inspector.cache.misses import Miss
+from inspector.present.context import name_in_group, role_of
 from inspector.present.trees import Branch, Destination, FigureTree, heading
-from inspector.prompt.passage import Source
 from inspector.session.labels import Labeller
 from inspector.session.report import Report
 from inspector.spending.spending import Share, Spending, TokenKind, by_source
@@ -26,6 +26,7 @@ _KINDS = {
     TokenKind.FEES: ("fees for web searches", "note"),
 }
 _CENT = 0.01
+_SMALLEST_CALL = 0.0005  # dollars: about what a title costs
 _COUNTED_IN_CENTS = 0.25  # dollars: in a bill of this size, parts of a cent only make the columns ragged
 
 
@@ -100,7 +101,7 @@ class BillWording:
         return FigureTree(title=title, columns=("cost", "tokens"), branches=branches, remark=_FREE)
 
     def results(self) -> FigureTree:
-        results = [charge for charge in self._spending.charges if charge.item.source is Source.RESULTS]
+        results = [charge for charge in self._spending.charges if charge.item.is_result and charge.size >= 1]
         results.sort(key=lambda charge: charge.size, reverse=True)
         largest = results[0].size if results else 0
         branches = [
@@ -146,20 +147,39 @@ class BillWording:
         return self._group(name, charges, note=plural(len({charge.item.tool for charge in charges}), "tool"))
 
     def _misses(self) -> list[Branch]:
-        branches = []
-        lost = [(report, report.miss) for report in self._reports if report.miss and report.lost_cache]
-        for report, miss in sorted(lost, key=lambda pair: pair[1].lost_usd or 0, reverse=True):
-            tokens = f"{miss.lost_tokens:,}" if miss.observed else about(miss.lost_tokens)
-            branch = Branch(
-                name=f"request {report.number}: {miss.reason.detail}",
-                figures=(self._dollars(miss.lost_usd or 0, estimated=not miss.observed), tokens),
-                share=self._fraction(miss.lost_usd or 0, miss.lost_tokens),
-                role="error",
-                detail=f"Request {report.number} missed the cache: {miss.reason.detail}.",
-                destination=Destination(number=report.number, path=miss.reason.path or ()),
-            )
-            branches.append(branch)
-        return branches
+        """A cause that recurs is one branch, with its misses beneath it."""
+        lost = [(report.number, report.miss) for report in self._reports if report.miss and report.lost_cache]
+        by_cause: defaultdict[str, list[tuple[int, Miss]]] = defaultdict(list)
+        for number, miss in sorted(lost, key=lambda pair: pair[1].lost_usd or 0, reverse=True):
+            by_cause[miss.reason.cause].append((number, miss))
+        branches = [self._cause(cause, misses) for cause, misses in by_cause.items()]
+        return sorted(branches, key=lambda branch: branch.share or 0, reverse=True)
+
+    def _cause(self, cause: str, misses: list[tuple[int, Miss]]) -> Branch:
+        each = [self._miss(number, miss) for number, miss in misses]
+        if len(each) == 1:
+            return each[0]
+        branch = self._loss(f"{plural(len(each), 'miss')}: {cause}", [miss for _, miss in misses])
+        return replace(branch, detail=f"The dearest: {each[0].detail}", children=each)
+
+    def _miss(self, number: int, miss: Miss) -> Branch:
+        causes = [joined(reason.detail, reason.change) for reason in miss.reasons]
+        return replace(
+            self._loss(f"request {number}: {miss.reason.detail}", [miss]),
+            detail=f"Request {number}: {'; '.join(causes)}",
+            destination=Destination(number=number, path=miss.reason.path or ()),
+        )
+
+    def _loss(self, name: str, misses: list[Miss]) -> Branch:
+        usd = sum(miss.lost_usd or 0 for miss in misses)
+        tokens = sum(miss.lost_tokens for miss in misses)
+        estimated = not all(miss.observed for miss in misses)
+        return Branch(
+            name=name,
+            figures=(self._dollars(usd, estimated=estimated), about(tokens) if estimated else f"{tokens:,}"),
+            share=self._fraction(usd, tokens),
+            role="error",
+        )
 
     def _share(self, name: str, role: str, share: Share) -> Branch:
         estimated = self._spending.estimated
@@ -201,7 +221,7 @@ class BillWording:
 
     def _charge(self, charge: Charge) -> Branch:
         return Branch(
-            name=charge.item.name,
+            name=name_in_group(charge.item),
             figures=(self._dollars(charge.usd), about(charge.tokens)),
             share=self._fraction(charge.usd, charge.tokens),
             role=role_of(charge.item),
@@ -219,7 +239,7 @@ class BillWording:
         how_often = f"was carried through {plural(charge.sends, 'request')}"
         if not item.tool:
             how_often = f"was sent {plural(charge.sends, 'time')}"
-        return f"“{item.name}” ({about(charge.size)} tokens) {how_often}{cost}."
+        return f"“{name_in_group(item)}” ({about(charge.size)} tokens) {how_often}{cost}."
 
     def _dollars(self, usd: float, estimated: bool = True) -> str:
         if self._spending.usd is None:
@@ -236,17 +256,17 @@ class BillWording:
 
 
 def _client_line(client_usd: float, usd: float | None) -> str:
-    own = f"The client's own total is {dollars(client_usd)}"
     if usd is None:
-        return f"{own}."
+        return f"The client's own total is {dollars(client_usd)}."
     gap = client_usd - usd
-    if abs(gap) < _CENT / 10:  # the smallest side call costs about this
-        return f"{own}, the same."
+    if abs(gap) < _SMALLEST_CALL:
+        return f"The client's own total is the same, {dollars(client_usd)}."
+    totals = f"The client's own total is ${client_usd:,.3f}, and ours ${usd:,.3f}."
     if gap > 0:
-        return f"{own}: about {dollars(gap)} more, for side calls such as compactions and titles that this file lacks."
-    return (
-        f"{own}: about {dollars(-gap)} less. It may have other prices, or have noted its total before the last calls."
-    )
+        return (
+            f"{totals} The other ${gap:,.3f} went on side calls that this file lacks, such as compactions and titles."
+        )
+    return f"{totals} It may have other prices, or have noted its total before the last calls."
 
 
 def _dearest(shares: dict[K, Share]) -> list[tuple[K, Share]]:

@@ -10,7 +10,9 @@ from msgspec import Struct
 from inspector.api.path import Path
 from inspector.present.spans import Spans
 
-_BAR_WIDTH = 10
+_SHORT_BAR = 10  # cells
+_LONG_BAR = 24
+_WIDE = 120  # columns, from which a long bar still leaves room for names
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 
 
@@ -42,20 +44,20 @@ class FigureTree(Struct, frozen=True, eq=False):
     notes: Sequence[str] = ()  # follow the title
 
 
-def bar(share: float) -> str:
-    eighths = round(min(1, max(0, share)) * _BAR_WIDTH * 8)
+def _bar(share: float, cells: int) -> str:
+    eighths = round(min(1, max(0, share)) * cells * 8)
     if share > 0:
         eighths = max(1, eighths)
     full, rest = divmod(eighths, 8)
-    return ("█" * full + _EIGHTHS[rest].strip()).ljust(_BAR_WIDTH)
+    return ("█" * full + _EIGHTHS[rest].strip()).ljust(cells)
 
 
-def percent(share: float) -> str:
+def _percent(share: float) -> str:
     return "<1%" if 0 < share < 0.005 else f"{share:.0%}"
 
 
-def heading(name: str, children: Sequence[Branch]) -> Branch:
-    return Branch(name=name, children=children, is_open=True)
+def heading(name: str, children: Sequence[Branch], *, is_open: bool = True) -> Branch:
+    return Branch(name=name, children=children, is_open=is_open)
 
 
 class TreeLayout:
@@ -75,16 +77,16 @@ class TreeLayout:
     def column_names(self) -> Spans:
         return ((self._cells(self._columns), "dim"),)
 
-    def line(self, branch: Branch, depth: int, mark: str = "") -> Spans:
+    def line(self, branch: Branch, depth: int, mark: str = "", width: int = 0) -> Spans:
         """`depth` counts the branches with figures above this one, and `mark` shows whether it is folded."""
         note = (f" · {branch.note}" if branch.note else "", "dim")
         if not branch.figures:
             return _text_line(branch, mark)
-        share = percent(branch.share) if branch.share is not None and branch.shows_percent else ""
+        share = _percent(branch.share) if branch.share is not None and branch.shows_percent else ""
         return (
             (self._cells(branch.figures), ""),
             (f" {share:>4} ", "dim"),
-            (bar(branch.share or 0), branch.role),
+            (_bar(branch.share or 0, _LONG_BAR if width >= _WIDE else _SHORT_BAR), branch.role),
             (" " + "  " * depth + mark, "dim"),
             (branch.name, ""),
             note,
@@ -115,8 +117,10 @@ def printed(tree: FigureTree, most: int | None, most_beneath: int | None = 0) ->
             shown = branches[:limit]
         for branch in shown:
             yield layout.line(branch, depth)
-            if branch.is_open or most_beneath != 0:
-                yield from lines(branch.children, depth_below(branch, depth), most if branch.is_open else most_beneath)
+            if branch.is_open or not branch.figures:
+                yield from lines(branch.children, depth_below(branch, depth), most)
+            elif most_beneath != 0:
+                yield from lines(branch.children, depth_below(branch, depth), most_beneath)
         if len(shown) < len(branches):
             blanks = ("",) * len(branches[-1].figures)
             yield layout.line(Branch(name=f"… and {len(branches) - len(shown):,} more", figures=blanks), depth)

@@ -49,9 +49,14 @@ class Item(Struct, frozen=True):
         return self.source.value
 
     @property
+    def is_result(self) -> bool:
+        """Or an image in one."""
+        return self.source is Source.RESULTS or (self.source is Source.IMAGES and bool(self.tool))
+
+    @property
     def identity(self) -> Hashable:
         """The same wherever and whenever the item is sent."""
-        return self.source, self.name, self.content
+        return self.source, self.server, self.name, self.content
 
 
 def tool_items(prompt: Prompt) -> list[Item]:
@@ -97,7 +102,7 @@ def _definition(definition: Block, path: Path, prompt: Prompt, server: str = "")
     is_called_by_name = definition.type in ("", "custom")
     return Item(
         source=Source.TOOLS,
-        name=f"definition of {short_name}" if server else short_name,
+        name=short_name,
         path=path,
         tokens=tokens,
         unknown=unknown,
@@ -133,24 +138,20 @@ def _block_items(prompt: Prompt, block: Block, index: int, position: int) -> lis
     if block.type == "text":
         return _passage_items(whole, passages(block.text(), role))
     if block.type == "tool_use" or block.type in SERVER_CALLS:
-        return [_of_call(replace(whole, source=Source.CALLS), block.fields, "call of")]
+        return [_of_call(replace(whole, source=Source.CALLS), block.fields)]
     if block.type == "tool_result" or block.is_server_result:
         result = replace(whole, source=Source.RESULTS)
         answer = prompt.steps[index + 1].calls.answers.get(position)
         if answer and answer.call:
-            result = _of_call(result, answer.call.block.fields, "result of")
+            result = _of_call(result, answer.call.block.fields)
         inner = list(_inside_result(result, block, prompt.tokenizer))
         return [_without(result, inner), *inner]
     return [whole]
 
 
-def _of_call(item: Item, call: Object, relation: str) -> Item:
-    """Under an MCP server, calls, results and definitions stand side by side, so the name says which it is."""
+def _of_call(item: Item, call: Object) -> Item:
     server, _ = server_and_tool(call)
-    name = call_title(call)
-    if server:
-        name = f"{relation} {name}"
-    return replace(item, name=name, tool=as_text(call.get("name")), server=server)
+    return replace(item, name=call_title(call), tool=as_text(call.get("name")), server=server)
 
 
 def _passage_items(block: Item, parts: list[Passage]) -> list[Item]:
@@ -179,7 +180,7 @@ def _inside_result(result: Item, block: Block, tokenizer: str) -> Iterator[Item]
         if inner.get("type") == "image":
             tokens, unknown = size_of(Block(inner), tokenizer)
             content = (result.content, position)
-            yield Item(Source.IMAGES, result.name, path=result.path, tokens=tokens, unknown=unknown, content=content)
+            yield replace(result, source=Source.IMAGES, tokens=tokens, unknown=unknown, content=content)
         elif claude_code.ends_with_reminder(text):
             tokens, _ = size_of(Block(inner), tokenizer)
             parts = _passage_items(replace(result, tokens=tokens), claude_code.split_tagged(text, Source.RESULTS))
