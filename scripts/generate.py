@@ -1,12 +1,14 @@
-"""Writes the files that are made from the code: the rules page, the table of keys and the example log."""
+"""Writes the files that are made from the code: the SDK's types, the rules page, the keys and the example log."""
 
 import re
 from itertools import groupby
 from pathlib import Path
 
+from inspector.rules.api_types import TABLE_FILE
 from inspector.rules.book import RULES, spelled_out
 from inspector.rules.rule import GLYPHS
 from inspector.tui.keys import KEYS, shown
+from scripts.api_types import table_text
 from scripts.synthetic import FAULTS, as_lines, tool_loop
 
 ROOT = Path(__file__).parent.parent
@@ -42,6 +44,7 @@ def with_key_table(page: str) -> str:
 def generated() -> dict[Path, str]:
     keys = ROOT / "docs/keys.md"
     return {
+        TABLE_FILE: table_text(),
         ROOT / "docs/rules.md": rules_page(),
         keys: with_key_table(keys.read_text(encoding="utf-8")),
         ROOT / "inspector/examples/synthetic-agent-log.jsonl": "".join(as_lines(tool_loop(30, 300, FAULTS))),

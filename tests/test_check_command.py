@@ -4,9 +4,7 @@ import pytest
 
 from inspector.rules.examples import (
     AGAIN,
-    ANSWER,
     ASK,
-    CALL,
     RESULT,
     RULE,
     SEARCH,
@@ -16,10 +14,12 @@ from inspector.rules.examples import (
     TOOLS,
     addition,
     assistant,
+    inline,
     reminder,
     system,
     text,
     thought,
+    tool,
 )
 from tests.helpers import MISPLACED, body, write
 
@@ -52,7 +52,7 @@ def test_fix_moves_the_message_and_keeps_every_line(cli):
 
 
 def test_fix_hoists_a_leading_message_and_says_what_is_left(cli):
-    ran = cli("fix", write(body(RULE, ASK, system(addition("nowhere")), tools=TOOLS)))
+    ran = cli("fix", write(body(RULE, ASK, system(inline(tool("web_search"))), tools=[SEARCH])))
     assert "metres" in json.dumps(json.loads(ran.out)["system"])
     assert (ran.status, "left  ✖" in ran.err) == (1, True)
 
@@ -60,11 +60,10 @@ def test_fix_hoists_a_leading_message_and_says_what_is_left(cli):
 @pytest.mark.parametrize(
     "request_",
     [
-        body(ASK, {"role": "system", "text": "Never close the pass."}),
+        body(ASK, {"role": "system", "words": "Never close the pass."}),
         body(ASK, assistant(thought(), SEARCH_CALL, SEARCH_RESULT), system(addition()), tools=[SEARCH, *TOOLS]),
-        body(ASK, CALL, AGAIN, ANSWER, RESULT, tools=TOOLS),
     ],
-    ids=["misspelt content", "a change in a pause", "a result in the wrong turn"],
+    ids=["misspelt content", "a change in a pause"],
 )
 def test_fix_leaves_alone_what_it_could_only_make_worse(cli, request_):
     ran = cli("fix", write(request_))

@@ -1,6 +1,12 @@
+"""Each rule against its own examples, and where a system message may stand."""
+
+from functools import partial
+
 import pytest
 
 import inspector
+from inspector.api.analysis import Analysis
+from inspector.api.exchange import Exchange
 from inspector.prompt.prompt import Prompt
 from inspector.rules import engine
 from inspector.rules.book import RULES
@@ -26,23 +32,36 @@ from inspector.rules.examples import (
     text,
     user,
 )
-from inspector.rules.fixing import repair
+from inspector.rules.fixing import repair, repair_all
 from inspector.session.effect import Baseline
+from inspector.session.findings import logged_findings
 from tests.helpers import LONG, analysed, answered, body
 
 each_rule = pytest.mark.parametrize("rule", RULES.values(), ids=list(RULES))
 
 
-def checker(example):
-    def check(request):
-        prompt, lost = Prompt(request), []
-        if example.after:
-            origins = Baseline(example.after.request()).origins
-            origins.presume(1, example.after.request(), example.request())
-            lost = origins.lost(prompt)
-        return engine.check(prompt, lost, thread=example.after and Thread(example.after.request()))
+def prepared(example):
+    """An example's request, and a check that knows what the example says came before it."""
+    analysis = Analysis()
+    request = example.request(analysis)
+    earlier = example.after.request(analysis) if example.after else None
+    if earlier:
+        logged_findings(Exchange(earlier, response=example.after.response), Prompt(earlier), [], None, ())
+    return request, partial(findings_of, example, request, earlier)
 
-    return check
+
+def findings_of(example, original, earlier, request):
+    prompt = Prompt(request)
+    lost = []
+    thread = None
+    if earlier:
+        origins = Baseline(earlier).origins
+        lost = origins.lost(prompt, origins.presumed(1, earlier, original))
+        thread = Thread(earlier) if request.continues_thread else None
+    findings = engine.check(prompt, lost, thread=thread)
+    if example.response:
+        return logged_findings(Exchange(request, response=example.response), prompt, lost, None, ())
+    return findings
 
 
 def errors_of(request, **options):
@@ -50,22 +69,21 @@ def errors_of(request, **options):
 
 
 @each_rule
-def test_a_rule_finds_its_failing_example(rule):
-    assert rule in [finding.rule for finding in checker(rule.failing)(rule.failing.request())]
+def test_a_rule_finds_its_failing_example_and_any_fix_ends_in_an_accepted_request(rule):
+    request, check = prepared(rule.failing)
+    findings = check(request)
+    own = [finding for finding in findings if finding.rule is rule]
+    assert own
+    for finding in own:
+        if finding.fix:
+            assert repair(request, findings, finding, check)
+            assert engine.errors(repair_all(request, check).findings) == []
 
 
 @each_rule
 def test_a_rule_lets_its_passing_example_through_without_any_error(rule):
-    findings = checker(rule.passing)(rule.passing.request())
-    assert [x.rule.name for x in findings if x.rule is rule or x.severity == "error"] == []
-
-
-@each_rule
-def test_the_fix_of_an_example_removes_the_finding(rule):
-    request, check = rule.failing.request(), checker(rule.failing)
-    findings = check(request)
-    fixable = [x for x in findings if x.rule is rule and x.fix]
-    assert all(repair(request, findings, finding, check) for finding in fixable)
+    request, check = prepared(rule.passing)
+    assert [x.rule.name for x in check(request) if x.rule is rule or x.severity == "error"] == []
 
 
 PAUSED = assistant(SEARCH_CALL, SEARCH_RESULT)

@@ -13,10 +13,25 @@ from platformdirs import user_config_path
 
 from inspector.api.errors import InputError
 from inspector.api.jsontext import decode
-from inspector.api.values import Object, as_object
+from inspector.api.values import Object, as_object, without
 
 _BUILT_IN = Path(__file__).with_name("models.toml")
-_DECORATIONS = re.compile(r"^(?:.*/)?(?:[a-z-]+\.)?(?:anthropic\.)?|(?:-v\d+(?::\w+)*|@.*|-latest|-fast|\[1m\])+$")
+# What platforms and gateways put around a model's id: a path, a routing prefix and a vendor; a version or an option.
+_BEFORE_ID = re.compile(r"^(?:.*/)?(?:[a-z-]+\.)?(?:anthropic\.)?")
+_AFTER_ID = re.compile(r"(?:-v\d+(?::\w+)*|@.*|-latest|-fast|\[1m\])+$")
+_LONGEST_ID = 500  # room for an ARN, and a bound on the work of those patterns
+_NOT_INHERITED = (
+    "aliases",
+    "api_id",
+    "ids_on",
+    "retired",
+    "fast_price",
+    "fast_until",
+    "long_price",
+    "missing_on",
+    "absent_from",
+    "api_messages",
+)
 
 
 class Price(Struct, frozen=True, array_like=True, forbid_unknown_fields=True):
@@ -27,6 +42,26 @@ class Price(Struct, frozen=True, array_like=True, forbid_unknown_fields=True):
     write_1h: float
     read: float
     output: float
+
+
+class Feature(Struct, frozen=True, forbid_unknown_fields=True):
+    """The fields are explained in `models.toml`."""
+
+    title: str
+    betas: tuple[str, ...] = ()
+    inferred: bool = False
+    by_model: bool = False
+    missing_on: tuple[str, ...] = ()
+    doubtful_on: tuple[str, ...] = ()
+    beta_on: dict[str, str] = {}
+    without_beta: str | None = None
+    without_model: str | None = None
+
+    def betas_on(self, platform: str | None) -> tuple[str, ...]:
+        """The betas that enable it there. The first is the one to add."""
+        if platform in self.beta_on:
+            return (self.beta_on[platform],)
+        return self.betas
 
 
 class Model(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
@@ -60,18 +95,17 @@ class Model(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
     quirks: tuple[str, ...] = ()
     reads: tuple[str, ...] = ()
     rejected_tools: tuple[str, ...] = ()
+    kept_on_bedrock: tuple[str, ...] = ()
+    lacks: tuple[str, ...] = ()
+    advisor_rank: int | None = None
+    absent_from: tuple[str, ...] = ()
+    ids_on: dict[str, str] = {}
     api_messages: dict[str, str] = {}
 
-
-class Feature(Struct, frozen=True, forbid_unknown_fields=True):
-    title: str
-    betas: tuple[str, ...] = ()
-    inferred: bool = False
-    by_model: bool = False
-    missing_on: tuple[str, ...] = ()
-    beta_on: dict[str, str] = {}
-    without_beta: str | None = None
-    without_model: str | None = None
+    def lacks_feature(self, name: str, feature: Feature) -> bool:
+        if feature.by_model:
+            return name not in self.features
+        return name in self.lacks
 
 
 class Pricing(Struct, frozen=True, forbid_unknown_fields=True):
@@ -100,7 +134,8 @@ class Catalog(Struct, frozen=True, eq=False, dict=True, forbid_unknown_fields=Tr
 
     def model(self, spelling: str) -> Model | None:
         """Matched exactly once a platform's decorations are off: one id can be the prefix of another."""
-        plain = _DECORATIONS.sub("", spelling[:500])
+        unprefixed = _BEFORE_ID.sub("", spelling[:_LONGEST_ID])
+        plain = _AFTER_ID.sub("", unprefixed)
         undated = re.sub(r"-\d{8}$", "", plain)
         return self._by_name.get(spelling) or self._by_name.get(plain) or self._by_name.get(undated)
 
@@ -125,18 +160,24 @@ def read_toml(file: Path) -> Object:
 
 
 def _merged(base: Object, over: Object) -> Object:
-    nested = {key: _merged(base[key], over[key]) for key in over if as_object(base.get(key)) and as_object(over[key])}
-    return base | over | nested
+    merged = dict(base)
+    for key, value in over.items():
+        if isinstance(value, dict) and value and as_object(base.get(key)):
+            merged[key] = _merged(base[key], value)
+        else:
+            merged[key] = value
+    return merged
 
 
 def _resolved(name: str, entries: Object, seen: tuple[str, ...] = ()) -> Object:
     """An entry with what it inherits through `like`."""
     if not isinstance(entries.get(name), dict) or name in seen:
         raise msgspec.ValidationError(f"`{name}` is not a model that an entry can be, or be `like`")
-    entry = dict(entries[name])
-    parent = _resolved(str(entry.pop("like")), entries, (*seen, name)) if "like" in entry else {}
-    own = ("aliases", "api_id", "retired", "fast_price", "fast_until", "long_price", "missing_on", "api_messages")
-    return {key: value for key, value in parent.items() if key not in own} | entry | {"id": name}
+    entry = without(entries[name], "like") | {"id": name}
+    if "like" not in entries[name]:
+        return entry
+    parent = _resolved(str(entries[name]["like"]), entries, (*seen, name))
+    return without(parent, *_NOT_INHERITED) | entry
 
 
 def load_catalog() -> Catalog:
@@ -152,14 +193,18 @@ def _built_in_catalog() -> Catalog:
 
 
 def _converted(table: Object) -> Catalog:
-    entries, models, place = as_object(table["models"]), {}, ""
+    entries = as_object(table["models"])
+    models = {name: _converted_model(name, entries) for name in entries}
     try:
-        for name in entries:
-            place = f"models.{name}: "
-            models[name] = msgspec.convert(_resolved(name, entries), Model)
-        place = ""
-        result = msgspec.convert(table | {"models": models}, Catalog)
-        _resolved(result.default_model, entries)
+        catalog = msgspec.convert(table | {"models": models}, Catalog)
+        _resolved(catalog.default_model, entries)
     except msgspec.ValidationError as error:
-        raise InputError(f"{place}{error}", file=str(user_table())) from None
-    return result
+        raise InputError(str(error), file=str(user_table())) from None
+    return catalog
+
+
+def _converted_model(name: str, entries: Object) -> Model:
+    try:
+        return msgspec.convert(_resolved(name, entries), Model)
+    except msgspec.ValidationError as error:
+        raise InputError(f"models.{name}: {error}", file=str(user_table())) from None

@@ -1,15 +1,13 @@
-from collections import Counter
-from functools import partial
+from itertools import groupby
 
 import click
 
-from inspector.api.path import spell
-from inspector.api.wording import plural
 from inspector.cli.inputs import Inputs, files_argument, input_options, json_option
-from inspector.cli.output import COLOURS, FAULTY, FINE, say, say_json
+from inspector.cli.output import FAULTY, FINE, say, say_json, say_spans
 from inspector.logs.log import Log
+from inspector.present.findings import check_summary, finding_lines, request_numbers
 from inspector.rules.engine import errors
-from inspector.rules.rule import GLYPHS, Finding
+from inspector.session.recurrence import Recurrences
 from inspector.session.results import findings_of
 from inspector.session.session import Session
 
@@ -20,37 +18,34 @@ from inspector.session.session import Session
 @input_options
 def command(files: tuple[str, ...], as_json: bool, inputs: Inputs) -> int:
     """Find what the API would reject, and what wastes money."""
-    return inputs.each(files, partial(_show, as_json))
+    return inputs.each(files, _list_each if as_json else _show_once)
 
 
-def _show(as_json: bool, log: Log, session: Session) -> int:
-    seen: dict[tuple[object, ...], str] = {}
+def _list_each(log: Log, session: Session) -> int:
     for report in session.read(log):
-        if as_json:
-            say_json(log.name, report.number, {"findings": findings_of(report.findings)})
-            continue
-        # A log repeats its history, and with it the findings: each is shown once per conversation.
-        keyed = {(report.conversation, x.rule, x.path, x.message): x for x in report.findings}
-        fresh = [finding for key, finding in keyed.items() if key not in seen or finding.severity == "error"]
-        seen |= {key: finding.severity for key, finding in keyed.items()}
-        if fresh:
-            say(log.name if log.is_authored else f"{log.name}, request {report.number}")
-        for finding in fresh:
-            _show_finding(finding)
-    if not as_json:
-        counts = Counter(seen.values())
-        found = ", ".join(plural(counts[severity], severity) for severity in GLYPHS if counts[severity])
-        guessed = sum(report.exchange.approximate for report in session.reports)
-        unchecked = f" ({guessed:,} only approximate, so not checked)" if guessed else ""
-        say(f"{log.name}: {found or 'no findings'} in {plural(len(session.reports), 'request')}{unchecked}")
+        say_json(log.name, report.number, {"findings": findings_of(report.findings)})
+    return _status(session)
+
+
+def _show_once(log: Log, session: Session) -> int:
+    recurrences = Recurrences()
+    try:
+        for report in session.read(log):
+            recurrences.add(report.number, report.request, report.findings)
+    finally:  # what came before an unreadable part is still worth having
+        _show(recurrences, log)
+    findings = [recurrence.finding for recurrence in recurrences.all]
+    say(f"{log.name}: {check_summary(findings, session.reports)}")
+    return _status(session)
+
+
+def _show(recurrences: Recurrences, log: Log) -> None:
+    for numbers, together in groupby(recurrences.all, lambda recurrence: recurrence.requests):
+        say(log.name if log.is_authored else f"{log.name}, {request_numbers(numbers)}")
+        for recurrence in together:
+            for line in finding_lines(recurrence.finding):
+                say_spans(line, hang=2)
+
+
+def _status(session: Session) -> int:
     return FAULTY if any(errors(report.findings) for report in session.reports) else FINE
-
-
-def _show_finding(finding: Finding) -> None:
-    say(f"  {GLYPHS[finding.severity]} {spell(finding.path) or 'request'}", COLOURS[finding.severity], end="")
-    say(f"  {finding.message}", end="")
-    say(f"  [{finding.rule.name}]", dim=True)
-    if finding.api_message:
-        say(f"    API: {finding.api_message}{f' ({finding.error_code})' if finding.error_code else ''}", dim=True)
-    if finding.fix:
-        say(f"    fix: {finding.fix.label}", "green")

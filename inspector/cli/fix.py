@@ -4,15 +4,17 @@ from functools import partial
 import click
 
 from inspector.api.jsontext import escape_unprintable
-from inspector.api.path import spell
+from inspector.api.request import Request
 from inspector.api.secrets import hide_keys, hide_tokens
 from inspector.cli.inputs import Inputs, input_options, request_option
 from inspector.cli.output import FAULTY, FINE, tell
-from inspector.editing.saving import text_of
-from inspector.rules.engine import check_unlogged, errors
+from inspector.editing.saving import standalone, text_of
+from inspector.logs.log import Document
+from inspector.present.findings import finding_place
+from inspector.rules.engine import errors
 from inspector.rules.fixing import repair_all
-from inspector.rules.rule import GLYPHS
 from inspector.session.effect import Baseline
+from inspector.session.findings import draft_findings
 
 
 @click.command("fix")
@@ -24,17 +26,25 @@ def command(file: str, number: int | None, inputs: Inputs) -> int:
     log, session, report = inputs.pick(file, number)
     request = report.exact_request(log.name)
     baseline = Baseline(request, report.number, session.origins, valid=not errors(report.findings))
-    repaired = repair_all(request, partial(check_unlogged, origins=baseline.origins, ignore=inputs.ignore))
-    # A pipe gets the user's own bytes back. A screen gets no credentials and no escape sequences.
-    if sys.stdout.isatty():
-        sys.stdout.write(hide_keys(escape_unprintable(text_of(hide_tokens(repaired.request), log.document))))
-    else:
-        sys.stdout.write(text_of(repaired.request, log.document))
+    check = partial(draft_findings, origins=baseline.origins, ignore=inputs.ignore, source=report)
+    repaired = repair_all(request, check)
+    _print(repaired.request, log.document)
     for step in repaired.steps:
         tell(f"fixed {step}")
     left = [finding for finding in repaired.findings if finding.severity != "note"]
     for finding in left:
-        tell(f"left  {GLYPHS[finding.severity]} {spell(finding.path) or 'request'}: {finding.message}")
+        tell(f"left  {finding_place(finding)}: {finding.message}")
     if not left and not repaired.steps:
         tell("nothing to fix")
     return FAULTY if errors(left) else FINE
+
+
+def _print(request: Request, document: Document | None) -> None:
+    """A pipe gets the user's own bytes back. A screen gets no credentials and no escape sequences."""
+    if document is None:
+        request = standalone(request)
+    if sys.stdout.isatty():
+        sys.stdout.write(hide_keys(escape_unprintable(text_of(hide_tokens(request), document))))
+        return
+    encoding = document.encoding if document else "utf-8"
+    sys.stdout.buffer.write(text_of(request, document).encode(encoding))

@@ -1,34 +1,42 @@
 from itertools import groupby
-from shutil import get_terminal_size
 from textwrap import fill, shorten
 
 import click
 
-from inspector.cli.output import COLOURS, FINE, say
+from inspector.cli.output import COLOURS, FINE, say, say_spans, terminal_width
 from inspector.rules.book import RULES, rule_named, spelled_out
-from inspector.rules.rule import GLYPHS
+from inspector.rules.rule import GLYPHS, Rule
+
+_NARROWEST = 70  # columns: below this the list's explanations would be all ellipsis
+_WIDEST = 140  # longer lines are hard to follow
 
 
 @click.command("rules")
 @click.argument("name", required=False)
 def command(name: str | None) -> int:
     """List the rules, or explain one."""
-    width = min(max(get_terminal_size().columns, 70), 140)
+    width = min(max(terminal_width(), _NARROWEST), _WIDEST)
     if name:
-        rule = rule_named(name)
-        say(f"{GLYPHS[rule.severity]} {rule.name} ({rule.severity})", COLOURS[rule.severity])
-        say(f"\n{fill(rule.explanation, width)}")
-        say(f"\nFails:\n{spelled_out(rule.failing)}\n\nPasses:\n{spelled_out(rule.passing)}")
-        return FINE
-    column = max(map(len, RULES)) + 1
+        _explain(rule_named(name), width)
+    else:
+        _list(width)
+    return FINE
+
+
+def _explain(rule: Rule, width: int) -> None:
+    say(f"{GLYPHS[rule.severity]} {rule.name} ({rule.severity})", COLOURS[rule.severity])
+    say(f"\n{fill(rule.explanation, width)}")
+    say(f"\nFails:\n{spelled_out(rule.failing)}", wrap=False)
+    say(f"\nPasses:\n{spelled_out(rule.passing)}", wrap=False)
+
+
+def _list(width: int) -> None:
+    column = max(map(len, RULES)) + 2
     for family, rules in groupby(RULES.values(), lambda rule: rule.family):
         say(family, "cyan")
         for rule in rules:
-            say(f"  {GLYPHS[rule.severity]} ", COLOURS[rule.severity], end="")
-            say(f"{rule.name:<{column}} {shorten(rule.explanation, width - column - 6, placeholder='…')}")
-    say(
-        "\n"
-        + "  ".join(f"{glyph} {severity}" for severity, glyph in GLYPHS.items())
-        + "  ·  more: inspector rules NAME"
-    )
-    return FINE
+            glyph = f"  {GLYPHS[rule.severity]} "
+            summary = shorten(rule.explanation, width - len(glyph) - column - 1, placeholder="…")
+            say_spans(((glyph, rule.severity), (f"{rule.name:<{column}}{summary}", "")), wrap=False)
+    legend = "  ".join(f"{glyph} {severity}" for severity, glyph in GLYPHS.items())
+    say(f"\n{legend}  ·  more: inspector rules NAME")

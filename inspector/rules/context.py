@@ -1,79 +1,172 @@
-"""What a rule can see."""
+"""What a rule can see. Each kind of site is all that the rules of one scope are given."""
+
+from functools import cached_property
 
 from msgspec import Struct
 
-from inspector.api.message import Message
+from inspector.api.exchange import Exchange
+from inspector.api.history import History
+from inspector.api.message import Block, Message
 from inspector.api.models import Catalog, Model
 from inspector.api.path import Path
 from inspector.api.request import Request
-from inspector.api.values import as_text, objects
+from inspector.api.values import Json, Object, as_text, objects
 from inspector.history.thinking import Lost
-from inspector.prompt.head import Declared
 from inspector.prompt.prompt import Prompt
 from inspector.prompt.steps import Step
+from inspector.rules.api_types import Mismatches, compare_message, compare_parameter
+from inspector.rules.loose_ends import LooseEnds
+from inspector.rules.replies import RecordedReplies
+
+# Events, which a turn rule can name besides roles and types of block.
+FIRST_MESSAGE = "first message"
+ENDS_IN_THINKING = "ends in thinking"
+ALTERED_REPLY = "may be an altered reply"
+TOOLS_CHANGE = "tools change"
+UNUSUAL_CALLS = "unusual calls"  # anything but ordinary calls with their results in the ordinary place
+
+# Facts, which a request rule can name besides fields and features.
+LOOSE_ENDS = "loose ends"
+LOST_THINKING = "lost thinking"
+MARKERS = "markers"
 
 
 class Setting(Struct, frozen=True):
-    """All that a message's findings depend on besides the messages, so that they can be reused between requests."""
+    """What a request says besides its content. Findings are reused between requests that have the same."""
 
-    declared: Declared
+    catalog: Catalog
+    replies: RecordedReplies
     model: Model | None
+    model_id: str
     platform: str | None
     version: str | None
+    betas: tuple[str, ...] | None
     counting: bool
     partial: bool  # the earlier turns are missing, so no rule may look back
+    open_ended: bool  # the last turn need not be complete: it is resumed, or was copied out of its conversation
+    knows_tools: bool  # false for a fragment or a thread's continuation, which cannot hold them
     thinking: str  # the mode in force
     effort: str  # the level before any message changes it
     servers: tuple[str, ...]
 
     @classmethod
     def of(cls, prompt: Prompt) -> "Setting":
-        request, model = prompt.request, prompt.request.model
+        request = prompt.request
+        model = request.model
+        thinking = as_text(request.get("thinking", "type"))
+        effort = as_text(request.get("output_config", "effort"))
+        if model:
+            thinking = thinking or model.default_thinking
+            effort = effort or model.default_effort
+        lone_message = request.envelope.fragment and len(request.messages) == 1
+        lacks_tools = request.bare and "tools" not in request.fields
         return cls(
-            prompt.declared,
-            model,
-            request.platform,
-            request.api_version,
-            request.envelope.counting,
-            request.continues_thread or (request.envelope.fragment and len(request.messages) == 1),
-            as_text(request.get("thinking", "type")) or (model.default_thinking if model else ""),
-            prompt.effort_after(0).level,
-            tuple(as_text(server.get("name")) for server in objects(request.get("mcp_servers"))),
+            catalog=request.catalog,
+            replies=request.analysis.memo(RecordedReplies),
+            model=model,
+            model_id=request.model_id,
+            platform=request.platform,
+            version=request.api_version,
+            betas=request.betas,
+            counting=request.envelope.counting,
+            partial=request.continues_thread or lone_message,
+            open_ended=lone_message or bool(request.get("resumption", "token")),
+            knows_tools=not request.continues_thread and not lacks_tools,
+            thinking=thinking,
+            effort=effort,
+            servers=tuple(as_text(server.get("name")) for server in objects(request.get("mcp_servers"))),
         )
-
-    @property
-    def catalog(self) -> Catalog:
-        return self.declared.catalog
 
     @property
     def thinking_off(self) -> bool:
         return self.thinking in ("disabled", "between_tools")
 
+    @property
+    def on_bedrock(self) -> bool:
+        """Where the platform is unknown, the form of the model's id shows it."""
+        if self.platform is None:
+            return "anthropic." in self.model_id
+        return self.platform.startswith("bedrock")
+
     def has_quirk(self, name: str) -> bool:
         return self.model is not None and name in self.model.quirks
+
+    def sends_beta(self, start: str) -> bool:
+        """Whether a beta whose name starts so is known to be sent."""
+        return any(beta.startswith(start) for beta in self.betas or ())
 
 
 class Thread(Struct, frozen=True):
     """What a continuation continues, where the log holds it."""
 
     request: Request
-    taken: bool = False  # an accepted request has continued it before
+    taken: bool = False  # a request has continued it before, and got its whole reply
+    reply: Message | None = None
+    paused: bool = False  # the reply stopped with `pause_turn`
+
+    @property
+    def stored(self) -> int:
+        """How many messages the server holds."""
+        return len(self.request.messages) + (1 if self.reply else 0)
 
 
-class Context(Struct, frozen=True):
-    request: Request
-    prompt: Prompt
+class ParameterSite:
+    """One top-level field other than `messages`."""
+
+    def __init__(self, setting: Setting, name: str, value: Json) -> None:
+        self.setting = setting
+        self.name = name
+        self.value = value
+        self.path: Path = (name,)
+
+    @cached_property
+    def mismatches(self) -> Mismatches:
+        return compare_parameter(self.name, self.value)
+
+
+class ToolSite(Struct, frozen=True):
+    """One tool definition, in `tools` or inline."""
+
     setting: Setting
-    lost: list[Lost]
-    thread: Thread | None
+    tool: Object
+    path: Path
+
+    @property
+    def type(self) -> str:
+        return as_text(self.tool.get("type")) or "custom"
 
 
-class At(Struct, frozen=True):
-    """One message. A rule may look at all that comes before it, and at the next message only."""
+class MessageSite:
+    """One message by itself. Its index may go into a problem's path and words, but must not decide whether there is
+    one: a message that was found clean is not looked at again when it moves."""
+
+    def __init__(self, setting: Setting, message: Message, index: int) -> None:
+        self.setting = setting
+        self.message = message
+        self.path: Path = ("messages", index)
+        self.index = index
+
+    @cached_property
+    def mismatches(self) -> Mismatches:
+        return compare_message(self.message.value, self.path)
+
+
+class BlockSite(Struct, frozen=True):
+    """One block by itself, with the same proviso as for a message."""
 
     setting: Setting
-    index: int
     message: Message
+    block: Block
+    path: Path
+
+
+class TurnSite(Struct, frozen=True):
+    """One message in its place. A rule may look at all that comes before it, and at the next message only."""
+
+    setting: Setting
+    messages: History
+    message: Message
+    index: int
     before: Step
     after: Step
     next: Message | None
@@ -81,3 +174,24 @@ class At(Struct, frozen=True):
     @property
     def path(self) -> Path:
         return ("messages", self.index)
+
+    def block_path(self, n: int) -> Path:
+        return ("messages", self.index, "content", n)
+
+
+class RequestSite(Struct, frozen=True):
+    """The whole request. These rules run for every request of a log, so they must not walk its messages."""
+
+    setting: Setting
+    request: Request
+    prompt: Prompt
+    loose_ends: LooseEnds
+    lost: list[Lost]  # the thinking that an edit has invalidated
+    thread: Thread | None
+
+
+class AnswerSite(Struct, frozen=True):
+    """A request, and what the log shows that the API said to it."""
+
+    request: Request
+    exchange: Exchange

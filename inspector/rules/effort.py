@@ -1,87 +1,125 @@
 """Effort, for the whole request and from one message on."""
 
+from functools import partial
+
 from inspector.api.jsontext import dumps
+from inspector.api.message import Message
 from inspector.api.path import Path
-from inspector.api.values import Json, as_object, dig
+from inspector.api.request import Request
+from inspector.api.values import Json, as_object, as_text, dig
 from inspector.api.wording import excerpt
-from inspector.rules.context import At, Context, Setting
+from inspector.rules.context import MessageSite, ParameterSite, Setting
+from inspector.rules.edits import removing, setting_to
 from inspector.rules.examples import ASK, case, system, user
-from inspector.rules.rule import Family, Problem, Problems, removing, setting_to
+from inspector.rules.names import nearest, suggesting
+from inspector.rules.rule import Family, Fix, Problem, Problems, error_if
 
 family = Family("Effort")
 
 LEVELS = ("low", "medium", "high", "xhigh", "max")
+_NEED_THINKING = ("xhigh", "max")
+_OTHER_NAMES = {"none": "low", "minimal": "low"}  # OpenAI's levels below ours
 _LOW = system(output_config={"effort": "low"})
 
 
-def _judge(level: Json, path: Path, setting: Setting) -> Problems:
+def _unknown_level(level: Json, path: Path, setting: Setting) -> Problem:
+    meant = _OTHER_NAMES.get(as_text(level)) or nearest(as_text(level), LEVELS)
+    return Problem(
+        path,
+        suggesting(f"{excerpt(dumps(level))} is not an effort level: use {', '.join(LEVELS)}.", meant),
+        severity=error_if(setting.model),
+        fix=setting_to(path, meant, f"use {meant}") if meant else None,
+    )
+
+
+def _judge_level(level: Json, path: Path, setting: Setting) -> Problems:
     model = setting.model
     if level is None:
         return
+    use_high = setting_to(path, "high", "use high")
     if level not in LEVELS:
-        message = f"{excerpt(dumps(level))} is not an effort level: use {', '.join(LEVELS)}."
-        yield Problem(path, message, severity=None if model else "warning")
+        yield _unknown_level(level, path, setting)
     elif model and not model.efforts:
-        api = "This model does not support the effort parameter."
-        yield Problem(path, f"{model.id} has no effort setting.", api, fix=removing(path))
+        api_message = "This model does not support the effort parameter."
+        yield Problem(path, f"{model.id} has no effort setting.", api_message, fix=removing(path))
     elif model and level not in model.efforts:
-        api = (
-            f"This model does not support effort level '{level}'. Supported levels: {', '.join(sorted(model.efforts))}."
-        )
-        yield Problem(path, f"{model.id} has no effort level {level}.", api, fix=setting_to(path, "high", "use high"))
-    elif level in LEVELS[3:] and setting.thinking_off and setting.has_quirk("effort-needs-thinking"):
-        api = (
+        supported = ", ".join(sorted(model.efforts))
+        api_message = f"This model does not support effort level '{level}'. Supported levels: {supported}."
+        yield Problem(path, f"{model.id} has no effort level {level}.", api_message, fix=use_high)
+    elif level in _NEED_THINKING and setting.thinking_off and setting.has_quirk("effort-needs-thinking"):
+        api_message = (
             f"output_config.effort '{level}' is not supported when thinking is disabled on this model. "
             "Use effort 'high' or below, or enable thinking."
         )
-        message = f"Effort {level} needs thinking to be on for this model."
-        yield Problem(path, message, api, fix=setting_to(path, "high", "use high"))
+        yield Problem(path, f"Effort {level} needs thinking to be on for this model.", api_message, fix=use_high)
 
 
-@family.rule(
-    "request",
+@family.parameter(
+    "output_config",
     failing=case(output_config={"effort": "xhigh"}, on=lambda model: "xhigh" not in model.efforts),
     passing=case(output_config={"effort": "xhigh"}),
 )
-def effort_level(context: Context) -> Problems:
+def effort_level(site: ParameterSite) -> Problems:
     """The levels are low, medium, high, xhigh and max. Older models have fewer or none, and some keep the top two for
     when thinking is on."""
-    path = ("output_config", "effort")
-    yield from _judge(context.request.get(*path), path, context.setting)
+    yield from _judge_level(dig(site.value, "effort"), ("output_config", "effort"), site.setting)
 
 
-@family.rule("message", "system", failing=case(ASK, system(output_config={"effort": "none"})), passing=case(ASK, _LOW))
-def message_effort_level(at: At) -> Problems:
+@family.message("system", failing=case(ASK, system(output_config={"effort": "none"})), passing=case(ASK, _LOW))
+def message_effort_level(site: MessageSite) -> Problems:
     """A system message chooses from the same effort levels as the request."""
-    level = dig(at.message.fields, "output_config", "effort")
-    yield from _judge(level, (*at.path, "output_config", "effort"), at.setting)
+    level = dig(site.message.fields, "output_config", "effort")
+    yield from _judge_level(level, (*site.path, "output_config", "effort"), site.setting)
 
 
-@family.rule("message", failing=case(user("Be quick.", output_config={"effort": "low"})), passing=case(ASK, _LOW))
-def message_output_config(at: At) -> Problems:
+def _effort_in_own_message(request: Request, index: int) -> Request:
+    path = ("messages", index, "output_config")
+    directive = Message.of({"role": "system", "content": [], "output_config": request.get(*path)})
+    return request.delete(path).spliced(index, index, directive)
+
+
+def _raising(path: Path) -> Fix:
+    """Moves a field of a message's `output_config` to the request's."""
+    name = path[-1]
+
+    def move(request: Request) -> Request:
+        return request.delete(path).set(("output_config", name), request.get(*path))
+
+    return Fix(f"move it to the request's `output_config.{name}`", move)
+
+
+@family.message(failing=case(user("Be quick.", output_config={"effort": "low"})), passing=case(ASK, _LOW))
+def message_output_config(site: MessageSite) -> Problems:
     """Only a system message can carry `output_config`, and only for `effort`. A format or a task budget is set for the
     whole request."""
-    config, path = as_object(at.message.fields.get("output_config")), (*at.path, "output_config")
-    if config and at.message.role != "system":
-        yield Problem(path, "Only a system message can set the effort.", severity="warning")
+    config = as_object(site.message.fields.get("output_config"))
+    if not config:
+        return
+    path = (*site.path, "output_config")
+    if site.message.role != "system":
+        fix = Fix("set it in a system message of its own", partial(_effort_in_own_message, index=site.index))
+        yield Problem(path, "Only a system message can set the effort.", severity="warning", fix=fix)
     elif config.get("format"):
-        yield Problem((*path, "format"), "A message can set the effort, but not the output format.")
+        path = (*path, "format")
+        yield Problem(path, "A message can set the effort, but not the output format.", fix=_raising(path))
     elif config.get("task_budget"):
-        yield Problem((*path, "task_budget"), "A message can set the effort, but not a budget.", severity="warning")
+        path = (*path, "task_budget")
+        yield Problem(path, "A message can set the effort, but not a budget.", severity="warning", fix=_raising(path))
 
 
-@family.rule(
-    "message",
+@family.message(
     "system",
     failing=case(ASK, _LOW, thinking={"type": "between_tools"}, on=lambda model: "between_tools" in model.thinking),
     passing=case(ASK, _LOW, on=lambda model: "between_tools" in model.thinking),
 )
-def effort_change_without_thinking(at: At) -> Problems:
+def effort_change_without_thinking(site: MessageSite) -> Problems:
     """On some models the effort can change in mid-conversation only while thinking is on."""
-    old, new = at.setting.effort, at.message.effort
-    if new and new != old and at.setting.thinking_off and at.setting.has_quirk("fixed-effort"):
-        api = (
-            f"messages.{at.index}: output_config.effort '{new}' differs from the '{old}' in effect before it; effort "
+    old = site.setting.effort
+    new = site.message.effort
+    if new and new != old and site.setting.thinking_off and site.setting.has_quirk("fixed-effort"):
+        api_message = (
+            f"messages.{site.index}: output_config.effort '{new}' differs from the '{old}' in effect before it; effort "
             f"cannot change when thinking is disabled on this model. Use effort '{old}', or enable thinking."
         )
-        yield Problem(at.path, "With thinking off, this model's effort cannot change.", api)
+        fix = Fix("turn on adaptive thinking", lambda request: request.set(("thinking",), {"type": "adaptive"}))
+        yield Problem(site.path, "With thinking off, this model's effort cannot change.", api_message, fix=fix)

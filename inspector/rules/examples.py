@@ -1,12 +1,13 @@
-"""A shorthand for the small requests that illustrate and test each rule."""
+"""Builders for the small requests that illustrate and test each rule."""
 
 from collections.abc import Callable
 
 from msgspec import Struct
 
+from inspector.api.analysis import Analysis
 from inspector.api.envelope import Envelope
 from inspector.api.message import TURN_SCOPED
-from inspector.api.models import Model, load_catalog
+from inspector.api.models import Model
 from inspector.api.request import Request
 from inspector.api.values import Json, Object
 
@@ -23,7 +24,9 @@ def _expanded(value: Json) -> Json:
         return {key: _expanded(item) for key, item in value.items() if item is not ...}
     if isinstance(value, list | tuple):
         return [_expanded(item) for item in value]
-    return value.text * value.times if isinstance(value, Repeated) else value
+    if isinstance(value, Repeated):
+        return value.text * value.times
+    return value
 
 
 class Example(Struct, frozen=True):
@@ -32,11 +35,15 @@ class Example(Struct, frozen=True):
     needs: Callable[[Model], object] | None
     envelope: Envelope
     after: "Example | None"  # an earlier request of the same conversation
+    response: Object | None  # what the log shows that the API answered
 
-    def request(self) -> Request:
-        model = next(filter(self.needs, load_catalog().models.values())) if self.needs else load_catalog().default
+    def request(self, analysis: Analysis | None = None) -> Request:
+        analysis = analysis or Analysis()
+        model = analysis.catalog.default
+        if self.needs:
+            model = next(filter(self.needs, analysis.catalog.models.values()))
         body = {"model": model.api_id or model.id, "max_tokens": 4096, "messages": self.messages, **self.settings}
-        return Request.of(_expanded(body), self.envelope)
+        return Request.of(_expanded(body), self.envelope, analysis)
 
 
 def case(
@@ -44,15 +51,24 @@ def case(
     on: Callable[[Model], object] | None = None,
     via: Envelope | None = None,
     after: Example | None = None,
+    response: Object | None = None,
     **settings: Json,
 ) -> Example:
     """`on` picks a model by its traits, since no code names one. A setting of `...` is left out."""
-    return Example(messages or (ASK,), settings, on, via or Envelope(), after)
+    return Example(
+        messages=messages or (ASK,),
+        settings=settings,
+        needs=on,
+        envelope=via or Envelope(),
+        after=after,
+        response=response,
+    )
 
 
 def _message(role: str, content: tuple[Json, ...], fields: Object) -> Object:
-    plain = len(content) == 1 and isinstance(content[0], str | Repeated)
-    return {"role": role, **fields, "content": content[0] if plain else list(content)}
+    if len(content) == 1 and isinstance(content[0], str | Repeated):
+        return {"role": role, **fields, "content": content[0]}
+    return {"role": role, **fields, "content": list(content)}
 
 
 def user(*content: Json, **fields: Json) -> Object:
@@ -113,3 +129,6 @@ SEARCH_CALL = {"type": "server_tool_use", "id": "srvtoolu_1", "name": "web_searc
 SEARCH_RESULT = {"type": "web_search_tool_result", "tool_use_id": "srvtoolu_1", "content": []}
 SERVER = {"type": "url", "name": "roads", "url": "https://roads.example/mcp"}
 TOOLSET = {"type": "mcp_toolset", "mcp_server_name": "roads"}
+COMPUTER = {"type": "computer_toolset_20260801"}
+IMAGE = {"type": "image", "source": {"type": "url", "url": "https://maps.example/pass.png"}}
+DOCUMENT = {"type": "document", "source": {"type": "text", "media_type": "text/plain", "data": "Open."}}

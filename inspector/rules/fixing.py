@@ -2,16 +2,19 @@
 
 from collections import Counter
 from collections.abc import Callable
+from itertools import groupby
 from typing import NamedTuple, TypeAlias
 
-from inspector.api.path import spell
+from inspector.api.path import Path, prompt_order, spell
 from inspector.api.request import Request
-from inspector.rules.engine import errors
-from inspector.rules.rule import Finding, Rule
+from inspector.api.request import _updated as changed_at
+from inspector.api.values import Json
+from inspector.rules.edits import ValueEdit
+from inspector.rules.rule import Finding, Fix, Rule
 
 Checker: TypeAlias = Callable[[Request], list[Finding]]
 
-_FOLLOW_UPS = 3
+_FOLLOW_UPS = 5  # the longest chain that we know has four: a block goes, its message, a move, and a beta
 
 
 class Repair(NamedTuple):
@@ -20,38 +23,106 @@ class Repair(NamedTuple):
     steps: list[str]
 
 
-def _tally(findings: list[Finding]) -> Counter[Rule]:
-    return Counter(finding.rule for finding in findings)
-
-
-def _like(target: Finding, findings: list[Finding]) -> int:
-    return sum(x.rule is target.rule and x.severity == target.severity for x in findings)
-
-
 def repair(request: Request, findings: list[Finding], target: Finding, check: Checker) -> Repair | None:
     """One fix, with those it calls for in turn, such as adding a beta. None if it would not be an improvement."""
-    finding: Finding | None = target
-    steps = []
-    for _ in range(_FOLLOW_UPS):
-        if not finding or not finding.fix:
-            break
-        request = finding.fix.apply(request)
-        steps.append(f"{spell(finding.path) or 'request'}: {finding.fix.label}")
-        left = check(request)
-        added = _tally(errors(left)) - _tally(errors(findings))
-        if not added:
-            return Repair(request, left, steps) if _like(target, left) < _like(target, findings) else None
-        finding = next((new for new in left if new.rule in added and new.fix), None)
-    return None
+    return _repair_together(request, findings, [target], check)
 
 
 def repair_all(request: Request, check: Checker) -> Repair:
-    """Every fix for an error or a warning, one at a time, since each can shift the places of the others."""
+    """Every fix for an error or a warning. Those of one rule are tried together, to save a check for each."""
     done = Repair(request, check(request), [])
-    for _ in range(4 * len(done.findings)):  # a fix for a warning can bring on another
-        fixable = (finding for finding in done.findings if finding.fix and finding.severity != "note")
-        step = next(filter(None, (repair(done.request, done.findings, x, check) for x in fixable)), None)
-        if step is None:
-            break
+    futile: set[tuple[Rule, Path]] = set()
+    seen = {request.to_bytes()}
+    while targets := _next_targets(done.findings, futile):
+        step = _repair_together(done.request, done.findings, targets, check)
+        if step is None and len(targets) > 1:
+            step = _repair_together(done.request, done.findings, targets[:1], check)
+        # The fixes for two warnings could undo each other.
+        if step is None or (body := step.request.to_bytes()) in seen:
+            futile.add((targets[0].rule, targets[0].path))
+            continue
+        seen.add(body)
         done = Repair(step.request, step.findings, done.steps + step.steps)
     return done
+
+
+def _next_targets(findings: list[Finding], futile: set[tuple[Rule, Path]]) -> list[Finding]:
+    fixable = [finding for finding in findings if finding.fix and finding.severity != "note"]
+    untried = [finding for finding in fixable if (finding.rule, finding.path) not in futile]
+    return _like_first(untried)
+
+
+def _like_first(findings: list[Finding]) -> list[Finding]:
+    return [finding for finding in findings if _is_like(finding, findings[0])]
+
+
+def _is_like(finding: Finding, other: Finding) -> bool:
+    return finding.rule is other.rule and finding.severity == other.severity
+
+
+def _count_errors(findings: list[Finding]) -> Counter[Rule]:
+    return Counter(finding.rule for finding in findings if finding.severity == "error")
+
+
+def _repair_together(
+    request: Request, findings: list[Finding], targets: list[Finding], check: Checker
+) -> Repair | None:
+    aim = targets[0]
+    alike_before = sum(_is_like(finding, aim) for finding in findings)
+    errors_before = _count_errors(findings)
+    steps: list[str] = []
+    for _ in range(_FOLLOW_UPS):
+        request = _applied(request, targets, steps)
+        left = check(request)
+        added = _count_errors(left) - errors_before
+        if not added:
+            improved = sum(_is_like(finding, aim) for finding in left) < alike_before
+            return Repair(request, left, steps) if improved else None
+        targets = _like_first([new for new in left if new.rule in added and new.fix and new.severity == "error"])
+        if not targets:
+            break
+    return None
+
+
+def _holder(finding: Finding) -> Path:
+    """The message or the top-level field that a finding is in."""
+    return finding.path[:2] if finding.path[:1] == ("messages",) else finding.path[:1]
+
+
+def _applied(request: Request, findings: list[Finding], steps: list[str]) -> Request:
+    """From the last to the first, so that no fix shifts the place of one that is still to come."""
+    by_place = {finding.path: finding for finding in findings}
+    last_first = sorted(by_place.values(), key=lambda finding: prompt_order(finding.path), reverse=True)
+    made: list[tuple[Path, Fix]] = []
+    for holder, group in groupby(last_first, _holder):
+        fixes = [(finding.path, finding.fix) for finding in group if finding.fix]
+        edits = [fix.apply for _, fix in fixes if isinstance(fix.apply, ValueEdit)]
+        if holder and len(edits) == len(fixes) and all(edit.path[: len(holder)] == holder for edit in edits):
+            request = _edited(request, holder, edits)
+            made += fixes
+        elif fixes:
+            # Any other fix may rearrange its message, so the rest wait for the next check.
+            path, fix = fixes[0]
+            before = request
+            request = fix.apply(request)
+            made.append((path, fix))
+            if _changes_earlier(before, request, holder):
+                break
+    steps += [f"{spell(path) or 'request'}: {fix.label}" for path, fix in reversed(made)]
+    return request
+
+
+def _changes_earlier(before: Request, after: Request, holder: Path) -> bool:
+    """Whether a fix reached back past its own message, which leaves the places of the others in doubt."""
+    if len(holder) < 2:
+        return True
+    return before.messages.shared_with(after.messages) < int(holder[1])
+
+
+def _edited(request: Request, holder: Path, edits: list[ValueEdit]) -> Request:
+    def change(value: Json) -> Json:
+        for edit in edits:
+            value = changed_at(value, edit.path[len(holder) :], edit.change)
+        return value
+
+    return request.updated(holder, change)

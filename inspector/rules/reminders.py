@@ -1,71 +1,104 @@
 """Turn-scoped system messages: `clear_at`."""
 
+from functools import partial
+
 from inspector.api.message import TOOL_CHANGES, TURN_SCOPED, Message
 from inspector.api.request import Request
-from inspector.api.values import without
-from inspector.rules.context import At
+from inspector.api.values import as_text, without
+from inspector.rules.context import MessageSite
+from inspector.rules.edits import removing, setting_to
 from inspector.rules.examples import ASK, TOOLS, addition, case, reminder, system, text, user
-from inspector.rules.rule import Family, Fix, Problem, Problems, removing
+from inspector.rules.names import nearest, suggesting
+from inspector.rules.rule import Family, Fix, Problem, Problems
 
 family = Family("Turn-scoped messages")
 
 _NOTE = "The road closes at dusk."
 _SCOPED = "a turn-scoped system message"
 _CLEAR_AT = "(clear_at: 'next_user_message')"
+_VALUES = ("never", TURN_SCOPED)
+
+
+def _split(request: Request, index: int) -> Request:
+    """What must last goes into a system message of its own, ahead of the reminder."""
+    message = request.messages[index]
+    changes = [block.value for block in message.blocks if block.type in TOOL_CHANGES]
+    words = [block.value for block in message.blocks if block.type not in TOOL_CHANGES]
+    lasting = Message.of(without(message.fields, "clear_at") | {"content": changes})
+    if not words:
+        return request.spliced(index, index + 1, lasting)
+    scoped = without(message.fields, "output_config")
+    if changes:
+        scoped["content"] = words
+    return request.spliced(index, index + 1, lasting, message.holding(scoped))
 
 
 def _splitting(index: int) -> Fix:
-    """What must last goes into a system message of its own, ahead of the reminder."""
-
-    def split(request: Request) -> Request:
-        message = request.messages[index]
-        changes = [block.value for block in message.blocks if block.type in TOOL_CHANGES]
-        words = [block.value for block in message.blocks if block.type not in TOOL_CHANGES]
-        lasting = Message.of(without(message.fields, "clear_at") | {"content": changes})
-        scoped = without(message.fields, "output_config") | ({"content": words} if changes else {})
-        return request.spliced(index, index + 1, lasting, *([message.holding(scoped)] if words else []))
-
-    return Fix("split it into a lasting message and the reminder", split)
+    return Fix("split it into a lasting message and the reminder", partial(_split, index=index))
 
 
-@family.rule("message", failing=case(user("Go on.", clear_at=TURN_SCOPED)), passing=case(ASK, reminder(_NOTE)))
-def clear_at_role(at: At) -> Problems:
+@family.message(
+    "user", "assistant", failing=case(user("Go on.", clear_at=TURN_SCOPED)), passing=case(ASK, reminder(_NOTE))
+)
+def clear_at_role(site: MessageSite) -> Problems:
     """Only a system message can be turn-scoped."""
-    if at.message.role != "system" and at.message.fields.get("clear_at") is not None:
-        api = f"messages.{at.index}.clear_at: clear_at is only permitted on role 'system' messages"
-        path = (*at.path, "clear_at")
-        yield Problem(path, "Only a system message can have `clear_at`.", api, fix=removing(path))
+    if site.message.fields.get("clear_at") is not None:
+        path = (*site.path, "clear_at")
+        yield Problem(
+            path,
+            "Only a system message can have `clear_at`.",
+            api_message=f"messages.{site.index}.clear_at: clear_at is only permitted on role 'system' messages",
+            fix=removing(path),
+        )
 
 
-@family.rule("message", "system", failing=case(ASK, system(_NOTE, clear_at="soon")), passing=case(ASK, reminder(_NOTE)))
-def clear_at_value(at: At) -> Problems:
+@family.message(
+    "system", failing=case(ASK, system(_NOTE, clear_at="next-user-message")), passing=case(ASK, reminder(_NOTE))
+)
+def clear_at_value(site: MessageSite) -> Problems:
     """`clear_at` is "next_user_message", or "never", which is the same as leaving it out."""
-    if at.message.fields.get("clear_at") not in (None, "never", TURN_SCOPED):
-        api = f"messages.{at.index}.clear_at: Input should be 'next_user_message' or 'never'"
-        yield Problem((*at.path, "clear_at"), '`clear_at` must be "next_user_message" or "never".', api)
+    value = site.message.fields.get("clear_at")
+    if value is None or value in _VALUES:
+        return
+    path = (*site.path, "clear_at")
+    meant = nearest(as_text(value), _VALUES)
+    if meant is None and as_text(value).startswith("next"):
+        meant = TURN_SCOPED
+    yield Problem(
+        path,
+        suggesting('`clear_at` must be "next_user_message" or "never".', meant),
+        api_message=f"messages.{site.index}.clear_at: Input should be 'next_user_message' or 'never'",
+        fix=setting_to(path, meant, f'make it "{meant}"') if meant else None,
+    )
 
 
-@family.rule(
-    "message",
-    "system",
+@family.message(
+    *TOOL_CHANGES,
     failing=case(ASK, reminder(text(_NOTE), addition()), tools=TOOLS),
     passing=case(ASK, system(addition()), reminder(_NOTE), tools=TOOLS),
 )
-def reminder_with_tool_change(at: At) -> Problems:
+def reminder_with_tool_change(site: MessageSite) -> Problems:
     """A tool change lasts, so it cannot share a message that will be cleared. Use two adjacent system messages."""
-    if at.message.turn_scoped and at.message.types & TOOL_CHANGES:
-        api = f"messages.{at.index}: {_SCOPED} supports text blocks only {_CLEAR_AT}"
-        yield Problem(at.path, "A turn-scoped message cannot hold a tool change.", api, fix=_splitting(at.index))
+    if site.message.turn_scoped:
+        yield Problem(
+            site.path,
+            "A turn-scoped message cannot hold a tool change.",
+            api_message=f"messages.{site.index}: {_SCOPED} supports text blocks only {_CLEAR_AT}",
+            fix=_splitting(site.index),
+        )
 
 
-@family.rule(
-    "message",
+@family.message(
     "system",
     failing=case(ASK, reminder(_NOTE, output_config={"effort": "low"})),
     passing=case(ASK, system(output_config={"effort": "low"}), reminder(_NOTE)),
 )
-def reminder_with_effort(at: At) -> Problems:
+def reminder_with_effort(site: MessageSite) -> Problems:
     """An effort change lasts, so it cannot share a message that will be cleared. Use two adjacent system messages."""
-    if at.message.turn_scoped and at.message.fields.get("output_config"):
-        api = f"messages.{at.index}: output_config is not permitted on {_SCOPED} {_CLEAR_AT}"
-        yield Problem(at.path, "A turn-scoped message cannot set the effort.", api, fix=_splitting(at.index))
+    if site.message.turn_scoped and site.message.fields.get("output_config"):
+        yield Problem(
+            site.path,
+            "A turn-scoped message cannot set the effort.",
+            api_message=f"messages.{site.index}: output_config is not permitted on {_SCOPED} {_CLEAR_AT}",
+            fix=_splitting(site.index),
+        )

@@ -1,24 +1,42 @@
 """How a rule is declared: a function that yields problems, whose docstring explains it, with two examples."""
 
 from collections.abc import Callable, Iterator
-from typing import Literal, TypeAlias, TypeVar
+from typing import Generic, Literal, TypeAlias, TypeVar
 
 from msgspec import Struct
 
 from inspector.api.path import Path
 from inspector.api.request import Request
-from inspector.rules.context import At
+from inspector.rules.context import (
+    AnswerSite,
+    BlockSite,
+    MessageSite,
+    ParameterSite,
+    RequestSite,
+    Setting,
+    ToolSite,
+    TurnSite,
+)
 from inspector.rules.examples import Example
 
 Severity: TypeAlias = Literal["error", "warning", "note"]
-Scope: TypeAlias = Literal["request", "message", "block", "tool"]
+# "recorded": the log shows that the API refused the request for this. "overruled": that it took it all the same.
+Basis: TypeAlias = Literal["predicted", "recorded", "overruled"]
 
 GLYPHS: dict[Severity, str] = {"error": "✖", "warning": "▲", "note": "●"}
+RANKS: dict[Severity, int] = {"error": 0, "warning": 1, "note": 2}
 
 
 class Fix(Struct, frozen=True):
+    """A repair. Several of one rule are applied from the last to the first, so `apply` may rely on the places before
+    its own, but must look up whatever comes after."""
+
     label: str
     apply: Callable[[Request], Request]
+    target: Path | None = None  # for a move: the place after which it lands, in the request as it is now
+
+
+FixPlan: TypeAlias = Callable[[Request], Fix | None]
 
 
 class Problem(Struct, frozen=True):
@@ -27,12 +45,17 @@ class Problem(Struct, frozen=True):
     api_message: str | None = None
     error_code: str | None = None
     severity: Severity | None = None  # where it differs from the rule's
-    # A repair that depends on later messages is worked out on demand, since problems outlive their request.
-    fix: Fix | Callable[[Request], Fix | None] | None = None
+    # A repair that depends on other messages is planned on demand, since a problem is reused for later requests.
+    fix: Fix | FixPlan | None = None
+    status: int = 400
 
 
 Problems: TypeAlias = Iterator[Problem]
-Check = TypeVar("Check", bound=Callable[..., Problems])
+
+
+def error_if(certain: object) -> Severity:
+    """An error means that the API will reject the request. Where that is in doubt, it is a warning."""
+    return "error" if certain else "warning"
 
 
 class Rule(Struct, frozen=True, eq=False):
@@ -42,9 +65,6 @@ class Rule(Struct, frozen=True, eq=False):
     explanation: str
     failing: Example
     passing: Example
-    scope: Scope
-    only: tuple[str, ...]  # the roles or block types that it looks at; empty for all
-    check: Callable[..., Problems]
 
 
 class Finding(Struct, frozen=True):
@@ -55,38 +75,70 @@ class Finding(Struct, frozen=True):
     api_message: str | None
     error_code: str | None
     fix: Fix | None
+    status: int = 400  # of the API's answer, if it refuses the request for this
+    basis: Basis = "predicted"
+
+
+Site = TypeVar("Site")
+
+
+class RuleCheck(Struct, Generic[Site], frozen=True, eq=False):
+    rule: Rule
+    only: frozenset[str]  # it runs where any of these names applies; if there are none, everywhere
+    run: Callable[[Site], Problems]
+
+
+class Scope(Generic[Site]):
+    """The rules of one family that look at the same kind of site. Use it as a decorator to declare one."""
+
+    def __init__(self, family: "Family") -> None:
+        self._family = family
+        self.checks: list[RuleCheck[Site]] = []
+
+    def __call__(
+        self, *only: str, severity: Severity = "error", failing: Example, passing: Example
+    ) -> Callable[[Callable[[Site], Problems]], Rule]:
+        def declare(function: Callable[[Site], Problems]) -> Rule:
+            docstring = function.__doc__ or ""
+            rule = Rule(
+                name=function.__name__.replace("_", "-"),
+                family=self._family.title,
+                severity=severity,
+                explanation=" ".join(docstring.split()),
+                failing=failing,
+                passing=passing,
+            )
+            self._family.rules.append(rule)
+            self.checks.append(RuleCheck(rule=rule, only=frozenset(only), run=function))
+            return rule
+
+        return declare
+
+    def also(self, rule: Rule) -> Callable[[Callable[[Site], Problems]], None]:
+        """Declares a further part of a rule that began in another scope."""
+
+        def declare(function: Callable[[Site], Problems]) -> None:
+            self.checks.append(RuleCheck(rule=rule, only=frozenset(), run=function))
+
+        return declare
 
 
 class Family:
-    """The rules of one module. What a rule's function is given depends on its scope:
+    """The rules of one module. The less a rule can see, the less often it has to run, so take the narrowest scope.
 
-    request: `Context` · message: `At` · block: `At`, the block, its path · tool: `Setting`, the definition, its path
+    The names given to a scope's decorator say where the rule applies.
     """
 
     def __init__(self, title: str) -> None:
         self.title = title
         self.rules: list[Rule] = []
-
-    def rule(
-        self, scope: Scope, *only: str, severity: Severity = "error", failing: Example, passing: Example
-    ) -> Callable[[Check], Check]:
-        def declare(check: Check) -> Check:
-            name, explanation = check.__name__.replace("_", "-"), " ".join((check.__doc__ or "").split())
-            self.rules.append(Rule(name, self.title, severity, explanation, failing, passing, scope, only, check))
-            return check
-
-        return declare
-
-
-def setting_to(path: Path, value: object, label: str) -> Fix:
-    return Fix(label, lambda request: request.set(path, value))
-
-
-def removing(path: Path, label: str = "") -> Fix:
-    return Fix(label or f"remove `{path[-1]}`", lambda request: request.delete(path))
-
-
-def removing_if_empty(at: At) -> Fix | None:
-    """Not where the content may be under a misspelt key."""
-    bare = at.message.fields.keys() <= {"role", "content", "clear_at"}
-    return removing(at.path, "remove the empty message") if bare else None
+        self.setting: Scope[Setting] = Scope(self)
+        self.parameter: Scope[ParameterSite] = Scope(self)  # names: top-level fields
+        self.tool: Scope[ToolSite] = Scope(self)
+        self.message: Scope[MessageSite] = Scope(self)  # names: roles, and types of block that it holds
+        self.block: Scope[BlockSite] = Scope(self)  # names: types of block
+        self.turn: Scope[TurnSite] = Scope(self)  # names: as for a message, and the events in `context.py`
+        self.request: Scope[RequestSite] = Scope(
+            self
+        )  # names: top-level fields, features and the facts in `context.py`
+        self.answer: Scope[AnswerSite] = Scope(self)

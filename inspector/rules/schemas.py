@@ -1,138 +1,199 @@
-"""The subset of JSON Schema that strict tools and output formats may use."""
+"""A custom tool's `input_schema`, as JSON Schema 2020-12, and its `input_examples`."""
 
 import re
 from collections.abc import Iterator
-from graphlib import CycleError, TopologicalSorter
+from functools import partial
 
+from inspector.api.jsontext import dumps
 from inspector.api.path import Path, spell
-from inspector.api.values import Json, Object, as_list, as_object, as_text, children, dig
-from inspector.rules.context import Context, Setting
-from inspector.rules.examples import case, tool
-from inspector.rules.rule import Family, Problem, Problems, Severity, setting_to
+from inspector.api.values import Json, Object, as_list, as_object, as_text, dig, objects, without
+from inspector.api.wording import excerpt
+from inspector.rules.context import ToolSite
+from inspector.rules.edits import changing, removing, setting_to
+from inspector.rules.examples import TOOLS, case, tool
+from inspector.rules.json_schema import example_faults, schema_faults
+from inspector.rules.mismatches import meant_field
+from inspector.rules.names import misspelt
+from inspector.rules.rule import Family, Fix, Problem, Problems
 
-family = Family("Strict schemas")
+family = Family("Schemas")
 
-_CLOSED = {"type": "object", "additionalProperties": False}
-_BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "maxItems")
-_DISPUTED_BOUNDS = ("minLength", "maxLength", "uniqueItems")
-_FORMATS = (("output_config", "format"), ("output_format",))
-_UNSUPPORTED_PATTERN = re.compile(r"\(\?<?[=!]|(?<!\\)\\[1-9b]")
-
-
-def _subschemas(schema: Json, path: Path) -> Iterator[tuple[Path, Object]]:
-    if isinstance(schema, dict):
-        yield path, schema
-        yield from _subschemas(schema.get("items"), (*path, "items"))
-        for holder in ("properties", "$defs", "definitions", "anyOf", "allOf", "oneOf", "prefixItems"):
-            for key, child in children(schema.get(holder)):
-                yield from _subschemas(child, (*path, holder, key))
-
-
-def _cycle(schema: Json) -> list[str]:
-    def references(root: Json) -> set[str]:
-        return {as_text(node.get("$ref")).rpartition("/")[2] for _, node in _subschemas(root, ())} - {""}
-
-    definitions = as_object(dig(schema, "$defs")) | as_object(dig(schema, "definitions"))
-    try:
-        TopologicalSorter({name: references(x) for name, x in {"#": schema, **definitions}.items()}).prepare()
-    except CycleError as error:
-        return list(error.args[1])
-    return []
+_PROPERTY = re.compile("^[a-zA-Z0-9_.-]{1,64}$")
+_COMBINATORS = ("oneOf", "allOf", "anyOf")
+_TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
+_OTHER_TYPE_NAMES = {
+    "str": "string",
+    "int": "integer",
+    "float": "number",
+    "double": "number",
+    "bool": "boolean",
+    "list": "array",
+    "dict": "object",
+}
+_BOUNDS = {"exclusiveMinimum": "minimum", "exclusiveMaximum": "maximum"}
+_ROAD = {"type": "object", "properties": {"road": {"type": "string"}}}
 
 
-def _judge(schema: Json, root: Path, place: str, setting: Setting) -> Problems:
-    for path, node in _subschemas(schema, root):
-        kind = as_text(node.get("type"))
-        if kind == "object" and node.get("additionalProperties") is not False:
-            api = f"{place}: For 'object' type, 'additionalProperties' must be explicitly set to false"
-            fix = setting_to((*path, "additionalProperties"), False, "set it to false")
-            message = "A strict schema's objects need `additionalProperties: false`."
-            yield Problem(path, message, api, fix=None if node.get("additionalProperties") else fix)
-        refused = [key for key in (*_BOUNDS, *_DISPUTED_BOUNDS) if key in node]
-        if node.get("minItems", 0) not in (0, 1):
-            refused.append("minItems")
-        if any(child is True for child in as_object(node.get("properties")).values()):
-            refused.append("properties")
-        for key in refused:
-            api = f"{place}: For '{kind}' type, property '{key}' is not supported"
-            message = f"A strict schema does not support this use of `{key}`."
-            yield Problem((*path, key), message, api, severity="warning" if key in _DISPUTED_BOUNDS else None)
-        if not as_text(node.get("$ref", "#")).startswith("#"):
-            yield Problem((*path, "$ref"), "A strict schema cannot refer to another document.")
-        if any(isinstance(value, dict | list) for value in as_list(node.get("enum"))):
-            yield Problem((*path, "enum"), "A strict schema's `enum` cannot hold objects or arrays.")
-        if _UNSUPPORTED_PATTERN.search(as_text(node.get("pattern"))):
-            yield Problem((*path, "pattern"), "A strict pattern cannot use backreferences, lookaround or `\\b`.")
-        for key in node if setting.has_quirk("known-keywords") else ():
-            if key == "nullable" or key.startswith("x-"):
-                yield Problem((*path, key), f"`{key}` is not JSON Schema, and this model rejects it.")
-    if cycle := _cycle(schema):
-        api = (
-            f"{place}: Invalid schema: Circular reference detected in schema definitions: {' -> '.join(cycle)}. "
-            "Self-referencing or mutually-referencing definitions are not supported."
-        )
-        yield Problem(root, "A strict schema cannot be recursive.", api)
+def _with_bound(bound: Json) -> Object:
+    return tool(input_schema={"type": "object", "properties": {"height": {"type": "number", **bound}}})
 
 
-@family.rule(
-    "tool", failing=case(tools=[tool(strict=True)]), passing=case(tools=[tool(strict=True, input_schema=_CLOSED)])
-)
-def strict_schema(setting: Setting, tool: Object, path: Path) -> Problems:
-    """A strict tool's schema is compiled to a grammar. Every object needs `additionalProperties: false`, and numeric
-    bounds, most array bounds, recursion and external references are not supported. Other tools are not checked."""
-    if tool.get("strict") is True:
-        yield from _judge(tool.get("input_schema"), (*path, "input_schema"), f"{spell(path)}.custom", setting)
+def _flattened(schema: Json) -> Object:
+    """One object that takes whatever any of the alternatives took."""
+    flat = without(schema, *_COMBINATORS) | {"type": "object"}
+    properties = dict(as_object(flat.get("properties")))
+    required = list(as_list(flat.get("required")))
+    for key in _COMBINATORS:
+        for part in objects(schema.get(key)):
+            properties = as_object(part.get("properties")) | properties
+            if key == "allOf":
+                required += [name for name in as_list(part.get("required")) if name not in required]
+    flat["properties"] = properties
+    if required:
+        flat["required"] = required
+    return flat
 
 
-@family.rule(
-    "request",
-    failing=case(output_config={"format": {"type": "json_schema", "json_schema": _CLOSED}}),
-    passing=case(output_config={"format": {"type": "json_schema", "schema": _CLOSED}}),
-)
-def output_schema(context: Context) -> Problems:
-    """An output format needs a `schema`, which is held to the same subset as a strict tool's."""
-    for path in _FORMATS:
-        if layout := as_object(context.request.get(*path)):
-            place = f"{spell(path)}.schema"
-            if layout.get("schema") is None:
-                yield Problem(path, "An output format needs a `schema`.", f"{place}: Field required")
-            yield from _judge(layout.get("schema"), (*path, "schema"), place, context.setting)
+def _flattening(schema: Object, path: Path) -> Fix | None:
+    """Only where no property is lost: the parts are written out, and agree on what they share."""
+    seen = dict(as_object(schema.get("properties")))
+    for part in (part for key in _COMBINATORS for part in as_list(schema.get(key))):
+        if not isinstance(part, dict) or part.keys() & {"$ref", *_COMBINATORS}:
+            return None
+        for name, definition in as_object(part.get("properties")).items():
+            if seen.setdefault(name, definition) != definition:
+                return None
+    return changing(path, _flattened, "merge the alternatives into one object")
 
 
-def _many_optional(count: int) -> Json:
-    properties = {f"stop_{n}": {"type": "string"} for n in range(count)}
-    tools = [tool(strict=True, input_schema=_CLOSED | {"properties": properties})]
-    return case(tools=tools, on=lambda model: "known-keywords" not in model.quirks)
+def _root_problem(schema: Json, path: Path, api_path: str) -> Problem | None:
+    if not isinstance(schema, dict):
+        cause = "Field required" if schema is None else "Input does not match the expected shape."
+        fix = None if schema else setting_to(path, {"type": "object"}, "give it one without parameters")
+        return Problem(path, "A custom tool needs an `input_schema` object.", f"{api_path}: {cause}", fix=fix)
+    if "type" not in schema:
+        fix = setting_to((*path, "type"), "object", 'add `type: "object"`')
+        return Problem(path, "The schema's root needs a `type`.", f"{api_path}.type: Field required", fix=fix)
+    if schema["type"] != "object":
+        fix = None
+        if "properties" in schema:
+            fix = setting_to((*path, "type"), "object", 'make its `type` "object"')
+        api_message = f"{api_path}.type: Input should be 'object'"
+        return Problem(path, "The schema's root must be an object.", api_message, fix=fix)
+    if schema.keys() & _COMBINATORS:
+        api_message = f"{api_path}: input_schema does not support oneOf, allOf, or anyOf at the top level"
+        message = "The schema's root cannot have `oneOf`, `allOf` or `anyOf`."
+        return Problem(path, message, api_message, fix=_flattening(schema, path))
+    return None
 
 
-@family.rule("request", failing=_many_optional(25), passing=_many_optional(2))
-def strict_limits(context: Context) -> Problems:
-    """Strict tools are limited in number. Together with the output schema they may have 24 optional parameters and 16
-    with union types; on the newest models those two limits are unconfirmed, and give a warning."""
-    request, model, limits = context.request, context.setting.model, context.request.catalog.limits
-    if not model or not context.prompt.features.keys() & {"strict-tool", "output-format"}:
+@family.tool(failing=case(tools=[tool(input_schema={"properties": {}})]), passing=case(tools=TOOLS))
+def input_schema(site: ToolSite) -> Problems:
+    """A custom tool's `input_schema` has `type: "object"` at its root, no `oneOf`, `allOf` or `anyOf` there, and
+    property names of up to 64 letters, digits, `_`, `.` or `-`."""
+    if site.type != "custom":
         return
-    strict = [tool.fields for tool in context.prompt.declared.section.blocks if tool.fields.get("strict") is True]
-    if len(strict) > model.strict_tools:
-        api = (
-            f"Too many strict tools ({len(strict)}). The maximum number of strict tools supported is "
-            f"{model.strict_tools}. Try reducing the number of tools marked as strict."
+    schema = site.tool.get("input_schema")
+    if "input_schema" not in site.tool and any(meant_field(key, ("input_schema",)) for key in site.tool):
+        return  # it is under another name, which `tool-shape` says
+    path = (*site.path, "input_schema")
+    api_path = f"{spell(site.path)}.custom.input_schema"
+    problem = _root_problem(schema, path, api_path)
+    if problem:
+        yield problem
+    for name in as_object(dig(schema, "properties")):
+        if not _PROPERTY.fullmatch(name):
+            api_message = f"{api_path}.properties: Property keys should match pattern '{_PROPERTY.pattern}'"
+            yield Problem((*path, "properties"), f"`{name}` is not allowed as a property's name.", api_message)
+
+
+def _with_exclusive_bound(node: Json, keyword: str) -> Object:
+    """Draft 4 had a flag beside the bound, where the keyword is now the bound itself."""
+    bound = _BOUNDS[keyword]
+    if node[keyword] is True and bound in node:
+        return without(node, bound) | {keyword: node[bound]}
+    return without(node, keyword)
+
+
+def _with_required_listed(parent: Json, name: str) -> Object:
+    """Draft 3 had a flag on the property, where its object now has a list."""
+    definition = parent["properties"][name]
+    required = as_list(parent.get("required"))
+    mended = as_object(parent) | {"properties": parent["properties"] | {name: without(definition, "required")}}
+    if definition["required"] and name not in required:
+        mended["required"] = [*required, name]
+    return mended
+
+
+def _standard_type(name: Json) -> str | None:
+    lowered = as_text(name).lower()
+    return _OTHER_TYPE_NAMES.get(lowered) or misspelt(lowered, _TYPES)
+
+
+def _upgrading(path: Path, value: Json) -> Fix | None:
+    """For the usual leftovers of older drafts and of other languages. `path` ends in the keyword."""
+    keyword = path[-1]
+    node = path[:-1]
+    if value is None:
+        return removing(path)
+    if keyword in _BOUNDS and isinstance(value, bool):
+        return changing(node, partial(_with_exclusive_bound, keyword=str(keyword)), "write the bound as 2020-12 does")
+    if keyword == "required" and isinstance(value, bool) and node[-2] == "properties":
+        return changing(
+            node[:-2], partial(_with_required_listed, name=str(node[-1])), "list it in its object's `required`"
         )
-        yield Problem(("tools",), f"{len(strict)} tools are strict, and the limit is {model.strict_tools}.", api)
-    roots = [*(tool.get("input_schema") for tool in strict), *(request.get(*path, "schema") for path in _FORMATS)]
-    nodes = [node for root in roots for _, node in _subschemas(root, ())]
-    parameters = [(name, x, node) for node in nodes for name, x in as_object(node.get("properties")).items()]
-    optional = sum(name not in as_list(node.get("required")) for name, _, node in parameters)
-    unions = sum(isinstance(dig(x, "type"), list) or bool(dig(x, "anyOf")) for _, x, _ in parameters)
-    path = ("tools",) if strict else context.prompt.features.get("output-format", ())
-    severity: Severity = "warning" if "known-keywords" in model.quirks else "error"
-    if optional > (limit := limits["optional_parameters"]):
-        api = f"Schemas contains too many optional parameters ({optional}), which would make grammar compilation …"
-        yield Problem(
-            path, f"The strict schemas have {optional} optional parameters, over {limit}.", api, None, severity
+    if keyword == "required" and isinstance(value, list) and all(isinstance(name, str) for name in value):
+        return setting_to(path, list(dict.fromkeys(value)), "name each property once")
+    if keyword == "items" and isinstance(value, list):
+        return changing(node, lambda old: without(old, "items") | {"prefixItems": value}, "rename it to `prefixItems`")
+    if keyword == "type" and (standard := _standard_type(value)):
+        return setting_to(path, standard, f'make it "{standard}"')
+    if keyword in ("properties", "required") and value in ([], {}):
+        return removing(path, f"remove the empty `{keyword}`")
+    return None
+
+
+def _invalid_keywords(site: ToolSite, schema: Object) -> Iterator[Problem]:
+    name = as_text(site.tool.get("name"))
+    api_message = (
+        f"{spell(site.path)}.custom.input_schema: JSON schema is invalid. It must match JSON Schema draft 2020-12…"
+    )
+    for place in schema_faults(schema):
+        if place == ("type",):
+            continue  # the root's type has a stricter rule
+        path = (*site.path, "input_schema", *place)
+        value = dig(schema, *place)
+        keyword = next((step for step in reversed(place) if isinstance(step, str)), "input_schema")
+        message = (
+            f"In the schema of `{name}`, `{keyword}` cannot be {excerpt(dumps(value), 40)} in JSON Schema 2020-12."
         )
-    if unions > (limit := limits["union_parameters"]):
-        api = (
-            f"Schemas contains too many parameters with union types ({unions} parameters with type arrays or anyOf). …"
-        )
-        yield Problem(path, f"The strict schemas have {unions} union parameters, over {limit}.", api, None, severity)
+        yield Problem(path, message, api_message, fix=_upgrading(path, value))
+
+
+@family.tool(
+    failing=case(tools=[_with_bound({"minimum": 0, "exclusiveMinimum": True})]),
+    passing=case(tools=[_with_bound({"exclusiveMinimum": 0})]),
+)
+def invalid_schema(site: ToolSite) -> Problems:
+    """Every custom tool's `input_schema` must be valid JSON Schema, draft 2020-12, whatever its `$schema` says. Schemas
+    from OpenAPI 3.0 and older drafts are the usual cause."""
+    schema = site.tool.get("input_schema")
+    if site.type == "custom" and isinstance(schema, dict):
+        yield from _invalid_keywords(site, schema)
+
+
+@family.tool(
+    failing=case(tools=[tool(input_schema=_ROAD, input_examples=[{"road": 12}])]),
+    passing=case(tools=[tool(input_schema=_ROAD, input_examples=[{"road": "A12"}])]),
+)
+def input_examples(site: ToolSite) -> Problems:
+    """Each of a tool's `input_examples` must be valid by its `input_schema`."""
+    examples = as_list(site.tool.get("input_examples"))
+    schema = site.tool.get("input_schema")
+    if not examples or not isinstance(schema, dict):
+        return
+    name = as_text(site.tool.get("name"))
+    for n, fault in example_faults(schema, examples).items():
+        path = (*site.path, "input_examples", n)
+        message = f"This example does not fit the schema of `{name}`: {excerpt(fault, 120)}."
+        yield Problem(path, message, fix=removing(path, "remove the example"))

@@ -1,22 +1,23 @@
-"""The shape of the JSON: required fields, their types, and fields that the API does not know."""
+"""The shape of the JSON, by the SDK's types: required fields, their kinds and ranges, and fields that it lacks."""
 
-from collections.abc import Iterable
-from difflib import get_close_matches
-
-from inspector.api.message import Block, as_blocks
-from inspector.api.path import Path, spell
-from inspector.api.request import LISTED, Request
-from inspector.api.values import Json, Object, as_list, as_text, dig, objects, without
-from inspector.rules import fields
-from inspector.rules.context import At, Context
-from inspector.rules.examples import AGAIN, ANSWER, ASK, case, text, user
-from inspector.rules.rule import Family, Problem, Problems, removing, setting_to
+from inspector.api.jsontext import dumps
+from inspector.api.message import Message, as_blocks
+from inspector.api.path import Path
+from inspector.api.request import Request
+from inspector.api.values import dig, objects, without
+from inspector.api.wording import excerpt
+from inspector.rules import mismatches
+from inspector.rules.api_types import PARAMETERS, Mismatch, Mismatches
+from inspector.rules.context import MessageSite, ParameterSite, RequestSite
+from inspector.rules.edits import removing, renaming, setting_to
+from inspector.rules.examples import AGAIN, ANSWER, ASK, SEARCH, TOOLS, case, text, tool, user
+from inspector.rules.names import misspelt, suggesting
+from inspector.rules.rule import Family, Fix, Problem, Problems
 
 family = Family("Shape")
 
-_NAMES = {str: "a string", int: "a whole number", bool: "true or false", list: "a list", dict: "an object"}
-_API_TYPES = {int: "Input should be a valid integer", list: "Input should be a valid array"}
 _ROLES = ("user", "assistant", "system")
+_OTHER_ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "bot": "assistant", "developer": "system"}
 _RESPONSE_ONLY = (
     "id",
     "type",
@@ -27,146 +28,228 @@ _RESPONSE_ONLY = (
     "usage",
     "container",
     "diagnostics",
+    "context_management",
+    "input_transformations",
+    "incomplete_content",
 )
+_OPENAI_FIELDS = frozenset({"max_completion_tokens", "max_output_tokens", "response_format", "functions"})
+_CONVERSE_FIELDS = frozenset({"modelId", "inferenceConfig", "toolConfig"})
+_CONVERSE_BLOCKS = frozenset({"text", "toolUse", "toolResult"})
+_SAMPLED = 3  # messages at each end, which is where another API's roles and blocks show
+_DEFAULT_MAX_TOKENS = 4096  # within every model's limit
 
 
-def _mismatches(value: Object, known: fields.Fields, path: Path, api_path: Path) -> Problems:
-    for entry, kinds in known.items():
-        if entry not in value and entry[-1] != "!":
-            continue
-        key = entry.removesuffix("!")
-        item, required = value.get(key), entry != key
-        if item is None and required:
-            api = None if key in value else f"{spell((*api_path, key))}: Field required"
-            yield Problem((*path, key), f"`{key}` is required.", api)
-        elif item is not None and (not isinstance(item, kinds) or (kinds is int and isinstance(item, bool))):
-            wanted = " or ".join(_NAMES[kind] for kind in (kinds if isinstance(kinds, tuple) else (kinds,)))
-            wording = _API_TYPES.get(kinds) if isinstance(kinds, type) else None
-            yield Problem(
-                (*path, key), f"`{key}` must be {wanted}.", wording and f"{spell((*api_path, key))}: {wording}"
-            )
+def _missing_parameter(request: Request, name: str, fix: Fix | None = None) -> Problem:
+    message = f"`{name}` is required."
+    for key in request.fields:
+        if key not in PARAMETERS and mismatches.meant_field(key, (name,)):
+            message = f"`{name}` is required, and `{key}` stands in its place."
+            fix = renaming((key,), name)
+    return Problem((name,), message, api_message=f"{name}: Field required", fix=fix)
 
 
-def _strangers(keys: Iterable[str], known: fields.Fields, path: Path, api_path: Path) -> Problems:
-    for key in keys:
-        if key not in known and f"{key}!" not in known:
-            guess = "".join(f"; did you mean `{x.strip('!')}`?" for x in get_close_matches(key[:60], known, 1, 0.8))
-            api = f"{spell((*api_path, key))}: Extra inputs are not permitted"
-            yield Problem((*path, key), f"`{key}` is not a field that the inspector knows here{guess or '.'}", api)
-
-
-def _top_level(request: Request) -> Object:
-    return {key: [] if part is LISTED else part.value for key, part in request.fields.items()}
-
-
-@family.rule("request", failing=case(max_tokens=...), passing=case())
-def request_shape(context: Context) -> Problems:
-    """A request needs `model`, `max_tokens` and `messages`, and each field has its JSON type. `system` and `tools`
-    are left out when there are none, never null. A bare `messages` array is not asked for the rest."""
-    request, body = context.request, _top_level(context.request)
-    yield from _mismatches(body, fields.REQUEST, (), ())
-    for key in ("system", "tools"):
-        if key in body and body[key] is None:
-            yield Problem((key,), f"`{key}` cannot be null.", f"{key}: {_API_TYPES[list]}", fix=removing((key,)))
-    for n in context.prompt.declared.malformed:
-        yield Problem(("tools", n), "A tool must be an object with a name.")
+@family.request(failing=case(max_tokens=...), passing=case())
+def request_shape(site: RequestSite) -> Problems:
+    """A request needs `model`, `max_tokens` and `messages`; a bare `messages` array is not asked for the rest. Each
+    parameter has the fields, the kinds of value and the ranges that the SDK's types give it. One that is not wanted is
+    left out, not null."""
+    request = site.request
+    if "messages" not in request.fields:
+        yield _missing_parameter(request, "messages")
     if request.bare:
         return
-    in_url = request.envelope.model or "anthropic_version" in body or request.platform in ("bedrock", "vertex")
-    if body.get("model") in (None, "") and not in_url:
-        yield Problem(("model",), "`model` is required.", "model: Field required")
-    if body.get("max_tokens") is None and not context.setting.counting:
-        fix = setting_to(("max_tokens",), 4096, "set it to 4096")
-        yield Problem(("max_tokens",), "`max_tokens` is required.", "max_tokens: Field required", fix=fix)
+    model_in_url = "anthropic_version" in request.fields or request.platform in ("bedrock", "vertex")
+    if request.get("model") in (None, "") and not request.envelope.model and not model_in_url:
+        yield _missing_parameter(request, "model")
+    if request.get("max_tokens") is None and not site.setting.counting:
+        fix = setting_to(("max_tokens",), _DEFAULT_MAX_TOKENS, f"set it to {_DEFAULT_MAX_TOKENS}")
+        yield _missing_parameter(request, "max_tokens", fix)
 
 
-@family.rule("message", failing=case("Is the pass open?"), passing=case())
-def message_shape(at: At) -> Problems:
+def _is_in_tool(mismatch: Mismatch) -> bool:
+    return mismatch.path[0] == "tools" and len(mismatch.path) > len(("tools", 0))
+
+
+@family.parameter.also(request_shape)
+def _parameter_shape(site: ParameterSite) -> Problems:
+    yield from mismatches.invalid([mismatch for mismatch in site.mismatches if not _is_in_tool(mismatch)])
+
+
+@family.parameter("tools", failing=case(tools=[SEARCH | {"name": "search"}]), passing=case(tools=[SEARCH]))
+def tool_shape(site: ParameterSite) -> Problems:
+    """Each type of tool has the fields that the SDK's types give it. Anthropic's own tools have fixed names."""
+    yield from mismatches.invalid([mismatch for mismatch in site.mismatches if _is_in_tool(mismatch)])
+
+
+def _is_in_block(mismatch: Mismatch) -> bool:
+    return len(mismatch.path) > len(("messages", 0, "content")) and mismatch.path[2] == "content"
+
+
+def _own_mismatches(site: MessageSite) -> Mismatches:
+    """Without what `response-fields` reports."""
+    if site.message.role != "assistant":
+        return site.mismatches
+    return [mismatch for mismatch in site.mismatches if mismatch.path[2] not in _RESPONSE_ONLY]
+
+
+def _unknown_role(role: str, path: Path) -> Problem:
+    meant = _OTHER_ROLES.get(role.lower()) or misspelt(role, _ROLES)
+    message = suggesting(f"The role must be user, assistant or system, not `{excerpt(role)}`.", meant)
+    api_message = f'messages: Unexpected role "{role}". Allowed roles are "user", "assistant" or "system"'
+    fix = setting_to(path, meant, f"make it {meant}") if meant else None
+    return Problem(path, message, api_message=api_message, fix=fix)
+
+
+def _not_a_message(site: MessageSite) -> Problem:
+    value = site.message.value
+    fix = None
+    if value is None:
+        fix = removing(site.path, "remove the null")
+    elif isinstance(value, str):
+        fix = setting_to(site.path, {"role": "user", "content": value}, f"make {excerpt(dumps(value), 30)} the user's")
+    api_message = f"messages.{site.index}: Input does not match the expected shape."
+    return Problem(site.path, "A message must be an object with `role` and `content`.", api_message, fix=fix)
+
+
+def _no_content(site: MessageSite) -> Problem:
+    path = (*site.path, "content")
+    fields = site.message.fields
+    if "content" in fields:
+        return Problem(path, "`content` is required.", fix=setting_to(path, [], "make it empty"))
+    message = "`content` is required."
+    fix = None
+    for key in fields:
+        if key == "text" or misspelt(key, ("content",)):
+            message = f"`content` is required, and `{key}` stands in its place."
+            fix = renaming((*site.path, key), "content")
+    return Problem(path, message, api_message=f"messages.{site.index}.content: Field required", fix=fix)
+
+
+@family.message(failing=case("Is the pass open?"), passing=case())
+def message_shape(site: MessageSite) -> Problems:
     """A message is an object with a role (user, assistant or system) and content, which is a string or a list."""
-    message = at.message
+    message = site.message
     if not isinstance(message.value, dict):
-        api = f"messages.{at.index}: Input does not match the expected shape."
-        yield Problem(at.path, "A message must be an object with `role` and `content`.", api)
+        yield _not_a_message(site)
         return
-    yield from _mismatches(message.fields, fields.MESSAGE, at.path, at.path)
+    if site.mismatches:
+        yield from mismatches.invalid([mismatch for mismatch in site.mismatches if not _is_in_block(mismatch)])
     if isinstance(message.fields.get("role"), str) and message.role not in _ROLES:
-        api = f'messages: Unexpected role "{message.role}". Allowed roles are "user", "assistant" or "system"'
-        yield Problem((*at.path, "role"), f"The role must be user, assistant or system, not `{message.role}`.", api)
+        yield _unknown_role(message.role, (*site.path, "role"))
     if message.content is None and message.role != "system":
-        absent = None if "content" in message.fields else f"messages.{at.index}.content: Field required"
-        yield Problem((*at.path, "content"), "`content` is required.", absent)
+        yield _no_content(site)
 
 
-def _block_shape(block: Json, path: Path) -> Problems:
-    if not (kind := as_text(dig(block, "type"))):
-        yield Problem(path, "A block must be an object with a `type`.")
-    elif kind in fields.BLOCKS:
-        yield from _mismatches(block, fields.BLOCKS[kind], path, (*path, kind))
-        for n, inner in enumerate(as_list(block.get("content")) if kind == "tool_result" else ()):
-            yield from _block_shape(inner, (*path, "content", n))
+@family.message(failing=case(user({"type": "text"})), passing=case(user(text("Is the pass open?"))))
+def block_shape(site: MessageSite) -> Problems:
+    """A block is an object with a `type` and the fields which the SDK's types give it, at every depth."""
+    if site.mismatches:
+        yield from mismatches.invalid([mismatch for mismatch in site.mismatches if _is_in_block(mismatch)])
 
 
-@family.rule("block", failing=case(user({"type": "text"})), passing=case(user(text("Is the pass open?"))))
-def block_shape(at: At, block: Block, path: Path) -> Problems:
-    """A block is an object with a `type` and the fields which that type requires."""
-    yield from _block_shape(block.value, path)
-
-
-@family.rule(
-    "message",
+@family.message(
     "assistant",
     failing=case(ASK, ANSWER | {"id": "msg_1", "stop_reason": "end_turn"}, AGAIN),
     passing=case(ASK, ANSWER, AGAIN),
 )
-def response_fields(at: At) -> Problems:
+def response_fields(site: MessageSite) -> Problems:
     """When a response goes back as history, only its `role` and `content` go with it."""
-    if extra := [key for key in _RESPONSE_ONLY if key in at.message.fields]:
-        fix = setting_to(at.path, without(at.message.fields, *extra), "remove the response's own fields")
-        api = f"messages.{at.index}.{extra[0]}: Extra inputs are not permitted"
-        yield Problem((*at.path, extra[0]), f"`{extra[0]}` belongs to a response, not to a message.", api, fix=fix)
+    fields = site.message.fields
+    extra = [key for key in fields if key in _RESPONSE_ONLY]
+    if extra:
+        yield Problem(
+            (*site.path, extra[0]),
+            f"`{extra[0]}` belongs to a response, not to a message.",
+            api_message=f"messages.{site.index}.{extra[0]}: Extra inputs are not permitted",
+            fix=setting_to(site.path, without(fields, *extra), "remove the response's own fields"),
+        )
 
 
-@family.rule("request", severity="warning", failing=case(max_token=10), passing=case())
-def unknown_parameter(context: Context) -> Problems:
+def _renaming_unless_taken(request: Request, key: str, meant: str | None) -> Fix | None:
+    if meant is None or meant in request.fields:
+        return None
+    return renaming((key,), meant)
+
+
+@family.parameter(severity="warning", failing=case(max_token=10), passing=case())
+def unknown_parameter(site: ParameterSite) -> Problems:
     """The API rejects every field that it does not know. This one may be newer than the inspector, so it is a warning,
     and the field is kept and sent."""
-    yield from _strangers(context.request.fields, fields.REQUEST, (), ())
+    if site.name not in PARAMETERS:
+        meant = mismatches.meant_field(site.name, tuple(PARAMETERS))
+        yield Problem(
+            site.path,
+            suggesting(f"`{site.name}` is not a field that the inspector knows here.", meant),
+            api_message=f"{site.name}: Extra inputs are not permitted",
+            fix=lambda request: _renaming_unless_taken(request, site.name, meant),
+        )
+    elif site.name != "tools" and site.mismatches:
+        of_fields = [mismatch for mismatch in site.mismatches if mismatch.flaw in ("unknown field", "missing")]
+        yield from mismatches.unknown(of_fields)
 
 
-@family.rule("message", severity="warning", failing=case(user(text("Open?", lang="en"))), passing=case())
-def unknown_content(at: At) -> Problems:
+@family.parameter(
+    severity="warning",
+    failing=case(tool_choice={"type": "required"}, tools=TOOLS),
+    passing=case(tool_choice={"type": "auto"}, tools=TOOLS),
+)
+def unknown_value(site: ParameterSite) -> Problems:
+    """Many settings take one of a few words. Another may be newer than the inspector, so this is a warning."""
+    if site.name != "tools" and site.mismatches:
+        yield from mismatches.unknown([mismatch for mismatch in site.mismatches if mismatch.flaw != "unknown field"])
+
+
+@family.parameter("tools", severity="warning", failing=case(tools=[tool(timeout=5)]), passing=case(tools=TOOLS))
+def unknown_tool_option(site: ParameterSite) -> Problems:
+    """The API rejects every type of tool, and every field of one, that it does not know. This one may be newer than the
+    inspector, so it is a warning."""
+    yield from mismatches.unknown(site.mismatches)
+
+
+@family.message(severity="warning", failing=case(user(text("Open?", lang="en"))), passing=case())
+def unknown_content(site: MessageSite) -> Problems:
     """The API rejects every field and block type that it does not know. This one may be newer than the inspector, so it
     is a warning, and the content is kept, shown and sent."""
-    keys = without(at.message.fields, *_RESPONSE_ONLY) if at.message.role == "assistant" else at.message.fields
-    yield from _strangers(keys, fields.MESSAGE, at.path, at.path)
-    for n, block in enumerate(at.message.blocks):
-        path = (*at.path, "content", n)
-        if block.type in fields.BLOCKS:
-            yield from _strangers(without(block.fields, "type"), fields.BLOCKS[block.type], path, (*path, block.type))
-        elif block.type:
-            yield Problem(path, f"`{block.type}` is not a block type that the inspector knows.")
+    if site.mismatches and isinstance(site.message.value, dict):
+        yield from mismatches.unknown(_own_mismatches(site))
 
 
-def _dialect(request: Request) -> str:
-    keys, ends = request.fields.keys(), (*request.messages[:3], *request.messages[-3:])
-    blocks = [block for message in ends for block in objects(as_blocks(message.content))]
-    untyped = any("type" not in block and block.keys() & {"text", "toolUse", "toolResult"} for block in blocks)
-    if keys & {"modelId", "inferenceConfig", "toolConfig"} or (untyped and "model" not in keys and not request.bare):
+def _is_openai_message(message: Message) -> bool:
+    if message.role in ("tool", "developer") or "tool_calls" in message.fields:
+        return True
+    return "image_url" in message.types or "input_text" in message.types
+
+
+def _is_converse_message(message: Message) -> bool:
+    if "" not in message.types:
+        return False
+    blocks = objects(as_blocks(message.content))
+    return any("type" not in block and block.keys() & _CONVERSE_BLOCKS for block in blocks)
+
+
+def _other_api(request: Request) -> str | None:
+    keys = request.fields.keys()
+    sample = [*request.messages[:_SAMPLED], *request.messages[-_SAMPLED:]]
+    if keys & _CONVERSE_FIELDS:
         return "a Bedrock Converse request"
-    openai = (
-        keys & {"max_completion_tokens", "max_output_tokens", "response_format", "functions"}
+    if "model" not in keys and not request.bare and any(map(_is_converse_message, sample)):
+        return "a Bedrock Converse request"
+    openai_model = request.model_id.startswith(("gpt-", "chatgpt-"))
+    if (
+        keys & _OPENAI_FIELDS
         or ("input" in keys and "messages" not in keys)
-        or request.get("tools", 0, "type") == "function"
-        or any(message.role in ("tool", "developer") or "tool_calls" in message.fields for message in ends)
-        or any(block.get("type") in ("image_url", "input_text") for block in blocks)
-        or (request.model_id.startswith(("gpt-", "chatgpt-")) and any(message.role == "system" for message in ends[:1]))
-    )
-    return "an OpenAI-style request" if openai else ""
+        or dig(request.get("tools"), 0, "type") == "function"
+        or any(map(_is_openai_message, sample))
+        or (openai_model and request.get("messages", 0, "role") == "system")
+    ):
+        return "an OpenAI-style request"
+    return None
 
 
-@family.rule("request", failing=case(tools=[{"type": "function", "function": {"name": "forecast"}}]), passing=case())
-def another_api(context: Context) -> Problems:
+@family.request(failing=case(tools=[{"type": "function", "function": {"name": "forecast"}}]), passing=case())
+def another_api(site: RequestSite) -> Problems:
     """OpenAI's API and Bedrock's Converse API have bodies of their own, which the Messages API does not take. Capture
     the request after your gateway or library has translated it."""
-    if dialect := _dialect(context.request):
-        yield Problem((), f"This looks like {dialect}, not a Messages API one.")
+    other = _other_api(site.request)
+    if other:
+        yield Problem((), f"This looks like {other}, not a Messages API one.")

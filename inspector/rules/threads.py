@@ -2,67 +2,130 @@
 
 from inspector.api.identity import normal
 from inspector.api.path import Path, spell
-from inspector.api.request import Request
+from inspector.api.request import Request, edits_of
 from inspector.api.secrets import hide_tokens
-from inspector.api.values import Json
+from inspector.api.values import Json, Object, as_text, dig
 from inspector.prompt.head import is_billing
-from inspector.rules.context import Context
+from inspector.rules.compaction import EDITS
+from inspector.rules.context import RequestSite, Thread
+from inspector.rules.edits import removing
 from inspector.rules.examples import AGAIN, TOOLS, case
-from inspector.rules.rule import Family, Problem, Problems
+from inspector.rules.rule import Family, Problem, Problems, error_if
 
 family = Family("Threads")
 
-_CREATE, _CONTINUE = {"type": "create"}, {"type": "continue", "previous_message_id": "msg_1"}
+_CREATE = {"type": "create"}
+_CONTINUE = {"type": "continue", "previous_message_id": "msg_1"}
+_UNSUPPORTED = "thread_unsupported_request"
 _FIXED: tuple[Path, ...] = (
-    *((key,) for key in ("model", "tool_choice", "thinking", "mcp_servers", "context_management", "output_config")),
-    *(("container", "skills"), ("cache_control",)),
+    ("model",),
+    ("tool_choice",),
+    ("thinking",),
+    ("mcp_servers",),
+    ("context_management",),
+    ("output_config",),
+    ("container", "skills"),
+    ("cache_control",),
 )
 
 
-@family.rule("request", failing=case(AGAIN, thread=_CONTINUE, tools=TOOLS), passing=case(AGAIN, thread=_CONTINUE))
-def thread_continuation(context: Context) -> Problems:
+@family.request("thread", failing=case(AGAIN, thread=_CONTINUE, tools=TOOLS), passing=case(AGAIN, thread=_CONTINUE))
+def thread_continuation(site: RequestSite) -> Problems:
     """A continuation names the reply before it and carries only new messages: the thread keeps `system` and `tools`.
     Claude Code's billing block is the one exception."""
-    request, blocks = context.request, context.prompt.system.blocks
-    if not context.request.continues_thread:
+    request = site.request
+    if not request.continues_thread:
         return
     if not request.get("thread", "previous_message_id"):
         yield Problem(("thread",), "A continuation needs `previous_message_id`.")
-    for key in ("tools",) if len(blocks) == 1 and is_billing(0, blocks[0]) else ("tools", "system"):
-        if key in request.fields:
-            yield Problem((key,), f"A continuation cannot have `{key}`.")
+    system = site.prompt.system.blocks
+    only_billing = len(system) == 1 and is_billing(0, system[0])
+    for key in ("tools", "system"):
+        if key in request.fields and not (key == "system" and only_billing):
+            yield Problem((key,), f"A continuation cannot have `{key}`.", fix=removing((key,)))
 
 
-@family.rule("request", severity="note", failing=case(AGAIN, thread=_CONTINUE), passing=case(thread={"type": "create"}))
-def thread_history_missing(context: Context) -> Problems:
+@family.request("thread", severity="note", failing=case(AGAIN, thread=_CONTINUE), passing=case(thread=_CREATE))
+def thread_history_missing(site: RequestSite) -> Problems:
     """A thread's history is on the server. The inspector rebuilds it when the log holds the earlier replies, and
     otherwise suspends the rules that look backwards."""
-    if context.request.continues_thread:
+    if site.request.continues_thread and site.thread is None:
+        message = "The thread's earlier turns are not in this file, so checks on history are suspended."
+        yield Problem(("thread",), message)
+
+
+def _keeps_all_thinking(edit: Object) -> bool:
+    keep = edit.get("keep")
+    return as_text(edit.get("type")).startswith("clear_thinking") and "all" in (keep, dig(keep, "type"))
+
+
+@family.request(
+    "thread",
+    failing=case(thread=_CREATE, context_management={"edits": [{"type": "clear_tool_uses_20250919"}]}),
+    passing=case(thread=_CREATE, context_management={"edits": [{"type": "clear_thinking_20251015", "keep": "all"}]}),
+)
+def thread_unsupported(site: RequestSite) -> Problems:
+    """A thread only grows. It excludes compaction, and every context edit but `clear_thinking` with `keep: "all"`.
+    Sources disagree on threshold compaction, which gets a warning."""
+    request = site.request
+    if not request.get("thread"):
+        return
+    fix = None if request.continues_thread else removing(("thread",), "send it without a thread")
+    if "compaction" in site.prompt.features:
+        message = "Compaction on demand cannot be used with a thread."
+        yield Problem(site.prompt.features["compaction"], message, error_code=_UNSUPPORTED, fix=fix)
+    for n, edit in enumerate(edits_of(request)):
+        if _keeps_all_thinking(edit):
+            continue
+        certain = not as_text(edit.get("type")).startswith("compact_")
         yield Problem(
-            ("thread",), "The thread's earlier turns are not in this file, so checks on history are suspended."
+            (*EDITS, n),
+            "A thread does not support this context edit.",
+            error_code=_UNSUPPORTED,
+            severity=error_if(certain),
+            fix=fix if certain else None,
         )
 
 
-def _fingerprint(request: Request) -> dict[Path, Json]:
-    fixed = {path: normal(hide_tokens(request).get(*path)) for path in _FIXED}
-    return fixed | {("fallbacks",): request.get("fallbacks") is None}
+def _fixed_fields(request: Request) -> dict[Path, Json]:
+    shown = hide_tokens(request)
+    fields = {path: normal(shown.get(*path)) for path in _FIXED}
+    fields["fallbacks",] = request.get("fallbacks") is None
+    return fields
 
 
-@family.rule(
-    "request",
+def _changed_fields(request: Request, thread: Thread) -> list[Path]:
+    before = _fixed_fields(thread.request)
+    now = _fixed_fields(request)
+    changed = [path for path in before if before[path] != now[path]]
+    earlier_betas = thread.request.betas
+    if request.betas is not None and earlier_betas is not None and set(request.betas) != set(earlier_betas):
+        changed.append(("betas",))
+    return changed
+
+
+@family.request(
+    "thread",
     failing=case(AGAIN, thread=_CONTINUE, output_config={"effort": "low"}, after=case(thread=_CREATE)),
     passing=case(AGAIN, thread=_CONTINUE, after=case(thread=_CREATE)),
 )
-def thread_mismatch(context: Context) -> Problems:
-    """Each reply can be continued once. The model, the betas and the settings that shape the prompt stay as they were
-    when the thread was created. It takes a log to tell."""
-    request, thread = context.request, context.thread
-    if not thread or not request.continues_thread:
+def thread_mismatch(site: RequestSite) -> Problems:
+    """Each reply can be continued once, though a turn whose stream broke may be tried again. The model, the betas and
+    the settings that shape the prompt stay as they were when the thread was created. A continuation does not repeat
+    the reply, and resumes a paused one with no messages. It takes a log to tell."""
+    request = site.request
+    thread = site.thread
+    if thread is None or not request.continues_thread:
         return
     if thread.taken:
-        yield Problem(("thread",), "This reply has already been continued.", None, "thread_already_continued")
-    was, now = _fingerprint(thread.request), _fingerprint(request)
-    if request.betas is not None and thread.request.betas is not None:
-        was["betas",], now["betas",] = set(thread.request.betas), set(request.betas)
-    for path in (path for path in was if was[path] != now[path]):
-        yield Problem(path, f"`{spell(path)}` cannot change within a thread.", None, "thread_fingerprint_mismatch")
+        yield Problem(("thread",), "This reply has already been continued.", error_code="thread_already_continued")
+    for path in _changed_fields(request, thread):
+        message = f"`{spell(path)}` cannot change within a thread."
+        yield Problem(path, message, error_code="thread_fingerprint_mismatch")
+    if not request.messages:
+        return
+    first = request.messages[0]
+    if thread.reply and first.role == "assistant" and first.loose_key == thread.reply.loose_key:
+        yield Problem(("thread",), "This continuation starts with the reply that the thread already holds.")
+    elif thread.paused and first.role == "user":
+        yield Problem(("thread",), "The thread's turn is paused: resume it with no messages before the user speaks.")

@@ -1,117 +1,151 @@
 """Tool definitions and `tool_choice`."""
 
 import re
-from functools import lru_cache
+from functools import partial
 
-from inspector.api.message import Block
 from inspector.api.models import Model
-from inspector.api.path import Path, spell
-from inspector.api.values import Object, as_list, as_object, as_text
-from inspector.prompt.head import Declared
+from inspector.api.path import Path
+from inspector.api.request import Request
+from inspector.api.values import Json, as_list, as_object, as_text, dig
 from inspector.prompt.tools import name_of
-from inspector.rules.context import At, Context, Setting
+from inspector.rules.context import TOOLS_CHANGE, ParameterSite, RequestSite, ToolSite, TurnSite
+from inspector.rules.edits import changing, removing, setting_to, text_block
 from inspector.rules.examples import ASK, CALL, TOOLS, case, result, tool, user
-from inspector.rules.rule import Family, Problem, Problems, removing, setting_to
+from inspector.rules.feature_removal import letting_model_choose
+from inspector.rules.names import nearest, suggesting
+from inspector.rules.rule import Family, Fix, Problem, Problems, error_if
+from inspector.rules.tool_changes import changes_with
 
 family = Family("Tools")
 
 _FINE = case(tools=TOOLS)
-_NAME = "^[a-zA-Z0-9_-]{1,128}$"
-_PROPERTY = "^[a-zA-Z0-9_.-]{1,64}$"
+_LONGEST_NAME = 128
+_NOT_IN_NAME = re.compile("[^a-zA-Z0-9_-]")
 _FOUND = user(result(content=[{"type": "tool_reference", "tool_name": "webcam"}]))
 _BUDGET = {"type": "enabled", "budget_tokens": 2048}
+_MENTIONS = ("tool_use", "tool_reference")
 
 
-def is_custom(tool: Object) -> bool:
-    return tool.get("type") in (None, "custom")
+def _with_mentions_renamed(value: Json, old: str, new: str) -> Json:
+    """In calls and references. What a call passes to its tool is left alone."""
+    if isinstance(value, list):
+        return [_with_mentions_renamed(item, old, new) for item in value]
+    if not isinstance(value, dict):
+        return value
+    renamed = dict(value)
+    for key, item in value.items():
+        if key in ("name", "tool_name") and item == old and value.get("type") in _MENTIONS:
+            renamed[key] = new
+        elif key in ("content", "tool", "tool_references"):
+            renamed[key] = _with_mentions_renamed(item, old, new)
+    return renamed
 
 
-@family.rule("tool", failing=case(tools=[tool("road.status")]), passing=_FINE)
-def tool_name(setting: Setting, tool: Object, path: Path) -> Problems:
+def _with_tool_renamed(request: Request, path: Path, new: str) -> Request:
+    old = request.get(*path)
+    request = request.set(path, new)
+    if request.get("tool_choice", "name") == old:
+        request = request.set(("tool_choice", "name"), new)
+    messages = [message.holding(_with_mentions_renamed(message.value, old, new)) for message in request.messages]
+    return request.with_messages(messages)
+
+
+@family.tool(failing=case(tools=[tool("road.status")]), passing=_FINE)
+def tool_name(site: ToolSite) -> Problems:
     """A custom tool's name has 1 to 128 letters, digits, `_` or `-`."""
-    if is_custom(tool) and not re.fullmatch(_NAME[1:-1], as_text(tool.get("name"))):
-        yield Problem((*path, "name"), "A tool needs a name of 1 to 128 letters, digits, `_` or `-`.")
-
-
-@lru_cache(maxsize=64)
-def _repeated_names(declared: Declared) -> list[Problem]:
-    first: dict[str, Block] = {}
-    problems = []
-    for n, definition in enumerate(declared.section.blocks):
-        name = name_of(definition.fields)
-        if name and (twin := first.setdefault(name, definition)) is not definition:
-            fix = removing(("tools", n), "remove the identical copy") if twin.value == definition.value else None
-            api = None if definition.type == "mcp_toolset" else "tools: Tool names must be unique."
-            problems.append(Problem(("tools", n), f"`{name}` is declared twice.", api, fix=fix))
-    return problems
-
-
-@family.rule("request", failing=case(tools=TOOLS * 2), passing=_FINE)
-def duplicate_tool(context: Context) -> Problems:
-    """Each name occurs once in `tools`, and each MCP server has one toolset there."""
-    yield from _repeated_names(context.prompt.declared)
-
-
-@family.rule("tool", failing=case(tools=[tool(input_schema={"properties": {}})]), passing=_FINE)
-def input_schema(setting: Setting, tool: Object, path: Path) -> Problems:
-    """A custom tool's `input_schema` has `type: "object"` at its root, no `oneOf`, `allOf` or `anyOf` there, and
-    property names of up to 64 letters, digits, `_`, `.` or `-`."""
-    if not is_custom(tool):
+    name = site.tool.get("name")
+    if site.type != "custom" or not isinstance(name, str):
         return
-    schema, here, place = tool.get("input_schema"), (*path, "input_schema"), f"{spell(path)}.custom.input_schema"
-    if not isinstance(schema, dict):
-        cause = "Field required" if schema is None else "Input does not match the expected shape."
-        yield Problem(here, "A custom tool needs an `input_schema` object.", f"{place}: {cause}")
-    elif "type" not in schema:
-        fix = setting_to((*here, "type"), "object", 'add `type: "object"`')
-        yield Problem(here, "The schema's root needs a `type`.", f"{place}.type: Field required", fix=fix)
-    elif schema["type"] != "object":
-        yield Problem(here, "The schema's root must be an object.", f"{place}.type: Input should be 'object'")
-    elif schema.keys() & {"oneOf", "allOf", "anyOf"}:
-        api = f"{place}: input_schema does not support oneOf, allOf, or anyOf at the top level"
-        yield Problem(here, "The schema's root cannot have `oneOf`, `allOf` or `anyOf`.", api)
-    for name in as_object(as_object(schema).get("properties")):
-        if not re.fullmatch(_PROPERTY[1:-1], name):
-            api = f"{place}.properties: Property keys should match pattern '{_PROPERTY}'"
-            yield Problem((*here, "properties"), f"`{name}` is not allowed as a property's name.", api)
+    legal = _NOT_IN_NAME.sub("_", name)[:_LONGEST_NAME]
+    if name and name == legal:
+        return
+    path = (*site.path, "name")
+    fix = None
+    if legal:
+        fix = Fix(f"call it `{legal}` throughout", partial(_with_tool_renamed, path=path, new=legal))
+    yield Problem(path, "A tool needs a name of 1 to 128 letters, digits, `_` or `-`.", fix=fix)
 
 
-@family.rule(
-    "request",
+@family.parameter("tools", failing=case(tools=TOOLS * 2), passing=_FINE)
+def duplicate_tool(site: ParameterSite) -> Problems:
+    """Each name occurs once in `tools`, and each MCP server has one toolset there. The computer and browser toolsets
+    take the names `computer` and `browser`."""
+    by_name: dict[str, Json] = {}
+    for n, definition in enumerate(map(as_object, as_list(site.value))):
+        name = name_of(definition)
+        if name in by_name:
+            path = ("tools", n)
+            is_toolset = "toolset" in as_text(definition.get("type"))
+            yield Problem(
+                path,
+                f"`{name}` is declared twice.",
+                api_message=None if is_toolset else "tools: Tool names must be unique.",
+                fix=removing(path, "remove the identical copy") if by_name[name] == definition else None,
+            )
+        elif name and definition.get("type") != "function":
+            by_name[name] = definition
+
+
+@family.request(
+    "deferred-tool",
     failing=case(tools=[tool(defer_loading=True)], betas=[]),
     passing=case(tools=[*TOOLS, tool("webcam", defer_loading=True)]),
 )
-def all_tools_deferred(context: Context) -> Problems:
+def all_tools_deferred(site: RequestSite) -> Problems:
     """At least one tool must not be deferred; a tool search tool counts. Sources disagree on whether this holds with
     the inline-tools beta, so where that beta is or may be in use this is a warning."""
-    tools, betas = context.prompt.declared.section.blocks, context.request.betas
-    if tools and not context.prompt.declared.section.places and all(x.fields.get("defer_loading") for x in tools):
-        inline = "tool-change" in context.prompt.features if betas is None else any("inline-tools" in x for x in betas)
-        api = "At least one tool must have defer_loading=false. All tools cannot be deferred."
-        yield Problem(("tools",), "Every tool is deferred.", api, severity="warning" if inline else None)
+    section = site.prompt.declared.section
+    if not section.blocks or section.places:
+        return
+    if site.setting.betas is None:
+        may_be_allowed = "tool-change" in site.prompt.features
+    else:
+        may_be_allowed = site.setting.sends_beta("inline-tools")
+    each_by_its_flag = all(block.fields.get("defer_loading") for block in section.blocks)
+    fix = None
+    if each_by_its_flag and not may_be_allowed:
+        searches = (n for n, block in enumerate(section.blocks) if block.type.startswith("tool_search_"))
+        first = next(searches, 0)
+        fix = removing(("tools", first, "defer_loading"), f"load `{name_of(section.blocks[first].fields)}` at once")
+    yield Problem(
+        ("tools",),
+        "Every tool is deferred.",
+        api_message="At least one tool must have defer_loading=false. All tools cannot be deferred.",
+        severity=error_if(each_by_its_flag and not may_be_allowed),
+        fix=fix,
+    )
 
 
-@family.rule(
-    "block",
-    "tool_result",
-    "tool_search_tool_result",
+def _without_reference(content: Json, name: str) -> Json:
+    if isinstance(content, dict):
+        found = [item for item in as_list(content.get("tool_references")) if dig(item, "tool_name") != name]
+        return content | {"tool_references": found}
+    kept = [item for item in as_list(content) if dig(item, "tool_name") != name]
+    return kept or [text_block(f"The tool {name} is no longer available.")]
+
+
+@family.turn(
+    TOOLS_CHANGE,
     failing=case(ASK, CALL, _FOUND, tools=TOOLS),
     passing=case(ASK, CALL, _FOUND, tools=[*TOOLS, tool("webcam", defer_loading=True)]),
 )
-def tool_reference_unresolved(at: At, block: Block, path: Path) -> Problems:
+def tool_reference_unresolved(site: TurnSite) -> Problems:
     """A tool that a search result refers to must stay defined for as long as that result is in the history."""
-    for change in at.after.changes.get(int(path[-1]), ()):
-        if change.outcome == "unresolved" and not at.setting.partial:
-            api = f"Tool reference '{change.name}' not found in available tools"
-            yield Problem(path, f"This result refers to `{change.name}`, which is not defined.", api)
-
-
-@family.rule("tool", failing=case(tools=[{"type": "computer_20251124", "name": "computer"}]), passing=_FINE)
-def tool_type_unsupported(setting: Setting, tool: Object, path: Path) -> Problems:
-    """Newer models drop some versions of Anthropic's own tools."""
-    if (model := setting.model) and (kind := tool.get("type")) in model.rejected_tools:
+    if not site.setting.knows_tools:
+        return
+    for path, _, change in changes_with(site, "unresolved", "tool_result", "tool_search_tool_result"):
+        name = change.name
+        meant = nearest(name, [defined.name for defined in site.after.tools.all()])
+        fix = changing((*path, "content"), partial(_without_reference, name=name), "remove the reference")
+        if meant:
+            fix = changing(
+                (*path, "content"), partial(_with_mentions_renamed, old=name, new=meant), f"refer to `{meant}`"
+            )
         yield Problem(
-            path, f"{model.id} does not support {kind}.", f"'{model.id}' does not support tool types: {kind}.…"
+            path,
+            suggesting(f"This result refers to `{name}`, which is not defined.", meant),
+            api_message=f"Tool reference '{name}' not found in available tools",
+            fix=fix,
         )
 
 
@@ -119,21 +153,44 @@ def _forceable(model: Model) -> bool:
     return "forced-tool" in model.features and "enabled" in model.thinking
 
 
-@family.rule(
-    "request",
+def _forced_by_name(site: RequestSite, name: str) -> Problems:
+    path = ("tool_choice", "name")
+    tools = site.prompt.step.tools
+    forced = tools.get(name)
+    let_choose = letting_model_choose(site.request)
+    if forced is None and site.setting.knows_tools and not site.setting.servers:
+        meant = nearest(name, [defined.name for defined in tools.all()])
+        yield Problem(
+            path,
+            suggesting(f"The forced tool `{name}` is not declared.", meant),
+            api_message=f"Tool '{name}' not found in provided tools",
+            fix=setting_to(path, meant, f"force `{meant}`") if meant else let_choose,
+        )
+    if forced is None:
+        return
+    callers = as_list(forced.definition.fields.get("allowed_callers"))
+    if callers and "direct" not in callers:
+        yield Problem(path, f"The forced tool `{name}` can only be called from code.", fix=let_choose)
+    elif "_toolset_" in forced.definition.type:
+        yield Problem(path, f"The {name} toolset cannot be forced by name.", fix=let_choose)
+
+
+@family.request(
+    "forced-tool",
     failing=case(tools=TOOLS, tool_choice={"type": "any"}, thinking=_BUDGET, on=_forceable),
     passing=case(tools=TOOLS, tool_choice={"type": "any"}, on=_forceable),
 )
-def forced_tool(context: Context) -> Problems:
-    """A forced tool must be declared and open to direct calls, and cannot be combined with a manual thinking budget."""
-    request, name = context.request, as_text(context.request.get("tool_choice", "name"))
-    if "forced-tool" in context.prompt.features and request.get("thinking", "type") == "enabled":
-        api = "Thinking may not be enabled when tool_choice forces tool use."
-        yield Problem(("tool_choice",), "A tool cannot be forced while manual thinking is on.", api)
-    tools, known = context.prompt.step.tools, not (context.setting.partial or context.setting.servers)
-    if request.get("tool_choice", "type") == "tool" and known and not tools.get(name):
-        api = f"Tool '{name}' not found in provided tools"
-        yield Problem(("tool_choice", "name"), f"The forced tool `{name}` is not declared.", api)
-    forced = tools.get(name) if request.get("tool_choice", "type") == "tool" else None
-    if forced and (callers := as_list(forced.definition.fields.get("allowed_callers"))) and "direct" not in callers:
-        yield Problem(("tool_choice", "name"), f"The forced tool `{name}` can only be called from code.")
+def forced_tool(site: RequestSite) -> Problems:
+    """A forced tool must be declared, open to direct calls and no toolset, and cannot be combined with a manual
+    thinking budget."""
+    request = site.request
+    if request.get("thinking", "type") == "enabled":
+        yield Problem(
+            ("tool_choice",),
+            "A tool cannot be forced while manual thinking is on.",
+            api_message="Thinking may not be enabled when tool_choice forces tool use.",
+            fix=letting_model_choose(request),
+        )
+    name = as_text(request.get("tool_choice", "name"))
+    if name and request.get("tool_choice", "type") == "tool":
+        yield from _forced_by_name(site, name)

@@ -1,0 +1,218 @@
+"""Anthropic's own tools: which model takes which, and which of their options go together."""
+
+import re
+
+from inspector.api.path import Path
+from inspector.api.values import Json, Object, as_list, as_object, as_text, dig
+from inspector.prompt.tools import name_of
+from inspector.rules.api_types import PARAMETERS, TABLE
+from inspector.rules.context import ParameterSite, RequestSite, ToolSite
+from inspector.rules.edits import removing, setting_to
+from inspector.rules.examples import COMPUTER, SEARCH, TOOLS, case, tool
+from inspector.rules.names import nearest, suggesting
+from inspector.rules.rule import Family, Fix, Problem, Problems, error_if
+from inspector.rules.strict_schemas import find_cycle
+from inspector.rules.support import without_beta
+
+family = Family("Anthropic's tools")
+
+_DOMAIN_LISTS = ("allowed_domains", "blocked_domains")
+_SCHEME = re.compile(r"^https?://")
+_WEB_TOOLS = ("web_search_", "web_fetch_")
+_FIRST_FILTERING = "20260209"  # web tools from this version on run code to filter what they find
+_FIRST_CALLING = "code_execution_20260120"  # the first version whose code can call tools
+_STREAMING_BETA = "fine-grained-tool-streaming-2025-05-14"
+_NOT_ON_TOOLSETS = ("strict", "input_examples", "defer_loading")
+
+_OLD_COMPUTER = {"type": "computer_20251124", "name": "computer", "display_width_px": 800, "display_height_px": 600}
+_FILTERING_SEARCH = SEARCH | {"type": "web_search_20260209"}
+_CODE = {"type": _FIRST_CALLING, "name": "code_execution"}
+_FROM_CODE = tool(allowed_callers=[_FIRST_CALLING])
+
+
+@family.tool(failing=case(tools=[_OLD_COMPUTER]), passing=case(tools=[COMPUTER]))
+def tool_type_unsupported(site: ToolSite) -> Problems:
+    """Newer models drop some versions of Anthropic's own tools, and older ones lack the toolsets. Bedrock keeps one
+    version of computer use that the Claude API has dropped."""
+    model = site.setting.model
+    if model is None or site.type not in model.rejected_tools:
+        return
+    if site.setting.on_bedrock and site.type in model.kept_on_bedrock:
+        return
+    api_message = f"'{model.id}' does not support tool types: {site.type}.…"
+    yield Problem(site.path, f"{model.id} does not support {site.type}.", api_message)
+
+
+def _advised_by(name: str) -> list[Object]:
+    return [{"type": "advisor_20260301", "name": "advisor", "model": name}]
+
+
+@family.tool(
+    failing=case(tools=_advised_by("claude-haiku-4-5")),
+    passing=case(tools=_advised_by("claude-opus-5-5")),
+)
+def advisor_model(site: ToolSite) -> Problems:
+    """An advisor must be at least as capable as the model that it advises, by a published table of pairs."""
+    if not site.type.startswith("advisor_"):
+        return
+    model = site.setting.model
+    advisor = site.setting.catalog.model(as_text(site.tool.get("model")))
+    if model is None or advisor is None or model.advisor_rank is None or advisor.advisor_rank is None:
+        return
+    if advisor.advisor_rank >= max(model.advisor_rank, 1):
+        return
+    path = (*site.path, "model")
+    fix = setting_to(path, model.id, f"use {model.id} as the advisor") if model.advisor_rank else None
+    yield Problem(path, f"{advisor.id} cannot advise {model.id}.", fix=fix)
+
+
+def _judge_domain(domain: str, path: Path) -> Problems:
+    plain = _SCHEME.sub("", domain)
+    host = plain.partition("/")[0]
+    if "*" in host:
+        # A domain covers its subdomains by itself.
+        parent = plain.removeprefix("*.")
+        fix = None if "*" in parent.partition("/")[0] else setting_to(path, parent, f"make it {parent}")
+        yield Problem(path, "A wildcard can stand only in the path, after the domain.", fix=fix)
+    elif plain != domain:
+        fix = setting_to(path, plain, f"make it {plain}")
+        yield Problem(path, "A domain is written without its scheme.", severity="warning", fix=fix)
+
+
+@family.tool(
+    failing=case(tools=[SEARCH | {"allowed_domains": ["roads.example"], "blocked_domains": ["ads.example"]}]),
+    passing=case(tools=[SEARCH | {"allowed_domains": ["roads.example"]}]),
+)
+def web_domains(site: ToolSite) -> Problems:
+    """A web tool has a list of allowed domains or of blocked ones, not both. A domain has no scheme and no wildcard."""
+    if not site.type.startswith(_WEB_TOOLS):
+        return
+    if all(site.tool.get(name) for name in _DOMAIN_LISTS):
+        path = (*site.path, "blocked_domains")
+        allowed = as_list(site.tool["allowed_domains"])
+        blocked = as_list(site.tool["blocked_domains"])
+        overlaps = any(str(wanted) in str(unwanted) for wanted in allowed for unwanted in blocked)
+        fix = None if overlaps else removing(path, "remove `blocked_domains`: none of them is allowed anyway")
+        yield Problem(path, "`allowed_domains` and `blocked_domains` exclude each other.", fix=fix)
+    for name in _DOMAIN_LISTS:
+        for n, domain in enumerate(as_list(site.tool.get(name))):
+            yield from _judge_domain(as_text(domain), (*site.path, name, n))
+
+
+def _filters_by_code(definition: Object) -> bool:
+    kind = as_text(definition.get("type"))
+    is_recent = kind.startswith(_WEB_TOOLS) and kind.rpartition("_")[2] >= _FIRST_FILTERING
+    return is_recent and definition.get("allowed_callers") != ["direct"]
+
+
+def _undeclared_sources(definition: Object, path: Path, declared: list[str]) -> Problems:
+    for key, source in as_object(definition.get("url_sources")).items():
+        for n, reference in enumerate(as_list(dig(source, "tools"))):
+            name = as_text(dig(reference, "name"))
+            if name and name not in declared:
+                message = suggesting(f"`{name}` is not in `tools`.", nearest(name, declared))
+                yield Problem((*path, "url_sources", key, "tools", n), message)
+
+
+@family.parameter(
+    "tools",
+    failing=case(tools=[_FILTERING_SEARCH, _CODE | {"type": "code_execution_20250825"}]),
+    passing=case(tools=[_FILTERING_SEARCH, _CODE]),
+)
+def web_tool_conflict(site: ParameterSite) -> Problems:
+    """The web tools of 2026 filter what they find by running code. So they exclude older versions of code execution,
+    and on a model whose code cannot call tools they need `allowed_callers: ["direct"]`. The tools that `url_sources`
+    names must be declared."""
+    definitions = [as_object(definition) for definition in as_list(site.value)]
+    filtering = any(map(_filters_by_code, definitions))
+    for n, definition in enumerate(definitions):
+        path = ("tools", n)
+        kind = as_text(definition.get("type"))
+        if filtering and kind.startswith("code_execution_") and kind < _FIRST_CALLING:
+            fix = setting_to((*path, "type"), _FIRST_CALLING, f"use {_FIRST_CALLING}")
+            yield Problem(path, f"{kind} cannot be declared beside a web tool that filters by code.", fix=fix)
+        elif _filters_by_code(definition) and site.setting.model and "called-from-code" in site.setting.model.lacks:
+            fix = setting_to((*path, "allowed_callers"), ["direct"], 'add `allowed_callers: ["direct"]`')
+            yield Problem(path, f"On {site.setting.model.id}, {kind} can only be called directly.", fix=fix)
+        if "url_sources" in definition:
+            yield from _undeclared_sources(definition, path, [name_of(other) for other in definitions])
+
+
+def _members(toolset_type: str) -> list[str]:
+    tool_types = PARAMETERS["tools"].items
+    record = tool_types.variants.get(toolset_type) if tool_types else None
+    if record is None:
+        return []
+    return list(TABLE.records[TABLE.records[record]["configs"].variants[""]])
+
+
+def _deferring_members(site: ToolSite) -> Fix:
+    configs = as_object(site.tool.get("configs"))
+    deferred = {name: as_object(configs.get(name)) | {"defer_loading": True} for name in _members(site.type)}
+    entry = {key: value for key, value in site.tool.items() if key != "defer_loading"} | {"configs": deferred}
+    return setting_to(site.path, entry, "defer each member in `configs`")
+
+
+def _member_settings(site: ToolSite) -> Problems:
+    path = (*site.path, "configs")
+    configs = as_object(site.tool.get("configs"))
+    members = _members(site.type)
+    enabled = [name for name in members if dig(configs, name, "enabled") is not False]
+    deferred = [name for name in enabled if dig(configs, name, "defer_loading") is True]
+    if members and not enabled:
+        yield Problem(path, "Every member is disabled.", fix=removing(site.path, "remove the toolset"))
+    elif deferred and len(deferred) < len(enabled):
+        # Some of the browser's members are off unless enabled, so silence about one proves nothing there.
+        certain = site.type.startswith("computer_") or any(name in configs for name in set(enabled) - set(deferred))
+        message = "Either all of a toolset's enabled members are deferred, or none."
+        yield Problem(path, message, severity=error_if(certain), fix=_deferring_members(site) if certain else None)
+
+
+@family.tool(
+    failing=case(tools=[*TOOLS, COMPUTER | {"defer_loading": True}]),
+    passing=case(tools=[COMPUTER | {"configs": {"zoom": {"enabled": False}}}]),
+)
+def toolset_options(site: ToolSite) -> Problems:
+    """The computer and browser toolsets take no `strict`, `input_examples` or `defer_loading` of their own, cannot be
+    called from code, and exclude the old beta for streaming tool input. Their members are deferred all together, in
+    `configs`, and one at least is enabled."""
+    if not site.type.startswith(("computer_toolset_", "browser_toolset_")):
+        return
+    for key in _NOT_ON_TOOLSETS:
+        if site.tool.get(key):
+            path = (*site.path, key)
+            fix = _deferring_members(site) if key == "defer_loading" else removing(path)
+            yield Problem(path, f"A toolset's own entry cannot have `{key}`.", fix=fix)
+    if site.tool.get("allowed_callers") not in (None, ["direct"]):
+        path = (*site.path, "allowed_callers")
+        yield Problem(path, "A toolset cannot be called from code.", fix=removing(path))
+    if site.setting.sends_beta(_STREAMING_BETA):
+        fix = Fix("leave out that beta", lambda request: without_beta(request, _STREAMING_BETA))
+        yield Problem(site.path, f"A toolset cannot be sent with the beta {_STREAMING_BETA}.", fix=fix)
+    yield from _member_settings(site)
+
+
+def _is_called_from_code(definition: Json) -> bool:
+    callers = as_list(dig(definition, "allowed_callers"))
+    return "input_schema" in definition and any(caller != "direct" for caller in callers)
+
+
+@family.request(
+    "called-from-code",
+    failing=case(tools=[_CODE, _FROM_CODE], tool_choice={"type": "auto", "disable_parallel_tool_use": True}),
+    passing=case(tools=[_CODE, _FROM_CODE]),
+)
+def called_from_code(site: RequestSite) -> Problems:
+    """A tool that code may call cannot be strict or have a recursive schema, and the request cannot disable parallel
+    calls."""
+    path: Path = ("tool_choice", "disable_parallel_tool_use")
+    if site.request.get(*path) is True:
+        yield Problem(path, "Parallel calls cannot be disabled while code may call tools.", fix=removing(path))
+    for n, block in enumerate(site.prompt.declared.section.blocks):
+        if not _is_called_from_code(block.fields):
+            continue
+        if block.fields.get("strict") is True:
+            path = ("tools", n, "strict")
+            yield Problem(path, "A tool that code may call cannot be strict.", fix=removing(path))
+        elif find_cycle(block.fields["input_schema"]):
+            yield Problem(("tools", n, "input_schema"), "A tool that code may call cannot have a recursive schema.")

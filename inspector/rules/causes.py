@@ -1,0 +1,112 @@
+"""One cause, one finding: leaves out the findings that are only another's symptoms."""
+
+from collections import defaultdict
+from collections.abc import Collection
+
+from inspector.api.path import Path
+from inspector.rules import (
+    breakpoints,
+    built_in_tools,
+    compaction,
+    content,
+    effort,
+    mcp,
+    media,
+    parameters,
+    placement,
+    reminders,
+    schemas,
+    shape,
+    strict_schemas,
+    support,
+    thinking,
+    threads,
+    tool_changes,
+)
+from inspector.rules.rule import RANKS, Finding, Rule
+
+# The comparison with the SDK's types notices much that another rule explains better.
+_BY_TYPES = frozenset(
+    {
+        shape.request_shape,
+        shape.tool_shape,
+        shape.message_shape,
+        shape.block_shape,
+        shape.unknown_parameter,
+        shape.unknown_value,
+        shape.unknown_tool_option,
+        shape.unknown_content,
+    }
+)
+_KNOW_BETTER = (
+    breakpoints.breakpoint_form,
+    breakpoints.breakpoint_on_block,
+    built_in_tools.toolset_options,
+    effort.effort_level,
+    effort.message_effort_level,
+    effort.message_output_config,
+    mcp.mcp_server,
+    media.document_data,
+    media.image_data,
+    parameters.counting_parameter,
+    placement.system_content,
+    reminders.clear_at_role,
+    reminders.clear_at_value,
+    schemas.input_schema,
+    strict_schemas.output_schema,
+    content.system_prompt_content,
+    thinking.thinking_budget,
+    thinking.thinking_option,
+    thinking.thinking_signature,
+    threads.thread_continuation,
+    tool_changes.tool_change_form,
+)
+# Where a feature is lacking altogether, how it is used no longer matters.
+_OF_ITS_USE = frozenset(
+    {
+        *placement.family.rules,
+        *reminders.family.rules,
+        *effort.family.rules,
+        *compaction.family.rules,
+        content.prefill_ends_in_space,
+        support.missing_beta,
+        support.unsupported_by_model,
+        support.unsupported_by_platform,
+    }
+)
+
+# A finding of the first rule explains those of the others at its place or within it.
+_EXPLAINS: dict[Rule, frozenset[Rule]] = {
+    **dict.fromkeys(_KNOW_BETTER, _BY_TYPES),
+    support.unsupported_by_model: _OF_ITS_USE,
+    support.unsupported_by_platform: _OF_ITS_USE,
+    parameters.sampling: frozenset({parameters.sampling_in_new_version}),
+    content.blank_text: frozenset({breakpoints.breakpoint_on_block}),
+    content.block_in_wrong_role: frozenset({thinking.thinking_signature}),
+    built_in_tools.tool_type_unsupported: frozenset({support.missing_beta}),
+}
+
+
+def without_symptoms(findings: list[Finding], ignore: Collection[str]) -> list[Finding]:
+    """A cause that is ignored silences the general rules that only repeat it, but hides no other fault."""
+    heeded = [finding for finding in findings if finding.rule.name not in ignore]
+    causes: dict[Path, list[Finding]] = defaultdict(list)
+    for finding in findings:
+        is_heeded = finding.rule.name not in ignore
+        if finding.rule is shape.another_api and is_heeded:
+            return [finding]
+        if finding.rule in _EXPLAINS and (is_heeded or finding.rule in _KNOW_BETTER):
+            causes[finding.path].append(finding)
+    if not causes:
+        return heeded
+    return [finding for finding in heeded if not _is_explained(finding, causes)]
+
+
+def _is_explained(finding: Finding, causes: dict[Path, list[Finding]]) -> bool:
+    for length in range(len(finding.path) + 1):
+        for cause in causes.get(finding.path[:length], ()):
+            if cause is finding:
+                return False  # of two at one place that explain each other, the first stays
+            if finding.rule in _EXPLAINS[cause.rule] and RANKS[cause.severity] <= RANKS[finding.severity]:
+                return True
+    return False

@@ -1,0 +1,222 @@
+"""Puts a mismatch with the SDK's types into words, and finds its repair."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from decimal import Decimal
+
+from inspector.api.errors import InputError
+from inspector.api.jsontext import dumps, loads
+from inspector.api.path import spell
+from inspector.api.values import Json, as_object, as_text
+from inspector.api.wording import excerpt
+from inspector.rules.api_types import FieldType, JsonKind, Mismatch, Mismatches, compare
+from inspector.rules.edits import removing, renaming, setting_to, text_block
+from inspector.rules.names import misspelt, suggesting
+from inspector.rules.rule import Fix, Problem, Problems
+
+_KIND_NAMES: dict[JsonKind, str] = {
+    "string": "a string",
+    "integer": "a whole number",
+    "number": "a number",
+    "boolean": "true or false",
+    "array": "a list",
+    "object": "an object",
+}
+_API_KINDS: dict[tuple[JsonKind, ...], str] = {
+    ("integer",): "Input should be a valid integer",
+    ("array",): "Input should be a valid array",
+}
+# Other APIs' names for the same thing, which no likeness of spelling would find.
+_SYNONYMS = {
+    "parameters": "input_schema",
+    "arguments": "input",
+    "tool_call_id": "tool_use_id",
+    "stop": "stop_sequences",
+}
+_MOST_LISTED = 6  # more choices than this make a sentence that no one reads
+_EMPTY: dict[str, Json] = {"input": {}, "thinking": ""}  # required fields that clients drop when they are empty
+
+
+def invalid(mismatches: Mismatches) -> Problems:
+    """What the types rule out."""
+    strangers = defaultdict(list)
+    for mismatch in mismatches:
+        if mismatch.flaw == "unknown field":
+            strangers[mismatch.path[:-1]].append(mismatch)
+    for mismatch in mismatches:
+        match mismatch.flaw:
+            case "missing":
+                yield _missing(mismatch, strangers[mismatch.path[:-1]])
+            case "null":
+                yield _null(mismatch)
+            case "wrong kind":
+                yield _wrong_kind(mismatch)
+            case "wrong word":
+                yield _wrong_word(mismatch)
+            case "out of range":
+                yield _out_of_range(mismatch)
+            case "too long":
+                limit = mismatch.expected.max_length
+                yield Problem(mismatch.path, f"{_name(mismatch)} is longer than {limit:,} characters.")
+            case "no type":
+                yield _no_type(mismatch)
+            case "misplaced type":
+                yield Problem(mismatch.path, f"A `{mismatch.value['type']}` block cannot stand here.")
+
+
+def unknown(mismatches: Mismatches) -> Problems:
+    """What the types do not have, but a later version may."""
+    missing = {mismatch.path for mismatch in mismatches if mismatch.flaw == "missing"}
+    for mismatch in mismatches:
+        if mismatch.flaw == "unknown field":
+            meant = _meant_field(mismatch)
+            if (*mismatch.path[:-1], meant) not in missing:  # else it is reported as the cause of that
+                yield _unknown_field(mismatch, meant)
+        elif mismatch.flaw == "unknown type":
+            yield _unknown_type(mismatch)
+        elif mismatch.flaw == "unknown word":
+            yield _unknown_word(mismatch)
+
+
+def _name(mismatch: Mismatch) -> str:
+    last = mismatch.path[-1]
+    if isinstance(last, str):
+        return f"`{last}`"
+    return f"Each item of `{mismatch.path[-2]}`"
+
+
+def meant_field(key: str, known: tuple[str, ...]) -> str | None:
+    if _SYNONYMS.get(key) in known:
+        return _SYNONYMS[key]
+    return misspelt(key, known)
+
+
+def _meant_field(mismatch: Mismatch) -> str | None:
+    absent = tuple(key for key in mismatch.known if key not in mismatch.value)
+    return meant_field(str(mismatch.path[-1]), absent)
+
+
+def _missing(mismatch: Mismatch, strangers: Mismatches) -> Problem:
+    """`strangers` are the unknown fields of the same object."""
+    key = str(mismatch.path[-1])
+    message = f"`{key}` is required."
+    fix = None
+    if key in _EMPTY:
+        fix = setting_to(mismatch.path, _EMPTY[key], f"add an empty `{key}`")
+    elif len(mismatch.expected.words) == 1:
+        [word] = mismatch.expected.words
+        fix = setting_to(mismatch.path, word, f'set it to "{word}"')
+    for stranger in strangers:
+        if _meant_field(stranger) == key:
+            message = f"`{key}` is required, and `{stranger.path[-1]}` stands in its place."
+            fix = renaming(stranger.path, key)
+    return Problem(mismatch.path, message, api_message=f"{spell(mismatch.api_path)}: Field required", fix=fix)
+
+
+def _null(mismatch: Mismatch) -> Problem:
+    path = mismatch.path
+    if isinstance(path[-1], int):
+        return Problem(path, f"{_name(mismatch)} must have a value.", fix=removing(path, "remove the null"))
+    if mismatch.expected.required:
+        fix = None
+        if path[-1] in _EMPTY:
+            fix = setting_to(path, _EMPTY[path[-1]], "make it empty")
+        return Problem(path, f"{_name(mismatch)} is required.", fix=fix)
+    if path in (("system",), ("tools",)):
+        api_message = f"{path[0]}: Input should be a valid array"
+        return Problem(path, f"{_name(mismatch)} cannot be null.", api_message=api_message, fix=removing(path))
+    # Only those two are on record as refused.
+    return Problem(path, f"{_name(mismatch)} should be left out, not null.", severity="warning", fix=removing(path))
+
+
+def _wrong_kind(mismatch: Mismatch) -> Problem:
+    kinds = mismatch.expected.kinds
+    wanted = " or ".join(_KIND_NAMES[kind] for kind in kinds)
+    api_message = None
+    if kinds in _API_KINDS:
+        api_message = f"{spell(mismatch.api_path)}: {_API_KINDS[kinds]}"
+    elif mismatch.api_path[-2:] == ("tool_use", "input"):
+        api_message = f"{spell(mismatch.api_path)}: Input should be an object"
+    message = f"{_name(mismatch)} must be {wanted}."
+    return Problem(mismatch.path, message, api_message=api_message, fix=_converting(mismatch))
+
+
+def _converting(mismatch: Mismatch) -> Fix | None:
+    for candidate in _conversions(mismatch.value, mismatch.expected):
+        if candidate is not None and not compare(candidate, mismatch.expected):
+            return setting_to(mismatch.path, candidate, f"write it as {excerpt(dumps(candidate), 40)}")
+    return None
+
+
+def _conversions(value: Json, expected: FieldType) -> Iterator[Json]:
+    """The same value in other forms, the likeliest first."""
+    if isinstance(value, str):
+        yield _parsed(value)
+        yield {"type": value}
+        yield text_block(value)
+    if isinstance(value, float | Decimal) and float(value).is_integer():
+        yield int(value)
+    if value in ("", []) and not expected.variants:
+        yield {}
+    if not isinstance(value, list):
+        yield [value]
+    yield dumps(value)
+
+
+def _parsed(text: str) -> Json:
+    try:
+        return loads(text)
+    except InputError:
+        return None
+
+
+def _wrong_word(mismatch: Mismatch) -> Problem:
+    [word] = mismatch.expected.words
+    fix = setting_to(mismatch.path, word, f'make it "{word}"')
+    return Problem(mismatch.path, f'{_name(mismatch)} must be "{word}" here.', fix=fix)
+
+
+def _out_of_range(mismatch: Mismatch) -> Problem:
+    minimum = mismatch.expected.minimum
+    if minimum is not None and mismatch.value < minimum:
+        bound = minimum
+        message = f"{_name(mismatch)} must be at least {bound:,}."
+    else:
+        bound = mismatch.expected.maximum or 0
+        message = f"{_name(mismatch)} can be at most {bound:,}."
+    return Problem(mismatch.path, message, fix=setting_to(mismatch.path, bound, f"make it {bound}"))
+
+
+def _no_type(mismatch: Mismatch) -> Problem:
+    fields = as_object(mismatch.value)
+    fitting = [tag for tag in mismatch.expected.variants if not compare(fields | {"type": tag}, mismatch.expected)]
+    fix = None
+    if len(fitting) == 1:
+        fix = setting_to((*mismatch.path, "type"), fitting[0], f'add `type: "{fitting[0]}"`')
+    return Problem(mismatch.path, f"{_name(mismatch)} needs a `type`.", fix=fix)
+
+
+def _unknown_field(mismatch: Mismatch, meant: str | None) -> Problem:
+    message = suggesting(f"`{mismatch.path[-1]}` is not a field that the inspector knows here.", meant)
+    api_message = f"{spell(mismatch.api_path)}: Extra inputs are not permitted"
+    fix = renaming(mismatch.path, meant) if meant else None
+    return Problem(mismatch.path, message, api_message=api_message, fix=fix)
+
+
+def _unknown_type(mismatch: Mismatch) -> Problem:
+    tag = as_text(mismatch.value["type"])
+    tags = [name for name in mismatch.expected.variants if name]
+    if len(tags) <= _MOST_LISTED and isinstance(mismatch.path[-1], str):
+        path = (*mismatch.path, "type")
+        message = f"`{spell(path[-2:])}` should be one of {', '.join(tags)}."
+    else:
+        path = mismatch.path
+        message = f"`{excerpt(tag)}` is not a type that the inspector knows here."
+    # No fix: a near name with another date is as likely to be a newer version as a slip.
+    return Problem(path, suggesting(message, misspelt(tag, tags)))
+
+
+def _unknown_word(mismatch: Mismatch) -> Problem:
+    words = mismatch.expected.words
+    message = f"{_name(mismatch)} should be one of {', '.join(words)}."
+    return Problem(mismatch.path, suggesting(message, misspelt(mismatch.value, words)))

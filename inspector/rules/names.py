@@ -1,0 +1,48 @@
+"""Finds the known name that an unknown one was probably meant to be."""
+
+import re
+from collections.abc import Collection
+from difflib import get_close_matches
+
+_LIKENESS = 0.8  # one slip in a five-letter word
+_MOST_COMPARED = 1_000  # difflib needs about 20 ms for this many names
+_LONGEST = 200  # no name of the API's is longer, and difflib is quadratic in the length
+
+
+def nearest(name: str, known: Collection[str]) -> str | None:
+    """The same name in another style, the same name under a prefix, or one with a slip of the finger."""
+    if not name or len(name) > _LONGEST:
+        return None
+    letters = _letters(name)
+    restyled = [other for other in known if _letters(other) == letters]
+    if restyled:
+        return restyled[0]
+    prefixed = [other for other in known if _adds_prefix(other, name) or _adds_prefix(name, other)]
+    if len(prefixed) == 1:
+        return prefixed[0]
+    if len(known) > _MOST_COMPARED:
+        return None
+    close = get_close_matches(name, known, n=1, cutoff=_LIKENESS)
+    return close[0] if close else None
+
+
+def misspelt(name: str, known: Collection[str]) -> str | None:
+    """As `nearest`, for the API's own words, among which a prefix makes a different word."""
+    near = nearest(name, known)
+    if near and (_adds_prefix(near, name) or _adds_prefix(name, near)):
+        return None
+    return near
+
+
+def suggesting(sentence: str, near: str | None) -> str:
+    if near is None:
+        return sentence
+    return f"{sentence} Did you mean `{near}`?"
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).casefold()
+
+
+def _adds_prefix(longer: str, name: str) -> bool:
+    return longer.endswith((f"_{name}", f"-{name}", f".{name}"))

@@ -1,0 +1,224 @@
+"""The replies that a log recorded, and how an assistant turn that is sent back differs from its reply."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Literal
+
+from msgspec import Struct
+
+from inspector.api.message import SERVER_CALLS, THINKING, Block, Message, blocks_of
+from inspector.api.values import Json, Object, as_text
+from inspector.api.wording import common_start
+from inspector.prompt.features import REDACTED_TEXT
+
+_ID_FIELDS = ("id", "signature", "data")
+_DROPPED_AT_FALLBACK = THINKING | {"tool_use", "connector_text"}
+_UNREAD = frozenset({"fallback", "mcp_tool_listing", "connector_text"})  # their loss costs the model nothing
+_TELLING = 24  # characters that two texts share before one is taken for a version of the other
+
+
+class RecordedReplies:
+    """Found again by an id or a signature that they hold, or else by the history that they answered."""
+
+    def __init__(self) -> None:
+        self._by_clue: dict[str | int, list[list[Object]]] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._by_clue)
+
+    def add(self, content: list[Object], history_key: int) -> None:
+        clues: list[str | int] = [history_key, *_ids(content)]
+        for clue in clues:
+            known = self._by_clue.setdefault(clue, [])
+            # Two are enough to show that a clue is ambiguous, as with a mock's constant ids or repeated sampling.
+            if len(known) < 2 and content not in known:
+                known.append(content)
+
+    def holding_id_of(self, message: Message) -> list[Object] | None:
+        for clue in _ids([block.fields for block in message.blocks]):
+            known = self._by_clue.get(clue)
+            if known and len(known) == 1:
+                return known[0]
+        return None
+
+    def answering(self, history_key: int) -> list[Object] | None:
+        known = self._by_clue.get(history_key)
+        return known[0] if known and len(known) == 1 else None
+
+    def may_be_altered(self, message: Message) -> bool:
+        """False for the usual turn, which is its reply to the letter. No later reply can change that."""
+        return self.holding_id_of(message) != message.content
+
+
+def _ids(content: list[Object]) -> list[str]:
+    return [block[field] for block in content for field in _ID_FIELDS if as_text(block.get(field))]
+
+
+def resembles(turn: list[Block], reply: list[Object]) -> bool:
+    """For a turn that only its place ties to a reply: another conversation can have the same history."""
+    sent = _words(turn)
+    recorded = _words(list(blocks_of(reply)))
+    if not sent or not recorded:
+        return False
+    if sent in recorded or recorded in sent:
+        return sent == recorded or min(len(sent), len(recorded)) >= _TELLING
+    return common_start(sent, recorded) >= _TELLING
+
+
+class Alteration(Struct, frozen=True):
+    kind: Literal["thinking rearranged", "signature", "summary", "thinking text", "thinking dropped", "content"]
+    what: str  # as it follows "The reply came back"
+    block: int | None = None  # where it shows, among the turn's blocks
+
+
+def kept_part(reply: list[Object]) -> list[Block]:
+    """What is to be sent back. A model that refused leaves only its text and its finished server calls."""
+    blocks = list(blocks_of(reply))
+    last_fallback = max((n for n, block in enumerate(blocks) if block.type == "fallback"), default=0)
+    answered = {block.text("tool_use_id") for block in blocks}
+
+    def is_kept(block: Block) -> bool:
+        if block.type in SERVER_CALLS:
+            return block.text("id") in answered
+        return block.type not in _DROPPED_AT_FALLBACK
+
+    return [*filter(is_kept, blocks[:last_fallback]), *blocks[last_fallback:]]
+
+
+def alterations(turn: list[Block], reply: list[Object]) -> Iterator[Alteration]:
+    """The gravest first. A turn may hold more than its reply, such as a prefill or the rest of a paused turn."""
+    recorded = kept_part(reply)
+    if all(_signatures(recorded)):  # some recorders lose them when they join a stream
+        yield from _of_thinking(turn, recorded)
+    yield from _of_summary(turn, recorded)
+    losses = [*_lost_blocks(turn, recorded), *_lost_words(turn, recorded)]
+    if losses:
+        yield Alteration("content", " and ".join(losses))
+    elif _is_reordered(turn, recorded):
+        yield Alteration("content", "with its blocks in another order")
+    if _signatures(recorded) and not _signatures(turn):
+        yield Alteration("thinking dropped", "without its thinking")
+
+
+def _signatures(blocks: list[Block]) -> list[str]:
+    return [block.signature for block in blocks if block.type in THINKING]
+
+
+def _thinking_runs(blocks: list[Block]) -> Iterator[tuple[int, list[str]]]:
+    """Each unbroken run of thinking: where it starts, and its signatures."""
+    for is_thinking, run in groupby(enumerate(blocks), lambda item: item[1].type in THINKING):
+        numbered = list(run)
+        if is_thinking:
+            yield numbered[0][0], [block.signature for _, block in numbered]
+
+
+def _of_thinking(turn: list[Block], recorded: list[Block]) -> Iterator[Alteration]:
+    originals = {block.signature: block for block in recorded if block.type in THINKING}
+    thinking = {n: block for n, block in enumerate(turn) if block.type in THINKING}
+    missing = [block for signature, block in originals.items() if signature not in _signatures(turn)]
+    for n, block in thinking.items():
+        if block.signature not in originals and any(_is_version_of(block, original) for original in missing):
+            yield Alteration("signature", "with the signature of its thinking changed", n)
+    recorded_runs = [run for _, run in _thinking_runs(recorded)]
+    for start, run in _thinking_runs(turn):
+        if run not in recorded_runs and originals.keys() & set(run):
+            yield Alteration("thinking rearranged", _how_rearranged(run, recorded_runs), start)
+    for n, block in thinking.items():
+        texts = {block.text("thinking"), originals.get(block.signature, block).text("thinking")}
+        if len(texts) > 1 and REDACTED_TEXT not in texts:
+            yield Alteration("thinking text", "with the text of its thinking changed", n)
+
+
+def _is_version_of(block: Block, original: Block) -> bool:
+    """With the same words, or with a signature that was cut short."""
+    words = block.text("thinking")
+    if words and words != REDACTED_TEXT and words == original.text("thinking"):
+        return True
+    return original.signature.startswith(block.signature.rstrip(".…"))
+
+
+def _how_rearranged(run: list[str], recorded_runs: list[list[str]]) -> str:
+    touched = [recorded for recorded in recorded_runs if set(recorded) & set(run)]
+    if len(touched) > 1:
+        return "without the blocks that stood between its thinking blocks"
+    if len(set(run)) < len(run):
+        return "with a thinking block repeated"
+    if set(run) < set(touched[0]):
+        return "with only a part of its thinking in one piece"
+    if set(run) == set(touched[0]):
+        return "with its thinking blocks in another order"
+    return "with its thinking joined to another reply's"
+
+
+def _of_summary(turn: list[Block], recorded: list[Block]) -> Iterator[Alteration]:
+    signed = {block.signature: block for block in recorded if block.type == "compaction" and block.signature}
+    for n, block in enumerate(turn):
+        if signed.get(block.signature, block).loose_key != block.loose_key:
+            yield Alteration("summary", "with its signed summary changed", n)
+
+
+def _identity(block: Block) -> tuple[str, str]:
+    return block.type, block.text("id") or block.text("tool_use_id")
+
+
+def _is_compared(block: Block) -> bool:
+    if block.type == "compaction":
+        return bool(block.fields.get("content"))
+    return block.type != "text" and block.type not in THINKING and block.type not in _UNREAD
+
+
+def _named(block: Block) -> str:
+    if block.text("name"):
+        return f"call to `{block.text('name')}`"
+    return f"`{block.type}` block"
+
+
+def _lost_blocks(turn: list[Block], recorded: list[Block]) -> Iterator[str]:
+    sent = {_identity(block): block for block in turn}
+    # A gateway may give the calls other ids, and the model is none the worse for it.
+    calls = [_call_of(block) for block in turn if block.type == "tool_use"]
+    dropped: Counter[str] = Counter()
+    for block in filter(_is_compared, recorded):
+        twin = sent.get(_identity(block))
+        if block.type == "tool_use" and _call_of(block) in calls:
+            continue
+        if twin is None:
+            dropped[_named(block)] += 1
+        elif block.type == "tool_use":
+            yield f"with its {_named(block)} changed"
+    for name in dropped:
+        yield f"without its {name}"
+
+
+def _call_of(block: Block) -> tuple[str, Json]:
+    return block.text("name"), block.fields.get("input")
+
+
+def _words(blocks: list[Block]) -> str:
+    """Without white space, since clients join and trim text blocks freely."""
+    return "".join(word for block in blocks if block.type == "text" for word in block.text().split())
+
+
+def _lost_words(turn: list[Block], recorded: list[Block]) -> Iterator[str]:
+    sent = _words(turn)
+    written = _words(recorded)
+    if written in sent:
+        return
+    if not sent:
+        yield "without its text"
+    elif sent in written:
+        yield "without a part of its text"
+    else:
+        yield "with its text changed"
+
+
+def _order(blocks: list[Block]) -> list[tuple[str, str]]:
+    identities = (_identity(block) for block in blocks if block.type != "text" or block.text().strip())
+    return [identity for identity, _ in groupby(identities)]
+
+
+def _is_reordered(turn: list[Block], recorded: list[Block]) -> bool:
+    sent = _order(turn)
+    written = _order(recorded)
+    return sent != written and set(sent) == set(written) and len(sent) <= len(written)

@@ -1,0 +1,226 @@
+"""The subset of JSON Schema that strict tools and output formats may use."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from graphlib import CycleError, TopologicalSorter
+
+from inspector.api.jsontext import dumps
+from inspector.api.path import Path, spell
+from inspector.api.values import Json, Object, as_list, as_object, as_text, children, dig, without
+from inspector.rules.context import ParameterSite, RequestSite, Setting, ToolSite
+from inspector.rules.edits import changing, removing, setting_to
+from inspector.rules.examples import Example, case, tool
+from inspector.rules.rule import Family, Fix, Problem, Problems, error_if
+
+family = Family("Schemas")
+
+_CLOSED = {"type": "object", "additionalProperties": False}
+_BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "maxItems")
+_DISPUTED_BOUNDS = ("minLength", "maxLength", "uniqueItems")
+_FORMATS: dict[str, Path] = {"output_config": ("output_config", "format"), "output_format": ("output_format",)}
+_HOLDERS = ("properties", "$defs", "definitions", "anyOf", "allOf", "oneOf", "prefixItems")
+UNSUPPORTED_PATTERN = re.compile(r"\(\?<?[=!]|(?<!\\)\\[1-9b]")
+_STRING_FORMATS = ("date-time", "time", "date", "duration", "email", "hostname", "uri", "ipv4", "ipv6", "uuid")
+
+
+def _subschemas(schema: Json, path: Path = ()) -> Iterator[tuple[Path, Object]]:
+    if not isinstance(schema, dict):
+        return
+    yield path, schema
+    yield from _subschemas(schema.get("items"), (*path, "items"))
+    for holder in _HOLDERS:
+        for key, child in children(schema.get(holder)):
+            yield from _subschemas(child, (*path, holder, key))
+
+
+def _references(schema: Json) -> set[str]:
+    targets = {as_text(node.get("$ref")) for _, node in _subschemas(schema)}
+    return {target.rpartition("/")[2] for target in targets if target}
+
+
+def find_cycle(schema: Json) -> list[str]:
+    """The names of definitions that refer to each other in a ring, if any do."""
+    definitions = {"#": schema} | as_object(dig(schema, "$defs")) | as_object(dig(schema, "definitions"))
+    graph = {name: _references(definition) for name, definition in definitions.items()}
+    try:
+        TopologicalSorter(graph).prepare()
+    except CycleError as error:
+        return list(error.args[1])
+    return []
+
+
+def _with_keyword_described(node: Json, keyword: str) -> Object:
+    """The model still reads the constraint, though nothing enforces it."""
+    constraint = f"{keyword}: {dumps(node[keyword])}"
+    description = as_text(node.get("description"))
+    if description:
+        constraint = f"{description} ({constraint})"
+    return without(node, keyword) | {"description": constraint}
+
+
+def _describing(path: Path, keyword: str) -> Fix:
+    return changing(path, partial(_with_keyword_described, keyword=keyword), "state it in the description instead")
+
+
+def _refused_keywords(node: Object, path: Path, api_path: str) -> Problems:
+    refused = [key for key in (*_BOUNDS, *_DISPUTED_BOUNDS) if key in node]
+    if node.get("minItems", 0) not in (0, 1):
+        refused.append("minItems")
+    if any(child is True for child in as_object(node.get("properties")).values()):
+        refused.append("properties")
+    for key in refused:
+        certain = key not in _DISPUTED_BOUNDS
+        yield Problem(
+            (*path, key),
+            f"A strict schema does not support this use of `{key}`.",
+            api_message=f"{api_path}: For '{as_text(node.get('type'))}' type, property '{key}' is not supported",
+            severity=error_if(certain),
+            fix=_describing(path, key) if certain and key != "properties" else None,
+        )
+
+
+def _judge_node(node: Object, path: Path, api_path: str, setting: Setting) -> Problems:
+    if node.get("type") == "object" and node.get("additionalProperties") is not False:
+        # With a schema there, the object is a map, and closing it would leave it empty.
+        is_map = isinstance(node.get("additionalProperties"), dict) or (
+            node.get("additionalProperties") and "properties" not in node
+        )
+        yield Problem(
+            path,
+            "A strict schema's objects need `additionalProperties: false`.",
+            api_message=f"{api_path}: For 'object' type, 'additionalProperties' must be explicitly set to false",
+            fix=None if is_map else setting_to((*path, "additionalProperties"), False, "set it to false"),
+        )
+    yield from _refused_keywords(node, path, api_path)
+    if not as_text(node.get("$ref", "#")).startswith("#"):
+        yield Problem((*path, "$ref"), "A strict schema cannot refer to another document.")
+    if any(dig(part, "$ref") for part in as_list(node.get("allOf"))):
+        yield Problem((*path, "allOf"), "A strict schema cannot have a `$ref` under `allOf`.")
+    if any(isinstance(value, dict | list) for value in as_list(node.get("enum"))):
+        yield Problem((*path, "enum"), "A strict schema's `enum` cannot hold objects or arrays.")
+    if UNSUPPORTED_PATTERN.search(as_text(node.get("pattern"))):
+        message = "A strict pattern cannot use backreferences, lookaround or `\\b`."
+        yield Problem((*path, "pattern"), message, fix=_describing(path, "pattern"))
+    if node.get("type") == "string" and node.get("format", _STRING_FORMATS[0]) not in _STRING_FORMATS:
+        message = f"A strict schema is documented to take only the formats {', '.join(_STRING_FORMATS)}."
+        yield Problem((*path, "format"), message, severity="warning")
+    if setting.has_quirk("known-keywords"):
+        for key in node:
+            if key == "nullable" or key.startswith("x-"):
+                message = f"`{key}` is not JSON Schema, and this model rejects it."
+                yield Problem((*path, key), message, fix=_dropping_foreign(node, path, key))
+
+
+def _dropping_foreign(node: Object, path: Path, key: str) -> Fix:
+    if key == "nullable" and node[key] is True and isinstance(node.get("type"), str):
+        return changing(path, lambda old: without(old, key) | {"type": [old["type"], "null"]}, 'add "null" to its type')
+    return removing((*path, key))
+
+
+def _judge_schema(schema: Json, root: Path, api_path: str, setting: Setting) -> Problems:
+    for path, node in _subschemas(schema, root):
+        yield from _judge_node(node, path, api_path, setting)
+    cycle = find_cycle(schema)
+    if cycle:
+        api_message = (
+            f"{api_path}: Invalid schema: Circular reference detected in schema definitions: {' -> '.join(cycle)}. "
+            "Self-referencing or mutually-referencing definitions are not supported."
+        )
+        yield Problem(root, "A strict schema cannot be recursive.", api_message)
+
+
+@family.tool(failing=case(tools=[tool(strict=True)]), passing=case(tools=[tool(strict=True, input_schema=_CLOSED)]))
+def strict_schema(site: ToolSite) -> Problems:
+    """A strict tool's schema is compiled to a grammar. Every object needs `additionalProperties: false`, and numeric
+    bounds, most array bounds, recursion and external references are not supported."""
+    if site.tool.get("strict") is True:
+        root = (*site.path, "input_schema")
+        yield from _judge_schema(site.tool.get("input_schema"), root, f"{spell(site.path)}.custom", site.setting)
+
+
+def _unwrapping(output_format: Object, path: Path) -> Fix | None:
+    """For OpenAI's form, which has the schema under `json_schema`, often beside a name."""
+    wrapper = as_object(output_format.get("json_schema"))
+    if not wrapper:
+        return None
+    plain = {"type": "json_schema", "schema": wrapper.get("schema", wrapper)}
+    return setting_to(path, plain, "put the schema under `schema`")
+
+
+@family.parameter(
+    *_FORMATS,
+    failing=case(output_config={"format": {"type": "json_schema", "json_schema": _CLOSED}}),
+    passing=case(output_config={"format": {"type": "json_schema", "schema": _CLOSED}}),
+)
+def output_schema(site: ParameterSite) -> Problems:
+    """An output format needs a `schema`, which is held to the same subset as a strict tool's."""
+    path = _FORMATS[site.name]
+    output_format = as_object(dig(site.value, *path[1:]))
+    if not output_format:
+        return
+    api_path = f"{spell(path)}.schema"
+    schema = output_format.get("schema")
+    if schema is None:
+        fix = _unwrapping(output_format, path)
+        yield Problem(path, "An output format needs a `schema`.", f"{api_path}: Field required", fix=fix)
+    yield from _judge_schema(schema, (*path, "schema"), api_path, site.setting)
+
+
+def _with_optional(count: int) -> Example:
+    properties = {f"stop_{n}": {"type": "string"} for n in range(count)}
+    tools = [tool(strict=True, input_schema=_CLOSED | {"properties": properties})]
+    return case(tools=tools, on=lambda model: "known-keywords" not in model.quirks)
+
+
+def _count_parameters(schemas: list[Json]) -> tuple[int, int]:
+    """How many are optional, and how many have a union type."""
+    optional = 0
+    unions = 0
+    for schema in schemas:
+        for _, node in _subschemas(schema):
+            required = as_list(node.get("required"))
+            for name, definition in as_object(node.get("properties")).items():
+                if name not in required:
+                    optional += 1
+                if isinstance(dig(definition, "type"), list) or dig(definition, "anyOf"):
+                    unions += 1
+    return optional, unions
+
+
+@family.request("strict-tool", "output-format", failing=_with_optional(25), passing=_with_optional(2))
+def strict_limits(site: RequestSite) -> Problems:
+    """Strict tools are limited in number. Together with the output schema they may have 24 optional parameters and 16
+    with union types; on the newest models those two limits are unconfirmed, and give a warning."""
+    model = site.setting.model
+    if model is None:
+        return
+    limits = site.setting.catalog.limits
+    strict = [block.fields for block in site.prompt.declared.section.blocks if block.fields.get("strict") is True]
+    if len(strict) > model.strict_tools:
+        api_message = (
+            f"Too many strict tools ({len(strict)}). The maximum number of strict tools supported is "
+            f"{model.strict_tools}. Try reducing the number of tools marked as strict."
+        )
+        yield Problem(
+            ("tools",), f"{len(strict)} tools are strict, and the limit is {model.strict_tools}.", api_message
+        )
+    schemas = [definition.get("input_schema") for definition in strict]
+    schemas += [site.request.get(*path, "schema") for path in _FORMATS.values()]
+    optional, unions = _count_parameters(schemas)
+    path = ("tools",) if strict else site.prompt.features.get("output-format", ())
+    severity = error_if("known-keywords" not in model.quirks)
+    if optional > limits["optional_parameters"]:
+        yield Problem(
+            path,
+            f"The strict schemas have {optional} optional parameters, over {limits['optional_parameters']}.",
+            api_message=f"Schemas contains too many optional parameters ({optional}), which would make grammar …",
+            severity=severity,
+        )
+    if unions > limits["union_parameters"]:
+        yield Problem(
+            path,
+            f"The strict schemas have {unions} union parameters, over {limits['union_parameters']}.",
+            api_message=f"Schemas contains too many parameters with union types ({unions} parameters with type …",
+            severity=severity,
+        )
