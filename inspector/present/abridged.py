@@ -14,6 +14,7 @@ _MOST_VALUES = 400  # more would not fit on any screen
 _LONGEST_WORD = 48  # characters: ids, models and dated betas are shorter, and mean nothing when cut
 _KEY_MARGIN = 200  # characters read past a cut, so that a credential which straddles it is still recognised
 _STRING_LENGTHS = (2_000, 800, 400, 240, 160, 120, 80, 60, 40, 24, 12)  # tried in turn, until the JSON fits
+_SHORTEST_INDENTED = 24  # characters of a string in indented JSON, which may then wrap
 _INDENT = "  "
 
 
@@ -64,7 +65,7 @@ def abridged(value: Json, string_length: int) -> Json:
 
 def indented_json(value: Json, width: int, indent: str = "", label: str = "") -> str:
     """With one key to a line, and strings cut to about the width."""
-    string_length = max(_STRING_LENGTHS[-1], width - len(indent) - len('      "description": "",'))
+    string_length = max(_SHORTEST_INDENTED, width - len(indent) - len('  "content": "",'))
     text = label + dumps(abridged(value, string_length), indent=len(_INDENT))
     return indent + text.replace("\n", "\n" + indent)
 

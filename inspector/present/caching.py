@@ -31,7 +31,7 @@ class CacheExtent(Struct, frozen=True):
         # Something was written, so the read ended before the last breakpoint.
         ends = {path: size for path, size in sizes.items() if path != last_breakpoint}
         if hit and hit.path != last_breakpoint:
-            ends[hit.path] = hit.tokens
+            ends[hit.path] = prompt.tokens(next(prompt.places_back(hit.path), None))
         covered = [path for path, size in ends.items() if size <= recorded.read * _TOLERANCE]
         return cls(read_to=max(covered, key=prompt_order, default=None), written_to=last_breakpoint)
 

@@ -18,9 +18,10 @@ _GLIMPSE = 240  # characters of a value in a fix's preview
 
 
 def finding_callout(finding: Finding, *, with_fix: bool) -> Spans:
-    spans = sentence(finding.message, finding.severity)
     if finding.severity == "error":
-        spans = ((" 400 ", "badge-error"), (" ", ""), *spans)
+        spans: Spans = ((" 400 ", "badge-error"), (" ", ""), *sentence(finding.message, "bold"))
+    else:
+        spans = sentence(finding.message, finding.severity)
     if finding.fix and with_fix:
         spans += (("  f", "key"), *sentence(f"\u00a0{finding.fix.label}", "good"))
     return spans

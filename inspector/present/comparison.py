@@ -1,27 +1,29 @@
 """Two exchanges side by side: for each difference, the old on the left and the new on the right."""
 
 from collections.abc import Iterator
-from itertools import chain
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from inspector.api.exchange import Exchange
+from inspector.api.jsontext import dumps
 from inspector.api.message import Block, as_blocks
-from inspector.api.path import Path
-from inspector.api.sections import TOOLS, block_number, block_path, section_of
+from inspector.api.path import Path, index_in
+from inspector.api.request import Request
+from inspector.api.sections import TOOLS, block_number, blocks_path, section_of
 from inspector.api.values import Json, as_object, as_text, without
 from inspector.present.answer import refusal
-from inspector.present.blocks import describe, describe_tool
+from inspector.present.blocks import call_name, describe, describe_tool
+from inspector.present.callouts import in_full
 from inspector.present.differences import fold_note, heading_of, marked_text, passages
 from inspector.present.fields import as_fields
 from inspector.present.piece import unfolded
 from inspector.present.spans import Spans, stacked
 from inspector.prompt.tools import name_of
 from inspector.session.diff import Difference, changes, reply_changes
-from inspector.session.matching import Mark, MarkedText
+from inspector.session.matching import MarkedText
 
-_CHANGE_ROLES: dict[Mark, str] = {"same": "", "removed": "removed-words", "added": "added-words"}
+_CALL_DISTANCE = 3  # messages before a result in which its call is looked for: system messages may stand between
 
 
 class ComparedPart(Struct, frozen=True):
@@ -31,17 +33,27 @@ class ComparedPart(Struct, frozen=True):
     is_change: bool = True  # and not a note on what is folded
 
 
-def differences_between(old: Exchange, new: Exchange) -> list[Difference]:
-    """The replies are compared only if both are known."""
-    found = changes(old.request, new.request)
-    if _outcome(old) and _outcome(new):
-        found = chain(found, reply_changes(_outcome(old), _outcome(new)))
-    return list(found)
+class SideBySide:
+    def __init__(self, old: Exchange, new: Exchange) -> None:
+        """The replies are compared only if both are known."""
+        self._old = old.request
+        self._new = new.request
+        self.differences = list(changes(old.request, new.request))
+        if _outcome(old) and _outcome(new):
+            self.differences += reply_changes(_outcome(old), _outcome(new))
 
+    def parts(self, difference: Difference) -> list[ComparedPart]:
+        first, *others = self._parts(difference)
+        return [replace(first, heading=heading_of(difference)), *others]
 
-def compared_parts(difference: Difference) -> list[ComparedPart]:
-    first, *others = _parts(difference)
-    return [replace(first, heading=heading_of(difference)), *others]
+    def _parts(self, difference: Difference) -> Iterator[ComparedPart]:
+        if difference.kind == "removed":
+            yield ComparedPart(old=_readable(difference.old, difference.path, self._old))
+        elif difference.kind in ("added", "moved"):
+            new = _readable(difference.new, difference.path, self._new)
+            yield ComparedPart(new=new, is_change=difference.kind == "added")
+        else:
+            yield from map(_passage_part, passages(marked_text(difference)))
 
 
 def _outcome(exchange: Exchange) -> list[Json]:
@@ -50,43 +62,42 @@ def _outcome(exchange: Exchange) -> list[Json]:
     return exchange.content
 
 
-def _parts(difference: Difference) -> Iterator[ComparedPart]:
-    if difference.kind == "added":
-        yield ComparedPart(new=_readable(difference.new, difference.path))
-    elif difference.kind == "removed":
-        yield ComparedPart(old=_readable(difference.old, difference.path))
-    elif difference.kind == "moved":
-        yield ComparedPart(new=_readable(difference.new, difference.path), is_change=False)
-    else:
-        for passage in passages(marked_text(difference) or [MarkedText("same", "")]):
-            if isinstance(passage, int):
-                yield ComparedPart(old=(fold_note(passage),), new=(fold_note(passage),), is_change=False)
-            else:
-                yield ComparedPart(old=_without(passage, "added"), new=_without(passage, "removed"))
+def _passage_part(passage: list[MarkedText] | int) -> ComparedPart:
+    if isinstance(passage, int):
+        return ComparedPart(old=(fold_note(passage),), new=(fold_note(passage),), is_change=False)
+    old = [stretch for stretch in passage if stretch.mark != "added"]
+    new = [stretch for stretch in passage if stretch.mark != "removed"]
+    return ComparedPart(old=in_full(old), new=in_full(new))
 
 
-def _without(passage: list[MarkedText], other_side: Mark) -> Spans:
-    return tuple((text, _CHANGE_ROLES[mark]) for mark, text in passage if mark != other_side)
-
-
-def _readable(value: Json, path: Path) -> Spans:
+def _readable(value: Json, path: Path, request: Request) -> Spans:
     """A message, a block or a tool as the view shows it, and anything else as fields."""
     section = section_of(path)
-    number = block_number(path)
     fields = as_object(value)
-    if number is not None and path == block_path(section, number) and fields:
-        if section == TOOLS:
-            return unfolded(describe_tool(Block(value), path, name_of(fields)))
-        return _block(value, path)
-    if len(path) == 2 and path == section and fields:
+    is_item = fields and path[:-1] == blocks_path(section) and block_number(path) is not None
+    if is_item and section == TOOLS:
+        return unfolded(describe_tool(Block(value), path, name_of(fields)))
+    if is_item:
+        return _block(value, path, request)
+    if fields and path == section and index_in("messages", path) is not None:
         role = as_text(fields.get("role"))
-        others = as_fields(without(fields, "role", "content"))
-        blocks = (_block(block, path) for block in as_blocks(fields.get("content")))
-        return stacked(filter(None, (((role.upper(), role), ("  ", ""), *others), *blocks)))
-    return as_fields(value)
+        heading = ((role.upper(), role), ("  ", ""), *as_fields(without(fields, "role", "content")))
+        blocks = (_block(block, path, request) for block in as_blocks(fields.get("content")))
+        return stacked([heading, *blocks])
+    return as_fields(value) or ((dumps(value), "number"),)
 
 
-def _block(value: Json, path: Path) -> Spans:
+def _block(value: Json, path: Path, request: Request) -> Spans:
     block = Block(value)
     marker: Spans = (("  ◆", "breakpoint"),) if block.marker else ()
-    return (*unfolded(describe(block, path)), *marker)
+    return (*unfolded(describe(block, path, _call_answered(block, path, request))), *marker)
+
+
+def _call_answered(result: Block, path: Path, request: Request) -> str:
+    index = index_in("messages", path)
+    call_id = result.text("tool_use_id")
+    if index is None or not call_id:
+        return ""
+    nearby = request.messages[max(0, index - _CALL_DISTANCE) : index + 1]
+    calls = (block for message in nearby for block in message.blocks if block.text("id") == call_id)
+    return next(map(call_name, calls), "")

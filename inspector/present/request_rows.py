@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeAlias
 
 from inspector.api.wording import dollars
 from inspector.present.reports import count
-from inspector.present.spans import Spans, text_of
+from inspector.present.spans import DOT, Spans, stacked, text_of
 from inspector.present.traffic import agent_of, event_of, label_of, trouble_of
 from inspector.session.labels import Labeller, fold_counts
 from inspector.session.report import Report
@@ -35,6 +35,18 @@ class TableColumn(NamedTuple):
 
 def request_rows(reports: Sequence[Report], labels: Labeller) -> list[RequestRow]:
     return [RequestRow(reports=group, agent=labels.name(group[0].conversation)) for group in fold_counts(reports)]
+
+
+def in_words(row: RequestRow) -> Spans:
+    """All that the label's column may have had to cut."""
+    letter, role = agent_of(row.report)
+    what: Spans = (
+        (f"#{row.report.number} ", "bold"),
+        (label_of(row.reports), ""),
+        DOT,
+        (f"{letter}: {row.agent}", role),
+    )
+    return stacked(filter(None, (trouble_of(row.report), what)))
 
 
 def matches(row: RequestRow, words: list[str]) -> bool:
@@ -72,7 +84,8 @@ def _model(row: RequestRow) -> Spans:
 def _label(row: RequestRow) -> Spans:
     trouble = trouble_of(row.report)
     if trouble:
-        return (*trouble, (f" · {label_of(row.reports)}", "dim"))
+        text, role = trouble[0]
+        return ((text.replace("refused with ", "", 1), role), *trouble[1:], (f" · {label_of(row.reports)}", "dim"))
     sign, role = event_of(row.report)
     return (f"{sign:2}", role), (label_of(row.reports), "dim" if sign == "#" else "")
 
@@ -99,7 +112,7 @@ def _cost(row: RequestRow) -> Spans:
     return ((dollars(report.cost, estimated=report.exchange.usage is None), ""),)
 
 
-NUMBER = TableColumn(title="#", width=5, cell=_number, sort_key=lambda row: row.report.number)
+NUMBER = TableColumn(title="#", width=4, cell=_number, sort_key=lambda row: row.report.number)
 LABEL = TableColumn(title="label", width=20, cell=_label, sort_key=lambda row: text_of(_label(row)))
 COLUMNS = (
     NUMBER,

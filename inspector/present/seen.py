@@ -138,9 +138,9 @@ class SeenPrompt:
         message = self.prompt.request.messages[index]
         if message.turn_scoped:
             return "until the next user message"
-        effort = self.prompt.effort_after(index)
-        if message.role == "assistant" and starts_turn and effort.since is not None:
-            return f"written at effort {effort.level}"
+        level = self.prompt.effort_after(index).level
+        if message.role == "assistant" and starts_turn and level != self.prompt.effort_after(0).level:
+            return f"written at effort {level}"
         return ""
 
     def _absent_message(self, index: int) -> list[Piece]:

@@ -19,7 +19,7 @@ _DEFERRED = "until it is added or found"
 _OUTCOME_NOTES = {
     "defined": "defined here",
     "redefined": "replaces the earlier definition",
-    "withdrawn": "withdrawn, but still defined above",
+    "withdrawn": "still defined above",
     "unchanged": "changes nothing",
     "unresolved": "no such tool",
     "conflict": "the name belongs to another kind of tool",

@@ -7,9 +7,8 @@ from typing import NamedTuple
 from textual.strip import Strip
 from textual.widget import Widget
 
-from inspector.present.comparison import ComparedPart, compared_parts
+from inspector.present.comparison import ComparedPart, SideBySide
 from inspector.present.spans import Span, Spans, sliced, text_of
-from inspector.session.diff import Difference
 from inspector.tui.highlight import highlighted
 from inspector.tui.sides.widget import WHEEL_LINES
 from inspector.tui.spans import one_line, padded, paint, spread, wrap
@@ -32,7 +31,8 @@ class DiffView(Widget):
 
     def __init__(self) -> None:
         super().__init__()
-        self._differences: list[Difference] = []
+        self._compared: SideBySide | None = None
+        self._count = 0  # of the differences
         self._old_name = ""
         self._new_name = ""
         self._top = DiffPosition()
@@ -43,8 +43,9 @@ class DiffView(Widget):
         """Without the heading."""
         return max(1, self.size.height - 1)
 
-    def show(self, differences: list[Difference], old_name: str, new_name: str) -> None:
-        self._differences = differences
+    def show(self, compared: SideBySide, old_name: str, new_name: str) -> None:
+        self._compared = compared
+        self._count = len(compared.differences)
         self._old_name = old_name
         self._new_name = new_name
         self._top = DiffPosition()
@@ -71,7 +72,7 @@ class DiffView(Widget):
         self.refresh()
 
     def _last_top(self) -> DiffPosition:
-        return self._shifted(DiffPosition(len(self._differences)), -self.height)
+        return self._shifted(DiffPosition(self._count), -self.height)
 
     def _shifted(self, position: DiffPosition, lines: int) -> DiffPosition:
         number = position.difference
@@ -79,7 +80,7 @@ class DiffView(Widget):
         while line < 0 and number > 0:
             number -= 1
             line += len(self._lines_of(number))
-        while number < len(self._differences) and line >= len(self._lines_of(number)):
+        while number < self._count and line >= len(self._lines_of(number)):
             line -= len(self._lines_of(number))
             number += 1
         return DiffPosition(number, max(0, line))
@@ -87,10 +88,10 @@ class DiffView(Widget):
     def render_line(self, y: int) -> Strip:
         if y == 0:
             line = self._heading()
-        elif y == 1 and not self._differences:
+        elif y == 1 and not self._count:
             line = _NO_DIFFERENCE
         else:
-            following = map(self._lines_of, range(self._top.difference, len(self._differences)))
+            following = map(self._lines_of, range(self._top.difference, self._count))
             line = next(islice(chain.from_iterable(following), self._top.line + y - 1, None), ())
         return paint(line, self.size.width, "background", self.app.current_theme.dark)
 
@@ -102,17 +103,17 @@ class DiffView(Widget):
         def named(name: str) -> Spans:
             return one_line((("──", "line"), (f" {name} ", "bold")), self._half)
 
-        count = len(self._differences)
-        progress: Spans = ((f" {min(self._top.difference + 1, count):,} of {count:,} ", "dim"),)
+        progress: Spans = ((f" {min(self._top.difference + 1, self._count):,} of {self._count:,} ", "dim"),)
         left = padded(named(self._old_name), self._half, _RULE)
         return spread((*left, ("┬", "line"), *named(self._new_name)), progress, self.size.width, _RULE)
 
     def _lines_of(self, number: int) -> list[Spans]:
         key = (number, self._half)
-        if key not in self._lines:
-            difference = self._differences[number]
+        if self._compared and key not in self._lines:
+            difference = self._compared.differences[number]
             limit = _CHANGED_LINES if difference.kind == "changed" else _WHOLE_LINES
-            self._lines[key] = [line for part in compared_parts(difference) for line in self._laid_out(part, limit)]
+            parts = self._compared.parts(difference)
+            self._lines[key] = [line for part in parts for line in self._laid_out(part, limit)]
         return self._lines[key]
 
     def _laid_out(self, part: ComparedPart, limit: int) -> Iterator[Spans]:

@@ -50,8 +50,8 @@ def explanation(finding: Finding) -> Spans:
 def effect_lines(subject: str, effect: Effect) -> Spans:
     lines: list[Spans] = [((f"{subject} {effect_sentence(effect)}.", "good" if effect.harmless else "warning"),)]
     if effect.miss:
-        reason = effect.miss.reason
-        lines += [sentence(f"{reason.cause}: {reason.detail}"), sentence(reason.remedy, "dim")]
+        lines += [sentence(f"{reason.cause}: {reason.detail}") for reason in effect.miss.reasons]
+        lines.append(sentence(effect.miss.reason.remedy, "dim"))
     return stacked(lines)
 
 

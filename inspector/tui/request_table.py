@@ -8,20 +8,35 @@ from textual.binding import Binding
 from textual.screen import ModalScreen
 from textual.widgets import Input
 
-from inspector.api.wording import plural
-from inspector.present.request_rows import COLUMNS, LABEL, NUMBER, RequestRow, TableColumn, matches, request_rows
+from inspector.present.request_rows import (
+    COLUMNS,
+    LABEL,
+    NUMBER,
+    RequestRow,
+    TableColumn,
+    in_words,
+    matches,
+    request_rows,
+)
 from inspector.present.spans import DOT, Spans, separated, stacked
 from inspector.present.totals import headline, ranking, waste_lines
 from inspector.session.report import Report
 from inspector.session.session import Session
 from inspector.session.totals import totals
+from inspector.tui.hints import KeyHint, KeyHints
 from inspector.tui.spans import one_line, padded, spread
 from inspector.tui.widgets import Items, Prose
 
 _MARGINS = 2  # columns that the list keeps for its cursor and its arrows
 _AGENT_SHARE = 4  # the agent's name gets one in so many of the spare columns
 _LINES_PER_CAUSE = 10  # of the screen, for each cause of misses that is listed above the table
-_KEYS = (("enter", "choose"), ("s", "sort"), ("r", "reverse"), ("/", "filter"), ("esc", "back"))
+_KEYS = (
+    KeyHint("enter", "choose"),
+    KeyHint("s", "sort"),
+    KeyHint("r", "reverse"),
+    KeyHint("/", "filter"),
+    KeyHint("escape", "back"),
+)
 
 
 class RequestTable(ModalScreen[Report | None]):
@@ -29,8 +44,7 @@ class RequestTable(ModalScreen[Report | None]):
     DEFAULT_CSS = """
     RequestTable { background: $background; }
     RequestTable Prose { height: auto; padding: 0 1; }
-    RequestTable #table-title, RequestTable #table-keys { background: $surface; }
-    RequestTable #table-rows { height: 1fr; }
+    RequestTable #table-title, RequestTable #table-current { background: $surface; }
     RequestTable Input { padding: 0 1; }
     """
     BINDINGS = [
@@ -48,21 +62,25 @@ class RequestTable(ModalScreen[Report | None]):
         self.heading = title
         self._all_rows = request_rows(reports, session.labels)
         self._number = number
+        self._digits = len(str(reports[-1].number)) if reports else 0
         self._sorted_by = NUMBER
         self._is_reversed = False
         self._title_line = Prose(id="table-title")
         self._column_names = Prose(id="table-columns", ground="background", most=1)
+        self._current_row = Prose(id="table-current", most=2)
         self._filter = Input(placeholder="words to look for, or: error, miss, prompt", compact=True)
         self._filter.display = False
         self.items = Items(self._describe, id="table-rows", ground="background")
+        self._current_row.styles.min_height = 2  # so that the table does not shift as the cursor moves
+        self.items.styles.height = "1fr"  # the app's style sheet, which outranks ours, fits a list to its items
 
     def compose(self) -> ComposeResult:
-        keys = separated((((key, "key"), (f" {word}", "dim")) for key, word in _KEYS), ("  ", ""))
         yield self._title_line
         yield self._column_names
         yield self.items
+        yield self._current_row
         yield self._filter
-        yield Prose(keys, id="table-keys", most=1)
+        yield KeyHints(_KEYS, id="footer")
 
     def on_mount(self) -> None:
         self._show_rows()
@@ -77,6 +95,7 @@ class RequestTable(ModalScreen[Report | None]):
     def _widths(self) -> dict[TableColumn, int]:
         room = self.app.size.width - _MARGINS
         widths = {column: column.width for column in COLUMNS if column.needs <= room}
+        widths[NUMBER] = max(NUMBER.width, self._digits)
         spare = max(0, room - sum(widths.values()) - (len(widths) - 1))
         agent = next(column for column in widths if column.title == "agent")
         widths[agent] += spare // _AGENT_SHARE
@@ -104,9 +123,7 @@ class RequestTable(ModalScreen[Report | None]):
         self.items.show(rows, 0)
         self._show_column_names()
         summed = totals([report for row in rows for report in row.reports])
-        title: Spans = ((self.heading, "bold"), DOT, (headline(summed), ""))
-        if words:
-            title += (DOT, (f"of {plural(sum(len(row.reports) for row in self._all_rows), 'request')}", "dim"))
+        title: Spans = ((self.heading, "bold"), (", filtered" if words else "", "bold"), DOT, (headline(summed), ""))
         causes = [*ranking(summed), *waste_lines(summed)][: self.app.size.height // _LINES_PER_CAUSE]
         self._title_line.show(stacked([title, *(((f"▲ {cause}", "warning"),) for cause in causes)]))
 
@@ -150,6 +167,10 @@ class RequestTable(ModalScreen[Report | None]):
     def on_key(self, event: events.Key) -> None:
         if self._filter.has_focus and event.key in ("down", "up"):
             self.items.focus()
+
+    def on_items_moved(self) -> None:
+        row = self.items.current
+        self._current_row.show(in_words(row) if row else (("No request matches.", "dim"),))
 
     def on_items_chosen(self) -> None:
         if row := self.items.current:

@@ -1,6 +1,5 @@
 """One request on the screen: a line of differences, the two sides, what is in force, and the cursor row's JSON."""
 
-from msgspec.structs import replace
 from textual.app import ComposeResult
 from textual.containers import Horizontal, VerticalScroll
 from textual.message import Message
@@ -12,7 +11,7 @@ from inspector.api.path import Path, index_in
 from inspector.api.sections import REPLY
 from inspector.api.wording import plural
 from inspector.editing.view import View
-from inspector.present.comparison import differences_between
+from inspector.present.comparison import SideBySide
 from inspector.present.effects import effect_sentence
 from inspector.present.in_force import in_force
 from inspector.present.overview import differences
@@ -28,7 +27,8 @@ from inspector.tui.widgets import Prose, framed
 
 NARROW = 100  # columns: below this, one side at a time
 
-_DETAIL_HEIGHTS = (5, 11)  # with its heading: enough for a message of three blocks, and more than is ever needed
+_PANEL_WIDTH = 36
+_DETAIL_HEIGHTS = (5, 8)  # with its heading: enough for a message of three blocks, and for one of six
 _DETAIL_SHARE = 0.16  # of the height, between those two
 _FEWEST_ROWS = 5  # lines for the two sides, which the detail gives way to
 
@@ -41,7 +41,6 @@ class RequestView(Widget, can_focus=True):
     RequestView > #differences { height: auto; padding: 0 1; }
     RequestView > Horizontal { height: 1fr; }
     RequestView #in-force-panel {
-        width: 36;
         max-width: 38%;
         padding: 0 1;
         border-top: solid $foreground 25%;
@@ -75,6 +74,7 @@ class RequestView(Widget, can_focus=True):
         self._detail = RowDetail(self._sides.rows, self.cursor)
         self._in_force = Prose(ground="background")
         self._panel = VerticalScroll(self._in_force, id="in-force-panel", can_focus=False)
+        self._panel.styles.width = _PANEL_WIDTH
         self._panel.border_title = framed("in force")
 
     def compose(self) -> ComposeResult:
@@ -105,18 +105,16 @@ class RequestView(Widget, can_focus=True):
         self._banner = ((" PREVIEW ", "badge-added"), (" ", ""), *sentence("; ".join(steps), "good"))
         self._sum_up()
         if fixed:
-            self._sides.go_to(fixed[0].vacancy if fixed[0].kind == "removed" and fixed[0].vacancy else fixed[0].path)
+            self._sides.go_to(fixed[0].path)
 
     def compare(self, old: Exchange, new: Exchange, old_name: str, new_name: str, effect: Effect | None = None) -> None:
         """Shows the differences side by side, until `end_comparison`."""
-        found = differences_between(old, new)
-        self._diff.show(found, old_name, new_name)
-        self._banner = ((plural(len(found), "difference"), "bold"),)
+        comparison = SideBySide(old, new)
+        self._diff.show(comparison, old_name, new_name)
+        self._banner = ((plural(len(comparison.differences), "difference"), "bold"),)
         if effect:
-            self._banner += (
-                DOT,
-                *sentence(f"this {effect_sentence(effect)}", "good" if effect.harmless else "warning"),
-            )
+            role = "good" if effect.harmless else "warning"
+            self._banner += (DOT, *sentence(f"this {effect_sentence(effect)}", role))
         self.comparing = True
         self._arrange()
         self._sum_up()
@@ -130,12 +128,17 @@ class RequestView(Widget, can_focus=True):
     @property
     def side(self) -> Side:
         """The side that is really shown."""
-        if self.zoomed == "both" and self.app.size.width < NARROW:
+        if self.zoomed == "both" and self._is_narrow:
             return "left" if self.as_json else "right"
         return self.zoomed
 
+    @property
+    def _is_narrow(self) -> bool:
+        panel = _PANEL_WIDTH if self.in_force else 0
+        return self.app.size.width - panel < NARROW
+
     def zoom(self) -> None:
-        if self.app.size.width >= NARROW:
+        if not self._is_narrow:
             following: dict[Side, Side] = {"both": "right", "right": "left", "left": "both"}
             self.zoomed = following[self.zoomed]
         elif self.side == "right":
@@ -144,8 +147,10 @@ class RequestView(Widget, can_focus=True):
             self.zoomed = "right" if self.as_json else "both"
 
     def _arrange(self) -> None:
-        look = Look(side=self.side, plain=self.plain, as_json=self.as_json, needle=self.needle)
-        self._sides.set_look(replace(look, shows_fixes=self.shows_fixes))
+        look = Look(
+            side=self.side, plain=self.plain, as_json=self.as_json, shows_fixes=self.shows_fixes, needle=self.needle
+        )
+        self._sides.set_look(look)
         self._sides.display = not self.comparing
         self._diff.display = self.comparing
         self._panel.display = self.in_force and not self.comparing

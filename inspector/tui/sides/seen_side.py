@@ -46,7 +46,8 @@ class SeenSide:
             return [SeenLine(((f"… {plural(band.skipped, 'more block')}", "dim"),), is_cut=True)]
         pieces = self._pieces(band)
         if not pieces and band.path == SETTINGS and not self._look.has_left:  # else its row would be empty
-            pieces = [remark(SETTINGS, f"settings: {excerpt(', '.join(self._contents.value(SETTINGS)), self._width)}")]
+            names = ", ".join(self._contents.value(SETTINGS)) or "none"
+            pieces = [remark(SETTINGS, excerpt(f"settings: {names}", max(2, self._width - len("░ "))))]
         lines = [line for piece in pieces[:_MOST_PIECES] for line in self._folded(piece, band)]
         if more := len(pieces[_MOST_PIECES:]):
             lines.append(SeenLine(((f"… {more:,} more", "dim"),), is_cut=True))
