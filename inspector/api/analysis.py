@@ -2,11 +2,14 @@
 
 from typing import Any, TypeVar
 
+from inspector.api.long_texts import LONG, LongTexts
 from inspector.api.message import Message, Part
 from inspector.api.models import Model, load_catalog
 from inspector.api.splice import Raw
 
 T = TypeVar("T")
+
+_END = 500  # bytes, which take in the id of a call and the end of an image
 
 
 class Analysis:
@@ -18,20 +21,33 @@ class Analysis:
     def __init__(self) -> None:
         self.catalog = load_catalog()
         self._messages: dict[bytes, Message] = {}
+        self._long_messages: dict[tuple[int, bytes, bytes], list[Message]] = {}
+        self._long_texts = LongTexts()
         self._parts: dict[bytes, Part] = {}
         self._models: dict[str, Model | None] = {}
         self._memos: dict[type, Any] = {}
 
     @property
     def message_count(self) -> int:
-        return len(self._messages)
+        return len(self._messages) + len(self._long_messages)
 
     def message(self, raw: Raw) -> Message:
         text = bytes(raw)
+        if len(text) >= LONG:
+            return self._long_message(text)
         message = self._messages.get(text)
         if message is None:
             message = self._messages.setdefault(text, Message(text))
         return message
+
+    def _long_message(self, text: bytes) -> Message:
+        """Found by its length and its two ends, so that the pool need not hold its bytes."""
+        candidates = self._long_messages.setdefault((len(text), text[:_END], text[-_END:]), [])
+        for message in candidates:
+            if message.raw == text:
+                return message
+        candidates.append(Message(text, self._long_texts))
+        return candidates[-1]
 
     def part(self, raw: Raw) -> Part:
         """The value of a field other than `messages`."""

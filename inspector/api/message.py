@@ -6,6 +6,7 @@ from typing import Self
 from inspector.api.digest import chained, digest
 from inspector.api.identity import fingerprints
 from inspector.api.jsontext import dumps, loads
+from inspector.api.long_texts import LongTexts
 from inspector.api.path import Path
 from inspector.api.splice import rewrite
 from inspector.api.values import Json, Object, as_list, as_object, as_text, dig
@@ -19,12 +20,15 @@ TURN_SCOPED = "next_user_message"
 class Block:
     """One content block, system block or tool definition."""
 
-    __slots__ = ("fields", "key", "loose_key", "sizes", "type", "value")
+    __slots__ = ("call_id", "fields", "is_server_result", "key", "loose_key", "sizes", "type", "value")
 
     def __init__(self, value: Json) -> None:
         self.value = value
         self.fields = as_object(value)
         self.type = as_text(self.fields.get("type"))
+        self.is_server_result = self.type.endswith("_tool_result")
+        # The call that it makes or answers.
+        self.call_id = as_text(self.fields.get("tool_use_id" if self.type.endswith("tool_result") else "id"))
         self.key, self.loose_key = fingerprints(value)
         self.sizes: dict[str, tuple[float, int]] = {}  # filled by the token estimator
 
@@ -38,10 +42,6 @@ class Block:
         if marker is None and self.type == "tool_addition":
             marker = dig(self.fields, "tool", "definition", "cache_control")
         return marker if isinstance(marker, dict) else None
-
-    @property
-    def is_server_result(self) -> bool:
-        return self.type.endswith("_tool_result")
 
     @property
     def signature(self) -> str:
@@ -71,9 +71,14 @@ def nested_blocks(block: Object, path: Path = ()) -> Iterator[tuple[Path, Object
 class Part:
     """A JSON value with the bytes it was written as. Parts compare by identity, which makes them cheap memo keys."""
 
-    def __init__(self, raw: bytes) -> None:
-        self.raw = raw
+    def __init__(self, raw: bytes, long_texts: LongTexts | None = None) -> None:
+        self.size = len(raw)
         self.value = loads(raw)
+        self._pieces = long_texts.share(raw, self.value) if long_texts else [raw]
+
+    @property
+    def raw(self) -> bytes:
+        return b"".join([piece.encode() if isinstance(piece, str) else piece for piece in self._pieces])
 
     @classmethod
     def of(cls, value: Json) -> Self:
@@ -81,13 +86,14 @@ class Part:
 
     def holding(self, value: Json) -> Self:
         """An edited copy in which everything untouched keeps its bytes."""
-        raw = rewrite(self.raw.decode(), value).encode()
-        return self if raw == self.raw else type(self)(raw)
+        old = self.raw
+        raw = rewrite(old.decode(), value).encode()
+        return self if raw == old else type(self)(raw)
 
 
 class Message(Part):
-    def __init__(self, raw: bytes) -> None:
-        super().__init__(raw)
+    def __init__(self, raw: bytes, long_texts: LongTexts | None = None) -> None:
+        super().__init__(raw, long_texts)
         self.fields = as_object(self.value)
         self.role = as_text(self.fields.get("role"))
         self.content = self.fields.get("content")

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from inspector.api.digest import chained, digest
 from inspector.api.message import Block
-from inspector.api.path import prompt_order, spell
+from inspector.api.path import Path, prompt_order, spell
 from inspector.api.tokens import size_of
 from inspector.api.wording import common_start
 from inspector.cache.divergence import differences
@@ -20,7 +20,6 @@ from inspector.cache.reasons import Reason
 from inspector.cache.shortfall import Earlier, Lookup, Shortfall, bad_timing, why_unread
 from inspector.prompt.place import Place
 from inspector.prompt.prompt import Prompt
-from inspector.prompt.tools import name_of
 
 _WORD = re.compile(r"\w+(?:[@./:+-]\w+)*")  # a date, an id or an address is one word
 _OUTLINE_WORDS = 40  # from the start of a text: enough to tell two prompts apart, and cheap on a long one
@@ -102,10 +101,10 @@ class Precedents:
     def _nearly_the_same(self, places: list[Place], written: list[Place], lookup: Lookup) -> Shortfall | None:
         """The prefix differs only by a clock, an id or a name, or by the order of its tools."""
         prompt = lookup.prompt
-        outlines = _outlines(prompt, places)
         if lookup.forecast.hit:  # what differs after the last shared breakpoint is no miss, unless it has its own
             marked = {point.path for point in prompt.explicit}
             written = [place for place in written if place.path in marked]
+        outlines = _outlines(prompt, places) if written else {}
         for place in reversed(written):
             earlier = lookup.accepted.get(self._by_outline.get(outlines[place.path], 0))
             if earlier is None or not _is_worth_a_breakpoint(prompt.tokens(place), lookup):
@@ -188,13 +187,13 @@ def _outline(block: Block) -> int:
     return digest(" ".join(islice(ordinary, _OUTLINE_WORDS)))
 
 
-def _outlines(prompt: Prompt, places: list[Place]) -> dict[object, int]:
+def _outlines(prompt: Prompt, places: list[Place]) -> dict[Path, int]:
     """For each place's path, a key that a clock, an id or the order of the tools does not change."""
-    names = sorted(name_of(place.block.fields) for place in prompt.declared.section.places)
-    key = digest(repr((scope_of(prompt), names)))
-    outlines: dict[object, int] = {}
+    key = chained(digest(repr(scope_of(prompt))), prompt.declared.names_key)
+    outlines: dict[Path, int] = {}
     for place in places:
-        key = chained(key, 0 if place.path[0] == "tools" else _outline(place.block))
+        if place.path[0] != "tools":
+            key = chained(key, _outline(place.block))
         outlines[place.path] = key
     return outlines
 

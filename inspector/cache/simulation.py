@@ -23,11 +23,6 @@ class CachePrediction(Struct, frozen=True):
     def forecast(self) -> Forecast:
         return self.lookup.forecast
 
-    @property
-    def is_opening(self) -> bool:
-        """Its own conversation has cached nothing for it."""
-        return self.continued is None or self.continued.reach is None
-
 
 class CacheSimulation:
     def __init__(self) -> None:
@@ -66,7 +61,9 @@ class CacheSimulation:
         """The API took the request. Of the answer, only its times and its content count, never its usage."""
         commit(self._store, prediction.forecast, exchange, number)
         self._accepted[number] = Earlier(number, exchange, prediction.forecast.reach)
-        if prediction.is_opening and not exchange.approximate:
+        continued = prediction.continued
+        is_first_to_cache = continued and not continued.reach and prediction.forecast.writes
+        if (continued is None or is_first_to_cache) and not exchange.approximate:
             self._precedents.add(number, prediction.lookup)
 
     def _uncached_repeat(self, lookup: Lookup, continued: Earlier | None) -> Place | None:

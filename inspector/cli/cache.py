@@ -1,16 +1,20 @@
 """`inspector cache`."""
 
 import re
+from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import click
 from msgspec import Struct
 
+from inspector.advice.source import SourceTree
 from inspector.cache.reasons import CAUSES
 from inspector.cli.inputs import Inputs, files_argument, input_options, json_option
 from inspector.cli.output import FAULTY, FINE, say, say_json, tell
 from inspector.logs.log import Log
+from inspector.present.advice import best_remedy_lines, cure_sentence
 from inspector.present.cache_table import HEADING, CacheRow, CacheTable
 from inspector.present.totals import headline, ranking_row, repeat_lines, waste_lines
 from inspector.session.report import Report
@@ -39,6 +43,7 @@ class _CacheOptions(Struct, frozen=True):
     fail_on_miss: bool
     allow: tuple[str, ...]
     min_hit_rate: float | None
+    source: Path | None
 
 
 @click.command("cache")
@@ -54,19 +59,33 @@ class _CacheOptions(Struct, frozen=True):
     help="Fail on every miss except those with this cause, such as expired; repeat it.",
 )
 @click.option("--min-hit-rate", type=_Share(), help="Exit with 1 if less of the input was read, such as 0.8 or 80%.")
+@click.option(
+    "--source",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Name the file and line under DIR that holds the text around each first difference.",
+)
 @json_option
 @input_options
 def command(files: tuple[str, ...], inputs: Inputs, **options: Any) -> int:
     """Explain each cache miss, and what it cost."""
-    return inputs.each(files, partial(_show, _CacheOptions(**options)))
+    chosen = _CacheOptions(**options)
+    tree = SourceTree(chosen.source) if chosen.source else None
+    return inputs.each(files, partial(_show, chosen, tree))
 
 
-def _show(options: _CacheOptions, log: Log, session: Session) -> int:
-    session = Session(session.ignore, predicted_only=options.predicted)
-    table = CacheTable()
+def _sources_of(tree: SourceTree | None, report: Report) -> list[str]:
+    return tree.places_of(report.miss, report.request) if tree and report.miss else []
+
+
+def _show(options: _CacheOptions, tree: SourceTree | None, log: Log, session: Session) -> int:
+    session = Session(session.ignore, predicted_only=options.predicted, verdicts_only=True)
+    sources_of = partial(_sources_of, tree)
+    table = CacheTable(sources_of)
     for report in session.read(log):
         if options.as_json:
-            say_json(log.name, report.number, caching_of(report))
+            remedy = cure_sentence(report) if report.miss else ""
+            say_json(log.name, report.number, caching_of(report, remedy, sources_of(report)))
             continue
         if report.number == 1:
             say(log.name)
@@ -76,26 +95,28 @@ def _show(options: _CacheOptions, log: Log, session: Session) -> int:
             _show_rows(table.add(report))
     if not options.as_json:
         _show_rows(table.finish())
-        _show_summary(session.reports)
+        _show_summary(session.reports, sources_of)
     return _status(options, log.name, session.reports)
 
 
 def _show_rows(rows: list[CacheRow]) -> None:
     for row in rows:
-        say(row.text, {"error": "red", "warning": "yellow"}.get(row.role))
+        say(row.text, {"error": "red", "warning": "yellow"}.get(row.role), wrap=False)
         for detail in row.details:
             say(_DETAIL_INDENT + detail)
 
 
-def _show_summary(reports: list[Report]) -> None:
+def _show_summary(reports: list[Report], sources_of: Callable[[Report], list[str]]) -> None:
     summed = totals(reports)
     say(headline(summed))
     for loss in summed.losses:
-        say(f"  {ranking_row(loss, summed)}", "yellow")
-        for line in repeat_lines(loss):
+        say(f"  {ranking_row(loss, summed)}", "yellow", wrap=False)
+        for line in repeat_lines(loss, sources_of):
             say(f"    {line}")
     for line in waste_lines(summed):
         say(f"  {line}")
+    for line in best_remedy_lines(reports):
+        say(line)
 
 
 def _status(options: _CacheOptions, file: str, reports: list[Report]) -> int:

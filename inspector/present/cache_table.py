@@ -1,6 +1,6 @@
 """The rows of `inspector cache`. What recurs is explained once."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Literal
 
 from msgspec import Struct
@@ -24,7 +24,9 @@ class CacheRow(Struct, frozen=True):
 class CacheTable:
     """Is given the reports in order, so that a long log prints as it is read."""
 
-    def __init__(self) -> None:
+    def __init__(self, sources_of: Callable[[Report], list[str]]) -> None:
+        """`sources_of` says where in the user's files the text that a miss changed comes from."""
+        self._sources_of = sources_of
         self._explained: dict[Hashable, int] = {}  # the request at which each thing was said
         self._counts: list[Report] = []  # a run of token counts, which becomes one row
 
@@ -59,6 +61,8 @@ class CacheTable:
         details = []
         if first == report.number:
             details = _details(report)
+            if sources := self._sources_of(report):
+                details.insert(1, f"the text around it is at {' and '.join(sources)}")
             if stale := report.stale_thinking:
                 details.append(f"{plural(len(stale), 'thinking block')} stale, from {spell(stale[0])}")
         else:

@@ -7,6 +7,7 @@ from inspector.cache.divergence import by_server
 from inspector.cache.misses import Miss
 from inspector.cache.reasons import Reason
 from inspector.cache.surprises import diagnosis
+from inspector.present.advice import cure_sentence
 from inspector.rules.engine import errors
 from inspector.session.report import Report
 
@@ -56,7 +57,7 @@ def miss_facts(report: Report) -> list[str]:
         is_a_difference = first.path and first.cause != "no-breakpoint"
         place = f"first difference at {spell(first.path)}" if first.path and is_a_difference else None
         facts.append(joined(place, f"against request {miss.against}", f"lost {loss_line(miss)}"))
-    return [*facts, first.remedy]
+    return [*facts, cure_sentence(report)]
 
 
 def tool_lines(reason: Reason) -> list[str]:

@@ -1,6 +1,6 @@
 """A session summed up, in words."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from inspector.api.wording import dollars, joined, plural
 from inspector.present.reports import count
@@ -34,13 +34,14 @@ def ranking(totals: Totals) -> list[str]:
     return [ranking_row(loss, totals) for loss in totals.losses]
 
 
-def repeat_lines(loss: Loss) -> list[str]:
+def repeat_lines(loss: Loss, sources_of: Callable[[Report], list[str]] | None = None) -> list[str]:
     """Each distinct miss under a cause, with the requests that it recurs in."""
     lines = []
     for reports in loss.repeats[:_KINDS_SHOWN]:
         if miss := reports[0].miss:
             others = "".join(f"; also {reason.cause}" for reason in miss.also)
-            lines.append(f"{request_numbers(reports)}: {miss.reason.detail}{others}")
+            sources = ", ".join(sources_of(reports[0])) if sources_of else None
+            lines.append(joined(f"{request_numbers(reports)}: {miss.reason.detail}{others}", sources))
     if hidden := loss.repeats[_KINDS_SHOWN:]:
         lines.append(f"and {plural(sum(map(len, hidden)), 'other')}")
     return lines

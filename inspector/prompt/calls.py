@@ -17,7 +17,7 @@ class Call(Struct, frozen=True):
 
     @property
     def id(self) -> str:
-        return self.block.text("id")
+        return self.block.call_id
 
     @property
     def name(self) -> str:
@@ -30,7 +30,7 @@ class Answer(Struct, frozen=True):
 
 
 class Calls(Struct, frozen=True):
-    """The calls that are open after a message."""
+    """The calls that are open after a message, by id."""
 
     waiting: dict[str, Call] = {}  # made in the latest assistant turn
     answered: dict[str, Call] = {}  # in the current user turn
@@ -50,37 +50,55 @@ class Calls(Struct, frozen=True):
         return replace(self, answers={}, repeats=(), abandoned=())
 
     def _after_assistant(self, message: Message, index: int, new_turn: bool) -> "Calls":
-        waiting, server = {} if new_turn else dict(self.waiting), dict(self.server)
-        answers, repeats = {}, []
-        for n, block in enumerate(message.blocks):
+        waiting = {} if new_turn else self.waiting.copy()
+        server = self.server.copy()
+        answers = {}
+        repeats: tuple[int, ...] = ()
+        for number, block in enumerate(message.blocks):
             if block.type == "tool_use" or block.type in SERVER_CALLS:
                 made = waiting if block.type == "tool_use" else server
-                if block.text("id") in made:
-                    repeats.append(n)
-                made[block.text("id")] = Call(("messages", index, "content", n), block)
+                if block.call_id in made:
+                    repeats += (number,)
+                made[block.call_id] = Call(("messages", index, "content", number), block)
             elif block.is_server_result:
-                call = server.pop(block.text("tool_use_id"), None)
-                answers[n] = Answer(call, "first" if call else "orphan")
-        abandoned = tuple(self.waiting.values()) if new_turn else ()
-        return Calls(waiting, {}, self.running, server, False, answers, tuple(repeats), abandoned)
+                call = server.pop(block.call_id, None)
+                answers[number] = Answer(call, "first" if call else "orphan")
+        return Calls(
+            waiting=waiting,
+            running=self.running,
+            server=server,
+            answers=answers,
+            repeats=repeats,
+            abandoned=tuple(self.waiting.values()) if new_turn else (),
+        )
 
     def _after_user(self, message: Message) -> "Calls":
-        waiting, answered, running = dict(self.waiting), dict(self.answered), dict(self.running)
-        past_results, answers = self.past_results, {}
-        for n, block in enumerate(message.blocks):
+        waiting = self.waiting.copy()
+        answered = self.answered.copy()
+        running = self.running.copy()
+        past_results = self.past_results
+        answers = {}
+        for number, block in enumerate(message.blocks):
+            call_id = block.call_id
             if block.type != "tool_result":
                 past_results = True
-                continue
-            key = block.text("tool_use_id")
-            if key in answered:
-                answers[n] = Answer(answered[key], "repeated")
-            elif call := waiting.pop(key, None) or running.pop(key, None):
-                answers[n] = Answer(call, "misplaced" if past_results else "first" if key in self.waiting else "late")
-                answered[key] = call
-                if block.text("status") == "running":
-                    running[key] = call
+            elif call_id in answered:
+                answers[number] = Answer(answered[call_id], "repeated")
+            elif call := waiting.pop(call_id, None) or running.pop(call_id, None):
+                pairing: Pairing = "first" if call_id in self.waiting else "late"
+                answers[number] = Answer(call, "misplaced" if past_results else pairing)
+                answered[call_id] = call
+                if block.fields.get("status") == "running":
+                    running[call_id] = call
             else:
-                answers[n] = Answer(None, "orphan")
+                answers[number] = Answer(None, "orphan")
         # A server call outlives a round of client results, but not new input.
-        server, abandoned = ({}, tuple(self.server.values())) if message.brings_input else (self.server, ())
-        return Calls(waiting, answered, running, server, past_results, answers, (), abandoned)
+        return Calls(
+            waiting=waiting,
+            answered=answered,
+            running=running,
+            server={} if message.brings_input else self.server,
+            past_results=past_results,
+            answers=answers,
+            abandoned=tuple(self.server.values()) if message.brings_input else (),
+        )

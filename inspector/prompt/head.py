@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from inspector.api.digest import chained
+from inspector.api.digest import chained, digest
 from inspector.api.message import Block, Part, blocks_of
 from inspector.api.models import Catalog
 from inspector.api.path import Path
@@ -13,7 +13,7 @@ from inspector.api.values import as_list
 from inspector.prompt.facts import FactsMemo
 from inspector.prompt.features import used_by_tool
 from inspector.prompt.place import ORIGIN, Place
-from inspector.prompt.tools import Toolbox, is_deferred
+from inspector.prompt.tools import Toolbox, is_deferred, name_of
 
 BILLING_HEADER = "x-anthropic-billing-header:"
 
@@ -36,6 +36,7 @@ class Declared(Struct, frozen=True, eq=False):
     section: Section
     toolbox: Toolbox
     features: dict[str, Path]
+    names_key: int  # of the names of the tools in the prompt, in any order
     web_key: int  # web search and fetch are `tools` entries that count as part of the system prompt
     malformed: tuple[int, ...]  # entries that are no tool at all
 
@@ -98,6 +99,7 @@ def _declared(part: Part | None, tokenizer: Tokenizer, catalog: Catalog, facts: 
         section=section,
         toolbox=Toolbox.of(blocks),
         features=features,
+        names_key=digest(repr(sorted(name_of(blocks[index].fields) for index in sizes))),
         web_key=chained(0, *[tool.key for tool in blocks if _is_web(tool)]),
         malformed=tuple(index for index, tool in enumerate(blocks) if not tool.fields),
     )

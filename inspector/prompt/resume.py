@@ -1,7 +1,7 @@
 """Lets a left-to-right pass over messages resume from the prefix that it shares with an earlier pass."""
 
 from collections import OrderedDict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from threading import Lock
 from typing import Generic, TypeAlias, TypeVar
 
@@ -17,6 +17,7 @@ T = TypeVar("T")
 _Clue: TypeAlias = tuple[Hashable, Message]
 
 _ENDING = 4  # messages by which a pass is found again: the last one or two change as a breakpoint moves on
+_PASSES_TRIED = 3  # the nearest may be another conversation's that ends with the same stock phrase
 _QUICKLY_REDONE = 32  # messages
 _SPARE_RESULTS = 2_000  # beyond those for each distinct message: room for drafts, which are not in the pool
 
@@ -73,20 +74,29 @@ class PrefixMemo(Generic[T]):
         return results
 
     def _nearest(self, context: Hashable, messages: History) -> tuple[int, _Pass[T] | None]:
-        """The pass that ended nearest to the end of these messages, or else the last one that began as they do."""
+        """The best of the passes that ended nearest to the end of these messages, and the last that began alike."""
         longest = 0
         best = None
-        for message in reversed(messages):
-            earlier = self._by_clue.get((context, message))
-            if earlier is None or earlier is best:
-                continue
+        for earlier in self._candidates(context, messages):
             shared = earlier.messages.shared_with(messages)
             if shared > longest:
                 longest = shared
                 best = earlier
-            if len(messages) - longest <= _QUICKLY_REDONE and best:
+            if best and len(messages) - longest <= _ENDING:
                 break
         return longest, best
+
+    def _candidates(self, context: Hashable, messages: History) -> Iterator[_Pass[T]]:
+        tried: list[_Pass[T]] = []
+        for message in reversed(messages):
+            earlier = self._by_clue.get((context, message))
+            if earlier and earlier not in tried:
+                tried.append(earlier)
+                yield earlier
+            if len(tried) == _PASSES_TRIED:
+                if earlier := self._by_clue.get((context, messages[0])):
+                    yield earlier
+                return
 
     def _remember(self, new: _Pass[T]) -> None:
         self._by_age[new] = None

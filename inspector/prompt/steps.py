@@ -1,7 +1,5 @@
 """The fold over `messages`: each step is all that is known after one more message."""
 
-from copy import copy
-
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -88,11 +86,8 @@ def advance(before: Step, message: Message) -> Step:
     index = before.count
     facts = before.declared.facts.of(message)
     new_turn = message.role != before.speaker and not message.is_directive
-    step = copy(before)
-    step.count = index + 1
-    step.size += len(message.raw)
-    step.changes = {}
-    step.calls = before.calls.after(message, index, new_turn)
+    calls = before.calls.after(message, index, new_turn)
+    step = replace(before, count=index + 1, size=before.size + message.size, calls=calls, changes={})
     _follow_turn(step, message, index)
     for name, within in facts.features.items():
         if name not in step.features:

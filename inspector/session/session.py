@@ -33,10 +33,16 @@ _BATCH = 64
 
 
 class Session:
-    def __init__(self, ignore: Collection[str] = (), *, predicted_only: bool = False) -> None:
-        """With `predicted_only`, all recorded usage is ignored."""
+    def __init__(
+        self, ignore: Collection[str] = (), *, predicted_only: bool = False, verdicts_only: bool = False
+    ) -> None:
+        """With `predicted_only`, all recorded usage is ignored.
+
+        With `verdicts_only`, the rules run only where the log does not say whether the API took the request.
+        """
         self.ignore = ignore
         self.predicted_only = predicted_only
+        self.verdicts_only = verdicts_only
         self.reports: list[Report] = []
         self.origins = Origins()
         self.labels = Labeller()
@@ -68,7 +74,7 @@ class Session:
 
     def restarted(self) -> "Session":
         """An empty one, for sending a request that someone wrote: it was never sent, so it has cached nothing."""
-        return Session(self.ignore, predicted_only=self.predicted_only)
+        return Session(self.ignore, predicted_only=self.predicted_only, verdicts_only=self.verdicts_only)
 
     def read(self, log: Log) -> Iterator[Report]:
         return map(self.add, _in_batches(log.read()))
@@ -153,7 +159,9 @@ class Session:
         if doubt:
             exchange = without_usage(exchange)
             prompt = prediction.prompt.with_record(exchange)
-        findings = predicted_findings(exchange, prompt, prediction.lost, prediction.thread, self.ignore)
+        findings = []
+        if not (self.verdicts_only and (exchange.accepted or exchange.failed)):
+            findings = predicted_findings(exchange, prompt, prediction.lost, prediction.thread, self.ignore)
         outcome = _outcome(prediction, exchange, prompt)
         if doubt:
             outcome = replace(outcome, remark=doubt)

@@ -1,0 +1,31 @@
+"""Keeps each very long string once. An image is otherwise held raw and parsed, with its breakpoint and without."""
+
+from inspector.api.values import Json, children
+
+LONG = 50_000  # characters: only images and documents are so long, and for less the saving is not worth the search
+
+
+class LongTexts:
+    def __init__(self) -> None:
+        self._known: dict[str, str] = {}
+
+    def share(self, raw: bytes, value: Json) -> list[bytes | str]:
+        """Puts the shared strings into `value`, which was just parsed from `raw`, and returns `raw` in pieces."""
+        pieces: list[bytes | str] = []
+        rest = raw
+        for text in self._shared_within(value):
+            before, found, after = rest.partition(text.encode())
+            if found:  # it is written without escapes
+                pieces += [before, text]
+                rest = after
+        return [*pieces, rest]
+
+    def _shared_within(self, value: Json) -> list[str]:
+        texts = []
+        for key, child in children(value):
+            if isinstance(child, str) and len(child) >= LONG and child.isascii():
+                value[key] = self._known.setdefault(child, child)
+                texts.append(value[key])
+            else:
+                texts += self._shared_within(child)
+        return texts
