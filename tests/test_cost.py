@@ -102,6 +102,12 @@ def test_failed_calls_and_token_counts_cost_nothing(cli):
     assert "3 requests (1 token count and 1 failed, which cost nothing)" in cli("cost", "log.jsonl").out
 
 
+def test_simulated_usage_is_marked_as_such(cli):
+    record = exchange([user("Hello.")], "Hello.", used=usage(uncached=10)) | {"simulated": True}
+    assert bill(cli, [record])["estimated"]
+    assert "1 simulated request, for which nobody paid" in cli("cost", "log.jsonl").out
+
+
 def test_a_log_of_failures_has_an_empty_bill(cli):
     line = bill(cli, [refused([user("Hello.")])])
     assert (line["usd"], line["by_source"]) == (0, [])

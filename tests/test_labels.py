@@ -73,6 +73,12 @@ def test_a_call_and_its_result_lead_to_the_subagent_and_back():
     assert subagents_in(session.reports) == [[subagent]]
 
 
+def test_subagents_with_one_task_take_up_their_calls_in_order():
+    calls = [call(f"t{n}", "Agent", description=f"Row {n}", prompt="Count the pears.") for n in (1, 2)]
+    helpers = [exchange([user(reminder(f"Row {n}."), "Count the pears.")], f"{n}.") for n in (1, 2)]
+    assert labels_of(exchange([user("Count.")], *calls), *helpers)[1:] == ["task: Row 1", "task: Row 2"]
+
+
 def test_retries_name_the_first_attempt_and_a_new_prompt_is_no_retry():
     first = [user("Water the plums.")]
     later = [*first, assistant("Done."), user("Now the figs.")]

@@ -154,6 +154,14 @@ def test_the_users_title_outranks_the_clients(cli):
     assert listed(cli, "projects")[0]["title"] == "Sick elms"
 
 
+def test_a_command_is_the_title_only_if_nothing_else_was_typed(cli):
+    transcript = TranscriptWriter(ELMS).prompt("<command-name>/init</command-name>")
+    transcript.prompt("What the command stands for.", isMeta=True).reply(usage(uncached=10)).save()
+    assert listed(cli, "projects")[0]["title"] == "/init"
+    transcript.prompt("Now the elms.").save()
+    assert listed(cli, "projects")[0]["title"] == "Now the elms."
+
+
 def test_searches_and_further_turns_are_priced_as_by_cost(cli):
     turns = [usage(uncached=1_000), usage(uncached=5_000, output=200)]
     used = usage(uncached=6_000, output=200) | {"iterations": turns, "server_tool_use": {"web_search_requests": 2}}

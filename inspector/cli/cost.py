@@ -33,14 +33,21 @@ def command(files: tuple[str, ...], number: int | None, everything: bool, as_jso
     """Show where the context and the money went."""
     if as_json and number is not None:
         raise click.UsageError("--json gives the bill of a whole file, so it cannot be combined with --request")
-    if as_json:
-        return inputs.each(files, _show_json)
-    if number is not None:
-        return inputs.each(files, partial(_show_request, number, everything))
-    return inputs.each(files, partial(_show_log, everything))
+
+    def show(log: Log, _: Session) -> int:
+        session = Session(inputs.ignore, verdicts_only=True)
+        if as_json:
+            _show_json(log, session)
+        elif number is not None:
+            _show_request(log, session, number, everything)
+        else:
+            _show_log(log, session, everything)
+        return FINE
+
+    return inputs.each(files, show)
 
 
-def _show_log(everything: bool, log: Log, session: Session) -> int:
+def _show_log(log: Log, session: Session, everything: bool) -> None:
     spending = spending_of(session.read(log))
     reports = session.reports
     wording = BillWording(reports, session.labels, spending)
@@ -61,10 +68,9 @@ def _show_log(everything: bool, log: Log, session: Session) -> int:
         if tree.branches:
             say()
             _print(_whole(tree) if everything else printed(tree, most))
-    return FINE
 
 
-def _show_request(number: int, everything: bool, log: Log, session: Session) -> int:
+def _show_request(log: Log, session: Session, number: int, everything: bool) -> None:
     reports = list(session.read(log))
     if not 1 <= number <= len(reports):
         held = plural(len(reports), "request")
@@ -74,7 +80,6 @@ def _show_request(number: int, everything: bool, log: Log, session: Session) -> 
     name = f"request {number}"
     say(log.name, wrap=False)
     _print(_whole(context_tree(prompt, earlier, name)) if everything else context_lines(prompt, earlier, name))
-    return FINE
 
 
 def _largest_context(reports: Sequence[Report]) -> FigureTree:
@@ -92,9 +97,10 @@ def _print(lines: Iterable[Spans]) -> None:
         say_row(line)
 
 
-def _show_json(log: Log, session: Session) -> int:
+def _show_json(log: Log, session: Session) -> None:
     spending = spending_of(session.read(log))
     reports = session.reports
+    labels = session.labels
     named = partial(_named_share, spending)
     sources = {
         group: Share(tokens=round(sum(each.tokens for each in charges)), usd=sum(each.usd for each in charges))
@@ -108,13 +114,12 @@ def _show_json(log: Log, session: Session) -> int:
         "unpriced": spending.unpriced,
         "by_kind": [named(kind.value, share) for kind, share in spending.by_kind.items()],
         "by_model": [named(model, share) for model, share in spending.by_model.items()],
-        "by_conversation": [named(session.labels.name(n), share) for n, share in spending.by_conversation.items()],
-        "by_prompt": [named(prompt_name(reports, origin), share) for origin, share in spending.by_prompt.items()],
+        "by_conversation": [named(labels.name(n), share) for n, share in spending.by_conversation.items()],
+        "by_prompt": [named(prompt_name(reports, labels, n), share) for n, share in spending.by_prompt.items()],
         "by_source": [named(group, share) for group, share in sources.items()],
         "unused_tools": list(dict.fromkeys(charge.item.tool for charge in spending.unused_tools)),
     }
     say_json_line(result)
-    return FINE
 
 
 def _named_share(spending: Spending, name: str, share: Share) -> Object:

@@ -18,7 +18,7 @@ from inspector.spending.items import Item
 from inspector.spending.thinking import thinking_sizes
 
 _LARGEST_PARTS = 4  # of each source, when printed: more would bury the sources themselves
-_SHORT_SUMMARY = 4  # lines: a longer one starts folded, so that what was dropped is in view
+_SUMMARY_LINES = 3  # the rest starts folded, so that what was dropped is in view
 _UNSIZED = "`+` stands for hidden thinking or a file whose size the log does not tell."
 _SERVER_PARTS = {Source.TOOLS: "definition", Source.CALLS: "call", Source.RESULTS: "result"}
 _ROLES = {
@@ -85,17 +85,33 @@ def _compaction_branch(compaction: Compaction) -> Branch:
     after = compaction.after
     before = compaction.before
     total = max(_tokens(compaction.dropped) + _tokens(compaction.kept), _tokens(compaction.added))
-    in_summary = next((item.path for item in compaction.added if item.source is Source.SUMMARY), ())
-    to_summary = Destination(number=after.number, path=in_summary)
-    lines = [Branch(name=line, detail=line, destination=to_summary) for line in compaction.summary.splitlines() if line]
-    parts = [heading("The summary", lines, is_open=len(lines) <= _SHORT_SUMMARY)] if lines else []
+    parts = [_summary_branch(compaction, total)]
     if before:
+        added = [item for item in compaction.added if item.source is not Source.SUMMARY]
         parts += [
             _part("kept", compaction.kept, total, after.number, "good"),
-            _part("added", compaction.added, total, after.number, "accent"),
+            _part("added", added, total, after.number, "accent"),
             replace(_part("dropped", compaction.dropped, total, before.number, "error"), is_open=True),
         ]
     return heading(f"Request {after.number}: {_before_and_after(before, after)}", parts)
+
+
+def _summary_branch(compaction: Compaction, total: float) -> Branch:
+    items = [item for item in compaction.added if item.source is Source.SUMMARY]
+    whole_text = Destination(number=compaction.after.number, path=items[0].path if items else ())
+    texts = [line for line in compaction.summary.splitlines() if line.strip()]
+    lines = [Branch(name=text, figures=("",), detail=text, destination=whole_text) for text in texts]
+    if len(lines) > _SUMMARY_LINES + 1:
+        rest = lines[_SUMMARY_LINES:]
+        lines[_SUMMARY_LINES:] = [Branch(name=f"… and {len(rest):,} more lines", figures=("",), children=rest)]
+    return Branch(
+        name="summary",
+        figures=(_size(items),),
+        share=_share(items, total),
+        role="accent",
+        children=lines,
+        is_open=True,
+    )
 
 
 def _part(name: str, items: Sequence[Item], total: float, number: int, role: str) -> Branch:

@@ -7,6 +7,7 @@ from threading import Lock
 
 from msgspec.structs import replace
 
+from inspector.api.wording import plural
 from inspector.logs.log import Log
 from inspector.present.context import compactions_tree, context_tree
 from inspector.present.spending import BillWording
@@ -32,10 +33,11 @@ class CostPage(StrEnum):
 class CostPages:
     """Several threads may ask for pages at once."""
 
-    def __init__(self, log: Log, reports: Sequence[Report], labels: Labeller) -> None:
+    def __init__(self, log: Log, reports: Sequence[Report], labels: Labeller, *, is_loading: bool) -> None:
         self.reports = reports
         self._log = log
         self._labels = labels
+        self._is_loading = is_loading
         self._in_view: tuple[Report, Prompt] | None = None
         self._trees: dict[CostPage, FigureTree] = {}
         self._lock = Lock()
@@ -47,7 +49,10 @@ class CostPages:
 
     def tree(self, page: CostPage) -> FigureTree:
         if page not in self._trees:
-            self._trees[page] = self._make(page)
+            tree = self._make(page)
+            if self._is_loading and page is not CostPage.CONTEXT:
+                tree = replace(tree, notes=[f"Only {plural(len(self.reports), 'request')} had been read.", *tree.notes])
+            self._trees[page] = tree
         return self._trees[page]
 
     def _make(self, page: CostPage) -> FigureTree:

@@ -64,12 +64,17 @@ def session_line(summary: SessionSummary, width: int | None) -> Spans:
     spans.append(("  " + start_text(summary.start).ljust(16), "dim"))
     title = ("  " + (summary.title or "untitled"), "")
     project = project_name(summary)
+    short_id = summary.id[:_ID_LENGTH]
+    file_name = ""
+    if summary.id == summary.file.name:  # the log names no session
+        short_id = ""
+        file_name = summary.file.name
     if not _is_roomy(width):
-        return (*spans, title, (f"  {project}", "name"))
+        return (*spans, title, (f"  {file_name or project}", "name"))
     if len(project) > _PROJECT_WIDTH:
         project = project[: _PROJECT_WIDTH - 1] + "…"
-    spans.append(("  " + summary.id[:_ID_LENGTH].ljust(_ID_LENGTH), "dim"))
-    return (*spans, ("  " + project.ljust(_PROJECT_WIDTH), "name"), title)
+    spans += [("  " + short_id.ljust(_ID_LENGTH), "dim"), ("  " + project.ljust(_PROJECT_WIDTH), "name"), title]
+    return (*spans, (f" · {file_name}" if file_name else "", "dim"))
 
 
 def session_offer(summary: SessionSummary) -> Spans:

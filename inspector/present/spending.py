@@ -11,6 +11,7 @@ from inspector.cache.misses import Miss
 from inspector.present.context import name_in_group, role_of
 from inspector.present.trees import Branch, Destination, FigureTree, heading
 from inspector.session.labels import Labeller
+from inspector.session.purposes import Purpose
 from inspector.session.report import Report
 from inspector.spending.spending import Share, Spending, TokenKind, by_source
 from inspector.spending.stack import Charge
@@ -30,10 +31,13 @@ _SMALLEST_CALL = 0.0005  # dollars: about what a title costs
 _COUNTED_IN_CENTS = 0.25  # dollars: in a bill of this size, parts of a cent only make the columns ragged
 
 
-def prompt_name(reports: Sequence[Report], origin: int | None) -> str:
+def prompt_name(reports: Sequence[Report], labels: Labeller, origin: int | None) -> str:
     if origin is None:
         return "calls that serve no prompt"
-    return reports[origin - 1].label.subject
+    report = reports[origin - 1]
+    if report.label.kind is Purpose.RESULTS:  # the log begins after the prompt
+        return labels.name(report.conversation)
+    return report.label.subject
 
 
 class BillWording:
@@ -67,7 +71,10 @@ class BillWording:
         if spending.unpriced:
             models = ", ".join(model or "a request without a model" for model in spending.unpriced)
             lines.append(f"No price is known for {models}: its tokens are counted, but not its dollars.")
-        if spending.estimated:
+        billed = [report.exchange for report in self._reports if report.billed]
+        if simulated := sum(exchange.simulated for exchange in billed):
+            lines.append(f"This includes {plural(simulated, 'simulated request')}, for which nobody paid.")
+        if any(exchange.usage is None for exchange in billed):
             lines.append("Where the log holds no usage, the input is predicted and the output is left out.")
         return lines
 
@@ -88,7 +95,7 @@ class BillWording:
 
     def prompts(self) -> FigureTree:
         branches = [
-            self._part(prompt_name(self._reports, origin), share)
+            self._part(prompt_name(self._reports, self._labels, origin), share)
             for origin, share in _dearest(self._spending.by_prompt)
         ]
         title = "By prompt, with all that followed from it"

@@ -56,8 +56,8 @@ def _percent(share: float) -> str:
     return "<1%" if 0 < share < 0.005 else f"{share:.0%}"
 
 
-def heading(name: str, children: Sequence[Branch], *, is_open: bool = True) -> Branch:
-    return Branch(name=name, children=children, is_open=is_open)
+def heading(name: str, children: Sequence[Branch]) -> Branch:
+    return Branch(name=name, children=children, is_open=True)
 
 
 class TreeLayout:
@@ -81,7 +81,7 @@ class TreeLayout:
         """`depth` counts the branches with figures above this one, and `mark` shows whether it is folded."""
         note = (f" · {branch.note}" if branch.note else "", "dim")
         if not branch.figures:
-            return _text_line(branch, mark)
+            return (mark, "dim"), (branch.name, "bold")
         share = _percent(branch.share) if branch.share is not None and branch.shows_percent else ""
         return (
             (self._cells(branch.figures), ""),
@@ -94,13 +94,6 @@ class TreeLayout:
 
     def _cells(self, texts: Sequence[str]) -> str:
         return "  ".join(text.rjust(width) for text, width in zip(texts, self._widths, strict=True))
-
-
-def _text_line(branch: Branch, mark: str) -> Spans:
-    """A heading, or a line of text under one."""
-    if branch.children:
-        return (mark, "dim"), (branch.name, "bold")
-    return ((f"{mark}  {branch.name}", ""),)
 
 
 def depth_below(branch: Branch, depth: int) -> int:
@@ -117,7 +110,7 @@ def printed(tree: FigureTree, most: int | None, most_beneath: int | None = 0) ->
             shown = branches[:limit]
         for branch in shown:
             yield layout.line(branch, depth)
-            if branch.is_open or not branch.figures:
+            if branch.is_open:
                 yield from lines(branch.children, depth_below(branch, depth), most)
             elif most_beneath != 0:
                 yield from lines(branch.children, depth_below(branch, depth), most_beneath)

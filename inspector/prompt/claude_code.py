@@ -93,6 +93,14 @@ TITLE_QUERY = "generate_session_title"
 COMPACTION_QUERY = "compact"
 _TURN_QUERIES = ("repl_main_thread", "sdk", "agent:")
 
+# How the prompts of such calls begin, for a log that has no `query_source`.
+_ASIDES = (
+    "[SUGGESTION MODE",
+    f"<{_REMINDER}>This is a side question",
+    "Web page content:\n",
+    "Perform a web search for the query:",
+)
+
 # The safety classifier of auto mode allows itself this many tokens for its verdict.
 CLASSIFIER_TOKENS = 64
 
@@ -106,8 +114,8 @@ def is_subagent(billing_block: str) -> bool:
 
 
 def is_aside(text: str) -> bool:
-    """Whether the text asks for something beside the conversation: a suggested prompt, or a side question."""
-    return text.startswith(("[SUGGESTION MODE", f"<{_REMINDER}>This is a side question"))
+    """Whether the text asks for something beside the conversation."""
+    return text.lstrip().startswith(_ASIDES)
 
 
 def is_interruption(text: str) -> bool:

@@ -20,6 +20,7 @@ from inspector.session.purposes import LastTurn, Purpose, is_subagent, last_turn
 
 _CALLS = SERVER_CALLS | {"tool_use"}
 _TASK_INPUTS = ("prompt", "task", "instructions")  # in which a call hands work to another agent
+_AT_ONCE = 64  # subagents with the very same task that may be waiting to begin
 
 
 class Label(Struct, frozen=True):
@@ -57,13 +58,15 @@ class Labeller:
 
     def __init__(self) -> None:
         self._conversations: dict[int, _ConversationState] = {}
-        self._waiting: dict[str, tuple[Delegation, ...]] = {}  # by their task, until a subagent takes it up
+        self._delegations: dict[str, Delegation] = {}  # by the id of their call
+        self._calls_by_task: dict[str, tuple[str, ...]] = {}
         self._subagents: dict[str, int] = {}  # the first request of each, by the id of its call
 
     def copy(self) -> Self:
         twin = copy(self)
         twin._conversations = dict(self._conversations)
-        twin._waiting = dict(self._waiting)
+        twin._delegations = dict(self._delegations)
+        twin._calls_by_task = dict(self._calls_by_task)
         twin._subagents = dict(self._subagents)
         return twin
 
@@ -108,7 +111,7 @@ class Labeller:
         if side:
             return _ConversationState(name=side.value), Label(kind=side, subject=side.value)
         words = _opening_words(request) or turn.words
-        delegation = self._take_up(words, exchange.started_by)
+        delegation = self._delegation_for(words, exchange.started_by)
         if delegation is None and not is_subagent(exchange, request):
             state = _ConversationState(name=excerpt(words) or "untitled", origin=number)
             return state, _later_label(number, state, turn, side)
@@ -121,26 +124,29 @@ class Labeller:
         state = _ConversationState(name=f"subagent: {task}", origin=origin, delegation=delegation)
         return state, Label(kind=Purpose.TASK, subject=f"task: {task}", origin=origin)
 
-    def _take_up(self, task: str, call_id: str) -> Delegation | None:
-        """Of several calls with this task, the one that the log names, or else the first."""
-        waiting = self._waiting.get(task)
-        if not waiting:
-            return None
-        taken = next((each for each in waiting if each.call_id == call_id), waiting[0])
-        self._waiting[task] = tuple(each for each in waiting if each is not taken)
-        return taken
+    def _delegation_for(self, task: str, named_call: str) -> Delegation | None:
+        """The call that the log names, or else the first with this task that no subagent has taken up."""
+        if named_call in self._delegations:
+            return self._delegations[named_call]
+        for call_id in self._calls_by_task.get(task, ()):
+            if call_id not in self._subagents:
+                return self._delegations[call_id]
+        return None
 
     def _with_reply(self, number: int, label: Label, reply: list[Object]) -> Label:
         calls = [block for block in reply if as_text(block.get("type")) in _CALLS]
         for call in calls:
-            if task := _task_of(call):
+            task = _task_of(call)
+            if task and as_text(call.get("id")):
                 delegation = Delegation(
                     call_id=as_text(call.get("id")),
                     number=number,
                     origin=label.origin,
                     description=as_text(dig(call, "input", "description")),
                 )
-                self._waiting[task] = (*self._waiting.get(task, ()), delegation)
+                self._delegations[delegation.call_id] = delegation
+                same_task = (*self._calls_by_task.get(task, ()), delegation.call_id)
+                self._calls_by_task[task] = same_task[-_AT_ONCE:]
         return replace(label, calls=calls_title(calls))
 
 

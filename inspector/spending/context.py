@@ -10,7 +10,7 @@ from inspector.prompt.prompt import Prompt
 from inspector.spending.items import Item, message_items, system_items, tool_items
 
 FRAMING = Item(Source.FRAMING, "its preamble on tools and formats")
-NOT_IN_FILE = Item(Source.NOT_IN_FILE, "billed, but left out of this log")
+NOT_IN_FILE = Item(Source.NOT_IN_FILE, "mostly the system prompt and the tools")
 SERVER_TURNS = Item(Source.SERVER_TURNS, "the prompt again, for each of its tool calls or its summary")
 
 

@@ -68,7 +68,9 @@ def system_items(prompt: Prompt) -> list[Item]:
     for place in prompt.system.places:
         tokens, _ = size_of(place.block, prompt.tokenizer)
         name = excerpt(place.block.text())
-        items.append(Item(Source.SYSTEM_PROMPT, name, path=place.path, tokens=tokens, content=place.block.key))
+        items.append(
+            Item(source=Source.SYSTEM_PROMPT, name=name, path=place.path, tokens=tokens, content=place.block.key)
+        )
     return items
 
 

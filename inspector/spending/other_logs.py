@@ -12,7 +12,7 @@ from inspector.spending.summary import SessionSummary
 def summarise_log(file: Path, problems: list[InputError]) -> SessionSummary | None:
     """None for a file that holds no traffic, such as one request that someone wrote."""
     log = Log(str(file))
-    session = Session()
+    session = Session(verdicts_only=True)
     try:
         reports = list(session.read(log))
     except InputError:
@@ -40,7 +40,7 @@ def _add(summary: SessionSummary, report: Report) -> None:
     cost = report.cost
     summary.requests += 1
     summary.unpriced += cost is None
-    summary.estimated |= report.exchange.usage is None
+    summary.estimated |= report.exchange.usage is None or report.exchange.simulated
     summary.known_usd += cost or 0
     summary.read_tokens += report.usage.read
     summary.input_tokens += report.usage.total

@@ -49,7 +49,7 @@ class Share(Struct):
 
 class Spending(Struct, frozen=True):
     usd: float | None  # of the requests whose price is known; None if there is none such
-    estimated: bool  # some request has no recorded usage
+    estimated: bool  # some request has no recorded usage, or was simulated
     unpriced: list[str]  # models that are not in the model table
     by_kind: dict[TokenKind, Share]
     by_model: dict[str, Share]
@@ -75,7 +75,7 @@ class _Tally:
     def add(self, report: Report) -> None:
         thinking = thinking_in(report.exchange)
         self.thinking_sizes.update(thinking)
-        self.estimated |= report.exchange.usage is None
+        self.estimated |= report.exchange.usage is None or report.exchange.simulated
         bill = report.bill or self._without_price(report)
         tokens = 0
         usd = bill.fees

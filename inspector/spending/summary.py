@@ -15,7 +15,7 @@ class SessionSummary(Struct):
     end: datetime | None = None
     requests: int = 0  # that were billed
     unpriced: int = 0  # those of them whose price is unknown
-    estimated: bool = False  # some have no recorded usage
+    estimated: bool = False  # some have no recorded usage, or were simulated
     known_usd: float = 0
     lost_usd: float = 0  # to cache misses
     read_tokens: int = 0

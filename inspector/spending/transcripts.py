@@ -33,6 +33,7 @@ class _Scan:
         self.end = ""
         self.titles: dict[str, str] = {}  # by the type of their record
         self.prompt = ""
+        self.command = ""
         self.replies: dict[str, MessageFields] = {}  # the session's own, by their id
         self.earlier: dict[str, MessageFields | None] = {}  # for each of them, the reply before it on its branch
 
@@ -50,7 +51,7 @@ class _Scan:
                 self._take_reply(record, message, reply)
                 reply = message
             elif not self.prompt and record.type == "user" and not record.is_meta and not self._is_copied(record):
-                self.prompt = _typed_words(message)
+                self._take_prompt(message)
             if record.uuid:
                 latest_reply[record.uuid] = reply
 
@@ -68,6 +69,15 @@ class _Scan:
         elif title := record.custom_title or record.ai_title:
             self.titles[record.type or ""] = title
 
+    def _take_prompt(self, message: MessageFields) -> None:
+        """A bare command such as /clear says little of what the session is about, so later words are preferred."""
+        blocks = objects(as_blocks(loads_or_none(bytes(message.content))))
+        words = own_words([as_text(block.get("text")) for block in blocks])
+        if words.startswith("/") and " " not in words:
+            self.command = words
+        else:
+            self.prompt = words
+
     def _take_reply(self, record: UsageRecord, message: MessageFields, earlier: MessageFields | None) -> None:
         if self._is_copied(record):
             return
@@ -84,7 +94,7 @@ class _Scan:
     @property
     def title(self) -> str:
         titles = (self.titles.get(kind) for kind in ("custom-title", "ai-title", "summary"))
-        return excerpt(next(filter(None, titles), self.prompt))
+        return excerpt(next(filter(None, titles), self.prompt or self.command))
 
 
 class TranscriptCounter:
@@ -163,13 +173,6 @@ def _usage(fields: UsageFields) -> Usage:
         write_1h=min(hour, write) if hour else 0,
         output=fields.output_tokens or 0,
     )
-
-
-def _typed_words(message: MessageFields) -> str:
-    """A command such as /clear says nothing of what the session is about."""
-    blocks = objects(as_blocks(loads_or_none(bytes(message.content))))
-    words = own_words([as_text(block.get("text")) for block in blocks])
-    return "" if words.startswith("/") and " " not in words else words
 
 
 def _time(text: str) -> datetime | None:

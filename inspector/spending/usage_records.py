@@ -6,9 +6,10 @@ Typed decoding skips all the rest without building it, which is several times fa
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Annotated, TypeAlias
 
 import msgspec
-from msgspec import Raw, Struct
+from msgspec import Meta, Raw, Struct
 
 from inspector.api.errors import InputError
 from inspector.logs import source
@@ -17,20 +18,22 @@ _BUFFER = 2**18  # bytes: most lines then take one copy
 _SURROGATE = re.compile(rb"\\u[dD][89a-fA-F][0-9a-fA-F]{2}")
 _UNREADABLE = (ValueError, msgspec.MsgspecError, RecursionError)
 
+_Count: TypeAlias = Annotated[int, Meta(ge=0, le=2**53)]
+
 
 class HourWrites(Struct, gc=False):
-    ephemeral_1h_input_tokens: int | None = 0
+    ephemeral_1h_input_tokens: _Count | None = 0
 
 
 class ServerToolUse(Struct, gc=False):
-    web_search_requests: int | None = 0
+    web_search_requests: _Count | None = 0
 
 
 class UsageFields(Struct, gc=False):
-    input_tokens: int | None = 0
-    cache_read_input_tokens: int | None = 0
-    cache_creation_input_tokens: int | None = 0
-    output_tokens: int | None = 0
+    input_tokens: _Count | None = 0
+    cache_read_input_tokens: _Count | None = 0
+    cache_creation_input_tokens: _Count | None = 0
+    output_tokens: _Count | None = 0
     cache_creation: HourWrites | None = None
     server_tool_use: ServerToolUse | None = None
     speed: str | None = None

@@ -36,7 +36,8 @@ class Accounting(Controller):
 
         workspace = self.workspace
         if self._pages is None or self._pages.reports != workspace.reports:
-            self._pages = CostPages(workspace.log, workspace.reports, workspace.session.labels)
+            labels = workspace.session.labels
+            self._pages = CostPages(workspace.log, workspace.reports, labels, is_loading=workspace.is_loading)
         self._pages.look_at(self.view.report, self.view.prompt)
         first = CostPage.BILL if bill_first else CostPage.CONTEXT
         destination = await self.ask(CostScreen(self._pages, first))
