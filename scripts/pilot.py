@@ -8,16 +8,20 @@ from pathlib import Path
 from time import monotonic
 from unittest.mock import patch
 
+from rich.cells import cell_len
+from textual.events import Key
 from textual.pilot import Pilot
 
 from inspector.editing.workspace import Workspace
 from inspector.logs.log import Log
 from inspector.tui.app import Inspector, Start
+from inspector.tui.hints import event_name
 from inspector.tui.modes import Mode
 from inspector.tui.options import Options
 
 _PATIENCE = 60  # seconds
 _INHERITED = ("ANTHROPIC_", "CLAUDE_", "XDG_", "NO_COLOR", "TEXTUAL", "VISUAL")
+_NAMED = {" ": "space", "\n": "enter", "\t": "tab", "\x1b": "escape", "\x13": "ctrl+s"}
 
 
 def _is_the_users(variable: str) -> bool:
@@ -51,18 +55,33 @@ class User:
         """Names of keys, separated by spaces."""
         for key in keys.split():
             await self.pilot.press(key)
-            await self.pilot.pause()
-            await self.until(self._at_rest)
-            await self.pilot.pause()
+            await self._settle()
+
+    async def _settle(self) -> None:
+        await self.pilot.pause()
+        await self.until(self._at_rest)
+        await self.pilot.pause()
 
     def _at_rest(self) -> bool:
         """What a key began has ended, or waits for the user or the network."""
-        if not self.app.is_running or self.app.screen is not self.main:
+        if not self.app.is_running:
             return True
-        return self.main.situation().mode is not Mode.WAITING
+        if self.app.type_ahead.is_holding:
+            return False
+        return self.app.screen is not self.main or self.main.situation().mode is not Mode.WAITING
 
     async def type(self, text: str) -> None:
-        await self.pilot.press(*text)
+        """In one burst, as the fastest typist would."""
+        for character in text:
+            self.app.post_message(Key(_NAMED.get(character) or event_name(character), character))
+        await self._settle()
+
+    async def click(self, text: str) -> None:
+        """On the first character of the text, where it last stands on the screen."""
+        await self.see(text)
+        y, line = [(y, line) for y, line in enumerate(self.lines) if text in line][-1]
+        await self.pilot.click(offset=(cell_len(line.partition(text)[0]), y))
+        await self._settle()
 
     async def until(self, condition: Callable[[], object]) -> None:
         deadline = monotonic() + _PATIENCE

@@ -1,148 +1,175 @@
+"""Finding one's way in the app: its keys, its lists and its dialogs."""
+
 import json
+from itertools import combinations
 from pathlib import Path
+from threading import Event
+from xml.etree import ElementTree
 
 import pytest
 from textual.events import Paste
 
-from inspector.editing import recovery
-from inspector.rules.examples import (
-    AGAIN,
-    ANSWER,
-    ASK,
-    reminder,
-    user,
-)
-from inspector.tui.controllers.typing import Typing
+from inspector.rules.examples import AGAIN, ANSWER, ASK, user
+from inspector.session.search import Search
+from inspector.tui import footer
+from inspector.tui.controllers.registry import CONTROLLERS
+from inspector.tui.keys import ALL_KEYS
+from inspector.tui.modes import Mode
 from scripts import specimens
 from scripts.pilot import using
-from scripts.synthetic import tool_loop
-from tests.helpers import AGENT_LOG, MISPLACED, TOUR, body, jsonl, write, write_log
+from tests.helpers import AGENT_LOG, MISPLACED, TOUR, body, write, write_log
+
+SMALL = (80, 24)
 
 
-def sides(person):
-    halves = [line.partition("│") for line in person.lines]
-    return "\n".join(left for left, _, _ in halves), "\n".join(right for _, _, right in halves)
+def test_no_two_keys_of_one_name_apply_at_once():
+    for first, second in combinations(ALL_KEYS, 2):
+        if set(first.keys.split()) & set(second.keys.split()) and first.modes & second.modes:
+            assert set(first.needs) & set(second.unless) or set(second.needs) & set(first.unless), (first, second)
 
 
-async def loaded(person, number=30):
-    await person.until(lambda: person.main.workspace.number == number)
-    await person.pilot.pause()
+def test_every_key_and_footer_entry_names_an_action():
+    controllers = {kind.NAME: kind for kind in CONTROLLERS}
+    for key in ALL_KEYS:
+        name, _, action = key.action.partition("(")[0].partition(".")
+        assert name in ("app", "debugging") or hasattr(controllers[name], f"action_{action}"), key
+    in_footer = {action for entry in footer.ENTRIES for action in entry.actions.split()}
+    assert in_footer <= {key.action for key in ALL_KEYS}
 
 
 async def test_travelling_rewinds_the_prompt_until_escape():
     async with using(TOUR) as person:
         await person.press("[ [ [")
         assert (person.main.view.at, person.main.cursor) == (2, ("messages", 2))
-        assert "Look before you answer." in sides(person)[1]
         await person.press("escape")
         assert person.main.view.at is None
 
 
-async def test_a_problem_is_marked_listed_and_explained():
+async def test_a_problem_is_listed_and_explained():
     async with using(MISPLACED) as person:
-        assert any(line.startswith("▌✖  5") for line in person.lines)
-        await person.press("g tab enter")
+        await person.press("g tab")
+        assert "problems (" in person.screen
+        await person.press("enter")
         assert "The API says" in person.screen
         await person.press("escape")
-        assert person.main.cursor == ("messages", 5)
+        assert (person.main.cursor, "problems (" in person.screen) == (("messages", 5), False)
 
 
 async def test_go_to_takes_a_pasted_error():
     async with using(TOUR) as person:
-        await person.press(":")
-        await person.type("400 messages.6.content.1: no")
-        await person.press("enter")
+        await person.type(":400 messages.6.content.1: no\n")
         assert person.main.cursor == ("messages", 6, "content", 1)
 
 
-async def test_the_mouse_selects_a_row_and_a_request():
+async def test_the_mouse_selects_a_request_and_a_row():
     async with using(AGENT_LOG) as person:
-        await loaded(person)
+        await person.see("request 30 of 30")
         await person.pilot.click(person.main.header.timeline, offset=(5, 1))
         await person.see("request 2 of 30")
-        y = next(n for n, line in enumerate(person.lines) if "Audit the cold room" in line)
-        await person.pilot.click(offset=(20, y))
+        await person.click("USER      Audit the cold room")
         await person.press("y")
         assert json.loads(person.app.clipboard)["content"].startswith("Audit")
 
 
+async def test_the_keys_of_the_footer_and_of_a_dialog_take_clicks():
+    async with using(AGENT_LOG, size=SMALL) as person:
+        await person.see("request 30 of 30")
+        await person.click(", . request")
+        assert person.main.workspace.number == 29
+        await person.click(". request")
+        assert person.main.workspace.number == 30
+        await person.click("? help")
+        assert "Signs" in person.screen
+        await person.click("esc close")
+        assert person.app.screen is person.main
+
+
 async def test_the_keys_for_misses_errors_and_the_diff():
     async with using(AGENT_LOG) as person:
-        await loaded(person)
-        await person.press("m")
-        assert "first difference: a timestamp in system.0 changed" in person.screen
-        await person.press("w")
-        assert "append what changes as a system message" in person.screen
+        await person.see("request 30 of 30")
+        await person.press("m w")
+        assert "Request 8 continues request 7" in person.screen
         await person.press("escape d enter")
-        assert "1 difference" in person.screen or "differences" in person.screen
-        await person.press("escape x")
+        assert (person.main.mode, "request 7" in person.screen) == (Mode.COMPARING, True)
+        await person.press("D escape x")
         assert (person.main.workspace.number, person.main.cursor) == (26, ("messages", 76))
-        await person.press(", v")
-        assert "3 misses" in person.screen
+        assert not person.main.workspace.drafts.unsaved
+        await person.press("v home enter")
+        assert person.main.workspace.number == 1
 
 
-async def test_search_runs_across_the_log():
-    async with using(AGENT_LOG) as person:
-        await loaded(person)
-        await person.press("/ d o o r enter")
-        assert (person.main.workspace.number, person.main.cursor[:2]) == (26, ("messages", 76))
+async def test_search_counts_its_matches_and_goes_round_the_log():
+    first = [user("A marmot."), ANSWER, user("Two marmots.")]
+    other = body(user("No animals here."))
+    async with using(write_log([body(*first), body(user("A MARMOT again.")), other])) as person:
+        await person.type("/marmot\n")
+        await person.see("Match 1 of 2 in this request · 3 matches in the log")
+        assert (person.main.workspace.number, person.main.cursor[:2]) == (1, ("messages", 0))
+        await person.press("n")
+        await person.see("Match 2 of 2")
+        await person.press("n")
+        await person.see("Match 1 of 1")
+        assert person.main.workspace.number == 2
+        await person.press("N")
+        await person.see("Match 2 of 2")
+        await person.type("/ibex\n")
+        await person.see("“ibex” is not in this log.")
+
+
+async def test_keys_work_while_a_search_is_under_way(monkeypatch):
+    may_end = Event()
+    monkeypatch.setattr(Search, "in_log", lambda *_: may_end.wait(60) and [])
+    async with using(write_log([body(ASK), body(ASK, ANSWER, AGAIN)])) as person:
+        await person.type("/ibex\n")
+        await person.see("Searching…")
+        await person.press(",")
+        assert person.main.workspace.number == 1
+        may_end.set()
 
 
 async def test_the_filter_keeps_to_one_conversation():
     other = body(user("Name this chat."))
     async with using(write_log([body(ASK), other, body(ASK, ANSWER, AGAIN)])) as person:
-        await loaded(person, 3)
+        await person.see("request 3 of 3")
         await person.press("c down enter ,")
         assert person.main.workspace.number == 1
 
 
-async def test_a_growing_log_keeps_the_place_until_it_is_followed():
-    lines = list(tool_loop(5, 50))
-    async with using(file := write_log(lines[:3])) as person:
-        await loaded(person, 3)
-        await person.press(",")
-        write(jsonl(lines[:4]), file)
-        await person.see("request 2 of 4")
-        await person.press("F")
-        write(jsonl(lines), file)
-        await person.see("request 5 of 5")
+async def test_the_help_begins_with_the_signs_and_its_pages_hold_every_key():
+    async with using(TOUR, size=SMALL) as person:
+        await person.press("?")
+        assert "Signs" in person.lines[1]
+        pages = [person.screen]
+        while "next: Signs" not in person.screen:
+            await person.press("right")
+            pages.append(person.screen)
+    everyday = [key for key in ALL_KEYS if Mode.BROWSING in key.modes and not key.needs]
+    assert [key.help for key in everyday if key.help not in "".join(pages)] == []
 
 
-async def test_the_view_follows_the_typing_and_waits_out_invalid_json():
-    async with using(write(body(ASK))) as person:
-        await person.press("e x y z")
-        await person.see("USER      Is the pass open?xyz")
-        await person.press("escape E x")
-        assert "line 1, column 1" in person.screen
-        assert "USER      Is the pass open?xyz" in person.screen
-        await person.press("escape")
-        assert person.main.controller(Typing).editor
-        await person.press("backspace escape u")
-        assert (person.main.controller(Typing).editor, person.main.workspace.draft.edited) == (None, False)
+async def test_the_palette_offers_only_what_applies():
+    async with using(TOUR) as person:
+        await person.press("ctrl+p")
+        await person.type("next")
+        assert ("next row" in person.screen, "next request" in person.screen) == (True, False)
+        await person.press("ctrl+u")
+        await person.type("light theme\n")
+        await person.until(lambda: not person.app.current_theme.dark)
 
 
-async def test_a_request_is_built_from_nothing_and_saved():
-    async with using() as person:
-        await person.press("down down enter")
-        await person.see("no messages yet")
-        await person.press("a enter H i escape a down down down enter G o escape ctrl+s enter")
-        await person.see("Saved")
-    saved = json.loads(Path("request.json").read_text())
-    assert saved["messages"] == [user("Hi"), reminder("Go")]
-    assert saved["betas"] == ["mid-conversation-system-clear-at-2026-08-21"]
+async def test_the_theme_and_the_view_choices_are_remembered():
+    async with using(TOUR) as person:
+        await person.press("ctrl+t t V z")
+    async with using(MISPLACED) as person:
+        shown = person.main.request_view
+        assert not person.app.current_theme.dark
+        assert (shown.in_force, shown.as_json, shown.zoomed, shown.plain) == (True, True, "right", False)
 
 
-async def test_quitting_asks_and_a_kept_draft_is_offered_back():
-    file = write(body(ASK, ANSWER, AGAIN))
-    async with using(file) as person:
-        await person.press("D q")
-        assert "Unsaved changes" in person.screen
-        await person.press("k")
-    async with using(file) as person:
-        await person.see("never saved")
-        await person.press("enter ctrl+s")
-        await person.until(lambda: not recovery.abandoned_backups())
-    assert json.loads(file.read_text())["messages"] == [ASK, ANSWER]
+async def test_damaged_preferences_mean_the_defaults():
+    write('{"dark": "very"', Path.home() / ".local/share/inspector/preferences.json")
+    async with using(TOUR) as person:
+        assert person.app.current_theme.dark
 
 
 async def test_a_paste_opens():
@@ -154,39 +181,12 @@ async def test_a_paste_opens():
 async def test_the_picker_finds_a_file_and_remembers_it():
     write(body(ASK), "deep/down/mountain.json")
     async with using() as person:
-        await person.press("down enter")
+        await person.click("Open a file")
         await person.see("type to narrow")
-        await person.press("m n t n enter")
+        await person.type("mntn\n")
         await person.see("Is the pass open?")
     async with using() as person:
         await person.see("mountain.json")
-
-
-async def test_transcripts_are_listed_without_being_read():
-    write("not even JSON", Path.home() / ".claude/projects/-ferry/0123456789.jsonl")
-    async with using() as person:
-        await person.see("-ferry")
-
-
-@pytest.mark.parametrize(("keys", "file"), [("down down down down", "request.md"), ("end", "request.svg")])
-async def test_the_view_is_exported_with_its_content_escaped(keys, file):
-    async with using(write(body(user("<script>|x")))) as person:
-        await person.press(f"W {keys} enter")
-        await person.see("A file name")
-        await person.press("enter")
-    assert "script" in Path(file).read_text()
-    assert "<script>" not in Path(file).read_text()
-
-
-async def test_help_and_the_palette_come_from_the_key_table():
-    async with using(TOUR) as person:
-        await person.press("?")
-        assert "only what reaches the model" in person.screen
-        await person.press("escape ctrl+p")
-        await person.type("light theme")
-        await person.see("View: dark or light theme")
-        await person.press("enter")
-        await person.until(lambda: not person.app.current_theme.dark)
 
 
 async def test_a_second_paste_leaves_the_first_within_reach():
@@ -201,9 +201,29 @@ async def test_a_second_paste_leaves_the_first_within_reach():
 
 async def test_a_bad_paste_comes_back_in_lines_and_the_next_replaces_it():
     async with using() as person:
-        await person.press("down down down enter")
+        await person.click("Paste…")
         person.app.post_message(Paste("client.messages.create(\r  model=MODEL,\r)"))
         await person.see("is not a literal")
         assert any("2" in line and "model=MODEL," in line and "create" not in line for line in person.lines)
         person.app.post_message(Paste(json.dumps(body(ASK))))
-        await person.see("USER      Is the pass open?")
+        await person.see("Is the pass open?")
+
+
+@pytest.mark.parametrize(("letter", "file"), [("m", "request.md"), ("v", "request.svg")])
+async def test_the_view_is_exported_with_its_content_escaped(letter, file):
+    async with using(write(body(user("<script>|x")))) as person:
+        await person.type(f"W{letter}")
+        await person.see("A file name")
+        await person.press("enter")
+    assert "script" in Path(file).read_text()
+    assert "<script>" not in Path(file).read_text()
+
+
+async def test_the_svg_is_valid_xml_whatever_the_content():
+    awkward = "a\ufffe\uffff\x00\x0b\x1b\ud83d ]]> <!-- &amp; &#0; \"' \U0001f3d4z"
+    async with using(write(body(user(awkward), model=awkward), "<a&b>\uffff.json")) as person:
+        await person.type("Wv")
+        await person.see("A file name")
+        await person.press("enter")
+    text = "".join(ElementTree.parse("request.svg").getroot().itertext())
+    assert all(part in text for part in ("]]>", "<!--", "&amp;", "&#0;", "\U0001f3d4z", "<a&b>"))

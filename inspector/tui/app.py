@@ -2,6 +2,7 @@
 
 from typing import Literal, TypeAlias
 
+from textual import events
 from textual.app import App
 from textual.binding import Binding
 from textual.screen import Screen
@@ -13,8 +14,10 @@ from inspector.tui.controllers.opening import Opening
 from inspector.tui.controllers.teaching import Teaching
 from inspector.tui.hangup import TerminalWatch
 from inspector.tui.main_screen import MainScreen
+from inspector.tui.modes import Mode
 from inspector.tui.options import Options
 from inspector.tui.theme import DARK, LIGHT
+from inspector.tui.typeahead import TypeAhead
 
 Start: TypeAlias = Literal["files", "lessons", "nothing"] | Lesson
 
@@ -39,6 +42,7 @@ class Inspector(App[None]):
         self._start = start
         self._is_quitting = False
         self._terminal = TerminalWatch(self, rescue=self._keep_drafts)
+        self.type_ahead = TypeAhead(self, super().on_event, self._is_preparing)
 
     def get_default_screen(self) -> Screen[None]:
         return self.main
@@ -56,6 +60,15 @@ class Inspector(App[None]):
                 self.main.call_after_refresh(opening.begin)
             case _:
                 self.main.call_after_refresh(self.main.controller(Teaching).begin, self._start)
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
+            await self.type_ahead.take(event)
+        else:
+            await super().on_event(event)
+
+    def _is_preparing(self) -> bool:
+        return self.screen is self.main and self.main.situation().mode is Mode.WAITING
 
     def on_unmount(self) -> None:
         """However the app ends, what is unsaved is there for the next run."""

@@ -24,6 +24,13 @@ T = TypeVar("T")
 _LONGEST_LABEL = 24
 
 
+class _TickBox(Checkbox):
+    """Textual's own shows its state by colour alone."""
+
+    def render(self) -> Content:
+        return Content("[x] " if self.value else "[ ] ") + self.label
+
+
 def _widget_for(field: FormField) -> Widget:
     value = visible(field.value)
     match field.kind:
@@ -37,7 +44,7 @@ def _widget_for(field: FormField) -> Widget:
             options = [(Content(visible(label)), choice) for choice, label in field.choices.items()]
             return Select(options, value=field.value, allow_blank=False, compact=True)
         case FieldKind.CHECK:
-            return Checkbox(Content(visible(field.example)), value=field.value == CHECKED, compact=True)
+            return _TickBox(Content(visible(field.example)), value=field.value == CHECKED, compact=True)
 
 
 def _answer_in(widget: Widget, field: FormField) -> str:

@@ -13,6 +13,7 @@ from inspector.present.spans import HANG, Spans, stacked
 from inspector.tui.dialogs import Dialog
 from inspector.tui.hints import KeyHint
 from inspector.tui.keys import KEYS, shown
+from inspector.tui.modes import Fact, Mode
 from inspector.tui.spans import wrap
 from inspector.tui.widgets import Prose
 
@@ -28,10 +29,12 @@ class HelpColumn(NamedTuple):
     lines: list[Spans]
 
 
-def _topics() -> dict[str, list[tuple[str, str]]]:
+def _topics(facts: frozenset[Fact]) -> dict[str, list[tuple[str, str]]]:
+    """The footer shows the keys of other modes when they apply. Lessons and the debugger are listed while in use."""
     topics = {"Signs": list(SIGNS)}
     for group, keys in KEYS.items():
-        topics[group] = [(" ".join(shown(key)), key.help) for key in keys]
+        if any(facts.union({Fact.LOG}).issuperset(key.needs) for key in keys):
+            topics[group] = [(" ".join(shown(key)), key.help) for key in keys if Mode.BROWSING in key.modes]
     return topics
 
 
@@ -42,14 +45,15 @@ def _topic_lines(topic: str, rows: list[tuple[str, str]], width: int) -> tuple[S
     return wrap(stacked(lines), width)
 
 
-def _columns(width: int, height: int) -> list[HelpColumn]:
-    """A topic is split only if it is taller than a whole column."""
+def _columns(topics: dict[str, list[tuple[str, str]]], width: int, height: int) -> list[HelpColumn]:
+    """A topic goes into the first column with room for it, and is split only if it is taller than a whole one."""
     columns: list[HelpColumn] = []
-    for topic, rows in _topics().items():
+    for topic, rows in topics.items():
         lines = _topic_lines(topic, rows, width)
-        if columns and len(columns[-1].lines) + 1 + len(lines) <= height:
-            columns[-1].topics.append(topic)
-            columns[-1].lines.extend([(), *lines])
+        with_room = [column for column in columns if len(column.lines) + 1 + len(lines) <= height]
+        if with_room:
+            with_room[0].topics.append(topic)
+            with_room[0].lines.extend([(), *lines])
             continue
         for start in range(0, len(lines), height):
             columns.append(HelpColumn(topics=[topic], lines=list(lines[start : start + height])))
@@ -67,8 +71,9 @@ class Help(Dialog[None]):
         Binding("q,enter,question_mark,f1", "close"),
     ]
 
-    def __init__(self) -> None:
+    def __init__(self, facts: frozenset[Fact]) -> None:
         super().__init__("Help", [])
+        self._topics = _topics(facts)
         self._page = 0
         self._places = [Prose() for _ in range(_MOST_COLUMNS)]
 
@@ -90,7 +95,7 @@ class Help(Dialog[None]):
         per_page = max(1, min(_MOST_COLUMNS, width // _NARROWEST_COLUMN))
         for index, place in enumerate(self._places):
             place.styles.width = width // per_page if index < per_page else 0
-        columns = _columns(width // per_page - _GUTTER, height)
+        columns = _columns(self._topics, width // per_page - _GUTTER, height)
         return [columns[start : start + per_page] for start in range(0, len(columns), per_page)]
 
     def action_turn(self, direction: int) -> None:

@@ -189,8 +189,9 @@ class MainScreen(Screen[None]):
         self.header.compact = situation.mode is Mode.TYPING or Fact.TASK in situation.facts
         if situation.mode is not Mode.PREVIEWING:  # then the header describes the preview
             self.header.show(self.view, self.log_status())
-        hints = footer.footer_hints(footer.ENTRIES, situation)
-        self._footer.show(hints, footer.footer_hints(footer.LAST_ENTRIES, situation))
+        if situation.mode is not Mode.WAITING:  # which is brief, or behind a dialog: the footer would only flicker
+            hints = footer.footer_hints(footer.ENTRIES, situation)
+            self._footer.show(hints, footer.footer_hints(footer.LAST_ENTRIES, situation))
 
     def log_status(self) -> LogStatus:
         workspace = self.workspace

@@ -22,12 +22,13 @@ _THINKING_TYPES = ("adaptive", "between_tools", "enabled", "disabled")
 _TOOL_CHOICES = ("auto", "any", "none")
 _EFFORT: Path = ("output_config", "effort")
 _BUDGET: Path = ("thinking", "budget_tokens")
-_ID_COLUMN = 24
+_MODEL_HINT = "With its context window, and the price of a million tokens in and out."
+_ID_COLUMN = 22
 
 
 def settings_form(request: Request) -> Form[Edit]:
     fields = [
-        _choice("model", "model", request.model_id, _models(request)),
+        replace(_choice("model", "model", request.model_id, _models(request)), hint=_MODEL_HINT),
         FormField(name="max_tokens", label="max_tokens", value=_written(request.get("max_tokens"))),
         _choice("effort", "effort", as_text(request.get(*_EFFORT)), _plain(LEVELS)),
         _choice("thinking", "thinking", as_text(request.get("thinking", "type")), _plain(_THINKING_TYPES)),
@@ -73,9 +74,9 @@ def _models(request: Request) -> dict[str, str]:
 
 
 def _describe(model: Model) -> str:
-    description = f"{model.id:<{_ID_COLUMN}}{model.context:>9,} tokens"
+    description = f"{model.id:<{_ID_COLUMN}}{model.context // 1000:>5,}K"
     if model.price:
-        description += f" · ${model.price.input:g} in, ${model.price.output:g} out"
+        description += f"  ${model.price.input:g} / ${model.price.output:g}"
     return description
 
 

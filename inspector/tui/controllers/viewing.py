@@ -60,7 +60,7 @@ class Viewing(Controller):
         self._remember(dark=theme.dark)
 
     def action_help(self) -> None:
-        self.app.push_screen(Help())
+        self.app.push_screen(Help(self.main.situation().facts))
 
     def action_palette(self) -> None:
         from inspector.tui.palette import palette
