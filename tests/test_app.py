@@ -1,6 +1,7 @@
 """Finding one's way in the app: its keys, its lists and its dialogs."""
 
 import json
+from functools import partial
 from itertools import combinations
 from pathlib import Path
 from threading import Event
@@ -15,9 +16,10 @@ from inspector.tui import footer
 from inspector.tui.controllers.registry import CONTROLLERS
 from inspector.tui.keys import ALL_KEYS
 from inspector.tui.modes import Mode
-from scripts import specimens
-from scripts.pilot import using
+from scripts import pilot, specimens
 from tests.helpers import AGENT_LOG, MISPLACED, TOUR, body, write, write_log
+
+using = partial(pilot.using, size=(100, 28))  # both sides fit, and a small screen is quick to draw
 
 SMALL = (80, 24)
 

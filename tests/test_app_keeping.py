@@ -2,6 +2,7 @@
 
 import json
 import os
+from functools import partial
 from pathlib import Path
 from threading import Event
 
@@ -12,10 +13,12 @@ from inspector.editing.draft import Edit
 from inspector.editing.workspace import Workspace
 from inspector.logs.log import Log
 from inspector.rules.examples import AGAIN, ANSWER, ASK, user
+from scripts import pilot
 from scripts.loopback import Answer, events
-from scripts.pilot import using
 from scripts.synthetic import tool_loop
 from tests.helpers import body, jsonl, write, write_log
+
+using = partial(pilot.using, size=(100, 28))  # both sides fit, and a small screen is quick to draw
 
 
 def backed_up():

@@ -2,6 +2,7 @@
 
 import base64
 import json
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -9,8 +10,10 @@ from textual.events import Paste
 
 from inspector.rules.examples import AGAIN, ANSWER, ASK, CALL, TOOLS, reminder, user
 from inspector.tui.modes import Mode
-from scripts.pilot import using
+from scripts import pilot
 from tests.helpers import LONG, MISPLACED, TOUR, answered, body, write, write_log
+
+using = partial(pilot.using, size=(100, 28))  # both sides fit, and a small screen is quick to draw
 
 ESCAPE = "\x1b"
 SUBMIT = "\x13"  # Ctrl+S

@@ -14,7 +14,6 @@ from inspector.cli.inputs import Inputs, base_url_option, input_options
 from inspector.cli.output import FINE, tell
 from inspector.editing.workspace import Workspace
 from inspector.live.destination import Destination
-from inspector.logs.log import Log
 from inspector.tui.options import Options
 
 if TYPE_CHECKING:
@@ -34,7 +33,7 @@ def command(files: tuple[str, ...], base_url: str | None, inputs: Inputs) -> int
     workspaces = []
     for name in files:
         _await_first_line(Path(name))
-        workspaces.append(Workspace.opened(Log(name, inputs.defaults, followed=True), inputs.ignore))
+        workspaces.append(Workspace.opened(inputs.open(name, followed=True), inputs.ignore))
     return run_app(workspaces, inputs, base_url, "files")
 
 

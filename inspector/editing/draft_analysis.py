@@ -9,9 +9,11 @@ from inspector.api.request import Request
 from inspector.cache.misses import Miss
 from inspector.editing.view import View
 from inspector.prompt.prompt import Prompt
-from inspector.rules.engine import check, check_unlogged, errors
+from inspector.rules.engine import check, errors
 from inspector.rules.rule import Finding
+from inspector.rules.verdicts import carried_over
 from inspector.session.effect import Baseline, Effect
+from inspector.session.findings import draft_findings
 from inspector.session.report import Report
 from inspector.session.session import Session
 
@@ -46,12 +48,13 @@ class DraftAnalysis:
     def view_of(self, draft: Request) -> View:
         prompt = self._prompt.edited(draft)
         effect = self._effect_of(prompt)
+        predicted = check(prompt, effect.lost, self._ignore)
         original = self.report.request.messages
         kept = original.shared_with(draft.messages)
         return View(
             report=self.report,
             prompt=prompt,
-            findings=check(prompt, effect.lost, self._ignore),
+            findings=carried_over(predicted, draft, self.report.request, self.report.findings),
             lost=effect.lost,
             against=_measured_against(effect.miss),
             forecast=effect.forecast if effect.cached else None,
@@ -61,7 +64,7 @@ class DraftAnalysis:
         )
 
     def check(self, draft: Request) -> list[Finding]:
-        return check_unlogged(draft, self._last_sent.origins, self._ignore)
+        return draft_findings(draft, self._last_sent.origins, self._ignore, self.report)
 
     def _effect_of(self, prompt: Prompt) -> Effect:
         """A draft of a request that missed the cache may win back that of the request before it."""

@@ -16,8 +16,8 @@ from inspector.editing.edits import with_needed_betas
 from inspector.prompt.calls import Call
 from inspector.prompt.prompt import Prompt
 from inspector.prompt.tools import Tool, toolset_name
-from inspector.rules.pairing import with_results
-from inspector.rules.placement import legal_place
+from inspector.rules.call_repairs import with_results
+from inspector.rules.system_moves import legal_place
 
 ToolChange: TypeAlias = Literal["tool_addition", "tool_removal"]
 

@@ -91,7 +91,9 @@ class Workspace:
     def title(self) -> str:
         file = self.document.path if self.document else self.log.path
         title = self.log.name
-        if file and file.name:
+        if self.log.client.title and not self.document:
+            title = self.log.client.title
+        elif file and file.name:
             title = file.name
         elif title == "-":
             title = "standard input"

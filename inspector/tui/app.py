@@ -1,5 +1,6 @@
 """The app: how it starts and how it ends."""
 
+from pathlib import Path
 from typing import Literal, TypeAlias
 
 from textual import events
@@ -10,6 +11,7 @@ from textual.screen import Screen
 from inspector.editing.preferences import load_preferences
 from inspector.editing.workspace import Workspace, new_request
 from inspector.lessons.lesson import Lesson
+from inspector.tui.controllers.accounting import Accounting
 from inspector.tui.controllers.opening import Opening
 from inspector.tui.controllers.teaching import Teaching
 from inspector.tui.hangup import TerminalWatch
@@ -19,7 +21,7 @@ from inspector.tui.options import Options
 from inspector.tui.theme import DARK, LIGHT
 from inspector.tui.typeahead import TypeAhead
 
-Start: TypeAlias = Literal["files", "lessons", "nothing"] | Lesson
+Start: TypeAlias = Literal["files", "lessons", "nothing"] | Lesson | Path  # a path is a folder of sessions
 
 
 class Inspector(App[None]):
@@ -58,6 +60,8 @@ class Inspector(App[None]):
                 opening.action_open()
             case "files":
                 self.main.call_after_refresh(opening.begin)
+            case Path():
+                self.main.controller(Accounting).begin(self._start)
             case _:
                 self.main.call_after_refresh(self.main.controller(Teaching).begin, self._start)
 

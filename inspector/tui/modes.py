@@ -17,6 +17,7 @@ class Fact(Enum):
     LOG = auto()  # there are several requests
     RECORDED = auto()  # they are traffic, not something that was written
     MISSED = auto()
+    SUBAGENTS = auto()
     TRAVELLING = auto()  # the view is at an earlier reply
     FIXABLE = auto()
     REPLIED = auto()

@@ -15,6 +15,7 @@ from inspector.lessons.examples import EXAMPLES, example_log
 from inspector.logs.claude_code import recent_transcripts
 from inspector.logs.log import Log
 from inspector.tui.controller import Controller, flow
+from inspector.tui.controllers.accounting import Accounting
 from inspector.tui.controllers.moving import Moving
 from inspector.tui.controllers.recovering import Recovering
 from inspector.tui.controllers.teaching import Teaching
@@ -23,7 +24,6 @@ from inspector.tui.file_picker import file_picker, nearby_files
 from inspector.tui.welcome import Offer, Welcome
 
 _RECENT = 5  # of each kind, so that the welcome screen fits in 24 lines
-_PROJECT_NAME = 40  # characters at the end of a folder's name, which spells out the project's whole path
 _QUOTED_ERROR = 300  # characters: the status line has four lines
 
 
@@ -72,9 +72,12 @@ class Opening(Controller):
                 offers.append(Offer("Open now", workspace.title, hint, partial(self._return_to, workspace)))
         for file in recent_files()[:_RECENT]:
             offers.append(Offer("Recent", file.name, short_name(file.parent), partial(self.open_file, file)))
-        for file in recent_transcripts(_RECENT):
-            project = file.parent.name[-_PROJECT_NAME:]
-            offers.append(Offer("Claude Code", project, file.stem[:8], partial(self.open_file, file)))
+        transcripts = recent_transcripts(_RECENT)
+        if transcripts:
+            choose = self.main.controller(Accounting).choose_session
+            offers.append(Offer("Claude Code", "All sessions…", "by cost, with what cache misses lost", choose))
+        for file in transcripts:
+            offers.append(Offer("Claude Code", file.stem[:8], "", partial(self.open_file, file), transcript=file))
         return offers
 
     async def _return_to(self, workspace: Workspace) -> bool:

@@ -1,10 +1,12 @@
 """The main screen's controllers. Those with a panel stand beneath the request, in this order."""
 
 from inspector.tui.controller import Controller
+from inspector.tui.controllers.accounting import Accounting
 from inspector.tui.controllers.adding import Adding
 from inspector.tui.controllers.changing import Changing
 from inspector.tui.controllers.chatting import Chatting
 from inspector.tui.controllers.comparing import Comparing
+from inspector.tui.controllers.delegating import Delegating
 from inspector.tui.controllers.exporting import Exporting
 from inspector.tui.controllers.fixing import Fixing
 from inspector.tui.controllers.following import Following
@@ -25,6 +27,8 @@ CONTROLLERS: tuple[type[Controller], ...] = (
     Requests,
     Searching,
     Viewing,
+    Accounting,
+    Delegating,
     Comparing,
     Following,
     Changing,

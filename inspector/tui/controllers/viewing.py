@@ -4,7 +4,6 @@ from msgspec.structs import replace
 
 from inspector.editing.preferences import Preferences, load_preferences, store_preferences
 from inspector.editing.workspace import Workspace
-from inspector.present.breakdown import breakdown
 from inspector.tui import pages
 from inspector.tui.controller import Controller
 from inspector.tui.dialogs import Page
@@ -66,10 +65,6 @@ class Viewing(Controller):
         from inspector.tui.palette import palette
 
         self.app.push_screen(palette(self.main.situation()), self.main.press)
-
-    def action_tokens(self) -> None:
-        prompt = self.view.prompt
-        self.app.push_screen(Page(f"Where the {prompt.size()} go", pages.plain(breakdown(prompt).lines())))
 
     def action_why(self) -> None:
         self.app.push_screen(Page("The cache", pages.why(self.view)))
