@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Iterator
 from random import Random
+from typing import NamedTuple
 
 from inspector.api.values import Json, children
 
@@ -14,33 +15,58 @@ _ODD: list[Json] = [
 _KEYS = ("type", "role", "content", "cache_control", "clear_at", "output_config", "tool", "name", "usage", "thread")
 _SYNTAX = (b'"', b"'", b"\\", b"{", b"}", b"[", b"]", b",", b":", b"\n", b"\r", b"\0", b"\xff", b"*a", b"&a ", b"```\n")
 
+_ODD_SHARE = 0.7  # of new values; the others come from elsewhere in the same value, and so look right
+_ACTIONS = {"remove": 15, "add": 15, "replace": 70}
+_CUT_OFF_SHARE = 0.05
 
-def _places(value: Json) -> Iterator[tuple[Json, str | int]]:
+
+class _Slot(NamedTuple):
+    holder: Json
+    key: str | int
+
+
+def _slots(value: Json) -> Iterator[_Slot]:
     for key, child in children(value):
-        yield value, key
-        yield from _places(child)
+        yield _Slot(value, key)
+        yield from _slots(child)
 
 
 def damaged(value: Json, dice: Random, times: int = 1) -> Json:
     """A copy with values replaced, removed or added: by odd ones, or by others from within it."""
     value = copy.deepcopy(value)
     for _ in range(times):
-        if not (places := list(_places(value))):
+        slots = list(_slots(value))
+        if not slots:
             break
-        (holder, key), (source, name) = dice.choice(places), dice.choice(places)
-        new, action = copy.deepcopy(dice.choice(_ODD) if dice.random() < 0.7 else source[name]), dice.random()
-        if action < 0.15:
-            del holder[key]
-        elif action < 0.3 and isinstance(holder, dict):
-            holder[dice.choice(_KEYS)] = new
+        target = dice.choice(slots)
+        new = copy.deepcopy(_some_value(slots, dice))
+        (action,) = dice.choices(list(_ACTIONS), weights=list(_ACTIONS.values()))
+        if action == "remove":
+            del target.holder[target.key]
+        elif action == "add" and isinstance(target.holder, dict):
+            target.holder[dice.choice(_KEYS)] = new
         else:
-            holder[key] = new
+            target.holder[target.key] = new
     return value
 
 
+def _some_value(slots: list[_Slot], dice: Random) -> Json:
+    if dice.random() < _ODD_SHARE:
+        return dice.choice(_ODD)
+    source = dice.choice(slots)
+    return source.holder[source.key]
+
+
 def garbled(data: bytes, dice: Random) -> bytes:
+    """With bytes removed, inserted or repeated, or cut off."""
     for _ in range(dice.randint(1, 4)):
-        at, other, length = dice.randint(0, len(data)), dice.randint(0, len(data)), dice.choice((0, 1, 1, 5, 60))
-        new = dice.choice((b"", dice.choice(_SYNTAX), data[other : other + 40], dice.choice(_SYNTAX) * 400))
-        data = data[:at] if dice.random() < 0.05 else data[:at] + new + data[at + length :]
+        start = dice.randint(0, len(data))
+        if dice.random() < _CUT_OFF_SHARE:
+            data = data[:start]
+            continue
+        end = start + dice.choice((0, 1, 1, 5, 60))
+        elsewhere = dice.randint(0, len(data))
+        syntax = dice.choice(_SYNTAX)
+        new = dice.choice((b"", syntax, syntax * 400, data[elsewhere : elsewhere + 40]))
+        data = data[:start] + new + data[end:]
     return data

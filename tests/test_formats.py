@@ -6,15 +6,16 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import asdict
 
+from inspector.api.jsontext import compact_bytes, dumps, loads
 from inspector.api.stream import Assembler, read_response
 from inspector.logs.log import Log
 from inspector.logs.native import line_for
 from inspector.rules.examples import ASK
-from scripts import specimens
+from scripts import fuzz, specimens
 from scripts.specimens import BEDROCK_URL, BETA, BODY, EVENTS, KEY, MESSAGE, REPLY, STREAM, URL
 from scripts.synthetic import tool_loop
 from tests.helpers import body, jsonl, write, write_log
@@ -370,3 +371,21 @@ def test_another_applications_database_is_refused(cli):
         database.execute("CREATE TABLE notes (text)")
     ran = cli("check", "notes.db")
     assert (ran.status, "cannot be read as claude-tap's store" in ran.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    "text", ["[-0,1.10,1e3,1E+21,0.1,123456789012345678901234567890]", '{"a":"\\ud83d -0","b":-0.0}']
+)
+def test_json_keeps_its_spelling_whichever_parser_reads_it(text):
+    for source in (text, text.encode()):
+        assert dumps(loads(source), compact=True) == text
+        assert compact_bytes(loads(source)) == text.encode()
+
+
+@settings(max_examples=12)
+@given(name=st.sampled_from(list(specimens.everything())), dice=st.randoms(use_true_random=False))
+def test_a_damaged_file_gets_findings_or_a_message_from_every_command(name, dice):
+    clean = specimens.everything()[name].encode()
+    output = fuzz.try_commands(write(fuzz.variant(clean, dice), "damaged"), write(clean, "clean"))
+    assert "damaged" in output
+    assert "\x1b" not in output

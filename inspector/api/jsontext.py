@@ -6,6 +6,8 @@ import re
 from decimal import Decimal
 from typing import Self
 
+import msgspec
+
 from inspector.api.errors import InputError
 from inspector.api.values import Json
 
@@ -18,6 +20,7 @@ _NUMBER_TAG = os.urandom(12).hex()
 _TAGGED_NUMBER = re.compile(f'"{_NUMBER_TAG}([^"]+)"')
 # Lone surrogates cannot be encoded, and the rest could steer a terminal.
 _UNPRINTABLE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_NEGATIVE_ZERO = re.compile(rb"-0(?![\w.:-])")
 _STRING_OR_CONSTANT = re.compile(r'"(?:[^"\\]+|\\.)*+"|(NaN|-?Infinity)')
 
 
@@ -56,10 +59,18 @@ def _tag_number(value: object) -> str:
     return _NUMBER_TAG + value.text
 
 
+def _spell_number(number: Spelled) -> msgspec.Raw:
+    return msgspec.Raw(number.text)
+
+
 DECODER = json.JSONDecoder(parse_float=_float, parse_int=_int, parse_constant=_constant)
 _SPACED = json.JSONEncoder(ensure_ascii=False, default=_tag_number)
 _COMPACT = json.JSONEncoder(ensure_ascii=False, default=_tag_number, separators=(",", ":"))
-_SORTED = json.JSONEncoder(ensure_ascii=False, default=_tag_number, separators=(",", ":"), sort_keys=True)
+
+# msgspec is several times faster than `json`, but refuses lone surrogates, which logs hold, and explains faults badly.
+_QUICK_DECODER = msgspec.json.Decoder(float_hook=_float)
+_QUICK_ENCODER = msgspec.json.Encoder(enc_hook=_spell_number)
+_QUICK_SORTED_ENCODER = msgspec.json.Encoder(enc_hook=_spell_number, order="sorted")
 
 
 def decode(data: bytes, encoding: str = "utf-8") -> str:
@@ -71,9 +82,24 @@ def decode(data: bytes, encoding: str = "utf-8") -> str:
 
 
 def loads(source: str | bytes) -> Json:
-    text = source if isinstance(source, str) else decode(source)
+    value = _parse_text(source) if isinstance(source, str) else _parse_bytes(source)
+    if _may_be_too_deep(source):
+        check_depth(value)
+    return value
+
+
+def _parse_bytes(data: bytes) -> Json:
+    if b"-0" in data and _NEGATIVE_ZERO.search(data):  # msgspec would drop its sign
+        return _parse_text(decode(data))
     try:
-        value = DECODER.decode(text)
+        return _QUICK_DECODER.decode(data)
+    except (ValueError, RecursionError, ArithmeticError, msgspec.DecodeError):
+        return _parse_text(decode(data))
+
+
+def _parse_text(text: str) -> Json:
+    try:
+        return DECODER.decode(text)
     except json.JSONDecodeError as error:
         raise _syntax_error(text, error) from None
     except RecursionError:
@@ -83,9 +109,14 @@ def loads(source: str | bytes) -> Json:
         raise _error_at(text, next(constants, 0), f"{error} is not a JSON value") from None
     except ArithmeticError:
         raise InputError("a number is too large to read") from None
-    if len(text) > _LONG_TEXT or text.count("[") + text.count("{") > MAX_DEPTH:
-        check_depth(value)
-    return value
+
+
+def _may_be_too_deep(source: str | bytes) -> bool:
+    if len(source) > _LONG_TEXT:
+        return True
+    if isinstance(source, str):
+        return source.count("[") + source.count("{") > MAX_DEPTH
+    return source.count(b"[") + source.count(b"{") > MAX_DEPTH
 
 
 def loads_or_none(source: str | bytes) -> Json:
@@ -137,9 +168,13 @@ def dumps(value: Json, *, indent: int | None = None, compact: bool = False) -> s
     return escape_unprintable(_encode(value, encoder))
 
 
-def canonical(value: Json) -> bytes:
-    """Compact, with sorted keys and only the escapes that JSON needs: the form in which values are hashed."""
-    return _encode(value, _SORTED).encode(errors="backslashreplace")
+def compact_bytes(value: Json, *, sort_keys: bool = False) -> bytes:
+    """With only the escapes that JSON needs, as JavaScript writes it. For hashing and parsing, not for printing."""
+    try:
+        return (_QUICK_SORTED_ENCODER if sort_keys else _QUICK_ENCODER).encode(value)
+    except UnicodeEncodeError:
+        encoder = json.JSONEncoder(ensure_ascii=False, default=_tag_number, separators=(",", ":"), sort_keys=sort_keys)
+        return _encode(value, encoder).encode(errors="backslashreplace")
 
 
 def _encode(value: Json, encoder: json.JSONEncoder) -> str:

@@ -1,5 +1,6 @@
 """The options that say what a file does not, and reading files for a command."""
 
+import os
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from functools import wraps
@@ -31,6 +32,11 @@ class Inputs(Struct, frozen=True):
     ignore: frozenset[str] = frozenset()
 
     def open(self, name: str, *, followed: bool = False) -> Log:
+        """`name` is a file or a folder, `-`, or the id or start of a Claude Code session."""
+        if name != "-" and not os.path.lexists(name):
+            from inspector.spending.finding import find_session  # most commands never need it
+
+            name = str(find_session(name) or name)
         return Log(name, self.defaults, followed=followed)
 
     def each(self, files: Iterable[str], show: Callable[[Log, Session], int]) -> int:

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from inspector.api.analysis import Analysis
 from inspector.api.history import History
-from inspector.api.jsontext import dumps
+from inspector.api.jsontext import compact_bytes
 from inspector.api.message import Message, as_blocks
 from inspector.api.values import Json, Object, as_list, as_object, as_text, dig, objects
 from inspector.logs.transcript_errors import is_local_notice
@@ -160,7 +160,7 @@ class ConversationRecords:
         return history.extended(self._message(role, content) for role, content in contents.items() if content)
 
     def _message(self, role: str, content: Json) -> Message:
-        return self._analysis.message(dumps({"role": role, "content": content}).encode())
+        return self._analysis.message(compact_bytes({"role": role, "content": content}))
 
 
 def _add_attachment(record: Object, entry: TranscriptEntry) -> None:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from inspector.api.envelope import Envelope
 from inspector.api.history import History
-from inspector.api.jsontext import canonical, dumps
+from inspector.api.jsontext import compact_bytes
 from inspector.api.message import Message, as_blocks
 from inspector.api.request import Request
 from inspector.api.values import Json, Object, as_count, as_list, as_object, as_text, dig, objects
@@ -35,7 +35,7 @@ class RequestRecords:
     def __init__(self, reading: Reading) -> None:
         self._reading = reading
         self._shapes: dict[str, Object] = {}
-        self._settings: dict[str, _Settings] = {}
+        self._settings: dict[bytes, _Settings] = {}
         self._messages = _MessagesByHash(reading)
         self._histories: dict[str, History] = {}  # without markers, by the request's id; only those that are whole
         self._digest = _RunningDigest()
@@ -79,7 +79,7 @@ class RequestRecords:
     def _settings_of(self, record: Object, markers: list[Object]) -> _Settings:
         params = as_object(record.get("params"))
         shape_hash = as_text(record.get("shapeHash"))
-        key = dumps([params, shape_hash, markers])
+        key = compact_bytes([params, shape_hash, markers])
         if key not in self._settings:
             body = params | self._shapes.get(shape_hash, {})
             for marker in markers:
@@ -90,8 +90,8 @@ class RequestRecords:
             after = {name: value for name, value in body.items() if name > "messages"}
             self._settings[key] = _Settings(
                 request=Request.of(body, analysis=self._reading.analysis),
-                before=canonical(before | {"messages": []}).removesuffix(b"]}"),
-                after=canonical(after | {"messages": []}).removeprefix(b'{"messages":['),
+                before=_canonical(before | {"messages": []}).removesuffix(b"]}"),
+                after=_canonical(after | {"messages": []}).removeprefix(b'{"messages":['),
             )
         return self._settings[key]
 
@@ -101,7 +101,7 @@ class RequestRecords:
                 case ["messages", int(index), "content", int(block)] if 0 <= index < len(history):
                     fields = history[index].fields
                     content = _marked(fields.get("content"), block, marker.get("value"))
-                    message = self._reading.analysis.message(dumps(fields | {"content": content}).encode())
+                    message = self._reading.analysis.message(compact_bytes(fields | {"content": content}))
                     history = history.prefix(index).extended((message, *history[index + 1 :]))
         return history
 
@@ -143,14 +143,19 @@ class _MessagesByHash:
             self._unhashed = []
             if name not in self._values:
                 return None
-            self._found[name] = self._analysis.message(dumps(self._values.pop(name)).encode())
+            self._found[name] = self._analysis.message(compact_bytes(self._values.pop(name)))
         return self._found[name]
 
 
+def _canonical(value: Json) -> bytes:
+    """The form in which Claude Code hashes a value."""
+    return compact_bytes(value, sort_keys=True)
+
+
 def _hash_of(message: Object) -> str:
-    text = canonical(message)
+    text = _canonical(message)
     if b'"cache_control":' in text:
-        text = canonical(_without_markers(message))
+        text = _canonical(_without_markers(message))
     return sha256(text).hexdigest()
 
 
@@ -181,7 +186,7 @@ class _RunningDigest:
             state = self._states[-1].copy()
             if index:
                 state.update(b",")
-            state.update(canonical(message.fields | {"content": as_blocks(message.content)}))
+            state.update(_canonical(message.fields | {"content": as_blocks(message.content)}))
             self._states.append(state)
         self._history = history
         whole = self._states[-1].copy()

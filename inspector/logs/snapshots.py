@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from inspector.api.analysis import Analysis
-from inspector.api.jsontext import dumps
+from inspector.api.jsontext import compact_bytes
 from inspector.api.message import Part
 from inspector.api.values import Object, as_list, as_object, as_text, objects
 
@@ -20,7 +20,7 @@ class PromptSnapshot(Struct, eq=False, kw_only=True):
         if self._fields is None:
             texts = filter(None, (self.preamble, "\n\n".join(self.sections)))
             values = {"system": [{"type": "text", "text": text} for text in texts], "tools": self.tools}
-            self._fields = {key: analysis.part(dumps(value).encode()) for key, value in values.items() if value}
+            self._fields = {key: analysis.part(compact_bytes(value)) for key, value in values.items() if value}
         return self._fields
 
     def complete(self, attachment: Object) -> None:

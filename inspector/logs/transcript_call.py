@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from inspector.api.envelope import Envelope
 from inspector.api.exchange import ClientCompaction, Exchange
 from inspector.api.history import History
-from inspector.api.jsontext import dumps
+from inspector.api.jsontext import compact_bytes
 from inspector.api.request import Request
 from inspector.api.values import as_text
 from inspector.logs.conversation import ConversationRecords, TranscriptReply
@@ -76,7 +76,7 @@ class TranscriptCall(Struct, eq=False, kw_only=True):
         analysis = reading.analysis
         fields = {}
         if model:
-            fields["model"] = analysis.part(dumps(model).encode())
+            fields["model"] = analysis.part(compact_bytes(model))
         if self.snapshot:
             fields |= self.snapshot.fields(analysis)
         request = Request(analysis=analysis, fields=fields, envelope=Envelope(time=reading.time(timestamp)))
