@@ -45,6 +45,7 @@ def cost(counters, model=OPUS, content=(), url=None, **response):
         (usage(uncached=10_000, server_tool_use={"web_search_requests": 3}), OPUS, 0.07),
         (usage(uncached=10_000), f"eu.anthropic.{OPUS}", 0.044),
         (usage(uncached=10_000), f"global.anthropic.{OPUS}", 0.04),
+        (usage(uncached=10_000), "us.anthropic.claude-opus-4-1-20250805-v1:0", 0.15),
         # Haiku 5.5 costs 0.10 up to 100,000 tokens, and 0.50 for all of a longer prompt.
         (usage(uncached=100_000), "claude-haiku-5-5", 0.01),
         (usage(uncached=100_002), "claude-haiku-5-5", 0.050001),

@@ -6,13 +6,23 @@ class InputError(ValueError):
 
     def __init__(self, cause: str, line: int | None = None, column: int | None = None, file: str | None = None) -> None:
         super().__init__(cause)
-        self.cause, self.line, self.column, self.file = cause, line, column, file
+        self.cause = cause
+        self.line = line
+        self.column = column
+        self.file = file
 
     def within(self, file: str | None = None, line: int = 1) -> "InputError":
         """The same error, for text that begins at `line` of `file`."""
-        shifted = None if self.line is None and line == 1 else (self.line or 1) + line - 1
-        return InputError(self.cause, shifted, self.column, self.file or file)
+        shifted = self.line
+        if line != 1:
+            shifted = (self.line or 1) + line - 1
+        return InputError(self.cause, line=shifted, column=self.column, file=self.file or file)
 
     def __str__(self) -> str:
-        place = ", ".join(f"{unit} {n}" for unit, n in (("line", self.line), ("column", self.column)) if n)
-        return ": ".join(part for part in (self.file, place, self.cause) if part)
+        place = []
+        if self.line:
+            place.append(f"line {self.line}")
+        if self.column:
+            place.append(f"column {self.column}")
+        parts = (self.file, ", ".join(place), self.cause)
+        return ": ".join(part for part in parts if part)

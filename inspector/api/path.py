@@ -6,7 +6,8 @@ from typing import TypeAlias
 Path: TypeAlias = tuple[str | int, ...]
 
 _MENTION = re.compile(r"\b(?:messages|tools|system|mcp_servers)(?:\.\d{1,9}|\[\d{1,9}\])(?:\.\w{1,64}|\[\d{1,9}\])*")
-_SECTIONS = {"tools": 1, "system": 2, "messages": 3}
+_LEADING_FIELD = re.compile(r"[a-z_]+(?:\.\w{1,64})*(?=:|$)")
+_SECTIONS: dict[str | int, int] = {"tools": 1, "system": 2, "messages": 3}
 
 
 def spell(path: Path) -> str:
@@ -18,16 +19,22 @@ def find_path(text: str) -> Path | None:
     text = text.strip()
     if re.fullmatch(r"\d{1,9}", text):
         return ("messages", int(text))
-    if match := _MENTION.search(text) or re.match(r"[a-z_]+(?:\.\w{1,64})*(?=:|$)", text):
-        return tuple(int(step) if step.isdecimal() else step for step in re.findall(r"\w+", match[0]))
-    return None
+    match = _MENTION.search(text) or _LEADING_FIELD.match(text)
+    if match is None:
+        return None
+    steps = re.findall(r"\w+", match[0])
+    return tuple(int(step) if step.isdecimal() else step for step in steps)
 
 
 def index_in(section: str, path: Path) -> int | None:
     """Which item of `messages`, `tools` or `system` the path lies in."""
-    return path[1] if len(path) > 1 and path[0] == section and isinstance(path[1], int) else None
+    if len(path) > 1 and path[0] == section and isinstance(path[1], int):
+        return path[1]
+    return None
 
 
 def prompt_order(path: Path) -> tuple[int, ...]:
     """Sorts settings first, then tools, system and messages."""
-    return (_SECTIONS.get(str(path[0]), 0) if path else 0, *(step for step in path if isinstance(step, int)))
+    section = _SECTIONS.get(path[0], 0) if path else 0
+    indices = [step for step in path if isinstance(step, int)]
+    return (section, *indices)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import cached_property
+from itertools import chain
 from typing import Self
 
 from msgspec import Struct
@@ -59,14 +60,17 @@ class Request(Struct, frozen=True, eq=False, dict=True):
         return self.analysis.catalog
 
     def get(self, *path: str | int) -> Json:
-        if (part := self.fields.get(str(path[0]))) is None:
+        part = self.fields.get(str(path[0]))
+        if part is None:
             return None
         if part is not LISTED:
-            return dig(part.value, *path[1:]) if len(path) > 1 else part.value
+            return dig(part.value, *path[1:])
         if len(path) == 1:
             return [message.value for message in self.messages]
-        inside = isinstance(index := path[1], int) and index < len(self.messages)
-        return dig(self.messages[int(index)].value, *path[2:]) if inside else None
+        index = path[1]
+        if isinstance(index, int) and -len(self.messages) <= index < len(self.messages):
+            return dig(self.messages[index].value, *path[2:])
+        return None
 
     @property
     def body(self) -> Object:
@@ -93,19 +97,26 @@ class Request(Struct, frozen=True, eq=False, dict=True):
 
     @cached_property
     def betas(self) -> tuple[str, ...] | None:
+        """From the header and the body together. None if neither is known."""
         lists = [self.envelope.betas, *(beta_list(self.get(key)) for key in BETA_KEYS)]
         known = [names for names in lists if names is not None]
-        return tuple(dict.fromkeys(name for names in known for name in names)) if known else None
+        if not known:
+            return None
+        return tuple(dict.fromkeys(chain(*known)))
 
     @cached_property
     def api_version(self) -> str | None:
         written = as_text(self.get("anthropic_version"))
-        return OLD_VERSION if written.startswith(("bedrock-", "vertex-")) else written or self.envelope.api_version
+        if written.startswith(("bedrock-", "vertex-")):
+            return OLD_VERSION
+        return written or self.envelope.api_version
 
     @cached_property
     def platform(self) -> str | None:
-        prefix = as_text(self.get("anthropic_version")).partition("-")[0]
-        return self.envelope.platform or (prefix if prefix in ("bedrock", "vertex") else None)
+        if self.envelope.platform:
+            return self.envelope.platform
+        prefix, _, _ = as_text(self.get("anthropic_version")).partition("-")
+        return prefix if prefix in ("bedrock", "vertex") else None
 
     @cached_property
     def continues_thread(self) -> bool:
@@ -119,42 +130,52 @@ class Request(Struct, frozen=True, eq=False, dict=True):
     @property
     def opening_words(self) -> str:
         """Harnesses put their own blocks before the user's."""
-        return self.opening.blocks[-1].text() if self.opening and self.opening.blocks else ""
+        opening = self.opening
+        return opening.blocks[-1].text() if opening and opening.blocks else ""
 
     def reply_near(self, index: int, direction: int) -> int | None:
         """Where the next assistant turn begins, looking forward or back from `index`."""
         messages = self.messages
-        indices = range(index + direction, len(messages) if direction > 0 else -1, direction)
-        begins = (
-            n for n in indices if messages[n].role == "assistant" and (not n or messages[n - 1].role != "assistant")
-        )
-        return next(begins, None)
+        end = len(messages) if direction > 0 else -1
+        for at in range(index + direction, end, direction):
+            if messages[at].role == "assistant" and (at == 0 or messages[at - 1].role != "assistant"):
+                return at
+        return None
 
     def field_bytes(self, key: str) -> bytes:
         part = self.fields[key]
-        return b"[%b]" % b",".join(message.raw for message in self.messages) if part is LISTED else part.raw
+        if part is not LISTED:
+            return part.raw
+        return b"[%b]" % b",".join(message.raw for message in self.messages)
 
     def to_bytes(self) -> bytes:
-        return b"{%b}" % b",".join(b"%b:%b" % (dumps(key).encode(), self.field_bytes(key)) for key in self.fields)
+        members = [dumps(key).encode() + b":" + self.field_bytes(key) for key in self.fields]
+        return b"{%b}" % b",".join(members)
 
     def is_same(self, other: "Request") -> bool:
-        if self.betas != other.betas or len(self.messages) != len(other.messages):
+        """Byte for byte, with the same betas."""
+        if self.betas != other.betas or list(self.fields) != list(other.fields):
             return False
-        fields = [[(key, part.raw) for key, part in request.fields.items()] for request in (self, other)]
-        pairs = zip(reversed(self.messages), reversed(other.messages), strict=True)  # edits tend to be near the end
-        return fields[0] == fields[1] and all(ours.raw == theirs.raw for ours, theirs in pairs)
+        if len(self.messages) != len(other.messages):
+            return False
+        fields = zip(self.fields.values(), other.fields.values(), strict=True)
+        messages = zip(reversed(self.messages), reversed(other.messages), strict=True)  # edits tend to be near the end
+        return all(ours is theirs or ours.raw == theirs.raw for ours, theirs in chain(fields, messages))
 
     def with_messages(self, messages: Iterable[Message]) -> Self:
         history = messages if isinstance(messages, History) else History(messages)
         return replace(self, fields={**self.fields, "messages": LISTED}, messages=history)
 
     def spliced(self, start: int, stop: int, *messages: Message) -> Self:
-        return self.with_messages(self.messages.prefix(start).extended((*messages, *self.messages[stop:])))
+        """With `messages` in place of those from `start` up to `stop`."""
+        before = self.messages.prefix(start)
+        return self.with_messages(before.extended((*messages, *self.messages[stop:])))
 
     def moved(self, index: int, before: int) -> Self:
         """With a message moved to stand just before the one that is now at `before`."""
-        target = before - (before > index)
-        return self.spliced(index, index + 1).spliced(target, target, self.messages[index])
+        target = before - 1 if before > index else before
+        without_it = self.spliced(index, index + 1)
+        return without_it.spliced(target, target, self.messages[index])
 
     def updated(self, path: Path, change: Callable[[Json], Json]) -> Self:
         """With `change` applied to the value at `path`. Missing objects on the way are made."""
@@ -162,31 +183,34 @@ class Request(Struct, frozen=True, eq=False, dict=True):
         if key == "messages" and len(path) > 1:
             index = int(path[1])
             message = self.messages[index]
-            return self.spliced(index, index + 1, message.holding(_updated(message.value, path[2:], change)))
-        value = _updated(self.get(key), path[1:], change)
+            edited = message.holding(changed_at(message.value, path[2:], change))
+            return self.spliced(index, index + 1, edited)
+        value = changed_at(self.get(key), path[1:], change)
         if key == "messages" and isinstance(value, list):
             return self.with_messages(map(Message.of, value))
         part = self.fields[key].holding(value) if key in self.fields else Part.of(value)
-        messages = History() if key == "messages" else self.messages
-        return replace(self, fields={**self.fields, key: part}, messages=messages)
+        return self._with_fields(self.fields | {key: part})
+
+    def _with_fields(self, fields: dict[str, Part]) -> Self:
+        has_messages = fields.get("messages") is LISTED
+        return replace(self, fields=fields, messages=self.messages if has_messages else History())
 
     def set(self, path: Path, value: Json) -> Self:
         return self.updated(path, lambda _: value)
 
     def drop(self, *keys: str) -> Self:
-        return replace(
-            self, fields=without(self.fields, *keys), messages=History() if "messages" in keys else self.messages
-        )
+        return self._with_fields(without(self.fields, *keys))
 
     def delete(self, path: Path) -> Self:
-        *parent, last = path
+        parent = path[:-1]
+        last = path[-1]
         if not parent:
             return self.drop(str(last))
         if isinstance(last, str):
-            return self.updated(tuple(parent), lambda holder: without(as_object(holder), last))
-        if parent == ["messages"]:
+            return self.updated(parent, lambda holder: without(as_object(holder), last))
+        if parent == ("messages",):
             return self.spliced(last, last + 1)
-        return self.updated(tuple(parent), lambda items: [x for n, x in enumerate(as_blocks(items)) if n != last])
+        return self.updated(parent, lambda items: _without_item(as_blocks(items), last))
 
     def with_betas(self, names: Iterable[str]) -> Self:
         """With more betas. The whole list goes into the body, so that saving it loses none."""
@@ -195,15 +219,23 @@ class Request(Struct, frozen=True, eq=False, dict=True):
         return replace(self.set((key,), listed), envelope=replace(self.envelope, betas=None))
 
 
-def _updated(value: Json, path: Path, change: Callable[[Json], Json]) -> Json:
+def changed_at(value: Json, path: Path, change: Callable[[Json], Json]) -> Json:
+    """A copy of `value` with `change` applied at `path`."""
     if not path:
         return change(value)
     step = path[0]
     if isinstance(step, str):
-        return {**as_object(value), step: _updated(dig(value, step), path[1:], change)}
+        return as_object(value) | {step: changed_at(dig(value, step), path[1:], change)}
     items = list(as_blocks(value))
-    items[step] = _updated(items[step], path[1:], change)
+    items[step] = changed_at(items[step], path[1:], change)
     return items
+
+
+_updated = changed_at
+
+
+def _without_item(items: list[Json], index: int) -> list[Json]:
+    return [item for at, item in enumerate(items) if at != index]
 
 
 def edits_of(request: Request) -> list[Object]:

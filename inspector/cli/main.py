@@ -15,7 +15,9 @@ from inspector.cli.output import UNREADABLE, complain
 _NAMES = "check render fix cache advise cost sessions diff send record debug redact rules learn"
 COMMANDS = tuple(name for name in _NAMES.split() if find_spec(f"inspector.cli.{name}"))
 _OWN_OPTIONS = ("-h", "--help", "--version")
-_INTERRUPTED, _PIPE_CLOSED = 130, 141
+# As a shell reports a death by SIGINT and by SIGPIPE.
+_INTERRUPTED = 130
+_PIPE_CLOSED = 141
 
 
 class Commands(click.Group):
@@ -29,7 +31,9 @@ class Commands(click.Group):
         return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        return super().parse_args(ctx, args if args and args[0] in (*COMMANDS, *_OWN_OPTIONS) else ["", *args])
+        if not args or args[0] not in (*COMMANDS, *_OWN_OPTIONS):
+            args = ["", *args]
+        return super().parse_args(ctx, args)
 
 
 @click.group(

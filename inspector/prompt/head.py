@@ -38,7 +38,6 @@ class Declared(Struct, frozen=True, eq=False):
     features: dict[str, Path]
     names_key: int  # of the names of the tools in the prompt, in any order
     web_key: int  # web search and fetch are `tools` entries that count as part of the system prompt
-    malformed: tuple[int, ...]  # entries that are no tool at all
 
     def web_tokens_up_to(self, limit: Place) -> float:
         if not self.web_key:
@@ -101,7 +100,6 @@ def _declared(part: Part | None, tokenizer: Tokenizer, catalog: Catalog, facts: 
         features=features,
         names_key=digest(repr(sorted(name_of(blocks[index].fields) for index in sizes))),
         web_key=chained(0, *[tool.key for tool in blocks if _is_web(tool)]),
-        malformed=tuple(index for index, tool in enumerate(blocks) if not tool.fields),
     )
 
 

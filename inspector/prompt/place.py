@@ -7,11 +7,11 @@ from inspector.api.path import Path
 
 
 class Place(Struct, frozen=True):
-    """Every figure covers the whole of its section up to here, so any stretch is a subtraction."""
+    """Every figure covers the whole of its section up to here, so the size of any part is a subtraction."""
 
     path: Path
     block: Block
-    key: int = 0  # hashes the content as the cache compares it, thinking aside
+    key: int = 0  # of the content as the cache compares it, thinking aside
     position: int = 0  # in the units that the cache's lookback counts
     tokens: float = 0  # of what stays in the prompt
     unknown: int = 0  # parts of unknown size, thinking aside

@@ -41,13 +41,6 @@ class PrefixMemo(Generic[T]):
         self._size = 0
         self._lock = Lock()
 
-    def results(self, context: Hashable, request: Request, finish: Callable[[list[T]], None]) -> SharedList[T]:
-        def in_place(known: SharedList[T]) -> SharedList[T]:
-            finish(items := list(known))
-            return SharedList(items)
-
-        return self.resumed(context, request, in_place)
-
     def resumed(
         self, context: Hashable, request: Request, finish: Callable[[SharedList[T]], SharedList[T]]
     ) -> SharedList[T]:

@@ -13,7 +13,7 @@ from inspector.api.path import Path
 from inspector.api.values import Json, Object, as_object, as_text, dig, objects
 
 State: TypeAlias = Literal["offered", "deferred", "withdrawn"]
-Outcome: TypeAlias = Literal[
+ToolOutcome: TypeAlias = Literal[
     "offered", "withdrawn", "defined", "redefined", "loaded", "listed", "unchanged", "unresolved", "conflict"
 ]
 
@@ -23,7 +23,7 @@ class Tool(Struct, frozen=True):
     state: State
     definition: Block
     since: Path  # where its state last changed
-    how: Outcome | Literal["declared"] = "declared"
+    how: ToolOutcome | Literal["declared"] = "declared"
     server: str = ""  # of an MCP tool or toolset
     inline: bool = False
     listed: bool = False  # a toolset whose tools are known one by one
@@ -43,7 +43,7 @@ class ToolChange(Struct, frozen=True):
     """What one block did to the tools."""
 
     name: str
-    outcome: Outcome
+    outcome: ToolOutcome
     tools: tuple[Tool, ...] = ()
 
 
@@ -55,13 +55,15 @@ class ToolTotals(Struct, frozen=True):
     inline_bytes: int = 0
 
     def plus(self, tool: Tool | None, sign: int) -> "ToolTotals":
+        """`sign` is 1 to count the tool, and -1 to take it off."""
         if tool is None or tool.state == "withdrawn":
             return self
-        inline = sign * tool.inline
-        deferred = sign * (tool.state == "deferred")
-        return ToolTotals(
-            self.deferred + deferred, self.inline + inline, self.inline_bytes + (inline and inline * tool.size)
-        )
+        totals = self
+        if tool.state == "deferred":
+            totals = replace(totals, deferred=totals.deferred + sign)
+        if tool.inline:
+            totals = replace(totals, inline=totals.inline + sign, inline_bytes=totals.inline_bytes + sign * tool.size)
+        return totals
 
 
 def toolset_name(server: str) -> str:
@@ -131,8 +133,12 @@ class Toolbox(Struct, frozen=True, eq=False):
 
     @classmethod
     def of(cls, definitions: tuple[Block, ...]) -> "Toolbox":
-        tools = {t.name: t for n, entry in enumerate(definitions) for t in _tools_of(entry, ("tools", n))}
-        return cls(tools, {}, ToolTotals(deferred=sum(tool.state == "deferred" for tool in tools.values())))
+        declared = {}
+        for index, definition in enumerate(definitions):
+            for tool in _tools_of(definition, ("tools", index)):
+                declared[tool.name] = tool
+        deferred = [tool for tool in declared.values() if tool.state == "deferred"]
+        return cls(declared=declared, changed={}, totals=ToolTotals(deferred=len(deferred)))
 
     def get(self, name: str) -> Tool | None:
         return self.changed.get(name) or self.declared.get(name)
@@ -161,45 +167,54 @@ class Toolbox(Struct, frozen=True, eq=False):
                 return [self._list(block, path)]
             case "tool_result" | "tool_search_tool_result":
                 found = objects(dig(block, "content", "tool_references") or block.get("content"))
-                return [
-                    self._load(as_text(x.get("tool_name")), path) for x in found if x.get("type") == "tool_reference"
-                ]
+                references = [entry for entry in found if entry.get("type") == "tool_reference"]
+                return [self._load(as_text(reference.get("tool_name")), path) for reference in references]
         return []
+
+    def _present(self, name: str) -> Tool | None:
+        """The tool of that name, unless it is withdrawn."""
+        tool = self.get(name)
+        return tool if tool and tool.state != "withdrawn" else None
 
     def _define(self, definition: Block, path: Path) -> ToolChange:
         tools = _tools_of(definition, path)
-        name, old = tools[0].name, self.get(tools[0].name)
-        rivals = ((tool, self.get(tool.name)) for tool in tools)
-        if clash := next(
-            (t for t, rival in rivals if rival and rival.state != "withdrawn" and rival.kind != t.kind), None
-        ):
-            return ToolChange(clash.name, "conflict")
-        if old and old.state != "withdrawn" and old.definition.key == definition.key:
-            return ToolChange(name, "unchanged")
-        how: Outcome = "redefined" if old and old.state != "withdrawn" else "defined"
+        for tool in tools:
+            rival = self._present(tool.name)
+            if rival and rival.kind != tool.kind:
+                return ToolChange(tool.name, "conflict")
+        defined = tools[0]
+        old = self._present(defined.name)
+        if old and old.definition.key == definition.key:
+            return ToolChange(defined.name, "unchanged")
+        how: ToolOutcome = "redefined" if old else "defined"
         names = {tool.name for tool in tools}
-        replaced = [t for t in self._served_by(tools[0].server) if t.name not in names]
-        if not tools[0].listed:  # a listing made earlier still holds, under the new configuration
-            tools += _members(tools[0], [tool.definition.fields for tool in replaced])
-        gone = [_unserved(tool, path) for tool in replaced]
-        fresh = {t.name: t for t in gone} | {t.name: replace(t, how=how, inline=True) for t in tools}
-        return ToolChange(name, how, tuple(fresh.values()))
+        replaced = [tool for tool in self._served_by(defined.server) if tool.name not in names]
+        if not defined.listed:  # a listing made earlier still holds, under the new configuration
+            tools += _members(defined, [tool.definition.fields for tool in replaced])
+        by_name = {tool.name: _unserved(tool, path) for tool in replaced}
+        for tool in tools:
+            by_name[tool.name] = replace(tool, how=how, inline=True)
+        return ToolChange(defined.name, how, tuple(by_name.values()))
 
     def _served_by(self, server: str) -> list[Tool]:
-        return [tool for tool in (self.declared | self.changed).values() if tool.server == server] if server else []
+        if not server:
+            return []
+        return [tool for tool in (self.declared | self.changed).values() if tool.server == server]
 
     def _refer(self, reference: Object, state: Literal["offered", "withdrawn"], path: Path) -> list[ToolChange]:
-        name, server = as_text(reference.get("name")), as_text(reference.get("server_name"))
+        name = as_text(reference.get("name"))
+        server = as_text(reference.get("server_name"))
         match reference.get("type"):
             case "tool_reference":
                 tool = self.get(name)
                 targets = [tool] if tool and not tool.server else []
             case "mcp_toolset_reference":
-                name, targets = toolset_name(server), [tool for tool in self._served_by(server) if tool.served]
+                name = toolset_name(server)
+                targets = [tool for tool in self._served_by(server) if tool.served]
             case "mcp_tool_reference":
-                toolset, definition, name = self.get(toolset_name(server)), Block({"name": name}), f"{server}_{name}"
-                unlisted = toolset and replace(toolset, name=name, definition=definition, listed=False)
-                targets = [tool] if (tool := self.get(name) or unlisted) else []
+                tool = self._member(server, name)
+                name = f"{server}_{name}"
+                targets = [tool] if tool else []
             case _:
                 return []
         if not targets:
@@ -207,28 +222,47 @@ class Toolbox(Struct, frozen=True, eq=False):
         moved = tuple(replace(tool, state=state, since=path, how=state) for tool in targets if tool.state != state)
         return [ToolChange(name, state if moved else "unchanged", moved)]
 
+    def _member(self, server: str, name: str) -> Tool | None:
+        """A toolset may have members that only its server knows."""
+        full_name = f"{server}_{name}"
+        if tool := self.get(full_name):
+            return tool
+        toolset = self.get(toolset_name(server))
+        if toolset is None:
+            return None
+        return replace(toolset, name=full_name, definition=Block({"name": name}), listed=False)
+
     def _list(self, block: Object, path: Path) -> ToolChange:
         name = toolset_name(as_text(block.get("mcp_server_name")))
-        if not (toolset := self.get(name)):
+        toolset = self.get(name)
+        if toolset is None:
             return ToolChange(name, "unresolved")
         if isinstance(toolset.definition.fields.get("tools"), list):
             return ToolChange(name, "unchanged")
-        members = (replace(tool, since=path, how="listed") for tool in _members(toolset, objects(block.get("tools"))))
         served = {tool.name: tool for tool in self._served_by(toolset.server) if tool.served and tool.name != name}
-        known = [replace(served.pop(tool.name, tool), definition=tool.definition) for tool in members]
-        gone = [_unserved(tool, path) for tool in served.values()]
-        return ToolChange(name, "listed", (replace(toolset, listed=True), *known, *gone))
+        tools = [replace(toolset, listed=True)]
+        for member in _members(toolset, objects(block.get("tools"))):
+            if known := served.pop(member.name, None):
+                tools.append(replace(known, definition=member.definition))
+            else:
+                tools.append(replace(member, since=path, how="listed"))
+        tools += [_unserved(tool, path) for tool in served.values()]
+        return ToolChange(name, "listed", tuple(tools))
 
     def _load(self, name: str, path: Path) -> ToolChange:
-        if tool := self.get(name):
-            loaded = replace(tool, state="offered", since=path, how="loaded")
-            return ToolChange(name, "loaded", (loaded,)) if tool.state == "deferred" else ToolChange(name, "unchanged")
-        # It may belong to a toolset whose members only the server knows.
-        toolsets = (t for t in self.all() if "toolset" in t.definition.type)
-        if toolset := next((t for t in toolsets if not t.server or name.startswith(t.server)), None):
-            member = replace(toolset, name=name, state="offered", since=path, how="loaded", definition=Block({}))
-            return ToolChange(name, "loaded", (member,))
-        return ToolChange(name, "unresolved")
+        tool = self.get(name)
+        if tool and tool.state != "deferred":
+            return ToolChange(name, "unchanged")
+        tool = tool or self._unlisted_member(name)
+        if tool is None:
+            return ToolChange(name, "unresolved")
+        return ToolChange(name, "loaded", (replace(tool, state="offered", since=path, how="loaded"),))
+
+    def _unlisted_member(self, name: str) -> Tool | None:
+        for toolset in self.all():
+            if "toolset" in toolset.definition.type and name.startswith(toolset.server):
+                return replace(toolset, name=name, definition=Block({}))
+        return None
 
 
 Change = ToolChange

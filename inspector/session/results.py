@@ -25,6 +25,7 @@ class Finding(Struct, frozen=True):
     api_message: str | None
     error_code: str | None
     fix: str | None
+    basis: str
 
 
 class Effort(Struct, frozen=True):
@@ -111,6 +112,7 @@ def _finding_of(finding: RuleFinding) -> Finding:
         api_message=finding.api_message,
         error_code=finding.error_code,
         fix=finding.fix.label if finding.fix else None,
+        basis=finding.basis,
     )
 
 

@@ -23,7 +23,7 @@ from inspector.logs.log import Log
 from inspector.prompt.prompt import Prompt
 from inspector.rules.context import Thread
 from inspector.rules.engine import errors
-from inspector.session.findings import predicted_findings
+from inspector.session.findings import logged_findings
 from inspector.session.labels import Labeller
 from inspector.session.prediction import Prediction
 from inspector.session.record import doubt_about_usage, without_usage
@@ -132,7 +132,12 @@ class Session:
         request = question.request
         stored = self._lineage.stored_thread(question) if request.continues_thread else None
         if stored and not stored.request.continues_thread:
-            thread = Thread(stored.request, stored.number in self._continued_threads)
+            thread = Thread(
+                request=stored.request,
+                taken=stored.number in self._continued_threads,
+                reply=stored.reply,
+                paused=stored.exchange.stop_reason == "pause_turn",
+            )
             return stored, thread, Prompt(whole_request(request, stored.request, stored.reply))
         prompt = Prompt(request)
         source = after and (self._links.get(after.number) or self._links.get(after.against or 0))
@@ -161,7 +166,7 @@ class Session:
             prompt = prediction.prompt.with_record(exchange)
         findings = []
         if not (self.verdicts_only and (exchange.accepted or exchange.failed)):
-            findings = predicted_findings(exchange, prompt, prediction.lost, prediction.thread, self.ignore)
+            findings = logged_findings(exchange, prompt, prediction.lost, prediction.thread, self.ignore)
         outcome = _outcome(prediction, exchange, prompt)
         if doubt:
             outcome = replace(outcome, remark=doubt)
