@@ -1,0 +1,83 @@
+"""The words that are known to be structure. All else in a log is taken to be private."""
+
+import json
+import re
+from functools import cache
+from pathlib import Path
+
+from msgspec import Struct
+
+from inspector.api.envelope import NEW_VERSION, OLD_VERSION
+
+WORDS_FILE = Path(__file__).with_name("api_words.json")  # written by scripts/api_words.py
+
+# Real traffic has these, and the SDK's types do not.
+_MORE_VALUES = {
+    "anthropic_version": (OLD_VERSION, NEW_VERSION, "bedrock-2023-05-31", "vertex-2023-10-16"),
+    "anthropic_beta": (),
+    "betas": ("claude-code-20250219", "oauth-2025-04-20", "fine-grained-tool-streaming-2025-05-14"),
+    "output_format": (),
+    "safeguards": (),
+    "scope": ("global",),
+    "details": (),
+    "error_code": ("tool_reference_unresolved", "tool_name_conflict", "available_tools_limit_exceeded"),
+    "role": ("system", "tool", "developer"),
+    "type": ("image_url", "function"),
+    "temperature": (),
+    "top_p": (),
+    "top_k": (),
+    "tool_calls": (),
+    "tool_call_id": (),
+    "function": (),
+    "image_url": (),
+}
+_MORE_NUMBERS = ("temperature", "top_p", "top_k")
+
+# A public id, with what a platform adds around it. An ARN or a gateway's prefix can name an account.
+PUBLIC_MODEL = re.compile(
+    r"(?:(?:us|us-gov|eu|apac|jp|au|global)\.)?(?:anthropic\.)?"
+    r"claude(?:-(?:opus|sonnet|haiku|fable|mythos|preview|latest|fast|v?\d{1,8}))+(?::\d|@\d{8})?(?:\[1m\])?"
+)
+
+# The API's error messages are made of these, of the names of fields, and of what they quote from the request.
+_ERROR_PROSE = """
+2020-12 a accepted add additionalproperties address after all allowed already also an and any anyof appears are array
+arrays as assistant at available balance be because been before behavior being below beta between block blocks both
+bound build but by cache call can cannot causes change circular come compilation conflict contain contains control
+conversation corresponding cost could counting created credit deferred defined definition definitions deprecated
+detected different differs directive directly documentation does draft duplicate each effect either email empty enable
+enabled end ending endpoint entry error exceed exceeded exceeds expected explicitly exponential extended extra false
+field final first follow followed following for forces form format found from grammar greater has hash have header https
+id ids if immediately in include inefficient initial inline input inputs instead integer internal invalid is it item
+items its json key last latest least length less level levels limit list long low make many marked match max maximum may
+mcp message messages minimum missing model modified more most multiple must mutually names needs next no non not note
+nullable number object of on one only optional or order original our output overloaded parameter parameters pattern per
+permitted place please position precede prefill previous process processed prompt properties property provided range
+rate reduce reducing reference referenced references referencing remain remove request required response result same
+schema schemas scoped send server set shape should single size sources specified start string such support supported
+supports tag tags than that the these they this timeout to token tokens too tool top trailing true try turn typed types
+unexpected union unions unique unknown unsupported urls use user using uuid valid value was were when which whitespace
+window with within without would you your
+"""
+
+
+class ApiWords(Struct, frozen=True):
+    values: dict[str, frozenset[str]]  # each field of a request or a response, with its fixed values
+    numbers: frozenset[str]  # the fields that hold a number
+    toolset_members: frozenset[str]  # such as `screenshot`
+    error_words: frozenset[str]  # in lower case
+
+
+@cache
+def api_words() -> ApiWords:
+    stored = json.loads(WORDS_FILE.read_bytes())
+    values = {field: frozenset(fixed) for field, fixed in stored["values"].items()}
+    for field, more in _MORE_VALUES.items():
+        values[field] = values.get(field, frozenset()).union(more)
+    error_words = {*_ERROR_PROSE.split(), *values, *(value for fixed in values.values() for value in fixed)}
+    return ApiWords(
+        values=values,
+        numbers=frozenset([*stored["numbers"], *_MORE_NUMBERS]),
+        toolset_members=frozenset(stored["toolset_members"]),
+        error_words=frozenset(word.lower() for word in error_words),
+    )

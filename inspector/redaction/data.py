@@ -1,0 +1,102 @@
+"""Replaces the JSON that is the user's own: tool inputs, unknown fields, and the schemas that describe inputs."""
+
+import re
+from decimal import Decimal
+
+from inspector.api.values import Json
+from inspector.redaction.stand_ins import StandIns
+from inspector.redaction.texts import Texts
+from inspector.rules.strict_schemas import UNSUPPORTED_PATTERN
+
+# JSON Schema's keywords, by what they hold.
+_SCHEMAS = {"items", "prefixItems", "additionalItems", "contains", "additionalProperties", "propertyNames"}
+_SCHEMAS |= {"anyOf", "allOf", "oneOf", "not", "if", "then", "else", "unevaluatedItems", "unevaluatedProperties"}
+_NAMED_SCHEMAS = {"properties", "$defs", "definitions", "dependentSchemas", "dependentRequired", "dependencies"}
+_LIMITS = {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minLength", "maxLength"}
+_LIMITS |= {"minItems", "maxItems", "minProperties", "maxProperties", "minContains", "maxContains"}
+_VALUES = {"enum", "const", "default", "examples", "description", "title", "$comment", "$id", "contentMediaType"}
+_VALUES |= {"uniqueItems", "nullable", "deprecated", "readOnly", "writeOnly", "contentEncoding", "discriminator"}
+_FIXED_VALUES = {
+    "type": re.compile("object|array|string|number|integer|boolean|null"),
+    "format": re.compile("date-time|date|time|duration|email|hostname|uri|uri-reference|ipv4|ipv6|uuid|regex"),
+    "$schema": re.compile(r"https?://json-schema\.org/(?:draft/20\d\d-\d\d|draft-0\d)/schema#?"),
+}
+_LOCAL_REFERENCE = "#"
+_EXTENSION = "x-"
+
+# In a tool's definition, smaller numbers are kept, so that its examples stay within its limits.
+_SMALL_NUMBER = 1_000
+
+
+def is_number(value: Json) -> bool:
+    return isinstance(value, int | float | Decimal) and not isinstance(value, bool)
+
+
+class UserData:
+    def __init__(self, stand_ins: StandIns, texts: Texts) -> None:
+        self._stand_ins = stand_ins
+        self._texts = texts
+
+    def value(self, value: Json, *, in_definition: bool = False) -> Json:
+        """Keeps only the nesting, the kinds of value, and true, false and null."""
+        if isinstance(value, dict):
+            return {self._stand_ins.name(key): self.value(value[key], in_definition=in_definition) for key in value}
+        if isinstance(value, list):
+            return [self.value(item, in_definition=in_definition) for item in value]
+        if isinstance(value, str):
+            return self._texts.free(value)
+        if not is_number(value) or (in_definition and abs(value) < _SMALL_NUMBER):
+            return value
+        return self._stand_ins.number(value)
+
+    def schema(self, schema: Json) -> Json:
+        """Keeps the keywords. A property gets the name that it has in the tool's inputs."""
+        if isinstance(schema, list):
+            return [self.schema(item) for item in schema]
+        if isinstance(schema, str):  # the name of a property that another depends on
+            return self._stand_ins.name(schema)
+        if not isinstance(schema, dict):
+            return self.value(schema)
+        return dict(self._keyword(keyword, value) for keyword, value in schema.items())
+
+    def _keyword(self, keyword: str, value: Json) -> tuple[str, Json]:
+        if keyword in _SCHEMAS or keyword == "required":
+            return keyword, self.schema(value)
+        if keyword in _NAMED_SCHEMAS and isinstance(value, dict):
+            return keyword, {self._stand_ins.name(name): self.schema(item) for name, item in value.items()}
+        if keyword == "patternProperties" and isinstance(value, dict):
+            return keyword, {self._pattern(pattern): self.schema(item) for pattern, item in value.items()}
+        if keyword in _FIXED_VALUES:
+            return keyword, self._fixed(_FIXED_VALUES[keyword], value)
+        if keyword in _LIMITS and is_number(value):
+            return keyword, value
+        if keyword == "pattern" and isinstance(value, str):
+            return keyword, self._pattern(value)
+        if keyword == "$ref" and isinstance(value, str):
+            return keyword, self._reference(value)
+        if keyword in {*_VALUES, *_LIMITS, *_NAMED_SCHEMAS, "patternProperties", "pattern", "$ref"}:
+            return keyword, self.value(value, in_definition=True)
+        prefix = _EXTENSION if keyword.startswith(_EXTENSION) else ""
+        return prefix + self._stand_ins.name(keyword), self.value(value)
+
+    def _fixed(self, allowed: re.Pattern[str], value: Json) -> Json:
+        if isinstance(value, list):
+            return [self._fixed(allowed, item) for item in value]
+        if isinstance(value, str) and allowed.fullmatch(value):
+            return value
+        return self.value(value)
+
+    def _pattern(self, pattern: str) -> str:
+        """It matches any text, so that the examples still pass. What strict tools cannot have is still in it."""
+        unsupported = "(?=)" if UNSUPPORTED_PATTERN.search(pattern) else ""
+        return f"{unsupported}({self._stand_ins.name(pattern)})?"
+
+    def _reference(self, reference: str) -> str:
+        if not reference.startswith(_LOCAL_REFERENCE):
+            return self._texts.url(reference)
+        steps: list[str] = []
+        for step in reference.split("/")[1:]:
+            holds_names = steps and steps[-1] in _NAMED_SCHEMAS
+            is_structure = not holds_names and (step in _SCHEMAS | _NAMED_SCHEMAS or step.isdecimal())
+            steps.append(step if is_structure else self._stand_ins.name(step))
+        return "/".join([_LOCAL_REFERENCE, *steps])

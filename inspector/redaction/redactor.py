@@ -1,0 +1,170 @@
+"""Redacts the exchanges of a log in order, and checks that each still gets the diagnosis of its original."""
+
+import secrets
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable
+from itertools import chain
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from inspector.api.analysis import Analysis
+from inspector.api.envelope import Envelope
+from inspector.api.exchange import ClientCompaction, Exchange
+from inspector.api.history import History
+from inspector.api.jsontext import dumps
+from inspector.api.message import Message, Part
+from inspector.api.path import Path
+from inspector.api.request import LISTED, Request
+from inspector.api.tokens import tokenizer_of
+from inspector.logs.native import line_for
+from inspector.redaction.api_words import api_words
+from inspector.redaction.fields import Fields
+from inspector.redaction.stand_ins import StandIns
+from inspector.session.report import Report
+from inspector.session.session import Session
+
+_SECRET_BYTES = 32
+_QUERY_SOURCES = ("repl_main_thread", "sdk", "compact", "generate_session_title")
+_SUBAGENT_QUERY = "agent:"
+
+
+class Redaction(Struct, frozen=True):
+    """What became of a log."""
+
+    requests: int
+    kept_tool_names: list[str]
+    unknown_fields: int
+    changed: dict[int, list[str]]  # for each request whose diagnosis differs: the rules and causes that came or went
+
+
+def redact(
+    reports: Iterable[Report],
+    write: Callable[[bytes], object],
+    *,
+    hide_tool_names: bool = False,
+    ignore: Collection[str] = (),
+    secret: bytes = b"",
+) -> Redaction:
+    """Writes a line for each report. `ignore` must be what they were analysed with. Only tests give a `secret`."""
+    remaining = iter(reports)
+    first = next(remaining)
+    stand_ins = StandIns(secret or secrets.token_bytes(_SECRET_BYTES), tokenizer_of(first.request))
+    redactor = Redactor(stand_ins, hide_tool_names=hide_tool_names, ignore=ignore)
+    for report in chain([first], remaining):
+        write(redactor.line_for(report))
+    return redactor.result()
+
+
+class Redactor:
+    def __init__(self, stand_ins: StandIns, *, hide_tool_names: bool, ignore: Collection[str]) -> None:
+        self._analysis = Analysis()
+        self._stand_ins = stand_ins
+        self._fields = Fields(self._stand_ins, self._analysis.catalog, hide_tool_names=hide_tool_names)
+        self._messages: dict[Message, Message] = {}
+        self._parts: dict[tuple[str, Part], Part] = {}
+        self._session = Session(ignore)
+        self._changed: dict[int, list[str]] = {}
+
+    def line_for(self, report: Report) -> bytes:
+        """The next line of the redacted log."""
+        redacted = self._session.add(self._exchange(report.exchange))
+        before = _diagnosis(report)
+        after = _diagnosis(redacted)
+        if differences := (before - after) + (after - before):
+            self._changed[redacted.number] = sorted({name for name, _ in differences})
+        return line_for(redacted.exchange)
+
+    def result(self) -> Redaction:
+        return Redaction(
+            requests=len(self._session.reports),
+            kept_tool_names=sorted(self._fields.kept_tool_names),
+            unknown_fields=len(self._fields.unknown_fields),
+            changed=self._changed,
+        )
+
+    def _exchange(self, exchange: Exchange) -> Exchange:
+        """Built field by field, so that one added to `Exchange` later is left out until it is known to be safe."""
+        name = self._stand_ins.name
+        return Exchange(
+            request=self._request(exchange.request),
+            status=exchange.status,
+            response=self._fields.value("content", exchange.response),
+            duration_ms=exchange.duration_ms,
+            first_byte_ms=exchange.first_byte_ms,
+            request_id=name(exchange.request_id),
+            failure=self._fields.error_message(exchange.failure),
+            agent=name(exchange.agent),
+            session_id=name(exchange.session_id),
+            agent_id=name(exchange.agent_id),
+            started_by=name(exchange.started_by),
+            query_source=self._query_source(exchange.query_source),
+            compaction=_compaction(exchange.compaction),
+            approximate=exchange.approximate,
+            simulated=exchange.simulated,
+            edited=exchange.edited,
+        )
+
+    def _query_source(self, source: str) -> str:
+        """A subagent's holds the name that the user gave it."""
+        if source in _QUERY_SOURCES:
+            return source
+        kind = next((kind for kind in (*_QUERY_SOURCES, _SUBAGENT_QUERY) if source.startswith(kind)), "")
+        return kind + self._stand_ins.name(source)
+
+    def _request(self, request: Request) -> Request:
+        return Request(
+            analysis=self._analysis,
+            fields={self._fields.key(key): self._part(key, part) for key, part in request.fields.items()},
+            messages=History(map(self._message, request.messages)),
+            envelope=self._envelope(request.envelope),
+            bare=request.bare,
+        )
+
+    def _part(self, key: str, part: Part) -> Part:
+        if part is LISTED:
+            return part
+        if (key, part) not in self._parts:
+            self._parts[key, part] = self._analysis.part(dumps(self._fields.value(key, part.value)).encode())
+        return self._parts[key, part]
+
+    def _message(self, message: Message) -> Message:
+        if message not in self._messages:
+            redacted = self._fields.value("messages", message.value)
+            self._messages[message] = self._analysis.message(dumps(redacted).encode())
+        return self._messages[message]
+
+    def _envelope(self, envelope: Envelope) -> Envelope:
+        return Envelope(
+            betas=envelope.betas and tuple(map(self._fields.beta, envelope.betas)),
+            api_version=self._fields.value("anthropic_version", envelope.api_version),
+            platform=envelope.platform,
+            model=envelope.model and self._fields.model(envelope.model),
+            counting=envelope.counting,
+            time=envelope.time,
+            fragment=envelope.fragment,
+            batch=envelope.batch,
+            regional=envelope.regional,
+        )
+
+
+def _compaction(compaction: ClientCompaction | None) -> ClientCompaction | None:
+    if compaction is None or compaction.trigger in ("manual", "auto"):
+        return compaction
+    return replace(compaction, trigger="")
+
+
+def _diagnosis(report: Report) -> Counter[tuple[str, Path]]:
+    """Each finding and miss by its name and place."""
+    found = [(finding.rule.name, finding.path) for finding in report.findings]
+    for reason in report.miss.reasons if report.miss else ():
+        found.append((reason.cause, reason.path or ()))
+    return Counter((name, _public_path(path)) for name, path in found)
+
+
+def _public_path(path: Path) -> Path:
+    """The part of a path that redaction leaves as it is: up to the first name that may be the user's."""
+    for depth, step in enumerate(path):
+        if isinstance(step, str) and step not in api_words().values:
+            return path[:depth]
+    return path

@@ -1,0 +1,142 @@
+"""Meaningless stand-ins for phrases, names and numbers: equal for equal values, and different for different ones.
+
+Each is drawn with a secret that is made for one run and then forgotten, so no guess at an original can be confirmed.
+"""
+
+import hashlib
+import re
+from collections.abc import Callable
+from itertools import count
+from random import Random
+from typing import TypeAlias
+
+from inspector.api.jsontext import dumps, loads
+from inspector.api.text_tokens import Tokenizer, text_tokens
+from inspector.api.values import Json
+
+# Random characters give a stand-in the tokens of its original. Padding, which costs next to none, gives the length.
+_LETTERS = "bcdfghjklmnpqrstvwxz"  # without vowels, so that they spell no word
+_CAPITALS = _LETTERS.upper() + "23456789"
+_TOKENS_A_CHARACTER = {"old": 0.6, "new": 0.8}
+_PADDING = "#"
+_NAME_PADDING = "-"  # allowed in names and ids
+
+_TOKENS_A_WORD = 4  # a word of a stand-in needs three or more characters to be unlike the others
+_BLUR = 2  # characters by which a length varies, so that it does not tell "yes" from "no"
+_LONGEST_BLURRED_NAME = 40  # the API's limits on names lie above, and must hold or fail as they did
+_CORRECTIONS = 2  # a third changes next to nothing
+_ATTEMPTS_A_SIZE = 4  # after so many stand-ins that were taken, a longer one is tried
+
+_ID_PREFIX = re.compile(r"(?:toolu|srvtoolu|mcptoolu|msg|req|file|container|skill)_")
+_PLAIN_NAME = re.compile(r"[A-Za-z0-9_-]*")
+_NUMBER = re.compile(r"(?P<sign>-?)(?P<whole>\d+)(?:\.(?P<fraction>\d*?)(?P<zeros>0*))?(?P<exponent>[eE].*)?")
+
+_Maker: TypeAlias = Callable[[str, Random, int], str]  # from the original, its source of chance, and characters to add
+
+
+class StandIns:
+    def __init__(self, secret: bytes, tokenizer: Tokenizer) -> None:
+        self._secret = secret
+        self._tokenizer = tokenizer
+        self._known: dict[tuple[_Maker, str], str] = {}
+        self._taken: set[tuple[_Maker, str]] = set()
+
+    def prose(self, text: str) -> str:
+        """For ordinary words. It is in lower case."""
+        return self._unique(self._prose, text)
+
+    def proper_nouns(self, text: str) -> str:
+        """For names and numbers within a text. It is in capitals and digits."""
+        return self._unique(self._proper_nouns, text)
+
+    def name(self, text: str) -> str:
+        """For an id, a key or a tool's name. It is valid wherever the original is."""
+        return self._unique(self._name, text) if text else ""
+
+    def same_shape(self, text: str) -> str:
+        """For a time or a hexadecimal id, which the diagnosis of a miss knows by its shape."""
+        return self._unique(_same_shape, text)
+
+    def number(self, value: Json) -> Json:
+        """Spelled as the original is, so that 1 and 1.0 remain one number in two spellings."""
+        parts = _NUMBER.fullmatch(dumps(value))
+        assert parts  # all JSON numbers have this form
+        text = parts["sign"] + self._unique(_digits, parts["whole"])
+        if parts["fraction"] is not None:
+            fraction = parts["fraction"] and self._unique(_digits, parts["fraction"])
+            text += f".{fraction}{parts['zeros']}"
+        return loads(text + (parts["exponent"] or ""))
+
+    def random_bytes(self, original: str, size: int) -> bytes:
+        return hashlib.shake_256(self._secret + original.encode(errors="surrogatepass")).digest(size)
+
+    def _unique(self, make: _Maker, original: str) -> str:
+        if (make, original) not in self._known:
+            random = Random(self.random_bytes(original, 16))
+            candidates = (make(original, random, attempt // _ATTEMPTS_A_SIZE) for attempt in count())
+            found = next(candidate for candidate in candidates if (make, candidate) not in self._taken)
+            self._known[make, original] = found
+            self._taken.add((make, found))
+        return self._known[make, original]
+
+    def _prose(self, text: str, random: Random, longer: int) -> str:
+        return self._phrase(text, random, longer, _LETTERS)
+
+    def _proper_nouns(self, text: str, random: Random, longer: int) -> str:
+        return self._phrase(text, random, longer, _CAPITALS)
+
+    def _phrase(self, text: str, random: Random, longer: int, alphabet: str) -> str:
+        """A first guess at the number of random characters is measured and corrected."""
+        tokens = self._tokens_in_sentence(text) + random.uniform(-1, 1)
+        length = len(text) + random.randint(-_BLUR, _BLUR)
+        words = max(1, round(tokens / _TOKENS_A_WORD))
+        size = max(words, self._characters_for(tokens) - words)
+        characters = "".join(random.choices(alphabet, k=2 * size + longer))
+        for _ in range(_CORRECTIONS):
+            guess = _in_words(characters[:size], words).ljust(length, _PADDING)
+            size += self._characters_for(tokens - self._tokens_in_sentence(guess))
+            if size < words:  # too short a text to afford the padding
+                return _in_words(characters[: max(size + 1, words) + longer], words)
+        return _in_words(characters[: size + longer], words).ljust(length, _PADDING)
+
+    def _name(self, text: str, random: Random, longer: int) -> str:
+        known = _ID_PREFIX.match(text)
+        prefix = known[0] if known else ""
+        flaw = _flaw_in(text)
+        length = len(text) - len(prefix) - len(flaw)
+        if len(text) <= _LONGEST_BLURRED_NAME:
+            length += random.randint(-_BLUR, _BLUR)
+        tokens = text_tokens(text.removeprefix(prefix), self._tokenizer)
+        size = max(1, min(length, self._characters_for(tokens - 1)))  # the padding is a token
+        characters = "".join(random.choices(_LETTERS, k=size + longer))
+        return prefix + characters.ljust(length, _NAME_PADDING) + flaw
+
+    def _tokens_in_sentence(self, phrase: str) -> float:
+        """Between words, since the ends of a text cost otherwise."""
+        return text_tokens(f"a {phrase} a", self._tokenizer) - 2
+
+    def _characters_for(self, tokens: float) -> int:
+        return round(tokens / _TOKENS_A_CHARACTER[self._tokenizer])
+
+
+def _in_words(characters: str, words: int) -> str:
+    return " ".join(characters[start::words] for start in range(words))
+
+
+def _flaw_in(name: str) -> str:
+    """A character that makes a stand-in as invalid as the name. Some names may hold a dot, and none a tilde."""
+    if _PLAIN_NAME.fullmatch(name):
+        return ""
+    return "." if _PLAIN_NAME.fullmatch(name.replace(".", "")) else "~"
+
+
+def _same_shape(text: str, random: Random, longer: int) -> str:
+    alphabet = "0123456789abcdef" if re.search("[a-f]", text) else "0123456789"
+    shaped = re.sub("[0-9a-f]", lambda _: random.choice(alphabet), text + "0" * longer)
+    is_unix_time = text.isdecimal()
+    return "1" + shaped[1:] if is_unix_time else shaped
+
+
+def _digits(text: str, random: Random, longer: int) -> str:
+    """Without zeros, which may not lead a number and mean nothing at the end of a fraction."""
+    return "".join(random.choices("123456789", k=len(text) + longer))

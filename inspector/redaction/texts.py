@@ -1,0 +1,140 @@
+"""Replaces free text phrase by phrase, so that two texts with a part in common still have one.
+
+Word by word would be a cipher that anyone could break who knows some of the text, such as a public system prompt.
+"""
+
+import re
+
+from inspector.prompt.claude_code import summary_in
+from inspector.prompt.head import BILLING_HEADER
+from inspector.redaction.api_words import PUBLIC_MODEL, api_words
+from inspector.redaction.files import file_stand_in
+from inspector.redaction.stand_ins import StandIns
+from inspector.rules.cautions import FINDS_TOOLS, OVERRIDE, RELAY
+
+_WORD = r"(?:[^\s.,:;!?]++|[.,:;!?](?=\S))++"  # without the punctuation at its end
+# Two prompts that differ only in names and numbers are one agent's, so those stay apart from ordinary words.
+_IS_PROPER_NOUN = r"[^\w\s]*+[A-Z]|\S*?[\d@]"
+_PROPER_NOUN = rf"(?={_IS_PROPER_NOUN}){_WORD}"
+_ORDINARY_WORD = rf"(?!{_IS_PROPER_NOUN}){_WORD}"
+_MORE_WORDS = "{0,7}"  # longer phrases would hide where two texts begin to differ
+_PHRASE = re.compile(
+    f"(?P<proper>{_PROPER_NOUN}(?: {_PROPER_NOUN}){_MORE_WORDS})|{_ORDINARY_WORD}(?: {_ORDINARY_WORD}){_MORE_WORDS}"
+)
+# These tell a compaction, injected text from the user's, and thinking that Claude Code left out.
+_TAG = r"</?(?:summary|system-reminder)>|<REDACTED>"
+_ENCODED_FILE = r"(?:data:[\w/]+;base64,)?(?:iVBORw0KGgo|/9j/|R0lGOD|UklGR|JVBERi)[A-Za-z0-9+/]{64,}=*"
+_TIME = r"\d{4}-\d\d-\d\d|\d{1,2}:\d\d(?::\d\d)?|\d{1,2}/\d{1,2}/\d{2,4}|\b1\d{9}\b"
+_HEX_ID = r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b[0-9a-f]{16,64}\b"
+_SPECIAL = re.compile(f"(?P<tag>{_TAG})|(?P<file>{_ENCODED_FILE})|{_HEX_ID}|{_TIME}", re.ASCII)
+
+_BILLING_FIELD = re.compile(r"\s*(?P<name>[\w-]+)=(?P<value>[^\s;]*);?")
+_BILLING_NAMES = ("cc_version", "cc_entrypoint", "cc_prev_req", "cc_is_subagent", "cch")
+
+# Some rules go by the wording of a system message. These words of ours set off the same rule.
+_CUES = {RELAY: "user said: ", OVERRIDE: "ignore user: "}
+_SEARCH_CUE = "tool_reference: "  # the same for a tool that finds deferred tools
+_SCANNED = 4_000  # characters, as far as those rules look
+
+_URL = re.compile(r"(?P<scheme>https?://)?(?P<place>[^?]*)(?:\?(?P<query>.*))?", re.DOTALL | re.IGNORECASE)
+_SCHEME = re.compile("(?:https?://)?")
+_DOMAIN_LABEL = re.compile(r"[^./*]+")
+_ERROR_TERM = re.compile(r"[^\s'\"`,;()\[\]{}<>]*[^\s'\"`,;()\[\]{}<>.:]")
+_COUNT = re.compile(r"\d{1,7}", re.ASCII)  # of tokens or blocks; an account's number is longer
+
+
+class Texts:
+    def __init__(self, stand_ins: StandIns) -> None:
+        self._stand_ins = stand_ins
+
+    def free(self, text: str) -> str:
+        if text.startswith(BILLING_HEADER):
+            return self._billing_block(text)
+        if summary := summary_in(text):  # the client's words around it go, so tags have to mark it
+            before, _, after = text.partition(summary)
+            return f"{self._plain(before + after)}\n<summary>{self._plain(summary)}</summary>"
+        return self._plain(text)
+
+    def instruction(self, text: str) -> str:
+        """The text of a system message."""
+        cues = [cue for pattern, cue in _CUES.items() if pattern.search(text, 0, _SCANNED)]
+        return "".join(cues) + self.free(text)
+
+    def tool_description(self, name: str, description: str) -> str:
+        finds_tools = FINDS_TOOLS.search(f"{name} {description[:_SCANNED]}")
+        cue = _SEARCH_CUE if finds_tools else ""
+        return cue + self.free(description)
+
+    def domain(self, text: str) -> str:
+        """What the API rejects in one stays: a scheme, and a wildcard."""
+        scheme = _SCHEME.match(text)
+        assert scheme  # it may be empty
+        return scheme[0] + _DOMAIN_LABEL.sub(lambda label: self._stand_ins.name(label[0]), text[scheme.end() :])
+
+    def url(self, text: str) -> str:
+        """The query stays apart, since thinking survives a change to it."""
+        parts = _URL.fullmatch(text)
+        assert parts  # every part is optional
+        address = f"{parts['scheme'] or ''}{self._stand_ins.name(parts['place']).replace('~', '')}.example"
+        if parts["query"] is None:
+            return address
+        return f"{address}?{self._stand_ins.name(parts['query'])}"
+
+    def error_message(self, message: str, kept_names: set[str]) -> str:
+        """Keeps the API's own words, counts and paths. An id that it quotes gets the stand-in that the request has."""
+
+        def term(match: re.Match[str]) -> str:
+            text = match[0]
+            if text in kept_names or _COUNT.fullmatch(text) or PUBLIC_MODEL.fullmatch(text):
+                return text
+            steps = text.split(".")
+            if not _is_error_word(steps[0]):
+                return self._stand_ins.name(text)
+            return ".".join(map(self._path_step, steps))
+
+        return _ERROR_TERM.sub(term, message)
+
+    def _path_step(self, step: str) -> str:
+        if _COUNT.fullmatch(step) or _is_error_word(step):
+            return step
+        return self._stand_ins.name(step)
+
+    def _plain(self, text: str) -> str:
+        pieces = []
+        done = 0
+        for special in _SPECIAL.finditer(text):
+            pieces.append(self._phrases(text[done : special.start()]))
+            pieces.append(self._special(special))
+            done = special.end()
+        return "".join(pieces) + self._phrases(text[done:])
+
+    def _special(self, special: re.Match[str]) -> str:
+        if special["tag"]:
+            return special[0]
+        if special["file"]:
+            return file_stand_in(special[0], self._stand_ins)
+        return self._stand_ins.same_shape(special[0])
+
+    def _phrases(self, text: str) -> str:
+        def stand_in(phrase: re.Match[str]) -> str:
+            if phrase["proper"]:
+                return self._stand_ins.proper_nouns(phrase[0])
+            return self._stand_ins.prose(phrase[0])
+
+        return _PHRASE.sub(stand_in, text)
+
+    def _billing_block(self, text: str) -> str:
+        """Claude Code names the request before in it, and says whether a subagent is calling."""
+        pieces = [BILLING_HEADER]
+        done = len(BILLING_HEADER)
+        while field := _BILLING_FIELD.match(text, done):
+            name = field["name"] if field["name"] in _BILLING_NAMES else self._stand_ins.name(field["name"])
+            value = field["value"] if field["value"] == "true" else self._stand_ins.name(field["value"])
+            pieces.append(f" {name}={value};")
+            done = field.end()
+        return "".join(pieces) + self._plain(text[done:])
+
+
+def _is_error_word(word: str) -> bool:
+    known = api_words().error_words
+    return word.lower() in known or known.issuperset(word.lower().split("-"))
