@@ -11,7 +11,8 @@ from inspector.cli.output import FINE, say, say_json_line, say_row
 from inspector.logs.log import Log
 from inspector.present.context import compactions_tree, context_lines, context_tree
 from inspector.present.spans import Spans
-from inspector.present.spending import BillWording, prompt_name
+from inspector.present.bill import bill_cautions, bill_headline, bill_tree, prompt_name, prompts_tree
+from inspector.present.charges import results_tree, sources_tree, unused_tools_tree
 from inspector.present.trees import FigureTree, printed
 from inspector.session.report import Report
 from inspector.session.session import Session
@@ -50,17 +51,16 @@ def command(files: tuple[str, ...], number: int | None, everything: bool, as_jso
 def _show_log(log: Log, session: Session, everything: bool) -> None:
     spending = spending_of(session.read(log))
     reports = session.reports
-    wording = BillWording(reports, session.labels, spending)
     say(log.name, wrap=False)
-    say(wording.headline())
-    for caution in wording.cautions(client_total(log)):
+    say(bill_headline(spending, reports))
+    for caution in bill_cautions(spending, reports, client_total(log)):
         say(caution, dim=True)
     trees = [
-        (wording.bill(), _LISTED),
-        (wording.prompts(), _LISTED),
-        (wording.sources(), _SOURCES_LISTED),
-        (wording.results(), _LISTED),
-        (wording.unused_tools(), _LISTED),
+        (bill_tree(spending, reports, session.labels), _LISTED),
+        (prompts_tree(spending, reports, session.labels), _LISTED),
+        (sources_tree(spending), _SOURCES_LISTED),
+        (results_tree(spending), _LISTED),
+        (unused_tools_tree(spending), _LISTED),
         (compactions_tree(compactions_in(reports)), _LISTED),
         (_largest_context(reports), _SOURCES_LISTED),
     ]

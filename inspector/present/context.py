@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from inspector.api.path import spell
 from inspector.api.wording import about, joined, plural
 from inspector.present.spans import Spans
-from inspector.present.trees import Branch, Destination, FigureTree, heading, printed
+from inspector.present.trees import Branch, LogPlace, FigureTree, heading, printed
 from inspector.prompt.passage import Source
 from inspector.prompt.prompt import Prompt
 from inspector.session.report import Report
@@ -98,9 +98,9 @@ def _compaction_branch(compaction: Compaction) -> Branch:
 
 def _summary_branch(compaction: Compaction, total: float) -> Branch:
     items = [item for item in compaction.added if item.source is Source.SUMMARY]
-    whole_text = Destination(number=compaction.after.number, path=items[0].path if items else ())
+    whole_text = LogPlace(number=compaction.after.number, path=items[0].path if items else ())
     texts = [line for line in compaction.summary.splitlines() if line.strip()]
-    lines = [Branch(name=text, figures=("",), detail=text, destination=whole_text) for text in texts]
+    lines = [Branch(name=text, figures=("",), detail=text, place=whole_text) for text in texts]
     if len(lines) > _SUMMARY_LINES + 1:
         rest = lines[_SUMMARY_LINES:]
         lines[_SUMMARY_LINES:] = [Branch(name=f"… and {len(rest):,} more lines", figures=("",), children=rest)]
@@ -155,7 +155,7 @@ def _group_branch(members: list[Item], total: float, number: int | None) -> Bran
         role=role_of(largest),
         note=note,
         detail=detail,
-        destination=children[0].destination,
+        place=children[0].place,
         children=children if len(children) > 1 else (),
     )
 
@@ -168,7 +168,7 @@ def _item_branch(item: Item, total: float, number: int | None) -> Branch:
         role=role_of(item),
         note=spell(item.path),
         detail=joined(name_in_group(item), spell(item.path), _UNSIZED if item.unknown else ""),
-        destination=Destination(number=number, path=item.path) if item.path else None,
+        place=LogPlace(number=number, path=item.path) if item.path else None,
     )
 
 

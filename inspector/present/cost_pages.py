@@ -10,14 +10,15 @@ from msgspec.structs import replace
 from inspector.api.wording import plural
 from inspector.logs.log import Log
 from inspector.present.context import compactions_tree, context_tree
-from inspector.present.spending import BillWording
+from inspector.present.bill import bill_cautions, bill_headline, bill_tree, prompts_tree
+from inspector.present.charges import results_tree, sources_tree, unused_tools_tree
 from inspector.present.trees import FigureTree
 from inspector.prompt.prompt import Prompt
 from inspector.session.labels import Labeller
 from inspector.session.report import Report
 from inspector.spending.client_total import client_total
 from inspector.spending.compactions import compactions_in
-from inspector.spending.spending import spending_of
+from inspector.spending.spending import Spending, spending_of
 
 
 class CostPage(StrEnum):
@@ -61,23 +62,24 @@ class CostPages:
         if page is CostPage.COMPACTIONS:
             return compactions_tree(compactions_in(self.reports))
         with self._lock:
-            wording = self._wording
+            spending = self._spending
         match page:
             case CostPage.BILL:
-                cautions = wording.cautions(client_total(self._log))
-                return replace(wording.bill(), title=wording.headline(), notes=cautions)
+                tree = bill_tree(spending, self.reports, self._labels)
+                cautions = bill_cautions(spending, self.reports, client_total(self._log))
+                return replace(tree, title=bill_headline(spending, self.reports), notes=cautions)
             case CostPage.SOURCES:
-                return wording.sources()
+                return sources_tree(spending)
             case CostPage.PROMPTS:
-                return wording.prompts()
+                return prompts_tree(spending, self.reports, self._labels)
             case CostPage.RESULTS:
-                return wording.results()
+                return results_tree(spending)
             case CostPage.UNUSED:
-                return wording.unused_tools()
+                return unused_tools_tree(spending)
 
     @cached_property
-    def _wording(self) -> BillWording:
-        return BillWording(self.reports, self._labels, spending_of(self.reports))
+    def _spending(self) -> Spending:
+        return spending_of(self.reports)
 
     def _context(self) -> FigureTree:
         assert self._in_view

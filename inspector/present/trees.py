@@ -16,7 +16,7 @@ _WIDE = 120  # columns, from which a long bar still leaves room for names
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 
 
-class Destination(Struct, frozen=True):
+class LogPlace(Struct, frozen=True):
     """A place in a log."""
 
     number: int | None  # of the request; None for the one in view
@@ -31,7 +31,7 @@ class Branch(Struct, frozen=True, eq=False):
     role: str = ""  # of the bar
     note: str = ""  # follows the name
     detail: str = ""  # a sentence about it
-    destination: Destination | None = None
+    place: LogPlace | None = None
     children: Sequence["Branch"] = ()
     is_open: bool = False  # at first
 

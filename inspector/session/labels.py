@@ -1,26 +1,25 @@
-"""Says in plain words what each request is, names conversations, and links subagents to the calls that began them."""
+"""Says in plain words what each request is, and names the conversations."""
 
 from collections.abc import Iterable
-from copy import copy
 from typing import Protocol, Self, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from inspector.api.exchange import Exchange
+from inspector.api.forking import forked
 from inspector.api.message import SERVER_CALLS
 from inspector.api.request import Request
-from inspector.api.values import Object, as_text, dig, objects
+from inspector.api.values import Object, as_text, objects
 from inspector.api.wording import excerpt
 from inspector.prompt import claude_code
 from inspector.prompt.sources import own_words
 from inspector.prompt.summaries import summary_carried
 from inspector.prompt.titles import calls_title
+from inspector.session.delegations import Delegation, Delegations
 from inspector.session.purposes import LastTurn, Purpose, is_subagent, last_turn, side_purpose
 
 _CALLS = SERVER_CALLS | {"tool_use"}
-_TASK_INPUTS = ("prompt", "task", "instructions")  # in which a call hands work to another agent
-_AT_ONCE = 64  # subagents with the very same task that may be waiting to begin
 
 
 class Label(Struct, frozen=True):
@@ -33,15 +32,6 @@ class Label(Struct, frozen=True):
     @property
     def text(self) -> str:
         return f"{self.subject} → {self.calls}" if self.calls else self.subject
-
-
-class Delegation(Struct, frozen=True):
-    """A tool call that hands a task to another agent."""
-
-    call_id: str
-    number: int  # of the request whose reply made the call
-    origin: int | None
-    description: str
 
 
 class _ConversationState(Struct, frozen=True):
@@ -58,38 +48,33 @@ class Labeller:
 
     def __init__(self) -> None:
         self._conversations: dict[int, _ConversationState] = {}
-        self._delegations: dict[str, Delegation] = {}  # by the id of their call
-        self._calls_by_task: dict[str, tuple[str, ...]] = {}
-        self._subagents: dict[str, int] = {}  # the first request of each, by the id of its call
+        self._delegations = Delegations()
 
     def copy(self) -> Self:
-        twin = copy(self)
-        twin._conversations = dict(self._conversations)
-        twin._delegations = dict(self._delegations)
-        twin._calls_by_task = dict(self._calls_by_task)
-        twin._subagents = dict(self._subagents)
+        twin = forked(self)
+        twin._delegations = forked(self._delegations)
         return twin
 
-    def name(self, conversation: int | None) -> str:
-        state = self._conversations.get(conversation or 0)
+    def name(self, conversation: int) -> str:
+        state = self._conversations.get(conversation)
         return state.name if state else "token counts"
 
     @property
     def has_subagents(self) -> bool:
-        return bool(self._subagents)
+        return bool(self._delegations.subagents)
 
     def subagent_of(self, call_id: str) -> int | None:
         """The first request of the subagent that a tool call began."""
-        return self._subagents.get(call_id)
+        return self._delegations.subagents.get(call_id)
 
-    def delegation_of(self, conversation: int | None) -> Delegation | None:
+    def delegation_of(self, conversation: int) -> Delegation | None:
         """The tool call that began a subagent's conversation."""
-        state = self._conversations.get(conversation or 0)
+        state = self._conversations.get(conversation)
         return state.delegation if state else None
 
-    def add(self, number: int, exchange: Exchange, request: Request, conversation: int | None) -> Label:
+    def add(self, number: int, exchange: Exchange, request: Request, conversation: int) -> Label:
         """`request` is the whole one, where the exchange's own continues a thread."""
-        if request.envelope.counting or not conversation:
+        if request.envelope.counting:
             return Label(kind=Purpose.COUNT, subject=Purpose.COUNT.value)
         turn = last_turn(request)
         side = side_purpose(exchange, request, turn)
@@ -111,42 +96,22 @@ class Labeller:
         if side:
             return _ConversationState(name=side.value), Label(kind=side, subject=side.value)
         words = _opening_words(request) or turn.words
-        delegation = self._delegation_for(words, exchange.started_by)
+        delegation = self._delegations.take_up(number, words, exchange.started_by)
         if delegation is None and not is_subagent(exchange, request):
             state = _ConversationState(name=excerpt(words) or "untitled", origin=number)
             return state, _later_label(number, state, turn, side)
         task = excerpt(words)
         origin = None
         if delegation:
-            self._subagents[delegation.call_id] = number
             task = excerpt(delegation.description) or task
             origin = delegation.origin
         state = _ConversationState(name=f"subagent: {task}", origin=origin, delegation=delegation)
         return state, Label(kind=Purpose.TASK, subject=f"task: {task}", origin=origin)
 
-    def _delegation_for(self, task: str, named_call: str) -> Delegation | None:
-        """The call that the log names, or else the first with this task that no subagent has taken up."""
-        if named_call in self._delegations:
-            return self._delegations[named_call]
-        for call_id in self._calls_by_task.get(task, ()):
-            if call_id not in self._subagents:
-                return self._delegations[call_id]
-        return None
-
     def _with_reply(self, number: int, label: Label, reply: list[Object]) -> Label:
         calls = [block for block in reply if as_text(block.get("type")) in _CALLS]
         for call in calls:
-            task = _task_of(call)
-            if task and as_text(call.get("id")):
-                delegation = Delegation(
-                    call_id=as_text(call.get("id")),
-                    number=number,
-                    origin=label.origin,
-                    description=as_text(dig(call, "input", "description")),
-                )
-                self._delegations[delegation.call_id] = delegation
-                same_task = (*self._calls_by_task.get(task, ()), delegation.call_id)
-                self._calls_by_task[task] = same_task[-_AT_ONCE:]
+            self._delegations.note(call, number, label.origin)
         return replace(label, calls=calls_title(calls))
 
 
@@ -195,11 +160,6 @@ def _advanced(
 def _opening_words(request: Request) -> str:
     blocks = request.opening.blocks if request.opening else ()
     return own_words([block.text() for block in blocks if block.type == "text"])
-
-
-def _task_of(call: Object) -> str:
-    texts = (as_text(dig(call, "input", name)) for name in _TASK_INPUTS)
-    return next(filter(None, texts), "").strip()
 
 
 class _Labelled(Protocol):

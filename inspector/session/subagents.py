@@ -6,7 +6,8 @@ from inspector.api.message import as_blocks
 from inspector.api.path import Path
 from inspector.api.sections import REPLY, block_number, block_path, section_of
 from inspector.api.values import as_text, dig
-from inspector.session.labels import Delegation, Labeller
+from inspector.session.delegations import Delegation
+from inspector.session.labels import Labeller
 from inspector.session.purposes import Purpose
 from inspector.session.report import Report
 

@@ -26,7 +26,7 @@ def summarise_log(file: Path, problems: list[InputError]) -> SessionSummary | No
     summary = SessionSummary(
         file=file,
         id=ids.pop() if len(ids) == 1 else file.name,
-        title=log.client.title or session.labels.name(billed[0].conversation if billed else None),
+        title=log.client.title or session.labels.name(reports[0].conversation),
         project=log.client.project or str(file.absolute().parent),
         start=min(times, default=None),
         end=max(times, default=None),

@@ -1,7 +1,7 @@
 """The bill of a log, divided in several ways that each add up to its total."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from enum import StrEnum
 
 from msgspec import Struct
@@ -49,6 +49,7 @@ class Share(Struct):
 
 class Spending(Struct, frozen=True):
     usd: float | None  # of the requests whose price is known; None if there is none such
+    tokens: int
     estimated: bool  # some request has no recorded usage, or was simulated
     unpriced: list[str]  # models that are not in the model table
     by_kind: dict[TokenKind, Share]
@@ -143,6 +144,7 @@ def spending_of(reports: Iterable[Report]) -> Spending:
     usd = sum(share.usd for share in tally.by_kind.values())
     return Spending(
         usd=None if tally.unpriced and not usd else usd,
+        tokens=sum(share.tokens for share in tally.by_kind.values()),
         estimated=tally.estimated,
         unpriced=list(tally.unpriced),
         by_kind=tally.by_kind,
@@ -155,15 +157,19 @@ def spending_of(reports: Iterable[Report]) -> Spending:
 
 
 def by_source(charges: Iterable[Charge]) -> dict[str, list[Charge]]:
+    return grouped(charges, lambda item: item.group)
+
+
+def grouped(charges: Iterable[Charge], heading_of: Callable[[Item], str]) -> dict[str, list[Charge]]:
     """The charges under their headings, the dearest heading first."""
     groups: defaultdict[str, list[Charge]] = defaultdict(list)
     for charge in charges:
-        groups[charge.item.group].append(charge)
+        groups[heading_of(charge.item)].append(charge)
 
-    def weight(group: str) -> tuple[float, float]:
-        return sum(charge.usd for charge in groups[group]), sum(charge.tokens for charge in groups[group])
+    def weight(heading: str) -> tuple[float, float]:
+        return sum(charge.usd for charge in groups[heading]), sum(charge.tokens for charge in groups[heading])
 
-    return {group: groups[group] for group in sorted(groups, key=weight, reverse=True)}
+    return {heading: groups[heading] for heading in sorted(groups, key=weight, reverse=True)}
 
 
 def _tools_called(report: Report) -> list[str]:

@@ -23,7 +23,7 @@ from inspector.spending.usage_records import MessageFields, UsageFields, UsageRe
 _SLACK = 8  # tokens: the size of one prefix repeats to within a few
 
 
-class _Scan:
+class _TranscriptScan:
     """What one pass over a transcript collects."""
 
     def __init__(self) -> None:
@@ -107,7 +107,7 @@ class TranscriptCounter:
 
     def summarise(self, file: Path, problems: list[InputError]) -> SessionSummary | None:
         """Of one file, without its subagents. None if it is no transcript."""
-        scan = _Scan()
+        scan = _TranscriptScan()
         damage: list[InputError] = []
         scan.read(file, damage)
         if not scan.session_id:

@@ -9,7 +9,7 @@ from textual.screen import Screen
 
 from inspector.present.cost_pages import CostPage, CostPages
 from inspector.present.spans import Spans, stacked
-from inspector.present.trees import Destination, FigureTree
+from inspector.present.trees import LogPlace, FigureTree
 from inspector.tui.figure_tree import FigureTreeView
 from inspector.tui.hints import KeyHint, KeyHints
 from inspector.tui.widgets import Prose
@@ -38,7 +38,7 @@ class PageTabs(Prose):
             self.app.simulate_key(numbers[-1])
 
 
-class CostScreen(Screen[Destination | None]):
+class CostScreen(Screen[LogPlace | None]):
     """The answer is the place that the user chose to go to."""
 
     AUTO_FOCUS = "FigureTreeView"
@@ -101,8 +101,8 @@ class CostScreen(Screen[Destination | None]):
 
     def on_items_chosen(self) -> None:
         row = self._view.current
-        if row and row.branch.destination and self.is_active:
-            self.dismiss(row.branch.destination)
+        if row and row.branch.place and self.is_active:
+            self.dismiss(row.branch.place)
 
     def action_close(self) -> None:
         if self.is_active:  # keys can arrive after the one that closed it

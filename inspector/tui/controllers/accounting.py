@@ -40,14 +40,14 @@ class Accounting(Controller):
             self._pages = CostPages(workspace.log, workspace.reports, labels, is_loading=workspace.is_loading)
         self._pages.look_at(self.view.report, self.view.prompt)
         first = CostPage.BILL if bill_first else CostPage.CONTEXT
-        destination = await self.ask(CostScreen(self._pages, first))
-        if destination is None or self.workspace is not workspace:
+        place = await self.ask(CostScreen(self._pages, first))
+        if place is None or self.workspace is not workspace:
             return
-        if destination.number is not None:
+        if place.number is not None:
             workspace.conversation = None  # a filter might hide it
-            self.main.go_to_request(min(destination.number, len(workspace.reports)))
-        if destination.path:
-            self.main.go_to(destination.path, opened=True)
+            self.main.go_to_request(min(place.number, len(workspace.reports)))
+        if place.path:
+            self.main.go_to(place.path, opened=True)
 
     @flow
     async def begin(self, folder: Path) -> None:
