@@ -220,3 +220,24 @@ def test_nothing_to_list_is_an_error(cli, arguments, cause):
     ran = cli("sessions", *arguments)
     assert ran.status == 2
     assert cause in ran.err
+
+
+@pytest.mark.parametrize("name", [ELMS, "e1e1e", "E1E1E1E1", "2026-12-01 11:00", "2026-12-01T09:00:00+00:00"])
+def test_a_sessions_id_or_start_works_in_place_of_a_file(cli, projects, name):
+    elms().save(projects / "orchard")
+    pears().save(projects / "barn")
+    assert cli("cost", name, "--json").lines[0]["usd"] == approx(0.78)
+
+
+def test_an_id_that_fits_two_sessions_names_both(cli, projects):
+    elms().save(projects / "orchard")
+    pears().save(projects / "barn")
+    ran = cli("cost", "e1e1")
+    assert ran.status == 2
+    assert ELMS in ran.err and PEARS in ran.err
+
+
+def test_a_file_outranks_a_session_of_that_name(cli, projects):
+    elms().save(projects / "orchard")
+    write_log(orchard_log(), "e1e1")
+    assert cli("cost", "e1e1", "--json").lines[0]["usd"] == approx(0.051)

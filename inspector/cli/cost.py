@@ -9,10 +9,10 @@ from inspector.api.wording import plural
 from inspector.cli.inputs import Inputs, files_argument, input_options
 from inspector.cli.output import FINE, say, say_json_line, say_row
 from inspector.logs.log import Log
-from inspector.present.context import compactions_tree, context_lines, context_tree
-from inspector.present.spans import Spans
 from inspector.present.bill import bill_cautions, bill_headline, bill_tree, prompt_name, prompts_tree
 from inspector.present.charges import results_tree, sources_tree, unused_tools_tree
+from inspector.present.context import compactions_tree, context_lines, context_tree
+from inspector.present.spans import Spans
 from inspector.present.trees import FigureTree, printed
 from inspector.session.report import Report
 from inspector.session.session import Session

@@ -38,13 +38,18 @@ def _moment(context: click.Context, option: click.Parameter, text: str | None) -
     "--since", metavar="WHEN", callback=_moment, help="Only those active since a date, or within 12h, 7d, 4w."
 )
 @click.option("--sort", type=click.Choice(_ORDERS), default=SessionOrder.COST.value, help="Default: cost.")
+@click.option("--open", "in_app", is_flag=True, help="Show the list in the app, to open one.")
 @click.option("--json", "as_json", is_flag=True, help="One JSON line per session.")
-def command(folder: Path | None, since: datetime | None, sort: str, as_json: bool) -> int:
+def command(folder: Path | None, since: datetime | None, sort: str, in_app: bool, as_json: bool) -> int:
     """Rank Claude Code's sessions, or the logs under DIR, by cost."""
     if folder is None:
         folder = claude_projects()
         if not folder.exists():
             raise InputError("Claude Code has no sessions here; name a folder of logs instead", file=str(folder))
+    if in_app:
+        if since or as_json or sort != SessionOrder.COST:
+            raise click.UsageError("--open takes no other option: the app's list sorts and filters by itself")
+        return _open_app(folder)
     done = [0.0]
     with showing_progress("Reading sessions", lambda: done[-1]):
         found = sessions_under(folder, progress=done.append)
@@ -86,3 +91,10 @@ def _as_json(summary: SessionSummary) -> Object:
         "lost_usd": round(summary.lost_usd, 9),
         "hit_rate": round(summary.hit_rate, 6),
     }
+
+
+def _open_app(folder: Path) -> int:
+    from inspector.cli.app import open_app  # slow to import, and the printed list does not need it
+    from inspector.tui.options import Options
+
+    return open_app([], Options(), folder)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from inspector.api.path import spell
 from inspector.api.wording import about, joined, plural
 from inspector.present.spans import Spans
-from inspector.present.trees import Branch, LogPlace, FigureTree, heading, printed
+from inspector.present.trees import Branch, FigureTree, LogPlace, heading, printed
 from inspector.prompt.passage import Source
 from inspector.prompt.prompt import Prompt
 from inspector.session.report import Report

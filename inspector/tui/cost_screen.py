@@ -9,7 +9,7 @@ from textual.screen import Screen
 
 from inspector.present.cost_pages import CostPage, CostPages
 from inspector.present.spans import Spans, stacked
-from inspector.present.trees import LogPlace, FigureTree
+from inspector.present.trees import FigureTree, LogPlace
 from inspector.tui.figure_tree import FigureTreeView
 from inspector.tui.hints import KeyHint, KeyHints
 from inspector.tui.widgets import Prose

@@ -6,10 +6,16 @@ from inspector.session.report import Report
 from inspector.session.subagents import path_of_call, subagents_at, subagents_in
 from inspector.tui.controller import Controller, flow
 from inspector.tui.dialogs import Choose
+from inspector.tui.modes import Fact
 
 
 class Delegating(Controller):
     NAME = "delegating"
+
+    def facts(self) -> set[Fact]:
+        if self.workspace.session.labels.has_subagents:
+            return {Fact.SUBAGENTS}
+        return set()
 
     @flow
     async def action_subagent(self) -> None:
