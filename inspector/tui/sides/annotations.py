@@ -92,9 +92,9 @@ class Annotations:
         if self._is_silent or not self._rows.look.shows_fixes:
             return None
         for finding in self._view.findings:
-            if finding.severity == "error" and (target := getattr(finding.fix, "target", None)):
+            if finding.severity == "error" and finding.fix and finding.fix.target:
                 source = self._rows.position(finding.path)
-                return Move(finding=finding, source=source, target=self._rows.position(target))
+                return Move(finding=finding, source=source, target=self._rows.position(finding.fix.target))
         return None
 
     # A fix's preview
