@@ -13,12 +13,11 @@ def report_on(*requests):
 def test_it_holds_the_miss_and_the_remedy():
     first = body(ASK, system=f"It is 09:00. {LONG}", cache_control=MARK)
     second = body(ASK, ANSWER, user("Sure?"), system=f"It is 09:02. {LONG}", cache_control=MARK)
-    miss = analysed({"request": first}, {"request": second})[-1].miss
     markdown = report_on(first, second)
     assert "**Cache miss** (`system-changed`): a timestamp in system.0 changed" in markdown
     assert "- First difference: system.0" in markdown
     assert "- Lost against request 1: " in markdown
-    assert f"- Remedy: {miss.reason.remedy[:20]}" in markdown
+    assert "system message" in markdown.partition("- Remedy: ")[2].splitlines()[0]
 
 
 def test_it_holds_the_problems_and_says_what_is_not_read():

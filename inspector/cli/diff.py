@@ -7,6 +7,7 @@ from inspector.api.request import Request
 from inspector.cache.surprises import beta_caveat
 from inspector.cli.inputs import Inputs, input_options
 from inspector.cli.output import FINE, say, say_spans
+from inspector.present.advice import miss_sentence
 from inspector.present.differences import difference_lines
 from inspector.present.effects import effect_sentence
 from inspector.session.effect import Effect, effect_between_reports
@@ -48,7 +49,7 @@ def _explain(effect: Effect, old: Request, new: Request) -> None:
     if effect.miss:
         for reason in effect.miss.reasons:
             say(f"  {reason.cause}: {reason.detail}", hang=2)
-        say(f"  {effect.miss.reason.remedy}")
+        say(f"  {miss_sentence(effect.miss, new)}")
     if caveat := beta_caveat(old, new):
         say(f"  {caveat}")
     if effect.stale:

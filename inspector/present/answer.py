@@ -6,6 +6,7 @@ from inspector.api.values import as_text, dig
 from inspector.api.wording import dollars, joined
 from inspector.present.reports import usage_line
 from inspector.rules.engine import errors
+from inspector.rules.record import rejected_by_api
 from inspector.session.report import Report
 
 SIMULATED = "simulated: nothing was sent"
@@ -23,20 +24,17 @@ def refusal(exchange: Exchange) -> str:
 def prediction(report: Report) -> str:
     """Whether we were right. Only a 400 is ours to predict, and not every 400 is about the request."""
     exchange = report.exchange
-    predicted = errors(report.findings)
-    if exchange.accepted and predicted:
-        return f"We predicted an error ({predicted[0].rule.name}), but the API accepted it."
-    if exchange.status not in (400, None) or not exchange.refused:
+    overruled = [finding for finding in report.findings if finding.basis == "overruled" and finding.severity != "note"]
+    if overruled:
+        return f"We predicted an error ({overruled[0].rule.name}), but the API accepted it."
+    if exchange.status not in (400, None) or not exchange.refused or exchange.approximate:
         return ""
-    if not predicted:
-        return "We did not predict this."
-    place = report.refusal_path[:2]
-    if not place:
-        return f"We predicted an error too: {predicted[0].rule.name}."
-    there = [finding for finding in predicted if finding.path[:2] == place]
-    if there:
-        return f"We predicted an error there: {there[0].rule.name}."
-    return f"We did not predict this, only an error at {spell(predicted[0].path)}."
+    predicted = [finding for finding in errors(report.findings) if finding.rule is not rejected_by_api]
+    if confirmed := [finding for finding in predicted if finding.basis == "recorded"]:
+        return f"We predicted an error there: {confirmed[0].rule.name}."
+    if predicted:
+        return f"We did not predict this, only an error at {spell(predicted[0].path) or 'the top'}."
+    return "We did not predict this."
 
 
 def troubles_of(report: Report) -> list[str]:

@@ -19,9 +19,11 @@ _GLIMPSE = 240  # characters of a value in a fix's preview
 
 def finding_callout(finding: Finding, *, with_fix: bool) -> Spans:
     if finding.severity == "error":
-        spans: Spans = ((" 400 ", "badge-error"), (" ", ""), *sentence(finding.message, "bold"))
+        spans: Spans = ((f" {finding.status} ", "badge-error"), (" ", ""), *sentence(finding.message, "bold"))
     else:
         spans = sentence(finding.message, finding.severity)
+    if finding.basis == "recorded" and finding.api_message and finding.api_message not in finding.message:
+        spans += ((f" The API said: {finding.api_message}", "error"),)
     if finding.fix and with_fix:
         spans += (("  f", "key"), *sentence(f"\u00a0{finding.fix.label}", "good"))
     return spans

@@ -1,12 +1,12 @@
 """What governs the model at a point of the conversation: the effort, the system instructions and the tools."""
 
 from collections.abc import Iterator
-from itertools import islice
 
 from inspector.api.path import spell
-from inspector.api.wording import excerpt, plural
-from inspector.present.spans import HANG, Spans, stacked
+from inspector.api.wording import excerpt, joined, plural
+from inspector.present.spans import HANG, Span, Spans, stacked
 from inspector.prompt.prompt import Prompt
+from inspector.prompt.sources import passages
 from inspector.prompt.tools import Tool
 
 _TOOL_SIGNS = {"offered": ("● ", "good"), "deferred": ("○ ", "dim"), "withdrawn": ("− ", "withdrawn")}
@@ -36,17 +36,27 @@ def _effort(prompt: Prompt) -> Iterator[Spans]:
 
 def _instructions(prompt: Prompt) -> Iterator[Spans]:
     found = [(spell(place.path), place.block.text()) for place in prompt.system.places]
-    messages = islice(enumerate(prompt.request.messages), prompt.first_shown, prompt.count)
-    for index, message in messages:
-        if message.role == "system" and prompt.state(index) == "shown" and message.text:
+    start = prompt.first_shown
+    last_user = prompt.step.last_user
+    for index, message in enumerate(prompt.request.messages[start : prompt.count], start):
+        is_cleared = message.turn_scoped and index < last_user
+        if message.role == "system" and not is_cleared and message.text:
             lifetime = ", until the next user message" if message.turn_scoped else ""
             found.append((f"messages.{index}{lifetime}", message.text))
     yield ("SYSTEM  ", "system"), (plural(len(found), "instruction"), "bold")
     if earlier := len(found[:-_MOST_INSTRUCTIONS]):
         yield ((f"  {earlier:,} earlier, and then", "dim"),)
     for place, text in found[-_MOST_INSTRUCTIONS:]:
-        yield ("● ", "system"), HANG, (excerpt(text, _GLIMPSE), "")
+        yield ("● ", "system"), HANG, _glimpse_of(text)
         yield ((f"  {place}", "dim"),)
+
+
+def _glimpse_of(text: str) -> Span:
+    """A harness's own text is named by its sources."""
+    sources = dict.fromkeys(passage.title for passage in passages(text, "system") if passage.injected)
+    if sources:
+        return f"⟨{excerpt(joined(*sources), _GLIMPSE)}⟩", "source"
+    return excerpt(text, _GLIMPSE), ""
 
 
 def _tools(prompt: Prompt) -> Iterator[Spans]:

@@ -9,6 +9,7 @@ from inspector.api.secrets import hide_tokens
 from inspector.api.wording import joined, visible
 from inspector.cache.misses import Miss
 from inspector.history.thinking import Lost
+from inspector.present.advice import miss_sentence
 from inspector.present.overview import breakpoint_label, breakpoints_in, prompt_facts
 from inspector.present.piece import written_out
 from inspector.present.reports import loss_line
@@ -22,17 +23,26 @@ _MARKUP = re.compile(r"[\\`*_\[\]<>|&~#!$@]")
 _LINK_SIGN = re.compile(r"(?<=\w)[:.](?=//|\w+\.\w+\.[a-z])")  # a bare address would become a link
 
 
-def as_markdown(prompt: Prompt, findings: list[Finding], miss: Miss | None = None, lost: Iterable[Lost] = ()) -> str:
+def as_markdown(
+    prompt: Prompt,
+    findings: list[Finding],
+    miss: Miss | None = None,
+    lost: Iterable[Lost] = (),
+    *,
+    continues: bool = True,
+) -> str:
+    """`continues` says that the miss is measured against the request's own conversation."""
+    remedy = miss_sentence(miss, prompt.request, continues=continues) if miss else ""
     parts = [
         [_escaped(joined(*prompt_facts(prompt)))],
-        list(_miss_lines(miss)) if miss else [],
+        list(_miss_lines(miss, remedy)) if miss else [],
         list(map(_finding_line, findings)),
         list(_table(SeenPrompt(prompt, lost))),
     ]
     return "\n\n".join("\n".join(lines) for lines in parts if lines) + "\n"
 
 
-def _miss_lines(miss: Miss) -> Iterator[str]:
+def _miss_lines(miss: Miss, remedy: str) -> Iterator[str]:
     reason = miss.reason
     yield f"**{'Cache miss' if miss.is_loss else 'Not cached'}** (`{reason.cause}`): {_sentence(reason.detail)}"
     yield ""
@@ -43,7 +53,7 @@ def _miss_lines(miss: Miss) -> Iterator[str]:
     if miss.is_loss:
         against = f" against request {miss.against}" if miss.against else ""
         yield f"- Lost{against}: {_escaped(loss_line(miss))}"
-    yield f"- Remedy: {_sentence(reason.remedy)}"
+    yield f"- Remedy: {_sentence(remedy)}"
 
 
 def _finding_line(finding: Finding) -> str:

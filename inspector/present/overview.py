@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from operator import attrgetter
 
 from inspector.api.path import Path
 from inspector.api.wording import joined, plural
@@ -53,7 +53,7 @@ def differences(prompt: Prompt, lost: Iterable[Lost] = ()) -> Spans:
 
 
 def _differences(prompt: Prompt, lost: Iterable[Lost]) -> Iterator[Spans]:
-    states = _message_states(prompt)
+    states = _unseen_messages(prompt)
     seen = prompt.count - states.total()
     written = len(prompt.request.messages)
     if seen == written:
@@ -74,13 +74,15 @@ def _differences(prompt: Prompt, lost: Iterable[Lost]) -> Iterator[Spans]:
         yield ((effort, "effort" if is_changed else "dim"),)
 
 
-def _message_states(prompt: Prompt) -> Counter[str]:
-    """Of the messages that are not seen. Compaction aside, only a system message can be one."""
-    states = Counter({"compacted": prompt.first_shown})
-    messages = islice(enumerate(prompt.request.messages), prompt.first_shown, prompt.count)
-    states.update([prompt.state(index) for index, message in messages if message.role == "system"])
-    del states["shown"]
-    return states
+def _unseen_messages(prompt: Prompt) -> Counter[str]:
+    """By their state. Asking each message for its state would take too long to redo at every key."""
+    messages = prompt.request.messages
+    start = prompt.first_shown
+    before_last_user = messages[start : max(start, prompt.step.last_user)]
+    reminders = list(filter(attrgetter("turn_scoped"), before_last_user))
+    directives = sum(map(attrgetter("is_directive"), messages[start : prompt.count]))
+    cleared_directives = sum(map(attrgetter("is_directive"), reminders))
+    return Counter(compacted=start, cleared=len(reminders), directive=directives - cleared_directives)
 
 
 def _unread_thinking(prompt: Prompt, lost: Iterable[Lost]) -> int:

@@ -41,13 +41,9 @@ class Search:
     def in_log(self, reports: Iterable[Report], all_reports: Sequence[Report]) -> Iterator[SearchMatch]:
         """Each match once: in the request that brought it, and not in those that repeat it."""
         for report in reports:
-            for path in self.news(all_reports, report):
+            earlier = all_reports[report.against - 1] if report.against else None
+            for path in self._places(report.request, report.exchange.content, earlier):
                 yield SearchMatch(number=report.number, path=path)
-
-    def news(self, reports: Sequence[Report], report: Report) -> list[Path]:
-        """The matches that a request does not merely repeat from the one it continues."""
-        earlier = reports[report.against - 1] if report.against else None
-        return list(self._places(report.request, report.exchange.content, earlier))
 
     def _places(self, request: Request, reply: Json, earlier: Report | None) -> Iterator[Path]:
         settings = hide_tokens(request).settings

@@ -9,9 +9,8 @@ from inspector.api.path import Path
 from inspector.api.sections import REPLY, TOOLS, block_number, block_path, section_of
 from inspector.api.wording import plural
 from inspector.present import callouts
-from inspector.present.answer import answer_facts, refusal, troubles_of
+from inspector.present.answer import answer_facts, troubles_of
 from inspector.present.spans import Spans, sentence
-from inspector.rules.engine import errors
 from inspector.rules.rule import Finding, Severity
 from inspector.session.diff import Difference
 from inspector.session.matching import MarkedText
@@ -71,20 +70,11 @@ class Annotations:
         if row == REPLY:
             answer = self._view.answer
             return "error" if answer and answer.failed and not self._is_silent else None
-        if self._is_refused_at(row):
-            return "error"
         findings = self.findings_at(row)
         if row == section_of(row):
             findings = self._findings.get(self._rows.position(row), [])
         severities = {finding.severity for finding in findings}
         return next((severity for severity in _GRAVITY if severity in severities), None)
-
-    def _is_refused_at(self, row: Path) -> bool:
-        """Whether the API's error names this row, in a request that was not checked and so has no finding for it."""
-        if self._is_silent or not self._view.is_refused or errors(self._view.findings):
-            return False
-        path = self._view.report.refusal_path
-        return bool(path) and self._is_at(path, row)
 
     @cached_property
     def move(self) -> Move | None:
@@ -160,8 +150,6 @@ class Annotations:
         if row == REPLY:
             yield from self._about_answer()
             return
-        if self._is_refused_at(row):
-            yield Callout(sentence(refusal(self._view.report.exchange), "error"), ground="error-ground")
         findings = self.findings_at(row)
         for finding in findings[:_MOST_FINDINGS]:
             spans = callouts.finding_callout(finding, with_fix=self._rows.look.shows_fixes)

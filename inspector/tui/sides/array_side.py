@@ -27,8 +27,14 @@ class ArraySide:
         self._rows = rows
         self._contents = rows.contents
         self._width = width - 1  # clear of the divider
+        self._lines: dict[Band, list[Spans]] = {}
 
     def lines(self, band: Band) -> list[Spans]:
+        if band not in self._lines:
+            self._lines[band] = self._laid_out(band)
+        return self._lines[band]
+
+    def _laid_out(self, band: Band) -> list[Spans]:
         if self._rows.look.as_json:
             lines = self._as_json(band)
         elif band.kind is BandKind.WHOLE:

@@ -17,7 +17,7 @@ from inspector.tui.sides.arrow import with_arrow
 from inspector.tui.sides.bands import Band, BandKind, bands_of
 from inspector.tui.sides.look import Columns, DrawnLine
 from inspector.tui.sides.rows import Row, Rows
-from inspector.tui.sides.seen_side import SeenLine, SeenSide
+from inspector.tui.sides.seen_side import SeenLine, SeenSide, is_short
 from inspector.tui.spans import padded, spread, width_of, wrap
 
 _SHADES: dict[CacheUse, Span] = {"read": ("┃", "read"), "written": ("┇", "written"), "uncached": ("│", "line")}
@@ -38,11 +38,18 @@ class Layout:
         self._view = rows.contents.view
         self._look = rows.look
         self._annotations = annotations
-        self._spacing = spacing
+        self.spacing = spacing
         self.columns = Columns.of(width, len(self._view.request.messages), rows.look)
         self._array = ArraySide(rows, self.columns.left)
         self._seen = SeenSide(rows, annotations, self.columns.text, spacing.text_lines)
         self._lines: dict[Row, list[DrawnLine]] = {}
+        self._short_bodies: dict[Row, list[DrawnLine]] = {}  # no spacing changes these
+
+    def respaced(self, spacing: Spacing) -> "Layout":
+        twin = Layout(self.rows, self._annotations, self.columns.width, spacing)
+        twin._array = self._array
+        twin._short_bodies = self._short_bodies
+        return twin
 
     def heading(self) -> Spans:
         """One cell wider than the rows on each side, where they have the cursor and the scrollbar."""
@@ -74,20 +81,29 @@ class Layout:
 
     # The two sides
 
-    def _body(self, row: Row) -> Iterator[DrawnLine]:
+    def _body(self, row: Row) -> list[DrawnLine]:
+        if row in self._short_bodies:
+            return self._short_bodies[row]
         bands = bands_of(self.rows, row, self._annotations.changed_tool)
-        lefts = [self._array.lines(band) if self._look.has_left else [] for band in bands]
         rights = [self._seen.lines(band) if self._look.has_right else [] for band in bands]
+        body = list(self._drawn_bands(row, bands, rights))
+        if all(map(is_short, rights)):
+            self._short_bodies[row] = body
+        return body
+
+    def _drawn_bands(self, row: Row, bands: list[Band], rights: list[list[SeenLine]]) -> Iterator[DrawnLine]:
         is_cut = any(line.is_cut for lines in rights for line in lines)
         gutter = self._gutter(row, is_cut)
         label = self._label(row)
         previous: Band | None = None
-        for band, left_lines, right_lines in zip(bands, lefts, rights, strict=True):
+        for band, right_lines in zip(bands, rights, strict=True):
+            left_lines = self._array.lines(band) if self._look.has_left else []
             size = self._size(band)
+            ground = self._ground(row, band)
             for left, right in list(zip_longest(left_lines, right_lines)) or [(None, None)]:
                 right = right or _NO_LINE
                 spans = (*gutter, *self._sides(band, left or (), right, label, size))
-                yield DrawnLine(spans, self._ground(row, band), is_row=True)
+                yield DrawnLine(spans, ground, is_row=True)
                 gutter = ((" " * self.columns.gutter, ""),)
                 label = role_label("")
                 size = ""
@@ -188,9 +204,9 @@ class Layout:
     def _is_parted(self, row: Row) -> bool:
         """Whether an empty line stands above: before a turn, unless a breakpoint's rule is there already."""
         index = index_in("messages", row.path)
-        if self._spacing.parted == "nothing" or index is None or row.path != section_of(row.path):
+        if self.spacing.parted == "nothing" or index is None or row.path != section_of(row.path):
             return False
-        if self._spacing.parted == "prompts" and not self._view.request.messages[index].brings_input:
+        if self.spacing.parted == "prompts" and not self._view.request.messages[index].brings_input:
             return False
         earlier = self.rows.before(row)
         if earlier is None or self._annotations.miss_above(row.path):

@@ -16,7 +16,8 @@ from inspector.tui.sides.bands import Band, BandKind
 from inspector.tui.sides.rows import Rows, page_start
 from inspector.tui.spans import clipped, marked, wrap
 
-_CROWDED_LINES = 2
+FEWEST_LINES = 2  # that a text is ever cut to
+
 _FOLDED_REPLY_LINES = 8  # at least: the reply is what the reader came for
 _OPEN_REPLY_LINES = 2_000  # more than `max_tokens` usually allows
 _MOST_PIECES = 40  # of one folded block: an MCP server can list thousands of tools
@@ -27,6 +28,12 @@ class SeenLine(NamedTuple):
     piece: Piece | None = None
     starts_piece: bool = False
     is_cut: bool = False  # more follows than is shown
+
+
+def is_short(lines: list[SeenLine]) -> bool:
+    """Whether a band's lines would be the same however many it were allowed."""
+    is_cut = any(line.is_cut and not (line.piece and line.piece.source) for line in lines)
+    return len(lines) <= FEWEST_LINES and not is_cut
 
 
 class SeenSide:
@@ -79,7 +86,7 @@ class SeenSide:
         if section_of(band.path) == REPLY:
             return _OPEN_REPLY_LINES if self._rows.is_open(REPLY) else max(_FOLDED_REPLY_LINES, self._text_lines)
         if band.is_crowded:
-            return max(_CROWDED_LINES, self._text_lines // 2)
+            return max(FEWEST_LINES, self._text_lines // 2)
         return self._text_lines
 
     def _folded(self, piece: Piece, band: Band) -> list[SeenLine]:
@@ -88,7 +95,7 @@ class SeenSide:
             return []
         limit = self._limit(band)
         if piece.source and not self._look.plain:
-            limit = min(limit, _CROWDED_LINES)
+            limit = min(limit, FEWEST_LINES)
         lines, is_cut = self._within(spans, limit)
         if piece.absence and not self._look.has_left and struck(piece):  # no array is at hand to show what it was
             lines += self._within(struck(piece), 1)[0]

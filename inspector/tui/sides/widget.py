@@ -18,7 +18,7 @@ from inspector.tui.sides.contents import Contents
 from inspector.tui.sides.layout import Layout
 from inspector.tui.sides.look import DrawnLine, Look
 from inspector.tui.sides.rows import Row, Rows, page_holding
-from inspector.tui.sides.spacing import spacing_for
+from inspector.tui.sides.spacing import fitted_layout
 from inspector.tui.spans import padded, paint
 
 WHEEL_LINES = 3
@@ -185,10 +185,17 @@ class TwoSides(Widget):
             self._frame = None
             self._margin = self.height // 4
         if self._laid_out is None:
-            width = max(_NARROWEST, self.size.width - 2)
-            spacing = spacing_for(self.rows.contents, self._look, width, self.height)
-            self._laid_out = Layout(self.rows, Annotations(self.rows, self._fixed), width, spacing)
+            self._laid_out = self._new_layout()
         return self._laid_out
+
+    def _new_layout(self) -> Layout:
+        """The spacing is judged with every row folded, so that opening one does not shift the others."""
+        width = max(_NARROWEST, self.size.width - 2)
+        folded = Rows(self.rows.contents, self._look)
+        layout = fitted_layout(folded, Annotations(folded, self._fixed), width, self.height)
+        if not self._toggled:
+            return layout
+        return Layout(self.rows, Annotations(self.rows, self._fixed), width, layout.spacing)
 
     def _shifted(self, row: Row, lines: int) -> Anchor:
         """The place so many lines from the top of a row."""
