@@ -204,6 +204,13 @@ def test_a_tool_that_comes_back_is_added_by_reference(applied):
     ]
 
 
+def test_many_tool_changes_need_a_second_breakpoint_to_stay_in_reach(applied, offered):
+    many = [tool(f"berth_{n}") for n in range(30)]
+    records = chat(varying=lambda turn: {"tools": many if turn < 3 else many[:1]})
+    assert next(iter(offered(records))) == "tool-changes+breakpoints"
+    assert "cache_control" in applied("tool-changes+breakpoints", records)[3]["request"]["messages"][4]["content"][0]
+
+
 def test_tool_changes_follows_the_platform(applied, offered):
     lines = applied("tool-changes", on(VERTEX, chat(varying=changing_tools)))
     assert lines[0]["request"]["tools"][2] == tool("tide", defer_loading=True)
@@ -246,6 +253,18 @@ def test_turn_scoped_leaves_reminders_in_place(cli, applied, varying, last_remin
     assert reminders[-1] == {"role": "system", "clear_at": "next_user_message", "content": last_reminder}
     assert len(reminders) >= 3
     assert cli("cache", "--fail-on-miss", "rewritten.jsonl").status == 0
+
+
+@pytest.mark.parametrize("tidied", [[], [{"role": "system", "clear_at": "next_user_message", "content": "Done."}]])
+def test_a_cleared_reminder_is_put_back_where_it_stood(applied, offered, tidied):
+    reminder = {"role": "system", "clear_at": "next_user_message", "content": "Be brief."}
+
+    def turn_of(turn):
+        return {"messages": [*history(0), *([reminder] if turn < 3 else tidied), *history(turn)[1:]]}
+
+    records = [record | {"betas": ["mid-conversation-system-clear-at-2026-08-21"]} for record in chat(varying=turn_of)]
+    assert offered(records)["turn-scoped"]["detail"].startswith("Leave a cleared reminder in the array")
+    assert [system_messages(line) for line in applied("turn-scoped", records)] == [{1: reminder}] * 5
 
 
 def test_a_tools_own_output_never_becomes_a_reminder(offered):
@@ -435,6 +454,9 @@ def test_claude_codes_user_is_told_what_they_did(cli, offered):
     page = cli("advise", "log.jsonl").out
     assert "At request 4 you resumed without the MCP servers tickets and wiki" in page
     assert "messages.append" not in page
+    # What the user can do is to keep the servers, so that is what is priced.
+    kept = cli("advise", "--apply", "tool-changes", "log.jsonl").lines[-1]
+    assert (len(kept["request"]["tools"]), system_messages(kept)) == (3, {})
 
 
 def test_what_varies_takes_its_heading_and_tags_along():

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Collection, Iterable, Sequence
-from concurrent.futures import CancelledError
 from functools import cached_property
 
 from msgspec import Struct
@@ -24,6 +23,10 @@ _LEFT_AFTER_REPLAY = (
 )
 _ABOUT_AS_MUCH = 0.95  # the few tokens that frame a message are a guess, and must not decide between two remedies
 _MOSTLY = 0.9  # of a saving: if the record denies so much of it, what is left is within the estimate's error
+
+
+class AbandonedError(Exception):
+    """No one waits for the advice any longer."""
 
 
 class Treatment(Struct, frozen=True):
@@ -88,6 +91,7 @@ class Adviser:
         """`reports` are those of a whole log, numbered from 1."""
         self.reports = reports
         self.is_claude_code = claude_code.is_session(reports)
+        self.remedies = claude_code.REMEDIES if self.is_claude_code else REMEDIES
         self._ignore = ignore
         self._replayed = 0  # requests
         self._is_abandoned = False
@@ -100,7 +104,7 @@ class Adviser:
         return 1 - math.pow(_LEFT_AFTER_REPLAY, self._replayed / len(self.reports))
 
     def abandon(self) -> None:
-        """Makes the thread that is at work raise `CancelledError`."""
+        """Makes the thread that is at work raise `AbandonedError`."""
         self._is_abandoned = True
 
     @cached_property
@@ -113,8 +117,7 @@ class Adviser:
         """Each remedy that pays, and the best combination if it beats them all. Best first."""
         if not has_headroom(self.reports):
             return []
-        remedies = [remedy for remedy in REMEDIES if not self.is_claude_code or remedy.name in claude_code.REMEDIES]
-        singles = {remedy: self.tried([remedy]) for remedy in remedies}
+        singles = {remedy: self.tried([remedy]) for remedy in self.remedies}
         paying = {remedy: advice for remedy, advice in singles.items() if advice and advice.pays}
         savings = {remedy.name: advice.saves_usd for remedy, advice in paying.items()}
         found = [
@@ -173,17 +176,25 @@ class Adviser:
         reports = []
         for report in replayed(exchanges, self._ignore):
             if self._is_abandoned:
-                raise CancelledError
+                raise AbandonedError
             reports.append(report)
             self._replayed += 1
         return Replay.of(reports)
 
     def _doubted(self, after: Replay) -> float:
+        """As much of each request's saving as comes from reading what the record shows it to have read anyway."""
         doubted = 0.0
         for real, old, new in zip(self.reports, self.baseline.reports, after.reports, strict=True):
-            if old.lost_cache and not real.lost_cache and real.usage.read > old.usage.read:
-                doubted += (old.cost or 0) - (new.cost or 0)
+            gained = _hit_rate(new) - _hit_rate(old)
+            unforeseen = _hit_rate(real) - _hit_rate(old)
+            if old.lost_cache and gained > 0 and unforeseen > 0:
+                share = min(1, unforeseen / gained) if real.lost_cache else 1
+                doubted += share * ((old.cost or 0) - (new.cost or 0))
         return doubted
+
+
+def _hit_rate(report: Report) -> float:
+    return report.usage.read / max(1, report.usage.total)
 
 
 def treated(earlier: Treatment, remedy: Remedy) -> Treatment:

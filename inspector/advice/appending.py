@@ -9,7 +9,7 @@ from inspector.advice.edits import repeated_messages
 from inspector.advice.workload import LoggedCall, Workload
 from inspector.api.message import Message
 from inspector.api.request import Request
-from inspector.prompt.features import missing_betas, used_by_message
+from inspector.prompt.features import missing_betas, supports, used_by_message
 
 
 class Situation(Struct, frozen=True):
@@ -68,7 +68,7 @@ def append_changes(workload: Workload, restate: Callable[[Situation], Restated |
             inherited = replace(inherited, appended=(*inherited.appended, appended))
         carried[call.number] = inherited
         if request is not call.request:
-            rewritten[call.number] = _with_betas(request, inherited.appended)
+            rewritten[call.number] = with_betas_for(request, _features(request, inherited.appended))
     return rewritten
 
 
@@ -79,7 +79,7 @@ def _inherited(carried: _Carried, parent: LoggedCall, call: LoggedCall) -> _Carr
     kept = [item for item in carried.appended if item.index <= repeated]
     while kept and kept[-1].index < len(messages) and messages[kept[-1].index].role == "user":
         kept.pop()
-    if kept and not supports(call.request, _features(call.request, kept)):  # the model has changed
+    if kept and not supports_all(call.request, _features(call.request, kept)):  # the model has changed
         return _Carried(first=call)
     return replace(carried, appended=tuple(kept))
 
@@ -97,7 +97,7 @@ def _with_appended(request: Request, appended: tuple[_Appended, ...]) -> Request
 def _can_append(request: Request, message: Message) -> bool:
     last_role = request.messages[-1].role if request.messages else ""
     may_follow = last_role == "user" or (last_role == "system" and message.role == "system")
-    return may_follow and supports(request, _features_of(request, message))
+    return may_follow and supports_all(request, _features_of(request, message))
 
 
 class _FeaturesUsed(dict[Message, frozenset[str]]):
@@ -115,17 +115,8 @@ def _features(request: Request, appended: Iterable[_Appended]) -> set[str]:
     return {name for item in appended for name in _features_of(request, item.message)}
 
 
-def supports(request: Request, features: Iterable[str]) -> bool:
-    """Whether the request's model and platform are known to have them all."""
-    model = request.model
-    platform = request.platform or ""
-    for name in features:
-        feature = request.catalog.features[name]
-        if model is None or name in model.doubtful or (feature.by_model and name not in model.features):
-            return False
-        if platform in feature.missing_on or name in model.missing_on.get(platform, ()):
-            return False
-    return True
+def supports_all(request: Request, features: Iterable[str]) -> bool:
+    return all(supports(request, name) for name in features)
 
 
 def betas_for(request: Request, features: Iterable[str], sent: tuple[str, ...] = ()) -> list[str]:
@@ -133,11 +124,11 @@ def betas_for(request: Request, features: Iterable[str], sent: tuple[str, ...] =
     return list(dict.fromkeys(missing.values()))
 
 
-def _with_betas(request: Request, appended: tuple[_Appended, ...]) -> Request:
+def with_betas_for(request: Request, features: Iterable[str]) -> Request:
     """Betas that the log does not give stay unknown."""
     if request.betas is None:
         return request
-    needed = betas_for(request, _features(request, appended), request.betas)
+    needed = betas_for(request, features, request.betas)
     if not needed:
         return request
     if request.envelope.betas is None or "anthropic_beta" in request.fields:

@@ -3,7 +3,10 @@
 from collections.abc import Collection, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from inspector.advice.remedies import append_system, message_effort, tool_changes, ttl
+from inspector.advice.remedy import Remedy
 from inspector.api.message import Block
 from inspector.api.request import Request
 from inspector.api.values import objects
@@ -15,13 +18,19 @@ from inspector.prompt.head import is_billing
 from inspector.prompt.tools import is_deferred, name_of
 from inspector.session.report import Report
 
-# The remedies whose saving a user can have, by leaving a thing alone or by a setting.
-REMEDIES = ("message-effort", "tool-changes", "append-system", "ttl")
 SHORTER_LIFETIME = "Set `promptCacheTtl` to `5m` in Claude Code's settings: your pauses do not repay 1-hour writes."
 NOT_YOUR_DOING = "Claude Code writes these requests, and nothing in them points to a step of yours."
 
 _BETA = "claude-code-"
 _NAMED = 4  # of a longer list, the others are counted
+
+# Those whose saving a user can have, by leaving a thing alone or by a setting.
+REMEDIES: tuple[Remedy, ...] = (
+    message_effort.REMEDY,
+    replace(tool_changes.REMEDY, rewrite=tool_changes.keep_all_tools),
+    append_system.REMEDY,
+    ttl.REMEDY,
+)
 
 
 class Habit(Struct, frozen=True):
@@ -45,7 +54,9 @@ def habits_behind(miss: Miss, request: Request, causes: Collection[Cause] = CAUS
     """One for each cause that the user has a hand in."""
     if miss.earlier is None:
         return []
-    habits = (_habit(reason, miss.earlier.request, request) for reason in miss.reasons if reason.cause in causes)
+    # Another model brings its own effort and tools, which the user did not choose.
+    reasons = miss.reasons[:1] if miss.reason.cause == "model-changed" else miss.reasons
+    habits = (_habit(reason, miss.earlier.request, request) for reason in reasons if reason.cause in causes)
     return [habit for habit in habits if habit]
 
 

@@ -24,6 +24,7 @@ def best_of_sample(reports: Sequence[Report]) -> SampledAdvice | None:
     """A long log is judged by the run of requests that has the most to gain."""
     if not has_headroom(reports):
         return None
+    sample = reports
     numbers = None
     if len(reports) > _SAMPLE:
         totals = list(accumulate(headrooms(reports), initial=0.0))
@@ -31,7 +32,8 @@ def best_of_sample(reports: Sequence[Report]) -> SampledAdvice | None:
         start = max(0, start - 1)  # the first miss of the run needs the request before it
         sample = reports[start : start + _SAMPLE + 1]
         numbers = range(sample[0].number, sample[-1].number + 1)
-        reports = list(replayed((replace(report.exchange, request=report.request) for report in sample), ignore=()))
-    adviser = Adviser(reports)
+    # Analysed anew, since the caller may have skipped the rules, and a thread's turns need their history.
+    exchanges = (replace(report.exchange, request=report.request) for report in sample)
+    adviser = Adviser(list(replayed(exchanges, ignore=())))
     found = adviser.advise()
     return SampledAdvice(adviser=adviser, advice=found[0], numbers=numbers) if found else None

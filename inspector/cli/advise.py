@@ -3,9 +3,8 @@ from functools import partial
 
 import click
 
-from inspector.advice.adviser import Adviser
+from inspector.advice.adviser import Advice, Adviser
 from inspector.advice.remedies import REMEDIES
-from inspector.advice.remedy import Remedy
 from inspector.advice.replay import rewritten_log
 from inspector.api.errors import InputError
 from inspector.api.path import spell
@@ -38,15 +37,15 @@ def command(files: tuple[str, ...], applied: str | None, as_json: bool, inputs: 
         return inputs.each(files, partial(_advise, as_json))
     if len(files) > 1:
         raise click.UsageError("--apply prints one log, so it takes one file.")
-    remedies = None if applied == _BEST else _remedies_named(applied)
-    return inputs.each(files, partial(_apply, remedies))
+    names = None if applied == _BEST else _names_in(applied)
+    return inputs.each(files, partial(_apply, names))
 
 
-def _remedies_named(text: str) -> list[Remedy]:
+def _names_in(text: str) -> set[str]:
     names = {name.strip() for name in text.replace(",", "+").split("+")}
     if unknown := names - {remedy.name for remedy in REMEDIES}:
         raise click.UsageError(f"There is no remedy {min(unknown)!r}. Choose from {_NAMES}, or {_BEST}.")
-    return [remedy for remedy in REMEDIES if remedy.name in names]
+    return names
 
 
 def _advise(as_json: bool, log: Log, session: Session) -> int:
@@ -63,13 +62,22 @@ def _advise(as_json: bool, log: Log, session: Session) -> int:
     return FINE
 
 
-def _apply(remedies: list[Remedy] | None, log: Log, session: Session) -> int:
+def _chosen(adviser: Adviser, names: set[str] | None, file: str) -> Advice:
+    if names is None:
+        found = adviser.advise()
+        if not found:
+            raise InputError("no remedy pays on this log", file=file)
+        return found[0]
+    advice = adviser.tried([remedy for remedy in adviser.remedies if remedy.name in names])
+    if advice is None:
+        raise InputError("that remedy finds nothing to change, for this client, model and platform", file=file)
+    return advice
+
+
+def _apply(names: set[str] | None, log: Log, session: Session) -> int:
     adviser = Adviser(list(session.read(log)), session.ignore)
     with showing_progress("rewriting the log", lambda: adviser.progress):
-        advice = adviser.tried(remedies) if remedies else next(iter(adviser.advise()), None)
-    if advice is None:
-        cause = "that remedy finds nothing to change, on this model and platform" if remedies else "no remedy pays"
-        raise InputError(cause, file=log.name)
+        advice = _chosen(adviser, names, log.name)
     if advice.error:
         number, finding = advice.error
         place = spell(finding.path) or "the top"

@@ -57,10 +57,10 @@ def miss_sentence(miss: Miss, request: Request, *, continues: bool = True) -> st
     return instruction_for(miss, request, continues)
 
 
-def cure_steps(cure: Cure) -> list[str]:
+def cure_preview(cure: Cure) -> str:
     """What a preview of the remedy says."""
     earlier = "It pays once the earlier requests are written this way too." if cure.changes_earlier else ""
-    return list(filter(None, [f"{cure.name}: {cure.instruction}", cure.caveat, earlier]))
+    return " ".join(filter(None, [cure.instruction, earlier, cure.caveat]))
 
 
 def best_remedy_lines(reports: Sequence[Report]) -> list[str]:
@@ -100,5 +100,5 @@ def _habit_sentence(habit: Habit) -> str:
 def estimated_dollars(usd: float | None) -> str:
     """Below a dime, whole cents would hide the saving."""
     if usd and 0.01 <= usd < 0.1:
-        return f"~${usd:.4f}"
+        return f"~${usd:.3f}"
     return dollars(usd, estimated=True)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from inspector.advice import claude_code
 from inspector.advice.adviser import Advice, Adviser
 from inspector.advice.headroom import WORTHWHILE
-from inspector.api.wording import joined, plural
+from inspector.api.wording import dollars, joined, plural
 from inspector.cache.reasons import Cause
 from inspector.present.advice import cure_sentence, detail_of, estimated_dollars, habits_cured
 from inspector.present.before_after import differing_lines
@@ -51,7 +51,7 @@ def replay_heading(advice: Advice, *, rewritten: bool) -> Spans:
     misses = plural(sum(report.lost_cache for report in replay.reports), "miss")
     figures = (joined(estimated_dollars(replay.usd), misses), "")
     if rewritten:
-        return ("Rewritten", "bold"), DOT, figures, DOT, (_saves(advice), "good")
+        return (f"With {advice.treatment.name}", "bold"), DOT, figures, DOT, (_saves(advice), "good")
     return ("As sent", "bold"), DOT, figures, DOT, ("input only, predicted at list prices", "dim")
 
 
@@ -77,7 +77,7 @@ def uncured_lines(adviser: Adviser, found: Sequence[Advice]) -> list[Spans]:
     lines: list[Spans] = []
     for kind, numbers in groups.items():
         cause, what_to_do = kind
-        facts = joined(_requests(numbers), f"lost {estimated_dollars(losses[kind])}")
+        facts = joined(_requests(numbers), f"lost {dollars(losses[kind], estimated=True)}")
         lines += [((cause, "warning"), DOT, (facts, "dim")), (HANG, *sentence(what_to_do))]
     return [(("Misses for which no remedy pays on this log:", "bold"),), *_indented(lines, 3)] if lines else []
 

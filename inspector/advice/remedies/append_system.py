@@ -1,12 +1,13 @@
 """Keeps `system` as the conversation began with it, and appends what changed as a system message."""
 
-from inspector.advice.appending import Restated, Situation, append_changes, supports
+from inspector.advice.appending import Restated, Situation, append_changes
 from inspector.advice.edits import new_message, with_part, with_system
 from inspector.advice.remedy import Remedy, Rewrite
 from inspector.advice.texts import split_texts
 from inspector.advice.workload import Workload
 from inspector.api.message import Block
 from inspector.api.request import Request
+from inspector.prompt.features import supports
 from inspector.prompt.prompt import Prompt
 
 _CODE = """\
@@ -34,7 +35,7 @@ def _restate(situation: Situation) -> Restated | None:
     kept = _with_system_of(request, situation.first.request)
     if not _system_differs(situation.in_force, request):
         return Restated(request=kept)
-    if not supports(request, ["system-message"]):
+    if not supports(request, "system-message"):
         return None
     old = _text(situation.in_force)
     new = _text(request)

@@ -1,12 +1,13 @@
 """Leaves the top-level effort alone, and changes it by message."""
 
-from inspector.advice.appending import Restated, Situation, append_changes, betas_for, supports
+from inspector.advice.appending import Restated, Situation, append_changes, betas_for
 from inspector.advice.edits import new_message, with_field, with_part
 from inspector.advice.remedy import Remedy, Rewrite
 from inspector.advice.workload import Workload
 from inspector.api.jsontext import dumps
 from inspector.api.request import Request
 from inspector.api.values import as_object, as_text, without
+from inspector.prompt.features import supports
 from inspector.prompt.prompt import Prompt
 from inspector.rules.context import Setting
 
@@ -36,7 +37,7 @@ def _restate(situation: Situation) -> Restated | None:
     first = situation.first.request
     if _level(real) == _level(first) and situation.told is None:
         return Restated(request=situation.request)
-    if real.model is not first.model or not supports(real, ["message-effort"]):
+    if real.model is not first.model or not supports(real, "message-effort"):
         return None
     kept = _with_effort_of(situation.request, first)
     prompt = Prompt(kept)

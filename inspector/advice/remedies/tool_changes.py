@@ -1,16 +1,18 @@
 """Keeps `tools` as the conversation began with them, and adds and withdraws tools by message."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
 
-from inspector.advice.appending import Restated, Situation, append_changes, betas_for, supports
+from inspector.advice.appending import Restated, Situation, append_changes, betas_for
 from inspector.advice.edits import new_message, with_field, with_part
 from inspector.advice.markers import marked_block
 from inspector.advice.remedy import Remedy, Rewrite
-from inspector.advice.workload import Workload
+from inspector.advice.workload import LoggedCall, Workload
 from inspector.api.jsontext import dumps
 from inspector.api.message import Block
 from inspector.api.request import Request
 from inspector.api.values import Object
+from inspector.prompt.features import supports
 from inspector.prompt.head import Declared
 from inspector.prompt.prompt import Prompt
 from inspector.prompt.tools import is_deferred, name_of
@@ -25,16 +27,16 @@ client.beta.messages.create(..., messages=messages, betas=%s)"""
 
 
 def rewrite(workload: Workload) -> Rewrite:
-    changing = [
-        call
-        for parent, call in workload.links()
-        if _tools_differ(parent.request, call.request) and supports(call.request, ["tool-change"])
-    ]
-    spares = _spare_tools(workload, {call.conversation for call in changing})
+    changing = [call for call in _changing(workload) if supports(call.request, "tool-change")]
+    conversations = {call.conversation for call in changing}
+    # Where a tool cannot be defined inline, it has to be declared as deferred from the start.
+    spares = _all_tools(
+        call for call in workload if call.conversation in conversations and not supports(call.request, "inline-tool")
+    )
 
     def restate(situation: Situation) -> Restated | None:
         conversation = situation.call.conversation
-        return _restate(situation, spares[conversation]) if conversation in spares else None
+        return _restate(situation, spares[conversation]) if conversation in conversations else None
 
     return Rewrite(
         requests=append_changes(workload, restate) if changing else {},
@@ -44,9 +46,31 @@ def rewrite(workload: Workload) -> Rewrite:
     )
 
 
+def keep_all_tools(workload: Workload) -> Rewrite:
+    """For a client that cannot send tool changes: each conversation has all of its tools from beginning to end."""
+    changing = {call.conversation for call in _changing(workload)}
+    calls = [call for call in workload if call.conversation in changing]
+    tools = _all_tools(call for call in calls if call.billed)
+    requests = {}
+    for call in calls:
+        wanted = tools[call.conversation]
+        if call.billed and [tool.key for tool in _offered(call.request).values()] != [
+            tool.key for tool in wanted.values()
+        ]:
+            requests[call.number] = _with_tools(call.request, wanted, {})
+    return Rewrite(requests=requests, instruction="Keep the same tools for the whole conversation.", code="")
+
+
+def _changing(workload: Workload) -> Iterator[LoggedCall]:
+    """On another model the cache is lost in any case."""
+    for parent, call in workload.links():
+        if call.billed and call.request.model is parent.request.model and _tools_differ(parent.request, call.request):
+            yield call
+
+
 def _code(request: Request) -> str:
     betas = dumps(betas_for(request, ["tool-change"]))
-    if supports(request, ["inline-tool"]):
+    if supports(request, "inline-tool"):
         return _CODE % ("", '{"type": "tool_definition", "definition": new_tool}', betas)
     reference = '{"type": "tool_reference", "name": new_tool["name"]}'
     return _CODE % (', where later tools have "defer_loading": True', reference, betas)
@@ -67,22 +91,22 @@ def _tools_differ(old: Request, new: Request) -> bool:
     return _declared(old).section.loose_key != _declared(new).section.loose_key
 
 
-def _spare_tools(workload: Workload, conversations: set[int]) -> dict[int, dict[str, Block]]:
-    """For each conversation, every tool that it must declare from the start since it cannot define tools inline."""
-    spares: dict[int, dict[str, Block]] = {conversation: {} for conversation in conversations}
-    seen = defaultdict[int, set[object]](set)
-    for call in workload:
-        tools = call.request.fields.get("tools")
-        is_new = call.conversation in spares and tools not in seen[call.conversation]
-        if is_new and not supports(call.request, ["inline-tool"]):
-            seen[call.conversation].add(tools)
-            spares[call.conversation] = _offered(call.request) | spares[call.conversation]
-    return spares
+def _all_tools(calls: Iterable[LoggedCall]) -> defaultdict[int, dict[str, Block]]:
+    """By conversation, each tool that it ever offers, as it first does."""
+    tools: defaultdict[int, dict[str, Block]] = defaultdict(dict)
+    seen = set()
+    for call in calls:
+        version = (call.conversation, call.request.fields.get("tools"))
+        if version not in seen:
+            seen.add(version)
+            for name, tool in _offered(call.request).items():
+                tools[call.conversation].setdefault(name, tool)
+    return tools
 
 
 def _restate(situation: Situation, spares: dict[str, Block]) -> Restated | None:
     request = situation.request
-    if not supports(request, ["tool-change"]):
+    if not supports(request, "tool-change"):
         return None
     kept = _with_tools_of(request, situation.first.request, spares)
     if not _tools_differ(situation.in_force, request):
@@ -100,17 +124,26 @@ def _restate(situation: Situation, spares: dict[str, Block]) -> Restated | None:
 
 
 def _with_tools_of(request: Request, first: Request, spares: dict[str, Block]) -> Request:
-    """Deferred tools are outside the cached prefix, so the request keeps its own."""
-    fixed = _offered(first)
-    deferred = [tool for tool in _declared(request).section.blocks if is_deferred(tool.fields)]
-    extra = {name: _deferred(tool) for name, tool in spares.items()}
-    extra |= {name_of(tool.fields): tool.fields for tool in deferred}
-    outside = [tool for name, tool in extra.items() if name not in fixed]
-    if not outside:
-        return with_part(request, "tools", first.fields.get("tools"))
-    if not spares and not _tools_differ(first, request):
+    if spares:
+        return _with_tools(request, _offered(first), spares)
+    if not _tools_differ(first, request):
         return request
-    return with_field(request, "tools", [*(tool.value for tool in fixed.values()), *outside])
+    if _deferred_tools(request) or _deferred_tools(first):
+        return _with_tools(request, _offered(first), {})
+    return with_part(request, "tools", first.fields.get("tools"))
+
+
+def _with_tools(request: Request, offered: dict[str, Block], spares: dict[str, Block]) -> Request:
+    """Deferred tools are outside the cached prefix, so the request keeps its own."""
+    deferred = {name: _deferred(tool) for name, tool in spares.items()}
+    deferred |= {name_of(tool.fields): tool.fields for tool in _deferred_tools(request)}
+    tools = [tool.value for tool in offered.values()]
+    tools += [tool for name, tool in deferred.items() if name not in offered]
+    return with_field(request, "tools", tools)
+
+
+def _deferred_tools(request: Request) -> list[Block]:
+    return [tool for tool in _declared(request).section.blocks if is_deferred(tool.fields)]
 
 
 def _deferred(tool: Block) -> Object:

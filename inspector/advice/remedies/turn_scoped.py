@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from inspector.advice.appending import Restated, Situation, append_changes, betas_for, supports
+from inspector.advice.appending import Restated, Situation, append_changes, betas_for, supports_all, with_betas_for
 from inspector.advice.edits import new_message, repeated_messages, with_content
 from inspector.advice.markers import last_ttl, marked_message
 from inspector.advice.remedy import Remedy, Rewrite
@@ -22,6 +22,7 @@ messages.append({"role": "user", "content": user_input})  # without the reminder
 messages.append({"role": "system", "clear_at": "next_user_message", "content": reminder})
 # Never remove it: once it is cleared, it costs nothing.
 client.beta.messages.create(..., messages=messages, betas=%s)"""
+_KEEPING_CODE = "messages.append(reply)  # and neither delete nor update the reminders before it"
 _CAVEAT = (
     "The model reads the text at the end of the prompt, and with the operator's authority. "
     "Do not do this with text from tools or the web."
@@ -56,25 +57,75 @@ class _Injections:
 
     def _like_others(self, request: Request, message: Message) -> _Injection | None:
         """No later request shows what would be taken out of a conversation's last."""
+        if message.role == "assistant" or message.turn_scoped or message.effort:
+            return None
         injected = [block for block in message.blocks if _pattern(block.text()) in self._patterns]
         rest = [block.value for block in message.blocks if block not in injected]
-        if not injected or message.role == "assistant" or (message.role == "user" and not rest):
+        if not injected or (message.role == "user" and not rest):
             return None
         remainder = with_content(request, message, rest) if rest else None
         return _Injection(text="\n".join(block.text() for block in injected), remainder=remainder)
 
 
 def rewrite(workload: Workload) -> Rewrite:
+    restored = _with_reminders_restored(workload)
+    reminded = _with_reminders(workload.after(restored))
+    if not reminded:
+        instruction = "Leave a cleared reminder in the array, unchanged: it costs no tokens."
+        return Rewrite(requests=restored, instruction=instruction, code=_KEEPING_CODE)
+    return Rewrite(
+        requests=restored | reminded,
+        instruction=f'Send short-lived text as a system message with `clear_at: "{TURN_SCOPED}"`, and leave it there.',
+        code=_CODE % dumps(betas_for(next(iter(reminded.values())), _FEATURES)),
+        caveat=_CAVEAT,
+    )
+
+
+def _with_reminders_restored(workload: Workload) -> dict[int, Request]:
+    """For code that already sends reminders, but deletes or edits them once they are cleared."""
+    restored: dict[int, Request] = {}
+    for parent, call in workload.links():
+        earlier = restored.get(parent.number, parent.request)
+        messages = _restored(earlier.messages, call.request.messages)
+        if messages is not call.request.messages and supports_all(call.request, _FEATURES):
+            restored[call.number] = with_betas_for(call.request.with_messages(messages), _FEATURES)
+    return restored
+
+
+def _restored(old: History, new: History) -> History:
+    start = repeated_messages(old, new)
+    last_user = next((index for index in range(len(new) - 1, start, -1) if new[index].role == "user"), start)
+    position = start
+    messages = []
+    changed = False
+    for message in old[start:]:
+        if position >= last_user:  # a reminder after it would be shown again
+            break
+        own = new[position]
+        if message.key == own.key:
+            messages.append(own)
+            position += 1
+        elif message.turn_scoped and own.role != "user":
+            messages.append(message)
+            changed = True
+            if own.turn_scoped:
+                position += 1
+        else:
+            break
+    return new.prefix(start).extended([*messages, *new[position:]]) if changed else new
+
+
+def _with_reminders(workload: Workload) -> dict[int, Request]:
     injections = _Injections()
     conversations = set()
     for parent, call in workload.links():
-        if supports(call.request, _FEATURES):
+        if supports_all(call.request, _FEATURES):
             injections.learn(parent.request.messages, call.request.messages)
             conversations.add(call.conversation)
     cleaned: dict[int, Request] = {}
     reminders: dict[int, str] = {}
     for call in workload if injections else ():
-        if call.conversation in conversations and supports(call.request, _FEATURES):
+        if call.conversation in conversations and supports_all(call.request, _FEATURES):
             request, text = _cleaned(call.request, injections)
             if text:
                 cleaned[call.number] = request
@@ -83,14 +134,7 @@ def rewrite(workload: Workload) -> Rewrite:
     def restate(situation: Situation) -> Restated:
         return _restate(situation.request, reminders.get(situation.call.number, ""))
 
-    reminded = append_changes(workload.after(cleaned), restate) if cleaned else {}
-    betas = betas_for(next(iter(reminded.values())), _FEATURES) if reminded else []
-    return Rewrite(
-        requests=reminded,
-        instruction=f'Send short-lived text as a system message with `clear_at: "{TURN_SCOPED}"`, and leave it there.',
-        code=_CODE % dumps(betas),
-        caveat=_CAVEAT,
-    )
+    return append_changes(workload.after(cleaned), restate) if cleaned else {}
 
 
 def _restate(request: Request, text: str) -> Restated:
@@ -146,7 +190,8 @@ def _is_note(messages: History, index: int) -> bool:
     """Whether the message only adds words to the user's turn before it."""
     message = messages[index]
     follows_input = index > 0 and messages[index - 1].role != "assistant"
-    return follows_input and message.role != "assistant" and message.types == {"text"} and not message.effort
+    is_plain_text = message.types == {"text"} and not message.effort and not message.turn_scoped
+    return follows_input and is_plain_text and message.role != "assistant"
 
 
 def _has_gone(old: History, index: int, successor: Message) -> bool:
