@@ -136,6 +136,16 @@ def test_an_older_transcript_takes_its_prompt_and_tools_from_the_snapshots():
     assert [request.model_id == "claude-other" for request in requests] == [False, True, True]
 
 
+def test_an_older_transcript_has_the_effort_of_each_reply():
+    records = [record | {"effort": "high"} for record in specimens.transcript()]
+    assert read(records)[0].request.get("output_config") == {"effort": "high"}
+
+
+def test_a_request_that_the_user_pasted_does_not_make_a_transcript_another_format():
+    queued = {"type": "queue-operation", "sessionId": "S", "content": jsonl([body(ASK)])}
+    assert [exchange.usage.output for exchange in read([queued, *specimens.transcript()])] == [20, 5]
+
+
 def test_the_clients_title_project_and_total_are_kept():
     session = loop(1)
     session.entry("system", cwd="/alps")

@@ -347,10 +347,15 @@ def test_a_body_that_a_conversation_quotes_is_not_taken_for_the_request():
         ([{"turn": 1, "timestamp": "x", "model": "m", "messages": [ASK], "response": {}}], "default export"),
         ("[log_00a1b2] sending request {\n  method: 'POST',\n", "TypeScript"),
         (b"8983:9:websocket;0:~8:response;\xff", "hardump"),
+        ('[{"parts": [], "kind": "request"}]\n[{"parts": [], "kind": "request"}]\n', "pydantic-ai"),
+        ([{"type": "human", "content": "Hi"}], "LangChain"),
+        ("<!DOCTYPE html><script>var calls = [];</script>", "web page"),
+        (specimens.bedrock_stream(EVENTS), "Bedrock"),
         (STREAM, "without its request"),
         ({"model": "opus", "permissions": {}, "hooks": {}}, "not a format"),
         ([{"user": "ann", "text": "Hi"}], "not a format"),
     ],
+    ids=lambda value: str(value)[:20].replace("\0", ""),
 )
 def test_another_tools_file_is_named_and_never_judged(cli, content, name):
     ran = cli("check", write(content))

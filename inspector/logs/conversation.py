@@ -16,6 +16,7 @@ class TranscriptReply(Struct, eq=False, kw_only=True):
 
     first_entry: "TranscriptEntry"
     request_id: str
+    effort: str
     message: Object = {}
     blocks: list[Json] = []
     last_timestamp: Json = None
@@ -85,7 +86,9 @@ class ConversationRecords:
         message = as_object(record.get("message"))
         name = as_text(message.get("id")) or as_text(record.get("uuid"))
         if name not in self._replies:
-            entry.reply = TranscriptReply(first_entry=entry, request_id=as_text(record.get("requestId")))
+            entry.reply = TranscriptReply(
+                first_entry=entry, request_id=as_text(record.get("requestId")), effort=as_text(record.get("effort"))
+            )
             self._replies[name] = entry.reply
         reply = self._replies[name]
         reply.message = message  # usage repeats on every line, and only the last is complete

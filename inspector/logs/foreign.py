@@ -29,9 +29,12 @@ _MESSAGES_TRIED = 20  # enough to reach the first tool call, where some formats 
 class _Signature(Struct, frozen=True):
     name: str
     key_sets: tuple[str, ...]  # an object of this format has all the keys of one of these
+    types: tuple[str, ...] = ()  # or has one of these as its `type`
     advice: str = _NOT_AS_SENT
 
     def matches(self, record: Record) -> bool:
+        if record.text("type") in self.types:
+            return True
         return any(record.has_all(*keys.split()) for keys in self.key_sets)
 
 
@@ -51,7 +54,6 @@ _RECORDS = (
     _Signature("a Langfuse export", ("traceId type startTime", "trace_id type start_time", "observations htmlPath")),
     _Signature("a LangSmith export", ("run_type inputs",)),
     _Signature("an OpenTelemetry export", ("resourceSpans", "resourceLogs", "context attributes start_time name")),
-    _Signature("a Gemini request", ("contents",)),
     _Signature("a conversation exported from claude.ai", ("chat_messages",)),
     _Signature("a conversation exported from ChatGPT", ("mapping current_node",)),
     _Signature("an Inspect evaluation log", ("eval plan",)),
@@ -59,7 +61,7 @@ _RECORDS = (
 )
 _MESSAGES = (
     _Signature("pydantic-ai's message history", ("parts kind",)),
-    _Signature("LangChain's message history", ("lc kwargs", "type data", "type content additional_kwargs")),
+    _Signature("LangChain's message history", ("lc kwargs", "content additional_kwargs"), types=("human", "ai")),
     _Signature("LlamaIndex's message history", ("role blocks",)),
     _Signature("AutoGen's message history", ("source models_usage",)),
     _Signature("the Vercel AI SDK's message history", ("id role parts",)),
@@ -69,6 +71,7 @@ _MESSAGES = (
 )
 _BLOCK_KEYS = {
     "toolCallId": "the Vercel AI SDK's message history",
+    "providerOptions": "the Vercel AI SDK's message history",
     "toolUse": "a Bedrock Converse conversation",
     "toolResult": "a Bedrock Converse conversation",
 }
@@ -76,10 +79,14 @@ _STARTS = {
     re.compile(rb"\A\d+:\d+:\w+[;,]"): (
         "a mitmproxy dump. Turn it into HAR with `mitmdump -nr FILE --set hardump=out.har`, and open that"
     ),
-    re.compile(rb'^[^"\n]{0,80}\[log_[0-9a-f]{6}\] sending request', re.MULTILINE): (
+    re.compile(rb'^[^"\n]{0,80}\[log_[0-9a-f]{6}\] sending request|^Anthropic:DEBUG:request', re.MULTILINE): (
         f"the TypeScript SDK's debug output, which abbreviates each body. {HOW_TO_RECORD}"
     ),
     re.compile(rb"\A\s*event: ?message_start"): f"the event stream of a reply, without its request. {HOW_TO_RECORD}",
+    re.compile(rb"\A\0.{12}:event-type", re.DOTALL): f"a reply from Bedrock, without its request. {HOW_TO_RECORD}",
+    re.compile(rb"\A\s*<(?:!doctype html|html)", re.IGNORECASE): (
+        f"a web page. If it is a tracing tool's report, open that tool's JSON export instead. {HOW_TO_RECORD}"
+    ),
     re.compile(rb"\A(?:\xd4\xc3\xb2\xa1|\x0a\x0d\x0d\x0a)"): f"a packet capture. {HOW_TO_RECORD}",
     re.compile(
         rb"\APK\x03\x04"
@@ -98,6 +105,7 @@ def refuse_record(record: Record) -> None:
     if record.has_all("messages", "max_tokens"):
         return  # someone meant it for the API, so its faults are findings
     _refuse(record, _RECORDS)
+    _refuse_known_messages(record.items("contents"))  # Gemini's name for them
     if not record.has_any("model", "modelId"):
         _refuse_known_messages(record.items("messages"))
 

@@ -9,10 +9,11 @@ from itertools import pairwise
 
 from inspector.api.errors import InputError
 from inspector.api.exchange import Exchange
-from inspector.api.jsontext import DECODER, loads
+from inspector.api.jsontext import DECODER, loads, loads_or_none
+from inspector.api.splice import split_array
 from inspector.api.values import Json
 from inspector.logs import body, vcr
-from inspector.logs.foreign import UNKNOWN
+from inspector.logs.foreign import UNKNOWN, refuse_messages
 from inspector.logs.reading import Reading
 
 RELAXED = "JSON with comments"
@@ -55,6 +56,7 @@ def _read_other(text: str, reading: Reading) -> Iterator[Exchange]:
         if python_call.recognises(relaxed):
             return python_call.read(text, reading)
         if not sdk_debug.recognises(relaxed):
+            _refuse_foreign_first_line(text)
             reading.format = RELAXED
             return _read_json(_as_one_value(relaxed), reading)
     if vcr.recognises(text):
@@ -68,6 +70,13 @@ def _read_other(text: str, reading: Reading) -> Iterator[Exchange]:
     if python_call.recognises(text):
         return python_call.read(text, reading)
     raise InputError(UNKNOWN)
+
+
+def _refuse_foreign_first_line(text: str) -> None:
+    """Some tools write an array of their own messages on each line, which would be reported as broken JSON."""
+    line, _, _ = text.lstrip().partition("\n")
+    if isinstance(loads_or_none(line), list):
+        refuse_messages(split_array(line.encode()) or ())
 
 
 def _blanked(pattern: re.Pattern[str], text: str) -> str:

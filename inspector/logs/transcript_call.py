@@ -77,6 +77,8 @@ class TranscriptCall(Struct, eq=False, kw_only=True):
         fields = {}
         if model:
             fields["model"] = analysis.part(compact_bytes(model))
+        if self.reply and self.reply.effort:
+            fields["output_config"] = analysis.part(compact_bytes({"effort": self.reply.effort}))
         if self.snapshot:
             fields |= self.snapshot.fields(analysis)
         request = Request(analysis=analysis, fields=fields, envelope=Envelope(time=reading.time(timestamp)))
