@@ -8,7 +8,8 @@ from threading import Event
 import pytest
 
 from inspector.editing.storage import data_folder
-from inspector.live.sender import Sender
+from inspector.live.destination import Destination
+from inspector.live.dispatch import Dispatcher
 from inspector.logs.log import Log
 from inspector.rules.examples import (
     AGAIN,
@@ -31,6 +32,7 @@ from inspector.rules.examples import (
     tool,
     user,
 )
+from inspector.tui.controllers.sending import Sending
 from scripts.loopback import Answer, event, events, refusal, whole
 from scripts.pilot import using
 from tests.helpers import LONG, MISPLACED, body, write, write_log
@@ -72,8 +74,10 @@ async def test_edit_fix_send_answer_a_call_and_send_again(server):
         await person.type(" Now!")
         await person.press("escape f enter")
         await send(person)
-        await person.see("req_loopback")
-        assert all(part in person.screen for part in ("Watering.", "tool_use", "12 output", "Logged in"))
+        await person.see("Logged in")
+        assert [
+            part for part in ("Watering.", "tool_use", "12 output", "req_loopback") if part not in person.screen
+        ] == [], person.screen
         await person.press("A")
         await person.see("The result of run_irrigation")
         await person.type("ok")
@@ -110,7 +114,7 @@ def test_the_command_explains_a_failure(server, cli, name):
 async def test_a_timeout_keeps_the_partial_reply(server):
     server.answers.append(Answer([*PARTIAL, Event()]))
     async with using(write(body(ASK))) as person:
-        person.main._sender = Sender(timeout=1)
+        person.main.controller(Sending).dispatcher = Dispatcher(Destination(), timeout=1)
         await send(person)
         await person.see("timed out")
         assert "The pass" in person.screen

@@ -1,54 +1,85 @@
+from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from inspector.api.envelope import bare_url
-from inspector.api.errors import InputError
-from inspector.cli.output import complain, tell
-from inspector.live.journal import Journal
-from inspector.logs.log import Log
-from inspector.present.reports import verdict_of
-from inspector.present.totals import headline
-from inspector.session.session import Session
-from inspector.session.totals import totals
+from inspector.cli.destination import offline_options
+from inspector.cli.output import FINE, complain, tell
 
-_MOST_LISTED = 10
+if TYPE_CHECKING:
+    from inspector.live.debugger import Debugger
+    from inspector.live.recorder import Recorder
+    from inspector.session.report import Report
+
+
+def recorder_options(command: Callable[..., int]) -> Callable[..., int]:
+    """Adds `agent`, `output`, `port`, `offline` and `replies`."""
+    options = (
+        click.argument("agent", nargs=-1, metavar="[-- COMMAND...]"),
+        click.option("--output", type=click.Path(dir_okay=False, path_type=Path), help="The log to append to."),
+        click.option("--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="Default: any free port."),
+        offline_options,
+    )
+    for option in reversed(options):
+        command = option(command)
+    return command
 
 
 @click.command("record", context_settings={"allow_interspersed_args": False})
-@click.argument("agent", nargs=-1, metavar="[-- COMMAND...]")
-@click.option("--output", type=click.Path(dir_okay=False, path_type=Path), help="The log to append to.")
-@click.option("--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="Default: any free port.")
-def command(agent: tuple[str, ...], output: Path | None, port: int) -> int:
+@recorder_options
+def command(agent: tuple[str, ...], output: Path | None, port: int, offline: bool, replies: Path | None) -> int:
     """Record an agent's traffic through a proxy on loopback."""
-    import asyncio
+    from inspector.live.agent import run_in_terminal, wait_for_stop
+    from inspector.live.run_reader import RunReader
 
-    from inspector.live.record import record, upstream_url
-
-    upstream, journal = upstream_url(), Journal(output) if output else Journal.dated("recorded-%Y-%m-%d-%H%M%S")
-    earlier = len(_read(journal).reports)
-    journal.write(b"")  # better to fail now than after the agent's run
-
-    def ready(url: str) -> None:
-        tell(f"Recording calls to {bare_url(upstream)} in {journal.file}")
-        if not agent:
+    recorder = new_recorder(output, port, offline, replies, warn=complain)
+    with recorder:
+        reader = RunReader(recorder.journal)
+        tell(f"Recording calls to {_upstream_names(recorder)} in {recorder.journal.file}")
+        if agent:
+            status = run_in_terminal(agent, recorder.environment)
+        else:
             tell("Set this for your agent, and press Ctrl-C here when it is done:")
-            print(f"export ANTHROPIC_BASE_URL={url}", flush=True)
-
-    status = asyncio.run(record(agent, upstream, port, journal, ready, complain))
-    reports = _read(journal).reports[earlier:]
-    tell(f"Recorded {headline(totals(reports))}" if reports else "No Messages API call came through the proxy.")
-    for report in [report for report in reports if report.rejected or report.lost_cache][:_MOST_LISTED]:
-        tell(f"  #{report.number} {verdict_of(report)}")
-    if reports:
-        tell(f"To look closer: inspector {journal.file}")
+            wait_for_stop(ready=lambda: print(recorder.shell_line, flush=True))
+            status = FINE
+    summarise(recorder, reader.reports())
     return status
 
 
-def _read(journal: Journal) -> Session:
-    log, session = Log(str(journal.file)), Session()
-    if journal.file.is_file() and journal.file.stat().st_size:
-        list(session.read(log))
-        if not log.resumable:
-            raise InputError("this is no JSON Lines log, so nothing can be appended to it", file=log.name)
-    return session
+def new_recorder(
+    output: Path | None,
+    port: int,
+    offline: bool,
+    replies: Path | None,
+    *,
+    warn: Callable[[str], None],
+    debugger: "Debugger | None" = None,
+) -> "Recorder":
+    from inspector.live.journal import Journal
+    from inspector.live.recorder import Recorder
+    from inspector.live.replies import load_replies
+
+    journal = Journal(output) if output else Journal.dated("recorded-%Y-%m-%d-%H%M%S")
+    return Recorder(journal, warn, port=port, replies=load_replies(replies) if offline else None, debugger=debugger)
+
+
+def _upstream_names(recorder: "Recorder") -> str:
+    if recorder.offline:
+        return "the offline stand-in"
+    return " and ".join(bare_url(upstream.url) for upstream in recorder.upstreams)
+
+
+def summarise(recorder: "Recorder", reports: "list[Report]") -> None:
+    from inspector.live.upstreams import why_nothing_came
+    from inspector.present.run_summary import summary_lines
+
+    if not reports:
+        tell("No Messages API call came through the proxy.")
+        for reason in why_nothing_came(recorder.upstreams):
+            tell(f"  {reason}")
+        return
+    headline, *details = summary_lines(reports)
+    for line in (f"Recorded {headline}", *details, f"To look closer: inspector {recorder.journal.file}"):
+        tell(line)

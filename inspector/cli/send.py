@@ -1,76 +1,112 @@
 import asyncio
 import sys
+from functools import partial
 
 import click
 
+from inspector.api.jsontext import dumps
 from inspector.api.message import Block
 from inspector.api.path import spell
-from inspector.cli.inputs import Inputs, base_url_option, input_options, request_option
+from inspector.api.values import Json, dig
+from inspector.cli.destination import destination_options
+from inspector.cli.inputs import Inputs, input_options, request_option
 from inspector.cli.output import FAULTY, FINE, say, tell
-from inspector.editing.outgoing import outgoing, streamed
-from inspector.live.call import Call
-from inspector.live.journal import log_sent
-from inspector.live.preview import cost_line, terms
+from inspector.live.approval import Offer
+from inspector.live.call import LiveCall
+from inspector.live.destination import Destination
+from inspector.live.dispatch import Dispatcher
+from inspector.live.submission import Submission
 from inspector.present.answer import answer_lines
-from inspector.present.pieces import describe
-from inspector.rules.engine import check_unlogged, errors
+from inspector.present.blocks import describe
+from inspector.present.spans import text_of
+from inspector.rules.rule import Finding
+from inspector.session.findings import draft_findings
 
 
 @click.command("send")
 @click.argument("file")
 @request_option
-@base_url_option
+@destination_options
 @click.option("--force", is_flag=True, help="Send it even if errors are predicted.")
 @input_options
-def command(file: str, number: int | None, base_url: str | None, force: bool, inputs: Inputs) -> int:
+def command(file: str, number: int | None, destination: Destination, force: bool, inputs: Inputs) -> int:
     """Send a request and stream the reply."""
     log, session, report = inputs.pick(file, number)
-    request = streamed(outgoing(report.exact_request(log.name)))
-    predicted = errors(check_unlogged(request, session.origins, inputs.ignore))
-    for finding in predicted:
-        tell(f"✖ {spell(finding.path) or 'request'}  {finding.message}  [{finding.rule.name}]")
-    if predicted and not force:
+    # A request that someone wrote was never sent, so it has cached nothing.
+    history = session.restarted() if log.is_authored else session
+    submission = Submission(
+        request=report.exact_request(log.name),
+        origin=report,
+        history=history,
+        check=partial(draft_findings, origins=session.origins, ignore=inputs.ignore, source=report),
+    )
+    terminal = _Terminal(force)
+    try:
+        sent = asyncio.run(Dispatcher(destination).send(submission, terminal))
+    finally:
+        terminal.print_the_rest()
+    if sent is None:
         tell("Not sent. Repair it with `inspector fix`, or check the prediction with --force.")
         return FAULTY
-
-    from inspector.live.sender import Sender
-
-    sender = Sender(base_url)
-    call, endpoint, after = sender.prepare(request), sender.endpoint(request), None if log.is_authored else report
-    session = session if after else session.restarted()
-    for name, value in (
-        terms(endpoint, request) | {"cost": cost_line(request, session.forecast(call.request))}
-    ).items():
-        tell(f"{name:<9} {value}")
-    printer = _Printer(call)
-    cancelled = True
-    try:
-        asyncio.run(sender.send(call, printer.show))
-        cancelled = False
-    finally:  # also on Ctrl-C or a closed pipe
-        exchange = call.exchange(cancelled=cancelled)
-        logged = log_sent(exchange, endpoint)
-        printer.show(ended=True)
-    for line in (*answer_lines(session.add(exchange, after)), logged):
+    answered = history.add(sent.exchange, None if log.is_authored else report)
+    for line in (*answer_lines(answered), sent.note):
         tell(line)
-    return FAULTY if exchange.refused or exchange.failure else FINE
+    return FAULTY if sent.exchange.refused or sent.exchange.failure else FINE
 
 
-class _Printer:
-    """Prints what is new in the reply. A call's input waits until its block is complete."""
+class _Terminal:
+    """Stands for a user who has already agreed by typing the command. The reply goes to standard output."""
 
-    def __init__(self, call: Call) -> None:
+    def __init__(self, force: bool) -> None:
+        self._force = force
+        self._call: LiveCall | None = None
+        self._blocks_printed = 0
+        self._characters_printed = 0  # of the block after those
+
+    async def overrule(self, errors: list[Finding]) -> bool:
+        for finding in errors:
+            tell(f"✖ {spell(finding.path) or 'request'}  {finding.message}  [{finding.rule.name}]")
+        return self._force
+
+    async def approve(self, offer: Offer) -> bool:
+        for name, value in offer.rows:
+            tell(f"{name:<9} {value}")
+        return True
+
+    def announce(self, text: str) -> None:
+        """The rows of the offer have said it all."""
+
+    def progress(self, call: LiveCall) -> None:
         self._call = call
-        self._block = self._written = 0
-
-    def show(self, *, ended: bool = False) -> None:
-        content = self._call.exchange().content
-        for value in content[self._block :]:
-            piece, complete = describe(Block(value), ()), ended or self._block < len(content) - 1
-            text = "  ".join(filter(None, (piece.title, piece.text)))
-            # The last word waits too: it may be the start of a key, or half of a line break.
-            settled = max(text.rfind(" "), 0) if piece.kind in ("text", "thinking") else 0
-            end = len(text) if complete else settled
-            say(text[self._written : end], dim=piece.kind == "thinking", end="\n" if complete else "")
-            self._block, self._written = (self._block + 1, 0) if complete else (self._block, max(end, self._written))
+        content = call.exchange().content
+        self._print_whole(content[:-1])
+        if len(content) > self._blocks_printed:
+            self._print_begun(content[-1])
         sys.stdout.flush()
+
+    def print_the_rest(self) -> None:
+        if self._call:
+            self._print_whole(self._call.exchange().content)
+        sys.stdout.flush()
+
+    def _print_whole(self, content: list[Json]) -> None:
+        for block in content[self._blocks_printed :]:
+            kind, text = _described(block)
+            say(text[self._characters_printed :], dim=kind == "thinking", wrap=False)
+            self._blocks_printed += 1
+            self._characters_printed = 0
+
+    def _print_begun(self, block: Json) -> None:
+        """A call's input waits until it is complete. So does the last word: it may be the start of a key."""
+        kind, text = _described(block)
+        settled = text.rfind(" ")
+        if kind in ("text", "thinking") and settled > self._characters_printed:
+            say(text[self._characters_printed : settled], dim=kind == "thinking", end="")
+            self._characters_printed = settled
+
+
+def _described(block: Json) -> tuple[str, str]:
+    """Its kind and its text."""
+    piece = describe(Block(block), ())
+    body = dumps(dig(block, "input")) if piece.kind == "call" else text_of(piece.body)
+    return piece.kind, "  ".join(filter(None, (piece.title, body)))

@@ -1,1 +1,1 @@
-"""The network: sending, counting and recording."""
+"""Calls as they happen: sending, recording, holding and editing them, with the API or with a stand-in for it."""

@@ -1,42 +1,205 @@
-"""One call in flight. At any moment it can say what has arrived, so a failure never loses a partial reply."""
+"""One call in flight, from the sender or through the proxy."""
 
+import zlib
+from collections.abc import Mapping
 from datetime import UTC, datetime
+from threading import Lock
 from time import monotonic
 
 from msgspec.structs import replace
 
+from inspector.api.analysis import Analysis
+from inspector.api.envelope import beta_list, envelope_for
+from inspector.api.errors import InputError
 from inspector.api.exchange import Exchange
+from inspector.api.jsontext import dumps, loads
 from inspector.api.request import Request
+from inspector.api.secrets import header_credentials, mcp_secrets, without_echoes
 from inspector.api.stream import Assembler
 from inspector.api.values import Json
+from inspector.logs.bedrock_wire import unwrap_count
+from inspector.logs.http import agent_id_of, answer_of, session_id_of
+from inspector.logs.source import MAX_BYTES
 
 CANCELLED = "Cancelled before the reply was complete."
 
+_PACKED = ("gzip", "deflate")
+_GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
+
 
 def stamped(request: Request) -> Request:
+    """As if it were sent now."""
     return replace(request, envelope=replace(request.envelope, time=datetime.now(UTC)))
 
 
-class Call:
-    def __init__(self, request: Request) -> None:
-        self.request = stamped(request)
-        self.assembler = Assembler()
+class LiveCall:
+    """At any moment, and on any thread, it can say what has arrived. So a failure never loses a partial reply."""
+
+    def __init__(
+        self,
+        url: str,
+        headers: Mapping[str, str],
+        body: bytes,
+        *,
+        platform: str | None = None,
+        request: Request | None = None,
+    ) -> None:
+        """Header names are in lower case. `request` is what the body says, where that is known already."""
+        self.url = url
+        self.headers = dict(headers)
+        self.body = body
         self.status: int | None = None
-        self.request_id = ""
-        self.body: Json = None  # of an answer that was not streamed
         self.failure = ""
+        self.edited = False
+        self.simulated = False
+        self.departed: datetime | None = None
+        self._platform = platform
+        self._request = request
+        self._request_id = ""
+        self._reply = _ReplyBody({})
         self._started = monotonic()
         self._first_byte_ms: float | None = None
+        self._duration_ms: float | None = None
+
+    # The request
+
+    def request(self, analysis: Analysis | None = None) -> Request:
+        """Parsed on first use, into `analysis`. Raises `InputError` if the body is no request."""
+        if self._request is None:
+            betas = beta_list(self.headers.get("anthropic-beta", ""))
+            envelope = envelope_for(self.url, betas, self.headers.get("anthropic-version"), datetime.now(UTC))
+            envelope = replace(envelope, platform=envelope.platform or self._platform)
+            self._request = unwrap_count(Request.parse(analysis or Analysis(), self._unpacked_body(), envelope))
+        return self._request
+
+    def _unpacked_body(self) -> bytes:
+        if self.headers.get("content-encoding") not in _PACKED:
+            return self.body
+        try:
+            return zlib.decompressobj(_GZIP_OR_ZLIB).decompress(self.body, MAX_BYTES)
+        except zlib.error as error:
+            raise InputError(f"the body cannot be unpacked ({error})") from None
+
+    def rewrite(self, request: Request) -> None:
+        """Puts another request in place of the client's."""
+        self._request = request
+        self.body = request.to_bytes()
+        self.edited = True
+        for name in ("content-length", "content-encoding", "anthropic-beta"):
+            self.headers.pop(name, None)
+        if request.envelope.betas:
+            self.headers["anthropic-beta"] = ",".join(request.envelope.betas)
+
+    @property
+    def credentials(self) -> list[str]:
+        return header_credentials(self.headers) + mcp_secrets(self.request())
+
+    # The answer
+
+    def depart(self) -> None:
+        """The time that a call was held is no part of it."""
+        self.departed = datetime.now(UTC)
+        self._started = monotonic()
+
+    def answered(self, status: int, headers: Mapping[str, str]) -> None:
+        self.status = status
+        self._request_id = headers.get("request-id", "")
+        self._first_byte_ms = self._elapsed_ms()
+        self._reply = _ReplyBody(headers)
+
+    def receive(self, chunk: bytes) -> None:
+        self._reply.add(chunk)
+
+    def end(self) -> None:
+        if not self.ended:
+            self._duration_ms = self._elapsed_ms()
+            self._reply.close()
+
+    @property
+    def ended(self) -> bool:
+        return self._duration_ms is not None
+
+    @property
+    def is_complete(self) -> bool:
+        """The last event of a stream has arrived, though the connection may still be open."""
+        return self._reply.is_complete
 
     def _elapsed_ms(self) -> float:
         return 1000 * (monotonic() - self._started)
 
-    def answered(self, status: int, request_id: str | None) -> None:
-        self.status, self.request_id, self._first_byte_ms = status, request_id or "", self._elapsed_ms()
-
-    def exchange(self, *, cancelled: bool = False) -> Exchange:
-        response = self.assembler.response if self.body is None else self.body
-        timing = self._elapsed_ms(), self._first_byte_ms
+    def exchange(self) -> Exchange:
+        """The call as far as it has come. Raises `InputError` if the body is no request."""
+        request = self.request()
+        if self.departed:
+            request = replace(request, envelope=replace(request.envelope, time=self.departed))
+        quoted = [] if self.simulated else self.credentials
+        response, unreadable = self._reply.read(quoted, is_error=self.status != 200)
         return Exchange(
-            self.request, self.status, response, *timing, self.request_id, CANCELLED if cancelled else self.failure
+            request=request,
+            status=self.status,
+            response=response,
+            duration_ms=self._duration_ms or self._elapsed_ms(),
+            first_byte_ms=self._first_byte_ms,
+            request_id=self._request_id,
+            failure=without_echoes(self._failure(unreadable), quoted),
+            session_id=session_id_of(self.headers),
+            agent_id=agent_id_of(self.headers),
+            simulated=self.simulated,
+            edited=self.edited,
         )
+
+    def _failure(self, unreadable: str) -> str:
+        if not self.ended or self.is_complete:  # a client may hang up as soon as it has read the last event
+            return ""
+        if self.status == 200:
+            return self.failure or unreadable
+        return f"{self.failure} {unreadable}".strip()
+
+
+class _ReplyBody:
+    """An event stream is assembled as it arrives. Any other body is kept until it is asked for."""
+
+    def __init__(self, headers: Mapping[str, str]) -> None:
+        is_packed = headers.get("content-encoding") in _PACKED
+        self._unpacker = zlib.decompressobj(_GZIP_OR_ZLIB) if is_packed else None
+        self._is_stream = "text/event-stream" in headers.get("content-type", "")
+        self._assembler = Assembler()
+        self._chunks: list[bytes] = []
+        self._damage = ""
+        self._lock = Lock()
+
+    @property
+    def is_complete(self) -> bool:
+        return self._assembler.finished
+
+    def add(self, chunk: bytes) -> None:
+        try:
+            plain = self._unpacker.decompress(chunk, MAX_BYTES) if self._unpacker else chunk
+        except zlib.error as error:
+            self._damage = f"The answer cannot be unpacked ({error})."
+            return
+        with self._lock:
+            self._chunks.append(plain)
+            if self._is_stream:
+                self._assembler.feed_bytes(plain)
+
+    def close(self) -> None:
+        with self._lock:
+            self._assembler.feed_bytes(b"\n\n")  # the last event may lack its blank line
+
+    def read(self, credentials: list[str], *, is_error: bool) -> tuple[Json, str]:
+        """The response so far, and what is wrong with it. An error comes without the credentials that it quotes."""
+        with self._lock:
+            if self._is_stream and not is_error:
+                response = self._assembler.response
+                if self._assembler.error:
+                    response = loads(without_echoes(dumps(response), credentials))
+                return response, self._damage or self._assembler.failure
+            body = b"".join(self._chunks)
+        if is_error:
+            body = without_echoes(body.decode(errors="replace"), credentials).encode()
+        try:
+            response, unreadable = answer_of(body)
+        except InputError as error:
+            return None, f"The answer cannot be read: {error}"
+        return response, self._damage or unreadable

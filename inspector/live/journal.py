@@ -1,45 +1,68 @@
-"""Appends exchanges to a log that only the user can read."""
+"""Appends calls to a log that only the user can read, and never in a way that its reader could not."""
 
+import fcntl
+import gzip
 import os
 from datetime import datetime
 from pathlib import Path
-from threading import Lock
+from typing import BinaryIO
 
-from inspector.api.errors import InputError
-from inspector.api.exchange import Exchange
+from inspector.api.secrets import hide_keys
 from inspector.editing.storage import PRIVATE, data_folder
+from inspector.live.call import LiveCall
+from inspector.logs.appending import check_appendable
 from inspector.logs.native import line_for
 from inspector.logs.source import naming
+
+_GZIP = b"\x1f\x8b"
+_QUICK = 1  # the level of compression: a long history is packed anew with every call
 
 
 class Journal:
     def __init__(self, file: Path) -> None:
         self.file = file
-        self._writing = Lock()
 
     @classmethod
     def dated(cls, stem: str) -> "Journal":
         """Under the user's data directory. `stem` is a `strftime` pattern."""
         return cls(data_folder("logs") / f"{datetime.now():{stem}}.jsonl")
 
-    def append(self, exchange: Exchange, url: str) -> None:
-        self.write(line_for(exchange, url))
+    @property
+    def size(self) -> int:
+        return self.file.stat().st_size if self.file.is_file() else 0
 
-    def write(self, line: bytes) -> None:
-        with self._writing, naming(str(self.file)), open(self.file, "a+b", opener=_private) as stream:
-            if stream.tell() and os.pread(stream.fileno(), 1, stream.tell() - 1) != b"\n":
-                line = b"\n" + line  # a writer died in mid-line; this line should not share its fate
-            stream.write(line)
+    def prepare(self) -> None:
+        """Makes the file, or sees that it can take more lines. Better to fail now than after the agent's run."""
+        check_appendable(self.file)
+        with naming(str(self.file)):
+            self._open().close()
 
+    def append(self, call: LiveCall) -> None:
+        line = line_for(call.exchange(), call.url).decode()
+        self._write(hide_keys(line, also=call.credentials).encode())
 
-def log_sent(exchange: Exchange, url: str) -> str:
-    """Adds a send to the day's log, and says where that is or why it failed."""
-    try:
-        (journal := Journal.dated("sent-%Y-%m-%d")).append(exchange, url)
-    except InputError as error:
-        return f"Not logged: {error}"
-    return f"Logged in {journal.file}"
+    def _write(self, line: bytes) -> None:
+        with naming(str(self.file)), self._open() as stream:
+            fcntl.flock(stream, fcntl.LOCK_EX)  # another inspector may share the day's log
+            size = os.fstat(stream.fileno()).st_size
+            unwritten = memoryview(self._framed(line, stream.fileno(), size))
+            try:
+                while unwritten:
+                    unwritten = unwritten[stream.write(unwritten) :]
+            except OSError:
+                if self.file.is_file():
+                    stream.truncate(size)  # on a full disk, half a line could spoil the lines after it
+                raise
 
+    def _framed(self, line: bytes, descriptor: int, size: int) -> bytes:
+        """Packed if the file is, and on a line of its own even where an earlier writer died in mid-line."""
+        if not size:
+            return gzip.compress(line, _QUICK) if self.file.suffix == ".gz" else line
+        if os.pread(descriptor, len(_GZIP), 0) == _GZIP:
+            # The end of a gzip file cannot be read without the rest. A blank line does no harm.
+            return gzip.compress(b"\n" + line, _QUICK)
+        is_ended = os.pread(descriptor, 1, size - 1) == b"\n"
+        return line if is_ended else b"\n" + line
 
-def _private(name: str, flags: int) -> int:
-    return os.open(name, flags, PRIVATE)
+    def _open(self) -> BinaryIO:
+        return open(self.file, "a+b", buffering=0, opener=lambda name, flags: os.open(name, flags, PRIVATE))

@@ -1,107 +1,169 @@
-"""A proxy on loopback that passes bytes on unchanged, and logs the Messages API calls among them."""
+"""A proxy on loopback that passes bytes on unchanged, and lets a hook see each Messages API call on its way."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+import logging
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import TypeAlias
+from typing import Protocol
 
 import aiohttp
 from aiohttp import web
 from multidict import CIMultiDict, CIMultiDictProxy
 from yarl import URL
 
-from inspector.api.envelope import bare_url
 from inspector.api.errors import InputError
-from inspector.live.call import CANCELLED
-from inspector.live.tape import Tape
+from inspector.live.answers import Answer, deliver
+from inspector.live.call import CANCELLED, LiveCall
+from inspector.live.upstreams import Upstream
 from inspector.logs.source import MAX_BYTES
 
-Recorder: TypeAlias = Callable[[Tape], None]
-
-_HOP_BY_HOP = {
-    *("connection", "keep-alive", "proxy-authorization", "proxy-connection", "te", "trailer"),
-    *("transfer-encoding", "upgrade", "host", "expect"),
-}
+_HOP_BY_HOP = frozenset(
+    {
+        "connection",
+        "expect",
+        "host",
+        "keep-alive",
+        "proxy-authorization",
+        "proxy-connection",
+        "te",
+        "trailer",
+        "transfer-encoding",
+        "upgrade",
+    }
+)
 _LOCAL_NAMES = ("127.0.0.1", "localhost")
+_LONGEST_HEADER = 2**17  # aiohttp's own 8 KB is less than some bearer tokens
+_CONNECT_SECONDS = 30
+_SHUTDOWN_SECONDS = 1  # for the answers that are on their way out
+
+
+class CallHook(Protocol):
+    """Its methods run on the proxy's event loop."""
+
+    async def before_forwarding(self, call: LiveCall, method: str) -> Answer | None:
+        """May wait, and may rewrite the call. An answer takes the upstream's place."""
+
+    def ended(self, call: LiveCall, method: str) -> None:
+        """Called once, however the call ended, and before its client can act on a complete reply."""
+
+
+class Proxy:
+    def __init__(self, upstreams: list[Upstream], client: aiohttp.ClientSession, hook: CallHook) -> None:
+        self._upstreams = sorted(upstreams, key=lambda upstream: len(upstream.prefix), reverse=True)
+        self._client = client
+        self._hook = hook
+
+    async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
+        # Another host name means a web page that has pointed its own name at this machine.
+        if request.host.partition(":")[0] not in _LOCAL_NAMES or not request.raw_path.startswith("/"):
+            return _own_error(403, "this proxy only takes requests addressed to it on loopback")
+        upstream = next(each for each in self._upstreams if request.raw_path.startswith(f"{each.prefix}/"))
+        call = await _call_from(request, upstream)
+        try:
+            answer = await self._hook.before_forwarding(call, request.method)
+            if answer is None:
+                return await self._forward(request, call, upstream)
+            headers, body = deliver(answer, call)
+            return web.Response(status=answer.status, headers=headers, body=body)
+        except asyncio.CancelledError:
+            call.failure = CANCELLED
+            raise
+        finally:
+            self._end(call, request)
+
+    def _end(self, call: LiveCall, request: web.BaseRequest) -> None:
+        if not call.ended:
+            call.end()
+            self._hook.ended(call, request.method)
+
+    async def _forward(self, request: web.BaseRequest, call: LiveCall, upstream: Upstream) -> web.StreamResponse:
+        reply = web.StreamResponse()
+        call.depart()
+        try:
+            async with self._client.request(
+                request.method,
+                URL(call.url, encoded=True),
+                headers=call.headers,
+                data=call.body or None,
+                proxy=upstream.http_proxy,
+                allow_redirects=False,
+            ) as answer:
+                await self._relay(answer, request, reply, call)
+        except (aiohttp.ClientError, OSError) as error:
+            # The error's own text is left out: it may quote a URL or a header with a credential.
+            if request.transport is None or request.transport.is_closing():
+                call.failure = CANCELLED
+            elif call.status:
+                call.failure = f"The connection broke off: {type(error).__name__}"
+                request.transport.close()  # the agent must see the same broken stream
+            else:
+                call.failure = f"Cannot reach {upstream.url}: {type(error).__name__}"
+                return _own_error(502, call.failure)
+        return reply
+
+    async def _relay(
+        self, answer: aiohttp.ClientResponse, request: web.BaseRequest, reply: web.StreamResponse, call: LiveCall
+    ) -> None:
+        call.answered(answer.status, answer.headers)
+        reply.set_status(answer.status, answer.reason)
+        reply.headers.extend(_end_to_end(answer.headers))
+        if answer.status != 200 or answer.content_type == "application/json":
+            # A client hangs up at the sight of an error's status, so its body is read first.
+            body = await answer.read()
+            call.receive(body)
+            self._end(call, request)
+            await reply.prepare(request)
+            await reply.write(body)
+            return
+        await reply.prepare(request)
+        async for chunk in answer.content.iter_any():
+            call.receive(chunk)
+            if call.is_complete:
+                self._end(call, request)
+            await reply.write(chunk)
+
+
+async def _call_from(request: web.BaseRequest, upstream: Upstream) -> LiveCall:
+    passed = _end_to_end(request.headers)
+    headers = {name.lower(): ",".join(passed.getall(name)) for name in passed}
+    if "accept-encoding" in headers:  # only what we can unpack for the log
+        headers["accept-encoding"] = "gzip" if "gzip" in headers["accept-encoding"] else "identity"
+    if upstream.authorization:  # as the SDK does when it is given such a URL itself
+        headers["authorization"] = upstream.authorization
+    # The Claude API's base URL may be any gateway, so its platform is left to be told from the URL.
+    platform = upstream.platform if upstream.prefix else None
+    return LiveCall(upstream.url_for(request.raw_path), headers, await request.read(), platform=platform)
 
 
 def _end_to_end(headers: CIMultiDictProxy[str]) -> CIMultiDict[str]:
     return CIMultiDict((name, value) for name, value in headers.items() if name.lower() not in _HOP_BY_HOP)
 
 
-def _error(status: int, message: str) -> web.Response:
-    body = {"type": "error", "error": {"type": "api_error", "message": f"inspector record: {message}"}}
-    return web.json_response(body, status=status)
-
-
-class Proxy:
-    def __init__(self, upstream: str, client: aiohttp.ClientSession, record: Recorder) -> None:
-        self._upstream, self._client, self._record = upstream.rstrip("/"), client, record
-        self._recording: set[asyncio.Future[None]] = set()
-
-    async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
-        # Another host name means a web page that has pointed its own name at this machine.
-        if request.host.partition(":")[0] not in _LOCAL_NAMES or not request.raw_path.startswith("/"):
-            return _error(403, "this proxy only takes requests addressed to it on loopback")
-        headers = {name.lower(): ",".join(request.headers.getall(name)) for name in request.headers}
-        tape = Tape(request.method, self._upstream + request.raw_path, headers, await request.read())
-        try:
-            return await self._forward(request, tape)
-        except asyncio.CancelledError:
-            tape.failure = CANCELLED
-            raise
-        finally:
-            tape.stop()
-            # Parsing a large call must not hold up the other streams.
-            job = asyncio.get_running_loop().run_in_executor(None, self._record, tape)
-            self._recording.add(job)
-            job.add_done_callback(self._recording.discard)
-
-    async def _forward(self, request: web.BaseRequest, tape: Tape) -> web.StreamResponse:
-        headers, reply = _end_to_end(request.headers), web.StreamResponse()
-        if "accept-encoding" in headers:  # only what the log's reader can unpack
-            headers["accept-encoding"] = "gzip" if "gzip" in headers["accept-encoding"] else "identity"
-        url = URL(tape.url, encoded=True)
-        try:
-            async with self._client.request(
-                request.method, url, headers=headers, data=tape.body or None, allow_redirects=False
-            ) as answer:
-                tape.answered(answer.status, answer.headers.get("request-id", ""))
-                reply.set_status(answer.status, answer.reason)
-                reply.headers.extend(_end_to_end(answer.headers))
-                await reply.prepare(request)
-                async for chunk in answer.content.iter_any():
-                    tape.chunks.append(chunk)
-                    await reply.write(chunk)
-        except (aiohttp.ClientError, OSError) as error:
-            if request.transport is None or request.transport.is_closing():
-                tape.failure = CANCELLED
-            elif reply.prepared:
-                tape.failure = f"The connection broke off: {type(error).__name__}"
-                request.transport.close()  # the agent must see the same broken stream
-            else:
-                tape.failure = f"Cannot reach {bare_url(self._upstream)}: {type(error).__name__}"
-                return _error(502, tape.failure)
-        return reply
-
-    async def finish(self) -> None:
-        await asyncio.gather(*self._recording, return_exceptions=True)
+def _own_error(status: int, message: str) -> web.Response:
+    return web.json_response(Answer.error(status, f"inspector: {message}").body, status=status)
 
 
 @asynccontextmanager
-async def serving(upstream: str, port: int, record: Recorder) -> AsyncIterator[str]:
-    """Yields the URL to use. `record` is called on a thread, once each call has ended."""
+async def serving(upstreams: list[Upstream], port: int, hook: CallHook) -> AsyncIterator[str]:
+    """Yields the proxy's URL."""
     async with aiohttp.ClientSession(
         auto_decompress=False,
         connector=aiohttp.TCPConnector(limit=0),
         cookie_jar=aiohttp.DummyCookieJar(),
         skip_auto_headers=("Accept", "Accept-Encoding", "User-Agent", "Content-Type"),
-        timeout=aiohttp.ClientTimeout(total=None, sock_connect=30),
+        timeout=aiohttp.ClientTimeout(total=None, sock_connect=_CONNECT_SECONDS),
+        max_field_size=_LONGEST_HEADER,
     ) as client:
-        proxy, app = Proxy(upstream, client, record), web.Application(client_max_size=MAX_BYTES)
-        app.router.add_route("*", "/{path:.*}", proxy.handle)
+        app = web.Application(client_max_size=MAX_BYTES)
+        app.router.add_route("*", "/{path:.*}", Proxy(upstreams, client, hook).handle)
         runner = web.AppRunner(
-            app, access_log=None, handler_cancellation=True, auto_decompress=False, shutdown_timeout=1
+            app,
+            access_log=None,
+            logger=logging.Logger(__name__, logging.CRITICAL),  # aiohttp's tracebacks quote the header they refuse
+            handler_cancellation=True,
+            auto_decompress=False,
+            shutdown_timeout=_SHUTDOWN_SECONDS,
+            max_field_size=_LONGEST_HEADER,
         )
         await runner.setup()
         try:
@@ -112,4 +174,3 @@ async def serving(upstream: str, port: int, record: Recorder) -> AsyncIterator[s
             yield f"http://127.0.0.1:{runner.addresses[0][1]}"
         finally:
             await runner.cleanup()
-            await proxy.finish()

@@ -1,6 +1,7 @@
 """Sends through the SDK. Importing this takes seconds, so callers do it late and off the UI thread."""
 
-from collections.abc import Callable
+import os
+from typing import Any
 
 import anthropic
 import httpx2
@@ -8,104 +9,123 @@ import httpx2
 from inspector.api.envelope import bare_url
 from inspector.api.errors import InputError
 from inspector.api.request import Request
-from inspector.api.secrets import HIDDEN, header_credentials, mcp_secrets, mcp_tokens, without_echoes
-from inspector.api.stream import read_response
-from inspector.live.call import Call
-from inspector.live.failures import NO_CREDENTIALS, TIMED_OUT, advice
-from inspector.session.outgoing import headers, route
+from inspector.api.secrets import without_echoes
+from inspector.live.call import LiveCall
+from inspector.live.destination import Destination, check_base_url
+from inspector.live.failures import TIMED_OUT, explain_status
+from inspector.live.platforms import PLATFORM_SETUPS, Platform, WireForm, bedrock_form, plain_form, vertex_form
 
 
-def _client(base_url: str | None, timeout: float | None = None) -> anthropic.AsyncAnthropic:
+def _client(setup: Platform, base_url: str | None, timeout: float | None = None) -> Any:
+    """One of the SDK's asynchronous clients, which have no public class in common."""
+    if base_url is not None:
+        check_base_url(base_url, "--base-url")
+    elif configured := os.environ.get(setup.url_variable):
+        check_base_url(configured, setup.url_variable)
     try:
-        client = anthropic.AsyncAnthropic(
+        client = getattr(anthropic, setup.client)(
             base_url=base_url,
             max_retries=0,
             timeout=timeout or anthropic.not_given,
             http_client=anthropic.DefaultAsyncHttpxClient(follow_redirects=False),
         )
-    except (anthropic.AnthropicError, httpx2.InvalidURL) as error:
-        raise InputError(f"The SDK cannot be set up: {error}") from None
-    if client.base_url.scheme not in ("http", "https") or not client.base_url.host:
-        raise InputError(f"The base URL {bare_url(str(client.base_url))} must begin with http:// or https://.")
+    except httpx2.InvalidURL:  # its text may quote a password
+        raise InputError("The base URL, or the URL of the proxy in the environment, is not valid.") from None
+    except (anthropic.AnthropicError, ImportError, ValueError) as error:
+        raise InputError(_missing_extra(error, setup) or f"The SDK cannot be set up: {error}") from None
+    check_base_url(str(client.base_url), "The base URL")
     return client
 
 
+def _missing_extra(error: BaseException, setup: Platform) -> str:
+    """The SDK imports a cloud's own libraries only when it needs them, and sometimes wraps the error."""
+    is_missing = isinstance(error, ImportError) or isinstance(error.__cause__, ImportError)
+    if not (is_missing and setup.extra):
+        return ""
+    return (
+        f"This platform needs an optional extra. Install it with: pip install 'conversation-inspector[{setup.extra}]'"
+    )
+
+
 def configured_url() -> str:
-    return str(_client(None).base_url).rstrip("/")
+    """Only the SDK knows its profiles and its default."""
+    return str(_client(PLATFORM_SETUPS["anthropic"], None).base_url).rstrip("/")
 
 
 class Sender:
-    def __init__(self, base_url: str | None = None, timeout: float | None = None) -> None:
-        self._client = client = _client(base_url, timeout)
-        if not (
-            client.api_key
-            or client.auth_token
-            or client.credentials
-            or "authorization" in map(str.lower, client.default_headers)
-        ):
-            raise InputError(NO_CREDENTIALS)
+    def __init__(self, destination: Destination, timeout: float | None = None) -> None:
+        self._platform = destination.via or "anthropic"
+        self._setup = PLATFORM_SETUPS[self._platform]
+        self._client = _client(self._setup, destination.base_url, timeout)
+        if self._platform == "anthropic" and not self._has_credentials():
+            raise InputError(f"No credentials. Set {self._setup.credentials}, and start the inspector again.")
+        if self._platform == "vertex" and not self._client.project_id:
+            raise InputError("No Google Cloud project. Set ANTHROPIC_VERTEX_PROJECT_ID, and start the inspector again.")
 
-    def endpoint(self, request: Request) -> str:
-        return bare_url(str(self._client.base_url)).rstrip("/") + route(request)
+    def _has_credentials(self) -> bool:
+        client = self._client
+        has_header = "authorization" in map(str.lower, client.default_headers)
+        return bool(client.api_key or client.auth_token or client.credentials or has_header)
 
-    def prepare(self, request: Request) -> Call:
-        """Raises `InputError` for what cannot go out at all, even by force."""
-        for index, token in mcp_tokens(request).items():
-            if token == HIDDEN:
-                raise InputError(f"The token of mcp_servers.{index} is never logged. Put it into the settings first.")
-        for name, value in headers(request).items():
-            if not (value.isascii() and value.isprintable()):
-                raise InputError(f"The {name} header can only hold plain ASCII.")
-        return Call(request)
+    @property
+    def base_url(self) -> str:
+        return bare_url(str(self._client.base_url)).rstrip("/")
 
-    async def send(self, call: Call, on_event: Callable[[], object] = lambda: None) -> None:
-        """Fills in `call`. Only cancellation is raised."""
+    def _wire_form(self, request: Request) -> WireForm:
+        if self._platform == "bedrock":
+            return bedrock_form(request)
+        if self._platform == "vertex":
+            return vertex_form(request, self._client.project_id, self._client.region)
+        return plain_form(request)
+
+    def call_for(self, request: Request) -> LiveCall:
+        form = self._wire_form(request)
+        return LiveCall(self.base_url + form.path, form.headers, form.body, request=request)
+
+    async def send(self, call: LiveCall) -> None:
+        """Fills in `call`. Raises only cancellation, and `InputError` if the call could not leave at all."""
         try:
-            await self._exchange(call, on_event)
-        except anthropic.APIStatusError as error:
-            self._read_whole(call, error.response)
+            await self._read(call, await self._post(call))
         except (anthropic.APITimeoutError, httpx2.TimeoutException):
             call.failure = TIMED_OUT
-        except (anthropic.AnthropicError, httpx2.HTTPError, UnicodeError) as error:
-            cause = error.__cause__ or error
-            # A header that cannot be sent is quoted in its error, and may be the credential.
-            why = (
-                "check the credentials for stray characters"
-                if isinstance(cause, httpx2.LocalProtocolError | UnicodeError)
-                else cause
-            )
-            what = "The connection broke off" if call.status else f"Cannot reach {self.endpoint(call.request)}"
-            call.failure = f"{what}: {str(why) or type(cause).__name__}"
+        except Exception as error:  # a cloud's credential chain has exceptions of its own
+            if missing := _missing_extra(error, self._setup):
+                raise InputError(missing) from None
+            what = "The connection broke off" if call.status else f"Cannot reach {call.url}"
+            call.failure = f"{what}: {self._cause(error)}"
 
-    async def _exchange(self, call: Call, on_event: Callable[[], object]) -> None:
-        # Bytes, because the typed methods reorder keys, respell numbers and refuse unknown fields.
-        stream = await self._client.post(
-            route(call.request),
-            cast_to=object,
-            content=call.request.to_bytes(),
-            options={"headers": headers(call.request)},
-            stream=True,
-            stream_cls=anthropic.AsyncStream[object],
-        )
-        response = stream.response
+    def _cause(self, error: Exception) -> str:
+        cause = error.__cause__ or error
+        if isinstance(cause, httpx2.LocalProtocolError | UnicodeError):
+            # A header that cannot be sent is quoted in its error, and may be the credential.
+            return "check the credentials for stray characters"
+        return without_echoes(str(cause), [self._client.base_url.password]) or type(cause).__name__
+
+    async def _post(self, call: LiveCall) -> httpx2.Response:
         try:
-            if "event-stream" not in response.headers.get("content-type", ""):
-                await response.aread()
-                return self._read_whole(call, response)
-            call.answered(response.status_code, response.headers.get("request-id"))
+            # Bytes, because the typed methods reorder keys, respell numbers and refuse unknown fields.
+            response: httpx2.Response = await self._client.post(
+                call.url.removeprefix(self.base_url),
+                cast_to=httpx2.Response,
+                content=call.body,
+                options={"headers": call.headers},
+                stream=True,
+            )
+        except anthropic.APIStatusError as error:
+            return error.response
+        return response
+
+    async def _read(self, call: LiveCall, response: httpx2.Response) -> None:
+        call.headers = dict(response.request.headers)  # with the credentials, so that their echoes can be hidden
+        headers = dict(response.headers)
+        headers.pop("content-encoding", None)  # the SDK's client has unpacked the body
+        call.answered(response.status_code, headers)
+        is_empty = True
+        try:
             async for chunk in response.aiter_bytes():
-                call.assembler.feed_bytes(chunk)
-                on_event()
-            call.assembler.feed_bytes(b"\n\n")
-            call.failure = call.assembler.failure
+                call.receive(chunk)
+                is_empty = is_empty and not chunk.strip()
         finally:
             await response.aclose()
-
-    def _read_whole(self, call: Call, response: httpx2.Response) -> None:
-        text = response.text
-        if not response.is_success:
-            text = without_echoes(text, header_credentials(response.request.headers) + mcp_secrets(call.request))
-        call.answered(response.status_code, response.headers.get("request-id"))
-        call.body, unreadable = read_response(text)
-        empty = "The answer is empty." if not text.strip() else ""
-        call.failure = " ".join(filter(None, (advice(response.status_code, response.headers), unreadable, empty)))
+        explanation = explain_status(response.status_code, headers, self._setup.credentials)
+        call.failure = f"{explanation} The answer is empty.".strip() if is_empty else explanation

@@ -36,7 +36,7 @@ def _model_id(request: Request, platform: str) -> str:
     if model is None or request.platform == platform or _is_spelled_for(request.model_id, platform):
         return request.model_id
     if platform in CLOUDS:
-        return _MODEL_PREFIXES.get(platform, "") + model.id
+        return model.ids_on.get(platform) or _MODEL_PREFIXES.get(platform, "") + model.id
     from_a_cloud = request.platform in CLOUDS or any(_is_spelled_for(request.model_id, cloud) for cloud in CLOUDS)
     if from_a_cloud:
         return model.api_id or model.id

@@ -1,0 +1,232 @@
+"""Edits that carry forward. The agent does not know of an edit, so each later request of its own would undo it."""
+
+import math
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+from fractions import Fraction
+from typing import TypeAlias
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from inspector.api.identity import normal
+from inspector.api.jsontext import dumps
+from inspector.api.message import Message, Part, as_blocks
+from inspector.api.request import BETA_KEYS, Request
+from inspector.api.values import Json, as_object, without
+
+# Where a message stands. The agent's own have their index, and an inserted one lies between two whole numbers.
+# So an edit means the same whichever other edits are in force.
+Position: TypeAlias = Fraction
+Layout: TypeAlias = dict[Position, Message]
+
+# These say how one call is made, and are no part of the conversation.
+_NEVER_CARRIED = ("messages", "stream", "thread", *BETA_KEYS)
+
+
+class FieldChange(Struct, frozen=True):
+    """Of a top-level field. None stands for its absence."""
+
+    name: str
+    old: Part | None
+    new: Part | None
+
+    def applied_to(self, request: Request) -> Request | None:
+        """None if the agent has meanwhile changed what was edited."""
+        current = request.fields.get(self.name)
+        if _alike(current, self.new):
+            return request
+        if _alike(current, self.old):
+            if self.new is None:
+                return request.drop(self.name)
+            return replace(request, fields={**request.fields, self.name: self.new})
+        values = [part.value if part else None for part in (current, self.old, self.new)]
+        merged = _merged(*values)
+        return None if merged is None else request.set((self.name,), merged)
+
+
+def _alike(first: Part | None, second: Part | None) -> bool:
+    if first is None or second is None:
+        return first is second
+    return first.raw == second.raw or first.value == second.value
+
+
+def _merged(current: Json, old: Json, new: Json) -> Json:
+    """`current` with the change from `old` to `new`, where the agent changed other items than the user did."""
+    if all(isinstance(value, list) for value in (current, old, new)):
+        return _merged_items(current, old, new)
+    if all(isinstance(value, dict) for value in (current, old, new)):
+        changed = {key for key in old.keys() | new.keys() if old.get(key) != new.get(key)}
+        if all(current.get(key) in (old.get(key), new.get(key)) for key in changed):
+            return without(current, *(changed - new.keys())) | {key: new[key] for key in new if key in changed}
+    return None
+
+
+def _merged_items(current: list[Json], old: list[Json], new: list[Json]) -> list[Json] | None:
+    merged = list(current)
+    matcher = SequenceMatcher(None, list(map(dumps, old)), list(map(dumps, new)), autojunk=False)
+    for tag, old_start, old_stop, new_start, new_stop in reversed(matcher.get_opcodes()):
+        if tag == "equal":
+            continue
+        wanted = normal(old[old_start:old_stop])
+        starts = (old_start, *range(len(merged)))
+        start = next((at for at in starts if normal(merged[at : at + len(wanted)]) == wanted), None)
+        if start is None:
+            return None
+        merged[start : start + len(wanted)] = new[new_start:new_stop]
+    return merged
+
+
+class Placement(Struct, frozen=True):
+    """A message that an edit puts somewhere."""
+
+    message: Message
+    source: int | None  # the index of the agent's message that it is a moved or changed form of
+
+
+class CarriedEdit(Struct, frozen=True, eq=False):
+    """All that the user changed in one held request."""
+
+    history: Sequence[Message]  # the agent's own messages in that request
+    removed: frozenset[Position]
+    placed: dict[Position, Placement]
+    fields: tuple[FieldChange, ...]
+    betas_added: tuple[str, ...]
+    betas_removed: tuple[str, ...]
+
+    def is_repeated_by(self, request: Request) -> bool:
+        if len(request.messages) < len(self.history):
+            return False
+        return all(ours.key == theirs.key for ours, theirs in zip(self.history, request.messages, strict=False))
+
+    def with_settings(self, request: Request) -> Request | None:
+        for change in self.fields:
+            changed = change.applied_to(request)
+            if changed is None:
+                return None
+            request = changed
+        if not (self.betas_added or self.betas_removed):
+            return request
+        betas = dict.fromkeys((*(request.betas or ()), *self.betas_added))
+        return with_betas(request, tuple(name for name in betas if name not in self.betas_removed))
+
+    def rearrange(self, layout: Layout, own: Sequence[Message]) -> None:
+        """`own` are the agent's messages now."""
+        for position in self.removed:
+            layout.pop(position, None)
+        for position, placement in self.placed.items():
+            message = placement.message
+            if placement.source is not None:
+                message = _following_marker(message, self.history[placement.source], own[placement.source])
+            layout[position] = message
+
+
+def _marker_of(message: Message) -> Json:
+    return next((block.marker for block in reversed(message.blocks) if block.marker), None)
+
+
+def _following_marker(message: Message, then: Message, now: Message) -> Message:
+    """Agents move their breakpoint to the newest message. One left behind on each edit would soon be one too many."""
+    marker = _marker_of(now)
+    if marker == _marker_of(then) or not message.blocks:
+        return message
+    blocks = [without(as_object(block), "cache_control") for block in as_blocks(message.content)]
+    if marker:
+        blocks[-1]["cache_control"] = marker
+    return message.holding(message.fields | {"content": blocks})
+
+
+def with_betas(request: Request, betas: tuple[str, ...]) -> Request:
+    """With exactly these, where its platform wants them: in the body on Bedrock, and otherwise in the header."""
+    if request.platform == "bedrock":
+        request = request.drop("betas").set(("anthropic_beta",), list(betas))
+        return replace(request, envelope=replace(request.envelope, betas=()))
+    return replace(request.drop(*BETA_KEYS), envelope=replace(request.envelope, betas=betas))
+
+
+class Carried(Struct, frozen=True):
+    """One of the agent's requests, with the edits that fit it."""
+
+    own: Request
+    request: Request
+    layout: Layout
+    applied: tuple[CarriedEdit, ...]
+
+    @classmethod
+    def onto(cls, own: Request, edits: Sequence[CarriedEdit]) -> "Carried":
+        request = own
+        layout = {Fraction(index): message for index, message in enumerate(own.messages)}
+        applied = []
+        for edit in edits:
+            changed = edit.with_settings(request) if edit.is_repeated_by(own) else None
+            if changed is not None:
+                request = changed
+                edit.rearrange(layout, own.messages)
+                applied.append(edit)
+        if applied:
+            layout = dict(sorted(layout.items()))
+            request = request.with_messages(request.analysis.message(message.raw) for message in layout.values())
+        return cls(own=own, request=request, layout=layout, applied=tuple(applied))
+
+    def edit_to(self, edited: Request) -> CarriedEdit | None:
+        """What the user did to `request` to get `edited`. None if that is nothing."""
+        removed, placed = self._message_changes(edited.messages)
+        fields = _field_changes(self.request, edited)
+        old_betas = self.request.betas or ()
+        new_betas = edited.betas or ()
+        if not (removed or placed or fields) and set(old_betas) == set(new_betas):
+            return None
+        return CarriedEdit(
+            history=self.own.messages,
+            removed=frozenset(removed),
+            placed=placed,
+            fields=fields,
+            betas_added=tuple(name for name in new_betas if name not in old_betas),
+            betas_removed=tuple(name for name in old_betas if name not in new_betas),
+        )
+
+    def _message_changes(self, edited: Sequence[Message]) -> tuple[list[Position], dict[Position, Placement]]:
+        positions = list(self.layout)
+        old = [_content(message) for message in self.layout.values()]
+        new = [_content(message) for message in edited]
+        removed: list[Position] = []
+        added: Layout = {}
+        for tag, old_start, old_stop, new_start, new_stop in SequenceMatcher(None, old, new, False).get_opcodes():
+            if tag == "equal":
+                continue
+            freed = positions[old_start:old_stop]
+            arrivals = edited[new_start:new_stop]
+            slots = freed + _positions_before(positions, old_stop, len(arrivals) - len(freed))
+            removed += freed
+            added.update(zip(slots, arrivals, strict=False))
+        placed = {at: Placement(message, self._source(message, at, removed)) for at, message in added.items()}
+        return removed, placed
+
+    def _source(self, message: Message, position: Position, removed: list[Position]) -> int | None:
+        own = [at for at in removed if at.denominator == 1]
+        moved_from = next((at for at in own if self.layout[at].value == message.value), None)
+        if moved_from is not None:
+            return int(moved_from)
+        return int(position) if position in own else None
+
+
+def _content(part: Part | None) -> str | None:
+    """White space and escapes are no edit, though an editor may change them everywhere."""
+    return dumps(part.value) if part else None
+
+
+def _positions_before(positions: list[Position], index: int, count: int) -> list[Position]:
+    """Room for `count` messages just before `positions[index]`, short of the next whole number."""
+    left = positions[index - 1] if index else Fraction(-1)
+    right = min([Fraction(math.floor(left) + 1), *positions[index : index + 1]])
+    return [left + (right - left) * step / (count + 1) for step in range(1, count + 1)]
+
+
+def _field_changes(before: Request, after: Request) -> tuple[FieldChange, ...]:
+    changes = []
+    for name in without(before.fields | after.fields, *_NEVER_CARRIED):
+        old = before.fields.get(name)
+        new = after.fields.get(name)
+        if _content(old) != _content(new):
+            changes.append(FieldChange(name=name, old=old, new=new))
+    return tuple(changes)

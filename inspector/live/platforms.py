@@ -1,0 +1,108 @@
+"""How each platform's client is configured, and the form that a request takes on its way there."""
+
+from base64 import b64encode
+from typing import Literal
+from urllib.parse import quote
+
+from msgspec import Struct
+
+from inspector.api.envelope import OLD_VERSION
+from inspector.api.request import Request
+from inspector.api.values import as_count
+from inspector.session.outgoing import headers, route
+
+
+class Platform(Struct, frozen=True):
+    client: str  # the SDK's class
+    url_variable: str
+    credentials: str  # where the user should look when they are refused
+    extra: Literal["bedrock", "vertex"] | None = None  # which of our optional extras it may need
+
+
+PLATFORM_SETUPS = {
+    "anthropic": Platform(
+        client="AsyncAnthropic",
+        url_variable="ANTHROPIC_BASE_URL",
+        credentials="ANTHROPIC_API_KEY or ANTHROPIC_AUTH_TOKEN",
+    ),
+    "aws": Platform(
+        client="AsyncAnthropicAWS",
+        url_variable="ANTHROPIC_AWS_BASE_URL",
+        credentials="ANTHROPIC_AWS_API_KEY or your AWS profile",
+        extra="bedrock",
+    ),
+    "bedrock": Platform(
+        client="AsyncAnthropicBedrock",
+        url_variable="ANTHROPIC_BEDROCK_BASE_URL",
+        credentials="AWS_BEARER_TOKEN_BEDROCK or your AWS profile",
+        extra="bedrock",
+    ),
+    "bedrock-mantle": Platform(
+        client="AsyncAnthropicBedrockMantle",
+        url_variable="ANTHROPIC_BEDROCK_MANTLE_BASE_URL",
+        credentials="AWS_BEARER_TOKEN_BEDROCK or your AWS profile",
+        extra="bedrock",
+    ),
+    "foundry": Platform(
+        client="AsyncAnthropicFoundry",
+        url_variable="ANTHROPIC_FOUNDRY_BASE_URL",
+        credentials="ANTHROPIC_FOUNDRY_API_KEY",
+    ),
+    "google-cloud": Platform(
+        client="AsyncAnthropicGoogleCloud",
+        url_variable="ANTHROPIC_GOOGLE_CLOUD_BASE_URL",
+        credentials="your Google Cloud login",
+        extra="vertex",
+    ),
+    "vertex": Platform(
+        client="AsyncAnthropicVertex",
+        url_variable="ANTHROPIC_VERTEX_BASE_URL",
+        credentials="your Google Cloud login",
+        extra="vertex",
+    ),
+}
+
+_OLD_VERSIONS = {"bedrock": "bedrock-2023-05-31", "vertex": "vertex-2023-10-16"}
+_COUNTED_MAX_TOKENS = 1024  # Bedrock counts a whole request, which must have `max_tokens`
+
+
+class WireForm(Struct, frozen=True):
+    path: str
+    headers: dict[str, str]
+    body: bytes
+
+
+def plain_form(request: Request) -> WireForm:
+    return WireForm(path=route(request), headers=headers(request), body=request.to_bytes())
+
+
+def bedrock_form(request: Request) -> WireForm:
+    """The model and the streaming are told by the path, and the betas and the version by the body."""
+    model = f"/model/{quote(request.model_id, safe=':')}"
+    body = _versioned(request, "bedrock").drop("model", "stream")
+    if request.betas:
+        body = body.set(("anthropic_beta",), list(request.betas))
+    if request.envelope.counting:
+        budget = as_count(request.get("thinking", "budget_tokens"))
+        whole = body.set(("max_tokens",), budget + _COUNTED_MAX_TOKENS)
+        wrapped = b'{"input":{"invokeModel":{"body":"%b"}}}' % b64encode(whole.to_bytes())
+        return WireForm(path=f"{model}/count-tokens", headers={}, body=wrapped)
+    action = "invoke-with-response-stream" if request.get("stream") is True else "invoke"
+    return WireForm(path=f"{model}/{action}", headers={}, body=body.to_bytes())
+
+
+def vertex_form(request: Request, project: str, region: str) -> WireForm:
+    """The model is told by the path, and the version by the body."""
+    models = f"/projects/{quote(project, safe=':')}/locations/{quote(region, safe='')}/publishers/anthropic/models"
+    body = _versioned(request, "vertex")
+    betas = {name: value for name, value in headers(request).items() if name == "anthropic-beta"}
+    if request.envelope.counting:
+        return WireForm(path=f"{models}/count-tokens:rawPredict", headers=betas, body=body.to_bytes())
+    action = "streamRawPredict" if request.get("stream") is True else "rawPredict"
+    path = f"{models}/{quote(request.model_id, safe='@')}:{action}"
+    return WireForm(path=path, headers=betas, body=body.drop("model").to_bytes())
+
+
+def _versioned(request: Request, platform: str) -> Request:
+    version = _OLD_VERSIONS[platform] if request.api_version == OLD_VERSION else request.api_version
+    return request.set(("anthropic_version",), version)

@@ -1,0 +1,71 @@
+"""A run summed up for someone who has not seen it: what went wrong, where, what it cost and what to do."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence
+
+from inspector.api.path import spell
+from inspector.api.wording import joined, plural
+from inspector.present.advice import best_remedy_lines
+from inspector.present.reports import miss_facts, verdict_of
+from inspector.present.totals import headline
+from inspector.rules.engine import errors
+from inspector.session.report import Report
+from inspector.session.totals import totals
+
+_MOST_LISTED = 10  # of each kind: more would scroll the headline off the screen
+
+
+def summary_lines(reports: Sequence[Report]) -> list[str]:
+    """The headline, then the errors, then the misses."""
+    if not reports:
+        return ["0 requests"]
+    simulated = sum(report.exchange.simulated for report in reports)
+    edited = sum(report.exchange.edited for report in reports)
+    first = joined(
+        headline(totals(reports)),
+        f"{edited:,} edited" if edited else None,
+        f"{'all' if simulated == len(reports) else simulated} simulated" if simulated else None,
+    )
+    failures: dict[Hashable, list[Report]] = defaultdict(list)
+    misses: dict[Hashable, list[Report]] = defaultdict(list)
+    for report in reports:
+        if report.rejected or report.exchange.failure:
+            failures[verdict_of(report), report.exchange.failure].append(report)
+        if report.miss and report.lost_cache:
+            misses[report.miss.reason.cause, report.miss.reason.path].append(report)
+    return [
+        first,
+        *_listed(list(failures.values()), _failure_lines),
+        *_listed(list(misses.values()), _miss_lines),
+        *best_remedy_lines(reports),
+    ]
+
+
+def _failure_lines(report: Report) -> list[str]:
+    if not report.rejected:
+        return [f"✖ {report.exchange.failure}"]
+    lines = [f"✖ {verdict_of(report)}"]
+    predicted = [finding for finding in errors(report.findings) if finding.basis != "recorded"]
+    for finding in predicted[:1]:
+        lines.append(f"{spell(finding.path) or 'request'}: {finding.message} [{finding.rule.name}]")
+        if finding.fix:
+            lines.append(f"Fix: {finding.fix.label}.")
+    return lines
+
+
+def _miss_lines(report: Report) -> list[str]:
+    assert report.miss
+    what, *more = filter(None, miss_facts(report))
+    return [f"▲ {report.miss.reason.cause}: {what}", *more]
+
+
+def _listed(groups: list[list[Report]], describe: Callable[[Report], list[str]]) -> Iterator[str]:
+    """Each group of like requests is told by its first."""
+    for first, *others in groups[:_MOST_LISTED]:
+        heading, *details = describe(first)
+        yield f"  #{first.number} {heading}"
+        yield from (f"     {detail}" for detail in details)
+        if others:
+            yield f"     The same in {plural(len(others), 'later request')}."
+    if len(groups) > _MOST_LISTED:
+        yield f"  … and {len(groups) - _MOST_LISTED:,} more"
