@@ -1,0 +1,162 @@
+"""`analyse` and `recording`: many requests, and what the cache made of them."""
+
+import os
+import warnings
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from msgspec.structs import asdict
+
+from inspector.api.analysis import Analysis
+from inspector.api.envelope import Envelope
+from inspector.api.errors import InputError
+from inspector.api.exchange import Exchange
+from inspector.api.wording import visible
+from inspector.live.journal import Journal
+from inspector.live.recorder import Recorder
+from inspector.live.replies import ReplySource, load_replies
+from inspector.live.run_reader import RunReader
+from inspector.logs.log import Log
+from inspector.present.advice import cure_sentence
+from inspector.present.run_summary import summary_lines
+from inspector.public.requests import check_platform, request_of, rule_names
+from inspector.session.report import Report
+from inspector.session.results import CacheMiss, Caching, Finding, caching_of, findings_of
+from inspector.session.session import Session
+from inspector.session.totals import totals
+
+
+class AnalysedRequest(Caching, frozen=True, kw_only=True):
+    """A line of `inspector cache --json`, with the findings of `inspector check --json`."""
+
+    file: str | None
+    request: int
+    findings: list[Finding]
+
+
+class Traffic:
+    """The requests of a run or a log. During a recording, it holds the calls that have ended so far."""
+
+    def __init__(self, reports: Callable[[], list[Report]], file: str | None, base_url: str | None = None) -> None:
+        self._reports = reports
+        self._file = file
+        self.base_url = base_url
+
+    @property
+    def requests(self) -> list[AnalysedRequest]:
+        return [self._analysed(report) for report in self._reports()]
+
+    def _analysed(self, report: Report) -> AnalysedRequest:
+        caching = asdict(caching_of(report, cure_sentence(report)))
+        return AnalysedRequest(**caching, file=self._file, request=report.number, findings=findings_of(report.findings))
+
+    @property
+    def errors(self) -> list[Finding]:
+        """What the API rejected, or would reject, in all the requests."""
+        findings = (finding for request in self.requests for finding in request.findings)
+        return [finding for finding in findings if finding.severity == "error"]
+
+    @property
+    def misses(self) -> list[CacheMiss]:
+        lost = (caching_of(report, cure_sentence(report)).miss for report in self._reports() if report.lost_cache)
+        return [miss for miss in lost if miss]
+
+    @property
+    def hit_rate(self) -> float:
+        """The share of all input tokens that was read from the cache."""
+        return totals(self._reports()).hit_rate
+
+    @property
+    def cost_usd(self) -> float | None:
+        """At list prices. None if no model's price is known."""
+        return totals(self._reports()).cost
+
+    def summary(self) -> str:
+        """What a failing test should print: each error and miss with its cause, place, cost and remedy."""
+        return visible("\n".join(summary_lines(self._reports())))
+
+    def __repr__(self) -> str:
+        return f"<Traffic: {self.summary().splitlines()[0]}>"
+
+
+def analyse(
+    source: str | os.PathLike[str] | Iterable[Mapping[str, Any]],
+    /,
+    *,
+    platform: str | None = None,
+    api_version: str | None = None,
+    ignore: Collection[str] = (),
+) -> Traffic:
+    """The traffic in a log, or in request bodies that are taken as sent in that order."""
+    session = Session(rule_names(ignore))
+    if isinstance(source, str | os.PathLike):
+        check_platform(platform)
+        log = Log(os.fspath(source), Envelope(platform=platform, api_version=api_version))
+        reports = list(session.read(log))
+        if log.problems:  # a test must not pass on the part that could be read
+            raise log.problems[0]
+        return Traffic(lambda: reports, file=log.name)
+    analysis = Analysis()
+    reports = []
+    for body in [source] if isinstance(source, Mapping) else source:
+        if not isinstance(body, Mapping) or "role" in body:
+            raise TypeError("give a path, or a list of request bodies")
+        request = request_of(body, {}, platform=platform, api_version=api_version, analysis=analysis)
+        reports.append(session.add(Exchange(request)))
+    return Traffic(lambda: reports, file=None)
+
+
+@contextmanager
+def recording(
+    *,
+    offline: bool = False,
+    replies: ReplySource = None,
+    output: str | os.PathLike[str] | None = None,
+    ignore: Collection[str] = (),
+) -> Iterator[Traffic]:
+    """Records the calls of every client that is made inside the block, or pointed at `traffic.base_url`.
+
+    Offline, a stand-in answers them: with `replies`, which is a list of texts, tool calls and errors, or a file.
+    The log is appended to `output`, if that is given.
+    """
+    if replies is not None and not offline:
+        raise InputError("replies are for the stand-in, so they need offline=True")
+    ignored = rule_names(ignore)
+    problems: list[str] = []
+    with ExitStack() as stack:
+        file = Path(output or Path(stack.enter_context(TemporaryDirectory())) / "traffic.jsonl")
+        journal = Journal(file.absolute())  # the block may change the working directory
+        recorder = Recorder(journal, problems.append, replies=load_replies(replies) if offline else None)
+        reader = RunReader(journal, ignored)
+        stack.callback(reader.reports)  # while the file still exists
+
+        def logged_so_far() -> list[Report]:
+            recorder.flush()
+            return reader.reports()
+
+        stack.enter_context(recorder)
+        stack.enter_context(_changed_environment(recorder.variables))
+        yield Traffic(logged_so_far, file=os.fspath(output) if output else None, base_url=recorder.url)
+    for problem in problems:
+        warnings.warn(f"inspector: {problem}", stacklevel=3)
+
+
+@contextmanager
+def _changed_environment(changes: Mapping[str, str | None]) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in changes}
+    _set_variables(changes)
+    try:
+        yield
+    finally:
+        _set_variables(before)
+
+
+def _set_variables(values: Mapping[str, str | None]) -> None:
+    for name, value in values.items():
+        if value is None:
+            os.environ.pop(name, None)
+        else:
+            os.environ[name] = value
