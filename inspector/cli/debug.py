@@ -1,0 +1,52 @@
+from collections import deque
+from pathlib import Path
+
+import click
+
+from inspector.api.envelope import beta_list
+from inspector.cli.app import require_terminal
+from inspector.cli.output import FINE
+from inspector.cli.record import new_recorder, recorder_options, summarise
+from inspector.live.destination import Destination
+from inspector.rules.book import rule_named
+
+_POLICIES = ("error", "miss", "all", "none")
+
+
+@click.command("debug", context_settings={"allow_interspersed_args": False})
+@recorder_options
+@click.option("--hold", type=click.Choice(_POLICIES), default="error", help="Which requests to stop. Default: error.")
+@click.option("--ignore", multiple=True, metavar="RULE", help="Silence a rule; repeat it, or use commas.")
+def command(
+    agent: tuple[str, ...],
+    output: Path | None,
+    port: int,
+    offline: bool,
+    replies: Path | None,
+    hold: str,
+    ignore: tuple[str, ...],
+) -> int:
+    """Watch a running agent, and hold, edit or answer its requests."""
+    from inspector.live.debug_run import DebugRun
+    from inspector.live.debugger import Debugger, HoldPolicy
+    from inspector.live.run_reader import RunReader
+    from inspector.tui.debugging.app import debugger_app
+    from inspector.tui.options import Options
+
+    ignored = frozenset(rule_named(name).name for name in beta_list(list(ignore)) or ())
+    require_terminal()
+    debugger = Debugger(HoldPolicy(hold), ignored, offline=offline)
+    warnings: deque[str] = deque()
+    recorder = new_recorder(output, port, offline, replies, warn=warnings.append, debugger=debugger)
+    run = DebugRun(debugger, recorder, agent, warnings)
+    with recorder:
+        reader = RunReader(recorder.journal, ignored)
+        run.start()
+        try:
+            app = debugger_app(run, Options(ignore=ignored, destination=Destination(offline=offline)))
+            app.run()
+            status = run.status  # one that we ended has none of its own
+        finally:
+            run.stop()
+    summarise(recorder, reader.reports())
+    return app.return_code or status or FINE

@@ -1,0 +1,136 @@
+"""The debugger's own screens: the wait for the first call, the agent's output, and an answer by hand."""
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import VerticalScroll
+from textual.screen import Screen
+
+from inspector.api.errors import InputError
+from inspector.api.jsontext import loads
+from inspector.api.values import Json
+from inspector.live.answers import ERROR_TYPES, Answer
+from inspector.live.debug_run import DebugRun
+from inspector.live.replies import written_answer
+from inspector.live.upstreams import why_nothing_came
+from inspector.present.spans import Spans, sentence, stacked
+from inspector.prompt.prompt import Prompt
+from inspector.tui.controller import Controller
+from inspector.tui.debugging import words
+from inspector.tui.dialogs import Ask, Choose, Page
+from inspector.tui.hints import KeyHint, KeyHints
+from inspector.tui.menu import Menu, MenuEntry
+from inspector.tui.spans import wrap
+from inspector.tui.widgets import Prose, framed
+
+_OUTPUT_WHILE_WAITING = 200  # lines: enough for a traceback
+
+
+def output_spans(run: DebugRun, most: int, width: int | None = None) -> Spans:
+    """The last lines. With `width`, each is cut to fit."""
+    lines = list(run.output.copy())[-most:]  # the agent's thread may be adding one
+    spans: list[Spans] = [((line, ""),) for line in lines]
+    if width:
+        spans = [wrap(line, width, 1)[0] if line[0][0] else line for line in spans]
+    return stacked(spans)
+
+
+class FirstCallScreen(Screen[None]):
+    """Stands in for the main screen while there is no request to show."""
+
+    DEFAULT_CSS = """
+    FirstCallScreen > Prose { padding: 1 1 0 1; }
+    FirstCallScreen VerticalScroll {
+        margin-top: 1;
+        padding: 0 1;
+        border-top: solid $accent;
+        border-title-style: bold;
+        scrollbar-size-vertical: 1;
+    }
+    """
+    BINDINGS = [Binding("q", "app.quit"), Binding("y", "copy"), Binding("P", "policy")]
+
+    def __init__(self, run: DebugRun, controller: Controller) -> None:
+        super().__init__()
+        self._run = run
+        self._controller = controller
+        self._explanation = Prose(ground="background")
+        self._output = Prose(ground="background")
+
+    def compose(self) -> ComposeResult:
+        yield self._explanation
+        hints = [KeyHint("P", "hold"), KeyHint("q", "quit")]
+        if self._run.command:
+            with VerticalScroll(self._output) as pane:
+                pane.border_title = framed(words.title(self._run))
+                pane.anchor()
+        else:
+            hints.insert(0, KeyHint("y", "copy the line"))
+        yield KeyHints(hints, id="footer")
+
+    def update(self) -> None:
+        self._explanation.show(stacked([*self._situation(), (), words.state_line(self._run)]))
+        self._output.show(output_spans(self._run, _OUTPUT_WHILE_WAITING))
+
+    def _situation(self) -> list[Spans]:
+        run = self._run
+        if run.status is not None:
+            reasons = [sentence(reason, "dim") for reason in why_nothing_came(run.recorder.upstreams)]
+            return [sentence("The command has ended, and no Messages API call came through.", "bold"), *reasons]
+        heading = sentence("Waiting for the first request.", "bold")
+        logged = ((f"Calls are logged in {run.recorder.journal.file}", "dim"),)
+        if run.command:
+            return [heading, logged]
+        instruction = sentence("Paste this into another terminal, and start your agent there:")
+        return [heading, (), instruction, (), ((run.recorder.shell_line, "call"),), (), logged]
+
+    def action_copy(self) -> None:
+        self.app.copy_to_clipboard(self._run.recorder.shell_line)
+
+    async def action_policy(self) -> None:
+        await self.app.run_action("policy", self._controller)
+
+
+class OutputPage(Page):
+    def on_mount(self) -> None:
+        self.query_one(VerticalScroll).anchor()
+
+
+async def ask_for_answer(controller: Controller, prompt: Prompt) -> Answer | None:
+    """What the agent should get in place of the model's reply."""
+    tools = [tool.name for tool in prompt.step.tools.all()]
+    entries = [
+        MenuEntry("t", "a text", "as the model's reply", "text"),
+        MenuEntry("c", "a tool call", "of one of the request's tools", "call", available=bool(tools)),
+        MenuEntry("e", "an API error", "429, 529, 400…", "error"),
+    ]
+    entry: Json = None
+    match await controller.ask(Menu("Answer by hand, and send nothing", entries)):
+        case "text":
+            entry = await controller.ask(Ask("The model says", verb="answer"))
+        case "call":
+            entry = await _ask_for_call(controller, tools)
+        case "error":
+            status = await controller.ask(Choose("Which error?", list(ERROR_TYPES), _error_line))
+            entry = status and {"error": status}
+    return written_answer(entry) if entry else None
+
+
+async def _ask_for_call(controller: Controller, tools: list[str]) -> Json:
+    name = await controller.ask(Choose("Which tool?", tools, lambda name: ((name, "call"),)))
+    text: str | None = "{}"
+    complaint: Spans = ()
+    while name and text is not None:
+        text = await controller.ask(Ask(f"The input of {name}, in JSON", complaint, value=text, verb="answer"))
+        if text is not None:
+            try:
+                entry = {"tool": name, "input": loads(text)}
+                written_answer(entry)
+            except InputError as error:
+                complaint = ((str(error), "error"),)
+            else:
+                return entry
+    return None
+
+
+def _error_line(status: int) -> Spans:
+    return ((f"{status}  ", "number"), (ERROR_TYPES[status], ""))
