@@ -70,6 +70,16 @@ _MESSAGE = FieldType(kinds=("object",), variants={"": "Message"})
 _REQUIRED = {name: [key for key, field in record.items() if field.required] for name, record in TABLE.records.items()}
 
 
+def _takes_any_text(key: str, field: FieldType) -> bool:
+    """An object's `type` has been looked at by the time that its record is known."""
+    return "string" in field.kinds and field.max_length is None and (key == "type" or not field.words)
+
+
+_FREE_TEXT = {
+    name: {key for key, field in record.items() if _takes_any_text(key, field)} for name, record in TABLE.records.items()
+}
+
+
 def _block_types(record: str) -> frozenset[str]:
     block = TABLE.records[record]["content"].items
     return frozenset(block.variants if block else ())
@@ -148,7 +158,10 @@ class _Comparison:
                     expected=record[key],
                 )
                 self.mismatches.append(missing)
+        free_text = _FREE_TEXT[name]
         for key, item in value.items():
+            if key in free_text and type(item) is str:  # most of any request
+                continue
             if key in record:
                 self.add_value(item, record[key], (*path, key), (*api_path, key))
                 continue

@@ -262,7 +262,7 @@ def breakpoint_on_message(site: MessageSite) -> Problems:
     path = (*site.path, "cache_control")
     blocks = site.message.blocks
     fix = removing(path)
-    if blocks and blocks[-1].fields:
+    if blocks and blocks[-1].fields and isinstance(marker, dict):
         fix = _lifting(path, (*site.path, "content", len(blocks) - 1), marker)
     api_message = f"{spell(path)}: Extra inputs are not permitted"
     yield Problem(path, "A breakpoint goes on a block, not on the message.", api_message, fix=fix)

@@ -29,6 +29,8 @@ UNUSUAL_CALLS = "unusual calls"  # anything but ordinary calls with their result
 LOOSE_ENDS = "loose ends"
 LOST_THINKING = "lost thinking"
 MARKERS = "markers"
+FEATURES = "features"  # it uses any
+FAULTY_PARTS = "faulty parts"  # a rule of a narrower scope has found something
 
 
 class Setting(Struct, frozen=True):

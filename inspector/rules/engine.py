@@ -33,6 +33,8 @@ from inspector.rules.context import (
 from inspector.rules.loose_ends import LooseEnd, LooseEnds, is_misplaced, loose_ends_at
 from inspector.rules.rule import RANKS, Finding, Fix, Problem, Rule, RuleCheck, Site
 
+_QUICKLY_SCANNED = 64  # messages, which take no longer to scan than to find an earlier scan of
+
 
 class _Raised(NamedTuple):
     rule: Rule
@@ -126,8 +128,9 @@ class _Checker:
 
     def of_messages(self, prompt: Prompt) -> _Scan:
         request = prompt.request
-        if not request.messages:
-            return _Scan()
+        if len(request.messages) <= _QUICKLY_SCANNED:
+            scans = [_Scan(), *self._scan_on(_Scan(), 0, prompt)]
+            return scans[-1]
 
         def finish(known: SharedList[_Scan]) -> SharedList[_Scan]:
             settled = known.prefix(len(known) - 1)  # the last shared message may have a new neighbour
@@ -234,9 +237,13 @@ def _loose_ends(scan: _Scan, prompt: Prompt, setting: Setting) -> LooseEnds:
     return LooseEnds(ends)
 
 
-def _of_request(site: RequestSite, memo: _Memo) -> list[_Raised]:
+def _of_request(site: RequestSite, memo: _Memo, in_parts: list[_Raised]) -> list[_Raised]:
     names = site.request.fields.keys() & PARAMETERS.keys()
     names.update(site.prompt.features)
+    if site.prompt.features:
+        names.add(context.FEATURES)
+    if in_parts:
+        names.add(context.FAULTY_PARTS)
     if site.loose_ends:
         names.add(context.LOOSE_ENDS)
     if site.lost:
@@ -296,7 +303,8 @@ def check(
         lost=lost or [],
         thread=thread,
     )
-    raised = _of_request(site, memo) + checker.of_fields(request) + in_messages
+    in_parts = checker.of_fields(request) + in_messages
+    raised = _of_request(site, memo, in_parts) + in_parts
     if not raised:
         return []
     findings = without_symptoms([finding_of(rule, problem, request) for rule, problem in raised], ignore)

@@ -9,7 +9,7 @@ from inspector.api.jsontext import dumps, loads
 from inspector.api.path import spell
 from inspector.api.values import Json, as_object, as_text
 from inspector.api.wording import excerpt
-from inspector.rules.api_types import FieldType, JsonKind, Mismatch, Mismatches, compare
+from inspector.rules.api_types import JsonKind, Mismatch, Mismatches, compare
 from inspector.rules.edits import removing, renaming, setting_to, text_block
 from inspector.rules.names import misspelt, suggesting
 from inspector.rules.rule import Fix, Problem, Problems
@@ -34,6 +34,7 @@ _SYNONYMS = {
     "stop": "stop_sequences",
 }
 _MOST_LISTED = 6  # more choices than this make a sentence that no one reads
+_FREE_TEXT = ("content", "text", "id", "tool_use_id", "user_id")  # fields in which JSON means the same as a string
 _EMPTY: dict[str, Json] = {"input": {}, "thinking": ""}  # required fields that clients drop when they are empty
 
 
@@ -142,25 +143,27 @@ def _wrong_kind(mismatch: Mismatch) -> Problem:
 
 
 def _converting(mismatch: Mismatch) -> Fix | None:
-    for candidate in _conversions(mismatch.value, mismatch.expected):
+    for candidate in _conversions(mismatch):
         if candidate is not None and not compare(candidate, mismatch.expected):
             return setting_to(mismatch.path, candidate, f"write it as {excerpt(dumps(candidate), 40)}")
     return None
 
 
-def _conversions(value: Json, expected: FieldType) -> Iterator[Json]:
+def _conversions(mismatch: Mismatch) -> Iterator[Json]:
     """The same value in other forms, the likeliest first."""
+    value = mismatch.value
     if isinstance(value, str):
         yield _parsed(value)
         yield {"type": value}
         yield text_block(value)
     if isinstance(value, float | Decimal) and float(value).is_integer():
         yield int(value)
-    if value in ("", []) and not expected.variants:
+    if value in ("", []) and not mismatch.expected.variants:
         yield {}
-    if not isinstance(value, list):
+    if isinstance(value, dict) or (isinstance(value, str) and mismatch.expected.items):
         yield [value]
-    yield dumps(value)
+    if mismatch.path[-1] in _FREE_TEXT:
+        yield dumps(value)
 
 
 def _parsed(text: str) -> Json:

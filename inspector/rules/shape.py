@@ -8,7 +8,7 @@ from inspector.api.values import dig, objects, without
 from inspector.api.wording import excerpt
 from inspector.rules import mismatches
 from inspector.rules.api_types import PARAMETERS, Mismatch, Mismatches
-from inspector.rules.context import MessageSite, ParameterSite, RequestSite
+from inspector.rules.context import FAULTY_PARTS, MessageSite, ParameterSite, RequestSite
 from inspector.rules.edits import removing, renaming, setting_to
 from inspector.rules.examples import AGAIN, ANSWER, ASK, SEARCH, TOOLS, case, text, tool, user
 from inspector.rules.names import misspelt, suggesting
@@ -246,7 +246,7 @@ def _other_api(request: Request) -> str | None:
     return None
 
 
-@family.request(failing=case(tools=[{"type": "function", "function": {"name": "forecast"}}]), passing=case())
+@family.request(FAULTY_PARTS, failing=case(tools=[{"type": "function", "function": {"name": "forecast"}}]), passing=case())
 def another_api(site: RequestSite) -> Problems:
     """OpenAI's API and Bedrock's Converse API have bodies of their own, which the Messages API does not take. Capture
     the request after your gateway or library has translated it."""

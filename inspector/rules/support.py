@@ -11,7 +11,7 @@ from inspector.api.request import BETA_KEYS, Request
 from inspector.api.values import as_text
 from inspector.prompt.features import missing_betas
 from inspector.rules.api_types import TABLE
-from inspector.rules.context import RequestSite, Setting
+from inspector.rules.context import FEATURES, RequestSite, Setting
 from inspector.rules.edits import removing
 from inspector.rules.examples import ASK, RULE, TOOLS, case, inline, reminder, system, tool
 from inspector.rules.feature_removal import removing_feature
@@ -87,12 +87,12 @@ def _missing_beta(site: RequestSite, name: str, beta: str) -> Problem:
     )
 
 
-@family.request(failing=case(*_REMINDED, betas=[]), passing=case(*_REMINDED, betas=[_CLEAR_AT_BETA]))
+@family.request(FEATURES, failing=case(*_REMINDED, betas=[]), passing=case(*_REMINDED, betas=[_CLEAR_AT_BETA]))
 def missing_beta(site: RequestSite) -> Problems:
     """Once a feature is in the history, its beta has to go with all later requests. This is judged only where the
     list of betas is known; `--beta` supplies one."""
     used = site.prompt.features
-    if site.setting.betas is None or not used:
+    if site.setting.betas is None:
         return
     first_to_need: dict[str, str] = {}
     missing = missing_betas(used, site.setting.betas, site.request)
@@ -118,11 +118,11 @@ def misspelt_beta(setting: Setting) -> Problems:
         )
 
 
-@family.request(severity="note", failing=case(*_REMINDED), passing=case(ASK, RULE))
+@family.request(FEATURES, severity="note", failing=case(*_REMINDED), passing=case(ASK, RULE))
 def betas_needed(site: RequestSite) -> Problems:
     """A body alone does not say which betas went with it, so the inspector lists those that it needs. When the
     inspector sends such a request, it adds them."""
-    if site.setting.betas is not None or not site.prompt.features:
+    if site.setting.betas is not None:
         return
     needed = site.prompt.betas_needed
     if needed:
@@ -135,7 +135,7 @@ def _lacks_system_messages(model: Model) -> bool:
     return "system-message" not in model.features + model.doubtful
 
 
-@family.request(failing=case(ASK, RULE, on=_lacks_system_messages), passing=case(ASK, RULE))
+@family.request(FEATURES, failing=case(ASK, RULE, on=_lacks_system_messages), passing=case(ASK, RULE))
 def unsupported_by_model(site: RequestSite) -> Problems:
     """System messages, tool changes, per-message effort, prefill, a forced tool choice, compaction and some other
     features exist only on some models. Where the documentation and real traffic disagree, this is a warning."""
@@ -157,6 +157,7 @@ def unsupported_by_model(site: RequestSite) -> Problems:
 
 
 @family.request(
+    FEATURES,
     failing=case(*_INLINE, tools=TOOLS, via=Envelope(platform="vertex")),
     passing=case(*_INLINE, tools=TOOLS, via=Envelope(platform="anthropic")),
 )
