@@ -46,11 +46,32 @@ _REPLACED: dict[str, Record] = {
     "BrowserToolset20260801": {"allowed_callers": FieldType(kinds=("array",))},
 }
 
-# Limits that only the documentation states.
-_LIMITS: dict[tuple[str, str], dict[str, int]] = {
-    ("AdvisorTool20260301", "max_tokens"): {"minimum": 1_024},
-    ("CompactionConfig", "instructions"): {"max_length": 16_384},
-    ("WaitTool20261101", "max_wait_seconds"): {"minimum": 1, "maximum": 86_400},
+# Limits that the API's reference states and the types do not: by a field's name, or by its record and name.
+_LIMITS: dict[str, dict[str, int]] = {
+    "display_height_px": {"minimum": 1},
+    "display_number": {"minimum": 0},
+    "display_width_px": {"minimum": 1},
+    "document_index": {"minimum": 0},
+    "document_title": {"min_length": 1, "max_length": 500},
+    "max_characters": {"minimum": 1},
+    "max_content_tokens": {"minimum": 1},
+    "max_uses": {"minimum": 1},
+    "max_wait_seconds": {"minimum": 1, "maximum": 86_400},
+    "search_result_index": {"minimum": 0},
+    "start_block_index": {"minimum": 0},
+    "start_char_index": {"minimum": 0},
+    "start_page_number": {"minimum": 1},
+    "AdvisorTool20260301.max_tokens": {"minimum": 1_024},
+    "CitationWebSearchResultLocation.title": {"min_length": 1, "max_length": 512},
+    "CitationWebSearchResultLocation.url": {"min_length": 1},
+    "CompactionConfig.instructions": {"max_length": 16_384},
+    "RequestDocumentBlock.context": {"min_length": 1},
+    "RequestDocumentBlock.title": {"min_length": 1, "max_length": 500},
+    "ToolUseBlock.name": {"min_length": 1, "max_length": 200},
+    "UserLocation.city": {"min_length": 1, "max_length": 255},
+    "UserLocation.country": {"min_length": 2, "max_length": 2},
+    "UserLocation.region": {"min_length": 1, "max_length": 255},
+    "UserLocation.timezone": {"min_length": 1, "max_length": 255},
 }
 
 
@@ -99,7 +120,8 @@ class _TableBuilder:
             field = replace(field, required=get_origin(annotation) is Required and not field.nullable)
             if bounds := _RANGE.search(descriptions.get(key, "")):
                 field = replace(field, minimum=int(bounds[1]), maximum=int(bounds[2]))
-            fields[key] = replace(field, **_LIMITS.get((name, key), {}))
+            limits = _LIMITS.get(f"{name}.{key}") or _LIMITS.get(key, {})
+            fields[key] = replace(field, **limits)
         fields |= _REPLACED.get(name, {})
         return name
 
@@ -146,6 +168,7 @@ class _TableBuilder:
         system = self.records.pop("SystemMessage")
         user = self.records.pop("UserMessage")
         del self.records["AssistantMessage"]
+        del self.records["InputSchemaTyped"]  # a schema is held to JSON Schema instead
         self.records["Message"] = system | {
             "role": FieldType(kinds=("string",), required=True),
             "content": replace(user["content"], required=False, nullable=True),

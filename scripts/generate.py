@@ -1,4 +1,4 @@
-"""Writes the files that are made from the code: the SDK's types, the rules page, the keys and the example log."""
+"""Writes the files that are made from the code: the SDK's types, the rules page, the keys and the example logs."""
 
 import re
 from itertools import groupby
@@ -9,6 +9,7 @@ from inspector.rules.book import RULES, spelled_out
 from inspector.rules.rule import GLYPHS
 from inspector.tui.keys import KEYS, shown
 from scripts.api_types import table_text
+from scripts.coding_session import coding_session
 from scripts.synthetic import FAULTS, as_lines, tool_loop
 
 ROOT = Path(__file__).parent.parent
@@ -47,6 +48,7 @@ def generated() -> dict[Path, str]:
         TABLE_FILE: table_text(),
         ROOT / "docs/rules.md": rules_page(),
         keys: with_key_table(keys.read_text(encoding="utf-8")),
+        ROOT / "inspector/examples/coding-session.jsonl": "".join(as_lines(coding_session())),
         ROOT / "inspector/examples/synthetic-agent-log.jsonl": "".join(as_lines(tool_loop(30, 300, FAULTS))),
     }
 

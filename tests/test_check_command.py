@@ -2,8 +2,10 @@ import json
 
 import pytest
 
+from inspector.cli.main import run
 from inspector.rules.examples import (
     AGAIN,
+    ANSWER,
     ASK,
     RESULT,
     RULE,
@@ -20,15 +22,16 @@ from inspector.rules.examples import (
     text,
     thought,
     tool,
+    user,
 )
-from tests.helpers import MISPLACED, body, write
+from tests.helpers import MISPLACED, body, write, write_log
 
 
 def test_check_prints_the_documented_keys(cli):
     ran = cli("check", "--json", write(body(ASK, RULE, AGAIN)))
     (line,) = ran.lines
     assert (ran.status, line["file"], line["request"]) == (1, "request.json", 1)
-    assert list(line["findings"][0]) == ["rule", "severity", "path", "message", "api_message", "error_code", "fix"]
+    assert " ".join(line["findings"][0]) == "rule severity path message api_message error_code fix basis"
 
 
 def test_options_supply_what_the_file_does_not_say(cli):
@@ -87,3 +90,41 @@ def test_fix_never_leaves_thinking_that_it_invalidated_to_be_rejected(cli):
 
 def test_a_single_message_is_not_judged_by_its_place(cli):
     assert [cli("check", write(x)).status for x in (RULE, RESULT, [RULE])] == [0, 0, 1]
+
+
+def test_a_finding_of_a_log_is_shown_once_with_its_requests_and_listed_for_each_in_json(cli):
+    faulty = user(text(""), text("Is it open?"))
+    histories = [[ASK], [ASK, ANSWER, faulty], [ASK, ANSWER, faulty, ANSWER, AGAIN], [AGAIN], [faulty, ANSWER, faulty]]
+    log = write_log(body(*messages) for messages in histories)
+    ran = cli("check", log)
+    assert [line for line in ran.out.splitlines() if not line.startswith("    ")] == [
+        "log.jsonl, requests 2–3, 5",
+        "  ✖ messages.2.content.0  A text block cannot be empty.  [blank-text]",
+        "log.jsonl, request 5",
+        "  ✖ messages.2.content.0  A text block cannot be empty.  [blank-text]",
+        "log.jsonl: 2 errors in 5 requests",
+    ]
+    assert [len(line["findings"]) for line in cli("check", "--json", log).lines] == [0, 1, 1, 0, 2]
+
+
+def test_a_400_in_a_log_fails_the_check_and_other_failures_are_counted(cli):
+    def failed(status, message):
+        return {"request": body(ASK), "status": status, "response": {"type": "error", "error": {"message": message}}}
+
+    ran = cli("check", write_log([failed(400, "messages.0: Too gloomy."), failed(529, "Overloaded")]))
+    assert ran.status == 1
+    assert "✖ messages.0  The API refused this request: messages.0: Too gloomy." in ran.out
+    assert ran.out.endswith("1 error in 2 requests (1 failed through no fault of the request)\n")
+
+
+def test_fix_keeps_the_betas_that_a_log_had_beside_the_body(cli):
+    betas = ["mid-conversation-system-clear-at-2026-08-21", "private-2026-01-01"]
+    ran = cli("fix", write_log([{"betas": betas, "request": body(ASK, reminder("Be brief."), AGAIN)}]))
+    assert (ran.status, json.loads(ran.out)["betas"]) == (0, betas)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_fix_keeps_the_files_encoding(encoding, capsysbinary):
+    written = json.dumps(body(user("Is the Flüela open?"), AGAIN, RULE), ensure_ascii=False).encode(encoding)
+    assert run(["fix", str(write(written))]) == 0
+    assert capsysbinary.readouterr().out == written

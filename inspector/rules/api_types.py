@@ -20,6 +20,7 @@ Flaw: TypeAlias = Literal[
     "wrong kind",
     "wrong word",
     "out of range",
+    "too short",
     "too long",
     "no type",
     "misplaced type",
@@ -38,6 +39,7 @@ class FieldType(Struct, frozen=True, omit_defaults=True):
     words: tuple[str, ...] = ()  # the only strings that it takes
     minimum: int | None = None
     maximum: int | None = None
+    min_length: int = 0
     max_length: int | None = None
     items: "FieldType | None" = None  # of an array
     values: "FieldType | None" = None  # of an object whose keys are free
@@ -72,11 +74,14 @@ _REQUIRED = {name: [key for key, field in record.items() if field.required] for 
 
 def _takes_any_text(key: str, field: FieldType) -> bool:
     """An object's `type` has been looked at by the time that its record is known."""
-    return "string" in field.kinds and field.max_length is None and (key == "type" or not field.words)
+    if "string" not in field.kinds or field.min_length or field.max_length:
+        return False
+    return key == "type" or not field.words
 
 
 _FREE_TEXT = {
-    name: {key for key, field in record.items() if _takes_any_text(key, field)} for name, record in TABLE.records.items()
+    name: {key for key, field in record.items() if _takes_any_text(key, field)}
+    for name, record in TABLE.records.items()
 }
 
 
@@ -203,6 +208,8 @@ def _string_flaw(text: str, expected: FieldType) -> Flaw | None:
     if expected.words and text not in expected.words:
         # A choice of words can grow, but a fixed name cannot.
         return "wrong word" if len(expected.words) == 1 else "unknown word"
+    if len(text) < expected.min_length:
+        return "too short"
     if expected.max_length is not None and len(text) > expected.max_length:
         return "too long"
     return None

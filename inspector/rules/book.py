@@ -92,6 +92,8 @@ def _comments(example: Example) -> list[str]:
     comments = [f"// {name}: {value}" for name, value in known.items() if value]
     if envelope.counting:
         comments.append("// sent for token counting")
+    if envelope.batch:
+        comments.append("// sent in a batch")
     if example.after:
         comments.append(f"// the request before it: {_short(example.after.request().body)}")
         if example.after.response:

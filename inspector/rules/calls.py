@@ -11,20 +11,23 @@ from inspector.api.values import Json, as_list, as_text, dig
 from inspector.prompt.calls import Call
 from inspector.prompt.linked import to_list
 from inspector.rules.call_repairs import with_call_renamed
-from inspector.rules.context import UNUSUAL_CALLS, BlockSite, RequestSite, TurnSite
-from inspector.rules.edits import removing, setting_to
+from inspector.rules.context import UNUSUAL_CALLS, BlockSite, MessageSite, RequestSite, TurnSite
+from inspector.rules.edits import removing, removing_block, setting_to
 from inspector.rules.examples import (
+    AGAIN,
     ASK,
     CALL,
     COMPUTER,
     RESULT,
     SEARCH,
     SEARCH_CALL,
+    SEARCH_RESULT,
     TOOLS,
     assistant,
     call,
     case,
     result,
+    text,
     user,
 )
 from inspector.rules.pairing import PAIRED
@@ -35,6 +38,7 @@ family = Family("Calls and results")
 _ID_PATTERN = "^[a-zA-Z0-9_-]+$"
 _NOT_IN_ID = re.compile("[^a-zA-Z0-9_-]")
 _SERVER_PREFIX = "srvtoolu_"
+_SERVER_ID = re.compile(f"^{_SERVER_PREFIX}[a-zA-Z0-9_]+$")
 _WAIT_TOOL = {"type": "wait_20261101", "name": "wait"}
 _TOOLSET_CONTENT = {"computer": {"text", "image"}, "browser": {"text", "image", "browser_state"}}
 
@@ -87,6 +91,26 @@ def call_id_reused(site: RequestSite) -> Problems:
             yield Problem(made.path, message, fix=_giving_own_id(made.path, made.id))
 
 
+@family.block(
+    "server_tool_use",
+    failing=case(
+        ASK, assistant(SEARCH_CALL | {"id": "ws_1"}, SEARCH_RESULT | {"tool_use_id": "ws_1"}, text("Yes.")), AGAIN
+    ),
+    passing=case(ASK, assistant(SEARCH_CALL, SEARCH_RESULT, text("Yes.")), AGAIN),
+)
+def server_call_id_form(site: BlockSite) -> Problems:
+    """A server call's id starts with `srvtoolu_`. One that does not was made by another provider, whose results the API
+    could not decrypt either."""
+    call_id = site.block.fields.get("id")
+    if isinstance(call_id, str) and not _SERVER_ID.fullmatch(call_id):
+        yield Problem(
+            (*site.path, "id"),
+            "This server call was not made by Anthropic's API, going by its id.",
+            api_message=f"{spell(site.path)}.server_tool_use.id: String should match pattern '{_SERVER_ID.pattern}'",
+            fix=removing_block(site.path, "remove the call"),
+        )
+
+
 @family.block("tool_use", failing=case(ASK, assistant(call("a.1")), user(result("a.1"))), passing=PAIRED)
 def call_id_form(site: BlockSite) -> Problems:
     """A call's id has only letters, digits, `_` and `-`. An id that starts with `srvtoolu_` marks a call that the
@@ -106,6 +130,20 @@ def call_id_form(site: BlockSite) -> Problems:
         return
     fix = Fix(f"make it {new_id}, in the result too", partial(with_call_renamed, path=site.path, new_id=new_id))
     yield Problem((*site.path, "id"), message, api_message, fix=fix)
+
+
+@family.message(
+    "tool_use",
+    severity="warning",
+    failing=case(ASK, assistant(call(), text("One moment.")), RESULT, tools=TOOLS),
+    passing=case(ASK, assistant(text("One moment."), call()), RESULT, tools=TOOLS),
+)
+def text_after_call(site: MessageSite) -> Problems:
+    """The model writes its text before its calls. Some models refuse a turn in which text follows the last call, with
+    an error that speaks of a missing result."""
+    blocks = site.message.blocks
+    if site.message.role == "assistant" and blocks[-1].type == "text" and blocks[-1].text().strip():
+        yield Problem((*site.path, "content", len(blocks) - 1), "Text after a turn's tool calls may be refused.")
 
 
 def _content_types(block: Block) -> set[str]:

@@ -1,14 +1,15 @@
 """What messages and the system prompt may hold."""
 
+import re
 from functools import partial
 from itertools import groupby
 
 from inspector.api.envelope import NEW_VERSION, OLD_VERSION, Envelope
-from inspector.api.message import THINKING, Block, Message, as_blocks, nested_blocks
+from inspector.api.message import THINKING, Block, Message, Part, as_blocks, nested_blocks
 from inspector.api.models import Model
 from inspector.api.path import Path, spell
 from inspector.api.request import LISTED, Request
-from inspector.api.values import Json, as_list, as_text, dig, without
+from inspector.api.values import Json, as_list, as_text, children, dig, without
 from inspector.rules.context import BlockSite, MessageSite, ParameterSite, RequestSite
 from inspector.rules.edits import changing, removing, removing_block, removing_empty, setting_to, text_block
 from inspector.rules.examples import AGAIN, ASK, DOCUMENT, IMAGE, assistant, case, text, thought, user
@@ -24,6 +25,8 @@ _ROLE_OF = {
     "search_result": "user",
     "tool_result": "user",
 }
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_ESCAPED_SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
 _CITATIONS_IN = ("text", "search_result")
 
 
@@ -201,6 +204,35 @@ def content_in_new_version(site: BlockSite) -> Problems:
         return
     message = f"API version {NEW_VERSION} rejects {what}."
     yield Problem(site.path, message, severity=error_if(version), fix=fix if version else None)
+
+
+def _half_characters(value: Json, path: Path) -> Problems:
+    if isinstance(value, str) and _SURROGATE.search(value):
+        yield Problem(
+            path,
+            "This text holds half of a character, as when a string is cut in the middle of an emoji.",
+            api_message="The request body is not valid JSON: …",
+            fix=setting_to(path, _SURROGATE.sub("\ufffd", value), "replace it with \ufffd"),
+        )
+    for key, child in children(value):
+        yield from _half_characters(child, (*path, key))
+
+
+def _judge_characters(part: Part, path: Path) -> Problems:
+    if _ESCAPED_SURROGATE.search(part.raw):
+        yield from _half_characters(part.value, path)
+
+
+@family.message(failing=case(user("Is the pass open? \ud83d")), passing=case(user("Is the pass open? \U0001f3d4")))
+def half_a_character(site: MessageSite) -> Problems:
+    """JSON writes some characters as a pair of escapes. One of the pair by itself makes the whole body invalid. The
+    usual cause is JavaScript's `slice` on a tool's output."""
+    yield from _judge_characters(site.message, site.path)
+
+
+@family.parameter.also(half_a_character)
+def _half_a_character_in_parameter(site: ParameterSite) -> Problems:
+    yield from _judge_characters(site.part, site.path)
 
 
 def _prefills(model: Model) -> bool:

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from inspector.api.exchange import Exchange
 from inspector.api.history import History
-from inspector.api.message import Block, Message
+from inspector.api.message import Block, Message, Part
 from inspector.api.models import Catalog, Model
 from inspector.api.path import Path
 from inspector.api.request import Request
@@ -44,6 +44,7 @@ class Setting(Struct, frozen=True):
     version: str | None
     betas: tuple[str, ...] | None
     counting: bool
+    batch: bool
     partial: bool  # the earlier turns are missing, so no rule may look back
     open_ended: bool  # the last turn need not be complete: it is resumed, or was copied out of its conversation
     knows_tools: bool  # false for a fragment or a thread's continuation, which cannot hold them
@@ -71,6 +72,7 @@ class Setting(Struct, frozen=True):
             version=request.api_version,
             betas=request.betas,
             counting=request.envelope.counting,
+            batch=request.envelope.batch,
             partial=request.continues_thread or lone_message,
             open_ended=lone_message or bool(request.get("resumption", "token")),
             knows_tools=not request.continues_thread and not lacks_tools,
@@ -115,10 +117,11 @@ class Thread(Struct, frozen=True):
 class ParameterSite:
     """One top-level field other than `messages`."""
 
-    def __init__(self, setting: Setting, name: str, value: Json) -> None:
+    def __init__(self, setting: Setting, name: str, part: Part) -> None:
         self.setting = setting
         self.name = name
-        self.value = value
+        self.part = part
+        self.value: Json = part.value
         self.path: Path = (name,)
 
     @cached_property

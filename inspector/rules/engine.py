@@ -5,19 +5,20 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from inspector.api.message import Message, Part
 from inspector.api.path import index_in, prompt_order
 from inspector.api.request import LISTED, Request
 from inspector.api.shared_list import SharedList
-from inspector.api.values import Json, as_list, as_object, dig
+from inspector.api.values import as_list, as_object, dig
 from inspector.history.thinking import Lost, Origins
 from inspector.prompt.calls import Calls
 from inspector.prompt.linked import LinkedList, to_list
 from inspector.prompt.prompt import Prompt
 from inspector.prompt.resume import PrefixMemo
 from inspector.prompt.steps import Step
-from inspector.rules import book, context, threads
+from inspector.rules import book, context, pairing, threads
 from inspector.rules.api_types import PARAMETERS
 from inspector.rules.causes import without_symptoms
 from inspector.rules.context import (
@@ -113,15 +114,15 @@ class _Checker:
             if by_name is None:
                 by_name = self._of_parts[part] = {}
             if name not in by_name:
-                by_name[name] = self._of_parameter(name, part.value)
+                by_name[name] = self._of_parameter(name, part)
             raised += by_name[name]
         return raised
 
-    def _of_parameter(self, name: str, value: Json) -> list[_Raised]:
+    def _of_parameter(self, name: str, part: Part) -> list[_Raised]:
         checks = self._memo.parameter_checks[frozenset([name])]
-        raised = _run(checks, ParameterSite(self._setting, name, value))
+        raised = _run(checks, ParameterSite(self._setting, name, part))
         if name == "tools":
-            for n, tool in enumerate(map(as_object, as_list(value))):
+            for n, tool in enumerate(map(as_object, as_list(part.value))):
                 if tool:
                     raised += _run(book.TOOL_CHECKS, ToolSite(setting=self._setting, tool=tool, path=("tools", n)))
         return raised
@@ -274,7 +275,10 @@ def in_order(findings: list[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda finding: (RANKS[finding.severity], prompt_order(finding.path)))
 
 
-def _is_stored(raised: _Raised, thread: Thread) -> bool:
+def _is_settled(raised: _Raised, thread: Thread) -> bool:
+    """The API does not judge a thread's stored turns again, though their calls still need results."""
+    if raised.rule in pairing.family.rules:
+        return False
     index = index_in("messages", raised.problem.path)
     return index is not None and index < thread.stored
 
@@ -292,9 +296,6 @@ def check(
     memo = request.analysis.memo(_Memo)
     checker = memo.checker(setting)
     scan = checker.of_messages(prompt)
-    in_messages = to_list(scan.raised)
-    if thread and not request.continues_thread:
-        in_messages = [raised for raised in in_messages if not _is_stored(raised, thread)]
     site = RequestSite(
         setting=setting,
         request=request,
@@ -303,8 +304,10 @@ def check(
         lost=lost or [],
         thread=thread,
     )
-    in_parts = checker.of_fields(request) + in_messages
+    in_parts = checker.of_fields(request) + to_list(scan.raised)
     raised = _of_request(site, memo, in_parts) + in_parts
+    if thread and not request.continues_thread:
+        raised = [item for item in raised if not _is_settled(item, thread)]
     if not raised:
         return []
     findings = without_symptoms([finding_of(rule, problem, request) for rule, problem in raised], ignore)
@@ -320,7 +323,8 @@ def check_unlogged(request: Request, origins: Origins, ignore: Collection[str]) 
 def check_continuation(continuation: Request, thread: Thread, ignore: Collection[str]) -> list[Finding]:
     """The findings that no longer show once the continuation has been rebuilt into a whole request."""
     findings = check(Prompt(continuation), None, ignore, thread)
-    return [finding for finding in findings if finding.rule in threads.family.rules or finding.path == ("thread",)]
+    own = [finding for finding in findings if finding.rule in threads.family.rules or finding.path == ("thread",)]
+    return [replace(finding, fix=None) for finding in own]  # a fix would be applied to the whole request
 
 
 def errors(findings: list[Finding]) -> list[Finding]:

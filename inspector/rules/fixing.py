@@ -6,8 +6,7 @@ from itertools import groupby
 from typing import NamedTuple, TypeAlias
 
 from inspector.api.path import Path, prompt_order, spell
-from inspector.api.request import Request
-from inspector.api.request import _updated as changed_at
+from inspector.api.request import Request, changed_at
 from inspector.api.values import Json
 from inspector.rules.edits import ValueEdit
 from inspector.rules.rule import Finding, Fix, Rule

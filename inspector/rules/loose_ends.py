@@ -8,16 +8,20 @@ from msgspec import Struct
 from inspector.api.message import Block, Message
 from inspector.api.path import Path
 from inspector.prompt.calls import Calls
+from inspector.rules.names import meant_field
 
 
 class LooseEnd(Struct, frozen=True):
-    kind: Literal["call", "result", "misplaced"]  # the last is either, in a message of the wrong role
+    # A malformed one is in a message of the wrong role, or has its id under another name. Other rules report that.
+    kind: Literal["call", "result", "malformed"]
     path: Path
     block: Block
 
     @property
     def id(self) -> str:
-        return self.block.text("tool_use_id") or self.block.text("id")
+        if self.block.type.endswith("tool_use"):
+            return self.block.text("id")
+        return self.block.text(_id_field(self.block))
 
     @property
     def index(self) -> int:
@@ -26,6 +30,12 @@ class LooseEnd(Struct, frozen=True):
     @property
     def is_clients(self) -> bool:
         return self.block.type in ("tool_use", "tool_result")
+
+
+def _id_field(result: Block) -> str:
+    if "tool_use_id" in result.fields:
+        return "tool_use_id"
+    return next((key for key in result.fields if meant_field(key, ("tool_use_id",))), "tool_use_id")
 
 
 def is_misplaced(message: Message, block_type: str) -> bool:
@@ -41,9 +51,10 @@ def loose_ends_at(message: Message, index: int, calls: Calls) -> Iterator[LooseE
     for n, block in enumerate(message.blocks):
         path = ("messages", index, "content", n)
         if is_misplaced(message, block.type):
-            yield LooseEnd(kind="misplaced", path=path, block=block)
+            yield LooseEnd(kind="malformed", path=path, block=block)
         elif n in calls.answers and calls.answers[n].pairing == "orphan":
-            yield LooseEnd(kind="result", path=path, block=block)
+            is_misnamed = _id_field(block) != "tool_use_id"
+            yield LooseEnd(kind="malformed" if is_misnamed else "result", path=path, block=block)
 
 
 class LooseEnds:
@@ -59,13 +70,15 @@ class LooseEnds:
         return bool(self.split or self.calls or self.results)
 
     def _sort(self, ends: list[LooseEnd]) -> None:
-        # The partner of a block in the wrong role is only a symptom.
-        misplaced = {end.id for end in ends if end.kind == "misplaced"}
-        ends = [end for end in ends if end.id not in misplaced]
+        # The partner of a malformed block is loose only because of it.
+        malformed = {end.id for end in ends if end.kind == "malformed"}
+        ends = [end for end in ends if end.id not in malformed]
         unpaired: dict[tuple[str, bool], LooseEnd] = {}
         for end in ends:
-            if end.kind == "result" and unpaired.setdefault((end.id, end.is_clients), end) is not end:
+            if end.kind == "result" and (end.id, end.is_clients) in unpaired:
                 self.results.append(end)
+            elif end.kind == "result":
+                unpaired[end.id, end.is_clients] = end
         for call in (end for end in ends if end.kind == "call"):
             result = unpaired.pop((call.id, call.is_clients), None)
             if result:

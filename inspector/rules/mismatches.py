@@ -11,7 +11,7 @@ from inspector.api.values import Json, as_object, as_text
 from inspector.api.wording import excerpt
 from inspector.rules.api_types import JsonKind, Mismatch, Mismatches, compare
 from inspector.rules.edits import removing, renaming, setting_to, text_block
-from inspector.rules.names import misspelt, suggesting
+from inspector.rules.names import meant_field, misspelt, suggesting
 from inspector.rules.rule import Fix, Problem, Problems
 
 _KIND_NAMES: dict[JsonKind, str] = {
@@ -25,13 +25,6 @@ _KIND_NAMES: dict[JsonKind, str] = {
 _API_KINDS: dict[tuple[JsonKind, ...], str] = {
     ("integer",): "Input should be a valid integer",
     ("array",): "Input should be a valid array",
-}
-# Other APIs' names for the same thing, which no likeness of spelling would find.
-_SYNONYMS = {
-    "parameters": "input_schema",
-    "arguments": "input",
-    "tool_call_id": "tool_use_id",
-    "stop": "stop_sequences",
 }
 _MOST_LISTED = 6  # more choices than this make a sentence that no one reads
 _FREE_TEXT = ("content", "text", "id", "tool_use_id", "user_id")  # fields in which JSON means the same as a string
@@ -56,9 +49,8 @@ def invalid(mismatches: Mismatches) -> Problems:
                 yield _wrong_word(mismatch)
             case "out of range":
                 yield _out_of_range(mismatch)
-            case "too long":
-                limit = mismatch.expected.max_length
-                yield Problem(mismatch.path, f"{_name(mismatch)} is longer than {limit:,} characters.")
+            case "too short" | "too long":
+                yield _wrong_length(mismatch)
             case "no type":
                 yield _no_type(mismatch)
             case "misplaced type":
@@ -84,12 +76,6 @@ def _name(mismatch: Mismatch) -> str:
     if isinstance(last, str):
         return f"`{last}`"
     return f"Each item of `{mismatch.path[-2]}`"
-
-
-def meant_field(key: str, known: tuple[str, ...]) -> str | None:
-    if _SYNONYMS.get(key) in known:
-        return _SYNONYMS[key]
-    return misspelt(key, known)
 
 
 def _meant_field(mismatch: Mismatch) -> str | None:
@@ -188,6 +174,18 @@ def _out_of_range(mismatch: Mismatch) -> Problem:
         bound = mismatch.expected.maximum or 0
         message = f"{_name(mismatch)} can be at most {bound:,}."
     return Problem(mismatch.path, message, fix=setting_to(mismatch.path, bound, f"make it {bound}"))
+
+
+def _wrong_length(mismatch: Mismatch) -> Problem:
+    expected = mismatch.expected
+    path = mismatch.path
+    if expected.min_length == expected.max_length:
+        return Problem(path, f"{_name(mismatch)} must have exactly {expected.min_length} characters.")
+    if mismatch.flaw == "too long":
+        fix = setting_to(path, mismatch.value[: expected.max_length], "cut it short")
+        return Problem(path, f"{_name(mismatch)} is longer than {expected.max_length:,} characters.", fix=fix)
+    nulling = setting_to(path, None, "make it null") if expected.nullable else None
+    return Problem(path, f"{_name(mismatch)} cannot be empty.", fix=nulling)
 
 
 def _no_type(mismatch: Mismatch) -> Problem:

@@ -7,6 +7,14 @@ from difflib import get_close_matches
 _LIKENESS = 0.8  # one slip in a five-letter word
 _MOST_COMPARED = 1_000  # difflib needs about 20 ms for this many names
 _LONGEST = 200  # no name of the API's is longer, and difflib is quadratic in the length
+# Other APIs' names for the same field, which no likeness of spelling would find.
+_SYNONYMS = {
+    "arguments": "input",
+    "id": "tool_use_id",
+    "parameters": "input_schema",
+    "stop": "stop_sequences",
+    "tool_call_id": "tool_use_id",
+}
 
 
 def nearest(name: str, known: Collection[str]) -> str | None:
@@ -32,6 +40,12 @@ def misspelt(name: str, known: Collection[str]) -> str | None:
     if near and (_adds_prefix(near, name) or _adds_prefix(name, near)):
         return None
     return near
+
+
+def meant_field(key: str, known: Collection[str]) -> str | None:
+    if _SYNONYMS.get(key) in known:
+        return _SYNONYMS[key]
+    return misspelt(key, known)
 
 
 def suggesting(sentence: str, near: str | None) -> str:

@@ -8,8 +8,13 @@ from inspector.api.message import Block
 from inspector.api.path import Path, spell
 from inspector.api.request import Request
 from inspector.api.values import Json
-from inspector.rules.call_repairs import as_plain_content, next_turn, with_result_at_call, with_results_first
-from inspector.rules.call_repairs import with_results as with_results
+from inspector.rules.call_repairs import (
+    as_plain_content,
+    next_turn,
+    with_result_at_call,
+    with_results,
+    with_results_first,
+)
 from inspector.rules.context import LOOSE_ENDS, UNUSUAL_CALLS, RequestSite, TurnSite
 from inspector.rules.edits import removing, removing_block, replacing, setting_to
 from inspector.rules.examples import (

@@ -29,6 +29,7 @@ _STOP_CHARACTERS = 2_500
 _USER_ID_CHARACTERS = 512
 _EMAIL = re.compile(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
 _TOLERATED_IN_COUNTING = (*COUNTED, *BETA_KEYS, "anthropic_version", "output_format", "safeguards")
+_NOT_IN_BATCHES = ("prewarm", "thread", "async-tools", "fast-mode")
 _FAR_BEYOND = 2  # times the window: an estimate of odd text can be off by more than its usual margin
 
 
@@ -215,6 +216,20 @@ def user_id(site: ParameterSite) -> Problems:
     path = ("metadata", "user_id")
     hashed = hashlib.sha256(name.encode(errors="replace")).hexdigest()
     yield Problem(path, message, api_message, fix=setting_to(path, hashed, "send its SHA-256 instead"))
+
+
+@family.request(
+    *_NOT_IN_BATCHES,
+    failing=case(max_tokens=0, via=Envelope(batch=True)),
+    passing=case(via=Envelope(batch=True)),
+)
+def batch_conflict(site: RequestSite) -> Problems:
+    """An item of a Message Batch cannot warm the cache, or use a thread, async tools or fast mode."""
+    used = site.prompt.features
+    for name in _NOT_IN_BATCHES:
+        if site.setting.batch and name in used:
+            fix = removing(used[name]) if name == "fast-mode" else None
+            yield Problem(used[name], f"A batch does not support {site.setting.catalog.features[name].title}.", fix=fix)
 
 
 @family.parameter(failing=case(via=_COUNTING), passing=case(max_tokens=..., via=_COUNTING))

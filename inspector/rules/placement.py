@@ -26,7 +26,6 @@ from inspector.rules.examples import (
 )
 from inspector.rules.rule import Family, Fix, Problem, Problems
 from inspector.rules.system_moves import hoisting_opening, moving_on
-from inspector.rules.system_moves import legal_place as legal_place
 
 family = Family("System messages")
 

@@ -44,8 +44,11 @@ def place_named(request: Request, words: str) -> Path:
     if not named or named[0] not in request.fields:
         return ()
     path = named[:1]
+    after_variant = False
     for step in named[1:]:
-        if request.get(*path, step) is not None:
+        # A text block has a field of the same name as its variant.
+        after_variant = not after_variant and step == request.get(*path, "type")
+        if not after_variant and request.get(*path, step) is not None:
             path = (*path, step)
     return path
 

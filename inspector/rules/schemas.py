@@ -12,8 +12,7 @@ from inspector.rules.context import ToolSite
 from inspector.rules.edits import changing, removing, setting_to
 from inspector.rules.examples import TOOLS, case, tool
 from inspector.rules.json_schema import example_faults, schema_faults
-from inspector.rules.mismatches import meant_field
-from inspector.rules.names import misspelt
+from inspector.rules.names import meant_field, misspelt
 from inspector.rules.rule import Family, Fix, Problem, Problems
 
 family = Family("Schemas")

@@ -11,7 +11,7 @@ from inspector.rules.api_types import PARAMETERS, Mismatch, Mismatches
 from inspector.rules.context import FAULTY_PARTS, MessageSite, ParameterSite, RequestSite
 from inspector.rules.edits import removing, renaming, setting_to
 from inspector.rules.examples import AGAIN, ANSWER, ASK, SEARCH, TOOLS, case, text, tool, user
-from inspector.rules.names import misspelt, suggesting
+from inspector.rules.names import meant_field, misspelt, suggesting
 from inspector.rules.rule import Family, Fix, Problem, Problems
 
 family = Family("Shape")
@@ -42,7 +42,7 @@ _DEFAULT_MAX_TOKENS = 4096  # within every model's limit
 def _missing_parameter(request: Request, name: str, fix: Fix | None = None) -> Problem:
     message = f"`{name}` is required."
     for key in request.fields:
-        if key not in PARAMETERS and mismatches.meant_field(key, (name,)):
+        if key not in PARAMETERS and meant_field(key, (name,)):
             message = f"`{name}` is required, and `{key}` stands in its place."
             fix = renaming((key,), name)
     return Problem((name,), message, api_message=f"{name}: Field required", fix=fix)
@@ -176,7 +176,7 @@ def unknown_parameter(site: ParameterSite) -> Problems:
     """The API rejects every field that it does not know. This one may be newer than the inspector, so it is a warning,
     and the field is kept and sent."""
     if site.name not in PARAMETERS:
-        meant = mismatches.meant_field(site.name, tuple(PARAMETERS))
+        meant = meant_field(site.name, tuple(PARAMETERS))
         yield Problem(
             site.path,
             suggesting(f"`{site.name}` is not a field that the inspector knows here.", meant),
@@ -246,7 +246,9 @@ def _other_api(request: Request) -> str | None:
     return None
 
 
-@family.request(FAULTY_PARTS, failing=case(tools=[{"type": "function", "function": {"name": "forecast"}}]), passing=case())
+@family.request(
+    FAULTY_PARTS, failing=case(tools=[{"type": "function", "function": {"name": "forecast"}}]), passing=case()
+)
 def another_api(site: RequestSite) -> Problems:
     """OpenAI's API and Bedrock's Converse API have bodies of their own, which the Messages API does not take. Capture
     the request after your gateway or library has translated it."""

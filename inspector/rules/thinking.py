@@ -224,7 +224,7 @@ def stale_thinking(site: RequestSite) -> Problems:
         yield Problem(first.path, f"{message}; the API drops it.", severity="note")
         return
     unchecked = setting.has_quirk("unchecked-on-bedrock") and setting.on_bedrock
-    always_checked = setting.model.prefix_check == "always" and not unchecked
+    always_checked = setting.model.prefix_check == "always" and not unchecked and not setting.batch
     api_message = (
         f"{spell(first.path)}: Invalid `signature` in `thinking` block. "
         "The block is bound to a different conversation. "

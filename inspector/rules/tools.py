@@ -191,6 +191,14 @@ def forced_tool(site: RequestSite) -> Problems:
             api_message="Thinking may not be enabled when tool_choice forces tool use.",
             fix=letting_model_choose(request),
         )
+    has_tools = request.get("tools") or site.setting.servers or "inline-tool" in site.prompt.features
+    if request.get("tool_choice", "type") == "any" and site.setting.knows_tools and not has_tools:
+        yield Problem(
+            ("tool_choice", "type"),
+            "A call is forced, but the request has no tools.",
+            api_message="tool_choice.any may only be specified while providing tools",
+            fix=removing(("tool_choice",)),
+        )
     name = as_text(request.get("tool_choice", "name"))
     if name and request.get("tool_choice", "type") == "tool":
         yield from _forced_by_name(site, name)

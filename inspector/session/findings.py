@@ -32,9 +32,6 @@ def logged_findings(
     return with_answer(predicted, prompt.request, exchange, ignore)
 
 
-predicted_findings = logged_findings
-
-
 def _remember_reply(exchange: Exchange, prompt: Prompt) -> None:
     content = objects(exchange.content)
     is_whole = not exchange.failure and exchange.stop_reason not in _CUT_SHORT
