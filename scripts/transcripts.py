@@ -69,6 +69,7 @@ class TranscriptWriter:
         self.request()
         number = len(self.sent)
         reply_id = f"msg_{self._session}_{self.second}"
+        stop_reason = "tool_use" if blocks[-1]["type"] == "tool_use" else "end_turn"
         for block in blocks:
             is_last = block is blocks[-1]
             usage = {"input_tokens": 9, "cache_read_input_tokens": 9_000, "output_tokens": output if is_last else 2}
@@ -77,7 +78,7 @@ class TranscriptWriter:
                 "model": self.model,
                 "role": "assistant",
                 "content": [block],
-                "stop_reason": "end_turn" if is_last else None,
+                "stop_reason": stop_reason if is_last else None,
                 "usage": usage,
             }
             self._turn("assistant", block)

@@ -243,6 +243,16 @@ def test_a_call_in_flight_is_shown_after_a_long_silence_and_revised_if_its_reply
     assert (list(log.read()), log.change()) == ([], LogChange.REVISED)
 
 
+def test_a_reply_is_awaited_until_it_has_what_its_stop_reason_promises():
+    session = loop(1)
+    session.call({"type": "thinking", "thinking": ""}, tool_call("t9"))
+    session.records[-2]["message"]["stop_reason"] = "tool_use"
+    log = Log(str(write_log(session.records[:-1], "S.jsonl")), followed=True)
+    assert len(list(log.read())) == 1
+    write_log(session.records, "S.jsonl")
+    assert [len(exchange.content) for exchange in log.read()] == [2]
+
+
 def test_a_new_subagent_is_growth():
     log = Log(str(write_log(specimens.transcript(), "S.jsonl")))
     list(log.read())

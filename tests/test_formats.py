@@ -36,7 +36,9 @@ def read(file):
 @pytest.mark.parametrize("saved", SAVED_AS)
 @pytest.mark.parametrize("name", specimens.recorded())
 def test_recorded_traffic_gives_the_request_the_betas_and_the_reply(name, saved):
-    (exchange,) = read(write(SAVED_AS[saved](specimens.recorded()[name]), "capture"))
+    log = Log(str(write(SAVED_AS[saved](specimens.recorded()[name]), "capture")))
+    (exchange,) = log.read()
+    assert (log.problems, log.is_authored) == ([], False)
     assert (exchange.request.body, exchange.request.betas) == (BODY, (BETA,))
     assert (exchange.content, exchange.usage.uncached) == (REPLY, 41)
     assert KEY not in repr(exchange)
@@ -61,6 +63,16 @@ def test_a_log_that_was_pretty_printed_or_pasted_is_still_a_log(before, between,
     lines = list(tool_loop(3, 20))
     exchanges = read(write(before + between.join(json.dumps(line, indent=indent) for line in lines)))
     assert [x.request.body for x in exchanges] == [line["request"] for line in lines]
+
+
+@pytest.mark.parametrize("name", ["transcript with request records", "stream-json", "application log", "bedrock log"])
+@pytest.mark.parametrize("as_array", [False, True])
+def test_any_json_lines_may_be_pretty_printed(name, as_array):
+    lines = specimens.everything()[name]
+    records = [json.loads(line) for line in lines.splitlines()]
+    log = Log(str(write(records if as_array else "\n".join(json.dumps(record, indent=2) for record in records))))
+    assert [x.request.body for x in log.read()] == [x.request.body for x in read(write(lines, "log.jsonl"))]
+    assert (log.problems, log.is_authored) == ([], False)
 
 
 def test_a_stray_role_does_not_make_a_body_something_else():

@@ -8,14 +8,13 @@ from inspector.api.exchange import Exchange
 from inspector.api.jsontext import loads
 from inspector.api.request import Request
 from inspector.api.splice import Raw, split_array
-from inspector.logs import batches, claude_tap_compact, foreign, har, records, stream_json, vcr
+from inspector.logs import batches, claude_code, claude_tap_compact, foreign, har, records, stream_json, transcript, vcr
 from inspector.logs.bodies import is_body
 from inspector.logs.reading import Reading
 from inspector.logs.record import Record, first_byte
 
 REQUEST = "request"
 MESSAGE = "message"
-ARRAY = "array of requests"
 
 _ITEMS_TRIED = 20  # an application's log may open with records of other things
 
@@ -77,14 +76,16 @@ def _holds_records(items: Sequence[Raw]) -> bool:
 
 def _read_array(raw: bytes, reading: Reading) -> Iterator[Exchange]:
     items = split_array(raw) or ()
-    first = Record.parse(items[0]) if items else Record({})
+    tried = [Record.parse(item) for item in items[:_ITEMS_TRIED]]
+    if any(map(claude_code.recognises, tried)):
+        return transcript.read_records([loads(bytes(item)) for item in items], reading)
+    first = tried[0] if tried else Record({})
     if stream_json.recognises(first):
         return stream_json.read([loads(bytes(item)) for item in items], reading)
     if batches.recognises(first):
         return batches.read(map(Record.parse, items), reading)
     foreign.refuse_record(first)
     if _holds_records(items):
-        reading.format = ARRAY
         return records.read_items(items, reading)
     foreign.refuse_messages(items)
     return _one(Request.parse(reading.analysis, raw, Envelope()), REQUEST, reading)

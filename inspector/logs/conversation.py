@@ -23,8 +23,14 @@ class TranscriptReply(Struct, eq=False, kw_only=True):
 
     @property
     def is_unfinished(self) -> bool:
-        """A line that was written while the reply still streamed has a null stop reason."""
-        return self.message.get("stop_reason", "") is None
+        """A line written while the reply streamed has a null stop reason. Those written later all have the last."""
+        stop_reason = self.message.get("stop_reason", "")
+        types = [dig(block, "type") for block in self.blocks]
+        if stop_reason == "tool_use":
+            return "tool_use" not in types
+        if stop_reason == "end_turn":
+            return "text" not in types
+        return stop_reason is None
 
 
 class TranscriptEntry(Struct, eq=False, kw_only=True):

@@ -32,7 +32,7 @@ def read(record: Record, reading: Reading) -> Exchange | None:
     if format := format_of(record):
         reading.format = reading.format or format.NAME
         return format.read(record, reading)
-    if reading.format == application.NAME and record.members:
+    if record.members and reading.format in ("", application.NAME):  # an application logs other things too
         return None
     raise InputError("expected an object with `request` or `messages`")
 
@@ -45,7 +45,8 @@ def count_passed_over(record: Record, reading: Reading) -> None:
 
 
 def read_items(items: Sequence[Raw], reading: Reading) -> Iterator[Exchange]:
-    """The records of an array."""
+    """The records of an array. The first that is recognised names the format."""
+    reading.format = ""
     for index, item in enumerate(items):
         reading.progress = index / len(items)
         label = f"item {index}" if len(items) > 1 else ""

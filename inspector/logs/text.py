@@ -19,6 +19,7 @@ from inspector.logs.reading import Reading
 RELAXED = "JSON with comments"
 MARKDOWN = "Markdown"
 
+_FENCED_TRAFFIC = "traffic in Markdown"
 _FENCE = re.compile(r"^[ \t]*(`{3,}|~{3,})[^\n]*\n(?P<code>.*?)(?:^[ \t]*\1|\Z)", re.MULTILINE | re.DOTALL)
 _STRING = r'(?P<string>"(?:[^"\\\n]+|\\.)*+"?)'
 _COMMENT = re.compile(rf"{_STRING}|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
@@ -59,6 +60,8 @@ def _read_other(text: str, reading: Reading) -> Iterator[Exchange]:
             _refuse_foreign_first_line(text)
             reading.format = RELAXED
             return _read_json(_as_one_value(relaxed), reading)
+    if _FENCE.match(text.lstrip()):
+        return _read_fences(text, reading)
     if vcr.recognises(text):
         return vcr.read(text, reading)
     if sdk_debug.recognises(text):
@@ -135,5 +138,5 @@ def _read_fences(text: str, reading: Reading) -> Iterator[Exchange]:
                 raise error.within(line=first_line) from None
     if not found:
         raise InputError(UNKNOWN)
-    reading.format = MARKDOWN if len(found) == 1 else body.ARRAY
+    reading.format = MARKDOWN if len(found) == 1 and not found[0].response else _FENCED_TRAFFIC
     return iter(found)

@@ -1,13 +1,15 @@
 """Gathers the records of one Claude Code transcript into calls, one record at a time."""
 
 from collections import defaultdict, deque
+from collections.abc import Iterator
 from itertools import takewhile
 
 from msgspec import Struct, field
 from msgspec.structs import replace
 
 from inspector.api.exchange import ClientCompaction, Exchange
-from inspector.api.values import Object, as_count, as_object, as_text
+from inspector.api.values import Json, Object, as_count, as_object, as_text
+from inspector.logs import claude_code
 from inspector.logs.conversation import ConversationRecords, TranscriptEntry, TranscriptReply
 from inspector.logs.reading import Reading
 from inspector.logs.request_records import RequestRecords
@@ -175,6 +177,15 @@ class Transcript:
             else:
                 exchanges.append(exchange)
         return exchanges
+
+
+def read_records(records: list[Json], reading: Reading) -> Iterator[Exchange]:
+    """A transcript that is no longer JSON Lines, as when `jq` has printed it."""
+    reading.format = claude_code.NAME
+    transcript = Transcript(reading)
+    for record in records:
+        yield from transcript.add(as_object(record))
+    yield from transcript.flush(hold=False)
 
 
 def _compaction(metadata: Object) -> ClientCompaction:
