@@ -3,7 +3,7 @@
 from inspector.api.exchange import Exchange
 from inspector.api.path import spell
 from inspector.api.values import as_text, dig
-from inspector.api.wording import dollars, joined
+from inspector.api.wording import about, dollars, joined
 from inspector.present.reports import usage_line
 from inspector.rules.engine import errors
 from inspector.rules.record import rejected_by_api
@@ -13,7 +13,8 @@ SIMULATED = "simulated: nothing was sent"
 
 
 def refusal(exchange: Exchange) -> str:
-    text = f"The API answered {exchange.status or 'with an error'}"
+    answerer = "The stand-in" if exchange.simulated else "The API"
+    text = f"{answerer} answered {exchange.status or 'with an error'}"
     if exchange.error_message:
         text += f": {exchange.error_message}"
     if code := as_text(dig(exchange.response, "error", "details", "error_code")):
@@ -24,6 +25,8 @@ def refusal(exchange: Exchange) -> str:
 def prediction(report: Report) -> str:
     """Whether we were right. Only a 400 is ours to predict, and not every 400 is about the request."""
     exchange = report.exchange
+    if exchange.simulated:
+        return ""
     overruled = [finding for finding in report.findings if finding.basis == "overruled" and finding.severity != "note"]
     if overruled:
         return f"We predicted an error ({overruled[0].rule.name}), but the API accepted it."
@@ -48,7 +51,7 @@ def troubles_of(report: Report) -> list[str]:
 def answer_facts(report: Report) -> str:
     exchange = report.exchange
     if exchange.simulated:
-        return joined(SIMULATED, usage_line(exchange.usage or report.predicted, estimated=True))
+        return joined(SIMULATED, _simulated_usage(report))
     facts = [exchange.stop_reason]
     if exchange.request.envelope.counting and exchange.prompt_tokens:
         facts.append(f"{exchange.prompt_tokens:,} input tokens")
@@ -57,6 +60,15 @@ def answer_facts(report: Report) -> str:
     if exchange.duration_ms:
         facts.append(f"{exchange.duration_ms / 1000:.1f}\u00a0s")
     return joined(*facts, exchange.request_id)
+
+
+def _simulated_usage(report: Report) -> str:
+    exchange = report.exchange
+    if exchange.refused:
+        return ""
+    if exchange.request.envelope.counting:
+        return f"{about(exchange.prompt_tokens or report.predicted.total)} input tokens"
+    return usage_line(exchange.usage or report.predicted, estimated=True)
 
 
 def answer_lines(report: Report) -> list[str]:

@@ -9,7 +9,7 @@ from inspector.cache.misses import Miss
 from inspector.present.blocks import describe, describe_tool
 from inspector.present.differences import MARK_ROLES, marked_text, passages
 from inspector.present.spans import Span, Spans, sentence, text_of
-from inspector.rules.rule import Finding
+from inspector.rules.rule import GLYPHS, Finding
 from inspector.session.diff import Difference
 from inspector.session.matching import MarkedText, word_changes
 
@@ -21,17 +21,12 @@ def finding_callout(finding: Finding, *, with_fix: bool) -> Spans:
     if finding.severity == "error":
         spans: Spans = ((f" {finding.status} ", "badge-error"), (" ", ""), *sentence(finding.message, "bold"))
     else:
-        spans = sentence(finding.message, finding.severity)
+        spans = sentence(f"{GLYPHS[finding.severity]} {finding.message}", finding.severity)
     if finding.basis == "recorded" and finding.api_message and finding.api_message not in finding.message:
         spans += ((f" The API said: {finding.api_message}", "error"),)
     if finding.fix and with_fix:
         spans += (("  f", "key"), *sentence(f"\u00a0{finding.fix.label}", "good"))
     return spans
-
-
-def destination_callout(finding: Finding) -> Spans:
-    """At the place to which a fix would move something."""
-    return ("f", "key"), (f" moves {spell(section_of(finding.path))} here", "good")
 
 
 def miss_callout(miss: Miss, *, is_marked: bool) -> str:

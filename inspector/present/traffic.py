@@ -51,7 +51,8 @@ def label_of(group: Sequence[Report]) -> str:
     """Of one request, or of a run of token counts."""
     if len(group) > 1:
         return plural(len(group), "token count")
-    return group[0].label.text
+    report = group[0]
+    return f"edited: {report.label.text}" if report.exchange.edited else report.label.text
 
 
 def trouble_of(report: Report) -> Spans:

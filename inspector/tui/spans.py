@@ -127,6 +127,8 @@ def _after(spans: Spans, length: int) -> Spans:
 def _hanging_column(paragraph: Spans, hang: int) -> int:
     if HANG in paragraph:
         return len(text_of(paragraph[: paragraph.index(HANG)]))
+    if paragraph and paragraph[0][1].startswith("badge"):  # its padding is no indent
+        return hang
     text = text_of(paragraph)
     return len(text) - len(text.lstrip(" ")) + hang
 

@@ -78,13 +78,14 @@ class Annotations:
 
     @cached_property
     def move(self) -> Move | None:
-        """Of the first error whose fix moves a message. More arrows than one would be a tangle."""
+        """Of the first error whose fix moves something to another row. More arrows than one would be a tangle."""
         if self._is_silent or not self._rows.look.shows_fixes:
             return None
         for finding in self._view.findings:
-            if finding.severity == "error" and finding.fix and finding.fix.target:
-                source = self._rows.position(finding.path)
-                return Move(finding=finding, source=source, target=self._rows.position(finding.fix.target))
+            target = finding.fix.target if finding.fix and finding.severity == "error" else None
+            if target and section_of(target) != section_of(finding.path):
+                position = self._rows.position
+                return Move(finding=finding, source=position(finding.path), target=position(target))
         return None
 
     # A fix's preview

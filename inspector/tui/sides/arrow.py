@@ -1,7 +1,6 @@
-"""The arrow in the gutter, from a misplaced message to where its fix would put it."""
+"""The arrow in the gutter, from what is misplaced to where its fix would put it."""
 
 from inspector.api.sections import section_of
-from inspector.present.callouts import destination_callout
 from inspector.present.spans import sliced, text_of
 from inspector.tui.sides.annotations import Move
 from inspector.tui.sides.look import Columns, DrawnLine
@@ -9,6 +8,7 @@ from inspector.tui.sides.rows import Row, Rows
 from inspector.tui.spans import one_line
 
 _SHAFT = "│"
+_DESTINATION = (("f", "key"), (" moves it here", "good"))
 
 
 def with_arrow(lines: list[DrawnLine], move: Move, rows: Rows, row: Row, columns: Columns) -> list[DrawnLine]:
@@ -19,12 +19,13 @@ def with_arrow(lines: list[DrawnLine], move: Move, rows: Rows, row: Row, columns
     signs = [_SHAFT if is_crossed else ""] * len(lines)
     if row == Row(section_of(move.finding.path)):
         tail = next(number for number, line in enumerate(lines) if line.is_row)
-        signs[: tail + 1] = [""] * tail + ["╭"] if is_down else [_SHAFT] * tail + ["╰"]
+        signs[:tail] = ["" if is_down else _SHAFT] * tail
+        signs[tail] = "╭" if is_down else "╰"
     drawn = [_overlaid(line, sign) for line, sign in zip(lines, signs, strict=True)]
     if position == move.target and _ends_section(rows, row):
         corner = "╰" if is_down else "╭"
         head = f" {corner}{'─' * (columns.gutter - 3)}▶ "
-        drawn.append(DrawnLine(one_line(((head, "good"), *destination_callout(move.finding)), columns.width)))
+        drawn.append(DrawnLine(one_line(((head, "good"), *_DESTINATION), columns.width)))
     return drawn
 
 
