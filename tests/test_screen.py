@@ -136,10 +136,6 @@ async def test_a_long_text_unfolds_to_its_end_and_a_search_lands_on_its_match():
     source = {"type": "text", "media_type": "text/plain", "data": notice}
     async with using(write(body(user({"type": "document", "source": source}))), size=(120, 30)) as person:
         await person.press("enter G")
-        for _ in range(20):
-            await person.press("pagedown")
-            if "Clause 1999 applies." in person.screen:
-                break
         assert "Clause 1999 applies." in person.screen
 
         await person.press("slash")

@@ -109,7 +109,11 @@ class Rows:
         return self.position(row.path), -1 if number is None else number, row.page
 
     def progress(self, row: Row) -> float:
-        return self.position(row.path) / max(1, self.count - 1)
+        """How much comes before a row, from 0 to 1. Each section counts the same, whatever its height."""
+        position, number, page = self.order(row)
+        rows_in_section = 1 + self._children(section_of(row.path))
+        within = (number + 1 + page / self.pages(row.path)) / rows_in_section
+        return (position + within) / self.count
 
     def first(self) -> Row:
         return Row(self._shown_from(0, 1) or SETTINGS)

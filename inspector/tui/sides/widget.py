@@ -1,6 +1,7 @@
 """The two sides as one list with one cursor. It scrolls from an anchor row, so its cost is that of one screenful."""
 
 from collections.abc import Iterator, Sequence
+from enum import Enum, auto
 from typing import NamedTuple
 
 from textual import events
@@ -25,6 +26,15 @@ WHEEL_LINES = 3
 
 _NARROWEST = 24  # cells: below this, lines are cut at the edge
 _SELECTED_GROUNDS = {"error-ground": "error-selected"}
+
+
+class Aim(Enum):
+    """What the screen is scrolled to. It is kept, since a status line that appears takes away some of the height."""
+
+    ROW = auto()  # just far enough to show the cursor's row
+    SURROUNDINGS = auto()  # and some lines around it
+    MATCH = auto()  # the search's first match in that row
+    END = auto()  # the row's last line, at the bottom
 
 
 class Anchor(NamedTuple):
@@ -55,7 +65,8 @@ class TwoSides(Widget):
         self._fixed: Sequence[Difference] = ()
         self.rows = Rows(Contents(view), self._look)
         self._top = Anchor(self.cursor)
-        self._margin: int | None = 0  # while set, the next paint scrolls to show the cursor and so many lines more
+        self._aim = Aim.ROW
+        self._is_aim_due = True
         self._laid_out: Layout | None = None
         self._frame: list[FrameLine] | None = None
         self._framed_at = self.size
@@ -104,34 +115,32 @@ class TwoSides(Widget):
         if opened is False and not self.rows.is_open(path):
             path = section_of(path)
         self.set_open(path, not self.rows.is_open(path) if opened is None else opened)
-        self.select(Row(path), self.height // 2 if self.rows.is_heading(path) else 0)
+        self.select(Row(path), Aim.SURROUNDINGS if self.rows.is_heading(path) else Aim.ROW)
 
     # The cursor
 
-    def select(self, row: Row, margin: int | None = 0) -> None:
-        """With no margin, the screen stays where it is."""
+    def select(self, row: Row, aim: Aim | None = Aim.ROW) -> None:
+        """With no aim, the screen stays where it is."""
         self.cursor = self.rows.nearest(row)
-        self._margin = margin
+        self._aim_at(aim)
+        self.post_message(self.Moved())
+
+    def _aim_at(self, aim: Aim | None) -> None:
+        self._aim = aim or Aim.ROW
+        self._is_aim_due = aim is not None
         self._frame = None
         self.refresh()
-        self.post_message(self.Moved())
 
     def go_to(self, path: Path, *, opened: bool = False) -> None:
         """With `opened`, the row is unfolded, and shown from where the search's match is."""
         if not opened:
-            self.select(Row(path), self.height // 4)
+            self.select(Row(path), Aim.SURROUNDINGS)
             return
         self.set_open(section_of(path), True)
         path = self.rows.nearest(Row(path)).path
         if self._look.needle:
             self.set_open(path, True)
-        self.select(Row(path, self._page_of_match(path)), self.height // 4)
-        lines = self._layout.lines(self.cursor)
-        matches = (number for number, line in enumerate(lines) if any(role == "match" for _, role in line.spans))
-        first_match = next(matches, 0)
-        if first_match >= self.height:
-            self._top = Anchor(self.cursor, first_match - self.height // 3)
-            self._margin = None
+        self.select(Row(path, self._page_of_match(path)), Aim.MATCH)
 
     def _page_of_match(self, path: Path) -> int:
         if not self._look.needle or not self.rows.is_whole(path):
@@ -165,15 +174,16 @@ class TwoSides(Widget):
         if frame[0].line is first_line:
             self.edge(direction)
         else:
-            self.select(frame[len(frame) // 2].row, margin=None)
+            self.select(frame[len(frame) // 2].row, aim=None)
 
     def edge(self, direction: int) -> None:
-        self.select(self.rows.last() if direction > 0 else self.rows.first())
+        if direction > 0:
+            self.select(self.rows.last(), Aim.END)
+        else:
+            self.select(self.rows.first(), Aim.SURROUNDINGS)
 
     def show_end_of_row(self) -> None:
-        self._top = self._shifted(self.cursor, len(self._layout.lines(self.cursor)) - self.height)
-        self._margin = None
-        self._frame = None
+        self._aim_at(Aim.END)
 
     # Scrolling
 
@@ -183,7 +193,7 @@ class TwoSides(Widget):
             self._framed_at = self.size
             self._laid_out = None
             self._frame = None
-            self._margin = self.height // 4
+            self._is_aim_due = True
         if self._laid_out is None:
             self._laid_out = self._new_layout()
         return self._laid_out
@@ -210,6 +220,7 @@ class TwoSides(Widget):
     def scroll_lines(self, lines: int) -> None:
         self._current_frame()
         self._top = self._shifted(self._top.row, self._top.hidden + lines)
+        self._aim = Aim.ROW
         self._frame = None
         self.refresh()
 
@@ -223,6 +234,20 @@ class TwoSides(Widget):
             room -= len(lines)
             hidden = 0
             row = self.rows.after(row)
+
+    def _aimed_top(self) -> Anchor:
+        lines = self._layout.lines(self.cursor)
+        if self._aim is Aim.END:
+            return self._shifted(self.cursor, len(lines) - self.height)
+        if self._aim is Aim.MATCH:
+            matches = (number for number, line in enumerate(lines) if any(role == "match" for _, role in line.spans))
+            first_match = next(matches, 0)
+            if first_match >= self.height:
+                return Anchor(self.cursor, first_match - self.height // 3)
+        if self._aim is Aim.ROW:
+            is_being_read = self._top.row == self.cursor and 0 < self._top.hidden < len(lines) - self.height
+            return self._top if is_being_read else self._top_that_shows_cursor(margin=0)
+        return self._top_that_shows_cursor(margin=self.height // 4)
 
     def _top_that_shows_cursor(self, margin: int) -> Anchor:
         """The one nearest to where the top is now."""
@@ -239,9 +264,9 @@ class TwoSides(Widget):
         layout = self._layout
         if self._frame is not None:
             return self._frame
-        if self._margin is not None and self.size.height:
-            self._top = self._top_that_shows_cursor(self._margin)
-            self._margin = None
+        if self._is_aim_due and self.size.height:
+            self._top = self._aimed_top()
+            self._is_aim_due = False
         self._frame = list(self._lines_from_top())
         if len(self._frame) < self.height:  # never leave room below while there is more above
             last = self.rows.last()
@@ -269,18 +294,22 @@ class TwoSides(Widget):
         return body + paint(((self._thumb(y - 1, frame), "line"),), 1, ground, dark)
 
     def _thumb(self, y: int, frame: list[FrameLine]) -> str:
-        track = self.height - 1
-        first = self.rows.progress(frame[0].row) * track
-        last = self.rows.progress(frame[-1].row) * track
-        is_scrollable = last - first < track
-        return "▐" if is_scrollable and round(first) <= y <= round(last) else " "
+        first = frame[0].row
+        following = self.rows.after(frame[-1].row)
+        shows_start = first == self.rows.first() and not self._top.hidden
+        shows_end = following is None and frame[-1].line is self._layout.lines(frame[-1].row)[-1]
+        if shows_start and shows_end:
+            return " "
+        top = min(int(self.rows.progress(first) * self.height), self.height - 1)
+        bottom = self.rows.progress(following) * self.height if following else self.height
+        return "▐" if top <= y < max(bottom, top + 1) else " "
 
     def on_click(self, event: events.Click) -> None:
         frame = self._current_frame()
         if not 0 < event.y <= len(frame):
             return
         row, line = frame[event.y - 1]
-        self.select(row, margin=None)
+        self.select(row, aim=None)
         gutter = text_of(line.spans)[: self._layout.columns.gutter]
         is_on_mark = event.x <= len(gutter) and gutter.rstrip().endswith(("▸", "▾"))
         if is_on_mark or event.chain == 2:
