@@ -68,16 +68,14 @@ async def test_edit_fix_send_answer_a_call_and_send_again(server):
         text("Watering."),
         call("toolu_w", "run_irrigation", input={"bay": 3}),
     ]
-    server.answers += [Answer(events(*reply, stop="tool_use")), Answer(events("All done."))]
+    server.answers += [Answer(events(*reply, stop="tool_use", input_tokens=880)), Answer(events("All done."))]
     async with using(write(MISPLACED.read_bytes())) as person:
         await person.press("G e")
         await person.type(" Now!")
         await person.press("escape f enter")
         await send(person)
         await person.see("Logged in")
-        assert [
-            part for part in ("Watering.", "tool_use", "12 output", "req_loopback") if part not in person.screen
-        ] == [], person.screen
+        assert all(part in person.screen for part in ("Watering.", "tool_use", "12 output", "req_loopback"))
         await person.press("A")
         await person.see("The result of run_irrigation")
         await person.type("ok")

@@ -30,12 +30,12 @@ class HoldPolicy(StrEnum):
 
 class HoldReason(StrEnum):
     LAPSED_EDIT = "an edit no longer applies"
-    ERROR = "the API would reject it"
-    MISS = "it would miss the cache"
+    ERROR = "as it came, the API would reject it"
+    MISS = "as it came, it would miss the cache"
     POLICY = "every request is held"
 
 
-class Plan(Struct, frozen=True):
+class Plan(Struct, frozen=True, eq=False):
     """What would be sent for one of the agent's calls."""
 
     received: Request
@@ -53,7 +53,6 @@ class HeldCall:
         self.reason = reason
         self.fingerprint = _fingerprint(plan.received)
         self.has_client = False
-        self.is_settled = False  # the user has decided, though the proxy may not have heard yet
         self.answer: Answer | None = None
         self.decided = asyncio.Event()
 
@@ -72,7 +71,7 @@ class Debugger:
         self.held: tuple[HeldCall, ...] = ()
         self.in_flight: tuple[LiveCall, ...] = ()
         self.edits: tuple[CarriedEdit, ...] = ()
-        self.finished: deque[Exchange] = deque()  # for the app to take
+        self._ended: deque[Exchange] = deque()
         self._offline = offline
         self._turns = AnsweredTurns()
         self._unclaimed: list[HeldCall] = []  # decided while their client was away
@@ -82,9 +81,12 @@ class Debugger:
 
     # What the user asks for, from any thread
 
+    def take_ended(self) -> list[Exchange]:
+        """The calls that have ended since this was last asked."""
+        return [self._ended.popleft() for _ in range(len(self._ended))]
+
     def release(self, hold: HeldCall, plan: Plan, edited: Request, answer: Answer | None = None) -> None:
         """Lets the call go as `edited`, which the user made from `plan`. With `answer`, nothing is sent."""
-        hold.is_settled = True
         self._on_loop(lambda: self._release(hold, plan.carried.edit_to(edited), answer))
 
     def drop(self, edit: CarriedEdit) -> None:
@@ -199,7 +201,7 @@ class Debugger:
             hold.has_client = False
 
     def ended(self, call: LiveCall, exchange: Exchange) -> None:
-        self.finished.append(exchange)
+        self._ended.append(exchange)
         self.in_flight = tuple(each for each in self.in_flight if each is not call)
         plan = self._plans.pop(call, None)
         if plan and exchange.message_id and not plan.carried.own.continues_thread:

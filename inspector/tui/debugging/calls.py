@@ -1,60 +1,100 @@
 """The workspace of a running agent: the calls that have ended, and after them one that has not."""
 
 from collections.abc import Collection, Iterable
+from typing import TypeAlias
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from inspector.api.analysis import Analysis
 from inspector.api.exchange import Exchange
 from inspector.api.request import Request
 from inspector.editing.workspace import Workspace
+from inspector.live.call import LiveCall, stamped
+from inspector.live.debugger import HeldCall, Plan
 from inspector.session.report import Report
 from inspector.session.session import Session
 
 
-class AgentCalls:
-    """Fills a workspace. The call that has not ended is analysed on a fork, and so leaves no trace."""
+class OpenHold(Struct, frozen=True):
+    """A held call that is open as a draft."""
 
-    def __init__(self, title: str, ignore: Collection[str]) -> None:
+    hold: HeldCall
+    plan: Plan  # what the draft was made from; the hold's own changes when an edit is dropped
+
+
+PendingCall: TypeAlias = OpenHold | LiveCall
+
+
+class AgentCalls:
+    """Fills a workspace. The pending call is analysed on a fork of the session, and so leaves no trace."""
+
+    def __init__(self, title: str, ignore: Collection[str], *, offline: bool) -> None:
         self.workspace: Workspace | None = None
-        self.pending: Report | None = None
+        self.pending: PendingCall | None = None
+        self.pending_report: Report | None = None
         self._title = title
+        self._offline = offline
         self._ended = Session(ignore)
-        self._analysis = Analysis()  # the proxy's own is in use on another thread, and is dropped now and then
+        self._analysis = Analysis()  # the proxy's own is in use on another thread
         self._sends_seen = 0
 
     @property
-    def count(self) -> int:
-        return len(self._ended.reports)
+    def is_pending_edited(self) -> bool:
+        if self.workspace is None or self.pending_report is None:
+            return False
+        return self.workspace.drafts.of(self.pending_report).edited
 
-    def update(
-        self, ended: Iterable[Exchange], pending: Exchange | None, *, keep_draft: bool, is_held: bool
-    ) -> Workspace:
-        """There must be a call by now. With `keep_draft`, the pending call is still the same one."""
-        before = self.pending
+    def update(self, ended: Iterable[Exchange], pending: PendingCall | None) -> None:
         self._adopt_sends()
-        for exchange in ended:
-            self._ended.add(self._as_ours(exchange))
+        arrivals = [self._ended.add(self._as_ours(exchange)) for exchange in ended]
         shown = self._ended.fork()
-        self.pending = shown.add(self._as_ours(pending)) if pending else None
+        report = shown.add(self._as_ours(self._unanswered(pending))) if pending else None
+        if not shown.reports:  # the very first call has been let go, and is not yet in flight
+            self.pending = None
+            return
         if self.workspace is None:
             self.workspace = Workspace.of_session(shown, self._title)
         workspace = self.workspace
-        was_on_pending = workspace.report is before
-        if before and self.pending and keep_draft:
-            workspace.drafts.move(before, self.pending)
-        workspace.drafts.held = self.pending if is_held else None
+        successor = report if pending == self.pending else self._as_ended(arrivals)
+        self._hand_over_draft(workspace, successor)
         workspace.follower.session = shown
         workspace.snapshot = workspace.follower.snapshot()
-        if (was_on_pending and keep_draft) or workspace.number > len(shown.reports):
-            workspace.number = len(shown.reports)
-        return workspace
+        workspace.number = min(workspace.number, len(shown.reports))
+        workspace.drafts.held = report if isinstance(pending, OpenHold) else None
+        self.pending = pending
+        self.pending_report = report
+
+    def _unanswered(self, pending: PendingCall) -> Exchange:
+        if isinstance(pending, OpenHold):
+            return Exchange(stamped(pending.plan.carried.request), simulated=self._offline)
+        return Exchange(pending.exchange().request, edited=pending.edited)
+
+    def _as_ended(self, arrivals: list[Report]) -> Report | None:
+        """The call that was shown in flight, if it is among these."""
+        if not (isinstance(self.pending, LiveCall) and self.pending_report):
+            return None
+        request = self.pending_report.exchange.request
+        return next((report for report in arrivals if report.exchange.request.is_same(request)), None)
+
+    def _hand_over_draft(self, workspace: Workspace, successor: Report | None) -> None:
+        """The pending call's draft follows it to its new place. That of a hold that was let go has been sent."""
+        if self.pending_report is None:
+            return
+        if successor is None:
+            draft = workspace.drafts.of(self.pending_report)
+            draft.saved = draft.request
+            return
+        if workspace.report is self.pending_report:
+            workspace.number = successor.number
+        workspace.drafts.move(self.pending_report, successor)
 
     def _adopt_sends(self) -> None:
         """What the user sent themselves was added to the fork."""
         workspace = self.workspace
         if workspace and workspace.sends > self._sends_seen:
-            for report in workspace.reports[self._sends_seen - workspace.sends :]:
+            new_sends = workspace.sends - self._sends_seen
+            for report in workspace.reports[-new_sends:]:
                 workspace.drafts.move(report, self._ended.add(report.exchange))
             self._sends_seen = workspace.sends
 

@@ -6,16 +6,17 @@ from textual.app import ComposeResult
 
 from inspector.api.errors import InputError
 from inspector.api.exchange import Exchange
+from inspector.api.sections import REPLY
 from inspector.api.wording import plural
-from inspector.editing.workspace import Tracking, Workspace
+from inspector.editing.workspace import Workspace
 from inspector.live.answers import Answer
-from inspector.live.call import LiveCall, stamped
+from inspector.live.call import LiveCall
 from inspector.live.debug_run import DebugRun
-from inspector.live.debugger import HeldCall, HoldPolicy, Plan
+from inspector.live.debugger import HoldPolicy
 from inspector.present.spans import sentence, stacked
 from inspector.tui.controller import Controller, flow
 from inspector.tui.debugging import words
-from inspector.tui.debugging.calls import AgentCalls
+from inspector.tui.debugging.calls import AgentCalls, OpenHold, PendingCall
 from inspector.tui.debugging.dialogs import FirstCallScreen, OutputPage, ask_for_answer, output_spans
 from inspector.tui.dialogs import Choose, Page
 from inspector.tui.menu import Menu, MenuEntry
@@ -47,10 +48,7 @@ class Debugging(Controller):
         self.display = True
         self._run = run
         self._debugger = run.debugger
-        self._calls = AgentCalls(run.recorder.journal.file.name, main.options.ignore)
-        self._hold: HeldCall | None = None  # the one that is open as a draft
-        self._plan: Plan | None = None  # what that draft was made from
-        self._streaming: LiveCall | None = None
+        self._calls = AgentCalls(run.recorder.journal.file.name, main.options.ignore, offline=run.recorder.offline)
         self._first_call_screen = FirstCallScreen(run, self)
         self._output = Prose()
         self._state = Prose(most=1)
@@ -67,7 +65,9 @@ class Debugging(Controller):
         self.set_interval(_POLL, self._look)
 
     def facts(self) -> set[Fact]:
-        return {Fact.DEBUGGING, Fact.HELD} if self._hold else {Fact.DEBUGGING}
+        if isinstance(self._calls.pending, OpenHold):
+            return {Fact.DEBUGGING, Fact.HELD}
+        return {Fact.DEBUGGING}
 
     # Keeping up with the proxy
 
@@ -80,7 +80,11 @@ class Debugging(Controller):
         self._update_pane()
 
     def _update_pane(self) -> None:
-        lines = _OUTPUT_LINES_IF_ROOMY if self.main.has_class("roomy") else _OUTPUT_LINES
+        lines = _OUTPUT_LINES
+        if self.main.has_class("roomy"):
+            lines = _OUTPUT_LINES_IF_ROOMY
+        elif self._debugger.held:
+            lines = 0  # the request needs the room, and the agent is waiting anyway
         self._output.show(output_spans(self._run, lines, width=self.content_size.width))
         self._state.show(words.state_line(self._run))
         self._banner.show(words.hold_line(self._debugger.held))
@@ -88,65 +92,57 @@ class Debugging(Controller):
             self.say(self._run.warnings.popleft(), "warning")
 
     def _catch_up(self) -> None:
-        debugger = self._debugger
-        hold = next((each for each in debugger.held if not each.is_settled), None)
-        streaming = None if hold else next(reversed(debugger.in_flight), None)
-        ended = [debugger.finished.popleft() for _ in range(len(debugger.finished))]
-        if streaming and streaming.ended:
-            streaming = None
-        same_draft = hold is not None and hold is self._hold and (hold.plan is self._plan or self._is_edited())
-        if ended or streaming is not self._streaming or (not same_draft and (hold or self._hold)):
-            self._rebuild(ended, hold, streaming, same_draft=same_draft)
-        if streaming and self._shows_pending():
-            self.main.show_answer(streaming.exchange())
+        ended = self._debugger.take_ended()
+        pending = self._call_to_show()
+        if ended or pending != self._calls.pending:
+            self._update_workspace(ended, pending)
+        if isinstance(pending, LiveCall) and self._shows_pending() and not self._calls.is_pending_edited:
+            self.main.show_answer(pending.exchange())
 
-    def _rebuild(
-        self, ended: list[Exchange], hold: HeldCall | None, streaming: LiveCall | None, *, same_draft: bool
-    ) -> None:
-        was_at_the_end = self._is_at_the_end()
-        is_new_hold = hold is not None and not same_draft
-        if not same_draft:
-            self._plan = hold.plan if hold else None
-        pending = None
-        if self._plan:
-            pending = Exchange(stamped(self._plan.carried.request), simulated=self._run.recorder.offline)
-        elif streaming:
-            pending = Exchange(streaming.exchange().request, edited=streaming.edited)
-        if not (ended or pending or self._calls.count):
-            self._hold = None
+    def _call_to_show(self) -> PendingCall | None:
+        """The first that is held, or else the newest in flight."""
+        held = self._debugger.held
+        shown = self._calls.pending
+        if not held:
+            return next((call for call in reversed(self._debugger.in_flight) if not call.ended), None)
+        if isinstance(shown, OpenHold) and shown.hold is held[0] and self._calls.is_pending_edited:
+            return shown
+        return OpenHold(hold=held[0], plan=held[0].plan)
+
+    def _update_workspace(self, ended: list[Exchange], pending: PendingCall | None) -> None:
+        is_new_hold = isinstance(pending, OpenHold) and pending != self._calls.pending
+        moves_on = is_new_hold or (self._is_watching() and not isinstance(pending, OpenHold))
+        self._calls.update(ended, pending)
+        workspace = self._calls.workspace
+        if workspace is None:
             return
-        self._hold = hold
-        self._streaming = streaming
-        workspace = self._calls.update(ended, pending, keep_draft=same_draft, is_held=hold is not None)
         if self.app.screen is self._first_call_screen:
             self.app.pop_screen()
-        if is_new_hold or (was_at_the_end and not same_draft):
+        if moves_on:
             self._show_newest(workspace)
+        elif workspace is self.workspace and workspace.report is self.view.report:
+            self.main.refresh_status()
         elif workspace is self.workspace:
-            self.main.travel(self.view.at)
+            self.main.travel(None)
 
-    def _is_at_the_end(self) -> bool:
-        """The user is watching, and has not turned to an earlier request or begun to edit."""
+    def _is_watching(self) -> bool:
+        """The user has not turned to an earlier request, or begun an edit of their own."""
         workspace = self._calls.workspace
         if workspace is None:
             return True
-        on_the_last = workspace is self.workspace and workspace.number == len(workspace.reports)
-        return on_the_last and (self._shows_pending() or not workspace.draft.edited)
+        if workspace is not self.workspace or workspace.number < len(workspace.reports):
+            return False
+        return isinstance(self._calls.pending, OpenHold) or not workspace.draft.edited
 
     def _shows_pending(self) -> bool:
-        return self.workspace is self._calls.workspace and self.workspace.report is self._calls.pending
-
-    def _is_edited(self) -> bool:
-        workspace = self._calls.workspace
-        return bool(workspace and self._calls.pending and workspace.drafts.of(self._calls.pending).edited)
+        return self.workspace is self._calls.workspace and self.workspace.report is self._calls.pending_report
 
     def _show_newest(self, workspace: Workspace) -> None:
         workspace.conversation = None
         workspace.number = len(workspace.reports)
-        if workspace is self.workspace:
-            self.main.go_to_request(workspace.number, Tracking.OFF)
-        else:
-            self.main.open(workspace)
+        self.main.open(workspace)
+        if self.view.answer and self.view.answer.content and not self.view.miss:
+            self.main.go_to(REPLY)
 
     # The keys
 
@@ -169,15 +165,14 @@ class Debugging(Controller):
         return False
 
     def _decide(self, answer: Answer | None) -> None:
-        hold = self._hold
-        assert hold and self._plan
+        opened = self._calls.pending
+        assert isinstance(opened, OpenHold)
         draft = self.workspace.draft
-        self._debugger.release(hold, self._plan, draft.request, answer)
-        if not hold.has_client:
+        if not opened.hold.has_client:
             self.say("The agent has hung up, so nothing is sent unless it tries again.", "warning")
         elif draft.edited:
-            self.say("Your edit carries forward to the requests that follow. `=` lists the edits in force.", "dim")
-        self._catch_up()
+            self.say("Your edit carries forward. `=` lists the edits in force.", "dim")
+        self._debugger.release(opened.hold, opened.plan, draft.request, answer)
 
     @flow
     async def action_policy(self) -> None:

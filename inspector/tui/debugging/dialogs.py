@@ -27,7 +27,8 @@ _OUTPUT_WHILE_WAITING = 200  # lines: enough for a traceback
 
 def output_spans(run: DebugRun, most: int, width: int | None = None) -> Spans:
     """The last lines. With `width`, each is cut to fit."""
-    lines = list(run.output.copy())[-most:]  # the agent's thread may be adding one
+    printed = list(run.output.copy())  # the agent's thread may be adding a line
+    lines = printed[max(0, len(printed) - most) :]
     spans: list[Spans] = [((line, ""),) for line in lines]
     if width:
         spans = [wrap(line, width, 1)[0] if line[0][0] else line for line in spans]

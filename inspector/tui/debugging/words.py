@@ -3,6 +3,7 @@
 import math
 import shlex
 from collections.abc import Iterator
+from pathlib import Path
 
 from inspector.api.message import Message
 from inspector.api.values import as_text, dig
@@ -11,6 +12,8 @@ from inspector.live.carrying import CarriedEdit, FieldChange, Placement, Positio
 from inspector.live.debug_run import DebugRun
 from inspector.live.debugger import HeldCall, HoldPolicy, HoldReason
 from inspector.present.spans import DOT, Spans, sentence, separated
+
+_LONGEST_VALUE = 30  # characters that leave room for more on the line
 
 POLICIES = {
     HoldPolicy.ERROR: "requests that the API would reject",
@@ -41,7 +44,10 @@ def _agent_state(run: DebugRun) -> Spans:
 
 
 def title(run: DebugRun) -> str:
-    return excerpt(shlex.join(run.command), 50) or "debugger"
+    if not run.command:
+        return "debugger"
+    program, *arguments = run.command
+    return excerpt(shlex.join([Path(program).name, *arguments]), 50)
 
 
 def hold_line(held: tuple[HeldCall, ...]) -> Spans:
@@ -74,8 +80,10 @@ def _changes(edit: CarriedEdit) -> Iterator[str]:
         elif position not in sources:
             yield f"deletes messages.{position}"
     yield from map(_setting, edit.fields)
-    yield from (f"adds the beta {name}" for name in edit.betas_added)
-    yield from (f"removes the beta {name}" for name in edit.betas_removed)
+    if edit.betas_added:
+        yield f"adds {plural(len(edit.betas_added), 'beta')}"
+    if edit.betas_removed:
+        yield f"removes {plural(len(edit.betas_removed), 'beta')}"
 
 
 def _placing(position: Position, placement: Placement) -> str:
@@ -101,4 +109,7 @@ def _gist(message: Message) -> str:
 def _setting(change: FieldChange) -> str:
     if change.new is None:
         return f"removes `{change.name}`"
-    return f"sets `{change.name}` to {excerpt(change.new.raw[:200].decode(errors='ignore'), 30)}"
+    value = change.new.raw.decode()
+    if len(value) > _LONGEST_VALUE:
+        return f"changes `{change.name}`"
+    return f"sets `{change.name}` to {value}"
