@@ -25,6 +25,7 @@ screenshots: .venv/installed
 
 docs: .venv/installed
 	$(BIN)/python -m scripts.generate
+	$(BIN)/python -m scripts.doc_examples
 
 bench: .venv/installed
 	$(BIN)/python -m scripts.bench

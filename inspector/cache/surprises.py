@@ -16,7 +16,6 @@ _DIAGNOSED: dict[str, Cause] = {
     "tools_changed": "tools-changed",
     "messages_changed": "history-changed",
 }
-_FIELDS: dict[Cause, str] = {"model-changed": "model", "tools-changed": "tools", "system-changed": "system"}
 
 
 def diagnosis(exchange: Exchange) -> str:
@@ -48,7 +47,7 @@ def _visible_changes(exchange: Exchange, prompt: Prompt, earlier: Earlier) -> li
         # Only a field that both have can be compared.
         known = old.request.fields.keys() & prompt.request.fields.keys()
         changes = differences(old, prompt, ("messages", -1))
-        return [reason for reason in changes if _FIELDS.get(reason.cause) in known]
+        return [reason for reason in changes if reason.path and reason.path[0] in known]
     if old.breakpoints and not prompt.request.continues_thread:  # the prefix was longer than we estimated
         return differences(old, prompt, old.breakpoints[-1].path)
     return []
