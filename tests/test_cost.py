@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
+from inspector.api.values import as_list
 from inspector.present.context import name_in_group
 from inspector.prompt.calibration import Calibration
 from inspector.prompt.passage import Source
@@ -31,6 +32,7 @@ from tests.agent_traffic import (
     user,
 )
 from tests.helpers import AGENT_LOG, TOUR, analysed, write_log
+from tests.strategies import damaged, logs
 
 LISTS = ("by_kind", "by_model", "by_conversation", "by_prompt", "by_source")
 
@@ -332,3 +334,11 @@ def test_the_ledger_equals_charging_every_block_of_every_request(steps, model, r
     charged = {charge.item.identity: charge.usd for charge in spending_of(reports).charges}
     for identity in expected.keys() | charged.keys():
         assert charged.get(identity, 0) == approx(expected[identity], abs=1e-9)
+
+
+@given(st.one_of(logs(most_requests=6), damaged(st.just(orchard_log()), times=3)))
+def test_any_log_is_shown_and_its_sources_add_up(cli, records):
+    file = write_log(as_list(records))
+    assert cli("cost", file, "--all").status in (0, 2)
+    for line in cli("cost", file, "--json").lines:
+        assert sum(entry["usd"] or 0 for entry in line["by_source"]) == approx(line["usd"] or 0)

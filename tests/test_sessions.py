@@ -1,16 +1,21 @@
 """`inspector sessions`, and a session's id in place of a file. Prices are as in `agent_traffic`."""
 
 import gzip
+import json
 import os
 import time
 from datetime import timedelta
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from pytest import approx
 
-from tests.agent_traffic import START, TranscriptWriter, orchard_log, reminder, usage
+from inspector.api.values import as_list
+from tests.agent_traffic import START, TranscriptWriter, exchange, orchard_log, reminder, usage, user
 from tests.helpers import TOUR, write, write_log
+from tests.strategies import damaged
 
 ELMS = "e1e1e1e1-0000-4000-8000-000000000000"
 PEARS = "e1e1ffff-0000-4000-8000-000000000000"
@@ -133,6 +138,7 @@ def test_subagents_are_part_of_their_session(cli, folder):
     TranscriptWriter(ELMS).prompt("Count.").reply(usage(uncached=10_000), "msg-sub").save(folder, "agent-a1")
     (line,) = listed(cli, "projects")
     assert (line["title"], line["requests"], line["usd"]) == ("Check the elms.", 4, approx(0.81))
+    assert cli("cost", line["file"], "--json").lines[0]["usd"] == approx(0.81)
 
 
 def test_neither_a_compaction_nor_a_rewind_is_a_miss(cli):
@@ -193,6 +199,16 @@ def test_a_transcript_saved_another_way_gives_the_same_line(cli, saved):
     assert listed(cli, "projects") == clean
 
 
+def test_a_recording_of_several_sessions_gives_a_line_for_each(cli):
+    def turn(session_id, words, tokens):
+        metadata = {"user_id": json.dumps({"session_id": session_id})}
+        return exchange([user(words)], "Yes.", used=usage(uncached=tokens), metadata=metadata)
+
+    write_log([turn(ELMS, "Elms?", 10), turn(PEARS, "Pears?", 20)], "logs/both.jsonl")
+    lines = [(line["id"], line["title"], line["usd"]) for line in listed(cli, "logs")]
+    assert lines == [(PEARS, "Pears?", approx(0.00006)), (ELMS, "Elms?", approx(0.00003))]
+
+
 def test_a_damaged_line_is_named_and_the_rest_is_counted(cli):
     file = elms().save()
     file.write_text(file.read_text() + "{oops\n")
@@ -241,3 +257,10 @@ def test_a_file_outranks_a_session_of_that_name(cli, projects):
     elms().save(projects / "orchard")
     write_log(orchard_log(), "e1e1")
     assert cli("cost", "e1e1", "--json").lines[0]["usd"] == approx(0.051)
+
+
+@given(damaged(st.just(elms().note("ai-title", aiTitle="Elms").records), times=3))
+def test_a_damaged_transcript_is_listed_or_named(cli, records):
+    write_log(as_list(records), "projects/damaged.jsonl")
+    ran = cli("sessions", "projects", "--since", "2000-01-01")
+    assert ran.status == 0 or "projects" in ran.err

@@ -11,7 +11,7 @@ from inspector.api.wording import plural
 from inspector.cli.output import FINE, UNREADABLE, complain, say, say_json_line, say_row, terminal_width
 from inspector.cli.progress import showing_progress
 from inspector.logs.claude_code import claude_projects
-from inspector.present.sessions import session_heading, session_line, sessions_total
+from inspector.present.sessions import SessionColumns, session_heading, session_line, sessions_total
 from inspector.spending.sessions import SessionOrder, active_since, ranked, sessions_under
 from inspector.spending.summary import SessionSummary
 
@@ -72,10 +72,11 @@ def command(folder: Path | None, since: datetime | None, sort: str, in_app: bool
 
 def _show(sessions: list[SessionSummary], order: SessionOrder) -> None:
     width = terminal_width() if sys.stdout.isatty() else None
+    columns = SessionColumns.for_width(width, needs_id=True)
     if sessions:
-        say_row(session_heading(order, width))
+        say_row(session_heading(order, columns))
     for summary in sessions:
-        say_row(session_line(summary, width))
+        say_row(session_line(summary, columns))
     say(sessions_total(sessions))
 
 

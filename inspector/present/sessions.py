@@ -1,21 +1,24 @@
 """Words a list of sessions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 
-from inspector.api.wording import dollars, joined, plural
-from inspector.present.spans import Spans, sentence, stacked
+from msgspec import Struct
+
+from inspector.api.wording import dollars, excerpt, joined, plural
+from inspector.present.spans import Span, Spans, sentence, stacked
 from inspector.spending.sessions import SessionOrder, total_of
 from inspector.spending.summary import SessionSummary
 
 _ID_LENGTH = 8  # enough to tell sessions apart, and to open one
 _PROJECT_WIDTH = 14
 _ROOMY = 100  # columns, from which the id and the project fit beside a title
-_COLUMNS = {
-    SessionOrder.COST: ("cost", 8),
+_START_WIDTH = len("2026-12-01 09:00")
+_FIGURES = {
+    SessionOrder.COST: ("cost", 9),
     SessionOrder.LOST: ("lost", 8),
     SessionOrder.HIT_RATE: ("hit", 5),
-    SessionOrder.REQUESTS: ("requests", 10),
+    SessionOrder.REQUESTS: ("requests", 9),
 }
 
 
@@ -38,49 +41,69 @@ def cost_text(summary: SessionSummary) -> str:
     return dollars(summary.usd, estimated=summary.estimated) + ("+" if summary.unpriced else "")
 
 
-def session_heading(order: SessionOrder, width: int | None) -> Spans:
-    """The names of the columns. `width` is None where lines may be of any length."""
-    spans = []
-    for column, (name, cells) in _COLUMNS.items():
-        spans.append((name.rjust(cells), "key" if column is order else "dim"))
-    spans.append(("  " + "start".ljust(16), "key" if order is SessionOrder.START else "dim"))
-    if _is_roomy(width):
-        spans.append((f"  {'id':<{_ID_LENGTH}}  {'project':<{_PROJECT_WIDTH}}", "dim"))
+class SessionColumns(Struct, frozen=True):
+    """Which of the columns that may be left out are shown."""
+
+    id: bool
+    project: bool
+
+    @classmethod
+    def for_width(cls, width: int | None, *, needs_id: bool) -> "SessionColumns":
+        """`width` is None where lines may be of any length."""
+        is_roomy = width is None or width >= _ROOMY
+        return cls(id=is_roomy or needs_id, project=is_roomy)
+
+
+def session_heading(order: SessionOrder, columns: SessionColumns) -> Spans:
+    """The names of the columns, with the one that is sorted by standing out."""
+    names = {column: name.rjust(cells) for column, (name, cells) in _FIGURES.items()}
+    names[SessionOrder.START] = _cell("start", _START_WIDTH)
+    spans = [(name, "key" if column is order else "dim") for column, name in names.items()]
+    if columns.id:
+        spans.append((_cell("id", _ID_LENGTH), "dim"))
+    if columns.project:
+        spans.append((_cell("project", _PROJECT_WIDTH), "dim"))
     return (*spans, ("  title", "dim"))
 
 
-def session_line(summary: SessionSummary, width: int | None) -> Spans:
-    lost = dollars(summary.lost_usd, estimated=summary.estimated) if summary.lost_usd > 0 else "-"
+def session_line(summary: SessionSummary, columns: SessionColumns) -> Spans:
+    has_id = summary.id != summary.file.name  # a log that names no session goes by its file
+    spans = [*_figures(summary), (_cell(start_text(summary.start), _START_WIDTH), "dim")]
+    if columns.id:
+        spans.append((_cell(summary.id[:_ID_LENGTH] if has_id else "", _ID_LENGTH), "dim"))
+    if columns.project:
+        spans.append((_cell(excerpt(project_name(summary), _PROJECT_WIDTH), _PROJECT_WIDTH), "name"))
+    spans.append((f"  {summary.title or 'untitled'}", ""))
+    if summary.file.stem != summary.id:
+        spans.append((f" · {summary.file.name}", "dim"))
+    elif not columns.project:
+        spans.append((f"  {project_name(summary)}", "name"))
+    return tuple(spans)
+
+
+def _figures(summary: SessionSummary) -> Iterator[Span]:
+    lost = ("-", "dim")
+    if summary.lost_usd > 0:
+        lost = (dollars(summary.lost_usd, estimated=summary.estimated), "warning")
     figures = {
         SessionOrder.COST: (cost_text(summary), "bold"),
-        SessionOrder.LOST: (lost, "warning" if summary.lost_usd > 0 else "dim"),
+        SessionOrder.LOST: lost,
         SessionOrder.HIT_RATE: (f"{summary.hit_rate:.0%}", ""),
         SessionOrder.REQUESTS: (f"{summary.requests:,}", ""),
     }
-    spans = []
-    for column, (_, cells) in _COLUMNS.items():
+    for column, (_, cells) in _FIGURES.items():
         text, role = figures[column]
-        spans.append((" " + text.rjust(cells - 1), role))
-    spans.append(("  " + start_text(summary.start).ljust(16), "dim"))
-    title = ("  " + (summary.title or "untitled"), "")
-    project = project_name(summary)
-    short_id = summary.id[:_ID_LENGTH]
-    file_name = ""
-    if summary.id == summary.file.name:  # the log names no session
-        short_id = ""
-        file_name = summary.file.name
-    if not _is_roomy(width):
-        return (*spans, title, (f"  {file_name or project}", "name"))
-    if len(project) > _PROJECT_WIDTH:
-        project = project[: _PROJECT_WIDTH - 1] + "…"
-    spans += [("  " + short_id.ljust(_ID_LENGTH), "dim"), ("  " + project.ljust(_PROJECT_WIDTH), "name"), title]
-    return (*spans, (f" · {file_name}" if file_name else "", "dim"))
+        yield f" {text}".rjust(cells), role
+
+
+def _cell(text: str, width: int) -> str:
+    return f"  {text:<{width}}"
 
 
 def session_offer(summary: SessionSummary) -> Spans:
     """For the welcome screen."""
     return (
-        (start_text(summary.start).ljust(16), "dim"),
+        (start_text(summary.start).ljust(_START_WIDTH), "dim"),
         (cost_text(summary).rjust(9), "bold"),
         ("  " + (summary.title or "untitled"), ""),
         ("  " + project_name(summary), "name"),
@@ -112,7 +135,3 @@ def matches(summary: SessionSummary, typed: str) -> bool:
     """Whether every typed word is in the session's title, project, id or start."""
     known = f"{summary.title} {summary.project} {summary.id} {start_text(summary.start)}".casefold()
     return all(word in known for word in typed.casefold().split())
-
-
-def _is_roomy(width: int | None) -> bool:
-    return width is None or width >= _ROOMY

@@ -1,48 +1,59 @@
 """Sums up a log that is no transcript. It does not say which request continues which, so it is analysed in full."""
 
+from collections import defaultdict
 from pathlib import Path
 
 from inspector.api.errors import InputError
 from inspector.logs.log import Log
+from inspector.session.labels import Labeller
+from inspector.session.purposes import Purpose
 from inspector.session.report import Report
 from inspector.session.session import Session
 from inspector.spending.summary import SessionSummary
 
 
-def summarise_log(file: Path, problems: list[InputError]) -> SessionSummary | None:
-    """None for a file that holds no traffic, such as one request that someone wrote."""
+def summarise_log(file: Path, problems: list[InputError]) -> list[SessionSummary]:
+    """One for each session that the log names, or else for all of it. A request that someone wrote is no session."""
     log = Log(str(file))
     session = Session(verdicts_only=True)
     try:
         reports = list(session.read(log))
     except InputError:
-        return None
+        return []
     if log.is_authored:
-        return None
+        return []
     problems += log.problems
+    by_session: defaultdict[str, list[Report]] = defaultdict(list)
+    for report in reports:
+        by_session[report.exchange.session_id].append(report)
+    return [_summary(file, log, session.labels, its_reports) for its_reports in by_session.values()]
+
+
+def _summary(file: Path, log: Log, labels: Labeller, reports: list[Report]) -> SessionSummary:
     times = [report.request.envelope.time for report in reports if report.request.envelope.time]
-    ids = {report.exchange.session_id for report in reports} - {""}
-    billed = [report for report in reports if report.billed]
+    prompts = (report.label.subject for report in reports if report.label.kind is Purpose.PROMPT)
     summary = SessionSummary(
         file=file,
-        id=ids.pop() if len(ids) == 1 else file.name,
-        title=log.client.title or session.labels.name(reports[0].conversation),
+        id=reports[0].exchange.session_id or file.name,
+        title=log.client.title or next(prompts, labels.name(reports[0].conversation)),
         project=log.client.project or str(file.absolute().parent),
         start=min(times, default=None),
         end=max(times, default=None),
     )
-    for report in billed:
-        _add(summary, report)
+    for report in reports:
+        if report.billed:
+            _add(summary, report)
     return summary
 
 
 def _add(summary: SessionSummary, report: Report) -> None:
-    cost = report.cost
     summary.requests += 1
-    summary.unpriced += cost is None
     summary.estimated |= report.exchange.usage is None or report.exchange.simulated
-    summary.known_usd += cost or 0
     summary.read_tokens += report.usage.read
     summary.input_tokens += report.usage.total
+    if report.cost is None:
+        summary.unpriced += 1
+    else:
+        summary.known_usd += report.cost
     if report.miss and report.lost_cache:
         summary.lost_usd += report.miss.lost_usd or 0

@@ -48,16 +48,16 @@ def sessions_in(files: Sequence[Path], progress: Callable[[float], None] | None 
     for done, file in enumerate(sorted(files, key=_reading_order)):
         if progress:
             progress(done / len(files))
-        summary = _summarise(file, counter, problems)
-        if summary is None:
+        found = _summarise(file, counter, problems)
+        if not found:
             passed_over += 1
-        elif not agent_id_of_file(file):
-            parents[file.parent, summary.id] = summary
-            sessions.append(summary)
-        elif parent := _parent_of(summary, parents):
-            parent.include(summary)
-        else:
-            sessions.append(summary)
+        for summary in found:
+            parent = _parent_of(summary, parents) if agent_id_of_file(file) else None
+            if parent:
+                parent.include(summary)
+            else:
+                parents.setdefault((file.parent, summary.id), summary)
+                sessions.append(summary)
     used = [summary for summary in sessions if summary.requests]
     return SessionList(sessions=used, problems=problems, passed_over=passed_over)
 
@@ -116,14 +116,13 @@ def _reading_order(file: Path) -> tuple[bool, float, Path]:
     return bool(agent_id_of_file(file)), changed, file
 
 
-def _summarise(file: Path, counter: TranscriptCounter, problems: list[InputError]) -> SessionSummary | None:
+def _summarise(file: Path, counter: TranscriptCounter, problems: list[InputError]) -> list[SessionSummary]:
     try:
-        summary = counter.summarise(file, problems) if file.is_file() else None
+        if file.is_file() and (summary := counter.summarise(file, problems)):
+            return [summary]
     except InputError as error:
         problems.append(error)
-        return None
-    if summary:
-        return summary
+        return []
     from inspector.spending.other_logs import summarise_log  # the whole analysis is slow to import
 
     return summarise_log(file, problems)

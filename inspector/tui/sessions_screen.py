@@ -10,7 +10,14 @@ from textual.screen import Screen
 
 from inspector.api.errors import InputError
 from inspector.api.wording import plural
-from inspector.present.sessions import matches, session_detail, session_heading, session_line, sessions_total
+from inspector.present.sessions import (
+    SessionColumns,
+    matches,
+    session_detail,
+    session_heading,
+    session_line,
+    sessions_total,
+)
 from inspector.present.spans import Spans, stacked
 from inspector.spending.sessions import SessionList, SessionOrder, ranked, sessions_under
 from inspector.spending.summary import SessionSummary
@@ -75,8 +82,12 @@ class SessionsScreen(Screen[Path | None]):
             self._total.show(((str(error), "error"),))
         self._show_sessions()
 
+    @property
+    def _shown_columns(self) -> SessionColumns:
+        return SessionColumns.for_width(self.size.width, needs_id=False)
+
     def _line(self, summary: SessionSummary) -> Spans:
-        return session_line(summary, self.size.width)
+        return session_line(summary, self._shown_columns)
 
     def _show_sessions(self) -> None:
         if self._found is None:
@@ -88,7 +99,7 @@ class SessionsScreen(Screen[Path | None]):
         if problems := self._found.problems:
             lines.append(((f"{plural(len(problems), 'place')} could not be read. First: {problems[0]}", "warning"),))
         self._total.show(stacked(lines))
-        self._columns.show(session_heading(self._order, self.size.width))
+        self._columns.show(session_heading(self._order, self._shown_columns))
         self._items.show(ranked(sessions, self._order), 0)
 
     def _show_hints(self) -> None:
@@ -100,7 +111,7 @@ class SessionsScreen(Screen[Path | None]):
 
     def on_resize(self) -> None:
         if self._found:
-            self._columns.show(session_heading(self._order, self.size.width))
+            self._columns.show(session_heading(self._order, self._shown_columns))
 
     def on_items_moved(self) -> None:
         summary = self._items.current

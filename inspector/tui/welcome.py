@@ -50,7 +50,7 @@ class Welcome(Screen[Offer | None]):
         self.call_after_refresh(self.run_worker, self._read_sessions)
 
     async def _read_sessions(self) -> None:
-        transcripts = [offer.transcript for offer in self._offers if offer.transcript]
+        transcripts = list({offer.transcript for offer in self._offers if offer.transcript})
         if transcripts:
             self._sessions = await asyncio.to_thread(_session_lines, transcripts)
             self.items.show(self._offers)
