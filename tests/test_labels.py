@@ -178,6 +178,7 @@ def test_one_system_message_is_split_into_its_sources():
         ("user", "What does <system-reminder>this</system-reminder> mean?"),
         ("user", "<system-reminder> is never closed here."),
         ("user", "Contents of /farm/NOTES.md: nothing."),
+        ("user", "Your task is to create a detailed summary of my essay."),
         ("assistant", "<system-reminder>Quoted.</system-reminder>"),
     ],
 )

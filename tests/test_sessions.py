@@ -199,6 +199,11 @@ def test_a_transcript_saved_another_way_gives_the_same_line(cli, saved):
     assert listed(cli, "projects") == clean
 
 
+def test_an_applications_log_with_session_ids_is_not_taken_for_a_transcript(cli):
+    write_log([record | {"type": "call", "sessionId": "s1"} for record in orchard_log()], "logs/own.jsonl")
+    assert sum(line["usd"] for line in listed(cli, "logs")) == approx(0.051)
+
+
 def test_a_recording_of_several_sessions_gives_a_line_for_each(cli):
     def turn(session_id, words, tokens):
         metadata = {"user_id": json.dumps({"session_id": session_id})}

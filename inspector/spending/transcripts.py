@@ -27,6 +27,7 @@ class _TranscriptScan:
     """What one pass over a transcript collects."""
 
     def __init__(self) -> None:
+        self.is_transcript = False
         self.session_id = ""
         self.project = ""
         self.start = ""
@@ -38,7 +39,7 @@ class _TranscriptScan:
         self.earlier: dict[str, MessageFields | None] = {}  # for each of them, the reply before it on its branch
 
     def read(self, file: Path, problems: list[InputError]) -> None:
-        """Stops early at a file that is no transcript, and leaves `session_id` empty."""
+        """Stops early at a file that cannot be a transcript."""
         latest_reply: dict[str | None, MessageFields | None] = {}  # on the branch of each record
         for record in read_records(file, problems):
             if not self.project and not self._take_heading(record):
@@ -54,6 +55,7 @@ class _TranscriptScan:
                 self._take_prompt(message)
             if record.uuid:
                 latest_reply[record.uuid] = reply
+        self.is_transcript = bool(self.session_id and latest_reply)  # other programs log a `sessionId` too
 
     def _take_heading(self, record: UsageRecord) -> bool:
         """Returns whether the file may be a transcript."""
@@ -110,7 +112,7 @@ class TranscriptCounter:
         scan = _TranscriptScan()
         damage: list[InputError] = []
         scan.read(file, damage)
-        if not scan.session_id:
+        if not scan.is_transcript:
             return None
         problems += damage
         summary = SessionSummary(
