@@ -83,8 +83,8 @@ class User:
         await self.pilot.click(offset=(cell_len(line.partition(text)[0]), y))
         await self._settle()
 
-    async def until(self, condition: Callable[[], object]) -> None:
-        deadline = monotonic() + _PATIENCE
+    async def until(self, condition: Callable[[], object], patience: float | None = None) -> None:
+        deadline = monotonic() + (patience or _PATIENCE)
         while not condition():
             assert monotonic() < deadline, f"waited in vain, at:\n{self.screen}"
             await asyncio.sleep(0.01)

@@ -9,14 +9,16 @@ import struct
 import termios
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from time import perf_counter
+from time import perf_counter, sleep
 
 _PATIENCE = 120  # seconds
 
 
 class Terminal:
     def __init__(self, command: list[str], columns: int, lines: int) -> None:
-        self.started, self.output = perf_counter(), b""
+        self.started = perf_counter()
+        self.output = b""
+        self._has_ended = False
         self.pid, self._master = pty.fork()
         if not self.pid:
             fcntl.ioctl(0, termios.TIOCSWINSZ, struct.pack("4H", lines, columns, 0, 0))
@@ -25,7 +27,8 @@ class Terminal:
     def _read(self, seconds: float) -> bool:
         with suppress(OSError):  # the program has ended
             if select.select([self._master], [], [], seconds)[0]:
-                self.output += (chunk := os.read(self._master, 2**20))
+                chunk = os.read(self._master, 2**20)
+                self.output += chunk
                 return bool(chunk)
         return False
 
@@ -55,10 +58,22 @@ class Terminal:
 
     def status(self) -> int:
         self.settle(_PATIENCE)
-        return os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
+        deadline = perf_counter() + _PATIENCE
+        while True:
+            ended, status = os.waitpid(self.pid, os.WNOHANG)
+            if ended:
+                self._has_ended = True
+                return os.waitstatus_to_exitcode(status)
+            assert perf_counter() < deadline, "the program never ended"
+            sleep(0.01)
+
+    def hang_up(self) -> None:
+        """As when the terminal's window is closed."""
+        with open(os.devnull) as nowhere:
+            os.dup2(nowhere.fileno(), self._master)
 
     def close(self) -> None:
-        with suppress(ProcessLookupError, ChildProcessError):
+        if not self._has_ended:
             os.kill(self.pid, signal.SIGKILL)
             os.waitpid(self.pid, 0)
         os.close(self._master)

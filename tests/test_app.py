@@ -68,9 +68,9 @@ async def test_the_mouse_selects_a_request_and_a_row():
         await person.see("request 30 of 30")
         await person.pilot.click(person.main.header.timeline, offset=(5, 1))
         await person.see("request 2 of 30")
-        await person.click("USER      Audit the cold room")
+        await person.click("On to shelf 1.")
         await person.press("y")
-        assert json.loads(person.app.clipboard)["content"].startswith("Audit")
+        assert json.loads(person.app.clipboard)["content"][0]["text"] == "On to shelf 1."
 
 
 async def test_the_keys_of_the_footer_and_of_a_dialog_take_clicks():

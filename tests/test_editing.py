@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
@@ -60,6 +61,60 @@ def test_saving_changes_only_the_bytes_that_were_edited(encoding):
     workspace = opened(file := write(QUIRKY.replace("\n", "\r\n").encode(encoding)))
     saving.save(workspace.draft.request.set(("messages", 0, "content"), "Uno"), file, workspace.document)
     assert file.read_bytes() == QUIRKY.replace("\n", "\r\n").replace("One", "Uno").encode(encoding)
+
+
+TWICE = (
+    '{"model": "old", "max_tokens": 5, "model": "m", "messages": [{"role": "user", "content": "A", "content": "B"}]}'
+)
+
+
+@pytest.mark.parametrize(
+    ("path", "value", "old", "new"),
+    [
+        (("max_tokens",), 6, "5", "6"),
+        (("model",), "n", '"m"', '"n"'),
+        (("messages", 0, "content"), "C", '"B"', '"C"'),
+        (("messages", 0, "role"), "system", '"user"', '"system"'),
+    ],
+)
+def test_saving_keeps_duplicate_keys_and_changes_the_one_that_counts(path, value, old, new):
+    workspace = opened(file := write(TWICE))
+    saving.save(workspace.draft.request.set(path, value), file, workspace.document)
+    assert file.read_text() == TWICE.replace(old, new)
+
+
+def test_a_key_that_is_removed_goes_with_its_duplicates():
+    workspace = opened(write(TWICE))
+    assert "model" not in saving.text_of(workspace.draft.request.drop("model"), workspace.document)
+
+
+def test_a_block_that_moves_takes_its_spelling_along():
+    first = '{"type":"text", "text":"a", "text":"\\u0062"}'
+    second = '{"type": "text", "text": "c"}'
+    workspace = opened(write(f'[{{"role": "user", "content": [{first}, {second}]}}]'))
+    moved = edits.move(workspace.draft.request, ("messages", 0, "content", 0), 1).request
+    assert f"[{second}, {first}]" in saving.text_of(moved, workspace.document)
+
+
+def test_saving_keeps_links_of_both_kinds_and_the_permissions():
+    write(QUIRKY).chmod(0o640)
+    os.link("request.json", "hard.json")
+    os.symlink("request.json", "soft.json")
+    workspace = opened("soft.json")
+    saving.save(workspace.draft.request.set(("messages", 2, "content"), "3"), Path("soft.json"), workspace.document)
+    assert Path("hard.json").read_text() == QUIRKY.replace("Three", "3")
+    assert (Path("hard.json").samefile("soft.json"), Path("soft.json").is_symlink()) == (True, True)
+    assert Path("request.json").stat().st_mode & 0o777 == 0o640
+
+
+def test_a_disk_that_fills_while_a_linked_file_is_overwritten_leaves_it_whole(monkeypatch):
+    outcomes = Mock(side_effect=[None, OSError(errno.ENOSPC, "No space left on device"), None])
+    workspace = opened(file := write(QUIRKY))
+    os.link(file, "hard.json")
+    monkeypatch.setattr(os, "fsync", outcomes)
+    with pytest.raises(InputError, match="no space left"):
+        saving.save(workspace.draft.request.set(("model",), "longer"), file, workspace.document)
+    assert file.read_text() == QUIRKY
 
 
 def test_a_log_is_never_overwritten():

@@ -16,6 +16,8 @@ from scripts.synthetic import tool_loop
 from tests.helpers import TOUR, write, write_log
 
 KEYS = sorted({name for key in ALL_KEYS for name in key.keys.split()} - {"q"}) + ["enter", "escape", "down"] * 9
+# What a burst is made of: commands, the letters of the menus, and the keys that leave a dialog. None quits.
+BURST = "aeESfdDuUvtT$@/:nxcbriopzV,.jk[]+-" + "\n\x1b\t" * 5
 
 
 async def flail(person, dice, steps):
@@ -27,6 +29,8 @@ async def flail(person, dice, steps):
             await person.pilot.click(offset=(dice.randrange(width), dice.randrange(height)), times=dice.randint(1, 2))
         elif chance < 0.16:
             person.app.post_message(input_events.Paste(dice.choice(["[", "messages.2", '{"role": "user"}', "\0"])))
+        elif chance < 0.3:
+            await person.type("".join(dice.choices(BURST, k=6)))
         else:
             await person.pilot.press(dice.choice(KEYS))
     assert person.app.is_running
@@ -42,7 +46,7 @@ SCENES = {
 
 
 @pytest.mark.parametrize("scene", SCENES)
-async def test_flailing(scene, seed=1, steps=70):
+async def test_flailing(scene, seed=1, steps=50):
     async with SCENES[scene](dice := Random(seed)) as person:
         await flail(person, dice, steps)
 

@@ -65,7 +65,7 @@ class KeyHints(Widget):
 
     def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)
-        key = self._key_at(offset.x) if offset else None
+        key = None if offset is None else self._key_at(offset.x)
         if key:
             self.app.simulate_key(event_name(key))
 

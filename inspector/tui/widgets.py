@@ -187,7 +187,7 @@ class Items(Widget, Generic[T], can_focus=True):
     def on_click(self, event: events.Click) -> None:
         lines = self._visible_lines()
         offset = event.get_content_offset(self)
-        if offset and offset.y < len(lines):
+        if offset is not None and offset.y < len(lines):
             self._select(lines[offset.y].item)
             self.action_choose()
 
