@@ -16,7 +16,8 @@ from unittest.mock import patch
 
 from msgspec import Struct
 
-from scripts.pilot import User, sandbox, using
+from scripts.pilot import User, using
+from scripts.sandbox import sandbox
 from scripts.terminal import terminal
 
 _BARE_APP = (
@@ -116,7 +117,9 @@ async def _in_the_app(log: Path, lines: list[bytes], paint: float) -> AppTimings
             with _timing_callbacks() as durations:
                 await user.type(keys)
             stalls[name] = max(durations)
-    return AppTimings(first_paint=paint, appended_turn=median(waits), appended_turn_cpu=median(cpu_times), stalls=stalls)
+    return AppTimings(
+        first_paint=paint, appended_turn=median(waits), appended_turn_cpu=median(cpu_times), stalls=stalls
+    )
 
 
 def measure(source: Path) -> AppTimings:

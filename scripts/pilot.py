@@ -1,12 +1,10 @@
 """Drives the real app without a terminal, for the screenshots, the benchmarks and the tests."""
 
 import asyncio
-import os
-from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from pathlib import Path
 from time import monotonic
-from unittest.mock import patch
 
 from rich.cells import cell_len
 from textual.events import Key
@@ -18,23 +16,10 @@ from inspector.tui.app import Inspector, Start
 from inspector.tui.hints import event_name
 from inspector.tui.modes import Mode
 from inspector.tui.options import Options
+from scripts.sandbox import sandbox as sandbox
 
 _PATIENCE = 60  # seconds
-_INHERITED = ("ANTHROPIC_", "CLAUDE_", "XDG_", "NO_COLOR", "TEXTUAL", "VISUAL")
 _NAMED = {" ": "space", "\n": "enter", "\t": "tab", "\x1b": "escape", "\x13": "ctrl+s"}
-
-
-def _is_the_users(variable: str) -> bool:
-    return variable.startswith(_INHERITED) or variable.lower().endswith("_proxy")
-
-
-@contextmanager
-def sandbox(home: Path, url: str) -> Iterator[None]:
-    """An environment with none of the user's files or credentials, in which calls can only go to `url`."""
-    kept = {name: value for name, value in os.environ.items() if not _is_the_users(name)}
-    own = {"HOME": str(home), "EDITOR": "true", "ANTHROPIC_API_KEY": "dummy-key", "ANTHROPIC_BASE_URL": url}
-    with patch.dict(os.environ, kept | own, clear=True):
-        yield
 
 
 class User:

@@ -34,8 +34,10 @@ class Terminal:
 
     def see(self, text: str) -> float:
         """Waits for the text, and gives the seconds since the start."""
+        deadline = perf_counter() + _PATIENCE
         while text.encode() not in self.output:
-            assert self._read(_PATIENCE), f"{text!r} never came; the end was {self.output[-2000:]!r}"
+            is_in_time = perf_counter() < deadline and self._read(_PATIENCE)
+            assert is_in_time, f"{text!r} never came; the end was {self.output[-2000:]!r}"
         return perf_counter() - self.started
 
     def settle(self, quiet: float) -> float:

@@ -51,7 +51,9 @@ def test_rewritten_text_reads_as_the_new_value_whatever_keys_the_old_repeats(old
 
 
 @settings(max_examples=20)
-@given(damaged(requests(), 2), st.lists(st.tuples(st.sampled_from(CHANGES + ADDITIONS), st.integers(0, 20)), max_size=8))
+@given(
+    damaged(requests(), 2), st.lists(st.tuples(st.sampled_from(CHANGES + ADDITIONS), st.integers(0, 20)), max_size=8)
+)
 def test_undo_restores_the_bytes_and_redo_the_edits(request, steps):
     text = json.dumps(request, indent=1)
     if not (workspace := opened(text)):

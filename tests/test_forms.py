@@ -46,7 +46,10 @@ def test_the_arguments_of_a_call_take_the_types_of_the_schema():
     form = call_form("open_pass", SCHEMA)
     answers = {"pass": "12", "side": "north"}
     assert filled(form, **answers) == answers
-    assert filled(form, **answers, heights="2360, 2.5", chains="true") == answers | {"heights": [2360, 2.5], "chains": True}
+    assert filled(form, **answers, heights="2360, 2.5", chains="true") == answers | {
+        "heights": [2360, 2.5],
+        "chains": True,
+    }
     with pytest.raises(InputError, match="Each of `heights` must be a number"):
         filled(form, **answers, heights="high")
     with pytest.raises(InputError, match="`side` is required"):

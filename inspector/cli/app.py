@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
+from msgspec.structs import replace
 
 from inspector.api.errors import InputError
-from inspector.cli.inputs import Inputs, base_url_option, input_options
+from inspector.cli.destination import destination_options
+from inspector.cli.inputs import Inputs, input_options
 from inspector.cli.output import FINE, tell
 from inspector.editing.workspace import Workspace
 from inspector.live.destination import Destination
@@ -24,17 +26,20 @@ _POLL = 0.2  # seconds between looks at a recording that is still empty
 
 @click.command("")
 @click.argument("files", nargs=-1, metavar="[FILE]...")
-@base_url_option
+@destination_options
 @input_options
-def command(files: tuple[str, ...], base_url: str | None, inputs: Inputs) -> int:
+def command(files: tuple[str, ...], destination: Destination, inputs: Inputs) -> int:
     """Open the app."""
+    if destination.via:
+        inputs = replace(inputs, defaults=replace(inputs.defaults, platform=destination.via))
     if not files and not sys.stdin.isatty():
         files = ("-",)
     workspaces = []
     for name in files:
         _await_first_line(Path(name))
         workspaces.append(Workspace.opened(inputs.open(name, followed=True), inputs.ignore))
-    return run_app(workspaces, inputs, base_url, "files")
+    options = Options(defaults=inputs.defaults, ignore=inputs.ignore, destination=destination)
+    return open_app(workspaces, options, "files")
 
 
 def _await_first_line(file: Path) -> None:

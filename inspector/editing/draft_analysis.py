@@ -6,7 +6,6 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from inspector.api.request import Request
-from inspector.cache.misses import Miss
 from inspector.editing.view import View
 from inspector.prompt.prompt import Prompt
 from inspector.rules.engine import check, errors
@@ -37,7 +36,6 @@ class DraftAnalysis:
             prompt=self._prompt,
             findings=report.findings,
             lost=report.lost,
-            against=_measured_against(report.miss),
         )
         if is_traffic and report.billed and not exchange.approximate:
             view = replace(view, forecast=report.outcome.forecast)
@@ -56,7 +54,6 @@ class DraftAnalysis:
             prompt=prompt,
             findings=carried_over(predicted, draft, self.report.request, self.report.findings),
             lost=effect.lost,
-            against=_measured_against(effect.miss),
             forecast=effect.forecast if effect.cached else None,
             effect=effect,
             kept=kept,
@@ -109,7 +106,3 @@ class DraftAnalysis:
             sent=cached,
             calibration=self._prompt.calibration,
         )
-
-
-def _measured_against(miss: Miss | None) -> Request | None:
-    return miss.earlier.request if miss and miss.earlier else None

@@ -1,12 +1,10 @@
 """All that the screen shows about one request, or one draft of it."""
 
-from typing import Literal, TypeAlias
-
 from msgspec import Struct
 
 from inspector.api.exchange import Exchange
 from inspector.api.message import Part
-from inspector.api.path import Path, index_in, prompt_order
+from inspector.api.path import Path, index_in
 from inspector.api.request import BETA_KEYS, Request
 from inspector.api.values import Object
 from inspector.cache.misses import Miss
@@ -18,15 +16,12 @@ from inspector.rules.rule import Finding
 from inspector.session.effect import Effect
 from inspector.session.report import Report
 
-Caching: TypeAlias = Literal["read", "written", ""]
-
 
 class View(Struct, frozen=True, eq=False):
     report: Report  # what was loaded or last sent
     prompt: Prompt
     findings: list[Finding]
     lost: list[Lost] = []  # thinking that the model will not simply read
-    against: Request | None = None  # the request that the miss is measured against
     forecast: Forecast | None = None  # None where the cache plays no part
     effect: Effect | None = None  # of the edits, if there are any
     kept: int = 0  # of an edited request: how many messages at its start are untouched
@@ -80,27 +75,6 @@ class View(Struct, frozen=True, eq=False):
             return index >= self.kept and new.messages[index] not in self.original
         key = str(path[0])
         return old.fields.get(key) is not new.fields.get(key)
-
-    def caching(self, path: Path) -> Caching:
-        """Whether a part of the prompt is read from the cache, written to it, or neither."""
-        in_prompt = path[:1] in (("tools",), ("system",), ("messages",))
-        if not self.forecast or not in_prompt or self.at is not None:
-            return ""
-        read_to = self.forecast.hit
-        written_to = self.forecast.reach
-        recorded = self.report.exchange.usage
-        if recorded and not self.effect:  # the record wins over the forecast
-            if not recorded.write:
-                read_to = written_to
-                written_to = None
-            if not recorded.read:
-                read_to = None
-        order = prompt_order(path)
-        if read_to and order <= prompt_order(read_to.path):
-            return "read"
-        if written_to and order <= prompt_order(written_to.path):
-            return "written"
-        return ""
 
 
 def _settings(request: Request) -> Object:

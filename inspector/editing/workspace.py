@@ -16,6 +16,7 @@ from inspector.editing.draft_analysis import DraftAnalysis
 from inspector.editing.drafts import Drafts
 from inspector.editing.following import LogFollower, LogSnapshot
 from inspector.editing.view import View
+from inspector.logs import claude_code
 from inspector.logs.log import Log
 from inspector.rules.rule import Finding
 from inspector.session.report import Report
@@ -91,8 +92,8 @@ class Workspace:
     def title(self) -> str:
         file = self.document.path if self.document else self.log.path
         title = self.log.name
-        if self.log.client.title and not self.document:
-            title = self.log.client.title
+        if self.log.format == claude_code.NAME and not self.document:  # its file is named by an id
+            title = self.log.client.title or self.session.labels.name(1)
         elif file and file.name:
             title = file.name
         elif title == "-":

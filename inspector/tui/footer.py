@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 from inspector.tui.hints import KeyHint
 from inspector.tui.keys import ALL_KEYS
-from inspector.tui.modes import Fact, Situation
+from inspector.tui.modes import Fact, Mode, Situation
 
 
 class FooterEntry(NamedTuple):
     actions: str  # as the table of keys spells them, separated by spaces
     word: str
     needs: tuple[Fact, ...] = ()  # to be worth the room; the key must also apply
+    only_in: Mode | None = None
 
 
 # The first ones are the last to be dropped when room is short.
@@ -20,6 +21,7 @@ ENTRIES = (
     FooterEntry("fixing.decide(True)", "apply"),
     FooterEntry("fixing.decide(False)", "cancel"),
     FooterEntry("comparing.end", "back"),
+    FooterEntry("moving.move(-1) moving.move(1)", "scroll", only_in=Mode.COMPARING),
     FooterEntry("debugging.release", "let go"),
     FooterEntry("fixing.fix", "fix", (Fact.FIXABLE, Fact.HELD)),
     FooterEntry("debugging.answer", "answer"),
@@ -66,7 +68,8 @@ def footer_hints(entries: tuple[FooterEntry, ...], situation: Situation) -> list
     hints = []
     for entry in entries:
         keys = [_KEY_FOR[action] for action in entry.actions.split()]
-        if situation.facts.issuperset(entry.needs) and all(key.applies(situation) for key in keys):
+        is_wanted = situation.facts.issuperset(entry.needs) and entry.only_in in (None, situation.mode)
+        if is_wanted and all(key.applies(situation) for key in keys):
             first_names = [key.keys.split()[0] for key in keys]
             hints.append(KeyHint(" ".join(first_names), entry.word))
     return list(dict.fromkeys(hints))

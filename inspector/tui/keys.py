@@ -8,6 +8,7 @@ IDLE = frozenset({Mode.BROWSING})
 ANY_MODE = frozenset(Mode)
 NOT_TYPING = ANY_MODE - {Mode.TYPING}
 ON_THE_REQUEST = frozenset({Mode.BROWSING, Mode.WAITING, Mode.SENDING})  # it is shown as it is, and keys reach it
+WITH_BOTH_SIDES = ON_THE_REQUEST | {Mode.PREVIEWING}
 
 _SYMBOLS = {"down": "↓", "up": "↑", "left": "←", "right": "→", "escape": "esc", "pagedown": "pgdn", "pageup": "pgup"}
 
@@ -41,8 +42,8 @@ KEYS: dict[str, list[Key]] = {
         Key("home g", "moving.edge(-1)", "first row", NOT_TYPING),
         Key("end G", "moving.edge(1)", "last row", NOT_TYPING),
         Key("enter", "moving.fold(None)", "open or fold the row", ON_THE_REQUEST),
-        Key("right l", "moving.fold(True)", "open the row", NOT_TYPING),
-        Key("left h", "moving.fold(False)", "fold the row", NOT_TYPING),
+        Key("right l", "moving.fold(True)", "open the row", WITH_BOTH_SIDES),
+        Key("left h", "moving.fold(False)", "fold the row", WITH_BOTH_SIDES),
         Key("[", "moving.turn(-1)", "what the model saw at the reply before"),
         Key("]", "moving.turn(1)", "what the model saw at the reply after"),
         Key("escape", "moving.present", "return to the present, and end a search"),
@@ -56,10 +57,10 @@ KEYS: dict[str, list[Key]] = {
         Key("N", "searching.step(-1)", "previous match"),
     ],
     "View": [
-        Key("z", "viewing.zoom", "zoom one side, then the other", NOT_TYPING),
-        Key("V", "viewing.json", "the array as an outline or as JSON", NOT_TYPING),
-        Key("p", "viewing.plain", "only what reaches the model", NOT_TYPING),
-        Key("t", "viewing.in_force", "instructions, tools and effort in force", NOT_TYPING),
+        Key("z", "viewing.zoom", "zoom one side, then the other", WITH_BOTH_SIDES),
+        Key("V", "viewing.json", "the array as an outline or as JSON", WITH_BOTH_SIDES),
+        Key("p", "viewing.plain", "only what reaches the model", WITH_BOTH_SIDES),
+        Key("t", "viewing.in_force", "instructions, tools and effort in force", WITH_BOTH_SIDES),
         Key("T", "accounting.context", "where the tokens go"),
         Key("$", "accounting.bill", "where the money went"),
         Key("w", "viewing.why", "what the cache did, and why", ON_THE_REQUEST),

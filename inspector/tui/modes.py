@@ -18,6 +18,8 @@ class Fact(Enum):
     RECORDED = auto()  # they are traffic, not something that was written
     MISSED = auto()
     SUBAGENTS = auto()
+    CURABLE = auto()  # the miss in view has a remedy
+    REPLAYING = auto()  # the remedies are being tried
     TRAVELLING = auto()  # the view is at an earlier reply
     FIXABLE = auto()
     REPLIED = auto()

@@ -38,7 +38,7 @@ class Chatting(Controller):
         self._append_reply()
         if not await self._answer_calls():
             raise InputError("A tool call still needs its result. `A` asks for it.")
-        is_rehearsal = self.view.report.exchange.simulated
+        is_rehearsal = self.view.report.exchange.simulated and not self.main.options.destination.offline
         form = message_form("The user says", verb="rehearse" if is_rehearsal else "send")
         text = await self.main.controller(Typing).fill_in(form)
         if text is None:

@@ -49,7 +49,9 @@ class Exporting(Controller):
 
     async def _markdown(self) -> None:
         view = self.view
-        text = await self.in_thread(partial(as_markdown, view.prompt, view.findings, view.miss, view.lost))
+        continues = bool(view.effect) or view.miss is None or view.miss.against == view.report.against
+        write = partial(as_markdown, view.prompt, view.findings, view.miss, view.lost, continues=continues)
+        text = await self.in_thread(write)
         await self.offer("Markdown", ".md", text)
 
     async def _picture(self) -> None:

@@ -12,7 +12,7 @@ from inspector.editing.recent import recent_files, remember, short_name
 from inspector.editing.recovery import Backup, abandoned_backups
 from inspector.editing.workspace import Workspace, new_request
 from inspector.lessons.examples import EXAMPLES, example_log
-from inspector.logs.claude_code import recent_transcripts
+from inspector.logs.claude_code import claude_projects, recent_transcripts
 from inspector.logs.log import Log
 from inspector.tui.controller import Controller, flow
 from inspector.tui.controllers.accounting import Accounting
@@ -71,7 +71,9 @@ class Opening(Controller):
                 hint = "unsaved" if workspace.drafts.unsaved else ""
                 offers.append(Offer("Open now", workspace.title, hint, partial(self._return_to, workspace)))
         for file in recent_files()[:_RECENT]:
-            offers.append(Offer("Recent", file.name, short_name(file.parent), partial(self.open_file, file)))
+            transcript = file if file.is_relative_to(claude_projects()) else None
+            opener = partial(self.open_file, file)
+            offers.append(Offer("Recent", file.name, short_name(file.parent), opener, transcript=transcript))
         transcripts = recent_transcripts(_RECENT)
         if transcripts:
             choose = self.main.controller(Accounting).choose_session
