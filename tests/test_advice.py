@@ -395,6 +395,15 @@ def test_a_thread_is_rewritten_as_whole_requests(applied):
     assert applied("breakpoints", records)[-1]["request"] == request(history(3))
 
 
+def test_a_long_log_is_judged_by_its_costliest_stretch(cli):
+    def late_clock(turn):
+        return {"system": [text(f"Now: {max(turn, 80)}\n{RULES}", cache_control=MARK)]}
+
+    said = cli("cache", "--summary", write_log(single_calls(100, varying=late_clock, cache_control=None))).out
+    assert "Best remedy: move-volatile would save" in said
+    assert "of requests 40 to 100." in said
+
+
 def test_a_miss_that_the_record_denies_gets_no_advice(offered):
     records = chat(turns=3, varying=lambda turn: {"output_config": {"effort": "low" if turn else "high"}})
     for record, (read, written) in zip(records, [(0, 3400), (3400, 600), (4000, 600)], strict=True):

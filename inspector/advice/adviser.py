@@ -10,7 +10,7 @@ from inspector.advice import claude_code
 from inspector.advice.headroom import WORTHWHILE, has_headroom
 from inspector.advice.remedies import REMEDIES
 from inspector.advice.remedy import Remedy, Rewrite
-from inspector.advice.replay import Replay, added_error, replayed, rewritten_log
+from inspector.advice.replay import Replay, added_error, replayed, rewritten_log, whole_exchange
 from inspector.advice.workload import Workload
 from inspector.api.exchange import Exchange
 from inspector.api.request import Request
@@ -109,9 +109,10 @@ class Adviser:
 
     @cached_property
     def baseline(self) -> Replay:
-        if not any(report.exchange.usage for report in self.reports):
+        exchanges = [without_usage(whole_exchange(report)) for report in self.reports]
+        if exchanges == [report.exchange for report in self.reports]:
             return Replay.of(self.reports)
-        return self._replay(without_usage(report.exchange) for report in self.reports)
+        return self._replay(exchanges)
 
     def advise(self) -> list[Advice]:
         """Each remedy that pays, and the best combination if it beats them all. Best first."""

@@ -27,12 +27,17 @@ class Replay(Struct, frozen=True):
         return cls(reports=reports, usd=sum(report.cost or 0 for report in reports))
 
 
+def whole_exchange(report: Report) -> Exchange:
+    """A thread's turn as an ordinary request: the server would hold the history as it was, not as it is rewritten."""
+    if report.billed and report.request is not report.exchange.request:
+        return replace(report.exchange, request=report.request)
+    return report.exchange
+
+
 def rewritten_log(baseline: Sequence[Report], requests: Mapping[int, Request]) -> Iterator[Exchange]:
-    """A thread that changes becomes whole requests, since the server would hold the history as it was."""
-    changed = {report.conversation for report in baseline if report.number in requests}
     for report in baseline:
-        if report.conversation in changed:
-            yield _sending(report.exchange, requests.get(report.number, report.request))
+        if report.number in requests:
+            yield _sending(report.exchange, requests[report.number])
         else:
             yield report.exchange
 

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from inspector.advice.adviser import Advice, Adviser
 from inspector.advice.headroom import has_headroom, headrooms
-from inspector.advice.replay import replayed
+from inspector.advice.replay import replayed, whole_exchange
 from inspector.session.report import Report
 
 _SAMPLE = 60  # requests: room for the longest batch of trims, and still a fraction of a second
@@ -33,7 +32,6 @@ def best_of_sample(reports: Sequence[Report]) -> SampledAdvice | None:
         sample = reports[start : start + _SAMPLE + 1]
         numbers = range(sample[0].number, sample[-1].number + 1)
     # Analysed anew, since the caller may have skipped the rules, and a thread's turns need their history.
-    exchanges = (replace(report.exchange, request=report.request) for report in sample)
-    adviser = Adviser(list(replayed(exchanges, ignore=())))
+    adviser = Adviser(list(replayed(map(whole_exchange, sample), ignore=())))
     found = adviser.advise()
     return SampledAdvice(adviser=adviser, advice=found[0], numbers=numbers) if found else None

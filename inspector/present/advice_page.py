@@ -70,7 +70,8 @@ def uncured_lines(adviser: Adviser, found: Sequence[Advice]) -> list[Spans]:
     groups: defaultdict[tuple[Cause, str], list[int]] = defaultdict(list)
     losses: defaultdict[tuple[Cause, str], float] = defaultdict(float)
     for report in adviser.reports:
-        if report.miss and report.lost_cache and not any(advice.helps(report.number) for advice in found):
+        is_cured = any(advice.helps(report.number) for advice in found)
+        if report.miss and report.lost_cache and report.billed and not is_cured:
             kind = (report.miss.reason.cause, cure_sentence(report))
             groups[kind].append(report.number)
             losses[kind] += report.miss.lost_usd or 0
@@ -79,7 +80,10 @@ def uncured_lines(adviser: Adviser, found: Sequence[Advice]) -> list[Spans]:
         cause, what_to_do = kind
         facts = joined(_requests(numbers), f"lost {dollars(losses[kind], estimated=True)}")
         lines += [((cause, "warning"), DOT, (facts, "dim")), (HANG, *sentence(what_to_do))]
-    return [(("Misses for which no remedy pays on this log:", "bold"),), *_indented(lines, 3)] if lines else []
+    if not lines:
+        return []
+    heading = "Misses that none of these cures:" if found else "The log still has misses:"
+    return [((heading, "bold"),), *_indented(lines, 3)]
 
 
 def _saves(advice: Advice) -> str:
