@@ -179,6 +179,16 @@ def test_move_volatile_parts_a_document_from_its_question(applied):
     assert lines[1]["request"]["messages"] == [user(text(RULES, cache_control=MARK), "Is berth 1 free?")]
 
 
+def test_move_volatile_takes_a_clock_out_of_a_tool(applied):
+    def dated(turn):
+        return {"tools": [tool("tide") | {"description": f"Looks up the tide. It is 09:0{turn} now."}]}
+
+    records = single_calls(varying=dated, system=[text(RULES, cache_control=MARK)], cache_control=None)
+    body = applied("move-volatile", records)[2]["request"]
+    assert body["tools"][0]["description"] == "Looks up the tide."
+    assert body["system"] == [text(RULES, cache_control=MARK), text("About the tool tide: It is 09:02 now.")]
+
+
 def test_move_volatile_puts_a_shared_attachment_first(applied):
     document = {"type": "document", "source": {"type": "text", "media_type": "text/plain", "data": RULES}}
     records = single_calls(varying=lambda turn: {"messages": [user(f"Berth {turn}?", document)]}, system=None)

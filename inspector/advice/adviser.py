@@ -188,8 +188,9 @@ class Adviser:
         for real, old, new in zip(self.reports, self.baseline.reports, after.reports, strict=True):
             gained = _hit_rate(new) - _hit_rate(old)
             unforeseen = _hit_rate(real) - _hit_rate(old)
-            if old.lost_cache and gained > 0 and unforeseen > 0:
-                share = min(1, unforeseen / gained) if real.lost_cache else 1
+            if gained > 0 and unforeseen > 0:
+                is_denied = old.lost_cache and not real.lost_cache
+                share = 1 if is_denied else min(1, unforeseen / gained)
                 doubted += share * ((old.cost or 0) - (new.cost or 0))
         return doubted
 

@@ -12,7 +12,7 @@ from inspector.api.request import Request
 from inspector.prompt.features import missing_betas, supports, used_by_message
 
 
-class Situation(Struct, frozen=True):
+class CallInContext(Struct, frozen=True):
     """What a remedy knows when it restates one call."""
 
     call: LoggedCall
@@ -44,20 +44,20 @@ class _Carried(Struct, frozen=True):
     appended: tuple[_Appended, ...] = ()
 
 
-def append_changes(workload: Workload, restate: Callable[[Situation], Restated | None]) -> dict[int, Request]:
+def append_changes(workload: Workload, restate: Callable[[CallInContext], Restated | None]) -> dict[int, Request]:
     """The requests that change. Where `restate` gives None, the call goes as it was and is a new `first`."""
     carried: dict[int, _Carried] = {}
     rewritten: dict[int, Request] = {}
     for call in workload:
         parent = workload.parent(call)
         inherited = _inherited(carried[parent.number], parent, call) if parent else _Carried(first=call)
-        situation = Situation(
+        context = CallInContext(
             call=call,
             request=_with_appended(call.request, inherited.appended),
             first=inherited.first,
             told=inherited.appended[-1].call if inherited.appended else None,
         )
-        restated = restate(situation)
+        restated = restate(context)
         if restated is None or (restated.message and not _can_append(restated.request, restated.message)):
             carried[call.number] = _Carried(first=call)
             continue

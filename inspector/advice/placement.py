@@ -28,7 +28,7 @@ class HistoryPolicy(Enum):
     WHERE_SETTLED = auto()  # at the last block that the next request repeats
 
 
-class Placement(Struct, frozen=True):
+class BreakpointPlan(Struct, frozen=True):
     ttl: str
     shared: tuple[Path, ...] = ()  # the same in every request
     policy: HistoryPolicy = HistoryPolicy.NOWHERE
@@ -61,18 +61,18 @@ class Planner:
         self._price = price
         self._profiles = {call.number: _profile(call, workload.parent(call)) for call in calls}
 
-    def placement(self, ttl: str) -> Placement:
+    def plan(self, ttl: str) -> BreakpointPlan:
         shared, shared_gain = self._shared(ttl)
         policy = self._policy()
         ends = self._ends(policy)
         gain = self._history_gain(ends, shared, ttl)
         if gain <= 0:
-            return Placement(ttl=ttl, shared=shared, gain=shared_gain)
+            return BreakpointPlan(ttl=ttl, shared=shared, gain=shared_gain)
         bridges = {}
         for number, profile in self._profiles.items():
             if policy is HistoryPolicy.AT_END and profile.out_of_reach and self._tokens_read(profile, ends, ttl):
                 bridges[number] = ends[profile.call.continues or 0].path
-        return Placement(
+        return BreakpointPlan(
             ttl=ttl,
             shared=shared,
             policy=policy,

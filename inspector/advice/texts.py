@@ -41,6 +41,11 @@ def split_texts(texts: Sequence[str]) -> SplitTexts:
     return SplitTexts(fixed="\n".join(filter(None, parts)), varying=varying)
 
 
+def pattern_of(text: str) -> str:
+    """The same for texts that differ only in a time, a count or an id."""
+    return re.sub(r"\b\w*\d\w*", "0", text.strip())
+
+
 def _common_start(texts: Sequence[str]) -> str:
     first = min(texts)
     return first[: common_start(first, max(texts))]
@@ -56,11 +61,11 @@ def _fixed_start(texts: Sequence[str]) -> str:
     if line_end >= 0:
         heading = _HEADING.search(shared, near, line_end + 1)
         return shared[: heading.start() if heading else line_end + 1]
-    if near == 0:
-        return ""
     sentence_end = shared.rfind(". ", near)
     if sentence_end >= 0:
         return shared[: sentence_end + 1]
+    if near == 0:
+        return ""
     return shared[:near] + shared[near:].rsplit(" ", _WORDS_ALONG)[0]
 
 
@@ -71,11 +76,11 @@ def _fixed_end(texts: Sequence[str]) -> str:
     if line_end >= 0:
         tags = _CLOSING_TAGS.match(shared, line_end)
         return shared[tags.end() if tags else line_end :]
-    if len(shared) <= _CONTEXT:
-        return ""
     sentence_end = shared.find(". ", 0, _CONTEXT)
     if sentence_end >= 0:
         return shared[sentence_end + 1 :]
+    if len(shared) <= _CONTEXT:
+        return ""
     return shared[shared.find(" ", 0, _CONTEXT) + 1 :]
 
 

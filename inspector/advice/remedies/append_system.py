@@ -1,6 +1,6 @@
 """Keeps `system` as the conversation began with it, and appends what changed as a system message."""
 
-from inspector.advice.appending import Restated, Situation, append_changes
+from inspector.advice.appending import CallInContext, Restated, append_changes
 from inspector.advice.edits import new_message, with_part, with_system
 from inspector.advice.remedy import Remedy, Rewrite
 from inspector.advice.texts import split_texts
@@ -30,14 +30,14 @@ def rewrite(workload: Workload) -> Rewrite:
     )
 
 
-def _restate(situation: Situation) -> Restated | None:
-    request = situation.request
-    kept = _with_system_of(request, situation.first.request)
-    if not _system_differs(situation.in_force, request):
+def _restate(context: CallInContext) -> Restated | None:
+    request = context.request
+    kept = _with_system_of(request, context.first.request)
+    if not _system_differs(context.in_force, request):
         return Restated(request=kept)
     if not supports(request, "system-message"):
         return None
-    old = _text(situation.in_force)
+    old = _text(context.in_force)
     new = _text(request)
     split = split_texts([old, new])
     if len(split.fixed) < _KEPT_SHARE * min(len(old), len(new)) or not new:

@@ -1,7 +1,7 @@
 """Puts the breakpoints where later requests read them, which may mean turning caching on or off."""
 
 from inspector.advice.markers import markable_places, marker, markers_of, ttl_at, with_markers
-from inspector.advice.placement import HistoryPolicy, Placement, Planner
+from inspector.advice.placement import BreakpointPlan, HistoryPolicy, Planner
 from inspector.advice.remedy import Remedy, Rewrite
 from inspector.advice.workload import LoggedCall, Workload
 from inspector.api.jsontext import dumps
@@ -13,17 +13,17 @@ from inspector.prompt.prompt import Prompt
 def rewrite(workload: Workload) -> Rewrite:
     requests: dict[int, Request] = {}
     most_changed: list[LoggedCall] = []
-    explained = Placement(ttl="5m")
+    explained = BreakpointPlan(ttl="5m")
     for calls in workload.agents():
-        placement = _placement(workload, [call for call in calls if call.billed])
-        if placement is None:
+        plan = _plan(workload, [call for call in calls if call.billed])
+        if plan is None:
             continue
-        placed = {call: _placed(call, placement) for call in calls}
+        placed = {call: _placed(call, plan) for call in calls}
         changed = [call for call, request in placed.items() if request is not call.request]
         requests |= {call.number: placed[call] for call in changed}
         if len(changed) > len(most_changed):
             most_changed = changed
-            explained = placement
+            explained = plan
     instruction = _instruction(explained)
     if len(most_changed) < len(requests):
         instruction += " The log's other agents need other places."
@@ -31,36 +31,36 @@ def rewrite(workload: Workload) -> Rewrite:
     return Rewrite(requests=requests, instruction=instruction, code=code)
 
 
-def _placement(workload: Workload, calls: list[LoggedCall]) -> Placement | None:
+def _plan(workload: Workload, calls: list[LoggedCall]) -> BreakpointPlan | None:
     """With the lifetime that the agent uses, unless only the other gains anything."""
     model = calls[0].request.model if calls else None
     if len(calls) < 2 or model is None or model.price is None:  # one call says nothing of what is read
         return None
     planner = Planner(workload, calls, model.price)
     points = Prompt(calls[0].request).breakpoints
-    own = planner.placement(points[0].ttl) if points else None
+    own = planner.plan(points[0].ttl) if points else None
     if own and own.gain > 0:
         return own
-    return max(planner.placement("5m"), planner.placement("1h"), key=lambda placement: placement.gain)
+    return max(planner.plan("5m"), planner.plan("1h"), key=lambda plan: plan.gain)
 
 
-def _placed(call: LoggedCall, placement: Placement) -> Request:
+def _placed(call: LoggedCall, plan: BreakpointPlan) -> Request:
     """Markers before the last one that is wanted cost nothing, so they stay while there are slots for them."""
     if not call.billed:
         return call.request
     prompt = Prompt(call.request)
-    end = placement.ends.get(call.number)
-    wanted = [path for path in placement.shared if _takes_marker(prompt, path)]
-    wanted += filter(None, [placement.bridges.get(call.number), end])
+    end = plan.ends.get(call.number)
+    wanted = [path for path in plan.shared if _takes_marker(prompt, path)]
+    wanted += filter(None, [plan.bridges.get(call.number), end])
     last = max(map(prompt_order, wanted), default=())
     present = markers_of(prompt)
     harmless = [path for path in present if path not in wanted and prompt_order(path) < last]
     free_slots = call.request.catalog.limits["breakpoints"] - len(set(wanted))
     paths = wanted + harmless[::-1][:free_slots]
-    keeps_lifetimes = any(point.ttl == placement.ttl for point in prompt.breakpoints)
-    markers = {path: ttl_at(prompt, path) if keeps_lifetimes else placement.ttl for path in paths}
+    keeps_lifetimes = any(point.ttl == plan.ttl for point in prompt.breakpoints)
+    markers = {path: ttl_at(prompt, path) if keeps_lifetimes else plan.ttl for path in paths}
     automatic = None
-    if end and end not in present and _marks_automatically(call.request, placement):
+    if end and end not in present and _marks_automatically(call.request, plan):
         automatic = markers.pop(end)
     return with_markers(prompt, markers, automatic)
 
@@ -72,37 +72,37 @@ def _takes_marker(prompt: Prompt, path: Path) -> bool:
     return place is not None and place.path == path
 
 
-def _marks_automatically(request: Request, placement: Placement) -> bool:
+def _marks_automatically(request: Request, plan: BreakpointPlan) -> bool:
     """Sources disagree on whether Bedrock takes a top-level marker."""
     may_be_refused = request.platform == "bedrock" and not request.get("cache_control")
-    return placement.policy is HistoryPolicy.AT_END and not may_be_refused
+    return plan.policy is HistoryPolicy.AT_END and not may_be_refused
 
 
-def _instruction(placement: Placement) -> str:
-    places = [f"on {spell(path)}, which the calls share" for path in placement.shared[-1:]]
-    if placement.policy is HistoryPolicy.AT_END:
+def _instruction(plan: BreakpointPlan) -> str:
+    places = [f"on {spell(path)}, which the calls share" for path in plan.shared[-1:]]
+    if plan.policy is HistoryPolicy.AT_END:
         places.append("at the end of each request")
-    if placement.policy is HistoryPolicy.WHERE_SETTLED:
+    if plan.policy is HistoryPolicy.WHERE_SETTLED:
         places.append("on the last block that the next request will repeat unchanged")
-    if placement.bridges:
+    if plan.bridges:
         places.append("where the request before had its last, after a turn of many blocks")
     if not places:
         return "Send no breakpoint: what these calls write to the cache is not read."
-    kind = "1-hour breakpoint" if placement.ttl == "1h" else "breakpoint"
-    ending = "." if placement.policy is HistoryPolicy.AT_END else ", and none after it."
+    kind = "1-hour breakpoint" if plan.ttl == "1h" else "breakpoint"
+    ending = "." if plan.policy is HistoryPolicy.AT_END else ", and none after it."
     return f"Put a {kind} {', and one '.join(places)}{ending}"
 
 
-def _code(placement: Placement, request: Request) -> str:
-    value = dumps(marker(placement.ttl))
-    lines = [_marking(request, path, value) for path in placement.shared]
-    if placement.bridges:
+def _code(plan: BreakpointPlan, request: Request) -> str:
+    value = dumps(marker(plan.ttl))
+    lines = [_marking(request, path, value) for path in plan.shared]
+    if plan.bridges:
         lines.append(f'previous_last_block["cache_control"] = {value}')
-    if _marks_automatically(request, placement):
+    if _marks_automatically(request, plan):
         lines.append(f"client.messages.create(..., cache_control={value})")
-    elif placement.policy is HistoryPolicy.AT_END:
+    elif plan.policy is HistoryPolicy.AT_END:
         lines.append(f'messages[-1]["content"][-1]["cache_control"] = {value}  # and unmark the one before')
-    elif placement.policy is HistoryPolicy.WHERE_SETTLED:
+    elif plan.policy is HistoryPolicy.WHERE_SETTLED:
         lines.append(f'last_unchanging_block["cache_control"] = {value}  # and no marker after it')
     else:
         lines.append("client.messages.create(...)  # with no other cache_control, on a block or at the top")

@@ -1,6 +1,6 @@
 """Leaves the top-level effort alone, and changes it by message."""
 
-from inspector.advice.appending import Restated, Situation, append_changes, betas_for
+from inspector.advice.appending import CallInContext, Restated, append_changes, betas_for
 from inspector.advice.edits import new_message, with_field, with_part
 from inspector.advice.remedy import Remedy, Rewrite
 from inspector.advice.workload import Workload
@@ -32,14 +32,14 @@ def _level(request: Request) -> str:
     return as_text(request.get("output_config", "effort")) or default
 
 
-def _restate(situation: Situation) -> Restated | None:
-    real = situation.call.request
-    first = situation.first.request
-    if _level(real) == _level(first) and situation.told is None:
-        return Restated(request=situation.request)
+def _restate(context: CallInContext) -> Restated | None:
+    real = context.call.request
+    first = context.first.request
+    if _level(real) == _level(first) and context.told is None:
+        return Restated(request=context.request)
     if real.model is not first.model or not supports(real, "message-effort"):
         return None
-    kept = _with_effort_of(situation.request, first)
+    kept = _with_effort_of(context.request, first)
     prompt = Prompt(kept)
     wanted = Prompt(real).effort.level
     if prompt.effort.level == wanted:

@@ -4,22 +4,22 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
-from inspector.advice.appending import Restated, Situation, append_changes
-from inspector.advice.edits import new_message, text_block, with_content, with_system
+from inspector.advice.appending import CallInContext, Restated, append_changes
+from inspector.advice.edits import new_message, text_block, with_content, with_field, with_system
 from inspector.advice.markers import marked_block, ttl_at
 from inspector.advice.remedy import Remedy, Rewrite
-from inspector.advice.texts import SplitTexts, group_versions, split_texts
+from inspector.advice.texts import SplitTexts, group_versions, pattern_of, split_texts
 from inspector.advice.workload import LoggedCall, Workload
 from inspector.api.message import Block
 from inspector.api.path import Path
 from inspector.api.request import Request
-from inspector.api.values import Json
+from inspector.api.values import Json, as_list, as_text, dig, objects
 from inspector.prompt.prompt import Prompt, ttl_of
+from inspector.prompt.tools import name_of
 
 _Site: TypeAlias = Literal["system", "opening"]  # the system prompt, or the first message
 
 _STARTS: dict[_Site, Path] = {"system": ("system", 0), "opening": ("messages", 0, "content", 0)}
-_NAMES: dict[_Site, str] = {"system": "`system`", "opening": "the first message"}
 _SPLIT_CODE = """\
 %s = [
     {"type": "text", "text": FIXED_TEXT, "cache_control": {"type": "ephemeral"}},
@@ -53,16 +53,16 @@ class _Move:
         is_next_turn = len(call.request.messages) > len(parent.request.messages)
         return is_next_turn and old != new and new in self._splits and self._splits.get(old) is self._splits[new]
 
-    def _restate(self, situation: Situation) -> Restated | None:
-        request = situation.request
-        text = self._texts[situation.call.number]
+    def _restate(self, context: CallInContext) -> Restated | None:
+        request = context.request
+        text = self._texts[context.call.number]
         if text not in self._splits:
             return None
         varying = self._splits[text].varying[text]
         ttl = ttl_at(Prompt(request), _STARTS[self._site])
         fixed = marked_block(text_block(self._splits[text].fixed), ttl)
-        if situation.call.conversation in self.in_turns:
-            is_news = varying and not (situation.told and self._texts[situation.told.number] == text)
+        if context.call.conversation in self.in_turns:
+            is_news = varying and not (context.told and self._texts[context.told.number] == text)
             message = new_message(request, {"role": "user", "content": varying}) if is_news else None
             return Restated(request=_with_blocks(request, self._site, [fixed]), message=message)
         blocks = [fixed]
@@ -74,14 +74,19 @@ class _Move:
 
 
 def rewrite(workload: Workload) -> Rewrite:
-    system = _Move(workload, "system")
-    opening = _Move(workload.after(system.requests), "opening")
-    media = _shared_media_first(workload.after(system.requests | opening.requests))
-    places = [_NAMES["system"]] if system.requests else []
-    if opening.requests or media:
-        places.append(_NAMES["opening"])
-    where = " and ".join(places)
-    requests = system.requests | opening.requests | media
+    described = _out_of_descriptions(workload)
+    system = _Move(workload.after(described), "system")
+    requests = described | system.requests
+    opening = _Move(workload.after(requests), "opening")
+    requests |= opening.requests
+    media = _shared_media_first(workload.after(requests))
+    requests |= media
+    moved_from = {
+        "the tools' descriptions": described,
+        "`system`": system.requests,
+        "the first message": opening.requests or media,
+    }
+    where = " and ".join(name for name, moved in moved_from.items() if moved)
     if system.in_turns or opening.in_turns:
         return Rewrite(
             requests=requests,
@@ -92,7 +97,7 @@ def rewrite(workload: Workload) -> Rewrite:
     return Rewrite(
         requests=requests,
         instruction=f"Split {where}: first the fixed text with a breakpoint, then what varies.",
-        code=_SPLIT_CODE % ("system" if system.requests else "content"),
+        code=_SPLIT_CODE % ("system" if system.requests or described else "content"),
         caveat="The model reads the same text, with what varies at its end.",
     )
 
@@ -125,6 +130,40 @@ def _texts_at(workload: Workload, site: _Site) -> dict[int, str]:
     return texts
 
 
+def _out_of_descriptions(workload: Workload) -> dict[int, Request]:
+    """A time or an id in a tool's description goes to the end of `system`, from where it can be moved on."""
+    versions: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
+    for part in {call.request.fields.get("tools") for call in workload}:
+        for tool in objects(part and part.value):
+            description = as_text(tool.get("description"))
+            versions[name_of(tool), pattern_of(description)].add(description)
+    splits: dict[str, SplitTexts] = {}
+    for descriptions in versions.values():
+        if len(descriptions) > 1:
+            splits |= dict.fromkeys(descriptions, split_texts(sorted(descriptions)))
+    rewritten = {}
+    for call in workload if splits else ():
+        request = _with_fixed_descriptions(call.request, splits)
+        if request is not call.request:
+            rewritten[call.number] = request
+    return rewritten
+
+
+def _with_fixed_descriptions(request: Request, splits: dict[str, SplitTexts]) -> Request:
+    tools = []
+    notes = []
+    for tool in as_list(request.get("tools")):
+        description = as_text(dig(tool, "description"))
+        if split := splits.get(description):
+            notes.append(text_block(f"About the tool {name_of(tool)}: {split.varying[description]}"))
+            tool = tool | {"description": split.fixed}
+        tools.append(tool)
+    if not notes:
+        return request
+    system = [block.value for block in _blocks(request, "system")]
+    return with_system(with_field(request, "tools", tools), system + notes)
+
+
 def _shared_media_first(workload: Workload) -> dict[int, Request]:
     """For first messages in which a question comes before a document or an image that other questions share."""
     users: defaultdict[int, set[int]] = defaultdict(set)  # by block, the first messages that hold it
@@ -146,7 +185,7 @@ def _shared_media_first(workload: Workload) -> dict[int, Request]:
 
 REMEDY = Remedy(
     name="move-volatile",
-    cures=("system-changed", "history-changed", "no-breakpoint"),
+    cures=("tools-changed", "system-changed", "history-changed", "no-breakpoint"),
     rewrite=rewrite,
     yields_to="append-system",
 )

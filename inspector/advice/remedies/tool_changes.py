@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from inspector.advice.appending import Restated, Situation, append_changes, betas_for
+from inspector.advice.appending import CallInContext, Restated, append_changes, betas_for
 from inspector.advice.edits import new_message, with_field, with_part
 from inspector.advice.markers import marked_block
 from inspector.advice.remedy import Remedy, Rewrite
@@ -34,9 +34,9 @@ def rewrite(workload: Workload) -> Rewrite:
         call for call in workload if call.conversation in conversations and not supports(call.request, "inline-tool")
     )
 
-    def restate(situation: Situation) -> Restated | None:
-        conversation = situation.call.conversation
-        return _restate(situation, spares[conversation]) if conversation in conversations else None
+    def restate(context: CallInContext) -> Restated | None:
+        conversation = context.call.conversation
+        return _restate(context, spares[conversation]) if conversation in conversations else None
 
     return Rewrite(
         requests=append_changes(workload, restate) if changing else {},
@@ -104,14 +104,14 @@ def _all_tools(calls: Iterable[LoggedCall]) -> defaultdict[int, dict[str, Block]
     return tools
 
 
-def _restate(situation: Situation, spares: dict[str, Block]) -> Restated | None:
-    request = situation.request
+def _restate(context: CallInContext, spares: dict[str, Block]) -> Restated | None:
+    request = context.request
     if not supports(request, "tool-change"):
         return None
-    kept = _with_tools_of(request, situation.first.request, spares)
-    if not _tools_differ(situation.in_force, request):
+    kept = _with_tools_of(request, context.first.request, spares)
+    if not _tools_differ(context.in_force, request):
         return Restated(request=kept)
-    old = _offered(situation.in_force)
+    old = _offered(context.in_force)
     new = _offered(request)
     gone = [tool for name, tool in old.items() if name not in new]
     added = [tool for name, tool in new.items() if name not in old or old[name].loose_key != tool.loose_key]

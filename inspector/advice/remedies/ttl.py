@@ -3,7 +3,7 @@
 from enum import Enum
 from itertools import pairwise
 
-from inspector.advice.markers import markers_of, with_markers
+from inspector.advice.markers import markable_places, markers_of, with_markers
 from inspector.advice.remedy import Remedy, Rewrite
 from inspector.advice.workload import LoggedCall, Workload
 from inspector.api.path import Path
@@ -60,33 +60,38 @@ def _choose(workload: Workload, calls: list[LoggedCall]) -> Lifetime:
 
 def _hour_repays_conversations(workload: Workload, calls: list[LoggedCall]) -> bool:
     """Whether the histories that it keeps over a pause are worth the higher price of every write."""
-    links = [(workload.parent(call), call) for call in calls]
-    paused = [parent for parent, call in links if parent and _needs_an_hour(call.seconds_since(parent))]
-    price = calls[0].request.model and calls[0].request.model.price
-    if not paused or not price:
+    model = calls[0].request.model
+    if model is None or model.price is None:
         return False
-    kept = sum(Prompt(parent.request).tokens() for parent in paused)
-    last_calls = {call.conversation: call for call in calls}
-    # The last write of all is left out: the log ends before it could show whether that one is read.
-    final = workload.parent(calls[-1]) or calls[-1]
-    last_calls[final.conversation] = final
-    written = sum(Prompt(call.request).tokens() for call in last_calls.values())
+    kept = 0
+    last_continued: dict[int, LoggedCall] = {}  # by conversation: its size is about all that the conversation wrote
+    for call in calls:
+        parent = workload.parent(call)
+        last_continued[call.conversation] = parent or call
+        if parent and _needs_an_hour(call.seconds_since(parent)):
+            kept += Prompt(parent.request).tokens()
+    written = sum(Prompt(call.request).tokens() for call in last_continued.values()) if kept else 0
+    price = model.price
     return kept * (price.write_5m - price.read) > written * (price.write_1h - price.write_5m)
 
 
 def _with_lifetime(call: LoggedCall, choice: Lifetime) -> Request:
     prompt = Prompt(call.request)
-    last_reply = prompt.step.last_assistant
-    last_block = next(prompt.places_back(), None)
 
     def ttl_for(path: Path) -> str:
-        is_head = path[0] != "messages"
-        is_opening = call.continues is None and (last_block is None or path != last_block.path)
-        is_shared = is_head or (is_opening and int(path[1]) <= max(last_reply, 0))
-        return "1h" if choice is Lifetime.HOUR or (choice is Lifetime.SHARED_HOUR and is_shared) else "5m"
+        if choice is Lifetime.SHARED_HOUR:
+            return "1h" if _may_be_shared(call, prompt, path) else "5m"
+        return "1h" if choice is Lifetime.HOUR else "5m"
 
     markers = {path: ttl_for(path) for path in markers_of(prompt)}
     return with_markers(prompt, markers, ttl_for(prompt.automatic.path) if prompt.automatic else None)
+
+
+def _may_be_shared(call: LoggedCall, prompt: Prompt, path: Path) -> bool:
+    """The head, or what comes before the question in a conversation's first request."""
+    if path[0] != "messages":
+        return True
+    return call.continues is None and path != next(markable_places(prompt), prompt.step.end).path
 
 
 REMEDY = Remedy(name="ttl", cures=("expired",), rewrite=rewrite)

@@ -1,14 +1,14 @@
 """Turns text that is put into a message, and later taken out of it again, into a `clear_at` reminder."""
 
-import re
 from collections.abc import Iterator
 
 from msgspec import Struct
 
-from inspector.advice.appending import Restated, Situation, append_changes, betas_for, supports_all, with_betas_for
+from inspector.advice.appending import CallInContext, Restated, append_changes, betas_for, supports_all, with_betas_for
 from inspector.advice.edits import new_message, repeated_messages, with_content
 from inspector.advice.markers import last_ttl, marked_message
 from inspector.advice.remedy import Remedy, Rewrite
+from inspector.advice.texts import pattern_of
 from inspector.advice.workload import Workload
 from inspector.api.history import History
 from inspector.api.jsontext import dumps
@@ -48,7 +48,7 @@ class _Injections:
     def learn(self, old: History, new: History) -> None:
         for message, injection in _taken_out(old, new):
             self._by_key[message.key] = injection
-            self._patterns.add(_pattern(injection.text))
+            self._patterns.add(pattern_of(injection.text))
 
     def within(self, request: Request, message: Message) -> _Injection | None:
         if message not in self._found:
@@ -59,7 +59,7 @@ class _Injections:
         """No later request shows what would be taken out of a conversation's last."""
         if message.role == "assistant" or message.turn_scoped or message.effort:
             return None
-        injected = [block for block in message.blocks if _pattern(block.text()) in self._patterns]
+        injected = [block for block in message.blocks if pattern_of(block.text()) in self._patterns]
         rest = [block.value for block in message.blocks if block not in injected]
         if not injected or (message.role == "user" and not rest):
             return None
@@ -131,8 +131,8 @@ def _with_reminders(workload: Workload) -> dict[int, Request]:
                 cleaned[call.number] = request
                 reminders[call.number] = text
 
-    def restate(situation: Situation) -> Restated:
-        return _restate(situation.request, reminders.get(situation.call.number, ""))
+    def restate(context: CallInContext) -> Restated:
+        return _restate(context.request, reminders.get(context.call.number, ""))
 
     return append_changes(workload.after(cleaned), restate) if cleaned else {}
 
@@ -160,11 +160,6 @@ def _cleaned(request: Request, injections: _Injections) -> tuple[Request, str]:
         if messages and (ttl := last_ttl(message)):
             messages[-1] = marked_message(request, messages[-1], ttl)
     return request.with_messages(messages), "\n\n".join(texts)
-
-
-def _pattern(text: str) -> str:
-    """Reminders often count or tell the time."""
-    return re.sub(r"\d+", "0", text.strip())
 
 
 def _taken_out(old: History, new: History) -> Iterator[tuple[Message, _Injection]]:
