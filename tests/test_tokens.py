@@ -123,6 +123,13 @@ def test_a_fetched_page_counts_its_text():
     assert tokens_in(fetched) == pytest.approx(TRUE_COUNTS["CSV"][0] + 45, rel=0.1)
 
 
+def test_the_encrypted_pages_of_a_web_search_count_by_their_length():
+    # Recorded: about 15,700 tokens for results with 53,600 encrypted characters.
+    page = {"type": "web_search_result", "title": "Pass", "url": "roads.example", "encrypted_content": "E" * 5360}
+    results = {"type": "web_search_tool_result", "tool_use_id": "srvtoolu_1", "content": [page] * 10}
+    assert tokens_in(results) == pytest.approx(15_700, rel=0.1)
+
+
 def test_thinking_and_a_pdf_are_parts_of_unknown_size():
     pdf = {"type": "document", "source": {"type": "base64", "media_type": "application/pdf", "data": "JVBERg=="}}
     assert size_of(Block(pdf), "new")[1] == 1

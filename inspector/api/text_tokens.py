@@ -14,7 +14,6 @@ from typing import TypeAlias
 from msgspec import Struct
 
 Tokenizer: TypeAlias = str
-TOKENIZERS: tuple[Tokenizer, ...] = ("old", "new")
 
 WEIGHTS_FOLDER = Path(__file__).with_name("token_weights")
 
@@ -28,7 +27,7 @@ EDGE = b"\0"  # stands before and after a text, so that its first and last bytes
 _WINDOWS = 48
 _WINDOW_BYTES = 160
 _LONGEST_READ_WHOLE = _WINDOWS * _WINDOW_BYTES
-_GOLDEN_RATIO = 0.6180339887
+_GOLDEN_RATIO = 0.6180339887  # the fractions of its multiples spread evenly, and never repeat
 
 _WORD_BYTES = string.ascii_letters.encode() + bytes(range(0x80, 0x100))
 _BLANK_BETWEEN_WORDS = bytes(byte if byte in _WORD_BYTES else ord(" ") for byte in range(256))

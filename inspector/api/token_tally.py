@@ -10,7 +10,7 @@ from inspector.api.message import THINKING, as_blocks
 from inspector.api.models import Catalog
 from inspector.api.request import Request
 from inspector.api.text_tokens import Tokenizer, text_tokens
-from inspector.api.values import Json, Object, as_list, as_object, as_text, dig, objects, without
+from inspector.api.values import Json, Object, as_object, as_text, dig, objects, without
 
 # The API does not publish its markup, so the size of each kind is fitted to recorded usage.
 Markup: TypeAlias = Literal[
@@ -18,9 +18,7 @@ Markup: TypeAlias = Literal[
     "turn",
     "text_block",
     "tool",
-    "tools",
     "named_choice",
-    "serial_calls",
     "call",
     "parameter",
     "result",
@@ -28,13 +26,10 @@ Markup: TypeAlias = Literal[
     "document_field",
     "citations",
     "citable_passage",
-    "citation",
     "encrypted_kilobyte",
     "format",
     "format_with_tools",
     "thinking_enabled",
-    "thinking_adaptive",
-    "task_budget",
 ]
 
 _SENTENCE_BREAK = re.compile(r"[.!?]\s+\S|[。！？].")
@@ -56,7 +51,6 @@ class Tally:
         kind = as_text(block.get("type"))
         if kind == "text":
             self.markup["text_block"] += 1
-            self.markup["citation"] += len(as_list(block.get("citations")))
             self.add_text(block.get("text"))
         elif kind.endswith("tool_use"):
             self._add_call(block)
@@ -174,23 +168,15 @@ class Tally:
         choice = request.get("tool_choice", "type")
         free_size, forced_size = (request.model or request.catalog.default).preamble
         self.tokens += forced_size if choice in ("any", "tool") else free_size
-        self.markup["tools"] += 1
         if choice == "tool":
             self.markup["named_choice"] += 1
-        if request.get("tool_choice", "disable_parallel_tool_use") is True:
-            self.markup["serial_calls"] += 1
 
     def add_system_additions(self, request: Request, *, has_tools: bool, cited: bool) -> None:
-        """What the API adds to the system prompt for citations, thinking, a task budget and an output format."""
+        """What the API adds to the system prompt for citations, thinking and an output format."""
         if cited:
             self.markup["citations"] += 1
-        thinking = request.get("thinking", "type")
-        if thinking == "enabled":
+        if request.get("thinking", "type") == "enabled":
             self.markup["thinking_enabled"] += 1
-        elif thinking == "adaptive":
-            self.markup["thinking_adaptive"] += 1
-        if request.get("output_config", "task_budget"):
-            self.markup["task_budget"] += 1
         if output_format := request.get("output_config", "format") or request.get("output_format"):
             self.markup["format"] += 1
             self.add_text(dumps(dig(output_format, "schema")))

@@ -11,7 +11,7 @@ from inspector.api.request import Request
 from inspector.api.text_tokens import WEIGHTS_FOLDER, Tokenizer
 from inspector.api.token_tally import Markup, Tally
 
-# The share by which an estimate can be off. On kinds of text left out of the fit, 19 documents in 20 are closer.
+# The share by which an estimate can be off. On kinds of text left out of the fit, 97 documents in 100 are closer.
 MARGIN = 0.15
 
 MARKUP_FILE = WEIGHTS_FOLDER / "markup.json"
@@ -87,20 +87,3 @@ def _markup_sizes(tokenizer: Tokenizer) -> dict[Markup, float]:
 def _tokens_in(tally: Tally) -> float:
     sizes = _markup_sizes(tally.tokenizer)
     return tally.tokens + sum([count * sizes[kind] for kind, count in tally.markup.items()])
-
-
-# The older interface, until the prompt uses `overhead_of` and `turn_tokens`.
-
-Traits = dict[str, float]
-
-
-def count_settings(traits: Traits, request: Request, has_tools: bool, cited: bool) -> None:
-    traits["total"] = overhead_of(request, has_tools=has_tools, cited=cited).total
-
-
-def weigh(traits: Traits, tokenizer: str) -> tuple[float, int]:
-    return traits["total"], 0
-
-
-def weights(tokenizer: Tokenizer) -> dict[Markup, float]:
-    return _markup_sizes(tokenizer)

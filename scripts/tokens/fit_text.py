@@ -24,7 +24,6 @@ from inspector.api.text_tokens import (
     EDGE,
     STEPS_A_TOKEN,
     STORED_ZERO,
-    TOKENIZERS,
     TextWeights,
     Tokenizer,
     weigh_text,
@@ -36,7 +35,7 @@ Corpus: TypeAlias = dict[str, list[str]]  # documents by "family/kind"
 Matrix: TypeAlias = Any  # scipy's sparse arrays have no types
 Vector: TypeAlias = NDArray[np.float64]
 
-_CTOK_VERSIONS = {"old": "3.0", "new": "4.8"}
+_CTOK_VERSIONS: dict[Tokenizer, str] = {"old": "3.0", "new": "4.8"}
 _FRAME_TOKENS = {"old": 7, "new": 6}  # what ctok adds for the message around a text
 _PAIRS = 256 * 256
 
@@ -46,15 +45,16 @@ _MARKER = re.compile("⟨.*?⟩")
 _UNICODE_RANGES = (range(0x80, 0xD800), range(0xF900, 0x10000), range(0x1F000, 0x1FB00))  # the last is emoji
 _BLOCK = 64  # so many neighbouring characters differ only in their last byte
 
-# These were chosen by trying a few values of each, on a quarter of the kinds.
+# These were chosen by trying a few values of each, against the kinds that were left out.
 # Short snippets give many more equations than whole documents do. They end with a word, as real texts do.
 _SNIPPET = re.compile(r"\S.{0,90}\S{0,20}", re.DOTALL)
 _COMMON_WORDS = 8_000  # more gained little, and every start of the program loads them
 _PULL_TO_CLASS = 4.0  # keeps a pair that is rarely seen near the weight of its class
 _CLASS_FREEDOM = 5.0  # how much more freely a class's weight moves than one pair's
-_SHORTNESS = 1.5  # a piece is drawn with odds of one over its length to this power
+_SHORTNESS = 2.0  # a piece is drawn with odds of one over its length to this power
 _PIECES_A_TEXT = 30
-_RARE_WORD_LENGTH = 5  # longer ones outweigh real text, and make Korean come out too large
+_RARE_WORD_LENGTH = 9  # with fewer, an unseen script comes out too small, and with many more, Korean too large
+_RANDOM_TEXTS = 500
 _SOLVER_ROUNDS = 300
 
 _FOLDS = 8
@@ -98,6 +98,13 @@ def _rare_words() -> list[str]:
             if block:
                 words.append("".join(random.choices(block, k=_RARE_WORD_LENGTH)))
     return words
+
+
+def _random_letters() -> list[str]:
+    """Ordinary text has few of the pairs that codes and gibberish are made of, and those mostly inside words."""
+    random = Random(0)
+    alphabets = [string.ascii_lowercase, string.ascii_uppercase] * _RANDOM_TEXTS
+    return ["".join(random.choices(random.sample(alphabet, 6), k=60)) for alphabet in alphabets]
 
 
 def _made_up_languages(tokenizer: Tokenizer) -> list[str]:
@@ -190,7 +197,7 @@ def fit(corpus: Corpus, tokenizer: Tokenizer) -> TextWeights:
     """A known word costs what the teacher says. The pairs are fitted to all that is left."""
     documents = [document for kind in corpus.values() for document in kind]
     snippets = [snippet for document in documents for snippet in _SNIPPET.findall(document)]
-    texts = [*documents, *snippets, *_made_up_languages(tokenizer), *_rare_words(), *_runs()]
+    texts = [*documents, *snippets, *_made_up_languages(tokenizer), *_rare_words(), *_random_letters(), *_runs()]
     encoded = [EDGE + text.encode() + EDGE for text in texts]
     words = _known_words(documents, tokenizer)
     word_costs = np.array([true_count(word.decode(), tokenizer) for word in words])
@@ -257,7 +264,7 @@ def write(weights: TextWeights, file: Path) -> None:
 @click.option("--write", "replace", is_flag=True, help="Replace the stored weights with a fit on the whole corpus.")
 def main(file: Path, replace: bool) -> None:
     corpus = json.loads(file.read_bytes())
-    for tokenizer in TOKENIZERS:
+    for tokenizer in _CTOK_VERSIONS:
         if replace:
             write(fit(corpus, tokenizer), weights_file(tokenizer))
         else:
