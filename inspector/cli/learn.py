@@ -1,13 +1,53 @@
+from pathlib import Path
+
 import click
 
-from inspector.cli.app import run_app
-from inspector.cli.inputs import Inputs, base_url_option
-from inspector.lessons.lesson import lesson_named
+from inspector.api.errors import InputError
+from inspector.api.wording import plural
+from inspector.cli.app import open_app
+from inspector.cli.destination import destination_options
+from inspector.cli.output import FAULTY, FINE, UNREADABLE, complain, say
+from inspector.lessons.checking import failure_of, oddities_of
+from inspector.lessons.courses import Course, built_in_course, lesson_files, lessons_named, open_lesson
+from inspector.live.destination import Destination
+from inspector.tui.options import Options
 
 
 @click.command("learn")
 @click.argument("lesson", required=False)
-@base_url_option
-def command(lesson: str | None, base_url: str | None) -> int:
-    """Open the lessons, or one by its number, name or path."""
-    return run_app([], Inputs(), base_url, lesson_named(lesson) if lesson else "lessons")
+@click.option("--check", is_flag=True, help="Play every step and solution without a screen. Exit 1 if one fails.")
+@destination_options
+def command(lesson: str | None, check: bool, destination: Destination) -> int:
+    """Open the lessons: one by its number, name or path, or a folder of them."""
+    if check:
+        return max([_check(file) for file in _files_named(lesson)])
+    start = lessons_named(lesson) if lesson else built_in_course()
+    return open_app([], Options(destination=destination), start)  # type: ignore[arg-type, unused-ignore]
+
+
+def _files_named(name: str | None) -> list[Path]:
+    """A folder's files are not read yet, so that one broken lesson does not hide the state of the others."""
+    if name and Path(name).is_dir():
+        return lesson_files(Path(name))
+    named = lessons_named(name) if name else built_in_course()
+    lessons = named.lessons if isinstance(named, Course) else [named]
+    return [Path(lesson.file) for lesson in lessons]
+
+
+def _check(file: Path) -> int:
+    try:
+        lesson = open_lesson(file)
+    except InputError as error:
+        complain(error)
+        return UNREADABLE
+    failure = failure_of(lesson)
+    steps = plural(len(lesson.stages) - bool(lesson.task), "step")
+    if failure:
+        say(f"✖ {file.name}: the solution misses its goal: {failure}", "red", hang=2)
+    elif lesson.task:
+        say(f"✔ {file.name}: {steps}, and the solution meets its goal", hang=2)
+    else:
+        say(f"✔ {file.name}: {steps}, and no task", hang=2)
+    for oddity in oddities_of(lesson):
+        say(f"  ▲ {oddity}", "yellow", hang=2)
+    return FAULTY if failure else FINE

@@ -1,0 +1,60 @@
+"""Plays a lesson without a screen, so that whatever would go wrong in front of a class goes wrong now."""
+
+from collections.abc import Iterator
+
+from inspector.api.errors import InputError
+from inspector.api.request import Request
+from inspector.editing.draft import Edit
+from inspector.lessons.goals import unmet
+from inspector.lessons.lesson import Lesson, Step, Task
+from inspector.lessons.staging import cursor_of, request_named, solution_for, workspace_for
+from inspector.rules.book import rule_named
+
+
+def verify(lesson: Lesson) -> None:
+    """Raises `InputError` unless every stage can be shown."""
+    for stage in lesson.stages:
+        try:
+            _verify_stage(lesson, stage)
+        except InputError as error:
+            raise InputError(f"{lesson.name_of(stage)}: {error}", file=lesson.file) from None
+
+
+def _verify_stage(lesson: Lesson, stage: Step) -> None:
+    for name in lesson.ignore:
+        rule_named(name)
+    workspace = workspace_for(lesson, stage)
+    if not isinstance(stage, Task):
+        return
+    request_named(lesson, stage.solution)
+    for name in stage.goal.without:
+        rule_named(name)
+    if not 0 < (stage.goal.continues or 1) <= len(workspace.reports):
+        raise InputError(f"there is no request {stage.goal.continues}")
+
+
+def failure_of(lesson: Lesson) -> str:
+    """Why the solution misses the goal. It is empty if it does not, or if there is no task."""
+    task = lesson.task
+    if task is None:
+        return ""
+    workspace = workspace_for(lesson, task)
+    solution = solution_for(lesson, task, workspace.draft.base)
+    workspace.draft.apply(Edit(solution, (), "show the solution"))
+    return unmet(task.goal, workspace.view(), workspace.session)
+
+
+def oddities_of(lesson: Lesson) -> Iterator[str]:
+    """What does not stop a lesson, but is hardly what its teacher meant."""
+    for stage in lesson.stages:
+        workspace = workspace_for(lesson, stage)
+        view = workspace.view()
+        if stage.cursor and not _leads_somewhere(stage, view.request):
+            yield f"{lesson.name_of(stage)}: the cursor `{stage.cursor}` is no place in its request"
+        if isinstance(stage, Task) and not unmet(stage.goal, view, workspace.session):
+            yield "task: its goal is met before the learner has done anything"
+
+
+def _leads_somewhere(stage: Step, request: Request) -> bool:
+    path = cursor_of(stage)
+    return bool(path and request.get(*path) is not None)

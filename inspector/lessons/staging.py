@@ -1,0 +1,127 @@
+"""Builds the requests of a lesson, and the workspace in which a step shows them."""
+
+from pathlib import Path as File
+
+from inspector.api.envelope import PLATFORMS, Envelope
+from inspector.api.errors import InputError
+from inspector.api.jsontext import dumps, loads
+from inspector.api.message import Message
+from inspector.api.path import Path, find_path
+from inspector.api.request import Request
+from inspector.api.values import as_list, as_object
+from inspector.api.wording import plural
+from inspector.editing.workspace import Workspace
+from inspector.lessons.lesson import Lesson, Recipe, Step, Task
+from inspector.logs.log import Log
+
+_NOON = 1_798_200_000  # any moment will do
+_MOST_COPIES = 100_000  # ten times the API's largest limit on a count
+_NOT_TAUGHT = frozenset({"betas-needed"})  # the first row of the view names them already
+
+
+def request_named(lesson: Lesson, name: str, within: tuple[str, ...] = ()) -> Request:
+    """`within` names the recipes that are waiting for this one."""
+    if name not in lesson.requests:
+        raise InputError(f"`{name}` is not a request that this lesson defines")
+    if name in within:
+        raise InputError(f"requests.{name}: it is `like` itself")
+    recipe = lesson.requests[name]
+    start = request_named(lesson, recipe.like, (*within, name)) if recipe.like else None
+    try:
+        return _changed(_written_request(lesson, recipe) or start or Request.of({}), recipe)
+    except InputError as error:
+        raise InputError(f"requests.{name}: {error}") from None
+
+
+def _written_request(lesson: Lesson, recipe: Recipe) -> Request | None:
+    if recipe.body:
+        return Request.of(loads(recipe.body))
+    if not recipe.file:
+        return None
+    exchanges = list(_log_beside(lesson, recipe.file).read())
+    if not 0 < recipe.number <= len(exchanges):
+        raise InputError(
+            f"there is no request {recipe.number}: {recipe.file} holds {plural(len(exchanges), 'request')}"
+        )
+    return exchanges[recipe.number - 1].request
+
+
+def _changed(request: Request, recipe: Recipe) -> Request:
+    place = ""
+    try:
+        for place in recipe.delete:
+            request = request.delete(_path(place))
+        for place, value in recipe.set.items():
+            request = request.set(_path(place), value)
+        if recipe.tools:
+            request = request.set(("tools",), [*as_list(request.get("tools")), *recipe.tools])
+        for place, count in recipe.copies.items():
+            request = _with_copies(request, _path(place), count)
+    except (LookupError, TypeError, ValueError) as error:
+        raise InputError(f"`{place}` is a place or a value that this request cannot have ({error})") from None
+    added = loads(f"[{recipe.append.rstrip().removesuffix(',')}]")
+    return request.with_messages((*request.messages, *map(Message.of, added)))
+
+
+def _path(place: str) -> Path:
+    return find_path(place) or (place,)
+
+
+def _with_copies(request: Request, path: Path, count: int) -> Request:
+    """Copies that have a name get a number after it, since the names of tools must differ."""
+    if not 0 < count <= _MOST_COPIES:
+        raise ValueError(f"from 1 to {_MOST_COPIES:,} copies")
+    items = as_list(request.get(*path[:-1]))
+    index = int(path[-1])
+    item = items[index]
+    copies = [item] * count
+    if "name" in as_object(item):
+        copies = [item | {"name": f"{item['name']}_{number}"} for number in range(1, count + 1)]
+    return request.set(path[:-1], [*items[:index], *copies, *items[index + 1 :]])
+
+
+def solution_for(lesson: Lesson, task: Task, start: Request) -> Request:
+    """It shares with `start` all that it leaves alone, so that only its changes are marked."""
+    solved = request_named(lesson, task.solution)
+    return Request.parse(start.analysis, dumps(solved.body).encode(), start.envelope)
+
+
+def cursor_of(step: Step) -> Path | None:
+    return find_path(step.cursor) if step.cursor else None
+
+
+def workspace_for(lesson: Lesson, step: Step) -> Workspace:
+    workspace = Workspace.read_whole(_log_of(lesson, step), _NOT_TAUGHT.union(lesson.ignore))
+    workspace.hypothetical = True
+    workspace.document = None  # so that saving never overwrites a file of the lesson
+    if step.request is not None:
+        workspace.number = step.request
+    if not 0 < workspace.number <= len(workspace.reports):
+        raise InputError(f"there is no request {workspace.number}")
+    if not 0 <= (step.turn or 0) <= len(workspace.report.request.messages):
+        raise InputError(f"there is no turn {step.turn}")
+    return workspace
+
+
+def _log_of(lesson: Lesson, step: Step) -> Log:
+    if step.platform and step.platform not in PLATFORMS:
+        raise InputError(f"`{step.platform}` is not one of the platforms {', '.join(PLATFORMS)}")
+    defaults = Envelope(platform=step.platform)
+    if step.log:
+        return _log_beside(lesson, step.log, defaults)
+    if not step.show:
+        raise InputError("it needs `show` or `log`")
+    if len(step.show) == 1:
+        return Log(lesson.title, defaults, pasted=dumps(request_named(lesson, step.show[0]).body))
+    return Log(lesson.title, defaults, pasted="\n".join(_line_of_log(lesson, name) for name in step.show))
+
+
+def _line_of_log(lesson: Lesson, name: str) -> str:
+    body = request_named(lesson, name).body
+    minute = lesson.requests[name].minute
+    time = None if minute is None else _NOON + 60 * minute
+    return dumps({"time": time, "request": body})
+
+
+def _log_beside(lesson: Lesson, name: str, defaults: Envelope | None = None) -> Log:
+    return Log(str(File(lesson.file).parent / name), defaults or Envelope())
