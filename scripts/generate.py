@@ -20,7 +20,8 @@ _RULES_INTRODUCTION = """# Rules
 
 ✖ is an error: the API will reject the request. ▲ is a warning: it may, or the request is costly or
 ineffective. ● is a note. A rule reports at a lower level where the request leaves doubt, as with an unknown model.
-`--ignore NAME` silences a rule, and `inspector rules NAME` prints its entry.
+`--ignore NAME` silences a rule, and `inspector rules NAME` prints its entry. [Check and fix a
+request](checking.md) shows how to use them.
 """
 
 
@@ -38,7 +39,10 @@ def rules_page() -> str:
 def with_key_table(page: str) -> str:
     rows = ["| | Keys | Action |", "|---|---|---|"]
     for group, keys in KEYS.items():
-        rows += [f"| {group if key is keys[0] else ''} | `{'` `'.join(shown(key))}` | {key.help} |" for key in keys]
+        for key in keys:
+            heading = group if key is keys[0] else ""
+            names = " ".join(f"`{name}`" for name in shown(key))
+            rows.append(f"| {heading} | {names} | {key.help} |")
     return re.sub(r"(?s)(?<=<!-- keys -->\n).*(?=<!-- /keys -->)", lambda _: "\n".join(rows) + "\n", page)
 
 

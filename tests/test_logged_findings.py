@@ -18,6 +18,7 @@ from inspector.rules.examples import (
     TOOLS,
     assistant,
     call,
+    result,
     text,
     thought,
     user,
@@ -157,11 +158,12 @@ def test_a_reply_that_came_back_altered_says_how(blocks, severity, words):
     "turn",
     [
         [assistant(*REPLY[:5], REPLY[5] | {"cache_control": MARK, "caller": {"type": "direct"}})],
+        [assistant(*REPLY[:5], call(input={"day": 1, "unit": "default"}))],
         [assistant(*REPLY[:4]), assistant(*REPLY[4:])],
         [assistant(*REPLY[:4], text(WORDS["text"][:16]), text(WORDS["text"][16:] + "\n"), REPLY[5])],
         [assistant(FIRST | {"thinking": "<REDACTED>"}, *REPLY[1:])],
     ],
-    ids=["a marker", "two messages", "split text", "redacted by the recorder"],
+    ids=["a marker", "a default filled in", "two messages", "split text", "redacted by the recorder"],
 )
 def test_a_reply_in_another_form_is_not_altered(turn):
     assert sent_back(*turn) == []
@@ -176,6 +178,18 @@ def test_earlier_thinking_may_be_left_out_and_matters_only_to_a_model_that_keeps
     turn = assistant(WORDS["text"])
     assert [severity for severity, _ in sent_back(turn, reply=[FIRST, WORDS], then=AGAIN)] == ["note"]
     assert sent_back(turn, reply=[FIRST, WORDS], then=AGAIN, model="claude-haiku-4-5") == []
+
+
+def test_replies_that_are_all_altered_alike_are_one_finding():
+    history = [ASK]
+    records = []
+    for day in range(3):
+        made = call(f"toolu_{day}")
+        records.append(answered(body(*history, tools=TOOLS), text(f"Day {day}."), made))
+        history += [assistant(made), user(result(made["id"]))]
+    [finding] = analysed(*records, body(*history, tools=TOOLS))[-1].findings
+    assert finding.path == ("messages", 1)
+    assert finding.message.endswith("It is one of 3 such replies.")
 
 
 def test_another_conversation_with_the_same_opening_is_not_compared():

@@ -1,42 +1,27 @@
-"""Cache breakpoints: how many, in what order, and on which blocks."""
-
-from functools import partial
+"""Cache breakpoints: how many, in what order and form, and whether they cache anything."""
 
 from inspector.api.envelope import Envelope
-from inspector.api.message import THINKING
 from inspector.api.path import Path, index_in, spell
 from inspector.api.request import Request
 from inspector.api.tokens import may_reach
-from inspector.api.values import Json, Object, as_list, as_object, dig
+from inspector.api.values import Object, as_object
 from inspector.api.wording import about
-from inspector.prompt.prompt import Breakpoint, Prompt, takes_marker
-from inspector.prompt.tools import is_deferred, name_of
-from inspector.rules.context import MARKERS, BlockSite, MessageSite, RequestSite, ToolSite
-from inspector.rules.edits import removing, setting_to
+from inspector.prompt.prompt import Breakpoint
+from inspector.rules.context import MARKERS, RequestSite
+from inspector.rules.edits import setting_to
 from inspector.rules.examples import (
-    AGAIN,
-    ASK,
-    CALL,
     HOUR,
     MARK,
-    TOOLS,
     Repeated,
-    assistant,
     case,
-    inline,
-    reminder,
-    result,
-    system,
     text,
-    thought,
-    tool,
     user,
 )
 from inspector.rules.rule import Family, Fix, Problem, Problems
 
 family = Family("Cache breakpoints")
 
-_MARKED = text("Is the pass open?", cache_control=MARK)
+MARKED = text("Is the pass open?", cache_control=MARK)
 _MARKED_HOUR = text("Is the pass open?", cache_control=HOUR)
 _ORDER = (
     "a ttl='1h' cache_control block must not come after a ttl='5m' cache_control block. "
@@ -55,28 +40,6 @@ def marker_path(request: Request, block: Path) -> Path:
     if request.get(*own) is None and request.get(*inner):
         return inner
     return own
-
-
-def _moved_back(request: Request, block: Path) -> Request:
-    source = marker_path(request, block)
-    earlier = (place for place in Prompt(request).places_back(block) if place.path != block)
-    target = next((place for place in earlier if takes_marker(place.block)), None)
-    cleared = request.delete(source)
-    if target is None or target.block.marker is not None:
-        return cleared
-    return cleared.set((*target.path, "cache_control"), request.get(*source))
-
-
-def _moving_back(block: Path) -> Fix:
-    label = "move the breakpoint to the last block before it that can take one"
-    return Fix(label, partial(_moved_back, block=block))
-
-
-def _lifting(source: Path, block: Path, marker: Json) -> Fix:
-    def lift(request: Request) -> Request:
-        return request.delete(source).set((*block, "cache_control"), marker)
-
-    return Fix(f"move it to {spell(block)}", lift, target=block)
 
 
 def _unmarking(blocks: list[Path]) -> Fix:
@@ -98,7 +61,7 @@ def _sent_breakpoints(site: RequestSite) -> list[Breakpoint]:
     return [point for point in site.prompt.explicit if index_in("messages", point.path) not in stored]
 
 
-@family.request(MARKERS, failing=case(user(*[_MARKED] * 5)), passing=case(user(*[_MARKED] * 4)))
+@family.request(MARKERS, failing=case(user(*[MARKED] * 5)), passing=case(user(*[MARKED] * 4)))
 def too_many_breakpoints(site: RequestSite) -> Problems:
     """A request may have four breakpoints, and a top-level `cache_control` always counts as one. The usual cause is
     marking each new turn without unmarking the old ones. In a thread, those on stored turns do not count."""
@@ -143,7 +106,7 @@ def _automatic_ttl(automatic: Breakpoint, explicit: list[Breakpoint], short: Pat
         yield Problem(_AUTOMATIC, f"A 1h breakpoint cannot come after the 5m one at {spell(short)}.", fix=fix)
 
 
-@family.request(MARKERS, failing=case(user(_MARKED, _MARKED_HOUR)), passing=case(user(_MARKED_HOUR, _MARKED)))
+@family.request(MARKERS, failing=case(user(MARKED, _MARKED_HOUR)), passing=case(user(_MARKED_HOUR, MARKED)))
 def ttl_order(site: RequestSite) -> Problems:
     """All 1-hour breakpoints come before all 5-minute ones, through tools, system and messages. The automatic
     breakpoint is the last, and must agree with a marker on its own block."""
@@ -191,116 +154,6 @@ def breakpoint_form(site: RequestSite) -> Problems:
             yield _malformed(marker, path)
 
 
-@family.message("system", failing=case(ASK, reminder(_MARKED)), passing=case(user(_MARKED), reminder("Be brief.")))
-def breakpoint_on_reminder(site: MessageSite) -> Problems:
-    """A turn-scoped message leaves the prompt at the next turn, so an entry that ended in it could never be read. Put
-    the breakpoint at the end of the preceding user turn."""
-    if not site.message.turn_scoped:
-        return
-    for n, block in enumerate(site.message.blocks):
-        if block.marker is not None:
-            path = (*site.path, "content", n)
-            api_message = (
-                f"{spell(path)}: cache_control is not permitted on a turn-scoped system message "
-                "(clear_at: 'next_user_message')"
-            )
-            yield Problem(path, "A turn-scoped message cannot hold a breakpoint.", api_message, fix=_moving_back(path))
-
-
-@family.block(
-    *THINKING,
-    "text",
-    "fallback",
-    "mcp_tool_listing",
-    "tool_addition",
-    failing=case(ASK, assistant(thought(cache_control=MARK), text("Yes.")), AGAIN),
-    passing=case(ASK, assistant(thought(), text("Yes.", cache_control=MARK)), AGAIN),
-)
-def breakpoint_on_block(site: BlockSite) -> Problems:
-    """Thinking, empty text, fallback markers, MCP listings and deferred inline tools cannot be marked. A later
-    breakpoint takes them in."""
-    block = site.block
-    if block.marker is None or takes_marker(block) or site.message.turn_scoped:
-        return
-    name = f"a `{block.type}` block"
-    api_message = None
-    if block.type in THINKING:
-        api_message = f"{spell(site.path)}.{block.type}.cache_control: Extra inputs are not permitted"
-    elif block.type == "text":
-        name = "empty text"
-        api_message = f"{spell(site.path)}.text: cache_control cannot be set for empty text blocks"
-    elif block.type == "tool_addition":
-        name = "a deferred tool"
-    yield Problem(site.path, f"A breakpoint cannot go on {name}.", api_message, fix=_moving_back(site.path))
-
-
-@family.block(
-    "tool_result",
-    failing=case(ASK, CALL, user(result(content=[text("Frost", cache_control=MARK)])), tools=TOOLS),
-    passing=case(ASK, CALL, user(result(cache_control=MARK)), tools=TOOLS),
-)
-def breakpoint_inside_result(site: BlockSite) -> Problems:
-    """The marker goes on the `tool_result` itself, not on a block within its content."""
-    for n, part in enumerate(as_list(site.block.fields.get("content"))):
-        marker = dig(part, "cache_control")
-        if marker:
-            path = (*site.path, "content", n)
-            api_message = (
-                f"{spell(site.path)}.tool_result.content.{n}.cache_control: cache_control may not be specified within "
-                "`tool_result.content`. Instead, place it directly on `tool_result`"
-            )
-            fix = _lifting((*path, "cache_control"), site.path, marker)
-            yield Problem(path, "A breakpoint cannot go inside a result's content.", api_message, fix=fix)
-
-
-@family.message(failing=case(user("Is the pass open?", cache_control=MARK)), passing=case(user(_MARKED)))
-def breakpoint_on_message(site: MessageSite) -> Problems:
-    """Markers go on content blocks. A message has no such field."""
-    marker = site.message.fields.get("cache_control")
-    if not marker:
-        return
-    path = (*site.path, "cache_control")
-    blocks = site.message.blocks
-    fix = removing(path)
-    if blocks and blocks[-1].fields and isinstance(marker, dict):
-        fix = _lifting(path, (*site.path, "content", len(blocks) - 1), marker)
-    api_message = f"{spell(path)}: Extra inputs are not permitted"
-    yield Problem(path, "A breakpoint goes on a block, not on the message.", api_message, fix=fix)
-
-
-@family.block(
-    "tool_addition",
-    failing=case(ASK, system(inline(tool("webcam", cache_control=MARK), cache_control=MARK)), tools=TOOLS),
-    passing=case(ASK, system(inline(tool("webcam"), cache_control=MARK)), tools=TOOLS),
-)
-def breakpoint_twice(site: BlockSite) -> Problems:
-    """An inline tool is marked on its block or in its definition, never on both."""
-    inner = ("tool", "definition", "cache_control")
-    if site.block.fields.get("cache_control") and dig(site.block.fields, *inner):
-        fix = removing((*site.path, *inner), "remove the one in the definition")
-        yield Problem(site.path, "Both this block and its definition have a breakpoint.", fix=fix)
-
-
-@family.tool(
-    failing=case(tools=[*TOOLS, tool("webcam", defer_loading=True, cache_control=MARK)]),
-    passing=case(tools=[tool(cache_control=MARK), tool("webcam", defer_loading=True)]),
-)
-def breakpoint_on_deferred_tool(site: ToolSite) -> Problems:
-    """A deferred tool is not in the prompt's prefix, so it cannot end one. Mark the last tool that is not deferred."""
-    if site.path[0] != "tools" or not as_object(site.tool.get("cache_control")) or not is_deferred(site.tool):
-        return
-    fix = _moving_back(site.path)
-    if site.tool.get("defer_loading") is True:
-        api_message = (
-            f"Tool '{name_of(site.tool)}' cannot have both defer_loading=true and cache_control set. "
-            "Tools with defer_loading cannot use prompt caching."
-        )
-        yield Problem(site.path, "A breakpoint cannot go on a deferred tool.", api_message, fix=fix)
-    elif site.type != "mcp_toolset":
-        message = "A breakpoint should not go on a toolset whose members are deferred."
-        yield Problem(site.path, message, severity="warning", fix=fix)
-
-
 @family.request(
     MARKERS,
     severity="warning",
@@ -330,7 +183,7 @@ def breakpoints_below_minimum(site: RequestSite) -> Problems:
     "cache_control",
     severity="warning",
     failing=case(cache_control=MARK, via=Envelope(platform="bedrock")),
-    passing=case(user(_MARKED), via=Envelope(platform="bedrock")),
+    passing=case(user(MARKED), via=Envelope(platform="bedrock")),
 )
 def automatic_caching_on_bedrock(site: RequestSite) -> Problems:
     """Sources disagree on whether Bedrock's InvokeModel takes a top-level `cache_control`. Explicit markers work."""

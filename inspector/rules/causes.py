@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Collection
 
+from msgspec.structs import replace
+
 from inspector.api.path import Path
 from inspector.rules import (
     breakpoints,
@@ -10,11 +12,13 @@ from inspector.rules import (
     compaction,
     content,
     effort,
+    markers,
     mcp,
     media,
     pairing,
     parameters,
     placement,
+    record,
     reminders,
     schemas,
     shape,
@@ -41,7 +45,7 @@ _BY_TYPES = frozenset(
 )
 _KNOW_BETTER = (
     breakpoints.breakpoint_form,
-    breakpoints.breakpoint_on_block,
+    markers.breakpoint_on_block,
     built_in_tools.toolset_options,
     effort.effort_level,
     effort.message_effort_level,
@@ -83,7 +87,7 @@ _EXPLAINS: dict[Rule, frozenset[Rule]] = {
     support.unsupported_by_platform: _OF_ITS_USE,
     parameters.sampling: frozenset({parameters.sampling_in_new_version}),
     pairing.orphan_result: frozenset({shape.block_shape}),
-    content.blank_text: frozenset({breakpoints.breakpoint_on_block}),
+    content.blank_text: frozenset({markers.breakpoint_on_block}),
     content.block_in_wrong_role: frozenset({thinking.thinking_signature}),
     built_in_tools.tool_type_unsupported: frozenset({support.missing_beta}),
 }
@@ -99,9 +103,24 @@ def without_symptoms(findings: list[Finding], ignore: Collection[str]) -> list[F
             return [finding]
         if finding.rule in _EXPLAINS and (is_heeded or finding.rule in _KNOW_BETTER):
             causes[finding.path].append(finding)
-    if not causes:
-        return heeded
-    return [finding for finding in heeded if not _is_explained(finding, causes)]
+    return _with_habits_joined([finding for finding in heeded if not _is_explained(finding, causes)])
+
+
+def _with_habits_joined(findings: list[Finding]) -> list[Finding]:
+    """A client that alters one reply alters them all alike. Where that is no error, the first stands for the rest."""
+    habits: dict[str, list[Finding]] = defaultdict(list)
+    joined = []
+    for finding in findings:
+        if finding.rule is record.reply_altered and finding.severity != "error":
+            habits[finding.message].append(finding)
+        else:
+            joined.append(finding)
+    for message, alike in habits.items():
+        first = min(alike, key=lambda finding: RANKS[finding.severity])
+        if len(alike) > 1:
+            first = replace(first, message=f"{message} It is one of {len(alike):,} such replies.")
+        joined.append(first)
+    return joined
 
 
 def _is_explained(finding: Finding, causes: dict[Path, list[Finding]]) -> bool:

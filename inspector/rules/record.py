@@ -90,7 +90,7 @@ def _recorded_reply(site: TurnSite, messages: tuple[Message, ...], blocks: list[
     if len(messages) > 1:
         return None
     reply = replies.answering(site.before.loose_key)
-    if reply is None or reply == site.message.content:
+    if reply is None or reply == site.message.content or reply[0].get("type") == "compaction":
         return None
     has_own_ids = any(block.type != "text" for block in blocks)
     if resembles(blocks, reply) or (site.index >= _LONG_HISTORY and not has_own_ids):

@@ -1,6 +1,5 @@
 """The replies that a log recorded, and how an assistant turn that is sent back differs from its reply."""
 
-from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 from typing import Literal
@@ -8,7 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from inspector.api.message import SERVER_CALLS, THINKING, Block, Message, blocks_of
-from inspector.api.values import Json, Object, as_text
+from inspector.api.values import Object, as_object, as_text
 from inspector.api.wording import common_start
 from inspector.prompt.features import REDACTED_TEXT
 
@@ -92,7 +91,7 @@ def alterations(turn: list[Block], reply: list[Object]) -> Iterator[Alteration]:
     if all(_signatures(recorded)):  # some recorders lose them when they join a stream
         yield from _of_thinking(turn, recorded)
     yield from _of_summary(turn, recorded)
-    losses = [*_lost_blocks(turn, recorded), *_lost_words(turn, recorded)]
+    losses = dict.fromkeys([*_lost_blocks(turn, recorded), *_lost_words(turn, recorded)])
     if losses:
         yield Alteration("content", " and ".join(losses))
     elif _is_reordered(turn, recorded):
@@ -175,24 +174,21 @@ def _named(block: Block) -> str:
 
 
 def _lost_blocks(turn: list[Block], recorded: list[Block]) -> Iterator[str]:
-    sent = {_identity(block): block for block in turn}
-    # A gateway may give the calls other ids, and the model is none the worse for it.
-    calls = [_call_of(block) for block in turn if block.type == "tool_use"]
-    dropped: Counter[str] = Counter()
+    sent = {_identity(block) for block in turn}
     for block in filter(_is_compared, recorded):
-        twin = sent.get(_identity(block))
-        if block.type == "tool_use" and _call_of(block) in calls:
+        if block.type == "tool_use" and any(_is_same_call(call, block) for call in turn):
             continue
-        if twin is None:
-            dropped[_named(block)] += 1
+        if _identity(block) not in sent:
+            yield f"without its {_named(block)}"
         elif block.type == "tool_use":
             yield f"with its {_named(block)} changed"
-    for name in dropped:
-        yield f"without its {name}"
 
 
-def _call_of(block: Block) -> tuple[str, Json]:
-    return block.text("name"), block.fields.get("input")
+def _is_same_call(sent: Block, recorded: Block) -> bool:
+    """A gateway may give a call another id, and a client may fill in its defaults. The model loses nothing by that."""
+    if sent.type != "tool_use" or sent.text("name") != recorded.text("name"):
+        return False
+    return as_object(recorded.fields.get("input")).items() <= as_object(sent.fields.get("input")).items()
 
 
 def _words(blocks: list[Block]) -> str:

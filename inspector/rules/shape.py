@@ -1,5 +1,7 @@
 """The shape of the JSON, by the SDK's types: required fields, their kinds and ranges, and fields that it lacks."""
 
+from functools import partial
+
 from inspector.api.jsontext import dumps
 from inspector.api.message import Message, as_blocks
 from inspector.api.path import Path
@@ -181,7 +183,7 @@ def unknown_parameter(site: ParameterSite) -> Problems:
             site.path,
             suggesting(f"`{site.name}` is not a field that the inspector knows here.", meant),
             api_message=f"{site.name}: Extra inputs are not permitted",
-            fix=lambda request: _renaming_unless_taken(request, site.name, meant),
+            fix=partial(_renaming_unless_taken, key=site.name, meant=meant),
         )
     elif site.name != "tools" and site.mismatches:
         of_fields = [mismatch for mismatch in site.mismatches if mismatch.flaw in ("unknown field", "missing")]

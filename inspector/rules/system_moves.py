@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from inspector.api.message import TOOL_CHANGES, Message, as_blocks
 from inspector.api.request import Request
-from inspector.api.values import Json, Object, as_list, as_object, without
+from inspector.api.values import Json, Object, as_list, as_text, dig, without
 from inspector.prompt.prompt import Prompt
 from inspector.rules.edits import with_content
 from inspector.rules.rule import Fix
@@ -48,9 +48,10 @@ def moved_on(request: Request, start: int) -> Request:
     if place is None:
         return request
     passed = messages[start:place]
-    sets_effort = any(message.effort for message in passed if not message.is_directive)
-    leading = _run_end(messages, start) - start
-    sets_effort = sets_effort or any(message.effort for message in passed[:leading])
+    # A message that only sets the effort may stay where it is, unless one that sets it too would pass it.
+    run = messages[start : _run_end(messages, start)]
+    speaking = [message for message in passed if not message.is_directive]
+    sets_effort = any(message.effort for message in (*run, *speaking))
     staying = []
     moving = []
     for message in passed:
@@ -130,7 +131,7 @@ def _tools_in_force(request: Request) -> list[Json]:
     changed = Prompt(request).step.tools.changed
     definitions: dict[str, Json] = {}
     for n, definition in enumerate(as_list(request.get("tools"))):
-        definitions[as_object(definition).get("name") or f"entry {n}"] = definition
+        definitions[as_text(dig(definition, "name")) or f"entry {n}"] = definition
     for name, tool in changed.items():
         if tool.how == "loaded" or (tool.server and not tool.inline) or "name" not in tool.definition.fields:
             continue

@@ -45,7 +45,8 @@ class Recurrences:
 
 
 def _clues(finding: Finding, request: Request) -> list[Hashable]:
-    kind = (finding.rule, finding.severity, _NUMBER.sub("", finding.message))
+    first_sentence = finding.message.partition(". ")[0].removesuffix(".")
+    kind = (finding.rule, finding.severity, _NUMBER.sub("", first_sentence))
     by_place = (kind, finding.path)
     index = index_in("messages", finding.path)
     if index is None or index >= len(request.messages):
