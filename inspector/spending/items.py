@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from inspector.api.message import SERVER_CALLS, THINKING, TOOL_CHANGES, Block, as_blocks
 from inspector.api.path import Path
+from inspector.api.text_tokens import Tokenizer
 from inspector.api.tokens import size_of, size_of_tool
 from inspector.api.values import Object, as_text, objects
 from inspector.api.wording import excerpt
@@ -173,7 +174,7 @@ def _passage_items(block: Item, parts: list[Passage]) -> list[Item]:
     ]
 
 
-def _inside_result(result: Item, block: Block, tokenizer: str) -> Iterator[Item]:
+def _inside_result(result: Item, block: Block, tokenizer: Tokenizer) -> Iterator[Item]:
     """The images in a result, and the reminders that a client appended to it."""
     if result.server:
         return
