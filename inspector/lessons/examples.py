@@ -5,8 +5,9 @@ from pathlib import Path
 from inspector.logs.log import Log
 
 FOLDER = Path(__file__).parent.with_name("examples")
+TOUR = "tour.json"  # it opens as a lesson
 EXAMPLES = {
-    "tour.json": ("A tour", "reminders, tools, effort, breakpoints"),
+    TOUR: ("A tour", "reminders, tools, effort, breakpoints"),
     "misplaced-message.json": ("A misplaced message", "a 400, and its fix"),
     "synthetic-agent-log.jsonl": ("An agent's log", "synthetic: 30 requests, 4 planted faults"),
     "coding-session.jsonl": ("A coding session", "synthetic: press $ to see what it cost"),
