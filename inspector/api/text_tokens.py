@@ -9,11 +9,11 @@ import string
 from functools import cache
 from itertools import pairwise, repeat
 from pathlib import Path
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
-Tokenizer: TypeAlias = str
+Tokenizer: TypeAlias = Literal["old", "new"]
 
 WEIGHTS_FOLDER = Path(__file__).with_name("token_weights")
 
