@@ -50,7 +50,7 @@ def _names_in(text: str) -> set[str]:
 
 def _advise(as_json: bool, log: Log, session: Session) -> int:
     adviser = Adviser(list(session.read(log)), session.ignore)
-    with showing_progress("trying the remedies", lambda: adviser.progress):
+    with showing_progress("Trying the remedies", lambda: adviser.progress):
         found = adviser.advise()
     if as_json:
         for advice in found:
@@ -76,7 +76,7 @@ def _chosen(adviser: Adviser, names: set[str] | None, file: str) -> Advice:
 
 def _apply(names: set[str] | None, log: Log, session: Session) -> int:
     adviser = Adviser(list(session.read(log)), session.ignore)
-    with showing_progress("rewriting the log", lambda: adviser.progress):
+    with showing_progress("Rewriting the log", lambda: adviser.progress):
         advice = _chosen(adviser, names, log.name)
     if advice.error:
         number, finding = advice.error

@@ -42,6 +42,8 @@ def _differences(request: Request, other: Request) -> Iterator[tuple[str, str]]:
     shared = request.messages.shared_with(other.messages)
     known = {message.raw for message in other.messages[shared:]}
     own = [index for index in range(shared, len(request.messages)) if request.messages[index].raw not in known]
+    if not own and len(request.messages) != len(other.messages):
+        yield "messages", f"{len(request.messages):,} in all"
     yield from _listed("messages", {index: request.messages[index].value for index in own})
 
 

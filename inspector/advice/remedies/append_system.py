@@ -14,7 +14,7 @@ _CODE = """\
 # `system` stays as it was in the first request.
 messages.append({"role": "user", "content": user_input})
 if state != last_state:
-    messages.append({"role": "system", "content": state})  # and leave it there"""
+    messages.append({"role": "system", "content": state})  # for good"""
 _WITHDRAWN = "These instructions no longer apply:"
 _KEPT_SHARE = 0.5  # with less of it left, the new prompt is another agent's
 _RESTATED_SHARE = 0.5  # of a line's words: "Mode: act" overrides "Mode: plan" without saying so

@@ -101,11 +101,14 @@ def _code(plan: BreakpointPlan, request: Request) -> str:
     if _marks_automatically(request, plan):
         lines.append(f"client.messages.create(..., cache_control={value})")
     elif plan.policy is HistoryPolicy.AT_END:
-        lines.append(f'messages[-1]["content"][-1]["cache_control"] = {value}  # and unmark the one before')
+        lines.append("# Take the marker off the turn before, and then:")
+        lines.append(f'messages[-1]["content"][-1]["cache_control"] = {value}')
     elif plan.policy is HistoryPolicy.WHERE_SETTLED:
-        lines.append(f'last_unchanging_block["cache_control"] = {value}  # and no marker after it')
-    else:
-        lines.append("client.messages.create(...)  # with no other cache_control, on a block or at the top")
+        lines.append(f'last_unchanging_block["cache_control"] = {value}')
+    if plan.policy is not HistoryPolicy.AT_END:
+        scope = "later block" if lines else "block"
+        lines.append(f"# No cache_control at the top level, nor on any {scope}.")
+        lines.append("client.messages.create(..., messages=messages)")
     return "\n".join(lines)
 
 

@@ -28,7 +28,7 @@ _SPLIT_CODE = """\
 _IN_TURNS_CODE = """\
 system = [{"type": "text", "text": FIXED_TEXT, "cache_control": {"type": "ephemeral"}}]
 messages.append({"role": "user", "content": user_input})
-messages.append({"role": "user", "content": varying_text})  # and leave it there"""
+messages.append({"role": "user", "content": varying_text})  # for good"""
 
 
 class _Move:

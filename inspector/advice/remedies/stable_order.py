@@ -12,7 +12,7 @@ from inspector.api.request import Request
 _CODE = {
     "tools": 'tools = sorted(json.loads(json.dumps(tools, sort_keys=True)), key=lambda tool: tool["name"])',
     "system": 'system = "\\n".join(sorted(rules))  # not the order of a set',
-    "messages": "stored = json.dumps(messages)  # keep the history as text: a JSONB column reorders keys",
+    "messages": "stored = json.dumps(messages)  # as text: a JSONB column reorders keys",
 }
 _NAMES = {
     "tools": "the tools",

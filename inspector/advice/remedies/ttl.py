@@ -23,8 +23,8 @@ class Lifetime(Enum):
 
 
 _CODE = {
-    Lifetime.HOUR: f"{_HOUR_MARKER}  # on every breakpoint, from the first request on",
-    Lifetime.SHARED_HOUR: f"{_HOUR_MARKER}  # on the shared prefix; later breakpoints keep 5 minutes",
+    Lifetime.HOUR: f"# On every breakpoint, from the first request on:\n{_HOUR_MARKER}",
+    Lifetime.SHARED_HOUR: f"# On the shared prefix. Later breakpoints keep 5 minutes.\n{_HOUR_MARKER}",
     Lifetime.MINUTES: 'cache_control = {"type": "ephemeral"}  # with no "ttl"',
 }
 

@@ -18,11 +18,11 @@ from inspector.api.values import as_text, dig
 
 _FEATURES = ("system-message", "clear-at")
 _CODE = """\
-messages.append({"role": "user", "content": user_input})  # without the reminder
+messages.append({"role": "user", "content": user_input})  # no reminder
 messages.append({"role": "system", "clear_at": "next_user_message", "content": reminder})
 # Never remove it: once it is cleared, it costs nothing.
 client.beta.messages.create(..., messages=messages, betas=%s)"""
-_KEEPING_CODE = "messages.append(reply)  # and neither delete nor update the reminders before it"
+_KEEPING_CODE = "# Neither delete nor update the reminders: only append.\nmessages.append(reply)"
 _CAVEAT = (
     "The model reads the text at the end of the prompt, and with the operator's authority. "
     "Do not do this with text from tools or the web."

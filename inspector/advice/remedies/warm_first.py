@@ -14,7 +14,7 @@ from inspector.prompt.prompt import Prompt
 
 _CODE = """\
 async with client.messages.stream(**requests[0]) as first:
-    await anext(first)  # its entry can be read once the response has begun
+    await anext(first)  # the entry can be read from the first event on
     others = [client.messages.create(**request) for request in requests[1:]]
     replies = await asyncio.gather(first.get_final_message(), *others)"""
 
