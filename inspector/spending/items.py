@@ -87,7 +87,7 @@ def message_items(prompt: Prompt, index: int, thinking_sizes: Mapping[str, float
         if path in prompt.clearing.results or (compaction and path < compaction.path):
             continue
         if block.type not in THINKING:
-            items += _block_items(prompt, block, index, position)
+            items += _placed_items(prompt, block, index, position)
         elif index >= prompt.clearing.thinking_from:
             items.append(_thinking(block, path, thinking_sizes))
         for change in step.changes.get(position, ()):
@@ -127,27 +127,40 @@ def _thinking(block: Block, path: Path, sizes: Mapping[str, float]) -> Item:
     )
 
 
-def _block_items(prompt: Prompt, block: Block, index: int, position: int) -> list[Item]:
+class _KnownItems(dict[Hashable, list[Item]]):
+    """Of each block, without their path. A sliding history sends the same blocks at ever new places."""
+
+
+def _placed_items(prompt: Prompt, block: Block, index: int, position: int) -> list[Item]:
+    answer = prompt.steps[index + 1].calls.answers.get(position)
+    call = answer.call.block if answer and answer.call else None
     role = prompt.request.messages[index].role
-    tokens, unknown = size_of(block, prompt.tokenizer)
+    known = prompt.request.analysis.memo(_KnownItems)
+    key = (block, role, call, prompt.tokenizer)
+    if key not in known:
+        known[key] = _block_items(block, role, call, prompt.tokenizer)
+    return [replace(item, path=("messages", index, "content", position)) for item in known[key]]
+
+
+def _block_items(block: Block, role: str, call: Block | None, tokenizer: Tokenizer) -> list[Item]:
+    """`call` is the one that the block answers, if any."""
+    tokens, unknown = size_of(block, tokenizer)
     whole = Item(
         source=_SOURCE_OF_TYPE.get(block.type) or _SOURCE_OF_ROLE.get(role, Source.USER),
         name=excerpt(block.text("title")) or block.type,
-        path=("messages", index, "content", position),
         tokens=tokens,
         unknown=unknown,
         content=block.key,
     )
     if block.type == "text":
-        return _passage_items(whole, passages(block.text(), role))
+        return _passage_items(tokens, passages(block.text(), role))
     if block.type == "tool_use" or block.type in SERVER_CALLS:
         return [_of_call(replace(whole, source=Source.CALLS), block.fields)]
     if block.type == "tool_result" or block.is_server_result:
         result = replace(whole, source=Source.RESULTS)
-        answer = prompt.steps[index + 1].calls.answers.get(position)
-        if answer and answer.call:
-            result = _of_call(result, answer.call.block.fields)
-        inner = list(_inside_result(result, block, prompt.tokenizer))
+        if call:
+            result = _of_call(result, call.fields)
+        inner = list(_inside_result(result, block, tokenizer))
         return [_without(result, inner), *inner]
     return [whole]
 
@@ -157,15 +170,14 @@ def _of_call(item: Item, call: Object) -> Item:
     return replace(item, name=call_title(call), tool=as_text(call.get("name")), server=server)
 
 
-def _passage_items(block: Item, parts: list[Passage]) -> list[Item]:
+def _passage_items(tokens: float, parts: list[Passage]) -> list[Item]:
     """They share the block's tokens by their lengths."""
     length = sum(len(passage.text) for passage in parts)
     return [
         Item(
             source=passage.source,
             name=passage.title or excerpt(passage.text),
-            path=block.path,
-            tokens=block.tokens * len(passage.text) / length,
+            tokens=tokens * len(passage.text) / length,
             content=passage.text.strip(),
             server=passage.server,
         )
@@ -186,7 +198,7 @@ def _inside_result(result: Item, block: Block, tokenizer: Tokenizer) -> Iterator
             yield replace(result, source=Source.IMAGES, tokens=tokens, unknown=unknown, content=content)
         elif claude_code.ends_with_reminder(text):
             tokens, _ = size_of(Block(inner), tokenizer)
-            parts = _passage_items(replace(result, tokens=tokens), claude_code.split_tagged(text, Source.RESULTS))
+            parts = _passage_items(tokens, claude_code.split_tagged(text, Source.RESULTS))
             yield from (part for part in parts if part.source is not Source.RESULTS)
 
 
