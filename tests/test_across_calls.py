@@ -181,3 +181,16 @@ def test_a_compaction_continues_its_conversation_and_is_no_miss():
     compacting = answered(body(*history, compaction={"type": "summarize"}, **settings), summary)
     after = body(assistant(summary), user(QUESTIONS[1]), **settings)
     assert [(x.conversation, x.miss) for x in analysed(compacting, after)] == [(1, None), (1, None)]
+
+
+@pytest.mark.parametrize(("repeats", "cause"), [(0, "no-breakpoint"), (3, None)])
+def test_shared_text_after_a_shared_breakpoint_is_a_miss_only_if_it_is_most_of_the_write(repeats, cause):
+    def asking(question):
+        return body(user(text(OTHER_LONG), marked(question + LONG * repeats)), system=[marked(LONG)])
+
+    assert causes(*map(asking, QUESTIONS[:2])) == [None, cause]
+
+
+def test_subagents_with_one_task_are_parted_by_their_ids():
+    request = body(user(QUESTIONS[0]))
+    assert conversations(*[{"request": request, "session_id": "s", "agent_id": name} for name in "aba"]) == [1, 2, 1]

@@ -1,3 +1,6 @@
+import struct
+from base64 import b64encode
+
 import pytest
 
 from inspector.api.models import load_catalog
@@ -373,3 +376,76 @@ def test_a_turn_that_is_kept_after_a_compaction_must_be_unchanged(kept, stale):
     summary = assistant({"type": "compaction", "content": "A question about a pass.", "signature": "c2ln"})
     reports = analysed(answered(body(ASK, ANSWER, AGAIN), *reply), body(summary, kept, assistant(*reply), AGAIN))
     assert list(map(spell, reports[1].stale_thinking)) == stale
+
+
+def test_reading_a_branch_keeps_the_prefix_that_it_left_from_alive():
+    other = (assistant("It is shut."), AGAIN)
+    reports = analysed(
+        at(0, cached(*FIRST)),
+        at(10, cached(*NEXT)),
+        *[at(20 + 200 * n, cached(*FIRST, *other, *[ANSWER, AGAIN] * n)) for n in range(3)],
+        at(600, cached(*FIRST, assistant("Nobody knows."), AGAIN)),
+    )
+    assert reports[-1].predicted.read == reports[0].predicted.write
+
+
+@pytest.mark.parametrize(("stream", "cause"), [(False, "concurrent"), (True, None)])
+def test_an_unstreamed_response_begins_only_when_it_is_whole(stream, cause):
+    miss = miss_of(at(0, cached(*FIRST, stream=stream), duration_ms=9_000), at(5, cached(*FIRST)))
+    assert (miss and miss[0]) == cause
+
+
+def test_of_two_racing_writes_the_first_to_begin_counts():
+    racing = [at(0, cached(*FIRST), first_byte_ms=3_000), at(1, cached(*FIRST), first_byte_ms=60_000)]
+    assert miss_of(*racing, at(5, cached(*NEXT))) is None
+
+
+def picture(side):
+    """It costs one token for each square of 28 pixels."""
+    data = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + struct.pack(">II", side, side)
+    return {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": b64encode(data).decode()}}
+
+
+@pytest.mark.parametrize(("squares", "is_cached"), [(22, False), (23, True)])  # 484 and 529 tokens
+def test_the_minimum_is_the_models_own(squares, is_cached):
+    (report,) = analysed(body(user(picture(28 * squares)), cache_control=MARK, model="claude-opus-5-5"))  # 512
+    assert (report.predicted.write > 0, report.miss is None) == (is_cached, is_cached)
+
+
+CITED = {"type": "document", "source": {"type": "text", "data": "Snow."}, "citations": {"enabled": True}}
+SEARCH = {"type": "web_search_20250305", "name": "web_search"}
+
+
+@pytest.mark.parametrize(
+    ("last_block", "more_tools", "kept"),
+    [(picture(28), [], ("system", 0)), (CITED, [], ("tools", 0)), (text("Well?"), [SEARCH], ("tools", 0))],
+    ids=["the first image", "citations", "web search"],
+)
+def test_which_levels_a_change_keeps(last_block, more_tools, kept):
+    tools = [tool(description=LONG, cache_control=MARK)]
+    system_blocks = [text(LONG, cache_control=MARK)]
+    first = cached(*FIRST, tools=tools, system=system_blocks)
+    second = cached(*FIRST, ANSWER, user(last_block), tools=tools + more_tools, system=system_blocks)
+    assert analysed(first, second)[1].outcome.forecast.hit.path == kept
+
+
+@pytest.mark.parametrize(("read", "lost"), [(1_992, None), (1_991, 9)])
+def test_a_recorded_read_may_fall_short_by_a_few_tokens(read, lost):
+    first = answered(cached(*FIRST), cache_creation_input_tokens=2_000)
+    second = answered(cached(*NEXT), cache_read_input_tokens=read, cache_creation_input_tokens=50)
+    miss = analysed(first, second)[1].miss
+    assert (miss and miss.lost_tokens) == lost
+
+
+def test_the_order_of_the_tools_does_not_make_thinking_stale():
+    reply = [thought(), text("Open.")]
+    later = body(ASK, assistant(*reply), AGAIN, tools=BOTH[::-1])
+    assert analysed(answered(body(ASK, tools=BOTH), *reply), later)[1].lost == []
+
+
+@pytest.mark.parametrize(("reader", "reasons"), [("claude-opus-5-6", []), ("claude-haiku-5-5", ["model"])])
+def test_a_model_reads_the_thinking_of_only_some_others(reader, reasons):
+    reply = [thought(), text("Open.")]
+    first = answered(body(ASK, model="claude-opus-5-5"), *reply)
+    second = analysed(first, body(ASK, assistant(*reply), AGAIN, model=reader))[1]
+    assert ([lost.reason for lost in second.lost], second.stale_thinking) == (reasons, [])

@@ -116,3 +116,9 @@ def test_the_totals_of_a_log(cli):
 @pytest.mark.parametrize(("least", "status"), [("0.12", 0), ("12%", 0), ("13", 1), ("0.5", 1), ("many", 2), ("101", 2)])
 def test_a_minimum_hit_rate(cli, least, status):
     assert cli("cache", "--min-hit-rate", least, write_log(half_lost())).status == status
+
+
+def test_a_miss_that_is_written_again_for_an_hour_costs_the_hours_price():
+    first, second = half_lost()
+    second["response"]["usage"] = usage(write=2_100, hour=2_100)
+    assert analysed(first, second)[1].miss.lost_usd == pytest.approx(0.0156)  # 2,000 at 8 - 0.20

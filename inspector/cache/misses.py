@@ -10,7 +10,6 @@ from inspector.cache.forecast import Forecast
 from inspector.cache.reasons import Reason
 from inspector.cache.shortfall import Earlier, Shortfall, reads_all
 from inspector.cache.simulation import CachePrediction
-from inspector.cache.surprises import beta_caveat as beta_caveat
 from inspector.cache.surprises import reasons_from_record
 from inspector.prompt.prompt import Prompt
 
