@@ -25,10 +25,12 @@ screenshots: .venv/installed
 
 docs: .venv/installed
 	$(BIN)/python -m scripts.generate
+	$(BIN)/python -m scripts.api_words
 	$(BIN)/python -m scripts.doc_examples
 
 bench: .venv/installed
 	$(BIN)/python -m scripts.bench
+	$(BIN)/python -m scripts.bench_app
 
 fuzz: .venv/installed
 	$(BIN)/python -m scripts.fuzz

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from inspector.rules.examples import user
 from scripts import shapes
 from scripts.generate import ROOT
-from scripts.pilot import sandbox
+from scripts.sandbox import sandbox
 from scripts.synthetic import as_lines, tool_loop
 
 INSPECTOR = Path(sys.executable).with_name("inspector")

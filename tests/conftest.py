@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, settings
 
 from inspector.cli.main import run
 from scripts.loopback import loopback
-from scripts.pilot import sandbox
+from scripts.sandbox import sandbox
 
 settings.register_profile(
     "quick", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)

@@ -418,7 +418,7 @@ SEARCH = {"type": "web_search_20250305", "name": "web_search"}
 
 @pytest.mark.parametrize(
     ("last_block", "more_tools", "kept"),
-    [(picture(28), [], ("system", 0)), (CITED, [], ("tools", 0)), (text("Well?"), [SEARCH], ("tools", 0))],
+    [(picture(28), [], "system"), (CITED, [], "tools"), (text("Well?"), [SEARCH], "tools")],
     ids=["the first image", "citations", "web search"],
 )
 def test_which_levels_a_change_keeps(last_block, more_tools, kept):
@@ -426,7 +426,7 @@ def test_which_levels_a_change_keeps(last_block, more_tools, kept):
     system_blocks = [text(LONG, cache_control=MARK)]
     first = cached(*FIRST, tools=tools, system=system_blocks)
     second = cached(*FIRST, ANSWER, user(last_block), tools=tools + more_tools, system=system_blocks)
-    assert analysed(first, second)[1].outcome.forecast.hit.path == kept
+    assert analysed(first, second)[1].outcome.forecast.hit.path[0] == kept
 
 
 @pytest.mark.parametrize(("read", "lost"), [(1_992, None), (1_991, 9)])

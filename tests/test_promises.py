@@ -17,7 +17,8 @@ from inspector.cli.main import cli as commands
 from inspector.editing.recent import recent_files
 from inspector.editing.recovery import abandoned_backups
 from inspector.editing.storage import data_folder
-from inspector.lessons.lesson import lesson_named
+from inspector.lessons.courses import lessons_named
+from inspector.lessons.staging import request_named
 from inspector.logs.log import Log
 from inspector.tui.keys import KEYS
 from tests.helpers import AGENT_LOG, TOUR
@@ -92,9 +93,9 @@ def test_the_recent_files_open():
 
 
 def test_a_lesson_opens_whole():
-    lesson = lesson_named(str(RELEASE / "lesson.toml"))
+    (lesson,) = lessons_named(str(RELEASE / "lesson.toml"))
     assert (lesson.title, len(lesson.steps), lesson.task.hint) == ("Tides", 2, "Append a system message.")
-    assert lesson.request("solved").get("messages", 1, "content") == "Give tides in feet."
+    assert request_named(lesson, "solved").get("messages", 1, "content") == "Give tides in feet."
 
 
 def test_a_model_table_opens_whole(model_table):

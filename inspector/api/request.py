@@ -231,9 +231,6 @@ def changed_at(value: Json, path: Path, change: Callable[[Json], Json]) -> Json:
     return items
 
 
-_updated = changed_at
-
-
 def _without_item(items: list[Json], index: int) -> list[Json]:
     return [item for at, item in enumerate(items) if at != index]
 

@@ -263,10 +263,6 @@ class Prompt:
         has_more = self.estimate(place)[1] and self.calibration is UNCALIBRATED
         return f"{about(self.tokens(place))}{'+' if has_more else ''} tokens"
 
-    @property
-    def anchor(self) -> Calibration:
-        return self.calibration
-
 
 def _marked_in(name: str, section: Section) -> Iterator[Breakpoint]:
     for index in section.marked:

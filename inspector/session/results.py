@@ -160,7 +160,7 @@ def _other_cause(reason: Reason) -> OtherCause:
     )
 
 
-def miss_of(miss: Miss, remedy: str = "", source: Sequence[str] = ()) -> CacheMiss:
+def _miss_of(miss: Miss, remedy: str, source: Sequence[str]) -> CacheMiss:
     first = miss.reason
     return CacheMiss(
         cause=first.cause,
@@ -171,7 +171,7 @@ def miss_of(miss: Miss, remedy: str = "", source: Sequence[str] = ()) -> CacheMi
         lost_usd=_rounded(miss.lost_usd),
         before=first.before,
         after=first.after,
-        remedy=remedy or first.remedy,
+        remedy=remedy,
         also=list(map(_other_cause, miss.also)),
         tools_removed=[name for reason in miss.reasons for name in reason.tools_removed],
         tools_added=[name for reason in miss.reasons for name in reason.tools_added],
@@ -187,7 +187,7 @@ def caching_of(report: Report, remedy: str = "", source: Sequence[str] = ()) -> 
     return Caching(
         predicted=_split(report.predicted),
         observed=_split(usage) if usage else None,
-        miss=miss_of(report.miss, remedy, source) if report.miss else None,
+        miss=_miss_of(report.miss, remedy, source) if report.miss else None,
         stale_thinking=list(map(spell, report.stale_thinking)),
         conversation=report.conversation,
         rejected=report.rejected,

@@ -84,9 +84,6 @@ class Session:
         timed = replace(request, envelope=replace(request.envelope, time=now))
         return self._predict(Exchange(timed, simulated=simulated), None)
 
-    def forecast(self, request: Request) -> Usage:
-        return self.predict(request, request.envelope.time).usage
-
     def add(self, exchange: Exchange, after: Report | None = None) -> Report:
         """`after` is the request that this one was made from, where that is known."""
         if self.predicted_only:
