@@ -42,6 +42,7 @@ class Inspector(App[None]):
         self.main = MainScreen(workspaces or [Workspace.opened(new_request())], options or Options())
         self.main.set_class(not workspaces, "vacant")  # blank until something is opened
         self._start = start
+        self._has_begun = False
         self._is_quitting = False
         self._terminal = TerminalWatch(self, rescue=self._keep_drafts)
         self.type_ahead = TypeAhead(self, super().on_event, self._is_preparing)
@@ -52,18 +53,24 @@ class Inspector(App[None]):
     def on_mount(self) -> None:
         if not self.is_headless:
             self._terminal.start()
-        opening = self.main.controller(Opening)
+        if self.main.has_class("vacant"):
+            self._begin()
+        else:
+            self.main.call_after_refresh(self._begin)  # the first paint comes first
+
+    def _begin(self) -> None:
+        self._has_begun = True
         match self._start:
             case "nothing":  # another controller takes over
                 pass
             case "files" if self.main.has_class("vacant"):
-                opening.action_open()
+                self.main.controller(Opening).action_open()
             case "files":
-                self.main.call_after_refresh(opening.begin)
+                self.main.controller(Opening).begin()
             case Path():
                 self.main.controller(Accounting).begin(self._start)
             case _:
-                self.main.call_after_refresh(self.main.controller(Teaching).begin, self._start)
+                self.main.controller(Teaching).begin(self._start)
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
@@ -72,6 +79,8 @@ class Inspector(App[None]):
             await super().on_event(event)
 
     def _is_preparing(self) -> bool:
+        if not self._has_begun:
+            return True
         return self.screen is self.main and self.main.situation().mode is Mode.WAITING
 
     def on_unmount(self) -> None:
