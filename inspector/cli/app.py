@@ -15,6 +15,7 @@ from inspector.cli.destination import destination_options
 from inspector.cli.inputs import Inputs, input_options
 from inspector.cli.output import FINE, tell
 from inspector.editing.workspace import Workspace
+from inspector.lessons.courses import LESSON_SUFFIX, open_lesson
 from inspector.live.destination import Destination
 from inspector.tui.options import Options
 
@@ -34,6 +35,8 @@ def command(files: tuple[str, ...], destination: Destination, inputs: Inputs) ->
         inputs = replace(inputs, defaults=replace(inputs.defaults, platform=destination.via))
     if not files and not sys.stdin.isatty():
         files = ("-",)
+    if len(files) == 1 and files[0].endswith(LESSON_SUFFIX):
+        return open_app([], Options(destination=destination), open_lesson(Path(files[0])))
     workspaces = []
     for name in files:
         _await_first_line(Path(name))
@@ -49,11 +52,6 @@ def _await_first_line(file: Path) -> None:
             tell(f"{file} is empty. Waiting for its first request; Ctrl-C gives up.")
             while b"\n" not in file.read_bytes():
                 time.sleep(_POLL)
-
-
-def run_app(workspaces: list[Workspace], inputs: Inputs, base_url: str | None, start: "Start") -> int:
-    options = Options(defaults=inputs.defaults, ignore=inputs.ignore, destination=Destination(base_url=base_url))
-    return open_app(workspaces, options, start)
 
 
 def require_terminal() -> None:

@@ -10,6 +10,7 @@ from textual.screen import Screen
 
 from inspector.editing.preferences import load_preferences
 from inspector.editing.workspace import Workspace, new_request
+from inspector.lessons.courses import Course
 from inspector.lessons.lesson import Lesson
 from inspector.tui.controllers.accounting import Accounting
 from inspector.tui.controllers.opening import Opening
@@ -21,7 +22,7 @@ from inspector.tui.options import Options
 from inspector.tui.theme import DARK, LIGHT
 from inspector.tui.typeahead import TypeAhead
 
-Start: TypeAlias = Literal["files", "lessons", "nothing"] | Lesson | Path  # a path is a folder of sessions
+Start: TypeAlias = Literal["files", "lessons", "nothing"] | Lesson | Course | Path  # a path is a folder of sessions
 
 
 class Inspector(App[None]):

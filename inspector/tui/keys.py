@@ -78,6 +78,8 @@ KEYS: dict[str, list[Key]] = {
         Key("v", "requests.table", "table of requests, with totals"),
         Key("c", "requests.conversation", "filter by conversation", needs=_IN_A_LOG),
         Key("@", "delegating.subagent", "from a call to its subagent, and back", needs=_IN_A_LOG),
+        Key("I", "advising.list", "remedies, and what each would have saved", needs=_IN_A_LOG),
+        Key("escape", "advising.abandon", "stop trying remedies", _only(Mode.WAITING), needs=(Fact.REPLAYING,)),
         Key("F", "following.stick", "stick to the newest request of a growing log"),
     ],
     "Write": [
@@ -88,7 +90,8 @@ KEYS: dict[str, list[Key]] = {
         Key("escape", "typing.close", "close the editor, and keep the text", _only(Mode.TYPING)),
         Key("ctrl+e", "typing.external_row", "edit the row in $EDITOR"),
         Key("ctrl+r", "typing.external_request", "edit the whole request in $EDITOR"),
-        Key("f", "fixing.fix", "preview the fix of a problem"),
+        Key("f", "fixing.fix", "preview the fix of a problem", unless=(Fact.CURABLE,)),
+        Key("f", "advising.cure", "on a cache miss, preview its remedy", needs=(Fact.CURABLE,)),
         Key("enter", "fixing.decide(True)", "apply the fix that is previewed", _only(Mode.PREVIEWING)),
         Key("escape", "fixing.decide(False)", "leave the preview", _only(Mode.PREVIEWING)),
     ],

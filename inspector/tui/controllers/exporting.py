@@ -15,6 +15,7 @@ from inspector.tui.controller import Controller, flow
 from inspector.tui.controllers.saving import Saving
 from inspector.tui.dialogs import Ask
 from inspector.tui.menu import Menu, MenuEntry
+from inspector.tui.sharing import export_lesson, export_redacted_log
 from inspector.tui.svg import screen_as_svg
 
 
@@ -39,6 +40,8 @@ class Exporting(Controller):
             MenuEntry("c", "curl", "a command that sends it", partial(self._request, "curl", ".sh", as_curl)),
             MenuEntry("m", "Markdown", "both sides and the problems, for a bug report", self._markdown),
             MenuEntry("v", "SVG", "a picture of the screen", self._picture),
+            MenuEntry("r", "Redacted log", "all requests, without their content", partial(export_redacted_log, self)),
+            MenuEntry("l", "Lesson", "the requests in view, to teach with", partial(export_lesson, self)),
         ]
         export = await self.ask(Menu("Export", entries))
         if export:

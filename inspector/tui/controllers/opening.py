@@ -11,7 +11,8 @@ from inspector.api.wording import excerpt, plural, with_line_feeds
 from inspector.editing.recent import recent_files, remember, short_name
 from inspector.editing.recovery import Backup, abandoned_backups
 from inspector.editing.workspace import Workspace, new_request
-from inspector.lessons.examples import EXAMPLES, example_log
+from inspector.lessons.courses import LESSON_SUFFIX, open_lesson, tour
+from inspector.lessons.examples import EXAMPLES, TOUR, example_log
 from inspector.logs.claude_code import claude_projects, recent_transcripts
 from inspector.logs.log import Log
 from inspector.tui.controller import Controller, flow
@@ -99,9 +100,13 @@ class Opening(Controller):
         return True
 
     async def _open_example(self, name: str) -> bool:
+        if name == TOUR:
+            return await self.main.controller(Teaching).open(tour())
         return await self.open_log(example_log(name))
 
     async def open_file(self, file: Path) -> bool:
+        if file.suffix == LESSON_SUFFIX:
+            return await self.main.controller(Teaching).open(await self.in_thread(partial(open_lesson, file)))
         await self.open_log(Log(str(file), self.main.options.defaults, followed=True))
         await self._greet()
         return True

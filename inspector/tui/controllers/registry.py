@@ -3,6 +3,7 @@
 from inspector.tui.controller import Controller
 from inspector.tui.controllers.accounting import Accounting
 from inspector.tui.controllers.adding import Adding
+from inspector.tui.controllers.advising import Advising
 from inspector.tui.controllers.changing import Changing
 from inspector.tui.controllers.chatting import Chatting
 from inspector.tui.controllers.comparing import Comparing
@@ -30,6 +31,7 @@ CONTROLLERS: tuple[type[Controller], ...] = (
     Accounting,
     Delegating,
     Comparing,
+    Advising,
     Following,
     Changing,
     Adding,
