@@ -93,7 +93,7 @@ def test_the_recent_files_open():
 
 
 def test_a_lesson_opens_whole():
-    (lesson,) = lessons_named(str(RELEASE / "lesson.toml"))
+    lesson = lessons_named(str(RELEASE / "lesson.toml"))
     assert (lesson.title, len(lesson.steps), lesson.task.hint) == ("Tides", 2, "Append a system message.")
     assert request_named(lesson, "solved").get("messages", 1, "content") == "Give tides in feet."
 

@@ -3,6 +3,7 @@
 from inspector.api.values import Json, children
 
 LONG = 50_000  # characters: only images and documents are so long, and for less the saving is not worth the search
+_START = 100  # bytes by which a string is found: searching for all of it is many times slower
 
 
 class LongTexts:
@@ -14,10 +15,11 @@ class LongTexts:
         pieces: list[bytes | str] = []
         rest = raw
         for text in self._shared_within(value):
-            before, found, after = rest.partition(text.encode())
-            if found:  # it is written without escapes
-                pieces += [before, text]
-                rest = after
+            data = text.encode()
+            start = rest.find(data[:_START])
+            if start >= 0 and rest.startswith(data, start):  # it is written without escapes
+                pieces += [rest[:start], text]
+                rest = rest[start + len(data) :]
         return [*pieces, rest]
 
     def _shared_within(self, value: Json) -> list[str]:

@@ -14,6 +14,7 @@ from inspector.cache.reasons import Cause, Reason
 _CLOCK = re.compile(r"\d{1,2}:\d\d|\d{4}-\d\d-\d\d|\d{1,2}/\d{1,2}/\d{2,4}|\b1\d{9}\b")
 _ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-|\b[0-9a-f]{16,}\b")
 _NEARBY = 24  # characters on either side of a difference: enough to hold a whole date
+_ABRIDGED = 10_000  # characters
 # A quotation must leave room for its twin on a line of 80 columns.
 _QUOTED_BEFORE = 14
 _QUOTED_AFTER = 26
@@ -51,9 +52,19 @@ def _differing_texts(old: Json, new: Json) -> tuple[str, str]:
     new_parts = dict(children(new))
     if list(old_parts) == list(new_parts):
         for key, part in old_parts.items():
-            if dumps(part) != dumps(new_parts[key]):
+            # Python takes two objects for equal whatever the order of their keys.
+            if part != new_parts[key] or dumps(part) != dumps(new_parts[key]):
                 return _differing_texts(part, new_parts[key])
-    return dumps(old), dumps(new)
+    return dumps(_abridged(old)), dumps(_abridged(new))
+
+
+def _abridged(value: Json) -> Json:
+    """Where the structure differs, the whole of an image or a document would add nothing but work."""
+    if isinstance(value, dict):
+        return {key: _abridged(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_abridged, value))
+    return value[:_ABRIDGED] if isinstance(value, str) else value
 
 
 def _volatile_thing(before: str, after: str) -> str:

@@ -71,14 +71,14 @@ class Prompt:
         self.step = self.steps[-1 if at is None else at]
         self.count = self.step.count
         self.first_shown = int(self.step.compaction.path[1]) if self.step.compaction else 0
-        self.response: Json = None
+        self._response: Json = None
         self._estimates: dict[Path | None, tuple[float, int]] = {}
 
     def with_record(self, exchange: Exchange) -> "Prompt":
         """For a logged request: what the answer recorded overrides what we would predict."""
         sizes_stay = not was_cleared_on_record(exchange.response)
         prompt = copy(self) if sizes_stay else Prompt(self.request)
-        prompt.response = exchange.response
+        prompt._response = exchange.response
         prompt.observed = exchange.prompt_tokens
         if prompt.observed:
             estimated, unknown = prompt.estimate(None)
@@ -212,7 +212,7 @@ class Prompt:
     @cached_property
     def clearing(self) -> Clearing:
         uncleared = self._before_level["whole"][0] + self.step.end.tokens
-        return clearing(self.request, self.step, uncleared, self.response)
+        return clearing(self.request, self.step, uncleared, self._response)
 
     def _end_before(self, index: int) -> Place:
         return self.steps[index].end if index > self.first_shown else ORIGIN
