@@ -7,8 +7,8 @@ from inspector.api.message import Part
 from inspector.api.path import Path, index_in
 from inspector.api.request import BETA_KEYS, Request
 from inspector.api.values import Object
+from inspector.cache.forecast import Forecast
 from inspector.cache.misses import Miss
-from inspector.cache.store import Forecast
 from inspector.history.thinking import Lost
 from inspector.prompt.prompt import Prompt
 from inspector.rules.engine import errors
