@@ -8,6 +8,7 @@ from inspector.api.message import Block, Message, Part
 from inspector.api.request import Request
 from inspector.api.values import Json, Object
 from inspector.prompt.head import is_billing
+from inspector.prompt.prompt import Prompt
 
 
 def new_message(request: Request, fields: Object) -> Message:
@@ -40,6 +41,16 @@ def with_system(request: Request, blocks: list[Json]) -> Request:
     old = request.get("system", 0)
     billing = [old] if is_billing(0, Block(old)) else []
     return with_field(request, "system", billing + blocks)
+
+
+def head_prompt(request: Request) -> Prompt:
+    """Of the tools and the system prompt alone, which takes no pass over the messages."""
+    return Prompt(request.with_messages(()))
+
+
+def system_blocks(request: Request) -> list[Block]:
+    """Those that reach the model."""
+    return [place.block for place in head_prompt(request).system.places]
 
 
 def text_block(text: str) -> Object:

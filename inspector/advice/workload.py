@@ -6,10 +6,10 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
+from inspector.advice.edits import head_prompt
 from inspector.api.exchange import Exchange
 from inspector.api.request import Request
 from inspector.cache.entries import start_of
-from inspector.prompt.prompt import Prompt
 from inspector.session.report import Report
 
 
@@ -100,5 +100,5 @@ class Workload:
 
 
 def _head(request: Request) -> tuple[str, int, int]:
-    prompt = Prompt(request)
+    prompt = head_prompt(request)
     return request.model_id, prompt.declared.section.loose_key, prompt.system.loose_key

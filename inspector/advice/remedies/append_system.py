@@ -1,14 +1,12 @@
 """Keeps `system` as the conversation began with it, and appends what changed as a system message."""
 
 from inspector.advice.appending import CallInContext, Restated, append_changes
-from inspector.advice.edits import new_message, with_part, with_system
+from inspector.advice.edits import new_message, system_blocks, with_part, with_system
 from inspector.advice.remedy import Remedy, Rewrite
 from inspector.advice.texts import split_texts
 from inspector.advice.workload import Workload
-from inspector.api.message import Block
 from inspector.api.request import Request
 from inspector.prompt.features import supports
-from inspector.prompt.prompt import Prompt
 
 _CODE = """\
 # `system` stays as it was in the first request.
@@ -47,25 +45,21 @@ def _restate(context: CallInContext) -> Restated | None:
     return Restated(request=kept, message=message)
 
 
-def _blocks(request: Request) -> list[Block]:
-    return [place.block for place in Prompt(request.with_messages(())).system.places]
-
-
 def _text(request: Request) -> str:
-    return "\n\n".join(block.text() for block in _blocks(request))
+    return "\n\n".join(block.text() for block in system_blocks(request))
 
 
 def _system_differs(old: Request, new: Request) -> bool:
     if old.fields.get("system") is new.fields.get("system"):
         return False
-    return [block.key for block in _blocks(old)] != [block.key for block in _blocks(new)]
+    return [block.key for block in system_blocks(old)] != [block.key for block in system_blocks(new)]
 
 
 def _with_system_of(request: Request, first: Request) -> Request:
     if not _system_differs(first, request):
         return request
     if isinstance(first.get("system"), list):
-        return with_system(request, [block.value for block in _blocks(first)])
+        return with_system(request, [block.value for block in system_blocks(first)])
     return with_part(request, "system", first.fields.get("system"))
 
 

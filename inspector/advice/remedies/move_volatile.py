@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
 from inspector.advice.appending import CallInContext, Restated, append_changes
-from inspector.advice.edits import new_message, text_block, with_content, with_field, with_system
+from inspector.advice.edits import new_message, system_blocks, text_block, with_content, with_field, with_system
 from inspector.advice.markers import marked_block, ttl_at
 from inspector.advice.remedy import Remedy, Rewrite
 from inspector.advice.texts import SplitTexts, group_versions, pattern_of, split_texts
@@ -104,7 +104,7 @@ def rewrite(workload: Workload) -> Rewrite:
 
 def _blocks(request: Request, site: _Site) -> Sequence[Block]:
     if site == "system":
-        return [place.block for place in Prompt(request.with_messages(())).system.places]
+        return system_blocks(request)
     opens_with_user = bool(request.messages) and request.messages[0].role == "user"
     return request.messages[0].blocks if opens_with_user else ()
 

@@ -46,7 +46,8 @@ class _FirstForms:
         else:
             content = tuple(sorted(line for block in blocks for line in block.text().splitlines()))
         first = self._first_parts.setdefault(content, part)
-        if first is part or [block.key for block in blocks_of(first.value)] == [block.key for block in blocks]:
+        keys = [block.key for block in blocks]
+        if first is part or keys == [block.key for block in blocks_of(first.value)]:  # it differs in markers at most
             return part
         self.reordered.add(name)
         return first
@@ -89,6 +90,7 @@ def rewrite(workload: Workload) -> Rewrite:
         requests={call.number: ordered[call.number] for call in workload if ordered[call.number] is not call.request},
         instruction=f"Send {what} in one order every time: sets, maps and JSONB columns reorder things.",
         code="\n".join(_CODE[name] for name in fields),
+        caveat="The model reads those lines in the order in which they first came." if "system" in fields else "",
     )
 
 

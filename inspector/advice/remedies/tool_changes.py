@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from inspector.advice.appending import CallInContext, Restated, append_changes, betas_for
-from inspector.advice.edits import new_message, with_field, with_part
+from inspector.advice.edits import head_prompt, new_message, with_field, with_part
 from inspector.advice.markers import marked_block
 from inspector.advice.remedy import Remedy, Rewrite
 from inspector.advice.workload import LoggedCall, Workload
@@ -54,9 +54,7 @@ def keep_all_tools(workload: Workload) -> Rewrite:
     requests = {}
     for call in calls:
         wanted = tools[call.conversation]
-        if call.billed and [tool.key for tool in _offered(call.request).values()] != [
-            tool.key for tool in wanted.values()
-        ]:
+        if call.billed and _keys(_offered(call.request)) != _keys(wanted):
             requests[call.number] = _with_tools(call.request, wanted, {})
     return Rewrite(requests=requests, instruction="Keep the same tools for the whole conversation.", code="")
 
@@ -76,8 +74,12 @@ def _code(request: Request) -> str:
     return _CODE % (', where later tools have "defer_loading": True', reference, betas)
 
 
+def _keys(tools: dict[str, Block]) -> list[int]:
+    return [tool.key for tool in tools.values()]
+
+
 def _declared(request: Request) -> Declared:
-    return Prompt(request.with_messages(())).declared
+    return head_prompt(request).declared
 
 
 def _offered(request: Request) -> dict[str, Block]:
