@@ -11,7 +11,9 @@ from inspector.present.blocks import call_name
 from inspector.present.spans import Span, Spans, separated
 from inspector.prompt.tools import name_of
 
-_TYPE_WIDTH = len("tool_addition ")  # so that the names of tools line up
+ALIGNMENT = "alignment"  # the role of spaces that can go when room is short
+
+_TYPE_WIDTH = len("tool_addition")  # so that the names of tools line up
 _GLIMPSE = 200  # characters: more than any line has room for
 _LONGEST_NAME = 128  # characters: the API allows no longer name, and a broken request may hold anything
 
@@ -73,7 +75,8 @@ def block_line(block: Block, call: str = "") -> OutlineLine:
     kind = _short(block.type)
     marker = _marker(block.marker)
     if name := _name_in(block) or call:
-        label = ((f"{kind} ".ljust(_TYPE_WIDTH), _role_of_type(block)), (_short(name), "call"))
+        padding = " " * (_TYPE_WIDTH - len(kind))
+        label = ((kind, _role_of_type(block)), (padding, ALIGNMENT), (" ", ""), (_short(name), "call"))
         return OutlineLine(label=label, marker=marker)
     words = block.text() or block.text("thinking") or block.text("title") or block.text("content")
     return OutlineLine(label=((kind, "keyword"),), glimpse=excerpt(words, _GLIMPSE), quoted=bool(words), marker=marker)

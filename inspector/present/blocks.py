@@ -74,12 +74,11 @@ def _piece(path: Path, kind: PieceKind, *, title: str = "", body: Spans = (), no
 def _thinking(block: Block, path: Path) -> Piece:
     text = block.text("thinking")
     if block.type == "redacted_thinking":
-        return _piece(path, "thinking", title="∴ redacted thinking", note="sealed, of unknown size")
+        return _piece(path, "thinking", title="∴ redacted thinking", note="sealed")
     if text == _REDACTED_THINKING:
         note = f"text removed by the recorder: {_REDACTED_THINKING}"
         return _piece(path, "thinking", title="∴ thinking", note=note)
-    note = "the model reads the sealed original" if text else "sealed, of unknown size"
-    return _piece(path, "thinking", title="∴ thinking", body=((text, "remark"),), note=note)
+    return _piece(path, "thinking", title="∴ thinking", body=((text, "remark"),), note="sealed")
 
 
 def _call(block: Block, path: Path) -> Piece:

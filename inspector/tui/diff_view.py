@@ -15,7 +15,7 @@ from inspector.tui.spans import one_line, padded, paint, spread, wrap
 
 _RULE: Span = ("─", "line")
 _DIVIDER: Span = ("│", "line")
-_WHOLE_LINES = 12  # of something added or removed whole, which the main view shows in full
+_WHOLE_LINES = 40  # of something added or removed whole, which the main view shows in full
 _CHANGED_LINES = 200  # of one changed passage: a longer one is a rewrite, and `inspector diff` prints it all
 _NO_DIFFERENCE: Spans = ((" The two are the same.", "dim"),)
 

@@ -36,7 +36,7 @@ def highlighted(spans: Spans) -> Spans:
     coloured: list[Span] = []
     for text, role in spans:
         if role == PROSE:
-            coloured += text_spans(text)
+            coloured += _prose_spans(text)
         elif role.startswith(CODE):
             coloured += _code_spans(visible(text), role.removeprefix(CODE))
         else:
@@ -54,16 +54,16 @@ def json_spans(text: str, *, in_string: bool = False) -> Spans:
 
 
 @lru_cache(maxsize=256)
-def text_spans(text: str, role: str = "") -> Spans:
+def _prose_spans(text: str) -> Spans:
     text = visible(text)
     spans: list[Span] = []
     position = 0
     for fence in _FENCE.finditer(text):
         opening, language, code, closing = fence.groups()
-        spans.append((text[position : fence.start()], role))
+        spans.append((text[position : fence.start()], ""))
         spans += [(opening, "dim"), *_code_spans(code, language), (closing, "dim")]
         position = fence.end()
-    return (*spans, (text[position:], role))
+    return (*spans, (text[position:], ""))
 
 
 @lru_cache(maxsize=256)

@@ -16,10 +16,6 @@ _MOST_LINES = 2_000
 _LONGEST_LINE = 2_000  # characters
 
 
-def plain(lines: Iterable[str], role: str = "") -> Spans:
-    return _page(sentence(line, role) for line in lines)
-
-
 def table(rows: Iterable[tuple[str, str]], width: int, role: str = "dim") -> Spans:
     return stacked(((f"{name:<{width}}", role), HANG, (value, "")) for name, value in rows)
 

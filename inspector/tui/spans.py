@@ -13,8 +13,6 @@ from inspector.api.wording import visible
 from inspector.present.spans import HANG, Span, Spans, sentence, sliced, stacked, text_of
 from inspector.tui.theme import style
 
-__all__ = ["HANG", "Span", "Spans", "sentence", "stacked"]  # until their callers take them from present.spans
-
 ELLIPSIS: Span = ("…", "dim")
 
 _TAB = "    "

@@ -4,7 +4,7 @@ from inspector.api.path import Path, index_in
 from inspector.api.sections import MESSAGES, REPLY, SETTINGS, block_number, section_of
 from inspector.api.wording import plural
 from inspector.present.abridged import abridged, around_blocks, indented_json
-from inspector.present.array import OutlineLine
+from inspector.present.array import ALIGNMENT, OutlineLine
 from inspector.present.spans import Spans, restyled
 from inspector.tui.highlight import json_spans
 from inspector.tui.sides.bands import Band, BandKind
@@ -42,7 +42,7 @@ class ArraySide:
         else:
             lines = self._outline(band)
         if self._contents.is_later(band.path):
-            return [restyled(line, "line") for line in lines]
+            return [restyled(line, "dim") for line in lines]
         return lines
 
     def _is_absent(self, band: Band) -> bool:
@@ -80,7 +80,11 @@ class ArraySide:
     def _fitted(self, line: OutlineLine, width: int, *, is_struck: bool) -> list[Spans]:
         """One line, unless the label alone is too long for that."""
         marker: Spans = ((" ", ""), *one_line(line.marker, width - 1)) if line.marker else ()
-        label = restyled(line.label, "struck") if is_struck else line.label
+        label = line.label
+        if width_of(label) + width_of(marker) > width:
+            label = tuple(span for span in label if span[1] != ALIGNMENT)
+        if is_struck:
+            label = restyled(label, "struck")
         *spilled, last = wrap(marked(label, self._rows.look.needle), width, hang=2)
         room = width - width_of(last) - width_of(marker)
         if room < 0:
@@ -98,9 +102,11 @@ class ArraySide:
         return ((quote, role), *words, (quote, role))
 
     def _opened(self, band: Band) -> list[Spans]:
-        """An open row has room for its JSON, beneath its line of the outline."""
+        """Beside its text, an open row gets JSON only where the text may not hold what the reader is after."""
         outline = [] if band.page else self._outline(band)
-        return [*outline, *self._whole_json(band)]
+        if self._rows.shows_whole_json() or band.path == SETTINGS or self._rows.look.needle:
+            return [*outline, *self._whole_json(band)]
+        return outline
 
     # JSON
 

@@ -9,7 +9,7 @@ from inspector.api.sections import REPLY, SETTINGS, TOOLS, section_of
 from inspector.present.caching import CacheExtent, CacheUse
 from inspector.present.overview import breakpoint_label, breakpoints_in
 from inspector.present.sizes import size_label
-from inspector.present.spans import Span, Spans
+from inspector.present.spans import Span, Spans, sliced
 from inspector.rules.rule import GLYPHS
 from inspector.tui.sides.annotations import Annotations, Callout
 from inspector.tui.sides.array_side import ArraySide, role_label
@@ -119,7 +119,7 @@ class Layout:
         divider = (self._divider(band, right), (" ", ""))
         if not self._look.has_right:
             return (*divider, *left)
-        seen = (*label, *padded(right.spans, columns.text), (size.rjust(columns.size), "dim"))
+        seen = (*sliced(label, 0, columns.label), *padded(right.spans, columns.text), (size.rjust(columns.size), "dim"))
         return (*padded(left, columns.left), *divider, *seen)
 
     def _divider(self, band: Band, right: SeenLine) -> Span:

@@ -14,6 +14,7 @@ DIVIDER_WIDTH = len("│ ")
 
 _MARKS_WIDTH = len("✖*") + len(" ▸ ")  # around the number of a message
 _OUTLINE_WIDTHS = (ROLE_WIDTH + len("clear_at: next_user_message "), 64)  # the least that keeps it whole, and enough
+_READABLE_WIDTH = 40  # of text, below which sentences break up
 _OUTLINE_SHARE = 0.39  # of the room, between those two
 
 
@@ -44,6 +45,7 @@ class Columns(Struct, frozen=True):
     digits: int  # of a message's number
     gutter: int
     left: int  # with the role
+    label: int  # of the right side's turns
     text: int  # of the right side, without its label and size
     size: int
 
@@ -54,8 +56,11 @@ class Columns(Struct, frozen=True):
         room = width - gutter - DIVIDER_WIDTH
         left = _left_width(room, look)
         size = 0 if look.plain else SIZE_WIDTH
-        text = max(2, room - left - ROLE_WIDTH - size)
-        return cls(width=width, digits=digits, gutter=gutter, left=left, text=text, size=size)
+        label = ROLE_WIDTH
+        if look.has_left and not look.as_json and room - left - size - label < _READABLE_WIDTH:
+            label = 0  # the outline names the roles too
+        text = max(2, room - left - label - size)
+        return cls(width=width, digits=digits, gutter=gutter, left=left, label=label, text=text, size=size)
 
 
 def _left_width(room: int, look: Look) -> int:

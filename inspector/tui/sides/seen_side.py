@@ -132,7 +132,7 @@ class SeenSide:
             stop -= 1
         lines = wrap(self._coloured(sliced(whole, start, stop)), self._width)
         pieces = self._contents.pieces(band.path)
-        piece = pieces[0] if pieces and band.path != SETTINGS else None
+        piece = pieces[0] if pieces else None
         return [SeenLine(line, piece, starts_piece=number == band.page == 0) for number, line in enumerate(lines)]
 
     def _coloured(self, spans: Spans) -> Spans:
