@@ -7,7 +7,7 @@ from inspector.api.request import Request
 from inspector.editing.view import View
 from inspector.present.differences import difference_lines
 from inspector.present.explanations import caching_explained, edit_explained, finding_explained
-from inspector.present.spans import HANG, Spans, sentence, sliced, stacked
+from inspector.present.spans import HANG, Spans, sliced, stacked
 from inspector.rules.rule import Finding
 from inspector.tui.highlight import highlighted
 

@@ -10,7 +10,7 @@ from rich.segment import Segment
 from textual.strip import Strip
 
 from inspector.api.wording import visible
-from inspector.present.spans import HANG, Span, Spans, sentence, sliced, stacked, text_of
+from inspector.present.spans import HANG, Span, Spans, sliced, text_of
 from inspector.tui.theme import style
 
 ELLIPSIS: Span = ("…", "dim")
