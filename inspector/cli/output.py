@@ -84,10 +84,6 @@ def complain(problem: object) -> None:
     tell(f"inspector: {problem}")
 
 
-def indented(text: str, depth: int) -> str:
-    return text.replace("\n", "\n" + " " * depth)
-
-
 def terminal_width() -> int:
     """80 where there is no terminal."""
     return shutil.get_terminal_size().columns
