@@ -103,3 +103,9 @@ async def test_the_diff_is_side_by_side_and_includes_the_replies():
 
         await person.press("escape")
         assert "what the model sees" in person.screen
+
+
+async def test_a_log_that_wastes_money_without_a_miss_gets_no_tick():
+    calls = [{"request": body(user(f"Is pass {number} open?"), system=LONG)} for number in range(3)]
+    async with using(write_log(calls), size=(80, 24)) as person:
+        await person.until(lambda: person.lines[0].rstrip().endswith("wasted"))

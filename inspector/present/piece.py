@@ -16,7 +16,7 @@ PieceKind: TypeAlias = Literal[
 
 PROSE = "prose"  # the role of text that may hold fenced code
 
-_TITLE_ROLES: dict[PieceKind, str] = {
+TITLE_ROLES: dict[PieceKind, str] = {
     "thinking": "remark",
     "call": "call",
     "result": "call",
@@ -145,7 +145,7 @@ def struck(piece: Piece) -> Spans:
 def _titled(piece: Piece, title: str) -> Spans:
     if not title:
         return piece.body
-    heading: Spans = ((title, _TITLE_ROLES.get(piece.kind, "")),)
+    heading: Spans = ((title, TITLE_ROLES.get(piece.kind, "")),)
     if not piece.body:
         return heading
     # Several lines start beneath the title, which keeps their columns aligned.

@@ -1,20 +1,17 @@
 """Above a request: the file and its troubles, the timeline, and how this request or this edit fares."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from msgspec import Struct
 from textual.app import ComposeResult
 from textual.reactive import var
 from textual.widget import Widget
 
-from inspector.api.wording import excerpt, joined, plural
+from inspector.api.wording import excerpt
 from inspector.editing.view import View
-from inspector.present.effects import effect_sentence
-from inspector.present.spans import DOT, Spans, sentence, separated, stacked
-from inspector.present.traffic import agent_of, cautions_of, has_failed, trouble_of, usage_of
-from inspector.rules.engine import errors
-from inspector.rules.rule import GLYPHS
+from inspector.present.spans import DOT, Spans, separated
+from inspector.present.status import LogTroubles, edit_verdict, finding_counts, request_verdict
+from inspector.present.traffic import agent_of, has_failed, usage_of
 from inspector.session.report import Report
 from inspector.session.session import Session
 from inspector.tui.spans import one_line, spread, width_of
@@ -40,29 +37,6 @@ class LogStatus(Struct, frozen=True):
     unsent: bool  # the request that the draft was made from never reached the cache
 
 
-class _Troubles:
-    """Counts the failures and misses of a growing log, looking at each request once."""
-
-    def __init__(self) -> None:
-        self._counted: Sequence[Report] = ()
-        self._count = 0
-        self.failures = 0
-        self.misses = 0
-
-    def count(self, reports: Sequence[Report]) -> None:
-        last = self._count - 1
-        has_grown = 0 <= last < len(reports) and reports[last] is self._counted[last]
-        if not has_grown:
-            self._count = 0
-            self.failures = 0
-            self.misses = 0
-        news = reports[self._count :]
-        self.failures += sum(map(has_failed, news))
-        self.misses += sum(report.lost_cache and not has_failed(report) for report in news)
-        self._counted = reports
-        self._count += len(news)
-
-
 class RequestHeader(Widget):
     DEFAULT_CSS = """
     RequestHeader { height: auto; layout: vertical; }
@@ -79,7 +53,7 @@ class RequestHeader(Widget):
         self._title_line = Prose(id="header-title", most=1)
         self._request_line = Prose(ground="background", most=1)
         self._verdict = Prose(ground="background", most=3)
-        self._troubles = _Troubles()
+        self._troubles = LogTroubles()
         self._shown: tuple[View, LogStatus] | None = None
 
     def compose(self) -> ComposeResult:
@@ -90,7 +64,7 @@ class RequestHeader(Widget):
 
     def show(self, view: View, status: LogStatus) -> None:
         self._shown = (view, status)
-        self._troubles.count(status.reports)
+        self._troubles.take(status.reports)
         width = self.app.size.width - 2
         height = self.app.size.height
         is_log = len(status.reports) > 1 or status.conversation is not None
@@ -117,46 +91,38 @@ class RequestHeader(Widget):
 
     def _counts(self, view: View, status: LogStatus, is_log: bool) -> Spans:
         """Of the whole log, unless there is one request or it is being edited."""
-        counts = list(_log_counts(self._troubles)) if is_log and not view.effect else []
-        counts = counts or list(_finding_counts(view))
-        is_checked = not view.report.exchange.approximate and status.progress is None
-        if not counts and is_checked:
-            counts = [(("✔", "good"),)]
+        is_about_log = is_log and not view.effect
+        is_loaded = status.progress is None
+        counts = self._troubles.counts() if is_about_log else []
+        if not counts and is_about_log and is_loaded:
+            counts = self._troubles.waste()
+        if not counts:
+            counts = finding_counts(view.findings, call_failed=not view.effect and has_failed(view.report))
+        if not counts and is_loaded and not view.report.exchange.approximate:
+            return (("✔", "good"),)
         return separated(counts, ("  ", ""))
-
-
-def _log_counts(troubles: _Troubles) -> Iterator[Spans]:
-    if troubles.failures:
-        yield ((f"✖ {plural(troubles.failures, 'error')}", "failed"),)
-    if troubles.misses:
-        yield ((f"▲ {plural(troubles.misses, 'miss')}", "warning"),)
-
-
-def _finding_counts(view: View) -> Iterator[Spans]:
-    severities = Counter(finding.severity for finding in view.findings)
-    if not severities["error"] and not view.effect and has_failed(view.report):
-        yield (("✖ failed", "failed"),)
-    for severity, sign in GLYPHS.items():
-        if severities[severity]:
-            yield ((f"{sign} {plural(severities[severity], severity)}", "failed" if severity == "error" else severity),)
 
 
 def _title(view: View, status: LogStatus, counts: Spans, width: int) -> Spans:
     """When room is short, the least important facts go."""
     total = max(len(status.session.reports), view.report.number)
-    model = excerpt(view.request.model_id)
-    place = f"request {view.report.number:,} of {total:,}" if total > 1 else ""
-    conversation = f"conversation {status.conversation}" if status.conversation else ""
-    size = view.prompt.size()
-    facts = [model, place, conversation, size, _activity(status)]
+    facts = {
+        "model": excerpt(view.request.model_id),
+        "place": f"request {view.report.number:,} of {total:,}" if total > 1 else "",
+        "conversation": f"conversation {status.conversation}" if status.conversation else "",
+        "size": view.prompt.size(),
+        "activity": _activity(status),
+    }
     name: Spans = (*one_line(((status.title, "bold"),), width // 3), ("*" if status.unsaved else "", "key"))
     room = width - width_of(counts) - 1
-    for dispensable in (model, size, conversation, None):
-        line = (*name, (joined(" ", *facts)[1:], "dim"))
-        if width_of(line) <= room or dispensable is None:
-            break
-        facts.remove(dispensable)
-    return spread(one_line(line, room), counts, width)
+
+    def title_line() -> Spans:
+        return (*name, *((f" · {fact}", "dim") for fact in facts.values() if fact))
+
+    for dispensable in ("model", "size", "conversation"):
+        if width_of(title_line()) > room:
+            del facts[dispensable]
+    return spread(one_line(title_line(), room), counts, width)
 
 
 def _activity(status: LogStatus) -> str:
@@ -178,30 +144,9 @@ def _request_line(report: Report, status: LogStatus, width: int, has_agents: boo
 
 
 def _verdict(view: View, status: LogStatus) -> Spans:
-    report = view.report
-    if view.effect:
-        return _edit_verdict(view, status)
-    if not status.is_traffic:
-        return ()
-    lines = (trouble_of(report), _compaction(report, status), sentence(cautions_of(report), "dim"))
-    return stacked(filter(None, lines))
-
-
-def _compaction(report: Report, status: LogStatus) -> Spans:
-    if not report.label.compacted:
-        return ()
-    from inspector.present.context import compaction_line  # slow to import, and few requests need it
-
-    line = compaction_line(status.session.reports, report)
-    return sentence(f"≡ {line} · `T` `7` shows what was dropped", "keyword")
-
-
-def _edit_verdict(view: View, status: LogStatus) -> Spans:
     effect = view.effect
-    if effect is None or (status.unsent and not view.report.against and not effect.stale):
+    if effect is None:
+        return request_verdict(view.report, status.session.reports) if status.is_traffic else ()
+    if status.unsent and not view.report.against and not effect.stale:
         return ()  # the original never reached the cache, and nothing came before it
-    if errors(view.findings):
-        return sentence(f"✖ The API would reject this. Otherwise the edit {effect_sentence(effect)}", "error")
-    if effect.harmless:
-        return sentence(f"✔ This edit {effect_sentence(effect)}", "good")
-    return sentence(f"▲ This edit {effect_sentence(effect)}", "warning")
+    return edit_verdict(effect, view.findings)

@@ -14,6 +14,7 @@ from inspector.present.spans import Spans, sentence
 from inspector.rules.rule import Finding, Severity
 from inspector.session.diff import Difference
 from inspector.session.matching import MarkedText
+from inspector.tui.sides.bands import MOST_BLOCKS
 from inspector.tui.sides.rows import Row, Rows
 
 _MOST_FINDINGS = 3  # on one row; the list of problems has them all
@@ -110,6 +111,10 @@ class Annotations:
     def _changed_words(self) -> list[MarkedText]:
         miss = self._view.miss
         if self._miss_path is None or miss is None or miss.earlier is None:
+            return []
+        section = section_of(self._miss_path)
+        is_crowded = section != TOOLS and len(self._rows.contents.items(section)) > MOST_BLOCKS
+        if is_crowded or self._rows.is_absent(section):  # its text may not be on screen, so the callout quotes it
             return []
         return callouts.changed_words(miss.earlier.request, self._view.request, self._miss_path)
 

@@ -8,7 +8,7 @@ from inspector.api.path import Path
 from inspector.api.sections import REPLY, TOOLS, block_number, block_path, section_of
 from inspector.tui.sides.rows import Row, Rows
 
-_MOST_BLOCKS = 12  # in a folded message: more than a tool loop's turn has, and fewer than fill a small screen
+MOST_BLOCKS = 12  # in a folded message: more than a tool loop's turn has, and fewer than fill a small screen
 _MOST_REPLY_BLOCKS = 100  # a reply has no rows of its own for them
 
 
@@ -53,10 +53,10 @@ def _block_bands(section: Path, count: int) -> list[Band]:
             path=block_path(section, number),
             opens_section=number == 0,
             closes_section=number == count - 1,
-            is_crowded=count > _MOST_BLOCKS // 3,
+            is_crowded=count > MOST_BLOCKS // 3,
         )
 
-    most = _MOST_REPLY_BLOCKS if section == REPLY else _MOST_BLOCKS
+    most = _MOST_REPLY_BLOCKS if section == REPLY else MOST_BLOCKS
     if count <= most:
         return [block(number) for number in range(count)]
     # The last block is kept, since it tends to hold the user's words and the breakpoint.

@@ -8,6 +8,7 @@ from inspector.api.path import Path, index_in, prompt_order
 from inspector.api.sections import REPLY, SETTINGS, TOOLS, section_of
 from inspector.present.caching import CacheExtent, CacheUse
 from inspector.present.overview import breakpoint_label, breakpoints_in
+from inspector.present.piece import TITLE_ROLES
 from inspector.present.sizes import size_label
 from inspector.present.spans import Span, Spans, sliced
 from inspector.rules.rule import GLYPHS
@@ -100,9 +101,8 @@ class Layout:
             left_lines = self._array.lines(band) if self._look.has_left else []
             size = self._size(band)
             ground = self._ground(row, band)
-            for left, right in list(zip_longest(left_lines, right_lines)) or [(None, None)]:
-                right = right or _NO_LINE
-                spans = (*gutter, *self._sides(band, left or (), right, label, size))
+            for left, right in zip_longest(left_lines or [()], right_lines):
+                spans = (*gutter, *self._sides(band, left or (), right or _NO_LINE, label, size))
                 yield DrawnLine(spans, ground, is_row=True)
                 gutter = ((" " * self.columns.gutter, ""),)
                 label = role_label("")
@@ -128,7 +128,7 @@ class Layout:
         if right.piece and right.starts_piece and right.piece.absence:
             return "╳", "absent"
         if right.piece and right.starts_piece and right.piece.is_change:
-            return "▶", {"addition": "added", "removal": "withdrawn"}.get(right.piece.kind, "effort")
+            return "▶", TITLE_ROLES[right.piece.kind]
         return self._shade(band.path)
 
     def _shade(self, path: Path) -> Span:
@@ -191,7 +191,7 @@ class Layout:
     def _above(self, row: Row) -> Iterator[DrawnLine]:
         if row.page:
             return
-        if row.path == REPLY:
+        if row.path == REPLY and not self._is_under_rule(row):
             yield DrawnLine((("┄" * self.columns.width, "line"),))
         elif self._is_parted(row):
             divider_column = self.columns.gutter + (self.columns.left if self._look.has_right else 0)
@@ -202,17 +202,20 @@ class Layout:
             yield from self._rule(miss, "warning", "╌")
 
     def _is_parted(self, row: Row) -> bool:
-        """Whether an empty line stands above: before a turn, unless a breakpoint's rule is there already."""
+        """Whether an empty line stands above: before a turn, unless a rule is there already."""
         index = index_in("messages", row.path)
         if self.spacing.parted == "nothing" or index is None or row.path != section_of(row.path):
             return False
         if self.spacing.parted == "prompts" and not self._view.request.messages[index].brings_input:
             return False
+        return self.rows.contents.section(row.path).starts_turn and not self._is_under_rule(row)
+
+    def _is_under_rule(self, row: Row) -> bool:
+        """The heading, a miss's rule or a breakpoint's stands just above."""
         earlier = self.rows.before(row)
         if earlier is None or self._annotations.miss_above(row.path):
-            return False
-        is_ruled = bool(breakpoints_in(self._view.prompt, section_of(earlier.path)))
-        return self.rows.contents.section(row.path).starts_turn and (self._look.plain or not is_ruled)
+            return True
+        return not self._look.plain and bool(breakpoints_in(self._view.prompt, section_of(earlier.path)))
 
     def _ends_row(self, row: Row) -> bool:
         return row.page == self.rows.pages(row.path) - 1

@@ -1,8 +1,6 @@
-"""The two sides as one list with one cursor. It scrolls from an anchor row, so its cost is that of one screenful."""
+"""The two sides as one list with one cursor."""
 
-from collections.abc import Iterator, Sequence
-from enum import Enum, auto
-from typing import NamedTuple
+from collections.abc import Sequence
 
 from textual import events
 from textual.message import Message
@@ -17,36 +15,16 @@ from inspector.session.diff import Difference
 from inspector.tui.sides.annotations import Annotations
 from inspector.tui.sides.contents import Contents
 from inspector.tui.sides.layout import Layout
-from inspector.tui.sides.look import DrawnLine, Look
+from inspector.tui.sides.look import Look
 from inspector.tui.sides.rows import Row, Rows, page_holding
 from inspector.tui.sides.spacing import fitted_layout
+from inspector.tui.sides.viewport import Aim, Anchor, FrameLine, Viewport
 from inspector.tui.spans import padded, paint
 
 WHEEL_LINES = 3
 
 _NARROWEST = 24  # cells: below this, lines are cut at the edge
 _SELECTED_GROUNDS = {"error-ground": "error-selected"}
-
-
-class Aim(Enum):
-    """What the screen is scrolled to. It is kept, since a status line that appears takes away some of the height."""
-
-    ROW = auto()  # just far enough to show the cursor's row
-    SURROUNDINGS = auto()  # and some lines around it
-    MATCH = auto()  # the search's first match in that row
-    END = auto()  # the row's last line, at the bottom
-
-
-class Anchor(NamedTuple):
-    """The first row on screen, and how many of its lines are above the edge."""
-
-    row: Row
-    hidden: int = 0
-
-
-class FrameLine(NamedTuple):
-    row: Row
-    line: DrawnLine
 
 
 class TwoSides(Widget):
@@ -67,8 +45,9 @@ class TwoSides(Widget):
         self._top = Anchor(self.cursor)
         self._aim = Aim.ROW
         self._is_aim_due = True
-        self._laid_out: Layout | None = None
+        self._laid_out: Viewport | None = None
         self._frame: list[FrameLine] | None = None
+        self._thumb = range(0)
         self._framed_at = self.size
 
     @property
@@ -114,7 +93,9 @@ class TwoSides(Widget):
         path = self.cursor.path
         if opened is False and not self.rows.is_open(path):
             path = section_of(path)
-        self.set_open(path, not self.rows.is_open(path) if opened is None else opened)
+        if opened is None:
+            opened = not self.rows.is_open(path)
+        self.set_open(path, opened)
         self.select(Row(path), Aim.SURROUNDINGS if self.rows.is_heading(path) else Aim.ROW)
 
     # The cursor
@@ -188,15 +169,19 @@ class TwoSides(Widget):
     # Scrolling
 
     @property
-    def _layout(self) -> Layout:
+    def _viewport(self) -> Viewport:
         if self._framed_at != self.size:  # a paint can come before the resize event
             self._framed_at = self.size
             self._laid_out = None
             self._frame = None
             self._is_aim_due = True
         if self._laid_out is None:
-            self._laid_out = self._new_layout()
+            self._laid_out = Viewport(self._new_layout(), self.height)
         return self._laid_out
+
+    @property
+    def _layout(self) -> Layout:
+        return self._viewport.layout
 
     def _new_layout(self) -> Layout:
         """The spacing is judged with every row folded, so that opening one does not shift the others."""
@@ -207,71 +192,22 @@ class TwoSides(Widget):
             return layout
         return Layout(self.rows, Annotations(self.rows, self._fixed), width, layout.spacing)
 
-    def _shifted(self, row: Row, lines: int) -> Anchor:
-        """The place so many lines from the top of a row."""
-        while lines < 0 and (earlier := self.rows.before(row)):
-            row = earlier
-            lines += len(self._layout.lines(row))
-        while lines >= len(self._layout.lines(row)) and (later := self.rows.after(row)):
-            lines -= len(self._layout.lines(row))
-            row = later
-        return Anchor(row, max(0, lines))
-
     def scroll_lines(self, lines: int) -> None:
         self._current_frame()
-        self._top = self._shifted(self._top.row, self._top.hidden + lines)
+        self._top = self._viewport.shifted(self._top.row, self._top.hidden + lines)
         self._aim = Aim.ROW
         self._frame = None
         self.refresh()
 
-    def _lines_from_top(self) -> Iterator[FrameLine]:
-        row: Row | None = self._top.row
-        hidden = self._top.hidden
-        room = self.height
-        while row and room:
-            lines = self._layout.lines(row)[hidden : hidden + room]
-            yield from (FrameLine(row, line) for line in lines)
-            room -= len(lines)
-            hidden = 0
-            row = self.rows.after(row)
-
-    def _aimed_top(self) -> Anchor:
-        lines = self._layout.lines(self.cursor)
-        if self._aim is Aim.END:
-            return self._shifted(self.cursor, len(lines) - self.height)
-        if self._aim is Aim.MATCH:
-            matches = (number for number, line in enumerate(lines) if any(role == "match" for _, role in line.spans))
-            first_match = next(matches, 0)
-            if first_match >= self.height:
-                return Anchor(self.cursor, first_match - self.height // 3)
-        if self._aim is Aim.ROW:
-            is_being_read = self._top.row == self.cursor and 0 < self._top.hidden < len(lines) - self.height
-            return self._top if is_being_read else self._top_that_shows_cursor(margin=0)
-        return self._top_that_shows_cursor(margin=self.height // 4)
-
-    def _top_that_shows_cursor(self, margin: int) -> Anchor:
-        """The one nearest to where the top is now."""
-
-        def rank(anchor: Anchor) -> tuple[tuple[int, ...], int]:
-            return self.rows.order(anchor.row), anchor.hidden
-
-        overhang = min(0, len(self._layout.lines(self.cursor)) + margin - self.height)
-        highest = self._shifted(self.cursor, overhang)
-        lowest = self._shifted(self.cursor, max(overhang, -margin))
-        return min(max(self._top, highest, key=rank), lowest, key=rank)
-
     def _current_frame(self) -> list[FrameLine]:
-        layout = self._layout
-        if self._frame is not None:
-            return self._frame
-        if self._is_aim_due and self.size.height:
-            self._top = self._aimed_top()
-            self._is_aim_due = False
-        self._frame = list(self._lines_from_top())
-        if len(self._frame) < self.height:  # never leave room below while there is more above
-            last = self.rows.last()
-            self._top = self._shifted(last, len(layout.lines(last)) - self.height)
-            self._frame = list(self._lines_from_top())
+        viewport = self._viewport
+        if self._frame is None:
+            if self._is_aim_due and self.size.height:
+                self._top = viewport.aimed(self._top, self.cursor, self._aim)
+                self._is_aim_due = False
+            self._top = viewport.filled(self._top)
+            self._frame = viewport.frame(self._top)
+            self._thumb = viewport.thumb(self._frame)
         return self._frame
 
     # Painting and the mouse
@@ -291,18 +227,8 @@ class TwoSides(Widget):
             ground = _SELECTED_GROUNDS.get(ground, "selected")
             cursor = ("▌", "accent" if self.is_lit else "dim")
         body = paint((cursor, *padded(line.spans, width - 2)), width - 1, ground, dark)
-        return body + paint(((self._thumb(y - 1, frame), "line"),), 1, ground, dark)
-
-    def _thumb(self, y: int, frame: list[FrameLine]) -> str:
-        first = frame[0].row
-        following = self.rows.after(frame[-1].row)
-        shows_start = first == self.rows.first() and not self._top.hidden
-        shows_end = following is None and frame[-1].line is self._layout.lines(frame[-1].row)[-1]
-        if shows_start and shows_end:
-            return " "
-        top = min(int(self.rows.progress(first) * self.height), self.height - 1)
-        bottom = self.rows.progress(following) * self.height if following else self.height
-        return "▐" if top <= y < max(bottom, top + 1) else " "
+        thumb = "▐" if y - 1 in self._thumb else " "
+        return body + paint(((thumb, "line"),), 1, ground, dark)
 
     def on_click(self, event: events.Click) -> None:
         frame = self._current_frame()

@@ -1,0 +1,107 @@
+"""Which lines are on screen. It scrolls from an anchor row, so its cost is that of one screenful."""
+
+from collections.abc import Iterator
+from enum import Enum, auto
+from typing import NamedTuple
+
+from inspector.tui.sides.layout import Layout
+from inspector.tui.sides.look import DrawnLine
+from inspector.tui.sides.rows import Row
+
+
+class Aim(Enum):
+    """What the screen is scrolled to. It is kept, since a status line that appears takes away some of the height."""
+
+    ROW = auto()  # just far enough to show the cursor's row
+    SURROUNDINGS = auto()  # and some lines around it
+    MATCH = auto()  # the search's first match in that row
+    END = auto()  # the row's last line, at the bottom
+
+
+class Anchor(NamedTuple):
+    """The first row on screen, and how many of its lines are above the edge."""
+
+    row: Row
+    hidden: int = 0
+
+
+class FrameLine(NamedTuple):
+    row: Row
+    line: DrawnLine
+
+
+class Viewport:
+    def __init__(self, layout: Layout, height: int) -> None:
+        self.layout = layout
+        self._rows = layout.rows
+        self._height = height
+
+    def shifted(self, row: Row, lines: int) -> Anchor:
+        """The place so many lines from the top of a row."""
+        while lines < 0 and (earlier := self._rows.before(row)):
+            row = earlier
+            lines += len(self.layout.lines(row))
+        while lines >= len(self.layout.lines(row)) and (later := self._rows.after(row)):
+            lines -= len(self.layout.lines(row))
+            row = later
+        return Anchor(row, max(0, lines))
+
+    def aimed(self, top: Anchor, cursor: Row, aim: Aim) -> Anchor:
+        """Where the top should go from where it is."""
+        lines = self.layout.lines(cursor)
+        if aim is Aim.END:
+            return self.shifted(cursor, len(lines) - self._height)
+        if aim is Aim.MATCH:
+            matches = (number for number, line in enumerate(lines) if any(role == "match" for _, role in line.spans))
+            first_match = next(matches, 0)
+            if first_match >= self._height:
+                return Anchor(cursor, first_match - self._height // 3)
+        if aim is not Aim.ROW:
+            return self._showing(top, cursor, margin=self._height // 4)
+        is_being_read = top.row == cursor and 0 < top.hidden < len(lines) - self._height
+        return top if is_being_read else self._showing(top, cursor, margin=0)
+
+    def filled(self, top: Anchor) -> Anchor:
+        """A top that leaves no room below while there is more above."""
+        if len(self.frame(top)) == self._height:
+            return top
+        last = self._rows.last()
+        return self.shifted(last, len(self.layout.lines(last)) - self._height)
+
+    def frame(self, top: Anchor) -> list[FrameLine]:
+        return list(self._lines_from(top))
+
+    def thumb(self, frame: list[FrameLine]) -> range:
+        """The lines of the scrollbar that stand for the frame, and none if it holds everything."""
+        first = frame[0]
+        last = frame[-1]
+        following = self._rows.after(last.row)
+        shows_start = first.row == self._rows.first() and first.line is self.layout.lines(first.row)[0]
+        shows_end = following is None and last.line is self.layout.lines(last.row)[-1]
+        if shows_start and shows_end:
+            return range(0)
+        start = min(int(self._rows.progress(first.row) * self._height), self._height - 1)
+        stop = round(self._rows.progress(following) * self._height) if following else self._height
+        return range(start, max(stop, start + 1))
+
+    def _lines_from(self, top: Anchor) -> Iterator[FrameLine]:
+        row: Row | None = top.row
+        hidden = top.hidden
+        room = self._height
+        while row and room:
+            lines = self.layout.lines(row)[hidden : hidden + room]
+            yield from (FrameLine(row, line) for line in lines)
+            room -= len(lines)
+            hidden = 0
+            row = self._rows.after(row)
+
+    def _showing(self, top: Anchor, cursor: Row, margin: int) -> Anchor:
+        """The top nearest to this one that shows the cursor's row, and so many lines on each side of it."""
+
+        def rank(anchor: Anchor) -> tuple[tuple[int, ...], int]:
+            return self._rows.order(anchor.row), anchor.hidden
+
+        overhang = min(0, len(self.layout.lines(cursor)) + margin - self._height)
+        highest = self.shifted(cursor, overhang)
+        lowest = self.shifted(cursor, max(overhang, -margin))
+        return min(max(top, highest, key=rank), lowest, key=rank)
