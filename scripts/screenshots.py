@@ -7,8 +7,9 @@ from tempfile import TemporaryDirectory
 from threading import Event
 
 from inspector.api.jsontext import dumps, loads
+from inspector.lessons.courses import lessons_named
 from inspector.lessons.examples import FOLDER, example_log
-from inspector.lessons.lesson import lesson_named
+from inspector.lessons.lesson import Lesson
 from inspector.logs.log import Log
 from scripts.generate import ROOT
 from scripts.loopback import Answer, Loopback, events, loopback
@@ -61,8 +62,10 @@ async def _a_log() -> None:
 
 
 async def _a_lesson() -> None:
-    async with using(size=(120, 32), start=lesson_named("reminders")) as user:
-        await user.press("space space")
+    lesson = lessons_named("reminders")
+    assert isinstance(lesson, Lesson)
+    async with using(size=(120, 32), start=lesson) as user:
+        await user.press("space")
         await _keep(user, "lesson", "a lesson")
 
 

@@ -13,6 +13,8 @@ from inspector.rules.rule import GLYPHS, Finding
 from inspector.session.diff import Difference
 from inspector.session.matching import MarkedText, word_changes
 
+FOLD: Span = (" ⋯ ", "dim")  # stands for unchanged words
+
 _LONGEST_COMPARED = 200_000  # characters: comparing more would hold up the screen, and `d` still can
 _GLIMPSE = 240  # characters of a value in a fix's preview
 
@@ -84,7 +86,7 @@ def with_folds(stretches: list[MarkedText]) -> Spans:
     spans: list[Span] = []
     for passage in passages(stretches):
         if isinstance(passage, int):
-            spans.append((" ⋯ ", "dim"))
+            spans.append(FOLD)
         else:
             spans += [(text.replace("\n", "↵"), role) for text, role in in_full(passage)]
     return tuple(spans)

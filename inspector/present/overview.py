@@ -34,7 +34,8 @@ def breakpoints_in(prompt: Prompt, path: Path) -> list[Breakpoint]:
 def breakpoint_label(prompt: Prompt, point: Breakpoint) -> str:
     number = prompt.breakpoints.index(point) + 1
     placement = "automatic" if point.automatic else ""
-    name = joined(f"◆ breakpoint {number} of {len(prompt.breakpoints)}", placement, point.ttl)
+    count = len(prompt.breakpoints)
+    name = joined(f"◆ breakpoint {number} of {count}" if count > 1 else "◆ breakpoint", placement, point.ttl)
     if point.place is None:
         return joined(name, "on a block that is not in the prompt")
     name = joined(name, prompt.size(point.place))

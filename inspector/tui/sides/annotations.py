@@ -47,7 +47,8 @@ class Annotations:
         if self._is_silent:
             return
         for finding in self._view.findings:
-            self._findings[rows.position(finding.path)].append(finding)
+            if self._view.at is None or finding.severity == "error":  # the others may not hold of an earlier turn
+                self._findings[rows.position(finding.path)].append(finding)
         for difference in fixed:
             took_message = len(difference.vacancy) == 2 and difference.vacancy[0] == "messages"
             if took_message:

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from inspector.api.sections import REPLY, SETTINGS, section_of
 from inspector.api.wording import excerpt, plural
-from inspector.present.callouts import in_full, with_folds
+from inspector.present.callouts import FOLD, in_full, with_folds
 from inspector.present.piece import Piece, content_of, folded, struck, with_injected_joined
 from inspector.present.seen import remark
 from inspector.present.spans import Spans, sliced, text_of
@@ -99,7 +99,7 @@ class SeenSide:
         lines, is_cut = self._within(spans, limit)
         if piece.absence and not self._look.has_left and struck(piece):  # no array is at hand to show what it was
             lines += self._within(struck(piece), 1)[0]
-        has_more = is_cut or bool(piece.source)
+        has_more = is_cut or bool(piece.source) or FOLD in piece.body
         return [SeenLine(line, piece, starts_piece=number == 0, is_cut=has_more) for number, line in enumerate(lines)]
 
     def _within(self, spans: Spans, limit: int) -> tuple[list[Spans], bool]:
