@@ -16,6 +16,7 @@ from inspector.lessons.starter import lesson_starter
 from inspector.logs.log import Log
 from inspector.present.spans import text_of
 from inspector.rules.examples import ASK, call, result, user
+from inspector.tui.controllers.opening import Opening
 from inspector.tui.controllers.teaching import Teaching
 from scripts.pilot import using
 from tests.helpers import AGENT_LOG, body, write
@@ -39,7 +40,7 @@ EXPECTED = {
     "11-permissions": ("a s o f f escape", ['"role": "system"']),
     "12-error-codes": ("D a minus down enter", ['"tool_reference"', '"defer_loading": true']),
     "13-models-and-platforms": ("f enter", ['"anthropic_beta"']),
-    "14-advice": ("exclamation_mark", ['"role": "system"']),
+    "14-advice": ("f enter", ['"role": "system"']),
 }
 each_lesson = pytest.mark.parametrize("lesson", LESSONS, ids=lambda lesson: Path(lesson.file).stem)
 
@@ -259,3 +260,11 @@ def test_a_saved_lesson_keeps_any_text_and_no_credential():
     file = write(lesson_starter(workspace, ()), "awkward.toml")
     assert request_named(lessons_named(str(file)), "start").get("messages", 0, "content") == awkward
     assert "hunter2" not in file.read_text()
+
+
+async def test_the_app_saves_the_start_of_a_lesson_and_opens_it():
+    async with using(write(body(ASK)), size=SMALL) as person:
+        await person.press("W l enter")
+        await person.see("Wrote request.toml")
+        await person.main.controller(Opening).open_file(Path("request.toml"))
+        await person.see("Say what to notice here.")

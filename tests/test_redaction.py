@@ -1,6 +1,7 @@
 import base64
 import re
 import struct
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -15,6 +16,7 @@ from inspector.redaction.stand_ins import StandIns
 from inspector.redaction.texts import Texts
 from inspector.rules.examples import ASK, MARK, assistant, call, reminder, result, system, text, thought, tool, user
 from inspector.session.session import Session
+from scripts.pilot import using
 from tests.helpers import AGENT_LOG, LONG, analysed, answered, at, body, jsonl, write, write_log
 
 SECRET = b"a fixed secret, so that a failure repeats"
@@ -232,3 +234,17 @@ def test_a_line_that_cannot_be_read_is_left_out_and_named(cli):
     assert (ran.status, len(ran.lines)) == (2, 2)
     assert PRIVATE not in ran.out
     assert "log.jsonl: line 2" in ran.err
+
+
+async def test_the_app_exports_the_same_after_saying_what_it_keeps(cli):
+    async with using(AGENT_LOG, size=(80, 24)) as person:
+        await person.press("W r")
+        await person.see("read_ledger")
+        await person.press("n")
+        await person.until(lambda: "Checked" in person.screen and "read_ledger" not in person.screen)
+        await person.press("enter ctrl+u")
+        await person.type("shared.jsonl")
+        await person.press("enter")
+        await person.see("Wrote shared.jsonl")
+    assert "shelf" not in Path("shared.jsonl").read_text()
+    assert [line["request"] for line in cli("cache", "--json", "shared.jsonl").lines if line["miss"]] == [8, 15, 21]
