@@ -6,8 +6,10 @@ Each pair of adjacent bytes has a weight, and each common word has a correction 
 
 import json
 import string
+import struct
 from functools import cache
-from itertools import pairwise, repeat
+from itertools import repeat
+from operator import itemgetter
 from pathlib import Path
 from typing import Literal, TypeAlias
 
@@ -24,8 +26,8 @@ STORED_ZERO = 80
 EDGE = b"\0"  # stands before and after a text, so that its first and last bytes are in two pairs like the rest
 
 # A longer text is sampled, which bounds the work for a block. Many short windows follow a mixed text best.
-_WINDOWS = 48
-_WINDOW_BYTES = 160
+_WINDOWS = 32
+_WINDOW_BYTES = 128
 _LONGEST_READ_WHOLE = _WINDOWS * _WINDOW_BYTES
 _GOLDEN_RATIO = 0.6180339887  # the fractions of its multiples spread evenly, and never repeat
 
@@ -36,7 +38,7 @@ _BLANK_BETWEEN_WORDS = bytes(byte if byte in _WORD_BYTES else ord(" ") for byte 
 class TextWeights(Struct, frozen=True):
     """In steps of a token."""
 
-    pairs: list[bytes]  # indexed by the first byte, then the second; each is above STORED_ZERO by its weight
+    pairs: bytes  # at 256 times the first byte plus the second; each is above STORED_ZERO by its weight
     words: dict[bytes, int]
 
 
@@ -54,7 +56,7 @@ def text_weights(tokenizer: Tokenizer) -> TextWeights:
     words: dict[bytes, int] = {}
     for correction, group in stored["words"].items():
         words.update(dict.fromkeys(group.encode().split(), int(correction)))
-    return TextWeights(pairs=[bytes.fromhex(row) for row in stored["pairs"]], words=words)
+    return TextWeights(pairs=bytes.fromhex("".join(stored["pairs"])), words=words)
 
 
 def text_tokens(text: str, tokenizer: Tokenizer) -> float:
@@ -66,25 +68,28 @@ def weigh_text(text: str, weights: TextWeights) -> float:
         return 0
     data = EDGE + text.encode(errors="replace") + EDGE
     if len(data) <= _LONGEST_READ_WHOLE:
-        steps = _steps(data, words_in(data), weights)
-        return max(steps / STEPS_A_TOKEN, 1)
-    return max(_sampled_steps(data, weights) / STEPS_A_TOKEN, 1)
+        steps: float = _steps(data, words_in(data), weights)
+    else:
+        steps = _sampled_steps(data, weights)
+    return max(steps / STEPS_A_TOKEN, 1)
 
 
 def _steps(data: bytes, words: list[bytes], weights: TextWeights) -> int:
-    rows = weights.pairs
-    stored = sum([rows[first][second] for first, second in pairwise(data)])
+    """`data` has at least three bytes. No loop here runs in Python, since all of a log's text passes through."""
+    even_pairs = struct.unpack_from(f">{len(data) // 2}H", data)
+    odd_pairs = struct.unpack_from(f">{(len(data) - 1) // 2}H", data, offset=1)
+    stored: int = sum(itemgetter(*even_pairs, *odd_pairs)(weights.pairs))
     corrections = sum(map(weights.words.get, words, repeat(0)))
     return stored - STORED_ZERO * (len(data) - 1) + corrections
 
 
 def _sampled_steps(data: bytes, weights: TextWeights) -> float:
-    """One window from each equal stretch. Its offset varies, so that the rows of a table cannot line up with it."""
-    stretch = len(data) // _WINDOWS
+    """One window from each equal part. Its offset varies, so that the rows of a table cannot line up with it."""
+    part = len(data) // _WINDOWS
     steps = 0
     for number in range(_WINDOWS):
-        offset = (number * _GOLDEN_RATIO) % 1 * (stretch - _WINDOW_BYTES)
-        start = number * stretch + int(offset)
+        offset = (number * _GOLDEN_RATIO) % 1 * (part - _WINDOW_BYTES)
+        start = number * part + int(offset)
         window = data[start : start + _WINDOW_BYTES]
         whole_words = words_in(window)[1:-1]  # the first and the last may be cut
         steps += _steps(window, whole_words, weights)

@@ -22,7 +22,7 @@ def command(lesson: str | None, check: bool, destination: Destination) -> int:
     if check:
         return max([_check(file) for file in _files_named(lesson)])
     start = lessons_named(lesson) if lesson else built_in_course()
-    return open_app([], Options(destination=destination), start)  # type: ignore[arg-type, unused-ignore]
+    return open_app([], Options(destination=destination), start)
 
 
 def _files_named(name: str | None) -> list[Path]:

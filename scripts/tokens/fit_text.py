@@ -213,7 +213,7 @@ def fit(corpus: Corpus, tokenizer: Tokenizer) -> TextWeights:
     stored = np.clip(np.round(pair_weights * STEPS_A_TOKEN) + STORED_ZERO, 0, 255)
     corrections = word_costs * STEPS_A_TOKEN - pairs_in_words @ (stored - STORED_ZERO)
     return TextWeights(
-        pairs=[row.tobytes() for row in stored.astype(np.uint8).reshape(256, 256)],
+        pairs=stored.astype(np.uint8).tobytes(),
         words={word: int(correction) for word, correction in zip(words, corrections, strict=True) if correction},
     )
 
@@ -253,7 +253,7 @@ def write(weights: TextWeights, file: Path) -> None:
     for word, correction in sorted(weights.words.items()):
         groups[correction].append(word.decode())
     stored = {
-        "pairs": [row.hex() for row in weights.pairs],
+        "pairs": weights.pairs.hex("\n", 256).splitlines(),
         "words": {correction: " ".join(groups[correction]) for correction in sorted(groups)},
     }
     file.write_text(json.dumps(stored, indent=0, ensure_ascii=False) + "\n", encoding="utf-8")
