@@ -248,6 +248,18 @@ def test_many_faults_of_one_kind_take_few_checks(messages):
     assert len(checks) <= 3
 
 
+@pytest.mark.parametrize(
+    "written",
+    [
+        body() | {"messages": {"role": "\ud83d", "content": "Open?"}},
+        body(ASK, system(inline(tool("webcam"))), tools=[tool(["forecast"])], model=HAIKU),
+    ],
+    ids=["messages that are no list", "a name that is no string"],
+)
+def test_a_request_that_is_past_repair_keeps_its_error(written):
+    assert errors(repair_all(Request.of(written), checked).findings)
+
+
 def count_errors(findings):
     return Counter(finding.rule for finding in errors(findings))
 

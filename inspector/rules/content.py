@@ -232,7 +232,8 @@ def half_a_character(site: MessageSite) -> Problems:
 
 @family.parameter.also(half_a_character)
 def _half_a_character_in_parameter(site: ParameterSite) -> Problems:
-    yield from _judge_characters(site.part, site.path)
+    if site.name != "messages":  # which is a parameter only if it is no list, and is reported for that
+        yield from _judge_characters(site.part, site.path)
 
 
 def _prefills(model: Model) -> bool:
