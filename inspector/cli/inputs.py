@@ -24,7 +24,6 @@ from inspector.session.session import Session
 files_argument = click.argument("files", nargs=-1, required=True, metavar="FILE...")
 json_option = click.option("--json", "as_json", is_flag=True, help="One JSON line per request.")
 request_option = click.option("--request", "number", type=int, metavar="N", help="Which request. Default: the last.")
-base_url_option = click.option("--base-url", metavar="URL", help="Where to send. Default: as for the SDK.")
 
 
 class Inputs(Struct, frozen=True):

@@ -101,8 +101,8 @@ class Log(Reading):
     # Following
 
     @property
-    def resumable(self) -> bool:
-        """Its format allows reading on where the last `read` ended."""
+    def _can_read_on(self) -> bool:
+        """Its format allows going on from where the last `read` ended."""
         return bool(self._lines or self._transcript)
 
     def change(self) -> LogChange:
@@ -118,7 +118,7 @@ class Log(Reading):
             return LogChange.REVISED
         if self._transcript and self._transcript.is_holding and self._is_silent:
             return LogChange.GROWN
-        if change is LogChange.GROWN and self._count and not self.resumable:
+        if change is LogChange.GROWN and self._count and not self._can_read_on:
             return LogChange.REVISED
         return change
 
@@ -141,11 +141,12 @@ class Log(Reading):
     # Reading
 
     def read(self) -> Iterator[Exchange]:
-        """If the log is `resumable`, a second reading yields the new exchanges, and none unless it has `GROWN`."""
+        """Of JSON Lines or a transcript, a second reading yields only what is new, and nothing unless `GROWN`."""
         with source.naming(self.name):
             if not self._begin_reading():
                 return
-            for exchange in self._read_folder(self._folder) if self._folder else self._read_file():
+            exchanges = self._read_folder(self._folder) if self._folder else self._read_file()
+            for exchange in exchanges:
                 self._count += 1
                 yield self._completed(exchange)
             self.progress = 1
@@ -159,7 +160,7 @@ class Log(Reading):
         elif self._copy is None and (self.path is None or self.path.is_fifo() or self.path.is_char_device()):
             self._copy = source.copy_of_pipe(self.name)
         watch = Watch(self._files())  # noted before the check, so that no change can fall between the two
-        if self.resumable and self.change() is not LogChange.GROWN:
+        if self._can_read_on and self.change() is not LogChange.GROWN:
             return False
         self._followed |= self._watch is not None
         self._watch = watch
@@ -250,6 +251,9 @@ class Log(Reading):
                 raise InputError("this is the index of a folder of raw bodies; open that folder")
             case FileLayout.CASSETTE:
                 return vcr.read_stream(stream, self)
+        return self._read_har(stream)
+
+    def _read_har(self, stream: IO[bytes]) -> Iterator[Exchange]:
         entries = har.split_entries(source.read_whole(stream))
         if entries is None:
             return self._read_document(stream, path=None, encoding="")

@@ -84,12 +84,8 @@ def start_of(stream: IO[bytes], length: int) -> bytes:
     return start
 
 
-def is_gzip(stream: IO[bytes]) -> bool:
-    return start_of(stream, len(_GZIP)) == _GZIP
-
-
 def unpacked(stream: IO[bytes]) -> IO[bytes]:
-    if not is_gzip(stream):
+    if start_of(stream, len(_GZIP)) != _GZIP:
         return stream
     copy = _scratch()
     try:

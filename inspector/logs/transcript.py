@@ -119,7 +119,7 @@ class Transcript:
         self._by_reply[reply] = call
         if call in agent.unanswered:
             agent.unanswered.remove(call)
-            self._give_up(agent)
+            self._stop_awaiting(agent)
 
     def _add_error(self, record: Object, entry: TranscriptEntry, error: CallError | None) -> None:
         if error is None:
@@ -136,7 +136,7 @@ class Transcript:
             self.is_outdated |= call in self._flushed
             call.error = error
             error = replace(error, request_id="")  # it is the first attempt's
-        self._give_up(agent)
+        self._stop_awaiting(agent)
 
     def _begin(self, record: Object, agent_id: str, parent: str) -> TranscriptCall:
         agent = self._agents[agent_id]
@@ -155,14 +155,14 @@ class Transcript:
         self._open.append(call)
         return call
 
-    def _give_up(self, agent: _AgentState) -> None:
-        """On hearing any more of the agent's unanswered requests."""
+    def _stop_awaiting(self, agent: _AgentState) -> None:
+        """Nothing more will be heard of the agent's unanswered requests."""
         for call in agent.unanswered:
             call.is_over = True
         agent.unanswered = []
 
     def _move_on(self, agent: _AgentState) -> None:
-        self._give_up(agent)
+        self._stop_awaiting(agent)
         if agent.last_call:
             agent.last_call.is_over = True
 
