@@ -51,7 +51,7 @@ def replay_heading(advice: Advice, *, rewritten: bool) -> Spans:
     misses = plural(sum(report.lost_cache for report in replay.reports), "miss")
     figures = (joined(estimated_dollars(replay.usd), misses), "")
     if rewritten:
-        return (f"With {advice.treatment.name}", "bold"), DOT, figures, DOT, (_saves(advice), "good")
+        return ("Rewritten", "bold"), DOT, figures, DOT, (_saves(advice), "good"), DOT, (advice.treatment.name, "dim")
     return ("As sent", "bold"), DOT, figures, DOT, ("input only, predicted at list prices", "dim")
 
 

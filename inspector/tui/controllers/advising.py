@@ -2,10 +2,9 @@
 
 import asyncio
 from collections.abc import Collection
-from contextlib import suppress
 from functools import partial
 
-from inspector.advice.adviser import AbandonedError, Advice, Adviser
+from inspector.advice.adviser import Advice, Adviser
 from inspector.advice.cure import Cure, cure_for
 from inspector.api.errors import InputError
 from inspector.api.request import Request
@@ -59,8 +58,9 @@ class Advising(Controller):
         while self.workspace.is_loading:
             await asyncio.sleep(_POLL)
         adviser = self._current_adviser()
-        with suppress(AbandonedError):
-            await self._offer(adviser, await self._advise(adviser))
+        found = await self._advise(adviser)
+        if found is not None:
+            await self._offer(adviser, found)
 
     def _current_adviser(self) -> Adviser:
         reports = self.workspace.reports
@@ -68,17 +68,20 @@ class Advising(Controller):
             self._adviser = Adviser(reports, self.main.options.ignore)
         return self._adviser
 
-    async def _advise(self, adviser: Adviser) -> list[Advice]:
-        def show_progress() -> None:
-            self.say(f"Replaying the log with each remedy… {adviser.progress:.0%}. `esc` stops.", "dim")
-
-        timer = self.set_interval(_POLL, show_progress)
+    async def _advise(self, adviser: Adviser) -> list[Advice] | None:
+        """None if the user stops it. Its thread then ends by itself, at the next request that it would replay."""
+        work = asyncio.create_task(self.in_thread(adviser.advise))
         self._is_replaying = True
         try:
-            return await self.in_thread(adviser.advise)
+            while self._adviser is adviser:
+                done, _ = await asyncio.wait([work], timeout=_POLL)
+                if done and self._adviser is adviser:
+                    return work.result()
+                self.say(f"Replaying the log with each remedy… {adviser.progress:.0%}. `esc` stops.", "dim")
+            return None
         finally:
+            work.cancel()
             self._is_replaying = False
-            timer.stop()
             self.say("")
 
     async def _offer(self, adviser: Adviser, found: list[Advice]) -> None:
@@ -96,10 +99,10 @@ class Advising(Controller):
                 return
 
     async def _open_rewritten(self, advice: Advice, number: int) -> None:
-        name = f"{self.workspace.title} with {advice.treatment.name}"
+        name = f"rewritten {self.workspace.title}"
         self.main.open(await self.in_thread(partial(_rewritten, name, advice, self.main.options.ignore)))
         self.main.go_to_request(number)
-        self.say("This is the rewritten log. `o` goes back to the real one.", "dim")
+        self.say("This is the rewritten log. `o` lists the real one as open.", "dim")
 
     @flow
     async def action_cure(self) -> None:
