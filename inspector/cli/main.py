@@ -4,7 +4,6 @@ import gc
 import os
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 
 import click
 
@@ -12,8 +11,22 @@ from inspector.api.errors import InputError
 from inspector.cli.output import UNREADABLE, complain
 
 # Each is `command` in the module of its name, imported only when it runs.
-_NAMES = "check render fix cache advise cost sessions diff send record debug redact rules learn"
-COMMANDS = tuple(name for name in _NAMES.split() if find_spec(f"inspector.cli.{name}"))
+COMMANDS = (
+    "check",
+    "fix",
+    "rules",
+    "render",
+    "diff",
+    "cache",
+    "advise",
+    "cost",
+    "sessions",
+    "send",
+    "record",
+    "debug",
+    "redact",
+    "learn",
+)
 _OWN_OPTIONS = ("-h", "--help", "--version")
 # As a shell reports a death by SIGINT and by SIGPIPE.
 _INTERRUPTED = 130
@@ -46,7 +59,7 @@ def cli() -> None:
     """See what the model sees in a Messages API request.
 
     With files, or with nothing, this opens the app. `-` is standard input. The app takes the options of `check`,
-    and --base-url for sending.
+    and those of `send` that say where requests go.
 
     A command exits with 1 if the request has errors or was refused, and with 2 if it could not do its job at all.
     """

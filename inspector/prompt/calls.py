@@ -24,7 +24,7 @@ class Call(Struct, frozen=True):
         return self.block.text("name")
 
 
-class Answer(Struct, frozen=True):
+class ResultMatch(Struct, frozen=True):
     call: Call | None
     pairing: Pairing
 
@@ -38,7 +38,7 @@ class Calls(Struct, frozen=True):
     server: dict[str, Call] = {}
     past_results: bool = False  # the user turn already holds something other than results
     # What this one message did, by block index:
-    answers: dict[int, Answer] = {}
+    answers: dict[int, ResultMatch] = {}
     repeats: tuple[int, ...] = ()
     abandoned: tuple[Call, ...] = ()
 
@@ -62,7 +62,7 @@ class Calls(Struct, frozen=True):
                 made[block.call_id] = Call(("messages", index, "content", number), block)
             elif block.is_server_result:
                 call = server.pop(block.call_id, None)
-                answers[number] = Answer(call, "first" if call else "orphan")
+                answers[number] = ResultMatch(call, "first" if call else "orphan")
         return Calls(
             waiting=waiting,
             running=self.running,
@@ -83,15 +83,15 @@ class Calls(Struct, frozen=True):
             if block.type != "tool_result":
                 past_results = True
             elif call_id in answered:
-                answers[number] = Answer(answered[call_id], "repeated")
+                answers[number] = ResultMatch(answered[call_id], "repeated")
             elif call := waiting.pop(call_id, None) or running.pop(call_id, None):
                 pairing: Pairing = "first" if call_id in self.waiting else "late"
-                answers[number] = Answer(call, "misplaced" if past_results else pairing)
+                answers[number] = ResultMatch(call, "misplaced" if past_results else pairing)
                 answered[call_id] = call
                 if block.fields.get("status") == "running":
                     running[call_id] = call
             else:
-                answers[number] = Answer(None, "orphan")
+                answers[number] = ResultMatch(None, "orphan")
         # A server call outlives a round of client results, but not new input.
         return Calls(
             waiting=waiting,

@@ -11,6 +11,7 @@ from inspector.api.jsontext import dumps
 from inspector.api.message import Block
 from inspector.api.path import Path
 from inspector.api.values import Json, Object, as_object, as_text, dig, objects
+from inspector.prompt.claude_code import mcp_parts
 
 State: TypeAlias = Literal["offered", "deferred", "withdrawn"]
 ToolOutcome: TypeAlias = Literal[
@@ -94,9 +95,10 @@ def is_deferred(definition: Object) -> bool:
 
 def server_of(name: str) -> str:
     """The MCP server of a tool that a client names `mcp__server__tool`, or of a toolset."""
-    if name.startswith("mcp__"):
-        return name.split("__")[1]
-    return name.removesuffix("_*") if name.endswith("_*") else ""
+    if name.endswith("_*"):
+        return name.removesuffix("_*")
+    server, _ = mcp_parts(name)
+    return server
 
 
 def _members(toolset: Tool, listing: list[Object]) -> Iterator[Tool]:

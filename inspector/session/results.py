@@ -17,7 +17,7 @@ from inspector.rules.rule import Severity
 from inspector.session.report import Report
 
 
-class Finding(Struct, frozen=True):
+class PublishedFinding(Struct, frozen=True):
     rule: str
     severity: Severity
     path: str
@@ -28,18 +28,18 @@ class Finding(Struct, frozen=True):
     basis: str
 
 
-class Effort(Struct, frozen=True):
+class PublishedEffort(Struct, frozen=True):
     level: str | None
     pending: str | None
 
 
-class Message(Struct, frozen=True):
+class PublishedMessage(Struct, frozen=True):
     index: int
     role: str
     state: MessageState
 
 
-class Breakpoint(Struct, frozen=True):
+class PublishedBreakpoint(Struct, frozen=True):
     path: str
     ttl: str
     automatic: bool
@@ -48,10 +48,10 @@ class Breakpoint(Struct, frozen=True):
 
 class Rendering(Struct, frozen=True):
     tokens: int
-    effort: Effort
+    effort: PublishedEffort
     tools: dict[str, State]
-    messages: list[Message]
-    breakpoints: list[Breakpoint]
+    messages: list[PublishedMessage]
+    breakpoints: list[PublishedBreakpoint]
     unknown_parts: int
     betas_needed: list[str]
 
@@ -103,8 +103,8 @@ class Caching(Struct, frozen=True):
     label: str
 
 
-def _finding_of(finding: RuleFinding) -> Finding:
-    return Finding(
+def _finding_of(finding: RuleFinding) -> PublishedFinding:
+    return PublishedFinding(
         rule=finding.rule.name,
         severity=finding.severity,
         path=spell(finding.path),
@@ -116,24 +116,26 @@ def _finding_of(finding: RuleFinding) -> Finding:
     )
 
 
-def findings_of(findings: list[RuleFinding]) -> list[Finding]:
+def findings_of(findings: list[RuleFinding]) -> list[PublishedFinding]:
     return list(map(_finding_of, findings))
 
 
 def rendering_of(prompt: Prompt) -> Rendering:
     pending = prompt.step.pending
     messages = [
-        Message(index=index, role=message.role, state=prompt.state(index))
+        PublishedMessage(index=index, role=message.role, state=prompt.state(index))
         for index, message in enumerate(prompt.request.messages[: prompt.count])
     ]
     breakpoints = []
     for point in prompt.breakpoints:
         tokens = prompt.tokens(point.place) if point.place else None
-        breakpoints.append(Breakpoint(path=spell(point.path), ttl=point.ttl, automatic=point.automatic, tokens=tokens))
+        breakpoints.append(
+            PublishedBreakpoint(path=spell(point.path), ttl=point.ttl, automatic=point.automatic, tokens=tokens)
+        )
     _, unknown_parts = prompt.estimate(None)
     return Rendering(
         tokens=prompt.tokens(),
-        effort=Effort(level=prompt.effort.level or None, pending=pending.level if pending else None),
+        effort=PublishedEffort(level=prompt.effort.level or None, pending=pending.level if pending else None),
         tools={tool.name: tool.state for tool in prompt.step.tools.all()},
         messages=messages,
         breakpoints=breakpoints,
@@ -200,3 +202,6 @@ def caching_of(report: Report, remedy: str = "", source: Sequence[str] = ()) -> 
         output=Usage.recorded(dig(exchange.response, "usage")).output if usage else None,
         label=report.label.text,
     )
+
+
+Finding = PublishedFinding
