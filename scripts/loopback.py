@@ -1,6 +1,7 @@
 """A stand-in for the API on loopback, for the tests and the screenshots. It answers with what it is told to."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -39,12 +40,14 @@ def _deltas(block: Object) -> tuple[Object, list[Object]]:
     """The block as it starts, and what fills it in."""
     kind = block["type"]
     if kind in ("text", "thinking"):
-        words = [{"type": f"{kind}_delta", kind: word} for word in block[kind].replace(" ", " \0").split("\0")]
-        signed = [{"type": "signature_delta", "signature": block["signature"]}] if kind == "thinking" else []
-        return {"type": kind, kind: ""}, words + signed
+        deltas = [{"type": f"{kind}_delta", kind: word} for word in re.split(r"(?<= )", block[kind])]
+        if kind == "thinking":
+            deltas.append({"type": "signature_delta", "signature": block["signature"]})
+        return {"type": kind, kind: ""}, deltas
     if "input" in block:
         text = json.dumps(block["input"])
-        return block | {"input": {}}, [{"type": "input_json_delta", "partial_json": x} for x in (text[:5], text[5:])]
+        halves = (text[: len(text) // 2], text[len(text) // 2 :])
+        return block | {"input": {}}, [{"type": "input_json_delta", "partial_json": half} for half in halves]
     return block, []
 
 
@@ -84,7 +87,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         body = self.rfile.read(int(self.headers.get("content-length", 0)))
-        self.server.received.append(Received(self.path, {k.lower(): v for k, v in self.headers.items()}, body))
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        self.server.received.append(Received(path=self.path, headers=headers, body=body))
         answer = self.server.answers.pop(0) if self.server.answers else Answer(events("Noted."))
         self.send_response(answer.status)
         for name, value in {"content-type": answer.kind, "request-id": "req_loopback", **answer.headers}.items():
@@ -92,7 +96,10 @@ class _Handler(BaseHTTPRequestHandler):
         with suppress(ConnectionError):  # the client may cancel
             self.end_headers()
             for chunk in answer.chunks:
-                chunk.wait(_PATIENCE) if isinstance(chunk, Event) else self.wfile.write(chunk)
+                if isinstance(chunk, Event):
+                    chunk.wait(_PATIENCE)
+                else:
+                    self.wfile.write(chunk)
 
     def log_message(self, format: str, *args: object) -> None:
         """Silent."""

@@ -6,6 +6,7 @@ import sys
 from collections import deque
 from contextlib import asynccontextmanager
 from pathlib import Path
+from random import Random
 from threading import Event
 
 import aiohttp
@@ -22,7 +23,8 @@ from scripts.pilot import User
 from tests.helpers import body
 
 AGENT = """
-import json, os, sys, urllib.error, urllib.request
+import json
+import os, os, sys, urllib.error, urllib.request
 for request in sys.argv[1:]:
     try:
         urllib.request.urlopen(os.environ["ANTHROPIC_BASE_URL"] + "/v1/messages", request.encode()).read()
@@ -118,3 +120,15 @@ async def test_a_draft_outlasts_other_calls_and_can_be_answered_by_hand(server):
         reply = json.loads(await held)
     assert (reply["content"][0]["name"], reply["stop_reason"]) == (TOOLS[0]["name"], "tool_use")
     assert [received.json["messages"] for received in server.received] == [[user("Another task")]]
+
+
+async def test_random_keys_while_requests_are_held_send_only_what_is_let_go(server):
+    keys = "j k G f enter escape e x D u U b J K comma full_stop Y t P equals_sign O v d w tab X left_square_bracket"
+    choices = Random(0).choices(keys.split(), k=30)
+    async with debugging(policy=HoldPolicy.ALL) as (person, run):
+        calls = [asyncio.create_task(post(run, body(ASK, RULE, user(f"Day {day}")))) for day in range(3)]
+        await person.see("2 more waiting")
+        await person.press(" ".join(choices))
+        assert (person.app.is_running, server.received) == (True, [])
+        run.debugger.close()
+        await asyncio.gather(*calls)

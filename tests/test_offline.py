@@ -3,6 +3,8 @@
 import json
 import os
 from pathlib import Path
+from urllib.error import HTTPError
+from urllib.request import urlopen
 
 import anthropic
 import pytest
@@ -166,3 +168,11 @@ def test_the_cloud_clients_reach_the_stand_in_too():
         counted = bedrock.messages.count_tokens(model=request["model"], messages=[ASK])
     assert counted.input_tokens == first.usage.input_tokens
     assert all(json.loads(line)["simulated"] for line in Path("run.jsonl").read_text().splitlines())
+
+
+@pytest.mark.filterwarnings("ignore:.*not recorded")
+@pytest.mark.parametrize("sent", [b"not JSON", b"[]", b"{}", b'{"model": 5, "messages": 7, "stream": true}'])
+def test_a_body_that_is_no_request_gets_a_400(sent):
+    with inspector.recording(offline=True) as traffic, pytest.raises(HTTPError) as refused:
+        urlopen(f"{traffic.base_url}/v1/messages", sent)
+    assert (refused.value.code, json.load(refused.value)["error"]["type"]) == (400, "invalid_request_error")

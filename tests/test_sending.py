@@ -187,7 +187,7 @@ async def test_without_credentials_one_can_still_rehearse(server, monkeypatch):
         await person.see("Set ANTHROPIC_API_KEY")
         await person.press("R y e s enter i o k enter n o enter")
         assert ("simulated" in person.screen, "✖" in person.screen) == (True, False)
-        first, second = person.main.bench.reports
+        first, second = person.main.workspace.reports
         assert second.predicted.read == first.predicted.write > 0
     assert server.received == []
 

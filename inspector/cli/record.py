@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from inspector.api.envelope import bare_url
+from inspector.api.wording import plural
 from inspector.cli.destination import offline_options
 from inspector.cli.output import FINE, complain, tell
 
@@ -68,13 +68,16 @@ def new_recorder(
 def _upstream_names(recorder: "Recorder") -> str:
     if recorder.offline:
         return "the offline stand-in"
-    return " and ".join(bare_url(upstream.url) for upstream in recorder.upstreams)
+    return " and ".join(upstream.url for upstream in recorder.upstreams)
 
 
 def summarise(recorder: "Recorder", reports: "list[Report]") -> None:
     from inspector.live.upstreams import why_nothing_came
     from inspector.present.run_summary import summary_lines
 
+    if recorder.calls and not reports:
+        tell(f"{plural(recorder.calls, 'call')} came through the proxy, and none is in {recorder.journal.file}.")
+        return
     if not reports:
         tell("No Messages API call came through the proxy.")
         for reason in why_nothing_came(recorder.upstreams):

@@ -11,7 +11,7 @@ from inspector.api.values import Json, dig
 from inspector.cli.destination import destination_options
 from inspector.cli.inputs import Inputs, input_options, request_option
 from inspector.cli.output import FAULTY, FINE, say, tell
-from inspector.live.approval import Offer
+from inspector.live.approval import SendOffer
 from inspector.live.call import LiveCall
 from inspector.live.destination import Destination
 from inspector.live.dispatch import Dispatcher
@@ -68,7 +68,7 @@ class _Terminal:
             tell(f"✖ {spell(finding.path) or 'request'}  {finding.message}  [{finding.rule.name}]")
         return self._force
 
-    async def approve(self, offer: Offer) -> bool:
+    async def approve(self, offer: SendOffer) -> bool:
         for name, value in offer.rows:
             tell(f"{name:<9} {value}")
         return True

@@ -105,6 +105,5 @@ class BackgroundAgent:
             if self.is_running or self._reader.is_alive():
                 with suppress(ProcessLookupError, PermissionError):
                     os.killpg(self._process.pid, number)
-                self._reader.join(_GRACE_SECONDS)
                 with suppress(subprocess.TimeoutExpired):
                     self._process.wait(_GRACE_SECONDS)

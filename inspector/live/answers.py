@@ -31,7 +31,7 @@ _DELTA = re.compile(r".{1,40}", re.DOTALL)  # about the length of a real one
 _KNOWN_AT_THE_START = ("id", "type", "role", "model", "usage")
 
 
-class Answer(Struct, frozen=True):
+class SimulatedAnswer(Struct, frozen=True):
     body: Object
     status: int = 200
     may_retry: bool = True
@@ -39,7 +39,7 @@ class Answer(Struct, frozen=True):
     @classmethod
     def error(
         cls, status: int, message: str, *, kind: str = "", code: str | None = None, may_retry: bool = True
-    ) -> "Answer":
+    ) -> "SimulatedAnswer":
         usual_kind = ERROR_TYPES.get(status) or ERROR_TYPES[500 if status >= 500 else 400]
         error: Object = {"type": kind or usual_kind, "message": message}
         if code:
@@ -51,7 +51,7 @@ def simulated_id(prefix: str) -> str:
     return f"{prefix}_simulated_{token_hex(8)}"
 
 
-def deliver(answer: Answer, call: LiveCall) -> tuple[dict[str, str], bytes]:
+def deliver(answer: SimulatedAnswer, call: LiveCall) -> tuple[dict[str, str], bytes]:
     """Answers the call in place of the API. Returns the headers and the body that its client should get."""
     kind, body = _encoded(answer, call)
     headers = {"content-type": kind, "request-id": simulated_id("req")}
@@ -64,7 +64,7 @@ def deliver(answer: Answer, call: LiveCall) -> tuple[dict[str, str], bytes]:
     return headers, body
 
 
-def _encoded(answer: Answer, call: LiveCall) -> tuple[str, bytes]:
+def _encoded(answer: SimulatedAnswer, call: LiveCall) -> tuple[str, bytes]:
     """The content type, and the bytes."""
     if answer.body.get("type") == "message":
         if call.url.endswith("/invoke-with-response-stream"):

@@ -17,7 +17,7 @@ _SMALL_CHANGE = 0.10  # dollars
 _REDACTED = "<REDACTED>"
 
 
-class Offer(Struct, frozen=True):
+class SendOffer(Struct, frozen=True):
     base_url: str
     endpoint: str
     model: str
@@ -28,7 +28,7 @@ class Offer(Struct, frozen=True):
     cautions: tuple[str, ...]
 
     @classmethod
-    def of(cls, request: Request, usage: Usage, origin: Report, *, base_url: str, endpoint: str) -> "Offer":
+    def of(cls, request: Request, usage: Usage, origin: Report, *, base_url: str, endpoint: str) -> "SendOffer":
         return cls(
             base_url=base_url,
             endpoint=endpoint,
@@ -51,7 +51,7 @@ class Offer(Struct, frozen=True):
             *(("caution", caution) for caution in self.cautions),
         ]
 
-    def covers(self, later: "Offer") -> bool:
+    def covers(self, later: "SendOffer") -> bool:
         """Whether a user who approved this need not be asked about `later`. A caution is shown every time."""
         same_terms = (self.base_url, self.model, self.version) == (later.base_url, later.model, later.version)
         no_new_beta = set(later.betas) <= set(self.betas)

@@ -13,7 +13,7 @@ from inspector.api.identity import normal
 from inspector.api.jsontext import dumps
 from inspector.api.message import Message, Part, as_blocks
 from inspector.api.request import BETA_KEYS, Request
-from inspector.api.values import Json, as_object, without
+from inspector.api.values import Json, Object, as_object, without
 
 # Where a message stands. The agent's own have their index, and an inserted one lies between two whole numbers.
 # So an edit means the same whichever other edits are in force.
@@ -40,9 +40,12 @@ class FieldChange(Struct, frozen=True):
             if self.new is None:
                 return request.drop(self.name)
             return replace(request, fields={**request.fields, self.name: self.new})
-        values = [part.value if part else None for part in (current, self.old, self.new)]
-        merged = _merged(*values)
-        return None if merged is None else request.set((self.name,), merged)
+        if current is None or self.old is None or self.new is None:
+            return None
+        merged = _merged(current.value, self.old.value, self.new.value)
+        if merged is None:
+            return None
+        return request.set((self.name,), merged)
 
 
 def _alike(first: Part | None, second: Part | None) -> bool:
@@ -56,10 +59,22 @@ def _merged(current: Json, old: Json, new: Json) -> Json:
     if all(isinstance(value, list) for value in (current, old, new)):
         return _merged_items(current, old, new)
     if all(isinstance(value, dict) for value in (current, old, new)):
-        changed = {key for key in old.keys() | new.keys() if old.get(key) != new.get(key)}
-        if all(current.get(key) in (old.get(key), new.get(key)) for key in changed):
-            return without(current, *(changed - new.keys())) | {key: new[key] for key in new if key in changed}
+        return _merged_members(current, old, new)
     return None
+
+
+def _merged_members(current: Object, old: Object, new: Object) -> Object | None:
+    merged = dict(current)
+    for key in old | new:
+        if old.get(key) == new.get(key):
+            continue
+        if current.get(key) not in (old.get(key), new.get(key)):
+            return None
+        if key in new:
+            merged[key] = new[key]
+        else:
+            merged.pop(key, None)
+    return merged
 
 
 def _merged_items(current: list[Json], old: list[Json], new: list[Json]) -> list[Json] | None:
@@ -69,7 +84,7 @@ def _merged_items(current: list[Json], old: list[Json], new: list[Json]) -> list
         if tag == "equal":
             continue
         wanted = normal(old[old_start:old_stop])
-        starts = (old_start, *range(len(merged)))
+        starts = (old_start, *range(len(merged)))  # where it was, if it is still there
         start = next((at for at in starts if normal(merged[at : at + len(wanted)]) == wanted), None)
         if start is None:
             return None
@@ -191,7 +206,8 @@ class Carried(Struct, frozen=True):
         new = [_content(message) for message in edited]
         removed: list[Position] = []
         added: Layout = {}
-        for tag, old_start, old_stop, new_start, new_stop in SequenceMatcher(None, old, new, False).get_opcodes():
+        matcher = SequenceMatcher(None, old, new, autojunk=False)
+        for tag, old_start, old_stop, new_start, new_stop in matcher.get_opcodes():
             if tag == "equal":
                 continue
             freed = positions[old_start:old_stop]

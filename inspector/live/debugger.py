@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from inspector.api.exchange import Exchange
 from inspector.api.request import Request
-from inspector.live.answers import Answer
+from inspector.live.answers import SimulatedAnswer
 from inspector.live.call import LiveCall
 from inspector.live.carrying import Carried, CarriedEdit
 from inspector.live.recent import RecentTraffic, forecast_of
@@ -18,7 +18,7 @@ from inspector.live.standin import completed
 from inspector.live.turns import AnsweredTurn, AnsweredTurns
 from inspector.session.report import Report
 
-_CLOSED = Answer.error(503, "inspector debug was closed, and this call was not sent.", may_retry=False)
+_CLOSED = SimulatedAnswer.error(503, "inspector debug was closed, and this call was not sent.", may_retry=False)
 
 
 class HoldPolicy(StrEnum):
@@ -41,7 +41,6 @@ class Plan(Struct, frozen=True, eq=False):
     received: Request
     carried: Carried
     to_send: Request
-    forecast: Report
     lapsed: tuple[CarriedEdit, ...]  # made in this conversation, and no longer fitting it
 
 
@@ -53,7 +52,7 @@ class HeldCall:
         self.reason = reason
         self.fingerprint = _fingerprint(plan.received)
         self.has_client = False
-        self.answer: Answer | None = None
+        self.answer: SimulatedAnswer | None = None
         self.decided = asyncio.Event()
 
 
@@ -85,7 +84,7 @@ class Debugger:
         """The calls that have ended since this was last asked."""
         return [self._ended.popleft() for _ in range(len(self._ended))]
 
-    def release(self, hold: HeldCall, plan: Plan, edited: Request, answer: Answer | None = None) -> None:
+    def release(self, hold: HeldCall, plan: Plan, edited: Request, answer: SimulatedAnswer | None = None) -> None:
         """Lets the call go as `edited`, which the user made from `plan`. With `answer`, nothing is sent."""
         self._on_loop(lambda: self._release(hold, plan.carried.edit_to(edited), answer))
 
@@ -101,7 +100,7 @@ class Debugger:
         if self._loop and not self._loop.is_closed():  # before the first call there is nothing to change
             self._loop.call_soon_threadsafe(change)
 
-    def _release(self, hold: HeldCall, edit: CarriedEdit | None, answer: Answer | None) -> None:
+    def _release(self, hold: HeldCall, edit: CarriedEdit | None, answer: SimulatedAnswer | None) -> None:
         if hold not in self.held:
             return
         self.held = tuple(each for each in self.held if each is not hold)
@@ -124,7 +123,7 @@ class Debugger:
 
     # The proxy's side
 
-    async def intercept(self, call: LiveCall) -> Answer | None:
+    async def intercept(self, call: LiveCall) -> SimulatedAnswer | None:
         self._loop = asyncio.get_running_loop()
         if self._is_closed:
             return _CLOSED
@@ -141,28 +140,25 @@ class Debugger:
             call.rewrite(plan.to_send)
         self._plans[call] = plan
         if answer:
-            return completed(answer, plan.forecast)
+            return completed(answer, self._forecast(plan.to_send))
         self.in_flight += (call,)
         return None
 
     def _plan(self, received: Request) -> Plan:
         carried = Carried.onto(self._turns.as_the_agent_sees(received), self.edits)
         to_send = self._turns.to_send(received, carried)
-        forecast = forecast_of(to_send, self.traffic.session, simulated=self._offline)
-        return Plan(
-            received=received,
-            carried=carried,
-            to_send=to_send,
-            forecast=forecast,
-            lapsed=self._lapsed(carried, forecast),
-        )
+        return Plan(received=received, carried=carried, to_send=to_send, lapsed=self._lapsed(carried, to_send))
 
-    def _lapsed(self, carried: Carried, forecast: Report) -> tuple[CarriedEdit, ...]:
-        if forecast.against is None:
+    def _forecast(self, request: Request) -> Report:
+        return forecast_of(request, self.traffic.session, simulated=self._offline)
+
+    def _lapsed(self, carried: Carried, to_send: Request) -> tuple[CarriedEdit, ...]:
+        unused = [edit for edit in self.edits if edit not in carried.applied]
+        continued = self._forecast(to_send).against if unused else None
+        if continued is None:
             return ()
-        earlier = self.traffic.session.reports[forecast.against - 1]
-        expected = self._turns.edits_in(earlier.exchange.message_id)
-        return tuple(edit for edit in expected if edit in self.edits and edit not in carried.applied)
+        earlier = self.traffic.session.reports[continued - 1].exchange
+        return tuple(edit for edit in self._turns.edits_in(earlier.message_id) if edit in unused)
 
     def _resumed_hold(self, received: Request) -> HeldCall | None:
         abandoned = [hold for hold in (*self.held, *self._unclaimed) if not hold.has_client]
@@ -187,9 +183,10 @@ class Debugger:
             return HoldReason.LAPSED_EDIT
         if self.policy is HoldPolicy.NONE:
             return None
-        if plan.forecast.rejected:
+        forecast = self._forecast(plan.to_send)
+        if forecast.rejected:
             return HoldReason.ERROR
-        if self.policy is not HoldPolicy.ERROR and plan.forecast.lost_cache:
+        if self.policy is not HoldPolicy.ERROR and forecast.lost_cache:
             return HoldReason.MISS
         return HoldReason.POLICY if self.policy is HoldPolicy.ALL else None
 

@@ -13,7 +13,7 @@ from inspector.api.request import Request
 from inspector.api.secrets import HIDDEN, TOKEN
 from inspector.api.values import as_list, as_text, dig
 from inspector.live.answers import deliver
-from inspector.live.approval import Offer
+from inspector.live.approval import SendOffer
 from inspector.live.call import CANCELLED, LiveCall
 from inspector.live.destination import OFFLINE_URL, Destination
 from inspector.live.journal import Journal
@@ -38,7 +38,7 @@ class Supervisor(Protocol):
     async def overrule(self, errors: list[Finding]) -> bool:
         """Whether to send a request that we expect to be rejected."""
 
-    async def approve(self, offer: Offer) -> bool: ...
+    async def approve(self, offer: SendOffer) -> bool: ...
 
     def announce(self, text: str) -> None: ...
 
@@ -52,7 +52,7 @@ class Dispatcher:
         self._timeout = timeout
         self._sender: Sender | None = None
         self._replies: Replies | None = None
-        self._approved: Offer | None = None
+        self._approved: SendOffer | None = None
         self._in_flight: asyncio.Task[None] | None = None
 
     async def send(self, submission: Submission, supervisor: Supervisor, *, counting: bool = False) -> Sent | None:
@@ -67,7 +67,7 @@ class Dispatcher:
         sender = await self._connect(supervisor)
         call = sender.call_for(request)
         usage = forecast_of(self._prepare(submission), submission.history, simulated=False).predicted
-        offer = Offer.of(request, usage, submission.origin, base_url=sender.base_url, endpoint=call.url)
+        offer = SendOffer.of(request, usage, submission.origin, base_url=sender.base_url, endpoint=call.url)
         if not (self._approved and self._approved.covers(offer)):
             if not await supervisor.approve(offer):
                 return None

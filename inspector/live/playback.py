@@ -7,7 +7,7 @@ from msgspec import Struct
 from inspector.api.errors import InputError
 from inspector.api.request import Request
 from inspector.api.values import as_object
-from inspector.live.answers import Answer
+from inspector.live.answers import SimulatedAnswer
 from inspector.logs.log import Log
 from inspector.session.report import Report
 from inspector.session.session import Session
@@ -29,13 +29,16 @@ class _Traits(Struct, frozen=True):
     def of(cls, request: Request) -> "_Traits":
         replies = (message for message in reversed(request.messages) if message.role == "assistant")
         last_reply = next(replies, None)
-        system, tools = (request.field_bytes(key) if key in request.fields else b"" for key in ("system", "tools"))
         return cls(
             last_reply=last_reply.loose_key if last_reply else None,
             words=frozenset(request.opening_words.split()[:_WORDS_COMPARED]),
-            system=system,
-            tools=tools,
+            system=_field_bytes(request, "system"),
+            tools=_field_bytes(request, "tools"),
         )
+
+
+def _field_bytes(request: Request, name: str) -> bytes:
+    return request.field_bytes(name) if name in request.fields else b""
 
 
 class _Likeness(Struct, frozen=True, order=True):
@@ -58,13 +61,13 @@ class _Likeness(Struct, frozen=True, order=True):
 
 class _RecordedTurn(Struct, frozen=True):
     traits: _Traits
-    answer: Answer
+    answer: SimulatedAnswer
 
     @classmethod
     def of(cls, report: Report) -> "_RecordedTurn":
         response = as_object(report.exchange.response)
         body = {key: response[key] for key in _PLAYED_FIELDS if key in response}
-        return cls(traits=_Traits.of(report.request), answer=Answer(body))
+        return cls(traits=_Traits.of(report.request), answer=SimulatedAnswer(body))
 
 
 class Playback:
@@ -77,7 +80,7 @@ class Playback:
             raise InputError("this log holds no replies to play back")
         self._conversations = list(conversations.values())
 
-    def next(self, request: Request) -> Answer | None:
+    def next(self, request: Request) -> SimulatedAnswer | None:
         ours = _Traits.of(request)
         candidates = [turns for turns in self._conversations if turns and self._fits(ours, turns[0].traits)]
         if not candidates:

@@ -12,7 +12,7 @@ from multidict import CIMultiDict, CIMultiDictProxy
 from yarl import URL
 
 from inspector.api.errors import InputError
-from inspector.live.answers import Answer, deliver
+from inspector.live.answers import SimulatedAnswer, deliver
 from inspector.live.call import CANCELLED, LiveCall
 from inspector.live.upstreams import Upstream
 from inspector.logs.source import MAX_BYTES
@@ -40,7 +40,7 @@ _SHUTDOWN_SECONDS = 1  # for the answers that are on their way out
 class CallHook(Protocol):
     """Its methods run on the proxy's event loop."""
 
-    async def before_forwarding(self, call: LiveCall, method: str) -> Answer | None:
+    async def before_forwarding(self, call: LiveCall, method: str) -> SimulatedAnswer | None:
         """May wait, and may rewrite the call. An answer takes the upstream's place."""
 
     def ended(self, call: LiveCall, method: str) -> None:
@@ -68,6 +68,9 @@ class Proxy:
         except asyncio.CancelledError:
             call.failure = CANCELLED
             raise
+        except Exception as error:  # the server's own log is off, so this is the only place where it shows
+            call.failure = f"The inspector itself failed on this call, with {type(error).__name__}."
+            return _own_error(500, call.failure)
         finally:
             self._end(call, request)
 
@@ -140,7 +143,7 @@ def _end_to_end(headers: CIMultiDictProxy[str]) -> CIMultiDict[str]:
 
 
 def _own_error(status: int, message: str) -> web.Response:
-    return web.json_response(Answer.error(status, f"inspector: {message}").body, status=status)
+    return web.json_response(SimulatedAnswer.error(status, f"inspector: {message}").body, status=status)
 
 
 @asynccontextmanager

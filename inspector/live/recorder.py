@@ -3,6 +3,7 @@
 import asyncio
 import os
 import shlex
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from threading import Thread
@@ -10,7 +11,7 @@ from types import TracebackType
 from typing import Self
 
 from inspector.api.errors import InputError
-from inspector.live.answers import Answer
+from inspector.live.answers import SimulatedAnswer
 from inspector.live.call import LiveCall
 from inspector.live.debugger import Debugger
 from inspector.live.journal import Journal
@@ -20,6 +21,8 @@ from inspector.live.replies import Replies
 from inspector.live.standin import simulate
 from inspector.live.upstreams import CONVERSE, SIGNED, agent_variables, configured_upstreams, offline_upstreams
 from inspector.logs.http import is_call
+
+_HEAD_START = 0.02  # seconds for the end of a reply to reach its client, before we spend time on the call
 
 
 class Recorder:
@@ -39,6 +42,7 @@ class Recorder:
         self.offline = replies is not None
         self.upstreams = offline_upstreams() if self.offline else configured_upstreams()
         self.url = ""
+        self.calls = 0  # that have ended
         self._warn = warn
         self._warned: set[str] = set()
         self._port = port
@@ -47,6 +51,8 @@ class Recorder:
         self._traffic = debugger.traffic if debugger else RecentTraffic()
         self._analysed: set[LiveCall] = set()  # the calls in flight that `_traffic` is waiting for
         self._writer = ThreadPoolExecutor(max_workers=1)  # a large call must not hold up the other streams
+        self._unsettled: deque[LiveCall] = deque()
+        self._loop: asyncio.AbstractEventLoop | None = None
         self._started: Future[str] = Future()
         self._stopped: Future[None] = Future()
         self._thread = Thread(target=lambda: asyncio.run(self._serve()), daemon=True)
@@ -65,13 +71,17 @@ class Recorder:
         self._writer.shutdown()
 
     async def _serve(self) -> None:
+        self._loop = asyncio.get_running_loop()
         try:
             async with serving(self.upstreams, self._port, self) as url:
                 self._refuse_loop(url)
                 self._started.set_result(url)
                 await asyncio.wrap_future(self._stopped)
-        except InputError as error:
+        except Exception as error:
+            if self._started.done():
+                raise
             self._started.set_exception(error)
+        self._settle()
 
     def _refuse_loop(self, url: str) -> None:
         for upstream in self.upstreams:
@@ -80,8 +90,12 @@ class Recorder:
 
     def flush(self) -> None:
         """Waits until the calls that have ended are in the log."""
-        if not self._stopped.done():
-            self._writer.submit(lambda: None).result()
+        if self._loop and not self._stopped.done():
+            asyncio.run_coroutine_threadsafe(self._write_out(), self._loop).result()
+
+    async def _write_out(self) -> None:
+        self._settle()
+        await asyncio.wrap_future(self._writer.submit(lambda: None))
 
     # Leading an agent here
 
@@ -107,19 +121,27 @@ class Recorder:
 
     # The proxy's hook
 
-    async def before_forwarding(self, call: LiveCall, method: str) -> Answer | None:
+    async def before_forwarding(self, call: LiveCall, method: str) -> SimulatedAnswer | None:
         if call.url.endswith(("/converse", "/converse-stream")):
             self._warn_once(CONVERSE)
         elif call.headers.get("authorization", "").startswith("AWS4-") and not self.offline:
             self._warn_once(SIGNED)
-        if not is_call(method, call.url):
-            return Answer.error(404, "Offline, only messages and token counts are answered.") if self.offline else None
         if not (self.offline or self._debugger):
             return None
+        if is_call(method, call.url):
+            return await self._examine(call)
+        if self.offline:
+            return SimulatedAnswer.error(404, "Offline, only messages and token counts are answered.")
+        return None
+
+    async def _examine(self, call: LiveCall) -> SimulatedAnswer | None:
+        self._settle()  # this call may continue one that has only just ended
         try:
             self._traffic.parse(call)
         except InputError as error:
-            return Answer.error(400, f"The request body is not valid: {error}") if self.offline else None
+            if self.offline:
+                return SimulatedAnswer.error(400, f"The request body is not valid: {error}")
+            return None
         self._analysed.add(call)
         answer = await self._debugger.intercept(call) if self._debugger else None
         if answer or self._replies is None:
@@ -128,22 +150,30 @@ class Recorder:
         return simulate(forecast, forecast.findings, self._replies)
 
     def ended(self, call: LiveCall, method: str) -> None:
-        is_analysed = call in self._analysed
-        self._analysed.discard(call)
-        if not (call.departed and is_call(method, call.url)):  # its client may have given up while it was held
-            return
-        self._writer.submit(self._log, call)
-        if is_analysed:
-            exchange = call.exchange()
-            self._traffic.session.add(exchange)
-            if self._debugger:
-                self._debugger.ended(call, exchange)
+        if call.departed and is_call(method, call.url):
+            self.calls += 1
+            self._unsettled.append(call)
+            asyncio.get_running_loop().call_later(_HEAD_START, self._settle)
+        else:  # another endpoint's, or one that its client gave up while it was held
+            self._analysed.discard(call)
+
+    def _settle(self) -> None:
+        """Logs and analyses the calls that have ended."""
+        while self._unsettled:
+            call = self._unsettled.popleft()
+            self._writer.submit(self._log, call)
+            if call in self._analysed:
+                self._analysed.remove(call)
+                exchange = call.exchange()
+                self._traffic.session.add(exchange)
+                if self._debugger:
+                    self._debugger.ended(call, exchange)
 
     def _log(self, call: LiveCall) -> None:
         try:
             self.journal.append(call)
         except Exception as error:  # whatever it is, the agent must not notice
-            self._warn(f"a call was passed on but not recorded: {error}")
+            self._warn(f"a call was not recorded: {error}")
 
     def _warn_once(self, warning: str) -> None:
         if warning not in self._warned:

@@ -12,7 +12,7 @@ from inspector.api.jsontext import decode, dumps, loads
 from inspector.api.request import Request
 from inspector.api.values import Json, Object, as_object, as_text, dig
 from inspector.api.wording import excerpt
-from inspector.live.answers import ERROR_TYPES, Answer, simulated_id
+from inspector.live.answers import ERROR_TYPES, SimulatedAnswer, simulated_id
 from inspector.live.playback import Playback
 from inspector.logs.log import Log
 from inspector.logs.source import naming
@@ -24,7 +24,7 @@ _SNIFFED_BYTES = 1024  # enough to get past the white space before a bracket
 
 
 class Replies(Protocol):
-    def next(self, request: Request) -> Answer | None:
+    def next(self, request: Request) -> SimulatedAnswer | None:
         """An error, or a message's `content` and `stop_reason`. None if there is nothing for this request."""
 
 
@@ -32,14 +32,14 @@ class ReplyList:
     """Gives its entries in order, whatever is asked."""
 
     def __init__(self, entries: Iterable[Json] = ()) -> None:
-        self._answers: deque[Answer] = deque()
+        self._answers: deque[SimulatedAnswer] = deque()
         for number, entry in enumerate(entries, 1):
             try:
                 self._answers.append(written_answer(entry))
             except InputError as error:
                 raise InputError(f"reply {number}: {error.cause}") from None
 
-    def next(self, request: Request) -> Answer | None:
+    def next(self, request: Request) -> SimulatedAnswer | None:
         return self._answers.popleft() if self._answers else None
 
 
@@ -71,17 +71,17 @@ def _entries_in(file: Path) -> list[Json] | None:
     return None if dig(entries, 0, "request") else entries
 
 
-def written_answer(entry: Json) -> Answer:
+def written_answer(entry: Json) -> SimulatedAnswer:
     """One entry of a list, or an answer typed in the debugger."""
     if dig(entry, "error") is not None:
         return _error(entry)
     parts = entry if isinstance(entry, list) else [entry]
     content = [_block(part) for part in parts]
     calls_a_tool = any(block["type"] == "tool_use" for block in content)
-    return Answer({"content": content, "stop_reason": "tool_use" if calls_a_tool else "end_turn"})
+    return SimulatedAnswer({"content": content, "stop_reason": "tool_use" if calls_a_tool else "end_turn"})
 
 
-def _error(entry: Object) -> Answer:
+def _error(entry: Object) -> SimulatedAnswer:
     """`{"error": 529}`, `{"error": "overloaded_error"}`, or the API's own error body."""
     named = entry["error"]
     kind = as_text(dig(named, "type") or named)
@@ -90,7 +90,7 @@ def _error(entry: Object) -> Answer:
     if type(status) is not int or not 400 <= status < 600:
         raise InputError(f"an error is a status from 400 to 599, or one of {', '.join(statuses)}")
     message = as_text(entry.get("message") or dig(named, "message"))
-    return Answer.error(status, message or "A simulated error.")
+    return SimulatedAnswer.error(status, message or "A simulated error.")
 
 
 def _block(part: Json) -> Object:

@@ -5,7 +5,7 @@ from inspector.api.message import Message
 from inspector.api.path import spell
 from inspector.api.request import Request
 from inspector.api.values import Json, Object, as_list, as_number
-from inspector.live.answers import Answer, simulated_id
+from inspector.live.answers import SimulatedAnswer, simulated_id
 from inspector.live.replies import Replies, written_answer
 from inspector.prompt.prompt import Prompt
 from inspector.rules.engine import errors
@@ -15,27 +15,29 @@ from inspector.session.report import Report
 DEFAULT_TEXT = "This reply is simulated: no model wrote it."
 
 
-def simulate(forecast: Report, findings: list[Finding], replies: Replies) -> Answer:
+def simulate(forecast: Report, findings: list[Finding], replies: Replies) -> SimulatedAnswer:
     """The answer to the request that `forecast` is about. Only a request that is accepted uses up a reply."""
     request = forecast.request
+    if request.bare:
+        return SimulatedAnswer.error(400, "The request body must be a JSON object.")
     if request.continues_thread:  # it could not be rebuilt
-        return Answer.error(404, "The stand-in does not know this thread.", code="thread_not_found")
+        return SimulatedAnswer.error(404, "The stand-in does not know this thread.", code="thread_not_found")
     if predicted := errors(findings):
         return _rejection(predicted[0])
     if request.envelope.counting:
         name = "inputTokens" if request.platform == "bedrock" else "input_tokens"
-        return Answer({name: forecast.predicted.total})
+        return SimulatedAnswer({name: forecast.predicted.total})
     if as_number(request.get("max_tokens")) == 0:
-        return completed(Answer({"content": [], "stop_reason": "max_tokens"}), forecast)
+        return completed(SimulatedAnswer({"content": [], "stop_reason": "max_tokens"}), forecast)
     return completed(replies.next(request) or written_answer(DEFAULT_TEXT), forecast)
 
 
-def _rejection(finding: Finding) -> Answer:
+def _rejection(finding: Finding) -> SimulatedAnswer:
     own_words = f"{spell(finding.path)}: {finding.message}" if finding.path else finding.message
-    return Answer.error(finding.status, finding.api_message or own_words, code=finding.error_code)
+    return SimulatedAnswer.error(finding.status, finding.api_message or own_words, code=finding.error_code)
 
 
-def completed(answer: Answer, forecast: Report) -> Answer:
+def completed(answer: SimulatedAnswer, forecast: Report) -> SimulatedAnswer:
     """A reply's content as a whole message, with the usage that the request would have. An error stays as it is."""
     if answer.status != 200:
         return answer
@@ -43,7 +45,7 @@ def completed(answer: Answer, forecast: Report) -> Answer:
     output = _output_tokens(request, as_list(answer.body.get("content")))
     head = {"id": simulated_id("msg"), "type": "message", "role": "assistant", "model": request.model_id}
     tail = {"stop_sequence": answer.body.get("stop_sequence"), "usage": _usage_fields(forecast.predicted, output)}
-    return Answer(head | answer.body | tail)
+    return SimulatedAnswer(head | answer.body | tail)
 
 
 def _output_tokens(request: Request, content: list[Json]) -> int:

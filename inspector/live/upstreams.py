@@ -13,6 +13,15 @@ from inspector.live.platforms import PLATFORM_SETUPS
 
 OFFLINE_KEY = "inspector-offline-key"
 
+SIGNED = (
+    "A call that is signed with AWS credentials cannot pass a proxy, since the signature covers the host. "
+    "Set AWS_REGION and a Bedrock API key in AWS_BEARER_TOKEN_BEDROCK, or open Bedrock's invocation log."
+)
+CONVERSE = (
+    "Bedrock's Converse is another API, which the inspector does not read. "
+    "Call InvokeModel instead, as the SDK's AnthropicBedrock does."
+)
+
 # The Vercel AI SDK takes `/v1` to be part of the base URL, so it leaves that out when it is given ours.
 _UNVERSIONED = ("/messages", "/models", "/files", "/skills")
 _VERTEX_HOSTS = {
@@ -68,7 +77,10 @@ def _http_proxy(scheme: str, host: str) -> str | None:
     proxy = proxies.get(scheme) or proxies.get("all")
     if not proxy or proxy_bypass(host):
         return None
-    return proxy if "://" in proxy else f"http://{proxy}"
+    if "://" not in proxy:
+        proxy = f"http://{proxy}"
+    check_base_url(proxy, "The proxy that the environment names")
+    return proxy
 
 
 def offline_upstreams() -> list[Upstream]:
@@ -119,6 +131,8 @@ def agent_variables(upstreams: list[Upstream], proxy_url: str, *, offline: bool)
         changes["ANTHROPIC_FOUNDRY_RESOURCE"] = None
     if offline:
         changes["ANTHROPIC_API_KEY"] = OFFLINE_KEY
+    if offline and (bedrock := changes.get("ANTHROPIC_BEDROCK_BASE_URL")):
+        changes["AWS_ENDPOINT_URL_BEDROCK_RUNTIME"] = bedrock  # for AWS's own SDKs
     proxies = getproxies()
     if proxies.keys() - {"no"} and proxies.get("no") != "*":
         bypassed = ",".join(filter(None, (proxies.get("no"), "127.0.0.1")))
@@ -134,18 +148,8 @@ def why_nothing_came(upstreams: list[Upstream]) -> list[str]:
     uses_aws = _aws_region(os.environ) or os.environ.get("AWS_PROFILE") or os.environ.get("CLAUDE_CODE_USE_BEDROCK")
     if uses_aws and "bedrock" not in served:
         reasons.append(SIGNED)
-    if uses_aws or "bedrock" in served:
+    if uses_aws:
         reasons.append(CONVERSE)
     if "vertex" not in served or "foundry" not in served:
         reasons.append("For Vertex, set CLOUD_ML_REGION; for Foundry, ANTHROPIC_FOUNDRY_RESOURCE; then record again.")
     return reasons
-
-
-SIGNED = (
-    "A call that is signed with AWS credentials cannot pass a proxy, since the signature covers the host. "
-    "Set AWS_REGION and a Bedrock API key in AWS_BEARER_TOKEN_BEDROCK, or open Bedrock's invocation log."
-)
-CONVERSE = (
-    "Bedrock's Converse is another API, which the inspector does not read. "
-    "Call InvokeModel instead, as the SDK's AnthropicBedrock does."
-)

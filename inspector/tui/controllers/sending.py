@@ -19,7 +19,7 @@ from inspector.tui.findings import finding_line
 from inspector.tui.modes import Mode
 
 if TYPE_CHECKING:
-    from inspector.live.approval import Offer
+    from inspector.live.approval import SendOffer
     from inspector.live.call import LiveCall
     from inspector.live.dispatch import Dispatcher
 
@@ -113,7 +113,7 @@ class Sending(Controller):
         listed = [finding_line(finding, with_fix=False) for finding in errors[:_ERRORS_LISTED]]
         return bool(await self.ask(Page("Not sent", stacked([reason, (), *listed]), {"!": "send it anyway"})))
 
-    async def approve(self, offer: "Offer") -> bool:
+    async def approve(self, offer: "SendOffer") -> bool:
         return bool(await self.ask(Page("Send this request?", pages.table(offer.rows, 10), {"enter": "send"})))
 
     def announce(self, text: str) -> None:

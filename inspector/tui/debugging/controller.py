@@ -9,7 +9,7 @@ from inspector.api.exchange import Exchange
 from inspector.api.sections import REPLY
 from inspector.api.wording import plural
 from inspector.editing.workspace import Workspace
-from inspector.live.answers import Answer
+from inspector.live.answers import SimulatedAnswer
 from inspector.live.call import LiveCall
 from inspector.live.debug_run import DebugRun
 from inspector.live.debugger import HoldPolicy
@@ -164,7 +164,7 @@ class Debugging(Controller):
         self.say("This is the held request. The same key now acts on it.", "dim")
         return False
 
-    def _decide(self, answer: Answer | None) -> None:
+    def _decide(self, answer: SimulatedAnswer | None) -> None:
         opened = self._calls.pending
         assert isinstance(opened, OpenHold)
         draft = self.workspace.draft

@@ -1,5 +1,6 @@
 """The debugger's own screens: the wait for the first call, the agent's output, and an answer by hand."""
 
+from rich.cells import set_cell_size
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import VerticalScroll
@@ -8,7 +9,8 @@ from textual.screen import Screen
 from inspector.api.errors import InputError
 from inspector.api.jsontext import loads
 from inspector.api.values import Json
-from inspector.live.answers import ERROR_TYPES, Answer
+from inspector.api.wording import visible
+from inspector.live.answers import ERROR_TYPES, SimulatedAnswer
 from inspector.live.debug_run import DebugRun
 from inspector.live.replies import written_answer
 from inspector.live.upstreams import why_nothing_came
@@ -19,7 +21,6 @@ from inspector.tui.debugging import words
 from inspector.tui.dialogs import Ask, Choose, Page
 from inspector.tui.hints import KeyHint, KeyHints
 from inspector.tui.menu import Menu, MenuEntry
-from inspector.tui.spans import wrap
 from inspector.tui.widgets import Prose, framed
 
 _OUTPUT_WHILE_WAITING = 200  # lines: enough for a traceback
@@ -29,10 +30,9 @@ def output_spans(run: DebugRun, most: int, width: int | None = None) -> Spans:
     """The last lines. With `width`, each is cut to fit."""
     printed = list(run.output.copy())  # the agent's thread may be adding a line
     lines = printed[max(0, len(printed) - most) :]
-    spans: list[Spans] = [((line, ""),) for line in lines]
     if width:
-        spans = [wrap(line, width, 1)[0] if line[0][0] else line for line in spans]
-    return stacked(spans)
+        lines = [set_cell_size(visible(line), width) for line in lines]
+    return stacked(((line, ""),) for line in lines)
 
 
 class FirstCallScreen(Screen[None]):
@@ -96,7 +96,7 @@ class OutputPage(Page):
         self.query_one(VerticalScroll).anchor()
 
 
-async def ask_for_answer(controller: Controller, prompt: Prompt) -> Answer | None:
+async def ask_for_answer(controller: Controller, prompt: Prompt) -> SimulatedAnswer | None:
     """What the agent should get in place of the model's reply."""
     tools = [tool.name for tool in prompt.step.tools.all()]
     entries = [
@@ -112,24 +112,25 @@ async def ask_for_answer(controller: Controller, prompt: Prompt) -> Answer | Non
             entry = await _ask_for_call(controller, tools)
         case "error":
             status = await controller.ask(Choose("Which error?", list(ERROR_TYPES), _error_line))
-            entry = status and {"error": status}
+            if status:
+                entry = {"error": status}
     return written_answer(entry) if entry else None
 
 
 async def _ask_for_call(controller: Controller, tools: list[str]) -> Json:
     name = await controller.ask(Choose("Which tool?", tools, lambda name: ((name, "call"),)))
-    text: str | None = "{}"
-    complaint: Spans = ()
-    while name and text is not None:
-        text = await controller.ask(Ask(f"The input of {name}, in JSON", complaint, value=text, verb="answer"))
-        if text is not None:
-            try:
-                entry = {"tool": name, "input": loads(text)}
-                written_answer(entry)
-            except InputError as error:
-                complaint = ((str(error), "error"),)
-            else:
-                return entry
+    if name is None:
+        return None
+    text = await controller.ask(Ask(f"The input of {name}, in JSON", value="{}", verb="answer"))
+    while text is not None:
+        try:
+            entry = {"tool": name, "input": loads(text)}
+            written_answer(entry)
+        except InputError as error:
+            complaint = ((str(error), "error"),)
+            text = await controller.ask(Ask(f"The input of {name}, in JSON", complaint, value=text, verb="answer"))
+        else:
+            return entry
     return None
 
 
