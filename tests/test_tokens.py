@@ -160,10 +160,12 @@ def test_an_image_costs_a_token_a_patch_once_it_fits(width, height, old_tokens, 
         ("image/png", b"\x89PNG" + bytes(12) + struct.pack(">II", 640, 480)),
         ("image/gif", b"GIF89a" + struct.pack("<HH", 640, 480)),
         ("image/jpeg", b"\xff\xd8\xff\xc4\0\x04..\xff\xff\xc2\0\x11\x08" + struct.pack(">HH", 480, 640)),
+        ("image/jpeg", b"\xff\xd8\xff\xe1\x10\x02" + bytes(4096) + b"\xff\xc0..." + struct.pack(">HH", 480, 640)),
         ("image/webp", b"RIFF....WEBPVP8X" + bytes(8) + (639).to_bytes(3, "little") + (479).to_bytes(3, "little")),
         ("image/webp", b"RIFF....WEBPVP8L" + bytes(5) + struct.pack("<I", 639 | 479 << 14)),
         ("image/webp", b"RIFF....WEBPVP8 " + bytes(10) + struct.pack("<HH", 640, 480)),
     ],
+    ids=["PNG", "GIF", "JPEG", "JPEG with metadata", "extended WebP", "lossless WebP", "lossy WebP"],
 )
 def test_the_size_of_an_image_is_read_from_its_header(media_type, header):
     block = {"source": {"data": base64.b64encode(header).decode()}}

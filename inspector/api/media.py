@@ -25,7 +25,8 @@ _RESOLUTIONS = {  # the models with the new tokenizer are also those that take l
     "old": _Resolution(longest_edge=1568, most_tokens=1568),
     "new": _Resolution(longest_edge=2576, most_tokens=4784),
 }
-_HEADER_CHARACTERS = 400_000  # a JPEG's size can follow long metadata
+_USUAL_HEADER = 1_024  # characters of base64
+_LONGEST_HEADER = 400_000  # a JPEG's size can follow long metadata
 _JPEG_FRAME_MARKERS = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}  # the three others mark tables
 _JPEG_PADDING = 0xFF
 _WEBP_SIDE_BITS = 14
@@ -33,7 +34,11 @@ _WEBP_SIDE_BITS = 14
 
 def read_image(block: Object) -> Image | None:
     """None for a remote image, or bytes in no format that the API takes."""
-    encoded = as_text(dig(block, "source", "data"))[:_HEADER_CHARACTERS]
+    encoded = as_text(dig(block, "source", "data"))
+    return _read_start(encoded[:_USUAL_HEADER]) or _read_start(encoded[:_LONGEST_HEADER])
+
+
+def _read_start(encoded: str) -> Image | None:
     try:
         return _read_header(binascii.a2b_base64(encoded + "=="))
     except (ValueError, IndexError, struct.error):
