@@ -4,7 +4,6 @@ All figures but the wait for an appended turn are CPU time, so that a busy machi
 """
 
 import asyncio
-import gc
 import resource
 import sys
 from collections.abc import Callable, Iterator
@@ -17,6 +16,7 @@ from unittest.mock import patch
 
 from msgspec import Struct
 
+from inspector.tui import garbage
 from scripts.pilot import User, using
 from scripts.sandbox import sandbox
 from scripts.terminal import terminal
@@ -124,7 +124,7 @@ async def _in_the_app(log: Path, lines: list[bytes], paint: float) -> AppTimings
 
 
 def measure(source: Path) -> AppTimings:
-    gc.set_threshold(300_000, 50, 1_000)  # as the command does
+    garbage.collect_in_small_steps()  # as the app does on a terminal
     with TemporaryDirectory() as folder, sandbox(Path(folder), "http://127.0.0.1:9"):
         log = Path(folder, "log.jsonl")
         lines = source.read_bytes().splitlines(keepends=True)

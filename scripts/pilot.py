@@ -85,5 +85,7 @@ async def using(
     workspaces = [Workspace.opened(log if isinstance(log, Log) else Log(str(log), followed=True)) for log in logs]
     app = Inspector(workspaces, options, start)
     async with app.run_test(size=size) as pilot:
+        user = User(app, pilot)
+        await user.until(lambda: app.has_begun)
         await pilot.pause()
-        yield User(app, pilot)
+        yield user

@@ -2,6 +2,7 @@
 
 import json
 import os
+import weakref
 from functools import partial
 from pathlib import Path
 from threading import Event
@@ -181,6 +182,13 @@ async def test_an_open_edit_stays_on_its_request_when_the_log_is_replaced(replac
         earlier, later = person.main.workspaces
         assert (openings(earlier), earlier.draft.request.get("messages")) == (["one", "two"], [user("two!")])
         assert (openings(later), later.drafts.unsaved) == (new, {})
+
+
+async def test_reading_a_log_again_frees_its_earlier_run():
+    async with using(file := write(run_of("one", "two"), "log.jsonl")) as person:
+        earlier = weakref.ref(person.main.view.request.analysis)
+        rotate(file)
+        await person.until(lambda: earlier() is None)
 
 
 async def test_an_emptied_log_says_so_and_an_edit_survives_a_rewrite_that_keeps_its_request():

@@ -1,7 +1,7 @@
 """The app: how it starts and how it ends."""
 
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from textual import events
 from textual.app import App
@@ -10,11 +10,7 @@ from textual.screen import Screen
 
 from inspector.editing.preferences import load_preferences
 from inspector.editing.workspace import Workspace, new_request
-from inspector.lessons.courses import Course
-from inspector.lessons.lesson import Lesson
-from inspector.tui.controllers.accounting import Accounting
-from inspector.tui.controllers.opening import Opening
-from inspector.tui.controllers.teaching import Teaching
+from inspector.tui import garbage
 from inspector.tui.hangup import TerminalWatch
 from inspector.tui.main_screen import MainScreen
 from inspector.tui.modes import Mode
@@ -22,7 +18,12 @@ from inspector.tui.options import Options
 from inspector.tui.theme import DARK, LIGHT
 from inspector.tui.typeahead import TypeAhead
 
-Start: TypeAlias = Literal["files", "lessons", "nothing"] | Lesson | Course | Path  # a path is a folder of sessions
+if TYPE_CHECKING:
+    from inspector.lessons.courses import Course
+    from inspector.lessons.lesson import Lesson
+
+# What the app begins with. A path is a folder of sessions.
+Start: TypeAlias = "Literal['files', 'lessons', 'nothing'] | Lesson | Course | Path"
 
 
 class Inspector(App[None]):
@@ -40,10 +41,10 @@ class Inspector(App[None]):
         self.set_reactive(App.theme, theme.name)  # assigning it would parse the style sheets twice
         self.stylesheet.set_variables(self.get_css_variables())
         self.animation_level = "none"
-        self.main = MainScreen(workspaces or [Workspace.opened(new_request())], options or Options())
+        self.main = MainScreen(workspaces or [Workspace.opened(new_request())], options or Options(), preferences)
         self.main.set_class(not workspaces, "vacant")  # blank until something is opened
         self._start = start
-        self._has_begun = False
+        self.has_begun = False
         self._is_quitting = False
         self._terminal = TerminalWatch(self, rescue=self._keep_drafts)
         self.type_ahead = TypeAhead(self, super().on_event, self._is_preparing)
@@ -54,13 +55,19 @@ class Inspector(App[None]):
     def on_mount(self) -> None:
         if not self.is_headless:
             self._terminal.start()
+            garbage.collect_in_small_steps()
         if self.main.has_class("vacant"):
-            self._begin()
+            self.main.call_later(self._begin)
         else:
             self.main.call_after_refresh(self._begin)  # the first paint comes first
 
-    def _begin(self) -> None:
-        self._has_begun = True
+    async def _begin(self) -> None:
+        from inspector.tui.controllers.accounting import Accounting
+        from inspector.tui.controllers.opening import Opening
+        from inspector.tui.controllers.teaching import Teaching
+
+        await self.main.start_controllers()
+        self.has_begun = True
         match self._start:
             case "nothing":  # another controller takes over
                 pass
@@ -80,7 +87,7 @@ class Inspector(App[None]):
             await super().on_event(event)
 
     def _is_preparing(self) -> bool:
-        if not self._has_begun:
+        if not self.has_begun:
             return True
         return self.screen is self.main and self.main.situation().mode is Mode.WAITING
 

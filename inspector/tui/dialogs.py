@@ -37,6 +37,9 @@ class Dialog(ModalScreen[T | None]):
             yield from self.body()
             yield self.hints
 
+    def on_screen_resume(self, event: events.ScreenResume) -> None:
+        event.refresh_styles = False  # its widgets were styled as they were mounted
+
     def body(self) -> ComposeResult:
         raise NotImplementedError
 

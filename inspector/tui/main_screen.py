@@ -9,7 +9,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.events import Paste
+from textual.events import Paste, ScreenResume
 from textual.reactive import var
 from textual.screen import Screen
 
@@ -18,13 +18,12 @@ from inspector.api.exchange import Exchange
 from inspector.api.path import Path
 from inspector.api.sections import REPLY
 from inspector.editing.draft import Edit
+from inspector.editing.preferences import Preferences
 from inspector.editing.view import View
 from inspector.editing.workspace import Tracking, Workspace
 from inspector.present.spans import sentence
 from inspector.tui import footer
 from inspector.tui.controller import Controller
-from inspector.tui.controllers.opening import Opening
-from inspector.tui.controllers.registry import CONTROLLERS
 from inspector.tui.header import LogStatus, RequestHeader
 from inspector.tui.hints import KeyHints, event_name
 from inspector.tui.keys import ALL_KEYS, Key
@@ -51,16 +50,17 @@ class MainScreen(Screen[None]):
     view: var[View] = var[View](None, init=False)  # type: ignore[arg-type]
     mode: var[Mode] = var(Mode.BROWSING, init=False)
 
-    def __init__(self, workspaces: list[Workspace], options: Options) -> None:
+    def __init__(self, workspaces: list[Workspace], options: Options, preferences: Preferences) -> None:
         super().__init__()
         self.workspaces = workspaces  # those that `o` goes between; a lesson's is not one of them
         self.options = options
+        self.preferences = preferences
         self.set_reactive(MainScreen.workspace, workspaces[0])
         self.set_reactive(MainScreen.view, workspaces[0].view())
         self.header = RequestHeader()
         self.request_view = RequestView(self.view)
         self.status = Prose(id="status", most=4)
-        self.controllers = {kind.NAME: kind(self) for kind in CONTROLLERS}
+        self.controllers: dict[str, Controller] = {}
         self._footer = KeyHints(id="footer")
         self._is_analysing = False
 
@@ -68,13 +68,21 @@ class MainScreen(Screen[None]):
         self.set_class(self.app.size.height >= _ROOMY, "roomy")  # later, it would restyle every widget
         yield self.header
         yield self.request_view
-        yield from self.controllers.values()
         yield self.status
         yield self._footer
 
     def on_mount(self) -> None:
+        self.restore_view_choices()
         self.refresh_status()
         self.go_to(self.view.focus)
+
+    async def start_controllers(self) -> None:
+        """After the first paint, which needs none of them."""
+        from inspector.tui.controllers.registry import CONTROLLERS
+
+        self.controllers = {kind.NAME: kind(self) for kind in CONTROLLERS} | self.controllers
+        await self.mount_all(self.controllers.values(), before=self.status)
+        self.refresh_status()
 
     @property
     def bench(self) -> Workspace:
@@ -101,7 +109,8 @@ class MainScreen(Screen[None]):
         }
         facts = {fact for fact, holds in holding.items() if holds}
         for controller in self.controllers.values():
-            facts |= controller.facts()
+            if controller.is_mounted:
+                facts |= controller.facts()
         mode = self.mode
         if mode is Mode.BROWSING and self._is_analysing:  # the rows on screen are not yet the draft's
             mode = Mode.WAITING
@@ -130,11 +139,16 @@ class MainScreen(Screen[None]):
             self.say("")
 
     def on_paste(self, event: Paste) -> None:
+        from inspector.tui.controllers.opening import Opening
+
         self.controller(Opening).take_paste(event.text)
 
     def on_timeline_picked(self, event: Timeline.Picked) -> None:
         if self.mode is Mode.BROWSING and event.number <= len(self.workspace.reports):
             self.go_to_request(event.number)
+
+    def on_screen_resume(self, event: ScreenResume) -> None:
+        event.refresh_styles = False  # no dialog changes them, and it would slow the closing of each
 
     def on_resize(self) -> None:
         self.set_class(self.app.size.height >= _ROOMY, "roomy")
@@ -174,6 +188,13 @@ class MainScreen(Screen[None]):
 
     def watch_workspace(self) -> None:
         self.request_view.fold_all()
+        self.restore_view_choices()  # a lesson sets its own for each step
+
+    def restore_view_choices(self) -> None:
+        self.request_view.zoomed = self.preferences.zoomed
+        self.request_view.plain = self.preferences.plain
+        self.request_view.as_json = self.preferences.as_json
+        self.request_view.in_force = self.preferences.in_force
 
     def watch_view(self, view: View) -> None:
         self.request_view.show(view)

@@ -10,6 +10,7 @@ from inspector.api.wording import plural
 from inspector.editing.following import LogFollower, LogSnapshot
 from inspector.editing.workspace import Tracking, Workspace
 from inspector.logs.watch import LogChange
+from inspector.tui import garbage
 from inspector.tui.controller import Controller
 from inspector.tui.modes import Mode
 
@@ -25,7 +26,12 @@ class LogRead(Message):
 
 
 def _read_on(follower: LogFollower) -> LogSnapshot | None:
-    return follower.snapshot() if follower.advance(_SLICE) else None
+    was_loading = not follower.is_loaded
+    if not follower.advance(_SLICE):
+        return None
+    if was_loading:
+        garbage.exempt_what_was_read()
+    return follower.snapshot()
 
 
 class Following(Controller):
@@ -34,9 +40,6 @@ class Following(Controller):
     _remarks: tuple[str, ...] = ()  # those that the user has been told of
 
     def on_mount(self) -> None:
-        self.call_after_refresh(self._start)  # the first paint comes first
-
-    def _start(self) -> None:
         self._tell_remarks()
         self.run_worker(self._follow(), group="following")
 
@@ -100,6 +103,7 @@ class Following(Controller):
             self.main.travel(self.view.at)
         else:
             self.main.go_to_request(workspace.number, workspace.tracking)
+        self.set_timer(_SLICE, garbage.collect_earlier_run)  # once the screen has let go of it
         if change is not LogChange.REVISED:
             self.say(f"{happened}. These are its new contents.", "warning")
 

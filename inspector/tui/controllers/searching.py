@@ -1,6 +1,6 @@
 """Search. Workers find the matches, so no key waits for them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -74,10 +74,14 @@ class Searching(Controller):
         if self._log_matches() is None:
             self._in_log = None
             work = partial(self._search_log, search, self.workspace.visible_reports, self.workspace.reports)
-            self.run_worker(work, group="log", thread=True, exclusive=True)
+            self._start_worker(work, "log")
         self._proceed()
 
     # The workers
+
+    def _start_worker(self, work: Callable[[], None], group: str) -> None:
+        """Without a description, Textual would make one by printing the work's arguments: the whole log."""
+        self.run_worker(work, group=group, description=group, thread=True, exclusive=True)
 
     def _search_request(self, search: Search, view: View) -> None:
         reply = view.answer.content if view.answer else None
@@ -124,7 +128,7 @@ class Searching(Controller):
             return
         places = self._places()
         if places is None:
-            self.run_worker(partial(self._search_request, search, self.view), group="request", thread=True)
+            self._start_worker(partial(self._search_request, search, self.view), "request")
         elif self._jump is None or self._make_jump(self._jump, places):
             self._jump = None
             if self._counted_view is self.view:

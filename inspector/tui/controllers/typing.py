@@ -1,6 +1,8 @@
 """The keys that open part of the request in the editor panel, in a form or in $EDITOR."""
 
 import asyncio
+from functools import partial
+from importlib import import_module
 from typing import TYPE_CHECKING, TypeVar
 
 from textual.app import SuspendNotSupported
@@ -24,6 +26,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+_PRELOAD_DELAY = 0.3  # seconds after the start, by when the screen has settled
+
 
 class Typing(Controller):
     NAME = "typing"
@@ -31,6 +35,13 @@ class Typing(Controller):
     editor: "Editor | None" = None
     _typing_ended: asyncio.Event
     _typed_at: Path = ()
+
+    def on_mount(self) -> None:
+        self.set_timer(_PRELOAD_DELAY, self._preload)
+
+    def _preload(self) -> None:
+        """Importing the editor and the forms would hold up the first key that needs them."""
+        self.run_worker(partial(import_module, "inspector.tui.form_dialog"), group="preload", thread=True)
 
     @flow
     async def action_edit(self) -> None:

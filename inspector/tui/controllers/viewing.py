@@ -2,8 +2,7 @@
 
 from msgspec.structs import replace
 
-from inspector.editing.preferences import Preferences, load_preferences, store_preferences
-from inspector.editing.workspace import Workspace
+from inspector.editing.preferences import store_preferences
 from inspector.tui import pages
 from inspector.tui.controller import Controller
 from inspector.tui.dialogs import Page
@@ -14,25 +13,9 @@ from inspector.tui.theme import DARK, LIGHT
 class Viewing(Controller):
     NAME = "viewing"
 
-    _preferences = Preferences()
-
-    def on_mount(self) -> None:
-        self._preferences = load_preferences()
-        self._restore()
-
-    def workspace_changed(self, workspace: Workspace) -> None:
-        self._restore()  # a lesson sets the view for each of its steps
-
-    def _restore(self) -> None:
-        request_view = self.main.request_view
-        request_view.zoomed = self._preferences.zoomed
-        request_view.plain = self._preferences.plain
-        request_view.as_json = self._preferences.as_json
-        request_view.in_force = self._preferences.in_force
-
     def _remember(self, **choice: object) -> None:
-        self._preferences = replace(self._preferences, **choice)
-        store_preferences(self._preferences)
+        self.main.preferences = replace(self.main.preferences, **choice)
+        store_preferences(self.main.preferences)
 
     def action_zoom(self) -> None:
         self.main.request_view.zoom()

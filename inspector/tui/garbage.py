@@ -1,0 +1,21 @@
+"""Keeps Python's garbage collector from holding up the screen: it stops every thread while it walks a large log."""
+
+import gc
+
+_YOUNG_OBJECTS = 20_000  # walking so many takes about 15 ms
+_RARELY = (10, 1_000)  # collections of one generation for each of the next
+
+
+def collect_in_small_steps() -> None:
+    gc.set_threshold(_YOUNG_OBJECTS, *_RARELY)
+
+
+def exempt_what_was_read() -> None:
+    """It stays in use for as long as the log is open."""
+    gc.freeze()
+
+
+def collect_earlier_run() -> None:
+    """A log's requests and their memos refer to each other, so only a full collection frees them."""
+    gc.unfreeze()
+    gc.collect()
