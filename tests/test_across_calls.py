@@ -194,3 +194,71 @@ def test_shared_text_after_a_shared_breakpoint_is_a_miss_only_if_it_is_most_of_t
 def test_subagents_with_one_task_are_parted_by_their_ids():
     request = body(user(QUESTIONS[0]))
     assert conversations(*[{"request": request, "session_id": "s", "agent_id": name} for name in "aba"]) == [1, 2, 1]
+
+
+@pytest.mark.parametrize(
+    ("openings", "expected"),
+    [
+        (["User: ines.", "User: omar.", "User: wei."], [None, "system-changed", "system-changed"]),
+        (["It is 11:59 am.", "It is 12:00 pm.", "It is 12:01 pm."], [None, "system-changed", "system-changed"]),
+        (["It is morning.", "It is noon.", "It is evening."], [None, None, "system-changed"]),
+    ],
+)
+def test_plain_words_are_values_if_they_are_labelled_or_keep_changing(openings, expected):
+    assert causes(*calls(lambda n: [marked(f"{openings[n]} {LONG}")])) == expected
+
+
+def test_a_breakpoint_on_the_tools_does_not_hide_a_clock():
+    tools = [tool(description=OTHER_LONG, cache_control=MARK)]
+    assert causes(*calls(lambda n: f"It is 09:0{n}. {LONG}", tools=tools, cache_control=MARK))[1] == "system-changed"
+
+
+def test_two_agents_with_one_preamble_are_no_miss():
+    assert causes(*calls(lambda n: [text(LONG), marked([OTHER_LONG, LONG[::-1]][n % 2])])) == [None] * 3
+
+
+def test_agents_that_are_given_one_document_stay_apart():
+    records = [body(user(LONG[:900]), system=[marked(prompt)]) for prompt in (LONG, OTHER_LONG)]
+    assert (conversations(*records), causes(*records)) == ([1, 2], [None, None])
+
+
+def test_a_question_that_was_answered_is_not_retried():
+    assert conversations(*[answered(body(user(QUESTIONS[0])), text(reply)) for reply in ("Yes.", "No.")]) == [1, 2]
+
+
+def test_an_example_of_a_call_joins_nothing():
+    requests = [body(ASK, assistant(call()), user(result(), text(question))) for question in QUESTIONS]
+    assert conversations(*requests) == [1, 2, 3]
+
+
+def test_an_agent_that_changes_model_tools_and_prompt_at_once_has_three_causes():
+    first = body(ASK, system=LONG, tools=[tool()], cache_control=MARK)
+    changes = {"model": "claude-sonnet-5-6", "system": OTHER_LONG, "tools": [tool(), tool("webcam")]}
+    second = first | changes | {"messages": [ASK, assistant(call()), user(result())]}
+    miss = analysed(answered(first, call()), second)[1].miss
+    assert [reason.cause for reason in miss.reasons] == ["model-changed", "tools-changed", "system-changed"]
+
+
+def test_the_call_that_wrote_is_no_miss_for_being_logged_last():
+    first, second, _ = calls(lambda n: [marked(LONG)])
+    reader = at(5, second) | answered(second, cache_read_input_tokens=1_500)
+    writer = at(0, first, first_byte_ms=900) | answered(first, cache_creation_input_tokens=1_500)
+    assert causes(reader, writer) == [None, None]
+
+
+def test_recorded_writes_a_moment_apart_are_a_race():
+    requests = calls(lambda n: [marked(LONG)])
+    records = [at(n / 100, x) | answered(x, cache_creation_input_tokens=1_500) for n, x in enumerate(requests)]
+    assert causes(*records) == [None, "concurrent", "concurrent"]
+
+
+def test_breakpoints_that_a_gateway_drops_leave_the_prefix_uncached():
+    records = [answered(request, input_tokens=1_500) for request in calls(lambda n: [marked(LONG)])]
+    assert totals(analysed(*records)).uncached_repeats.requests == 2
+
+
+def test_a_history_that_is_resent_past_the_last_breakpoint_is_uncached():
+    turns = (user(OTHER_LONG), assistant("Noted."), ASK)
+    records = [body(*turns[:count], system=[marked(LONG)]) for count in (1, 3)]
+    first, second = analysed(*records)
+    assert totals([first, second]).uncached_repeats.tokens == pytest.approx(first.predicted.uncached, abs=6)

@@ -12,7 +12,7 @@ from inspector.api.wording import common_start
 from inspector.cache.reasons import Cause, Reason
 
 _CLOCK = re.compile(r"\d{1,2}:\d\d|\d{4}-\d\d-\d\d|\d{1,2}/\d{1,2}/\d{2,4}|\b1\d{9}\b")
-_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-|\b[0-9a-f]{16,}\b")
+_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-|\b[0-9a-f]{16,}\b|#\d{4}")
 _NEARBY = 24  # characters on either side of a difference: enough to hold a whole date
 _ABRIDGED = 10_000  # characters
 # A quotation must leave room for its twin on a line of 80 columns.

@@ -40,7 +40,7 @@ class Outcome(Struct, frozen=True):
     forecast: Forecast
     miss: Miss | None = None
     remark: str = ""  # where the record and the prediction disagree, or the server itself shortened the prefix
-    uncached_repeat: int = 0  # tokens that a request without breakpoints repeats from an earlier one
+    uncached_repeat: int = 0  # tokens that it repeats from an earlier request, and that are not cached
 
 
 class Comparison:
@@ -64,10 +64,14 @@ class Comparison:
             miss, remark = self._within_conversation(continued, self._usage)
         else:
             miss, remark = self._across_calls(self._usage)
-        repeat = self._prediction.repeat
-        was_cached = self._usage is not None and self._usage.cached > 0
-        repeated = self._prompt.tokens(repeat) if repeat and not was_cached else 0
-        return Outcome(self._forecast, miss, remark, repeated)
+        return Outcome(self._forecast, miss, remark, uncached_repeat=0 if miss else self._uncached_repeat())
+
+    def _uncached_repeat(self) -> int:
+        usage = self._usage or self._forecast.usage
+        if repeat := self._prediction.repeat:
+            return max(0, self._prompt.tokens(repeat) - usage.cached)
+        # It has breakpoints, and yet the record shows no caching.
+        return self._expected_read() if self._exact and not usage.cached else 0
 
     def _too_short(self) -> Miss | None:
         model = self._prompt.request.model
@@ -117,6 +121,8 @@ class Comparison:
             return None, self._surprise(usage)
         if shortfall:
             expected = round(shortfall.tokens * usage.total / max(1, self._forecast.usage.total))
+            if shortfall.reasons[0].cause == "concurrent" and _has_read(shortfall.earlier, expected):
+                return None, ""  # a log lists calls as they end: that one came later, and read what this one wrote
             if usage.read < _NEARLY * expected:
                 return self._miss(shortfall, expected), ""
             return None, self._unexpected_hit(shortfall, usage)
@@ -187,3 +193,8 @@ class Comparison:
 
 def _prefix_usage(earlier: Earlier) -> Usage | None:
     return earlier.exchange.usage if earlier.exchange.prompt_tokens else None
+
+
+def _has_read(earlier: Earlier, tokens: int) -> bool:
+    usage = _prefix_usage(earlier)
+    return usage is not None and usage.read >= _NEARLY * tokens

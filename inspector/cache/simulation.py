@@ -5,7 +5,7 @@ from msgspec import Struct
 from inspector.api.exchange import Exchange
 from inspector.api.forking import forked
 from inspector.cache.entries import LIFETIMES, CacheStore, start_of
-from inspector.cache.forecast import Forecast, commit, forecast_for, is_long_enough
+from inspector.cache.forecast import Forecast, commit, forecast_for
 from inspector.cache.keys import Keys
 from inspector.cache.precedents import Precedents
 from inspector.cache.shortfall import Earlier, Lookup, Shortfall, shortfall_from
@@ -17,7 +17,7 @@ class CachePrediction(Struct, frozen=True):
     lookup: Lookup
     continued: Earlier | None
     shortfall: Shortfall | None = None
-    repeat: Place | None = None  # of a request without breakpoints: the end of a prefix that caching would have served
+    repeat: Place | None = None  # the end of a prefix that an earlier request had too, past this one's breakpoints
 
     @property
     def forecast(self) -> Forecast:
@@ -51,11 +51,13 @@ class CacheSimulation:
         continued = self._accepted.get(continues or 0)
         if not exact:
             return CachePrediction(lookup, continued)
+        shortfall = None
         if continued and continued.reach:
-            return CachePrediction(lookup, continued, shortfall=shortfall_from(continued, lookup))
-        if prompt.breakpoints:
-            return CachePrediction(lookup, continued, shortfall=self._precedents.shortfall(lookup))
-        return CachePrediction(lookup, continued, repeat=self._uncached_repeat(lookup, continued))
+            shortfall = shortfall_from(continued, lookup)
+        elif forecast.writes:
+            shortfall = self._precedents.shortfall(lookup)
+        repeat = None if shortfall else self._uncached_repeat(lookup, continued)
+        return CachePrediction(lookup, continued, shortfall=shortfall, repeat=repeat)
 
     def commit(self, number: int, exchange: Exchange, prediction: CachePrediction) -> None:
         """The API took the request. Of the answer, only its times and its content count, never its usage."""
@@ -67,6 +69,9 @@ class CacheSimulation:
             self._precedents.add(number, prediction.lookup)
 
     def _uncached_repeat(self, lookup: Lookup, continued: Earlier | None) -> Place | None:
+        model = lookup.prompt.request.model
+        if model is None or lookup.forecast.usage.uncached < model.min_cache:
+            return None
         repeat = _repeated_from(continued, lookup.prompt) if continued else None
         repeat = repeat or self._precedents.longest_repeat(lookup)
         if repeat is None:
@@ -74,7 +79,8 @@ class CacheSimulation:
         place, earlier = repeat
         then = start_of(earlier.exchange)
         too_late = lookup.now is not None and then is not None and lookup.now - then > LIFETIMES["1h"]
-        return place if is_long_enough(lookup.prompt, place) and not too_late else None
+        uncached = lookup.prompt.tokens(place) - lookup.forecast.usage.cached
+        return place if uncached >= model.min_cache and not too_late else None
 
 
 def _repeated_from(earlier: Earlier, prompt: Prompt) -> tuple[Place, Earlier] | None:

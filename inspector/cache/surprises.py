@@ -10,6 +10,7 @@ from inspector.cache.reasons import Cause, Reason
 from inspector.cache.shortfall import Earlier, expiry
 from inspector.prompt.prompt import Prompt
 
+_FIRST_BYTE = 1  # seconds: a response to a prompt that is long enough to be cached hardly begins sooner
 _DIAGNOSED: dict[str, Cause] = {
     "model_changed": "model-changed",
     "system_changed": "system-changed",
@@ -34,6 +35,9 @@ def reasons_from_record(exchange: Exchange, prompt: Prompt, earlier: Earlier) ->
     ttl = "1h" if usage and usage.write_1h else "5m"
     if _is_rebuilt(exchange, earlier) and gap > LIFETIMES[ttl]:
         reasons.append(expiry(gap, ttl, earlier.exchange))
+    is_untimed = earlier.exchange.duration_ms is None and earlier.exchange.first_byte_ms is None
+    if not reasons and is_untimed and 0 < abs(gap) < _FIRST_BYTE and not _is_rebuilt(exchange, earlier):
+        reasons.append(Reason("concurrent", None, "sent within a second of the request that wrote the entry"))
     return reasons or [_unexplained(exchange, earlier, gap)]
 
 

@@ -15,6 +15,7 @@ from inspector.history.links import (
     are_alike,
     first_message,
     has_call_id,
+    have_alike_systems,
     head_of,
     is_same_caller,
     is_stock_phrase,
@@ -115,10 +116,12 @@ class _Search:
         self._opening = first_message(self._messages)
 
     def open_thread(self) -> Link | None:
-        """Without replies, the id that a continuation names is unknown. The latest open thread is the likeliest."""
+        """Without replies, the id that a continuation names is unknown. A thread that is new is the likeliest."""
         threads = self._known("thread", self._request.model_id)
         waiting = [link for link in threads if not self._lineage.is_continued(link) and self._is_ours(link)]
-        return waiting[-1] if waiting else None
+        new = [link for link in waiting if not link.request.continues_thread]
+        likeliest = new or waiting
+        return likeliest[-1] if likeliest else None
 
     def named(self) -> Link | None:
         if link := self._lineage.by_id(self._request.get("diagnostics", "previous_message_id")):
@@ -194,14 +197,18 @@ class _Search:
         return (ours and ours.loose_key) == (theirs and theirs.loose_key)
 
     def _retries(self, link: Link, opening: Message) -> bool:
-        """Neither has a reply yet. Once one was answered, a short question under another prompt is another user's."""
+        """Neither has a reply in its history. Many users ask one short question, and many agents get one text."""
         if not self._is_ours(link) or not self._extends(link):
             return False
-        if is_stock_phrase(opening):
-            return bool(link.exchange.failure) and link.head == self._head
-        if link.reply and not is_unique(opening):
+        if link.exchange.failure:
             return link.head == self._head
-        return self._shared_head(link) > 0
+        if is_stock_phrase(opening):
+            return False
+        same_system = link.head.system == self._head.system
+        if not is_unique(opening):
+            return same_system and link.reply is None
+        same_tools = link.head.tools == self._head.tools and self._head.tools != 0
+        return same_system or (same_tools and link.reply is None)
 
     def _may_follow(self, link: Link, turn: Message) -> bool:
         """The link's messages are repeated. If that is a mere "Hi", it takes a second sign."""
@@ -230,7 +237,8 @@ class _Search:
     def _shares_turn(self, link: Link, turn: Message) -> bool:
         """Both have the same last reply. Without a sign that a model wrote it, it is an example in a prompt."""
         if has_call_id(turn):
-            return True
+            asks_anew = self._prompt.step.new_input and not self._ends_alike(link)
+            return link.grown or self._extends(link) or not asks_anew
         if not self._is_ours(link):
             return False
         return self._extends(link) or (link.grown and self._is_same_story(link, turn))
@@ -268,9 +276,14 @@ class _Search:
         """A side call, such as for a title, can carry the same history. Its system prompt differs, and so does more."""
         if link.head.system == self._head.system:
             return False
+        caches = bool(self._prompt.breakpoints)
+        if link.caches and caches and link.head.tools and self._head.tools:  # side calls go without one or the other
+            return False
+        if link.caches != caches and not have_alike_systems(link.request, self._request):
+            return True
         other_tools = link.head.tools != self._head.tools
         other_model = link.request.model_id != self._request.model_id
-        other_caching = link.caches != bool(self._prompt.breakpoints)
+        other_caching = link.caches != caches
         return other_tools + other_model + other_caching >= 2
 
     def _likeness(self, link: Link) -> tuple[int, ...]:

@@ -7,6 +7,7 @@ from inspector.api.exchange import Exchange
 from inspector.api.history import History
 from inspector.api.message import Message
 from inspector.api.request import Request
+from inspector.prompt.head import system_prompt
 from inspector.prompt.prompt import Prompt
 from inspector.prompt.summaries import summary_carried, summary_written
 
@@ -89,8 +90,17 @@ def are_alike(one: Message | None, other: Message | None) -> bool:
         return False
     if one.loose_key == other.loose_key:
         return True
-    ours = set(one.text[:_COMPARED].split())
-    theirs = set(other.text[:_COMPARED].split())
+    return _share_most_words(one.text, other.text)
+
+
+def have_alike_systems(one: Request, other: Request) -> bool:
+    ours, theirs = (" ".join(block.text() for block in system_prompt(each).blocks) for each in (one, other))
+    return _share_most_words(ours, theirs)
+
+
+def _share_most_words(one: str, other: str) -> bool:
+    ours = set(one[:_COMPARED].split())
+    theirs = set(other[:_COMPARED].split())
     return len(ours & theirs) >= _SIMILAR * min(len(ours), len(theirs))
 
 

@@ -21,6 +21,7 @@ def headline(totals: Totals) -> str:
         dollars(totals.cost, estimated=totals.estimated),
         misses,
         f"{totals.rejected:,} rejected" if totals.rejected else None,
+        f"{totals.failed:,} failed" if totals.failed else None,
     )
 
 
@@ -40,8 +41,10 @@ def repeat_lines(loss: Loss, sources_of: Callable[[Report], list[str]] | None = 
     for reports in loss.repeats[:_KINDS_SHOWN]:
         if miss := reports[0].miss:
             others = "".join(f"; also {reason.cause}" for reason in miss.also)
+            details = {report.miss.reason.detail for report in reports if report.miss}
+            alike = ", and the like" if len(details) > 1 else ""
             sources = ", ".join(sources_of(reports[0])) if sources_of else None
-            lines.append(joined(f"{request_numbers(reports)}: {miss.reason.detail}{others}", sources))
+            lines.append(joined(f"{request_numbers(reports)}: {miss.reason.detail}{others}{alike}", sources))
     if hidden := loss.repeats[_KINDS_SHOWN:]:
         lines.append(f"and {plural(sum(map(len, hidden)), 'other')}")
     return lines
@@ -57,7 +60,7 @@ def waste_lines(totals: Totals) -> list[str]:
     if (repeats := totals.uncached_repeats).tokens:
         lines.append(
             f"{plural(repeats.requests, 'request')} repeated {count(repeats.tokens, estimated=True)} tokens with no"
-            f" caching at all, for {dollars(repeats.usd, estimated=True)} above the price of reading them."
+            f" caching, for {dollars(repeats.usd, estimated=True)} above the price of reading them."
         )
     return lines
 
@@ -70,7 +73,14 @@ def request_numbers(reports: Sequence[Report]) -> str:
             runs[-1].append(report.number)
         else:
             runs.append([report.number])
-    ranges = [f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs[:_RANGES_SHOWN]]
-    hidden = sum(map(len, runs[_RANGES_SHOWN:]))
+    listed = ", ".join(map(_range, runs[:_RANGES_SHOWN]))
+    if hidden := sum(map(len, runs[_RANGES_SHOWN:])):
+        listed += f" and {hidden:,} more"
     noun = "request" if len(reports) == 1 else "requests"
-    return f"{noun} {', '.join(ranges)}" + (f" and {hidden:,} more" if hidden else "")
+    return f"{noun} {listed}"
+
+
+def _range(numbers: list[int]) -> str:
+    if len(numbers) == 1:
+        return str(numbers[0])
+    return f"{numbers[0]}-{numbers[-1]}"

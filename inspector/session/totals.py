@@ -11,6 +11,7 @@ from inspector.session.report import Report
 from inspector.session.waste import Waste, uncached_repeats, unread_writes
 
 _NUMBER = re.compile(r"\d[\d,]*")
+_ABOUT_THE_REQUEST = (None, 400, 404, 413)  # statuses; with none, the rejection is our prediction
 
 
 class Loss(Struct, frozen=True):
@@ -25,7 +26,8 @@ class Loss(Struct, frozen=True):
 
 class Totals(Struct, frozen=True):
     requests: int
-    rejected: int
+    rejected: int  # for what the request holds
+    failed: int  # for another reason, such as an overloaded server
     hit_rate: float  # the share of all input tokens that was read from the cache
     cost: float | None
     losses: list[Loss]  # dearest first
@@ -80,9 +82,12 @@ def totals(reports: Sequence[Report]) -> Totals:
     read = sum(report.usage.read for report in billed)
     sent = sum(report.usage.total for report in billed)
     is_all_recorded = all(report.exchange.usage and not report.exchange.simulated for report in billed)
+    unanswered = [report for report in reports if report.rejected or report.exchange.failed]
+    rejected = [report for report in unanswered if report.rejected and report.exchange.status in _ABOUT_THE_REQUEST]
     return Totals(
         requests=len(reports),
-        rejected=sum(report.rejected or report.exchange.failed for report in reports),
+        rejected=len(rejected),
+        failed=len(unanswered) - len(rejected),
         hit_rate=read / max(1, sent),
         cost=sum(costs) if costs or not billed else None,
         losses=_losses(billed),

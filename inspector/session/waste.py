@@ -24,9 +24,13 @@ def unread_writes(reports: Sequence[Report]) -> Waste:
     billed = [report for report in reports if report.billed]
     accounted: set[int | None] = set()
     read: set[tuple[int, int]] = set()
+    read_on_record: set[int] = set()
     for report in billed:
         if entry := report.outcome.forecast.entry:
             read.add((entry.writer, entry.key))
+        elif report.usage.read:  # the record shows a read that we did not predict
+            rewritten = report.outcome.forecast.writes[:1]
+            read_on_record.update(prefix.key for prefix in rewritten)
         if report.lost_cache and report.miss:
             accounted |= {report.number, report.miss.against}
         if report.against:
@@ -34,6 +38,8 @@ def unread_writes(reports: Sequence[Report]) -> Waste:
     waste = Waste()
     for report in billed[:-1]:
         if report.number in accounted or report.exchange.approximate:
+            continue
+        if any(prefix.key in read_on_record for prefix in report.outcome.forecast.writes):
             continue
         if tokens := _unread_tokens(report, read):
             written = Usage(write=tokens, write_1h=min(tokens, report.usage.write_1h))
@@ -52,7 +58,7 @@ def _unread_tokens(report: Report, read: set[tuple[int, int]]) -> int:
 
 
 def uncached_repeats(reports: Sequence[Report]) -> Waste:
-    """Prefixes that requests without a breakpoint sent again, at what they cost above a read."""
+    """Prefixes that were sent again without being cached, at what they cost above a read."""
     waste = Waste()
     for report in reports:
         tokens = report.outcome.uncached_repeat
