@@ -48,6 +48,30 @@ async def test_quitting_asks_and_a_kept_draft_is_offered_back():
     assert json.loads(file.read_text())["messages"] == [ASK, ANSWER]
 
 
+async def test_each_request_of_a_log_is_saved_to_a_file_of_its_own_with_its_betas():
+    lines = [{"betas": ["a-2026-01-01"], "request": body(user(word))} for word in ("one", "two")]
+    async with using(write_log(lines)) as person:
+        await person.type("e!\x13")
+        await person.see("Save as")
+        await person.press("enter")
+        await person.see("Saved")
+        await person.type("e?\x13")
+        await person.until(lambda: "two!?" in Path("request-2.json").read_text())
+        await person.type(",\x13")
+        await person.see("request-1.json")
+    assert json.loads(Path("request-2.json").read_text()) == body(user("two!?"), betas=["a-2026-01-01"])
+
+
+def test_what_the_screen_reads_does_not_change_while_the_log_is_read_on():
+    workspace = Workspace.read_whole(Log(str(file := write(run_of("one", "two"), "log.jsonl")), followed=True))
+    with file.open("a") as stream:
+        stream.write(run_of("three"))
+    workspace.follower.advance()
+    assert len(workspace.session.reports) == 2
+    workspace.accept(workspace.follower.snapshot())
+    assert len(workspace.session.reports) == 3
+
+
 async def test_discarding_leaves_no_backup():
     async with using(write(body(ASK, ANSWER, AGAIN))) as person:
         await person.press("D")

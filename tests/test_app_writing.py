@@ -110,7 +110,7 @@ async def test_the_settings_form_changes_only_what_was_changed():
     async with using(file := write(written)) as person:
         await person.type("S\n")
         await person.see("claude-sonnet-5-6")
-        await person.press("down down enter ctrl+s ctrl+s")
+        await person.type(f"sonnet-5-6\n{SUBMIT}{SUBMIT}")
         await person.see("Saved")
         await person.type("S\tlots\n")
         assert "max_tokens must be a whole number" in person.screen

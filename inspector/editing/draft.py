@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from inspector.api.path import Path
 from inspector.api.request import Request
+from inspector.logs.log import Document
 
 
 class Edit(NamedTuple):
@@ -16,6 +17,7 @@ class Draft:
     def __init__(self, request: Request) -> None:
         self.base = request  # as loaded or last sent
         self.saved = request
+        self.document: Document | None = None  # the file that it came from or was saved to, if that holds it alone
         self._done = [Edit(request=request, path=(), label="")]
         self._undone: list[Edit] = []
 

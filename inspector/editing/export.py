@@ -4,7 +4,6 @@ import json
 import os
 import re
 import shlex
-from collections.abc import Callable
 from typing import NamedTuple
 
 from inspector.api.jsontext import dumps, escape_unprintable
@@ -129,10 +128,3 @@ def as_python(request: Request) -> str:
     lines += [f"    {argument}," for argument in call.arguments]
     lines += [")", *printing]
     return "\n".join(lines) + "\n"
-
-
-EXPORTS: dict[str, tuple[str, Callable[[Request], str]]] = {
-    "JSON": (".json", as_json),
-    "Python": (".py", as_python),
-    "curl": (".sh", as_curl),
-}

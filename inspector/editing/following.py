@@ -18,6 +18,7 @@ from inspector.session.session import Session
 class LogSnapshot(Struct, frozen=True, eq=False):
     """What had been read at one moment."""
 
+    session: Session  # a fork, to which nothing is added
     reports: tuple[Report, ...]
     progress: float | None  # from 0 to 1 during the first reading, and None after it
     remarks: tuple[str, ...]
@@ -54,12 +55,19 @@ class LogFollower:
         with self._adding:
             return self.session.add(exchange, after)
 
+    def replace_session(self, session: Session) -> None:
+        with self._adding:
+            self.session = session
+
     def snapshot(self) -> LogSnapshot:
         remarks = self.log.remarks
         if self._unreadable:
             remarks = [f"{self.log.name} holds no request now. This is what it held before.", *remarks]
+        with self._adding:
+            session = self.session.fork()
         return LogSnapshot(
-            reports=tuple(self.session.reports),
+            session=session,
+            reports=tuple(session.reports),
             progress=None if self.is_loaded else self.log.progress,
             remarks=tuple(remarks),
             has_problems=bool(self.log.problems or self.log.notices or self._unreadable),

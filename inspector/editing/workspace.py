@@ -5,19 +5,21 @@ from collections.abc import Callable, Collection, Iterator
 from enum import Enum, auto
 from functools import partial
 from math import inf
+from pathlib import Path
 from typing import Self
 
 from inspector.api.exchange import Exchange
 from inspector.api.jsontext import dumps
 from inspector.api.models import load_catalog
 from inspector.api.request import Request
+from inspector.editing import saving
 from inspector.editing.draft import Draft
 from inspector.editing.draft_analysis import DraftAnalysis
 from inspector.editing.drafts import Drafts
 from inspector.editing.following import LogFollower, LogSnapshot
 from inspector.editing.view import View
 from inspector.logs import claude_code
-from inspector.logs.log import Log
+from inspector.logs.log import Document, Log
 from inspector.rules.rule import Finding
 from inspector.session.report import Report
 from inspector.session.session import Session
@@ -42,7 +44,6 @@ class Workspace:
     def __init__(self, follower: LogFollower) -> None:
         self.follower = follower
         self.snapshot = follower.snapshot()
-        self.document = follower.log.document
         self.drafts = Drafts(self.name, of_a_log=not follower.log.is_authored)
         self.number = 1
         self.tracking = Tracking.ONCE_LOADED
@@ -54,6 +55,7 @@ class Workspace:
         self.hypothetical = False  # the request in view is yet to be sent, as in a lesson
         self.is_earlier_run = False  # the file has been rewritten, and is open again in another workspace
         self._analysis: DraftAnalysis | None = None
+        self.document = follower.log.document
 
     @classmethod
     def opened(cls, log: Log, ignore: Collection[str] = (), *, seconds: float = _BEFORE_FIRST_PAINT) -> Self:
@@ -79,7 +81,8 @@ class Workspace:
 
     @property
     def session(self) -> Session:
-        return self.follower.session
+        """As it was when the snapshot was taken. No worker changes it."""
+        return self.snapshot.session
 
     @property
     def name(self) -> str:
@@ -127,7 +130,7 @@ class Workspace:
         """What the API has seen."""
         if self.is_traffic:
             return self.session
-        return Session(self.session.ignore)
+        return self.session.restarted()
 
     @property
     def holds_work(self) -> bool:
@@ -152,6 +155,13 @@ class Workspace:
         """A snapshot that was taken just before a send joined the log is out of date."""
         if len(snapshot.reports) >= len(self.reports):
             self.snapshot = snapshot
+
+    def show_session(self, session: Session, held: Report | None) -> None:
+        """For a workspace with no file, whose owner analyses the requests. `held` is one that has yet to leave."""
+        self.follower.replace_session(session)
+        self.snapshot = self.follower.snapshot()
+        self.number = min(self.number, len(self.reports))
+        self.drafts.held = held
 
     def continue_with(self, successor: LogFollower) -> bool:
         """Turns to the file's new contents. False if a send or an edit would have no place in them."""
@@ -180,6 +190,21 @@ class Workspace:
     @property
     def draft(self) -> Draft:
         return self.drafts.of(self.report)
+
+    @property
+    def document(self) -> Document | None:
+        return self.draft.document
+
+    @document.setter
+    def document(self, document: Document | None) -> None:
+        self.draft.document = document
+
+    def save(self, draft: Draft, file: Path) -> None:
+        request = draft.request
+        if self.log.document is None:  # its betas and its model may have stood beside the body
+            request = saving.standalone(request)
+        draft.document = saving.save(request, file, draft.document)
+        draft.saved = draft.request
 
     @property
     def unsent(self) -> bool:
@@ -211,9 +236,11 @@ class Workspace:
     def join(self, exchange: Exchange, source: Request) -> Report:
         """Puts a send of the draft `source` on the timeline, and goes there. The draft comes along."""
         made_from = self.report
-        after = made_from if self.is_traffic else None
-        self.follower.session = self.history
-        report = self.follower.add(exchange, after)
+        if self.is_traffic:
+            report = self.follower.add(exchange, after=made_from)
+        else:
+            self.follower.replace_session(self.history)
+            report = self.follower.add(exchange)
         self.drafts.move(made_from, report).base = source
         self.snapshot = self.follower.snapshot()
         self.number = report.number

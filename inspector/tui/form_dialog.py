@@ -8,13 +8,13 @@ from textual.binding import Binding
 from textual.containers import Horizontal, VerticalScroll
 from textual.content import Content
 from textual.widget import Widget
-from textual.widgets import Checkbox, Input, Label, Select
+from textual.widgets import Checkbox, Input, Label
 
 from inspector.api.errors import InputError
 from inspector.api.wording import visible
 from inspector.editing.forms.form import CHECKED, FieldKind, Form, FormField
-from inspector.present.spans import sentence
-from inspector.tui.dialogs import CANCEL, Dialog, LineInput
+from inspector.present.spans import Spans, sentence
+from inspector.tui.dialogs import CANCEL, Choose, Dialog, LineInput
 from inspector.tui.editor import TextBox
 from inspector.tui.hints import KeyHint
 from inspector.tui.widgets import Prose
@@ -31,6 +31,52 @@ class _TickBox(Checkbox):
         return Content("[x] " if self.value else "[ ] ") + self.label
 
 
+class _Picker(Widget, can_focus=True):
+    """One line, which opens a list. A form of Textual's `Select`s takes a quarter of a second to appear."""
+
+    BINDINGS = [Binding("enter,space", "open"), Binding("left", "step(-1)"), Binding("right", "step(1)")]
+
+    def __init__(self, field: FormField) -> None:
+        super().__init__()
+        self.value = field.value
+        self._field = field
+
+    def _label_of(self, choice: str) -> str:
+        return self._field.choices.get(choice, choice)
+
+    def render(self) -> Content:
+        return Content(f"▾ {visible(self._label_of(self.value))}")
+
+    def _take(self, choice: str | None) -> None:
+        if choice is not None:
+            self.value = choice
+            self.refresh()
+
+    def _position(self) -> int:
+        choices = list(self._field.choices)
+        return choices.index(self.value) if self.value in choices else 0
+
+    def action_step(self, direction: int) -> None:
+        choices = list(self._field.choices)
+        self._take(choices[(self._position() + direction) % len(choices)])
+
+    def on_click(self) -> None:
+        self.action_open()
+
+    def action_open(self) -> None:
+        def describe(choice: str) -> Spans:
+            return ((self._label_of(choice), ""),)
+
+        choices = self._matching if self._field.takes_others else list(self._field.choices)
+        dialog = Choose(self._field.label, choices, describe, start=self._position())
+        self.app.push_screen(dialog.add_class("narrow"), self._take)
+
+    def _matching(self, text: str) -> list[str]:
+        typed = text.strip()
+        found = [choice for choice in self._field.choices if typed.lower() in choice.lower()]
+        return found or [typed]
+
+
 def _widget_for(field: FormField) -> Widget:
     value = visible(field.value)
     match field.kind:
@@ -41,8 +87,7 @@ def _widget_for(field: FormField) -> Widget:
             box.move_cursor(box.document.end)
             return box
         case FieldKind.CHOICE:
-            options = [(Content(visible(label)), choice) for choice, label in field.choices.items()]
-            return Select(options, value=field.value, allow_blank=False, compact=True)
+            return _Picker(field)
         case FieldKind.CHECK:
             return _TickBox(Content(visible(field.example)), value=field.value == CHECKED, compact=True)
 
@@ -50,8 +95,8 @@ def _widget_for(field: FormField) -> Widget:
 def _answer_in(widget: Widget, field: FormField) -> str:
     if isinstance(widget, Checkbox):
         return CHECKED if widget.value else ""
-    if isinstance(widget, Select):
-        return str(widget.value)
+    if isinstance(widget, _Picker):
+        return widget.value
     assert isinstance(widget, Input | TextBox)
     typed = widget.value if isinstance(widget, Input) else widget.text
     if typed == visible(field.value):  # untouched: whatever could not be shown is kept

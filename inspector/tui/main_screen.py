@@ -84,11 +84,6 @@ class MainScreen(Screen[None]):
         await self.mount_all(self.controllers.values(), before=self.status)
         self.refresh_status()
 
-    @property
-    def bench(self) -> Workspace:
-        """The former name of `workspace`, for the callers that have yet to move."""
-        return self.workspace
-
     def controller(self, kind: type[C]) -> C:
         found = self.controllers[kind.NAME]
         assert isinstance(found, kind)

@@ -33,6 +33,7 @@ class FormField(Struct, frozen=True):
     example: str = ""  # shown in an empty field or beside a box, and never part of the answer
     hint: str = ""  # shown while the field has the focus
     choices: dict[str, str] = {}  # each answer, with its label
+    takes_others: bool = False  # an answer that is not among the choices may be typed
 
 
 class Form(Struct, Generic[T], frozen=True):

@@ -22,13 +22,13 @@ _THINKING_TYPES = ("adaptive", "between_tools", "enabled", "disabled")
 _TOOL_CHOICES = ("auto", "any", "none")
 _EFFORT: Path = ("output_config", "effort")
 _BUDGET: Path = ("thinking", "budget_tokens")
-_MODEL_HINT = "With its context window, and the price of a million tokens in and out."
+_MODEL_HINT = "With its context window, and the price of a million tokens in and out. Any other id can be typed."
 _ID_COLUMN = 22
 
 
 def settings_form(request: Request) -> Form[Edit]:
     fields = [
-        replace(_choice("model", "model", request.model_id, _models(request)), hint=_MODEL_HINT),
+        replace(_choice("model", "model", request.model_id, _models(request)), hint=_MODEL_HINT, takes_others=True),
         FormField(name="max_tokens", label="max_tokens", value=_written(request.get("max_tokens"))),
         _choice("effort", "effort", as_text(request.get(*_EFFORT)), _plain(LEVELS)),
         _choice("thinking", "thinking", as_text(request.get("thinking", "type")), _plain(_THINKING_TYPES)),

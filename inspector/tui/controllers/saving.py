@@ -44,8 +44,8 @@ class Saving(Controller):
     async def save(self, *, rename: bool = False) -> bool:
         """False if the user backed out."""
         workspace = self.workspace
-        document = workspace.document
         draft = workspace.draft
+        document = draft.document
         if document and not rename:
             file = document.path
         else:
@@ -55,8 +55,7 @@ class Saving(Controller):
             file = saving.file_named(name)
         if not await self.may_write(file, document):
             return False
-        workspace.document = saving.save(draft.request, file, document)
-        draft.saved = draft.request
+        workspace.save(draft, file)
         remember(file)
         self.main.refresh_status()
         said = f"Saved {file}."
