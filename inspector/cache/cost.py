@@ -109,7 +109,9 @@ def estimated_bill(request: Request, usage: Usage) -> Bill | None:
 
 def estimated_cost(request: Request, usage: Usage) -> float | None:
     bill = estimated_bill(request, usage)
-    return bill.usd if bill else None
+    if bill:
+        return bill.usd
+    return None
 
 
 def recorded_bill(exchange: Exchange) -> Bill | None:
@@ -152,4 +154,6 @@ def _billed_iterations(exchange: Exchange, iterations: list[Object]) -> list[Obj
 def price_of(exchange: Exchange, usage: Usage) -> Price | None:
     """What the prompt was billed at, or would be."""
     bill = recorded_bill(exchange) if exchange.usage else estimated_bill(exchange.request, usage)
-    return bill.calls[0].price if bill and bill.calls else None
+    if bill and bill.calls:
+        return bill.calls[0].price
+    return None

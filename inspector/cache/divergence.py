@@ -45,7 +45,10 @@ def _first_counted(old: Sequence[Place], new: Sequence[Place], level: str, limit
     if old is new or LEVELS.index(str(limit[0])) < LEVELS.index(level):
         return None
     at = first_unlike([place.block.key for place in old], [place.block.key for place in new])
-    if at is not None and limit[0] == level and (at >= len(old) or old[at].path > limit):
+    if at is None or limit[0] != level:
+        return at
+    is_past_the_limit = at >= len(old) or old[at].path > limit
+    if is_past_the_limit:
         return None
     return at
 

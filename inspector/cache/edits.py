@@ -64,7 +64,9 @@ def _abridged(value: Json) -> Json:
         return {key: _abridged(item) for key, item in value.items()}
     if isinstance(value, list):
         return list(map(_abridged, value))
-    return value[:_ABRIDGED] if isinstance(value, str) else value
+    if isinstance(value, str):
+        return value[:_ABRIDGED]
+    return value
 
 
 def _volatile_thing(before: str, after: str) -> str:

@@ -32,7 +32,9 @@ class Use(Struct, frozen=True):
 
 def start_of(exchange: Exchange) -> float | None:
     time = exchange.request.envelope.time
-    return time.timestamp() if time else None
+    if time:
+        return time.timestamp()
+    return None
 
 
 def readable_at(exchange: Exchange) -> float | None:
@@ -68,7 +70,9 @@ class CacheStore:
     def age(self, entry: CacheEntry, now: float | None) -> float:
         """Seconds since the start of the request that last used it."""
         used = self.last_use(entry).time
-        return 0 if now is None or used is None else now - used
+        if now is None or used is None:
+            return 0
+        return now - used
 
     def is_expired(self, entry: CacheEntry, now: float | None) -> bool:
         return self.age(entry, now) > LIFETIMES[entry.ttl]

@@ -31,7 +31,9 @@ class Forecast(Struct, frozen=True):
     @property
     def reach(self) -> CachedPrefix | None:
         """The longest prefix that is cached after the request."""
-        return self.writes[-1] if self.writes else self.hit
+        if self.writes:
+            return self.writes[-1]
+        return self.hit
 
 
 def prefix_at(prompt: Prompt, keys: Keys, place: Place, ttl: str) -> CachedPrefix:
@@ -110,4 +112,6 @@ def _key_after_server_results(exchange: Exchange) -> int | None:
     request = exchange.request
     continued = Prompt(request.with_messages(request.messages.extended([reply])))
     results = [place for place in continued.step.places if place.block.is_server_result]
-    return Keys(continued).at(results[-1]) if results else None
+    if results:
+        return Keys(continued).at(results[-1])
+    return None

@@ -18,7 +18,9 @@ def first_unlike(old: Sequence[int], new: Sequence[int]) -> int | None:
     for index, (old_key, new_key) in enumerate(zip(old, new, strict=False)):
         if old_key != new_key:
             return index
-    return None if len(old) == len(new) else min(len(old), len(new))
+    if len(old) == len(new):
+        return None
+    return min(len(old), len(new))
 
 
 def _noun(message: Message) -> str:
@@ -92,4 +94,7 @@ def _message_edit(was: Message, now: Message, path: Path, limit: Path) -> Reason
 def _was_removed(at: int, old: list[int], new: list[int]) -> bool:
     if at >= len(old):
         return False
-    return at >= len(new) or (new[at] in old[at + 1 :] and old[at] not in new)
+    if at >= len(new):
+        return True
+    later_one_moved_up = new[at] in old[at + 1 :]
+    return later_one_moved_up and old[at] not in new

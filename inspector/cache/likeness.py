@@ -68,7 +68,9 @@ def variation_between(old: Prompt, new: Prompt, limit: Place) -> Variation:
     prose = {word for word in differing if word.isalpha() and word.islower()}
     prose -= set(_LABELLED.findall(old_text + new_text))
     has_digits = any(character.isdigit() for word in differing for character in word)
-    return Variation.VALUES if has_digits or not prose else Variation.FEW_WORDS
+    if has_digits or not prose:
+        return Variation.VALUES
+    return Variation.FEW_WORDS
 
 
 def _text_up_to(prompt: Prompt, limit: Place) -> str:

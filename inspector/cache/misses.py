@@ -8,7 +8,7 @@ from inspector.api.wording import about
 from inspector.cache.cost import dollars_lost, price_of
 from inspector.cache.forecast import Forecast
 from inspector.cache.reasons import Reason
-from inspector.cache.shortfall import Earlier, Shortfall, reads_all
+from inspector.cache.shortfall import AcceptedRequest, Shortfall, reads_all
 from inspector.cache.simulation import CachePrediction
 from inspector.cache.surprises import reasons_from_record
 from inspector.prompt.prompt import Prompt
@@ -71,7 +71,9 @@ class Comparison:
         if repeat := self._prediction.repeat:
             return max(0, self._prompt.tokens(repeat) - usage.cached)
         # It has breakpoints, and yet the record shows no caching.
-        return self._expected_read() if self._exact and not usage.cached else 0
+        if self._exact and not usage.cached:
+            return self._expected_read()
+        return 0
 
     def _too_short(self) -> Miss | None:
         model = self._prompt.request.model
@@ -91,13 +93,15 @@ class Comparison:
             return None, self._dropped_by_server()
         return self._miss(shortfall, shortfall.tokens), ""
 
-    def _cached_by(self, earlier: Earlier) -> int:
+    def _cached_by(self, earlier: AcceptedRequest) -> int:
         usage = _prefix_usage(earlier)
         if usage:
             return usage.cached
-        return earlier.reach.tokens if earlier.reach else 0
+        if earlier.reach:
+            return earlier.reach.tokens
+        return 0
 
-    def _within_conversation(self, earlier: Earlier, usage: Usage) -> tuple[Miss | None, str]:
+    def _within_conversation(self, earlier: AcceptedRequest, usage: Usage) -> tuple[Miss | None, str]:
         shortfall = self._prediction.shortfall
         if shortfall and shortfall.earlier is not earlier:
             shortfall = None
@@ -136,14 +140,16 @@ class Comparison:
     def _expected_read(self) -> int:
         hit = self._forecast.hit
         place = next(self._prompt.places_back(hit.path), None) if hit else None
-        return self._prompt.tokens(place) if place else 0
+        if place:
+            return self._prompt.tokens(place)
+        return 0
 
     def _unexpected_hit(self, shortfall: Shortfall | None, usage: Usage) -> str:
         if shortfall:
             return f"we predicted a miss ({shortfall.reasons[0].detail}), but the record shows a hit"
         return self._surprise(usage)
 
-    def _unexpected_miss(self, earlier: Earlier, expected: int) -> tuple[Miss, str]:
+    def _unexpected_miss(self, earlier: AcceptedRequest, expected: int) -> tuple[Miss, str]:
         reasons = reasons_from_record(self._exchange, self._prompt, earlier)
         miss = self._miss(Shortfall(earlier, reasons, expected), expected)
         expected_a_hit = self._exact and self._forecast.hit is not None
@@ -191,10 +197,12 @@ class Comparison:
         )
 
 
-def _prefix_usage(earlier: Earlier) -> Usage | None:
-    return earlier.exchange.usage if earlier.exchange.prompt_tokens else None
+def _prefix_usage(earlier: AcceptedRequest) -> Usage | None:
+    if earlier.exchange.prompt_tokens:
+        return earlier.exchange.usage
+    return None
 
 
-def _has_read(earlier: Earlier, tokens: int) -> bool:
+def _has_read(earlier: AcceptedRequest, tokens: int) -> bool:
     usage = _prefix_usage(earlier)
     return usage is not None and usage.read >= _NEARLY * tokens

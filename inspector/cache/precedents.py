@@ -15,7 +15,7 @@ from inspector.cache.forecast import is_long_enough
 from inspector.cache.keys import scope_of
 from inspector.cache.likeness import Variation, outlines, variation_between
 from inspector.cache.reasons import Reason
-from inspector.cache.shortfall import Earlier, Lookup, Shortfall, bad_timing, why_unread
+from inspector.cache.shortfall import AcceptedRequest, Lookup, Shortfall, bad_timing, why_unread
 from inspector.prompt.place import Place
 from inspector.prompt.prompt import Prompt
 
@@ -53,7 +53,7 @@ class Precedents:
             known, _ = self._by_text_start.get(key, (None, None))
             self._by_text_start[key] = (_after(known, number), place.block)
 
-    def longest_repeat(self, lookup: Lookup) -> tuple[Place, Earlier] | None:
+    def longest_repeat(self, lookup: Lookup) -> tuple[Place, AcceptedRequest] | None:
         """The longest prefix that an earlier conversation began with too, cached or not."""
         for place in reversed(_places(lookup.prompt)):
             if precedent := self._by_prefix.get(lookup.keys.at(place)):
@@ -162,7 +162,7 @@ def _unread_entry(written: list[Place], lookup: Lookup) -> Shortfall | None:
     return None
 
 
-def _offer(earlier: Earlier, reasons: list[Reason], tokens: int, place: Place, lookup: Lookup) -> Shortfall:
+def _offer(earlier: AcceptedRequest, reasons: list[Reason], tokens: int, place: Place, lookup: Lookup) -> Shortfall:
     entry = lookup.store.get(earlier.reach.key) if earlier.reach else None
     timing = bad_timing(entry, lookup) if entry else []
     return Shortfall(earlier, reasons + timing, tokens, place)

@@ -16,7 +16,7 @@ from inspector.prompt.place import Place
 from inspector.prompt.prompt import Prompt
 
 
-class Earlier(Struct, frozen=True, eq=False):
+class AcceptedRequest(Struct, frozen=True, eq=False):
     """An accepted request that a later one is measured against."""
 
     number: int
@@ -27,7 +27,7 @@ class Earlier(Struct, frozen=True, eq=False):
 class Shortfall(Struct, frozen=True):
     """What earlier traffic offered a request, and every reason why it is not read."""
 
-    earlier: Earlier
+    earlier: AcceptedRequest
     reasons: list[Reason]
     tokens: int
     place: Place | None = None  # where the offer ends in this request, for one from another conversation
@@ -40,7 +40,7 @@ class Lookup(Struct, frozen=True):
     keys: Keys
     forecast: Forecast
     store: CacheStore
-    accepted: dict[int, Earlier]  # by number
+    accepted: dict[int, AcceptedRequest]  # by number
     now: float | None
 
 
@@ -49,7 +49,7 @@ def reads_all(forecast: Forecast, reach: CachedPrefix) -> bool:
     return hit is not None and (hit.key == reach.key or hit.depth > reach.depth)
 
 
-def shortfall_from(earlier: Earlier, lookup: Lookup) -> Shortfall | None:
+def shortfall_from(earlier: AcceptedRequest, lookup: Lookup) -> Shortfall | None:
     """None unless the loss is the request's own doing, or the clock's."""
     reach = earlier.reach
     entry = lookup.store.get(reach.key) if reach else None
@@ -59,7 +59,9 @@ def shortfall_from(earlier: Earlier, lookup: Lookup) -> Shortfall | None:
         reasons = why_unread(entry, reach.path, lookup)
     else:
         reasons = differences(Prompt(earlier.exchange.request), lookup.prompt, reach.path) + bad_timing(entry, lookup)
-    return Shortfall(earlier, reasons, reach.tokens) if reasons else None
+    if reasons:
+        return Shortfall(earlier, reasons, reach.tokens)
+    return None
 
 
 def _repeats(lookup: Lookup, prefix: CachedPrefix) -> bool:

@@ -8,14 +8,14 @@ from inspector.cache.entries import LIFETIMES, CacheStore, start_of
 from inspector.cache.forecast import Forecast, commit, forecast_for
 from inspector.cache.keys import Keys
 from inspector.cache.precedents import Precedents
-from inspector.cache.shortfall import Earlier, Lookup, Shortfall, shortfall_from
+from inspector.cache.shortfall import AcceptedRequest, Lookup, Shortfall, shortfall_from
 from inspector.prompt.place import Place
 from inspector.prompt.prompt import Prompt
 
 
 class CachePrediction(Struct, frozen=True):
     lookup: Lookup
-    continued: Earlier | None
+    continued: AcceptedRequest | None
     shortfall: Shortfall | None = None
     repeat: Place | None = None  # the end of a prefix that an earlier request had too, past this one's breakpoints
 
@@ -28,7 +28,7 @@ class CacheSimulation:
     def __init__(self) -> None:
         self._store = CacheStore()
         self._precedents = Precedents()
-        self._accepted: dict[int, Earlier] = {}
+        self._accepted: dict[int, AcceptedRequest] = {}
 
     def fork(self) -> "CacheSimulation":
         twin = forked(self)
@@ -62,13 +62,13 @@ class CacheSimulation:
     def commit(self, number: int, exchange: Exchange, prediction: CachePrediction) -> None:
         """The API took the request. Of the answer, only its times and its content count, never its usage."""
         commit(self._store, prediction.forecast, exchange, number)
-        self._accepted[number] = Earlier(number, exchange, prediction.forecast.reach)
+        self._accepted[number] = AcceptedRequest(number, exchange, prediction.forecast.reach)
         continued = prediction.continued
         is_first_to_cache = continued and not continued.reach and prediction.forecast.writes
         if (continued is None or is_first_to_cache) and not exchange.approximate:
             self._precedents.add(number, prediction.lookup)
 
-    def _uncached_repeat(self, lookup: Lookup, continued: Earlier | None) -> Place | None:
+    def _uncached_repeat(self, lookup: Lookup, continued: AcceptedRequest | None) -> Place | None:
         model = lookup.prompt.request.model
         if model is None or lookup.forecast.usage.uncached < model.min_cache:
             return None
@@ -80,10 +80,12 @@ class CacheSimulation:
         then = start_of(earlier.exchange)
         too_late = lookup.now is not None and then is not None and lookup.now - then > LIFETIMES["1h"]
         uncached = lookup.prompt.tokens(place) - lookup.forecast.usage.cached
-        return place if uncached >= model.min_cache and not too_late else None
+        if uncached >= model.min_cache and not too_late:
+            return place
+        return None
 
 
-def _repeated_from(earlier: Earlier, prompt: Prompt) -> tuple[Place, Earlier] | None:
+def _repeated_from(earlier: AcceptedRequest, prompt: Prompt) -> tuple[Place, AcceptedRequest] | None:
     old = earlier.exchange.request
     new = prompt.request
     same_head = all(old.fields.get(key) is new.fields.get(key) for key in ("model", "tools", "system"))
@@ -91,4 +93,6 @@ def _repeated_from(earlier: Earlier, prompt: Prompt) -> tuple[Place, Earlier] | 
     if not same_head or not shared:
         return None
     place = next(prompt.places_back(prompt.steps[shared].end.path or None), None)
-    return (place, earlier) if place else None
+    if place:
+        return (place, earlier)
+    return None

@@ -7,7 +7,7 @@ from inspector.api.wording import duration, joined
 from inspector.cache.divergence import differences
 from inspector.cache.entries import LIFETIMES, start_of
 from inspector.cache.reasons import Cause, Reason
-from inspector.cache.shortfall import Earlier, expiry
+from inspector.cache.shortfall import AcceptedRequest, expiry
 from inspector.prompt.prompt import Prompt
 
 _FIRST_BYTE = 1  # seconds: a response to a prompt that is long enough to be cached hardly begins sooner
@@ -24,7 +24,7 @@ def diagnosis(exchange: Exchange) -> str:
     return as_text(dig(exchange.response, "diagnostics", "cache_miss_reason", "type"))
 
 
-def reasons_from_record(exchange: Exchange, prompt: Prompt, earlier: Earlier) -> list[Reason]:
+def reasons_from_record(exchange: Exchange, prompt: Prompt, earlier: AcceptedRequest) -> list[Reason]:
     """At least one."""
     reasons = _visible_changes(exchange, prompt, earlier)
     diagnosed = _DIAGNOSED.get(diagnosis(exchange))
@@ -41,11 +41,11 @@ def reasons_from_record(exchange: Exchange, prompt: Prompt, earlier: Earlier) ->
     return reasons or [_unexplained(exchange, earlier, gap)]
 
 
-def _is_rebuilt(exchange: Exchange, earlier: Earlier) -> bool:
+def _is_rebuilt(exchange: Exchange, earlier: AcceptedRequest) -> bool:
     return exchange.approximate or earlier.exchange.approximate
 
 
-def _visible_changes(exchange: Exchange, prompt: Prompt, earlier: Earlier) -> list[Reason]:
+def _visible_changes(exchange: Exchange, prompt: Prompt, earlier: AcceptedRequest) -> list[Reason]:
     old = Prompt(earlier.exchange.request)
     if _is_rebuilt(exchange, earlier):
         # Only a field that both have can be compared.
@@ -60,10 +60,12 @@ def _visible_changes(exchange: Exchange, prompt: Prompt, earlier: Earlier) -> li
 def _gap(earlier: Exchange, later: Exchange) -> float:
     then = start_of(earlier)
     now = start_of(later)
-    return 0 if then is None or now is None else now - then
+    if then is None or now is None:
+        return 0
+    return now - then
 
 
-def _unexplained(exchange: Exchange, earlier: Earlier, gap: float) -> Reason:
+def _unexplained(exchange: Exchange, earlier: AcceptedRequest, gap: float) -> Reason:
     if _is_rebuilt(exchange, earlier):
         timing = f"; it came {duration(gap)} after the one before" if gap > 0 else ""
         advice = "A transcript does not hold the exact requests. Record them with `inspector record`."

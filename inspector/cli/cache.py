@@ -25,7 +25,7 @@ from inspector.session.totals import totals
 _DETAIL_INDENT = " " * 10
 
 
-class _Share(click.ParamType[float]):
+class _HitRate(click.ParamType[float]):
     name = "share"
 
     def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> float:
@@ -33,7 +33,9 @@ class _Share(click.ParamType[float]):
         match = re.fullmatch(r"(\d*\.?\d+) ?%?", text)
         if match is None or (number := float(match[1])) > 100:
             self.fail(f"{text} is neither a share from 0 to 1 nor a percentage.", param, ctx)
-        return number / 100 if number > 1 or text.endswith("%") else number
+        if number > 1 or text.endswith("%"):
+            return number / 100
+        return number
 
 
 class _CacheOptions(Struct, frozen=True):
@@ -58,7 +60,7 @@ class _CacheOptions(Struct, frozen=True):
     metavar="CAUSE",
     help="Fail on every miss except those with this cause, such as expired; repeat it.",
 )
-@click.option("--min-hit-rate", type=_Share(), help="Exit with 1 if less of the input was read, such as 0.8 or 80%.")
+@click.option("--min-hit-rate", type=_HitRate(), help="Exit with 1 if less of the input was read, such as 0.8 or 80%.")
 @click.option(
     "--source",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
@@ -75,7 +77,9 @@ def command(files: tuple[str, ...], inputs: Inputs, **options: Any) -> int:
 
 
 def _sources_of(tree: SourceTree | None, report: Report) -> list[str]:
-    return tree.places_of(report.miss, report.request) if tree and report.miss else []
+    if tree and report.miss:
+        return tree.places_of(report.miss, report.request)
+    return []
 
 
 def _show(options: _CacheOptions, tree: SourceTree | None, log: Log, session: Session) -> int:

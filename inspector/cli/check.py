@@ -48,4 +48,6 @@ def _show(recurrences: Recurrences, log: Log) -> None:
 
 
 def _status(session: Session) -> int:
-    return FAULTY if any(errors(report.findings) for report in session.reports) else FINE
+    if any(errors(report.findings) for report in session.reports):
+        return FAULTY
+    return FINE

@@ -36,7 +36,9 @@ def command(file: str, number: int | None, inputs: Inputs) -> int:
         tell(f"left  {finding_place(finding)}: {finding.message}")
     if not left and not repaired.steps:
         tell("nothing to fix")
-    return FAULTY if errors(left) else FINE
+    if errors(left):
+        return FAULTY
+    return FINE
 
 
 def _print(request: Request, document: Document | None) -> None:

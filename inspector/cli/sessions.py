@@ -67,7 +67,9 @@ def command(folder: Path | None, since: datetime | None, sort: str, in_app: bool
         _show(ranked(sessions, order), order)
     if found.passed_over:
         complain(f"{folder}: passed over {plural(found.passed_over, 'file')} that cannot be read as traffic")
-    return UNREADABLE if found.problems else FINE
+    if found.problems:
+        return UNREADABLE
+    return FINE
 
 
 def _show(sessions: list[SessionSummary], order: SessionOrder) -> None:

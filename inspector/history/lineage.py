@@ -54,7 +54,9 @@ class Lineage:
         return self._by_clue.get(clue, ())
 
     def by_id(self, name: object) -> Link | None:
-        return self._by_id.get(as_text(name)) if name else None
+        if name:
+            return self._by_id.get(as_text(name))
+        return None
 
     def is_continued(self, link: Link) -> bool:
         return link.number in self._continued
@@ -63,10 +65,12 @@ class Lineage:
         """The request whose reply a thread continuation names."""
         name = _thread_parent(exchange)
         link = self.by_id(name)
-        return link if link and link.exchange.message_id == name else None
+        if link and link.exchange.message_id == name:
+            return link
+        return None
 
     def find(self, exchange: Exchange, prompt: Prompt) -> Link | None:
-        search = _Search(self, exchange, prompt)
+        search = _LinkSearch(self, exchange, prompt)
         if prompt.request.continues_thread:
             return self.by_id(_thread_parent(exchange)) or search.open_thread()
         return search.named() or search.by_content() or search.compacted()
@@ -102,7 +106,7 @@ def _clues_to(link: Link) -> Iterator[Hashable]:
         yield "asked", opening.loose_key, last_question.loose_key
 
 
-class _Search:
+class _LinkSearch:
     """The search for what one request continues."""
 
     def __init__(self, lineage: Lineage, exchange: Exchange, prompt: Prompt) -> None:
@@ -121,7 +125,9 @@ class _Search:
         waiting = [link for link in threads if not self._lineage.is_continued(link) and self._is_ours(link)]
         new = [link for link in waiting if not link.request.continues_thread]
         likeliest = new or waiting
-        return likeliest[-1] if likeliest else None
+        if likeliest:
+            return likeliest[-1]
+        return None
 
     def named(self) -> Link | None:
         if link := self._lineage.by_id(self._request.get("diagnostics", "previous_message_id")):
@@ -131,7 +137,9 @@ class _Search:
         link = self._lineage.by_id(previous[1]) if previous else None
         # A subagent's first call also names the call before it.
         theirs = first_message(link.request.messages) if link else None
-        return link if theirs and self._opening and theirs.loose_key == self._opening.loose_key else None
+        if theirs and self._opening and theirs.loose_key == self._opening.loose_key:
+            return link
+        return None
 
     def compacted(self) -> Link | None:
         """The history was replaced with a summary. A transcript lacks the call that wrote it."""
@@ -141,7 +149,9 @@ class _Search:
             return None
         writers = self._known("summarised", summary)
         links = writers or self._known("caller", exchange.session_id, exchange.agent_id, self._head)
-        return links[-1] if links else None
+        if links:
+            return links[-1]
+        return None
 
     def by_content(self) -> Link | None:
         if self._opening is None:

@@ -46,7 +46,9 @@ def summary_key(prompt: Prompt) -> int:
     if prompt.step.compaction:
         return digest(prompt.step.compaction.block.text("content"))
     summary = summary_carried(prompt.request)
-    return digest(summary) if summary else 0
+    if summary:
+        return digest(summary)
+    return 0
 
 
 def written_summary_key(link: Link) -> int:
@@ -54,7 +56,9 @@ def written_summary_key(link: Link) -> int:
         if block.type == "compaction":
             return digest(block.text("content"))
     summary = summary_written(link.exchange)
-    return digest(summary) if summary else 0
+    if summary:
+        return digest(summary)
+    return 0
 
 
 def is_same_caller(one: Exchange, other: Exchange) -> bool:

@@ -195,7 +195,9 @@ def _why_lost(thought: Thought, origin: Origin, reader: Model, prompt: Prompt, *
     if origin.head.system != head.system:
         return "system"
     if origin.thought.epoch != thought.epoch:  # a compaction has replaced the start of what the block is bound to
-        return None if _kept_turns_are_unchanged(thought, origin, prompt) else "history"
+        if _kept_turns_are_unchanged(thought, origin, prompt):
+            return None
+        return "history"
     if origin.thought.loose_key != thought.loose_key:
         return "history"
     follows_another_block = thought.previous not in ("", origin.thought.previous)

@@ -71,7 +71,9 @@ class CacheTable:
         return CacheRow(text=text.rstrip(), role=role, details=details)
 
     def _first_with(self, kind: Hashable, report: Report) -> int:
-        return self._explained.setdefault(kind, report.number) if kind else report.number
+        if kind:
+            return self._explained.setdefault(kind, report.number)
+        return report.number
 
 
 def _details(report: Report) -> list[str]:

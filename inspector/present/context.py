@@ -39,7 +39,9 @@ _ROLES = {
 
 def role_of(item: Item) -> str:
     """The colour of its bar. What the application tells the model has one colour, whatever it is."""
-    return "keyword" if item.server else _ROLES.get(item.source, "accent")
+    if item.server:
+        return "keyword"
+    return _ROLES.get(item.source, "accent")
 
 
 def name_in_group(item: Item) -> str:
@@ -177,7 +179,9 @@ def _tokens(items: Sequence[Item]) -> float:
 
 
 def _share(items: Sequence[Item], total: float) -> float:
-    return _tokens(items) / total if total else 0
+    if total:
+        return _tokens(items) / total
+    return 0
 
 
 def _size(items: Sequence[Item]) -> str:

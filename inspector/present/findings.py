@@ -47,7 +47,9 @@ def request_numbers(numbers: list[int]) -> str:
 
 
 def _spelled_run(run: list[int]) -> str:
-    return str(run[0]) if len(run) == 1 else f"{run[0]}–{run[-1]}"
+    if len(run) == 1:
+        return str(run[0])
+    return f"{run[0]}–{run[-1]}"
 
 
 def check_summary(findings: Iterable[Finding], reports: list[Report]) -> str:

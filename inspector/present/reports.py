@@ -30,7 +30,9 @@ def verdict_of(report: Report) -> str:
         return remark
     if report.label.compacted:
         return "a summary replaces the earlier turns"
-    return "" if report.against else "new conversation"
+    if report.against:
+        return ""
+    return "new conversation"
 
 
 def figures_of(report: Report) -> list[str]:
@@ -87,7 +89,9 @@ def cache_facts(report: Report) -> list[str]:
 
 
 def count(tokens: int, *, estimated: bool) -> str:
-    return about(tokens) if estimated and tokens else f"{tokens:,}"
+    if estimated and tokens:
+        return about(tokens)
+    return f"{tokens:,}"
 
 
 def usage_line(usage: Usage, *, estimated: bool) -> str:

@@ -25,7 +25,9 @@ _FIGURES = {
 def start_text(start: datetime | None) -> str:
     """In local time."""
     try:
-        return f"{start.astimezone():%Y-%m-%d %H:%M}" if start else ""
+        if start:
+            return f"{start.astimezone():%Y-%m-%d %H:%M}"
+        return ""
     except (OverflowError, ValueError):  # the very first and last days have no local time
         return ""
 

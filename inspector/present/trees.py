@@ -53,7 +53,9 @@ def _bar(share: float, cells: int) -> str:
 
 
 def _percent(share: float) -> str:
-    return "<1%" if 0 < share < 0.005 else f"{share:.0%}"
+    if 0 < share < 0.005:
+        return "<1%"
+    return f"{share:.0%}"
 
 
 def heading(name: str, children: Sequence[Branch]) -> Branch:
@@ -98,7 +100,9 @@ class TreeLayout:
 
 def depth_below(branch: Branch, depth: int) -> int:
     """A heading does not indent what is under it."""
-    return depth + 1 if branch.figures else depth
+    if branch.figures:
+        return depth + 1
+    return depth
 
 
 def printed(tree: FigureTree, most: int | None, most_beneath: int | None = 0) -> Iterator[Spans]:

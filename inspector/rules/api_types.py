@@ -116,7 +116,7 @@ def compare_message(value: Json, path: Path) -> Mismatches:
 
 
 def compare(value: Json, expected: FieldType, path: Path = ()) -> Mismatches:
-    comparison = _Comparison()
+    comparison = _TypeWalk()
     comparison.add_value(value, expected, path, path)
     return comparison.mismatches
 
@@ -128,7 +128,7 @@ def _kind_of(value: Json) -> JsonKind | None:
     return kind
 
 
-class _Comparison:
+class _TypeWalk:
     def __init__(self) -> None:
         self.mismatches: Mismatches = []
 
@@ -191,7 +191,9 @@ def _tag(value: Object, expected: FieldType) -> str:
 def _own_flaw(value: Json, expected: FieldType) -> Flaw | None:
     """What is wrong with a value, not counting what it holds."""
     if value is None:
-        return None if expected.nullable else "null"
+        if expected.nullable:
+            return None
+        return "null"
     kind = _kind_of(value)
     if kind not in expected.kinds:
         return "wrong kind"
@@ -207,7 +209,9 @@ def _own_flaw(value: Json, expected: FieldType) -> Flaw | None:
 def _string_flaw(text: str, expected: FieldType) -> Flaw | None:
     if expected.words and text not in expected.words:
         # A choice of words can grow, but a fixed name cannot.
-        return "wrong word" if len(expected.words) == 1 else "unknown word"
+        if len(expected.words) == 1:
+            return "wrong word"
+        return "unknown word"
     if len(text) < expected.min_length:
         return "too short"
     if expected.max_length is not None and len(text) > expected.max_length:

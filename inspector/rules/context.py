@@ -15,8 +15,8 @@ from inspector.history.thinking import Lost
 from inspector.prompt.prompt import Prompt
 from inspector.prompt.steps import Step
 from inspector.rules.api_types import Mismatches, compare_message, compare_parameter
-from inspector.rules.loose_ends import LooseEnds
 from inspector.rules.replies import RecordedReplies
+from inspector.rules.unpaired import LooseEnds
 
 # Events, which a turn rule can name besides roles and types of block.
 FIRST_MESSAGE = "first message"
@@ -26,7 +26,7 @@ TOOLS_CHANGE = "tools change"
 UNUSUAL_CALLS = "unusual calls"  # anything but ordinary calls with their results in the ordinary place
 
 # Facts, which a request rule can name besides fields and features.
-LOOSE_ENDS = "loose ends"
+UNPAIRED = "unpaired"
 LOST_THINKING = "lost thinking"
 MARKERS = "markers"
 FEATURES = "features"  # it uses any
@@ -190,7 +190,7 @@ class RequestSite(Struct, frozen=True):
     setting: Setting
     request: Request
     prompt: Prompt
-    loose_ends: LooseEnds
+    unpaired: LooseEnds
     lost: list[Lost]  # the thinking that an edit has invalidated
     thread: Thread | None
 

@@ -17,30 +17,30 @@ from inspector.rules.context import (
     Setting,
     Thread,
 )
-from inspector.rules.loose_ends import LooseEnd, LooseEnds
-from inspector.rules.parts import Raised, RuleMemo, Scan, run_checks
+from inspector.rules.parts import RuleMemo, RuleProblem, Scan, run_checks
 from inspector.rules.rule import RANKS, Finding, Fix, Problem, Rule
+from inspector.rules.unpaired import LooseEnds, Unpaired
 
 
-def _loose_ends(scan: Scan, prompt: Prompt, setting: Setting) -> LooseEnds:
-    ends = to_list(scan.loose_ends)
+def _unpaired(scan: Scan, prompt: Prompt, setting: Setting) -> LooseEnds:
+    ends = to_list(scan.unpaired)
     step = prompt.step
     # Such a request stops within the assistant's turn, before any result is due.
     turn_goes_on = step.speaker == "assistant" and (setting.counting or setting.open_ended)
     if not turn_goes_on:
-        ends += [LooseEnd(kind="call", path=call.path, block=call.block) for call in step.calls.waiting.values()]
+        ends += [Unpaired(kind="call", path=call.path, block=call.block) for call in step.calls.waiting.values()]
     return LooseEnds(ends)
 
 
-def _of_request(site: RequestSite, memo: RuleMemo, in_parts: list[Raised]) -> list[Raised]:
+def _of_request(site: RequestSite, memo: RuleMemo, in_parts: list[RuleProblem]) -> list[RuleProblem]:
     names = site.request.fields.keys() & PARAMETERS.keys()
     names.update(site.prompt.features)
     if site.prompt.features:
         names.add(context.FEATURES)
     if in_parts:
         names.add(context.FAULTY_PARTS)
-    if site.loose_ends:
-        names.add(context.LOOSE_ENDS)
+    if site.unpaired:
+        names.add(context.UNPAIRED)
     if site.lost:
         names.add(context.LOST_THINKING)
     if site.prompt.explicit or "cache_control" in site.request.fields:
@@ -69,7 +69,7 @@ def in_order(findings: list[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda finding: (RANKS[finding.severity], prompt_order(finding.path)))
 
 
-def _is_settled(raised: Raised, thread: Thread) -> bool:
+def _is_settled(raised: RuleProblem, thread: Thread) -> bool:
     """The API does not judge a thread's stored turns again, though their calls still need results."""
     if raised.rule in pairing.family.rules:
         return False
@@ -94,7 +94,7 @@ def check(
         setting=setting,
         request=request,
         prompt=prompt,
-        loose_ends=_loose_ends(scan, prompt, setting),
+        unpaired=_unpaired(scan, prompt, setting),
         lost=lost or [],
         thread=thread,
     )

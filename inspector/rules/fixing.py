@@ -76,7 +76,9 @@ def _repair_together(
         added = _count_errors(left) - errors_before
         if not added:
             improved = sum(_is_like(finding, aim) for finding in left) < alike_before
-            return Repair(request, left, steps) if improved else None
+            if improved:
+                return Repair(request, left, steps)
+            return None
         targets = _like_first([new for new in left if new.rule in added and new.fix and new.severity == "error"])
         if not targets:
             break
@@ -85,7 +87,9 @@ def _repair_together(
 
 def _holder(finding: Finding) -> Path:
     """The message or the top-level field that a finding is in."""
-    return finding.path[:2] if finding.path[:1] == ("messages",) else finding.path[:1]
+    if finding.path[:1] == ("messages",):
+        return finding.path[:2]
+    return finding.path[:1]
 
 
 def _applied(request: Request, findings: list[Finding], steps: list[str]) -> Request:

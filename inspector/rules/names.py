@@ -31,7 +31,9 @@ def nearest(name: str, known: Collection[str]) -> str | None:
     if len(known) > _MOST_COMPARED:
         return None
     close = get_close_matches(name, known, n=1, cutoff=_LIKENESS)
-    return close[0] if close else None
+    if close:
+        return close[0]
+    return None
 
 
 def misspelt(name: str, known: Collection[str]) -> str | None:

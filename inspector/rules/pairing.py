@@ -15,7 +15,7 @@ from inspector.rules.call_repairs import (
     with_results,
     with_results_first,
 )
-from inspector.rules.context import LOOSE_ENDS, UNUSUAL_CALLS, RequestSite, TurnSite
+from inspector.rules.context import UNPAIRED, UNUSUAL_CALLS, RequestSite, TurnSite
 from inspector.rules.edits import removing, removing_block, replacing, setting_to
 from inspector.rules.examples import (
     AGAIN,
@@ -33,8 +33,8 @@ from inspector.rules.examples import (
     user,
 )
 from inspector.rules.examples import result as result_block
-from inspector.rules.loose_ends import LooseEnd
 from inspector.rules.rule import Family, Fix, Problem, Problems
+from inspector.rules.unpaired import Unpaired
 
 family = Family("Calls and results")
 
@@ -51,7 +51,7 @@ def _api_unanswered(index: int | str, ids: Iterable[str]) -> str:
     )
 
 
-def _api_orphan(result: LooseEnd) -> str | None:
+def _api_orphan(result: Unpaired) -> str | None:
     kind = result.block.type
     start = f"{spell(result.path)}: unexpected `tool_use_id` found in `{kind}` blocks: {result.id}. Each `{kind}` block"
     if result.is_clients:
@@ -61,7 +61,7 @@ def _api_orphan(result: LooseEnd) -> str | None:
     return f"{start} must have a corresponding `server_tool_use` block before it."
 
 
-def _api_server_call(call: LooseEnd) -> str:
+def _api_server_call(call: Unpaired) -> str:
     name = call.block.text("name")
     if call.block.type == "mcp_tool_use":
         what = f"`mcp_tool_use` with id `{call.id}` was found without a corresponding `mcp_tool_result` block"
@@ -70,7 +70,7 @@ def _api_server_call(call: LooseEnd) -> str:
     return f"messages.{call.index}: {what}"
 
 
-def _reuniting(pairs: list[tuple[LooseEnd, LooseEnd]]) -> Fix:
+def _reuniting(pairs: list[tuple[Unpaired, Unpaired]]) -> Fix:
     start = min(end.index for pair in pairs for end in pair)
 
     def reunite(request: Request) -> Request:
@@ -83,7 +83,7 @@ def _reuniting(pairs: list[tuple[LooseEnd, LooseEnd]]) -> Fix:
     return Fix(label, reunite, target=first_call.path)
 
 
-def _splits(site: RequestSite, call: LooseEnd, result: LooseEnd) -> str:
+def _splits(site: RequestSite, call: Unpaired, result: Unpaired) -> str:
     """Names the first message that stands between the two."""
     messages = site.request.messages
     between = next_turn(messages, call.index)
@@ -96,25 +96,25 @@ def _splits(site: RequestSite, call: LooseEnd, result: LooseEnd) -> str:
     return f"messages.{between} splits this call from its result, which is in messages.{result.index}."
 
 
-def _by_message(calls: Iterable[LooseEnd]) -> dict[int, list[LooseEnd]]:
+def _by_message(calls: Iterable[Unpaired]) -> dict[int, list[Unpaired]]:
     grouped = defaultdict(list)
     for call in calls:
         grouped[call.index].append(call)
     return grouped
 
 
-def _mismatched_ids(site: RequestSite) -> dict[Path, LooseEnd]:
+def _mismatched_ids(site: RequestSite) -> dict[Path, Unpaired]:
     """By a result's path, the call that it must be for: each is the only loose one of its turn."""
-    results = _by_message(end for end in site.loose_ends.results if end.is_clients)
+    results = _by_message(end for end in site.unpaired.results if end.is_clients)
     meant = {}
-    for index, calls in _by_message(end for end in site.loose_ends.calls if end.is_clients).items():
+    for index, calls in _by_message(end for end in site.unpaired.calls if end.is_clients).items():
         candidates = results.get(next_turn(site.request.messages, index), [])
         if len(calls) == 1 and len(candidates) == 1:
             meant[candidates[0].path] = calls[0]
     return meant
 
 
-def _unanswered(index: int, calls: list[LooseEnd]) -> Problem:
+def _unanswered(index: int, calls: list[Unpaired]) -> Problem:
     names = ", ".join(f"`{call.block.text('name')}`" for call in calls[:_NAMED])
     results: list[Json] = [{"type": "tool_result", "tool_use_id": call.id, **_NO_RESULT} for call in calls]
     return Problem(
@@ -125,11 +125,11 @@ def _unanswered(index: int, calls: list[LooseEnd]) -> Problem:
     )
 
 
-@family.request(LOOSE_ENDS, failing=case(ASK, CALL, AGAIN, tools=TOOLS), passing=PAIRED)
+@family.request(UNPAIRED, failing=case(ASK, CALL, AGAIN, tools=TOOLS), passing=PAIRED)
 def missing_result(site: RequestSite) -> Problems:
     """Every tool call needs its result in the very next user turn. Adjacent user messages count as one turn."""
     late = defaultdict(list)
-    for call, result in site.loose_ends.split:
+    for call, result in site.unpaired.split:
         if call.is_clients and call.index < result.index:
             late[call.index].append((call, result))
     for index, pairs in late.items():
@@ -137,7 +137,7 @@ def missing_result(site: RequestSite) -> Problems:
         api_message = _api_unanswered(index, (end.id for end, _ in pairs))
         yield Problem(call.path, _splits(site, call, result), api_message, fix=_reuniting(pairs))
     mismatched = {call.path for call in _mismatched_ids(site).values()}
-    unanswered = (call for call in site.loose_ends.calls if call.is_clients and call.path not in mismatched)
+    unanswered = (call for call in site.unpaired.calls if call.is_clients and call.path not in mismatched)
     for index, calls in _by_message(unanswered).items():
         yield _unanswered(index, calls)
 
@@ -161,7 +161,7 @@ def results_not_first(site: TurnSite) -> Problems:
         )
 
 
-def _may_answer_unseen_call(site: RequestSite, result: LooseEnd) -> bool:
+def _may_answer_unseen_call(site: RequestSite, result: Unpaired) -> bool:
     if not site.setting.partial:
         return False
     before_any_call = site.prompt.steps[result.index].last_assistant < 0
@@ -172,16 +172,16 @@ def _keeping_content(path: Path, result: Block) -> Fix:
     return replacing(path, as_plain_content(result), "keep what it says as plain content")
 
 
-@family.request(LOOSE_ENDS, failing=case(ASK, ANSWER, RESULT), passing=PAIRED)
+@family.request(UNPAIRED, failing=case(ASK, ANSWER, RESULT), passing=PAIRED)
 def orphan_result(site: RequestSite) -> Problems:
     """A result answers a call of the assistant turn just before it, or an async call that is still running. Trimming a
     history between a call and its result is the usual cause."""
-    for call, result in site.loose_ends.split:
+    for call, result in site.unpaired.split:
         if call.is_clients and result.index < call.index:
             message = f"This result comes before its call, which is in messages.{call.index}."
             yield Problem(result.path, message, _api_orphan(result), fix=_reuniting([(call, result)]))
     meant = _mismatched_ids(site)
-    for result in site.loose_ends.results:
+    for result in site.unpaired.results:
         if not result.is_clients or _may_answer_unseen_call(site, result):
             continue
         message = f"The turn before has no call with the id {result.id}."
@@ -212,11 +212,11 @@ def duplicate_result(site: TurnSite) -> Problems:
         yield Problem(path, "This call already has a result.", api_message, fix=fix)
 
 
-@family.request(LOOSE_ENDS, failing=case(ASK, assistant(SEARCH_CALL), AGAIN, tools=[SEARCH]), passing=_SEARCHED)
+@family.request(UNPAIRED, failing=case(ASK, assistant(SEARCH_CALL), AGAIN, tools=[SEARCH]), passing=_SEARCHED)
 def server_call_unpaired(site: RequestSite) -> Problems:
     """A server tool's call and result both stay in the assistant's turn. A call may stay open only while that turn is
     paused, or while the user sends nothing but tool results."""
-    for call, result in site.loose_ends.split:
+    for call, result in site.unpaired.split:
         if call.is_clients:
             continue
         fix = _reuniting([(call, result)])
@@ -225,11 +225,11 @@ def server_call_unpaired(site: RequestSite) -> Problems:
         else:
             message = f"This result comes before its call, which is at {spell(call.path)}."
             yield Problem(result.path, message, _api_orphan(result), fix=fix)
-    for call in site.loose_ends.calls:
+    for call in site.unpaired.calls:
         if not call.is_clients:
             message = f"The server's call to `{call.block.text('name')}` has no result, and the turn is over."
             yield Problem(call.path, message, _api_server_call(call), fix=removing_block(call.path, "remove the call"))
-    for result in site.loose_ends.results:
+    for result in site.unpaired.results:
         if not result.is_clients and not site.setting.partial:
             fix = removing_block(result.path, "remove the result")
             yield Problem(result.path, "No server call comes before this result.", _api_orphan(result), fix=fix)

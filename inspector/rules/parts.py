@@ -25,13 +25,13 @@ from inspector.rules.context import (
     ToolSite,
     TurnSite,
 )
-from inspector.rules.loose_ends import LooseEnd, is_misplaced, loose_ends_at
 from inspector.rules.rule import Problem, Rule, RuleCheck, Site
+from inspector.rules.unpaired import Unpaired, is_misplaced, unpaired_at
 
 _QUICKLY_SCANNED = 64  # messages, which take no longer to scan than to find an earlier scan of
 
 
-class Raised(NamedTuple):
+class RuleProblem(NamedTuple):
     rule: Rule
     problem: Problem
 
@@ -47,8 +47,8 @@ class _Selector(dict[frozenset[str], tuple[RuleCheck[Site], ...]]):
         return self[names]
 
 
-def run_checks(checks: Iterable[RuleCheck[Site]], site: Site) -> list[Raised]:
-    return [Raised(check.rule, problem) for check in checks for problem in check.run(site)]
+def run_checks(checks: Iterable[RuleCheck[Site]], site: Site) -> list[RuleProblem]:
+    return [RuleProblem(check.rule, problem) for check in checks for problem in check.run(site)]
 
 
 class _Summary(Struct, frozen=True):
@@ -63,8 +63,8 @@ class _Summary(Struct, frozen=True):
 class Scan(Struct, frozen=True):
     """What the messages up to one have come to."""
 
-    raised: LinkedList[Raised] | None = None
-    loose_ends: LinkedList[LooseEnd] | None = None
+    raised: LinkedList[RuleProblem] | None = None
+    unpaired: LinkedList[Unpaired] | None = None
 
 
 class _Scans(PrefixMemo[Scan]):
@@ -96,10 +96,10 @@ class PartChecker:
         self._setting = setting
         self._memo = memo
         self._of_setting = run_checks(book.SETTING_CHECKS, setting)
-        self._of_parts: WeakKeyDictionary[Part, dict[str, list[Raised]]] = WeakKeyDictionary()
+        self._of_parts: WeakKeyDictionary[Part, dict[str, list[RuleProblem]]] = WeakKeyDictionary()
         self._summaries: WeakKeyDictionary[Message, _Summary] = WeakKeyDictionary()
 
-    def of_fields(self, request: Request) -> list[Raised]:
+    def of_fields(self, request: Request) -> list[RuleProblem]:
         raised = list(self._of_setting)
         for name, part in request.fields.items():
             if part is LISTED:
@@ -112,7 +112,7 @@ class PartChecker:
             raised += by_name[name]
         return raised
 
-    def _of_parameter(self, name: str, part: Part) -> list[Raised]:
+    def _of_parameter(self, name: str, part: Part) -> list[RuleProblem]:
         checks = self._memo.parameter_checks[frozenset([name])]
         raised = run_checks(checks, ParameterSite(self._setting, name, part))
         if name == "tools":
@@ -158,7 +158,7 @@ class PartChecker:
                 )
                 raised += run_checks(checks, site)
             if raised or unusual_calls:
-                scan = _extended(scan, raised, loose_ends_at(message, index, after.calls))
+                scan = _extended(scan, raised, unpaired_at(message, index, after.calls))
             yield scan
 
     def _summarise(self, message: Message, index: int) -> _Summary:
@@ -175,7 +175,7 @@ class PartChecker:
         )
         return summary
 
-    def _of_message(self, message: Message, index: int) -> list[Raised]:
+    def _of_message(self, message: Message, index: int) -> list[RuleProblem]:
         setting = self._setting
         checks = self._memo.message_checks[message.types | {message.role}]
         raised = run_checks(checks, MessageSite(setting, message, index))
@@ -188,7 +188,7 @@ class PartChecker:
                 raised += self._of_tool(dig(block.fields, *inline), (*path, *inline))
         return raised
 
-    def _of_tool(self, definition: Json, path: Path) -> list[Raised]:
+    def _of_tool(self, definition: Json, path: Path) -> list[RuleProblem]:
         if not as_object(definition):
             return []
         return run_checks(book.TOOL_CHECKS, ToolSite(setting=self._setting, tool=definition, path=path))
@@ -216,11 +216,11 @@ def _events(index: int, after: Step, unusual_calls: bool) -> set[str]:
     return {event for event in happened if happened[event]}
 
 
-def _extended(scan: Scan, raised: list[Raised], loose_ends: Iterable[LooseEnd]) -> Scan:
+def _extended(scan: Scan, raised: list[RuleProblem], unpaired: Iterable[Unpaired]) -> Scan:
     all_raised = scan.raised
     for item in raised:
         all_raised = LinkedList(item, all_raised)
-    all_ends = scan.loose_ends
-    for end in loose_ends:
+    all_ends = scan.unpaired
+    for end in unpaired:
         all_ends = LinkedList(end, all_ends)
-    return Scan(raised=all_raised, loose_ends=all_ends)
+    return Scan(raised=all_raised, unpaired=all_ends)

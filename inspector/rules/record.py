@@ -111,9 +111,13 @@ def _severity(alteration: Alteration, site: TurnSite) -> Severity | None:
         case "signature" | "summary":
             return "error"
         case "thinking rearranged":
-            return "error" if reads_thinking else "warning"
+            if reads_thinking:
+                return "error"
+            return "warning"
         case "thinking dropped" if not in_tool_loop:  # leaving out earlier turns' thinking is an approved saving
-            return "note" if reads_thinking else None
+            if reads_thinking:
+                return "note"
+            return None
     return "warning"
 
 

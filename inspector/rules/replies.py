@@ -43,7 +43,9 @@ class RecordedReplies:
 
     def answering(self, history_key: int) -> list[Object] | None:
         known = self._by_clue.get(history_key)
-        return known[0] if known and len(known) == 1 else None
+        if known and len(known) == 1:
+            return known[0]
+        return None
 
     def may_be_altered(self, message: Message) -> bool:
         """False for the usual turn, which is its reply to the letter. No later reply can change that."""

@@ -55,7 +55,9 @@ Problems: TypeAlias = Iterator[Problem]
 
 def error_if(certain: object) -> Severity:
     """An error means that the API will reject the request. Where that is in doubt, it is a warning."""
-    return "error" if certain else "warning"
+    if certain:
+        return "error"
+    return "warning"
 
 
 class Rule(Struct, frozen=True, eq=False):

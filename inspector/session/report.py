@@ -81,7 +81,9 @@ class Report(Struct, frozen=True, eq=False, dict=True):
     @cached_property
     def cost(self) -> float | None:
         bill = self.bill
-        return bill.usd if bill else None
+        if bill:
+            return bill.usd
+        return None
 
     @property
     def refusal_path(self) -> Path:

@@ -149,11 +149,15 @@ def _split(usage: Usage) -> Split:
 
 
 def _rounded(usd: float | None) -> float | None:
-    return None if usd is None else round(usd, 6)
+    if usd is None:
+        return None
+    return round(usd, 6)
 
 
 def _path_of(reason: Reason) -> str | None:
-    return spell(reason.path) if reason.path else None
+    if reason.path:
+        return spell(reason.path)
+    return None
 
 
 def _other_cause(reason: Reason) -> OtherCause:

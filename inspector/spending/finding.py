@@ -27,7 +27,9 @@ def find_session(name: str) -> Path | None:
         ids = ", ".join(file.stem for file in found[:_NAMED])
         more = ", …" if len(found) > _NAMED else ""
         raise InputError(f"{len(found)} sessions start like this: {ids}{more}", file=name)
-    return found[0] if found else None
+    if found:
+        return found[0]
+    return None
 
 
 def _started_at(text: str) -> list[Path]:

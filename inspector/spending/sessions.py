@@ -69,7 +69,12 @@ def with_subagents(transcripts: Sequence[Path]) -> list[SessionSummary]:
 
 def active_since(sessions: Sequence[SessionSummary], since: datetime) -> list[SessionSummary]:
     """A session without times is left out."""
-    return [summary for summary in sessions if (last := summary.end or summary.start) and last >= since]
+    active = []
+    for summary in sessions:
+        last = summary.end or summary.start
+        if last and last >= since:
+            active.append(summary)
+    return active
 
 
 def ranked(sessions: Sequence[SessionSummary], order: SessionOrder) -> list[SessionSummary]:
@@ -100,12 +105,18 @@ def _logs_under(root: Path) -> Iterator[Path]:
     if not root.is_dir():
         yield root
     for parent, folders, names in os.walk(root):
-        folders[:] = [name for name in folders if name not in _NO_LOGS and (name == ".claude" or name[0] != ".")]
+        folders[:] = filter(_may_hold_logs, folders)
         if any(name.endswith(".request.json") for name in names):
             yield Path(parent)
             continue
         files = (Path(parent, name) for name in names if name.endswith(_LOG_SUFFIXES))
         yield from (file for file in files if not file.name.endswith(".meta.json") and file.is_file())
+
+
+def _may_hold_logs(folder: str) -> bool:
+    if folder.startswith("."):
+        return folder == ".claude"
+    return folder not in _NO_LOGS
 
 
 def _reading_order(file: Path) -> tuple[bool, float, Path]:

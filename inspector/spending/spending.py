@@ -60,7 +60,7 @@ class Spending(Struct, frozen=True):
     unused_tools: list[Charge]  # the definitions of tools that were never called
 
 
-class _Tally:
+class _Shares:
     def __init__(self) -> None:
         self.thinking_sizes: dict[str, float] = {}
         self.charges = Charges()
@@ -131,7 +131,7 @@ class _Tally:
 
 
 def spending_of(reports: Iterable[Report]) -> Spending:
-    tally = _Tally()
+    tally = _Shares()
     for report in reports:
         if report.billed:
             tally.add(report)

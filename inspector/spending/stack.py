@@ -67,11 +67,15 @@ class ItemStack:
 
     @property
     def tokens(self) -> float:
-        return self._layers[-1].tokens if self._layers else 0
+        if self._layers:
+            return self._layers[-1].tokens
+        return 0
 
     @property
     def unknown(self) -> int:
-        return self._layers[-1].unknown if self._layers else 0
+        if self._layers:
+            return self._layers[-1].unknown
+        return 0
 
     def push(self, items: Iterable[Item], number: int) -> None:
         for item in items:

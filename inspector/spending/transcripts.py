@@ -162,7 +162,9 @@ class TranscriptCounter:
         """For the rare reply that is more than one plain model call."""
         request = Request.of({"model": reply.model}, analysis=self._analysis)
         bill = recorded_bill(Exchange(request, response=loads_or_none(msgspec.json.encode(reply))))
-        return bill.usd if bill else 0
+        if bill:
+            return bill.usd
+        return 0
 
 
 def _usage(fields: UsageFields) -> Usage:
@@ -182,4 +184,6 @@ def _time(text: str) -> datetime | None:
         time = datetime.fromisoformat(text)
     except ValueError:
         return None
-    return time if time.tzinfo else time.replace(tzinfo=UTC)
+    if time.tzinfo:
+        return time
+    return time.replace(tzinfo=UTC)

@@ -11,7 +11,7 @@ from inspector.prompt.calls import Calls
 from inspector.rules.names import meant_field
 
 
-class LooseEnd(Struct, frozen=True):
+class Unpaired(Struct, frozen=True):
     # A malformed one is in a message of the wrong role, or has its id under another name. Other rules report that.
     kind: Literal["call", "result", "malformed"]
     path: Path
@@ -44,24 +44,24 @@ def is_misplaced(message: Message, block_type: str) -> bool:
     return block_type == "tool_use" and message.role != "assistant"
 
 
-def loose_ends_at(message: Message, index: int, calls: Calls) -> Iterator[LooseEnd]:
+def unpaired_at(message: Message, index: int, calls: Calls) -> Iterator[Unpaired]:
     """Those that show once this message is there. `calls` is the state after it."""
     for call in calls.abandoned:
-        yield LooseEnd(kind="call", path=call.path, block=call.block)
+        yield Unpaired(kind="call", path=call.path, block=call.block)
     for n, block in enumerate(message.blocks):
         path = ("messages", index, "content", n)
         if is_misplaced(message, block.type):
-            yield LooseEnd(kind="malformed", path=path, block=block)
+            yield Unpaired(kind="malformed", path=path, block=block)
         elif n in calls.answers and calls.answers[n].pairing == "orphan":
             is_misnamed = _id_field(block) != "tool_use_id"
-            yield LooseEnd(kind="malformed" if is_misnamed else "result", path=path, block=block)
+            yield Unpaired(kind="malformed" if is_misnamed else "result", path=path, block=block)
 
 
 class LooseEnds:
-    def __init__(self, ends: Iterable[LooseEnd]) -> None:
-        self.split: list[tuple[LooseEnd, LooseEnd]] = []  # a call, and its result in some other place
-        self.calls: list[LooseEnd] = []
-        self.results: list[LooseEnd] = []
+    def __init__(self, ends: Iterable[Unpaired]) -> None:
+        self.split: list[tuple[Unpaired, Unpaired]] = []  # a call, and its result in some other place
+        self.calls: list[Unpaired] = []
+        self.results: list[Unpaired] = []
         listed = list(ends)
         if listed:
             self._sort(listed)
@@ -69,11 +69,11 @@ class LooseEnds:
     def __bool__(self) -> bool:
         return bool(self.split or self.calls or self.results)
 
-    def _sort(self, ends: list[LooseEnd]) -> None:
+    def _sort(self, ends: list[Unpaired]) -> None:
         # The partner of a malformed block is loose only because of it.
         malformed = {end.id for end in ends if end.kind == "malformed"}
         ends = [end for end in ends if end.id not in malformed]
-        unpaired: dict[tuple[str, bool], LooseEnd] = {}
+        unpaired: dict[tuple[str, bool], Unpaired] = {}
         for end in ends:
             if end.kind == "result" and (end.id, end.is_clients) in unpaired:
                 self.results.append(end)
