@@ -262,3 +262,9 @@ def test_a_history_that_is_resent_past_the_last_breakpoint_is_uncached():
     records = [body(*turns[:count], system=[marked(LONG)]) for count in (1, 3)]
     first, second = analysed(*records)
     assert totals([first, second]).uncached_repeats.tokens == pytest.approx(first.predicted.uncached, abs=6)
+
+
+def test_a_chat_that_opens_with_a_greeting_stays_together_under_a_clock():
+    first = answered(body(user("Hello"), system=[marked(f"It is 09:00. {LONG}")]), text("Good morning."))
+    second = body(user("Hello"), assistant("Good morning."), ASK, system=[marked(f"It is 09:01. {LONG}")])
+    assert (conversations(first, second), causes(first, second)) == ([1, 1], [None, "system-changed"])

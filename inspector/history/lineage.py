@@ -221,15 +221,13 @@ class _LinkSearch:
         return same_system or (same_tools and link.reply is None)
 
     def _may_follow(self, link: Link, turn: Message) -> bool:
-        """The link's messages are repeated. If that is a mere "Hi", it takes a second sign."""
+        """The link's messages are repeated. If that is a mere "Hi", it must have our prompt, or await its reply."""
         if not self._is_ours(link):  # a fork, or a session resumed under a new id
             return link.reply is not None and link.reply.key == turn.key and link.grown
         is_greeting = len(link.request.messages) == 1 and is_stock_phrase(link.request.messages[0])
         if not is_greeting or link.head == self._head:
             return True
-        if link.reply:
-            return link.reply.key == turn.key and turn.types != {"text"}
-        return not self._lineage.is_continued(link)
+        return self._reply_fits(link, turn) and not self._lineage.is_continued(link)
 
     def _reply_fits(self, link: Link, turn: Message) -> bool:
         return link.reply is None or link.reply.loose_key == turn.loose_key
