@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import islice
+from math import ceil
 
 from inspector.api.jsontext import dumps
 from inspector.api.secrets import hide_keys
@@ -15,6 +16,7 @@ _LONGEST_WORD = 48  # characters: ids, models and dated betas are shorter, and m
 _KEY_MARGIN = 200  # characters read past a cut, so that a credential which straddles it is still recognised
 _STRING_LENGTHS = (2_000, 800, 400, 240, 160, 120, 80, 60, 40, 24, 12)  # tried in turn, until the JSON fits
 _SHORTEST_INDENTED = 24  # characters of a string in indented JSON, which may then wrap
+_RAGGED_EDGE = 12  # characters: wrapping at words, with an indent, leaves about so much of each line unused
 _INDENT = "  "
 
 
@@ -72,7 +74,9 @@ def indented_json(value: Json, width: int, indent: str = "", label: str = "") ->
 
 def fitted_json(value: Json, width: int, height: int) -> str:
     """As much of the value as fits: a line for each block if there is room for that, and otherwise run together."""
-    shortest = ""
+    tightest = dumps(abridged(value, _STRING_LENGTHS[-1]))
+    if _lines_taken(tightest, width) > height:
+        return tightest
     for length in _STRING_LENGTHS:
         if length > width * height:
             continue
@@ -80,17 +84,15 @@ def fitted_json(value: Json, width: int, height: int) -> str:
         lines = list(islice(_packed_lines(short, width), height + 1))
         if sum(_lines_taken(line, width) for line in lines) <= height:
             return "\n".join(lines)
-        shortest = dumps(short)
-        if length < width and _lines_taken(shortest, width) <= height:
-            break
-    return shortest
+        if length < width and _lines_taken(dumps(short), width) <= height:
+            return dumps(short)
+    return tightest
 
 
 def _lines_taken(line: str, width: int) -> int:
     if len(line) <= width:
         return 1
-    filled = max(1, width - 12)  # wrapping at words, with an indent, leaves about so much of each line unused
-    return -(-len(line) // filled)
+    return ceil(len(line) / max(1, width - _RAGGED_EDGE))
 
 
 def _packed_lines(value: Json, width: int) -> Iterator[str]:

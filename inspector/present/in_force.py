@@ -10,7 +10,7 @@ from inspector.prompt.sources import passages
 from inspector.prompt.tools import Tool
 
 _TOOL_SIGNS = {"offered": ("● ", "good"), "deferred": ("○ ", "dim"), "withdrawn": ("− ", "withdrawn")}
-_MOST_TOOLS = 200  # of thousands, those that changed come first
+_MOST_TOOLS = 100  # of thousands, those that changed come first
 _MOST_INSTRUCTIONS = 12  # the latest, which prevail
 _GLIMPSE = 90  # characters: about three lines of the panel
 

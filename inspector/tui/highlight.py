@@ -28,6 +28,7 @@ _ROLES = {
 }
 _FENCE = re.compile(r"^(```([\w+#-]{1,20})[^\n]*\n)(.*?)(^```|\Z)", re.MULTILINE | re.DOTALL)
 _LONGEST_LINE = 500  # characters: some lexers take quadratic time on a line
+_COMMON_LANGUAGES = ("bash", "python")
 _JSON = JsonLexer()
 
 
@@ -42,6 +43,12 @@ def highlighted(spans: Spans) -> Spans:
         else:
             coloured.append((text, role))
     return tuple(coloured)
+
+
+def load_common_lexers() -> None:
+    """For a thread: each takes longer to load than a key may."""
+    for language in _COMMON_LANGUAGES:
+        _code_spans("", language)
 
 
 @lru_cache(maxsize=1024)

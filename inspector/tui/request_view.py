@@ -19,6 +19,7 @@ from inspector.present.spans import DOT, Spans, sentence
 from inspector.session.diff import changes
 from inspector.session.effect import Effect
 from inspector.tui.diff_view import DiffView
+from inspector.tui.highlight import load_common_lexers
 from inspector.tui.row_detail import RowDetail
 from inspector.tui.sides.look import Look, Side
 from inspector.tui.sides.rows import Row
@@ -27,6 +28,7 @@ from inspector.tui.widgets import Prose, framed
 
 NARROW = 100  # columns: below this, one side at a time
 
+_AFTER_START = 0.5  # seconds: by then the first paint is done
 _PANEL_WIDTH = 36
 _DETAIL_HEIGHTS = (5, 8)  # with its heading: enough for a message of three blocks, and for one of six
 _DETAIL_SHARE = 0.16  # of the height, between those two
@@ -87,6 +89,10 @@ class RequestView(Widget, can_focus=True):
     def on_mount(self) -> None:
         for name in ("plain", "as_json", "in_force", "shows_fixes", "needle", "zoomed"):
             self.watch(self, name, self._arrange, init=False)
+        self.set_timer(_AFTER_START, self._load_lexers)
+
+    def _load_lexers(self) -> None:
+        self.run_worker(load_common_lexers, thread=True)
 
     # What is shown
 

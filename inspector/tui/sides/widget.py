@@ -19,7 +19,7 @@ from inspector.tui.sides.look import Look
 from inspector.tui.sides.rows import Row, Rows, page_holding
 from inspector.tui.sides.spacing import fitted_layout
 from inspector.tui.sides.viewport import Aim, Anchor, FrameLine, Viewport
-from inspector.tui.spans import padded, paint
+from inspector.tui.spans import paint
 
 WHEEL_LINES = 3
 
@@ -226,9 +226,9 @@ class TwoSides(Widget):
         if row == self.cursor and line.is_row:
             ground = _SELECTED_GROUNDS.get(ground, "selected")
             cursor = ("▌", "accent" if self.is_lit else "dim")
-        body = paint((cursor, *padded(line.spans, width - 2)), width - 1, ground, dark)
-        thumb = "▐" if y - 1 in self._thumb else " "
-        return body + paint(((thumb, "line"),), 1, ground, dark)
+        if y - 1 not in self._thumb:
+            return paint((cursor, *line.spans), width, ground, dark)
+        return paint((cursor, *line.spans), width - 1, ground, dark) + paint((("▐", "line"),), 1, ground, dark)
 
     def on_click(self, event: events.Click) -> None:
         frame = self._current_frame()
