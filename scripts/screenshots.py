@@ -56,9 +56,18 @@ async def _a_log() -> None:
         await user.press("m")
         await _keep(user, "timeline", "a cache miss in a synthetic log")
         await user.press("v")
+        await user.see("read from the cache")
         await _keep(user, "table", "the requests of a synthetic log")
         await user.press("escape d enter")
         await _keep(user, "diff", "two requests compared")
+
+
+async def _a_bill() -> None:
+    async with using(example_log("coding-session.jsonl"), size=(120, 32)) as user:
+        await user.until(lambda: user.main.workspace.snapshot.progress is None)
+        await user.press("$ 3")
+        await user.until(lambda: all(worker.node is not user.app.screen for worker in user.app.workers))
+        await _keep(user, "cost", "where the money went in a synthetic session")
 
 
 async def _a_lesson() -> None:
@@ -88,6 +97,7 @@ def main() -> None:
     with TemporaryDirectory() as home, loopback(_PORT) as server, sandbox(Path(home), server.url):
         asyncio.run(_one_request())
         asyncio.run(_a_log())
+        asyncio.run(_a_bill())
         asyncio.run(_a_lesson())
         asyncio.run(_a_reply(server))
 

@@ -44,7 +44,9 @@ def looks_right(snap_compare, file, size, keys):
     async def prepare(pilot):
         app.main.query_one("#footer").display = False  # its keys have tests of their own
         await pilot.pause()
-        await User(app, pilot).press(keys)
+        user = User(app, pilot)
+        await user.press(keys)
+        await user.until(lambda: app.screen is app.main or all(worker.node is not app.screen for worker in app.workers))
 
     return snap_compare(app, terminal_size=size, run_before=prepare)
 

@@ -35,4 +35,6 @@ def block_number(path: Path) -> int | None:
     if holder == SETTINGS or path[: len(holder)] != holder or len(path) == len(holder):
         return None
     number = path[len(holder)]
-    return number if isinstance(number, int) else None
+    if isinstance(number, int):
+        return number
+    return None

@@ -19,7 +19,9 @@ def _picture(match: re.Match[str]) -> str:
     code = ord(match[0])
     if code < ord(" "):
         return chr(_CONTROL_PICTURES + code)
-    return "␡" if code == _DELETE else "\ufffd"
+    if code == _DELETE:
+        return "␡"
+    return "\ufffd"
 
 
 def visible(text: str) -> str:

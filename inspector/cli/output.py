@@ -108,7 +108,9 @@ def _coloured(span: Span) -> str:
         return click.style(text, fg=colour)
     if role in _DIM_ROLES:
         return click.style(text, dim=True)
-    return click.style(text, bold=True) if role in _BOLD_ROLES else text
+    if role in _BOLD_ROLES:
+        return click.style(text, bold=True)
+    return text
 
 
 def wrapped(spans: Spans, width: int, hang: int = 0) -> Spans:

@@ -122,4 +122,6 @@ def _name_in(block: Block) -> str:
     tool = as_object(block.fields.get("tool"))
     if definition := as_object(dig(tool, "definition")):
         return name_of(definition)
-    return call_name(Block(tool)) if tool else ""
+    if tool:
+        return call_name(Block(tool))
+    return ""

@@ -94,7 +94,9 @@ def _word_start(text: str, position: int) -> int:
     """Near `position`, so that a fold does not cut a word in two."""
     position = max(0, min(position, len(text)))
     space = text.rfind(" ", max(0, position - _CONTEXT // 2), position)
-    return position if space < 0 else space + 1
+    if space < 0:
+        return position
+    return space + 1
 
 
 def _written(value: Json) -> str:

@@ -59,7 +59,9 @@ def _miss_lines(miss: Miss, remedy: str) -> Iterator[str]:
 def _finding_line(finding: Finding) -> str:
     place = _escaped(spell(finding.path) or "request")
     line = f"- {GLYPHS[finding.severity]} **{place}** {_sentence(finding.message)} (`{finding.rule.name}`)"
-    return f"{line} Fix: {_sentence(finding.fix.label)}." if finding.fix else line
+    if finding.fix:
+        return f"{line} Fix: {_sentence(finding.fix.label)}."
+    return line
 
 
 def _table(seen: SeenPrompt) -> Iterator[str]:

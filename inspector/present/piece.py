@@ -83,7 +83,9 @@ def written_out(piece: Piece) -> Spans:
     if piece.kind == "effort":
         return _remark(f"effort {piece.title}, {piece.note}", after=False)
     content = _with_remark(piece, _SIGNS.get(piece.kind, "") + piece.title)
-    return (_source_label(piece), (" ", ""), *content) if piece.source else content
+    if piece.source:
+        return (_source_label(piece), (" ", ""), *content)
+    return content
 
 
 def folded(piece: Piece) -> Spans:
@@ -111,10 +113,17 @@ def with_injected_joined(pieces: list[Piece]) -> list[Piece]:
     for is_injected, group in groupby(pieces, key=lambda piece: bool(piece.source) and not piece.absence):
         run = list(group)
         if is_injected:
-            sources = dict.fromkeys(piece.source.partition(":")[0] if run[1:] else piece.source for piece in run)
-            run = [replace(run[-1], source=joined(*sources), body=stacked(piece.body for piece in run))]
+            run = [_as_one(run)]
         shown += run
     return shown
+
+
+def _as_one(injected: list[Piece]) -> Piece:
+    if len(injected) == 1:
+        return injected[0]
+    # Of "MCP instructions: tickets", only the kind is kept.
+    kinds = dict.fromkeys(piece.source.partition(":")[0] for piece in injected)
+    return replace(injected[-1], source=joined(*kinds), body=stacked(piece.body for piece in injected))
 
 
 def _annotated(piece: Piece) -> Spans:
@@ -161,7 +170,9 @@ def _remark(note: str, *, after: bool) -> Spans:
     if not note:
         return ()
     remark = (_REMARK_SIGN, (note, "remark"))
-    return (_GAP, *remark) if after else remark
+    if after:
+        return (_GAP, *remark)
+    return remark
 
 
 def _source_label(piece: Piece) -> Span:

@@ -69,7 +69,9 @@ def _time(row: RequestRow) -> Spans:
 
 def _timestamp(row: RequestRow) -> float:
     time = row.report.request.envelope.time
-    return time.timestamp() if time else 0
+    if time:
+        return time.timestamp()
+    return 0
 
 
 def _agent(row: RequestRow) -> Spans:
@@ -92,7 +94,9 @@ def _label(row: RequestRow) -> Spans:
 
 def _token_column(title: str, tokens_of: Callable[[Report], int], role: str, needs: int) -> TableColumn:
     def tokens(row: RequestRow) -> int:
-        return tokens_of(row.report) if row.report.billed else 0
+        if row.report.billed:
+            return tokens_of(row.report)
+        return 0
 
     def cell(row: RequestRow) -> Spans:
         if not row.report.billed:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from inspector.api.message import THINKING, TOOL_CHANGES, Block
 from inspector.api.path import Path, spell
-from inspector.api.sections import REPLY, SETTINGS, SYSTEM, TOOLS, block_path
+from inspector.api.sections import MESSAGES, REPLY, SETTINGS, SYSTEM, TOOLS, block_path
 from inspector.api.values import Json, as_text, dig
 from inspector.history.thinking import Lost
 from inspector.present.blocks import call_name, describe
@@ -37,6 +37,14 @@ class SeenSection(Struct, frozen=True):
 
 def remark(path: Path, note: str) -> Piece:
     return Piece(path=path, kind="note", note=note)
+
+
+def no_messages() -> SeenSection:
+    return _only_remark(MESSAGES, "no messages yet: i types one, a adds any kind")
+
+
+def _only_remark(section: Path, note: str) -> SeenSection:
+    return SeenSection(path=section, role="", pieces=[remark(section, note)], starts_turn=False)
 
 
 def is_dropped(lost: Lost, prompt: Prompt) -> bool:
@@ -110,6 +118,10 @@ class SeenPrompt:
     def message(self, index: int) -> SeenSection:
         message = self.prompt.request.messages[index]
         path = ("messages", index)
+        if index == self.prompt.count:
+            return _only_remark(path, "the model wrote this reply from what is above")
+        if index > self.prompt.count:
+            return _only_remark(path, "comes later")
         state = self.prompt.state(index)
         if state == "directive":
             return SeenSection(path=path, role=message.role, pieces=[self._effort_change(index)], starts_turn=False)
@@ -125,7 +137,9 @@ class SeenPrompt:
 
     def call_answered_by(self, index: int, number: int) -> Block | None:
         answer = self.prompt.steps[index + 1].calls.answers.get(number)
-        return answer.call.block if answer and answer.call else None
+        if answer and answer.call:
+            return answer.call.block
+        return None
 
     def _previous_role(self, index: int) -> str | None:
         for earlier in range(index - 1, self.prompt.first_shown - 1, -1):
@@ -197,7 +211,9 @@ class SeenPrompt:
         if call is None:
             return ""
         is_one_of_several = len(self.prompt.steps[index + 1].calls.answers) > 1
-        return call_title(call.fields) if is_one_of_several else call_name(call)
+        if is_one_of_several:
+            return call_title(call.fields)
+        return call_name(call)
 
     def _absence(self, block: Block, path: Path, index: int) -> Absence | None:
         """Why a block of a message that is in the prompt is not read, if it is not."""

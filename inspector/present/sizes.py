@@ -26,14 +26,18 @@ def size_label(prompt: Prompt, path: Path) -> str:
         return about(tokens)
     if prompt.calibration.per_unknown:  # the record tells what all such parts take together
         return about(tokens)
-    return f"{about(tokens)}+" if tokens > _FRAMING else "?"
+    if tokens > _FRAMING:
+        return f"{about(tokens)}+"
+    return "?"
 
 
 def position_of(path: Path, places: Sequence[Place]) -> int | None:
     """Which of a section's places is that of a block. None if the block is not in the prompt."""
     position = bisect_left(places, path, key=lambda place: place.path)
     is_there = position < len(places) and places[position].path == path
-    return position if is_there else None
+    if is_there:
+        return position
+    return None
 
 
 def _tokens_at(prompt: Prompt, place: Place | None) -> int:
@@ -90,4 +94,6 @@ def _end_of_head(prompt: Prompt) -> Place | None:
 
 
 def _last(places: Sequence[Place]) -> Place | None:
-    return places[-1] if places else None
+    if places:
+        return places[-1]
+    return None

@@ -47,7 +47,9 @@ def indented_by(spans: Spans, depth: int, *, first: bool = True) -> Spans:
     """With each line further in, or with `first` false each but the first."""
     margin = " " * depth
     shifted = tuple((text.replace("\n", "\n" + margin), role) for text, role in spans)
-    return ((margin, ""), *shifted) if first and spans else shifted
+    if first and spans:
+        return ((margin, ""), *shifted)
+    return shifted
 
 
 def sliced(spans: Spans, start: int, stop: int) -> Spans:

@@ -52,7 +52,9 @@ def label_of(group: Sequence[Report]) -> str:
     if len(group) > 1:
         return plural(len(group), "token count")
     report = group[0]
-    return f"edited: {report.label.text}" if report.exchange.edited else report.label.text
+    if report.exchange.edited:
+        return f"edited: {report.label.text}"
+    return report.label.text
 
 
 def trouble_of(report: Report) -> Spans:

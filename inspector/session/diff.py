@@ -48,7 +48,9 @@ def reply_changes(old: list[Json], new: list[Json]) -> Iterator[Difference]:
 
 
 def _without_ids(block: Json) -> Json:
-    return without(block, "id", "tool_use_id", "signature") if isinstance(block, dict) else block
+    if isinstance(block, dict):
+        return without(block, "id", "tool_use_id", "signature")
+    return block
 
 
 class _Items(Struct, frozen=True):

@@ -97,8 +97,11 @@ def _without_encoded(value: Json) -> Json:
         return [_without_encoded(item) for item in value]
     if not isinstance(value, dict):
         return value
-    encoded = _ENCODED_FIELDS | {"data"} if value.get("type") in _ENCODED_TYPES else _ENCODED_FIELDS
-    return {key: "" if key in encoded else _without_encoded(item) for key, item in value.items()}
+    encoded = _ENCODED_FIELDS
+    if value.get("type") in _ENCODED_TYPES:
+        encoded |= {"data"}
+    emptied = dict.fromkeys(value.keys() & encoded, "")
+    return {key: _without_encoded(item) for key, item in (value | emptied).items()}
 
 
 def _texts(value: Json) -> Iterator[str]:

@@ -120,8 +120,11 @@ class DiffView(Widget):
         if part.heading:
             heading = one_line((("┄┄", "line"), (f" {part.heading} ", "key")), self.size.width)
             yield padded(heading, self.size.width, ("┄", "line"))
-        old_sign: Span = (" − ", "error") if part.is_change else ("   ", "")
-        new_sign: Span = (" + ", "good") if part.is_change else ("   ", "")
+        old_sign: Span = ("   ", "")
+        new_sign: Span = ("   ", "")
+        if part.is_change:
+            old_sign = (" − ", "error")
+            new_sign = (" + ", "good")
         old_lines = self._column(part.old, old_sign, limit)
         new_lines = self._column(part.new, new_sign, limit)
         for old, new in zip_longest(old_lines, new_lines, fillvalue=()):

@@ -127,7 +127,9 @@ def _title(view: View, status: LogStatus, counts: Spans, width: int) -> Spans:
 
 def _activity(status: LogStatus) -> str:
     if status.progress is None:
-        return "following" if status.following else ""
+        if status.following:
+            return "following"
+        return ""
     done = round(_PROGRESS_CELLS * status.progress)
     return f"{'█' * done}{'░' * (_PROGRESS_CELLS - done)} loading"
 
@@ -146,7 +148,9 @@ def _request_line(report: Report, status: LogStatus, width: int, has_agents: boo
 def _verdict(view: View, status: LogStatus) -> Spans:
     effect = view.effect
     if effect is None:
-        return request_verdict(view.report, status.session.reports) if status.is_traffic else ()
+        if status.is_traffic:
+            return request_verdict(view.report, status.session.reports)
+        return ()
     if status.unsent and not view.report.against and not effect.stale:
         return ()  # the original never reached the cache, and nothing came before it
     return edit_verdict(effect, view.findings)

@@ -1,8 +1,9 @@
 """The requests of a log as a table that fills the screen, to sort, filter and choose from."""
 
+import asyncio
 from collections.abc import Sequence
 
-from textual import events
+from textual import events, work
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.screen import ModalScreen
@@ -65,7 +66,8 @@ class RequestTable(ModalScreen[Report | None]):
         self._digits = len(str(reports[-1].number)) if reports else 0
         self._sorted_by = NUMBER
         self._is_reversed = False
-        self._title_line = Prose(id="table-title")
+        self._described: dict[tuple[int, int], Spans] = {}  # by request and width
+        self._title_line = Prose(((title, "bold"),), id="table-title")
         self._column_names = Prose(id="table-columns", ground="background", most=1)
         self._current_row = Prose(id="table-current", most=2)
         self._filter = Input(placeholder="words to look for, or: error, miss, prompt", compact=True)
@@ -103,8 +105,11 @@ class RequestTable(ModalScreen[Report | None]):
         return widths
 
     def _describe(self, row: RequestRow) -> Spans:
-        cells = (_aligned(column.cell(row), column, width) for column, width in self._widths().items())
-        return separated(cells, (" ", ""))
+        key = (row.report.number, self.app.size.width)
+        if key not in self._described:
+            cells = (_aligned(column.cell(row), column, width) for column, width in self._widths().items())
+            self._described[key] = separated(cells, (" ", ""))
+        return self._described[key]
 
     def _show_column_names(self) -> None:
         cells = []
@@ -122,10 +127,20 @@ class RequestTable(ModalScreen[Report | None]):
         rows.sort(key=self._sorted_by.sort_key, reverse=self._sorted_by.is_figure != self._is_reversed)
         self.items.show(rows, 0)
         self._show_column_names()
-        summed = totals([report for row in rows for report in row.reports])
-        title: Spans = ((self.heading, "bold"), (", filtered" if words else "", "bold"), DOT, (headline(summed), ""))
-        causes = [*ranking(summed), *waste_lines(summed)][: self.app.size.height // _LINES_PER_CAUSE]
-        self._title_line.show(stacked([title, *(((f"▲ {cause}", "warning"),) for cause in causes)]))
+        self._sum_up([report for row in rows for report in row.reports], is_filtered=bool(words))
+
+    @work(exclusive=True, description="totals")
+    async def _sum_up(self, reports: list[Report], *, is_filtered: bool) -> None:
+        """In a thread, since a long log's totals take longer than a key may."""
+        summed = await asyncio.to_thread(totals, reports)
+        heading = self.heading
+        if is_filtered:
+            heading += ", filtered"
+        lines: list[Spans] = [((heading, "bold"), DOT, (headline(summed), ""))]
+        causes = [*ranking(summed), *waste_lines(summed)]
+        for cause in causes[: self.app.size.height // _LINES_PER_CAUSE]:
+            lines.append(((f"▲ {cause}", "warning"),))
+        self._title_line.show(stacked(lines))
 
     # Keys and clicks
 

@@ -135,7 +135,9 @@ class RequestView(Widget, can_focus=True):
     def side(self) -> Side:
         """The side that is really shown."""
         if self.zoomed == "both" and self._is_narrow:
-            return "left" if self.as_json else "right"
+            if self.as_json:
+                return "left"
+            return "right"
         return self.zoomed
 
     @property
@@ -207,7 +209,9 @@ class RequestView(Widget, can_focus=True):
 
     @property
     def _scrolled(self) -> TwoSides | DiffView:
-        return self._diff if self.comparing else self._sides
+        if self.comparing:
+            return self._diff
+        return self._sides
 
     def move(self, direction: int) -> None:
         self._scrolled.move(direction)
@@ -253,4 +257,6 @@ def _messages_read(cursor: Path, count: int) -> int:
     index = index_in("messages", cursor)
     if index is not None:
         return min(index + 1, count)
-    return count if cursor == REPLY else 0
+    if cursor == REPLY:
+        return count
+    return 0

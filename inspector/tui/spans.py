@@ -73,7 +73,9 @@ def marked(spans: Spans, needle: str) -> Spans:
     for match in re.finditer(re.escape(needle), text, re.IGNORECASE):
         parts += [*sliced(spans, position, match.start()), (match[0], "match")]
         position = match.end()
-    return (*parts, *sliced(spans, position, len(text))) if parts else spans
+    if parts:
+        return (*parts, *sliced(spans, position, len(text)))
+    return spans
 
 
 def paint(line: Spans, width: int, ground: str, dark: bool) -> Strip:
@@ -143,7 +145,9 @@ def _line_end(text: str, start: int, width: int, indent: int) -> int:
     if len(following) > width and " " not in following:
         return stop
     is_after_sign = text[space - 1] == "░" and space - 1 > start  # a remark's sign stays with its words
-    return space - 1 if is_after_sign else space
+    if is_after_sign:
+        return space - 1
+    return space
 
 
 def _fitting(text: str, start: int, width: int) -> int:

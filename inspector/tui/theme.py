@@ -80,7 +80,9 @@ _ROLES = {
 def colour(role: str, dark: bool) -> str:
     name = _ROLES.get(role, role).rpartition(" ")[2]
     shades = _COLOURS.get(name, _COLOURS[""])
-    return shades.dark if dark else shades.light
+    if dark:
+        return shades.dark
+    return shades.light
 
 
 @cache

@@ -110,7 +110,9 @@ class Timeline(Widget):
 
     def _signs(self, window: _Window) -> Spans:
         """On a line in each agent's colour, which begins with its letter."""
-        line: list[Span] = [("←" if self._first else " ", "dim")]
+        line: list[Span] = [(" ", "")]
+        if self._first:
+            line = [("←", "dim")]
         conversation = None
         for report, *_ in window.groups:
             letter, role = agent_of(report)
@@ -121,7 +123,9 @@ class Timeline(Widget):
             lane: Span = ("─", role if self.has_agents else "line")
             line += padded(tuple(signs[: window.slot]), window.slot, lane)
         has_more = self._first + len(window.groups) < len(self._groups)
-        return spread(tuple(line), (("→" if has_more else "", "dim"),), self.size.width)
+        if has_more:
+            return spread(tuple(line), (("→", "dim"),), self.size.width)
+        return tuple(line)
 
     def _numbers(self, window: _Window) -> Spans:
         """The current request's, and round ones wherever they leave it room."""
@@ -152,14 +156,16 @@ class Timeline(Widget):
 
 def _bar_cell(report: Report, eighths_per_token: float, floor: int) -> _BarCell:
     """The cell of a request's bar that begins `floor` eighths above its foot."""
-    if not report.billed:  # it cost nothing, so it has only a foot
-        return _BarCell("▁", "error" if has_failed(report) else "line") if floor == 0 else _BarCell()
+    if not report.billed:
+        return _foot(report, floor)
     usage = report.usage
     tops = {"read": usage.read, "written": usage.cached, "uncached": usage.total}
     shares: dict[str, int] = {}
     filled = 0
     for role, tokens in tops.items():
-        eighths = max(round(tokens * eighths_per_token), 1 if role == "uncached" else 0)
+        eighths = round(tokens * eighths_per_token)
+        if role == "uncached":  # the top of the bar, which even the smallest request has
+            eighths = max(eighths, 1)
         top = max(0, min(8, eighths - floor))
         if top > filled:
             shares[role] = top - filled
@@ -170,3 +176,12 @@ def _bar_cell(report: Report, eighths_per_token: float, floor: int) -> _BarCell:
     if filled == 8 and others:
         return _BarCell(_EIGHTHS[shares[lowest]], lowest, role_above=max(others, key=shares.__getitem__))
     return _BarCell(_EIGHTHS[filled], max(shares, key=shares.__getitem__))
+
+
+def _foot(report: Report, floor: int) -> _BarCell:
+    """All that a request which cost nothing has of a bar."""
+    if floor > 0:
+        return _BarCell()
+    if has_failed(report):
+        return _BarCell("▁", "error")
+    return _BarCell("▁", "line")

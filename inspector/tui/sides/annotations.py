@@ -18,6 +18,7 @@ from inspector.tui.sides.bands import MOST_BLOCKS
 from inspector.tui.sides.rows import Row, Rows
 
 _MOST_FINDINGS = 3  # on one row; the list of problems has them all
+_GROUNDS: dict[Severity, str] = {"error": "error-ground", "warning": "background", "note": "background"}
 _GRAVITY: tuple[Severity, ...] = ("error", "warning", "note")
 
 
@@ -71,7 +72,9 @@ class Annotations:
         """The gravest. An open section's heading also answers for its blocks."""
         if row == REPLY:
             answer = self._view.answer
-            return "error" if answer and answer.failed and not self._is_silent else None
+            if answer and answer.failed and not self._is_silent:
+                return "error"
+            return None
         findings = self.findings_at(row)
         if row == section_of(row):
             findings = self._findings.get(self._rows.position(row), [])
@@ -129,7 +132,9 @@ class Annotations:
     @property
     def changed_tool(self) -> Path | None:
         block = self._changed_block
-        return block if block and section_of(block) == TOOLS else None
+        if block and section_of(block) == TOOLS:
+            return block
+        return None
 
     def changed_words_in(self, path: Path) -> list[MarkedText]:
         """`path` is a block, or a section whose content is one string."""
@@ -137,7 +142,9 @@ class Annotations:
         if block is None:
             return []
         is_only_text = path == section_of(block) and not self._rows.contents.items(path)
-        return self._changed_words if path == block or is_only_text else []
+        if path == block or is_only_text:
+            return self._changed_words
+        return []
 
     def miss_above(self, row: Path) -> str:
         miss = self._view.miss
@@ -160,7 +167,7 @@ class Annotations:
         findings = self.findings_at(row)
         for finding in findings[:_MOST_FINDINGS]:
             spans = callouts.finding_callout(finding, with_fix=self._rows.look.shows_fixes)
-            yield Callout(spans, ground="error-ground" if finding.severity == "error" else "background")
+            yield Callout(spans, ground=_GROUNDS[finding.severity])
         if more := len(findings[_MOST_FINDINGS:]):
             yield Callout(((f"{plural(more, 'more problem')} here; Tab lists them", "dim"),))
         for difference in self._fixed_at(row)[:_MOST_FINDINGS]:

@@ -1,5 +1,7 @@
 """The arrow in the gutter, from what is misplaced to where its fix would put it."""
 
+from typing import NamedTuple
+
 from inspector.api.sections import section_of
 from inspector.present.spans import sliced, text_of
 from inspector.tui.sides.annotations import Move
@@ -11,20 +13,31 @@ _SHAFT = "│"
 _DESTINATION = (("f", "key"), (" moves it here", "good"))
 
 
+class _ArrowShape(NamedTuple):
+    above_tail: str
+    tail: str
+    head: str
+
+
+_DOWNWARDS = _ArrowShape(above_tail="", tail="╭", head="╰")
+_UPWARDS = _ArrowShape(above_tail=_SHAFT, tail="╰", head="╭")
+
+
 def with_arrow(lines: list[DrawnLine], move: Move, rows: Rows, row: Row, columns: Columns) -> list[DrawnLine]:
     """The lines of a row, with its part of the arrow."""
     position = rows.position(row.path)
-    is_down = move.target >= move.source
+    shape = _DOWNWARDS if move.target >= move.source else _UPWARDS
     is_crossed = move.source <= position <= move.target or move.target < position < move.source
-    signs = [_SHAFT if is_crossed else ""] * len(lines)
+    signs = [""] * len(lines)
+    if is_crossed:
+        signs = [_SHAFT] * len(lines)
     if row == Row(section_of(move.finding.path)):
         tail = next(number for number, line in enumerate(lines) if line.is_row)
-        signs[:tail] = ["" if is_down else _SHAFT] * tail
-        signs[tail] = "╭" if is_down else "╰"
+        signs[:tail] = [shape.above_tail] * tail
+        signs[tail] = shape.tail
     drawn = [_overlaid(line, sign) for line, sign in zip(lines, signs, strict=True)]
     if position == move.target and _ends_section(rows, row):
-        corner = "╰" if is_down else "╭"
-        head = f" {corner}{'─' * (columns.gutter - 3)}▶ "
+        head = f" {shape.head}{'─' * (columns.gutter - 3)}▶ "
         drawn.append(DrawnLine(one_line(((head, "good"), *_DESTINATION), columns.width)))
     return drawn
 

@@ -16,7 +16,7 @@ from inspector.present.array import OutlineLine
 from inspector.present.blocks import call_name
 from inspector.present.caching import CacheExtent
 from inspector.present.piece import Piece, content_of, unfolded
-from inspector.present.seen import SeenPrompt, SeenSection, remark, reply_section
+from inspector.present.seen import SeenPrompt, SeenSection, no_messages, reply_section
 from inspector.present.spans import Spans, stacked, text_of
 
 
@@ -34,7 +34,8 @@ class Contents:
         view = self.view
         if view.forecast is None or view.at is not None:
             return CacheExtent()
-        return CacheExtent.of(view.prompt, view.forecast, None if view.effect else view.report.exchange.usage)
+        recorded = None if view.effect else view.report.exchange.usage
+        return CacheExtent.of(view.prompt, view.forecast, recorded)
 
     # The array's side
 
@@ -46,7 +47,9 @@ class Contents:
             return view.request.get(*path)
         if view.answer and view.answer.content:
             return {"role": "assistant", "content": view.answer.content}
-        return view.answer.response if view.answer else None
+        if view.answer:
+            return view.answer.response
+        return None
 
     def written(self, path: Path) -> str:
         """A row's JSON, whole and indented."""
@@ -59,7 +62,9 @@ class Contents:
         if section in (SETTINGS, MESSAGES):
             return []
         if section == REPLY:
-            return self.view.answer.content if self.view.answer else []
+            if self.view.answer:
+                return self.view.answer.content
+            return []
         return as_list(self.view.request.get(*blocks_path(section)))
 
     def leading_lines(self, section: Path) -> list[OutlineLine]:
@@ -78,18 +83,22 @@ class Contents:
         content = self.view.request.get(*blocks_path(section))
         if section == TOOLS and isinstance(content, list):
             tools = self.view.prompt.declared.section
-            return [array.list_line(content, tools.blocks[tools.marked[-1]].marker if tools.marked else None)]
+            last_marker = next((tools.blocks[index].marker for index in reversed(tools.marked)), None)
+            return [array.list_line(content, last_marker)]
         if content in (None, []) and self.leading_lines(section):
             return []
-        return [array.list_line(content) if isinstance(content, list) else array.value_line(content)]
+        if isinstance(content, list):
+            return [array.list_line(content)]
+        return [array.value_line(content)]
 
     def item_line(self, section: Path, number: int) -> OutlineLine:
         block = self._blocks(section)[number]
         if section == TOOLS:
             return array.tool_line(block)
         index = index_in("messages", section)
-        call = None if index is None else self.seen.call_answered_by(index, number)
-        return array.block_line(block, call_name(call) if call else "")
+        if index is not None and (call := self.seen.call_answered_by(index, number)):
+            return array.block_line(block, call_name(call))
+        return array.block_line(block)
 
     def _blocks(self, section: Path) -> tuple[Block, ...]:
         prompt = self.view.prompt
@@ -155,15 +164,9 @@ class Contents:
             return self.seen.system()
         if section == REPLY:
             reply = reply_section(self.items(REPLY))
-            return replace(reply, role="failed") if self.view.answer and self.view.answer.failed else reply
+            if self.view.answer and self.view.answer.failed:
+                return replace(reply, role="failed")
+            return reply
         if section == MESSAGES:
-            return _only_remark(section, "no messages yet: i types one, a adds any kind")
-        if section[1] == self.view.prompt.count:
-            return _only_remark(section, "the model wrote this reply from what is above")
-        if self.is_later(section):
-            return _only_remark(section, "comes later")
+            return no_messages()
         return self.seen.message(int(section[1]))
-
-
-def _only_remark(section: Path, note: str) -> SeenSection:
-    return SeenSection(path=section, role="", pieces=[remark(section, note)], starts_turn=False)

@@ -58,7 +58,9 @@ class Layout:
         width = columns.width + 2
         left: Spans = ()
         if self._look.has_left:
-            left = (("──", "line"), (" messages ", "bold"), ("as JSON " if self._look.as_json else "", "dim"))
+            left = (("──", "line"), (" messages ", "bold"))
+            if self._look.as_json:
+                left += (("as JSON ", "dim"),)
         if not self._look.has_right:
             return padded(left, width, _RULE)
         at = self._view.at
@@ -86,7 +88,7 @@ class Layout:
         if row in self._short_bodies:
             return self._short_bodies[row]
         bands = bands_of(self.rows, row, self._annotations.changed_tool)
-        rights = [self._seen.lines(band) if self._look.has_right else [] for band in bands]
+        rights = [self._seen.lines(band) for band in bands]
         body = list(self._drawn_bands(row, bands, rights))
         if all(map(is_short, rights)):
             self._short_bodies[row] = body
@@ -98,7 +100,7 @@ class Layout:
         label = self._label(row)
         previous: Band | None = None
         for band, right_lines in zip(bands, rights, strict=True):
-            left_lines = self._array.lines(band) if self._look.has_left else []
+            left_lines = self._array.lines(band)
             size = self._size(band)
             ground = self._ground(row, band)
             for left, right in zip_longest(left_lines or [()], right_lines):
@@ -132,7 +134,9 @@ class Layout:
         return self._shade(band.path)
 
     def _shade(self, path: Path) -> Span:
-        return _SHADES["uncached" if self._look.plain else self.rows.contents.cache_extent.use_of(path)]
+        if self._look.plain:
+            return _SHADES["uncached"]
+        return _SHADES[self.rows.contents.cache_extent.use_of(path)]
 
     def _size(self, band: Band) -> str:
         if self._look.plain or band.page or band.kind is BandKind.SKIPPED:
@@ -153,28 +157,34 @@ class Layout:
     def _turn_ground(self, path: Path) -> str:
         """The model's turns stand out from the others, also where there is no room to part them."""
         role = self.rows.contents.section(section_of(path)).role
-        return "surface" if role in ("assistant", "reply") else "background"
+        if role in ("assistant", "reply"):
+            return "surface"
+        return "background"
 
     def _gutter(self, row: Row, is_cut: bool) -> Spans:
         path = row.path
         if row.page:
             return ((" " * self.columns.gutter, ""),)
-        is_section = path == section_of(path)
-        severity = self._annotations.severity_at(path)
-        is_changed = is_section and path != REPLY and not self._look.plain and self._view.is_changed(path)
-        index = index_in("messages", path) if is_section else None
-        number = "" if index is None else str(index)
-        return (
-            (GLYPHS[severity], severity) if severity else (" ", ""),
-            ("*" if is_changed else " ", "key"),
-            (f"{number:>{self.columns.digits}} {self._fold_mark(path, is_cut)} ", "dim"),
-        )
+        severity_sign: Span = (" ", "")
+        if severity := self._annotations.severity_at(path):
+            severity_sign = (GLYPHS[severity], severity)
+        change_sign: Span = (" ", "")
+        number = ""
+        if path == section_of(path):
+            if path != REPLY and not self._look.plain and self._view.is_changed(path):
+                change_sign = ("*", "key")
+            if (index := index_in("messages", path)) is not None:
+                number = str(index)
+        numbered = f"{number:>{self.columns.digits}} {self._fold_mark(path, is_cut)} "
+        return severity_sign, change_sign, (numbered, "dim")
 
     def _fold_mark(self, path: Path, is_cut: bool) -> str:
         if self.rows.is_open(path):
             return "▾"
         has_rows = path == SETTINGS or section_of(path) == TOOLS or len(self.rows.contents.items(section_of(path))) > 1
-        return "▸" if is_cut or has_rows else " "
+        if is_cut or has_rows:
+            return "▸"
+        return " "
 
     def _label(self, row: Row) -> Spans:
         if row != Row(section_of(row.path)):
@@ -194,7 +204,9 @@ class Layout:
         if row.path == REPLY and not self._is_under_rule(row):
             yield DrawnLine((("┄" * self.columns.width, "line"),))
         elif self._is_parted(row):
-            divider_column = self.columns.gutter + (self.columns.left if self._look.has_right else 0)
+            divider_column = self.columns.gutter
+            if self._look.has_right:
+                divider_column += self.columns.left
             yield DrawnLine(((" " * divider_column, ""), self._shade(row.path)))
         for callout in self._annotations.above(row.path):
             yield from self._callout(callout)

@@ -32,7 +32,9 @@ def page_start(text: str, page: int) -> int:
 
 def page_holding(text: str, position: int) -> int:
     page = position // PAGE
-    return page if position >= page_start(text, page) else page - 1
+    if position >= page_start(text, page):
+        return page
+    return page - 1
 
 
 class Rows:
@@ -46,7 +48,9 @@ class Rows:
         request = contents.view.request
         self._messages = len(request.messages)
         self._head = [SETTINGS, *(section for section in (TOOLS, SYSTEM) if section[0] in request.fields)]
-        self._tail = [] if request.messages else [MESSAGES]
+        self._tail: list[Path] = []
+        if not request.messages:
+            self._tail.append(MESSAGES)
         if contents.view.answer:
             self._tail.append(REPLY)
         self.count = len(self._head) + self._messages + len(self._tail)
@@ -79,7 +83,9 @@ class Rows:
         if not self.is_whole(path):
             return 1
         if path not in self._pages:
-            texts = [self.contents.written(path)] if self.shows_whole_json() else []
+            texts = []
+            if self.shows_whole_json():
+                texts.append(self.contents.written(path))
             if self.look.has_right:
                 texts.append(text_of(self.contents.whole(path, plain=self.look.plain)))
             self._pages[path] = 1 + max(page_holding(text, max(0, len(text) - 1)) for text in texts)
@@ -102,11 +108,15 @@ class Rows:
             return len(self._head) + max(0, min(index, self._messages - 1))
         if section == REPLY:
             return self.count - 1
-        return len(self._head) if section == MESSAGES else 0
+        if section == MESSAGES:
+            return len(self._head)
+        return 0
 
     def order(self, row: Row) -> tuple[int, int, int]:
         number = block_number(row.path)
-        return self.position(row.path), -1 if number is None else number, row.page
+        if number is None:
+            number = -1  # a section's own row stands before its blocks
+        return self.position(row.path), number, row.page
 
     def progress(self, row: Row) -> float:
         """How much comes before a row, from 0 to 1. Each section counts the same, whatever its height."""
@@ -129,7 +139,9 @@ class Rows:
         if number + 1 < self._children(section):
             return Row(block_path(section, number + 1))
         following = self._shown_from(position + 1, 1)
-        return None if following is None else Row(following)
+        if following is None:
+            return None
+        return Row(following)
 
     def before(self, row: Row) -> Row | None:
         position, number, page = self.order(row)
@@ -141,7 +153,9 @@ class Rows:
         if number == 0:
             return Row(section)
         previous = self._shown_from(position - 1, -1)
-        return None if previous is None else self._end_of(previous)
+        if previous is None:
+            return None
+        return self._end_of(previous)
 
     def nearest(self, row: Row) -> Row:
         """The row that shows a path, even if an edit has since removed it."""

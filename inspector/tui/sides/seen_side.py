@@ -47,6 +47,8 @@ class SeenSide:
         self._text_lines = text_lines
 
     def lines(self, band: Band) -> list[SeenLine]:
+        if not self._look.has_right:
+            return []
         if band.kind is BandKind.WHOLE:
             return self._page(band)
         if band.kind is BandKind.SKIPPED:
@@ -84,7 +86,9 @@ class SeenSide:
 
     def _limit(self, band: Band) -> int:
         if section_of(band.path) == REPLY:
-            return _OPEN_REPLY_LINES if self._rows.is_open(REPLY) else max(_FOLDED_REPLY_LINES, self._text_lines)
+            if self._rows.is_open(REPLY):
+                return _OPEN_REPLY_LINES
+            return max(_FOLDED_REPLY_LINES, self._text_lines)
         if band.is_crowded:
             return max(FEWEST_LINES, self._text_lines // 2)
         return self._text_lines
@@ -132,7 +136,7 @@ class SeenSide:
             stop -= 1
         lines = wrap(self._coloured(sliced(whole, start, stop)), self._width)
         pieces = self._contents.pieces(band.path)
-        piece = pieces[0] if pieces else None
+        piece = next(iter(pieces), None)
         return [SeenLine(line, piece, starts_piece=number == band.page == 0) for number, line in enumerate(lines)]
 
     def _coloured(self, spans: Spans) -> Spans:

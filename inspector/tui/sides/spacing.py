@@ -16,7 +16,10 @@ _TEXT_LINES = (FEWEST_LINES, 3, 4, 6, 9, 14, 22)  # few, since each try lays out
 def fitted_layout(rows: Rows, annotations: Annotations, width: int, height: int) -> Layout:
     """The most generous in which all the rows fit, if there is one."""
     usual_lines = max(_USUAL_LINES, height // _TEXTS_ON_SCREEN)
-    usual = Layout(rows, annotations, width, Spacing(usual_lines, "prompts" if height >= _ROOMY else "nothing"))
+    usual_spacing = Spacing(usual_lines, "nothing")
+    if height >= _ROOMY:
+        usual_spacing = Spacing(usual_lines, "prompts")
+    usual = Layout(rows, annotations, width, usual_spacing)
     if rows.count > height:
         return usual
     # From the tightest to the most generous: first all of the text, and then air.

@@ -9,7 +9,7 @@ from inspector.tui.sides.look import DrawnLine
 from inspector.tui.sides.rows import Row
 
 
-class Aim(Enum):
+class ScrollTarget(Enum):
     """What the screen is scrolled to. It is kept, since a status line that appears takes away some of the height."""
 
     ROW = auto()  # just far enough to show the cursor's row
@@ -46,20 +46,22 @@ class Viewport:
             row = later
         return Anchor(row, max(0, lines))
 
-    def aimed(self, top: Anchor, cursor: Row, aim: Aim) -> Anchor:
+    def top_for(self, top: Anchor, cursor: Row, target: ScrollTarget) -> Anchor:
         """Where the top should go from where it is."""
         lines = self.layout.lines(cursor)
-        if aim is Aim.END:
+        if target is ScrollTarget.END:
             return self.shifted(cursor, len(lines) - self._height)
-        if aim is Aim.MATCH:
+        if target is ScrollTarget.MATCH:
             matches = (number for number, line in enumerate(lines) if any(role == "match" for _, role in line.spans))
             first_match = next(matches, 0)
             if first_match >= self._height:
                 return Anchor(cursor, first_match - self._height // 3)
-        if aim is not Aim.ROW:
+        if target is not ScrollTarget.ROW:
             return self._showing(top, cursor, margin=self._height // 4)
         is_being_read = top.row == cursor and 0 < top.hidden < len(lines) - self._height
-        return top if is_being_read else self._showing(top, cursor, margin=0)
+        if is_being_read:
+            return top
+        return self._showing(top, cursor, margin=0)
 
     def filled(self, top: Anchor) -> Anchor:
         """A top that leaves no room below while there is more above."""

@@ -18,7 +18,7 @@ from inspector.tui.sides.layout import Layout
 from inspector.tui.sides.look import Look
 from inspector.tui.sides.rows import Row, Rows, page_holding
 from inspector.tui.sides.spacing import fitted_layout
-from inspector.tui.sides.viewport import Aim, Anchor, FrameLine, Viewport
+from inspector.tui.sides.viewport import Anchor, FrameLine, ScrollTarget, Viewport
 from inspector.tui.spans import paint
 
 WHEEL_LINES = 3
@@ -43,8 +43,8 @@ class TwoSides(Widget):
         self._fixed: Sequence[Difference] = ()
         self.rows = Rows(Contents(view), self._look)
         self._top = Anchor(self.cursor)
-        self._aim = Aim.ROW
-        self._is_aim_due = True
+        self._target = ScrollTarget.ROW
+        self._must_scroll = True
         self._laid_out: Viewport | None = None
         self._frame: list[FrameLine] | None = None
         self._thumb = range(0)
@@ -96,32 +96,35 @@ class TwoSides(Widget):
         if opened is None:
             opened = not self.rows.is_open(path)
         self.set_open(path, opened)
-        self.select(Row(path), Aim.SURROUNDINGS if self.rows.is_heading(path) else Aim.ROW)
+        if self.rows.is_heading(path):
+            self.select(Row(path), ScrollTarget.SURROUNDINGS)
+        else:
+            self.select(Row(path))
 
     # The cursor
 
-    def select(self, row: Row, aim: Aim | None = Aim.ROW) -> None:
-        """With no aim, the screen stays where it is."""
+    def select(self, row: Row, target: ScrollTarget | None = ScrollTarget.ROW) -> None:
+        """With no target, the screen stays where it is."""
         self.cursor = self.rows.nearest(row)
-        self._aim_at(aim)
+        self._scroll_towards(target)
         self.post_message(self.Moved())
 
-    def _aim_at(self, aim: Aim | None) -> None:
-        self._aim = aim or Aim.ROW
-        self._is_aim_due = aim is not None
+    def _scroll_towards(self, target: ScrollTarget | None) -> None:
+        self._target = target or ScrollTarget.ROW
+        self._must_scroll = target is not None
         self._frame = None
         self.refresh()
 
     def go_to(self, path: Path, *, opened: bool = False) -> None:
         """With `opened`, the row is unfolded, and shown from where the search's match is."""
         if not opened:
-            self.select(Row(path), Aim.SURROUNDINGS)
+            self.select(Row(path), ScrollTarget.SURROUNDINGS)
             return
         self.set_open(section_of(path), True)
         path = self.rows.nearest(Row(path)).path
         if self._look.needle:
             self.set_open(path, True)
-        self.select(Row(path, self._page_of_match(path)), Aim.MATCH)
+        self.select(Row(path, self._page_of_match(path)), ScrollTarget.MATCH)
 
     def _page_of_match(self, path: Path) -> int:
         if not self._look.needle or not self.rows.is_whole(path):
@@ -155,16 +158,16 @@ class TwoSides(Widget):
         if frame[0].line is first_line:
             self.edge(direction)
         else:
-            self.select(frame[len(frame) // 2].row, aim=None)
+            self.select(frame[len(frame) // 2].row, target=None)
 
     def edge(self, direction: int) -> None:
         if direction > 0:
-            self.select(self.rows.last(), Aim.END)
+            self.select(self.rows.last(), ScrollTarget.END)
         else:
-            self.select(self.rows.first(), Aim.SURROUNDINGS)
+            self.select(self.rows.first(), ScrollTarget.SURROUNDINGS)
 
     def show_end_of_row(self) -> None:
-        self._aim_at(Aim.END)
+        self._scroll_towards(ScrollTarget.END)
 
     # Scrolling
 
@@ -174,7 +177,7 @@ class TwoSides(Widget):
             self._framed_at = self.size
             self._laid_out = None
             self._frame = None
-            self._is_aim_due = True
+            self._must_scroll = True
         if self._laid_out is None:
             self._laid_out = Viewport(self._new_layout(), self.height)
         return self._laid_out
@@ -195,16 +198,16 @@ class TwoSides(Widget):
     def scroll_lines(self, lines: int) -> None:
         self._current_frame()
         self._top = self._viewport.shifted(self._top.row, self._top.hidden + lines)
-        self._aim = Aim.ROW
+        self._target = ScrollTarget.ROW
         self._frame = None
         self.refresh()
 
     def _current_frame(self) -> list[FrameLine]:
         viewport = self._viewport
         if self._frame is None:
-            if self._is_aim_due and self.size.height:
-                self._top = viewport.aimed(self._top, self.cursor, self._aim)
-                self._is_aim_due = False
+            if self._must_scroll and self.size.height:
+                self._top = viewport.top_for(self._top, self.cursor, self._target)
+                self._must_scroll = False
             self._top = viewport.filled(self._top)
             self._frame = viewport.frame(self._top)
             self._thumb = viewport.thumb(self._frame)
@@ -235,7 +238,7 @@ class TwoSides(Widget):
         if not 0 < event.y <= len(frame):
             return
         row, line = frame[event.y - 1]
-        self.select(row, aim=None)
+        self.select(row, target=None)
         gutter = text_of(line.spans)[: self._layout.columns.gutter]
         is_on_mark = event.x <= len(gutter) and gutter.rstrip().endswith(("▸", "▾"))
         if is_on_mark or event.chain == 2:
