@@ -13,7 +13,8 @@ from inspector.lessons.lesson import Lesson
 from inspector.logs.log import Log
 from scripts.generate import ROOT
 from scripts.loopback import Answer, Loopback, events, loopback
-from scripts.pilot import User, sandbox, using
+from scripts.pilot import User, using
+from scripts.sandbox import sandbox
 
 _PORT = 8417  # it shows on the screen
 _LOG = "synthetic-agent-log.jsonl"

@@ -196,7 +196,7 @@ class RequestView(Widget, can_focus=True):
         self._sides.is_lit = False
         self._sides.refresh()
 
-    def on_two_sides_moved(self, event: TwoSides.Moved) -> None:
+    def on_two_sides_row_selected(self, event: TwoSides.RowSelected) -> None:
         event.stop()
         self._follow_cursor()
         self.post_message(self.CursorMoved(self.cursor))

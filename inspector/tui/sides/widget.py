@@ -31,7 +31,7 @@ class TwoSides(Widget):
     ALLOW_SELECT = False
     DEFAULT_CSS = "TwoSides { width: 1fr; height: 100%; }"
 
-    class Moved(Message):
+    class RowSelected(Message):
         pass
 
     def __init__(self, view: View) -> None:
@@ -107,7 +107,7 @@ class TwoSides(Widget):
         """With no target, the screen stays where it is."""
         self.cursor = self.rows.nearest(row)
         self._scroll_towards(target)
-        self.post_message(self.Moved())
+        self.post_message(self.RowSelected())
 
     def _scroll_towards(self, target: ScrollTarget | None) -> None:
         self._target = target or ScrollTarget.ROW
