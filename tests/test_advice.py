@@ -11,6 +11,7 @@ from tests.agents import (
     HOUR,
     MARK,
     OLD_SONNET,
+    OPUS,
     RULES,
     answer,
     call,
@@ -491,3 +492,27 @@ def test_agents_that_share_a_preamble_keep_their_own_versions():
     pilot = [f"{RULES[:1500]}\n{'Steer. ' * 400}\nNow: {hour}" for hour in (9, 10)]
     clerk = [f"{RULES[:1500]}\n{'Count. ' * 400}\nNow: {hour}" for hour in (9, 10)]
     assert group_versions([pilot[0], clerk[0], pilot[1], clerk[1], "Other. " * 400]) == [pilot, clerk]
+
+
+@pytest.mark.parametrize(
+    ("records", "words"),
+    [
+        (chat(seconds=420), "Set promptCacheTtl to 1h"),
+        (chat(seconds=7200), "came back after more than an hour"),
+        (chat(cache_control=HOUR), "Set promptCacheTtl to 5m"),
+        (chat(varying=lambda turn: {"model": OLD_SONNET} if turn > 2 else {}), f"switched from {OPUS} to {OLD_SONNET}"),
+        (chat(varying=lambda turn: {"output_config": {"effort": "max"}} if turn > 2 else {}), "from medium to max"),
+        (chat(varying=changing_tools), "went on without the tool fee"),
+    ],
+)
+def test_claude_codes_user_hears_of_settings_not_of_code(cli, records, words):
+    page = cli("advise", write_log([record | {"betas": ["claude-code-20250219"]} for record in records])).out
+    assert words in page
+    assert "cache_control" not in page
+
+
+@pytest.mark.parametrize(("seconds", "suggests_the_hour"), [(420, True), (7200, False)])
+def test_the_sentence_under_a_miss_knows_what_an_hour_outlasts(seconds, suggests_the_hour):
+    missed = analysed(*chat(turns=2, seconds=seconds))[1]
+    assert missed.miss.reason.cause == "expired"
+    assert ('ttl: "1h"' in cure_sentence(missed)) == suggests_the_hour
