@@ -180,6 +180,15 @@ def test_move_volatile_parts_a_document_from_its_question(applied):
     assert lines[1]["request"]["messages"] == [user(text(RULES, cache_control=MARK), "Is berth 1 free?")]
 
 
+def test_move_volatile_takes_a_clock_out_of_a_short_first_message(applied):
+    def dated(turn):
+        return {"messages": [user(f"It is 09:0{turn}. Find me a berth."), *history(turn)[1:]]}
+
+    messages = applied("move-volatile", chat(varying=dated))[-1]["request"]["messages"]
+    assert messages[0]["content"][0]["text"] == "Find me a berth."
+    assert messages[-1] == {"role": "user", "content": "It is 09:04."}
+
+
 def test_move_volatile_takes_a_clock_out_of_a_tool(applied):
     def dated(turn):
         return {"tools": [tool("tide") | {"description": f"Looks up the tide. It is 09:0{turn} now."}]}
@@ -361,6 +370,21 @@ def test_warm_first_holds_the_others_until_the_entry_can_be_read(applied):
     assert [(time - times[0]).total_seconds() for time in times] == pytest.approx([0, 2, 2, 2, 2], abs=0.005)
 
 
+def test_warm_first_goes_by_when_calls_start_not_by_when_they_are_logged(offered):
+    calls = single_calls(3, seconds=5, system=[text(RULES, cache_control=MARK)], cache_control=None)
+    assert offered([record | {"first_byte_ms": 1000} for record in (*calls[1:], calls[0])]) == {}
+    assert "warm-first" in offered([record | {"first_byte_ms": 20_000} for record in reversed(calls)])
+
+
+def test_one_rewrite_is_listed_once(offered):
+    found = offered(single_calls(seconds=600, system=[text(RULES, cache_control=MARK)], cache_control=None))
+    assert ["1h" in advice["detail"] or "1-hour" in advice["detail"] for advice in found.values()] == [True, False]
+
+
+def test_a_saving_that_holds_no_trim_says_so(cli):
+    assert "No trim is due yet" in cli("advise", write_log(chat(turns=8, varying=sliding))).out
+
+
 def sliding(turn):
     return {"messages": loop(turn)[:1] + loop(turn)[1:][-8:], "tools": [tool("depth")]}
 
@@ -516,3 +540,8 @@ def test_the_sentence_under_a_miss_knows_what_an_hour_outlasts(seconds, suggests
     missed = analysed(*chat(turns=2, seconds=seconds))[1]
     assert missed.miss.reason.cause == "expired"
     assert ('ttl: "1h"' in cure_sentence(missed)) == suggests_the_hour
+
+
+def test_versions_are_grouped_however_many_agents_take_turns():
+    prompts = [[f"{RULES[:1200]}\n{f'Agent {n} steers. ' * 200}Now: {hour}" for hour in (9, 10)] for n in range(40)]
+    assert group_versions(versions[turn] for turn in range(2) for versions in prompts) == prompts

@@ -61,9 +61,9 @@ def test_advice_saves_what_it_says_and_tells_the_model_the_same(turns, model, wi
     found = Adviser(reports).advise()
     assert [advice.saves_usd for advice in found] == sorted((advice.saves_usd for advice in found), reverse=True)
     for advice in found:
-        lines = b"".join(map(line_for, rewritten_log(advice.before.reports, advice.treatment.requests))).decode()
+        lines = b"".join(map(line_for, rewritten_log(advice.before.reports, advice.applied.requests))).decode()
         again = list(Session().read(Log("rewritten.jsonl", pasted=lines)))
-        assert not any(report.rejected for report in again), advice.treatment.name
+        assert not any(report.rejected for report in again), advice.applied.name
         assert abs(sum(report.cost for report in again) - advice.after.usd) < 1e-9
         assert advice.after.usd < sum(report.cost for report in reports)
         for old, new in zip(reports, again, strict=True):

@@ -29,7 +29,7 @@ class AbandonedError(Exception):
     """No one waits for the advice any longer."""
 
 
-class Treatment(Struct, frozen=True):
+class AppliedRemedies(Struct, frozen=True):
     """One remedy or several, applied in turn. Each of them changes something."""
 
     steps: dict[Remedy, Rewrite]
@@ -45,9 +45,9 @@ class Treatment(Struct, frozen=True):
 
 
 class Advice(Struct, frozen=True):
-    """A treatment, priced."""
+    """Applied remedies, priced."""
 
-    treatment: Treatment
+    applied: AppliedRemedies
     before: Replay
     after: Replay
     error: tuple[int, Finding] | None  # one that it would add, with its request's number
@@ -77,7 +77,7 @@ class Advice(Struct, frozen=True):
     @property
     def example(self) -> int:
         """The request that shows it best. An early one is short, and has few earlier changes in it."""
-        changed = sorted(self.treatment.requests)
+        changed = sorted(self.applied.requests)
         typical = max(map(self.saved_on, changed)) / len(changed)
         cured = (number for number in changed if self.helps(number))
         cheaper = (number for number in changed if self.saved_on(number) >= typical)
@@ -85,7 +85,7 @@ class Advice(Struct, frozen=True):
 
 
 class Adviser:
-    """Remembers what it has tried, since the search for a combination comes back to the same treatments."""
+    """Remembers what it has tried, since the search for a combination comes back to the same ones."""
 
     def __init__(self, reports: Sequence[Report], ignore: Collection[str] = ()) -> None:
         """`reports` are those of a whole log, numbered from 1."""
@@ -95,7 +95,7 @@ class Adviser:
         self._ignore = ignore
         self._replayed = 0  # requests
         self._is_abandoned = False
-        self._treatments: dict[tuple[Remedy, ...], Treatment] = {}
+        self._known: dict[tuple[Remedy, ...], AppliedRemedies] = {}
         self._advice: dict[str, Advice] = {}
 
     @property
@@ -135,43 +135,43 @@ class Adviser:
 
     def tried(self, remedies: Sequence[Remedy]) -> Advice | None:
         """What the remedies would do together. None if they change nothing."""
-        treatment = self._treatment(tuple(remedies))
-        if not treatment.steps:
+        applied = self._applied(tuple(remedies))
+        if not applied.steps:
             return None
-        if treatment.name not in self._advice:
-            after = self._replay(rewritten_log(self.baseline.reports, treatment.requests))
-            self._advice[treatment.name] = Advice(
-                treatment=treatment,
+        if applied.name not in self._advice:
+            after = self._replay(rewritten_log(self.baseline.reports, applied.requests))
+            self._advice[applied.name] = Advice(
+                applied=applied,
                 before=self.baseline,
                 after=after,
                 error=added_error(self.baseline, after),
                 doubted_usd=self._doubted(after),
             )
-        return self._advice[treatment.name]
+        return self._advice[applied.name]
 
     def _combination(self, remedies: list[Remedy]) -> Advice | None:
         """Begins with them all, and leaves out each that does not pull its weight."""
         best = self.tried(remedies)
         for remedy in reversed(remedies):
-            if best is None or len(best.treatment.steps) == 1:
+            if best is None or len(best.applied.steps) == 1:
                 break
-            if remedy in best.treatment.steps:
-                fewer = self.tried([other for other in best.treatment.steps if other is not remedy])
+            if remedy in best.applied.steps:
+                fewer = self.tried([other for other in best.applied.steps if other is not remedy])
                 if fewer and (best.error or (not fewer.error and fewer.share > best.share - WORTHWHILE)):
                     best = fewer
         return best
 
-    def _treatment(self, remedies: tuple[Remedy, ...]) -> Treatment:
+    def _applied(self, remedies: tuple[Remedy, ...]) -> AppliedRemedies:
         if not remedies:
-            if () not in self._treatments:
-                self._treatments[()] = Treatment(steps={}, workload=Workload.of(self.baseline.reports))
-            return self._treatments[()]
-        earlier = self._treatment(remedies[:-1])
+            if () not in self._known:
+                self._known[()] = AppliedRemedies(steps={}, workload=Workload.of(self.baseline.reports))
+            return self._known[()]
+        earlier = self._applied(remedies[:-1])
         remedy = remedies[-1]
         key = (*earlier.steps, remedy)
-        if key not in self._treatments:
-            self._treatments[key] = treated(earlier, remedy)
-        return self._treatments[key]
+        if key not in self._known:
+            self._known[key] = with_remedy(earlier, remedy)
+        return self._known[key]
 
     def _replay(self, exchanges: Iterable[Exchange]) -> Replay:
         reports = []
@@ -199,8 +199,8 @@ def _hit_rate(report: Report) -> float:
     return report.usage.read / max(1, report.usage.total)
 
 
-def treated(earlier: Treatment, remedy: Remedy) -> Treatment:
+def with_remedy(earlier: AppliedRemedies, remedy: Remedy) -> AppliedRemedies:
     rewrite = remedy.rewrite(earlier.workload)
     if not rewrite.requests:
         return earlier
-    return Treatment(steps=earlier.steps | {remedy: rewrite}, workload=earlier.workload.after(rewrite.requests))
+    return AppliedRemedies(steps=earlier.steps | {remedy: rewrite}, workload=earlier.workload.after(rewrite.requests))

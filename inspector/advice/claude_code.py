@@ -33,7 +33,7 @@ REMEDIES: tuple[Remedy, ...] = (
 )
 
 
-class Habit(Struct, frozen=True):
+class UserAction(Struct, frozen=True):
     did: str  # follows "You "
     can_do: str
 
@@ -50,34 +50,34 @@ def is_session(reports: Sequence[Report]) -> bool:
     return 2 * its_own > len(billed)
 
 
-def habits_behind(miss: Miss, request: Request, causes: Collection[Cause] = CAUSES) -> list[Habit]:
+def actions_behind(miss: Miss, request: Request, causes: Collection[Cause] = CAUSES) -> list[UserAction]:
     """One for each cause that the user has a hand in."""
     if miss.earlier is None:
         return []
     # Another model brings its own effort and tools, which the user did not choose.
     reasons = miss.reasons[:1] if miss.reason.cause == "model-changed" else miss.reasons
-    habits = (_habit(reason, miss.earlier.request, request) for reason in reasons if reason.cause in causes)
-    return [habit for habit in habits if habit]
+    actions = (_action(reason, miss.earlier.request, request) for reason in reasons if reason.cause in causes)
+    return [action for action in actions if action]
 
 
-def _habit(reason: Reason, old: Request, new: Request) -> Habit | None:
+def _action(reason: Reason, old: Request, new: Request) -> UserAction | None:
     match reason.cause:
         case "model-changed":
-            return Habit(
+            return UserAction(
                 did=f"switched from {old.model_id} to {new.model_id}, and each model has its own cache",
                 can_do="Choose the model before the first prompt, or switch just after `/compact` or `/clear`.",
             )
         case "tools-changed":
-            return _tools_habit(old, new)
+            return _tools_action(old, new)
         case "system-changed":
-            return Habit(
+            return UserAction(
                 did="resumed with another system prompt, after an upgrade or with other flags",
                 can_do="Resume with the same version and system prompt flags, or begin a new session.",
             )
         case "setting-changed":
-            return _setting_habit(reason)
+            return _setting_action(reason)
         case "expired":
-            return _pause_habit(old, new)
+            return _pause_action(old, new)
     return None
 
 
@@ -85,7 +85,7 @@ def _offered(request: Request) -> set[str]:
     return {name_of(tool) for tool in objects(request.get("tools")) if not is_deferred(tool)}
 
 
-def _tools_habit(old: Request, new: Request) -> Habit:
+def _tools_action(old: Request, new: Request) -> UserAction:
     old_tools = _offered(old)
     new_tools = _offered(new)
     old_servers = {mcp_parts(name)[0] for name in old_tools} - {""}
@@ -93,15 +93,15 @@ def _tools_habit(old: Request, new: Request) -> Habit:
     keep_servers = "Keep the same MCP servers for the whole session, or leave tool search on, which defers their tools."
     if gone := old_servers - new_servers:
         did = f"resumed without {_named('MCP server', gone)}, or disabled {'them' if len(gone) > 1 else 'it'}"
-        return Habit(did=did, can_do=keep_servers)
+        return UserAction(did=did, can_do=keep_servers)
     if added := new_servers - old_servers:
-        return Habit(did=f"connected {_named('MCP server', added)} in mid-session", can_do=keep_servers)
+        return UserAction(did=f"connected {_named('MCP server', added)} in mid-session", can_do=keep_servers)
     keep_tools = "Change deny rules and plugins between sessions. A scoped rule such as `Bash(rm *)` keeps the cache."
     if gone := old_tools - new_tools:
-        return Habit(did=f"went on without {_named('tool', gone)}", can_do=keep_tools)
+        return UserAction(did=f"went on without {_named('tool', gone)}", can_do=keep_tools)
     if added := new_tools - old_tools:
-        return Habit(did=f"added {_named('tool', added)} in mid-session", can_do=keep_tools)
-    return Habit(
+        return UserAction(did=f"added {_named('tool', added)} in mid-session", can_do=keep_tools)
+    return UserAction(
         did="went on with changed tool definitions, as after an upgrade of Claude Code or of an MCP server",
         can_do="Upgrade between sessions, not before resuming a long one.",
     )
@@ -116,29 +116,29 @@ def _named(noun: str, names: set[str]) -> str:
     return f"the {noun}s {', '.join(listed[:-1])} and {listed[-1]}"
 
 
-def _setting_habit(reason: Reason) -> Habit | None:
+def _setting_action(reason: Reason) -> UserAction | None:
     if reason.path == ("output_config", "effort"):
-        return Habit(
+        return UserAction(
             did=f"changed the effort from {reason.before} to {reason.after}",
             can_do="Choose the effort before the first prompt, or change it just after `/compact` or `/clear`.",
         )
     if reason.path == ("speed",):
-        return Habit(did="switched fast mode in mid-session", can_do="Turn fast mode on at the start of a session.")
+        return UserAction(did="switched fast mode in mid-session", can_do="Turn it on at the start of a session.")
     if reason.path == ("thinking",):
-        return Habit(did="switched thinking in mid-session", can_do="Choose it before the first prompt.")
+        return UserAction(did="switched thinking in mid-session", can_do="Choose it before the first prompt.")
     return None
 
 
-def _pause_habit(old: Request, new: Request) -> Habit | None:
+def _pause_action(old: Request, new: Request) -> UserAction | None:
     if old.envelope.time is None or new.envelope.time is None:
         return None
     pause = (new.envelope.time - old.envelope.time).total_seconds()
     if pause <= LIFETIMES["1h"]:
-        return Habit(
+        return UserAction(
             did="left more than 5 minutes between two requests",
             can_do="Set `promptCacheTtl` to `1h` in Claude Code's settings (`subagentPromptCacheTtl` for subagents).",
         )
-    return Habit(
+    return UserAction(
         did="came back after more than an hour, which no cache entry outlasts",
         can_do="Run `/compact` before a long break, while the cache is warm, or begin a new session after it.",
     )

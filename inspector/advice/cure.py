@@ -1,35 +1,16 @@
 """The remedy for one miss: whichever changes the request that missed, tried on it and the one before it."""
 
-import re
-from collections.abc import Hashable
-
 from msgspec import Struct
 from msgspec.structs import replace
 
-from inspector.advice.adviser import Treatment, treated
+from inspector.advice.adviser import AppliedRemedies, with_remedy
 from inspector.advice.remedies import REMEDIES
 from inspector.advice.workload import LoggedCall, Workload, can_be_rewritten
 from inspector.api.request import Request
 from inspector.cache.misses import Miss
-from inspector.cache.reasons import Cause, Reason
 
 _EARLIER = 1
 _MISSED = 2
-
-# Where no remedy applies. These name nothing that a model or a platform could lack.
-_PLAIN_ADVICE: dict[Cause, str] = {
-    "model-changed": "Each model has its own cache. Stay on one, or give the other model a conversation of its own.",
-    "tools-changed": "Send the same `tools` with every request, and refuse unwanted calls in your own code.",
-    "system-changed": "Keep `system` fixed, and put what changes into the newest user turn.",
-    "history-changed": "Resend earlier messages exactly as they were, and append what is new.",
-    "setting-changed": "Keep this setting the same for the whole conversation.",
-    "expired": "Send these requests closer together, or expect to write the prefix again after such a pause.",
-    "lookback": "Keep a breakpoint where the previous request had its last one, as well as the new one.",
-    "no-breakpoint": "Put a breakpoint on the last block that the next request will repeat.",
-    "below-minimum": "Put the breakpoint later, once the prefix is long enough.",
-    "concurrent": "Wait for the first response to begin before sending the others.",
-    "unexplained": "Entries can be evicted, and a gateway may switch accounts.",
-}
 
 
 class Cure(Struct, frozen=True):
@@ -38,10 +19,6 @@ class Cure(Struct, frozen=True):
     instruction: str
     caveat: str
     changes_earlier: bool  # the request that it missed would have had to be written that way too
-
-
-class _Sentences(dict[Hashable, str]):
-    """A log repeats one miss thousands of times."""
 
 
 def cure_for(miss: Miss, request: Request, continues: bool) -> Cure | None:
@@ -56,37 +33,21 @@ def cure_for(miss: Miss, request: Request, continues: bool) -> Cure | None:
         continues=_EARLIER if continues else None,
         billed=True,
     )
-    treatment = Treatment(steps={}, workload=Workload([earlier, missed]))
+    applied = AppliedRemedies(steps={}, workload=Workload([earlier, missed]))
     causes = {reason.cause for reason in miss.reasons}
     for remedy in REMEDIES:
         if causes.intersection(remedy.cures):
-            further = treated(treatment, remedy)
-            if further is not treatment:
-                treatment = further
+            further = with_remedy(applied, remedy)
+            if further is not applied:
+                applied = further
                 causes.difference_update(remedy.cures)
-    if not treatment.steps:
+    if not applied.steps:
         return None
-    rewrites = treatment.steps.values()
+    rewrites = applied.steps.values()
     return Cure(
-        name=treatment.name,
-        request=treatment.workload[_MISSED].request,
+        name=applied.name,
+        request=applied.workload[_MISSED].request,
         instruction=" ".join(rewrite.instruction for rewrite in rewrites),
         caveat=" ".join(filter(None, (rewrite.caveat for rewrite in rewrites))),
-        changes_earlier=_EARLIER in treatment.requests,
+        changes_earlier=_EARLIER in applied.requests,
     )
-
-
-def instruction_for(miss: Miss, request: Request, continues: bool) -> str:
-    """What to do about the miss, in a sentence or two."""
-    known = request.analysis.memo(_Sentences)
-    kinds = tuple(map(_kind, miss.reasons))
-    key = (kinds, continues, request.model_id, request.platform, request.fields.get("thinking"))
-    if key not in known:
-        cure = cure_for(miss, request, continues)
-        known[key] = cure.instruction if cure else miss.reason.advice or _PLAIN_ADVICE[miss.reason.cause]
-    return known[key]
-
-
-def _kind(reason: Reason) -> str:
-    """Repeats differ in the number of a message. The length of a pause does matter."""
-    return reason.detail if reason.cause == "expired" else re.sub(r"\d+", "", reason.detail)

@@ -1,7 +1,7 @@
 """Tells the fixed part of a prompt from the part that varies, given several versions of it."""
 
 import re
-from collections import deque
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
@@ -17,8 +17,8 @@ _HEADING = re.compile(r"(?:^(?:#.*|<[^/\n].*>|.*:)\n)+\Z", re.MULTILINE)
 _CLOSING_TAGS = re.compile(r"(?:\n[ \t]*</.*)*")
 
 _ALIKE = 0.8  # of a text: versions of one prompt, even where several agents share a preamble
-_WORTH_CACHING = 1_000  # characters: well under any model's minimum, which counts the tools too
-_GROUPS_TRIED = 16  # the most recent, so that a log of unrelated prompts takes linear time
+WORTH_CACHING = 1_000  # characters: well under any model's minimum, which counts the tools too
+_GROUPS_TRIED = 4  # a preamble that many agents share can outvote the right group, but only for a few of them
 
 
 class SplitTexts(Struct, frozen=True):
@@ -88,15 +88,21 @@ def _fixed_passages(texts: Sequence[str]) -> list[str]:
     """The long runs of lines that all hold."""
     lines = [text.splitlines(keepends=True) for text in texts]
     shared = set(lines[0]).intersection(*lines[1:])
-    runs = ("".join(run) for is_shared, run in groupby(lines[0], key=shared.__contains__) if is_shared)
-    return [_bare(run) for run in runs if len(run) > _CONTEXT and all(run in text for text in texts)]
+    passages = []
+    for is_shared, run in groupby(lines[0], key=lambda line: line in shared):
+        passage = "".join(run)
+        if is_shared and len(passage) > _CONTEXT and all(passage in text for text in texts):
+            passages.append(_bare(passage))
+    return passages
 
 
 def _bare(passage: str) -> str:
     """Without the tags that close what varies before it, and the heading of what varies after it."""
     tags = _CLOSING_TAGS.match(f"\n{passage}")
     heading = _HEADING.search(passage, len(passage) - _CONTEXT)
-    return passage[tags.end() if tags else 0 : heading.start() if heading else None]
+    start = tags.end() if tags else 0
+    stop = heading.start() if heading else len(passage)
+    return passage[start:stop]
 
 
 class _Versions:
@@ -107,6 +113,13 @@ class _Versions:
         self._backwards = text[::-1]
         self._lines = set(text.splitlines())
 
+    def pieces(self) -> list[str]:
+        """Its lines, and its runs of characters counted from either end: a change leaves most of them as they were."""
+        text = self.texts[0]
+        starts = range(0, len(text), _CONTEXT)
+        runs = [side[start : start + _CONTEXT] for side in (text, self._backwards) for start in starts]
+        return text.splitlines() + runs
+
     def shared_length(self, other: "_Versions") -> int:
         ends = common_start(self.texts[0], other.texts[0]) + common_start(self._backwards, other._backwards)
         return max(ends, sum(map(len, self._lines & other._lines)))
@@ -114,7 +127,7 @@ class _Versions:
 
 def group_versions(texts: Iterable[str]) -> list[list[str]]:
     """The distinct texts that are versions of one prompt, in groups of two or more."""
-    long_enough = [text for text in dict.fromkeys(texts) if len(text) >= _WORTH_CACHING]
+    long_enough = [text for text in dict.fromkeys(texts) if len(text) >= WORTH_CACHING]
     close = _grouped(long_enough, _ALIKE)
     # What is left may still share a part, as when long retrieved text follows the same instructions.
     loose = _grouped([group[0] for group in close if len(group) == 1], 0)
@@ -122,16 +135,19 @@ def group_versions(texts: Iterable[str]) -> list[list[str]]:
 
 
 def _grouped(texts: list[str], share: float) -> list[list[str]]:
+    """Each text is compared only with the groups that have the most pieces of it, so the time is linear."""
     groups: list[list[str]] = []
-    recent: deque[_Versions] = deque(maxlen=_GROUPS_TRIED)
+    latest_with: dict[str, _Versions] = {}
     for text in texts:
         new = _Versions(text)
-        enough = max(_WORTH_CACHING, share * len(text))
-        known = next((versions for versions in recent if versions.shared_length(new) >= enough), None)
-        if known:
-            known.texts.append(text)
-            recent.remove(known)
+        pieces = new.pieces()
+        votes = Counter(latest_with[piece] for piece in pieces if piece in latest_with)
+        enough = max(WORTH_CACHING, share * len(text))
+        for versions, _ in votes.most_common(_GROUPS_TRIED):
+            if versions.shared_length(new) >= enough:
+                versions.texts.append(text)
+                break
         else:
             groups.append(new.texts)
-        recent.appendleft(known or new)
+            latest_with.update(dict.fromkeys(pieces, new))
     return groups

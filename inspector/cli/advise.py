@@ -81,11 +81,11 @@ def _apply(names: set[str] | None, log: Log, session: Session) -> int:
     if advice.error:
         number, finding = advice.error
         place = spell(finding.path) or "the top"
-        cause = f"{advice.treatment.name} would add an error to request {number}, at {place}: {finding.message}"
+        cause = f"{advice.applied.name} would add an error to request {number}, at {place}: {finding.message}"
         raise InputError(cause, file=log.name)
     if not advice.pays:
-        complain(f"{log.name}: {advice.treatment.name} does not pay on this log")
+        complain(f"{log.name}: {advice.applied.name} does not pay on this log")
     sys.stdout.flush()
-    for exchange in rewritten_log(advice.before.reports, advice.treatment.requests):
+    for exchange in rewritten_log(advice.before.reports, advice.applied.requests):
         sys.stdout.buffer.write(line_for(exchange))
     return FINE

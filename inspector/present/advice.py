@@ -1,21 +1,42 @@
 """Remedies in a sentence or two: under a miss, at the end of a summary, and as JSON."""
 
+import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 from msgspec import Struct
 
 from inspector.advice import claude_code
 from inspector.advice.adviser import Advice, Adviser
-from inspector.advice.claude_code import Habit
-from inspector.advice.cure import Cure, instruction_for
+from inspector.advice.claude_code import UserAction
+from inspector.advice.cure import Cure, cure_for
 from inspector.advice.sample import best_of_sample
 from inspector.api.request import Request
 from inspector.api.wording import dollars
 from inspector.cache.misses import Miss
+from inspector.cache.reasons import Cause, Reason
 from inspector.session.report import Report
 
 _DECIMALS = 8  # of a dollar: one token's read is a hundredth of a millionth on the cheapest model
+
+# Where no remedy applies. These name nothing that a model or a platform could lack.
+_PLAIN_ADVICE: dict[Cause, str] = {
+    "model-changed": "Each model has its own cache. Stay on one, or give the other model a conversation of its own.",
+    "tools-changed": "Send the same `tools` with every request, and refuse unwanted calls in your own code.",
+    "system-changed": "Keep `system` fixed, and put what changes into the newest user turn.",
+    "history-changed": "Resend earlier messages exactly as they were, and append what is new.",
+    "setting-changed": "Keep this setting the same for the whole conversation.",
+    "expired": "Send these requests closer together, or expect to write the prefix again after such a pause.",
+    "lookback": "Keep a breakpoint where the previous request had its last one, as well as the new one.",
+    "no-breakpoint": "Put a breakpoint on the last block that the next request will repeat.",
+    "below-minimum": "Put the breakpoint later, once the prefix is long enough.",
+    "concurrent": "Wait for the first response to begin before sending the others.",
+    "unexplained": "Entries can be evicted, and a gateway may switch accounts.",
+}
+
+
+class _Sentences(dict[Hashable, str]):
+    """A log repeats one miss thousands of times."""
 
 
 class AdviceResult(Struct, frozen=True):
@@ -33,12 +54,12 @@ class AdviceResult(Struct, frozen=True):
 def result_of(file: str, adviser: Adviser, advice: Advice) -> AdviceResult:
     return AdviceResult(
         file=file,
-        remedy=advice.treatment.name,
+        remedy=advice.applied.name,
         detail=detail_of(adviser, advice),
         saves_usd=round(advice.saves_usd, _DECIMALS),
         before_usd=round(advice.before.usd, _DECIMALS),
         after_usd=round(advice.after.usd, _DECIMALS),
-        requests=len(advice.treatment.requests),
+        requests=len(advice.applied.requests),
     )
 
 
@@ -52,9 +73,25 @@ def cure_sentence(report: Report) -> str:
 def miss_sentence(miss: Miss, request: Request, *, continues: bool = True) -> str:
     """For a miss that has no report, such as a draft's."""
     if claude_code.is_its_request(request):
-        habits = claude_code.habits_behind(miss, request)
-        return " ".join(map(_habit_sentence, habits)) or miss.reason.advice or claude_code.NOT_YOUR_DOING
-    return instruction_for(miss, request, continues)
+        actions = claude_code.actions_behind(miss, request)
+        return " ".join(map(_action_sentence, actions)) or miss.reason.advice or claude_code.NOT_YOUR_DOING
+    return _instruction(miss, request, continues)
+
+
+def _instruction(miss: Miss, request: Request, continues: bool) -> str:
+    """What to do about the miss, in a sentence or two."""
+    known = request.analysis.memo(_Sentences)
+    kinds = tuple(map(_kind, miss.reasons))
+    key = (kinds, continues, request.model_id, request.platform, request.fields.get("thinking"))
+    if key not in known:
+        cure = cure_for(miss, request, continues)
+        known[key] = cure.instruction if cure else miss.reason.advice or _PLAIN_ADVICE[miss.reason.cause]
+    return known[key]
+
+
+def _kind(reason: Reason) -> str:
+    """Repeats differ in the number of a message. The length of a pause does matter."""
+    return reason.detail if reason.cause == "expired" else re.sub(r"\d+", "", reason.detail)
 
 
 def cure_preview(cure: Cure) -> str:
@@ -72,29 +109,29 @@ def best_remedy_lines(reports: Sequence[Report]) -> list[str]:
     saving = f"{estimated_dollars(advice.saves_usd)}, {advice.share:.0%} of the input cost"
     if best.numbers:
         saving += f" of requests {best.numbers[0]:,} to {best.numbers[-1]:,}"
-    return [f"Best remedy: {advice.treatment.name} would save {saving}.", f"  {detail_of(best.adviser, advice)}"]
+    return [f"Best remedy: {advice.applied.name} would save {saving}.", f"  {detail_of(best.adviser, advice)}"]
 
 
 def detail_of(adviser: Adviser, advice: Advice) -> str:
     """What to do, as running text."""
     if adviser.is_claude_code:
-        return " ".join(map(_habit_sentence, habits_cured(advice))) or claude_code.SHORTER_LIFETIME
-    return " ".join(rewrite.instruction for rewrite in advice.treatment.steps.values())
+        return " ".join(map(_action_sentence, actions_cured(advice))) or claude_code.SHORTER_LIFETIME
+    return " ".join(rewrite.instruction for rewrite in advice.applied.steps.values())
 
 
-def habits_cured(advice: Advice) -> dict[Habit, list[int]]:
+def actions_cured(advice: Advice) -> dict[UserAction, list[int]]:
     """With the requests at which each showed."""
-    causes = {cause for remedy in advice.treatment.steps for cause in remedy.cures}
-    habits: defaultdict[Habit, list[int]] = defaultdict(list)
+    causes = {cause for remedy in advice.applied.steps for cause in remedy.cures}
+    actions: defaultdict[UserAction, list[int]] = defaultdict(list)
     for report in advice.before.reports:
         if report.miss and advice.helps(report.number):
-            for habit in claude_code.habits_behind(report.miss, report.request, causes):
-                habits[habit].append(report.number)
-    return habits
+            for action in claude_code.actions_behind(report.miss, report.request, causes):
+                actions[action].append(report.number)
+    return actions
 
 
-def _habit_sentence(habit: Habit) -> str:
-    return f"You {habit.did}. {habit.can_do}"
+def _action_sentence(action: UserAction) -> str:
+    return f"You {action.did}. {action.can_do}"
 
 
 def estimated_dollars(usd: float | None) -> str:

@@ -8,7 +8,7 @@ from inspector.advice.adviser import Advice, Adviser
 from inspector.advice.headroom import WORTHWHILE
 from inspector.api.wording import dollars, joined, plural
 from inspector.cache.reasons import Cause
-from inspector.present.advice import cure_sentence, detail_of, estimated_dollars, habits_cured
+from inspector.present.advice import actions_cured, cure_sentence, detail_of, estimated_dollars
 from inspector.present.before_after import differing_lines
 from inspector.present.reports import usage_line
 from inspector.present.spans import DOT, HANG, LINE_BREAK, Spans, sentence
@@ -28,12 +28,12 @@ def heading_of(name: str, adviser: Adviser, found: Sequence[Advice]) -> str:
 def advice_page(adviser: Adviser, found: Sequence[Advice]) -> Iterator[Spans]:
     if not found:
         yield from map(sentence, _no_advice_lines(adviser))
-    shown_alone = {advice.treatment.name for advice in found}
+    shown_alone = {advice.applied.name for advice in found}
     for rank, advice in enumerate(found, start=1):
         yield ()
         yield (f"{rank}. ", "bold"), HANG, *_saving(advice)
         yield from _indented(_instructions(adviser, advice), 3)
-        steps = advice.treatment.steps
+        steps = advice.applied.steps
         repeats_others = len(steps) > 1 and all(remedy.name in shown_alone for remedy in steps)
         if not adviser.is_claude_code and not repeats_others:
             yield from _indented([(), *_request_lines(advice, advice.example), (), *_code_lines(advice)], 3)
@@ -51,7 +51,7 @@ def replay_heading(advice: Advice, *, rewritten: bool) -> Spans:
     misses = plural(sum(report.lost_cache for report in replay.reports), "miss")
     figures = (joined(estimated_dollars(replay.usd), misses), "")
     if rewritten:
-        return ("Rewritten", "bold"), DOT, figures, DOT, (_saves(advice), "good"), DOT, (advice.treatment.name, "dim")
+        return ("Rewritten", "bold"), DOT, figures, DOT, (_saves(advice), "good"), DOT, (advice.applied.name, "dim")
     return ("As sent", "bold"), DOT, figures, DOT, ("input only, predicted at list prices", "dim")
 
 
@@ -91,20 +91,20 @@ def _saves(advice: Advice) -> str:
 
 
 def _saving(advice: Advice) -> Spans:
-    changed = f"changes {plural(len(advice.treatment.requests), 'request')}"
-    return (advice.treatment.name, "bold"), DOT, (_saves(advice), "good"), DOT, (changed, "dim")
+    changed = f"changes {plural(len(advice.applied.requests), 'request')}"
+    return (advice.applied.name, "bold"), DOT, (_saves(advice), "good"), DOT, (changed, "dim")
 
 
 def _instructions(adviser: Adviser, advice: Advice) -> Iterator[Spans]:
     if adviser.is_claude_code:
-        habits = habits_cured(advice)
-        for habit, numbers in habits.items():
-            yield HANG, *sentence(f"At {_requests(numbers)} you {habit.did}.")
-            yield HANG, *sentence(habit.can_do, "good")
-        if not habits:
+        actions = actions_cured(advice)
+        for action, numbers in actions.items():
+            yield HANG, *sentence(f"At {_requests(numbers)} you {action.did}.")
+            yield HANG, *sentence(action.can_do, "good")
+        if not actions:
             yield HANG, *sentence(claude_code.SHORTER_LIFETIME)
     else:
-        for rewrite in advice.treatment.steps.values():
+        for rewrite in advice.applied.steps.values():
             yield HANG, *sentence(rewrite.instruction)
             if rewrite.caveat:
                 yield HANG, *sentence(rewrite.caveat, "warning")
@@ -118,7 +118,7 @@ def _request_lines(advice: Advice, number: int) -> Iterator[Spans]:
     new = advice.after.reports[number - 1]
     yield (f"Request {number:,} as sent", "bold"), DOT, HANG, (_figures(old), "dim")
     yield from _indented(differing_lines(old.request, new.request, "error"), 2)
-    name = "Rewritten" if number in advice.treatment.requests else "Not changed"
+    name = "Rewritten" if number in advice.applied.requests else "Not changed"
     yield (name, "bold"), DOT, HANG, (_figures(new), "dim")
     yield from _indented(differing_lines(new.request, old.request, "good"), 2)
 
@@ -131,7 +131,7 @@ def _figures(report: Report) -> str:
 
 def _code_lines(advice: Advice) -> Iterator[Spans]:
     yield (("In your code:", "bold"),)
-    code = "\n\n".join(rewrite.code for rewrite in advice.treatment.steps.values())
+    code = "\n\n".join(rewrite.code for rewrite in advice.applied.steps.values())
     yield from _indented(((((line, "string"),) if line else ()) for line in code.splitlines()), 2)
 
 

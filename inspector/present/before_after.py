@@ -24,8 +24,11 @@ def differing_lines(request: Request, other: Request, role: str) -> Iterator[Spa
 def _differences(request: Request, other: Request) -> Iterator[tuple[str, str]]:
     if request.envelope.time and request.envelope.time != other.envelope.time:
         yield "sent at", request.envelope.time.time().isoformat(timespec="milliseconds")
-    if betas := [beta for beta in request.envelope.betas or () if beta not in (other.betas or ())]:
-        yield "betas", dumps(betas)
+    own_betas = request.envelope.betas or ()
+    other_betas = other.betas or ()
+    added_betas = [beta for beta in own_betas if beta not in other_betas]
+    if added_betas:
+        yield "betas", dumps(added_betas)
     for name, part in request.fields.items():
         other_part = other.fields.get(name)
         if name == "messages" or (other_part and other_part.raw == part.raw):
@@ -59,9 +62,11 @@ def _tools(tools: Sequence[Block], others: Sequence[Block]) -> Iterator[tuple[st
 
 
 def _items(name: str, items: list[Json], others: list[Json]) -> Iterator[tuple[str, str]]:
-    texts = map(dumps, items)
-    other_texts = dict(enumerate(map(dumps, others)))
-    return _listed(name, {index: items[index] for index, text in enumerate(texts) if other_texts.get(index) != text})
+    differing = {}
+    for index, item in enumerate(items):
+        if index >= len(others) or dumps(item) != dumps(others[index]):  # as text, since the order of keys counts
+            differing[index] = item
+    return _listed(name, differing)
 
 
 def _listed(name: str, items: dict[int, Json]) -> Iterator[tuple[str, str]]:

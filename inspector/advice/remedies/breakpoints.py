@@ -2,6 +2,7 @@
 
 from inspector.advice.markers import markable_places, marker, markers_of, ttl_at, with_markers
 from inspector.advice.placement import BreakpointPlan, HistoryPolicy, Planner
+from inspector.advice.remedies import ttl
 from inspector.advice.remedy import Remedy, Rewrite
 from inspector.advice.workload import LoggedCall, Workload
 from inspector.api.jsontext import dumps
@@ -32,16 +33,21 @@ def rewrite(workload: Workload) -> Rewrite:
 
 
 def _plan(workload: Workload, calls: list[LoggedCall]) -> BreakpointPlan | None:
-    """With the lifetime that the agent uses, unless only the other gains anything."""
+    """With the lifetime that the agent uses, unless only the other gains anything and `ttl` cannot set it."""
     model = calls[0].request.model if calls else None
     if len(calls) < 2 or model is None or model.price is None:  # one call says nothing of what is read
         return None
     planner = Planner(workload, calls, model.price)
     points = Prompt(calls[0].request).breakpoints
     own = planner.plan(points[0].ttl) if points else None
-    if own and own.gain > 0:
+    if own and (own.gain > 0 or _only_needs_a_longer_life(calls)):
         return own
     return max(planner.plan("5m"), planner.plan("1h"), key=lambda plan: plan.gain)
+
+
+def _only_needs_a_longer_life(calls: list[LoggedCall]) -> bool:
+    changed = ttl.rewrite(Workload(calls)).requests.values()
+    return any(point.ttl == "1h" for request in changed for point in Prompt(request).breakpoints)
 
 
 def _placed(call: LoggedCall, plan: BreakpointPlan) -> Request:

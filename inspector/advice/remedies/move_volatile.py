@@ -8,7 +8,7 @@ from inspector.advice.appending import CallInContext, Restated, append_changes
 from inspector.advice.edits import new_message, system_blocks, text_block, with_content, with_field, with_system
 from inspector.advice.markers import marked_block, ttl_at
 from inspector.advice.remedy import Remedy, Rewrite
-from inspector.advice.texts import SplitTexts, group_versions, pattern_of, split_texts
+from inspector.advice.texts import WORTH_CACHING, SplitTexts, group_versions, pattern_of, split_texts
 from inspector.advice.workload import LoggedCall, Workload
 from inspector.api.message import Block
 from inspector.api.path import Path
@@ -39,13 +39,23 @@ class _Move:
         self._texts = _texts_at(workload, site)
         self._uses = Counter(self._texts.values())
         self._splits: dict[str, SplitTexts] = {}
-        for versions in group_versions(self._texts.values()):
+        for versions in [*self._short_versions(workload), *group_versions(self._texts.values())]:
             split = split_texts(versions)
             if split.fixed:
                 self._splits |= dict.fromkeys(versions, split)
         # What varies within a conversation would lose all of its history, wherever in the head it stood.
         self.in_turns = {call.conversation for parent, call in workload.links() if self._varies(parent, call)}
         self.requests = append_changes(workload, self._restate) if self._splits else {}
+
+    def _short_versions(self, workload: Workload) -> list[list[str]]:
+        """Text too short to be cached by itself still loses the whole history, if its clock moves on each turn."""
+        versions: defaultdict[str, set[str]] = defaultdict(set)
+        for parent, call in workload.links():
+            old = self._texts[parent.number]
+            new = self._texts[call.number]
+            if old != new and len(new) < WORTH_CACHING and pattern_of(old) == pattern_of(new):
+                versions[pattern_of(new)] |= {old, new}
+        return [sorted(texts) for texts in versions.values()]
 
     def _varies(self, parent: LoggedCall, call: LoggedCall) -> bool:
         old = self._texts[parent.number]

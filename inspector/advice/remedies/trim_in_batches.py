@@ -35,11 +35,15 @@ def rewrite(workload: Workload) -> Rewrite:
         if trim := _trim(parent.request, call.request):
             trims[call.number] = trim
     batch = _best_batch(workload, trims)
+    requests = _batched(workload, trims, batch) if batch > 1 else {}
+    caveat = "Between two trims the model sees more of the history than it did, and never less."
+    if requests.keys() >= trims.keys():
+        caveat += " No trim is due yet in these requests, so the saving leaves out what one costs."
     return Rewrite(
-        requests=_batched(workload, trims, batch) if batch > 1 else {},
+        requests=requests,
         instruction=f"Trim the history once in {batch} turns, in one large step, and only append to it in between.",
         code=_CODE % batch,
-        caveat="Between two trims the model sees more of the history than it did, and never less.",
+        caveat=caveat,
     )
 
 

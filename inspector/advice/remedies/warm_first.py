@@ -2,7 +2,9 @@
 
 import math
 from datetime import timedelta
+from itertools import pairwise
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from inspector.advice.remedy import Remedy, Rewrite
@@ -19,8 +21,14 @@ async with client.messages.stream(**requests[0]) as first:
     replies = await asyncio.gather(first.get_final_message(), *others)"""
 
 
+class _Write(Struct, frozen=True):
+    start: float
+    ready: float  # when its entry can be read
+
+
 def rewrite(workload: Workload) -> Rewrite:
-    delays = _delays(workload) if _calls_overlap(workload) else {}
+    calls = [call for call in workload if call.billed and call.start]
+    delays = _delays(calls) if _calls_overlap(calls) else {}
     return Rewrite(
         requests={number: _delayed(workload[number].request, delay) for number, delay in delays.items()},
         instruction="Wait for the first response to begin before sending the other calls that share its prefix.",
@@ -33,34 +41,30 @@ def _seconds_to_write(call: LoggedCall) -> float:
     return (readable_at(call.exchange) or 0) - (call.start or 0)
 
 
-def _calls_overlap(workload: Workload) -> bool:
-    busy_until = -math.inf
-    for call in workload:
-        if call.start is not None:
-            if call.start < busy_until:
-                return True
-            busy_until = call.start + _seconds_to_write(call)
-    return False
+def _calls_overlap(calls: list[LoggedCall]) -> bool:
+    return any(call.seconds_since(earlier) < _seconds_to_write(earlier) for earlier, call in pairwise(calls))
 
 
-def _delays(workload: Workload) -> dict[int, float]:
+def _delays(calls: list[LoggedCall]) -> dict[int, float]:
     """In seconds, by call. A call that continues a delayed one starts later by as much."""
-    ready: dict[int, float] = {}  # when each entry can be read
+    writes: dict[int, _Write] = {}
     expiry: dict[int, float] = {}
     delays: dict[int, float] = {}
-    for call in workload:
-        if call.start is None or not call.billed:
-            continue
-        start = call.start + delays.get(call.continues or 0, 0)
+    for call in calls:
+        real_start = call.start or 0
+        start = real_start + delays.get(call.continues or 0, 0)
+        duration = _seconds_to_write(call)
         entries = _entries(call)
         alive = [key for key in entries if expiry.get(key, -math.inf) >= start]
-        start = max([start, *(ready[key] for key in alive)])
+        # A log may list calls as they end. One that had written before the other began raced nothing.
+        awaited = [writes[key].ready for key in alive if start + duration > writes[key].start]
+        start = max([start, *awaited])
         for key, ttl in entries.items():
             if key not in alive:
-                ready[key] = start + _seconds_to_write(call)
+                writes[key] = _Write(start=start, ready=start + duration)
             expiry[key] = start + LIFETIMES[ttl]
-        if start > call.start:
-            delays[call.number] = start - call.start
+        if start > real_start:
+            delays[call.number] = start - real_start
     return delays
 
 
