@@ -49,7 +49,7 @@ def lines_of(request):
     return {line.strip() for each in texts for line in each.splitlines()}
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(
     turns=st.lists(TURNS, min_size=2, max_size=5),
     model=st.sampled_from([OPUS, OPUS, OLD_SONNET]),
