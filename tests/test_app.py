@@ -159,6 +159,12 @@ async def test_the_palette_offers_only_what_applies():
         await person.until(lambda: not person.app.current_theme.dark)
 
 
+async def test_the_last_row_of_a_long_list_comes_into_view():
+    async with using(TOUR, size=SMALL) as person:
+        await person.press("ctrl+p pagedown pagedown pagedown pagedown pagedown pagedown")
+        assert any("▌" in line and "Files: quit" in line for line in person.lines)
+
+
 async def test_the_theme_and_the_view_choices_are_remembered():
     async with using(TOUR) as person:
         await person.press("ctrl+t t V z")

@@ -114,9 +114,10 @@ class Choose(Dialog[T]):
         self.items.can_focus = not callable(options)
 
     def body(self) -> ComposeResult:
-        if callable(self._options):
-            yield LineInput(placeholder="type to narrow", compact=True)
-        yield Prose(self._above, id="above")
+        with Vertical(id="head"):
+            if callable(self._options):
+                yield LineInput(placeholder="type to narrow", compact=True)
+            yield Prose(self._above, id="above")
         yield self.items
 
     def _matching(self, text: str) -> Sequence[T]:

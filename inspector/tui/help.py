@@ -17,7 +17,7 @@ from inspector.tui.modes import Fact, Mode
 from inspector.tui.spans import wrap
 from inspector.tui.widgets import Prose
 
-_NARROWEST_COLUMN = 56  # in which most keys take one line
+_NARROWEST_COLUMN = 52  # in which most keys take one line
 _MOST_COLUMNS = 3
 _GUTTER = 2
 _FRAME_WIDTH = 4  # the box's border and padding
