@@ -221,6 +221,18 @@ def test_mending_a_rejected_request_loses_no_cache(file, number, index):
     assert effect_of(workspace, workspace.draft.request.moved(index, index + 2)).harmless
 
 
+def test_mending_a_rejected_request_is_not_blamed_for_the_miss_that_it_had():
+    first = body(ASK, system=f"It is 09:00. {LONG}", cache_control=MARK)
+    second = first | {"system": f"It is 09:01. {LONG}", "messages": [ASK, ANSWER, RULE, AGAIN]}
+    workspace = opened(write_log([first, second]))
+    mended = workspace.draft.request.moved(2, 4)
+    assert effect_sentence(effect_of(workspace, mended)).startswith(
+        "does not change the miss: the request already loses the cache from system"
+    )
+    worse = mended.set(("tools",), TOOLS)
+    assert effect_sentence(effect_of(workspace, worse)).startswith("loses the cache from tools")
+
+
 def test_mending_a_miss_wins_the_cache_back():
     workspace = opened(AGENT_LOG, 15)
     restored = workspace.draft.request.updated(("tools",), lambda tools: tools[::-1])

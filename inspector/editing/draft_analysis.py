@@ -46,6 +46,8 @@ class DraftAnalysis:
     def view_of(self, draft: Request) -> View:
         prompt = self._prompt.edited(draft)
         effect = self._effect_of(prompt)
+        if self.unsent and not effect.harmless:
+            effect = effect.beyond(self._unedited_effect)
         predicted = check(prompt, effect.lost, self._ignore)
         original = self.report.request.messages
         kept = original.shared_with(draft.messages)
@@ -79,6 +81,10 @@ class DraftAnalysis:
     def _prompt(self) -> Prompt:
         """It knows the recorded size, which what an edit leaves alone keeps."""
         return self.report.prompt()
+
+    @cached_property
+    def _unedited_effect(self) -> Effect:
+        return self._last_sent.effect_of(self._prompt)
 
     @cached_property
     def _last_sent(self) -> Baseline:

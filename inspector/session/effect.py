@@ -25,6 +25,9 @@ class Effect(Struct, frozen=True):
     lost: list[Lost]
     rewrites: Path | None  # with nothing cached: where the second departs from the first, if it does
     regains: int | None = None  # the request whose cache the first one lost, and the second reads again
+    # Of a draft whose original was never sent, and so had troubles of its own in store:
+    missed_already: bool = False
+    stale_already: int = 0  # thinking blocks
 
     @property
     def stale(self) -> list[Path]:
@@ -33,6 +36,16 @@ class Effect(Struct, frozen=True):
     @property
     def harmless(self) -> bool:
         return not self.miss and not self.stale
+
+    def beyond(self, unedited: "Effect") -> "Effect":
+        """With a note of what the request would have lost without the edit."""
+        same_miss = self.miss is not None and _first_cause(self.miss) == _first_cause(unedited.miss)
+        return replace(self, missed_already=same_miss, stale_already=min(len(self.stale), len(unedited.stale)))
+
+
+def _first_cause(miss: Miss | None) -> tuple[str, Path | None] | None:
+    """The cache is lost from there on, whatever else differs later."""
+    return (miss.reason.cause, miss.reason.path) if miss else None
 
 
 class Baseline:
