@@ -218,6 +218,18 @@ async def test_an_answer_by_hand_sends_nothing(server, entry, status, words):
     assert reports()[0].exchange.simulated
 
 
+async def test_two_like_calls_at_once_are_two_holds(server):
+    async with debugging(HoldPolicy.ALL) as rig:
+        calls = [rig.post(body(ASK)), rig.post(body(ASK))]
+        first = await rig.next_hold()
+        await rig.until(lambda: len(rig.debugger.held) == 2)
+        await rig.release()
+        await asyncio.wait(calls, return_when=asyncio.FIRST_COMPLETED)
+        assert (len(server.received), first in rig.debugger.held, len(rig.debugger.held)) == (1, False, 1)
+        rig.debugger.close()
+        await asyncio.gather(*calls)
+
+
 async def test_closing_answers_the_held_calls_and_sends_nothing(server):
     async with debugging(HoldPolicy.ALL) as rig:
         calls = [rig.post(body(ASK)), rig.post(body(AGAIN))]

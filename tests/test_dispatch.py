@@ -14,6 +14,8 @@ from inspector.live.destination import Destination
 from inspector.live.dispatch import Dispatcher
 from inspector.live.submission import Submission
 from inspector.logs.log import Log
+from inspector.prompt.prompt import Prompt
+from inspector.rules.engine import check
 from inspector.rules.examples import AGAIN, ASK, MARK, RULE, SERVER, TOOLSET, assistant, reminder, text, thought, user
 from inspector.session.session import Session
 from scripts.loopback import Answer, events, refusal, whole
@@ -21,7 +23,7 @@ from tests.helpers import LONG, answered, body, write, write_log
 
 
 class Agreeing:
-    """A user who approves everything, and remembers being asked."""
+    """A user who approves everything but errors, and remembers being asked."""
 
     def __init__(self):
         self.asked = []
@@ -30,6 +32,9 @@ class Agreeing:
     async def approve(self, offer):
         self.asked.append(offer)
         return True
+
+    async def overrule(self, errors):
+        return False
 
     def announce(self, text):
         pass
@@ -72,6 +77,7 @@ async def test_other_terms_ask_again_and_counting_does_not():
     assert not await person.is_asked(dear, counting=True)
     assert await person.is_asked(dear | {"betas": ["new-2026-01-01"]})
     assert await person.is_asked(dear | {"model": "claude-sonnet-5-6"})
+    assert await person.is_asked(dear | {"model": "claude-sonnet-5-6", "anthropic_version": "2023-06-01"})
 
 
 async def test_an_approximate_request_is_cautioned_even_after_an_approval():
@@ -110,6 +116,14 @@ def test_what_the_log_shows_accepted_is_resent_with_its_version(cli, server):
 def test_a_version_that_the_log_lacks_is_the_one_that_takes_the_request(cli, server, settings, version):
     cli("send", write_log([answered(body(ASK, model="claude-haiku-4-5", **settings), text("Open."))]))
     assert server.received[0].headers["anthropic-version"] == version
+
+
+async def test_an_accepted_request_is_checked_again_once_it_is_edited(server):
+    origin = Session().add(Exchange(Request.of(body(ASK, assistant("Open."), AGAIN)), status=200))
+    edited = origin.request.set(("messages", 1), RULE)
+    draft = Submission(request=edited, origin=origin, history=Session(), check=lambda request: check(Prompt(request)))
+    person = Agreeing()
+    assert (await person.dispatcher.send(draft, person), server.received) == (None, [])
 
 
 def test_a_simulated_answer_is_no_record(cli, server):

@@ -46,6 +46,13 @@ def test_usage_follows_the_cache_and_nothing_is_sent(server, monkeypatch):
     assert ("ANTHROPIC_API_KEY" in os.environ, os.environ["ANTHROPIC_BASE_URL"]) == (False, server.url)
 
 
+def test_a_write_is_reported_under_its_lifetime():
+    with inspector.recording(offline=True):
+        usage = ask(ASK, system=LONG, cache_control=MARK | {"ttl": "1h"}).usage
+    assert usage.cache_creation.ephemeral_1h_input_tokens == usage.cache_creation_input_tokens > 1000
+    assert usage.cache_creation.ephemeral_5m_input_tokens == 0
+
+
 def test_a_predicted_error_is_a_400_in_the_apis_words_and_uses_up_no_reply():
     (finding,) = [x for x in inspector.check(body(ASK, RULE, AGAIN)) if x.severity == "error"]
     with inspector.recording(offline=True, replies=["one"]) as traffic:

@@ -18,7 +18,6 @@ _REDACTED = "<REDACTED>"
 
 
 class SendOffer(Struct, frozen=True):
-    base_url: str
     endpoint: str
     model: str
     betas: tuple[str, ...]
@@ -28,9 +27,8 @@ class SendOffer(Struct, frozen=True):
     cautions: tuple[str, ...]
 
     @classmethod
-    def of(cls, request: Request, usage: Usage, origin: Report, *, base_url: str, endpoint: str) -> "SendOffer":
+    def of(cls, request: Request, usage: Usage, origin: Report, endpoint: str) -> "SendOffer":
         return cls(
-            base_url=base_url,
             endpoint=endpoint,
             model=request.model_id or "none",
             betas=request.betas or (),
@@ -53,7 +51,7 @@ class SendOffer(Struct, frozen=True):
 
     def covers(self, later: "SendOffer") -> bool:
         """Whether a user who approved this need not be asked about `later`. A caution is shown every time."""
-        same_terms = (self.base_url, self.model, self.version) == (later.base_url, later.model, later.version)
+        same_terms = self.model == later.model and self.version == later.version
         no_new_beta = set(later.betas) <= set(self.betas)
         affordable = later.cost <= max(_COST_JUMP * self.cost, _SMALL_CHANGE)
         return same_terms and no_new_beta and affordable and not later.cautions

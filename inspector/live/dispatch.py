@@ -67,7 +67,7 @@ class Dispatcher:
         sender = await self._connect(supervisor)
         call = sender.call_for(request)
         usage = forecast_of(self._prepare(submission), submission.history, simulated=False).predicted
-        offer = SendOffer.of(request, usage, submission.origin, base_url=sender.base_url, endpoint=call.url)
+        offer = SendOffer.of(request, usage, submission.origin, endpoint=call.url)
         if not (self._approved and self._approved.covers(offer)):
             if not await supervisor.approve(offer):
                 return None

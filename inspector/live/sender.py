@@ -68,7 +68,7 @@ class Sender:
         return bool(client.api_key or client.auth_token or client.credentials or has_header)
 
     @property
-    def base_url(self) -> str:
+    def _base_url(self) -> str:
         return bare_url(str(self._client.base_url)).rstrip("/")
 
     def _wire_form(self, request: Request) -> WireForm:
@@ -80,7 +80,7 @@ class Sender:
 
     def call_for(self, request: Request) -> LiveCall:
         form = self._wire_form(request)
-        return LiveCall(self.base_url + form.path, form.headers, form.body, request=request)
+        return LiveCall(self._base_url + form.path, form.headers, form.body, request=request)
 
     async def send(self, call: LiveCall) -> None:
         """Fills in `call`. Raises only cancellation, and `InputError` if the call could not leave at all."""
@@ -105,7 +105,7 @@ class Sender:
         try:
             # Bytes, because the typed methods reorder keys, respell numbers and refuse unknown fields.
             response: httpx2.Response = await self._client.post(
-                call.url.removeprefix(self.base_url),
+                call.url.removeprefix(self._base_url),
                 cast_to=httpx2.Response,
                 content=call.body,
                 options={"headers": call.headers},

@@ -14,7 +14,7 @@ from inspector.live.sdk_values import keep_iterators, plain_arguments
 from inspector.prompt.prompt import Prompt
 from inspector.rules import engine
 from inspector.rules.book import rule_named
-from inspector.session.results import Finding, Rendering, findings_of, rendering_of
+from inspector.session.results import PublishedFinding, Rendering, findings_of, rendering_of
 
 Body: TypeAlias = Mapping[str, Any] | Iterable[Any] | None
 
@@ -27,7 +27,7 @@ def check(
     api_version: str | None = None,
     ignore: Collection[str] = (),
     **arguments: Any,
-) -> list[Finding]:
+) -> list[PublishedFinding]:
     """The findings for a request, errors first.
 
     Give a body, a list of messages, or the keyword arguments of `client.messages.create`.

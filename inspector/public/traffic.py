@@ -24,7 +24,7 @@ from inspector.present.advice import cure_sentence
 from inspector.present.run_summary import summary_lines
 from inspector.public.requests import check_platform, request_of, rule_names
 from inspector.session.report import Report
-from inspector.session.results import CacheMiss, Caching, Finding, caching_of, findings_of
+from inspector.session.results import CacheMiss, Caching, PublishedFinding, caching_of, findings_of
 from inspector.session.session import Session
 from inspector.session.totals import totals
 
@@ -34,7 +34,7 @@ class AnalysedRequest(Caching, frozen=True, kw_only=True):
 
     file: str | None
     request: int
-    findings: list[Finding]
+    findings: list[PublishedFinding]
 
 
 class Traffic:
@@ -54,7 +54,7 @@ class Traffic:
         return AnalysedRequest(**caching, file=self._file, request=report.number, findings=findings_of(report.findings))
 
     @property
-    def errors(self) -> list[Finding]:
+    def errors(self) -> list[PublishedFinding]:
         """What the API rejected, or would reject, in all the requests."""
         findings = (finding for request in self.requests for finding in request.findings)
         return [finding for finding in findings if finding.severity == "error"]
