@@ -62,7 +62,8 @@ async def test_a_held_error_is_fixed_let_go_and_stays_fixed(server):
     second = body(ASK, RULE, AGAIN, assistant(text("Noted.")), ASK)
     async with debugging(first, second) as (person, run):
         await person.see("s let go")
-        assert ("the API would reject it" in person.screen, server.received) == (True, [])
+        await person.see("the API would reject it")
+        assert server.received == []
         await person.press("f enter s")
         await person.see("exited with 3")
         await person.see("request 2 of 2")
@@ -100,7 +101,7 @@ async def test_without_a_command_the_line_is_shown_and_a_reply_streams_in(server
         await person.see(f"export ANTHROPIC_BASE_URL={run.recorder.url}")
         call = asyncio.create_task(post(run, body(ASK)))
         await person.see("REPLY     The pass")
-        assert "1 in flight" in person.screen
+        await person.see("1 in flight")
         gate.set()
         await call
         await person.see("until dusk")

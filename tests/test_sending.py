@@ -88,7 +88,7 @@ async def test_edit_fix_send_answer_a_call_and_send_again(server):
     assert [x.request.get("messages") for x in Log(str(sent_log())).read()] == [first, second]
 
 
-@pytest.mark.parametrize("name", FAILURES)
+@pytest.mark.parametrize("name", ["429", "gateway page", "mid-stream"])
 async def test_a_failure_is_explained_and_loses_nothing(server, name):
     answer, explanation = FAILURES[name]
     server.answers.append(answer)
@@ -136,9 +136,10 @@ async def test_a_400_is_shown_at_its_message_beside_the_prediction(server, messa
     server.answers.append(refusal(400, "invalid_request_error", "messages.1: refused by the test"))
     async with using(write(body(*messages))) as person:
         await send(person, "s exclamation_mark" if AGAIN in messages else "s")
-        await person.see("The API answered 400")
+        await person.see("Logged in")
+        assert "The API answered 400" in person.screen
         assert person.main.cursor == ("messages", 1)
-        assert verdict in person.screen
+        assert verdict in person.screen, person.screen
 
 
 async def test_the_chat_line_appends_and_sends_without_asking_twice(server):
