@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from inspector.api.request import Request
-from inspector.live.carrying import Carried
+from inspector.history.carrying import Carried
 from inspector.live.debugger import Debugger, HoldPolicy, HoldReason
 from inspector.live.journal import Journal
 from inspector.live.recorder import Recorder

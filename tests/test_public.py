@@ -100,6 +100,12 @@ def test_the_summary_names_cause_place_cost_and_remedy():
     assert all(part in traffic.summary() for part in ("system-changed", "system.0", "$", "1 later request"))
 
 
+def test_the_summary_gives_an_errors_place_and_fix():
+    with inspector.recording(offline=True) as traffic, pytest.raises(anthropic.BadRequestError):
+        anthropic.Anthropic().messages.create(**body(ASK, RULE, AGAIN))
+    assert all(part in traffic.summary() for part in ("1 rejected", "400: messages.1", "Fix: move it"))
+
+
 def test_a_healthy_conversation_reads_two_thirds():
     traffic = inspector.analyse(chat([LONG] * 3))
     assert (traffic.misses, traffic.hit_rate) == ([], pytest.approx(2 / 3, abs=0.02))

@@ -7,6 +7,7 @@ from threading import Event
 
 import pytest
 
+import inspector
 from inspector.editing.storage import data_folder
 from inspector.live.destination import Destination
 from inspector.live.dispatch import Dispatcher
@@ -133,13 +134,14 @@ async def test_escape_cancels_and_keeps_the_partial_reply(server):
     ("messages", "verdict"), [((ASK, RULE, AGAIN), "We predicted"), ((ASK, RULE), "did not predict")]
 )
 async def test_a_400_is_shown_at_its_message_beside_the_prediction(server, messages, verdict):
-    server.answers.append(refusal(400, "invalid_request_error", "messages.1: refused by the test"))
+    said = inspector.check(body(ASK, RULE, AGAIN))[0].api_message
+    server.answers.append(refusal(400, "invalid_request_error", said))
     async with using(write(body(*messages))) as person:
         await send(person, "s exclamation_mark" if AGAIN in messages else "s")
         await person.see("Logged in")
         assert "The API answered 400" in person.screen
         assert person.main.cursor == ("messages", 1)
-        assert verdict in person.screen, person.screen
+        assert verdict in person.screen
 
 
 async def test_the_chat_line_appends_and_sends_without_asking_twice(server):

@@ -42,7 +42,7 @@ def command(agent: tuple[str, ...], output: Path | None, port: int, offline: boo
             status = run_in_terminal(agent, recorder.environment)
         else:
             tell("Set this for your agent, and press Ctrl-C here when it is done:")
-            wait_for_stop(ready=lambda: print(recorder.shell_line, flush=True))
+            wait_for_stop(ready=lambda: print(recorder.shell_lines, flush=True))
             status = FINE
     summarise(recorder, reader.reports())
     return status

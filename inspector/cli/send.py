@@ -21,6 +21,7 @@ from inspector.present.blocks import describe
 from inspector.present.spans import text_of
 from inspector.rules.rule import Finding
 from inspector.session.findings import draft_findings
+from inspector.session.report import Report
 
 
 @click.command("send")
@@ -32,8 +33,11 @@ from inspector.session.findings import draft_findings
 def command(file: str, number: int | None, destination: Destination, force: bool, inputs: Inputs) -> int:
     """Send a request and stream the reply."""
     log, session, report = inputs.pick(file, number)
-    # A request that someone wrote was never sent, so it has cached nothing.
-    history = session.restarted() if log.is_authored else session
+    history = session
+    after: Report | None = report
+    if log.is_authored:  # it was never sent, so it has cached nothing
+        history = session.restarted()
+        after = None
     submission = Submission(
         request=report.exact_request(log.name),
         origin=report,
@@ -48,10 +52,12 @@ def command(file: str, number: int | None, destination: Destination, force: bool
     if sent is None:
         tell("Not sent. Repair it with `inspector fix`, or check the prediction with --force.")
         return FAULTY
-    answered = history.add(sent.exchange, None if log.is_authored else report)
+    answered = history.add(sent.exchange, after)
     for line in (*answer_lines(answered), sent.note):
         tell(line)
-    return FAULTY if sent.exchange.refused or sent.exchange.failure else FINE
+    if sent.exchange.refused or sent.exchange.failure:
+        return FAULTY
+    return FINE
 
 
 class _Terminal:

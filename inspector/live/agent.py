@@ -26,7 +26,9 @@ def _start(command: Sequence[str], environment: Mapping[str, str], **options: An
 
 def _exit_status(process: "subprocess.Popen[bytes]") -> int:
     code = process.wait()
-    return code if code >= 0 else _BY_SIGNAL - code
+    if code >= 0:
+        return code
+    return _BY_SIGNAL - code
 
 
 @contextmanager

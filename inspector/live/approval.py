@@ -1,20 +1,16 @@
 """What the user should know before a request leaves the machine, and when they must be asked again."""
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from inspector.api.exchange import Usage
-from inspector.api.message import THINKING
 from inspector.api.request import Request
-from inspector.api.values import as_count
-from inspector.api.wording import about, dollars
 from inspector.cache.cost import estimated_cost
-from inspector.session.report import APPROXIMATE, Report
+from inspector.present.sending import cautions_for, cost_line
+from inspector.session.report import Report
 
 # The cost creeps up with every turn, so only a jump in it asks again, and never while it is small change.
 _COST_JUMP = 2
 _SMALL_CHANGE = 0.10  # dollars
-_REDACTED = "<REDACTED>"
 
 
 class SendOffer(Struct, frozen=True):
@@ -34,8 +30,8 @@ class SendOffer(Struct, frozen=True):
             betas=request.betas or (),
             version=request.api_version or "",
             cost=estimated_cost(request, usage) or 0,
-            cost_line=_cost_line(request, usage),
-            cautions=_cautions(request, origin),
+            cost_line=cost_line(request, usage),
+            cautions=cautions_for(request, origin),
         )
 
     @property
@@ -55,29 +51,3 @@ class SendOffer(Struct, frozen=True):
         no_new_beta = set(later.betas) <= set(self.betas)
         affordable = later.cost <= max(_COST_JUMP * self.cost, _SMALL_CHANGE)
         return same_terms and no_new_beta and affordable and not later.cautions
-
-
-def _cautions(request: Request, origin: Report) -> tuple[str, ...]:
-    found = []
-    if origin.exchange.approximate:
-        found.append(APPROXIMATE)
-    if request.continues_thread:
-        found.append("a thread can be continued only once; this uses up your application's turn")
-    if _has_redacted_thinking(request):
-        found.append(f"the log has {_REDACTED} in place of the thinking, so this is not what the client sent")
-    return tuple(found)
-
-
-def _has_redacted_thinking(request: Request) -> bool:
-    blocks = (block for message in request.messages for block in message.blocks if block.type in THINKING)
-    return any(_REDACTED in (block.text("thinking"), block.text("data")) for block in blocks)
-
-
-def _cost_line(request: Request, usage: Usage) -> str:
-    input_cost = f"{dollars(estimated_cost(request, usage), estimated=True)} for {about(usage.total)} input tokens"
-    if request.envelope.counting:
-        return f"none: this only counts tokens. Sending it would be {input_cost}"
-    most = estimated_cost(request, replace(usage, output=as_count(request.get("max_tokens"))))
-    if most is None:
-        return input_cost
-    return f"{input_cost}; {dollars(most, estimated=True)} if the reply uses all of max_tokens"

@@ -10,9 +10,9 @@ from msgspec import Struct
 
 from inspector.api.exchange import Exchange
 from inspector.api.request import Request
+from inspector.history.carrying import Carried, CarriedEdit
 from inspector.live.answers import SimulatedAnswer
 from inspector.live.call import LiveCall
-from inspector.live.carrying import Carried, CarriedEdit
 from inspector.live.recent import RecentTraffic, forecast_of
 from inspector.live.standin import completed
 from inspector.live.turns import AnsweredTurn, AnsweredTurns
@@ -109,7 +109,9 @@ class Debugger:
         if not hold.has_client:
             self._unclaimed.append(hold)
         kept = tuple(each for each in self.edits if each not in hold.plan.lapsed)
-        self._set_edits((*kept, edit) if edit else kept)
+        if edit:
+            kept += (edit,)
+        self._set_edits(kept)
 
     def _set_edits(self, edits: tuple[CarriedEdit, ...]) -> None:
         if edits != self.edits:
@@ -154,7 +156,9 @@ class Debugger:
 
     def _lapsed(self, carried: Carried, to_send: Request) -> tuple[CarriedEdit, ...]:
         unused = [edit for edit in self.edits if edit not in carried.applied]
-        continued = self._forecast(to_send).against if unused else None
+        if not unused:
+            return ()
+        continued = self._forecast(to_send).against
         if continued is None:
             return ()
         earlier = self.traffic.session.reports[continued - 1].exchange
@@ -188,7 +192,9 @@ class Debugger:
             return HoldReason.ERROR
         if self.policy is not HoldPolicy.ERROR and forecast.lost_cache:
             return HoldReason.MISS
-        return HoldReason.POLICY if self.policy is HoldPolicy.ALL else None
+        if self.policy is HoldPolicy.ALL:
+            return HoldReason.POLICY
+        return None
 
     async def _wait_for(self, hold: HeldCall) -> None:
         hold.has_client = True

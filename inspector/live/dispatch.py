@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Protocol
 
 from msgspec.structs import replace
@@ -61,12 +62,12 @@ class Dispatcher:
         if self.destination.offline:
             return await self._ask_stand_in(request, submission, supervisor)
         _refuse_unsendable(request)
-        predicted = [] if counting else self._predicted_errors(submission)
-        if predicted and not await supervisor.overrule(predicted):
+        predicted = self._predicted_errors(submission)
+        if predicted and not counting and not await supervisor.overrule(predicted):
             return None
         sender = await self._connect(supervisor)
         call = sender.call_for(request)
-        usage = forecast_of(self._prepare(submission), submission.history, simulated=False).predicted
+        usage = submission.history.predict(self._prepare(submission), datetime.now(UTC)).usage
         offer = SendOffer.of(request, usage, submission.origin, endpoint=call.url)
         if not (self._approved and self._approved.covers(offer)):
             if not await supervisor.approve(offer):
@@ -145,7 +146,9 @@ class Dispatcher:
 
     def _simulated(self, request: Request, submission: Submission, replies: Replies) -> LiveCall:
         forecast = forecast_of(request, submission.history, simulated=True)
-        findings = [] if self._was_accepted(submission) else submission.check(request)
+        findings = []
+        if not self._was_accepted(submission):
+            findings = submission.check(request)
         call = LiveCall(OFFLINE_URL + route(request), headers(request), request.to_bytes(), request=request)
         deliver(simulate(forecast, findings, replies), call)
         call.end()
@@ -158,7 +161,9 @@ def _version_of(accepted: Request) -> str | None:
     if not under_new:
         return None
     under_old = errors(check(Prompt(outgoing(_with_version(accepted, OLD_VERSION)))))
-    return OLD_VERSION if len(under_old) < len(under_new) else None
+    if len(under_old) < len(under_new):
+        return OLD_VERSION
+    return None
 
 
 def _with_version(request: Request, version: str | None) -> Request:

@@ -29,7 +29,9 @@ class Journal:
 
     @property
     def size(self) -> int:
-        return self.file.stat().st_size if self.file.is_file() else 0
+        if self.file.is_file():
+            return self.file.stat().st_size
+        return 0
 
     def prepare(self) -> None:
         """Makes the file, or sees that it can take more lines. Better to fail now than after the agent's run."""
@@ -57,12 +59,16 @@ class Journal:
     def _framed(self, line: bytes, descriptor: int, size: int) -> bytes:
         """Packed if the file is, and on a line of its own even where an earlier writer died in mid-line."""
         if not size:
-            return gzip.compress(line, _QUICK) if self.file.suffix == ".gz" else line
+            if self.file.suffix == ".gz":
+                return gzip.compress(line, _QUICK)
+            return line
         if os.pread(descriptor, len(_GZIP), 0) == _GZIP:
             # The end of a gzip file cannot be read without the rest. A blank line does no harm.
             return gzip.compress(b"\n" + line, _QUICK)
         is_ended = os.pread(descriptor, 1, size - 1) == b"\n"
-        return line if is_ended else b"\n" + line
+        if is_ended:
+            return line
+        return b"\n" + line
 
     def _open(self) -> BinaryIO:
         return open(self.file, "a+b", buffering=0, opener=lambda name, flags: os.open(name, flags, PRIVATE))

@@ -104,5 +104,7 @@ def vertex_form(request: Request, project: str, region: str) -> WireForm:
 
 
 def _versioned(request: Request, platform: str) -> Request:
-    version = _OLD_VERSIONS[platform] if request.api_version == OLD_VERSION else request.api_version
+    version = request.api_version
+    if version == OLD_VERSION:
+        version = _OLD_VERSIONS[platform]
     return request.set(("anthropic_version",), version)

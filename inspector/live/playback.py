@@ -38,7 +38,9 @@ class _Traits(Struct, frozen=True):
 
 
 def _field_bytes(request: Request, name: str) -> bytes:
-    return request.field_bytes(name) if name in request.fields else b""
+    if name in request.fields:
+        return request.field_bytes(name)
+    return b""
 
 
 class _Likeness(Struct, frozen=True, order=True):

@@ -110,14 +110,18 @@ class Recorder:
         return {name: value for name, value in merged.items() if value is not None}
 
     @property
-    def shell_line(self) -> str:
-        """For another terminal. Offline, the other platforms' variables would only make it too long to paste."""
+    def shell_lines(self) -> str:
+        """For another terminal. Offline, the other platforms' variables would be too many to paste."""
         variables = self.variables
         if self.offline:
             variables = agent_variables(self.upstreams[:1], self.url, offline=True)
-        removals = [f"unset {name}; " for name, value in variables.items() if value is None]
-        settings = [f"{name}={shlex.quote(value)}" for name, value in variables.items() if value is not None]
-        return f"{''.join(removals)}export {' '.join(settings)}"
+        lines = []
+        for name, value in variables.items():
+            if value is None:
+                lines.append(f"unset {name}")
+            else:
+                lines.append(f"export {name}={shlex.quote(value)}")
+        return "\n".join(lines)
 
     # The proxy's hook
 
@@ -143,9 +147,10 @@ class Recorder:
                 return SimulatedAnswer.error(400, f"The request body is not valid: {error}")
             return None
         self._analysed.add(call)
-        answer = await self._debugger.intercept(call) if self._debugger else None
-        if answer or self._replies is None:
+        if self._debugger and (answer := await self._debugger.intercept(call)):
             return answer
+        if self._replies is None:
+            return None
         forecast = forecast_of(call.request(), self._traffic.session, simulated=True)
         return simulate(forecast, forecast.findings, self._replies)
 

@@ -40,7 +40,9 @@ class ReplyList:
                 raise InputError(f"reply {number}: {error.cause}") from None
 
     def next(self, request: Request) -> SimulatedAnswer | None:
-        return self._answers.popleft() if self._answers else None
+        if self._answers:
+            return self._answers.popleft()
+        return None
 
 
 def load_replies(source: ReplySource) -> Replies:
@@ -68,7 +70,9 @@ def _entries_in(file: Path) -> list[Json] | None:
     if not start.decode(encoding, errors="replace").lstrip().startswith("["):
         return None
     entries: list[Json] = loads(decode(file.read_bytes(), encoding))
-    return None if dig(entries, 0, "request") else entries
+    if dig(entries, 0, "request"):
+        return None
+    return entries
 
 
 def written_answer(entry: Json) -> SimulatedAnswer:

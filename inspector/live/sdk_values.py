@@ -85,4 +85,6 @@ def _contents(file: Any) -> bytes:
     position = file.tell()
     contents = file.read()
     file.seek(position)
-    return contents.encode() if isinstance(contents, str) else bytes(contents)
+    if isinstance(contents, str):
+        return contents.encode()
+    return bytes(contents)

@@ -127,5 +127,6 @@ class Sender:
                 is_empty = is_empty and not chunk.strip()
         finally:
             await response.aclose()
-        explanation = explain_status(response.status_code, headers, self._setup.credentials)
-        call.failure = f"{explanation} The answer is empty.".strip() if is_empty else explanation
+        call.failure = explain_status(response.status_code, headers, self._setup.credentials)
+        if is_empty:
+            call.failure = f"{call.failure} The answer is empty.".strip()

@@ -33,7 +33,9 @@ def simulate(forecast: Report, findings: list[Finding], replies: Replies) -> Sim
 
 
 def _rejection(finding: Finding) -> SimulatedAnswer:
-    own_words = f"{spell(finding.path)}: {finding.message}" if finding.path else finding.message
+    own_words = finding.message
+    if finding.path:
+        own_words = f"{spell(finding.path)}: {own_words}"
     return SimulatedAnswer.error(finding.status, finding.api_message or own_words, code=finding.error_code)
 
 

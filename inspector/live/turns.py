@@ -6,8 +6,8 @@ from msgspec.structs import replace
 from inspector.api.message import Message
 from inspector.api.request import Request
 from inspector.api.values import as_text, without
+from inspector.history.carrying import Carried, CarriedEdit
 from inspector.history.threads import whole_request
-from inspector.live.carrying import Carried, CarriedEdit
 
 _TURNS_KEPT = 256  # only a conversation's last turn is ever continued, and agents run far fewer at once
 _HELD_BY_THE_THREAD = ("system", "tools")
@@ -32,7 +32,9 @@ class AnsweredTurns:
 
     def edits_in(self, message_id: str) -> tuple[CarriedEdit, ...]:
         turn = self._turns.get(message_id)
-        return turn.carried.applied if turn else ()
+        if turn:
+            return turn.carried.applied
+        return ()
 
     def _continued_by(self, received: Request) -> AnsweredTurn | None:
         if not received.continues_thread:
@@ -42,7 +44,9 @@ class AnsweredTurns:
     def as_the_agent_sees(self, received: Request) -> Request:
         """The whole conversation, without any edit."""
         turn = self._continued_by(received)
-        return whole_request(received, turn.carried.own, turn.reply) if turn else received
+        if turn:
+            return whole_request(received, turn.carried.own, turn.reply)
+        return received
 
     def to_send(self, received: Request, carried: Carried) -> Request:
         """The edited conversation in the form that the agent used. This is `received` itself if nothing differs."""
@@ -53,12 +57,16 @@ class AnsweredTurns:
             request = _continuation(received, carried.request, start=len(_stored_messages(turn)))
         else:
             request = carried.request.set(("thread",), {"type": "create"})
-        return received if _says_the_same(request, received) else request
+        if _says_the_same(request, received):
+            return received
+        return request
 
 
 def _stored_messages(turn: AnsweredTurn) -> list[Message]:
     messages = list(turn.carried.request.messages)
-    return [*messages, turn.reply] if turn.reply else messages
+    if turn.reply:
+        return [*messages, turn.reply]
+    return messages
 
 
 def _fits_the_thread(carried: Carried, turn: AnsweredTurn) -> bool:

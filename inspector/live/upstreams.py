@@ -60,7 +60,9 @@ class Upstream(Struct, frozen=True):
     @property
     def prefix(self) -> str:
         """The path under which the proxy serves it."""
-        return "" if self.platform == "anthropic" else f"/_{self.platform}"
+        if self.platform == "anthropic":
+            return ""
+        return f"/_{self.platform}"
 
     def url_for(self, target: str) -> str:
         """`target` is the path and query that the proxy was asked for."""
@@ -68,7 +70,9 @@ class Upstream(Struct, frozen=True):
         if path.startswith(_UNVERSIONED) and not self.url.endswith("/v1"):
             path = f"/v1{path}"
         query = "&".join(filter(None, (self.query, query)))
-        return f"{self.url}{path}?{query}" if query else f"{self.url}{path}"
+        if query:
+            return f"{self.url}{path}?{query}"
+        return f"{self.url}{path}"
 
 
 def _http_proxy(scheme: str, host: str) -> str | None:

@@ -8,6 +8,7 @@ from inspector.api.wording import joined, plural
 from inspector.present.advice import best_remedy_lines
 from inspector.present.reports import miss_facts, verdict_of
 from inspector.present.totals import headline
+from inspector.rules.record import rejected_by_api
 from inspector.rules.engine import errors
 from inspector.session.report import Report
 from inspector.session.totals import totals
@@ -19,13 +20,6 @@ def summary_lines(reports: Sequence[Report]) -> list[str]:
     """The headline, then the errors, then the misses."""
     if not reports:
         return ["0 requests"]
-    simulated = sum(report.exchange.simulated for report in reports)
-    edited = sum(report.exchange.edited for report in reports)
-    first = joined(
-        headline(totals(reports)),
-        f"{edited:,} edited" if edited else None,
-        f"{'all' if simulated == len(reports) else simulated} simulated" if simulated else None,
-    )
     failures: dict[Hashable, list[Report]] = defaultdict(list)
     misses: dict[Hashable, list[Report]] = defaultdict(list)
     for report in reports:
@@ -34,18 +28,30 @@ def summary_lines(reports: Sequence[Report]) -> list[str]:
         if report.miss and report.lost_cache:
             misses[report.miss.reason.cause, report.miss.reason.path].append(report)
     return [
-        first,
+        _headline(reports),
         *_listed(list(failures.values()), _failure_lines),
         *_listed(list(misses.values()), _miss_lines),
         *best_remedy_lines(reports),
     ]
 
 
+def _headline(reports: Sequence[Report]) -> str:
+    facts = [headline(totals(reports))]
+    if edited := sum(report.exchange.edited for report in reports):
+        facts.append(f"{edited:,} edited")
+    simulated = sum(report.exchange.simulated for report in reports)
+    if simulated == len(reports):
+        facts.append("all simulated")
+    elif simulated:
+        facts.append(f"{simulated:,} simulated")
+    return joined(*facts)
+
+
 def _failure_lines(report: Report) -> list[str]:
     if not report.rejected:
         return [f"✖ {report.exchange.failure}"]
     lines = [f"✖ {verdict_of(report)}"]
-    predicted = [finding for finding in errors(report.findings) if finding.basis != "recorded"]
+    predicted = [finding for finding in errors(report.findings) if finding.rule is not rejected_by_api]
     for finding in predicted[:1]:
         lines.append(f"{spell(finding.path) or 'request'}: {finding.message} [{finding.rule.name}]")
         if finding.fix:

@@ -101,7 +101,7 @@ def analyse(
         return Traffic(lambda: reports, file=log.name)
     analysis = Analysis()
     reports = []
-    for body in [source] if isinstance(source, Mapping) else source:
+    for body in source:
         if not isinstance(body, Mapping) or "role" in body:
             raise TypeError("give a path, or a list of request bodies")
         request = request_of(body, {}, platform=platform, api_version=api_version, analysis=analysis)

@@ -13,6 +13,7 @@ from inspector.live.answers import SimulatedAnswer
 from inspector.live.call import LiveCall
 from inspector.live.debug_run import DebugRun
 from inspector.live.debugger import HoldPolicy
+from inspector.present.carried_edits import edit_line
 from inspector.present.spans import sentence, stacked
 from inspector.tui.controller import Controller, flow
 from inspector.tui.debugging import words
@@ -191,17 +192,17 @@ class Debugging(Controller):
         caution = sentence(
             "Enter drops one. The agent's own version then goes out, which loses the cache from there on."
         )
-        dialog = Choose("Edits in force", edits, lambda edit: sentence(words.edit_line(edit)), above=caution)
+        dialog = Choose("Edits in force", edits, lambda edit: sentence(edit_line(edit)), above=caution)
         if dropped := await self.ask(dialog):
             self._debugger.drop(dropped)
-            self.say(f"Dropped the edit that {words.edit_line(dropped)}.", "dim")
+            self.say(f"Dropped the edit that {edit_line(dropped)}.", "dim")
 
     @flow
     async def action_output(self) -> None:
         run = self._run
         if not run.command:
             line = stacked(
-                [sentence("The agent runs in another terminal, after:"), ((run.recorder.shell_line, "call"),)]
+                [sentence("The agent runs in another terminal, after:"), ((run.recorder.shell_lines, "call"),)]
             )
             await self.ask(Page("No command", line))
         else:

@@ -65,7 +65,7 @@ class FirstCallScreen(Screen[None]):
                 pane.border_title = framed(words.title(self._run))
                 pane.anchor()
         else:
-            hints.insert(0, KeyHint("y", "copy the line"))
+            hints.insert(0, KeyHint("y", "copy"))
         yield KeyHints(hints, id="footer")
 
     def update(self) -> None:
@@ -82,10 +82,10 @@ class FirstCallScreen(Screen[None]):
         if run.command:
             return [heading, logged]
         instruction = sentence("Paste this into another terminal, and start your agent there:")
-        return [heading, (), instruction, (), ((run.recorder.shell_line, "call"),), (), logged]
+        return [heading, (), instruction, (), ((run.recorder.shell_lines, "call"),), (), logged]
 
     def action_copy(self) -> None:
-        self.app.copy_to_clipboard(self._run.recorder.shell_line)
+        self.app.copy_to_clipboard(self._run.recorder.shell_lines)
 
     async def action_policy(self) -> None:
         await self.app.run_action("policy", self._controller)
@@ -114,7 +114,9 @@ async def ask_for_answer(controller: Controller, prompt: Prompt) -> SimulatedAns
             status = await controller.ask(Choose("Which error?", list(ERROR_TYPES), _error_line))
             if status:
                 entry = {"error": status}
-    return written_answer(entry) if entry else None
+    if entry:
+        return written_answer(entry)
+    return None
 
 
 async def _ask_for_call(controller: Controller, tools: list[str]) -> Json:

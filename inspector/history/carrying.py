@@ -173,7 +173,9 @@ class Carried(Struct, frozen=True):
         layout = {Fraction(index): message for index, message in enumerate(own.messages)}
         applied = []
         for edit in edits:
-            changed = edit.with_settings(request) if edit.is_repeated_by(own) else None
+            if not edit.is_repeated_by(own):
+                continue
+            changed = edit.with_settings(request)
             if changed is not None:
                 request = changed
                 edit.rearrange(layout, own.messages)
@@ -223,12 +225,16 @@ class Carried(Struct, frozen=True):
         moved_from = next((at for at in own if self.layout[at].value == message.value), None)
         if moved_from is not None:
             return int(moved_from)
-        return int(position) if position in own else None
+        if position in own:
+            return int(position)
+        return None
 
 
 def _content(part: Part | None) -> str | None:
     """White space and escapes are no edit, though an editor may change them everywhere."""
-    return dumps(part.value) if part else None
+    if part:
+        return dumps(part.value)
+    return None
 
 
 def _positions_before(positions: list[Position], index: int, count: int) -> list[Position]:
