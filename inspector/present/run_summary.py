@@ -8,8 +8,8 @@ from inspector.api.wording import joined, plural
 from inspector.present.advice import best_remedy_lines
 from inspector.present.reports import miss_facts, verdict_of
 from inspector.present.totals import headline
-from inspector.rules.record import rejected_by_api
 from inspector.rules.engine import errors
+from inspector.rules.record import rejected_by_api
 from inspector.session.report import Report
 from inspector.session.totals import totals
 

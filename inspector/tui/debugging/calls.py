@@ -58,10 +58,7 @@ class AgentCalls:
         workspace = self.workspace
         successor = report if pending == self.pending else self._as_ended(arrivals)
         self._hand_over_draft(workspace, successor)
-        workspace.follower.session = shown
-        workspace.snapshot = workspace.follower.snapshot()
-        workspace.number = min(workspace.number, len(shown.reports))
-        workspace.drafts.held = report if isinstance(pending, OpenHold) else None
+        workspace.show_session(shown, held=report if isinstance(pending, OpenHold) else None)
         self.pending = pending
         self.pending_report = report
 

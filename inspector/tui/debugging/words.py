@@ -15,17 +15,23 @@ POLICIES = {
     HoldPolicy.ALL: "every request",
     HoldPolicy.NONE: "nothing, unless an edit no longer applies",
 }
+_POLICY_STATES = {
+    HoldPolicy.ERROR: "stops on errors",
+    HoldPolicy.MISS: "stops on errors and misses",
+    HoldPolicy.ALL: "stops every request",
+    HoldPolicy.NONE: "stops nothing",
+}
 
 
 def state_line(run: DebugRun) -> Spans:
     debugger = run.debugger
-    facts: list[Spans] = [_agent_state(run), ((f"hold {debugger.policy}", "dim"),)]
+    facts: list[Spans] = [_agent_state(run), ((_POLICY_STATES[debugger.policy], "dim"),)]
     if debugger.in_flight:
         facts.append(((f"{len(debugger.in_flight)} in flight", "note"),))
     if debugger.edits:
         facts.append(((f"{plural(len(debugger.edits), 'edit')} in force", "accent"),))
     if run.recorder.offline:
-        facts.append((("offline: replies are simulated", "warning"),))
+        facts.append((("offline, simulated", "warning"),))
     return separated(facts, DOT)
 
 
