@@ -7,7 +7,7 @@ Each pair of adjacent bytes has a weight, and each common word has a correction 
 import json
 import string
 import struct
-from functools import cache
+from functools import cache, lru_cache
 from itertools import repeat
 from operator import itemgetter
 from pathlib import Path
@@ -59,6 +59,7 @@ def text_weights(tokenizer: Tokenizer) -> TextWeights:
     return TextWeights(pairs=bytes.fromhex("".join(stored["pairs"])), words=words)
 
 
+@lru_cache(maxsize=512)  # a text comes again when a breakpoint moves off it, and the names of tools do all the time
 def text_tokens(text: str, tokenizer: Tokenizer) -> float:
     return weigh_text(text, text_weights(tokenizer))
 

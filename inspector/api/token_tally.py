@@ -84,7 +84,10 @@ class Tally:
         for name, value in as_object(call.get("input")).items():
             self.markup["parameter"] += 1
             self.add_text(name)
-            self.add_text(value if isinstance(value, str) else dumps(value))
+            if isinstance(value, str):
+                self.add_text(value)
+            else:
+                self.add_text(dumps(value))
 
     def _add_image(self, block: Object) -> None:
         if image := read_image(block):

@@ -6,7 +6,7 @@ from inspector.api.errors import InputError
 from inspector.api.request import Request
 from inspector.editing.draft import Edit
 from inspector.lessons.goals import unmet
-from inspector.lessons.lesson import Lesson, Step, Task
+from inspector.lessons.lesson import Lesson, LessonStep, Task
 from inspector.lessons.staging import cursor_of, request_named, solution_for, workspace_for
 from inspector.rules.book import rule_named
 
@@ -20,7 +20,7 @@ def verify(lesson: Lesson) -> None:
             raise InputError(f"{lesson.name_of(stage)}: {error}", file=lesson.file) from None
 
 
-def _verify_stage(lesson: Lesson, stage: Step) -> None:
+def _verify_stage(lesson: Lesson, stage: LessonStep) -> None:
     for name in lesson.ignore:
         rule_named(name)
     workspace = workspace_for(lesson, stage)
@@ -55,6 +55,6 @@ def oddities_of(lesson: Lesson) -> Iterator[str]:
             yield "task: its goal is met before the learner has done anything"
 
 
-def _leads_somewhere(stage: Step, request: Request) -> bool:
+def _leads_somewhere(stage: LessonStep, request: Request) -> bool:
     path = cursor_of(stage)
     return bool(path and request.get(*path) is not None)

@@ -25,7 +25,7 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     minute: float | None = None  # when it is sent
 
 
-class Step(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+class LessonStep(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     say: str
     show: list[str] = []  # requests, as if sent in this order
     log: str = ""  # or a file
@@ -57,7 +57,7 @@ class Goal(Struct, frozen=True, forbid_unknown_fields=True):
     without: list[str] = []  # rules
 
 
-class Task(Step, frozen=True, forbid_unknown_fields=True, kw_only=True):
+class Task(LessonStep, frozen=True, forbid_unknown_fields=True, kw_only=True):
     goal: Goal
     hint: str
     solution: str
@@ -70,23 +70,17 @@ class Lesson(Struct, frozen=True, forbid_unknown_fields=True, eq=False, kw_only=
     summary: str = ""
     ignore: list[str] = []  # rules whose findings would only distract
     requests: dict[str, Recipe] = {}
-    steps: list[Step] = []
+    steps: list[LessonStep] = []
     task: Task | None = None  # without one, it is a demonstration
-    ending: Step | None = None
+    ending: LessonStep | None = None
     file: str = ""
 
     @property
-    def stages(self) -> list[Step]:
+    def stages(self) -> list[LessonStep]:
         """All that `space` goes through."""
         return [stage for stage in (*self.steps, self.task, self.ending) if stage]
 
-    def request(self, name: str) -> Json:
-        """For the callers that have yet to move to `staging.request_named`."""
-        from inspector.lessons.staging import request_named
-
-        return request_named(self, name)
-
-    def name_of(self, stage: Step) -> str:
+    def name_of(self, stage: LessonStep) -> str:
         if stage is self.task:
             return "task"
         if stage is self.ending:
@@ -103,19 +97,3 @@ def read_lesson(file: File) -> Lesson:
     if not lesson.stages:
         raise InputError("a lesson needs a step or a task", file=str(file))
     return lesson
-
-
-def built_in() -> list[Lesson]:
-    """For the callers that have yet to move to `courses.built_in_course`."""
-    from inspector.lessons.courses import built_in_course
-
-    return built_in_course().lessons
-
-
-def lesson_named(name: str) -> Lesson:
-    """For the callers that have yet to move to `courses.lessons_named`."""
-    from inspector.lessons.courses import lessons_named
-
-    found = lessons_named(name)
-    assert isinstance(found, Lesson)
-    return found

@@ -26,19 +26,24 @@ class LearnerProgress(Struct, frozen=True):
     def stage_of(self, lesson: Lesson) -> int:
         """The lesson may have been shortened since."""
         stage = self.stages.get(_key(lesson), 0)
-        return stage if 0 <= stage < len(lesson.stages) else 0
+        if 0 <= stage < len(lesson.stages):
+            return stage
+        return 0
 
     def next_in(self, course: Course) -> int:
         """The index of the lesson that was last left half-way, or else of the first unfinished one."""
         keys = [_key(lesson) for lesson in course.lessons]
         under_way = [key for key in reversed(self.stages) if key in keys]
         unfinished = [key for key in keys if key not in self.finished]
-        return keys.index([*under_way, *unfinished, keys[0]][0])
+        candidates = under_way or unfinished or keys
+        return keys.index(candidates[0])
 
 
 def _key(lesson: Lesson) -> str:
     """A built-in lesson is the same wherever the inspector is installed."""
-    return Path(lesson.file).name if is_built_in(lesson) else os.path.abspath(lesson.file)
+    if is_built_in(lesson):
+        return Path(lesson.file).name
+    return os.path.abspath(lesson.file)
 
 
 def load_progress() -> LearnerProgress:

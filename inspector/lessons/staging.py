@@ -2,16 +2,18 @@
 
 from pathlib import Path as File
 
+from msgspec.structs import replace
+
 from inspector.api.envelope import PLATFORMS, Envelope
 from inspector.api.errors import InputError
 from inspector.api.jsontext import dumps, loads
 from inspector.api.message import Message
 from inspector.api.path import Path, find_path
 from inspector.api.request import Request
-from inspector.api.values import as_list, as_object
+from inspector.api.values import Object, as_list, as_object
 from inspector.api.wording import plural
 from inspector.editing.workspace import Workspace
-from inspector.lessons.lesson import Lesson, Recipe, Step, Task
+from inspector.lessons.lesson import Lesson, LessonStep, Recipe, Task
 from inspector.logs.log import Log
 
 _NOON = 1_798_200_000  # any moment will do
@@ -26,9 +28,11 @@ def request_named(lesson: Lesson, name: str, within: tuple[str, ...] = ()) -> Re
     if name in within:
         raise InputError(f"requests.{name}: it is `like` itself")
     recipe = lesson.requests[name]
-    start = request_named(lesson, recipe.like, (*within, name)) if recipe.like else None
+    start = Request.of({})
+    if recipe.like:
+        start = request_named(lesson, recipe.like, (*within, name))
     try:
-        return _changed(_written_request(lesson, recipe) or start or Request.of({}), recipe)
+        return _changed(_written_request(lesson, recipe) or start, recipe)
     except InputError as error:
         raise InputError(f"requests.{name}: {error}") from None
 
@@ -83,14 +87,20 @@ def _with_copies(request: Request, path: Path, count: int) -> Request:
 def solution_for(lesson: Lesson, task: Task, start: Request) -> Request:
     """It shares with `start` all that it leaves alone, so that only its changes are marked."""
     solved = request_named(lesson, task.solution)
-    return Request.parse(start.analysis, dumps(solved.body).encode(), start.envelope)
+    fields = dict(solved.fields)
+    for key, own in start.fields.items():
+        if key in fields and dumps(own.value) == dumps(fields[key].value):
+            fields[key] = own
+    own_messages = {dumps(message.value): message for message in start.messages}
+    messages = [own_messages.get(dumps(message.value), message) for message in solved.messages]
+    return replace(start, fields=fields).with_messages(messages)
 
 
-def cursor_of(step: Step) -> Path | None:
-    return find_path(step.cursor) if step.cursor else None
+def cursor_of(step: LessonStep) -> Path | None:
+    return find_path(step.cursor)
 
 
-def workspace_for(lesson: Lesson, step: Step) -> Workspace:
+def workspace_for(lesson: Lesson, step: LessonStep) -> Workspace:
     workspace = Workspace.read_whole(_log_of(lesson, step), _NOT_TAUGHT.union(lesson.ignore))
     workspace.hypothetical = True
     workspace.document = None  # so that saving never overwrites a file of the lesson
@@ -103,7 +113,7 @@ def workspace_for(lesson: Lesson, step: Step) -> Workspace:
     return workspace
 
 
-def _log_of(lesson: Lesson, step: Step) -> Log:
+def _log_of(lesson: Lesson, step: LessonStep) -> Log:
     if step.platform and step.platform not in PLATFORMS:
         raise InputError(f"`{step.platform}` is not one of the platforms {', '.join(PLATFORMS)}")
     defaults = Envelope(platform=step.platform)
@@ -117,10 +127,11 @@ def _log_of(lesson: Lesson, step: Step) -> Log:
 
 
 def _line_of_log(lesson: Lesson, name: str) -> str:
-    body = request_named(lesson, name).body
+    line: Object = {"request": request_named(lesson, name).body}
     minute = lesson.requests[name].minute
-    time = None if minute is None else _NOON + 60 * minute
-    return dumps({"time": time, "request": body})
+    if minute is not None:
+        line["time"] = _NOON + 60 * minute
+    return dumps(line)
 
 
 def _log_beside(lesson: Lesson, name: str, defaults: Envelope | None = None) -> Log:

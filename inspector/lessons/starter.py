@@ -32,21 +32,30 @@ def lesson_starter(workspace: Workspace, cursor: Path) -> str:
     """It holds the request in view, the one that it is measured against, and the draft if there is one."""
     report = workspace.report
     requests = {}
-    earlier_number = report.miss.against if report.miss else report.against
+    earlier_number = report.against
+    if report.miss:
+        earlier_number = report.miss.against
     if earlier_number:
         requests["earlier"] = workspace.reports[earlier_number - 1].request
     requests["start"] = report.request
     shown = list(requests)
-    settings = f"cursor = {dumps(spell(cursor))}\n" if cursor and report.request.get(*cursor) is not None else ""
-    platform = f"platform = {dumps(report.request.platform)}\n" if report.request.platform else ""
-    parts = [_HEAD.format(title=dumps(workspace.title)), _STEP.format(show=dumps(shown), settings=settings + platform)]
+    parts = [_HEAD.format(title=dumps(workspace.title)), _step(shown, report.request, cursor)]
     if workspace.draft.edited:
         requests["edited"] = workspace.draft.request
-        parts.append(_STEP.format(show=dumps([*shown[:-1], "edited"]), settings=platform))
+        parts.append(_step([*shown[:-1], "edited"], workspace.draft.request, cursor))
     parts.append(_TASK_HINT.format(show=dumps(shown), solution=list(requests)[-1]))
     origin = next(iter(requests.values()))
     parts += [_recipe(name, request, origin) for name, request in requests.items()]
     return "".join(parts)
+
+
+def _step(shown: list[str], request: Request, cursor: Path) -> str:
+    settings = ""
+    if cursor and request.get(*cursor) is not None:
+        settings += f"cursor = {dumps(spell(cursor))}\n"
+    if request.platform:
+        settings += f"platform = {dumps(request.platform)}\n"
+    return _STEP.format(show=dumps(shown), settings=settings)
 
 
 def _recipe(name: str, request: Request, origin: Request) -> str:

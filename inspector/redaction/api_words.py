@@ -74,7 +74,10 @@ def api_words() -> ApiWords:
     values = {field: frozenset(fixed) for field, fixed in stored["values"].items()}
     for field, more in _MORE_VALUES.items():
         values[field] = values.get(field, frozenset()).union(more)
-    error_words = {*_ERROR_PROSE.split(), *values, *(value for fixed in values.values() for value in fixed)}
+    error_words = set(_ERROR_PROSE.split())
+    for field, fixed in values.items():
+        error_words.add(field)
+        error_words.update(fixed)
     return ApiWords(
         values=values,
         numbers=frozenset([*stored["numbers"], *_MORE_NUMBERS]),

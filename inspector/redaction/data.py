@@ -76,8 +76,9 @@ class UserData:
             return keyword, self._reference(value)
         if keyword in {*_VALUES, *_LIMITS, *_NAMED_SCHEMAS, "patternProperties", "pattern", "$ref"}:
             return keyword, self.value(value, in_definition=True)
-        prefix = _EXTENSION if keyword.startswith(_EXTENSION) else ""
-        return prefix + self._stand_ins.name(keyword), self.value(value)
+        if keyword.startswith(_EXTENSION):
+            return _EXTENSION + self._stand_ins.name(keyword), self.value(value)
+        return self._stand_ins.name(keyword), self.value(value)
 
     def _fixed(self, allowed: re.Pattern[str], value: Json) -> Json:
         if isinstance(value, list):
@@ -88,8 +89,10 @@ class UserData:
 
     def _pattern(self, pattern: str) -> str:
         """It matches any text, so that the examples still pass. What strict tools cannot have is still in it."""
-        unsupported = "(?=)" if UNSUPPORTED_PATTERN.search(pattern) else ""
-        return f"{unsupported}({self._stand_ins.name(pattern)})?"
+        optional = f"({self._stand_ins.name(pattern)})?"
+        if UNSUPPORTED_PATTERN.search(pattern):
+            return f"(?=){optional}"
+        return optional
 
     def _reference(self, reference: str) -> str:
         if not reference.startswith(_LOCAL_REFERENCE):
@@ -98,5 +101,8 @@ class UserData:
         for step in reference.split("/")[1:]:
             holds_names = steps and steps[-1] in _NAMED_SCHEMAS
             is_structure = not holds_names and (step in _SCHEMAS | _NAMED_SCHEMAS or step.isdecimal())
-            steps.append(step if is_structure else self._stand_ins.name(step))
+            if is_structure:
+                steps.append(step)
+            else:
+                steps.append(self._stand_ins.name(step))
         return "/".join([_LOCAL_REFERENCE, *steps])

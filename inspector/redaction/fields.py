@@ -74,7 +74,9 @@ class Fields:
 
     def beta(self, name: str) -> str:
         """A known one is kept with any date, since a wrong date is a finding."""
-        return name if _undated(name) in self._betas else self._stand_ins.name(name)
+        if _undated(name) in self._betas:
+            return name
+        return self._stand_ins.name(name)
 
     def error_message(self, text: str) -> str:
         return self._texts.error_message(text, self.kept_tool_names)

@@ -7,7 +7,8 @@ from inspector.api.media import Image, read_image
 from inspector.redaction.stand_ins import StandIns
 
 _DATA_URL = "data:"
-_PDF = b"%PDF-"
+_PDF = b"%PDF-1"
+_ENCODED_PDF = "JVBERi"
 _LEAST_NOISE = 12  # bytes, which keep two small files apart
 
 
@@ -16,8 +17,9 @@ def file_stand_in(data: str, stand_ins: StandIns) -> str:
         return ""
     if data.startswith(_DATA_URL):  # a mistake that the API rejects
         encoded = data.partition(",")[2]
-        image = read_image({"source": {"data": encoded}})
-        media_type = image.media_type if image else "application/pdf"
+        media_type = "application/pdf"
+        if image := read_image({"source": {"data": encoded}}):
+            media_type = image.media_type
         return f"{_DATA_URL}{media_type};base64,{file_stand_in(encoded, stand_ins)}"
     header = _header_like(data)
     noise_size = max(len(data) * 3 // 4 - len(header), _LEAST_NOISE)
@@ -27,8 +29,9 @@ def file_stand_in(data: str, stand_ins: StandIns) -> str:
 def _header_like(data: str) -> bytes:
     if image := read_image({"source": {"data": data}}):
         return _image_header(image)
-    is_pdf = data.startswith(base64.b64encode(_PDF).decode()[:6])
-    return _PDF if is_pdf else b"\0"  # noise alone could start like an image
+    if data.startswith(_ENCODED_PDF):
+        return _PDF
+    return b"\0"  # noise alone could start like an image
 
 
 def _image_header(image: Image) -> bytes:

@@ -157,8 +157,8 @@ def _compaction(compaction: ClientCompaction | None) -> ClientCompaction | None:
 def _diagnosis(report: Report) -> Counter[tuple[str, Path]]:
     """Each finding and miss by its name and place."""
     found = [(finding.rule.name, finding.path) for finding in report.findings]
-    for reason in report.miss.reasons if report.miss else ():
-        found.append((reason.cause, reason.path or ()))
+    if report.miss:
+        found += [(reason.cause, reason.path or ()) for reason in report.miss.reasons]
     return Counter((name, _public_path(path)) for name, path in found)
 
 

@@ -27,7 +27,7 @@ _LONGEST_BLURRED_NAME = 40  # the API's limits on names lie above, and must hold
 _CORRECTIONS = 2  # a third changes next to nothing
 _ATTEMPTS_A_SIZE = 4  # after so many stand-ins that were taken, a longer one is tried
 
-_ID_PREFIX = re.compile(r"(?:toolu|srvtoolu|mcptoolu|msg|req|file|container|skill)_")
+_ID_PREFIXES = ("toolu_", "srvtoolu_", "mcptoolu_", "msg_", "req_", "file_", "container_", "skill_")
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9_-]*")
 _NUMBER = re.compile(r"(?P<sign>-?)(?P<whole>\d+)(?:\.(?P<fraction>\d*?)(?P<zeros>0*))?(?P<exponent>[eE].*)?")
 
@@ -51,7 +51,9 @@ class StandIns:
 
     def name(self, text: str) -> str:
         """For an id, a key or a tool's name. It is valid wherever the original is."""
-        return self._unique(self._name, text) if text else ""
+        if not text:
+            return ""
+        return self._unique(self._name, text)
 
     def same_shape(self, text: str) -> str:
         """For a time or a hexadecimal id, which the diagnosis of a miss knows by its shape."""
@@ -100,8 +102,7 @@ class StandIns:
         return _in_words(characters[: size + longer], words).ljust(length, _PADDING)
 
     def _name(self, text: str, random: Random, longer: int) -> str:
-        known = _ID_PREFIX.match(text)
-        prefix = known[0] if known else ""
+        prefix = next(filter(text.startswith, _ID_PREFIXES), "")
         flaw = _flaw_in(text)
         length = len(text) - len(prefix) - len(flaw)
         if len(text) <= _LONGEST_BLURRED_NAME:
@@ -127,14 +128,19 @@ def _flaw_in(name: str) -> str:
     """A character that makes a stand-in as invalid as the name. Some names may hold a dot, and none a tilde."""
     if _PLAIN_NAME.fullmatch(name):
         return ""
-    return "." if _PLAIN_NAME.fullmatch(name.replace(".", "")) else "~"
+    if _PLAIN_NAME.fullmatch(name.replace(".", "")):
+        return "."
+    return "~"
 
 
 def _same_shape(text: str, random: Random, longer: int) -> str:
-    alphabet = "0123456789abcdef" if re.search("[a-f]", text) else "0123456789"
+    alphabet = "0123456789"
+    if re.search("[a-f]", text):
+        alphabet += "abcdef"
     shaped = re.sub("[0-9a-f]", lambda _: random.choice(alphabet), text + "0" * longer)
-    is_unix_time = text.isdecimal()
-    return "1" + shaped[1:] if is_unix_time else shaped
+    if text.isdecimal():  # a Unix time is known by its first digit
+        return "1" + shaped[1:]
+    return shaped
 
 
 def _digits(text: str, random: Random, longer: int) -> str:

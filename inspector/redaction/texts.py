@@ -61,9 +61,9 @@ class Texts:
         return "".join(cues) + self.free(text)
 
     def tool_description(self, name: str, description: str) -> str:
-        finds_tools = FINDS_TOOLS.search(f"{name} {description[:_SCANNED]}")
-        cue = _SEARCH_CUE if finds_tools else ""
-        return cue + self.free(description)
+        if FINDS_TOOLS.search(f"{name} {description[:_SCANNED]}"):
+            return _SEARCH_CUE + self.free(description)
+        return self.free(description)
 
     def domain(self, text: str) -> str:
         """What the API rejects in one stays: a scheme, and a wildcard."""
@@ -128,8 +128,12 @@ class Texts:
         pieces = [BILLING_HEADER]
         done = len(BILLING_HEADER)
         while field := _BILLING_FIELD.match(text, done):
-            name = field["name"] if field["name"] in _BILLING_NAMES else self._stand_ins.name(field["name"])
-            value = field["value"] if field["value"] == "true" else self._stand_ins.name(field["value"])
+            name = field["name"]
+            if name not in _BILLING_NAMES:
+                name = self._stand_ins.name(name)
+            value = field["value"]
+            if value != "true":
+                value = self._stand_ins.name(value)
             pieces.append(f" {name}={value};")
             done = field.end()
         return "".join(pieces) + self._plain(text[done:])

@@ -9,7 +9,7 @@ from inspector.editing.view import View
 from inspector.editing.workspace import Workspace
 from inspector.lessons.courses import Course, built_in_course
 from inspector.lessons.goals import unmet
-from inspector.lessons.lesson import Lesson, Step, Task
+from inspector.lessons.lesson import Lesson, LessonStep, Task
 from inspector.lessons.narration import narrated
 from inspector.lessons.progress import load_progress, note_finished, note_stage
 from inspector.lessons.staging import cursor_of, solution_for, workspace_for
@@ -43,13 +43,15 @@ class Teaching(Controller):
         yield self.narration
 
     @property
-    def _stage(self) -> Step | None:
+    def _stage(self) -> LessonStep | None:
         return self.lesson.stages[self._stage_number] if self.lesson else None
 
     def facts(self) -> set[Fact]:
         if self._stage is None:
             return set()
-        return {Fact.LESSON, Fact.TASK if isinstance(self._stage, Task) else Fact.NARRATING}
+        if isinstance(self._stage, Task):
+            return {Fact.LESSON, Fact.TASK}
+        return {Fact.LESSON, Fact.NARRATING}
 
     def workspace_changed(self, workspace: Workspace) -> None:
         is_the_agents = self._agent is not None and self._agent.owns(workspace)
@@ -133,7 +135,7 @@ class Teaching(Controller):
         if isinstance(stage, Task) and stage.agent:
             self._start_agent()
 
-    def _arrange(self, stage: Step) -> None:
+    def _arrange(self, stage: LessonStep) -> None:
         request_view = self.main.request_view
         request_view.plain = stage.plain
         request_view.in_force = stage.tools
@@ -195,13 +197,15 @@ class Teaching(Controller):
             title = "your turn"
             text = self._task_text(lesson, stage, view)
         else:
-            title = "to take away" if stage is lesson.ending else f"{lesson.name_of(stage)} of {len(lesson.steps)}"
+            title = _title_of(lesson, stage)
             text = narrated(stage.say)
         self.narration.border_title = framed(title)
         self.narration.show(highlighted(text))
 
     def _task_text(self, lesson: Lesson, task: Task, view: View) -> Spans:
-        present = view if view.at is None else self.workspace.view()
+        present = view
+        if view.at is not None:
+            present = self.workspace.view()
         missing = unmet(task.goal, present, self.workspace.session)
         is_running = self._agent is not None and self._agent.status is None
         if self._agent and self._agent.status:
@@ -215,3 +219,9 @@ class Teaching(Controller):
         if view.effect and missing:
             lines.append(sentence(f"Not yet: {missing}", "warning"))
         return stacked(lines)
+
+
+def _title_of(lesson: Lesson, stage: LessonStep) -> str:
+    if stage is lesson.ending:
+        return "to take away"
+    return f"{lesson.name_of(stage)} of {len(lesson.steps)}"
