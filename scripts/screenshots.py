@@ -31,10 +31,10 @@ async def _keep(user: User, name: str, caption: str) -> None:
 
 
 def _tour_with_a_mistake() -> Log:
-    """Its tool change stands one message too late, between a call and its result."""
+    """Its tool change stands one message too early, straight after the assistant's turn."""
     body = loads((FOLDER / "tour.json").read_bytes())
     messages = body["messages"]
-    messages.insert(_TOOL_CHANGE + 1, messages.pop(_TOOL_CHANGE))
+    messages.insert(_TOOL_CHANGE - 1, messages.pop(_TOOL_CHANGE))
     return Log("request.json", pasted=dumps(body))
 
 

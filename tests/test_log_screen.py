@@ -29,8 +29,8 @@ async def test_a_log_opens_on_its_errors_and_misses_and_a_miss_is_marked_in_the_
         await person.see("request 30 of 30")
         assert person.lines[0].rstrip().endswith("✖ 1 error  ▲ 3 misses")
         await person.press("m")
-        assert "The time is 09:0002." in person.screen
-        assert style_of(person, "0002.").strike
+        assert "The time is 09:00→02." in person.screen
+        assert style_of(person, "00→02.").strike
         assert style_of(person, "02.").reverse
 
 

@@ -78,7 +78,14 @@ def changed_words(old: Request, new: Request, path: Path) -> list[MarkedText]:
 
 def in_full(stretches: list[MarkedText]) -> Spans:
     """The new text, with the old words struck through where they stood."""
-    return tuple((text, "" if mark == "same" else MARK_ROLES[mark]) for mark, text in stretches)
+    spans: list[Span] = []
+    previous = "same"
+    for mark, text in stretches:
+        if (previous, mark) == ("removed", "added"):  # else a terminal without styles would run the two together
+            spans.append(("→", "dim"))
+        spans.append((text, "" if mark == "same" else MARK_ROLES[mark]))
+        previous = mark
+    return tuple(spans)
 
 
 def with_folds(stretches: list[MarkedText]) -> Spans:

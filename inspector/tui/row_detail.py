@@ -4,6 +4,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from inspector.api.path import Path, spell
+from inspector.api.sections import REPLY
 from inspector.present.abridged import fitted_json
 from inspector.present.piece import folded, with_injected_joined
 from inspector.present.spans import Spans, sliced, stacked
@@ -57,7 +58,10 @@ class RowDetail(Widget):
         return [heading, *(((" ", ""), *line) for line in lines)]
 
     def _json(self, width: int, height: int) -> list[Spans]:
-        text = fitted_json(self._rows.contents.value(self._path), width, height)[: width * (height + 1)]
+        value = self._rows.contents.value(self._path)
+        if value is None and self._path == REPLY:
+            return [(("Nothing has come back.", "dim"),)]
+        text = fitted_json(value, width, height)[: width * (height + 1)]
         return list(wrap(marked(json_spans(text), self._rows.look.needle), width, height, hang=1))
 
     def _seen(self, width: int, height: int) -> list[Spans]:

@@ -245,12 +245,19 @@ class Layout:
             sign = " " * len(sign)
 
     def _rule(self, text: str, role: str, stroke: str) -> Iterator[DrawnLine]:
-        gutter = self.columns.gutter
-        first, *others = wrap(((text, role),), self.columns.width - gutter - 1, _CALLOUT_LINES, hang=2)
-        start: Span = (stroke * (gutter - 1) + " ", role)
-        yield DrawnLine(padded((start, *first, (" ", "")), self.columns.width, (stroke, role)))
+        width = self.columns.width
+        words = ((text, role),)
+        margin = self.columns.gutter
+        room_left = width - width_of(words)
+        if 0 < room_left < margin:  # a label that nearly fits takes some of the gutter
+            margin = room_left
+        first, *others = wrap(words, width - margin, _CALLOUT_LINES, hang=2)
+        line: Spans = ((stroke * (margin - 1) + " ", role), *first)
+        if width_of(line) < width:
+            line += ((" ", ""),)
+        yield DrawnLine(padded(line, width, (stroke, role)))
         for line in others:
-            yield DrawnLine(((" " * gutter, ""), *line))
+            yield DrawnLine(((" " * margin, ""), *line))
 
     def _breakpoints(self, row: Row, after: Band | None, through: Band | None) -> Iterator[DrawnLine]:
         """Those of the row that lie after one band and up to the end of another, or of the row."""
