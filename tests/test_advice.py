@@ -417,6 +417,22 @@ def test_remedies_that_only_pay_together_are_combined(applied, offered):
     assert applied("stable-order+append-system", records)[-1]["request"]["tools"] == tools
 
 
+def test_a_combination_holds_one_cure_for_one_fault(applied, offered):
+    def chat_of(name, hour):
+        return [
+            request([user(f"I am {name}."), *history(turn)[1:]], system=f"{RULES}\nThe time is {hour}:0{turn}.")
+            for turn in range(3)
+        ]
+
+    records = logged([*chat_of("Ana", 10), *chat_of("Bo", 11), *chat_of("Cy", 12)])
+    found = offered(records)
+    assert next(iter(found)) == "move-volatile"
+    assert not any("append-system+move-volatile" in name for name in found)
+    assert system_messages(applied("move-volatile", records)[3]) == {
+        1: {"role": "system", "content": "The time is 11:00."}
+    }
+
+
 def test_a_thread_is_rewritten_as_whole_requests(applied):
     def reply(turn):
         return {"id": f"msg_{turn}", "type": "message", **answer(turn)}

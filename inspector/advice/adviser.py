@@ -127,7 +127,8 @@ class Adviser:
             if savings.get(remedy.yields_to, 0) < _ABOUT_AS_MUCH * advice.saves_usd
         ]
         # A remedy that saves nothing alone may be what another needs.
-        combined = self._combination([remedy for remedy, advice in singles.items() if not (advice and advice.error)])
+        harmless = [remedy for remedy, advice in singles.items() if not (advice and advice.error)]
+        combined = self._best_combination(harmless)
         best_alone = max((advice.share for advice in found), default=0)
         if combined and combined.pays and combined.share >= best_alone + WORTHWHILE:
             found.append(combined)
@@ -148,6 +149,20 @@ class Adviser:
                 doubted_usd=self._doubted(after),
             )
         return self._advice[applied.name]
+
+    def _best_combination(self, remedies: list[Remedy]) -> Advice | None:
+        """It never holds both a remedy and the one that it yields to: they would give rival instructions."""
+        best = self._combination(remedies)
+        steps = best.applied.steps if best else {}
+        names = {remedy.name for remedy in steps}
+        yielding = next((remedy for remedy in steps if remedy.yields_to in names), None)
+        if yielding is None:
+            return best
+        preferred = self._combination([remedy for remedy in remedies if remedy is not yielding])
+        other = self._combination([remedy for remedy in remedies if remedy.name != yielding.yields_to])
+        if preferred and other and other.pays and preferred.saves_usd < _ABOUT_AS_MUCH * other.saves_usd:
+            return other
+        return preferred
 
     def _combination(self, remedies: list[Remedy]) -> Advice | None:
         """Begins with them all, and leaves out each that does not pull its weight."""

@@ -14,6 +14,7 @@ from inspector.api.message import Block
 from inspector.api.path import Path
 from inspector.api.request import Request
 from inspector.api.values import Json, as_list, as_text, dig, objects
+from inspector.prompt.features import supports
 from inspector.prompt.prompt import Prompt, ttl_of
 from inspector.prompt.tools import name_of
 
@@ -28,7 +29,7 @@ _SPLIT_CODE = """\
 _IN_TURNS_CODE = """\
 system = [{"type": "text", "text": FIXED_TEXT, "cache_control": {"type": "ephemeral"}}]
 messages.append({"role": "user", "content": user_input})
-messages.append({"role": "user", "content": varying_text})  # for good"""
+messages.append({"role": "%s", "content": varying_text})  # for good"""
 
 
 class _Move:
@@ -45,6 +46,7 @@ class _Move:
                 self._splits |= dict.fromkeys(versions, split)
         # What varies within a conversation would lose all of its history, wherever in the head it stood.
         self.in_turns = {call.conversation for parent, call in workload.links() if self._varies(parent, call)}
+        self.roles: set[str] = set()  # of the messages that it appends
         self.requests = append_changes(workload, self._restate) if self._splits else {}
 
     def _short_versions(self, workload: Workload) -> list[list[str]]:
@@ -73,7 +75,9 @@ class _Move:
         fixed = marked_block(text_block(self._splits[text].fixed), ttl)
         if context.call.conversation in self.in_turns:
             is_news = varying and not (context.told and self._texts[context.told.number] == text)
-            message = new_message(request, {"role": "user", "content": varying}) if is_news else None
+            role = "system" if self._site == "system" and supports(request, "system-message") else "user"
+            message = new_message(request, {"role": role, "content": varying}) if is_news else None
+            self.roles.add(role)
             return Restated(request=_with_blocks(request, self._site, [fixed]), message=message)
         blocks = [fixed]
         if varying:
@@ -97,11 +101,19 @@ def rewrite(workload: Workload) -> Rewrite:
         "the first message": opening.requests or media,
     }
     where = " and ".join(name for name, moved in moved_from.items() if moved)
-    if system.in_turns or opening.in_turns:
+    roles = system.roles | opening.roles
+    if roles == {"system"}:
+        return Rewrite(
+            requests=requests,
+            instruction=f"Take what varies out of {where}, and append it as a system message from the first turn on.",
+            code=_IN_TURNS_CODE % "system",
+            caveat="The model also sees the earlier versions of what varies. The latest outranks them.",
+        )
+    if roles:
         return Rewrite(
             requests=requests,
             instruction=f"Keep {where} fixed, and add what varies to the newest user turn.",
-            code=_IN_TURNS_CODE,
+            code=_IN_TURNS_CODE % "user",
             caveat="The model reads what varies as the user's words, and also sees its earlier versions.",
         )
     return Rewrite(
