@@ -1,9 +1,11 @@
-"""Times the app on logs that hold a JSON object a line: `python -m scripts.bench_app FILE...`.
+"""Times the app on every shape of log and on heavy requests, or on the JSON Lines files that are its arguments.
 
 All figures but the wait for an appended turn are CPU time, so that a busy machine does not blur them.
 """
 
 import asyncio
+import base64
+import random
 import resource
 import sys
 from collections.abc import Callable, Iterator
@@ -16,9 +18,14 @@ from unittest.mock import patch
 
 from msgspec import Struct
 
+from inspector.api.models import load_catalog
+from inspector.api.values import Object
+from inspector.rules.examples import AGAIN, ANSWER, ASK, CALL, TOOLS, result, tool
 from inspector.tui import garbage
+from scripts import shapes
 from scripts.pilot import User, using
 from scripts.sandbox import sandbox
+from scripts.synthetic import as_lines
 from scripts.terminal import terminal
 
 _BARE_APP = (
@@ -48,6 +55,14 @@ _KEYS = {
     "add": f"Gauhello{_ESCAPE}u",
     "delete the first message": ":0\nDu",
     "settings": f"S{_ESCAPE}",
+}
+_KEYS_ON_ONE_REQUEST = {
+    "cursor": "kkkjjjgG",
+    "unfold": f"\n{'j' * 8}\n",
+    "turn": f"[[{_ESCAPE}",
+    "panels": "ttVVpp",
+    "search": f"/no such text\n{_ESCAPE}",
+    "typing": f"Gauhello{_ESCAPE}u",
 }
 
 
@@ -107,17 +122,22 @@ async def _append(user: User, log: Path, line: bytes) -> tuple[float, float] | N
     return perf_counter() - start, process_time() - start_cpu
 
 
+async def _stalls(user: User, groups: dict[str, str]) -> dict[str, float]:
+    stalls = {}
+    for name, keys in groups.items():
+        with _timing_callbacks() as durations:
+            await user.type(keys)
+        stalls[name] = max(durations)
+    return stalls
+
+
 async def _in_the_app(log: Path, lines: list[bytes], paint: float) -> AppTimings:
     async with using(log) as user:
         await user.until(lambda: not user.main.workspace.is_loading, patience=3600)
         await user.type("F")
         appended = [await _append(user, log, line) for line in lines]
         waits, cpu_times = zip(*filter(None, appended), strict=True)
-        stalls = {}
-        for name, keys in _KEYS.items():
-            with _timing_callbacks() as durations:
-                await user.type(keys)
-            stalls[name] = max(durations)
+        stalls = await _stalls(user, _KEYS)
     return AppTimings(
         first_paint=paint, appended_turn=median(waits), appended_turn_cpu=median(cpu_times), stalls=stalls
     )
@@ -134,13 +154,59 @@ def measure(source: Path) -> AppTimings:
         return asyncio.run(_in_the_app(log, lines, first_paint(log)))
 
 
+def _slowest(stalls: dict[str, float]) -> str:
+    names = sorted(stalls, key=stalls.__getitem__, reverse=True)[:3]
+    return ", ".join(f"{name} {1000 * stalls[name]:.0f} ms" for name in names)
+
+
 def describe(name: str, timings: AppTimings) -> str:
-    slowest = sorted(timings.stalls, key=timings.stalls.__getitem__, reverse=True)[:3]
-    stalls = ", ".join(f"{keys} {1000 * timings.stalls[keys]:.0f} ms" for keys in slowest)
-    turn = f"{1000 * timings.appended_turn:.0f} ms ({1000 * timings.appended_turn_cpu:.0f} ms of CPU)"
-    return f"{name:<20}first paint {timings.first_paint:.2f}x a bare app · appended turn {turn} · stalls: {stalls}"
+    paint = f"first paint {timings.first_paint:.2f}x a bare app"
+    turn = f"appended turn {1000 * timings.appended_turn:.0f} ms ({1000 * timings.appended_turn_cpu:.0f} ms of CPU)"
+    return f"{name:<28}{paint} · {turn} · stalls: {_slowest(timings.stalls)}"
+
+
+def app_on_shapes() -> None:
+    """A HAR file and a cassette are left out, since no line can be appended to them."""
+    for name in shapes.SHAPES:
+        if name not in ("har", "vcr"):
+            with TemporaryDirectory() as folder:
+                log = shapes.write(Path(folder, name), shapes.lines_of(name, 10))
+                print(describe(name, measure(log)), flush=True)
+
+
+def _heavy_requests() -> dict[str, Object]:
+    dice = random.Random(1)
+    words = " ".join(dice.choices(["snow", "pass", "open", "chains", "3.5", "km"], k=1_100_000))
+    data = base64.b64encode(b"\x89PNG\r\n\x1a\n" + dice.randbytes(7_500_000)).decode()
+    image = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": data}}
+    deferred = [tool(f"tool_{n}", description=f"Does job {n}.", defer_loading=True) for n in range(10_000)]
+    long_result = {"role": "user", "content": [result(content=words)]}
+    return {
+        "200 messages": {"messages": [ASK, ANSWER] * 100 + [AGAIN]},
+        "20,000 messages": {"messages": [ASK, ANSWER] * 10_000 + [AGAIN]},
+        "a 5 MB result on one line": {"tools": TOOLS, "messages": [ASK, CALL, long_result]},
+        "a 10 MB image": {"messages": [{"role": "user", "content": [image]}]},
+        "10,000 deferred tools": {"tools": [*TOOLS, *deferred], "messages": [ASK]},
+    }
+
+
+async def _stalls_on(file: Path) -> dict[str, float]:
+    async with using(file) as user:
+        return await _stalls(user, _KEYS_ON_ONE_REQUEST)
+
+
+def app_on_heavy_requests() -> None:
+    garbage.collect_in_small_steps()
+    for name, fields in _heavy_requests().items():
+        with TemporaryDirectory() as folder, sandbox(Path(folder), "http://127.0.0.1:9"):
+            file = Path(folder, "request.json")
+            file.write_text("".join(as_lines([{"model": load_catalog().default_model, "max_tokens": 1024, **fields}])))
+            print(f"{name:<28}stalls: {_slowest(asyncio.run(_stalls_on(file)))}", flush=True)
 
 
 if __name__ == "__main__":
     for argument in sys.argv[1:]:
         print(describe(Path(argument).name, measure(Path(argument))), flush=True)
+    if len(sys.argv) == 1:
+        app_on_shapes()
+        app_on_heavy_requests()
