@@ -29,6 +29,7 @@ class Fact(Enum):
     LESSON = auto()
     NARRATING = auto()
     TASK = auto()
+    BY_HAND = auto()  # the task is to be done without the key that fixes
     DEBUGGING = auto()
     HELD = auto()  # the request in view waits to leave the proxy
 
