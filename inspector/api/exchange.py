@@ -4,6 +4,7 @@ from functools import cached_property
 
 from msgspec import Struct
 
+from inspector.api.jsontext import compact_bytes
 from inspector.api.message import Message
 from inspector.api.request import Request
 from inspector.api.values import Json, Object, as_count, as_list, as_object, as_text, dig, objects
@@ -105,9 +106,10 @@ class Exchange(Struct, frozen=True, eq=False, dict=True):
 
     def reply(self) -> Message | None:
         """The answer as the assistant message that the next request should carry."""
-        if not self.content:
+        content = self.content
+        if not content:
             return None
-        return Message.of({"role": "assistant", "content": self.content})
+        return self.request.analysis.message(compact_bytes({"role": "assistant", "content": content}))
 
     @cached_property
     def iterations(self) -> list[Object]:

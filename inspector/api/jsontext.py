@@ -25,7 +25,7 @@ _STRING_OR_CONSTANT = re.compile(r'"(?:[^"\\]+|\\.)*+"|(NaN|-?Infinity)')
 
 
 class Spelled(Decimal):
-    """A number such as `1.10` or `1e3`, which Python would write differently."""
+    """A number such as `1.10` or `1e3`, which an encoder would write differently."""
 
     text: str
 
@@ -37,7 +37,7 @@ class Spelled(Decimal):
 
 def _float(text: str) -> float | Spelled:
     number = float(text)
-    if repr(number) == text:
+    if repr(number) == text and "e" not in text:  # the two encoders write exponents differently
         return number
     return Spelled(text)
 
@@ -89,7 +89,7 @@ def loads(source: str | bytes) -> Json:
 
 
 def _parse_bytes(data: bytes) -> Json:
-    if b"-0" in data and _NEGATIVE_ZERO.search(data):  # msgspec would drop its sign
+    if _NEGATIVE_ZERO.search(data):  # msgspec would drop its sign
         return _parse_text(decode(data))
     try:
         return _QUICK_DECODER.decode(data)
