@@ -3,7 +3,7 @@
 from hashlib import blake2b
 
 _MODULUS = 2**127 - 1  # a prime
-_MULTIPLIER = 0x5851F42D4C957F2D14057B7EF767814F  # any large number with mixed bits will do
+_MULTIPLIER = 0x851F42D4C957F2D  # any number far above a count of tokens will do, and a longer one is slower
 
 
 def digest(text: str) -> int:

@@ -1,9 +1,11 @@
 """When two blocks or tools count as the same: strictly for the cache, loosely for the check on thinking blocks."""
 
 from decimal import Decimal
+from functools import lru_cache
 
 from inspector.api.digest import digest
-from inspector.api.jsontext import dumps
+from inspector.api.jsontext import compact_bytes
+from inspector.api.long_texts import LONG
 from inspector.api.values import Json, dig
 
 # The model reads these as the client wrote them, so their key order and spelling count.
@@ -37,14 +39,21 @@ def normal(value: Json) -> Json:
 
 def _quoted(text: str) -> str:
     """Its length ends a string as surely as a closing quote would, and a long one needs no escaping."""
+    if len(text) >= LONG:
+        return f"<{_digest_of_long(text)}>"
     return f"{len(text)}'{text}"
+
+
+@lru_cache(maxsize=8)  # an image comes again with the next request, when the breakpoint has moved off it
+def _digest_of_long(text: str) -> int:
+    return digest(text)
 
 
 def _strict(value: Json, key: str = "") -> str:
     if isinstance(value, str):
         return _quoted(value)
     if key in VERBATIM:
-        return dumps(value)
+        return compact_bytes(value).decode()
     if isinstance(value, dict):
         members = [_quoted(name) + _strict(value[name], name) for name in sorted(value)]
         return "{" + ",".join(members) + "}"

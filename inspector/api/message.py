@@ -16,6 +16,8 @@ TOOL_CHANGES = frozenset({"tool_addition", "tool_removal"})
 SERVER_CALLS = frozenset({"server_tool_use", "mcp_tool_use"})
 TURN_SCOPED = "next_user_message"
 
+_ROLE_KEYS = {role: digest(role) for role in ("user", "assistant", "system")}
+
 
 class Block:
     """One content block, system block or tool definition."""
@@ -74,11 +76,13 @@ class Part:
     def __init__(self, raw: bytes, long_texts: LongTexts | None = None) -> None:
         self.size = len(raw)
         self.value = loads(raw)
-        self._pieces = long_texts.share(raw, self.value) if long_texts else [raw]
+        self._written = long_texts.share(raw, self.value) if long_texts else raw
 
     @property
     def raw(self) -> bytes:
-        return b"".join([piece.encode() if isinstance(piece, str) else piece for piece in self._pieces])
+        if isinstance(self._written, bytes):
+            return self._written
+        return b"".join([piece.encode() if isinstance(piece, str) else piece for piece in self._written])
 
     @classmethod
     def of(cls, value: Json) -> Self:
@@ -98,7 +102,7 @@ class Message(Part):
         self.role = as_text(self.fields.get("role"))
         self.content = self.fields.get("content")
         self.blocks = blocks_of(self.content)
-        self.types = frozenset(block.type for block in self.blocks)
+        self.types = frozenset([block.type for block in self.blocks])
         is_system = self.role == "system"
         self.turn_scoped = is_system and self.fields.get("clear_at") == TURN_SCOPED
         self.effort = as_text(dig(self.fields, "output_config", "effort")) if is_system else ""
@@ -106,7 +110,7 @@ class Message(Part):
         self.is_directive = is_system and not self.blocks and bool(self.fields.get("output_config"))
         self.brings_input = self.role == "user" and self.types != {"tool_result"}
         self.is_paused = self.role == "assistant" and bool(self.blocks) and self.blocks[-1].is_server_result
-        self.role_key = digest(self.role)
+        self.role_key = _ROLE_KEYS.get(self.role) or digest(self.role)
         self.settings_key = digest(f"{self.turn_scoped} {self.effort}") if self.turn_scoped or self.effort else 0
         self.key = chained(self.role_key, self.settings_key, *[block.key for block in self.blocks])
         compared = [block.loose_key for block in self.blocks if block.loose_key and block.type not in THINKING]

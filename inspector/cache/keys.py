@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from inspector.api.digest import chained, digest
 from inspector.api.envelope import CLOUDS
 from inspector.api.jsontext import dumps
@@ -14,7 +16,7 @@ from inspector.prompt.prompt import Prompt
 LEVELS = ("tools", "system", "messages")
 
 
-class Switch(NamedTuple):
+class Switch(Struct, frozen=True):
     """A setting that is part of the key, with its default resolved."""
 
     name: str

@@ -66,7 +66,7 @@ class RepeatSkipper:
                     self._successors[messages[-1]] = message
             else:
                 break
-            end = position + len(message.raw)
+            end = position + message.size
             if not line.startswith(separator, end):
                 break
             messages.append(message)
@@ -100,7 +100,7 @@ class RepeatSkipper:
             part = self._fields.get(line[start : start + _FIELD_START])
             if part and line.startswith(part.raw, start):
                 fields[key] = part
-                line = line[:start] + _STAND_IN + line[start + len(part.raw) :]
+                line = line[:start] + _STAND_IN + line[start + part.size :]
         return line, fields
 
     def _remember(self, request: Request, skipped: int) -> None:
@@ -108,7 +108,7 @@ class RepeatSkipper:
         self._successors.update(pairwise(parsed))
         for key in _LONG_FIELDS:
             part = request.fields.get(key)
-            if part and len(part.raw) >= _FIELD_START:
+            if part and part.size >= _FIELD_START:
                 self._fields[part.raw[:_FIELD_START]] = part
 
 
