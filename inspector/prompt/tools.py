@@ -265,6 +265,3 @@ class Toolbox(Struct, frozen=True, eq=False):
             if "toolset" in toolset.definition.type and name.startswith(toolset.server):
                 return replace(toolset, name=name, definition=Block({}))
         return None
-
-
-Change = ToolChange
