@@ -1,7 +1,7 @@
 """Lets a left-to-right pass over messages resume from the prefix that it shares with an earlier pass."""
 
 from collections import OrderedDict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable
 from threading import Lock
 from typing import Generic, TypeAlias, TypeVar
 
@@ -23,6 +23,7 @@ _SPARE_RESULTS = 2_000  # beyond those for each distinct message: room for draft
 
 
 class _Pass(Struct, Generic[T], frozen=True, eq=False):
+    context: Hashable
     messages: History
     results: SharedList[T]
     clues: list[_Clue]
@@ -39,6 +40,7 @@ class PrefixMemo(Generic[T]):
         self._by_clue: dict[_Clue, _Pass[T]] = {}
         self._by_age: OrderedDict[_Pass[T], None] = OrderedDict()
         self._size = 0
+        self._last_outgrown: _Pass[T] | None = None  # explaining a miss asks for it once more
         self._lock = Lock()
 
     def resumed(
@@ -49,6 +51,9 @@ class PrefixMemo(Generic[T]):
         It may put results of its own before that of the first message. It is given those again too.
         """
         messages = request.messages
+        outgrown = self._last_outgrown
+        if outgrown and outgrown.messages is messages and outgrown.context == context:
+            return outgrown.results
         known, earlier = self._nearest(context, messages)
         if earlier:
             results = finish(earlier.results.prefix(len(earlier.results) - len(earlier.messages) + known))
@@ -60,7 +65,8 @@ class PrefixMemo(Generic[T]):
         with self._lock:
             if earlier and _is_outgrown(len(earlier.messages), len(messages), known):
                 self._forget(earlier)
-            self._remember(_Pass(messages, results, clues))
+                self._last_outgrown = earlier
+            self._remember(_Pass(context=context, messages=messages, results=results, clues=clues))
             limit = max(request.analysis.message_count, 2 * len(messages)) + _SPARE_RESULTS
             while self._size > limit:
                 self._forget(next(iter(self._by_age)))
@@ -69,27 +75,23 @@ class PrefixMemo(Generic[T]):
     def _nearest(self, context: Hashable, messages: History) -> tuple[int, _Pass[T] | None]:
         """The best of the passes that ended nearest to the end of these messages, and the last that began alike."""
         longest = 0
-        best = None
-        for earlier in self._candidates(context, messages):
-            shared = earlier.messages.shared_with(messages)
-            if shared > longest:
-                longest = shared
-                best = earlier
-            if best and len(messages) - longest <= _ENDING:
-                break
-        return longest, best
-
-    def _candidates(self, context: Hashable, messages: History) -> Iterator[_Pass[T]]:
-        tried: list[_Pass[T]] = []
+        shared: dict[_Pass[T], int] = {}
+        remaining = len(messages)
         for message in reversed(messages):
             earlier = self._by_clue.get((context, message))
-            if earlier and earlier not in tried:
-                tried.append(earlier)
-                yield earlier
-            if len(tried) == _PASSES_TRIED:
-                if earlier := self._by_clue.get((context, messages[0])):
-                    yield earlier
-                return
+            if earlier and earlier not in shared:
+                shared[earlier] = earlier.messages.shared_with(messages)
+                longest = max(shared.values())
+            # A pass that ended still further back could share little more.
+            if len(shared) == _PASSES_TRIED or (longest and remaining - longest <= _ENDING):
+                break
+            remaining -= 1
+        if len(messages) - longest > _ENDING and (earlier := self._by_clue.get((context, messages[0]))):
+            shared[earlier] = earlier.messages.shared_with(messages)
+        if not any(shared.values()):
+            return 0, None
+        best = max(shared, key=shared.__getitem__)
+        return shared[best], best
 
     def _remember(self, new: _Pass[T]) -> None:
         self._by_age[new] = None
