@@ -6,9 +6,11 @@ stood for is put back. If the stand-in does not turn up in its place in the requ
 
 import os
 import re
+from bisect import bisect_left
 from collections.abc import Callable
 from itertools import pairwise
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from inspector.api.analysis import Analysis
@@ -26,9 +28,22 @@ _FIELD_START = 256  # bytes by which a long field is looked up; a shorter field 
 ParseLine = Callable[[bytes], Exchange | None]
 
 
+class _LeadingMessages(Struct, frozen=True):
+    """The messages that a line's array opens with."""
+
+    messages: History = History()
+    text: memoryview = memoryview(b"")  # the line, from the first of them on
+    offsets: list[int] = []  # in that text, of what follows each message and its comma
+
+    def count_repeated(self, line: bytes, start: int) -> int:
+        """How many of them another line has from `start` on."""
+        return bisect_left(self.offsets, True, key=lambda offset: not line.startswith(self.text[:offset], start))
+
+
 class RepeatSkipper:
     def __init__(self, analysis: Analysis) -> None:
         self._analysis = analysis
+        self._latest = _LeadingMessages()
         self._successors: dict[Message, Message] = {}  # the message that last came after each
         self._fields: dict[bytes, Part] = {}  # by their start
 
@@ -40,41 +55,51 @@ class RepeatSkipper:
         if messages or fields:
             exchange = _read_shortened(shortened, parse, messages, fields)
         if exchange is None:
-            messages = []
+            messages = History()
             exchange = parse(line)
         if exchange:
             self._remember(exchange.request, skipped=len(messages))
         return exchange
 
-    def _without_messages(self, line: bytes) -> tuple[bytes, list[Message]]:
+    def _without_messages(self, line: bytes) -> tuple[bytes, History]:
         """The line with a stand-in for its leading messages, and those messages."""
         array = _MESSAGES.search(line)
         if not array:
-            return line, []
+            return line, History()
         separator = b"," + array[1]
         boundary = b"}" + separator + array[2]  # most messages start with the same key as the first
         start = array.start(2)
+        leading = self._leading_messages(line, start, separator, boundary)
+        if not leading.messages:
+            return line, History()
+        self._latest = leading
+        rest = leading.text[leading.offsets[-1] :]
+        return b"".join([line[:start], _STAND_IN, separator, rest]), leading.messages
+
+    def _leading_messages(self, line: bytes, start: int, separator: bytes, boundary: bytes) -> _LeadingMessages:
+        """Those that the latest line had too are skipped at once, and the others one by one."""
+        count = self._latest.count_repeated(line, start)
+        repeated = self._latest.messages.prefix(count)
+        offsets = self._latest.offsets[:count]
         position = start
-        messages: list[Message] = []
-        expected = None
+        previous = None
+        if repeated:
+            position += offsets[-1]
+            previous = repeated[-1]
+        others = []
         while True:
-            if expected and line.startswith(expected.raw, position):
-                message = expected
-            elif found := self._message_at(line, position, boundary):
-                message = found
-                if messages:
-                    self._successors[messages[-1]] = message
-            else:
+            message = previous and self._successors.get(previous)
+            if not (message and line.startswith(message.raw, position)):
+                message = self._message_at(line, position, boundary)
+                if previous and message:
+                    self._successors[previous] = message
+            if not (message and line.startswith(separator, position + message.size)):
                 break
-            end = position + message.size
-            if not line.startswith(separator, end):
-                break
-            messages.append(message)
-            position = end + len(separator)
-            expected = self._successors.get(message)
-        if not messages:
-            return line, []
-        return line[:start] + _STAND_IN + separator + line[position:], messages
+            position += message.size + len(separator)
+            offsets.append(position - start)
+            others.append(message)
+            previous = message
+        return _LeadingMessages(messages=repeated.extended(others), text=memoryview(line)[start:], offsets=offsets)
 
     def _message_at(self, line: bytes, position: int, boundary: bytes) -> Message | None:
         """The text up to the next boundary is a message if it parses, since a JSON object can end in only one place."""
@@ -112,7 +137,7 @@ class RepeatSkipper:
                 self._fields[part.raw[:_FIELD_START]] = part
 
 
-def _read_shortened(line: bytes, parse: ParseLine, messages: list[Message], fields: dict[str, Part]) -> Exchange | None:
+def _read_shortened(line: bytes, parse: ParseLine, messages: History, fields: dict[str, Part]) -> Exchange | None:
     try:
         exchange = parse(line)
     except InputError:
@@ -126,5 +151,5 @@ def _read_shortened(line: bytes, parse: ParseLine, messages: list[Message], fiel
     if messages:
         if not history or history[0].raw != _STAND_IN:
             return None
-        history = History((*messages, *history[1:]))
+        history = messages.extended(history[1:])
     return replace(exchange, request=replace(request, fields=request.fields | fields, messages=history))
