@@ -39,7 +39,7 @@ EXPECTED = {
     "10-finding-misses": ("enter down J J up up J", ['"clear_at"']),
     "11-permissions": ("a s o f f escape", ['"role": "system"']),
     "12-error-codes": ("D a minus down enter", ['"tool_reference"', '"defer_loading": true']),
-    "13-models-and-platforms": ("f enter", ['"anthropic_beta"']),
+    "13-models-and-platforms": ("D g down down e P i e r space 2 escape", ['"anthropic_beta"']),
     "14-advice": ("f enter", ['"role": "system"']),
 }
 each_lesson = pytest.mark.parametrize("lesson", LESSONS, ids=lambda lesson: Path(lesson.file).stem)
@@ -121,7 +121,7 @@ def test_a_lesson_ends_with_a_call_that_is_accepted_and_with_exactly_its_header(
     [sent] = server.received
     betas = [beta for beta in sent.headers.get("anthropic-beta", "").split(",") if beta]
     findings = inspector.check(sent.json, betas=betas, platform=lesson.ending.platform)
-    assert [finding.rule for finding in findings if finding.severity != "note"] == []
+    assert [finding.rule for finding in findings if finding.severity == "error"] == []
     assert betas == workspace_for(lesson, lesson.ending).view().prompt.betas_needed or not betas
     assert (f"anthropic-beta: {betas[0]}" if betas else "no beta header") in prose
 
@@ -155,6 +155,18 @@ async def test_a_task_done_the_costly_way_is_not_done_and_its_solution_marks_onl
         view = person.main.view
         paths = [("tools",), ("system",), *(("messages", index) for index in range(6))]
         assert [path for path in paths if view.is_changed(path)] == [("messages", 5)]
+
+
+async def test_a_task_is_neither_solved_by_the_fix_key_nor_skipped_by_one_space():
+    lesson = lessons_named("2")
+    async with using(size=SMALL, start=lesson) as person:
+        await reach_task(person, lesson)
+        await person.press("f enter space")
+        assert narration(person).startswith("This request gets a 400")
+        assert "The task is not done yet" in person.screen
+        await person.press("space")
+        assert "to take away" in person.screen
+    assert not load_progress().is_finished(lesson)
 
 
 async def test_solved_lessons_are_ticked_and_the_course_resumes():

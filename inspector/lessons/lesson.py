@@ -62,6 +62,7 @@ class Task(LessonStep, frozen=True, forbid_unknown_fields=True, kw_only=True):
     hint: str
     solution: str
     praise: str
+    by_hand: bool = False  # `f` is off, since it would give the answer
     agent: bool = False  # the learner works on the bundled agent, whose held request `show` repeats
 
 

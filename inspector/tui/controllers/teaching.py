@@ -37,6 +37,8 @@ class Teaching(Controller):
     _attempt: Workspace | None = None  # kept, so that looking back a step loses no work
     _agent: "LessonAgent | None" = None
     _hinted = False
+    _is_solved = False
+    _asked_to_skip = False
 
     def compose(self) -> ComposeResult:
         self.narration = Prose(id="narration")
@@ -49,9 +51,11 @@ class Teaching(Controller):
     def facts(self) -> set[Fact]:
         if self._stage is None:
             return set()
-        if isinstance(self._stage, Task):
-            return {Fact.LESSON, Fact.TASK}
-        return {Fact.LESSON, Fact.NARRATING}
+        if not isinstance(self._stage, Task):
+            return {Fact.LESSON, Fact.NARRATING}
+        if self._stage.by_hand:
+            return {Fact.LESSON, Fact.TASK, Fact.BY_HAND}
+        return {Fact.LESSON, Fact.TASK}
 
     def workspace_changed(self, workspace: Workspace) -> None:
         is_the_agents = self._agent is not None and self._agent.owns(workspace)
@@ -78,6 +82,8 @@ class Teaching(Controller):
         """False if the user backed out."""
         if isinstance(lessons, Course):
             self._course = lessons
+            first = lessons.lessons[0]
+            self.main.switch(workspace_for(first, first.stages[0]))  # to stand behind the list
             return await self.choose()
         self._start(lessons, stage_number=0)
         return True
@@ -127,6 +133,7 @@ class Teaching(Controller):
             self._shown = workspace_for(lesson, stage)
         self.lesson = lesson
         self._stage_number = stage_number
+        self._asked_to_skip = False
         note_stage(lesson, stage_number)
         if lesson.task is None and stage is lesson.stages[-1]:
             note_finished(lesson)
@@ -150,7 +157,11 @@ class Teaching(Controller):
     async def action_step(self, direction: int) -> None:
         assert self.lesson
         number = self._stage_number + direction
-        if number >= len(self.lesson.stages):
+        is_skipping = direction > 0 and isinstance(self._stage, Task) and not self._is_solved
+        if is_skipping and not self._asked_to_skip:
+            self._asked_to_skip = True
+            self.say("The task is not done yet. `H` gives a hint, and `space` again skips it.", "warning")
+        elif number >= len(self.lesson.stages):
             await self.choose()
         elif number >= 0:
             self._play(self.lesson, number)
@@ -208,9 +219,11 @@ class Teaching(Controller):
             present = self.workspace.view()
         missing = unmet(task.goal, present, self.workspace.session)
         is_running = self._agent is not None and self._agent.status is None
-        if self._agent and self._agent.status:
+        has_failed = self._agent is not None and bool(self._agent.status)
+        self._is_solved = not (missing or is_running or has_failed)
+        if has_failed:
             return sentence("The agent has failed. `backspace` and then `space` start it again.", "warning")
-        if not missing and not is_running:
+        if self._is_solved:
             note_finished(lesson)
             return ("✔ Done. ", "added"), *narrated(task.praise)
         lines = [narrated(task.say)]
