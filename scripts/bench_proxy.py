@@ -18,7 +18,7 @@ from inspector.live.recorder import Recorder
 from scripts.loopback import loopback
 from scripts.sandbox import sandbox
 
-_CALLS = 21
+_CALLS = 15
 _TURNS_AT_THE_START = 200
 _TOOL_TIME = 0.25  # seconds between two calls, in which a real agent runs its tools
 
