@@ -122,7 +122,7 @@ class Request(Struct, frozen=True, eq=False, dict=True):
     def continues_thread(self) -> bool:
         return bool(self.get("thread", "type") == "continue")
 
-    @property
+    @cached_property
     def opening(self) -> Message | None:
         """The first user message."""
         return next((message for message in self.messages if message.role == "user"), None)
