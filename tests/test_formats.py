@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from msgspec.structs import asdict
 
 from inspector.api.jsontext import compact_bytes, dumps, loads
+from inspector.api.message import Message
 from inspector.api.stream import Assembler, read_response
 from inspector.logs.log import Log
 from inspector.logs.native import line_for
@@ -391,12 +392,44 @@ def test_another_applications_database_is_refused(cli):
 
 
 @pytest.mark.parametrize(
-    "text", ["[-0,1.10,1e3,1E+21,0.1,123456789012345678901234567890]", '{"a":"\\ud83d -0","b":-0.0}']
+    "text", ["[-0,1.10,1e3,1E+21,1e+21,1e-05,0.0001,0.1,123456789012345678901234567890]", '{"a":"\\ud83d -0","b":-0.0}']
 )
 def test_json_keeps_its_spelling_whichever_parser_reads_it(text):
     for source in (text, text.encode()):
         assert dumps(loads(source), compact=True) == text
         assert compact_bytes(loads(source)) == text.encode()
+
+
+TURNS = [
+    {"role": "user", "content": "a"},
+    {"role": "user", "content": "ab"},
+    {"role": "assistant", "content": [{"type": "text", "text": '},{"role"'}]},
+    {"role": "assistant", "content": [{"role": 1}, {"role": 2}]},
+    {"content": "a", "role": "user"},
+]
+SPLICES = st.tuples(st.integers(0, 8), st.integers(0, 2), st.lists(st.sampled_from(TURNS), max_size=4))
+
+
+@given(st.lists(st.tuples(SPLICES, st.sampled_from([",", ",", ", "])), min_size=2, max_size=10))
+def test_each_line_gives_its_own_messages_whatever_it_repeats_of_the_one_before(edits):
+    history = TURNS[:3]
+    lines = []
+    for (start, removed, added), comma in edits:
+        history = history[:start] + added + history[start + removed :]
+        lines.append(json.dumps({"request": {"messages": history}}, separators=(comma, ":")))
+    exchanges = read(write("\n".join(lines), "edited.jsonl"))
+    assert [{"request": exchange.request.body} for exchange in exchanges] == list(map(json.loads, lines))
+
+
+def test_images_that_differ_in_one_character_have_different_keys():
+    def message(middle):
+        source = {"type": "base64", "media_type": "image/png", "data": "A" * 40_000 + middle + "A" * 40_000}
+        return {"role": "user", "content": [{"type": "image", "source": source}]}
+
+    exchanges = read(write_log([{"request": body(message(middle))} for middle in "BC"]))
+    first, second = [exchange.request.messages[0] for exchange in exchanges]
+    assert first.key == Message.of(message("B")).key != second.key
+    assert first.loose_key != second.loose_key
 
 
 @settings(max_examples=12)
