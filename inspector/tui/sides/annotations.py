@@ -165,8 +165,10 @@ class Annotations:
             yield from self._about_answer()
             return
         findings = self.findings_at(row)
+        first_fixable = next((finding for finding in findings if finding.fix), None)  # the one that `f` takes
         for finding in findings[:_MOST_FINDINGS]:
-            spans = callouts.finding_callout(finding, with_fix=self._rows.look.shows_fixes)
+            with_fix = finding is first_fixable and self._rows.look.shows_fixes
+            spans = callouts.finding_callout(finding, with_fix=with_fix)
             yield Callout(spans, ground=_GROUNDS[finding.severity])
         if more := len(findings[_MOST_FINDINGS:]):
             yield Callout(((f"{plural(more, 'more problem')} here; Tab lists them", "dim"),))
