@@ -126,6 +126,11 @@ def test_a_text_keeps_about_its_size(original):
         assert text_tokens(stand_in, tokenizer) == pytest.approx(text_tokens(original, tokenizer), rel=0.15)
 
 
+def test_names_and_numbers_stay_apart_from_ordinary_words():
+    stand_in = Texts(StandIns(SECRET, "new")).free("Ottoline, wants seats, 4471")
+    assert re.fullmatch(r"[A-Z]+#*, [a-z ]+#*, [1-9][A-Z]*#*", stand_in)
+
+
 def test_a_known_text_does_not_reveal_its_words_elsewhere():
     texts = Texts(StandIns(SECRET, "new"))
     known = texts.free("the password of the vault is swordfish")

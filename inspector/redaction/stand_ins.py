@@ -16,12 +16,14 @@ from inspector.api.values import Json
 
 # Random characters give a stand-in the tokens of its original. Padding, which costs next to none, gives the length.
 _LETTERS = "bcdfghjklmnpqrstvwxz"  # without vowels, so that they spell no word
-_CAPITALS = _LETTERS.upper() + "23456789"
+_CAPITALS = _LETTERS.upper()
 _TOKENS_A_CHARACTER = {"old": 0.6, "new": 0.8}
 _PADDING = "#"
-_NAME_PADDING = "-"  # allowed in names and ids
+_NAME_PADDING = "-"  # an underscore could be taken for the separator in the name of an MCP tool
+_ID_PADDING = "_"  # the id of a server's call may not hold a hyphen
 
-_TOKENS_A_WORD = 4  # a word of a stand-in needs three or more characters to be unlike the others
+# The diagnosis counts the words that differ between prompts. Shorter words would be closer in number, but too alike.
+_TOKENS_A_WORD = 2.5
 _BLUR = 2  # characters by which a length varies, so that it does not tell "yes" from "no"
 _LONGEST_BLURRED_NAME = 40  # the API's limits on names lie above, and must hold or fail as they did
 _CORRECTIONS = 2  # a third changes next to nothing
@@ -46,7 +48,7 @@ class StandIns:
         return self._unique(self._prose, text)
 
     def proper_nouns(self, text: str) -> str:
-        """For names and numbers within a text. It is in capitals and digits."""
+        """For names and numbers within a text. It is in capitals, and starts with a digit if the original has one."""
         return self._unique(self._proper_nouns, text)
 
     def name(self, text: str) -> str:
@@ -85,13 +87,17 @@ class StandIns:
         return self._phrase(text, random, longer, _LETTERS)
 
     def _proper_nouns(self, text: str, random: Random, longer: int) -> str:
-        return self._phrase(text, random, longer, _CAPITALS)
+        phrase = self._phrase(text, random, longer, _CAPITALS)
+        if re.search(r"\d", text):
+            return random.choice("123456789") + phrase[1:]
+        return phrase
 
     def _phrase(self, text: str, random: Random, longer: int, alphabet: str) -> str:
         """A first guess at the number of random characters is measured and corrected."""
         tokens = self._tokens_in_sentence(text) + random.uniform(-1, 1)
         length = len(text) + random.randint(-_BLUR, _BLUR)
-        words = max(1, round(tokens / _TOKENS_A_WORD))
+        affordable_words = max(1, round(tokens / _TOKENS_A_WORD))
+        words = min(affordable_words, len(text.split(" ")))
         size = max(words, self._characters_for(tokens) - words)
         characters = "".join(random.choices(alphabet, k=2 * size + longer))
         for _ in range(_CORRECTIONS):
@@ -110,7 +116,9 @@ class StandIns:
         tokens = text_tokens(text.removeprefix(prefix), self._tokenizer)
         size = max(1, min(length, self._characters_for(tokens - 1)))  # the padding is a token
         characters = "".join(random.choices(_LETTERS, k=size + longer))
-        return prefix + characters.ljust(length, _NAME_PADDING) + flaw
+        if prefix:
+            return prefix + characters.ljust(length, _ID_PADDING) + flaw
+        return characters.ljust(length, _NAME_PADDING) + flaw
 
     def _tokens_in_sentence(self, phrase: str) -> float:
         """Between words, since the ends of a text cost otherwise."""

@@ -21,8 +21,8 @@ _MORE_WORDS = "{0,7}"  # longer phrases would hide where two texts begin to diff
 _PHRASE = re.compile(
     f"(?P<proper>{_PROPER_NOUN}(?: {_PROPER_NOUN}){_MORE_WORDS})|{_ORDINARY_WORD}(?: {_ORDINARY_WORD}){_MORE_WORDS}"
 )
-# These tell a compaction, injected text from the user's, and thinking that Claude Code left out.
-_TAG = r"</?(?:summary|system-reminder)>|<REDACTED>"
+# These tell a compaction, injected text from the user's, thinking that Claude Code left out, and a split character.
+_TAG = r"</?(?:summary|system-reminder)>|<REDACTED>|[\ud800-\udfff]"
 _ENCODED_FILE = r"(?:data:[\w/]+;base64,)?(?:iVBORw0KGgo|/9j/|R0lGOD|UklGR|JVBERi)[A-Za-z0-9+/]{64,}=*"
 _TIME = r"\d{4}-\d\d-\d\d|\d{1,2}:\d\d(?::\d\d)?|\d{1,2}/\d{1,2}/\d{2,4}|\b1\d{9}\b"
 _HEX_ID = r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b[0-9a-f]{16,64}\b"
