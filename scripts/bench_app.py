@@ -132,7 +132,7 @@ async def _stalls(user: User, groups: dict[str, str]) -> dict[str, float]:
 
 
 async def _in_the_app(log: Path, lines: list[bytes], paint: float) -> AppTimings:
-    async with using(log) as user:
+    async with using(log, loaded=False) as user:
         await user.until(lambda: not user.main.workspace.is_loading, patience=3600)
         await user.type("F")
         appended = [await _append(user, log, line) for line in lines]

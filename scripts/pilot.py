@@ -80,12 +80,18 @@ class User:
 
 @asynccontextmanager
 async def using(
-    *logs: Log | Path, size: tuple[int, int] = (160, 50), start: Start = "files", options: Options | None = None
+    *logs: Log | Path,
+    size: tuple[int, int] = (160, 50),
+    start: Start = "files",
+    options: Options | None = None,
+    loaded: bool = True,
 ) -> AsyncIterator[User]:
+    """With `loaded`, it waits until the log has been read, however slow the machine."""
     workspaces = [Workspace.opened(log if isinstance(log, Log) else Log(str(log), followed=True)) for log in logs]
     app = Inspector(workspaces, options, start)
     async with app.run_test(size=size) as pilot:
         user = User(app, pilot)
         await user.until(lambda: app.has_begun)
+        await user.until(lambda: not loaded or not app.main.workspace.is_loading)
         await pilot.pause()
         yield user

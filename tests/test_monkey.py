@@ -42,7 +42,7 @@ SCENES = {
     "lesson": lambda dice: using(start=dice.choice(built_in_course().lessons[:-1]), size=(80, 24)),
     "damaged request": lambda dice: using(write(damaged(json.loads(TOUR.read_text()), dice, 12)), size=(100, 30)),
     "damaged log": lambda dice: using(write_log(damaged(list(tool_loop(6, 50)), dice, 25)), size=(40, 10)),
-    "loading": lambda dice: using(write_log(tool_loop(150, 200)), size=(80, 24)),
+    "loading": lambda dice: using(write_log(tool_loop(150, 200)), size=(80, 24), loaded=False),
 }
 
 

@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Collection, Iterator
 from enum import Enum, auto
 from functools import partial
-from math import inf
 from pathlib import Path
 from typing import Self
 
@@ -25,6 +24,7 @@ from inspector.session.report import Report
 from inspector.session.session import Session
 
 _BEFORE_FIRST_PAINT = 0.08  # seconds of reading: enough for a short log, and too little to be felt
+_TRIAL = 0.01  # seconds of reading, which show whether a log is that short
 
 
 def new_request() -> Log:
@@ -58,15 +58,19 @@ class Workspace:
         self.document = follower.log.document
 
     @classmethod
-    def opened(cls, log: Log, ignore: Collection[str] = (), *, seconds: float = _BEFORE_FIRST_PAINT) -> Self:
-        """Reads for so long, and leaves the rest to the follower. Raises `InputError` if there is no request."""
+    def opened(cls, log: Log, ignore: Collection[str] = ()) -> Self:
+        """A short log is read at once, and a long one left to the follower. Raises `InputError` for bad input."""
         follower = LogFollower.starting(log, ignore)
-        follower.advance(seconds)
+        follower.advance(_TRIAL)
+        if not follower.is_loaded and log.progress >= _TRIAL / _BEFORE_FIRST_PAINT:
+            follower.advance(_BEFORE_FIRST_PAINT)
         return cls(follower)
 
     @classmethod
     def read_whole(cls, log: Log, ignore: Collection[str] = ()) -> Self:
-        return cls.opened(log, ignore, seconds=inf)
+        follower = LogFollower.starting(log, ignore)
+        follower.advance()
+        return cls(follower)
 
     @classmethod
     def of_session(cls, session: Session, title: str) -> Self:

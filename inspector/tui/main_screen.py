@@ -282,7 +282,7 @@ class MainScreen(Screen[None]):
         self.workspace.tracking = Tracking.OFF
         draft = self.workspace.draft.request
         to_analyse = len(draft.messages)
-        if draft.fields == self.view.request.fields:
+        if self.view.effect and draft.fields == self.view.request.fields:  # the first edit goes through them all
             to_analyse -= draft.messages.shared_with(self.view.request.messages)
         if to_analyse <= _ANALYSED_AT_ONCE:
             self._show(self.workspace.view())
