@@ -31,10 +31,10 @@ async def paste(person, text):
 async def test_the_view_follows_the_typing_and_waits_out_invalid_json():
     async with using(write(body(ASK))) as person:
         await person.type("exyz")
-        await person.see("USER      Is the pass open?xyz")
+        await person.see('"content": "Is the pass open?xyz"}')
         await person.type(f"{ESCAPE}Ex")
         await person.see("line 1, column 1")
-        assert "USER      Is the pass open?xyz" in person.screen
+        assert '"content": "Is the pass open?xyz"}' in person.screen
         await person.press("escape")
         assert person.main.mode is Mode.TYPING
         await person.press("backspace escape u")
