@@ -17,7 +17,7 @@ from inspector.api.values import Json, Object, as_object, without
 
 # Where a message stands. The agent's own have their index, and an inserted one lies between two whole numbers.
 # So an edit means the same whichever other edits are in force.
-Position: TypeAlias = Fraction
+Position: TypeAlias = int | Fraction
 Layout: TypeAlias = dict[Position, Message]
 
 # These say how one call is made, and are no part of the conversation.
@@ -170,7 +170,7 @@ class Carried(Struct, frozen=True):
     @classmethod
     def onto(cls, own: Request, edits: Sequence[CarriedEdit]) -> "Carried":
         request = own
-        layout = {Fraction(index): message for index, message in enumerate(own.messages)}
+        layout: Layout = dict(enumerate(own.messages))
         applied = []
         for edit in edits:
             if not edit.is_repeated_by(own):
@@ -241,7 +241,7 @@ def _positions_before(positions: list[Position], index: int, count: int) -> list
     """Room for `count` messages just before `positions[index]`, short of the next whole number."""
     left = positions[index - 1] if index else Fraction(-1)
     right = min([Fraction(math.floor(left) + 1), *positions[index : index + 1]])
-    return [left + (right - left) * step / (count + 1) for step in range(1, count + 1)]
+    return [left + (right - left) * Fraction(step, count + 1) for step in range(1, count + 1)]
 
 
 def _field_changes(before: Request, after: Request) -> tuple[FieldChange, ...]:
