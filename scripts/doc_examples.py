@@ -23,10 +23,9 @@ def run(command: str, folder: Path, program: str = "") -> subprocess.CompletedPr
         "ANTHROPIC_API_KEY": "dummy-key",
         "ANTHROPIC_BASE_URL": "http://127.0.0.1:9",
     }
-    examples = folder / "inspector" / "examples"
-    if not examples.exists():
-        examples.parent.mkdir()
-        examples.symlink_to(ROOT / "inspector" / "examples")
+    package = folder / "inspector"
+    if not package.exists():
+        package.symlink_to(ROOT / "inspector")
     return subprocess.run(
         command,
         shell=True,

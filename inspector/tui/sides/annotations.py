@@ -117,6 +117,8 @@ class Annotations:
         if self._miss_path is None or miss is None or miss.earlier is None:
             return []
         section = section_of(self._miss_path)
+        if section and self._view.request.get(*section) is None:  # the miss is that it was removed
+            return []
         is_crowded = section != TOOLS and len(self._rows.contents.items(section)) > MOST_BLOCKS
         if is_crowded or self._rows.is_absent(section):  # its text may not be on screen, so the callout quotes it
             return []
