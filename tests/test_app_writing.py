@@ -195,3 +195,11 @@ async def test_an_edit_at_the_top_of_a_long_conversation_is_analysed_by_a_worker
         await person.until(lambda: len(person.main.view.request.messages) == 399)
         assert person.main.view.request is person.main.workspace.draft.request
         assert draft(person)["messages"][:2] == [user("Is the pass open?!"), ANSWER]
+
+
+async def test_cutting_off_what_was_cached_says_what_it_loses():
+    async with using(write(TOUR.read_bytes())) as person:
+        await person.type(":0\nX")
+        await person.see("loses the cache")
+        await person.type("D")
+        assert draft(person)["messages"] == []
