@@ -22,7 +22,7 @@ from inspector.logs.native import line_for
 from inspector.rules.book import RULES
 from scripts import specimens
 from scripts.mutate import damaged, garbled
-from scripts.pilot import sandbox
+from scripts.sandbox import sandbox
 from scripts.synthetic import as_lines, tool_loop
 
 COMMANDS = ("check", "check --json", "render --request all", "render --tokens", "cache", "cost", "advise", "fix")

@@ -16,7 +16,6 @@ from inspector.tui.app import Inspector, Start
 from inspector.tui.hints import event_name
 from inspector.tui.modes import Mode
 from inspector.tui.options import Options
-from scripts.sandbox import sandbox as sandbox
 
 _PATIENCE = 60  # seconds
 _NAMED = {" ": "space", "\n": "enter", "\t": "tab", "\x1b": "escape", "\x13": "ctrl+s"}

@@ -280,3 +280,8 @@ def test_a_request_that_was_edited_as_unsent_still_counts_as_sent_for_the_next()
     assert not effect_of(workspace, workspace.draft.request.set(("max_tokens",), 5)).cached
     workspace.number = 2
     assert effect_sentence(effect_of(workspace, workspace.draft.request.set(("max_tokens",), 5))) == "keeps the cache"
+
+
+def test_undoing_a_deletion_returns_to_the_message():
+    request = Request.of(body(ASK, ANSWER, AGAIN))
+    assert edits.delete(request, ("messages", 2)).undone_at(request) == ("messages", 2)

@@ -63,10 +63,14 @@ def test_an_output_type_counts_as_its_schema():
     assert typed.tokens > inspector.render(body(ASK)).tokens
 
 
-def test_a_generator_is_never_used_up():
+def test_a_generator_passed_by_itself_is_checked_and_said_to_be_used_up():
+    with pytest.warns(UserWarning, match=r"pass list\(messages\)") as warned:
+        assert inspector.check(**body() | {"messages": iter([ASK, RULE, AGAIN])})[0].path == "messages.1"
+    assert warned[0].filename == __file__
+
+
+def test_a_generator_in_a_request_can_still_be_sent():
     request = body() | {"messages": iter([ASK, RULE, AGAIN])}
-    with pytest.raises(TypeError, match=r"pass list\(messages\)"):
-        inspector.check(**request)
     assert inspector.check(request)[0].path == "messages.1"
     assert list(request["messages"]) == [ASK, RULE, AGAIN]
 

@@ -20,6 +20,7 @@ from inspector.prompt.place import Place
 from inspector.prompt.prompt import Prompt
 
 _SHARED_START = 1_000  # characters; the smallest prefix that any model caches is longer
+_MATCHES_COMPARED = 2  # in `messages`: a comparison reads the whole prefix, and the last may be the question
 _AGENTS_ON_ONE_TEMPLATE = 2  # two system prompts that are partly alike may be two agents; a third shows that one varies
 
 
@@ -98,11 +99,14 @@ class Precedents:
         """The prefix differs only by a clock, an id or a name, or by the order of its tools."""
         prompt = lookup.prompt
         by_path = outlines(prompt, places)
-        for place in reversed(written):
-            precedents = [self._by_outline.get(key) for key in by_path[place.path]]
-            precedent = max(filter(None, precedents), key=lambda each: each.number, default=None)
-            if precedent is None or not _is_worth_a_breakpoint(prompt.tokens(place), lookup):
-                continue
+        matches = []
+        for place in written:
+            known = [self._by_outline[key] for key in by_path[place.path] if key in self._by_outline]
+            if known and _is_worth_a_breakpoint(prompt.tokens(place), lookup):
+                matches.append((place, max(known, key=lambda precedent: precedent.number)))
+        in_head = [match for match in matches if match[0].path[0] != "messages"]
+        in_messages = matches[len(in_head) :]
+        for place, precedent in reversed(in_head + in_messages[-_MATCHES_COMPARED:]):
             if reasons := _accidental_differences(precedent, place, lookup):
                 return _offer(lookup.accepted[precedent.number], reasons, prompt.tokens(place), place, lookup)
         return None

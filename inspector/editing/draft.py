@@ -12,6 +12,12 @@ class Edit(NamedTuple):
     path: Path  # where the cursor goes
     label: str
 
+    def undone_at(self, restored: Request) -> Path:
+        """Where the cursor goes once this edit is taken back: to a message that returns, if one does."""
+        if len(restored.messages) > len(self.request.messages):
+            return ("messages", restored.messages.shared_with(self.request.messages))
+        return self.path
+
 
 class Draft:
     def __init__(self, request: Request) -> None:

@@ -1,6 +1,7 @@
 """The Python objects that the SDK takes as arguments, as the JSON that it would send for them."""
 
 import io
+import warnings
 from base64 import b64encode
 from collections.abc import Iterable, Iterator, Mapping, MutableMapping
 from datetime import date
@@ -21,7 +22,7 @@ def plain_arguments(arguments: Mapping[str, Any]) -> Object:
     if isinstance(given.get("thread"), bool):  # the tool runner's switch
         del given["thread"]
     for name, value in given.items():
-        _refuse_iterator(value, name)
+        _warn_of_iterator(value, name)
     output_type = given.get("output_format")
     if output_type is None or isinstance(output_type, Mapping) or type(output_type).__name__ in _ABSENT:
         return as_object(_plain(given))
@@ -40,9 +41,10 @@ def _is_iterator(value: object) -> bool:
     return isinstance(value, Iterator) and not isinstance(value, io.IOBase)
 
 
-def _refuse_iterator(value: object, name: str) -> None:
+def _warn_of_iterator(value: object, name: str) -> None:
+    """One that is passed by itself cannot be put back. Refusing it would break callers who never send it."""
     if _is_iterator(value):
-        raise TypeError(f"`{name}` is an iterator, and reading it would leave nothing to send; pass list({name})")
+        warnings.warn(f"`{name}` is an iterator, which is now used up; to send it too, pass list({name})", stacklevel=5)
 
 
 def _output_format(output_type: Any) -> Object:
@@ -70,7 +72,7 @@ def _plain(value: Any) -> Json:
     if isinstance(value, date):
         return value.isoformat()
     if isinstance(value, Iterable):
-        _refuse_iterator(value, "a value")
+        _warn_of_iterator(value, "a value")
         return [_plain(item) for item in value]
     return value
 

@@ -12,8 +12,7 @@ from inspector.cache.reasons import Reason
 from inspector.cache.surprises import diagnosis
 from inspector.prompt.prompt import MessageState, Prompt
 from inspector.prompt.tools import State
-from inspector.rules.rule import Finding as RuleFinding
-from inspector.rules.rule import Severity
+from inspector.rules.rule import Finding, Severity
 from inspector.session.report import Report
 
 
@@ -103,7 +102,7 @@ class Caching(Struct, frozen=True):
     label: str
 
 
-def _finding_of(finding: RuleFinding) -> PublishedFinding:
+def _finding_of(finding: Finding) -> PublishedFinding:
     return PublishedFinding(
         rule=finding.rule.name,
         severity=finding.severity,
@@ -116,7 +115,7 @@ def _finding_of(finding: RuleFinding) -> PublishedFinding:
     )
 
 
-def findings_of(findings: list[RuleFinding]) -> list[PublishedFinding]:
+def findings_of(findings: list[Finding]) -> list[PublishedFinding]:
     return list(map(_finding_of, findings))
 
 
@@ -206,6 +205,3 @@ def caching_of(report: Report, remedy: str = "", source: Sequence[str] = ()) -> 
         output=Usage.recorded(dig(exchange.response, "usage")).output if usage else None,
         label=report.label.text,
     )
-
-
-Finding = PublishedFinding

@@ -47,7 +47,7 @@ class Changing(Controller):
     def action_undo(self) -> None:
         edit = self.workspace.draft.undo()
         if edit:
-            self.main.show_draft(edit.path)
+            self.main.show_draft(edit.undone_at(self.workspace.draft.request))
             self.say(f"Undone: {edit.label}.", "dim")
         else:
             self.say("There is nothing to undo.", "dim")
