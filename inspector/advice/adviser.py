@@ -59,7 +59,9 @@ class Advice(Struct, frozen=True):
 
     @property
     def share(self) -> float:
-        return self.saves_usd / self.before.usd if self.before.usd else 0
+        if self.before.usd:
+            return self.saves_usd / self.before.usd
+        return 0
 
     @property
     def pays(self) -> bool:

@@ -16,7 +16,9 @@ class _RemarkedParts(dict[tuple[Part, int, str | None], Part]):
 
 
 def marker(ttl: str) -> Object:
-    return {"type": "ephemeral"} if ttl == "5m" else {"type": "ephemeral", "ttl": ttl}
+    if ttl == "5m":
+        return {"type": "ephemeral"}
+    return {"type": "ephemeral", "ttl": ttl}
 
 
 def marked_block(block: Json, ttl: str | None) -> Object:
@@ -61,7 +63,9 @@ def ttl_at(prompt: Prompt, path: Path) -> str:
     for point in prompt.breakpoints:
         if prompt_order(point.path) >= prompt_order(path):
             return point.ttl
-    return prompt.breakpoints[-1].ttl if prompt.breakpoints else "5m"
+    if prompt.breakpoints:
+        return prompt.breakpoints[-1].ttl
+    return "5m"
 
 
 def with_markers(prompt: Prompt, markers: dict[Path, str], automatic: str | None) -> Request:
@@ -73,7 +77,9 @@ def with_markers(prompt: Prompt, markers: dict[Path, str], automatic: str | None
             request = with_marker(request, path, markers.get(path))
     top_level = request.get("cache_control")
     if automatic is None:
-        return with_part(request, "cache_control", None) if top_level else request
+        if top_level:
+            return with_part(request, "cache_control", None)
+        return request
     if not top_level or ttl_of(top_level) != automatic:
         return with_field(request, "cache_control", marker(automatic))
     return request

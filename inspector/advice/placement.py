@@ -121,7 +121,9 @@ class Planner:
                 appends += 1
             elif parent and profile.repeated:
                 edits += 1
-        return HistoryPolicy.WHERE_SETTLED if edits > appends else HistoryPolicy.AT_END
+        if edits > appends:
+            return HistoryPolicy.WHERE_SETTLED
+        return HistoryPolicy.AT_END
 
     def _ends(self, policy: HistoryPolicy) -> dict[int, _Prefix]:
         if policy is HistoryPolicy.AT_END:
@@ -150,7 +152,9 @@ class Planner:
     def _tokens_read(self, profile: _Profile, ends: dict[int, _Prefix], ttl: str) -> int:
         if not profile.parent or not profile.repeated or profile.repeated != ends.get(profile.parent.number):
             return 0
-        return profile.repeated.tokens if profile.call.seconds_since(profile.parent) <= LIFETIMES[ttl] else 0
+        if profile.call.seconds_since(profile.parent) <= LIFETIMES[ttl]:
+            return profile.repeated.tokens
+        return 0
 
 
 class _Keyed:

@@ -34,4 +34,6 @@ def best_of_sample(reports: Sequence[Report]) -> SampledAdvice | None:
     # Analysed anew, since the caller may have skipped the rules, and a thread's turns need their history.
     adviser = Adviser(list(replayed(map(whole_exchange, sample), ignore=())))
     found = adviser.advise()
-    return SampledAdvice(adviser=adviser, advice=found[0], numbers=numbers) if found else None
+    if found:
+        return SampledAdvice(adviser=adviser, advice=found[0], numbers=numbers)
+    return None

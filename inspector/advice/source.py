@@ -73,7 +73,9 @@ def _source_text(path: Path) -> bytes:
         content = path.read_bytes()
     except OSError:  # a file that cannot be read is not the one that the program was run from
         return b""
-    return b"" if b"\0" in content else content
+    if b"\0" in content:
+        return b""
+    return content
 
 
 def _phrases(reason: Reason, old: Request, new: Request) -> Iterator[str]:
@@ -103,11 +105,15 @@ def _value_at(request: Request, reason: Reason) -> Json:
     """A path may name the one block of a `system` or a `content` that is a string."""
     path = reason.path or ()
     whole = request.get(*path[:-1]) if len(path) > 1 else None
-    return {"text": whole} if isinstance(whole, str) else request.get(*path)
+    if isinstance(whole, str):
+        return {"text": whole}
+    return request.get(*path)
 
 
 def _quoted(name: str) -> list[str]:
-    return [f'"{name}"', f"'{name}'"] if name else []
+    if name:
+        return [f'"{name}"', f"'{name}'"]
+    return []
 
 
 def _unlike_texts(old: Json, new: Json) -> tuple[str, str]:

@@ -124,7 +124,9 @@ class Exchange(Struct, frozen=True, eq=False, dict=True):
         if self.iterations:
             counters = self.iterations[0]
         usage = Usage.recorded(counters)
-        return usage if usage.total else None
+        if usage.total:
+            return usage
+        return None
 
     @cached_property
     def prompt_tokens(self) -> int | None:

@@ -43,7 +43,9 @@ class Block:
         marker = self.fields.get("cache_control")
         if marker is None and self.type == "tool_addition":
             marker = dig(self.fields, "tool", "definition", "cache_control")
-        return marker if isinstance(marker, dict) else None
+        if isinstance(marker, dict):
+            return marker
+        return None
 
     @property
     def signature(self) -> str:
@@ -57,7 +59,9 @@ def blocks_of(content: Json) -> tuple[Block, ...]:
 
 def as_blocks(content: Json) -> list[Json]:
     if isinstance(content, str):
-        return [{"type": "text", "text": content}] if content else []
+        if content:
+            return [{"type": "text", "text": content}]
+        return []
     return as_list(content)
 
 
@@ -92,7 +96,9 @@ class Part:
         """An edited copy in which everything untouched keeps its bytes."""
         old = self.raw
         raw = rewrite(old.decode(), value).encode()
-        return self if raw == old else type(self)(raw)
+        if raw == old:
+            return self
+        return type(self)(raw)
 
 
 class Message(Part):

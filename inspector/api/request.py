@@ -116,7 +116,9 @@ class Request(Struct, frozen=True, eq=False, dict=True):
         if self.envelope.platform:
             return self.envelope.platform
         prefix, _, _ = as_text(self.get("anthropic_version")).partition("-")
-        return prefix if prefix in ("bedrock", "vertex") else None
+        if prefix in ("bedrock", "vertex"):
+            return prefix
+        return None
 
     @cached_property
     def continues_thread(self) -> bool:
@@ -131,7 +133,9 @@ class Request(Struct, frozen=True, eq=False, dict=True):
     def opening_words(self) -> str:
         """Harnesses put their own blocks before the user's."""
         opening = self.opening
-        return opening.blocks[-1].text() if opening and opening.blocks else ""
+        if opening and opening.blocks:
+            return opening.blocks[-1].text()
+        return ""
 
     def reply_near(self, index: int, direction: int) -> int | None:
         """Where the next assistant turn begins, looking forward or back from `index`."""

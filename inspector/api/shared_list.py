@@ -46,7 +46,9 @@ class SharedList(Sequence[T]):
         return whole * _CHUNK + next(unlike_items, min(len(ours), len(theirs)))
 
     def _chunk(self, number: int) -> tuple[T, ...]:
-        return self._chunks[number] if number < len(self._chunks) else self._rest
+        if number < len(self._chunks):
+            return self._chunks[number]
+        return self._rest
 
     def __len__(self) -> int:
         return self._length
@@ -78,7 +80,9 @@ class SharedList(Sequence[T]):
         if not 0 <= index < self._length:
             raise IndexError("there is no such item")
         number, offset = divmod(index, _CHUNK)
-        return self._chunks[number][offset] if number < len(self._chunks) else self._rest[offset]
+        if number < len(self._chunks):
+            return self._chunks[number][offset]
+        return self._rest[offset]
 
     def _slice(self, wanted: slice) -> tuple[T, ...]:
         start, stop, step = wanted.indices(self._length)

@@ -129,7 +129,9 @@ def _refill(text: str, old: list[Member], items: list[_KeyAndText]) -> str:
 
 def _identity(key: str | None, text: str) -> str:
     """What makes a new member the same as an old one: its key, or in an array its text."""
-    return text if key is None else key
+    if key is None:
+        return text
+    return key
 
 
 def _with_old_spacing(old: list[Member], items: list[_KeyAndText]) -> list[Member]:

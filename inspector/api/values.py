@@ -9,15 +9,21 @@ Object: TypeAlias = dict[str, Json]
 
 
 def as_object(value: Json) -> Object:
-    return value if isinstance(value, dict) else {}
+    if isinstance(value, dict):
+        return value
+    return {}
 
 
 def as_list(value: Json) -> list[Json]:
-    return value if isinstance(value, list) else []
+    if isinstance(value, list):
+        return value
+    return []
 
 
 def as_text(value: Json) -> str:
-    return value if isinstance(value, str) else ""
+    if isinstance(value, str):
+        return value
+    return ""
 
 
 def as_number(value: Json) -> float | None:
@@ -27,7 +33,9 @@ def as_number(value: Json) -> float | None:
 
 
 def as_count(value: Json) -> int:
-    return value if type(value) is int and 0 <= value < 2**53 else 0
+    if type(value) is int and 0 <= value < 2**53:
+        return value
+    return 0
 
 
 def objects(value: Json) -> list[Object]:
@@ -48,7 +56,9 @@ def dig(value: Json, *steps: str | int) -> Json:
 
 
 def children(value: Json) -> Iterator[tuple[str | int, Json]]:
-    return iter(value.items()) if isinstance(value, dict) else enumerate(as_list(value))
+    if isinstance(value, dict):
+        return iter(value.items())
+    return enumerate(as_list(value))
 
 
 def without(value: Object, *keys: str) -> Object:

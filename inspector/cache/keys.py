@@ -33,14 +33,18 @@ class CacheScope(NamedTuple):
 
 
 def _text(value: Json) -> str:
-    return value if isinstance(value, str) else dumps(value)
+    if isinstance(value, str):
+        return value
+    return dumps(value)
 
 
 def _thinking(prompt: Prompt) -> str:
     request = prompt.request
     mode = request.get("thinking", "type") or (request.model and request.model.default_thinking)
     budget = request.get("thinking", "budget_tokens")
-    return f"{mode}, with a budget of {_text(budget)}" if budget else _text(mode)
+    if budget:
+        return f"{mode}, with a budget of {_text(budget)}"
+    return _text(mode)
 
 
 def _tool_choice(prompt: Prompt) -> str:

@@ -50,4 +50,6 @@ def _check(file: Path) -> int:
         say(f"✔ {file.name}: {steps}, and no task", hang=2)
     for oddity in oddities_of(lesson):
         say(f"  ▲ {oddity}", "yellow", hang=2)
-    return FAULTY if failure else FINE
+    if failure:
+        return FAULTY
+    return FINE

@@ -45,7 +45,9 @@ def _put_block(request: Request, index: int, block: Object, label: str) -> Edit:
 
 
 def _role_before(request: Request, index: int) -> str:
-    return request.messages[index - 1].role if index else ""
+    if index:
+        return request.messages[index - 1].role
+    return ""
 
 
 def _past_results(request: Request, near: int) -> int:

@@ -76,7 +76,9 @@ def _read_rows(store: "Connection", reading: Reading) -> Iterator[Exchange]:
 
         def blob(name: str, session: str = session) -> Raw | None:
             row = store.execute(_BLOB, (session, name)).fetchone()
-            return row[0] if row else None
+            if row:
+                return row[0]
+            return None
 
         reading.progress = done / max(total, done + 1)
         with reading.part(f"session {session}, record {index}"):

@@ -75,7 +75,9 @@ class TranscriptReader:
 def _start(exchange: Exchange) -> float:
     """One without a time stays behind the one before it."""
     time = exchange.request.envelope.time
-    return time.timestamp() if time else 0
+    if time:
+        return time.timestamp()
+    return 0
 
 
 def _subagent_of(file: Path) -> Subagent | None:

@@ -95,7 +95,9 @@ class _YamlParser:
 
 
 def _line_of(event: yaml.Event) -> int | None:
-    return event.start_mark.line + 1 if event.start_mark else None
+    if event.start_mark:
+        return event.start_mark.line + 1
+    return None
 
 
 def _scalar(event: yaml.ScalarEvent) -> Json:

@@ -91,7 +91,9 @@ def _instruction(miss: Miss, request: Request, continues: bool) -> str:
 
 def _kind(reason: Reason) -> str:
     """Repeats differ in the number of a message. The length of a pause does matter."""
-    return reason.detail if reason.cause == "expired" else re.sub(r"\d+", "", reason.detail)
+    if reason.cause == "expired":
+        return reason.detail
+    return re.sub(r"\d+", "", reason.detail)
 
 
 def cure_preview(cure: Cure) -> str:

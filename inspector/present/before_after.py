@@ -87,7 +87,9 @@ def _shortened(value: Json) -> Json:
         return {key: _shortened(item) for key, item in value.items()}
     if isinstance(value, list):
         items = [_shortened(item) for item in value[-_ITEMS:]]
-        return [f"… {len(value) - _ITEMS:,} more", *items] if len(value) > _ITEMS else items
+        if len(value) > _ITEMS:
+            return [f"… {len(value) - _ITEMS:,} more", *items]
+        return items
     if isinstance(value, str) and len(value) > 3 * _TEXT_END:
         text = hide_keys(value)
         return f"{text[:_TEXT_END]}…{text[-_TEXT_END:]}"

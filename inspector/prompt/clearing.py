@@ -97,4 +97,6 @@ def _results(edit: Object, step: Step, tokens: float, recorded: list[Object] | N
     old = results[: max(0, len(results) - kept)]
     clearable = [result for result in old if result.call.name not in excluded]
     is_enough = sum(result.tokens for result in clearable) >= as_count(dig(edit, "clear_at_least", "value"))
-    return clearable if is_enough else []
+    if is_enough:
+        return clearable
+    return []

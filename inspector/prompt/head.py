@@ -26,7 +26,9 @@ class Section(Struct, frozen=True, eq=False):
 
     @property
     def end(self) -> Place:
-        return self.places[-1] if self.places else ORIGIN
+        if self.places:
+            return self.places[-1]
+        return ORIGIN
 
 
 class Declared(Struct, frozen=True, eq=False):

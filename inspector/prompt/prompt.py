@@ -45,7 +45,9 @@ class PassingParts(Struct, frozen=True):
 
 
 def ttl_of(marker: Json) -> str:
-    return "1h" if dig(marker, "ttl") == "1h" else "5m"
+    if dig(marker, "ttl") == "1h":
+        return "1h"
+    return "5m"
 
 
 def takes_marker(block: Block) -> bool:
@@ -88,7 +90,9 @@ class Prompt:
 
     def at(self, count: int | None) -> "Prompt":
         """As it was when the model wrote `messages[count]`."""
-        return self if count is None else Prompt(self.request, count, calibration=self.calibration)
+        if count is None:
+            return self
+        return Prompt(self.request, count, calibration=self.calibration)
 
     def edited(self, request: Request) -> "Prompt":
         """The prompt of an edited copy of the request, in which what is unchanged keeps its recorded size."""
@@ -100,7 +104,9 @@ class Prompt:
             return "compacted"
         if message.turn_scoped and index < self.step.last_user:
             return "cleared"
-        return "directive" if message.is_directive else "shown"
+        if message.is_directive:
+            return "directive"
+        return "shown"
 
     def cleared_by(self, index: int) -> int:
         return next(later for later in range(index, self.count) if self.request.messages[later].role == "user")
@@ -215,7 +221,9 @@ class Prompt:
         return clearing(self.request, self.step, uncleared, self._response)
 
     def _end_before(self, index: int) -> Place:
-        return self.steps[index].end if index > self.first_shown else ORIGIN
+        if index > self.first_shown:
+            return self.steps[index].end
+        return ORIGIN
 
     def passing_parts(self, place: Place) -> PassingParts:
         index = int(place.path[1]) if place.path else -1

@@ -35,7 +35,9 @@ def _tagged_summary(text: str) -> str:
         return ""
     before, tag, summary = text.rstrip().removesuffix(_CLOSING_TAG).rpartition(_OPENING_TAG)
     begins_line = not before or before.endswith(("\n", ">"))
-    return _normalised(summary) if tag and begins_line else ""
+    if tag and begins_line:
+        return _normalised(summary)
+    return ""
 
 
 def _normalised(summary: str) -> str:

@@ -44,7 +44,9 @@ def calls_title(calls: Sequence[Object]) -> str:
 def _subject(inputs: Object) -> str:
     for name in (*_TELLING_INPUTS, *inputs):
         if value := as_text(inputs.get(name)):
-            return _file_name(value) if name.endswith("path") else value
+            if name.endswith("path"):
+                return _file_name(value)
+            return value
     return ""
 
 

@@ -33,7 +33,9 @@ class Tool(Struct, frozen=True):
     @property
     def kind(self) -> str:
         """What must agree for one definition to replace another."""
-        return f"MCP {self.server}" if self.server else re.sub(r"_\d{8}$", "", self.definition.type or "custom")
+        if self.server:
+            return f"MCP {self.server}"
+        return re.sub(r"_\d{8}$", "", self.definition.type or "custom")
 
     @property
     def size(self) -> int:
@@ -79,7 +81,9 @@ def name_of(definition: Object) -> str:
 
 def _option(toolset: Object, name: str, option: str) -> Json:
     own = dig(toolset, "configs", name, option)
-    return dig(toolset, "default_config", option) if own is None else own
+    if own is None:
+        return dig(toolset, "default_config", option)
+    return own
 
 
 def is_deferred(definition: Object) -> bool:
@@ -176,7 +180,9 @@ class Toolbox(Struct, frozen=True, eq=False):
     def _present(self, name: str) -> Tool | None:
         """The tool of that name, unless it is withdrawn."""
         tool = self.get(name)
-        return tool if tool and tool.state != "withdrawn" else None
+        if tool and tool.state != "withdrawn":
+            return tool
+        return None
 
     def _define(self, definition: Block, path: Path) -> ToolChange:
         tools = _tools_of(definition, path)

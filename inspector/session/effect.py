@@ -45,7 +45,9 @@ class Effect(Struct, frozen=True):
 
 def _first_cause(miss: Miss | None) -> tuple[str, Path | None] | None:
     """The cache is lost from there on, whatever else differs later."""
-    return (miss.reason.cause, miss.reason.path) if miss else None
+    if miss:
+        return (miss.reason.cause, miss.reason.path)
+    return None
 
 
 class Baseline:

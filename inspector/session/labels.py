@@ -31,7 +31,9 @@ class Label(Struct, frozen=True):
 
     @property
     def text(self) -> str:
-        return f"{self.subject} → {self.calls}" if self.calls else self.subject
+        if self.calls:
+            return f"{self.subject} → {self.calls}"
+        return self.subject
 
 
 class _ConversationState(Struct, frozen=True):
@@ -57,7 +59,9 @@ class Labeller:
 
     def name(self, conversation: int) -> str:
         state = self._conversations.get(conversation)
-        return state.name if state else "token counts"
+        if state:
+            return state.name
+        return "token counts"
 
     @property
     def has_subagents(self) -> bool:
@@ -70,7 +74,9 @@ class Labeller:
     def delegation_of(self, conversation: int) -> Delegation | None:
         """The tool call that began a subagent's conversation."""
         state = self._conversations.get(conversation)
-        return state.delegation if state else None
+        if state:
+            return state.delegation
+        return None
 
     def add(self, number: int, exchange: Exchange, request: Request, conversation: int) -> Label:
         """`request` is the whole one, where the exchange's own continues a thread."""

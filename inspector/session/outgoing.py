@@ -57,7 +57,9 @@ def streamed(request: Request) -> Request:
 
 
 def route(request: Request) -> str:
-    return "/v1/messages/count_tokens" if request.envelope.counting else "/v1/messages"
+    if request.envelope.counting:
+        return "/v1/messages/count_tokens"
+    return "/v1/messages"
 
 
 def headers(request: Request) -> dict[str, str]:

@@ -96,4 +96,6 @@ def _toolless_purpose(exchange: Exchange, request: Request) -> Purpose | None:
 def _billing_block(request: Request) -> str:
     """Only Claude Code sends one."""
     text = as_text(request.get("system", 0, "text"))
-    return text if text.startswith(BILLING_HEADER) else ""
+    if text.startswith(BILLING_HEADER):
+        return text
+    return ""

@@ -54,7 +54,9 @@ class _Picker(Widget, can_focus=True):
 
     def _position(self) -> int:
         choices = list(self._field.choices)
-        return choices.index(self.value) if self.value in choices else 0
+        if self.value in choices:
+            return choices.index(self.value)
+        return 0
 
     def action_step(self, direction: int) -> None:
         choices = list(self._field.choices)
@@ -94,7 +96,9 @@ def _widget_for(field: FormField) -> Widget:
 
 def _answer_in(widget: Widget, field: FormField) -> str:
     if isinstance(widget, Checkbox):
-        return CHECKED if widget.value else ""
+        if widget.value:
+            return CHECKED
+        return ""
     if isinstance(widget, _Picker):
         return widget.value
     assert isinstance(widget, Input | TextBox)

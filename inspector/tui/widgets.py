@@ -109,7 +109,9 @@ class Items(Widget, Generic[T], can_focus=True):
 
     @property
     def current(self) -> T | None:
-        return self.items[self.index] if self.items else None
+        if self.items:
+            return self.items[self.index]
+        return None
 
     def show(self, items: Sequence[T], index: int | None = None) -> None:
         self.refresh(layout=bool(items or self.items))

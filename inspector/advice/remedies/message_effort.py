@@ -58,7 +58,9 @@ def _with_effort_of(request: Request, first: Request) -> Request:
     config = without(as_object(request.get("output_config")), "effort")
     if effort := first.get("output_config", "effort"):
         config["effort"] = effort
-    return with_field(request, "output_config", config) if config else with_part(request, "output_config", None)
+    if config:
+        return with_field(request, "output_config", config)
+    return with_part(request, "output_config", None)
 
 
 REMEDY = Remedy(name="message-effort", cures=("setting-changed",), rewrite=rewrite)

@@ -128,7 +128,9 @@ def _blocks(request: Request, site: _Site) -> Sequence[Block]:
     if site == "system":
         return system_blocks(request)
     opens_with_user = bool(request.messages) and request.messages[0].role == "user"
-    return request.messages[0].blocks if opens_with_user else ()
+    if opens_with_user:
+        return request.messages[0].blocks
+    return ()
 
 
 def _with_blocks(request: Request, site: _Site, blocks: list[Json]) -> Request:

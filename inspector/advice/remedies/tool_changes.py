@@ -36,7 +36,9 @@ def rewrite(workload: Workload) -> Rewrite:
 
     def restate(context: CallInContext) -> Restated | None:
         conversation = context.call.conversation
-        return _restate(context, spares[conversation]) if conversation in conversations else None
+        if conversation in conversations:
+            return _restate(context, spares[conversation])
+        return None
 
     return Rewrite(
         requests=append_changes(workload, restate) if changing else {},

@@ -82,7 +82,9 @@ def _first_new(old: History, new: History) -> int | None:
         if anchor and reply is not None and new[index].loose_key == anchor.loose_key:
             return reply
         reply = index
-    return None if anchor else reply
+    if anchor:
+        return None
+    return reply
 
 
 def _best_batch(workload: Workload, trims: dict[int, _Trim]) -> int:

@@ -80,8 +80,12 @@ def _with_lifetime(call: LoggedCall, choice: Lifetime) -> Request:
 
     def ttl_for(path: Path) -> str:
         if choice is Lifetime.SHARED_HOUR:
-            return "1h" if _may_be_shared(call, prompt, path) else "5m"
-        return "1h" if choice is Lifetime.HOUR else "5m"
+            if _may_be_shared(call, prompt, path):
+                return "1h"
+            return "5m"
+        if choice is Lifetime.HOUR:
+            return "1h"
+        return "5m"
 
     markers = {path: ttl_for(path) for path in markers_of(prompt)}
     return with_markers(prompt, markers, ttl_for(prompt.automatic.path) if prompt.automatic else None)

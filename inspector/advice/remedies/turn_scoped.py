@@ -112,7 +112,9 @@ def _restored(old: History, new: History) -> History:
                 position += 1
         else:
             break
-    return new.prefix(start).extended([*messages, *new[position:]]) if changed else new
+    if changed:
+        return new.prefix(start).extended([*messages, *new[position:]])
+    return new
 
 
 def _with_reminders(workload: Workload) -> dict[int, Request]:
@@ -134,7 +136,9 @@ def _with_reminders(workload: Workload) -> dict[int, Request]:
     def restate(context: CallInContext) -> Restated:
         return _restate(context.request, reminders.get(context.call.number, ""))
 
-    return append_changes(workload.after(cleaned), restate) if cleaned else {}
+    if cleaned:
+        return append_changes(workload.after(cleaned), restate)
+    return {}
 
 
 def _restate(request: Request, text: str) -> Restated:

@@ -45,7 +45,9 @@ class Form(Struct, Generic[T], frozen=True):
 
 
 def check_value(is_on: object) -> str:
-    return CHECKED if is_on else ""
+    if is_on:
+        return CHECKED
+    return ""
 
 
 def read_number(text: str, label: str) -> Json:

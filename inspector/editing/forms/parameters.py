@@ -66,4 +66,6 @@ def lines_for(schema: Json) -> str | None:
         says_all = schema_from(text) == schema
     except InputError:
         return None
-    return text if says_all else None
+    if says_all:
+        return text
+    return None

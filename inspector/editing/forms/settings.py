@@ -53,7 +53,9 @@ def settings_form(request: Request) -> Form[Edit]:
 
 
 def _written(value: Json) -> str:
-    return "" if value is None else dumps(value)
+    if value is None:
+        return ""
+    return dumps(value)
 
 
 def _plain(choices: tuple[str, ...]) -> dict[str, str]:
@@ -82,7 +84,9 @@ def _describe(model: Model) -> str:
 
 def _automatic_ttl(request: Request) -> str:
     marker = request.get("cache_control")
-    return "" if marker is None else ttl_of(marker)
+    if marker is None:
+        return ""
+    return ttl_of(marker)
 
 
 def _read(request: Request, fields: list[FormField], answers: Answers) -> Edit:

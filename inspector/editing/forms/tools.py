@@ -37,7 +37,9 @@ def definition_path(request: Request, cursor: Path) -> Path | None:
         return None
     definition = request.get(*cursor)
     is_custom = isinstance(definition, dict) and definition.get("type") in (None, "custom")
-    return cursor if is_custom else None
+    if is_custom:
+        return cursor
+    return None
 
 
 def tool_form(title: str, definition: Object, *, verb: str = "add", inline: bool = False) -> Form[Object]:

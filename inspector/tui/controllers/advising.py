@@ -134,4 +134,6 @@ def _cure_for(view: View) -> Cure | None:
         return None
     continues = view.effect is not None or view.miss.against == view.report.against
     cure = cure_for(view.miss, view.request, continues)
-    return cure if cure and not cure.request.is_same(view.request) else None
+    if cure and not cure.request.is_same(view.request):
+        return cure
+    return None

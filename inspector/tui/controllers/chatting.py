@@ -17,7 +17,9 @@ class Chatting(Controller):
 
     def facts(self) -> set[Fact]:
         answer = self.view.answer
-        return {Fact.REPLIED} if self.workspace.sends and answer and answer.content else set()
+        if self.workspace.sends and answer and answer.content:
+            return {Fact.REPLIED}
+        return set()
 
     @flow
     async def action_append(self) -> None:

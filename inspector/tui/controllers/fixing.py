@@ -20,7 +20,9 @@ class Fixing(Controller):
     _decision: asyncio.Future[bool]
 
     def facts(self) -> set[Fact]:
-        return {Fact.FIXABLE} if any(finding.fix for finding in self.view.findings) else set()
+        if any(finding.fix for finding in self.view.findings):
+            return {Fact.FIXABLE}
+        return set()
 
     @flow
     async def action_fix(self) -> None:

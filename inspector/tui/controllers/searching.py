@@ -50,7 +50,9 @@ class Searching(Controller):
     _counted_view: View | None = None  # whose matches the status line is to count
 
     def facts(self) -> set[Fact]:
-        return {Fact.SEARCHED} if self.main.request_view.needle else set()
+        if self.main.request_view.needle:
+            return {Fact.SEARCHED}
+        return set()
 
     @flow
     async def action_ask(self) -> None:
@@ -163,7 +165,9 @@ class Searching(Controller):
         earlier = [match for match in matches if match.number < here]
         later = [match for match in matches if here < match.number <= len(self.workspace.reports)]
         in_order = [*later, *earlier][::direction]
-        return in_order[0] if in_order else None
+        if in_order:
+            return in_order[0]
+        return None
 
     def _count(self, search: Search, places: tuple[Path, ...]) -> None:
         is_log = len(self.workspace.reports) > 1

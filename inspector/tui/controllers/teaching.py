@@ -46,7 +46,9 @@ class Teaching(Controller):
 
     @property
     def _stage(self) -> LessonStep | None:
-        return self.lesson.stages[self._stage_number] if self.lesson else None
+        if self.lesson:
+            return self.lesson.stages[self._stage_number]
+        return None
 
     def facts(self) -> set[Fact]:
         if self._stage is None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from textual import events
+from textual.geometry import Region
 from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
@@ -147,9 +148,22 @@ class TwoSides(Widget):
         following = self.rows.after(self.cursor) if direction > 0 else self.rows.before(self.cursor)
         if following is None:
             return
-        self.select(following)
+        self._step_to(following)
         if direction < 0 and len(self._layout.lines(following)) > self.height:
             self.show_end_of_row()
+
+    def _step_to(self, row: Row) -> None:
+        """Where nothing has to scroll, only two rows are painted again."""
+        if self._viewport.top_for(self._top, row, ScrollTarget.ROW) != self._top:
+            self.select(row)
+            return
+        changed = (self.cursor, row)
+        self.cursor = row
+        self._target = ScrollTarget.ROW
+        for y, frame_line in enumerate(self._current_frame(), start=1):
+            if frame_line.row in changed:
+                self.refresh(Region(0, y, self.size.width, 1))
+        self.post_message(self.RowSelected())
 
     def page(self, direction: int) -> None:
         first_line = self._current_frame()[0].line
