@@ -76,9 +76,10 @@ def _read_rows(store: "Connection", reading: Reading) -> Iterator[Exchange]:
 
         def blob(name: str, session: str = session) -> Raw | None:
             row = store.execute(_BLOB, (session, name)).fetchone()
-            if row:
-                return row[0]
-            return None
+            if row is None:
+                return None
+            found: Raw = row[0]
+            return found
 
         reading.progress = done / max(total, done + 1)
         with reading.part(f"session {session}, record {index}"):

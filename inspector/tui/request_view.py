@@ -2,7 +2,6 @@
 
 from textual.app import ComposeResult
 from textual.containers import Horizontal, VerticalScroll
-from textual.message import Message
 from textual.reactive import var
 from textual.widget import Widget
 
@@ -59,11 +58,6 @@ class RequestView(Widget, can_focus=True):
     shows_fixes = var(True, init=False)
     needle = var("", init=False)
     zoomed: var[Side] = var[Side]("both", init=False)
-
-    class CursorMoved(Message):
-        def __init__(self, path: Path) -> None:
-            super().__init__()
-            self.path = path
 
     def __init__(self, view: View) -> None:
         super().__init__()
@@ -199,7 +193,6 @@ class RequestView(Widget, can_focus=True):
     def on_two_sides_row_selected(self, event: TwoSides.RowSelected) -> None:
         event.stop()
         self._follow_cursor()
-        self.post_message(self.CursorMoved(self.cursor))
 
     # The cursor
 
@@ -215,6 +208,7 @@ class RequestView(Widget, can_focus=True):
 
     def move(self, direction: int) -> None:
         self._scrolled.move(direction)
+        self._follow_cursor()  # now, since waiting for the message would take a second frame
 
     def page(self, direction: int) -> None:
         self._scrolled.page(direction)
@@ -224,6 +218,7 @@ class RequestView(Widget, can_focus=True):
 
     def go_to(self, path: Path, *, opened: bool = False) -> None:
         self._sides.go_to(path, opened=opened)
+        self._follow_cursor()
 
     def fold(self, opened: bool | None) -> None:
         self._sides.fold(opened)
