@@ -19,7 +19,7 @@ _SLICE = 0.1  # seconds of reading between two redraws
 
 
 @dataclass
-class LogRead(Message):
+class LogRead(Message, bubble=False):  # the app would hold its last message, and with it a whole log
     workspace: Workspace
     follower: LogFollower
     snapshot: LogSnapshot
