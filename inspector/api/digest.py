@@ -1,6 +1,6 @@
 """Fingerprints that are the same in every process, which those of Python's `hash()` are not."""
 
-from hashlib import blake2b
+from hashlib import sha256
 
 _MODULUS = 2**127 - 1  # a prime
 _MULTIPLIER = 0x851F42D4C957F2D  # any number far above a count of tokens will do, and a longer one is slower
@@ -8,7 +8,7 @@ _MULTIPLIER = 0x851F42D4C957F2D  # any number far above a count of tokens will d
 
 def digest(text: str) -> int:
     data = text.encode(errors="surrogatepass")
-    return int.from_bytes(blake2b(data, digest_size=16).digest())
+    return int.from_bytes(sha256(data).digest()[:16])
 
 
 def chained(start: int, *digests: int) -> int:

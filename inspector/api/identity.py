@@ -6,7 +6,7 @@ from functools import lru_cache
 from inspector.api.digest import digest
 from inspector.api.jsontext import compact_bytes
 from inspector.api.long_texts import LONG
-from inspector.api.values import Json, dig
+from inspector.api.values import Json, Object, dig
 
 # The model reads these as the client wrote them, so their key order and spelling count.
 VERBATIM = frozenset({"input", "input_schema", "input_examples"})
@@ -49,32 +49,42 @@ def _digest_of_long(text: str) -> int:
     return digest(text)
 
 
-def _strict(value: Json, key: str = "") -> str:
+def _spellings(value: Json, key: str = "", parent: str = "") -> tuple[str, str]:
+    """The strict and the loose one, in one walk. `key` and `parent` name the value and the object that holds it."""
     if isinstance(value, str):
-        return _quoted(value)
-    if key in VERBATIM:
-        return compact_bytes(value).decode()
-    if isinstance(value, dict):
-        members = [_quoted(name) + _strict(value[name], name) for name in sorted(value)]
-        return "{" + ",".join(members) + "}"
-    if isinstance(value, list):
-        return "[" + ",".join(map(_strict, value)) + "]"
-    return _scalar(value)
-
-
-def _loose(value: Json, key: str = "", parent: str = "") -> str:
-    if isinstance(value, str):
+        strict = _quoted(value)
         if key == "text":
-            return _quoted(value.strip())
+            return strict, _quoted(value.strip())
         if key == "url" and parent == "source":  # signed anew, it most likely serves the same bytes
-            return _quoted(value.partition("?")[0])
-        return _quoted(value)
+            return strict, _quoted(value.partition("?")[0])
+        return strict, strict
     if isinstance(value, dict):
-        members = [_quoted(name) + _loose(value[name], name, key) for name in sorted(value)]
-        return "{" + ",".join(members) + "}"
-    if isinstance(value, list):
-        return "[" + ",".join(map(_loose, value)) + "]"
-    return _scalar(value)
+        strict, loose = _spellings_of_object(value, key)
+    elif isinstance(value, list):
+        strict, loose = _spellings_of_list(value)
+    else:
+        strict = loose = _scalar(value)
+    if key in VERBATIM:
+        return compact_bytes(value).decode(), loose
+    return strict, loose
+
+
+def _spellings_of_object(value: Object, key: str) -> tuple[str, str]:
+    strict = loose = "{"
+    for name in sorted(value):
+        strict_member, loose_member = _spellings(value[name], name, key)
+        strict += f"{name!r}{strict_member},"
+        loose += f"{name!r}{loose_member},"
+    return strict + "}", loose + "}"
+
+
+def _spellings_of_list(value: list[Json]) -> tuple[str, str]:
+    strict = loose = "["
+    for item in value:
+        strict_item, loose_item = _spellings(item)
+        strict += f"{strict_item},"
+        loose += f"{loose_item},"
+    return strict + "]", loose + "]"
 
 
 def _scalar(value: Json) -> str:
@@ -93,9 +103,7 @@ def fingerprints(value: Json) -> tuple[int, int]:
         strict = _quoted(text)
         loose = _quoted(text.strip())
     else:
-        plain = normal(value)
-        strict = _strict(plain)
-        loose = _loose(plain)
+        strict, loose = _spellings(normal(value))
     key = digest(strict)
     if loose == _quoted(""):
         return key, 0

@@ -89,7 +89,8 @@ def loads(source: str | bytes) -> Json:
 
 
 def _parse_bytes(data: bytes) -> Json:
-    if _NEGATIVE_ZERO.search(data):  # msgspec would drop its sign
+    has_minus = b"-" in data  # an image has none, and this is thirty times faster than the pattern
+    if has_minus and _NEGATIVE_ZERO.search(data):  # msgspec would drop its sign
         return _parse_text(decode(data))
     try:
         return _QUICK_DECODER.decode(data)

@@ -1,6 +1,6 @@
 """An immutable request. Every edit returns a new one that shares all it did not touch."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from functools import cached_property
 from itertools import chain
 from typing import Self
@@ -21,6 +21,7 @@ from inspector.api.values import Json, Object, as_list, as_object, as_text, dig,
 
 BETA_KEYS = ("betas", "anthropic_beta")
 LISTED = Part(b"[]")  # holds the place of `messages` among the fields
+_PROMPT_FIELDS = ("messages", "system", "tools")
 
 
 class Request(Struct, frozen=True, eq=False, dict=True):
@@ -78,7 +79,13 @@ class Request(Struct, frozen=True, eq=False, dict=True):
 
     @property
     def settings(self) -> Object:
-        return {key: part.value for key, part in self.fields.items() if key not in ("messages", "system", "tools")}
+        return {key: part.value for key, part in self.fields.items() if key not in _PROMPT_FIELDS}
+
+    @cached_property
+    def settings_key(self) -> Hashable:
+        """A memo key for all that follows from the settings, the model and the platform."""
+        parts = [(key, part) for key, part in self.fields.items() if key not in _PROMPT_FIELDS]
+        return (self.envelope.model, self.envelope.platform, *parts)
 
     @cached_property
     def model_id(self) -> str:

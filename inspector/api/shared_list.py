@@ -54,7 +54,7 @@ class SharedList(Sequence[T]):
         return self._length
 
     def __iter__(self) -> Iterator[T]:
-        return chain(*self._chunks, self._rest)
+        return chain(chain.from_iterable(self._chunks), self._rest)
 
     def __reversed__(self) -> Iterator[T]:
         earlier = chain.from_iterable(map(reversed, reversed(self._chunks)))

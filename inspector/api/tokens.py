@@ -1,6 +1,7 @@
 """Offline token estimates for blocks, tools and what the API adds, and how far they can be trusted."""
 
 import json
+from collections.abc import Hashable
 from functools import cache
 
 from msgspec import Struct
@@ -64,7 +65,19 @@ def turn_tokens(tokenizer: Tokenizer) -> float:
     return _markup_sizes(tokenizer)["turn"]
 
 
+class _Overheads(dict[Hashable, Overhead]):
+    """Most requests of a log have the same settings."""
+
+
 def overhead_of(request: Request, *, has_tools: bool, cited: bool) -> Overhead:
+    known = request.analysis.memo(_Overheads)
+    key = (request.settings_key, has_tools, cited)
+    if key not in known:
+        known[key] = _overhead(request, has_tools=has_tools, cited=cited)
+    return known[key]
+
+
+def _overhead(request: Request, *, has_tools: bool, cited: bool) -> Overhead:
     tokenizer = tokenizer_of(request)
     preamble = Tally(tokenizer)
     if has_tools:

@@ -9,7 +9,7 @@ from inspector.api.path import Path, spell
 from inspector.api.wording import excerpt
 from inspector.cache.edits import block_edit, contrast
 from inspector.cache.history_changes import first_unlike, history_change
-from inspector.cache.keys import LEVELS, scope_of, starts_with_inline_tool, switches
+from inspector.cache.keys import LEVELS, scope_of, setting_digests, starts_with_inline_tool, switches
 from inspector.cache.reasons import Reason
 from inspector.prompt.place import Place
 from inspector.prompt.prompt import Prompt
@@ -140,6 +140,8 @@ def _system(old: Prompt, new: Prompt, limit: Path) -> Reason | None:
 
 
 def _settings(old: Prompt, new: Prompt, limit: Path) -> Iterator[Reason]:
+    if setting_digests(old) == setting_digests(new):
+        return
     counted_levels = LEVELS[: LEVELS.index(str(limit[0])) + 1]
     for was, now in zip(switches(old), switches(new), strict=True):
         if was.value == now.value or now.level not in counted_levels:

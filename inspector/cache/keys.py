@@ -1,6 +1,6 @@
 """What a cache entry is keyed on: the content up to a block, and the settings of that level and those before it."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -83,7 +83,28 @@ def scope_of(prompt: Prompt) -> CacheScope:
 
 
 def starts_with_inline_tool(prompt: Prompt) -> bool:
-    return "inline-tool" in prompt.features and not prompt.declared.section.places
+    return "inline-tool" in prompt.step.features and not prompt.declared.section.places
+
+
+class _SettingDigests(dict[Hashable, dict[str, int]]):
+    """Most requests of a log have the same settings."""
+
+
+def setting_digests(prompt: Prompt) -> dict[str, int]:
+    """For each level, of the switches that it is the first to depend on."""
+    request = prompt.request
+    inline_first = starts_with_inline_tool(prompt)
+    is_cited = "citations" in prompt.step.features
+    has_images = prompt.step.images is not None
+    key = (request.settings_key, inline_first, is_cited, has_images)
+    known = request.analysis.memo(_SettingDigests)
+    if key not in known:
+        settings: dict[str, list[object]] = {level: [] for level in LEVELS}
+        settings["tools"] += [*scope_of(prompt), inline_first]
+        for switch in switches(prompt):
+            settings[switch.level].append(switch.value)
+        known[key] = {level: digest(repr(values)) for level, values in settings.items()}
+    return known[key]
 
 
 class Keys:
@@ -91,14 +112,11 @@ class Keys:
 
     def __init__(self, prompt: Prompt) -> None:
         self._prompt = prompt
-        settings: dict[str, list[object]] = {level: [] for level in LEVELS}
-        settings["tools"] += [*scope_of(prompt), starts_with_inline_tool(prompt)]
-        for switch in switches(prompt):
-            settings[switch.level].append(switch.value)
+        settings = setting_digests(prompt)
         declared = prompt.declared
-        tools = digest(repr(settings["tools"]))
-        system = chained(tools, declared.section.end.key, declared.web_key, digest(repr(settings["system"])))
-        messages = chained(system, prompt.system.end.key, digest(repr(settings["messages"])))
+        tools = settings["tools"]
+        system = chained(tools, declared.section.end.key, declared.web_key, settings["system"])
+        messages = chained(system, prompt.system.end.key, settings["messages"])
         self._seeds: dict[str | int, int] = {"tools": tools, "system": system, "messages": messages}
 
     def at(self, place: Place) -> int:

@@ -42,14 +42,22 @@ def _outlines_of(block: Block) -> tuple[int, int]:
     return _outline(start), _outline(end[::-1])
 
 
+class _BlockOutlines(dict[int, tuple[int, int]]):
+    """By the block's key. Every conversation under one system prompt asks for the same."""
+
+
 def outlines(prompt: Prompt, places: list[Place]) -> dict[Path, tuple[int, int]]:
     """For each place, two keys of the prefix that a clock, an id or the order of the tools does not change."""
     by_starts = chained(digest(repr(scope_of(prompt))), prompt.declared.names_key)
     by_ends = by_starts
+    known = prompt.request.analysis.memo(_BlockOutlines)
     found = {}
     for place in places:
         if place.path[0] != "tools":
-            start, end = _outlines_of(place.block)
+            block = place.block
+            if block.key not in known:
+                known[block.key] = _outlines_of(block)
+            start, end = known[block.key]
             by_starts = chained(by_starts, start)
             by_ends = chained(by_ends, end)
         found[place.path] = (by_starts, by_ends)

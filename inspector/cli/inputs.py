@@ -1,5 +1,6 @@
 """The options that say what a file does not, and reading files for a command."""
 
+import gc
 import os
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
@@ -40,7 +41,11 @@ class Inputs(Struct, frozen=True):
 
     def each(self, files: Iterable[str], show: Callable[[Log, Session], int]) -> int:
         """Runs `show` on each file, going on past those that are unreadable. Returns the worst status."""
-        statuses = [self._show_file(name, show) for name in files]
+        statuses: list[int] = []
+        for name in files:
+            if statuses:
+                gc.collect(generation=0)  # frees the file before, where the collector is otherwise off
+            statuses.append(self._show_file(name, show))
         return max(statuses, default=FINE)
 
     def _show_file(self, name: str, show: Callable[[Log, Session], int]) -> int:

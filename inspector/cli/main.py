@@ -27,6 +27,7 @@ COMMANDS = (
     "redact",
     "learn",
 )
+_READ_AND_END = ("check", "cache")  # these keep all that they make of a file, so only a finished file is garbage
 _OWN_OPTIONS = ("-h", "--help", "--version")
 # As a shell reports a death by SIGINT and by SIGPIPE.
 _INTERRUPTED = 130
@@ -98,6 +99,8 @@ def run(arguments: list[str]) -> int:
 def main() -> None:
     # A log is a great many long-lived objects without cycles: collecting often only rescans them.
     gc.set_threshold(300_000, 50, 1_000)
+    if sys.argv[1:] and sys.argv[1] in _READ_AND_END:
+        gc.disable()
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     status = run(sys.argv[1:])

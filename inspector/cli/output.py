@@ -13,6 +13,7 @@ import msgspec
 
 from inspector.api.jsontext import dumps
 from inspector.api.secrets import hide_keys
+from inspector.api.values import Json
 from inspector.api.wording import visible
 from inspector.present.spans import HANG, Span, Spans, sliced, text_of
 
@@ -67,11 +68,15 @@ def say_row(spans: Spans) -> None:
 
 def say_json(file: str, number: int, result: object) -> None:
     """A result about one request of a file."""
-    say_json_line({"file": file, "request": number, **msgspec.to_builtins(result)})
+    _write_json({"file": file, "request": number, **msgspec.to_builtins(result)})
 
 
 def say_json_line(result: object) -> None:
-    sys.stdout.write(hide_keys(dumps(msgspec.to_builtins(result))) + "\n")
+    _write_json(msgspec.to_builtins(result))
+
+
+def _write_json(value: Json) -> None:
+    sys.stdout.write(hide_keys(dumps(value)) + "\n")
 
 
 def tell(text: str) -> None:

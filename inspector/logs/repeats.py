@@ -22,7 +22,7 @@ from inspector.api.request import Request
 
 _STAND_IN = b'"%b"' % os.urandom(12).hex().encode()
 _MESSAGES = re.compile(rb'"messages":( ?)\[(\{"\w+")')
-_LONG_FIELDS = ("system", "tools")
+_LONG_FIELDS = ("tools", "system")  # the longer first, so that the search for the other need not cross it
 _FIELD_START = 256  # bytes by which a long field is looked up; a shorter field is not worth skipping
 
 ParseLine = Callable[[bytes], Exchange | None]
@@ -63,7 +63,8 @@ class RepeatSkipper:
 
     def _without_messages(self, line: bytes) -> tuple[bytes, History]:
         """The line with a stand-in for its leading messages, and those messages."""
-        array = _MESSAGES.search(line)
+        first_label = line.find(b'"messages":')  # many times faster than the pattern's own search
+        array = _MESSAGES.search(line, first_label)
         if not array:
             return line, History()
         separator = b"," + array[1]

@@ -44,6 +44,9 @@ class PassingParts(Struct, frozen=True):
     cleared_tokens: float  # of results that context editing has taken out
 
 
+_NOTHING_PASSING = PassingParts(reminder_tokens=0, thoughts=0, thinking_key=0, cleared_tokens=0)
+
+
 def ttl_of(marker: Json) -> str:
     if dig(marker, "ttl") == "1h":
         return "1h"
@@ -226,6 +229,8 @@ class Prompt:
         return ORIGIN
 
     def passing_parts(self, place: Place) -> PassingParts:
+        if not (place.reminders or place.thoughts or self.clearing.results):
+            return _NOTHING_PASSING
         index = int(place.path[1]) if place.path else -1
         last_user = self.step.last_user
         reminders = place.reminders - self._end_before(last_user).reminders if index > last_user else 0

@@ -55,6 +55,8 @@ class PrefixMemo(Generic[T]):
         if outgrown and outgrown.messages is messages and outgrown.context == context:
             return outgrown.results
         known, earlier = self._nearest(context, messages)
+        if earlier and earlier.messages is messages:
+            return earlier.results
         if earlier:
             results = finish(earlier.results.prefix(len(earlier.results) - len(earlier.messages) + known))
         else:
