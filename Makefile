@@ -31,6 +31,7 @@ docs: .venv/installed
 bench: .venv/installed
 	$(BIN)/python -m scripts.bench
 	$(BIN)/python -m scripts.bench_app
+	$(BIN)/python -m scripts.bench_keys
 	$(BIN)/python -m scripts.bench_proxy
 
 fuzz: .venv/installed

@@ -249,3 +249,14 @@ def test_one_line_sums_up_the_differences():
     messages = (ASK, BRIEF, CALL, RESULT, change, effort("low"))
     prompt = Prompt(Request.of(body(*messages, tools=TOOLS, output_config={"effort": "high"})))
     assert text_of(differences(prompt)) == "6 messages → 4 seen · 1 cleared · tools +2 −1 · effort high, low pending"
+
+
+def test_the_line_counts_reminders_and_effort_changes_before_and_after_the_last_user_message():
+    reminder = {"role": "system", "content": "Be brief.", "clear_at": "next_user_message"}
+    directive = {"role": "system", "content": [], "output_config": {"effort": "low"}}
+    ask = {"role": "user", "content": "Is the pass open?"}
+    answer = {"role": "assistant", "content": "It is."}
+    messages = [ask, reminder, answer, directive, ask, reminder, answer, ask, reminder, directive]
+    prompt = Prompt(Request.of({"messages": messages}))
+    assert text_of(differences(prompt)).startswith("10 messages → 6 seen · 2 cleared")
+    assert text_of(differences(prompt.at(6))).startswith("10 messages → 4 seen · 1 cleared")

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from operator import attrgetter
 
 from inspector.api.path import Path
 from inspector.api.wording import joined, plural
@@ -77,13 +76,13 @@ def _differences(prompt: Prompt, lost: Iterable[Lost]) -> Iterator[Spans]:
 
 def _unseen_messages(prompt: Prompt) -> Counter[str]:
     """By their state. Asking each message for its state would take too long to redo at every key."""
-    messages = prompt.request.messages
     start = prompt.first_shown
-    before_last_user = messages[start : max(start, prompt.step.last_user)]
-    reminders = list(filter(attrgetter("turn_scoped"), before_last_user))
-    directives = sum(map(attrgetter("is_directive"), messages[start : prompt.count]))
-    cleared_directives = sum(map(attrgetter("is_directive"), reminders))
-    return Counter(compacted=start, cleared=len(reminders), directive=directives - cleared_directives)
+    last_user = max(start, prompt.step.last_user)
+    first = prompt.steps[start]
+    last = prompt.steps[last_user]
+    latest_directives = sum(message.is_directive for message in prompt.request.messages[last_user : prompt.count])
+    directives = last.directives - first.directives + latest_directives
+    return Counter(compacted=start, cleared=last.reminders - first.reminders, directive=directives)
 
 
 def _unread_thinking(prompt: Prompt, lost: Iterable[Lost]) -> int:

@@ -66,6 +66,8 @@ class Step(Struct):
     last_user: int = -1
     last_assistant: int = -1
     last_input: int = 0
+    reminders: int = 0  # how many messages are turn-scoped
+    directives: int = 0  # and how many others only set the effort
     compaction: Place | None = None
     end: Place = ORIGIN
     loose_key: int = 0
@@ -107,6 +109,10 @@ def _follow_turn(step: Step, message: Message, index: int) -> None:
         step.new_input = message.brings_input or (role == step.speaker and step.new_input)
         step.spoken = message
         step.run_start = index + 1
+    elif message.turn_scoped:
+        step.reminders += 1
+    elif message.is_directive:
+        step.directives += 1
     if not message.is_directive:
         step.speaker = role
     if role == "user":

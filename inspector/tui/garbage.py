@@ -2,11 +2,12 @@
 
 import gc
 
-_YOUNG_OBJECTS = 20_000  # walking so many takes about 15 ms
+_YOUNG_OBJECTS = 2_000  # every tenth collection walks ten times as many, which takes about 15 ms
 _RARELY = (10, 1_000)  # collections of one generation for each of the next
 
 
 def collect_in_small_steps() -> None:
+    gc.freeze()  # or the first step would walk all that has been imported
     gc.set_threshold(_YOUNG_OBJECTS, *_RARELY)
 
 
