@@ -18,7 +18,7 @@ from inspector.session.session import Session
 from inspector.tui.controller import Controller, flow
 from inspector.tui.controllers.fixing import Fixing
 from inspector.tui.dialogs import Page
-from inspector.tui.modes import Fact
+from inspector.tui.modes import Fact, Mode
 from inspector.tui.widgets import Items
 
 _TITLE = "What would have saved money"
@@ -36,7 +36,7 @@ class Advising(Controller):
 
     def facts(self) -> set[Fact]:
         view = self.view
-        if view is not self._viewed:
+        if view is not self._viewed and self.main.mode is Mode.BROWSING:  # not at every letter that is typed
             self._viewed = view
             self._cure = None if view.request is self._cured else _cure_for(view)
         facts = {Fact.REPLAYING} if self._is_replaying else set()
