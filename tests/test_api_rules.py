@@ -244,3 +244,53 @@ def test_a_problem_follows_its_message_when_the_history_slides():
         ("messages", 2, "content", 0),
         ("messages", 0, "content", 0),
     ]
+
+
+STRING = {"type": "string"}
+EITHER = [{"const": "open"}, {"const": "shut"}]
+ROAD = {"$ref": "#/$defs/Road"}
+
+
+def with_format(definition):
+    schema = {"type": "object", "properties": {"state": definition}, "additionalProperties": False}
+    return body(ASK, output_config={"format": {"type": "json_schema", "schema": schema | {"$defs": {"Road": STRING}}}})
+
+
+@pytest.mark.parametrize(
+    ("definition", "mended"),
+    [
+        ({"oneOf": EITHER}, {"anyOf": EITHER}),
+        ({"oneOf": [ROAD, STRING], "discriminator": {"propertyName": "kind"}}, {"anyOf": [ROAD, STRING]}),
+        (STRING | {"anyOf": EITHER}, {"anyOf": [STRING | EITHER[0], STRING | EITHER[1]]}),
+        (
+            {"type": ["string", "null"], "enum": ["open", None]},
+            {"anyOf": [STRING | {"enum": ["open"]}, {"type": "null"}]},
+        ),
+        (STRING | {"not": EITHER[0]}, STRING | {"description": 'not: {"const": "open"}'}),
+        (STRING | {"format": "path"}, STRING | {"description": 'format: "path"'}),
+        (STRING | {"pattern": r"a\B"}, STRING | {"description": r'pattern: "a\\B"'}),
+        ({}, None),
+        ({"allOf": [ROAD, STRING]}, None),
+        ({"allOf": [STRING, {"type": "integer"}]}, None),
+        ({"type": "object", "properties": {"a": STRING}, "anyOf": [{"required": ["a"]}]}, None),
+    ],
+)
+def test_what_a_strict_schema_cannot_have_is_one_error(definition, mended):
+    request = with_format(definition)
+    assert [finding[:2] for finding in found(request)] == [("error", "output-schema")]
+    if mended:
+        assert fixed(request) == with_format(mended)
+
+
+@pytest.mark.parametrize(
+    "definition",
+    [
+        {"allOf": [ROAD], "description": "The road."},
+        {"anyOf": [STRING, {"type": "null"}], "title": "State", "default": None},
+        {"allOf": [{"type": "integer"}, {"type": "number"}]},
+        {"type": ["string", "null"]},
+        {"type": "object", "properties": {"oneOf": STRING, "not": STRING}, "additionalProperties": False},
+    ],
+)
+def test_what_a_strict_schema_may_have_is_no_error(definition):
+    assert found(with_format(definition), "error") == []

@@ -12,6 +12,7 @@ from inspector.rules.context import ParameterSite, RequestSite, Setting, ToolSit
 from inspector.rules.edits import changing, removing, setting_to
 from inspector.rules.examples import Example, case, tool
 from inspector.rules.rule import Family, Fix, Problem, Problems, error_if
+from inspector.rules.strict_unions import is_union, judge_combinations
 
 family = Family("Schemas")
 
@@ -20,7 +21,7 @@ _BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multip
 _DISPUTED_BOUNDS = ("minLength", "maxLength", "uniqueItems")
 _FORMATS: dict[str, Path] = {"output_config": ("output_config", "format"), "output_format": ("output_format",)}
 _HOLDERS = ("properties", "$defs", "definitions", "anyOf", "allOf", "oneOf", "prefixItems")
-UNSUPPORTED_PATTERN = re.compile(r"\(\?<?[=!]|(?<!\\)\\[1-9b]")
+UNSUPPORTED_PATTERN = re.compile(r"\(\?<?[=!]|(?<!\\)\\[1-9bB]")
 _STRING_FORMATS = ("date-time", "time", "date", "duration", "email", "hostname", "uri", "ipv4", "ipv6", "uuid")
 
 
@@ -80,31 +81,46 @@ def _refused_keywords(node: Object, path: Path, api_path: str) -> Problems:
         )
 
 
+def _open_object(node: Object, path: Path, api_path: str) -> Problems:
+    is_object = node.get("type") == "object"
+    may_be_object = is_object or "object" in as_list(node.get("type"))
+    others = node.get("additionalProperties")
+    if not may_be_object or others is False or is_union(node):
+        return
+    # With a schema there, the object is a map, and closing it would leave it empty.
+    is_map = isinstance(others, dict) or (others and "properties" not in node)
+    yield Problem(
+        path,
+        "A strict schema's objects need `additionalProperties: false`.",
+        api_message=f"{api_path}: For 'object' type, 'additionalProperties' must be explicitly set to false",
+        severity=error_if(is_object),
+        fix=None if is_map else setting_to((*path, "additionalProperties"), False, "set it to false"),
+    )
+
+
 def _judge_node(node: Object, path: Path, api_path: str, setting: Setting) -> Problems:
-    if node.get("type") == "object" and node.get("additionalProperties") is not False:
-        # With a schema there, the object is a map, and closing it would leave it empty.
-        is_map = isinstance(node.get("additionalProperties"), dict) or (
-            node.get("additionalProperties") and "properties" not in node
-        )
-        yield Problem(
-            path,
-            "A strict schema's objects need `additionalProperties: false`.",
-            api_message=f"{api_path}: For 'object' type, 'additionalProperties' must be explicitly set to false",
-            fix=None if is_map else setting_to((*path, "additionalProperties"), False, "set it to false"),
-        )
+    if not node:
+        api_message = f"{api_path}: Empty schema ({{}}) that accepts any JSON value is not supported.…"
+        yield Problem(path, "A strict schema cannot take any value at all: give this a `type`.", api_message)
+    yield from _open_object(node, path, api_path)
     yield from _refused_keywords(node, path, api_path)
+    yield from judge_combinations(node, path, api_path)
+    if "not" in node:
+        yield Problem((*path, "not"), "A strict schema does not support `not`.", fix=_describing(path, "not"))
     if not as_text(node.get("$ref", "#")).startswith("#"):
         yield Problem((*path, "$ref"), "A strict schema cannot refer to another document.")
-    if any(dig(part, "$ref") for part in as_list(node.get("allOf"))):
-        yield Problem((*path, "allOf"), "A strict schema cannot have a `$ref` under `allOf`.")
     if any(isinstance(value, dict | list) for value in as_list(node.get("enum"))):
         yield Problem((*path, "enum"), "A strict schema's `enum` cannot hold objects or arrays.")
+    if isinstance(node.get("const"), dict | list):
+        message = "A strict schema's `const` is documented to be no object or array."
+        yield Problem((*path, "const"), message, severity="warning")
     if UNSUPPORTED_PATTERN.search(as_text(node.get("pattern"))):
-        message = "A strict pattern cannot use backreferences, lookaround or `\\b`."
+        message = "A strict pattern cannot use backreferences, lookaround or word boundaries."
         yield Problem((*path, "pattern"), message, fix=_describing(path, "pattern"))
     if node.get("type") == "string" and node.get("format", _STRING_FORMATS[0]) not in _STRING_FORMATS:
-        message = f"A strict schema is documented to take only the formats {', '.join(_STRING_FORMATS)}."
-        yield Problem((*path, "format"), message, severity="warning")
+        message = f"A strict schema takes only the formats {', '.join(_STRING_FORMATS)}."
+        api_message = f"{api_path}: For 'string' type, format '{as_text(node['format'])}' is not supported"
+        yield Problem((*path, "format"), message, api_message, fix=_describing(path, "format"))
     if setting.has_quirk("known-keywords"):
         for key in node:
             if key == "nullable" or key.startswith("x-"):
@@ -133,7 +149,8 @@ def _judge_schema(schema: Json, root: Path, api_path: str, setting: Setting) -> 
 @family.tool(failing=case(tools=[tool(strict=True)]), passing=case(tools=[tool(strict=True, input_schema=_CLOSED)]))
 def strict_schema(site: ToolSite) -> Problems:
     """A strict tool's schema is compiled to a grammar. Every object needs `additionalProperties: false`, and numeric
-    bounds, most array bounds, recursion and external references are not supported."""
+    bounds, most array bounds, `oneOf`, `not`, recursion and external references are not supported. An `anyOf` has no
+    `type` or `properties` beside it, and an `enum` has a single type."""
     if site.tool.get("strict") is True:
         root = (*site.path, "input_schema")
         yield from _judge_schema(site.tool.get("input_schema"), root, f"{spell(site.path)}.custom", site.setting)
