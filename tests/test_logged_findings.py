@@ -222,3 +222,43 @@ def test_a_paused_thread_takes_no_user_message():
     paused = thread_turn(0, ASK, stop_reason="pause_turn")
     assert errors_in(analysed(paused, thread_turn(1)["request"])[1]) == []
     assert errors_in(analysed(paused, thread_turn(1, AGAIN)["request"])[1]) == [("thread-mismatch", "thread")]
+
+
+GIF_AS_PNG = {"type": "base64", "media_type": "image/png", "data": "R0lGODlhAQABAAAAACwAAAAAAQABAAACAkQBADs="}
+
+
+@pytest.mark.parametrize(
+    ("request_", "message", "rule"),
+    [
+        (
+            body(user({"type": "image", "source": GIF_AS_PNG})),
+            "messages.0.content.0.image.source.base64.data: Image does not match the provided media type image/png",
+            "image-data",
+        ),
+        (body(ASK, tools=[{"type": "radar"}]), "tools.0: Input tag 'radar' found using 'type'", "unknown-tool-option"),
+        (body(ASK, tool_choice={"type": "most"}), "tool_choice: Input tag 'most' found using 'type'", "unknown-value"),
+    ],
+)
+def test_a_400_in_other_words_settles_the_warning_about_the_same_value(request_, message, rule):
+    [report] = analysed(refused(request_, message))
+    assert [(finding.rule.name, finding.severity) for finding in report.findings] == [(rule, "error")]
+
+
+def test_a_400_for_a_whole_message_does_not_settle_a_warning_within_it():
+    [report] = analysed(refused(body(user(text("Open?", lang="en"))), "messages.0: Too gloomy."))
+    assert errors_in(report) == [("rejected-by-api", "messages.0")]
+
+
+def test_a_refused_field_is_removed_even_if_it_is_null():
+    message = "messages.0.content.0.text.citations: Extra inputs are not permitted"
+    [report] = analysed(refused(body(user(text("Open?", citations=None))), message))
+    [finding] = report.findings
+    assert finding.fix.apply(report.request).body == body(user(text("Open?")))
+
+
+def test_a_refused_field_is_one_finding_and_goes_from_every_block_of_its_kind():
+    marked = body(user(text("Open?", lang="en")), ANSWER, user(text("Sure?", lang="en")))
+    [report] = analysed(refused(marked, "messages.0.content.0.text.lang: Extra inputs are not permitted"))
+    [finding] = report.findings
+    assert finding.fix.apply(report.request).body == body(user(text("Open?")), ANSWER, user(text("Sure?")))
+    assert finding.fix.apply(report.request.spliced(1, 3)).body == body(user(text("Open?")))

@@ -40,6 +40,18 @@ def removing(path: Path, label: str = "") -> Fix:
     return replacing(path, [], label)
 
 
+def removing_fields(paths: list[Path]) -> Fix:
+    """Removes one field from many places. Those that an edit has taken away since are passed over."""
+
+    def remove(request: Request) -> Request:
+        for path in paths:
+            if path[-1] in as_object(request.get(*path[:-1])):
+                request = request.delete(path)
+        return request
+
+    return Fix(f"remove `{paths[0][-1]}` in all {len(paths):,} places", remove)
+
+
 def replacing(path: Path, items: list[Json], label: str) -> Fix:
     """Puts any number of items in the place of one item of a list."""
     index = int(path[-1])

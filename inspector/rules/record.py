@@ -6,7 +6,7 @@ from inspector.api.exchange import Exchange
 from inspector.api.message import Block, Message
 from inspector.api.path import Path, find_path, spell
 from inspector.api.request import Request
-from inspector.api.values import Json, Object, as_text, dig
+from inspector.api.values import Json, Object, as_object, as_text, dig
 from inspector.rules.context import ALTERED_REPLY, AnswerSite, TurnSite
 from inspector.rules.edits import removing
 from inspector.rules.examples import AGAIN, ASK, assistant, case, text, thought
@@ -48,7 +48,8 @@ def place_named(request: Request, words: str) -> Path:
     for step in named[1:]:
         # A text block has a field of the same name as its variant.
         after_variant = not after_variant and step == request.get(*path, "type")
-        if not after_variant and request.get(*path, step) is not None:
+        is_there = request.get(*path, step) is not None or step in as_object(request.get(*path))
+        if is_there and not after_variant:
             path = (*path, step)
     return path
 

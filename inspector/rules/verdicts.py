@@ -7,9 +7,10 @@ from msgspec.structs import replace
 
 from inspector.api.exchange import Exchange
 from inspector.api.request import Request
-from inspector.rules import breakpoints, record, shape, support
+from inspector.rules import breakpoints, media, record, shape, support
 from inspector.rules.book import ANSWER_CHECKS
 from inspector.rules.context import AnswerSite
+from inspector.rules.edits import removing_fields
 from inspector.rules.engine import finding_of, in_order
 from inspector.rules.rule import Finding
 
@@ -22,7 +23,10 @@ _OF_UNKNOWN_NAMES = (
     support.misspelt_beta,
     support.model_on_platform,
 )
+# Their warnings are doubts about one value. A refusal of that value settles them, in whatever words.
+_OF_DOUBTFUL_VALUES = (*_OF_UNKNOWN_NAMES, media.image_data, media.document_data)
 _LEADING_PATH = re.compile(r"^[\w.]+: ")
+_INDEX = re.compile(r"\.\d+\b")
 _VARYING = re.compile(r"claude-[\w.-]+|[`'\"\d]")  # what differs between two reports of one error
 _TELLING = 30  # characters of an error's wording, past which it has often been reworded
 _STOCK_PHRASE = len("Extra inputs are not permitted")  # so short a wording says nothing without its field
@@ -69,15 +73,32 @@ def _with_refusal(findings: list[Finding], refusal: Finding) -> list[Finding]:
     if not candidates:
         return in_order([refusal, *findings])
     best = max(candidates, key=lambda finding: (_is_worded_alike(finding, refusal), finding.path == refusal.path))
+    fix = best.fix or refusal.fix
+    repeats = _repeats(best, findings) if refusal.fix and not best.fix else []
+    if repeats:
+        fix = removing_fields([finding.path for finding in (best, *repeats)])
     confirmed = replace(
         best,
         severity="error",
         api_message=refusal.api_message,
         error_code=refusal.error_code or best.error_code,
-        fix=best.fix or refusal.fix,
+        fix=fix,
         basis="recorded",
     )
-    return in_order([confirmed if finding is best else finding for finding in findings])
+    joined = {id(finding) for finding in (best, *repeats)}
+    return in_order([confirmed, *(finding for finding in findings if id(finding) not in joined)])
+
+
+def _repeats(refused: Finding, findings: list[Finding]) -> list[Finding]:
+    """The same unknown field in other places of the same kind. The API names only the first that it meets."""
+    if refused.rule not in _OF_UNKNOWN_NAMES:
+        return []
+    others = [finding for finding in findings if finding is not refused and finding.rule is refused.rule]
+    return [finding for finding in others if _without_indices(finding) == _without_indices(refused)]
+
+
+def _without_indices(finding: Finding) -> str:
+    return _INDEX.sub("", finding.api_message or "")
 
 
 def _predicts(finding: Finding, refusal: Finding) -> bool:
@@ -86,12 +107,19 @@ def _predicts(finding: Finding, refusal: Finding) -> bool:
         # The API counts merged messages as one, so its index can be off. The id of a call is beyond doubt.
         ours = _wording(finding)
         return "`tool_use" in ours and ours == _wording(refusal)
-    if _is_worded_alike(finding, refusal):
+    if _is_worded_alike(finding, refusal) or _settles_doubt(refusal, finding):
         return True
     # Where we do not know the API's words, the place has to do.
     shared = min(len(finding.path), len(refusal.path))
     same_place = shared > 0 and finding.path[:shared] == refusal.path[:shared]
     return same_place and finding.api_message is None and finding.severity == "error"
+
+
+def _settles_doubt(refusal: Finding, finding: Finding) -> bool:
+    if finding.rule not in _OF_DOUBTFUL_VALUES or refusal.fix:  # an extra field is told by its words
+        return False
+    is_within = refusal.path[: len(finding.path)] == finding.path
+    return is_within or finding.path == (*refusal.path, "type")
 
 
 def _wording(finding: Finding) -> str:
