@@ -284,3 +284,56 @@ SMALL_EXAMPLES = [rule.failing for rule in RULES.values() if "Repeated" not in r
 def test_fixing_a_damaged_request_never_adds_an_error(written):
     request = Request.of(written if isinstance(written, dict) else {"messages": written})
     assert not count_errors(repair_all(request, checked).findings) - count_errors(checked(request))
+
+
+def rules_found(written):
+    return [finding.rule.name for finding in checked(Request.of(written)) if finding.severity != "note"]
+
+
+def without_max_tokens(**settings):
+    return {key: value for key, value in body(ASK, **settings).items() if key != "max_tokens"}
+
+
+def manual(**settings):
+    return body(ASK, model=HAIKU, max_tokens=4096, tools=TOOLS, **settings)
+
+
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [
+        (without_max_tokens(max_token=9), body(ASK, max_tokens=9)),
+        (without_max_tokens(max_tokens_to_sample=9), body(ASK, max_tokens=9)),
+        (
+            manual(thinking={"type": "enabled", "budgetTokens": 2000}),
+            manual(thinking={"type": "enabled", "budget_tokens": 2000}),
+        ),
+        (manual(tool_choice="required"), manual(tool_choice={"type": "any"})),
+        (manual(tool_choice={"type": "required"}), manual(tool_choice={"type": "any"})),
+        (manual(tool_choice={"type": "none", "disable_parallel_tool_use": True}), manual(tool_choice={"type": "none"})),
+        (body(ASK, assistant(call(index=0)), RESULT), body(ASK, CALL, RESULT)),
+        (body(user(text("Open?", annotations=None))), body(user(text("Open?")))),
+        (body(ASK, stream_options={"include_usage": True}), body(ASK)),
+    ],
+)
+def test_a_misnamed_or_leftover_field_is_one_finding_and_is_mended(written, expected):
+    assert len(rules_found(written)) == 1
+    assert fixed(written) == expected
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        (body(ASK, effort="high"), "`output_config.effort`"),
+        (body(ASK, tools=[SEARCH | {"type": "web_search"}]), "`web_search_2026"),
+        (body(ASK, tool_choice={"type": "function", "function": {"name": "forecast"}}), "`tool`"),
+    ],
+)
+def test_an_unknown_name_that_takes_a_decision_gets_a_suggestion_and_stays(written, meant):
+    [finding] = checked(Request.of(written))
+    assert f"Did you mean {meant}" in finding.message
+    assert fixed(written) == written
+
+
+def test_another_apis_parameter_is_named():
+    [(rule, path, _)] = found(body(ASK, response_format={"type": "json_object"}))
+    assert (rule, path) == ("another-api", "response_format")

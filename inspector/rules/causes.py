@@ -28,6 +28,7 @@ from inspector.rules import (
     threads,
     tool_changes,
 )
+from inspector.rules.names import meant_field
 from inspector.rules.rule import RANKS, Finding, Rule
 
 # The comparison with the SDK's types notices much that another rule explains better.
@@ -103,7 +104,24 @@ def without_symptoms(findings: list[Finding], ignore: Collection[str]) -> list[F
             return [finding]
         if finding.rule in _EXPLAINS and (is_heeded or finding.rule in _KNOW_BETTER):
             causes[finding.path].append(finding)
-    return _with_habits_joined([finding for finding in heeded if not _is_explained(finding, causes)])
+    unexplained = [finding for finding in heeded if not _is_explained(finding, causes)]
+    return _with_habits_joined(_without_misnamed(unexplained))
+
+
+def _without_misnamed(findings: list[Finding]) -> list[Finding]:
+    """The finding for a missing parameter names the unknown one that stands in its place."""
+    missing = [str(finding.path[0]) for finding in findings if _is_missing_parameter(finding)]
+    if not missing:
+        return findings
+    return [finding for finding in findings if not _stands_in(finding, missing)]
+
+
+def _is_missing_parameter(finding: Finding) -> bool:
+    return finding.rule is shape.request_shape and finding.api_message == f"{finding.path[0]}: Field required"
+
+
+def _stands_in(finding: Finding, missing: list[str]) -> bool:
+    return finding.rule is shape.unknown_parameter and meant_field(str(finding.path[0]), missing) is not None
 
 
 def _with_habits_joined(findings: list[Finding]) -> list[Finding]:

@@ -6,12 +6,12 @@ from decimal import Decimal
 
 from inspector.api.errors import InputError
 from inspector.api.jsontext import dumps, loads
-from inspector.api.path import spell
+from inspector.api.path import Path, spell
 from inspector.api.values import Json, as_object, as_text
 from inspector.api.wording import excerpt
 from inspector.rules.api_types import JsonKind, Mismatch, Mismatches, compare
 from inspector.rules.edits import removing, renaming, setting_to, text_block
-from inspector.rules.names import meant_field, misspelt, suggesting
+from inspector.rules.names import meant_field, misspelt, newest_dated, suggesting
 from inspector.rules.rule import Fix, Problem, Problems
 
 _KIND_NAMES: dict[JsonKind, str] = {
@@ -29,6 +29,8 @@ _API_KINDS: dict[tuple[JsonKind, ...], str] = {
 _MOST_LISTED = 6  # more choices than this make a sentence that no one reads
 _FREE_TEXT = ("content", "text", "id", "tool_use_id", "user_id")  # fields in which JSON means the same as a string
 _EMPTY: dict[str, Json] = {"input": {}, "thinking": ""}  # required fields that clients drop when they are empty
+# Fields that streams, SDK objects and gateways leave behind. They tell the model nothing, so they can go.
+_LEFTOVERS = ("disable_parallel_tool_use", "index", "parsed_output", "stream_options")
 
 
 def invalid(mismatches: Mismatches) -> Problems:
@@ -141,6 +143,7 @@ def _conversions(mismatch: Mismatch) -> Iterator[Json]:
     if isinstance(value, str):
         yield _parsed(value)
         yield {"type": value}
+        yield {"type": meant_field(value, mismatch.expected.variants)}
         yield text_block(value)
     if isinstance(value, float | Decimal) and float(value).is_integer():
         yield int(value)
@@ -200,8 +203,17 @@ def _no_type(mismatch: Mismatch) -> Problem:
 def _unknown_field(mismatch: Mismatch, meant: str | None) -> Problem:
     message = suggesting(f"`{mismatch.path[-1]}` is not a field that the inspector knows here.", meant)
     api_message = f"{spell(mismatch.api_path)}: Extra inputs are not permitted"
-    fix = renaming(mismatch.path, meant) if meant else None
+    fix = removing_leftover(mismatch.path, mismatch.value[mismatch.path[-1]])
+    if meant:
+        fix = renaming(mismatch.path, meant)
     return Problem(mismatch.path, message, api_message=api_message, fix=fix)
+
+
+def removing_leftover(path: Path, value: Json) -> Fix | None:
+    """An unknown field may be a new one, so it is removed only where nothing can be lost."""
+    if value in (None, "") or path[-1] in _LEFTOVERS:
+        return removing(path)
+    return None
 
 
 def _unknown_type(mismatch: Mismatch) -> Problem:
@@ -213,8 +225,17 @@ def _unknown_type(mismatch: Mismatch) -> Problem:
     else:
         path = mismatch.path
         message = f"`{excerpt(tag)}` is not a type that the inspector knows here."
-    # No fix: a near name with another date is as likely to be a newer version as a slip.
-    return Problem(path, suggesting(message, misspelt(tag, tags)))
+    meant = newest_dated(tag, tags) or meant_field(tag, tags)
+    return Problem(path, suggesting(message, meant), fix=_retyping(mismatch, meant))
+
+
+def _retyping(mismatch: Mismatch, meant: str | None) -> Fix | None:
+    # A near name with another date is as likely to be a newer version as a slip.
+    if meant is None or meant[-1].isdigit():
+        return None
+    if compare(mismatch.value | {"type": meant}, mismatch.expected):
+        return None
+    return setting_to((*mismatch.path, "type"), meant, f'make it "{meant}"')
 
 
 def _unknown_word(mismatch: Mismatch) -> Problem:

@@ -7,11 +7,17 @@ from difflib import get_close_matches
 _LIKENESS = 0.8  # one slip in a five-letter word
 _MOST_COMPARED = 1_000  # difflib needs about 20 ms for this many names
 _LONGEST = 200  # no name of the API's is longer, and difflib is quadratic in the length
-# Other APIs' names for the same field, which no likeness of spelling would find.
+# Other APIs' names for the same field or choice, which no likeness of spelling would find.
 _SYNONYMS = {
     "arguments": "input",
+    "function": "tool",
     "id": "tool_use_id",
+    "max_tokens_to_sample": "max_tokens",
+    "mime_type": "media_type",
+    "mimeType": "media_type",
+    "output": "content",
     "parameters": "input_schema",
+    "required": "any",
     "stop": "stop_sequences",
     "tool_call_id": "tool_use_id",
 }
@@ -48,6 +54,12 @@ def meant_field(key: str, known: Collection[str]) -> str | None:
     if _SYNONYMS.get(key) in known:
         return _SYNONYMS[key]
     return misspelt(key, known)
+
+
+def newest_dated(name: str, known: Collection[str]) -> str | None:
+    """The latest version of a type that was given without its date."""
+    dated = [other for other in known if other.removeprefix(f"{name}_").isdigit()]
+    return max(dated, default=None)
 
 
 def suggesting(sentence: str, near: str | None) -> str:

@@ -9,12 +9,12 @@ from inspector.api.request import Request
 from inspector.api.values import dig, objects, without
 from inspector.api.wording import excerpt
 from inspector.rules import mismatches
-from inspector.rules.api_types import PARAMETERS, Mismatch, Mismatches
+from inspector.rules.api_types import PARAMETERS, TABLE, Mismatch, Mismatches
 from inspector.rules.context import FAULTY_PARTS, MessageSite, ParameterSite, RequestSite
 from inspector.rules.edits import removing, renaming, setting_to
 from inspector.rules.examples import AGAIN, ANSWER, ASK, SEARCH, TOOLS, case, text, tool, user
 from inspector.rules.names import meant_field, misspelt, suggesting
-from inspector.rules.rule import Family, Fix, Problem, Problems
+from inspector.rules.rule import Family, Fix, FixPlan, Problem, Problems
 
 family = Family("Shape")
 
@@ -167,8 +167,8 @@ def response_fields(site: MessageSite) -> Problems:
         )
 
 
-def _renaming_unless_taken(request: Request, key: str, meant: str | None) -> Fix | None:
-    if meant is None or meant in request.fields:
+def _renaming_unless_taken(request: Request, key: str, meant: str) -> Fix | None:
+    if meant in request.fields:
         return None
     return renaming((key,), meant)
 
@@ -176,14 +176,19 @@ def _renaming_unless_taken(request: Request, key: str, meant: str | None) -> Fix
 @family.parameter(severity="warning", failing=case(max_token=10), passing=case())
 def unknown_parameter(site: ParameterSite) -> Problems:
     """The API rejects every field that it does not know. This one may be newer than the inspector, so it is a warning,
-    and the field is kept and sent."""
+    and the field is kept and sent. It has a fix only if it is a slip, is empty, or is a known leftover of a client."""
     if site.name not in PARAMETERS:
         meant = meant_field(site.name, tuple(PARAMETERS))
+        fix: Fix | FixPlan | None = mismatches.removing_leftover(site.path, site.value)
+        if meant:
+            fix = partial(_renaming_unless_taken, key=site.name, meant=meant)
+        elif site.name in TABLE.records["OutputConfig"]:
+            meant = f"output_config.{site.name}"
         yield Problem(
             site.path,
             suggesting(f"`{site.name}` is not a field that the inspector knows here.", meant),
             api_message=f"{site.name}: Extra inputs are not permitted",
-            fix=partial(_renaming_unless_taken, key=site.name, meant=meant),
+            fix=fix,
         )
     elif site.name != "tools" and site.mismatches:
         of_fields = [mismatch for mismatch in site.mismatches if mismatch.flaw in ("unknown field", "missing")]
@@ -255,5 +260,10 @@ def another_api(site: RequestSite) -> Problems:
     """OpenAI's API and Bedrock's Converse API have bodies of their own, which the Messages API does not take. Capture
     the request after your gateway or library has translated it."""
     other = _other_api(site.request)
-    if other:
+    if other is None:
+        return
+    foreign = [key for key in site.request.fields if key in _OPENAI_FIELDS or key in _CONVERSE_FIELDS]
+    if foreign:
+        yield Problem((foreign[0],), f"With `{foreign[0]}` this looks like {other}, not a Messages API one.")
+    else:
         yield Problem((), f"This looks like {other}, not a Messages API one.")

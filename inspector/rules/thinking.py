@@ -11,6 +11,7 @@ from inspector.prompt.features import REDACTED_TEXT
 from inspector.rules.context import ENDS_IN_THINKING, LOST_THINKING, BlockSite, ParameterSite, RequestSite, TurnSite
 from inspector.rules.edits import removing, setting_to, with_content
 from inspector.rules.examples import AGAIN, ASK, assistant, case, text, thought
+from inspector.rules.names import meant_field
 from inspector.rules.rule import Family, Fix, Problem, Problems, error_if
 
 family = Family("Thinking")
@@ -99,6 +100,9 @@ def thinking_budget(site: RequestSite) -> Problems:
         return
     least = site.setting.catalog.limits["thinking_budget"]
     budget = request.get(*_BUDGET)
+    options = as_object(request.get("thinking"))
+    if "budget_tokens" not in options and any(meant_field(key, ("budget_tokens",)) for key in options):
+        return  # it is under another name, which `request-shape` says
     max_tokens = request.get("max_tokens")
     if (as_number(budget) or 0) < least:
         yield Problem(
