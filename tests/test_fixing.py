@@ -337,3 +337,39 @@ def test_an_unknown_name_that_takes_a_decision_gets_a_suggestion_and_stays(writt
 def test_another_apis_parameter_is_named():
     [(rule, path, _)] = found(body(ASK, response_format={"type": "json_object"}))
     assert (rule, path) == ("another-api", "response_format")
+
+
+GIF = "R0lGODlhAQABAAAAACwAAAAAAQABAAACAkQBADs="
+PDF = "JVBERi0xLjQK"
+
+
+def attached(kind, media_type, data, source="base64"):
+    return body(user({"type": kind, "source": {"type": source, "media_type": media_type, "data": data}}))
+
+
+def called_with(value):
+    return body(ASK, assistant(call(input=value)), RESULT)
+
+
+def with_parameter(definition):
+    return body(ASK, tools=[tool(input_schema={"type": "object", "properties": {"road": definition}})])
+
+
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [
+        (attached("image", "application/pdf", PDF), attached("document", "application/pdf", PDF)),
+        (attached("document", "image/png", GIF), attached("image", "image/gif", GIF)),
+        (attached("document", "text/csv", "YSxi"), attached("document", "text/plain", "a,b", source="text")),
+        (called_with('{"day": 1}'), called_with({"day": 1})),
+        (called_with('{"day": '), called_with({"input": '{"day": '})),
+        (called_with([1]), called_with({"input": [1]})),
+        (called_with(""), called_with({})),
+        (body(ASK, tools=[tool(input_schema='{"type": "object"}')]), body(ASK, tools=TOOLS)),
+        (with_parameter({"type": "any"}), with_parameter({})),
+        (with_parameter("str"), with_parameter({"type": "string"})),
+    ],
+)
+def test_a_value_in_the_wrong_form_keeps_its_content(written, expected):
+    assert len(found(written)) == 1
+    assert fixed(written) == expected

@@ -1,5 +1,6 @@
 """Images, documents and their citations."""
 
+from base64 import b64decode
 from collections.abc import Iterator
 
 from inspector.api.envelope import CLOUDS, Envelope
@@ -7,11 +8,11 @@ from inspector.api.media import Image, fits_unscaled, read_image
 from inspector.api.message import nested_blocks
 from inspector.api.path import Path, spell
 from inspector.api.request import Request
-from inspector.api.values import Object, as_object, as_text, dig
+from inspector.api.values import Json, Object, as_object, as_text, dig
 from inspector.api.wording import byte_size
 from inspector.prompt.linked import to_list
 from inspector.rules.context import BlockSite, RequestSite, Setting
-from inspector.rules.edits import removing, setting_to
+from inspector.rules.edits import changing, removing, setting_to
 from inspector.rules.examples import DOCUMENT, case, user
 from inspector.rules.rule import Family, Fix, Problem, Problems, error_if
 
@@ -19,6 +20,8 @@ family = Family("Images and documents")
 
 _HOLDERS = ("image", "document", "tool_result")
 _TYPES = ("image/jpeg", "image/png", "image/gif", "image/webp")
+_PDF = "application/pdf"
+_PDF_START = "JVBER"  # `%PDF` in base64
 _SMALL_WINDOW = 200_000
 _CITABLE = {"document": "documents", "search_result": "search results"}
 
@@ -82,6 +85,16 @@ def _declaring(path: Path, image: Image | None) -> Fix | None:
     return setting_to((*path, "source", "media_type"), image.media_type, f"declare it as {image.media_type}")
 
 
+def _relabelling(path: Path, kind: str, media_type: str) -> Fix:
+    """For a PDF that was sent as an image, or the reverse. The other kind's own fields go."""
+
+    def relabel(media: Json) -> Object:
+        shared = {key: value for key, value in media.items() if key == "cache_control"}
+        return {"type": kind, "source": media["source"] | {"media_type": media_type}, **shared}
+
+    return changing(path, relabel, f"make it a block of the type {kind}")
+
+
 def _with_prefix(path: Path, data: str) -> Problem:
     fix = setting_to((*path, "source", "data"), data.partition(",")[2], "remove the prefix")
     return Problem(path, "The data is plain base64, with no `data:` prefix.", "invalid base64 data", fix=fix)
@@ -95,7 +108,10 @@ def _judge_encoding(path: Path, source: Object, image: Image | None, setting: Se
     if source.get("media_type") not in _TYPES:
         api_message = "Input should be 'image/jpeg', 'image/png', 'image/gif' or 'image/webp'"
         message = "An image's `media_type` must be JPEG, PNG, GIF or WebP."
-        return Problem(path, message, api_message, fix=_declaring(path, image))
+        fix = _declaring(path, image)
+        if data.startswith(_PDF_START):
+            fix = _relabelling(path, "document", _PDF)
+        return Problem(path, message, api_message, fix=fix)
     if not data:
         return Problem(path, "This image has no data.", "image cannot be empty", fix=removing(path, "remove the image"))
     if len(data) > most:
@@ -147,7 +163,23 @@ def image_data(site: BlockSite) -> Problems:
 
 
 def _pdf(data: str) -> Object:
-    return {"type": "document", "source": {"type": "base64", "media_type": "application/pdf", "data": data}}
+    return {"type": "document", "source": {"type": "base64", "media_type": _PDF, "data": data}}
+
+
+def _sending_as_what_it_is(path: Path, media: Object, data: str) -> Fix | None:
+    if data.startswith(_PDF_START):
+        return setting_to((*path, "source", "media_type"), _PDF, f"declare it as {_PDF}")
+    image = read_image(media)
+    if image:
+        return _relabelling(path, "image", image.media_type)
+    if not as_text(media["source"].get("media_type")).startswith("text/"):
+        return None
+    try:
+        words = b64decode(data).decode()
+    except ValueError:
+        return None
+    source = {"type": "text", "media_type": "text/plain", "data": words}
+    return setting_to((*path, "source"), source, "send it as plain text")
 
 
 @family.block(
@@ -164,12 +196,10 @@ def document_data(site: BlockSite) -> Problems:
         data = as_text(source.get("data"))
         if data.startswith("data:"):
             yield _with_prefix(path, data)
-        elif source.get("media_type") != "application/pdf":
-            fix = None
-            if data.startswith("JVBER"):
-                fix = setting_to((*path, "source", "media_type"), "application/pdf", "declare it as application/pdf")
+        elif source.get("media_type") != _PDF:
+            fix = _sending_as_what_it_is(path, media, data)
             yield Problem(path, "A document in base64 must be declared as application/pdf, and be one.", fix=fix)
-        elif not data.startswith("JVBER"):
+        elif not data.startswith(_PDF_START):
             api_message = "The PDF specified was not valid."
             yield Problem(path, "This data does not start like a PDF.", api_message, severity=error_if(not data))
 

@@ -141,7 +141,8 @@ def _conversions(mismatch: Mismatch) -> Iterator[Json]:
     """The same value in other forms, the likeliest first."""
     value = mismatch.value
     if isinstance(value, str):
-        yield _parsed(value)
+        yield parsed(value)
+    if isinstance(value, str) and mismatch.expected.variants:
         yield {"type": value}
         yield {"type": meant_field(value, mismatch.expected.variants)}
         yield text_block(value)
@@ -149,13 +150,15 @@ def _conversions(mismatch: Mismatch) -> Iterator[Json]:
         yield int(value)
     if value in ("", []) and not mismatch.expected.variants:
         yield {}
+    if mismatch.path[-1] == "input":
+        yield {"input": value}
     if isinstance(value, dict) or (isinstance(value, str) and mismatch.expected.items):
         yield [value]
     if mismatch.path[-1] in _FREE_TEXT:
         yield dumps(value)
 
 
-def _parsed(text: str) -> Json:
+def parsed(text: str) -> Json:
     try:
         return loads(text)
     except InputError:

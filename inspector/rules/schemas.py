@@ -12,6 +12,7 @@ from inspector.rules.context import ToolSite
 from inspector.rules.edits import changing, removing, setting_to
 from inspector.rules.examples import TOOLS, case, tool
 from inspector.rules.json_schema import example_faults, schema_faults
+from inspector.rules.mismatches import parsed
 from inspector.rules.names import meant_field, misspelt
 from inspector.rules.rule import Family, Fix, Problem, Problems
 
@@ -69,6 +70,8 @@ def _root_problem(schema: Json, path: Path, api_path: str) -> Problem | None:
     if not isinstance(schema, dict):
         cause = "Field required" if schema is None else "Input does not match the expected shape."
         fix = None if schema else setting_to(path, {"type": "object"}, "give it one without parameters")
+        if isinstance(schema, str) and isinstance(parsed(schema), dict):
+            fix = setting_to(path, parsed(schema), "write it as an object, not as a string")
         return Problem(path, "A custom tool needs an `input_schema` object.", f"{api_path}: {cause}", fix=fix)
     if "type" not in schema:
         fix = setting_to((*path, "type"), "object", 'add `type: "object"`')
@@ -147,6 +150,10 @@ def _upgrading(path: Path, value: Json) -> Fix | None:
         return changing(node, lambda old: without(old, "items") | {"prefixItems": value}, "rename it to `prefixItems`")
     if keyword == "type" and (standard := _standard_type(value)):
         return setting_to(path, standard, f'make it "{standard}"')
+    if keyword == "type" and as_text(value).lower() == "any":
+        return removing(path, "remove `type`, which allows any value")
+    if node[-1] == "properties" and (standard := _standard_type(value)):
+        return setting_to(path, {"type": standard}, f'write it as {{"type": "{standard}"}}')
     if keyword in ("properties", "required") and value in ([], {}):
         return removing(path, f"remove the empty `{keyword}`")
     return None
