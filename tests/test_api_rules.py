@@ -294,3 +294,31 @@ def test_what_a_strict_schema_cannot_have_is_one_error(definition, mended):
 )
 def test_what_a_strict_schema_may_have_is_no_error(definition):
     assert found(with_format(definition), "error") == []
+
+
+SKILLS = {"skills": [{"type": "anthropic", "skill_id": "xlsx"}]}
+FILTERING = SEARCH | {"type": "web_search_20260209"}
+BUDGET = {"task_budget": {"type": "tokens", "total": 64_000}}
+
+
+@pytest.mark.parametrize(
+    ("request_", "platform", "expected"),
+    [
+        (body(ASK, tools=[SEARCH | {"blocked_domains": []}]), None, ("error", "web-domains")),
+        (body(ASK, container=SKILLS), None, ("error", "skills-without-code")),
+        (body(ASK, container=SKILLS), "vertex", ("error", "unsupported-by-platform")),
+        (body(ASK, container=SKILLS, tools=[FILTERING]), None, None),
+        (body(ASK, tools=[FILTERING]), "vertex", ("warning", "unsupported-by-platform")),
+        (body(ASK, output_config=BUDGET), "bedrock", ("warning", "unsupported-by-platform")),
+        (body(ASK, output_config=BUDGET, model="claude-sonnet-5"), None, ("warning", "unsupported-by-model")),
+    ],
+)
+def test_server_features_need_their_tool_model_and_platform(request_, platform, expected):
+    assert [finding[:2] for finding in found(request_, platform=platform)] == ([expected] if expected else [])
+
+
+def test_one_short_marker_before_several_long_ones_is_one_finding():
+    hour = text(LONG, cache_control=MARK | {"ttl": "1h"})
+    request = body(user(hour), system=[hour], tools=[tool(cache_control=MARK)])
+    assert found(request) == [("error", "ttl-order", "system.0.cache_control.ttl")]
+    assert fixed(request)["messages"][0]["content"][0]["cache_control"]["ttl"] == "5m"

@@ -8,7 +8,7 @@ from inspector.api.values import Object, as_object
 from inspector.api.wording import about
 from inspector.prompt.prompt import Breakpoint
 from inspector.rules.context import MARKERS, RequestSite
-from inspector.rules.edits import setting_to
+from inspector.rules.edits import removing_fields, setting_to
 from inspector.rules.examples import (
     HOUR,
     MARK,
@@ -23,6 +23,7 @@ family = Family("Cache breakpoints")
 
 MARKED = text("Is the pass open?", cache_control=MARK)
 _MARKED_HOUR = text("Is the pass open?", cache_control=HOUR)
+_SCOPED = text("Is the pass open?", cache_control=MARK | {"scope": "global"})
 _ORDER = (
     "a ttl='1h' cache_control block must not come after a ttl='5m' cache_control block. "
     "Note that blocks are processed in the following order: `tools`, `system`, `messages`."
@@ -91,6 +92,17 @@ def too_many_breakpoints(site: RequestSite) -> Problems:
     )
 
 
+def _shortening(blocks: list[Path]) -> Fix:
+    def shorten(request: Request) -> Request:
+        for block in blocks:
+            request = request.set((*marker_path(request, block), "ttl"), "5m")
+        return request
+
+    if len(blocks) == 1:
+        return Fix("make this one 5m too", shorten)
+    return Fix("make this one and the later ones 5m too", shorten)
+
+
 def _automatic_ttl(automatic: Breakpoint, explicit: list[Breakpoint], short: Path | None) -> Problems:
     path = (*_AUTOMATIC, "ttl")
     twin = next((point for point in explicit if point.path == automatic.path), None)
@@ -112,17 +124,20 @@ def ttl_order(site: RequestSite) -> Problems:
     breakpoint is the last, and must agree with a marker on its own block."""
     explicit = _sent_breakpoints(site)
     short = None
+    late = []
     for point in explicit:
         if point.ttl == "5m":
             short = short or point.path
         elif short:
-            path = (*point.path, "cache_control", "ttl")
-            yield Problem(
-                path,
-                f"A 1h breakpoint cannot come after the 5m one at {spell(short)}.",
-                api_message=f"{spell(path)}: {_ORDER}",
-                fix=setting_to((*marker_path(site.request, point.path), "ttl"), "5m", "make this one 5m too"),
-            )
+            late.append(point.path)
+    if short and late:
+        path = (*late[0], "cache_control", "ttl")
+        yield Problem(
+            path,
+            f"A 1h breakpoint cannot come after the 5m one at {spell(short)}.",
+            api_message=f"{spell(path)}: {_ORDER}",
+            fix=_shortening(late),
+        )
     if site.prompt.automatic:
         yield from _automatic_ttl(site.prompt.automatic, explicit, short)
 
@@ -152,6 +167,22 @@ def breakpoint_form(site: RequestSite) -> Problems:
         marker = as_object(site.request.get(*path))
         if not _is_well_formed(marker):
             yield _malformed(marker, path)
+
+
+@family.request(
+    MARKERS,
+    severity="warning",
+    failing=case(user(_SCOPED), via=Envelope(platform="bedrock")),
+    passing=case(user(MARKED), via=Envelope(platform="bedrock")),
+)
+def breakpoint_scope(site: RequestSite) -> Problems:
+    """Claude Code gives some markers a `scope`, which is not documented. Bedrock has been reported to reject it."""
+    if not site.setting.on_bedrock:
+        return
+    paths = [(*marker_path(site.request, point.path), "scope") for point in site.prompt.explicit]
+    scopes = [path for path in paths if site.request.get(*path) is not None]
+    if scopes:
+        yield Problem(scopes[0], "Bedrock may reject a marker's `scope`.", fix=removing_fields(scopes))
 
 
 @family.request(

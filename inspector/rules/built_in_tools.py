@@ -2,8 +2,8 @@
 
 import re
 
-from inspector.api.path import Path
-from inspector.api.values import Json, Object, as_list, as_object, as_text, dig
+from inspector.api.path import Path, spell
+from inspector.api.values import Json, Object, as_list, as_object, as_text, dig, objects
 from inspector.prompt.tools import name_of
 from inspector.rules.api_types import PARAMETERS, TABLE
 from inspector.rules.context import ParameterSite, RequestSite, ToolSite
@@ -27,6 +27,7 @@ _NOT_ON_TOOLSETS = ("strict", "input_examples", "defer_loading")
 _OLD_COMPUTER = {"type": "computer_20251124", "name": "computer", "display_width_px": 800, "display_height_px": 600}
 _FILTERING_SEARCH = SEARCH | {"type": "web_search_20260209"}
 _CODE = {"type": _FIRST_CALLING, "name": "code_execution"}
+_SKILLS = {"skills": [{"type": "anthropic", "skill_id": "xlsx"}]}
 _FROM_CODE = tool(allowed_callers=[_FIRST_CALLING])
 
 
@@ -79,12 +80,27 @@ def _judge_domain(domain: str, path: Path) -> Problems:
         yield Problem(path, "A domain is written without its scheme.", severity="warning", fix=fix)
 
 
+def _empty_list(site: ToolSite, name: str) -> Problem:
+    path = (*site.path, name)
+    cause = "Empty list of domains is ambiguous. Provide at least one domain or null."
+    # Without an empty list of allowed domains, all would be allowed: the opposite of what it may mean.
+    fix = removing(path) if name == "blocked_domains" else None
+    return Problem(
+        path,
+        f"`{name}` should be left out, not empty.",
+        api_message=f"{spell(site.path)}.{site.type}.{name}: {cause}",
+        severity=error_if(site.type.startswith("web_search_")),  # only that is on record
+        fix=fix,
+    )
+
+
 @family.tool(
     failing=case(tools=[SEARCH | {"allowed_domains": ["roads.example"], "blocked_domains": ["ads.example"]}]),
     passing=case(tools=[SEARCH | {"allowed_domains": ["roads.example"]}]),
 )
 def web_domains(site: ToolSite) -> Problems:
-    """A web tool has a list of allowed domains or of blocked ones, not both. A domain has no scheme and no wildcard."""
+    """A web tool has a list of allowed domains or of blocked ones, not both, and the list is not empty. A domain has no
+    scheme and no wildcard."""
     if not site.type.startswith(_WEB_TOOLS):
         return
     if all(site.tool.get(name) for name in _DOMAIN_LISTS):
@@ -95,6 +111,8 @@ def web_domains(site: ToolSite) -> Problems:
         fix = None if overlaps else removing(path, "remove `blocked_domains`: none of them is allowed anyway")
         yield Problem(path, "`allowed_domains` and `blocked_domains` exclude each other.", fix=fix)
     for name in _DOMAIN_LISTS:
+        if site.tool.get(name) == []:
+            yield _empty_list(site, name)
         for n, domain in enumerate(as_list(site.tool.get(name))):
             yield from _judge_domain(as_text(domain), (*site.path, name, n))
 
@@ -216,3 +234,18 @@ def called_from_code(site: RequestSite) -> Problems:
             yield Problem(path, "A tool that code may call cannot be strict.", fix=removing(path))
         elif find_cycle(block.fields["input_schema"]):
             yield Problem(("tools", n, "input_schema"), "A tool that code may call cannot have a recursive schema.")
+
+
+@family.request("skills", failing=case(container=_SKILLS), passing=case(container=_SKILLS, tools=[_CODE]))
+def skills_without_code(site: RequestSite) -> Problems:
+    """Skills run in the container of the code execution tool, so the request needs that tool. A web tool that filters
+    by code brings it along."""
+    declared = as_list(site.request.get("tools"))
+    runs_code = "code-execution" in site.prompt.features or any(map(_filters_by_code, objects(declared)))
+    if site.setting.knows_tools and not runs_code:
+        yield Problem(
+            ("container", "skills"),
+            "Skills need the code execution tool.",
+            api_message="container: skills can only be used when a code execution tool is enabled",
+            fix=setting_to(("tools",), [*declared, _CODE], "add the code execution tool"),
+        )

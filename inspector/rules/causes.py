@@ -74,6 +74,7 @@ _OF_ITS_USE = frozenset(
         *reminders.family.rules,
         *effort.family.rules,
         *compaction.family.rules,
+        built_in_tools.skills_without_code,
         content.prefill_ends_in_space,
         support.missing_beta,
         support.unsupported_by_model,

@@ -49,7 +49,7 @@ def removing_fields(paths: list[Path]) -> Fix:
                 request = request.delete(path)
         return request
 
-    return Fix(f"remove `{paths[0][-1]}` in all {len(paths):,} places", remove)
+    return Fix(f"remove `{paths[0][-1]}` here and in all like places", remove)
 
 
 def replacing(path: Path, items: list[Json], label: str) -> Fix:

@@ -28,8 +28,7 @@ def judge_combinations(node: Object, path: Path, api_path: str) -> Problems:
     if len(as_list(node.get("type"))) > 1 and as_list(node.get("enum")):
         message = "In a strict schema, `enum` cannot go with a list of types."
         api_message = f"{api_path}: Invalid schema: Enum value … does not match declared type …"
-        fix = None if is_union(node) else changing(path, _with_enum_as_union, "write it as an `anyOf`")
-        yield Problem((*path, "enum"), message, api_message, fix=fix)
+        yield Problem((*path, "enum"), message, api_message, fix=_splitting_off_null(node, path))
 
 
 def _making_plain_union(node: Object, path: Path) -> Fix | None:
@@ -49,17 +48,13 @@ def _as_plain_union(node: Json) -> Object:
     return without(node, "oneOf", "discriminator", "type") | {"anyOf": alternatives}
 
 
-def _with_enum_as_union(node: Json) -> Object:
-    values = [value for value in node["enum"] if value is not None]
+def _splitting_off_null(node: Object, path: Path) -> Fix | None:
     kinds = [kind for kind in node["type"] if kind != "null"]
-    alternatives: list[Object] = []
-    if len(kinds) == 1:
-        alternatives.append({"type": kinds[0], "enum": values})
-    else:
-        alternatives.append({"enum": values})
-    if "null" in node["type"]:
-        alternatives.append({"type": "null"})
-    return without(node, "type", "enum") | {"anyOf": alternatives}
+    if len(kinds) != 1 or is_union(node):
+        return None
+    values = [value for value in node["enum"] if value is not None]
+    union = {"anyOf": [{"type": kinds[0], "enum": values}, {"type": "null"}]}
+    return changing(path, lambda old: without(old, "type", "enum") | union, "write it as an `anyOf`")
 
 
 def _judge_all_of(parts: list[Object], path: Path) -> Problems:
