@@ -244,3 +244,81 @@ def test_a_problem_follows_its_message_when_the_history_slides():
         ("messages", 2, "content", 0),
         ("messages", 0, "content", 0),
     ]
+
+
+STRING = {"type": "string"}
+EITHER = [{"const": "open"}, {"const": "shut"}]
+ROAD = {"$ref": "#/$defs/Road"}
+
+
+def with_format(definition):
+    schema = {"type": "object", "properties": {"state": definition}, "additionalProperties": False}
+    return body(ASK, output_config={"format": {"type": "json_schema", "schema": schema | {"$defs": {"Road": STRING}}}})
+
+
+@pytest.mark.parametrize(
+    ("definition", "mended"),
+    [
+        ({"oneOf": EITHER}, {"anyOf": EITHER}),
+        ({"oneOf": [ROAD, STRING], "discriminator": {"propertyName": "kind"}}, {"anyOf": [ROAD, STRING]}),
+        (STRING | {"anyOf": EITHER}, {"anyOf": [STRING | EITHER[0], STRING | EITHER[1]]}),
+        (
+            {"type": ["string", "null"], "enum": ["open", None]},
+            {"anyOf": [STRING | {"enum": ["open"]}, {"type": "null"}]},
+        ),
+        (STRING | {"not": EITHER[0]}, STRING | {"description": 'not: {"const": "open"}'}),
+        (STRING | {"format": "path"}, STRING | {"description": 'format: "path"'}),
+        (STRING | {"pattern": r"a\B"}, STRING | {"description": r'pattern: "a\\B"'}),
+        ({}, None),
+        ({"allOf": [ROAD, STRING]}, None),
+        ({"allOf": [STRING, {"type": "integer"}]}, None),
+        ({"type": "object", "properties": {"a": STRING}, "anyOf": [{"required": ["a"]}]}, None),
+    ],
+)
+def test_what_a_strict_schema_cannot_have_is_one_error(definition, mended):
+    request = with_format(definition)
+    assert [finding[:2] for finding in found(request)] == [("error", "output-schema")]
+    if mended:
+        assert fixed(request) == with_format(mended)
+
+
+@pytest.mark.parametrize(
+    "definition",
+    [
+        {"allOf": [ROAD], "description": "The road."},
+        {"anyOf": [STRING, {"type": "null"}], "title": "State", "default": None},
+        {"allOf": [{"type": "integer"}, {"type": "number"}]},
+        {"type": ["string", "null"]},
+        {"type": "object", "properties": {"oneOf": STRING, "not": STRING}, "additionalProperties": False},
+    ],
+)
+def test_what_a_strict_schema_may_have_is_no_error(definition):
+    assert found(with_format(definition), "error") == []
+
+
+SKILLS = {"skills": [{"type": "anthropic", "skill_id": "xlsx"}]}
+FILTERING = SEARCH | {"type": "web_search_20260209"}
+BUDGET = {"task_budget": {"type": "tokens", "total": 64_000}}
+
+
+@pytest.mark.parametrize(
+    ("request_", "platform", "expected"),
+    [
+        (body(ASK, tools=[SEARCH | {"blocked_domains": []}]), None, ("error", "web-domains")),
+        (body(ASK, container=SKILLS), None, ("error", "skills-without-code")),
+        (body(ASK, container=SKILLS), "vertex", ("error", "unsupported-by-platform")),
+        (body(ASK, container=SKILLS, tools=[FILTERING]), None, None),
+        (body(ASK, tools=[FILTERING]), "vertex", ("warning", "unsupported-by-platform")),
+        (body(ASK, output_config=BUDGET), "bedrock", ("warning", "unsupported-by-platform")),
+        (body(ASK, output_config=BUDGET, model="claude-sonnet-5"), None, ("warning", "unsupported-by-model")),
+    ],
+)
+def test_server_features_need_their_tool_model_and_platform(request_, platform, expected):
+    assert [finding[:2] for finding in found(request_, platform=platform)] == ([expected] if expected else [])
+
+
+def test_one_short_marker_before_several_long_ones_is_one_finding():
+    hour = text(LONG, cache_control=MARK | {"ttl": "1h"})
+    request = body(user(hour), system=[hour], tools=[tool(cache_control=MARK)])
+    assert found(request) == [("error", "ttl-order", "system.0.cache_control.ttl")]
+    assert fixed(request)["messages"][0]["content"][0]["cache_control"]["ttl"] == "5m"
