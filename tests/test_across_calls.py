@@ -268,3 +268,39 @@ def test_a_chat_that_opens_with_a_greeting_stays_together_under_a_clock():
     first = answered(body(user("Hello"), system=[marked(f"It is 09:00. {LONG}")]), text("Good morning."))
     second = body(user("Hello"), assistant("Good morning."), ASK, system=[marked(f"It is 09:01. {LONG}")])
     assert (conversations(first, second), causes(first, second)) == ([1, 1], [None, "system-changed"])
+
+
+def test_agents_that_share_only_their_tools_are_no_miss():
+    roles = ["You plan the routes.", "You answer the drivers.", "You order the salt."]
+    tools = [tool(description=OTHER_LONG)]
+    assert causes(*calls(lambda n: [marked(roles[n])], tools=tools)) == [None] * 3
+
+
+def test_one_template_that_varies_after_unmarked_tools_is_a_miss():
+    def system_of(n):
+        return [marked(f"Answer from the reports below, and from nothing else. {QUESTIONS[n] * 9}")]
+
+    assert causes(*calls(system_of, tools=[tool(description=OTHER_LONG)])) == [None, None, "no-breakpoint"]
+
+
+def test_shared_tools_without_a_system_prompt_are_no_agents_own():
+    records = [body(user(marked(question)), tools=[tool(description=OTHER_LONG)]) for question in QUESTIONS]
+    assert causes(*records) == [None, "no-breakpoint", "no-breakpoint"]
+
+
+@pytest.mark.parametrize(
+    ("system_of", "cause"),
+    [
+        (lambda n: [marked(f"{QUESTIONS[n] * 9}\n{LONG}")], "system-changed"),
+        (lambda n: [text(QUESTIONS[n] * 9), marked(LONG)], "system-changed"),
+        (lambda n: [marked(f"{QUESTIONS[n] * 400}\n{LONG}")], None),
+    ],
+    ids=["in one block", "in a block of its own", "agents with the same closing rules"],
+)
+def test_prose_that_varies_before_the_fixed_text(system_of, cause):
+    assert causes(*calls(system_of)) == [None, None, cause]
+
+
+def test_prompts_that_end_alike_and_are_each_read_again_are_agents():
+    agents = calls(lambda n: [marked(f"{QUESTIONS[n] * 9}\n{LONG}")])
+    assert causes(*[request for request in agents for _ in range(2)]) == [None] * 6

@@ -19,7 +19,8 @@ from inspector.cache.shortfall import AcceptedRequest, Lookup, Shortfall, bad_ti
 from inspector.prompt.place import Place
 from inspector.prompt.prompt import Prompt
 
-_SHARED_START = 1_000  # characters; the smallest prefix that any model caches is longer
+_SHARED_TEXT = 1_000  # characters; the smallest prefix that any model caches is longer
+_SAME_OPENING = 40  # characters: more than the "You are a helpful assistant" with which many agents begin
 _MATCHES_COMPARED = 2  # in `messages`: a comparison reads the whole prefix, and the last may be the question
 _AGENTS_ON_ONE_TEMPLATE = 2  # two system prompts that are partly alike may be two agents; a third shows that one varies
 
@@ -38,6 +39,11 @@ class Precedents:
         self._by_prefix: dict[int, _Precedent] = {}
         self._by_outline: dict[int, _Precedent] = {}
         self._by_text_start: dict[int, tuple[_Precedent, Block]] = {}
+        self._by_text_end: dict[int, tuple[_Precedent, Block]] = {}
+        self._read_from: set[int] = set()  # the requests whose entries were read
+
+    def note_read(self, writer: int) -> None:
+        self._read_from.add(writer)
 
     def add(self, number: int, lookup: Lookup) -> None:
         places = _places(lookup.prompt)
@@ -53,6 +59,9 @@ class Precedents:
         for place, key in _text_starts(places, written, lookup):
             known, _ = self._by_text_start.get(key, (None, None))
             self._by_text_start[key] = (_after(known, number), place.block)
+        for place, key in _text_ends(written, lookup):
+            known, _ = self._by_text_end.get(key, (None, None))
+            self._by_text_end[key] = (_after(known, number), place.block)
 
     def longest_repeat(self, lookup: Lookup) -> tuple[Place, AcceptedRequest] | None:
         """The longest prefix that an earlier conversation began with too, cached or not."""
@@ -72,6 +81,7 @@ class Precedents:
             self._unmarked(lookup),
             self._nearly_the_same(places, written, lookup),
             self._same_start(places, written, lookup),
+            self._same_end(written, lookup),
         ]
         return max(filter(None, found), key=lambda shortfall: shortfall.tokens, default=None)
 
@@ -87,13 +97,21 @@ class Precedents:
             return None
         if lookup.store.get(lookup.keys.at(place)) or not _is_worth_a_breakpoint(tokens, lookup):
             return None
-        # A long system prompt of its own after a shared preamble is what a second agent looks like.
-        own_system = lookup.prompt.system.end.tokens - place.tokens if place.path[0] == "system" else 0
-        may_be_an_agent = place.path[0] == "tools" or own_system >= _minimum(lookup)
-        if may_be_an_agent and self._by_prefix[lookup.keys.at(place)].variants < _AGENTS_ON_ONE_TEMPLATE:
+        if self._may_be_another_agent(earlier, place, lookup):
             return None
         detail = f"the breakpoint is on a part that varies; what calls share ends at {spell(place.path)}"
         return _offer(earlier, [Reason("no-breakpoint", place.path, detail)], tokens, place, lookup)
+
+    def _may_be_another_agent(self, earlier: AcceptedRequest, shared: Place, lookup: Lookup) -> bool:
+        """Agents share their tools or a preamble, and follow that with a system prompt of their own."""
+        system = lookup.prompt.system
+        if shared.path[0] == "messages" or not system.places:
+            return False
+        is_new_template = self._by_prefix[lookup.keys.at(shared)].variants < _AGENTS_ON_ONE_TEMPLATE
+        if shared.path[0] == "tools":
+            return is_new_template or not _open_alike(Prompt(earlier.exchange.request), lookup.prompt)
+        own_tokens = system.end.tokens - shared.tokens
+        return is_new_template and own_tokens >= _minimum(lookup)
 
     def _nearly_the_same(self, places: list[Place], written: list[Place], lookup: Lookup) -> Shortfall | None:
         """The prefix differs only by a clock, an id or a name, or by the order of its tools."""
@@ -132,9 +150,39 @@ class Precedents:
             return _offer(lookup.accepted[precedent.number], [reason], tokens, place, lookup)
         return None
 
+    def _same_end(self, written: list[Place], lookup: Lookup) -> Shortfall | None:
+        """What varies, such as retrieved text or a user's profile, stands before the fixed text of `system`."""
+        prompt = lookup.prompt
+        for place, key in _text_ends(written, lookup):
+            precedent, block = self._by_text_end.get(key, (None, place.block))
+            if precedent is None or precedent.variants < _AGENTS_ON_ONE_TEMPLATE:
+                continue
+            if precedent.number in self._read_from:  # a prompt that is used again is an agent's own
+                continue
+            text = place.block.text()
+            size, _ = size_of(place.block, prompt.tokenizer)
+            fixed = size * common_start(block.text()[::-1], text[::-1]) / len(text)
+            varying = place.tokens - fixed
+            tokens = round(prompt.tokens(place) - varying)
+            # Agents may share a few closing rules, but most of each one's prompt is its own.
+            if varying > fixed or not _is_worth_a_breakpoint(tokens, lookup):
+                continue
+            earlier = lookup.accepted[precedent.number]
+            if reasons := differences(Prompt(earlier.exchange.request), prompt, place.path):
+                return _offer(earlier, reasons, tokens, place, lookup)
+        return None
+
 
 def _after(known: _Precedent | None, number: int) -> _Precedent:
     return _Precedent(number=number, variants=known.variants + 1 if known else 1)
+
+
+def _open_alike(old: Prompt, new: Prompt) -> bool:
+    if not old.system.places:
+        return False
+    old_text = old.system.places[0].block.text()
+    new_text = new.system.places[0].block.text()
+    return common_start(old_text, new_text) >= _SAME_OPENING
 
 
 def _places(prompt: Prompt) -> list[Place]:
@@ -190,9 +238,21 @@ def _text_starts(places: list[Place], written: list[Place], lookup: Lookup) -> I
     paths = {place.path for place in written}
     for place in places:
         text = place.block.text()
-        if len(text) > _SHARED_START and place.path in paths:
-            yield place, chained(before, digest(text[:_SHARED_START]))
+        if len(text) > _SHARED_TEXT and place.path in paths:
+            yield place, chained(before, digest(text[:_SHARED_TEXT]))
         before = lookup.keys.at(place)
+
+
+def _text_ends(written: list[Place], lookup: Lookup) -> Iterator[tuple[Place, int]]:
+    """Each long text of `system` in a request that reads nothing, with a key for its end and the tools."""
+    if lookup.forecast.hit:
+        return
+    prompt = lookup.prompt
+    for place in written:
+        text = place.block.text()
+        if place.path[0] == "system" and len(text) > _SHARED_TEXT:
+            before = chained(digest(repr(scope_of(prompt))), prompt.declared.section.loose_key)
+            yield place, chained(before, digest(text[-_SHARED_TEXT:]))
 
 
 def _accidental_differences(precedent: _Precedent, limit: Place, lookup: Lookup) -> list[Reason]:

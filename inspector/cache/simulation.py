@@ -63,6 +63,8 @@ class CacheSimulation:
         """The API took the request. Of the answer, only its times and its content count, never its usage."""
         commit(self._store, prediction.forecast, exchange, number)
         self._accepted[number] = AcceptedRequest(number, exchange, prediction.forecast.reach)
+        if entry := prediction.forecast.entry:
+            self._precedents.note_read(entry.writer)
         continued = prediction.continued
         is_first_to_cache = continued and not continued.reach and prediction.forecast.writes
         if (continued is None or is_first_to_cache) and not exchange.approximate:
