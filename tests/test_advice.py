@@ -561,3 +561,39 @@ def test_the_sentence_under_a_miss_knows_what_an_hour_outlasts(seconds, suggests
 def test_versions_are_grouped_however_many_agents_take_turns():
     prompts = [[f"{RULES[:1200]}\n{f'Agent {n} steers. ' * 200}Now: {hour}" for hour in (9, 10)] for n in range(40)]
     assert group_versions(versions[turn] for turn in range(2) for versions in prompts) == prompts
+
+
+@pytest.mark.parametrize(
+    ("model", "later_tools", "says"),
+    [
+        (OPUS, ["fee", "depth"], ["in one order", "as a system message"]),
+        (OLD_SONNET, ["depth"], ["newest user turn", "Send the same `tools`"]),
+    ],
+)
+def test_the_sentence_under_a_miss_covers_every_cause(model, later_tools, says):
+    def turn_with(turn, names):
+        system = f"{RULES}\nThe time is 10:0{turn}."
+        return request(history(turn), model=model, system=system, tools=[tool(name) for name in names])
+
+    missed = analysed(turn_with(0, ["depth", "fee"]), turn_with(1, later_tools))[1]
+    assert [words for words in says if words in cure_sentence(missed)] == says
+
+
+def test_the_sentence_under_a_first_turn_keeps_the_history_cached():
+    missed = analysed(*single_calls(system=RULES))[1]
+    assert cure_sentence(missed).endswith("none after it unless the conversation goes on.")
+
+
+def test_the_sentence_under_a_miss_never_turns_caching_off():
+    requests = [request([user(words)], system=RULES) for words in ("How deep is it?", "What is the fee?")]
+    missed = analysed(*logged(requests, seconds=600))[1]
+    assert [reason.cause for reason in missed.miss.reasons] == ["no-breakpoint", "expired"]
+    assert cure_sentence(missed).startswith("Put a breakpoint")
+
+
+def test_tools_that_are_deferred_for_later_come_with_their_beta(applied):
+    def adding(turn):
+        return request(history(turn), tools=[tool("depth"), tool("tide")][: 1 + turn // 2])
+
+    lines = applied("tool-changes", on(VERTEX, logged([adding(turn) for turn in range(4)], betas=[])))
+    assert [line["betas"] for line in lines] == [["mid-conversation-tool-changes-2026-07-01"]] * 4

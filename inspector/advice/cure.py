@@ -5,9 +5,13 @@ from msgspec.structs import replace
 
 from inspector.advice.adviser import AppliedRemedies, with_remedy
 from inspector.advice.remedies import REMEDIES
+from inspector.advice.remedy import Remedy
 from inspector.advice.workload import LoggedCall, Workload, can_be_rewritten
 from inspector.api.request import Request
+from inspector.cache.divergence import differences
 from inspector.cache.misses import Miss
+from inspector.cache.reasons import Cause
+from inspector.prompt.prompt import Prompt
 
 _EARLIER = 1
 _MISSED = 2
@@ -19,10 +23,11 @@ class Cure(Struct, frozen=True):
     instruction: str
     caveat: str
     changes_earlier: bool  # the request that it missed would have had to be written that way too
+    left: frozenset[Cause]  # the causes that no remedy mends
 
 
 def cure_for(miss: Miss, request: Request, continues: bool) -> Cure | None:
-    """`continues` says whether the miss is against the same conversation. Each of its causes gets one remedy."""
+    """`continues` says whether the miss is against the same conversation. Remedies are tried until no cause is left."""
     if miss.earlier is None or not can_be_rewritten(miss.earlier, miss.earlier.request):
         return None
     earlier = LoggedCall(number=_EARLIER, exchange=miss.earlier, conversation=1, continues=None, billed=True)
@@ -38,9 +43,9 @@ def cure_for(miss: Miss, request: Request, continues: bool) -> Cure | None:
     for remedy in REMEDIES:
         if causes.intersection(remedy.cures):
             further = with_remedy(applied, remedy)
-            if further is not applied:
+            if further is not applied and _still_caches(further.workload):
                 applied = further
-                causes.difference_update(remedy.cures)
+                causes -= _mended_by(remedy, applied.workload)
     if not applied.steps:
         return None
     rewrites = applied.steps.values()
@@ -50,4 +55,21 @@ def cure_for(miss: Miss, request: Request, continues: bool) -> Cure | None:
         instruction=" ".join(rewrite.instruction for rewrite in rewrites),
         caveat=" ".join(filter(None, (rewrite.caveat for rewrite in rewrites))),
         changes_earlier=_EARLIER in applied.requests,
+        left=frozenset(causes),
     )
+
+
+def _still_caches(workload: Workload) -> bool:
+    """Two requests are too few to show that caching never pays."""
+    return any(Prompt(call.request).breakpoints for call in workload)
+
+
+def _mended_by(remedy: Remedy, workload: Workload) -> set[Cause]:
+    """A remedy may mend one of its causes and not another, as when the tools are put in order beside a clock."""
+    old = Prompt(workload[_EARLIER].request)
+    new = Prompt(workload[_MISSED].request)
+    paths = [point.path for point in old.breakpoints]
+    if workload[_MISSED].continues is None:  # separate calls are meant to differ in their messages
+        paths = [path for path in paths if path[0] != "messages"] or paths[:1]
+    remaining = differences(old, new, paths[-1]) if paths else []
+    return set(remedy.cures) - {reason.cause for reason in remaining}

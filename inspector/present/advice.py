@@ -84,9 +84,16 @@ def _instruction(miss: Miss, request: Request, continues: bool) -> str:
     kinds = tuple(map(_kind, miss.reasons))
     key = (kinds, continues, request.model_id, request.platform, request.fields.get("thinking"))
     if key not in known:
-        cure = cure_for(miss, request, continues)
-        known[key] = cure.instruction if cure else miss.reason.advice or _PLAIN_ADVICE[miss.reason.cause]
+        known[key] = _for_every_cause(miss, cure_for(miss, request, continues))
     return known[key]
+
+
+def _for_every_cause(miss: Miss, cure: Cure | None) -> str:
+    sentences = [cure.instruction] if cure else []
+    for reason in miss.reasons:
+        if cure is None or reason.cause in cure.left:
+            sentences.append(reason.advice or _PLAIN_ADVICE[reason.cause])
+    return " ".join(dict.fromkeys(sentences))
 
 
 def _kind(reason: Reason) -> str:

@@ -25,7 +25,7 @@ def rewrite(workload: Workload) -> Rewrite:
         if len(changed) > len(most_changed):
             most_changed = changed
             explained = plan
-    instruction = _instruction(explained)
+    instruction = _instruction(explained, first_turns_only=not any(call.continues for call in most_changed))
     if len(most_changed) < len(requests):
         instruction += " The log's other agents need other places."
     code = _code(explained, most_changed[0].request) if most_changed else ""
@@ -84,7 +84,7 @@ def _marks_automatically(request: Request, plan: BreakpointPlan) -> bool:
     return plan.policy is HistoryPolicy.AT_END and not may_be_refused
 
 
-def _instruction(plan: BreakpointPlan) -> str:
+def _instruction(plan: BreakpointPlan, *, first_turns_only: bool) -> str:
     places = [f"on {spell(path)}, which the calls share" for path in plan.shared[-1:]]
     if plan.policy is HistoryPolicy.AT_END:
         places.append("at the end of each request")
@@ -96,6 +96,8 @@ def _instruction(plan: BreakpointPlan) -> str:
         return "Send no breakpoint: what these calls write to the cache is not read."
     kind = "1-hour breakpoint" if plan.ttl == "1h" else "breakpoint"
     ending = "." if plan.policy is HistoryPolicy.AT_END else ", and none after it."
+    if first_turns_only and plan.policy is HistoryPolicy.NOWHERE:  # a chat needs one on its history too
+        ending = ", and none after it unless the conversation goes on."
     return f"Put a {kind} {', and one '.join(places)}{ending}"
 
 

@@ -15,7 +15,7 @@ _CODE = {
     "messages": "stored = json.dumps(messages)  # as text: a JSONB column reorders keys",
 }
 _NAMES = {
-    "tools": "the tools",
+    "tools": "the tools and their keys",
     "system": "the lines of `system`",
     "messages": "the keys of tool inputs and parallel results",
 }

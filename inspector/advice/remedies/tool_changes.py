@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from inspector.advice.appending import CallInContext, Restated, append_changes, betas_for
+from inspector.advice.appending import CallInContext, Restated, append_changes, betas_for, with_betas_for
 from inspector.advice.edits import head_prompt, new_message, with_field, with_part
 from inspector.advice.markers import marked_block
 from inspector.advice.remedy import Remedy, Rewrite
@@ -128,8 +128,8 @@ def _restate(context: CallInContext, spares: dict[str, Block]) -> Restated | Non
 
 
 def _with_tools_of(request: Request, first: Request, spares: dict[str, Block]) -> Request:
-    if spares:
-        return _with_tools(request, _offered(first), spares)
+    if spares:  # without the beta, nothing could reveal them
+        return with_betas_for(_with_tools(request, _offered(first), spares), ["tool-change"])
     if not _tools_differ(first, request):
         return request
     if _deferred_tools(request) or _deferred_tools(first):
