@@ -166,6 +166,7 @@ def test_what_a_fork_copied_is_history_but_no_call(mark):
     session.note("queue-operation")
     if not mark:
         records.insert(0, session.records[-1])
+        records.insert(0, session.records[-1] | {"type": "call-started"})
     session.call(text_block("Its own."))
     log = Log(str(write_log([*records, session.records[-1]])))
     assert [len(exchange.request.messages) for exchange in log.read()] == [5]

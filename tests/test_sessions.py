@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from inspector.api.values import as_list
+from scripts import specimens
 from tests.agent_traffic import START, TranscriptWriter, exchange, orchard_log, reminder, usage, user
 from tests.helpers import TOUR, write, write_log
 from tests.strategies import damaged
@@ -114,6 +115,21 @@ def test_a_reply_on_several_lines_counts_once_with_its_last_usage(cli):
     transcript.reply(usage(), model="<synthetic>").save()
     (line,) = listed(cli, "projects")
     assert (line["requests"], line["usd"], line["lost_usd"]) == (1, approx(0.00675), 0)
+
+
+def test_a_note_written_ahead_of_older_records_does_not_make_them_copies(cli):
+    transcript = elms()
+    late = {"type": "call-started", "sessionId": ELMS, "timestamp": "2026-12-01T10:00:00.000Z"}
+    transcript.records.insert(0, late)
+    transcript.save()
+    (line,) = listed(cli, "projects")
+    assert (line["title"], line["requests"], line["usd"]) == ("Check the elms.", 3, approx(0.78))
+
+
+@pytest.mark.parametrize("name", [".claude-trace/log-1.jsonl", ".traces/day/trace_1.jsonl", "traces.sqlite3"])
+def test_logs_are_found_where_recorders_keep_them(cli, name):
+    write(specimens.recorded()["claude-trace"], f"work/{name}")
+    assert [line["requests"] for line in listed(cli, "work")] == [1]
 
 
 @pytest.mark.parametrize("announces_itself", [True, False])

@@ -13,7 +13,7 @@ class SessionNotes:
     def __init__(self, client: ClientSession) -> None:
         self._client = client
         self._titles: dict[str, str] = {}
-        self._has_times = False
+        self._has_begun = False
         self._opened_at: datetime | None = None  # until the session's first call of its own
 
     def add(self, kind: str, record: Object) -> None:
@@ -24,9 +24,9 @@ class SessionNotes:
         elif kind in _TITLES:
             self._titles[kind] = as_text(record.get(_TITLES[kind]))
             client.title = next(filter(None, map(self._titles.get, _TITLES)), "")
-        elif kind == "queue-operation" and not self._has_times:
+        elif kind == "queue-operation" and not self._has_begun:
             self._opened_at = parse_time(record.get("timestamp"))
-        self._has_times |= "timestamp" in record
+        self._has_begun |= kind == "queue-operation" or "uuid" in record  # other notes can be written ahead of these
 
     def is_copied(self, record: Object) -> bool:
         """Whether a fork took this record from its parent, whose own transcript accounts for the call."""

@@ -14,7 +14,8 @@ from inspector.logs.claude_code import agent_id_of_file, subagent_files
 from inspector.spending.summary import SessionSummary
 from inspector.spending.transcripts import TranscriptCounter
 
-_LOG_SUFFIXES = (".jsonl", ".ndjson", ".json", ".gz", ".har", ".yaml", ".yml", ".log")
+_LOG_SUFFIXES = (".jsonl", ".ndjson", ".json", ".gz", ".har", ".yaml", ".yml", ".log", ".sqlite3")
+_HIDDEN_LOGS = (".claude", ".claude-trace", ".traces")  # the last is claude-tap's
 _NO_LOGS = ("node_modules", "__pycache__", "site-packages", "venv", "tool-results")
 
 
@@ -115,7 +116,7 @@ def _logs_under(root: Path) -> Iterator[Path]:
 
 def _may_hold_logs(folder: str) -> bool:
     if folder.startswith("."):
-        return folder == ".claude"
+        return folder in _HIDDEN_LOGS
     return folder not in _NO_LOGS
 
 

@@ -60,7 +60,8 @@ class _TranscriptScan:
     def _take_heading(self, record: UsageRecord) -> bool:
         """Returns whether the file may be a transcript."""
         self.session_id = self.session_id or record.session_id or ""
-        self.start = self.start or record.timestamp or ""
+        if record.uuid or record.type == "queue-operation":  # other notes can be written ahead of older records
+            self.start = self.start or record.timestamp or ""
         if self.session_id and self.start:
             self.project = record.cwd or ""
         return bool(self.session_id or record.type)
