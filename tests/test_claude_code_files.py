@@ -291,6 +291,21 @@ def test_raw_bodies_are_paired_by_their_index_and_failed_calls_keep_their_place(
     assert (exchanges[0].content, exchanges[0].query_source, exchanges[0].agent) == (REPLY, "compact", "")
 
 
+@pytest.mark.parametrize(
+    ("missing", "remark"),
+    [
+        ("index.jsonl", "raw: without index.jsonl, 2 responses could not be matched to a request"),
+        ("b.request.json", "raw: the index names b.request.json, which is missing"),
+    ],
+)
+def test_what_a_folder_of_raw_bodies_lacks_is_said(missing, remark):
+    write_raw_bodies()
+    Path("raw", missing).unlink()
+    log = Log("raw")
+    list(log.read())
+    assert log.remarks == [remark]
+
+
 @pytest.mark.parametrize("as_array", [False, True])
 def test_stream_json_gives_replies_subagents_and_the_total_output(as_array):
     records = specimens.stream_json()

@@ -85,6 +85,14 @@ def test_other_calls_are_skipped_and_counted(cli):
     assert "skipped 1 call" in cli("check", write(specimens.recorded()["python cassette"])).err
 
 
+def test_a_reply_beside_its_request_is_not_a_second_request(cli):
+    write(body(ASK), "call/request.json")
+    write(MESSAGE, "call/response.json")
+    write(f"```\n{json.dumps(body(ASK))}\n```\ngave\n```\n{json.dumps(MESSAGE)}\n```\n", "report.md")
+    ran = cli("check", "--json", "call", "report.md")
+    assert (ran.status, len(ran.lines)) == (0, 2)
+
+
 def test_a_directory_is_read_in_natural_order():
     for n in (10, 2):
         write(body(ASK, max_tokens=n), f"dump/{n}.json")
@@ -118,6 +126,10 @@ def test_the_url_tells_the_platform_and_the_model(url, platform):
         ("Dear diary", "HAR, VCR cassettes"),
         ('client.messages.create(\n  model="m",\n  messages=open("x").read(),\n)', "line 3: `open"),
         ("curl https://gateway.example/v1/messages -d @body.json", "open that instead"),
+        ("\ncat body.json | curl https://gateway.example -d @-", "line 2: curl reads its body from a pipe"),
+        ('curl "https://gateway.example" ^\r\n -d "{}"', "line 1: this is written for Windows' cmd"),
+        (json.dumps('{"messages": []}'), "JSON inside a string"),
+        ('started\n2026-12-01 09:00:00 INFO {"messages": []}\n', "line 2: other text stands before the JSON"),
         (gzip.compress(b'{"messages": []}', mtime=0)[:-6], "gzip"),
         ('{"format": 2, "request": {"messages": []}}', "newer than this inspector"),
     ],
@@ -245,6 +257,28 @@ def test_bedrocks_invocation_log_opens_from_s3_and_from_cloudwatch(wrapped):
     assert (throttled.status, throttled.failed, log.skipped) == (429, True, 1)
 
 
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        json.dumps,
+        lambda record: {"@timestamp": "2026-12-01 09:00:00.000", "@message": record},
+        lambda record: {"@message": json.dumps(record)},
+        lambda record: {"logGroup": "g", "logEvents": [{"message": json.dumps(record)}]},
+    ],
+)
+def test_bedrocks_record_keeps_its_model_however_it_is_wrapped(wrap):
+    record = specimens.bedrock_record()
+    exchanges = read(write([wrap(record), wrap(record)]))
+    assert [(x.request.envelope.model, x.request.platform, x.content) for x in exchanges] == [
+        (record["modelId"], "bedrock", REPLY)
+    ] * 2
+
+
+def test_a_folder_with_its_logs_further_down_says_so(cli):
+    write_log([specimens.bedrock_record()], "logs/2026/12/01.json")
+    assert "logs: holds no Messages API request outside its subfolders" in cli("check", "logs").err
+
+
 def test_a_body_that_bedrock_put_in_s3_is_looked_for_beside_the_log(cli):
     sent = {"inputBodyS3Path": "s3://logs/data/r-1_input.json.gz", "inputTokenCount": 4, "cacheReadInputTokenCount": 90}
     file = write_log([specimens.bedrock_record(input=sent, output={"outputTokenCount": 7})])
@@ -271,6 +305,15 @@ def test_a_batch_is_joined_with_its_results(cli):
     assert "in a folder with the batch's requests" in cli("check", "batch/1-results.jsonl").err
 
 
+def test_results_are_not_joined_to_items_that_share_an_id():
+    write_log([{"custom_id": "a", "params": BODY}], "batch/monday.jsonl")
+    write_log([{"custom_id": "a", "params": BODY}], "batch/tuesday.jsonl")
+    write_log([{"custom_id": "a", "result": {"type": "succeeded", "message": MESSAGE}}], "batch/results.jsonl")
+    log = Log("batch")
+    assert [item.response for item in log.read()] == [None, None]
+    assert log.remarks[0].startswith("batch: items that share a `custom_id`")
+
+
 @pytest.mark.parametrize(
     "source",
     [
@@ -290,11 +333,31 @@ def test_a_batch_is_read_from_the_call_that_creates_it(source):
         "echo \"$(curl -s {url} -d '{body}' | jq .)\"",
         "OUT=$(\n  curl {url} -d @- <<'END'\n{body}\nEND\n)",
         "#!/bin/sh\n# was: $(curl -d x)\ncurl -s https://status.example\ncd x && curl {url} --json '{body}'",
+        "for i in 1 2; do time /usr/bin/curl -sd'{body}' {url}; done",
+        "while read -r line; do echo 'got'; done < <(curl -N {url} -sd '{body}')",
+        "if ! curl {url} --json @- <<< '{body}'; then exit 1; fi",
+        "ask() {{ timeout 30s curl {url} -d '{body}'; }}",
+        "NO_PROXY=x curl {url} -d '{body}'",
+        "curl {url} -d '{body}' # what's new",
+        "curl {url} -d '{body}'\ncurl https://chat.example/hook -d '{{\"text\": \"Done\"}}'",
     ],
 )
 def test_curl_is_found_within_a_script(script):
     request = body(ASK)
     (exchange,) = read(write(script.format(url=URL, body=json.dumps(request))))
+    assert exchange.request.body == request
+
+
+@pytest.mark.parametrize("between", ["; ", " && ", " | jq . || ", "\n"])
+def test_every_curl_command_of_a_script_is_read(between):
+    commands = [f"curl {URL} -d '{json.dumps(body(ASK, max_tokens=size))}'" for size in (1, 2)]
+    assert [x.request.get("max_tokens") for x in read(write(between.join(commands)))] == [1, 2]
+
+
+@pytest.mark.parametrize("source", ["curl {url} -d '{body}'", "client.messages.create(**{body})"])
+def test_a_curl_command_that_a_prompt_quotes_is_not_read(source):
+    request = body({"role": "user", "content": "Why does cat a | curl -d x fail?"})
+    (exchange,) = read(write(source.format(url=URL, body=json.dumps(request, indent=2))))
     assert exchange.request.body == request
 
 
@@ -367,6 +430,17 @@ def test_a_body_that_a_conversation_quotes_is_not_taken_for_the_request():
         (STREAM, "without its request"),
         ({"model": "opus", "permissions": {}, "hooks": {}}, "not a format"),
         ([{"user": "ann", "text": "Hi"}], "not a format"),
+        ([{"id": 1, "sender": "ann", "content": "Hi"}], "not a format"),
+        ([ASK | {"id": "m1", "parts": []}], "Vercel"),
+        ([ASK | {"meta": {}, "name": None}], "Haystack"),
+        ([ASK, {"role": "assistant", "content": [], "api": "a", "provider": "p", "stopReason": "stop"}], "pi's"),
+        (jsonl([{"type": "session_meta", "payload": {}}] * 2), "Codex"),
+        ({"sessionId": "s", "projectHash": "p", "startTime": "x", "messages": []}, "Gemini CLI"),
+        ({"title": "Passes", "messages": [ASK]}, "a program saved"),
+        (jsonl([{"title": "Passes", "messages": [ASK]}] * 2), "a program saved"),
+        (jsonl([MESSAGE] * 2), "a reply of the API"),
+        (MESSAGE, "a reply of the API"),
+        ({"type": "result", "session_id": "s", "total_cost_usd": 0.1}, "stream-json"),
     ],
     ids=lambda value: str(value)[:20].replace("\0", ""),
 )
@@ -378,7 +452,14 @@ def test_another_tools_file_is_named_and_never_judged(cli, content, name):
 
 
 @pytest.mark.parametrize(
-    "request_", [body({"role": "user", "parts": ["Hi"]}), [{"content": "Hi"}], {"model": "m", "max_tokens": 1}]
+    "request_",
+    [
+        body({"role": "user", "parts": ["Hi"]}),
+        [{"content": "Hi"}],
+        [{"role": "user", "contents": "Hi"}],
+        {"model": "m", "max_tokens": 1},
+        {"modle": "m", "max_tokens": 1, "messages": [ASK]},
+    ],
 )
 def test_a_request_that_is_merely_broken_is_still_judged(cli, request_):
     assert cli("check", write(request_)).status == 1

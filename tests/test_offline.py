@@ -13,6 +13,7 @@ import inspector
 from inspector.live import recent
 from inspector.logs.log import Log
 from inspector.rules.examples import AGAIN, ASK, MARK, RULE, assistant, call, text, thought, user
+from scripts import specimens
 from tests.helpers import LONG, answered, body, write, write_log
 
 CACHED = {"system": LONG, "cache_control": MARK}
@@ -135,11 +136,36 @@ def test_replies_are_read_as_people_save_them(cli, server, name, content):
 
 @pytest.mark.parametrize(
     ("entry", "complaint"),
-    [(5, "5 is not a text"), ({"error": 200}, "400 to 599"), ({"tool": "a", "args": {}}, 'unknown key "args"')],
+    [
+        (5, "5 is not a text"),
+        ({"error": 200}, "400 to 599"),
+        ({"tool": "a", "args": {}}, 'unknown key "args"'),
+        ({"type": "message", "role": "assistant", "content": []}, "only its `content`"),
+    ],
 )
 def test_a_bad_reply_is_named(cli, entry, complaint):
     ran = cli("record", "--offline", "--replies", write(["one", entry], "replies.json"), "--", "true")
     assert (ran.status, "replies.json: reply 2: " in ran.err, complaint in ran.err) == (2, True, True)
+
+
+@pytest.mark.parametrize("replies", [{"tool": "plough"}, [{"tool": "plough", "input": {"km": {1, 2}}}]])
+def test_replies_of_the_wrong_type_fail_before_the_agent_runs(replies):
+    with pytest.raises(TypeError), inspector.recording(offline=True, replies=replies):
+        pass
+
+
+def test_a_file_that_holds_no_replies_is_told_the_forms(cli):
+    ran = cli("send", "--offline", "--replies", write("- one\n- two\n", "replies.yaml"), write(body(ASK)))
+    assert "replies.yaml: replies are a JSON list" in ran.err
+
+
+@pytest.mark.parametrize("name", ["stream-json", "application log", "bedrock log"])
+def test_a_log_that_is_one_array_is_played_back(name):
+    lines = specimens.everything()[name]
+    with inspector.recording(offline=True, replies=write(lines, "log.jsonl")):
+        expected = [block.type for block in ask(ASK).content]
+    with inspector.recording(offline=True, replies=write(list(map(json.loads, lines.splitlines())))):
+        assert [block.type for block in ask(ASK).content] == expected
 
 
 def test_sending_offline_gives_the_400(cli):

@@ -2,19 +2,22 @@
 
 import json
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Protocol, TypeAlias
 
 from inspector.api.errors import InputError
-from inspector.api.jsontext import decode, dumps, loads
+from inspector.api.jsontext import compact_bytes, decode, dumps, loads
 from inspector.api.request import Request
 from inspector.api.values import Json, Object, as_object, as_text, dig
 from inspector.api.wording import excerpt
 from inspector.live.answers import ERROR_TYPES, SimulatedAnswer, simulated_id
 from inspector.live.playback import Playback
+from inspector.logs import records
+from inspector.logs.foreign import UNKNOWN
 from inspector.logs.log import Log
+from inspector.logs.record import Record
 from inspector.logs.source import naming
 
 ReplySource: TypeAlias = str | PathLike[str] | Iterable[Json] | None
@@ -47,14 +50,26 @@ class ReplyList:
 
 def load_replies(source: ReplySource) -> Replies:
     """From a file, or from the entries themselves."""
+    if isinstance(source, Mapping):
+        raise TypeError("replies is a list or a path; put a single reply in a list")
     if not isinstance(source, str | PathLike):
-        return ReplyList(source or ())
+        entries = loads(dumps(list(source or ())))  # what is not JSON must fail here, and not in the agent's call
+        return ReplyList(entries)
     file = Path(source)
     with naming(str(file)):
         entries = _entries_in(file)
         if entries is None:
-            return Playback(Log(str(file)))
+            return _playback_of(file)
         return ReplyList(entries)
+
+
+def _playback_of(file: Path) -> Playback:
+    try:
+        return Playback(Log(str(file)))
+    except InputError as error:
+        if error.cause != UNKNOWN:
+            raise
+        raise InputError("replies are a JSON list, a .txt file with one on each line, or a log") from None
 
 
 def _entries_in(file: Path) -> list[Json] | None:
@@ -70,9 +85,18 @@ def _entries_in(file: Path) -> list[Json] | None:
     if not start.decode(encoding, errors="replace").lstrip().startswith("["):
         return None
     entries: list[Json] = loads(decode(file.read_bytes(), encoding))
-    if dig(entries, 0, "request"):
+    if any(map(_is_record_of_a_log, entries)):
         return None
     return entries
+
+
+def _is_record_of_a_log(entry: Json) -> bool:
+    fields = as_object(entry)
+    if fields.keys() & {"request", "session_id", "sessionId"}:
+        return True
+    if "input" in fields and fields.keys() & {"tool", "name"}:  # a tool's input may look like a request
+        return False
+    return records.format_of(Record.parse(compact_bytes(entry))) is not None
 
 
 def written_answer(entry: Json) -> SimulatedAnswer:
@@ -102,6 +126,8 @@ def _block(part: Json) -> Object:
         return {"type": "text", "text": part}
     fields = as_object(part)
     kind = as_text(fields.get("type"))
+    if kind == "message":
+        raise InputError("this is a whole message; give only its `content`")
     if kind not in ("", "tool_use"):
         return fields
     name = as_text(fields.get("tool") or fields.get("name"))

@@ -13,7 +13,7 @@ from inspector.api.jsontext import loads
 from inspector.api.request import Request
 from inspector.api.splice import Raw, split_array
 from inspector.api.values import Json, as_count, as_text
-from inspector.logs import http
+from inspector.logs import bedrock, http
 from inspector.logs.bodies import BODY_KEYS, TIME_KEYS, has_log_keys, is_body
 from inspector.logs.reading import Reading, milliseconds, parse_time
 from inspector.logs.record import Record, first_byte
@@ -55,6 +55,8 @@ def read(record: Record, reading: Reading) -> Exchange | None:
     body = max(bodies, key=lambda found: len(found.record.members.keys() & BODY_KEYS))
     if len(bodies) > 1:
         reading.notice(f"a record holds several request bodies, and only the one at `{body.path}` is read")
+    if invocation := next(filter(bedrock.recognises, body.holders), None):  # a log shipper has wrapped it
+        return bedrock.read(invocation, reading)
     if _OTHER_MAKERS.match(body.record.text("model")):
         return None
     headers = http.header_map(next(body.nearest("headers", "request_headers"), None))

@@ -1,5 +1,6 @@
 """Message Batches: the requests of a batch, joined with its results where those are at hand."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import IO
 
@@ -19,6 +20,7 @@ RESULTS_ALONE = (
     "these are the results of a Message Batch, which hold no requests. Put them in a folder with the batch's requests, "
     "and open the folder"
 )
+_SHARED_IDS = "items that share a `custom_id` are shown without their results; give each batch a folder of its own"
 
 
 def recognises(record: Record) -> bool:
@@ -47,8 +49,13 @@ def read_lines(stream: IO[bytes], reading: Reading) -> Iterator[Exchange]:
 
 def with_results(items: list[Exchange], reading: Reading) -> Iterator[Exchange]:
     """Results come in any order, so they are joined only when all is read."""
+    uses = Counter(item.session_id for item in items)
     for item in items:
-        yield _with_result(item, reading.batch_results.get(item.session_id))
+        result = reading.batch_results.get(item.session_id)
+        if result and uses[item.session_id] > 1:
+            result = None
+            reading.notice(_SHARED_IDS)
+        yield _with_result(item, result)
 
 
 def _read_record(record: Record, reading: Reading, envelope: Envelope | None = None) -> list[Exchange]:

@@ -37,8 +37,10 @@ def recognises(record: Record) -> bool:
 
 
 def _unwrapped(record: Record) -> Record:
-    """A CloudWatch event holds the record as a string."""
-    message = record.text("message")
+    """A CloudWatch event holds the record as a string, and a result of Logs Insights as a string or an object."""
+    if logged := record.child("@message").members:
+        return Record(logged)
+    message = record.text("message") or record.text("@message")
     if message.startswith("{") and "ModelInvocationLog" in message:
         return Record.parse(http.body_bytes(message))
     return record

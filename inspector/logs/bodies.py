@@ -22,6 +22,14 @@ def is_body(record: Record) -> bool:
     return record.has_any(*_MAIN_KEYS) and 2 * known >= len(record.members)
 
 
+def is_saved_conversation(record: Record) -> bool:
+    """Beside `messages` a request has some setting, or nothing at all. Converse's has `modelId`."""
+    if record.has_any("model", "modelId") or "messages" not in record:
+        return False
+    others = record.members.keys() - {"messages", "metadata"}
+    return bool(others) and others.isdisjoint(BODY_KEYS)
+
+
 def has_log_keys(record: Record) -> bool:
     """It holds what a logger adds, so it is more than a body."""
     return record.has_any(*_LOG_KEYS)

@@ -8,7 +8,18 @@ from inspector.api.exchange import Exchange
 from inspector.api.jsontext import loads
 from inspector.api.request import Request
 from inspector.api.splice import Raw, split_array
-from inspector.logs import batches, claude_code, claude_tap_compact, foreign, har, records, stream_json, transcript, vcr
+from inspector.logs import (
+    batches,
+    claude_code,
+    claude_tap_compact,
+    foreign,
+    har,
+    http,
+    records,
+    stream_json,
+    transcript,
+    vcr,
+)
 from inspector.logs.bodies import is_body
 from inspector.logs.reading import Reading
 from inspector.logs.record import Record, first_byte
@@ -23,13 +34,16 @@ def read(raw: bytes, reading: Reading) -> Iterator[Exchange]:
     raw = raw.strip()
     if first_byte(raw) == b"[":
         return _read_array(raw, reading)
+    if _is_quoted_object(raw):
+        raise InputError("this is JSON inside a string. Take the quotes off with `jq -r .`, and open the result")
     record = Record.parse(raw)
-    foreign.refuse_record(record)
+    foreign.refuse_document(record)
     if "role" in record and "messages" not in record and "request" not in record:
         foreign.refuse_messages([raw])
         return _one(Request.parse(reading.analysis, b"[%b]" % raw, Envelope(fragment=True)), MESSAGE, reading)
     if is_body(record) and "request" not in record:
         if not record.has_any("model", "max_tokens"):
+            foreign.refuse_saved_conversation(record)
             foreign.refuse_messages(record.items("messages"))
         return _one(Request.from_members(reading.analysis, record.members, Envelope()), REQUEST, reading)
     return _read_collection(raw, record, reading)
@@ -76,6 +90,9 @@ def _holds_records(items: Sequence[Raw]) -> bool:
 
 def _read_array(raw: bytes, reading: Reading) -> Iterator[Exchange]:
     items = split_array(raw) or ()
+    if items and all(map(_is_quoted_object, items)):  # as when a query picks one field of each record
+        items = [http.body_bytes(loads(bytes(item))) for item in items]
+        return records.read_items(items, reading)
     tried = [Record.parse(item) for item in items[:_ITEMS_TRIED]]
     if any(map(claude_code.recognises, tried)):
         return transcript.read_records([loads(bytes(item)) for item in items], reading)
@@ -89,6 +106,10 @@ def _read_array(raw: bytes, reading: Reading) -> Iterator[Exchange]:
         return records.read_items(items, reading)
     foreign.refuse_messages(items)
     return _one(Request.parse(reading.analysis, raw, Envelope()), REQUEST, reading)
+
+
+def _is_quoted_object(raw: Raw) -> bool:
+    return bytes(memoryview(raw)[:2]) == b'"{'
 
 
 def _one(request: Request, format: str, reading: Reading) -> Iterator[Exchange]:

@@ -11,46 +11,66 @@ from inspector.api.request import Request
 from inspector.logs import batches, http
 from inspector.logs.reading import Reading
 from inspector.logs.record import Record
-from inspector.logs.shellwords import HERE_DOCUMENT, ShellWord, split_command
+from inspector.logs.shellwords import HERE_DOCUMENT, HERE_STRING, ShellWord, split_command
 
 NAME = "curl"
 
 _COMMAND = re.compile(
-    r"""(?: ^[ \t]*(?:\$[ ]|(?:if|time|until|while)[ ]+)?  # first on its line
-          | ^[^\#'\n]*?(?:\$\(|=["]?`|&&)\s*                # or substituted, outside comments and quotes
-        )curl(?:\.exe)?(?=\s)""",
+    r"""(?: ^[ \t]*(?:\$[ ])?                                          # first on its line
+          | ^(?:[^\#'\n]|'[^'\n]*')*?(?:[(|;&]|[{)][ ]|="?`)[ \t]*     # or later, outside comments and single quotes
+        )
+        (?:(?:if|then|else|do|while|until|time|sudo|exec|!|timeout[ ]+\w+|[A-Z_]+=[^\s(|;&]*)[ ]+)*
+        (?:/[\w/]*/)?curl(?:\.exe)?(?=\s)""",
     re.MULTILINE | re.VERBOSE,
 )
-_OPTION_WITH_VALUE = re.compile(r"(--[a-z-]+)=|(-[dH])(?=.)")
-_BODY_OPTIONS = ("-d", "--data", "--data-raw", "--data-binary", "--json", HERE_DOCUMENT)
+_OPTION_WITH_VALUE = re.compile(r"--(?P<long>[a-z-]+)=|-[fikLNsSv]*(?P<short>[dH])")
+_BODY_OPTIONS = ("-d", "--data", "--data-raw", "--data-binary", "--json", HERE_DOCUMENT, HERE_STRING)
 _HEADER_OPTIONS = ("-H", "--header")
 
 
 def recognises(text: str) -> bool:
-    return bool(_COMMAND.search(text))
+    return "curl" in text and bool(_COMMAND.search(text))
 
 
 def read(text: str, reading: Reading) -> Iterator[Exchange]:
     reading.format = NAME
-    text = text.replace("\r\n", "\n")
-    commands = [list(_split_options(split_command(text, curl.end()))) for curl in _COMMAND.finditer(text)]
+    commands = list(_commands_in(text.replace("\r\n", "\n")))
     with_bodies = [words for words in commands if _values_of(_BODY_OPTIONS, words)]
     if not with_bodies:
         line = commands[0][0].line if commands[0] else None
         raise InputError("the curl command has no body (-d)", line=line)
-    reading.skipped += len(commands) - len(with_bodies)
-    for words in with_bodies:
+    calls = list(filter(_mentions_messages, with_bodies)) or with_bodies
+    reading.skipped += len(commands) - len(calls)
+    for words in calls:
         yield from _read_command(words, reading)
 
 
+def _commands_in(text: str) -> Iterator[list[ShellWord]]:
+    """A command that a body quotes is not one of the script's."""
+    position = 0
+    while curl := _COMMAND.search(text[position:]):  # the rest of a line counts as a line
+        words, position = split_command(text, position + curl.end())
+        if words and words[-1].text == "^":
+            raise InputError("this is written for Windows' cmd; copy the command for bash", line=words[-1].line)
+        yield list(_split_options(words))
+
+
+def _mentions_messages(words: list[ShellWord]) -> bool:
+    """In its URL or its body. A script may also post to other services."""
+    return any(is_messages_url(word.text) or '"messages"' in word.text for word in words)
+
+
 def _split_options(words: list[ShellWord]) -> Iterator[ShellWord]:
-    """`--data=x` and `-dx` as two words."""
+    """`--data=x`, `-dx` and `-sdx` as an option and its value."""
     for word in words:
-        if option := _OPTION_WITH_VALUE.match(word.text):
-            yield word._replace(text=option[1] or option[2])
-            yield word._replace(text=word.text[option.end() :])
-        else:
+        option = _OPTION_WITH_VALUE.match(word.text)
+        if option is None:
             yield word
+            continue
+        name = f"--{option['long']}" if option["long"] else f"-{option['short']}"
+        yield word._replace(text=name)
+        if value := word.text[option.end() :]:
+            yield word._replace(text=value)
 
 
 def _values_of(options: tuple[str, ...], words: list[ShellWord]) -> list[ShellWord]:
@@ -59,6 +79,8 @@ def _values_of(options: tuple[str, ...], words: list[ShellWord]) -> list[ShellWo
 
 def _read_command(words: list[ShellWord], reading: Reading) -> list[Exchange]:
     body = _values_of(_BODY_OPTIONS, words)[-1]
+    if body.text == "@-":
+        raise InputError("curl reads its body from a pipe; put the body after -d, or open it by itself", line=body.line)
     if body.text.startswith("@"):
         raise InputError(f"curl reads its body from {body.text[1:]}; open that instead", line=body.line)
     if body.expansion:

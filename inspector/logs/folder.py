@@ -7,7 +7,7 @@ from pathlib import Path
 from inspector.api.errors import InputError
 from inspector.api.exchange import Exchange
 from inspector.logs import batches, claude_code
-from inspector.logs.foreign import UNKNOWN
+from inspector.logs.foreign import NO_REQUEST
 from inspector.logs.reading import Reading
 
 NAME = "directory"
@@ -45,7 +45,7 @@ def _noting_problems(exchanges: Iterator[Exchange], inner: Reading, reading: Rea
     try:
         yield from exchanges
     except InputError as error:
-        if error.cause == UNKNOWN:
+        if error.cause in NO_REQUEST:
             reading.notices.append(InputError("passed over: not a request", file=inner.name))
         elif not inner.batch_results and not inner.client.copied:  # those rightly hold no request of their own
             reading.problems.append(error)

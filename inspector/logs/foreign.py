@@ -11,6 +11,7 @@ from msgspec import Struct
 from inspector.api.errors import InputError
 from inspector.api.splice import Raw
 from inspector.api.values import objects
+from inspector.logs.bodies import is_saved_conversation
 from inspector.logs.record import Record
 
 HOW_TO_RECORD = "To get a log that the inspector reads, run the program with `inspector record -- COMMAND`"
@@ -22,7 +23,18 @@ UNKNOWN = (
     "Code transcripts, raw bodies and stream-json, HAR, VCR cassettes, claude-trace, claude-tap, Message Batches, "
     f"Bedrock's invocation logs and the Python SDK's debug output. {HOW_TO_RECORD}"
 )
+_REPLY_ALONE = f"this looks like a reply of the API, without its request. {HOW_TO_RECORD}"
+_RESULT_ALONE = (
+    "this looks like the result of `claude -p --output-format json`, which holds no call. Give its `session_id` in "
+    "place of the file, use `--output-format stream-json`, or run it with `inspector record -- COMMAND`"
+)
+_SAVED_CONVERSATION = (
+    f"this looks like a conversation that a program saved, with `messages` but no `model`, {_NOT_AS_SENT}. If its "
+    "messages are the API's own, take them out with `jq`"
+)
+NO_REQUEST = (UNKNOWN, _REPLY_ALONE)  # causes for which one of many files or fences is passed over
 
+_MESSAGE_KEYS = {"role", "content", "clear_at", "output_config"}
 _MESSAGES_TRIED = 20  # enough to reach the first tool call, where some formats first differ from the API's
 
 
@@ -56,7 +68,9 @@ _RECORDS = (
     _Signature("an OpenTelemetry export", ("resourceSpans", "resourceLogs", "context attributes start_time name")),
     _Signature("a conversation exported from claude.ai", ("chat_messages",)),
     _Signature("a conversation exported from ChatGPT", ("mapping current_node",)),
-    _Signature("an Inspect evaluation log", ("eval plan",)),
+    _Signature("an Inspect evaluation log", ("eval plan", "eval samples")),
+    _Signature("a Codex session", (), types=("session_meta",)),
+    _Signature("a Gemini CLI session", ("sessionId projectHash startTime",)),
     _Signature("a Jupyter notebook", ("cells nbformat",)),
 )
 _MESSAGES = (
@@ -65,6 +79,9 @@ _MESSAGES = (
     _Signature("LlamaIndex's message history", ("role blocks",)),
     _Signature("AutoGen's message history", ("source models_usage",)),
     _Signature("the Vercel AI SDK's message history", ("id role parts",)),
+    _Signature("Haystack's message history", ("role meta name content",)),
+    _Signature("Semantic Kernel's message history", ("role items",)),
+    _Signature("pi's message history", ("role api provider stopReason",)),
     _Signature("a Gemini conversation", ("role parts",)),
     _Signature("an OpenAI Responses conversation", ("type call_id",)),
     _Signature("a ShareGPT conversation", ("from value",)),
@@ -92,6 +109,7 @@ _STARTS = {
         rb"\APK\x03\x04"
     ): f"a zip archive. Unpack it, or have the tool that wrote it export HAR. {HOW_TO_RECORD}",
 }
+_AFTER_A_TIME = re.compile(r'^\[?\d{4}-\d\d-\d\d[^{\n]*\{.*"messages"', re.MULTILINE)
 
 
 def refuse_start(start: bytes) -> None:
@@ -99,6 +117,26 @@ def refuse_start(start: bytes) -> None:
     for pattern, description in _STARTS.items():
         if pattern.search(start):
             raise InputError(f"this looks like {description}")
+
+
+def refuse_prefixed_lines(text: str) -> None:
+    """For a text that no reader took. Plain loggers and CloudWatch's exports put a time before each record."""
+    if prefixed := _AFTER_A_TIME.search(text):
+        line = text.count("\n", 0, prefixed.start()) + 1
+        cure = "Cut that off with `sed 's/^[^{]*//'`, and open the result"
+        raise InputError(f"other text stands before the JSON on this line. {cure}", line=line)
+
+
+def refuse_document(record: Record) -> None:
+    """For an object that is a whole file. A log may hold these among its requests."""
+    refuse_record(record)
+    if record.has_all("type", "session_id", "total_cost_usd"):
+        raise InputError(_RESULT_ALONE)
+
+
+def refuse_saved_conversation(record: Record) -> None:
+    if is_saved_conversation(record):
+        raise InputError(_SAVED_CONVERSATION)
 
 
 def refuse_record(record: Record) -> None:
@@ -113,15 +151,27 @@ def refuse_record(record: Record) -> None:
 def refuse_messages(items: Sequence[Raw]) -> None:
     """For an array that would otherwise be taken for a `messages` array."""
     messages = _refuse_known_messages(items)
-    are_objects = bool(messages) and all(message.members for message in messages)
-    if are_objects and not any(message.has_any("role", "content") for message in messages):
+    if not messages or not all(message.members for message in messages):
+        return
+    if all(message.has_all("type", "role", "content", "usage") for message in messages):
+        raise InputError(_REPLY_ALONE)
+    if not any(map(_may_be_a_message, messages)):
+        refuse_saved_conversation(messages[0])
         raise InputError(UNKNOWN)
+
+
+def _may_be_a_message(record: Record) -> bool:
+    """A broken one lacks a key or misspells it. Another tool's has several keys of its own as well."""
+    if record.has_all("role", "content"):
+        return True
+    own_keys = record.members.keys() - _MESSAGE_KEYS
+    return record.has_any("role", "content") and len(own_keys) <= 1
 
 
 def _refuse_known_messages(items: Sequence[Raw]) -> list[Record]:
     messages = [Record.parse(item) for item in items[:_MESSAGES_TRIED]]
     for message in messages:
-        if not message.has_all("role", "content"):
+        if not message.members.keys() <= _MESSAGE_KEYS:
             _refuse(message, _MESSAGES + _RECORDS)
         for block in objects(message.get("content")):
             for key in block.keys() & _BLOCK_KEYS.keys():

@@ -176,6 +176,10 @@ class Log(Reading):
         if self.client.copied:
             return InputError("holds only what it copied from the session that it was forked from; open that one")
         cause = "holds no Messages API request"
+        if self._folder and any(entry.is_dir() for entry in self._folder.iterdir()):
+            return InputError(
+                f"{cause} outside its subfolders. Open one of those, or list all with `inspector sessions`"
+            )
         if self.skipped:
             cause += f", only {plural(self.skipped, 'call')} to other endpoints"
         return InputError(f"{cause}. {foreign.HOW_TO_RECORD}")
@@ -268,7 +272,12 @@ class Log(Reading):
     def _read_document(self, stream: IO[bytes], path: Path | None, encoding: str) -> Iterator[Exchange]:
         """`path` is given if the text could be written back to it."""
         content = decode(source.read_whole(stream))
-        exchanges = list(text.read(content, self))
+        try:
+            exchanges = list(text.read(content, self))
+        except InputError as error:
+            if error.cause == foreign.UNKNOWN:
+                foreign.refuse_prefixed_lines(content)
+            raise
         if self.format == body.REQUEST and path:
             self.document = Document(path=path, text=content, encoding=encoding)
         return iter(exchanges)

@@ -10,7 +10,7 @@ from inspector.api.request import Request
 from inspector.api.secrets import hide_keys, hide_tokens
 from inspector.api.values import Object, as_count
 from inspector.logs import bedrock_wire
-from inspector.logs.bodies import has_log_keys, is_body
+from inspector.logs.bodies import has_log_keys, is_body, is_saved_conversation
 from inspector.logs.reading import Reading, milliseconds
 from inspector.logs.record import Record
 
@@ -28,7 +28,7 @@ _KEYS = frozenset((*_REQUEST_KEYS, *_RESPONSE_KEYS, *_ENVELOPE_KEYS, *_TEXT_KEYS
 
 def recognises(record: Record) -> bool:
     if "messages" in record:
-        return not has_log_keys(record)
+        return not has_log_keys(record) and not is_saved_conversation(record)
     if "request" not in record:
         return False
     if as_count(record.get("format")):

@@ -23,8 +23,9 @@ _BATCH = "batches.create"
 _DICT_MAKERS = ("dict", "Request", "MessageCreateParamsNonStreaming")  # the last two are the SDK's typed dicts
 _LARGEST_NUMBER = 10**300  # JSON has no infinity, and Python refuses to print a far longer int
 _STRING = re.compile(r'"(?:[^"\\\n]+|\\.)*+"')
+_CALL = re.compile(rf"messages\s*\.\s*(?:{'|'.join(_METHODS)}|{_BATCH})\s*\(")
 _SIGNS_OF_PYTHON = (
-    re.compile(rf"messages\s*\.\s*(?:{'|'.join(_METHODS)}|{_BATCH})\s*\("),
+    _CALL,
     re.compile(r"^\s*\w+\s*=\s*(?:[\[{]|dict\()", re.MULTILINE),
     re.compile(r"\A[\s\[]*(?:\{\s*'|dict\()"),
     re.compile(r'""\s*:\s*(?:True|False|None|\')'),
@@ -34,6 +35,10 @@ _SIGNS_OF_PYTHON = (
 def recognises(text: str) -> bool:
     code = _STRING.sub('""', text)
     return any(sign.search(code) for sign in _SIGNS_OF_PYTHON)
+
+
+def has_call(text: str) -> bool:
+    return bool(_CALL.search(_STRING.sub('""', text)))
 
 
 def read(text: str, reading: Reading) -> Iterator[Exchange]:

@@ -13,6 +13,7 @@ from inspector.api.jsontext import loads
 from inspector.api.message import Message
 from inspector.api.request import Request
 from inspector.api.values import Object, as_object, as_text
+from inspector.api.wording import plural
 from inspector.logs.claude_code import session_id_in
 from inspector.logs.cursor import LineCursor
 from inspector.logs.reading import Reading, in_order, milliseconds_between
@@ -55,9 +56,18 @@ def read(folder: Path, reading: Reading) -> Iterator[Exchange]:
                 others.append(exchange)
     for name in sorted(index.keys() - {file.name for file in files}):
         reading.notice(f"the index names {name}, which is missing")
-    if not indexed:
-        return iter(_paired_by_billing(in_order(others), folder, reading))
-    return _with_failed(in_order(indexed), others)
+    if indexed:
+        return _with_failed(in_order(indexed), others)
+    paired = _paired_by_billing(in_order(others), folder, reading)
+    _notice_unpaired(paired, folder, reading)
+    return iter(paired)
+
+
+def _notice_unpaired(exchanges: list[Exchange], folder: Path, reading: Reading) -> None:
+    responses = len(list(folder.glob("*.response.json")))
+    unpaired = responses - sum(exchange.accepted for exchange in exchanges)
+    if unpaired > 0:
+        reading.notice(f"without index.jsonl, {plural(unpaired, 'response')} could not be matched to a request")
 
 
 def _index(file: Path, reading: Reading) -> dict[str, Object]:

@@ -58,6 +58,8 @@ class Reading:
         except InputError as error:
             problem = InputError(error.cause, line=line or error.line, column=error.column, file=error.file or place)
             self.problems.append(problem)
+        self._place = self.name
+        self._line = None
         if len(self.problems) >= MAX_PROBLEMS:
             raise InputError(f"gave up after {MAX_PROBLEMS:,} unreadable parts, the first at {self.problems[0]}")
 

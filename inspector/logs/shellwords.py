@@ -6,6 +6,7 @@ from typing import NamedTuple
 from inspector.api.errors import InputError
 
 HERE_DOCUMENT = "<<"
+HERE_STRING = "<<<"
 
 _PIECE = re.compile(
     r"""(?P<space>(?:[ \t]|\\[ \t]*\n)+)
@@ -13,7 +14,7 @@ _PIECE = re.compile(
       | '(?P<single>[^']*)'
       | \$'(?P<ansi>(?:[^'\\]+|\\.)*+)'
       | "(?P<double>(?:\$\([^()]*\)|[^"\\$]+|\\.|\$)*+)"
-      | (?P<plain>(?:\$\([^()]*\)|[^\s'"\\;|$)`]+|\\[^\n]|\$(?!'))++)""",
+      | (?P<plain>(?:\$\([^()]*\)|[^\s'"\\;|&$)`]+|&(?!&)|\\[^\n]|\$(?!'))++)""",
     re.VERBOSE | re.DOTALL | re.MULTILINE,
 )
 _ANSI_ESCAPE = re.compile(r"\\(?:u(?P<wide>[0-9a-fA-F]{4})|x(?P<byte>[0-9a-fA-F]{2})|(?P<letter>.))", re.DOTALL)
@@ -28,14 +29,22 @@ class ShellWord(NamedTuple):
     expansion: str = ""  # something in it that the shell would replace
 
 
-def split_command(text: str, position: int) -> list[ShellWord]:
+class ShellCommand(NamedTuple):
+    words: list[ShellWord]
+    end: int
+
+
+def split_command(text: str, position: int) -> ShellCommand:
     """From `position` to the end of the command. A here-document comes out as the word after `<<`."""
     words: list[ShellWord] = []
     line = text.count("\n", 0, position) + 1
     is_within_word = False
     while piece := _PIECE.match(text, position):
         if piece["document"] is not None:
-            return [*words, ShellWord(HERE_DOCUMENT, line), _unquoted(piece, line + 1)]
+            words += [ShellWord(HERE_DOCUMENT, line), _unquoted(piece, line + 1)]
+            return ShellCommand(words=words, end=piece.end())
+        if piece[0].startswith("#") and not is_within_word:  # a comment
+            break
         if not piece["space"]:
             word = _unquoted(piece, line)
             if is_within_word:
@@ -46,7 +55,7 @@ def split_command(text: str, position: int) -> list[ShellWord]:
         position = piece.end()
     if text.startswith(("'", '"', "$'"), position):
         raise InputError("a quote in the command is never closed", line=line)
-    return words
+    return ShellCommand(words=words, end=position)
 
 
 def _joined(first: ShellWord, second: ShellWord) -> ShellWord:

@@ -13,7 +13,7 @@ from inspector.api.jsontext import DECODER, loads, loads_or_none
 from inspector.api.splice import split_array
 from inspector.api.values import Json
 from inspector.logs import body, vcr
-from inspector.logs.foreign import UNKNOWN, refuse_messages
+from inspector.logs.foreign import NO_REQUEST, UNKNOWN, refuse_messages
 from inspector.logs.reading import Reading
 
 RELAXED = "JSON with comments"
@@ -68,7 +68,7 @@ def _read_other(text: str, reading: Reading) -> Iterator[Exchange]:
         return sdk_debug.read(text, reading)
     if _is_fenced(text):
         return _read_fences(text, reading)
-    if curl.recognises(text):
+    if curl.recognises(text) and not python_call.has_call(text):  # a prompt may quote a command
         return curl.read(text, reading)
     if python_call.recognises(text):
         return python_call.read(text, reading)
@@ -133,7 +133,7 @@ def _read_fences(text: str, reading: Reading) -> Iterator[Exchange]:
         try:
             found += read(fence["code"], reading)
         except InputError as error:
-            if error.cause != UNKNOWN:
+            if error.cause not in NO_REQUEST:
                 first_line = text.count("\n", 0, fence.start("code")) + 1
                 raise error.within(line=first_line) from None
     if not found:
