@@ -166,6 +166,7 @@ def test_what_a_fork_copied_is_history_but_no_call(mark):
     session.note("queue-operation")
     if not mark:
         records.insert(0, session.records[-1])
+        records.insert(0, session.records[-1] | {"type": "call-started"})
     session.call(text_block("Its own."))
     log = Log(str(write_log([*records, session.records[-1]])))
     assert [len(exchange.request.messages) for exchange in log.read()] == [5]
@@ -288,6 +289,21 @@ def test_raw_bodies_are_paired_by_their_index_and_failed_calls_keep_their_place(
         ("req_b", False, "S"),
     ]
     assert (exchanges[0].content, exchanges[0].query_source, exchanges[0].agent) == (REPLY, "compact", "")
+
+
+@pytest.mark.parametrize(
+    ("missing", "remark"),
+    [
+        ("index.jsonl", "raw: without index.jsonl, 2 responses could not be matched to a request"),
+        ("b.request.json", "raw: the index names b.request.json, which is missing"),
+    ],
+)
+def test_what_a_folder_of_raw_bodies_lacks_is_said(missing, remark):
+    write_raw_bodies()
+    Path("raw", missing).unlink()
+    log = Log("raw")
+    list(log.read())
+    assert log.remarks == [remark]
 
 
 @pytest.mark.parametrize("as_array", [False, True])
