@@ -133,3 +133,16 @@ async def test_random_keys_while_requests_are_held_send_only_what_is_let_go(serv
         assert (person.app.is_running, server.received) == (True, [])
         run.debugger.close()
         await asyncio.gather(*calls)
+
+
+async def test_the_screen_follows_an_edited_first_call_that_it_never_saw_in_flight(server, monkeypatch):
+    never_seen = property(lambda _: (), lambda *_: None)
+    monkeypatch.setattr(Debugger, "in_flight", never_seen, raising=False)
+    server.answers.append(Answer([gate := Event(), *events("Noted.")]))
+    async with debugging(body(ASK, RULE, AGAIN)) as (person, _):
+        await person.see("s let go")
+        await person.press("f enter s")
+        await person.until(lambda: "s let go" not in person.screen)
+        gate.set()
+        await person.see("Noted.")
+        assert person.main.cursor == ("reply",)

@@ -51,6 +51,8 @@ class AgentCalls:
         shown = self._ended.fork()
         report = shown.add(self._as_ours(self._unanswered(pending))) if pending else None
         if not shown.reports:  # the very first call has been let go, and is not yet in flight
+            if self.workspace:
+                self._hand_over_draft(self.workspace, None)
             self.pending = None
             return
         if self.workspace is None:
@@ -80,6 +82,7 @@ class AgentCalls:
             return
         if successor is None:
             draft = workspace.drafts.of(self.pending_report)
+            draft.base = draft.request
             draft.saved = draft.request
             return
         if workspace.report is self.pending_report:
