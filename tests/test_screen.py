@@ -23,7 +23,7 @@ from inspector.rules.examples import (
 )
 from inspector.tui.theme import colour
 from scripts.pilot import using
-from tests.helpers import MISPLACED, TOUR, body, write
+from tests.helpers import MISPLACED, TOUR, answered, body, write, write_log
 
 
 def line_with(person, words):
@@ -169,3 +169,20 @@ async def test_the_panel_lists_what_is_in_force_at_the_cursor():
         await person.press("k k k")
         assert "● Be brief. messages.1, until the next user message" in panel()
         assert "1 offered ● forecast" in panel()
+
+
+async def test_a_reply_has_its_blocks_in_the_json_view():
+    log = write_log([answered(body(ASK), text("Yes."), text("Until dusk."))])
+    async with using(log, size=(120, 40)) as person:
+        await person.press("V")
+        assert '"text": "Until dusk."' in person.screen
+        assert "null" not in person.screen
+
+
+async def test_a_call_with_little_room_shows_more_than_its_first_field():
+    fields = {"replace_all": False, "file_path": "huts.py", "old_string": "open = False\n" * 30}
+    edit = {"type": "tool_use", "id": "toolu_1", "name": "Edit", "input": fields}
+    request = body(*[ASK, ANSWER] * 10, ASK, assistant(edit))
+    async with using(write(request), size=(80, 24)) as person:
+        await person.press("G")
+        assert "→ Edit  replace_all: false  file_path: huts.py" in person.screen

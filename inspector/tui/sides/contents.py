@@ -9,7 +9,7 @@ from inspector.api.message import Block, blocks_of
 from inspector.api.path import Path, index_in
 from inspector.api.secrets import hide_keys, hide_tokens
 from inspector.api.sections import MESSAGES, REPLY, SETTINGS, SYSTEM, TOOLS, block_number, blocks_path, section_of
-from inspector.api.values import Json, as_list
+from inspector.api.values import Json, as_list, dig
 from inspector.editing.view import View
 from inspector.present import array
 from inspector.present.array import OutlineLine
@@ -43,8 +43,10 @@ class Contents:
         view = self.view
         if path == SETTINGS:
             return hide_tokens(view.request).settings
-        if path != REPLY:
+        if section_of(path) != REPLY:
             return view.request.get(*path)
+        if path != REPLY:
+            return dig(self.items(REPLY), *path[1:])
         if view.answer and view.answer.content:
             return {"role": "assistant", "content": view.answer.content}
         if view.answer:

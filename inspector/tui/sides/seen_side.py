@@ -18,6 +18,7 @@ from inspector.tui.spans import clipped, marked, wrap
 
 FEWEST_LINES = 2  # that a text is ever cut to
 
+_CRAMPED_LINES = 3  # with a line for each field, so few would show a call's name and little else
 _FOLDED_REPLY_LINES = 8  # at least: the reply is what the reader came for
 _OPEN_REPLY_LINES = 2_000  # more than `max_tokens` usually allows
 _MOST_PIECES = 40  # of one folded block: an MCP server can list thousands of tools
@@ -34,6 +35,10 @@ def is_short(lines: list[SeenLine]) -> bool:
     """Whether a band's lines would be the same however many it were allowed."""
     is_cut = any(line.is_cut and not (line.piece and line.piece.source) for line in lines)
     return len(lines) <= FEWEST_LINES and not is_cut
+
+
+def _run_together(spans: Spans) -> Spans:
+    return tuple((text.replace("\n", "  "), role) for text, role in spans)
 
 
 class SeenSide:
@@ -101,6 +106,8 @@ class SeenSide:
         if piece.source and not self._look.plain:
             limit = min(limit, FEWEST_LINES)
         lines, is_cut = self._within(spans, limit)
+        if is_cut and piece.kind == "call" and limit <= _CRAMPED_LINES:
+            lines, _ = self._within(_run_together(sliced(spans, 0, (limit + 1) * self._width)), limit)
         if piece.absence and not self._look.has_left and struck(piece):  # no array is at hand to show what it was
             lines += self._within(struck(piece), 1)[0]
         has_more = is_cut or bool(piece.source) or FOLD in piece.body
