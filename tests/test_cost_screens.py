@@ -119,3 +119,10 @@ async def test_a_missing_folder_of_sessions_is_said():
         await person.see("no such folder")
         await person.press("s enter slash a escape escape")
         assert person.app.screen is person.main
+
+
+async def test_the_largest_share_has_the_full_bar_however_small_it_is():
+    async with using(write_log(orchard_log()), size=SMALL) as person:
+        await person.press("dollar_sign 6")
+        await person.see("never called: 2")
+        assert "█" * 10 in line_with(person, "▌")

@@ -26,7 +26,7 @@ class LogPlace(Struct, frozen=True):
 class Branch(Struct, frozen=True, eq=False):
     name: str
     figures: tuple[str, ...] = ()  # one for each column; a heading has none
-    share: float | None = None  # how much of its bar is filled
+    share: float | None = None  # of the whole
     shows_percent: bool = True
     role: str = ""  # of the bar
     note: str = ""  # follows the name
@@ -63,18 +63,20 @@ def heading(name: str, children: Sequence[Branch]) -> Branch:
 
 
 class TreeLayout:
-    """The widths of a tree's columns."""
+    """The widths of a tree's columns, and the scale of its bars."""
 
     def __init__(self, tree: FigureTree) -> None:
         self._columns = tree.columns
         self._widths = [len(column) for column in tree.columns]
-        self._widen(tree.branches)
+        self._largest_share = 0.0  # its bar is the full one, so that small shares can be told apart
+        self._measure(tree.branches)
 
-    def _widen(self, branches: Sequence[Branch]) -> None:
+    def _measure(self, branches: Sequence[Branch]) -> None:
         for branch in branches:
             for column, figure in enumerate(branch.figures):
                 self._widths[column] = max(self._widths[column], len(figure))
-            self._widen(branch.children)
+            self._largest_share = max(self._largest_share, branch.share or 0)
+            self._measure(branch.children)
 
     def column_names(self) -> Spans:
         return ((self._cells(self._columns), "dim"),)
@@ -85,10 +87,11 @@ class TreeLayout:
         if not branch.figures:
             return (mark, "dim"), (branch.name, "bold")
         share = _percent(branch.share) if branch.share is not None and branch.shows_percent else ""
+        filled = branch.share / self._largest_share if branch.share else 0
         return (
             (self._cells(branch.figures), ""),
             (f" {share:>4} ", "dim"),
-            (_bar(branch.share or 0, _LONG_BAR if width >= _WIDE else _SHORT_BAR), branch.role),
+            (_bar(filled, _LONG_BAR if width >= _WIDE else _SHORT_BAR), branch.role),
             (" " + "  " * depth + mark, "dim"),
             (branch.name, ""),
             note,
