@@ -109,3 +109,23 @@ async def test_a_log_that_wastes_money_without_a_miss_gets_no_tick():
     calls = [{"request": body(user(f"Is pass {number} open?"), system=LONG)} for number in range(3)]
     async with using(write_log(calls), size=(80, 24)) as person:
         await person.until(lambda: person.lines[0].rstrip().endswith("wasted"))
+
+
+async def test_the_table_leaves_out_an_agent_and_a_model_that_never_change():
+    async with using(AGENT_LOG, size=(80, 24)) as person:
+        await person.press("v home")
+        assert line_with(person, "label").split() == ["#↑", "time", "label", "tokens", "cost"]
+        assert "▲ miss: a timestamp in system.0 changed" in line_with(person, "09:02:40")
+
+
+async def test_the_costs_in_the_table_have_their_points_in_one_column():
+    async with using(AGENT_LOG, size=(80, 24)) as person:
+        await person.press("v home")
+        assert line_with(person, "09:02:20").rindex("$0.00") == line_with(person, "09:02:40").rindex("$0.01")
+
+
+async def test_a_line_of_facts_breaks_between_two_of_them():
+    async with using(AGENT_LOG, size=(80, 24)) as person:
+        await person.press("v")
+        await person.see("read from the cache")
+        assert person.lines[1].startswith(" 3 misses costing")

@@ -12,6 +12,8 @@ from inspector.session.report import Report
 
 SortKey: TypeAlias = float | str
 
+_MOST_DECIMALS = 4  # of a cost
+
 
 class RequestRow(NamedTuple):
     """One request, or a run of token counts."""
@@ -31,10 +33,19 @@ class TableColumn(NamedTuple):
     sort_key: Callable[[RequestRow], SortKey]
     is_figure: bool = False  # aligned to the right, and sorted from the largest
     needs: int = 0  # the width of screen below which it is left out
+    must_vary: bool = False  # it is left out if it is the same in every row
 
 
 def request_rows(reports: Sequence[Report], labels: Labeller) -> list[RequestRow]:
     return [RequestRow(reports=group, agent=labels.name(group[0].conversation)) for group in fold_counts(reports)]
+
+
+def columns_for(rows: Sequence[RequestRow]) -> list[TableColumn]:
+    return [column for column in COLUMNS if not column.must_vary or _varies(column, rows)]
+
+
+def _varies(column: TableColumn, rows: Sequence[RequestRow]) -> bool:
+    return len(set(map(column.sort_key, rows))) > 1
 
 
 def in_words(row: RequestRow) -> Spans:
@@ -113,21 +124,27 @@ def _cost(row: RequestRow) -> Spans:
         return (("-", "dim"),)
     if report.cost is None:
         return (("?", "dim"),)
-    return ((dollars(report.cost, estimated=report.exchange.usage is None), ""),)
+    cost = dollars(report.cost, estimated=report.exchange.usage is None)
+    whole, _, decimals = cost.partition(".")
+    return ((f"{whole}.{decimals:<{_MOST_DECIMALS}}", ""),)  # the points stand beneath each other
 
 
 NUMBER = TableColumn(title="#", width=4, cell=_number, sort_key=lambda row: row.report.number)
 LABEL = TableColumn(title="label", width=20, cell=_label, sort_key=lambda row: text_of(_label(row)))
+AGENT = TableColumn(title="agent", width=10, cell=_agent, sort_key=lambda row: row.report.conversation, must_vary=True)
+_MODEL = TableColumn(
+    title="model", width=10, cell=_model, sort_key=lambda row: row.report.request.model_id, needs=78, must_vary=True
+)
 COLUMNS = (
     NUMBER,
     TableColumn(title="time", width=8, cell=_time, sort_key=_timestamp),
-    TableColumn(title="agent", width=10, cell=_agent, sort_key=lambda row: row.report.conversation),
-    TableColumn(title="model", width=10, cell=_model, sort_key=lambda row: row.report.request.model_id, needs=78),
+    AGENT,
+    _MODEL,
     LABEL,
     _token_column("tokens", lambda report: report.usage.total, role="", needs=0),
     _token_column("read", lambda report: report.usage.read, role="read", needs=110),
     _token_column("written", lambda report: report.usage.write, role="written", needs=110),
     _token_column("uncached", lambda report: report.usage.uncached, role="", needs=130),
     _token_column("output", lambda report: report.usage.output, role="", needs=150),
-    TableColumn(title="cost", width=8, cell=_cost, sort_key=lambda row: row.report.cost or 0, is_figure=True),
+    TableColumn(title="cost", width=9, cell=_cost, sort_key=lambda row: row.report.cost or 0, is_figure=True),
 )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from inspector.api.wording import dollars, plural
 from inspector.present.effects import effect_sentence
-from inspector.present.spans import Spans, sentence, stacked
+from inspector.present.spans import DOT, Spans, sentence, separated, stacked
 from inspector.present.traffic import cautions_of, has_failed, trouble_of
 from inspector.rules.engine import errors
 from inspector.rules.rule import GLYPHS, Finding
@@ -69,8 +69,9 @@ def finding_counts(findings: list[Finding], *, call_failed: bool) -> list[Spans]
 
 def request_verdict(report: Report, reports: Sequence[Report]) -> Spans:
     """Nothing for a request that simply went well."""
-    lines = (trouble_of(report), _compaction(report, reports), sentence(cautions_of(report), "dim"))
-    return stacked(filter(None, lines))
+    events = stacked(filter(None, (trouble_of(report), _compaction(report, reports))))
+    cautions = sentence(cautions_of(report), "dim")
+    return separated(filter(None, (events, cautions)), DOT)
 
 
 def edit_verdict(effect: Effect, findings: list[Finding]) -> Spans:
@@ -86,4 +87,4 @@ def _compaction(report: Report, reports: Sequence[Report]) -> Spans:
         return ()
     from inspector.present.context import compaction_line  # slow to import, and few requests need it
 
-    return sentence(f"≡ {compaction_line(reports, report)} · `T` `7` shows what was dropped", "keyword")
+    return sentence(f"≡ {compaction_line(reports, report)} · `T` then `7` shows what was dropped", "keyword")

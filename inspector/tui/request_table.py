@@ -10,11 +10,12 @@ from textual.screen import ModalScreen
 from textual.widgets import Input
 
 from inspector.present.request_rows import (
-    COLUMNS,
+    AGENT,
     LABEL,
     NUMBER,
     RequestRow,
     TableColumn,
+    columns_for,
     in_words,
     matches,
     request_rows,
@@ -62,6 +63,7 @@ class RequestTable(ModalScreen[Report | None]):
         super().__init__()
         self.heading = title
         self._all_rows = request_rows(reports, session.labels)
+        self._columns = columns_for(self._all_rows)
         self._number = number
         self._digits = len(str(reports[-1].number)) if reports else 0
         self._sorted_by = NUMBER
@@ -96,12 +98,14 @@ class RequestTable(ModalScreen[Report | None]):
 
     def _widths(self) -> dict[TableColumn, int]:
         room = self.app.size.width - _MARGINS
-        widths = {column: column.width for column in COLUMNS if column.needs <= room}
+        widths = {column: column.width for column in self._columns if column.needs <= room}
         widths[NUMBER] = max(NUMBER.width, self._digits)
         spare = max(0, room - sum(widths.values()) - (len(widths) - 1))
-        agent = next(column for column in widths if column.title == "agent")
-        widths[agent] += spare // _AGENT_SHARE
-        widths[LABEL] += spare - spare // _AGENT_SHARE
+        if AGENT in widths:
+            for_agent = spare // _AGENT_SHARE
+            widths[AGENT] += for_agent
+            spare -= for_agent
+        widths[LABEL] += spare
         return widths
 
     def _describe(self, row: RequestRow) -> Spans:

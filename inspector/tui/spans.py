@@ -16,6 +16,7 @@ from inspector.tui.theme import style
 ELLIPSIS: Span = ("…", "dim")
 
 _TAB = "    "
+_FACT_SHARE = 3  # one part in so many of a line may stay empty, to keep a fact whole
 _CHARACTERS_PER_CELL = 4  # at most, in practice: combining marks take no room
 
 
@@ -134,10 +135,13 @@ def _hanging_column(paragraph: Spans, hang: int) -> int:
 
 
 def _line_end(text: str, start: int, width: int, indent: int) -> int:
-    """At a space, unless the word after it is too long for any line."""
+    """Between two facts, or else at a space, unless the word after it is too long for any line."""
     stop = _fitting(text, start, width)
     if stop == len(text):
         return stop
+    dot = text.rfind(" · ", stop - width // _FACT_SHARE, stop + 1)
+    if dot > max(start, indent):
+        return dot + len(" ·")
     space = text.rfind(" ", max(start, indent), stop + 1)
     if space <= start:
         return stop
