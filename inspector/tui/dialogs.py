@@ -3,22 +3,29 @@
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
+from rich.cells import cell_len
 from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Vertical, VerticalScroll
 from textual.content import Content
+from textual.geometry import clamp
 from textual.screen import ModalScreen
 from textual.widgets import Input
 
 from inspector.api.wording import visible
-from inspector.present.spans import Spans
+from inspector.present.spans import Spans, stacked, text_of
 from inspector.tui.hints import KeyHint, KeyHints, event_name
 from inspector.tui.widgets import Items, Prose
 
 T = TypeVar("T")
 
 CANCEL = KeyHint("escape", "cancel")
+
+_NARROWEST = 60  # columns of a box
+_WIDEST = 110  # longer lines are hard to read
+_FRAME = 8  # columns: the border, the padding, and a list's margins or a scrollbar
+_MOST_MEASURED = 100  # items: a longer list gets the widest box
 
 
 class Dialog(ModalScreen[T | None]):
@@ -34,8 +41,18 @@ class Dialog(ModalScreen[T | None]):
     def compose(self) -> ComposeResult:
         with Vertical(id="box") as box:
             box.border_title = Content(visible(self.heading))
+            if content := self.measured_text():
+                box.styles.width = self._width_for(content)
             yield from self.body()
             yield self.hints
+
+    def measured_text(self) -> str:
+        """The text that the box should be just wide enough for. With none, the style sheet decides."""
+        return ""
+
+    def _width_for(self, content: str) -> int:
+        lines = [self.heading, self.hints.text, *content.splitlines()]
+        return clamp(max(map(cell_len, lines)) + _FRAME, _NARROWEST, _WIDEST)
 
     def on_screen_resume(self, event: events.ScreenResume) -> None:
         event.refresh_styles = False  # its widgets were styled as they were mounted
@@ -63,6 +80,9 @@ class Page(Dialog[str]):
         super().__init__(title, hints)
         self.text = text
         self._offered = {event_name(key): key for key in offers}
+
+    def measured_text(self) -> str:
+        return text_of(self.text)
 
     def body(self) -> ComposeResult:
         with VerticalScroll():
@@ -109,9 +129,16 @@ class Choose(Dialog[T]):
         self._options = options
         self._above = above
         self._start = start
+        self._describe = describe
+        self.set_class(callable(options), "high")  # else the line being typed would move as the list shrinks
         self.items = Items(describe)
         self.items.steered = callable(options)
         self.items.can_focus = not callable(options)
+
+    def measured_text(self) -> str:
+        if callable(self._options) or len(self._options) > _MOST_MEASURED:
+            return ""
+        return text_of(stacked(map(self._describe, self._options)))
 
     def body(self) -> ComposeResult:
         with Vertical(id="head"):

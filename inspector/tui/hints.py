@@ -8,7 +8,7 @@ from textual.binding import Binding
 from textual.strip import Strip
 from textual.widget import Widget
 
-from inspector.present.spans import Spans
+from inspector.present.spans import Spans, text_of
 from inspector.tui.keys import symbol
 from inspector.tui.spans import paint, width_of, wrap
 
@@ -41,6 +41,11 @@ class KeyHints(Widget):
         super().__init__(id=id)
         self._hints = hints
         self._kept = kept
+
+    @property
+    def text(self) -> str:
+        """Of all the hints, as if there were room."""
+        return "".join(text_of(hint.spans) for hint in (*self._hints, *self._kept))
 
     def show(self, hints: Sequence[KeyHint], kept: Sequence[KeyHint] = ()) -> None:
         if hints != self._hints or kept != self._kept:

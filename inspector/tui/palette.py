@@ -27,5 +27,5 @@ def palette(situation: Situation) -> Choose[Key]:
         return (" ".join(shown(key)).ljust(_KEY_COLUMN), "key"), (f"{group} ", "dim"), (what, "")
 
     dialog = Choose("Commands", matching, describe)
-    dialog.add_class("high")
+    dialog.add_class("palette")
     return dialog

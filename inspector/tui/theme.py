@@ -14,7 +14,7 @@ class _Shades(NamedTuple):
 
 _COLOURS = {
     "": _Shades("#d5d9e2", "#23272f"),
-    "dim": _Shades("#838b9c", "#666e7c"),
+    "dim": _Shades("#949cad", "#5a6270"),
     "line": _Shades("#434a5a", "#bfc4ce"),
     "accent": _Shades("#e8956f", "#b4501e"),
     "blue": _Shades("#7fb2f5", "#1a5fc0"),
@@ -25,12 +25,15 @@ _COLOURS = {
     "teal": _Shades("#6cc7c3", "#0d7678"),
     "pink": _Shades("#ee9ad0", "#b02a84"),
     "string": _Shades("#a8bf9a", "#44693a"),
+    # The bars of the cache differ in brightness too, which is all that NO_COLOR leaves.
+    "cache-green": _Shades("#7fc276", "#17602a"),
+    "cache-yellow": _Shades("#f5d98c", "#946200"),
     # Grounds
     "background": _Shades("#171a21", "#fcfcfa"),
     "surface": _Shades("#1f232d", "#f1f1ed"),
     "selected": _Shades("#2a3142", "#e2e9f6"),
     "error-ground": _Shades("#3a1d25", "#fde7e7"),
-    "error-selected": _Shades("#50242f", "#f9d0d2"),
+    "error-selected": _Shades("#48212b", "#fbd9da"),
     "absent-ground": _Shades("#2b271d", "#fbf3d9"),
     "added-ground": _Shades("#1b3022", "#e2f5e2"),
 }
@@ -56,8 +59,8 @@ _ROLES = {
     "warning": "yellow",
     "note": "blue",
     "good": "green",
-    "read": "green",
-    "written": "yellow",
+    "read": "cache-green",
+    "written": "cache-yellow",
     "uncached": "dim",
     "added": "bold green",
     "removed": "strike red",
@@ -105,7 +108,9 @@ def _theme(name: str, dark: bool) -> Theme:
         error=colour("error", dark),
         success=colour("good", dark),
         variables={
+            "dim": colour("dim", dark),
             "line": colour("line", dark),
+            "selected": colour("selected", dark),
             "scrollbar": colour("line", dark),
             "scrollbar-background": colour("surface", dark),
         },
