@@ -251,4 +251,4 @@ def test_a_missing_extra_is_named(cli, server, clouds, monkeypatch):
     for name in ("boto3", "botocore", "botocore.auth"):
         monkeypatch.setitem(sys.modules, name, None)
     ran = cli("send", "--via", "bedrock", "--base-url", server.url, write(body(ASK)))
-    assert (ran.status, "conversation-inspector[bedrock]" in ran.err, server.received) == (2, True, [])
+    assert (ran.status, "anthropic[bedrock]" in ran.err, server.received) == (2, True, [])

@@ -42,9 +42,7 @@ def _missing_extra(error: BaseException, setup: Platform) -> str:
     is_missing = isinstance(error, ImportError) or isinstance(error.__cause__, ImportError)
     if not (is_missing and setup.extra):
         return ""
-    return (
-        f"This platform needs an optional extra. Install it with: pip install 'conversation-inspector[{setup.extra}]'"
-    )
+    return f"This platform needs an optional extra. Install it with: pip install 'anthropic[{setup.extra}]'"
 
 
 def configured_url() -> str:
