@@ -304,3 +304,16 @@ def test_prose_that_varies_before_the_fixed_text(system_of, cause):
 def test_prompts_that_end_alike_and_are_each_read_again_are_agents():
     agents = calls(lambda n: [marked(f"{QUESTIONS[n] * 9}\n{LONG}")])
     assert causes(*[request for request in agents for _ in range(2)]) == [None] * 6
+
+
+@pytest.mark.parametrize(
+    ("seconds", "duration_ms", "cause"),
+    [(0, 4_000, "concurrent"), (0.5, 4_000, "concurrent"), (0.5, 200, "unexplained"), (2, 4_000, "unexplained")],
+)
+def test_a_recorded_miss_is_not_blamed_on_what_follows_the_shared_prefix(seconds, duration_ms, cause):
+    records = []
+    for second, question in zip((0, seconds), QUESTIONS, strict=False):
+        request = body(user(marked(question)), system=[marked(LONG)], stream=True)
+        record = answered(request, cache_creation_input_tokens=1_500)
+        records.append(at(second, request, duration_ms=duration_ms) | record)
+    assert causes(*records) == [None, cause]

@@ -291,6 +291,13 @@ def test_raw_bodies_are_paired_by_their_index_and_failed_calls_keep_their_place(
     assert (exchanges[0].content, exchanges[0].query_source, exchanges[0].agent) == (REPLY, "compact", "")
 
 
+def test_raw_bodies_that_were_written_at_once_keep_the_order_of_their_index():
+    write_raw_bodies()
+    for file in Path("raw").iterdir():
+        os.utime(file, (1_790_000_000, 1_790_000_000))
+    assert [x.request_id for x in Log("raw").read() if not x.failed] == ["req_c", "req_b"]
+
+
 @pytest.mark.parametrize(
     ("missing", "remark"),
     [

@@ -150,7 +150,8 @@ class Comparison:
         return self._surprise(usage)
 
     def _unexpected_miss(self, earlier: AcceptedRequest, expected: int) -> tuple[Miss, str]:
-        reasons = reasons_from_record(self._exchange, self._prompt, earlier)
+        continues = earlier is self._prediction.continued
+        reasons = reasons_from_record(self._exchange, self._prompt, earlier, continues=continues)
         miss = self._miss(Shortfall(earlier, reasons, expected), expected)
         expected_a_hit = self._exact and self._forecast.hit is not None
         return miss, "we predicted a hit, but the record shows a miss" if expected_a_hit else ""

@@ -24,9 +24,11 @@ def diagnosis(exchange: Exchange) -> str:
     return as_text(dig(exchange.response, "diagnostics", "cache_miss_reason", "type"))
 
 
-def reasons_from_record(exchange: Exchange, prompt: Prompt, earlier: AcceptedRequest) -> list[Reason]:
-    """At least one."""
-    reasons = _visible_changes(exchange, prompt, earlier)
+def reasons_from_record(
+    exchange: Exchange, prompt: Prompt, earlier: AcceptedRequest, *, continues: bool
+) -> list[Reason]:
+    """At least one. Separate calls are meant to differ after the prefix that they share, so that is no reason."""
+    reasons = _visible_changes(exchange, prompt, earlier) if continues else []
     diagnosed = _DIAGNOSED.get(diagnosis(exchange))
     if diagnosed and all(reason.cause != diagnosed for reason in reasons):
         reasons.insert(0, Reason(diagnosed, None, f"the API's diagnostics say {diagnosis(exchange)}"))
@@ -35,10 +37,19 @@ def reasons_from_record(exchange: Exchange, prompt: Prompt, earlier: AcceptedReq
     ttl = "1h" if usage and usage.write_1h else "5m"
     if _is_rebuilt(exchange, earlier) and gap > LIFETIMES[ttl]:
         reasons.append(expiry(gap, ttl, earlier.exchange))
-    is_untimed = earlier.exchange.duration_ms is None and earlier.exchange.first_byte_ms is None
-    if not reasons and is_untimed and 0 < abs(gap) < _FIRST_BYTE and not _is_rebuilt(exchange, earlier):
+    if not reasons and _may_have_raced(earlier.exchange, exchange) and not _is_rebuilt(exchange, earlier):
         reasons.append(Reason("concurrent", None, "sent within a second of the request that wrote the entry"))
     return reasons or [_unexplained(exchange, earlier, gap)]
+
+
+def _may_have_raced(earlier: Exchange, later: Exchange) -> bool:
+    """Where the log says when the earlier response began, the prediction has already judged this."""
+    if earlier.first_byte_ms is not None or start_of(earlier) is None or start_of(later) is None:
+        return False
+    gap = abs(_gap(earlier, later))
+    if earlier.duration_ms is None:
+        return 0 < gap < _FIRST_BYTE
+    return gap < min(_FIRST_BYTE, earlier.duration_ms / 1000)
 
 
 def _is_rebuilt(exchange: Exchange, earlier: AcceptedRequest) -> bool:

@@ -42,7 +42,7 @@ def read(folder: Path, reading: Reading) -> Iterator[Exchange]:
     reading.format = NAME
     index = _index(folder / "index.jsonl", reading)
     files = sorted(folder.glob("*.request.json"))  # failed calls are missing from the index
-    indexed: list[Exchange] = []
+    indexed: dict[str, Exchange] = {}
     others: list[Exchange] = []
     for done, file in enumerate(files):
         reading.progress = done / len(files)
@@ -51,13 +51,15 @@ def read(folder: Path, reading: Reading) -> Iterator[Exchange]:
             request = Request.parse(reading.analysis, contents(file), Envelope(time=written))
             exchange = Exchange(request=request, session_id=session_id_in(request))
             if file.name in index:
-                indexed.append(_as_indexed(exchange, index[file.name], folder, reading))
+                indexed[file.name] = _as_indexed(exchange, index[file.name], folder, reading)
             else:
                 others.append(exchange)
     for name in sorted(index.keys() - {file.name for file in files}):
         reading.notice(f"the index names {name}, which is missing")
     if indexed:
-        return _with_failed(in_order(indexed), others)
+        # Parallel calls can have the same file time, and the files' names are random, so the index breaks the tie.
+        as_listed = [indexed[name] for name in index if name in indexed]
+        return _with_failed(in_order(as_listed), others)
     paired = _paired_by_billing(in_order(others), folder, reading)
     _notice_unpaired(paired, folder, reading)
     return iter(paired)
