@@ -11,6 +11,7 @@ from inspector.api.path import Path
 from inspector.api.splice import rewrite
 from inspector.api.values import Json, Object, as_list, as_object, as_text, dig
 
+MESSAGE_FIELDS = frozenset({"role", "content", "clear_at", "output_config"})
 THINKING = frozenset({"thinking", "redacted_thinking"})
 TOOL_CHANGES = frozenset({"tool_addition", "tool_removal"})
 SERVER_CALLS = frozenset({"server_tool_use", "mcp_tool_use"})

@@ -44,9 +44,11 @@ def reasons_from_record(
 
 def _may_have_raced(earlier: Exchange, later: Exchange) -> bool:
     """Where the log says when the earlier response began, the prediction has already judged this."""
-    if earlier.first_byte_ms is not None or start_of(earlier) is None or start_of(later) is None:
+    then = start_of(earlier)
+    now = start_of(later)
+    if earlier.first_byte_ms is not None or then is None or now is None:
         return False
-    gap = abs(_gap(earlier, later))
+    gap = abs(now - then)
     if earlier.duration_ms is None:
         return 0 < gap < _FIRST_BYTE
     return gap < min(_FIRST_BYTE, earlier.duration_ms / 1000)

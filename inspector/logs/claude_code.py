@@ -23,6 +23,11 @@ def recognises(record: Record) -> bool:
     return record.has_all("type", "uuid") or record.text("type") in _OPENING_TYPES
 
 
+def can_start_session(kind: str | None, *, has_uuid: bool) -> bool:
+    """Other notes can be written ahead of older records, so their times say nothing of the start."""
+    return has_uuid or kind == "queue-operation"
+
+
 def session_id_in(request: Request) -> str:
     if "metadata" not in request.fields:
         return ""

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from inspector.api.errors import InputError
+from inspector.api.message import MESSAGE_FIELDS
 from inspector.api.splice import Raw
 from inspector.api.values import objects
 from inspector.logs.bodies import is_saved_conversation
@@ -34,7 +35,6 @@ _SAVED_CONVERSATION = (
 )
 NO_REQUEST = (UNKNOWN, _REPLY_ALONE)  # causes for which one of many files or fences is passed over
 
-_MESSAGE_KEYS = {"role", "content", "clear_at", "output_config"}
 _MESSAGES_TRIED = 20  # enough to reach the first tool call, where some formats first differ from the API's
 
 
@@ -164,14 +164,14 @@ def _may_be_a_message(record: Record) -> bool:
     """A broken one lacks a key or misspells it. Another tool's has several keys of its own as well."""
     if record.has_all("role", "content"):
         return True
-    own_keys = record.members.keys() - _MESSAGE_KEYS
+    own_keys = record.members.keys() - MESSAGE_FIELDS
     return record.has_any("role", "content") and len(own_keys) <= 1
 
 
 def _refuse_known_messages(items: Sequence[Raw]) -> list[Record]:
     messages = [Record.parse(item) for item in items[:_MESSAGES_TRIED]]
     for message in messages:
-        if not message.members.keys() <= _MESSAGE_KEYS:
+        if not message.members.keys() <= MESSAGE_FIELDS:
             _refuse(message, _MESSAGES + _RECORDS)
         for block in objects(message.get("content")):
             for key in block.keys() & _BLOCK_KEYS.keys():

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from inspector.api.values import Json, Object, as_number, as_text
+from inspector.logs.claude_code import can_start_session
 from inspector.logs.reading import ClientSession, parse_time
 
 _TITLES = {"custom-title": "customTitle", "ai-title": "aiTitle", "summary": "summary"}  # the best first
@@ -26,7 +27,7 @@ class SessionNotes:
             client.title = next(filter(None, map(self._titles.get, _TITLES)), "")
         elif kind == "queue-operation" and not self._has_begun:
             self._opened_at = parse_time(record.get("timestamp"))
-        self._has_begun |= kind == "queue-operation" or "uuid" in record  # other notes can be written ahead of these
+        self._has_begun |= can_start_session(kind, has_uuid="uuid" in record)
 
     def is_copied(self, record: Object) -> bool:
         """Whether a fork took this record from its parent, whose own transcript accounts for the call."""

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from inspector.api.message import Message, as_blocks
+from inspector.api.message import MESSAGE_FIELDS, Message, as_blocks
 from inspector.api.path import Path
 from inspector.api.request import Request
 from inspector.api.values import Json, Object, as_object, without
@@ -78,7 +78,7 @@ def renaming(path: Path, name: str) -> Fix:
 
 def removing_empty(message: Message, path: Path) -> Fix | None:
     """Removes an empty message, but not where the content may be under a misspelt key."""
-    if message.fields.keys() <= {"role", "content", "clear_at", "output_config"}:
+    if message.fields.keys() <= MESSAGE_FIELDS:
         return removing(path, "remove the empty message")
     return None
 

@@ -4,8 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from decimal import Decimal
 
-from inspector.api.errors import InputError
-from inspector.api.jsontext import dumps, loads
+from inspector.api.jsontext import dumps, loads_or_none
 from inspector.api.path import Path, spell
 from inspector.api.values import Json, as_object, as_text
 from inspector.api.wording import excerpt
@@ -141,7 +140,7 @@ def _conversions(mismatch: Mismatch) -> Iterator[Json]:
     """The same value in other forms, the likeliest first."""
     value = mismatch.value
     if isinstance(value, str):
-        yield parsed(value)
+        yield loads_or_none(value)
     if isinstance(value, str) and mismatch.expected.variants:
         yield {"type": value}
         yield {"type": meant_field(value, mismatch.expected.variants)}
@@ -156,13 +155,6 @@ def _conversions(mismatch: Mismatch) -> Iterator[Json]:
         yield [value]
     if mismatch.path[-1] in _FREE_TEXT:
         yield dumps(value)
-
-
-def parsed(text: str) -> Json:
-    try:
-        return loads(text)
-    except InputError:
-        return None
 
 
 def _wrong_word(mismatch: Mismatch) -> Problem:
@@ -206,9 +198,8 @@ def _no_type(mismatch: Mismatch) -> Problem:
 def _unknown_field(mismatch: Mismatch, meant: str | None) -> Problem:
     message = suggesting(f"`{mismatch.path[-1]}` is not a field that the inspector knows here.", meant)
     api_message = f"{spell(mismatch.api_path)}: Extra inputs are not permitted"
-    fix = removing_leftover(mismatch.path, mismatch.value[mismatch.path[-1]])
-    if meant:
-        fix = renaming(mismatch.path, meant)
+    value = mismatch.value[mismatch.path[-1]]
+    fix = renaming(mismatch.path, meant) if meant else removing_leftover(mismatch.path, value)
     return Problem(mismatch.path, message, api_message=api_message, fix=fix)
 
 

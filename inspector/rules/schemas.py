@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from inspector.api.jsontext import dumps
+from inspector.api.jsontext import dumps, loads_or_none
 from inspector.api.path import Path, spell
 from inspector.api.values import Json, Object, as_list, as_object, as_text, dig, objects, without
 from inspector.api.wording import excerpt
@@ -12,7 +12,6 @@ from inspector.rules.context import ToolSite
 from inspector.rules.edits import changing, removing, setting_to
 from inspector.rules.examples import TOOLS, case, tool
 from inspector.rules.json_schema import example_faults, schema_faults
-from inspector.rules.mismatches import parsed
 from inspector.rules.names import meant_field, misspelt
 from inspector.rules.rule import Family, Fix, Problem, Problems
 
@@ -70,8 +69,9 @@ def _root_problem(schema: Json, path: Path, api_path: str) -> Problem | None:
     if not isinstance(schema, dict):
         cause = "Field required" if schema is None else "Input does not match the expected shape."
         fix = None if schema else setting_to(path, {"type": "object"}, "give it one without parameters")
-        if isinstance(schema, str) and isinstance(parsed(schema), dict):
-            fix = setting_to(path, parsed(schema), "write it as an object, not as a string")
+        unquoted = loads_or_none(schema) if isinstance(schema, str) else None
+        if isinstance(unquoted, dict):
+            fix = setting_to(path, unquoted, "write it as an object, not as a string")
         return Problem(path, "A custom tool needs an `input_schema` object.", f"{api_path}: {cause}", fix=fix)
     if "type" not in schema:
         fix = setting_to((*path, "type"), "object", 'add `type: "object"`')

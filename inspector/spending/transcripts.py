@@ -16,6 +16,7 @@ from inspector.api.request import Request
 from inspector.api.values import as_text, objects
 from inspector.api.wording import excerpt
 from inspector.cache.cost import Tariff, dollars_lost, dollars_of, price_for, recorded_bill, tariff_of
+from inspector.logs.claude_code import can_start_session
 from inspector.prompt.sources import own_words
 from inspector.spending.summary import SessionSummary
 from inspector.spending.usage_records import MessageFields, UsageFields, UsageRecord, read_records
@@ -60,7 +61,7 @@ class _TranscriptScan:
     def _take_heading(self, record: UsageRecord) -> bool:
         """Returns whether the file may be a transcript."""
         self.session_id = self.session_id or record.session_id or ""
-        if record.uuid or record.type == "queue-operation":  # other notes can be written ahead of older records
+        if can_start_session(record.type, has_uuid=bool(record.uuid)):
             self.start = self.start or record.timestamp or ""
         if self.session_id and self.start:
             self.project = record.cwd or ""
