@@ -3,6 +3,7 @@
 import json
 import os
 import weakref
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from threading import Event
@@ -23,8 +24,11 @@ using = partial(pilot.using, size=(100, 28))  # both sides fit, and a small scre
 
 
 def backed_up():
-    files = (Path.home() / ".local/share/inspector/drafts").glob("*.json")
-    return [json.loads(json.loads(file.read_text())["body"])["messages"] for file in files]
+    texts = []
+    for file in (Path.home() / ".local/share/inspector/drafts").glob("*.json"):
+        with suppress(FileNotFoundError):  # the app's thread may just have removed it
+            texts.append(file.read_text())
+    return [json.loads(json.loads(text)["body"])["messages"] for text in texts]
 
 
 def openings(workspace):

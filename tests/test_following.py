@@ -116,7 +116,10 @@ def test_what_cannot_be_read_on_must_be_read_again():
     assert (debug.change(), folder.change()) == (LogChange.REVISED, LogChange.REVISED)
 
 
-@pytest.mark.parametrize("content", ["", "\n", '{"for', '{"format": 1, "ti', run(1), gzip.compress(run(1).encode())])
+# Without a fixed time in the gzip header, the test's id would differ between workers.
+@pytest.mark.parametrize(
+    "content", ["", "\n", '{"for', '{"format": 1, "ti', run(1), gzip.compress(run(1).encode(), mtime=0)]
+)
 def test_a_line_that_may_be_appended_is_read_back(content):
     check_appendable(write(content, "log.jsonl"))
     line = f"\n{run(9)}".encode()
