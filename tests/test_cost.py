@@ -63,6 +63,15 @@ def test_the_bill_by_kind(cli):
     assert line["usd"] == approx(0.186)
 
 
+def test_the_start_of_a_prompt_is_charged_as_written_for_an_hour_and_the_rest_for_five_minutes(cli):
+    used = usage(write=10_000, hour=7_500)
+    record = exchange([user("Prune in winter. " * 500)], "Yes.", used=used, system="Prune in winter. " * 500)
+    (system,) = [entry for entry in bill(cli, [record])["by_source"] if "system" in entry["name"]]
+    assert system["usd"] == approx(
+        system["tokens"] * 6 / 1_000_000, rel=0.001
+    )  # half of the prompt, so within the hour
+
+
 def test_the_bill_by_agent_and_by_prompt(cli):
     line = bill(cli, orchard_log())
     assert line["usd"] == approx(0.051)  # 15,000 in and 400 out

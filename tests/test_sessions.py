@@ -69,6 +69,13 @@ def test_a_session_in_figures(cli):
     ]
 
 
+def test_a_prompt_that_shrinks_loses_no_more_than_it_holds(cli):
+    transcript = TranscriptWriter(ELMS).prompt("Check the elms.").reply(usage(write=100_000))
+    transcript.prompt("Start again.").reply(usage(write=20_000)).save()
+    (line,) = listed(cli, "projects")
+    assert line["lost_usd"] == approx(0.069)  # 20,000 at 3.75 less 0.30
+
+
 def test_the_list_agrees_with_the_full_analysis(cli):
     file = elms().save()
     (line,) = listed(cli, "projects")
