@@ -31,7 +31,7 @@ def test_check_prints_the_documented_keys(cli):
     ran = cli("check", "--json", write(body(ASK, RULE, AGAIN)))
     (line,) = ran.lines
     assert (ran.status, line["file"], line["request"]) == (1, "request.json", 1)
-    assert " ".join(line["findings"][0]) == "rule severity path message api_message error_code fix basis"
+    assert " ".join(line["findings"][0]) == "rule severity path message api_message error_code fix suggestion basis"
 
 
 def test_options_supply_what_the_file_does_not_say(cli):

@@ -77,7 +77,7 @@ def test_a_rule_finds_its_failing_example_and_any_fix_ends_in_an_accepted_reques
     for finding in own:
         if finding.fix:
             assert repair(request, findings, finding, check)
-            assert engine.errors(repair_all(request, check).findings) == []
+            assert engine.errors(repair_all(request, check, unsafe=True).findings) == []
 
 
 @each_rule

@@ -10,35 +10,45 @@ from inspector.cli.inputs import Inputs, input_options, request_option
 from inspector.cli.output import FAULTY, FINE, tell
 from inspector.editing.saving import standalone, text_of
 from inspector.logs.log import Document
-from inspector.present.findings import finding_place
+from inspector.present.findings import finding_place, step_line
 from inspector.rules.engine import errors
-from inspector.rules.fixing import repair_all
+from inspector.rules.fixing import Repair, repair_all
 from inspector.session.effect import Baseline
 from inspector.session.findings import draft_findings
 
 
 @click.command("fix")
 @click.argument("file")
+@click.option("--unsafe-fixes", "unsafe", is_flag=True, help="Apply the suggestions too, which may change the meaning.")
 @request_option
 @input_options
-def command(file: str, number: int | None, inputs: Inputs) -> int:
-    """Print the request with every mechanical repair applied."""
+def command(file: str, number: int | None, inputs: Inputs, unsafe: bool) -> int:
+    """Print the request with every fix applied that keeps its meaning."""
     log, session, report = inputs.pick(file, number)
     request = report.exact_request(log.name)
     baseline = Baseline(request, report.number, session.origins, valid=not errors(report.findings))
     check = partial(draft_findings, origins=baseline.origins, ignore=inputs.ignore, source=report)
-    repaired = repair_all(request, check)
+    repaired = repair_all(request, check, unsafe=unsafe)
     _print(repaired.request, log.document)
     for step in repaired.steps:
-        tell(f"fixed {step}")
+        tell(f"{'fixed' if step.fix.safe else 'guessed'} {step_line(step)}")
     left = [finding for finding in repaired.findings if finding.severity != "note"]
     for finding in left:
         tell(f"left  {finding_place(finding)}: {finding.message}")
+    if left and not unsafe:
+        _tell_suggestions(repair_all(repaired.request, check, unsafe=True))
     if not left and not repaired.steps:
         tell("nothing to fix")
     if errors(left):
         return FAULTY
     return FINE
+
+
+def _tell_suggestions(further: Repair) -> None:
+    if further.steps:
+        tell("--unsafe-fixes would also do this, which may change the meaning:")
+    for step in further.steps:
+        tell(f"  {step_line(step)}")
 
 
 def _print(request: Request, document: Document | None) -> None:

@@ -8,6 +8,7 @@ from inspector.api.wording import excerpt, joined
 from inspector.cache.misses import Miss
 from inspector.present.blocks import describe, describe_tool
 from inspector.present.differences import MARK_ROLES, marked_text, passages
+from inspector.present.findings import fix_offer
 from inspector.present.spans import Span, Spans, sentence, text_of
 from inspector.rules.rule import GLYPHS, Finding
 from inspector.session.diff import Difference
@@ -27,7 +28,7 @@ def finding_callout(finding: Finding, *, with_fix: bool) -> Spans:
     if finding.basis == "recorded" and finding.api_message and finding.api_message not in finding.message:
         spans += ((f" The API said: {finding.api_message}", "error"),)
     if finding.fix and with_fix:
-        spans += (("  f", "key"), *sentence(f"\u00a0{finding.fix.label}", "good"))
+        spans += fix_offer(finding.fix)
     return spans
 
 

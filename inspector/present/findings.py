@@ -1,13 +1,14 @@
-"""Findings in words, as `check` and `fix` print them."""
+"""Findings and their fixes in words."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from inspector.api.path import spell
 from inspector.api.wording import plural
-from inspector.present.spans import Spans
+from inspector.present.spans import Spans, sentence
+from inspector.rules.fixing import AppliedFix
 from inspector.rules.record import is_refusal, rejected_by_api
-from inspector.rules.rule import GLYPHS, Finding
+from inspector.rules.rule import GLYPHS, Finding, Fix
 from inspector.session.report import Report
 
 _MOST_RANGES = 6  # more would not fit a line
@@ -28,7 +29,28 @@ def finding_lines(finding: Finding) -> Iterator[Spans]:
         code = f" ({finding.error_code})" if finding.error_code else ""
         yield ((f"    {label}: {finding.api_message}{code}", "dim"),)
     if finding.fix:
-        yield ((f"    fix: {finding.fix.label}", "good"),)
+        yield ((f"    {fix_kind(finding.fix)}: {finding.fix.label}", _fix_role(finding.fix)),)
+
+
+def fix_kind(fix: Fix) -> str:
+    return "fix" if fix.safe else "suggestion"
+
+
+def _fix_role(fix: Fix) -> str:
+    return "good" if fix.safe else "warning"
+
+
+def fix_offer(fix: Fix) -> Spans:
+    """The key that previews a fix, and what it does."""
+    return (("  f", "key"), *sentence(f"\u00a0{offered_label(fix)}", _fix_role(fix)))
+
+
+def offered_label(fix: Fix) -> str:
+    return fix.label if fix.safe else f"guess: {fix.label}"
+
+
+def step_line(step: AppliedFix) -> str:
+    return f"{spell(step.path) or 'request'}: {step.fix.label}"
 
 
 def request_numbers(numbers: list[int]) -> str:

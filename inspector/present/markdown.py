@@ -10,6 +10,7 @@ from inspector.api.wording import joined, visible
 from inspector.cache.misses import Miss
 from inspector.history.thinking import Lost
 from inspector.present.advice import miss_sentence
+from inspector.present.findings import fix_kind
 from inspector.present.overview import breakpoint_label, breakpoints_in, prompt_facts
 from inspector.present.piece import written_out
 from inspector.present.reports import loss_line
@@ -60,7 +61,7 @@ def _finding_line(finding: Finding) -> str:
     place = _escaped(spell(finding.path) or "request")
     line = f"- {GLYPHS[finding.severity]} **{place}** {_sentence(finding.message)} (`{finding.rule.name}`)"
     if finding.fix:
-        return f"{line} Fix: {_sentence(finding.fix.label)}."
+        return f"{line} {fix_kind(finding.fix).capitalize()}: {_sentence(finding.fix.label)}."
     return line
 
 

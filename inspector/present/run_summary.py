@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from inspector.api.path import spell
 from inspector.api.wording import joined, plural
 from inspector.present.advice import best_remedy_lines
+from inspector.present.findings import fix_kind
 from inspector.present.reports import miss_facts, verdict_of
 from inspector.present.totals import headline
 from inspector.rules.engine import errors
@@ -55,7 +56,7 @@ def _failure_lines(report: Report) -> list[str]:
     for finding in predicted[:1]:
         lines.append(f"{spell(finding.path) or 'request'}: {finding.message} [{finding.rule.name}]")
         if finding.fix:
-            lines.append(f"Fix: {finding.fix.label}.")
+            lines.append(f"{fix_kind(finding.fix).capitalize()}: {finding.fix.label}.")
     return lines
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from inspector.api.message import MESSAGE_FIELDS, Message, as_blocks
 from inspector.api.path import Path
@@ -19,6 +20,13 @@ class ValueEdit(Struct, frozen=True):
 
     def __call__(self, request: Request) -> Request:
         return request.updated(self.path, self.change)
+
+
+def guess(fix: Fix, *, unless: object = False) -> Fix:
+    """The fix as a suggestion, which may change the meaning and so is applied only when the user asks."""
+    if unless:
+        return fix
+    return replace(fix, safe=False)
 
 
 def changing(path: Path, change: Callable[[Json], Json], label: str) -> Fix:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from itertools import groupby
 from typing import NamedTuple, TypeAlias
 
-from inspector.api.path import Path, prompt_order, spell
+from inspector.api.path import Path, prompt_order
 from inspector.api.request import Request, changed_at
 from inspector.api.values import Json
 from inspector.rules.edits import ValueEdit
@@ -16,26 +16,45 @@ Checker: TypeAlias = Callable[[Request], list[Finding]]
 _FOLLOW_UPS = 5  # the longest chain that we know has four: a block goes, its message, a move, and a beta
 
 
+class AppliedFix(NamedTuple):
+    path: Path
+    fix: Fix
+
+
 class Repair(NamedTuple):
     request: Request
     findings: list[Finding]  # that are left
-    steps: list[str]
+    steps: list[AppliedFix]
+
+    @property
+    def is_safe(self) -> bool:
+        return all(step.fix.safe for step in self.steps)
 
 
 def repair(request: Request, findings: list[Finding], target: Finding, check: Checker) -> Repair | None:
-    """One fix, with those it calls for in turn, such as adding a beta. None if it would not be an improvement."""
-    return _repair_together(request, findings, [target], check)
+    """One fix, with those it calls for in turn, such as adding a beta. None if it would not be an improvement.
+
+    Any of them may be a suggestion, so the result is for the user to agree to.
+    """
+    return _repair_together(request, findings, [target], check, unsafe=True)
 
 
-def repair_all(request: Request, check: Checker) -> Repair:
-    """Every fix for an error or a warning. Those of one rule are tried together, to save a check for each."""
-    done = Repair(request, check(request), [])
+def repair_all(request: Request, check: Checker, *, unsafe: bool = False) -> Repair:
+    """Every safe fix for an error or a warning. With `unsafe`, then the suggestions for what those leave."""
+    done = _repair_rest(Repair(request, check(request), []), check, unsafe=False)
+    if unsafe:
+        return _repair_rest(done, check, unsafe=True)
+    return done
+
+
+def _repair_rest(done: Repair, check: Checker, *, unsafe: bool) -> Repair:
+    """The fixes of one rule are tried together, to save a check for each."""
     futile: set[tuple[Rule, Path]] = set()
-    seen = {request.to_bytes()}
-    while targets := _next_targets(done.findings, futile):
-        step = _repair_together(done.request, done.findings, targets, check)
+    seen = {done.request.to_bytes()}
+    while targets := _next_targets(_fixable(done.findings, unsafe=unsafe), futile):
+        step = _repair_together(done.request, done.findings, targets, check, unsafe=unsafe)
         if step is None and len(targets) > 1:
-            step = _repair_together(done.request, done.findings, targets[:1], check)
+            step = _repair_together(done.request, done.findings, targets[:1], check, unsafe=unsafe)
         # The fixes for two warnings could undo each other.
         if step is None or (body := step.request.to_bytes()) in seen:
             futile.add((targets[0].rule, targets[0].path))
@@ -45,8 +64,12 @@ def repair_all(request: Request, check: Checker) -> Repair:
     return done
 
 
-def _next_targets(findings: list[Finding], futile: set[tuple[Rule, Path]]) -> list[Finding]:
-    fixable = [finding for finding in findings if finding.fix and finding.severity != "note"]
+def _fixable(findings: list[Finding], *, unsafe: bool) -> list[Finding]:
+    faults = [finding for finding in findings if finding.severity != "note"]
+    return [finding for finding in faults if finding.fix and (unsafe or finding.fix.safe)]
+
+
+def _next_targets(fixable: list[Finding], futile: set[tuple[Rule, Path]]) -> list[Finding]:
     untried = [finding for finding in fixable if (finding.rule, finding.path) not in futile]
     return _like_first(untried)
 
@@ -64,12 +87,12 @@ def _count_errors(findings: list[Finding]) -> Counter[Rule]:
 
 
 def _repair_together(
-    request: Request, findings: list[Finding], targets: list[Finding], check: Checker
+    request: Request, findings: list[Finding], targets: list[Finding], check: Checker, *, unsafe: bool
 ) -> Repair | None:
     aim = targets[0]
     alike_before = sum(_is_like(finding, aim) for finding in findings)
     errors_before = _count_errors(findings)
-    steps: list[str] = []
+    steps: list[AppliedFix] = []
     for _ in range(_FOLLOW_UPS):
         request = _applied(request, targets, steps)
         left = check(request)
@@ -79,7 +102,8 @@ def _repair_together(
             if improved:
                 return Repair(request, left, steps)
             return None
-        targets = _like_first([new for new in left if new.rule in added and new.fix and new.severity == "error"])
+        new_errors = [new for new in left if new.rule in added and new.severity == "error"]
+        targets = _like_first(_fixable(new_errors, unsafe=unsafe))
         if not targets:
             break
     return None
@@ -92,26 +116,25 @@ def _holder(finding: Finding) -> Path:
     return finding.path[:1]
 
 
-def _applied(request: Request, findings: list[Finding], steps: list[str]) -> Request:
+def _applied(request: Request, findings: list[Finding], steps: list[AppliedFix]) -> Request:
     """From the last to the first, so that no fix shifts the place of one that is still to come."""
     by_place = {finding.path: finding for finding in findings}
     last_first = sorted(by_place.values(), key=lambda finding: prompt_order(finding.path), reverse=True)
-    made: list[tuple[Path, Fix]] = []
+    made: list[AppliedFix] = []
     for holder, group in groupby(last_first, _holder):
-        fixes = [(finding.path, finding.fix) for finding in group if finding.fix]
+        fixes = [AppliedFix(finding.path, finding.fix) for finding in group if finding.fix]
         edits = [fix.apply for _, fix in fixes if isinstance(fix.apply, ValueEdit)]
         if holder and len(edits) == len(fixes) and all(edit.path[: len(holder)] == holder for edit in edits):
             request = _edited(request, holder, edits)
             made += fixes
         elif fixes:
             # Any other fix may rearrange its message, so the rest wait for the next check.
-            path, fix = fixes[0]
             before = request
-            request = fix.apply(request)
-            made.append((path, fix))
+            request = fixes[0].fix.apply(request)
+            made.append(fixes[0])
             if _changes_earlier(before, request, holder):
                 break
-    steps += [f"{spell(path) or 'request'}: {fix.label}" for path, fix in reversed(made)]
+    steps += reversed(made)
     return request
 
 

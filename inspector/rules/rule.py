@@ -29,11 +29,17 @@ RANKS: dict[Severity, int] = {"error": 0, "warning": 1, "note": 2}
 
 class Fix(Struct, frozen=True):
     """A repair. Several of one rule are applied from the last to the first, so `apply` may rely on the places before
-    its own, but must look up whatever comes after."""
+    its own, but must look up whatever comes after.
+
+    A safe fix keeps the meaning: it leaves the model no tool, domain or permission that it lacked, forces no other
+    tool, loses no text, gives no text more authority, and leaves a schema accepting what it was meant to accept. Any
+    other is a suggestion, which `edits.guess` makes.
+    """
 
     label: str
     apply: Callable[[Request], Request]
     target: Path | None = None  # for a move: the place after which it lands, in the request as it is now
+    safe: bool = True
 
 
 FixPlan: TypeAlias = Callable[[Request], Fix | None]

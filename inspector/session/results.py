@@ -24,6 +24,7 @@ class PublishedFinding(Struct, frozen=True):
     api_message: str | None
     error_code: str | None
     fix: str | None
+    suggestion: str | None
     basis: str
 
 
@@ -103,6 +104,7 @@ class Caching(Struct, frozen=True):
 
 
 def _finding_of(finding: Finding) -> PublishedFinding:
+    fix = finding.fix
     return PublishedFinding(
         rule=finding.rule.name,
         severity=finding.severity,
@@ -110,7 +112,8 @@ def _finding_of(finding: Finding) -> PublishedFinding:
         message=finding.message,
         api_message=finding.api_message,
         error_code=finding.error_code,
-        fix=finding.fix.label if finding.fix else None,
+        fix=fix.label if fix and fix.safe else None,
+        suggestion=fix.label if fix and not fix.safe else None,
         basis=finding.basis,
     )
 

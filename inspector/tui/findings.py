@@ -1,6 +1,7 @@
 """A finding as one line of a list."""
 
 from inspector.api.path import spell
+from inspector.present.findings import fix_offer
 from inspector.present.spans import Spans, sentence
 from inspector.rules.rule import GLYPHS, Finding
 
@@ -9,5 +10,5 @@ def finding_line(finding: Finding, *, with_fix: bool) -> Spans:
     place = f"{GLYPHS[finding.severity]} {spell(finding.path) or 'request'}  "
     line = ((place, finding.severity), *sentence(finding.message))
     if finding.fix and with_fix:
-        line += (("  f", "key"), *sentence(f"\u00a0{finding.fix.label}", "good"))
+        line += fix_offer(finding.fix)
     return line

@@ -98,11 +98,15 @@ class RequestView(Widget, can_focus=True):
         self._sum_up()
         self._follow_cursor()
 
-    def preview_fix(self, repaired: View, steps: list[str]) -> None:
+    def preview_fix(self, repaired: View, steps: list[str], *, is_guess: bool) -> None:
         """Shows the repaired request with its changes marked, until the next `show`."""
         fixed = list(changes(self.view.request, repaired.request))
         self._sides.show(repaired, fixed)
-        self._banner = ((" PREVIEW ", "badge-added"), (" ", ""), *sentence("; ".join(steps), "good"))
+        said = "; ".join(steps)
+        if is_guess:
+            self._banner = ((" GUESS ", "badge-warning"), *sentence(f" May change the meaning. {said}", "warning"))
+        else:
+            self._banner = ((" PREVIEW ", "badge-added"), *sentence(f" {said}", "good"))
         self._sum_up()
         if fixed:
             self._sides.go_to(fixed[0].path)

@@ -77,6 +77,7 @@ _ROLES = {
     "badge-withdrawn": "bold reverse accent",
     "badge-effort": "bold reverse pink",
     "badge-error": "bold reverse red",
+    "badge-warning": "bold reverse yellow",
 }
 
 

@@ -7,6 +7,7 @@ from functools import partial
 from inspector.api.errors import InputError
 from inspector.api.sections import section_of
 from inspector.editing.draft import Edit
+from inspector.present.findings import step_line
 from inspector.rules.fixing import repair
 from inspector.rules.rule import Finding
 from inspector.tui.controller import Controller, flow
@@ -48,17 +49,19 @@ class Fixing(Controller):
         repaired = await self.in_thread(work)
         if repaired is None:
             raise InputError("That fix would bring on another error here, so this needs mending by hand.")
-        if await self.preview(Edit(repaired.request, finding.path, f"fix {finding.rule.name}"), repaired.steps):
-            self.say(f"Fixed {repaired.steps[0]}. `u` undoes it.", "dim")
+        edit = Edit(repaired.request, finding.path, f"fix {finding.rule.name}")
+        steps = list(map(step_line, repaired.steps))
+        if await self.preview(edit, steps, is_guess=not repaired.is_safe):
+            self.say(f"Fixed {steps[0]}. `u` undoes it.", "dim")
 
-    async def preview(self, edit: Edit, steps: Sequence[str]) -> bool:
+    async def preview(self, edit: Edit, steps: Sequence[str], *, is_guess: bool = False) -> bool:
         """Shows the request as the edit would leave it, and applies the edit if the user agrees."""
         main = self.main
         previewed = await self.in_thread(partial(self.workspace.analysis.view_of, edit.request))
         self._decision = asyncio.get_running_loop().create_future()
         with main.in_mode(Mode.PREVIEWING):
             main.header.show(previewed, main.log_status())
-            main.request_view.preview_fix(previewed, list(steps))
+            main.request_view.preview_fix(previewed, list(steps), is_guess=is_guess)
             agreed = await self._decision
         main.request_view.show(self.view)
         if agreed:

@@ -3,6 +3,7 @@
 from textual.app import ComposeResult
 
 from inspector.editing.view import View
+from inspector.present.findings import offered_label
 from inspector.present.spans import Spans
 from inspector.rules.engine import errors
 from inspector.rules.rule import Finding
@@ -69,7 +70,7 @@ class ProblemList(Controller):
         self.main.go_to(finding.path, opened=finding.path[:1] == ("tools",))
         offers = {}
         if finding.fix and self.main.request_view.shows_fixes:
-            offers["f"] = finding.fix.label.replace("`", "")
+            offers["f"] = offered_label(finding.fix).replace("`", "")
         if await self.ask(Page(finding.rule.name, pages.explanation(finding), offers)):
             await self.main.controller(Fixing).fix(finding)
 
