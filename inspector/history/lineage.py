@@ -4,19 +4,24 @@ Evidence comes first: ids of replies, threads, sessions and agents. After that, 
 """
 
 import re
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from itertools import islice
+from typing import TypeAlias
 
 from inspector.api.exchange import Exchange
 from inspector.api.message import Message
 from inspector.api.values import as_text
 from inspector.history.links import (
+    Basis,
+    Continuation,
     Link,
     are_alike,
     first_message,
     has_call_id,
     have_alike_systems,
+    have_same_role,
     head_of,
+    is_named_caller,
     is_same_caller,
     is_stock_phrase,
     is_unique,
@@ -29,8 +34,11 @@ from inspector.prompt.prompt import Prompt
 
 _CANDIDATES = 12  # kept for each clue, so that unrelated requests with a common opening cost a constant each
 _TURNS_TRIED = 4  # from the end: a client that adds more between two calls repeats the history exactly
+_MESSAGES_COMPARED = 16  # from the end, to see what two requests have in common: several turns
 _BILLING_BLOCK = 1_000  # characters searched; the block is far shorter
 _PREVIOUS_REQUEST = re.compile(r"cc_prev_req=([\w-]+)")
+
+_Groups: TypeAlias = Iterator[list[Link]]
 
 
 class Lineage:
@@ -69,10 +77,10 @@ class Lineage:
             return link
         return None
 
-    def find(self, exchange: Exchange, prompt: Prompt) -> Link | None:
+    def find(self, exchange: Exchange, prompt: Prompt) -> Continuation | None:
         search = _LinkSearch(self, exchange, prompt)
         if prompt.request.continues_thread:
-            return self.by_id(_thread_parent(exchange)) or search.open_thread()
+            return search.in_thread()
         return search.named() or search.by_content() or search.compacted()
 
 
@@ -119,19 +127,26 @@ class _LinkSearch:
         self._head = head_of(prompt)
         self._opening = first_message(self._messages)
 
-    def open_thread(self) -> Link | None:
+    def in_thread(self) -> Continuation | None:
         """Without replies, the id that a continuation names is unknown. A thread that is new is the likeliest."""
+        if named := self._lineage.by_id(_thread_parent(self._exchange)):
+            return Continuation(named, Basis.NAMED, firm=named.exchange.message_id == _thread_parent(self._exchange))
         threads = self._known("thread", self._request.model_id)
         waiting = [link for link in threads if not self._lineage.is_continued(link) and self._is_ours(link)]
         new = [link for link in waiting if not link.request.continues_thread]
         likeliest = new or waiting
         if likeliest:
-            return likeliest[-1]
+            return Continuation(likeliest[-1], Basis.OPEN_THREAD, firm=False)
         return None
 
-    def named(self) -> Link | None:
-        if link := self._lineage.by_id(self._request.get("diagnostics", "previous_message_id")):
-            return link
+    def named(self) -> Continuation | None:
+        link = self._lineage.by_id(self._request.get("diagnostics", "previous_message_id")) or self._named_in_system()
+        if link is None:
+            return None
+        # A server may name its latest reply, whoever got it.
+        return Continuation(link, Basis.NAMED, firm=self._is_firm(link, rivals=[]))
+
+    def _named_in_system(self) -> Link | None:
         blocks = self._prompt.system.blocks
         previous = _PREVIOUS_REQUEST.search(blocks[0].text(), 0, _BILLING_BLOCK) if blocks else None
         link = self._lineage.by_id(previous[1]) if previous else None
@@ -141,54 +156,85 @@ class _LinkSearch:
             return link
         return None
 
-    def compacted(self) -> Link | None:
+    def compacted(self) -> Continuation | None:
         """The history was replaced with a summary. A transcript lacks the call that wrote it."""
         summary = summary_key(self._prompt)
         exchange = self._exchange
         if not summary and not exchange.compaction:
             return None
-        writers = self._known("summarised", summary)
-        links = writers or self._known("caller", exchange.session_id, exchange.agent_id, self._head)
-        if links:
-            return links[-1]
+        if writers := self._known("summarised", summary):
+            return Continuation(writers[-1], Basis.SUMMARY, firm=self._is_ours(writers[-1]))
+        if calls := self._known("caller", exchange.session_id, exchange.agent_id, self._head):
+            return Continuation(calls[-1], Basis.COMPACTED, firm=True)
         return None
 
-    def by_content(self) -> Link | None:
+    def by_content(self) -> Continuation | None:
         if self._opening is None:
             return None
-        for links in self._candidates(self._opening):
-            if best := self._best(links):
-                return best
+        if self._prompt.step.last_assistant < 0:
+            opened = self._known("opened", self._opening.loose_key)
+            return self._best([link for link in opened if self._retries(link, self._opening)], Basis.RETRY)
+        turn = self._messages[self._prompt.step.last_assistant]
+        for basis, groups in _TIERS:
+            for links in groups(self, self._opening, turn):
+                if best := self._best(links, basis):
+                    return best
         return None
 
-    def _candidates(self, opening: Message) -> Iterator[Iterable[Link]]:
-        """Groups of requests that this one may continue, the surest first."""
-        if self._prompt.step.last_assistant < 0:
-            yield [link for link in self._known("opened", opening.loose_key) if self._retries(link, opening)]
-            return
-        turn = self._messages[self._prompt.step.last_assistant]
-        before_turn = self._prompt.steps[self._request.reply_near(len(self._messages), -1) or 0]
-        parents = [link for link in self._known("whole", before_turn.loose_key) if self._may_follow(link, turn)]
-        yield [link for link in parents if not self._lineage.is_continued(link) and self._reply_fits(link, turn)]
-        siblings = [link for link in self._known("ended", turn.loose_key) if self._shares_turn(link, turn)]
-        yield [link for link in siblings if self._extends(link) or self._ends_alike(link)]
+    # The tiers. Each is given the first message and the last reply, and yields groups of candidates, the nearest first.
+
+    def next_turn(self, _: Message, turn: Message) -> _Groups:
+        waiting = [link for link in self._parents(turn) if not self._lineage.is_continued(link)]
+        yield [link for link in waiting if self._reply_fits(link, turn)]
+
+    def same_turn(self, _: Message, turn: Message) -> _Groups:
+        yield [link for link in self._siblings(turn) if self._extends(link) or self._ends_alike(link)]
+
+    def carries_reply(self, _: Message, turn: Message) -> _Groups:
         yield [link for link in self._known("replied", turn.loose_key) if self._carries_reply(link, turn)]
-        questions = self._last("user")
-        if questions:  # the same again, but for an edit to a reply
-            yield filter(self._is_ours, self._known("asked", opening.loose_key, questions[0].loose_key))
-        yield parents
+
+    def same_question(self, opening: Message, _: Message) -> _Groups:
+        for question in self._last("user")[:1]:
+            yield self._who_asked(opening, question)
+
+    def branch(self, _: Message, turn: Message) -> _Groups:
+        yield self._parents(turn)
+
+    def earlier_turn(self, _opening: Message, _turn: Message) -> _Groups:
         for earlier in self._last("assistant")[1:]:
             yield [link for link in self._known("ended", earlier.loose_key) if self._goes_on_from(link, earlier)]
-        for question in questions[1:]:
-            yield filter(self._is_ours, self._known("asked", opening.loose_key, question.loose_key))
-        # However many turns were added at once, a request that is wholly repeated is continued.
+
+    def earlier_question(self, opening: Message, _: Message) -> _Groups:
+        for question in self._last("user")[1:]:
+            yield self._who_asked(opening, question)
+
+    def repeats(self, _: Message, turn: Message) -> _Groups:
         for step in reversed(self._prompt.steps):
             if repeated := self._known("whole", step.loose_key):
                 yield [link for link in repeated if self._may_follow(link, turn)]
+
+    def same_opening(self, opening: Message, turn: Message) -> _Groups:
         yield [link for link in self._known("opened", opening.loose_key) if self._may_follow(link, turn)]
-        yield siblings
+
+    def other_question(self, _: Message, turn: Message) -> _Groups:
+        yield self._siblings(turn)
+
+    def reworded(self, _opening: Message, _turn: Message) -> _Groups:
         if len(self._last("assistant")) == 1:
-            yield filter(self._was_reworded, self._known("opened under", self._head))
+            yield [link for link in self._known("opened under", self._head) if self._was_reworded(link)]
+
+    def _parents(self, turn: Message) -> list[Link]:
+        """Those whose messages are all that stands before the last reply."""
+        before_turn = self._prompt.steps[self._request.reply_near(len(self._messages), -1) or 0]
+        return [link for link in self._known("whole", before_turn.loose_key) if self._may_follow(link, turn)]
+
+    def _siblings(self, turn: Message) -> list[Link]:
+        return [link for link in self._known("ended", turn.loose_key) if self._shares_turn(link, turn)]
+
+    def _who_asked(self, opening: Message, question: Message) -> list[Link]:
+        return [link for link in self._known("asked", opening.loose_key, question.loose_key) if self._is_ours(link)]
+
+    # The signs
 
     def _last(self, role: str) -> list[Message]:
         """The latest first."""
@@ -303,8 +349,52 @@ class _LinkSearch:
         shared = len(theirs) if extends else theirs.shared_with(self._messages)
         return self._is_ours(link), extends, has_its_reply, self._shared_head(link), same_model, shared, link.number
 
-    def _best(self, links: Iterable[Link]) -> Link | None:
+    def _best(self, links: list[Link], basis: Basis) -> Continuation | None:
         eligible = [link for link in links if not self._is_another_agents(link)]
-        if len(eligible) == 1:
-            return eligible[0]
-        return max(eligible, key=self._likeness, default=None)
+        if not eligible:
+            return None
+        best = eligible[0] if len(eligible) == 1 else max(eligible, key=self._likeness)
+        rivals = [link for link in eligible if link.conversation != best.conversation]
+        return Continuation(best, basis, firm=self._is_firm(best, rivals))
+
+    def _is_firm(self, link: Link, rivals: list[Link]) -> bool:
+        """Whether text may be carried over. `rivals` are of other conversations, and fit on the same basis."""
+        if not self._is_ours(link):
+            return False
+        same_system = link.head.system == self._head.system
+        if not same_system and not have_same_role(link.request, self._request):
+            return False
+        if link.head == self._head and self._extends(link):  # it holds nothing that this one lacks
+            return True
+        shared = self._shared_with(link)
+        if is_named_caller(self._exchange, link.exchange):
+            return bool(shared) and (not rivals or any(map(_is_unique_reply, shared)))
+        if any(map(_is_unique_reply, shared)) and (link.grown or link.reply in shared):
+            return True
+        return not rivals and not all(map(is_stock_phrase, shared))
+
+    def _shared_with(self, link: Link) -> list[Message]:
+        """Those of the link's last messages, and its reply, that are among this request's last."""
+        ours = {message.loose_key for message in islice(reversed(self._messages), _MESSAGES_COMPARED)}
+        theirs = [link.reply, *islice(reversed(link.request.messages), _MESSAGES_COMPARED)]
+        return [message for message in theirs if message and message.loose_key in ours]
+
+
+def _is_unique_reply(message: Message) -> bool:
+    return message.role == "assistant" and is_unique(message)
+
+
+# The surest first. The first tier that has a candidate decides.
+_TIERS: tuple[tuple[Basis, Callable[[_LinkSearch, Message, Message], _Groups]], ...] = (
+    (Basis.NEXT_TURN, _LinkSearch.next_turn),
+    (Basis.SAME_TURN, _LinkSearch.same_turn),
+    (Basis.CARRIES_REPLY, _LinkSearch.carries_reply),
+    (Basis.SAME_QUESTION, _LinkSearch.same_question),
+    (Basis.BRANCH, _LinkSearch.branch),
+    (Basis.EARLIER_TURN, _LinkSearch.earlier_turn),
+    (Basis.EARLIER_QUESTION, _LinkSearch.earlier_question),
+    (Basis.REPEATS, _LinkSearch.repeats),
+    (Basis.SAME_OPENING, _LinkSearch.same_opening),
+    (Basis.OTHER_QUESTION, _LinkSearch.other_question),
+    (Basis.REWORDED, _LinkSearch.reworded),
+)

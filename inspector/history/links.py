@@ -1,5 +1,8 @@
 """An accepted request as later ones can continue it, and the signs that two requests belong together."""
 
+import re
+from enum import Enum, auto
+
 from msgspec import Struct
 
 from inspector.api.digest import digest
@@ -7,6 +10,7 @@ from inspector.api.exchange import Exchange
 from inspector.api.history import History
 from inspector.api.message import Message
 from inspector.api.request import Request
+from inspector.api.values import as_text
 from inspector.prompt.head import system_prompt
 from inspector.prompt.prompt import Prompt
 from inspector.prompt.summaries import summary_carried, summary_written
@@ -15,6 +19,32 @@ _STOCK_PHRASE = 16  # characters: greetings and acknowledgements, which many use
 _UNIQUE_TEXT = 200  # characters: two models or people do not write this much alike by chance
 _SIMILAR = 0.6  # of the shorter text's words: a timestamp or an injected reminder leaves more than this
 _COMPARED = 4_000  # characters, which is enough to judge that
+_ROLE = re.compile(
+    r"\b(?:you are (?:the|an?)|you(?: will)? (?:play|act as|speak for|represent)|your (?:name|role) is) [^.\n]{1,80}",
+    re.IGNORECASE,
+)
+
+
+class Basis(Enum):
+    """Why a request is taken to continue an earlier one."""
+
+    MADE_FROM = auto()  # it is an edit of that one
+    NAMED = auto()  # it holds the id of that one, or of its reply
+    OPEN_THREAD = auto()  # it continues a thread, and that one's is waiting
+    RETRY = auto()  # neither has a reply in its history, and it repeats that one
+    NEXT_TURN = auto()  # it repeats that one, and adds a reply that fits
+    SAME_TURN = auto()  # both have the same last reply, and it repeats that one or its question
+    CARRIES_REPLY = auto()  # its last reply is the one that that request got
+    SAME_QUESTION = auto()  # both open alike and end on the same question
+    BRANCH = auto()  # it repeats that one, which got another reply or has been continued already
+    EARLIER_TURN = auto()  # that one's last reply stands further back in it
+    EARLIER_QUESTION = auto()  # both open alike, and that one's last question stands further back in it
+    REPEATS = auto()  # it repeats that one, and adds several turns
+    SAME_OPENING = auto()  # its first message is that one's
+    OTHER_QUESTION = auto()  # both have the same last reply, and go on differently
+    REWORDED = auto()  # its first message is like that one's
+    SUMMARY = auto()  # it begins with the summary that that one got
+    COMPACTED = auto()  # its history was replaced, and that one is the same caller's latest
 
 
 class Head(Struct, frozen=True):
@@ -35,6 +65,14 @@ class Link(Struct, frozen=True, eq=False):
     conversation: int
     caches: bool  # it has a breakpoint
     grown: bool  # its conversation has gained turns in this log, so they are no examples that every call carries
+
+
+class Continuation(Struct, frozen=True):
+    """The request that another one continues, and how we know."""
+
+    link: Link
+    basis: Basis
+    firm: bool  # no guess: both are one agent's, talking to one user
 
 
 def head_of(prompt: Prompt) -> Head:
@@ -61,11 +99,25 @@ def written_summary_key(link: Link) -> int:
     return 0
 
 
+def user_of(exchange: Exchange) -> str:
+    """Claude Code keeps its session id in the same field, and that names the caller more exactly."""
+    if exchange.session_id:
+        return ""
+    return as_text(exchange.request.get("metadata", "user_id"))
+
+
 def is_same_caller(one: Exchange, other: Exchange) -> bool:
     """Unless the ids in the log say otherwise."""
-    if not one.session_id or not other.session_id:
-        return True
-    return one.session_id == other.session_id and one.agent_id == other.agent_id
+    if one.session_id and other.session_id:
+        return one.session_id == other.session_id and one.agent_id == other.agent_id
+    users = (user_of(one), user_of(other))
+    return not all(users) or users[0] == users[1]
+
+
+def is_named_caller(one: Exchange, other: Exchange) -> bool:
+    """The ids in the log say that both have one caller."""
+    have_ids = (one.session_id and other.session_id) or (user_of(one) and user_of(other))
+    return bool(have_ids) and is_same_caller(one, other)
 
 
 def first_message(messages: History) -> Message | None:
@@ -98,8 +150,17 @@ def are_alike(one: Message | None, other: Message | None) -> bool:
 
 
 def have_alike_systems(one: Request, other: Request) -> bool:
-    ours, theirs = (" ".join(block.text() for block in system_prompt(each).blocks) for each in (one, other))
-    return _share_most_words(ours, theirs)
+    return _share_most_words(_system_text(one), _system_text(other))
+
+
+def have_same_role(one: Request, other: Request) -> bool:
+    """Their system prompts agree on who the model is, or one does not say."""
+    ours, theirs = (_ROLE.findall(_system_text(each)) for each in (one, other))
+    return not ours or not theirs or ours == theirs
+
+
+def _system_text(request: Request) -> str:
+    return "\n".join(block.text() for block in system_prompt(request).blocks)
 
 
 def _share_most_words(one: str, other: str) -> bool:

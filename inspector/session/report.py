@@ -10,6 +10,7 @@ from inspector.api.path import Path, find_path
 from inspector.api.request import Request
 from inspector.cache.cost import Bill, estimated_bill, recorded_bill
 from inspector.cache.misses import Miss, Outcome
+from inspector.history.links import Basis
 from inspector.history.thinking import Lost
 from inspector.prompt.prompt import Prompt
 from inspector.rules.engine import errors
@@ -25,6 +26,8 @@ class Report(Struct, frozen=True, eq=False, dict=True):
     request: Request  # whole, where the exchange's own continues a thread
     conversation: int
     against: int | None  # the request that it continues
+    basis: Basis | None  # why we take it to continue that one
+    firm: bool  # that is no guess, so text may be carried from that request into this one
     label: Label
     findings: list[Finding]
     lost: list[Lost]

@@ -16,7 +16,7 @@ from inspector.cache.misses import Comparison, Outcome
 from inspector.cache.simulation import CacheSimulation
 from inspector.history.conversations import Conversations
 from inspector.history.lineage import Lineage
-from inspector.history.links import Link, head_of, summary_key
+from inspector.history.links import Basis, Continuation, Link, head_of, summary_key
 from inspector.history.thinking import Origins, origins_in
 from inspector.history.threads import whole_request
 from inspector.logs.log import Log
@@ -101,7 +101,8 @@ class Session:
     # Predicting
 
     def _predict(self, question: Exchange, after: Report | None) -> Prediction:
-        link, thread, prompt = self._place(question, after)
+        continuation, thread, prompt = self._place(question, after)
+        link = continuation.link if continuation else None
         request = prompt.request
         is_whole = not question.approximate and not request.continues_thread
         exact = is_whole and not (link and link.exchange.approximate)
@@ -115,7 +116,7 @@ class Session:
         continues = None if was_compacted else self._last_cached(link, cache)
         return Prediction(
             prompt=prompt,
-            link=link,
+            continuation=continuation,
             thread=thread,
             summary=summary,
             presumed=presumed,
@@ -124,7 +125,7 @@ class Session:
             exact=exact,
         )
 
-    def _place(self, question: Exchange, after: Report | None) -> tuple[Link | None, Thread | None, Prompt]:
+    def _place(self, question: Exchange, after: Report | None) -> tuple[Continuation | None, Thread | None, Prompt]:
         """What a request continues, and its whole prompt."""
         request = question.request
         stored = self._lineage.stored_thread(question) if request.continues_thread else None
@@ -135,10 +136,13 @@ class Session:
                 reply=stored.reply,
                 paused=stored.exchange.stop_reason == "pause_turn",
             )
-            return stored, thread, Prompt(whole_request(request, stored.request, stored.reply))
+            whole = whole_request(request, stored.request, stored.reply)
+            return Continuation(stored, Basis.NAMED, firm=True), thread, Prompt(whole)
         prompt = Prompt(request)
         source = after and (self._links.get(after.number) or self._links.get(after.against or 0))
-        return source or self._lineage.find(question, prompt), None, prompt
+        if source:
+            return Continuation(source, Basis.MADE_FROM, firm=True), None, prompt
+        return self._lineage.find(question, prompt), None, prompt
 
     def _cache_for(self, exchange: Exchange) -> CacheSimulation:
         if exchange.simulated and self._simulated_cache:
@@ -168,6 +172,7 @@ class Session:
         if doubt:
             outcome = replace(outcome, remark=doubt)
         number = len(self.reports) + 1
+        continuation = prediction.continuation
         link = prediction.link
         accepted = exchange.accepted or not (exchange.failed or errors(findings))
         conversation = self._conversations.assign(exchange, request, link, accepted=accepted)
@@ -177,6 +182,8 @@ class Session:
             request=request,
             conversation=conversation,
             against=link.number if link else None,
+            basis=continuation.basis if continuation else None,
+            firm=continuation is not None and continuation.firm,
             label=self.labels.add(number, exchange, request, conversation),
             findings=findings,
             lost=prediction.lost,
