@@ -11,6 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from inspector.api.envelope import Envelope
 from inspector.api.request import Request
 from inspector.history.carrying import Carried
 from inspector.live.debugger import Debugger, HoldPolicy, HoldReason
@@ -18,6 +19,7 @@ from inspector.live.journal import Journal
 from inspector.live.recorder import Recorder
 from inspector.live.replies import ReplyList, written_answer
 from inspector.logs.log import Log
+from inspector.present.carried_edits import edit_line
 from inspector.rules.examples import AGAIN, ASK, MARK, RULE, assistant, system, text, tool, user
 from inspector.session.session import Session
 from scripts.loopback import Answer, events
@@ -70,6 +72,22 @@ def test_an_edit_outlives_the_dropping_of_an_earlier_one():
     two = second.edit_to(inserting(4, RULE)(second.request))
     later = Request.of(body(ASK, assistant(OPEN), AGAIN, assistant("No.")))
     assert Carried.onto(later, [two]).request.get("messages") == [ASK, assistant(OPEN), AGAIN, RULE, assistant("No.")]
+
+
+def test_a_change_among_repeated_turns_is_that_one_change():
+    held = Carried.onto(Request.of(body(ASK, *[assistant("Still running."), user("Go on.")] * 3)), [])
+    edit = held.edit_to(held.request.set(("messages", 2), user("Edited.")))
+    assert edit_line(edit) == 'changes messages.2 to user "Edited."'
+
+
+@pytest.mark.parametrize(
+    ("platform", "in_body", "in_header"), [("bedrock", ["old", "new"], ()), ("anthropic", None, ("old", "new"))]
+)
+def test_an_added_beta_is_carried_where_the_platform_wants_it(platform, in_body, in_header):
+    own = Request.of(body(ASK), Envelope(platform=platform, betas=("old",)))
+    edit = Carried.onto(own, []).edit_to(own.with_betas(["new"]))
+    sent = Carried.onto(own, [edit]).request
+    assert (sent.get("anthropic_beta"), sent.get("betas"), sent.envelope.betas) == (in_body, None, in_header)
 
 
 @given(st.lists(st.lists(st.integers(0, 7), max_size=7), min_size=1, max_size=4))

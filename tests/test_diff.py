@@ -3,10 +3,10 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
+from inspector.api.matching import gaps, word_changes
 from inspector.api.request import Request
 from inspector.rules.examples import AGAIN, ANSWER, ASK, RULE, text, user
 from inspector.session.diff import changes, reply_changes
-from inspector.session.matching import gaps, word_changes
 from tests.helpers import AGENT_LOG, body, write
 
 LEDGER = "".join(f"Entry {number} is in order.\n" for number in range(10_000))

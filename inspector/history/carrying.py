@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from difflib import SequenceMatcher
 from fractions import Fraction
 from typing import TypeAlias
 
@@ -11,6 +10,7 @@ from msgspec.structs import replace
 
 from inspector.api.identity import normal
 from inspector.api.jsontext import dumps
+from inspector.api.matching import gaps
 from inspector.api.message import Message, Part, as_blocks
 from inspector.api.request import BETA_KEYS, Request
 from inspector.api.values import Json, Object, as_object, without
@@ -79,16 +79,14 @@ def _merged_members(current: Object, old: Object, new: Object) -> Object | None:
 
 def _merged_items(current: list[Json], old: list[Json], new: list[Json]) -> list[Json] | None:
     merged = list(current)
-    matcher = SequenceMatcher(None, list(map(dumps, old)), list(map(dumps, new)), autojunk=False)
-    for tag, old_start, old_stop, new_start, new_stop in reversed(matcher.get_opcodes()):
-        if tag == "equal":
-            continue
-        wanted = normal(old[old_start:old_stop])
-        starts = (old_start, *range(len(merged)))  # where it was, if it is still there
+    changes = list(gaps(list(map(dumps, old)), list(map(dumps, new))))
+    for gap in reversed(changes):
+        wanted = normal(old[gap.old.start : gap.old.stop])
+        starts = (gap.old.start, *range(len(merged)))  # where it was, if it is still there
         start = next((at for at in starts if normal(merged[at : at + len(wanted)]) == wanted), None)
         if start is None:
             return None
-        merged[start : start + len(wanted)] = new[new_start:new_stop]
+        merged[start : start + len(wanted)] = new[gap.new.start : gap.new.stop]
     return merged
 
 
@@ -208,13 +206,10 @@ class Carried(Struct, frozen=True):
         new = [_content(message) for message in edited]
         removed: list[Position] = []
         added: Layout = {}
-        matcher = SequenceMatcher(None, old, new, autojunk=False)
-        for tag, old_start, old_stop, new_start, new_stop in matcher.get_opcodes():
-            if tag == "equal":
-                continue
-            freed = positions[old_start:old_stop]
-            arrivals = edited[new_start:new_stop]
-            slots = freed + _positions_before(positions, old_stop, len(arrivals) - len(freed))
+        for gap in gaps(old, new):
+            freed = positions[gap.old.start : gap.old.stop]
+            arrivals = edited[gap.new.start : gap.new.stop]
+            slots = freed + _positions_before(positions, gap.old.stop, len(arrivals) - len(freed))
             removed += freed
             added.update(zip(slots, arrivals, strict=False))
         placed = {at: Placement(message, self._source(message, at, removed)) for at, message in added.items()}

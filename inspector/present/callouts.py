@@ -1,5 +1,6 @@
 """What is said on a row about it: a finding, a miss, or what a fix changes."""
 
+from inspector.api.matching import MarkedText, word_changes
 from inspector.api.message import Block, as_blocks
 from inspector.api.path import Path, spell
 from inspector.api.request import Request
@@ -12,7 +13,6 @@ from inspector.present.findings import fix_offer
 from inspector.present.spans import Span, Spans, sentence, text_of
 from inspector.rules.rule import GLYPHS, Finding
 from inspector.session.diff import Difference
-from inspector.session.matching import MarkedText, word_changes
 
 FOLD: Span = (" ⋯ ", "dim")  # stands for unchanged words
 

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from inspector.api.exchange import Exchange
 from inspector.api.jsontext import dumps
+from inspector.api.matching import MarkedText
 from inspector.api.message import Block, as_blocks
 from inspector.api.path import Path, index_in
 from inspector.api.request import Request
@@ -21,7 +22,6 @@ from inspector.present.piece import unfolded
 from inspector.present.spans import Spans, stacked
 from inspector.prompt.tools import name_of
 from inspector.session.diff import Difference, changes, reply_changes
-from inspector.session.matching import MarkedText
 
 _CALL_DISTANCE = 3  # messages before a result in which its call is looked for: system messages may stand between
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from inspector.api.jsontext import dumps
+from inspector.api.matching import Mark, MarkedText, word_changes
 from inspector.api.path import spell
 from inspector.api.request import Request
 from inspector.api.secrets import hide_keys
@@ -10,7 +11,6 @@ from inspector.api.values import Json
 from inspector.api.wording import excerpt, plural
 from inspector.present.spans import Span, Spans, indented_by
 from inspector.session.diff import Difference, changes
-from inspector.session.matching import Mark, MarkedText, word_changes
 
 MARK_ROLES: dict[Mark, str] = {"same": "dim", "removed": "removed-words", "added": "added-words"}
 

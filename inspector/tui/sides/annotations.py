@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from inspector.api.matching import MarkedText
 from inspector.api.path import Path
 from inspector.api.sections import REPLY, TOOLS, block_number, block_path, section_of
 from inspector.api.wording import plural
@@ -13,7 +14,6 @@ from inspector.present.answer import answer_facts, troubles_of
 from inspector.present.spans import Spans, sentence
 from inspector.rules.rule import Finding, Severity
 from inspector.session.diff import Difference
-from inspector.session.matching import MarkedText
 from inspector.tui.sides.bands import MOST_BLOCKS
 from inspector.tui.sides.rows import Row, Rows
 
