@@ -272,7 +272,8 @@ def test_turn_scoped_leaves_reminders_in_place(cli, applied, varying, last_remin
     reminders = list(system_messages(applied("turn-scoped", chat(varying=varying))[-1]).values())
     assert reminders[-1] == {"role": "system", "clear_at": "next_user_message", "content": last_reminder}
     assert len(reminders) >= 3
-    assert cli("cache", "--fail-on-miss", "rewritten.jsonl").status == 0
+    # The second request may repeat no message of the first, so that it cannot be given the first's reminder.
+    assert not any(line["miss"] for line in cli("cache", "--json", "rewritten.jsonl").lines[2:])
 
 
 @pytest.mark.parametrize("tidied", [[], [{"role": "system", "clear_at": "next_user_message", "content": "Done."}]])
@@ -421,6 +422,7 @@ def test_a_combination_holds_one_cure_for_one_fault(applied, offered):
     def chat_of(name, hour):
         return [
             request([user(f"I am {name}."), *history(turn)[1:]], system=f"{RULES}\nThe time is {hour}:0{turn}.")
+            | {"metadata": {"user_id": name}}
             for turn in range(3)
         ]
 

@@ -26,7 +26,7 @@ class Cure(Struct, frozen=True):
     left: frozenset[Cause]  # the causes that no remedy mends
 
 
-def cure_for(miss: Miss, request: Request, continues: bool) -> Cure | None:
+def cure_for(miss: Miss, request: Request, continues: bool, firm: bool) -> Cure | None:
     """`continues` says whether the miss is against the same conversation. Remedies are tried until no cause is left."""
     if miss.earlier is None or not can_be_rewritten(miss.earlier, miss.earlier.request):
         return None
@@ -37,6 +37,7 @@ def cure_for(miss: Miss, request: Request, continues: bool) -> Cure | None:
         conversation=1 if continues else 2,
         continues=_EARLIER if continues else None,
         billed=True,
+        firm=firm,
     )
     applied = AppliedRemedies(steps={}, workload=Workload([earlier, missed]))
     causes = {reason.cause for reason in miss.reasons}

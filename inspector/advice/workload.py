@@ -19,6 +19,7 @@ class LoggedCall(Struct, frozen=True, eq=False):
     conversation: int
     continues: int | None
     billed: bool
+    firm: bool = False  # `continues` is no guess
 
     @classmethod
     def of(cls, report: Report) -> "LoggedCall":
@@ -28,6 +29,7 @@ class LoggedCall(Struct, frozen=True, eq=False):
             conversation=report.conversation,
             continues=report.against,
             billed=report.billed,
+            firm=report.firm,
         )
 
     @property
@@ -75,6 +77,17 @@ class Workload:
         for call in self:
             if parent := self.parent(call):
                 yield parent, call
+
+    def without_guesses(self) -> "Workload":
+        """For carrying text from one request into another: a call whose link is not firm begins a conversation."""
+        calls: dict[int, LoggedCall] = {}
+        for call in self:
+            parent = calls.get(call.continues or 0) if call.firm else None
+            if parent:
+                calls[call.number] = replace(call, conversation=parent.conversation)
+            else:
+                calls[call.number] = replace(call, conversation=call.number, continues=None)
+        return Workload(calls.values())
 
     def after(self, rewritten: Mapping[int, Request]) -> "Workload":
         """With other requests in place of some, by their numbers."""

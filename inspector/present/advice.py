@@ -67,24 +67,25 @@ def cure_sentence(report: Report) -> str:
     """What to do about the report's miss."""
     if report.miss is None:
         return ""
-    return miss_sentence(report.miss, report.request, continues=report.miss.against == report.against)
+    continues = report.miss.against == report.against
+    return miss_sentence(report.miss, report.request, continues=continues, firm=report.firm)
 
 
-def miss_sentence(miss: Miss, request: Request, *, continues: bool = True) -> str:
+def miss_sentence(miss: Miss, request: Request, *, continues: bool = True, firm: bool = True) -> str:
     """For a miss that has no report, such as a draft's."""
     if claude_code.is_its_request(request):
         actions = claude_code.actions_behind(miss, request)
         return " ".join(map(_action_sentence, actions)) or miss.reason.advice or claude_code.NOT_YOUR_DOING
-    return _instruction(miss, request, continues)
+    return _instruction(miss, request, continues, firm)
 
 
-def _instruction(miss: Miss, request: Request, continues: bool) -> str:
+def _instruction(miss: Miss, request: Request, continues: bool, firm: bool) -> str:
     """What to do about the miss, in a sentence or two."""
     known = request.analysis.memo(_Sentences)
     kinds = tuple(map(_kind, miss.reasons))
-    key = (kinds, continues, request.model_id, request.platform, request.fields.get("thinking"))
+    key = (kinds, continues, firm, request.model_id, request.platform, request.fields.get("thinking"))
     if key not in known:
-        known[key] = _for_every_cause(miss, cure_for(miss, request, continues))
+        known[key] = _for_every_cause(miss, cure_for(miss, request, continues, firm))
     return known[key]
 
 

@@ -19,6 +19,7 @@ _RESTATED_SHARE = 0.5  # of a line's words: "Mode: act" overrides "Mode: plan" w
 
 
 def rewrite(workload: Workload) -> Rewrite:
+    workload = workload.without_guesses()
     changes = any(_system_differs(parent.request, call.request) for parent, call in workload.links())
     return Rewrite(
         requests=append_changes(workload, _restate) if changes else {},

@@ -19,6 +19,7 @@ client.beta.messages.create(..., messages=messages, betas=%s)"""
 
 
 def rewrite(workload: Workload) -> Rewrite:
+    workload = workload.without_guesses()
     changed = next((call for parent, call in workload.links() if _level(parent.request) != _level(call.request)), None)
     return Rewrite(
         requests=append_changes(workload, _restate) if changed else {},

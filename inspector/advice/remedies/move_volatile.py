@@ -88,6 +88,7 @@ class _Move:
 
 
 def rewrite(workload: Workload) -> Rewrite:
+    workload = workload.without_guesses()
     described = _out_of_descriptions(workload)
     system = _Move(workload.after(described), "system")
     requests = described | system.requests

@@ -27,6 +27,7 @@ client.beta.messages.create(..., messages=messages, betas=%s)"""
 
 
 def rewrite(workload: Workload) -> Rewrite:
+    workload = workload.without_guesses()
     changing = [call for call in _changing(workload) if supports(call.request, "tool-change")]
     conversations = {call.conversation for call in changing}
     # Where a tool cannot be defined inline, it has to be declared as deferred from the start.

@@ -68,6 +68,7 @@ class _Injections:
 
 
 def rewrite(workload: Workload) -> Rewrite:
+    workload = workload.without_guesses()
     restored = _with_reminders_restored(workload)
     reminded = _with_reminders(workload.after(restored))
     if not reminded:

@@ -133,7 +133,7 @@ def _cure_for(view: View) -> Cure | None:
     if view.miss is None or not view.miss.is_loss or has_other_errors:
         return None
     continues = view.effect is not None or view.miss.against == view.report.against
-    cure = cure_for(view.miss, view.request, continues)
+    cure = cure_for(view.miss, view.request, continues, firm=view.effect is not None or view.report.firm)
     if cure and not cure.request.is_same(view.request):
         return cure
     return None
