@@ -11,6 +11,7 @@ from inspector.lessons.courses import lessons_named
 from inspector.lessons.examples import FOLDER, example_log
 from inspector.lessons.lesson import Lesson
 from inspector.logs.log import Log
+from inspector.tui.svg import screen_as_svg
 from scripts.generate import ROOT
 from scripts.loopback import Answer, Loopback, events, loopback
 from scripts.pilot import User, using
@@ -23,10 +24,8 @@ _TOOL_CHANGE = 6  # the message of the tour that changes the tools
 
 async def _keep(user: User, name: str, caption: str) -> None:
     await user.pilot.pause()
-    svg = user.app.export_screenshot(title=f"inspector: {caption}")
+    svg = screen_as_svg(user.app, title=f"inspector: {caption}")
     svg = re.sub(r"terminal-\d+", "terminal", svg)
-    svg = re.sub(r"(?s)@font-face \{.*?\}\s*", "", svg)  # a picture should fetch nothing
-    svg = svg.replace("Fira Code, monospace;", "Fira Code, Menlo, monospace; font-variant-ligatures: none;")
     (ROOT / "screenshots" / f"{name}.svg").write_text(svg, encoding="utf-8")
 
 

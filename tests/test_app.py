@@ -227,6 +227,16 @@ async def test_the_view_is_exported_with_its_content_escaped(letter, file):
     assert "<script>" not in Path(file).read_text()
 
 
+async def test_the_svg_fetches_nothing():
+    async with using(write(body(user("@font-face {x}")))) as person:
+        await person.type("Wv")
+        await person.see("A file name")
+        await person.press("enter")
+    picture = ElementTree.parse("request.svg").getroot()
+    assert "url(" not in picture.find("{*}style").text
+    assert "@font-face {x}" in "".join(picture.itertext()).replace("\xa0", " ")
+
+
 async def test_the_svg_is_valid_xml_whatever_the_content():
     awkward = "a\ufffe\uffff\x00\x0b\x1b\ud83d ]]> <!-- &amp; &#0; \"' \U0001f3d4z"
     async with using(write(body(user(awkward), model=awkward), "<a&b>\uffff.json")) as person:

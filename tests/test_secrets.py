@@ -1,7 +1,8 @@
 import pytest
 
+from inspector.api.credentials import hide_in_url
 from inspector.api.request import Request
-from inspector.api.secrets import hide_in_url, hide_keys, hide_tokens, key_pattern, restore_tokens
+from inspector.api.secrets import hide_keys, hide_tokens, key_pattern, restore_tokens
 
 RANDOM = "Zk41Qm9xT7c2LpW8vN3d0r"
 

@@ -1,30 +1,39 @@
 """Keeps credentials off the screen and out of logs and exports."""
 
-import json
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
+from functools import lru_cache
 
+from inspector.api.credentials import (
+    HIDDEN,
+    Credential,
+    endpoint_credentials,
+    header_credentials,
+    hide_in_url,
+    looks_generated,
+    server_credentials,
+)
+from inspector.api.jsontext import dumps, loads_or_none
 from inspector.api.request import Request
 from inspector.api.values import Json, as_list, as_text, dig
 
-HIDDEN = "<hidden>"
 TOKEN = "authorization_token"
 
-API_KEY = re.compile(r"sk-ant-[\w-]{16,}")
+_KEY_PREFIX = "sk-ant-"
+API_KEY = re.compile(rf"{_KEY_PREFIX}[\w-]{{16,}}")
 
-_KEY_VARIABLES = (
+_VARIABLES = (
+    "ANTHROPIC_BASE_URL",
+    "ANTHROPIC_CUSTOM_HEADERS",
     "ANTHROPIC_API_KEY",
     "ANTHROPIC_AUTH_TOKEN",
     "ANTHROPIC_AWS_API_KEY",
     "ANTHROPIC_FOUNDRY_API_KEY",
     "AWS_BEARER_TOKEN_BEDROCK",
 )
-_SECRET_NAME = re.compile(r"key|token|secret|auth|passw|credential|cookie|signature|^sig$|^code$", re.IGNORECASE)
-# Generated secrets are long and mix letters with digits. The words and version numbers of a URL do not.
-_RANDOM_TEXT = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w.~%+=-]{20,}")
-_URL = re.compile(r"(?P<scheme>\w+://)?(?P<user>[^/?#]*@)?(?P<host>[^/?#]*)(?P<path>[^?#]*)(?P<rest>.*)", re.DOTALL)
-_URL_PARAMETER = re.compile(r"(?<=[?&#])(?P<name>[^=&#]*=)?(?P<value>[^&#]+)")
+_JSON_STRING = re.compile(r'(?P<string>"(?:[^"\\]++|\\.)*+")(?P<colon>\s*:)?')
+_NEVER_ESCAPED = re.compile(r"[A-Za-z0-9_-]+")
 
 # Local gateways are given stand-ins such as "test" or "placeholder". Hiding those would garble ordinary text.
 _SHORTEST_KEY = 8
@@ -35,53 +44,101 @@ _SHORTEST_ECHO = 4
 # Keys
 
 
-def header_credentials(headers: Mapping[str, str]) -> list[str]:
-    """The secrets among HTTP headers, without a scheme such as `Bearer`."""
-    values = [value.split() for name, value in headers.items() if _SECRET_NAME.search(name)]
-    return [words[-1] for words in values if words]
+class _Hider:
+    """Replaces Anthropic's API keys and the given secrets."""
+
+    def __init__(self, secrets: Iterable[str]) -> None:
+        secrets = sorted(set(secrets), key=len, reverse=True)  # one may be the start of another
+        self.pattern = re.compile("|".join([API_KEY.pattern, *map(_pattern_for, secrets)]))
+        # A part of each secret that stands in a text however that is escaped. Most texts have none.
+        self._traces = [max(_NEVER_ESCAPED.findall(secret), key=len, default="") for secret in secrets]
+        self._traces.append(_KEY_PREFIX)
+
+    def _may_be_in(self, text: str) -> bool:
+        return any(map(text.__contains__, self._traces))
+
+    def in_text(self, text: str) -> str:
+        if not self._may_be_in(text):
+            return text
+        return self.pattern.sub(_in_place_of, text)
+
+    def in_json(self, json_text: str) -> str:
+        """Only strings change, so it stays valid, and those without a secret keep their spelling."""
+        if not self._may_be_in(json_text):
+            return json_text
+        return _JSON_STRING.sub(self._in_string, json_text)
+
+    def _in_string(self, match: re.Match[str]) -> str:
+        if not self._may_be_in(match["string"]):
+            return match[0]
+        text = as_text(loads_or_none(match["string"]))
+        hidden = self.in_text(text)
+        is_field_name = match["colon"] and not looks_generated(text)
+        if hidden == text or is_field_name:
+            return match[0]
+        return dumps(hidden) + (match["colon"] or "")
+
+
+def _pattern_for(secret: str) -> str:
+    """Also as JSON spells it. One that is made of words counts only where it is not a part of a longer word."""
+    escaped = dumps(secret)[1:-1]
+    spellings = "|".join(map(re.escape, dict.fromkeys([secret, escaped, escaped.replace("/", "\\/")])))
+    if looks_generated(secret):
+        return spellings
+    return rf"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{{2}}))(?:{spellings})(?![A-Za-z0-9])"
+
+
+def _in_place_of(secret: re.Match[str]) -> str:
+    if API_KEY.fullmatch(secret[0]):
+        return _KEY_PREFIX + HIDDEN
+    return HIDDEN
 
 
 def _is_placeholder(key: str) -> bool:
-    is_word = len(key) <= _LONGEST_WORD and (key.isalpha() or key.isdigit())
+    is_word = len(key) <= _LONGEST_WORD and (key.isalpha() or key.isdigit()) and not looks_generated(key)
     return is_word or len(key) < _SHORTEST_KEY
 
 
-def _configured_keys() -> list[str]:
-    """What the SDK would take from the environment, whatever it looks like."""
-    keys = [os.environ.get(name, "").strip() for name in _KEY_VARIABLES]
-    for line in os.environ.get("ANTHROPIC_CUSTOM_HEADERS", "").splitlines():
+def _hider(also: Iterable[Credential] = ()) -> _Hider:
+    return _hider_for(tuple([os.environ.get(name, "") for name in _VARIABLES]), tuple(also))
+
+
+@lru_cache(maxsize=8)  # every text on the screen asks
+def _hider_for(variables: tuple[str, ...], also: tuple[Credential, ...]) -> _Hider:
+    """For what the SDK would take from the environment, whatever it looks like, and for `also`."""
+    base_url, custom_headers, *keys = variables
+    credentials = [*also, *endpoint_credentials(base_url), *(Credential(key.strip(), is_sure=True) for key in keys)]
+    for line in custom_headers.splitlines():
         name, _, value = line.partition(":")
-        keys += header_credentials({name: value})
-    return [key for key in keys if key and not _is_placeholder(key)]
+        credentials += header_credentials({name: value})
+    return _Hider(text for text, is_sure in credentials if is_sure and not _is_placeholder(text))
 
 
 def key_pattern() -> re.Pattern[str]:
     """Matches all that `hide_keys` hides."""
-    return re.compile("|".join([API_KEY.pattern, *map(re.escape, _configured_keys())]))
+    return _hider().pattern
 
 
-def hide_keys(text: str, also: Iterable[str] = ()) -> str:
-    """Without Anthropic's API keys, the keys that are configured here, and the credentials in `also`."""
+def hide_keys(text: str) -> str:
+    """Without Anthropic's API keys and the keys that are configured here."""
     if len(text) < _SHORTEST_KEY:
         return text
-    if "sk-ant-" in text:
-        text = API_KEY.sub(f"sk-ant-{HIDDEN}", text)
-    others = [key for key in also if not _is_placeholder(key)]
-    return _replaced(text, [*_configured_keys(), *others])
+    return _hider().in_text(text)
 
 
-def without_echoes(text: str, credentials: Iterable[str]) -> str:
-    """An error from the API or from a gateway may quote a credential, however plain it looks."""
-    return _replaced(text, [secret for secret in credentials if len(secret) >= _SHORTEST_ECHO])
+def hide_keys_in_json(json_text: str, also: Iterable[Credential] = ()) -> str:
+    """Valid JSON without what `hide_keys` hides, and without the sure credentials in `also`."""
+    return _hider(also).in_json(json_text)
 
 
-def _replaced(text: str, secrets: list[str]) -> str:
-    for secret in sorted(secrets, key=len, reverse=True):  # one may be the start of another
-        text = text.replace(secret, HIDDEN)
-        if not secret.isalnum():
-            escaped = json.dumps(secret)[1:-1]
-            text = text.replace(escaped, HIDDEN).replace(escaped.replace("/", "\\/"), HIDDEN)
-    return text
+def without_echoes(error: str, credentials: Iterable[Credential]) -> str:
+    """An error from the API or from a gateway may quote a credential, however plain it looks. JSON stays valid."""
+    if not error:
+        return error
+    hider = _Hider(text for text, _ in credentials if len(text) >= _SHORTEST_ECHO)
+    if isinstance(loads_or_none(error), dict | list):
+        return hider.in_json(error)
+    return hider.in_text(error)
 
 
 # MCP servers
@@ -93,36 +150,12 @@ def mcp_tokens(request: Request) -> dict[int, Json]:
     return {index: token for index, server in servers if (token := dig(server, TOKEN))}
 
 
-def mcp_secrets(request: Request) -> list[str]:
+def mcp_secrets(request: Request) -> list[Credential]:
     """The servers' tokens, and the secret parts of their URLs."""
-    secrets = [as_text(token) for token in mcp_tokens(request).values()]
+    secrets = [Credential(as_text(token), is_sure=True) for token in mcp_tokens(request).values()]
     for server in as_list(request.get("mcp_servers")):
-        url = as_text(dig(server, "url"))
-        secrets += [url[start:end] for start, end in _secret_spans(url)]
+        secrets += server_credentials(as_text(dig(server, "url")))
     return secrets
-
-
-def _secret_spans(url: str) -> list[tuple[int, int]]:
-    """Hosted servers take their secret as a password, as a part of the path or as a parameter."""
-    parts = _URL.fullmatch(url)
-    assert parts  # every group may be empty
-    spans = []
-    if parts["user"]:
-        spans.append((parts.start("user"), parts.end("user") - 1))
-    for segment in re.compile(r"[^/]+").finditer(url, *parts.span("path")):
-        if _RANDOM_TEXT.fullmatch(segment[0]):
-            spans.append(segment.span())
-    for parameter in _URL_PARAMETER.finditer(url, parts.start("rest")):
-        name = (parameter["name"] or "").removesuffix("=")
-        if _SECRET_NAME.search(name) or _RANDOM_TEXT.fullmatch(parameter["value"]):
-            spans.append(parameter.span("value"))
-    return spans
-
-
-def hide_in_url(url: str) -> str:
-    for start, end in reversed(_secret_spans(url)):
-        url = url[:start] + HIDDEN + url[end:]
-    return url
 
 
 def _hidden(value: Json, key: str = "") -> Json:

@@ -5,7 +5,7 @@ import click
 
 from inspector.api.jsontext import escape_unprintable
 from inspector.api.request import Request
-from inspector.api.secrets import hide_keys, hide_tokens
+from inspector.api.secrets import hide_keys_in_json, hide_tokens
 from inspector.cli.inputs import Inputs, input_options, request_option
 from inspector.cli.output import FAULTY, FINE, tell
 from inspector.editing.saving import standalone, text_of
@@ -56,7 +56,7 @@ def _print(request: Request, document: Document | None) -> None:
     if document is None:
         request = standalone(request)
     if sys.stdout.isatty():
-        sys.stdout.write(hide_keys(escape_unprintable(text_of(hide_tokens(request), document))))
+        sys.stdout.write(hide_keys_in_json(escape_unprintable(text_of(hide_tokens(request), document))))
         return
     encoding = document.encoding if document else "utf-8"
     sys.stdout.buffer.write(text_of(request, document).encode(encoding))

@@ -12,7 +12,7 @@ import click
 import msgspec
 
 from inspector.api.jsontext import dumps
-from inspector.api.secrets import hide_keys
+from inspector.api.secrets import hide_keys_in_json
 from inspector.api.values import Json
 from inspector.api.wording import visible
 from inspector.present.spans import HANG, Span, Spans, sliced, text_of
@@ -76,7 +76,7 @@ def say_json_line(result: object) -> None:
 
 
 def _write_json(value: Json) -> None:
-    sys.stdout.write(hide_keys(dumps(value)) + "\n")
+    sys.stdout.write(hide_keys_in_json(dumps(value)) + "\n")
 
 
 def tell(text: str) -> None:

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from inspector.api.credentials import shown_url
 from inspector.api.wording import plural
 from inspector.cli.destination import offline_options
 from inspector.cli.output import FINE, complain, tell
@@ -68,7 +69,7 @@ def new_recorder(
 def _upstream_names(recorder: "Recorder") -> str:
     if recorder.offline:
         return "the offline stand-in"
-    return " and ".join(upstream.url for upstream in recorder.upstreams)
+    return " and ".join(shown_url(upstream.url) for upstream in recorder.upstreams)
 
 
 def summarise(recorder: "Recorder", reports: "list[Report]") -> None:

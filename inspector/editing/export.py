@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from inspector.api.jsontext import dumps, escape_unprintable
 from inspector.api.request import Request
-from inspector.api.secrets import TOKEN, hide_keys, hide_tokens, mcp_tokens
+from inspector.api.secrets import TOKEN, hide_keys_in_json, hide_tokens, mcp_tokens
 from inspector.api.values import Json, without
 from inspector.api.wording import visible
 from inspector.editing.saving import standalone, text_of
@@ -31,7 +31,7 @@ class _SdkCall(NamedTuple):
 
 
 def _printable(json_text: str) -> str:
-    return hide_keys(escape_unprintable(json_text.replace("\r", "")))
+    return hide_keys_in_json(escape_unprintable(json_text.replace("\r", "")))
 
 
 def _with_variables(request: Request) -> Request:

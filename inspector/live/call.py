@@ -9,17 +9,18 @@ from time import monotonic
 from msgspec.structs import replace
 
 from inspector.api.analysis import Analysis
+from inspector.api.credentials import Credential, endpoint_credentials, header_credentials
 from inspector.api.envelope import beta_list, envelope_for
 from inspector.api.errors import InputError
 from inspector.api.exchange import Exchange
 from inspector.api.jsontext import dumps, loads
 from inspector.api.request import Request
-from inspector.api.secrets import header_credentials, mcp_secrets, without_echoes
+from inspector.api.secrets import mcp_secrets, without_echoes
 from inspector.api.stream import Assembler
 from inspector.api.values import Json
 from inspector.logs.bedrock_wire import unwrap_count
 from inspector.logs.http import agent_id_of, answer_of, session_id_of
-from inspector.logs.source import MAX_BYTES
+from inspector.logs.source import MAX_BYTES, TOO_LARGE
 
 CANCELLED = "Cancelled before the reply was complete."
 
@@ -91,8 +92,8 @@ class LiveCall:
             self.headers["anthropic-beta"] = ",".join(request.envelope.betas)
 
     @property
-    def credentials(self) -> list[str]:
-        return header_credentials(self.headers) + mcp_secrets(self.request())
+    def credentials(self) -> list[Credential]:
+        return header_credentials(self.headers) + endpoint_credentials(self.url) + mcp_secrets(self.request())
 
     # The answer
 
@@ -165,6 +166,7 @@ class _ReplyBody:
         self._is_stream = "text/event-stream" in headers.get("content-type", "")
         self._assembler = Assembler()
         self._chunks: list[bytes] = []
+        self._size = 0
         self._damage = ""
         self._lock = Lock()
 
@@ -173,10 +175,16 @@ class _ReplyBody:
         return self._assembler.finished
 
     def add(self, chunk: bytes) -> None:
+        if self._size >= MAX_BYTES:
+            return
         try:
             plain = self._unpacker.decompress(chunk, MAX_BYTES) if self._unpacker else chunk
         except zlib.error as error:
             self._damage = f"The answer cannot be unpacked ({error})."
+            return
+        self._size += len(plain)
+        if self._size >= MAX_BYTES:
+            self._damage = f"The answer is {TOO_LARGE}."
             return
         with self._lock:
             self._chunks.append(plain)
@@ -187,7 +195,7 @@ class _ReplyBody:
         with self._lock:
             self._assembler.feed_bytes(b"\n\n")  # the last event may lack its blank line
 
-    def read(self, credentials: list[str], *, is_error: bool) -> tuple[Json, str]:
+    def read(self, credentials: list[Credential], *, is_error: bool) -> tuple[Json, str]:
         """The response so far, and what is wrong with it. An error comes without the credentials that it quotes."""
         with self._lock:
             if self._is_stream and not is_error:

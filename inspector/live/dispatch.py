@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Protocol
 
 from msgspec.structs import replace
 
+from inspector.api.credentials import HIDDEN, shown_url
 from inspector.api.envelope import OLD_VERSION
 from inspector.api.errors import InputError
 from inspector.api.exchange import Exchange
 from inspector.api.request import Request
-from inspector.api.secrets import HIDDEN, TOKEN
+from inspector.api.secrets import TOKEN
 from inspector.api.values import as_list, as_text, dig
 from inspector.live.answers import deliver
 from inspector.live.approval import SendOffer
@@ -68,7 +69,7 @@ class Dispatcher:
         sender = await self._connect(supervisor)
         call = sender.call_for(request)
         usage = submission.history.predict(self._prepare(submission), datetime.now(UTC)).usage
-        offer = SendOffer.of(request, usage, submission.origin, endpoint=call.url)
+        offer = SendOffer.of(request, usage, submission.origin, endpoint=shown_url(call.url))
         if not (self._approved and self._approved.covers(offer)):
             if not await supervisor.approve(offer):
                 return None

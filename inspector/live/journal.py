@@ -7,7 +7,6 @@ from datetime import datetime
 from pathlib import Path
 from typing import BinaryIO
 
-from inspector.api.secrets import hide_keys
 from inspector.editing.storage import PRIVATE, data_folder
 from inspector.live.call import LiveCall
 from inspector.logs.appending import check_appendable
@@ -40,8 +39,7 @@ class Journal:
             self._open().close()
 
     def append(self, call: LiveCall) -> None:
-        line = line_for(call.exchange(), call.url).decode()
-        self._write(hide_keys(line, also=call.credentials).encode())
+        self._write(line_for(call.exchange(), call.url, call.credentials))
 
     def _write(self, line: bytes) -> None:
         with naming(str(self.file)), self._open() as stream:

@@ -11,6 +11,7 @@ from aiohttp import web
 from multidict import CIMultiDict, CIMultiDictProxy
 from yarl import URL
 
+from inspector.api.credentials import shown_url
 from inspector.api.errors import InputError
 from inspector.live.answers import SimulatedAnswer, deliver
 from inspector.live.call import CANCELLED, LiveCall
@@ -100,7 +101,7 @@ class Proxy:
                 call.failure = f"The connection broke off: {type(error).__name__}"
                 request.transport.close()  # the agent must see the same broken stream
             else:
-                call.failure = f"Cannot reach {upstream.url}: {type(error).__name__}"
+                call.failure = f"Cannot reach {shown_url(upstream.url)}: {type(error).__name__}"
                 return _own_error(502, call.failure)
         return reply
 

@@ -6,6 +6,7 @@ from typing import Any
 import anthropic
 import httpx2
 
+from inspector.api.credentials import endpoint_credentials, shown_url
 from inspector.api.envelope import bare_url
 from inspector.api.errors import InputError
 from inspector.api.request import Request
@@ -89,7 +90,7 @@ class Sender:
         except Exception as error:  # a cloud's credential chain has exceptions of its own
             if missing := _missing_extra(error, self._setup):
                 raise InputError(missing) from None
-            what = "The connection broke off" if call.status else f"Cannot reach {call.url}"
+            what = "The connection broke off" if call.status else f"Cannot reach {shown_url(call.url)}"
             call.failure = f"{what}: {self._cause(error)}"
 
     def _cause(self, error: Exception) -> str:
@@ -97,7 +98,7 @@ class Sender:
         if isinstance(cause, httpx2.LocalProtocolError | UnicodeError):
             # A header that cannot be sent is quoted in its error, and may be the credential.
             return "check the credentials for stray characters"
-        return without_echoes(str(cause), [self._client.base_url.password]) or type(cause).__name__
+        return without_echoes(str(cause), endpoint_credentials(str(self._client.base_url))) or type(cause).__name__
 
     async def _post(self, call: LiveCall) -> httpx2.Response:
         try:

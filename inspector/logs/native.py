@@ -1,13 +1,16 @@
 """The inspector's own log: JSON Lines, one exchange a line. A line may also be a bare request body."""
 
+from collections.abc import Iterable
+
 from msgspec.structs import asdict, replace
 
-from inspector.api.envelope import PLATFORMS, Envelope, bare_url, beta_list, envelope_for
+from inspector.api.credentials import Credential, shown_url
+from inspector.api.envelope import PLATFORMS, Envelope, beta_list, envelope_for
 from inspector.api.errors import InputError
 from inspector.api.exchange import ClientCompaction, Exchange
 from inspector.api.jsontext import dumps
 from inspector.api.request import Request
-from inspector.api.secrets import hide_keys, hide_tokens
+from inspector.api.secrets import hide_keys_in_json, hide_tokens
 from inspector.api.values import Object, as_count
 from inspector.logs import bedrock_wire
 from inspector.logs.bodies import has_log_keys, is_body, is_saved_conversation
@@ -98,16 +101,16 @@ def _envelope(record: Record, reading: Reading) -> Envelope:
     )
 
 
-def line_for(exchange: Exchange, url: str = "") -> bytes:
+def line_for(exchange: Exchange, url: str = "", credentials: Iterable[Credential] = ()) -> bytes:
     """The exchange as a line of the log, without credentials."""
-    before = dumps(_about_request(exchange, url)).removesuffix("}")
+    before = dumps(_about_request(exchange, shown_url(url))).removesuffix("}")
     after = dumps(_about_response(exchange)).removeprefix("{")
     hidden = hide_tokens(exchange.request)
     is_bare = hidden.bare and hidden.fields.keys() == {"messages"}
     body = hidden.field_bytes("messages") if is_bare else hidden.to_bytes()
     # In valid JSON a line break is only ever white space between tokens.
     request = body.translate(None, b"\r\n").decode()
-    return hide_keys(f'{before}, "request": {request}, {after}\n').encode()
+    return hide_keys_in_json(f'{before}, "request": {request}, {after}\n', credentials).encode()
 
 
 def _about_request(exchange: Exchange, url: str) -> Object:
@@ -117,7 +120,7 @@ def _about_request(exchange: Exchange, url: str) -> Object:
         "time": envelope.time and envelope.time.isoformat(timespec="milliseconds").replace("+00:00", "Z"),
         "duration_ms": exchange.duration_ms and round(exchange.duration_ms),
         "first_byte_ms": exchange.first_byte_ms and round(exchange.first_byte_ms),
-        "url": bare_url(url),
+        "url": url,
         "api_version": envelope.api_version,
         "betas": envelope.betas,
     }
