@@ -51,9 +51,9 @@ async def debugging(*requests, policy=HoldPolicy.ERROR):
             run.stop()
 
 
-async def post(run, request):
+async def post(run, request, path="/v1/messages"):
     async with aiohttp.ClientSession() as client:
-        response = await client.post(f"{run.recorder.url}/v1/messages", json=request)
+        response = await client.post(f"{run.recorder.url}{path}", json=request)
         return await response.text()
 
 

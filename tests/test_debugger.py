@@ -108,9 +108,9 @@ class Rig:
         self.client = client
         self.url = url
 
-    def post(self, request):
+    def post(self, request, path="/v1/messages"):
         async def call():
-            response = await self.client.post("/v1/messages", json=request)
+            response = await self.client.post(path, json=request)
             return response.status, await response.text()
 
         return asyncio.create_task(call())
@@ -186,7 +186,8 @@ async def test_an_edit_that_no_longer_applies_holds_the_call_once(server):
         assert (await rig.next_hold()).reason is HoldReason.LAPSED_EDIT
         await rig.release()
         await second
-        assert rig.debugger.edits == ()
+        assert rig.debugger.edits_in_force == []
+        await rig.post(body(ASK, assistant(OPEN), AGAIN, assistant("Noted."), ASK, system="Roads and rails."))
     assert server.received[1].json["system"] == "Roads and rails."
 
 

@@ -2,7 +2,7 @@
 
 import re
 from datetime import datetime
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from msgspec import Struct
 
@@ -92,6 +92,15 @@ def _model_in(url: str) -> str | None:
         if match and match[1] != "count-tokens":  # Vertex puts this endpoint in the model's place
             return unquote(match[1])
     return None
+
+
+def url_with_model(url: str, model: str) -> str:
+    """For a platform that names the model in the path."""
+    address, mark, query = url.partition("?")
+    for pattern in _MODEL_IN_URL.values():
+        if match := pattern.search(address):
+            return address[: match.start(1)] + quote(model, safe=":@") + address[match.end(1) :] + mark + query
+    return url
 
 
 def beta_list(value: object) -> tuple[str, ...] | None:

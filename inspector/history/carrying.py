@@ -2,18 +2,22 @@
 
 import math
 from collections.abc import Sequence
+from enum import Enum, auto
 from fractions import Fraction
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from inspector.api.fields import COUNTED
 from inspector.api.identity import normal
 from inspector.api.jsontext import dumps
 from inspector.api.matching import gaps
 from inspector.api.message import Message, Part, as_blocks
 from inspector.api.request import BETA_KEYS, Request
-from inspector.api.values import Json, Object, as_object, without
+from inspector.api.values import Json, Object, as_object, objects, without
+from inspector.history.withheld import Withheld, texts_in
+from inspector.prompt.tools import name_of
 
 # Where a message stands. The agent's own have their index, and an inserted one lies between two whole numbers.
 # So an edit means the same whichever other edits are in force.
@@ -34,6 +38,8 @@ class FieldChange(Struct, frozen=True):
     def applied_to(self, request: Request) -> Request | None:
         """None if the agent has meanwhile changed what was edited."""
         current = request.fields.get(self.name)
+        if request.envelope.counting and self._is_no_part_of_count(current):
+            return request
         if _alike(current, self.new):
             return request
         if _alike(current, self.old):
@@ -46,6 +52,10 @@ class FieldChange(Struct, frozen=True):
         if merged is None:
             return None
         return request.set((self.name,), merged)
+
+    def _is_no_part_of_count(self, current: Part | None) -> bool:
+        """A token count takes only some fields, and an agent may leave out more of them."""
+        return current is None and (self.old is not None or self.name not in COUNTED)
 
 
 def _alike(first: Part | None, second: Part | None) -> bool:
@@ -100,7 +110,8 @@ class Placement(Struct, frozen=True):
 class CarriedEdit(Struct, frozen=True, eq=False):
     """All that the user changed in one held request."""
 
-    history: Sequence[Message]  # the agent's own messages in that request
+    made_on: Request  # as the agent sent it
+    withheld: Withheld
     removed: frozenset[Position]
     placed: dict[Position, Placement]
     fields: tuple[FieldChange, ...]
@@ -108,9 +119,17 @@ class CarriedEdit(Struct, frozen=True, eq=False):
     betas_removed: tuple[str, ...]
 
     def is_repeated_by(self, request: Request) -> bool:
-        if len(request.messages) < len(self.history):
-            return False
-        return all(ours.key == theirs.key for ours, theirs in zip(self.history, request.messages, strict=False))
+        return repeats(request, self.made_on.messages)
+
+    def is_for_agent_of(self, request: Request) -> bool:
+        """An agent that starts afresh keeps its tools, or most of its system prompt. Its side calls keep neither."""
+        tools = _tool_names(self.made_on)
+        has_same_tools = tools == _tool_names(request)
+        then = _system_words(self.made_on)
+        now = _system_words(request)
+        if has_same_tools and (tools or then == now):
+            return True
+        return 2 * len(then & now) > len(then | now)
 
     def with_settings(self, request: Request) -> Request | None:
         for change in self.fields:
@@ -130,8 +149,37 @@ class CarriedEdit(Struct, frozen=True, eq=False):
         for position, placement in self.placed.items():
             message = placement.message
             if placement.source is not None:
-                message = _following_marker(message, self.history[placement.source], own[placement.source])
+                message = _following_marker(message, self.made_on.messages[placement.source], own[placement.source])
             layout[position] = message
+
+
+class LapseKind(Enum):
+    TOOL = auto()  # one that the edit withdrew is offered
+    TEXT = auto()  # that the edit removed is there
+    MISFIT = auto()  # the edit belongs here, and cannot be applied
+
+
+class Lapse(NamedTuple):
+    """A way in which a call would undo an edit."""
+
+    edit: CarriedEdit
+    kind: LapseKind
+    what: str = ""  # the tools' names, or some of the words
+
+
+def repeats(request: Request, history: Sequence[Message]) -> bool:
+    """Whether the request begins with these messages."""
+    if len(request.messages) < len(history):
+        return False
+    return all(ours.key == theirs.key for ours, theirs in zip(history, request.messages, strict=False))
+
+
+def _tool_names(request: Request) -> set[str]:
+    return set(map(name_of, objects(request.get("tools"))))
+
+
+def _system_words(request: Request) -> set[str]:
+    return {word for text in texts_in(request.get("system")) for word in text.split()}
 
 
 def _marker_of(message: Message) -> Json:
@@ -192,7 +240,8 @@ class Carried(Struct, frozen=True):
         if not (removed or placed or fields) and set(old_betas) == set(new_betas):
             return None
         return CarriedEdit(
-            history=self.own.messages,
+            made_on=self.own,
+            withheld=Withheld.between(self.request, edited),
             removed=frozenset(removed),
             placed=placed,
             fields=fields,

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from inspector.api.analysis import Analysis
 from inspector.api.credentials import Credential, endpoint_credentials, header_credentials
-from inspector.api.envelope import beta_list, envelope_for
+from inspector.api.envelope import beta_list, envelope_for, url_with_model
 from inspector.api.errors import InputError
 from inspector.api.exchange import Exchange
 from inspector.api.jsontext import dumps, loads
@@ -18,7 +18,7 @@ from inspector.api.request import Request
 from inspector.api.secrets import mcp_secrets, without_echoes
 from inspector.api.stream import Assembler
 from inspector.api.values import Json
-from inspector.logs.bedrock_wire import unwrap_count
+from inspector.logs.bedrock_wire import unwrap_count, wrapped_count
 from inspector.logs.http import agent_id_of, answer_of, session_id_of
 from inspector.logs.source import MAX_BYTES, TOO_LARGE
 
@@ -70,10 +70,11 @@ class LiveCall:
             betas = beta_list(self.headers.get("anthropic-beta", ""))
             envelope = envelope_for(self.url, betas, self.headers.get("anthropic-version"), datetime.now(UTC))
             envelope = replace(envelope, platform=envelope.platform or self._platform)
-            self._request = unwrap_count(Request.parse(analysis or Analysis(), self._unpacked_body(), envelope))
+            self._request = unwrap_count(Request.parse(analysis or Analysis(), self.unpacked_body(), envelope))
         return self._request
 
-    def _unpacked_body(self) -> bytes:
+    def unpacked_body(self) -> bytes:
+        """Raises `InputError` if it is damaged."""
         if self.headers.get("content-encoding") not in _PACKED:
             return self.body
         try:
@@ -82,9 +83,14 @@ class LiveCall:
             raise InputError(f"the body cannot be unpacked ({error})") from None
 
     def rewrite(self, request: Request) -> None:
-        """Puts another request in place of the client's."""
+        """Puts another request in place of the client's, in the form that its platform wants."""
+        if request.envelope.model and "model" in request.fields:
+            self.url = url_with_model(self.url, request.model_id)
+            request = replace(request.drop("model"), envelope=replace(request.envelope, model=request.model_id))
         self._request = request
         self.body = request.to_bytes()
+        if request.envelope.counting and request.envelope.model and request.platform == "bedrock":
+            self.body = wrapped_count(request)
         self.edited = True
         for name in ("content-length", "content-encoding", "anthropic-beta"):
             self.headers.pop(name, None)

@@ -1,6 +1,5 @@
 """How each platform's client is configured, and the form that a request takes on its way there."""
 
-from base64 import b64encode
 from typing import Literal
 from urllib.parse import quote
 
@@ -9,6 +8,7 @@ from msgspec import Struct
 from inspector.api.envelope import OLD_VERSION
 from inspector.api.request import Request
 from inspector.api.values import as_count
+from inspector.logs.bedrock_wire import wrapped_count
 from inspector.session.outgoing import headers, route
 
 
@@ -85,8 +85,7 @@ def bedrock_form(request: Request) -> WireForm:
     if request.envelope.counting:
         budget = as_count(request.get("thinking", "budget_tokens"))
         whole = body.set(("max_tokens",), budget + _COUNTED_MAX_TOKENS)
-        wrapped = b'{"input":{"invokeModel":{"body":"%b"}}}' % b64encode(whole.to_bytes())
-        return WireForm(path=f"{model}/count-tokens", headers={}, body=wrapped)
+        return WireForm(path=f"{model}/count-tokens", headers={}, body=wrapped_count(whole))
     action = "invoke-with-response-stream" if request.get("stream") is True else "invoke"
     return WireForm(path=f"{model}/{action}", headers={}, body=body.to_bytes())
 

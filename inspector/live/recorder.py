@@ -136,6 +136,11 @@ class Recorder:
             return await self._examine(call)
         if self.offline:
             return SimulatedAnswer.error(404, "Offline, only messages and token counts are answered.")
+        return await self._pass_other(call, method)
+
+    async def _pass_other(self, call: LiveCall, method: str) -> SimulatedAnswer | None:
+        if self._debugger:
+            return await self._debugger.intercept_other(call, method)
         return None
 
     async def _examine(self, call: LiveCall) -> SimulatedAnswer | None:
@@ -145,7 +150,7 @@ class Recorder:
         except InputError as error:
             if self.offline:
                 return SimulatedAnswer.error(400, f"The request body is not valid: {error}")
-            return None
+            return await self._pass_other(call, "POST")
         self._analysed.add(call)
         if self._debugger and (answer := await self._debugger.intercept(call)):
             return answer

@@ -1,6 +1,7 @@
 """What Amazon Bedrock wraps around the Messages API's bodies, in whichever log they are found."""
 
 import re
+from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -33,6 +34,11 @@ def events_in(text: str) -> Iterator[Json]:
         with suppress(InputError):  # a damaged frame, like a damaged line of any other stream, is passed over
             encoded = as_text(loads_or_none(payload["event"]))
             yield loads_or_none(from_base64(encoded))
+
+
+def wrapped_count(request: Request) -> bytes:
+    """The body of a token count for the request."""
+    return b'{"input":{"invokeModel":{"body":"%b"}}}' % b64encode(request.to_bytes())
 
 
 def unwrap_count(request: Request) -> Request:

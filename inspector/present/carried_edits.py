@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from inspector.api.message import Message
 from inspector.api.values import as_text, dig
 from inspector.api.wording import excerpt, plural
-from inspector.history.carrying import CarriedEdit, FieldChange, Placement, Position
+from inspector.history.carrying import CarriedEdit, FieldChange, Lapse, LapseKind, Placement, Position
 
 _LONGEST_VALUE = 30  # characters that leave room for more on the line
 
@@ -14,6 +14,16 @@ _LONGEST_VALUE = 30  # characters that leave room for more on the line
 def edit_line(edit: CarriedEdit) -> str:
     """Messages go by the agent's own numbers, which no edit shifts."""
     return "; ".join(_changes(edit))
+
+
+def lapse_clause(lapse: Lapse) -> str:
+    match lapse.kind:
+        case LapseKind.TOOL:
+            return f"it offers `{excerpt(lapse.what)}`, which you withdrew"
+        case LapseKind.TEXT:
+            return f'it has text that you removed ("{excerpt(lapse.what, _LONGEST_VALUE)}")'
+        case LapseKind.MISFIT:
+            return f"your edit that {edit_line(lapse.edit)} cannot be applied to it"
 
 
 def _changes(edit: CarriedEdit) -> Iterator[str]:

@@ -4,6 +4,7 @@ import hashlib
 import re
 
 from inspector.api.envelope import NEW_VERSION, OLD_VERSION, Envelope
+from inspector.api.fields import COUNTED
 from inspector.api.models import Model
 from inspector.api.path import Path
 from inspector.api.request import BETA_KEYS
@@ -15,7 +16,6 @@ from inspector.rules.context import ParameterSite, RequestSite, Setting, ToolSit
 from inspector.rules.edits import removing, setting_to
 from inspector.rules.examples import MARK, SEARCH, Repeated, case, user
 from inspector.rules.feature_removal import letting_model_choose
-from inspector.rules.fields import COUNTED
 from inspector.rules.rule import Family, Problem, Problems, error_if
 
 family = Family("Parameters")

@@ -3,10 +3,10 @@
 from msgspec.structs import replace
 
 from inspector.api.envelope import CLOUDS, NEW_VERSION, Envelope
+from inspector.api.fields import COUNTED
 from inspector.api.request import BETA_KEYS, Request
 from inspector.api.values import as_number
 from inspector.prompt.prompt import Prompt
-from inspector.rules.fields import COUNTED
 
 _MODEL_PREFIXES = {"bedrock": "global.anthropic.", "bedrock-mantle": "anthropic."}
 

@@ -9,12 +9,13 @@ from inspector.api.exchange import Exchange
 from inspector.api.sections import REPLY
 from inspector.api.wording import plural
 from inspector.editing.workspace import Workspace
+from inspector.history.carrying import CarriedEdit
 from inspector.live.answers import SimulatedAnswer
 from inspector.live.call import LiveCall
 from inspector.live.debug_run import DebugRun
-from inspector.live.debugger import HoldPolicy
+from inspector.live.debugger import HeldCall, HeldOtherCall, Hold, HoldPolicy
 from inspector.present.carried_edits import edit_line
-from inspector.present.spans import sentence, stacked
+from inspector.present.spans import Spans, sentence, stacked
 from inspector.tui.controller import Controller, flow
 from inspector.tui.debugging import words
 from inspector.tui.debugging.calls import AgentCalls, OpenHold, PendingCall
@@ -51,6 +52,7 @@ class Debugging(Controller):
         self._debugger = run.debugger
         self._calls = AgentCalls(run.recorder.journal.file.name, main.options.ignore, offline=run.recorder.offline)
         self._first_call_screen = FirstCallScreen(run, self)
+        self._other_hold: HeldOtherCall | None = None  # the first in the queue, if it is no request
         self._output = Prose()
         self._state = Prose(most=1)
         self._banner = Prose(most=3)
@@ -66,7 +68,7 @@ class Debugging(Controller):
         self.set_interval(_POLL, self._look)
 
     def facts(self) -> set[Fact]:
-        if isinstance(self._calls.pending, OpenHold):
+        if isinstance(self._calls.pending, OpenHold) or self._other_hold:
             return {Fact.DEBUGGING, Fact.HELD}
         return {Fact.DEBUGGING}
 
@@ -94,21 +96,25 @@ class Debugging(Controller):
 
     def _catch_up(self) -> None:
         ended = self._debugger.take_ended()
-        pending = self._call_to_show()
+        first_hold = next(iter(self._debugger.held), None)
+        pending = self._call_to_show(first_hold)
         if ended or pending != self._calls.pending:
             self._update_workspace(ended, pending)
         if isinstance(pending, LiveCall) and self._shows_pending() and not self._calls.is_pending_edited:
             self.main.show_answer(pending.exchange())
+        other_hold = first_hold if isinstance(first_hold, HeldOtherCall) else None
+        if other_hold is not self._other_hold:
+            self._other_hold = other_hold
+            self.main.refresh_status()
 
-    def _call_to_show(self) -> PendingCall | None:
+    def _call_to_show(self, first_hold: Hold | None) -> PendingCall | None:
         """The first that is held, or else the newest in flight."""
-        held = self._debugger.held
         shown = self._calls.pending
-        if not held:
+        if not isinstance(first_hold, HeldCall):
             return next((call for call in reversed(self._debugger.in_flight) if not call.ended), None)
-        if isinstance(shown, OpenHold) and shown.hold is held[0] and self._calls.is_pending_edited:
+        if isinstance(shown, OpenHold) and shown.hold is first_hold and self._calls.is_pending_edited:
             return shown
-        return OpenHold(hold=held[0], plan=held[0].plan)
+        return OpenHold(hold=first_hold, plan=first_hold.plan)
 
     def _update_workspace(self, ended: list[Exchange], pending: PendingCall | None) -> None:
         is_new_hold = isinstance(pending, OpenHold) and pending != self._calls.pending
@@ -148,13 +154,28 @@ class Debugging(Controller):
     # The keys
 
     def action_release(self) -> None:
-        if self._bring_hold_into_view():
+        if self._other_hold:
+            self.review_other_call()
+        elif self._bring_hold_into_view():
             self._decide(None)
 
     @flow
     async def action_answer(self) -> None:
-        if self._bring_hold_into_view() and (answer := await ask_for_answer(self, self.view.prompt)):
+        if self._other_hold:
+            await self._ask_about_other_call()
+        elif self._bring_hold_into_view() and (answer := await ask_for_answer(self, self.view.prompt)):
             self._decide(answer)
+
+    @flow
+    async def review_other_call(self) -> None:
+        await self._ask_about_other_call()
+
+    async def _ask_about_other_call(self) -> None:
+        hold = self._other_hold
+        assert hold
+        offers = {"enter": "let it go", "r": "refuse it"}
+        if key := await self.ask(Page(words.call_name(hold.call), words.other_call_page(hold), offers, "not now")):
+            self._debugger.release_other(hold, refused=key == "r")
 
     def _bring_hold_into_view(self) -> bool:
         """Whether it was in view already. Nothing is let go unseen."""
@@ -192,10 +213,15 @@ class Debugging(Controller):
         caution = sentence(
             "Enter drops one. The agent's own version then goes out, which loses the cache from there on."
         )
-        dialog = Choose("Edits in force", edits, lambda edit: sentence(edit_line(edit)), above=caution)
+        dialog = Choose("Your edits", edits, self._describe, above=caution)
         if dropped := await self.ask(dialog):
             self._debugger.drop(dropped)
             self.say(f"Dropped the edit that {edit_line(dropped)}.", "dim")
+
+    def _describe(self, edit: CarriedEdit) -> Spans:
+        if edit in self._debugger.edits_in_force:
+            return sentence(edit_line(edit))
+        return ("lapsed  ", "warning"), *sentence(edit_line(edit), "dim")
 
     @flow
     async def action_output(self) -> None:

@@ -21,6 +21,7 @@ from inspector.tui.debugging import words
 from inspector.tui.dialogs import Ask, Choose, Page
 from inspector.tui.hints import KeyHint, KeyHints
 from inspector.tui.menu import Menu, MenuEntry
+from inspector.tui.modes import Fact
 from inspector.tui.widgets import Prose, framed
 
 _OUTPUT_WHILE_WAITING = 200  # lines: enough for a traceback
@@ -48,7 +49,7 @@ class FirstCallScreen(Screen[None]):
         scrollbar-size-vertical: 1;
     }
     """
-    BINDINGS = [Binding("q", "app.quit"), Binding("y", "copy"), Binding("P", "policy")]
+    BINDINGS = [Binding("q", "app.quit"), Binding("y", "copy"), Binding("P", "policy"), Binding("s", "release")]
 
     def __init__(self, run: DebugRun, controller: Controller) -> None:
         super().__init__()
@@ -74,6 +75,8 @@ class FirstCallScreen(Screen[None]):
 
     def _situation(self) -> list[Spans]:
         run = self._run
+        if run.debugger.held:
+            return [words.hold_line(run.debugger.held)]
         if run.status is not None:
             reasons = [sentence(reason, "dim") for reason in why_nothing_came(run.recorder.upstreams)]
             return [sentence("The command has ended, and no Messages API call came through.", "bold"), *reasons]
@@ -90,6 +93,11 @@ class FirstCallScreen(Screen[None]):
     async def action_policy(self) -> None:
         await self.app.run_action("policy", self._controller)
 
+    async def action_release(self) -> None:
+        """The first call may be one that is no request, such as a batch."""
+        if Fact.HELD in self._controller.facts():
+            await self.app.run_action("release", self._controller)
+
 
 class OutputPage(Page):
     def on_mount(self) -> None:
@@ -104,10 +112,14 @@ async def ask_for_answer(controller: Controller, prompt: Prompt) -> SimulatedAns
         MenuEntry("c", "a tool call", "of one of the request's tools", "call", available=bool(tools)),
         MenuEntry("e", "an API error", "429, 529, 400…", "error"),
     ]
+    if prompt.request.envelope.counting:
+        entries[:2] = [MenuEntry("n", "the estimate", "as the count", "estimate")]
     entry: Json = None
     match await controller.ask(Menu("Answer by hand, and send nothing", entries)):
         case "text":
             entry = await controller.ask(Ask("The model says", verb="answer"))
+        case "estimate":
+            return SimulatedAnswer({})  # the debugger fills it in, as it does a reply's usage
         case "call":
             entry = await _ask_for_call(controller, tools)
         case "error":

@@ -5,15 +5,18 @@ from pathlib import Path
 
 from inspector.api.wording import excerpt, plural
 from inspector.live.debug_run import DebugRun
-from inspector.live.debugger import HeldCall, HoldPolicy, HoldReason
-from inspector.present.carried_edits import edit_line
-from inspector.present.spans import DOT, Spans, sentence, separated
+from inspector.live.debugger import HeldCall, HeldOtherCall, Hold, HoldPolicy
+from inspector.live.other_calls import OtherCall
+from inspector.present.carried_edits import lapse_clause
+from inspector.present.spans import DOT, Spans, sentence, separated, stacked
+
+_ITEMS_LISTED = 200  # of a batch
 
 POLICIES = {
     HoldPolicy.ERROR: "requests that the API would reject",
     HoldPolicy.MISS: "those, and requests that would miss the cache",
-    HoldPolicy.ALL: "every request",
-    HoldPolicy.NONE: "nothing, unless an edit no longer applies",
+    HoldPolicy.ALL: "every request, token count, batch and upload",
+    HoldPolicy.NONE: "nothing, unless it would undo an edit",
 }
 _POLICY_STATES = {
     HoldPolicy.ERROR: "stops on errors",
@@ -28,8 +31,11 @@ def state_line(run: DebugRun) -> Spans:
     facts: list[Spans] = [_agent_state(run), ((_POLICY_STATES[debugger.policy], "dim"),)]
     if debugger.in_flight:
         facts.append(((f"{len(debugger.in_flight)} in flight", "note"),))
-    if debugger.edits:
-        facts.append(((f"{plural(len(debugger.edits), 'edit')} in force", "accent"),))
+    in_force = len(debugger.edits_in_force)
+    if in_force:
+        facts.append(((f"{plural(in_force, 'edit')} in force", "accent"),))
+    if len(debugger.edits) > in_force:
+        facts.append(((f"{plural(len(debugger.edits) - in_force, 'edit')} lapsed", "warning"),))
     if run.recorder.offline:
         facts.append((("offline, simulated", "warning"),))
     return separated(facts, DOT)
@@ -50,16 +56,44 @@ def title(run: DebugRun) -> str:
     return excerpt(shlex.join([Path(program).name, *arguments]), 50)
 
 
-def hold_line(held: tuple[HeldCall, ...]) -> Spans:
+def hold_line(held: tuple[Hold, ...]) -> Spans:
     if not held:
         return ()
     hold = held[0]
-    text = f" Not sent yet: {hold.reason}"
-    if hold.reason is HoldReason.LAPSED_EDIT and hold.plan.lapsed:
-        text += f" ({edit_line(hold.plan.lapsed[0])}), since the agent has changed what it was made on"
-    text += "."
+    text = f" Not sent yet: {why_held(hold)}."
+    if isinstance(hold, HeldOtherCall):
+        text = f" {call_name(hold.call)} is not sent yet: {why_held(hold)}. `s` shows it."
+    elif isinstance(hold, HeldCall) and hold.plan.received.envelope.counting:
+        text = f" This token count is not sent yet: {why_held(hold)}."
     if not hold.has_client:
         text += " The agent has hung up; if it tries again, it gets your decision."
     if len(held) > 1:
         text += f" {len(held) - 1} more waiting."
     return ((" HELD ", "match"), *sentence(text, "warning"))
+
+
+def why_held(hold: Hold) -> str:
+    if not hold.lapses:
+        return hold.reason
+    first = hold.lapses[0]
+    clauses = [lapse_clause(lapse) for lapse in hold.lapses if lapse is first or lapse.what]
+    return ", and ".join(dict.fromkeys(clauses))
+
+
+def call_name(call: OtherCall) -> str:
+    if call.requests:
+        return f"A Message Batch of {plural(len(call.requests), 'request')}"
+    return f"{call.method} {call.path}"
+
+
+def other_call_page(hold: HeldOtherCall) -> Spans:
+    """Why it is held, and what it says."""
+    call = hold.call
+    lines = [sentence(f"It is held because {why_held(hold)}. It can go only as it is, and is not logged."), ()]
+    for request in call.requests[:_ITEMS_LISTED]:
+        lines.append(((f"{request.model_id}  ", "dim"), (excerpt(request.opening_words), "")))
+    if len(call.requests) > _ITEMS_LISTED:
+        lines.append(sentence(f"and {len(call.requests) - _ITEMS_LISTED:,} more", "dim"))
+    if not call.requests:
+        lines.append(((f"{len(call.body):,} bytes", "dim"),))
+    return stacked(lines)

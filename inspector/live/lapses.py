@@ -1,0 +1,71 @@
+"""Notices when a call would undo an edit that cannot be applied to it, so that the user is asked first."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from inspector.api.message import Message
+from inspector.api.request import Request
+from inspector.history.carrying import Carried, CarriedEdit, Lapse, LapseKind, repeats
+from inspector.history.withheld import prompt_texts
+from inspector.live.other_calls import OtherCall
+
+
+class _Consent(NamedTuple):
+    """The user has let one conversation go in spite of a lapse. It is not held for that again."""
+
+    edit: CarriedEdit
+    kind: LapseKind
+    history: Sequence[Message]
+
+    def covers(self, lapse: Lapse, own: Request) -> bool:
+        return self.edit is lapse.edit and self.kind is lapse.kind and repeats(own, self.history)
+
+
+class LapseWatch:
+    """A lapsed edit is kept: its conversation may yet go on, and what it took out may come back in another."""
+
+    def __init__(self) -> None:
+        self.lapsed: frozenset[CarriedEdit] = frozenset()  # the agent has gone on without them
+        self._consents: list[_Consent] = []
+
+    def in_request(
+        self, edits: Sequence[CarriedEdit], carried: Carried, to_send: Request, expected: Sequence[CarriedEdit]
+    ) -> tuple[Lapse, ...]:
+        """`expected` are the edits that this conversation should have."""
+        found = []
+        for edit in edits:
+            if not to_send.envelope.counting:  # no model reads a count
+                found += _tools_back(edit, [carried.request])
+            if text := edit.withheld.text_in(prompt_texts(to_send)):
+                found.append(Lapse(edit, LapseKind.TEXT, text))
+            if edit in expected and edit not in carried.applied:
+                found.append(Lapse(edit, LapseKind.MISFIT))
+        return tuple(lapse for lapse in found if not any(each.covers(lapse, carried.own) for each in self._consents))
+
+    def in_other_call(self, edits: Sequence[CarriedEdit], call: OtherCall) -> tuple[Lapse, ...]:
+        found = []
+        for edit in edits:
+            found += _tools_back(edit, call.requests)
+            if text := edit.withheld.text_in(call.texts):
+                found.append(Lapse(edit, LapseKind.TEXT, text))
+            if any(map(edit.is_repeated_by, call.requests)):
+                found.append(Lapse(edit, LapseKind.MISFIT))
+        return tuple(found)
+
+    def consent(self, lapses: Sequence[Lapse], own: Request) -> None:
+        self._consents += [_Consent(lapse.edit, lapse.kind, own.messages) for lapse in lapses]
+        self.lapsed |= misfits(lapses)
+
+    def note_applied(self, edits: Sequence[CarriedEdit]) -> None:
+        self.lapsed = self.lapsed.difference(edits)
+
+
+def misfits(lapses: Sequence[Lapse]) -> set[CarriedEdit]:
+    return {lapse.edit for lapse in lapses if lapse.kind is LapseKind.MISFIT}
+
+
+def _tools_back(edit: CarriedEdit, requests: Sequence[Request]) -> list[Lapse]:
+    names = dict.fromkeys(name for request in requests for name in edit.withheld.tools_in(request))
+    if names:
+        return [Lapse(edit, LapseKind.TOOL, ", ".join(names))]
+    return []
