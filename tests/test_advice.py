@@ -107,7 +107,7 @@ def test_the_saving_is_worked_out_at_list_prices(cli, offered):
     # One write at $5 instead of $4, then four reads at $0.20 instead of $4.
     assert advice["saves_usd"] == pytest.approx(shared * (4 * 3.8 - 1) / 1e6)
     assert advice["after_usd"] == pytest.approx(advice["before_usd"] - advice["saves_usd"])
-    assert list(advice) == ["file", "remedy", "detail", "saves_usd", "before_usd", "after_usd", "requests"]
+    assert list(advice) == ["file", "remedy", "detail", "saves_usd", "before_usd", "after_usd", "requests", "caveat"]
     assert advice["requests"] == 5
 
 
@@ -448,15 +448,6 @@ def test_a_thread_is_rewritten_as_whole_requests(applied):
     assert applied("breakpoints", records)[-1]["request"] == request(history(3))
 
 
-def test_a_long_log_is_judged_by_its_costliest_stretch(cli):
-    def late_clock(turn):
-        return {"system": [text(f"Now: {max(turn, 80)}\n{RULES}", cache_control=MARK)]}
-
-    said = cli("cache", "--summary", write_log(single_calls(100, varying=late_clock, cache_control=None))).out
-    assert "Best remedy: move-volatile would save" in said
-    assert "of requests 40 to 100." in said
-
-
 def test_a_miss_that_the_record_denies_gets_no_advice(offered):
     records = chat(turns=3, varying=lambda turn: {"output_config": {"effort": "low" if turn else "high"}})
     for record, (read, written) in zip(records, [(0, 3400), (3400, 600), (4000, 600)], strict=True):
@@ -500,7 +491,7 @@ def test_the_page_shows_the_saving_one_request_and_the_code(cli):
 
 def test_misses_without_a_remedy_are_still_named(cli):
     page = cli("advise", write_log(chat(varying=lambda turn: {"model": OLD_SONNET} if turn == 4 else {}))).out
-    assert "No remedy would save" in page
+    assert "No remedy would save" not in page  # staying on one model would
     assert "model-changed · request 5 · lost ~$" in page
 
 

@@ -4,7 +4,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from inspector.advice.adviser import Adviser
-from inspector.advice.replay import rewritten_log
 from inspector.logs.log import Log
 from inspector.logs.native import line_for
 from inspector.prompt.prompt import Prompt
@@ -59,9 +58,9 @@ def lines_of(request):
 def test_advice_saves_what_it_says_and_tells_the_model_the_same(turns, model, window, seconds):
     reports = analysed(*logged([body(n, turn, model, window) for n, turn in enumerate(turns)], seconds))
     found = Adviser(reports).advise()
-    assert [advice.saves_usd for advice in found] == sorted((advice.saves_usd for advice in found), reverse=True)
+    assert [advice.merit for advice in found] == sorted((advice.merit for advice in found), reverse=True)
     for advice in found:
-        lines = b"".join(map(line_for, rewritten_log(advice.before.reports, advice.applied.requests))).decode()
+        lines = b"".join(map(line_for, advice.rewritten)).decode()
         again = list(Session().read(Log("rewritten.jsonl", pasted=lines)))
         assert not any(report.rejected for report in again), advice.applied.name
         assert abs(sum(report.cost for report in again) - advice.after.usd) < 1e-9

@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Collection, Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 
 from msgspec import Struct
 
 from inspector.advice import claude_code
 from inspector.advice.headroom import WORTHWHILE, has_headroom
+from inspector.advice.pricing import PricedLog, repriced
 from inspector.advice.remedies import REMEDIES
 from inspector.advice.remedy import Remedy, Rewrite
-from inspector.advice.replay import Replay, added_error, replayed, rewritten_log, whole_exchange
+from inspector.advice.replay import added_error, replayed, rewritten_log, whole_exchange
 from inspector.advice.workload import Workload
 from inspector.api.exchange import Exchange
 from inspector.api.request import Request
@@ -22,7 +23,7 @@ _LEFT_AFTER_REPLAY = (
     0.7  # of the progress bar: how many replays a log needs shows only on the way, and is mostly 3 to 6
 )
 _ABOUT_AS_MUCH = 0.95  # the few tokens that frame a message are a guess, and must not decide between two remedies
-_MOSTLY = 0.9  # of a saving: if the record denies so much of it, what is left is within the estimate's error
+_CLEARLY_MORE = 1.25  # times the saving: what a remedy needs to come before one that the model cannot notice
 
 
 class AbandonedError(Exception):
@@ -43,15 +44,21 @@ class AppliedRemedies(Struct, frozen=True):
     def requests(self) -> dict[int, Request]:
         return {number: request for step in self.steps.values() for number, request in step.requests.items()}
 
+    @property
+    def caveat(self) -> str:
+        """What changes for the model. Empty if it cannot notice."""
+        return " ".join(step.caveat for step in self.steps.values() if step.caveat)
+
 
 class Advice(Struct, frozen=True):
     """Applied remedies, priced."""
 
     applied: AppliedRemedies
-    before: Replay
-    after: Replay
+    before: PricedLog
+    after: PricedLog
     error: tuple[int, Finding] | None  # one that it would add, with its request's number
-    doubted_usd: float  # of the saving: from misses that we predict and the record does not show
+    rewritten: Sequence[Exchange]  # the whole log, without usage
+    is_for_claude_code: bool
 
     @property
     def saves_usd(self) -> float:
@@ -65,16 +72,21 @@ class Advice(Struct, frozen=True):
 
     @property
     def pays(self) -> bool:
-        return self.error is None and self.share >= WORTHWHILE and self.doubted_usd < _MOSTLY * self.saves_usd
+        return self.error is None and self.share >= WORTHWHILE
+
+    @property
+    def merit(self) -> float:
+        """What advice is ranked by: the saving, less where the model would notice the change."""
+        return self.saves_usd / _CLEARLY_MORE if self.applied.caveat else self.saves_usd
 
     def saved_on(self, number: int) -> float:
-        return (self.before.reports[number - 1].cost or 0) - (self.after.reports[number - 1].cost or 0)
+        return self.before.costs[number - 1] - self.after.costs[number - 1]
 
     def helps(self, number: int) -> bool:
         """Whether the request reads more, or no longer pays for a write that misses."""
         old = self.before.reports[number - 1]
         new = self.after.reports[number - 1]
-        return old.lost_cache and (not new.lost_cache or new.predicted.read > old.predicted.read)
+        return old.lost_cache and (not new.lost_cache or new.usage.read > old.usage.read)
 
     @property
     def example(self) -> int:
@@ -110,11 +122,13 @@ class Adviser:
         self._is_abandoned = True
 
     @cached_property
-    def baseline(self) -> Replay:
-        exchanges = [without_usage(whole_exchange(report)) for report in self.reports]
-        if exchanges == [report.exchange for report in self.reports]:
-            return Replay.of(self.reports)
-        return self._replay(exchanges)
+    def sent(self) -> PricedLog:
+        return PricedLog.as_sent(self.reports)
+
+    @cached_property
+    def baseline(self) -> Sequence[Report]:
+        """The log by prediction alone. It is analysed anew, since the caller may have skipped the rules."""
+        return self._replay(without_usage(whole_exchange(report)) for report in self.reports)
 
     def advise(self) -> list[Advice]:
         """Each remedy that pays, and the best combination if it beats them all. Best first."""
@@ -134,7 +148,7 @@ class Adviser:
         best_alone = max((advice.share for advice in found), default=0)
         if combined and combined.pays and combined.share >= best_alone + WORTHWHILE:
             found.append(combined)
-        return sorted(found, key=lambda advice: advice.after.usd)
+        return sorted(found, key=lambda advice: advice.merit, reverse=True)
 
     def tried(self, remedies: Sequence[Remedy]) -> Advice | None:
         """What the remedies would do together. None if they change nothing."""
@@ -142,15 +156,31 @@ class Adviser:
         if not applied.steps:
             return None
         if applied.name not in self._advice:
-            after = self._replay(rewritten_log(self.baseline.reports, applied.requests))
-            self._advice[applied.name] = Advice(
-                applied=applied,
-                before=self.baseline,
-                after=after,
-                error=added_error(self.baseline, after),
-                doubted_usd=self._doubted(after),
-            )
+            self._advice[applied.name] = self._only_where_it_gains(self._priced(applied))
         return self._advice[applied.name]
+
+    def _priced(self, applied: AppliedRemedies) -> Advice:
+        requests = applied.requests
+        rewritten = list(rewritten_log(self.baseline, requests))
+        replay = self._replay(rewritten)
+        return Advice(
+            applied=applied,
+            before=self.sent,
+            after=repriced(self.sent, self.baseline, replay, requests),
+            error=added_error(self.baseline, replay),
+            rewritten=rewritten,
+            is_for_claude_code=self.is_claude_code,
+        )
+
+    def _only_where_it_gains(self, advice: Advice) -> Advice:
+        """One agent's saving must not carry advice that costs another money."""
+        agents = [agent for step in advice.applied.steps.values() for agent in step.agents]
+        losing = [agent for agent in agents if sum(map(advice.saved_on, agent)) <= 0]
+        if not losing or len(losing) == len(agents):
+            return advice
+        workload = self._applied(()).workload.sparing(number for agent in losing for number in agent)
+        applied = reduce(with_remedy, advice.applied.steps, AppliedRemedies(steps={}, workload=workload))
+        return self._priced(applied) if applied.steps else advice
 
     def _best_combination(self, remedies: list[Remedy]) -> Advice | None:
         """It never holds both a remedy and the one that it yields to: they would give rival instructions."""
@@ -181,7 +211,7 @@ class Adviser:
     def _applied(self, remedies: tuple[Remedy, ...]) -> AppliedRemedies:
         if not remedies:
             if () not in self._known:
-                self._known[()] = AppliedRemedies(steps={}, workload=Workload.of(self.baseline.reports))
+                self._known[()] = AppliedRemedies(steps={}, workload=Workload.of(self.baseline))
             return self._known[()]
         earlier = self._applied(remedies[:-1])
         remedy = remedies[-1]
@@ -190,30 +220,14 @@ class Adviser:
             self._known[key] = with_remedy(earlier, remedy)
         return self._known[key]
 
-    def _replay(self, exchanges: Iterable[Exchange]) -> Replay:
+    def _replay(self, exchanges: Iterable[Exchange]) -> list[Report]:
         reports = []
         for report in replayed(exchanges, self._ignore):
             if self._is_abandoned:
                 raise AbandonedError
             reports.append(report)
             self._replayed += 1
-        return Replay.of(reports)
-
-    def _doubted(self, after: Replay) -> float:
-        """As much of each request's saving as comes from reading what the record shows it to have read anyway."""
-        doubted = 0.0
-        for real, old, new in zip(self.reports, self.baseline.reports, after.reports, strict=True):
-            gained = _hit_rate(new) - _hit_rate(old)
-            unforeseen = _hit_rate(real) - _hit_rate(old)
-            if gained > 0 and unforeseen > 0:
-                is_denied = old.lost_cache and not real.lost_cache
-                share = 1 if is_denied else min(1, unforeseen / gained)
-                doubted += share * ((old.cost or 0) - (new.cost or 0))
-        return doubted
-
-
-def _hit_rate(report: Report) -> float:
-    return report.usage.read / max(1, report.usage.total)
+        return reports
 
 
 def with_remedy(earlier: AppliedRemedies, remedy: Remedy) -> AppliedRemedies:

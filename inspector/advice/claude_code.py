@@ -38,6 +38,13 @@ class UserAction(Struct, frozen=True):
     can_do: str
 
 
+NEEDS_AN_HOUR = UserAction(
+    did="left more than 5 minutes between two requests",
+    can_do="Set `promptCacheTtl` to `1h` in Claude Code's settings (`subagentPromptCacheTtl` for subagents).",
+)
+SHORT_PAUSE = replace(NEEDS_AN_HOUR, can_do="Expect to write the prefix again after such a pause.")
+
+
 def is_its_request(request: Request) -> bool:
     sends_beta = any(beta.startswith(_BETA) for beta in request.betas or ())
     return sends_beta or is_billing(0, Block(request.get("system", 0)))
@@ -134,10 +141,7 @@ def _pause_action(old: Request, new: Request) -> UserAction | None:
         return None
     pause = (new.envelope.time - old.envelope.time).total_seconds()
     if pause <= LIFETIMES["1h"]:
-        return UserAction(
-            did="left more than 5 minutes between two requests",
-            can_do="Set `promptCacheTtl` to `1h` in Claude Code's settings (`subagentPromptCacheTtl` for subagents).",
-        )
+        return NEEDS_AN_HOUR
     return UserAction(
         did="came back after more than an hour, which no cache entry outlasts",
         can_do="Run `/compact` before a long break, while the cache is warm, or begin a new session after it.",

@@ -1,5 +1,8 @@
 """The remedy for one miss: whichever changes the request that missed, tried on it and the one before it."""
 
+import re
+from collections.abc import Hashable
+
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -10,7 +13,7 @@ from inspector.advice.workload import LoggedCall, Workload, can_be_rewritten
 from inspector.api.request import Request
 from inspector.cache.divergence import differences
 from inspector.cache.misses import Miss
-from inspector.cache.reasons import Cause
+from inspector.cache.reasons import Cause, Reason
 from inspector.prompt.prompt import Prompt
 
 _EARLIER = 1
@@ -24,6 +27,27 @@ class Cure(Struct, frozen=True):
     caveat: str
     changes_earlier: bool  # the request that it missed would have had to be written that way too
     left: frozenset[Cause]  # the causes that no remedy mends
+
+
+class _UsualCures(dict[Hashable, Cure | None]):
+    """A log repeats one miss thousands of times."""
+
+
+def usual_cure(miss: Miss, request: Request, continues: bool, firm: bool) -> Cure | None:
+    """The cure for the first miss of this kind. Its words hold for this one too, and its request does not."""
+    known = request.analysis.memo(_UsualCures)
+    kinds = tuple(map(_kind, miss.reasons))
+    key = (kinds, continues, firm, request.model_id, request.platform, request.fields.get("thinking"))
+    if key not in known:
+        known[key] = cure_for(miss, request, continues, firm)
+    return known[key]
+
+
+def _kind(reason: Reason) -> str:
+    """Repeats differ in the number of a message. The length of a pause does matter."""
+    if reason.cause == "expired":
+        return reason.detail
+    return re.sub(r"\d+", "", reason.detail)
 
 
 def cure_for(miss: Miss, request: Request, continues: bool, firm: bool) -> Cure | None:
@@ -54,7 +78,7 @@ def cure_for(miss: Miss, request: Request, continues: bool, firm: bool) -> Cure 
         name=applied.name,
         request=applied.workload[_MISSED].request,
         instruction=" ".join(rewrite.instruction for rewrite in rewrites),
-        caveat=" ".join(filter(None, (rewrite.caveat for rewrite in rewrites))),
+        caveat=applied.caveat,
         changes_earlier=_EARLIER in applied.requests,
         left=frozenset(causes),
     )

@@ -10,14 +10,11 @@ WORTHWHILE = 0.01  # of the input's cost: less is within the error of a predicti
 
 
 def has_headroom(reports: Sequence[Report]) -> bool:
+    """Whether the log's input could cost a worthwhile share less."""
     total = sum(_cost(report, report.usage) for report in reports if report.billed)
-    return total > 0 and sum(headrooms(reports)) >= WORTHWHILE * total
-
-
-def headrooms(reports: Sequence[Report]) -> list[float]:
-    """For each request, the dollars that it might not have had to pay."""
     continued = {report.against for report in reports}
-    return [_headroom(report, report.against is not None or report.number in continued) for report in reports]
+    headroom = sum(_headroom(report, report.against is not None or report.number in continued) for report in reports)
+    return total > 0 and headroom >= WORTHWHILE * total
 
 
 def _headroom(report: Report, in_conversation: bool) -> float:

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from inspector.api.exchange import Exchange
@@ -14,17 +13,6 @@ from inspector.session.session import Session
 
 # What a response says about the prompt that was really sent, and so not about a rewritten one.
 _MEASURED = ("diagnostics", "context_management", "input_transformations")
-
-
-class Replay(Struct, frozen=True):
-    """A log priced by prediction alone."""
-
-    reports: Sequence[Report]
-    usd: float
-
-    @classmethod
-    def of(cls, reports: Sequence[Report]) -> "Replay":
-        return cls(reports=reports, usd=sum(report.cost or 0 for report in reports))
 
 
 def whole_exchange(report: Report) -> Exchange:
@@ -54,9 +42,9 @@ def replayed(exchanges: Iterable[Exchange], ignore: Collection[str]) -> Iterator
     return map(Session(ignore).add, exchanges)
 
 
-def added_error(before: Replay, after: Replay) -> tuple[int, Finding] | None:
+def added_error(before: Sequence[Report], after: Sequence[Report]) -> tuple[int, Finding] | None:
     """The first error that a request has only after the rewriting, with the request's number."""
-    for old, new in zip(before.reports, after.reports, strict=True):
+    for old, new in zip(before, after, strict=True):
         found = _errors(new)
         known = {finding.rule for finding in _errors(old)} if found else set()
         for finding in found:

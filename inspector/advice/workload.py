@@ -1,6 +1,6 @@
 """The requests of a log as remedies see them: whole, in order, and each with the one that it continues."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 
 from msgspec import Struct
@@ -11,6 +11,8 @@ from inspector.api.exchange import Exchange
 from inspector.api.request import Request
 from inspector.cache.entries import start_of
 from inspector.session.report import Report
+
+_MOST_PROMPTS = 4  # with one model and one set of tools: more are one template, filled in for each user
 
 
 class LoggedCall(Struct, frozen=True, eq=False):
@@ -56,8 +58,9 @@ def can_be_rewritten(exchange: Exchange, request: Request) -> bool:
 
 
 class Workload:
-    def __init__(self, calls: Iterable[LoggedCall]) -> None:
+    def __init__(self, calls: Iterable[LoggedCall], spared: frozenset[int] = frozenset()) -> None:
         self._calls = {call.number: call for call in calls}
+        self.spared = spared  # the calls of agents whose breakpoints are to stay as they are
 
     @classmethod
     def of(cls, reports: Sequence[Report]) -> "Workload":
@@ -91,13 +94,17 @@ class Workload:
 
     def after(self, rewritten: Mapping[int, Request]) -> "Workload":
         """With other requests in place of some, by their numbers."""
-        return Workload(call.sending(rewritten[call.number]) if call.number in rewritten else call for call in self)
+        calls = (call.sending(rewritten[call.number]) if call.number in rewritten else call for call in self)
+        return Workload(calls, self.spared)
+
+    def sparing(self, numbers: Iterable[int]) -> "Workload":
+        return Workload(self, frozenset(numbers))
 
     def agents(self) -> list[list[LoggedCall]]:
         """The calls, grouped by the code that seems to make them, since one rule has to serve all of an agent's calls.
 
         An agent is told by the model, tools and system prompt with which its conversations open. Single calls whose
-        system prompt never recurs count as one agent that varies it.
+        system prompt never recurs count as one agent that varies it, and so do many prompts with one model and tools.
         """
         heads: dict[int, tuple[str, int, int]] = {}
         by_head: defaultdict[tuple[str, int, int], list[LoggedCall]] = defaultdict(list)
@@ -106,10 +113,11 @@ class Workload:
                 heads[call.conversation] = _head(call.request)
             by_head[heads[call.conversation]].append(call)
         agents: defaultdict[Hashable, list[LoggedCall]] = defaultdict(list)
+        prompts = Counter(head[:2] for head, calls in by_head.items() if len(calls) > 1)
         for head, calls in by_head.items():
-            model, tools, _ = head
-            agents[head if len(calls) > 1 else (model, tools)] += calls
-        return list(agents.values())
+            is_own_agent = len(calls) > 1 and prompts[head[:2]] <= _MOST_PROMPTS
+            agents[head if is_own_agent else head[:2]] += calls
+        return [sorted(calls, key=lambda call: call.number) for calls in agents.values()]
 
 
 def _head(request: Request) -> tuple[str, int, int]:

@@ -5,7 +5,6 @@ import click
 
 from inspector.advice.adviser import Advice, Adviser
 from inspector.advice.remedies import REMEDIES
-from inspector.advice.replay import rewritten_log
 from inspector.api.errors import InputError
 from inspector.api.path import spell
 from inspector.cli.inputs import Inputs, files_argument, input_options
@@ -54,7 +53,7 @@ def _advise(as_json: bool, log: Log, session: Session) -> int:
         found = adviser.advise()
     if as_json:
         for advice in found:
-            say_json_line(result_of(log.name, adviser, advice))
+            say_json_line(result_of(log.name, advice))
         return FINE
     say(heading_of(log.name, adviser, found))
     for line in advice_page(adviser, found):
@@ -86,6 +85,6 @@ def _apply(names: set[str] | None, log: Log, session: Session) -> int:
     if not advice.pays:
         complain(f"{log.name}: {advice.applied.name} does not pay on this log")
     sys.stdout.flush()
-    for exchange in rewritten_log(advice.before.reports, advice.applied.requests):
+    for exchange in advice.rewritten:
         sys.stdout.buffer.write(line_for(exchange))
     return FINE

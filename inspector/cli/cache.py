@@ -1,15 +1,18 @@
 """`inspector cache`."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 import click
 from msgspec import Struct
 
+from inspector.advice.shortlist import LONGEST_LOG, Shortlist, shortlist_of
 from inspector.advice.source import SourceTree
+from inspector.api.errors import InputError
 from inspector.cache.reasons import CAUSES
 from inspector.cli.inputs import Inputs, files_argument, input_options, json_option
 from inspector.cli.output import FAULTY, FINE, say, say_json, tell
@@ -85,10 +88,13 @@ def _sources_of(tree: SourceTree | None, report: Report) -> list[str]:
 def _show(options: _CacheOptions, tree: SourceTree | None, log: Log, session: Session) -> int:
     session = Session(session.ignore, predicted_only=options.predicted, verdicts_only=True)
     sources_of = partial(_sources_of, tree)
-    table = CacheTable(sources_of)
-    for report in session.read(log):
+    opening, rest = _read_ahead(session.read(log), LONGEST_LOG + 1)
+    names_remedies = not options.as_json or any(report.miss for report in opening)
+    shortlist = shortlist_of(opening, session.ignore) if names_remedies else Shortlist()
+    table = CacheTable(sources_of, shortlist)
+    for report in chain(opening, rest):
         if options.as_json:
-            remedy = cure_sentence(report) if report.miss else ""
+            remedy = cure_sentence(report, shortlist)
             say_json(log.name, report.number, caching_of(report, remedy, sources_of(report)))
             continue
         if report.number == 1:
@@ -99,8 +105,23 @@ def _show(options: _CacheOptions, tree: SourceTree | None, log: Log, session: Se
             _show_rows(table.add(report))
     if not options.as_json:
         _show_rows(table.finish())
-        _show_summary(session.reports, sources_of)
+        _show_summary(session.reports, sources_of, shortlist)
     return _status(options, log.name, session.reports)
+
+
+def _read_ahead(reports: Iterator[Report], count: int) -> tuple[list[Report], Iterator[Report]]:
+    """The first reports, and the others. A bad line is raised among the others, so that what precedes it is shown."""
+    opening: list[Report] = []
+    try:
+        opening.extend(islice(reports, count))
+    except InputError as error:
+        return opening, _raising(error)
+    return opening, reports
+
+
+def _raising(error: InputError) -> Iterator[Report]:
+    yield from ()
+    raise error
 
 
 def _show_rows(rows: list[CacheRow]) -> None:
@@ -110,7 +131,7 @@ def _show_rows(rows: list[CacheRow]) -> None:
             say(_DETAIL_INDENT + detail)
 
 
-def _show_summary(reports: list[Report], sources_of: Callable[[Report], list[str]]) -> None:
+def _show_summary(reports: list[Report], sources_of: Callable[[Report], list[str]], shortlist: Shortlist) -> None:
     summed = totals(reports)
     say(headline(summed))
     for loss in summed.losses:
@@ -119,7 +140,7 @@ def _show_summary(reports: list[Report], sources_of: Callable[[Report], list[str
             say(f"    {line}")
     for line in waste_lines(summed):
         say(f"  {line}")
-    for line in best_remedy_lines(reports):
+    for line in best_remedy_lines(reports, shortlist):
         say(line)
 
 

@@ -73,6 +73,7 @@ def _upstream_names(recorder: "Recorder") -> str:
 
 
 def summarise(recorder: "Recorder", reports: "list[Report]") -> None:
+    from inspector.advice.shortlist import shortlist_of
     from inspector.live.upstreams import why_nothing_came
     from inspector.present.run_summary import summary_lines
 
@@ -84,6 +85,6 @@ def summarise(recorder: "Recorder", reports: "list[Report]") -> None:
         for reason in why_nothing_came(recorder.upstreams):
             tell(f"  {reason}")
         return
-    headline, *details = summary_lines(reports)
+    headline, *details = summary_lines(reports, shortlist_of(reports))
     for line in (f"Recorded {headline}", *details, f"To look closer: inspector {recorder.journal.file}"):
         tell(line)

@@ -1,20 +1,19 @@
 """Remedies in a sentence or two: under a miss, at the end of a summary, and as JSON."""
 
-import re
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Sequence
 
 from msgspec import Struct
 
 from inspector.advice import claude_code
-from inspector.advice.adviser import Advice, Adviser
+from inspector.advice.adviser import Advice
 from inspector.advice.claude_code import UserAction
-from inspector.advice.cure import Cure, cure_for
-from inspector.advice.sample import best_of_sample
+from inspector.advice.cure import Cure, usual_cure
+from inspector.advice.shortlist import Shortlist
 from inspector.api.request import Request
 from inspector.api.wording import dollars
 from inspector.cache.misses import Miss
-from inspector.cache.reasons import Cause, Reason
+from inspector.cache.reasons import CAUSES, Cause
 from inspector.session.report import Report
 
 _DECIMALS = 8  # of a dollar: one token's read is a hundredth of a millionth on the cheapest model
@@ -35,10 +34,6 @@ _PLAIN_ADVICE: dict[Cause, str] = {
 }
 
 
-class _Sentences(dict[Hashable, str]):
-    """A log repeats one miss thousands of times."""
-
-
 class AdviceResult(Struct, frozen=True):
     """A line of `advise --json`."""
 
@@ -49,59 +44,62 @@ class AdviceResult(Struct, frozen=True):
     before_usd: float
     after_usd: float
     requests: int  # how many it changes
+    caveat: str  # what changes for the model
 
 
-def result_of(file: str, adviser: Adviser, advice: Advice) -> AdviceResult:
+def result_of(file: str, advice: Advice) -> AdviceResult:
     return AdviceResult(
         file=file,
         remedy=advice.applied.name,
-        detail=detail_of(adviser, advice),
+        detail=detail_of(advice),
         saves_usd=round(advice.saves_usd, _DECIMALS),
         before_usd=round(advice.before.usd, _DECIMALS),
         after_usd=round(advice.after.usd, _DECIMALS),
         requests=len(advice.applied.requests),
+        caveat=caveat_of(advice),
     )
 
 
-def cure_sentence(report: Report) -> str:
-    """What to do about the report's miss."""
-    if report.miss is None:
+def cure_sentence(report: Report, shortlist: Shortlist | None = None) -> str:
+    """What to do about the report's miss. With a shortlist, it names no remedy that is not on it."""
+    miss = report.miss
+    if miss is None:
         return ""
-    continues = report.miss.against == report.against
-    return miss_sentence(report.miss, report.request, continues=continues, firm=report.firm)
+    if shortlist is None:
+        return miss_sentence(miss, report.request, continues=miss.against == report.against, firm=report.firm)
+    advice = shortlist.helping(report.number)
+    if claude_code.is_its_request(report.request):
+        return _claude_code_sentence(miss, report.request, hour_pays=advice is not None)
+    if advice is None:
+        return _with_plain_advice([], miss, CAUSES)
+    causes = {reason.cause for reason in miss.reasons}
+    steps = advice.applied.steps
+    meant = [step for remedy, step in steps.items() if causes.intersection(remedy.cures)] or list(steps.values())
+    remaining = advice.after.reports[report.number - 1].miss
+    left = [reason.cause for reason in remaining.reasons] if remaining else []
+    return _with_plain_advice([*(step.instruction for step in meant), *(step.caveat for step in meant)], miss, left)
 
 
 def miss_sentence(miss: Miss, request: Request, *, continues: bool = True, firm: bool = True) -> str:
-    """For a miss that has no report, such as a draft's."""
+    """What to do about a miss, judged by its two requests alone."""
     if claude_code.is_its_request(request):
-        actions = claude_code.actions_behind(miss, request)
-        return " ".join(map(_action_sentence, actions)) or miss.reason.advice or claude_code.NOT_YOUR_DOING
-    return _instruction(miss, request, continues, firm)
+        return _claude_code_sentence(miss, request, hour_pays=True)
+    if cure := usual_cure(miss, request, continues, firm):
+        return _with_plain_advice([cure.instruction, cure.caveat], miss, cure.left)
+    return _with_plain_advice([], miss, CAUSES)
 
 
-def _instruction(miss: Miss, request: Request, continues: bool, firm: bool) -> str:
-    """What to do about the miss, in a sentence or two."""
-    known = request.analysis.memo(_Sentences)
-    kinds = tuple(map(_kind, miss.reasons))
-    key = (kinds, continues, firm, request.model_id, request.platform, request.fields.get("thinking"))
-    if key not in known:
-        known[key] = _for_every_cause(miss, cure_for(miss, request, continues, firm))
-    return known[key]
+def _claude_code_sentence(miss: Miss, request: Request, *, hour_pays: bool) -> str:
+    actions = claude_code.actions_behind(miss, request)
+    if not hour_pays:
+        actions = [claude_code.SHORT_PAUSE if action == claude_code.NEEDS_AN_HOUR else action for action in actions]
+    return " ".join(map(_action_sentence, actions)) or miss.reason.advice or claude_code.NOT_YOUR_DOING
 
 
-def _for_every_cause(miss: Miss, cure: Cure | None) -> str:
-    sentences = [cure.instruction] if cure else []
-    for reason in miss.reasons:
-        if cure is None or reason.cause in cure.left:
-            sentences.append(reason.advice or _PLAIN_ADVICE[reason.cause])
-    return " ".join(dict.fromkeys(sentences))
-
-
-def _kind(reason: Reason) -> str:
-    """Repeats differ in the number of a message. The length of a pause does matter."""
-    if reason.cause == "expired":
-        return reason.detail
-    return re.sub(r"\d+", "", reason.detail)
+def _with_plain_advice(sentences: list[str], miss: Miss, left: Collection[Cause]) -> str:
+    """The sentences, and then one for each cause that they leave."""
+    plain = [reason.advice or _PLAIN_ADVICE[reason.cause] for reason in miss.reasons if reason.cause in left]
+    return " ".join(dict.fromkeys(filter(None, sentences + plain)))
 
 
 def cure_preview(cure: Cure) -> str:
@@ -110,23 +108,28 @@ def cure_preview(cure: Cure) -> str:
     return " ".join(filter(None, [cure.instruction, earlier, cure.caveat]))
 
 
-def best_remedy_lines(reports: Sequence[Report]) -> list[str]:
+def best_remedy_lines(reports: Sequence[Report], shortlist: Shortlist) -> list[str]:
     """The end of a summary. Empty if no remedy pays."""
-    best = best_of_sample(reports)
-    if best is None:
+    if not shortlist.was_tried and any(report.lost_cache or report.outcome.uncached_repeat for report in reports):
+        return ["`inspector advise` tries the remedies on a log as long as this."]
+    if not shortlist.found:
         return []
-    advice = best.advice
+    advice = shortlist.found[0]
     saving = f"{estimated_dollars(advice.saves_usd)}, {advice.share:.0%} of the input cost"
-    if best.numbers:
-        saving += f" of requests {best.numbers[0]:,} to {best.numbers[-1]:,}"
-    return [f"Best remedy: {advice.applied.name} would save {saving}.", f"  {detail_of(best.adviser, advice)}"]
+    details = filter(None, [detail_of(advice), caveat_of(advice)])
+    return [f"Best remedy: {advice.applied.name} would save {saving}.", *(f"  {line}" for line in details)]
 
 
-def detail_of(adviser: Adviser, advice: Advice) -> str:
+def detail_of(advice: Advice) -> str:
     """What to do, as running text."""
-    if adviser.is_claude_code:
+    if advice.is_for_claude_code:
         return " ".join(map(_action_sentence, actions_cured(advice))) or claude_code.SHORTER_LIFETIME
     return " ".join(rewrite.instruction for rewrite in advice.applied.steps.values())
+
+
+def caveat_of(advice: Advice) -> str:
+    """What changes for the model. Claude Code's user is told to leave a thing alone, which says it all."""
+    return "" if advice.is_for_claude_code else advice.applied.caveat
 
 
 def actions_cured(advice: Advice) -> dict[UserAction, list[int]]:

@@ -6,23 +6,36 @@ from collections.abc import Iterable, Iterator, Sequence
 from inspector.advice import claude_code
 from inspector.advice.adviser import Advice, Adviser
 from inspector.advice.headroom import WORTHWHILE
+from inspector.advice.pricing import PricedLog
+from inspector.advice.shortlist import Shortlist
 from inspector.api.wording import dollars, joined, plural
 from inspector.cache.reasons import Cause
-from inspector.present.advice import actions_cured, cure_sentence, detail_of, estimated_dollars
+from inspector.present.advice import actions_cured, caveat_of, cure_sentence, detail_of, estimated_dollars
 from inspector.present.before_after import differing_lines
 from inspector.present.reports import usage_line
 from inspector.present.spans import DOT, HANG, LINE_BREAK, Spans, sentence
 from inspector.session.report import Report
 
 _NUMBERS_SHOWN = 4
-_DOUBT_WORTH_SAYING = 0.1  # of a saving
 
 
 def heading_of(name: str, adviser: Adviser, found: Sequence[Advice]) -> str:
     heading = f"{name}: {plural(len(adviser.reports), 'request')}"
     if not found:
         return heading
-    return joined(heading, f"the input costs {estimated_dollars(adviser.baseline.usd)}, predicted at list prices")
+    return joined(heading, f"the input costs {_cost_of(adviser.sent)} at list prices")
+
+
+def _cost_of(log: PricedLog) -> str:
+    return _dollars(log.usd, estimated=not all(map(_is_recorded, (each for each in log.reports if each.billed))))
+
+
+def _is_recorded(report: Report) -> bool:
+    return report.exchange.usage is not None and not report.exchange.simulated
+
+
+def _dollars(usd: float, *, estimated: bool) -> str:
+    return estimated_dollars(usd).removeprefix("" if estimated else "~")
 
 
 def advice_page(adviser: Adviser, found: Sequence[Advice]) -> Iterator[Spans]:
@@ -32,35 +45,38 @@ def advice_page(adviser: Adviser, found: Sequence[Advice]) -> Iterator[Spans]:
     for rank, advice in enumerate(found, start=1):
         yield ()
         yield (f"{rank}. ", "bold"), HANG, *_saving(advice)
-        yield from _indented(_instructions(adviser, advice), 3)
+        yield from _indented(_instructions(advice), 3)
         steps = advice.applied.steps
         repeats_others = len(steps) > 1 and all(remedy.name in shown_alone for remedy in steps)
-        if not adviser.is_claude_code and not repeats_others:
+        if not advice.is_for_claude_code and not repeats_others:
             yield from _indented([(), *_request_lines(advice, advice.example), (), *_code_lines(advice)], 3)
     if others := uncured_lines(adviser, found):
         yield from [(), *others]
 
 
-def advice_entry(adviser: Adviser, advice: Advice) -> Spans:
+def advice_entry(advice: Advice) -> Spans:
     """For a list to choose from."""
-    return *_saving(advice), LINE_BREAK, ("  ", ""), HANG, *sentence(detail_of(adviser, advice))
+    entry = *_saving(advice), LINE_BREAK, ("  ", ""), HANG, *sentence(detail_of(advice))
+    if caveat := caveat_of(advice):
+        return *entry, LINE_BREAK, ("  ", ""), HANG, *sentence(caveat, "warning")
+    return entry
 
 
 def replay_heading(advice: Advice, *, rewritten: bool) -> Spans:
     replay = advice.after if rewritten else advice.before
     misses = plural(sum(report.lost_cache for report in replay.reports), "miss")
-    figures = (joined(estimated_dollars(replay.usd), misses), "")
+    figures = (joined(_cost_of(replay), misses), "")
     if rewritten:
         return ("Rewritten", "bold"), DOT, figures, DOT, (_saves(advice), "good"), DOT, (advice.applied.name, "dim")
-    return ("As sent", "bold"), DOT, figures, DOT, ("input only, predicted at list prices", "dim")
+    return ("As sent", "bold"), DOT, figures, DOT, ("input only, at list prices", "dim")
 
 
-def replay_lines(adviser: Adviser, advice: Advice, number: int) -> Iterator[Spans]:
+def replay_lines(advice: Advice, number: int) -> Iterator[Spans]:
     """One request before and after, and then the remedy."""
     yield from _request_lines(advice, number)
     yield ()
-    yield from _instructions(adviser, advice)
-    if not adviser.is_claude_code:
+    yield from _instructions(advice)
+    if not advice.is_for_claude_code:
         yield ()
         yield from _code_lines(advice)
 
@@ -69,10 +85,10 @@ def uncured_lines(adviser: Adviser, found: Sequence[Advice]) -> list[Spans]:
     """So that a short list of remedies does not pass for a healthy log."""
     groups: defaultdict[tuple[Cause, str], list[int]] = defaultdict(list)
     losses: defaultdict[tuple[Cause, str], float] = defaultdict(float)
+    shortlist = Shortlist(found=found, was_tried=True)
     for report in adviser.reports:
-        is_cured = any(advice.helps(report.number) for advice in found)
-        if report.miss and report.lost_cache and report.billed and not is_cured:
-            kind = (report.miss.reason.cause, cure_sentence(report))
+        if report.miss and report.lost_cache and report.billed and not shortlist.helping(report.number):
+            kind = (report.miss.reason.cause, cure_sentence(report, shortlist))
             groups[kind].append(report.number)
             losses[kind] += report.miss.lost_usd or 0
     lines: list[Spans] = []
@@ -95,8 +111,8 @@ def _saving(advice: Advice) -> Spans:
     return (advice.applied.name, "bold"), DOT, (_saves(advice), "good"), DOT, (changed, "dim")
 
 
-def _instructions(adviser: Adviser, advice: Advice) -> Iterator[Spans]:
-    if adviser.is_claude_code:
+def _instructions(advice: Advice) -> Iterator[Spans]:
+    if advice.is_for_claude_code:
         actions = actions_cured(advice)
         for action, numbers in actions.items():
             yield HANG, *sentence(f"At {_requests(numbers)} you {action.did}.")
@@ -108,25 +124,24 @@ def _instructions(adviser: Adviser, advice: Advice) -> Iterator[Spans]:
             yield HANG, *sentence(rewrite.instruction)
             if rewrite.caveat:
                 yield HANG, *sentence(rewrite.caveat, "warning")
-    if advice.doubted_usd > _DOUBT_WORTH_SAYING * advice.saves_usd:
-        doubted = estimated_dollars(advice.doubted_usd)
-        yield HANG, (f"Of the saving, {doubted} is on requests that the record shows to have fared better.", "warning")
 
 
 def _request_lines(advice: Advice, number: int) -> Iterator[Spans]:
     old = advice.before.reports[number - 1]
     new = advice.after.reports[number - 1]
-    yield (f"Request {number:,} as sent", "bold"), DOT, HANG, (_figures(old), "dim")
+    yield (f"Request {number:,} as sent", "bold"), DOT, HANG, (_figures(advice.before, number), "dim")
     yield from _indented(differing_lines(old.request, new.request, "error"), 2)
     name = "Rewritten" if number in advice.applied.requests else "Not changed"
-    yield (name, "bold"), DOT, HANG, (_figures(new), "dim")
+    yield (name, "bold"), DOT, HANG, (_figures(advice.after, number), "dim")
     yield from _indented(differing_lines(new.request, old.request, "good"), 2)
 
 
-def _figures(report: Report) -> str:
+def _figures(log: PricedLog, number: int) -> str:
+    report = log.reports[number - 1]
     if not report.billed:
         return "not billed"
-    return joined(usage_line(report.predicted, estimated=True), estimated_dollars(report.cost))
+    estimated = not _is_recorded(report)
+    return joined(usage_line(report.usage, estimated=estimated), _dollars(log.costs[number - 1], estimated=estimated))
 
 
 def _code_lines(advice: Advice) -> Iterator[Spans]:
@@ -145,11 +160,17 @@ def _no_advice_lines(adviser: Adviser) -> list[str]:
         lines = [f"No remedy could be priced: the model table has no price for {billed[0].request.model_id!r}."]
     elif all(report.exchange.approximate for report in billed):
         lines = ["This log lacks the exact requests, so no remedy could be tried. `inspector record` keeps them."]
+    elif _lost_usd(billed) >= WORTHWHILE * adviser.sent.usd:
+        lines = ["None of the rewrites that `advise` can try is both safe and cheaper on this log."]
     else:
         lines = [f"No remedy would save as much as {WORTHWHILE:.0%} of the input cost."]
     if rejected:
         lines.append(f"That leaves out {plural(rejected, 'rejected request')}. `inspector check` says why.")
     return lines
+
+
+def _lost_usd(reports: Sequence[Report]) -> float:
+    return sum(report.miss.lost_usd or 0 for report in reports if report.miss)
 
 
 def _requests(numbers: list[int]) -> str:

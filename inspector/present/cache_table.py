@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from inspector.advice.shortlist import Shortlist
 from inspector.api.path import spell
 from inspector.api.wording import plural
 from inspector.present.reports import cache_facts, figures_of, miss_facts, verdict_of
@@ -24,9 +25,10 @@ class CacheRow(Struct, frozen=True):
 class CacheTable:
     """Is given the reports in order, so that a long log prints as it is read."""
 
-    def __init__(self, sources_of: Callable[[Report], list[str]]) -> None:
+    def __init__(self, sources_of: Callable[[Report], list[str]], shortlist: Shortlist) -> None:
         """`sources_of` says where in the user's files the text that a miss changed comes from."""
         self._sources_of = sources_of
+        self._shortlist = shortlist
         self._explained: dict[Hashable, int] = {}  # the request at which each thing was said
         self._counts: list[Report] = []  # a run of token counts, which becomes one row
 
@@ -60,7 +62,7 @@ class CacheTable:
             first = self._first_with(gist_of(report.outcome.remark or report.exchange.failure), report)
         details = []
         if first == report.number:
-            details = _details(report)
+            details = _details(report, self._shortlist)
             if sources := self._sources_of(report):
                 details.insert(1, f"the text around it is at {' and '.join(sources)}")
             if stale := report.stale_thinking:
@@ -76,10 +78,10 @@ class CacheTable:
         return report.number
 
 
-def _details(report: Report) -> list[str]:
+def _details(report: Report, shortlist: Shortlist) -> list[str]:
     if report.rejected or report.exchange.failed:
         return [verdict_of(report)]
-    details = miss_facts(report)
+    details = miss_facts(report, shortlist)
     if report.exchange.usage and (report.miss or report.outcome.remark):
         return details + cache_facts(report)
     return details + [remark for remark in (report.outcome.remark, report.exchange.failure) if remark]

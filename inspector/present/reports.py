@@ -1,5 +1,6 @@
 """How one request of a session fared, in words."""
 
+from inspector.advice.shortlist import Shortlist
 from inspector.api.exchange import Usage
 from inspector.api.path import spell
 from inspector.api.wording import about, dollars, joined
@@ -46,7 +47,7 @@ def figures_of(report: Report) -> list[str]:
     return [*tokens, cost]
 
 
-def miss_facts(report: Report) -> list[str]:
+def miss_facts(report: Report, shortlist: Shortlist | None = None) -> list[str]:
     """What happened, where, what it cost and, last, what to do."""
     miss = report.miss
     if miss is None:
@@ -59,7 +60,7 @@ def miss_facts(report: Report) -> list[str]:
         is_a_difference = first.path and first.cause != "no-breakpoint"
         place = f"first difference at {spell(first.path)}" if first.path and is_a_difference else None
         facts.append(joined(place, f"against request {miss.against}", f"lost {loss_line(miss)}"))
-    return [*facts, cure_sentence(report)]
+    return [*facts, cure_sentence(report, shortlist)]
 
 
 def tool_lines(reason: Reason) -> list[str]:

@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import partial
 
+from inspector.advice.shortlist import Shortlist
 from inspector.api.path import spell
 from inspector.api.wording import joined, plural
 from inspector.present.advice import best_remedy_lines
@@ -17,7 +19,7 @@ from inspector.session.totals import totals
 _MOST_LISTED = 10  # of each kind: more would scroll the headline off the screen
 
 
-def summary_lines(reports: Sequence[Report]) -> list[str]:
+def summary_lines(reports: Sequence[Report], shortlist: Shortlist) -> list[str]:
     """The headline, then the errors, then the misses."""
     if not reports:
         return ["0 requests"]
@@ -31,8 +33,8 @@ def summary_lines(reports: Sequence[Report]) -> list[str]:
     return [
         _headline(reports),
         *_listed(list(failures.values()), _failure_lines),
-        *_listed(list(misses.values()), _miss_lines),
-        *best_remedy_lines(reports),
+        *_listed(list(misses.values()), partial(_miss_lines, shortlist)),
+        *best_remedy_lines(reports, shortlist),
     ]
 
 
@@ -60,9 +62,9 @@ def _failure_lines(report: Report) -> list[str]:
     return lines
 
 
-def _miss_lines(report: Report) -> list[str]:
+def _miss_lines(shortlist: Shortlist, report: Report) -> list[str]:
     assert report.miss
-    what, *more = filter(None, miss_facts(report))
+    what, *more = filter(None, miss_facts(report, shortlist))
     return [f"▲ {report.miss.reason.cause}: {what}", *more]
 
 

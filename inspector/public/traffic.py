@@ -10,6 +10,7 @@ from typing import Any
 
 from msgspec.structs import asdict
 
+from inspector.advice.shortlist import shortlist_of
 from inspector.api.analysis import Analysis
 from inspector.api.envelope import Envelope
 from inspector.api.errors import InputError
@@ -76,7 +77,8 @@ class Traffic:
 
     def summary(self) -> str:
         """What a failing test should print: each error and miss with its cause, place, cost and remedy."""
-        return visible("\n".join(summary_lines(self._reports())))
+        reports = self._reports()
+        return visible("\n".join(summary_lines(reports, shortlist_of(reports))))
 
     def __repr__(self) -> str:
         return f"<Traffic: {self.summary().splitlines()[0]}>"

@@ -1,7 +1,6 @@
 """The list of remedies, and a log as it was above the same log as one of them would have made it."""
 
 from collections.abc import Sequence
-from functools import partial
 
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -16,7 +15,8 @@ from inspector.tui.hints import KeyHint, KeyHints
 from inspector.tui.timeline import Timeline
 from inspector.tui.widgets import Items, Prose
 
-_ENTRY_LINES = 4
+_ENTRY_LINES = 12  # enough for a combination, whose last words say what changes for the model
+_UNCURED_LINES = 8
 _LEAST_TIMELINE = 4  # lines: two of bars, the signs and the numbers
 _LIST_HINTS = (KeyHint("up down", "move"), KeyHint("enter", "replay"), KeyHint("escape", "close"))
 _REPLAY_HINTS = (
@@ -35,12 +35,12 @@ class RemedyList(Dialog[Advice]):
         super().__init__(title, _LIST_HINTS)
         self._found = found
         self._start = found.index(start)
-        self._items = Items(partial(advice_entry, adviser), lines=_ENTRY_LINES)
+        self._items = Items(advice_entry, lines=_ENTRY_LINES)
         self._uncured = stacked(uncured_lines(adviser, found))
 
     def body(self) -> ComposeResult:
         yield self._items
-        yield Prose(self._uncured, id="uncured", most=2 * _ENTRY_LINES)
+        yield Prose(self._uncured, id="uncured", most=_UNCURED_LINES)
 
     def on_mount(self) -> None:
         self._items.show(self._found, self._start)
@@ -66,10 +66,9 @@ class ReplayScreen(ModalScreen[int | None]):
         Binding("escape,q", "close"),
     ]
 
-    def __init__(self, adviser: Adviser, advice: Advice) -> None:
+    def __init__(self, advice: Advice) -> None:
         super().__init__()
         self.number = advice.example
-        self._adviser = adviser
         self._advice = advice
         self._real = Timeline()
         self._rewritten = Timeline()
@@ -96,7 +95,7 @@ class ReplayScreen(ModalScreen[int | None]):
         self.number = max(1, min(number, len(self._advice.before.reports)))
         self._real.show(self._advice.before.reports, self.number)
         self._rewritten.show(self._advice.after.reports, self.number)
-        self._text.show(stacked(replay_lines(self._adviser, self._advice, self.number)))
+        self._text.show(stacked(replay_lines(self._advice, self.number)))
 
     def on_timeline_picked(self, event: Timeline.Picked) -> None:
         event.stop()

@@ -31,9 +31,9 @@ def rewrite(workload: Workload) -> Rewrite:
     delays = _delays(calls) if _calls_overlap(calls) else {}
     return Rewrite(
         requests={number: _delayed(workload[number].request, delay) for number, delay in delays.items()},
-        instruction="Wait for the first response to begin before sending the other calls that share its prefix.",
+        instruction="Wait for the first response to begin before sending the other calls that share its prefix."
+        f" They start up to {max(delays.values(), default=0):.1f} seconds later.",
         code=_CODE,
-        caveat=f"Those calls start up to {max(delays.values(), default=0):.1f} seconds later.",
     )
 
 

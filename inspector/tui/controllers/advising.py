@@ -94,7 +94,7 @@ class Advising(Controller):
         chosen = found[0]
         while advice := await self.ask(RemedyList(_TITLE, adviser, found, chosen)):
             chosen = advice
-            if number := await self.ask(ReplayScreen(adviser, advice)):
+            if number := await self.ask(ReplayScreen(advice)):
                 await self._open_rewritten(advice, number)
                 return
 
@@ -122,8 +122,8 @@ class Advising(Controller):
 
 def _rewritten(name: str, advice: Advice, ignore: Collection[str]) -> Workspace:
     session = Session(ignore)
-    for report in advice.after.reports:
-        session.add(report.exchange)
+    for exchange in advice.rewritten:
+        session.add(exchange)
     return Workspace.of_session(session, name)
 
 

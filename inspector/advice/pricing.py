@@ -1,0 +1,231 @@
+"""What a rewritten request would have cost. It starts from the log's own bill, and the record outranks the replay."""
+
+from collections.abc import Collection, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from inspector.api.exchange import Usage
+from inspector.api.path import prompt_order
+from inspector.cache.cost import dollars_of, estimated_cost
+from inspector.cache.entries import LIFETIMES
+from inspector.cache.forecast import CachedPrefix
+from inspector.cache.keys import Keys
+from inspector.prompt.place import Place
+from inspector.prompt.prompt import Breakpoint, Prompt
+from inspector.session.report import Report
+
+_SLACK = 8  # tokens: recorded sizes of one prefix repeat to within a few
+_ESTIMATE_ERROR = 0.15  # of the size of a prefix, once the whole prompt is fitted to the record
+_FAR_LESS = 0.5  # of a predicted read: no estimate is so far off, so the entry was not there
+
+
+class PricedLog(Struct, frozen=True):
+    reports: Sequence[Report]
+    costs: Sequence[float]  # of each request's input
+
+    @classmethod
+    def as_sent(cls, reports: Sequence[Report]) -> "PricedLog":
+        return cls(reports=reports, costs=[input_cost(report) for report in reports])
+
+    @property
+    def usd(self) -> float:
+        return sum(self.costs)
+
+
+def input_cost(report: Report) -> float:
+    """The request's bill without its output and fees, which no remedy changes."""
+    bill = report.bill
+    calls = bill.calls if bill else ()
+    return sum(dollars_of(replace(call.usage, output=0), call.price) for call in calls)
+
+
+def repriced(
+    sent: PricedLog, baseline: Sequence[Report], replay: Sequence[Report], changed: Collection[int]
+) -> PricedLog:
+    """The log after a remedy. `baseline` and `replay` predict it without and with the `changed` requests."""
+    linked = {number for report in baseline if report.against for number in (report.number, report.against)}
+    reports = []
+    costs = []
+    for real, cost, old, new in zip(sent.reports, sent.costs, baseline, replay, strict=True):
+        report = new
+        if real.number not in changed and new.predicted == old.predicted:
+            report = real
+        elif not (real.billed and real.cost and old.cost and new.cost):
+            pass
+        elif real.exchange.usage is None:
+            cost += new.cost - _least_cost(old, new, is_alone=real.number not in linked)
+        elif real.exchange.prompt_tokens is None:
+            cost -= _saving_in_summed_usage(real, old, new, cost)
+        else:
+            report = _Fit(sent.reports, old, new).report()
+            cost -= _recorded_saving(real, old, new, report.predicted)
+        reports.append(report)
+        costs.append(cost)
+    return PricedLog(reports=reports, costs=costs)
+
+
+def _least_cost(old: Report, new: Report, *, is_alone: bool) -> float:
+    """What a request without usage is taken to have cost, when a remedy is weighed against it.
+
+    A lone request that holds replies may be one turn of a sampled chat, which read its history. So it is never a gain
+    to stop caching those replies.
+    """
+    reach = new.outcome.forecast.reach
+    cached_to = prompt_order(reach.path) if reach else ()
+    if is_alone and new.predicted.uncached > old.predicted.uncached + _SLACK:
+        last_reply = old.prompt().step.last_assistant
+        if last_reply >= 0 and cached_to < prompt_order(("messages", last_reply)):
+            return estimated_cost(old.request, Usage(read=old.predicted.cached, uncached=old.predicted.uncached)) or 0
+    return old.cost or 0
+
+
+def _saving_in_summed_usage(real: Report, old: Report, new: Report, cost: float) -> float:
+    """Usage that sums up the server's own turns has no sizes to fit. It only shows a miss, or no caching."""
+    predicted = (old.cost or 0) - (new.cost or 0)
+    if not real.usage.cached and not old.predicted.cached:
+        return min(predicted, cost)
+    return min(predicted, _lost_usd(real))
+
+
+def _recorded_saving(real: Report, old: Report, new: Report, usage: Usage) -> float:
+    recorded = replace(real.usage, output=0)
+    bill = real.bill
+    listed = estimated_cost(real.request, recorded)
+    if not (bill and bill.calls and listed):
+        return 0
+    paid = dollars_of(recorded, bill.calls[0].price)
+    # The ratio keeps a tariff that only the response names, such as a batch's.
+    saving = paid * (1 - (estimated_cost(new.request, usage) or 0) / listed)
+    if (real.lost_cache or old.lost_cache) and _caches_alike(old, new):
+        return min(saving, _lost_usd(real))
+    return saving
+
+
+def _lost_usd(report: Report) -> float:
+    return (report.miss.lost_usd or 0) if report.miss else 0
+
+
+def _caches_alike(old: Report, new: Report) -> bool:
+    """Whether both cache up to the same point, and as long. Then all that one can gain is what a miss lost."""
+    before = old.outcome.forecast.reach
+    after = new.outcome.forecast.reach
+    same_end = abs(new.predicted.uncached - old.predicted.uncached) <= _SLACK
+    return before is not None and after is not None and same_end and before.ttl == after.ttl
+
+
+class _Fit:
+    """Carries what the record says of a request over to its rewritten self."""
+
+    def __init__(self, sent: Sequence[Report], old: Report, new: Report) -> None:
+        self._sent = sent
+        self._real = sent[old.number - 1]
+        self._old = old
+        self._new = new
+        self._recorded = self._real.usage
+        self._prompt = self._real.prompt()
+
+    def report(self) -> Report:
+        """The replay's report, with the usage and the miss that the record allows."""
+        outcome = self._new.outcome
+        miss = outcome.miss
+        if self._fell_short():
+            miss = self._real.miss or miss
+        elif self._old.lost_cache and not self._real.lost_cache:
+            miss = None
+        forecast = replace(outcome.forecast, usage=self._usage())
+        return replace(self._new, outcome=replace(outcome, forecast=forecast, miss=miss))
+
+    def _usage(self) -> Usage:
+        total = self._recorded.total + self._whole_size(self._new) - self._whole_size(self._old)
+        if self._old.predicted.cached and not self._recorded.cached:  # the markers had no effect, and would have none
+            return Usage(uncached=total)
+        read = min(self._read(), total)
+        cached = max(read, min(self._cached(total), total))
+        write = cached - read
+        return Usage(read=read, write=write, uncached=total - cached, write_1h=self._written_for_an_hour(read, write))
+
+    def _whole_size(self, report: Report) -> int:
+        calibration = self._prompt.calibration
+        return calibration.size(report.predicted.total, calibration.unknown)
+
+    def _size(self, prefix: CachedPrefix | None) -> int:
+        """In the record's tokens. It is 0 where those are too few to be cached."""
+        tokens = self._prompt.calibration.size(*prefix.depth) if prefix else 0
+        model = self._real.request.model
+        return 0 if model and tokens < model.min_cache and not self._recorded.cached else tokens
+
+    def _cached(self, total: int) -> int:
+        if self._new.predicted.cached and abs(self._new.predicted.uncached - self._old.predicted.uncached) <= _SLACK:
+            return total - self._recorded.uncached
+        return self._size(self._new.outcome.forecast.reach)
+
+    def _written_for_an_hour(self, read: int, write: int) -> int:
+        forecast = self._new.outcome.forecast
+        if self._old.predicted.write_1h and self._recorded.write and not self._recorded.write_1h:
+            return 0  # the bill has them at the 5-minute price
+        if forecast.reach and forecast.reach.ttl == "1h":
+            return write
+        hour = max((self._size(prefix) for prefix in forecast.writes if prefix.ttl == "1h"), default=0)
+        return min(write, max(0, hour - read))
+
+    def _read(self) -> int:
+        old_hit = self._old.outcome.forecast.hit
+        hit = self._new.outcome.forecast.hit
+        read = self._size(hit)
+        if self._fell_short():
+            return min(read, self._recorded.read)
+        if self._read_from_outside():
+            return max(read, self._recorded.read) if self._finds_outside_entry() else read
+        if hit and old_hit and hit.depth == old_hit.depth:
+            return self._recorded.read
+        return read
+
+    def _fell_short(self) -> bool:
+        """Whether it read less than predicted. We do not know why, so no remedy is known to help."""
+        if self._real.lost_cache and not self._old.lost_cache:
+            return True
+        return self._recorded.read < _FAR_LESS * self._size(self._old.outcome.forecast.hit)
+
+    def _read_from_outside(self) -> bool:
+        """Whether it read an entry that calls outside the log wrote, or kept alive."""
+        forecast = self._old.outcome.forecast
+        read = self._recorded.read
+        if forecast.entry:
+            writer = self._sent[forecast.entry.writer - 1].usage
+            if min(abs(read - writer.cached), abs(read - writer.read)) <= _SLACK:
+                return False
+        return read > (1 + _ESTIMATE_ERROR) * self._size(forecast.hit)
+
+    def _finds_outside_entry(self) -> bool:
+        """The calls outside the log get the remedy too. So the entry needs its breakpoint still, and its lifetime."""
+        keys = Keys(self._prompt)
+        found = self._outside_entry(keys)
+        if found is None:
+            return False
+        point, place = found
+        prompt = Prompt(self._new.request)
+        new_keys = Keys(prompt)
+        for new_point in prompt.breakpoints:
+            if new_point.place and LIFETIMES[new_point.ttl] >= LIFETIMES[point.ttl]:
+                in_reach = [new_point.place] if place.path == point.path else new_keys.window(new_point.place)
+                if any(new_keys.at(each) == keys.at(place) for each in in_reach):
+                    return True
+        return False
+
+    def _outside_entry(self, keys: Keys) -> tuple[Breakpoint, Place] | None:
+        """Where the recorded read ends, and the breakpoint that found it there."""
+        marked = [(point, point.place) for point in self._prompt.breakpoints if point.place]
+        if not marked:
+            return None
+        if not self._recorded.write:
+            return marked[-1]
+
+        def error(found: tuple[Breakpoint, Place]) -> float:
+            return abs(self._prompt.tokens(found[1]) / self._recorded.read - 1)
+
+        nearest = min(marked[:-1], key=error, default=None)
+        if nearest and error(nearest) <= _ESTIMATE_ERROR:
+            return nearest
+        behind = [(point, place) for point, end in marked for place in keys.window(end) if place.path != end.path]
+        return min([*marked[:-1], *behind], key=error, default=None)
