@@ -19,7 +19,7 @@ from inspector.rules.examples import ASK
 from scripts import fuzz, specimens
 from scripts.specimens import BEDROCK_URL, BETA, BODY, EVENTS, KEY, MESSAGE, REPLY, STREAM, URL
 from scripts.synthetic import tool_loop
-from tests.helpers import body, jsonl, write, write_log
+from tests.helpers import at, body, jsonl, write, write_log
 
 SAVED_AS = {
     "plain": str.encode,
@@ -271,7 +271,7 @@ def test_bedrocks_record_keeps_its_model_however_it_is_wrapped(wrap):
     exchanges = read(write([wrap(record), wrap(record)]))
     assert [(x.request.envelope.model, x.request.platform, x.content) for x in exchanges] == [
         (record["modelId"], "bedrock", REPLY)
-    ] * 2
+    ]
 
 
 def test_a_folder_with_its_logs_further_down_says_so(cli):
@@ -388,7 +388,7 @@ def test_an_applications_log_gives_times_statuses_and_conversations():
         {"request": {"body": {"model": "gpt-5", "messages": []}}},
     ]
     log = Log(str(write_log(records)))
-    first, second = log.read()
+    second, first = log.read()  # the second line is the older
     assert (first.request.envelope.time.timestamp(), first.session_id, first.status) == (1_798_200_000, "c1", 529)
     assert (second.request.body, second.request.envelope.time.microsecond, second.status) == (BODY, 250_000, None)
     assert (log.skipped, log.other_lines, log.problems) == (1, 1, [])
@@ -497,9 +497,9 @@ def test_each_line_gives_its_own_messages_whatever_it_repeats_of_the_one_before(
     lines = []
     for (start, removed, added), comma in edits:
         history = history[:start] + added + history[start + removed :]
-        lines.append(json.dumps({"request": {"messages": history}}, separators=(comma, ":")))
+        lines.append(json.dumps(at(len(lines), {"messages": history}), separators=(comma, ":")))
     exchanges = read(write("\n".join(lines), "edited.jsonl"))
-    assert [{"request": exchange.request.body} for exchange in exchanges] == list(map(json.loads, lines))
+    assert [exchange.request.body for exchange in exchanges] == [json.loads(line)["request"] for line in lines]
 
 
 def test_images_that_differ_in_one_character_have_different_keys():

@@ -68,6 +68,12 @@ class Exchange(Struct, frozen=True, eq=False, dict=True):
     edited: bool = False  # changed on its way, so not what the client sent
 
     @property
+    def started(self) -> float | None:
+        """In seconds since 1970."""
+        time = self.request.envelope.time
+        return time.timestamp() if time else None
+
+    @property
     def refused(self) -> bool:
         if self.status:
             return self.status >= 400

@@ -31,10 +31,7 @@ class Use(Struct, frozen=True):
 
 
 def start_of(exchange: Exchange) -> float | None:
-    time = exchange.request.envelope.time
-    if time:
-        return time.timestamp()
-    return None
+    return exchange.started
 
 
 def readable_at(exchange: Exchange) -> float | None:

@@ -82,7 +82,7 @@ class Inputs(Struct, frozen=True):
 
 
 def _showing_progress_of(log: Log) -> AbstractContextManager[None]:
-    return showing_progress(f"Reading {Path(log.name).name}", lambda: log.progress)
+    return showing_progress(f"Reading {Path(log.name).name}", lambda: log.done)
 
 
 def input_options(command: Callable[..., int]) -> Callable[..., int]:

@@ -29,6 +29,7 @@ class LogFollower:
     """One run of a log. It only ever adds requests, so a request's number never comes to mean another.
 
     If the file is truncated, rewritten or rotated, its new contents get a follower of their own: the successor.
+    So do the same contents, if they turn out to be out of order.
     A worker calls `advance`; the UI thread may call `add` meanwhile.
     """
 
@@ -41,6 +42,7 @@ class LogFollower:
         self.replaced_by = LogChange.NONE  # what happened to the file, once there is a successor
         self._unread = unread
         self._unreadable: Log | None = None  # the file as it was when it replaced this run and could not be read
+        self._has_sends = False
         self._adding = Lock()
 
     @classmethod
@@ -52,6 +54,8 @@ class LogFollower:
         return cls(log, session, exchanges)
 
     def add(self, exchange: Exchange, after: Report | None = None) -> Report:
+        """Adds a call that is not from the log."""
+        self._has_sends = True
         with self._adding:
             return self.session.add(exchange, after)
 
@@ -68,7 +72,7 @@ class LogFollower:
         return LogSnapshot(
             session=session,
             reports=tuple(session.reports),
-            progress=None if self.is_loaded else self.log.progress,
+            progress=None if self.is_loaded else self.log.done,
             remarks=tuple(remarks),
             has_problems=bool(self.log.problems or self.log.notices or self._unreadable),
         )
@@ -89,6 +93,8 @@ class LogFollower:
             self._read(self._unread, seconds)
             return True
         change = (self._unreadable or self.log).change()
+        if change is LogChange.NONE and self._should_rearrange:
+            change = LogChange.REVISED
         if change is LogChange.NONE:
             return False
         if self._unreadable:
@@ -101,11 +107,17 @@ class LogFollower:
             self._start_successor()
         return True
 
+    @property
+    def _should_rearrange(self) -> bool:
+        """Reading the file again would leave the user's own sends behind."""
+        return self.log.needs_arranging and not self._has_sends and not self._unreadable
+
     def _read(self, exchanges: Iterator[Exchange], seconds: float) -> None:
         deadline = monotonic() + seconds
         try:
             for exchange in exchanges:
-                self.add(exchange)
+                with self._adding:
+                    self.session.add(exchange)
                 if monotonic() > deadline:
                     return
         except InputError as error:

@@ -19,6 +19,7 @@ from inspector.editing.following import LogFollower, LogSnapshot
 from inspector.editing.view import View
 from inspector.logs import claude_code
 from inspector.logs.log import Document, Log
+from inspector.logs.watch import LogChange
 from inspector.rules.rule import Finding
 from inspector.session.report import Report
 from inspector.session.session import Session
@@ -62,7 +63,7 @@ class Workspace:
         """A short log is read at once, and a long one left to the follower. Raises `InputError` for bad input."""
         follower = LogFollower.starting(log, ignore)
         follower.advance(_TRIAL)
-        if not follower.is_loaded and log.progress >= _TRIAL / _BEFORE_FIRST_PAINT:
+        if not follower.is_loaded and log.done >= _TRIAL / _BEFORE_FIRST_PAINT:
             follower.advance(_BEFORE_FIRST_PAINT)
         return cls(follower)
 
@@ -171,14 +172,19 @@ class Workspace:
         """Turns to the file's new contents. False if a send or an edit would have no place in them."""
         snapshot = successor.snapshot()
         new = snapshot.reports
+        counterpart = partial(_counterpart, new, may_move=self.follower.replaced_by is LogChange.REVISED)
         worked_on = self.drafts.worked_on()
-        if self.sends or not all(_has_same_request(new, report) for report in worked_on):
+        moves = {same: report for report in worked_on if (same := counterpart(report))}
+        if self.sends or len(moves) < len(worked_on):
             return False
         self.drafts.forget_untouched()
-        for report in worked_on:
-            self.drafts.move(report, new[report.number - 1])
-        if not _has_same_request(new, self.report):
-            self.number = len(new)
+        for same, report in moves.items():
+            self.drafts.move(report, same)
+        in_view = counterpart(self.report)
+        is_at_the_end = self.number == len(self.reports) and self.report not in worked_on
+        if in_view is None or (is_at_the_end and in_view.number != self.number):
+            in_view = new[-1]
+        self.number = in_view.number
         self.follower = successor
         self.snapshot = snapshot
         if self.conversation is not None:
@@ -253,5 +259,7 @@ class Workspace:
         return report
 
 
-def _has_same_request(reports: tuple[Report, ...], old: Report) -> bool:
-    return old.number <= len(reports) and reports[old.number - 1].request.is_same(old.request)
+def _counterpart(reports: tuple[Report, ...], old: Report, *, may_move: bool) -> Report | None:
+    """The report of the same request in another reading of the file, under the same number if it is there."""
+    candidates = reports[old.number - 1 : old.number] + (reports if may_move else ())
+    return next((report for report in candidates if report.request.is_same(old.request)), None)

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterator
 from contextlib import ExitStack
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -33,6 +34,7 @@ from inspector.logs.cursor import LineCursor
 from inspector.logs.layout import FileLayout, binary_layout, text_layout
 from inspector.logs.lines import LinesReader
 from inspector.logs.reading import Reading
+from inspector.logs.timeline import Disorder, Timeline
 from inspector.logs.transcript_files import TranscriptReader
 from inspector.logs.watch import LogChange, Watch
 
@@ -40,6 +42,9 @@ _AUTHORED = (body.REQUEST, body.MESSAGE, text.RELAXED, text.MARKDOWN, "Python", 
 _GROWING = (FileLayout.LINES, FileLayout.TRANSCRIPT)
 # Seconds without a write, after which a call that seems to be in flight is shown as it stands. Few replies take longer.
 _LONGEST_SILENCE = 120
+_LULL = 3  # seconds without a write, after which calls that overlapped are put in order
+_GATHERED_AT_ONCE = 2**20  # bytes, which are read before anyone could notice the wait
+_IN_ORDER = (claude_code.NAME, stream_json.NAME, raw_bodies.NAME)  # their readers work out the calls and their order
 
 
 class Document(NamedTuple):
@@ -60,7 +65,10 @@ class Log(Reading):
         followed: bool = False,
         analysis: Analysis | None = None,
     ) -> None:
-        """`defaults` supply what the file does not say. If `followed`, a call in flight waits for a later read."""
+        """`defaults` supply what the file does not say. If `followed`, a call in flight waits for a later read.
+
+        A followed log that is large is also handed on as it is read, so see whether it `needs_arranging` afterwards.
+        """
         super().__init__(name, analysis)
         self.defaults = defaults or Envelope()
         self.document: Document | None = None
@@ -73,6 +81,9 @@ class Log(Reading):
         self._lines: LinesReader | None = None
         self._transcript: TranscriptReader | None = None
         self._folder: Path | None = None
+        self._timeline = Timeline()
+        self._may_stream = followed
+        self._handed_on: float | None = None  # the share of the calls, if they are gathered first
         self._count = 0
 
     @property
@@ -87,12 +98,21 @@ class Log(Reading):
         return Path(self.name)
 
     @property
+    def done(self) -> float:
+        """From 0 to 1, of the reading and of what its caller does with each exchange."""
+        if self._handed_on is None:
+            return self.progress
+        return (self.progress + self._handed_on) / 2
+
+    @property
     def remarks(self) -> list[str]:
         remarks = [str(problem) for problem in (*self.problems, *self.notices)]
         if self.skipped:
             remarks.append(f"{self.name}: skipped {plural(self.skipped, 'call')} to other endpoints")
         if self.other_lines:
             remarks.append(f"{self.name}: skipped {plural(self.other_lines, 'record')} without a request")
+        if repeats := self._timeline.repeats:
+            remarks.append(f"{self.name}: merged {plural(repeats, 'record')} with another of the same call")
         if self.client.copied:
             copied = plural(len(self.client.copied), "call")
             remarks.append(f"{self.name}: left out {copied} copied from the session that this one was forked from")
@@ -122,9 +142,18 @@ class Log(Reading):
             return LogChange.REVISED
         return change
 
+    @property
+    def needs_arranging(self) -> bool:
+        """What was handed on as it came was out of order, or held a call twice. `reopened` mends that."""
+        if self._timeline.disorder is Disorder.OVERLAP:  # a busy log would be read again after every call
+            return self._watch is not None and self._watch.seconds_since_written > _LULL
+        return self._timeline.disorder is Disorder.GRAVE
+
     def reopened(self) -> "Log":
         """The same file, to be read from its start."""
-        return Log(self.name, self.defaults, followed=True)
+        log = Log(self.name, self.defaults, followed=True)
+        log._may_stream = self._may_stream and not self._timeline.disorder
+        return log
 
     def _files(self) -> list[Path]:
         """Those whose changes show in this log. A folder's own time tells of new files."""
@@ -141,7 +170,41 @@ class Log(Reading):
     # Reading
 
     def read(self) -> Iterator[Exchange]:
-        """Of JSON Lines or a transcript, a second reading yields only what is new, and nothing unless `GROWN`."""
+        """Each call once, in the order in which they were sent.
+
+        Of JSON Lines or a transcript, a second reading yields only what is new, and nothing unless `GROWN`.
+        """
+        is_first_reading = not self._count
+        records = self._records()
+        records = chain(list(islice(records, 1)), records)  # the first tells the format
+        if self.is_authored or self.format in _IN_ORDER:
+            yield from records
+        elif is_first_reading and not (self._may_stream and self._size() > _GATHERED_AT_ONCE):
+            yield from self._gathered(records)
+        else:
+            yield from filter(self._timeline.admit, records)
+
+    def _size(self) -> int:
+        """In bytes. What cannot be opened again, such as a pipe, counts for nothing."""
+        files = self._folder.iterdir() if self._folder else self._files()
+        return sum(file.stat().st_size for file in files if file.is_file())
+
+    def _gathered(self, records: Iterator[Exchange]) -> Iterator[Exchange]:
+        """The last line may be the first call. What stands before an unreadable part is still worth having."""
+        self._handed_on = 0
+        gathered: list[Exchange] = []
+        try:
+            gathered.extend(records)
+        except InputError:
+            yield from self._timeline.arranged(gathered)
+            raise
+        calls = self._timeline.arranged(gathered)
+        for number, call in enumerate(calls, 1):
+            self._handed_on = number / len(calls)
+            yield call
+
+    def _records(self) -> Iterator[Exchange]:
+        """As they are written."""
         with source.naming(self.name):
             if not self._begin_reading():
                 return
@@ -202,7 +265,7 @@ class Log(Reading):
 
     def _read_member(self, file: Path) -> tuple[Reading, Iterator[Exchange]]:
         log = Log(str(file), analysis=self.analysis)
-        return log, log.read()
+        return log, log._records()
 
     def _read_file(self) -> Iterator[Exchange]:
         with ExitStack() as files:

@@ -5,7 +5,6 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from inspector.api.errors import InputError
 from inspector.api.exchange import Exchange, Usage
 from inspector.api.forking import forked
 from inspector.api.request import Request
@@ -28,8 +27,6 @@ from inspector.session.labels import Labeller
 from inspector.session.prediction import Prediction
 from inspector.session.record import doubt_about_usage, without_usage
 from inspector.session.report import Report
-
-_BATCH = 64
 
 
 class Session:
@@ -77,7 +74,7 @@ class Session:
         return Session(self.ignore, predicted_only=self.predicted_only, verdicts_only=self.verdicts_only)
 
     def read(self, log: Log) -> Iterator[Report]:
-        return map(self.add, _in_batches(log.read()))
+        return map(self.add, log.read())
 
     def predict(self, request: Request, now: datetime | None, *, simulated: bool = False) -> Prediction:
         """What would happen to a request sent at `now`. This changes nothing, and looks at no recorded usage."""
@@ -250,18 +247,3 @@ def _outcome(prediction: Prediction, exchange: Exchange, prompt: Prompt) -> Outc
     if exchange.failed:
         return Outcome(prediction.cache.forecast)
     return Comparison(prediction.cache, exchange, prompt, exact=prediction.exact).outcome()
-
-
-def _in_batches(exchanges: Iterator[Exchange]) -> Iterator[Exchange]:
-    """Reading a long line sweeps the processor's caches, so reading and analysing take turns less often."""
-    batch: list[Exchange] = []
-    try:
-        for exchange in exchanges:
-            batch.append(exchange)
-            if len(batch) == _BATCH:
-                yield from batch
-                batch.clear()
-    except InputError:
-        yield from batch
-        raise
-    yield from batch
