@@ -9,7 +9,6 @@ from msgspec.structs import replace
 from inspector.advice.edits import head_prompt
 from inspector.api.exchange import Exchange
 from inspector.api.request import Request
-from inspector.cache.entries import start_of
 from inspector.session.report import Report
 
 _MOST_PROMPTS = 4  # with one model and one set of tools: more are one template, filled in for each user
@@ -40,7 +39,7 @@ class LoggedCall(Struct, frozen=True, eq=False):
 
     @property
     def start(self) -> float | None:
-        return start_of(self.exchange)
+        return self.exchange.started
 
     def seconds_since(self, earlier: "LoggedCall") -> float:
         """Without times in the log, no time passes, as in the simulation."""

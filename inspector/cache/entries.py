@@ -30,13 +30,9 @@ class Use(Struct, frozen=True):
     time: float | None
 
 
-def start_of(exchange: Exchange) -> float | None:
-    return exchange.started
-
-
 def readable_at(exchange: Exchange) -> float | None:
     """What a request writes can be read once its response has begun."""
-    start = start_of(exchange)
+    start = exchange.started
     if start is None:
         return None
     wait_ms = exchange.first_byte_ms

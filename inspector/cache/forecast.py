@@ -5,7 +5,7 @@ from msgspec import Struct
 from inspector.api.exchange import Exchange, Usage
 from inspector.api.path import Path, prompt_order
 from inspector.api.values import as_text, dig
-from inspector.cache.entries import CacheEntry, CacheStore, Use, readable_at, start_of
+from inspector.cache.entries import CacheEntry, CacheStore, Use, readable_at
 from inspector.cache.keys import Keys
 from inspector.prompt.place import Place
 from inspector.prompt.prompt import Breakpoint, Prompt
@@ -92,7 +92,7 @@ def _split(total: int, hit: CachedPrefix | None, writes: tuple[CachedPrefix, ...
 
 def commit(store: CacheStore, forecast: Forecast, exchange: Exchange, number: int) -> None:
     """Makes the reads and writes happen."""
-    use = Use(number, start_of(exchange))
+    use = Use(number, exchange.started)
     readable = readable_at(exchange)
     entry = forecast.entry
     if entry:

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from inspector.api.exchange import Exchange
 from inspector.api.forking import forked
-from inspector.cache.entries import LIFETIMES, CacheStore, start_of
+from inspector.cache.entries import LIFETIMES, CacheStore
 from inspector.cache.forecast import Forecast, commit, forecast_for
 from inspector.cache.keys import Keys
 from inspector.cache.precedents import Precedents
@@ -79,7 +79,7 @@ class CacheSimulation:
         if repeat is None:
             return None
         place, earlier = repeat
-        then = start_of(earlier.exchange)
+        then = earlier.exchange.started
         too_late = lookup.now is not None and then is not None and lookup.now - then > LIFETIMES["1h"]
         uncached = lookup.prompt.tokens(place) - lookup.forecast.usage.cached
         if uncached >= model.min_cache and not too_late:

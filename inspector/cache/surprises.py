@@ -5,7 +5,7 @@ from inspector.api.request import Request
 from inspector.api.values import as_text, dig
 from inspector.api.wording import duration, joined
 from inspector.cache.divergence import differences
-from inspector.cache.entries import LIFETIMES, start_of
+from inspector.cache.entries import LIFETIMES
 from inspector.cache.reasons import Cause, Reason
 from inspector.cache.shortfall import AcceptedRequest, expiry
 from inspector.prompt.prompt import Prompt
@@ -44,8 +44,8 @@ def reasons_from_record(
 
 def _may_have_raced(earlier: Exchange, later: Exchange) -> bool:
     """Where the log says when the earlier response began, the prediction has already judged this."""
-    then = start_of(earlier)
-    now = start_of(later)
+    then = earlier.started
+    now = later.started
     if earlier.first_byte_ms is not None or then is None or now is None:
         return False
     gap = abs(now - then)
@@ -71,8 +71,8 @@ def _visible_changes(exchange: Exchange, prompt: Prompt, earlier: AcceptedReques
 
 
 def _gap(earlier: Exchange, later: Exchange) -> float:
-    then = start_of(earlier)
-    now = start_of(later)
+    then = earlier.started
+    now = later.started
     if then is None or now is None:
         return 0
     return now - then

@@ -9,7 +9,6 @@ from inspector.api.exchange import Exchange, Usage
 from inspector.api.forking import forked
 from inspector.api.request import Request
 from inspector.api.values import as_text, dig
-from inspector.cache.entries import start_of
 from inspector.cache.forecast import Forecast
 from inspector.cache.misses import Comparison, Outcome
 from inspector.cache.simulation import CacheSimulation
@@ -118,7 +117,7 @@ class Session:
             summary=summary,
             presumed=presumed,
             lost=lost,
-            cache=cache.predict(prompt, start_of(question), continues, exact=exact),
+            cache=cache.predict(prompt, question.started, continues, exact=exact),
             exact=exact,
         )
 
@@ -233,7 +232,7 @@ class Session:
             self._simulated_cache = self._cache.fork()
         self._cache_for(exchange).commit(report.number, exchange, prediction.cache)
         if self._simulated_cache and not exchange.simulated:
-            also = self._simulated_cache.predict(prediction.prompt, start_of(exchange), report.against)
+            also = self._simulated_cache.predict(prediction.prompt, exchange.started, report.against)
             self._simulated_cache.commit(report.number, exchange, also)
 
 
