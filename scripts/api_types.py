@@ -41,6 +41,7 @@ _REPLACED: dict[str, Record] = {
         "safeguards": _ANYTHING,  # Claude Code sends it
     },
     "CacheControlEphemeral": {"scope": _ANYTHING},  # Claude Code sends it
+    "CodeExecutionResultBlock": {"abort_reason": _ANYTHING},  # the API writes it, and takes it back
     "Tool": {"input_schema": FieldType(required=True)},
     "ComputerToolset20260801": {"allowed_callers": FieldType(kinds=("array",))},
     "BrowserToolset20260801": {"allowed_callers": FieldType(kinds=("array",))},

@@ -58,12 +58,6 @@ def test_a_compaction_on_demand_undoes_earlier_tool_changes(signed, state):
     assert prompt_of(ASK, removal, summary, AGAIN, tools=TOOLS).step.tools.get("forecast").state == state
 
 
-def test_a_toolset_whose_members_are_all_deferred_is_not_in_the_prompt():
-    members = {name: {"defer_loading": True} for name in ("screenshot", "scroll")}
-    toolset = {"type": "computer_toolset_20260801", "configs": members}
-    assert prompt_of(ASK, tools=[*TOOLS, toolset]).tokens() == prompt_of(ASK, tools=TOOLS).tokens()
-
-
 def test_a_long_text_is_held_once_and_its_message_keeps_its_bytes():
     data = "QUJD" * 20_000
     first = Request.of(body(user(text(data)), user(text(data, cache_control={"type": "ephemeral"})), user(text(data))))

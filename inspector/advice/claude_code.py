@@ -7,21 +7,19 @@ from msgspec.structs import replace
 
 from inspector.advice.remedies import append_system, message_effort, tool_changes, ttl
 from inspector.advice.remedy import Remedy
-from inspector.api.message import Block
 from inspector.api.request import Request
 from inspector.api.values import objects
 from inspector.cache.entries import LIFETIMES
 from inspector.cache.misses import Miss
 from inspector.cache.reasons import CAUSES, Cause, Reason
 from inspector.prompt.claude_code import mcp_parts
-from inspector.prompt.head import is_billing
+from inspector.prompt.head import is_claude_codes
 from inspector.prompt.tools import is_deferred, name_of
 from inspector.session.report import Report
 
 SHORTER_LIFETIME = "Set `promptCacheTtl` to `5m` in Claude Code's settings: your pauses do not repay 1-hour writes."
 NOT_YOUR_DOING = "Claude Code writes these requests, and nothing in them points to a step of yours."
 
-_BETA = "claude-code-"
 _NAMED = 4  # of a longer list, the others are counted
 
 # Those whose saving a user can have, by leaving a thing alone or by a setting.
@@ -45,15 +43,10 @@ NEEDS_AN_HOUR = UserAction(
 SHORT_PAUSE = replace(NEEDS_AN_HOUR, can_do="Expect to write the prefix again after such a pause.")
 
 
-def is_its_request(request: Request) -> bool:
-    sends_beta = any(beta.startswith(_BETA) for beta in request.betas or ())
-    return sends_beta or is_billing(0, Block(request.get("system", 0)))
-
-
 def is_session(reports: Sequence[Report]) -> bool:
     """A gateway's log may hold other clients too, so the majority decides."""
     billed = [report for report in reports if report.billed]
-    its_own = sum(report.exchange.approximate or is_its_request(report.request) for report in billed)
+    its_own = sum(report.exchange.approximate or is_claude_codes(report.request) for report in billed)
     return 2 * its_own > len(billed)
 
 

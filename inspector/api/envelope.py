@@ -36,6 +36,8 @@ class Envelope(Struct, frozen=True):
     time: datetime | None = None
     fragment: bool = False  # one message, copied out of its conversation
     batch: bool = False  # an item of a Message Batch
+    custom_id: str | None = None  # of such an item
+    custom_id_taken: bool = False  # an earlier item of its batch has the same
     regional: bool = False  # sent to one of Vertex's regions, not to its global endpoint
 
 

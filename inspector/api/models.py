@@ -28,6 +28,7 @@ _NOT_INHERITED = (
     "fast_price",
     "fast_until",
     "long_price",
+    "beta_context",
     "missing_on",
     "absent_from",
     "api_messages",
@@ -49,10 +50,12 @@ class Feature(Struct, frozen=True, forbid_unknown_fields=True):
 
     title: str
     betas: tuple[str, ...] = ()
+    exact_betas: bool = False
     inferred: bool = False
     by_model: bool = False
     missing_on: tuple[str, ...] = ()
     doubtful_on: tuple[str, ...] = ()
+    instead: str = ""
     beta_on: dict[str, str] = {}
     without_beta: str | None = None
     without_model: str | None = None
@@ -84,6 +87,8 @@ class Model(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
     strict_tools: int
     api_id: str = ""
     aliases: tuple[str, ...] = ()
+    batch_output: int = 0
+    beta_context: int = 0
     price: Price | None = None
     fast_price: Price | None = None
     fast_until: date | None = None
@@ -95,6 +100,7 @@ class Model(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
     quirks: tuple[str, ...] = ()
     reads: tuple[str, ...] = ()
     rejected_tools: tuple[str, ...] = ()
+    unlisted_tools: tuple[str, ...] = ()
     kept_on_bedrock: tuple[str, ...] = ()
     lacks: tuple[str, ...] = ()
     advisor_rank: int | None = None

@@ -1,7 +1,7 @@
 """Message Batches: the requests of a batch, joined with its results where those are at hand."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import IO
 
 from msgspec.structs import replace
@@ -65,19 +65,22 @@ def _read_record(record: Record, reading: Reading, envelope: Envelope | None = N
     if "requests" not in record:
         return [_read_item(record, reading, envelope)]
     items = []
+    taken: set[str] = set()
     for index, item in enumerate(record.items("requests")):
         with reading.part(f"requests.{index}"):
-            items.append(_read_item(Record.parse(item), reading, envelope))
+            items.append(_read_item(Record.parse(item), reading, envelope, taken))
+            taken.add(items[-1].session_id)
     return items
 
 
-def _read_item(item: Record, reading: Reading, envelope: Envelope | None) -> Exchange:
+def _read_item(item: Record, reading: Reading, envelope: Envelope | None, taken: Container[str] = ()) -> Exchange:
     if "params" not in item:
         raise InputError("expected an item of a batch, with `custom_id` and `params`")
-    envelope = replace(envelope or Envelope(), batch=True)
+    custom_id = item.text("custom_id")
+    envelope = replace(envelope or Envelope(), batch=True, custom_id=custom_id, custom_id_taken=custom_id in taken)
     request = Request.parse(reading.analysis, item.members["params"], envelope)
     # Items are independent of each other, so each is a session of its own.
-    return Exchange(request=request, session_id=item.text("custom_id"))
+    return Exchange(request=request, session_id=custom_id)
 
 
 def _with_result(exchange: Exchange, result: Json) -> Exchange:

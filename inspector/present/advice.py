@@ -14,6 +14,7 @@ from inspector.api.request import Request
 from inspector.api.wording import dollars
 from inspector.cache.misses import Miss
 from inspector.cache.reasons import CAUSES, Cause
+from inspector.prompt.head import is_claude_codes
 from inspector.session.report import Report
 
 _DECIMALS = 8  # of a dollar: one token's read is a hundredth of a millionth on the cheapest model
@@ -68,7 +69,7 @@ def cure_sentence(report: Report, shortlist: Shortlist | None = None) -> str:
     if shortlist is None:
         return miss_sentence(miss, report.request, continues=miss.against == report.against, firm=report.firm)
     advice = shortlist.helping(report.number)
-    if claude_code.is_its_request(report.request):
+    if is_claude_codes(report.request):
         return _claude_code_sentence(miss, report.request, hour_pays=advice is not None)
     if advice is None:
         return _with_plain_advice([], miss, CAUSES)
@@ -82,7 +83,7 @@ def cure_sentence(report: Report, shortlist: Shortlist | None = None) -> str:
 
 def miss_sentence(miss: Miss, request: Request, *, continues: bool = True, firm: bool = True) -> str:
     """What to do about a miss, judged by its two requests alone."""
-    if claude_code.is_its_request(request):
+    if is_claude_codes(request):
         return _claude_code_sentence(miss, request, hour_pays=True)
     if cure := usual_cure(miss, request, continues, firm):
         return _with_plain_advice([cure.instruction, cure.caveat], miss, cure.left)

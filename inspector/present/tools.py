@@ -7,15 +7,17 @@ from msgspec.structs import replace
 from inspector.api.message import Block
 from inspector.api.path import Path, spell
 from inspector.api.sections import TOOLS, block_path
+from inspector.api.values import as_object, dig
 from inspector.present.blocks import describe_tool
 from inspector.present.piece import Absence, Piece, PieceKind, content_of
 from inspector.present.sizes import position_of
 from inspector.present.spans import stacked
 from inspector.prompt.prompt import Prompt
-from inspector.prompt.tools import Tool, Toolbox, ToolChange, name_of
+from inspector.prompt.tools import Tool, Toolbox, ToolChange, is_deferred, name_of
 
 _NAMES_SHOWN = 200  # more would not fit on a screen, and there can be ten thousand
 _DEFERRED = "until it is added or found"
+_FETCHED = "its tools are fetched from the server"
 _OUTCOME_NOTES = {
     "defined": "defined here",
     "redefined": "replaces the earlier definition",
@@ -61,7 +63,7 @@ def changed_tools(block: Block, path: Path, change: ToolChange) -> list[Piece]:
     note = _OUTCOME_NOTES.get(change.outcome, "")
     if block.type == "tool_removal":
         return [Piece(path=path, kind="removal", title=change.name, note=note)]
-    if change.tools and change.tools[0].state == "deferred":
+    if change.tools and is_deferred(as_object(dig(block.fields, "tool", "definition"))):
         absence = Absence(verdict="deferred", reason=_DEFERRED, subject=f"{change.name} is defined here, but")
         return [Piece(path=path, kind="tool", title=change.name, absence=absence)]
     added = _definitions(path, change.tools, "addition")
@@ -97,11 +99,15 @@ def _definitions(path: Path, tools: Iterable[Tool], kind: PieceKind) -> list[Pie
 
 def _toolset(path: Path, name: str, members: list[Tool], note: str) -> Piece:
     """An MCP toolset in `tools`. Its tools are known only if it pins them."""
+    deferred = [member.name for member in members if member.state == "deferred" and not member.listed]
+    offered = [member.name for member in members if member.state == "offered"]
+    deferral = f"deferred: {_names(deferred)}" if deferred else ""
+    if name in deferred:
+        deferral = f"deferred but for {_names(offered)}"
     if not any(member.listed for member in members):
-        note = note or "its tools are fetched from the server"
-        return Piece(path=path, kind="tool", title=name, note=note)
+        return Piece(path=path, kind="tool", title=name, note=note or deferral or _FETCHED)
     body = stacked(content_of(piece) for piece in _definitions(path, members, "tool"))
-    return Piece(path=path, kind="tool", title=name, body=body, note=note)
+    return Piece(path=path, kind="tool", title=name, body=body, note=note or deferral)
 
 
 def _names(names: list[str]) -> str:

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import TypeAlias
 
 from inspector.api.message import SERVER_CALLS, TOOL_CHANGES, Block, Message, nested_blocks
-from inspector.api.models import Catalog
+from inspector.api.models import Catalog, Model
 from inspector.api.path import Path
 from inspector.api.request import Request, edits_of
-from inspector.api.values import Object, as_list, as_object, as_text, dig
-from inspector.prompt.tools import is_deferred
+from inspector.api.values import Json, Object, as_list, as_object, as_text, dig
+from inspector.prompt.tools import defers_any
 
 Use: TypeAlias = tuple[str, Path]
 
@@ -36,6 +36,7 @@ _TOOL_FAMILIES = {
     "web_search_": "web-search",
     "web_fetch_": "web-fetch",
     "code_execution_": "code-execution",
+    "tool_search_tool_": "tool-search",
     "computer_toolset_": "toolset",
     "browser_toolset_": "toolset",
 }
@@ -55,7 +56,7 @@ def used_by_tool(tool: Object, path: Path, catalog: Catalog) -> Iterator[Use]:
         yield "mcp-listing" if is_listed else "mcp", path
     if tool.get("strict") is True:
         yield "strict-tool", path
-    if is_deferred(tool):
+    if defers_any(tool):
         yield "deferred-tool", path
     if "input_schema" in tool and any(caller != "direct" for caller in as_list(tool.get("allowed_callers"))):
         yield "called-from-code", (*path, "allowed_callers") if path[0] == "tools" else path
@@ -81,6 +82,8 @@ def _used_by_system_message(message: Message, path: Path) -> Iterator[Use]:
 def _used_by_block(block: Block, path: Path, catalog: Catalog) -> Iterator[Use]:
     fields = block.fields
     if block.type == "tool_result":
+        if fields.get("status") is not None:
+            yield "result-status", (*path, "status")
         if fields.get("status") == "running":
             yield "async-tools", path
             yield "async-result", path
@@ -152,6 +155,12 @@ def _used_by_values(request: Request) -> Iterator[Use]:
         yield f"display-{display}", ("thinking", "display")
     if as_list(request.get("fallbacks")):
         yield "fallback-list", ("fallbacks",)
+    if request.get("fallbacks") == "default":
+        yield "fallback-default", ("fallbacks",)
+    if request.get("billing_policy", "bill_to") == "user_profile":
+        yield "profile-billing", ("billing_policy",)
+    if request.envelope.batch and is_long_output(request.get("max_tokens"), request.model):
+        yield "long-output", ("max_tokens",)
     if isinstance(request.get("fallback_credit_token"), dict):
         yield "fallback-credit-mode", ("fallback_credit_token",)
     if request.get("max_tokens") == 0:
@@ -160,6 +169,11 @@ def _used_by_values(request: Request) -> Iterator[Use]:
         yield "fast-mode", ("speed",)
         if request.model and "fast-beta" in request.model.quirks:
             yield "fast-mode-beta", ("speed",)
+
+
+def is_long_output(max_tokens: Json, model: Model | None) -> bool:
+    """Whether the model writes so much in a Message Batch with the beta for it, and nowhere else."""
+    return model is not None and type(max_tokens) is int and model.max_output < max_tokens <= model.batch_output
 
 
 def is_prefill(request: Request) -> bool:

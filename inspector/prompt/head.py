@@ -53,6 +53,12 @@ def is_billing(index: int, block: Block) -> bool:
     return index == 0 and block.text().startswith(BILLING_HEADER)
 
 
+def is_claude_codes(request: Request) -> bool:
+    """Whether Claude Code wrote the request, by its beta or its billing block."""
+    sends_beta = any(beta.startswith("claude-code-") for beta in request.betas or ())
+    return sends_beta or is_billing(0, Block(request.get("system", 0)))
+
+
 def _is_web(tool: Block) -> bool:
     return tool.type.startswith(("web_search_", "web_fetch_"))
 

@@ -59,8 +59,7 @@ def takes_marker(block: Block) -> bool:
     if block.type != "tool_addition":
         return block.type not in UNMARKABLE
     definition = as_object(dig(block.fields, "tool", "definition"))
-    members = as_object(definition.get("configs")).values()
-    return not is_deferred(definition) or any(dig(member, "defer_loading") is False for member in members)
+    return not is_deferred(definition)
 
 
 class Prompt:

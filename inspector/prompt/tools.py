@@ -19,6 +19,10 @@ ToolOutcome: TypeAlias = Literal[
 ]
 
 
+_DEFAULT_MEMBERS = {"computer_toolset_20260801": 17, "browser_toolset_20260801": 27}  # enabled unless configured
+_OTHER_MEMBERS = "*"  # no tool's name, so it stands for those that `configs` does not name
+
+
 class Tool(Struct, frozen=True):
     name: str
     state: State
@@ -86,15 +90,29 @@ def _option(toolset: Object, name: str, option: str) -> Json:
     return own
 
 
+def _deferrals(definition: Object) -> set[bool]:
+    """For the tools that one definition enables, whether each is deferred. A toolset may hold both kinds."""
+    kind = as_text(definition.get("type"))
+    if definition.get("defer_loading") is True:
+        return {True}
+    if "toolset" not in kind:
+        return {False}
+    names = list(as_object(definition.get("configs")))
+    if isinstance(definition.get("tools"), list):
+        names = [as_text(member.get("name")) for member in objects(definition["tools"])]
+    elif kind == "mcp_toolset" or len(names) < _DEFAULT_MEMBERS.get(kind, 0):
+        names.append(_OTHER_MEMBERS)
+    enabled = [name for name in names if _option(definition, name, "enabled") is not False]
+    return {_option(definition, name, "defer_loading") is True for name in enabled}
+
+
 def is_deferred(definition: Object) -> bool:
-    if definition.get("defer_loading") is True or dig(definition, "default_config", "defer_loading") is True:
-        return True
-    if definition.get("type") == "mcp_toolset":
-        return False
-    # A computer or browser toolset is deferred member by member, and then stays out of the prompt as a whole.
-    members = [as_object(member) for member in as_object(definition.get("configs")).values()]
-    enabled = [member for member in members if member.get("enabled") is not False]
-    return bool(enabled) and all(member.get("defer_loading") is True for member in enabled)
+    """Whether all of it stays out of the prompt. One member that is offered gives a toolset its place there."""
+    return _deferrals(definition) == {True}
+
+
+def defers_any(definition: Object) -> bool:
+    return True in _deferrals(definition)
 
 
 def server_of(name: str) -> str:
@@ -121,7 +139,9 @@ def _unserved(tool: Tool, path: Path) -> Tool:
 
 def _tools_of(definition: Block, path: Path) -> list[Tool]:
     fields = definition.fields
-    tool = Tool(name_of(fields), "deferred" if is_deferred(fields) else "offered", definition, path)
+    # A toolset's own entry stands for the members that are not known by name.
+    waits = is_deferred(fields) or _option(fields, _OTHER_MEMBERS, "defer_loading") is True
+    tool = Tool(name_of(fields), "deferred" if waits else "offered", definition, path)
     if definition.type != "mcp_toolset":
         return [tool]
     pinned = isinstance(fields.get("tools"), list)

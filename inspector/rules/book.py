@@ -13,6 +13,7 @@ from inspector.rules import (
     compaction,
     content,
     effort,
+    issued_ids,
     markers,
     mcp,
     media,
@@ -55,6 +56,7 @@ _FAMILIES = (
     content.family,
     shape.family,
     parameters.family,
+    issued_ids.family,
     media.family,
     compaction.family,
     threads.family,
@@ -98,6 +100,8 @@ def _comments(example: Example) -> list[str]:
         comments.append("// sent for token counting")
     if envelope.batch:
         comments.append("// sent in a batch")
+    if envelope.custom_id:
+        comments.append(f"// custom_id: {envelope.custom_id}")
     if example.after:
         comments.append(f"// the request before it: {_short(example.after.request().body)}")
         if example.after.response:

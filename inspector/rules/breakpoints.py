@@ -182,7 +182,7 @@ def breakpoint_scope(site: RequestSite) -> Problems:
     paths = [(*marker_path(site.request, point.path), "scope") for point in site.prompt.explicit]
     scopes = [path for path in paths if site.request.get(*path) is not None]
     if scopes:
-        yield Problem(scopes[0], "Bedrock may reject a marker's `scope`.", fix=removing_fields(scopes))
+        yield Problem(scopes[0], "Bedrock may reject a marker's `scope`. Leave it out.", fix=removing_fields(scopes))
 
 
 @family.request(
@@ -219,4 +219,5 @@ def breakpoints_below_minimum(site: RequestSite) -> Problems:
 def automatic_caching_on_bedrock(site: RequestSite) -> Problems:
     """Sources disagree on whether Bedrock's InvokeModel takes a top-level `cache_control`. Explicit markers work."""
     if site.setting.platform == "bedrock" and site.request.get("cache_control"):
-        yield Problem(_AUTOMATIC, "Bedrock may reject automatic caching, above all on older models.")
+        message = "Bedrock may reject automatic caching, above all on older models. Mark the last block instead."
+        yield Problem(_AUTOMATIC, message)

@@ -10,8 +10,8 @@ from inspector.rules.context import ParameterSite, RequestSite, ToolSite
 from inspector.rules.edits import removing, setting_to
 from inspector.rules.examples import COMPUTER, SEARCH, TOOLS, case, tool
 from inspector.rules.names import nearest, suggesting
+from inspector.rules.references import find_cycle
 from inspector.rules.rule import Family, Fix, Problem, Problems, error_if
-from inspector.rules.strict_schemas import find_cycle
 from inspector.rules.support import without_beta
 
 family = Family("Anthropic's tools")
@@ -28,20 +28,27 @@ _OLD_COMPUTER = {"type": "computer_20251124", "name": "computer", "display_width
 _FILTERING_SEARCH = SEARCH | {"type": "web_search_20260209"}
 _CODE = {"type": _FIRST_CALLING, "name": "code_execution"}
 _SKILLS = {"skills": [{"type": "anthropic", "skill_id": "xlsx"}]}
+_MANY_SKILLS = {"skills": [{"type": "custom", "skill_id": f"skill_{n}"} for n in range(21)]}
+_SKILLED = case(container=_SKILLS, tools=[_CODE])
 _FROM_CODE = tool(allowed_callers=[_FIRST_CALLING])
 
 
 @family.tool(failing=case(tools=[_OLD_COMPUTER]), passing=case(tools=[COMPUTER]))
 def tool_type_unsupported(site: ToolSite) -> Problems:
     """Newer models drop some versions of Anthropic's own tools, and older ones lack the toolsets. Bedrock keeps one
-    version of computer use that the Claude API has dropped."""
+    version of computer use that the Claude API has dropped. A version that is only not listed for the model gets a
+    warning."""
     model = site.setting.model
-    if model is None or site.type not in model.rejected_tools:
+    if model is None or site.type not in model.rejected_tools + model.unlisted_tools:
         return
     if site.setting.on_bedrock and site.type in model.kept_on_bedrock:
         return
     api_message = f"'{model.id}' does not support tool types: {site.type}.…"
-    yield Problem(site.path, f"{model.id} does not support {site.type}.", api_message)
+    if site.type in model.rejected_tools:
+        yield Problem(site.path, f"{model.id} does not support {site.type}.", api_message)
+    else:
+        message = f"{site.type} is documented for other models than {model.id}."
+        yield Problem(site.path, message, api_message, severity="warning")
 
 
 def _advised_by(name: str) -> list[Object]:
@@ -53,7 +60,8 @@ def _advised_by(name: str) -> list[Object]:
     passing=case(tools=_advised_by("claude-opus-5-5")),
 )
 def advisor_model(site: ToolSite) -> Problems:
-    """An advisor must be at least as capable as the model that it advises, by a published table of pairs."""
+    """An advisor must be at least as capable as the model that it advises, by a published table of pairs. If
+    the request uses async tools, the advisor must support them."""
     if not site.type.startswith("advisor_"):
         return
     model = site.setting.model
@@ -65,6 +73,16 @@ def advisor_model(site: ToolSite) -> Problems:
     path = (*site.path, "model")
     fix = setting_to(path, model.id, f"use {model.id} as the advisor") if model.advisor_rank else None
     yield Problem(path, f"{advisor.id} cannot advise {model.id}.", fix=fix)
+
+
+@family.request.also(advisor_model, "async-tools")
+def _advisor_without_async_tools(site: RequestSite) -> Problems:
+    for defined in site.prompt.step.tools.all():
+        if not defined.definition.type.startswith("advisor_"):
+            continue
+        advisor = site.setting.catalog.model(defined.definition.text("model"))
+        if advisor and "async-tools" not in advisor.features:
+            yield Problem(defined.since, f"The advisor must support async tools too, and {advisor.id} does not.")
 
 
 def _judge_domain(domain: str, path: Path) -> Problems:
@@ -100,7 +118,7 @@ def _empty_list(site: ToolSite, name: str) -> Problem:
 )
 def web_domains(site: ToolSite) -> Problems:
     """A web tool has a list of allowed domains or of blocked ones, not both, and the list is not empty. A domain has no
-    scheme and no wildcard."""
+    scheme and no wildcard, and for web fetch no path."""
     if not site.type.startswith(_WEB_TOOLS):
         return
     if all(site.tool.get(name) for name in _DOMAIN_LISTS):
@@ -115,6 +133,9 @@ def web_domains(site: ToolSite) -> Problems:
             yield _empty_list(site, name)
         for n, domain in enumerate(as_list(site.tool.get(name))):
             yield from _judge_domain(as_text(domain), (*site.path, name, n))
+            if site.type.startswith("web_fetch_") and _SCHEME.sub("", as_text(domain)).partition("/")[2]:
+                message = "Web fetch matches domains only, so an entry with a path matches nothing."
+                yield Problem((*site.path, name, n), message, severity="warning")
 
 
 def _filters_by_code(definition: Object) -> bool:
@@ -236,7 +257,16 @@ def called_from_code(site: RequestSite) -> Problems:
             yield Problem(("tools", n, "input_schema"), "A tool that code may call cannot have a recursive schema.")
 
 
-@family.request("skills", failing=case(container=_SKILLS), passing=case(container=_SKILLS, tools=[_CODE]))
+@family.parameter("container", failing=case(container=_MANY_SKILLS, tools=[_CODE]), passing=_SKILLED)
+def too_many_skills(site: ParameterSite) -> Problems:
+    """A request may name 20 skills."""
+    count = len(as_list(dig(site.value, "skills")))
+    most = site.setting.catalog.limits["skills"]
+    if count > most:
+        yield Problem(("container", "skills"), f"There are {count} skills, and the limit is {most}.")
+
+
+@family.request("skills", failing=case(container=_SKILLS), passing=_SKILLED)
 def skills_without_code(site: RequestSite) -> Problems:
     """Skills run in the container of the code execution tool, so the request needs that tool. A web tool that filters
     by code brings it along."""

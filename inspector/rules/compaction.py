@@ -1,5 +1,6 @@
 """Context editing, compaction and fallbacks."""
 
+from collections.abc import Iterator
 from functools import partial
 
 from inspector.api.message import THINKING
@@ -19,6 +20,9 @@ family = Family("Context editing, compaction and fallbacks")
 EDITS = ("context_management", "edits")
 _REMAINING = ("output_config", "task_budget", "remaining")
 _DROPPED_AT_FALLBACK = THINKING | {"tool_use"}
+_NOT_ASKED_OF_FALLBACKS = ("fallback-list", "task-budget")
+_FIRST_FALLBACK_BETA = "server-side-fallback-2026-06-01"
+_SECOND_FALLBACK_BETA = "server-side-fallback-2026-07-01"  # with it, a fallback uses its default for what it lacks
 
 _CLEAR_THINKING = {"type": "clear_thinking_20251015"}
 _CLEAR_RESULTS = {"type": "clear_tool_uses_20250919"}
@@ -154,7 +158,8 @@ def fallback_leftovers(site: BlockSite) -> Problems:
 
 def _judge_overrides(entry: Object, path: Path, model: Model, site: RequestSite) -> Problems:
     """An entry is judged as if the request were made to its model."""
-    yield from too_many_output_tokens(entry.get("max_tokens"), (*path, "max_tokens"), model, entry["model"])
+    max_tokens = entry.get("max_tokens") or site.request.get("max_tokens")
+    yield from too_many_output_tokens(max_tokens, (*path, "max_tokens"), model, entry["model"])
     mode = dig(entry, "thinking", "type")
     if mode in ("adaptive", "enabled", "disabled", "between_tools") and mode not in model.thinking:
         message = f"{model.id} does not take thinking of type {mode}."
@@ -163,11 +168,29 @@ def _judge_overrides(entry: Object, path: Path, model: Model, site: RequestSite)
     if effort and effort not in model.efforts:
         effort_path = (*path, "output_config", "effort")
         yield Problem(effort_path, f"{model.id} has no effort level {effort}.", fix=removing(effort_path))
+    for name, title in _unsupported_by(model, entry, site):
+        message = f"The request must suit its fallbacks too, and {model.id} does not support {title}."
+        yield Problem(path, message, severity=error_if(name == "async-tools"))
+
+
+def _unsupported_by(model: Model, entry: Object, site: RequestSite) -> Iterator[tuple[str, str]]:
+    """What a fallback takes over from the request and cannot do: its name, and its title."""
+    setting = site.setting
     for name in site.prompt.features:
-        feature = site.setting.catalog.features[name]
-        if feature.by_model and model.lacks_feature(name, feature):
-            message = f"The request must suit its fallbacks too, and {model.id} does not support {feature.title}."
-            yield Problem(path, message, severity=error_if(name == "async-tools"))
+        feature = setting.catalog.features[name]
+        if name not in _NOT_ASKED_OF_FALLBACKS and model.lacks_feature(name, feature):
+            yield name, feature.title
+    for tool in site.prompt.declared.section.blocks:
+        if tool.type in model.rejected_tools:
+            yield tool.type, tool.type
+    if not setting.sends_beta(_FIRST_FALLBACK_BETA) or setting.sends_beta(_SECOND_FALLBACK_BETA):
+        return
+    mode = as_text(site.request.get("thinking", "type"))
+    if mode and "thinking" not in entry and mode not in model.thinking:
+        yield "thinking", f"thinking of type {mode}"
+    effort = as_text(site.request.get("output_config", "effort"))
+    if effort and "output_config" not in entry and effort not in model.efforts:
+        yield "effort", f"the effort level {effort}"
 
 
 @family.request("fallbacks", failing=case(fallbacks=[{"model": "other"}] * 2), passing=case(fallbacks="default"))

@@ -10,6 +10,16 @@ if TYPE_CHECKING:
     from jsonschema_rs import Draft202012Validator
 
 _META_SCHEMA = {"$ref": "https://json-schema.org/draft/2020-12/schema"}  # which the library holds itself
+# Those of draft 2020-12, with the older ones that its meta-schema still names.
+_KEYWORDS = """
+    $anchor $comment $defs $dynamicAnchor $dynamicRef $id $recursiveAnchor $recursiveRef $ref $schema $vocabulary
+    additionalProperties allOf anyOf const contains contentEncoding contentMediaType contentSchema default definitions
+    dependencies dependentRequired dependentSchemas deprecated description else enum examples exclusiveMaximum
+    exclusiveMinimum format if items maxContains maxItems maxLength maxProperties maximum minContains minItems minLength
+    minProperties minimum multipleOf not oneOf pattern patternProperties prefixItems properties propertyNames readOnly
+    required then title type unevaluatedItems unevaluatedProperties uniqueItems writeOnly
+"""
+KEYWORDS = frozenset(_KEYWORDS.split())
 
 
 def _validator(schema: Object) -> "Draft202012Validator":

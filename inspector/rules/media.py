@@ -74,7 +74,8 @@ def _judge_url(path: Path, media: Object, url: str, setting: Setting) -> Problem
         )
     elif setting.platform in CLOUDS:
         api_message = f"{spell(path)}.image.source.base64.data: URL sources are not supported"
-        yield Problem(path, "This platform takes no URL sources.", api_message if media["type"] == "image" else None)
+        message = "This platform takes no URL sources. Download the file, and send it as base64."
+        yield Problem(path, message, api_message if media["type"] == "image" else None)
     elif url and not url.lower().startswith("https://"):
         yield Problem(path, "A source's URL must be https.", "Only HTTPS URLs are supported.")
 
@@ -115,7 +116,8 @@ def _judge_encoding(path: Path, source: Object, image: Image | None, setting: Se
     if not data:
         return Problem(path, "This image has no data.", "image cannot be empty", fix=removing(path, "remove the image"))
     if len(data) > most:
-        return Problem(path, f"This image has {byte_size(len(data))} of base64, over the limit of {most // 2**20} MB.")
+        size = byte_size(len(data))
+        return Problem(path, f"This image has {size} of base64, over the limit of {most // 2**20} MB. Scale it down.")
     if image is None:
         return Problem(path, "This data does not start like an image.", "Could not process image", severity="warning")
     return None

@@ -3,6 +3,8 @@
 import hashlib
 import re
 
+from msgspec.structs import replace
+
 from inspector.api.envelope import NEW_VERSION, OLD_VERSION, Envelope
 from inspector.api.fields import COUNTED
 from inspector.api.models import Model
@@ -11,6 +13,7 @@ from inspector.api.request import BETA_KEYS
 from inspector.api.tokens import may_reach, surely_reaches
 from inspector.api.values import as_list, as_number, as_text, dig
 from inspector.api.wording import about, byte_size
+from inspector.prompt.features import is_long_output
 from inspector.rules.api_types import PARAMETERS
 from inspector.rules.context import ParameterSite, RequestSite, Setting, ToolSite
 from inspector.rules.edits import removing, setting_to
@@ -27,9 +30,10 @@ _SAMPLING_DEFAULTS = {"temperature": 1, "top_p": 0.99, "top_k": -1}
 _LEAST_TOP_P = 0.95  # with thinking on
 _STOP_CHARACTERS = 2_500
 _USER_ID_CHARACTERS = 512
+_CUSTOM_ID = re.compile("[a-zA-Z0-9_-]{1,64}")
 _EMAIL = re.compile(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
 _TOLERATED_IN_COUNTING = (*COUNTED, *BETA_KEYS, "anthropic_version", "output_format", "safeguards")
-_NOT_IN_BATCHES = ("prewarm", "thread", "async-tools", "fast-mode")
+_NOT_IN_BATCHES = ("prewarm", "thread", "async-tools", "result-status", "fast-mode", "fallbacks", "profile-billing")
 _FAR_BEYOND = 2  # times the window: an estimate of odd text can be off by more than its usual margin
 
 
@@ -110,8 +114,8 @@ def unknown_api_version(setting: Setting) -> Problems:
         yield Problem((), f"{setting.version} is not an API version that the inspector knows.", api_message)
 
 
-def too_many_output_tokens(value: object, path: Path, model: Model, model_id: str) -> Problems:
-    most = model.max_output
+def too_many_output_tokens(value: object, path: Path, model: Model, model_id: str, *, batch: bool = False) -> Problems:
+    most = max(model.max_output, model.batch_output) if batch else model.max_output
     if type(value) is int and 0 < most < value:
         api_message = (
             f"max_tokens: {value} > {most}, which is the maximum allowed number of output tokens for {model_id}"
@@ -120,14 +124,30 @@ def too_many_output_tokens(value: object, path: Path, model: Model, model_id: st
         yield Problem(path, f"{model.id} writes at most {most:,} tokens.", api_message, fix=fix)
 
 
+def _with_long_output_explained(problem: Problem, site: ParameterSite, model: Model) -> Problem:
+    """For a request that counts on the beta for extended output, says why that does not help."""
+    if not site.setting.sends_beta("output-300k-"):
+        return problem
+    if not model.batch_output:
+        return replace(problem, message=f"{problem.message} It has no extended output.")
+    if not is_long_output(site.value, model):
+        return problem
+    # A body that is not known to have been sent anywhere may be meant for a batch.
+    message = f"{problem.message} Extended output is for Message Batches only."
+    return replace(problem, message=message, severity=error_if(site.setting.platform))
+
+
 @family.parameter("max_tokens", failing=case(max_tokens=500_000), passing=case())
 def max_tokens(site: ParameterSite) -> Problems:
-    """`max_tokens` runs from 0 to the model's limit on output. A beta raises that limit for Message Batches."""
+    """`max_tokens` runs from 0 to the model's limit on output. On some models a beta raises that limit, in Message
+    Batches only."""
     setting = site.setting
     if type(site.value) is int and site.value < 0:
         yield Problem(site.path, "`max_tokens` cannot be negative.", "… must be greater than or equal to 0")
-    elif setting.model and not setting.sends_beta("output-300k-"):
-        yield from too_many_output_tokens(site.value, site.path, setting.model, setting.model_id)
+    elif setting.model:
+        model = setting.model
+        for problem in too_many_output_tokens(site.value, site.path, model, setting.model_id, batch=setting.batch):
+            yield _with_long_output_explained(problem, site, model)
 
 
 @family.request("prewarm", failing=case(max_tokens=0, stream=True), passing=case(max_tokens=0, cache_control=MARK))
@@ -157,18 +177,21 @@ def prewarm_conflict(site: RequestSite) -> Problems:
 def prompt_too_long(site: RequestSite) -> Problems:
     """The prompt must fit the model's context window. Its size is an estimate, so this is an error only far beyond."""
     model = site.setting.model
-    if model is None or site.setting.counting or site.setting.sends_beta("context-1m"):
+    if model is None or site.setting.counting:
         return
+    widest = max(model.context, model.beta_context)
+    window = widest if site.setting.sends_beta("context-1m") else model.context
+    possible = widest if site.setting.betas is None else window
     tokens = site.prompt.tokens()
-    if not may_reach(tokens, model.context) or site.request.get("context_management"):
+    if not may_reach(tokens, window) or site.request.get("context_management"):
         return
-    verdict = "is" if surely_reaches(tokens, model.context) else "may be"
-    sizes = f"it has {about(tokens)} tokens, and the window of {model.id} is {model.context:,}"
+    verdict = "is" if surely_reaches(tokens, possible) else "may be"
+    sizes = f"it has {about(tokens)} tokens, and the window of {model.id} is {window:,}"
     yield Problem(
         ("messages",),
         f"The prompt {verdict} too long: {sizes}.",
-        api_message=f"prompt is too long: … tokens > {model.context} maximum",
-        severity=error_if(tokens > _FAR_BEYOND * model.context),
+        api_message=f"prompt is too long: … tokens > {window} maximum",
+        severity=error_if(tokens > _FAR_BEYOND * possible),
     )
 
 
@@ -181,7 +204,7 @@ def request_too_large(site: RequestSite) -> Problems:
     size = site.prompt.step.size + sum([len(part.raw) for part in site.request.fields.values()])
     megabytes = site.setting.catalog.body_limits[site.setting.platform or "anthropic"]
     if size > megabytes * 2**20 and site.thread is None:
-        message = f"The body has {byte_size(size)}, and the limit is {megabytes} MB."
+        message = f"The body has {byte_size(size)}, and the limit is {megabytes} MB. Send less media, or smaller."
         yield Problem((), message, error_code="request_too_large", status=413)
 
 
@@ -220,16 +243,37 @@ def user_id(site: ParameterSite) -> Problems:
 
 @family.request(
     *_NOT_IN_BATCHES,
+    "stream",
     failing=case(max_tokens=0, via=Envelope(batch=True)),
     passing=case(via=Envelope(batch=True)),
 )
 def batch_conflict(site: RequestSite) -> Problems:
-    """An item of a Message Batch cannot warm the cache, or use a thread, async tools or fast mode."""
+    """An item of a Message Batch cannot stream, warm the cache or bill a user profile, or use a thread, async tools,
+    a result's `status`, fast mode or `fallbacks`."""
+    if not site.setting.batch:
+        return
+    if site.request.get("stream") is True:
+        yield Problem(("stream",), "A batch does not support streaming.", fix=removing(("stream",)))
     used = site.prompt.features
     for name in _NOT_IN_BATCHES:
-        if site.setting.batch and name in used:
+        if name in used and not (name == "result-status" and "async-tools" in used):
             fix = removing(used[name]) if name == "fast-mode" else None
             yield Problem(used[name], f"A batch does not support {site.setting.catalog.features[name].title}.", fix=fix)
+
+
+@family.request(
+    failing=case(via=Envelope(batch=True, custom_id="pass/12")),
+    passing=case(via=Envelope(batch=True, custom_id="pass-12")),
+)
+def batch_item_id(site: RequestSite) -> Problems:
+    """Each item of a Message Batch has a `custom_id` of its own, of 1 to 64 letters, digits, `_` or `-`."""
+    envelope = site.request.envelope
+    if not envelope.batch or envelope.custom_id is None:
+        return
+    if not _CUSTOM_ID.fullmatch(envelope.custom_id):
+        yield Problem((), "This item needs a `custom_id` of 1 to 64 letters, digits, `_` or `-`.")
+    elif envelope.custom_id_taken:
+        yield Problem((), f"An earlier item of the batch has the `custom_id` {envelope.custom_id}.")
 
 
 @family.parameter(failing=case(via=_COUNTING), passing=case(max_tokens=..., via=_COUNTING))

@@ -122,11 +122,11 @@ class Scope(Generic[Site]):
 
         return declare
 
-    def also(self, rule: Rule) -> Callable[[Callable[[Site], Problems]], None]:
+    def also(self, rule: Rule, *only: str) -> Callable[[Callable[[Site], Problems]], None]:
         """Declares a further part of a rule that began in another scope."""
 
         def declare(function: Callable[[Site], Problems]) -> None:
-            self.checks.append(RuleCheck(rule=rule, only=frozenset(), run=function))
+            self.checks.append(RuleCheck(rule=rule, only=frozenset(only), run=function))
 
         return declare
 

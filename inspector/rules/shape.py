@@ -88,10 +88,11 @@ def _is_in_block(mismatch: Mismatch) -> bool:
 
 
 def _own_mismatches(site: MessageSite) -> Mismatches:
-    """Without what `response-fields` reports."""
+    """Without what `response-fields` reports, and the blocks that the API writes though the SDK lacks them."""
     if site.message.role != "assistant":
         return site.mismatches
-    return [mismatch for mismatch in site.mismatches if mismatch.path[2] not in _RESPONSE_ONLY]
+    own = [mismatch for mismatch in site.mismatches if mismatch.path[2] not in _RESPONSE_ONLY]
+    return [mismatch for mismatch in own if dig(mismatch.value, "type") != "connector_text"]
 
 
 def _unknown_role(role: str, path: Path) -> Problem:

@@ -3,25 +3,33 @@
 import re
 from collections.abc import Iterator
 from functools import partial
-from graphlib import CycleError, TopologicalSorter
 
 from inspector.api.jsontext import dumps
+from inspector.api.models import Model
 from inspector.api.path import Path, spell
 from inspector.api.values import Json, Object, as_list, as_object, as_text, children, dig, without
 from inspector.rules.context import ParameterSite, RequestSite, Setting, ToolSite
-from inspector.rules.edits import changing, removing, setting_to
-from inspector.rules.examples import Example, case, tool
+from inspector.rules.edits import changing, guess, removing, setting_to
+from inspector.rules.examples import ASK, Example, assistant, case, tool
+from inspector.rules.json_schema import KEYWORDS
+from inspector.rules.references import find_cycle, target_of
 from inspector.rules.rule import Family, Fix, Problem, Problems, error_if
 from inspector.rules.strict_unions import is_union, judge_combinations
 
 family = Family("Schemas")
 
 _CLOSED = {"type": "object", "additionalProperties": False}
+_FORMATTED = {"format": {"type": "json_schema", "schema": _CLOSED}}
 _BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "maxItems")
-_DISPUTED_BOUNDS = ("minLength", "maxLength", "uniqueItems")
+# Sources disagree on these, or only leave them out of what is supported.
+_DISPUTED_BOUNDS = (
+    *("minLength", "maxLength", "uniqueItems", "contains", "minContains", "maxContains"),
+    *("minProperties", "maxProperties", "patternProperties", "propertyNames"),
+)
 _FORMATS: dict[str, Path] = {"output_config": ("output_config", "format"), "output_format": ("output_format",)}
 _HOLDERS = ("properties", "$defs", "definitions", "anyOf", "allOf", "oneOf", "prefixItems")
-UNSUPPORTED_PATTERN = re.compile(r"\(\?<?[=!]|(?<!\\)\\[1-9bB]")
+# Steps over whole escapes and character classes, within which these signs mean something else.
+UNSUPPORTED_PATTERN = re.compile(r"\A(?>\\.|\[(?:\\.|[^\]\\])*\]?|.)*?(?:\(\?<?[=!]|\\[1-9bB]|\\k<)", re.DOTALL)
 _STRING_FORMATS = ("date-time", "time", "date", "duration", "email", "hostname", "uri", "ipv4", "ipv6", "uuid")
 
 
@@ -33,22 +41,6 @@ def _subschemas(schema: Json, path: Path = ()) -> Iterator[tuple[Path, Object]]:
     for holder in _HOLDERS:
         for key, child in children(schema.get(holder)):
             yield from _subschemas(child, (*path, holder, key))
-
-
-def _references(schema: Json) -> set[str]:
-    targets = {as_text(node.get("$ref")) for _, node in _subschemas(schema)}
-    return {target.rpartition("/")[2] for target in targets if target}
-
-
-def find_cycle(schema: Json) -> list[str]:
-    """The names of definitions that refer to each other in a ring, if any do."""
-    definitions = {"#": schema} | as_object(dig(schema, "$defs")) | as_object(dig(schema, "definitions"))
-    graph = {name: _references(definition) for name, definition in definitions.items()}
-    try:
-        TopologicalSorter(graph).prepare()
-    except CycleError as error:
-        return list(error.args[1])
-    return []
 
 
 def _with_keyword_described(node: Json, keyword: str) -> Object:
@@ -117,7 +109,8 @@ def _judge_node(node: Object, path: Path, api_path: str, setting: Setting) -> Pr
     if UNSUPPORTED_PATTERN.search(as_text(node.get("pattern"))):
         message = "A strict pattern cannot use backreferences, lookaround or word boundaries."
         yield Problem((*path, "pattern"), message, fix=_describing(path, "pattern"))
-    if node.get("type") == "string" and node.get("format", _STRING_FORMATS[0]) not in _STRING_FORMATS:
+    may_be_string = "string" in (node.get("type"), *as_list(node.get("type")))
+    if may_be_string and node.get("format", _STRING_FORMATS[0]) not in _STRING_FORMATS:
         message = f"A strict schema takes only the formats {', '.join(_STRING_FORMATS)}."
         api_message = f"{api_path}: For 'string' type, format '{as_text(node['format'])}' is not supported"
         yield Problem((*path, "format"), message, api_message, fix=_describing(path, "format"))
@@ -126,6 +119,9 @@ def _judge_node(node: Object, path: Path, api_path: str, setting: Setting) -> Pr
             if key == "nullable" or key.startswith("x-"):
                 message = f"`{key}` is not JSON Schema, and this model rejects it."
                 yield Problem((*path, key), message, fix=_dropping_foreign(node, path, key))
+            elif key not in KEYWORDS and not (key == "discriminator" and is_union(node)):
+                message = f"`{key}` is not JSON Schema, and this model rejects most such keywords."
+                yield Problem((*path, key), message, severity="warning", fix=guess(removing((*path, key))))
 
 
 def _dropping_foreign(node: Object, path: Path, key: str) -> Fix:
@@ -137,6 +133,9 @@ def _dropping_foreign(node: Object, path: Path, key: str) -> Fix:
 def _judge_schema(schema: Json, root: Path, api_path: str, setting: Setting) -> Problems:
     for path, node in _subschemas(schema, root):
         yield from _judge_node(node, path, api_path, setting)
+        reference = as_text(node.get("$ref"))
+        if reference.startswith("#/") and target_of(reference, schema) is None:
+            yield Problem((*path, "$ref"), f"This schema has nothing at {reference}.", severity="warning")
     cycle = find_cycle(schema)
     if cycle:
         api_message = (
@@ -182,6 +181,22 @@ def output_schema(site: ParameterSite) -> Problems:
         fix = _unwrapping(output_format, path)
         yield Problem(path, "An output format needs a `schema`.", f"{api_path}: Field required", fix=fix)
     yield from _judge_schema(schema, (*path, "schema"), api_path, site.setting)
+
+
+def _prefills(model: Model) -> bool:
+    return {"prefill", "output-format"} <= set(model.features)
+
+
+@family.request(
+    "prefill",
+    failing=case(ASK, assistant("{"), output_config=_FORMATTED, on=_prefills),
+    passing=case(ASK, output_config=_FORMATTED, on=_prefills),
+)
+def prefill_with_format(site: RequestSite) -> Problems:
+    """An output format shapes the reply from its first token, so it cannot be combined with a prefill."""
+    used = site.prompt.features
+    if "output-format" in used and site.setting.model and _prefills(site.setting.model):
+        yield Problem(used["prefill"], "An output format cannot be combined with a prefilled assistant turn.")
 
 
 def _with_optional(count: int) -> Example:

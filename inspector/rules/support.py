@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime
 from functools import partial
 
 from inspector.api.envelope import NEW_VERSION, Envelope
-from inspector.api.models import Model
+from inspector.api.models import Feature, Model
 from inspector.api.path import Path, spell
 from inspector.api.request import BETA_KEYS, Request
 from inspector.api.values import as_text
@@ -69,9 +69,33 @@ def _meant_betas(setting: Setting) -> dict[str, str]:
     return meant
 
 
+def _is_later(sent: str, known: str) -> bool:
+    """Whether the two differ only in their dates, and the first has a real and later one."""
+    sent_date = _DATE.search(sent)
+    if sent_date is None or _DATE.sub("", sent) != _DATE.sub("", known):
+        return False
+    try:
+        date.fromisoformat(sent_date[0].removeprefix("-"))
+    except ValueError:
+        return False
+    return sent > known
+
+
+def _later_beta(setting: Setting, feature: Feature) -> str | None:
+    """A beta that is sent, is not known, and may have succeeded one of the feature's."""
+    if feature.exact_betas:
+        return None
+    unknown = sorted(set(setting.betas or ()) - _known_betas(setting))
+    enabling = feature.betas_on(setting.platform)
+    return next((sent for sent in unknown if any(_is_later(sent, beta) for beta in enabling)), None)
+
+
 def _missing_beta(site: RequestSite, name: str, beta: str) -> Problem:
     feature = site.setting.catalog.features[name]
     path = site.prompt.features[name]
+    if later := _later_beta(site.setting, feature):
+        doubt = f"{_capitalised(feature.title)} is known to work with the beta {beta}; {later} may be its successor."
+        return Problem(path, doubt, severity="warning")
     message = f"{_capitalised(feature.title)} needs the beta {beta}."
     fix = Fix(f"add the beta {beta}", lambda request: request.with_betas([beta]))
     for sent, meant in _meant_betas(site.setting).items():
@@ -90,15 +114,18 @@ def _missing_beta(site: RequestSite, name: str, beta: str) -> Problem:
 @family.request(FEATURES, failing=case(*_REMINDED, betas=[]), passing=case(*_REMINDED, betas=[_CLEAR_AT_BETA]))
 def missing_beta(site: RequestSite) -> Problems:
     """Once a feature is in the history, its beta has to go with all later requests. This is judged only where the
-    list of betas is known; `--beta` supplies one."""
+    list of betas is known; `--beta` supplies one. A later date of the right beta may be newer than the inspector, so
+    it gets a warning, but for `fallbacks`, which takes no other date."""
     used = site.prompt.features
     if site.setting.betas is None:
         return
+    features = site.setting.catalog.features
+    order = {name: n for n, name in enumerate(used)}
     first_to_need: dict[str, str] = {}
     missing = missing_betas(used, site.setting.betas, site.request)
-    for name in used:
-        if name in missing:
-            first_to_need.setdefault(missing[name], name)
+    # Of the features that want one beta, those that no later date may enable go first.
+    for name in sorted(missing, key=lambda name: (bool(_later_beta(site.setting, features[name])), order[name])):
+        first_to_need.setdefault(missing[name], name)
     for beta, name in first_to_need.items():
         yield _missing_beta(site, name, beta)
 
@@ -177,11 +204,12 @@ def unsupported_by_platform(site: RequestSite) -> Problems:
         elif model and name in model.missing_on.get(platform, ()):
             message = f"{title} is not available for this model on {platform}."
         elif platform in feature.doubtful_on:
-            yield Problem(path, f"{title} may not be available on {platform}.", severity="warning")
+            message = f"{title} may not be available on {platform}. {feature.instead}"
+            yield Problem(path, message.rstrip(), severity="warning")
             continue
         else:
             continue
-        yield Problem(path, message, fix=removing_feature(site.request, name, path))
+        yield Problem(path, f"{message} {feature.instead}".rstrip(), fix=removing_feature(site.request, name, path))
 
 
 def _is_absent_from_mantle(model: Model) -> bool:
@@ -200,7 +228,11 @@ def model_on_platform(setting: Setting) -> Problems:
     if model is None:
         return
     if setting.platform in model.absent_from:
-        yield Problem(("model",), f"{model.id} is not known to be served on {setting.platform}.")
+        instead = (
+            "Use InvokeModel" if setting.on_bedrock and "bedrock" not in model.absent_from else "Use the Claude API"
+        )
+        message = f"{model.id} is not known to be served on {setting.platform}. {instead}, or another model."
+        yield Problem(("model",), message)
     elif setting.platform == "bedrock" and setting.model_id.startswith("anthropic.") and not model.retired:
         api_message = (
             f"Invocation of model ID {setting.model_id} with on-demand throughput isn’t supported. "
@@ -208,7 +240,8 @@ def model_on_platform(setting: Setting) -> Problems:
         )
         yield Problem(("model",), "On Bedrock this id needs a routing prefix, such as `global.`.", api_message)
     elif setting.platform == "bedrock" and setting.version == NEW_VERSION and model.tokenizer == "old":
-        yield Problem(("model",), f"On Bedrock, {model.id} does not take API version {NEW_VERSION}.")
+        message = f"On Bedrock, {model.id} does not take API version {NEW_VERSION}. Send bedrock-2023-05-31."
+        yield Problem(("model",), message)
 
 
 @family.setting(severity="note", failing=case(model="claude-next"), passing=case())
@@ -246,7 +279,8 @@ def retired_model(site: RequestSite) -> Problems:
     passing=case(speed="fast", on=lambda model: model.fast_price and not model.fast_until),
 )
 def fast_mode(site: RequestSite) -> Problems:
-    """Only some models are listed as having a fast mode. Where it has been withdrawn, asking for it is an error."""
+    """Only some models are listed as having a fast mode. Where it has been withdrawn, asking for it is an error.
+    Vertex rejects its beta on a request at standard speed."""
     model = site.setting.model
     if model is None:
         return
@@ -254,4 +288,16 @@ def fast_mode(site: RequestSite) -> Problems:
         message = f"The fast mode of {model.id} ended on {model.fast_until}."
         yield Problem(("speed",), message, severity="error", fix=removing(("speed",)))
     elif not model.fast_price:
-        yield Problem(("speed",), f"{model.id} is not known to have a fast mode.")
+        api_message = f"'{site.request.model_id}' does not support the `speed` parameter.…"
+        yield Problem(("speed",), f"{model.id} is not known to have a fast mode.", api_message)
+
+
+@family.request.also(fast_mode)
+def _fast_beta_on_vertex(site: RequestSite) -> Problems:
+    if site.setting.platform != "vertex" or "fast-mode" in site.prompt.features:
+        return
+    for beta in site.setting.catalog.features["fast-mode-beta"].betas:
+        if site.setting.sends_beta(beta):
+            message = f"Vertex rejects the beta {beta} at standard speed. Leave it out: fast mode needs none there."
+            fix = Fix("leave out that beta", partial(without_beta, beta=beta))
+            yield Problem(("betas",), message, severity="error", fix=fix)

@@ -8,6 +8,7 @@ from inspector.api.path import Path, spell
 from inspector.api.request import Request
 from inspector.api.values import Object, as_number, as_object, as_text, without
 from inspector.prompt.features import REDACTED_TEXT
+from inspector.prompt.head import is_claude_codes
 from inspector.rules.context import ENDS_IN_THINKING, LOST_THINKING, BlockSite, ParameterSite, RequestSite, TurnSite
 from inspector.rules.edits import removing, setting_to, with_content
 from inspector.rules.examples import AGAIN, ASK, assistant, case, text, thought
@@ -214,7 +215,8 @@ def _removing_from(first: int) -> Fix:
 def stale_thinking(site: RequestSite) -> Problems:
     """On the newest models a thinking block is bound to the system prompt, the tools and all that came before it, so an
     edit invalidates the thinking after it. Some models then answer 400, some only on certain accounts, and with
-    "drop_block" the API drops the block. It takes a log, or an edit in the app, to tell."""
+    "drop_block" the API drops the block. It takes a log, or an edit in the app, to tell. Claude Code makes such edits
+    itself, as after `/compact`, yet is documented to need no change, so its requests get a warning."""
     setting = site.setting
     stale = [lost for lost in site.lost if lost.is_stale]
     if setting.model is None or not stale or setting.counting:
@@ -228,6 +230,7 @@ def stale_thinking(site: RequestSite) -> Problems:
         yield Problem(first.path, f"{message}; the API drops it.", severity="note")
         return
     unchecked = setting.has_quirk("unchecked-on-bedrock") and setting.on_bedrock
+    unchecked = unchecked or is_claude_codes(site.request)
     always_checked = setting.model.prefix_check == "always" and not unchecked and not setting.batch
     api_message = (
         f"{spell(first.path)}: Invalid `signature` in `thinking` block. "
