@@ -228,9 +228,7 @@ def model_on_platform(setting: Setting) -> Problems:
     if model is None:
         return
     if setting.platform in model.absent_from:
-        instead = (
-            "Use InvokeModel" if setting.on_bedrock and "bedrock" not in model.absent_from else "Use the Claude API"
-        )
+        instead = "Use InvokeModel" if setting.platform == "bedrock-mantle" else "Use the Claude API"
         message = f"{model.id} is not known to be served on {setting.platform}. {instead}, or another model."
         yield Problem(("model",), message)
     elif setting.platform == "bedrock" and setting.model_id.startswith("anthropic.") and not model.retired:
