@@ -37,7 +37,8 @@ def run(program, snippet=None):
         source = dedent(program.after).replace("SNIPPET", snippet)
     log = Path("before.jsonl" if snippet is None else "after.jsonl")
     log.unlink(missing_ok=True)
-    with inspector.recording(offline=True, output=log):
+    replies = [agents.answer(turn)["content"][0]["text"] for turn in range(program.turns)]
+    with inspector.recording(offline=True, output=log, replies=replies):
         _loop(program, compile(source, program.remedy, "exec", flags=ast.PyCF_ALLOW_TOP_LEVEL_AWAIT))
     records = [json.loads(line) for line in log.read_text().splitlines()]
     for number, record in enumerate(records):

@@ -72,7 +72,14 @@ class Advice(Struct, frozen=True):
 
     @property
     def pays(self) -> bool:
+        if self.is_for_claude_code and not self._cures_a_miss_or_needs_none():
+            return False
         return self.error is None and self.share >= WORTHWHILE
+
+    def _cures_a_miss_or_needs_none(self) -> bool:
+        """Claude Code's user is told which step of theirs to leave out, and only a miss points to one."""
+        needs_none = not any(remedy.cures for remedy in self.applied.steps)
+        return needs_none or any(self.helps(report.number) for report in self.before.reports)
 
     @property
     def merit(self) -> float:

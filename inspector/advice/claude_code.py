@@ -1,6 +1,7 @@
 """Advice for Claude Code's users, who cannot change its requests: what they did, and what they can do."""
 
 from collections.abc import Collection, Sequence
+from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -17,18 +18,9 @@ from inspector.prompt.head import is_claude_codes
 from inspector.prompt.tools import is_deferred, name_of
 from inspector.session.report import Report
 
-SHORTER_LIFETIME = "Set `promptCacheTtl` to `5m` in Claude Code's settings: your pauses do not repay 1-hour writes."
 NOT_YOUR_DOING = "Claude Code writes these requests, and nothing in them points to a step of yours."
 
 _NAMED = 4  # of a longer list, the others are counted
-
-# Those whose saving a user can have, by leaving a thing alone or by a setting.
-REMEDIES: tuple[Remedy, ...] = (
-    message_effort.REMEDY,
-    replace(tool_changes.REMEDY, rewrite=tool_changes.keep_all_tools),
-    append_system.REMEDY,
-    ttl.REMEDY,
-)
 
 
 class UserAction(Struct, frozen=True):
@@ -41,6 +33,18 @@ NEEDS_AN_HOUR = UserAction(
     can_do="Set `promptCacheTtl` to `1h` in Claude Code's settings (`subagentPromptCacheTtl` for subagents).",
 )
 SHORT_PAUSE = replace(NEEDS_AN_HOUR, can_do="Expect to write the prefix again after such a pause.")
+
+_SHORTER = "Set `promptCacheTtl` to `5m` in Claude Code's settings: your pauses do not repay 1-hour writes."
+SHORTER_LIFETIME = Remedy(name=ttl.REMEDY.name, cures=(), rewrite=partial(ttl.one_lifetime, "5m", _SHORTER))
+
+# Those whose saving a user can have, by leaving a thing alone or by a setting.
+REMEDIES: tuple[Remedy, ...] = (
+    message_effort.REMEDY,
+    replace(tool_changes.REMEDY, rewrite=tool_changes.keep_all_tools),
+    append_system.REMEDY,
+    replace(ttl.REMEDY, rewrite=partial(ttl.one_lifetime, "1h", NEEDS_AN_HOUR.can_do)),
+    SHORTER_LIFETIME,
+)
 
 
 def is_session(reports: Sequence[Report]) -> bool:

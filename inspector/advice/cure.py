@@ -12,6 +12,7 @@ from inspector.advice.remedy import Remedy
 from inspector.advice.workload import LoggedCall, Workload, can_be_rewritten
 from inspector.api.request import Request
 from inspector.cache.divergence import differences
+from inspector.cache.entries import LIFETIMES
 from inspector.cache.misses import Miss
 from inspector.cache.reasons import Cause, Reason
 from inspector.prompt.prompt import Prompt
@@ -65,8 +66,9 @@ def cure_for(miss: Miss, request: Request, continues: bool, firm: bool) -> Cure 
     )
     applied = AppliedRemedies(steps={}, workload=Workload([earlier, missed]))
     causes = {reason.cause for reason in miss.reasons}
+    incurable = {"expired"} if missed.seconds_since(earlier) > LIFETIMES["1h"] else set()
     for remedy in REMEDIES:
-        if causes.intersection(remedy.cures):
+        if causes.intersection(remedy.cures) - incurable:
             further = with_remedy(applied, remedy)
             if further is not applied and _still_caches(further.workload):
                 applied = further

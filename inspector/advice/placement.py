@@ -1,8 +1,8 @@
-"""Works out where an agent's breakpoints belong, from what its requests have in common."""
+"""Works out where an agent's breakpoints belong, as a rule that its code can apply to each request by itself."""
 
 from collections import defaultdict
-from enum import Enum, auto
-from itertools import islice
+from collections.abc import Iterator
+from itertools import islice, takewhile
 
 from msgspec import Struct
 
@@ -10,7 +10,7 @@ from inspector.advice.edits import repeated_messages
 from inspector.advice.markers import markable_places
 from inspector.advice.workload import LoggedCall, Workload
 from inspector.api.models import Price
-from inspector.api.path import Path
+from inspector.api.path import Path, prompt_order
 from inspector.cache.entries import LIFETIMES
 from inspector.cache.keys import Keys
 from inspector.prompt.place import Place
@@ -18,22 +18,14 @@ from inspector.prompt.prompt import Prompt
 
 _OPENING_BLOCKS = 200  # a prefix that conversations share, such as few-shot examples, is no longer than this
 _CLEARLY_MORE = 1.1  # a second shared breakpoint has to earn its slot
-
-
-class HistoryPolicy(Enum):
-    """Where each request ends the part of its own messages that it caches."""
-
-    NOWHERE = auto()
-    AT_END = auto()
-    WHERE_SETTLED = auto()  # at the last block that the next request repeats
+_MOST = 0.9  # of an agent's requests: its code cannot know of a rare edit in advance
 
 
 class BreakpointPlan(Struct, frozen=True):
     ttl: str
     shared: tuple[Path, ...] = ()  # the same in every request
-    policy: HistoryPolicy = HistoryPolicy.NOWHERE
-    ends: dict[int, Path] = {}  # by call, what the policy marks
-    bridges: dict[int, Path] = {}  # by call, the entry before it where that is too far back to be found
+    from_end: int = 0  # which of the user's blocks ends the cached history: 1 is the last, and 0 is none
+    bridges: bool = False  # the user's message before is marked too, since some turns are too long to look back over
     gain: float = 0  # over no caching, in tokens times price
 
 
@@ -43,15 +35,48 @@ class _Prefix(Struct, frozen=True):
     tokens: int  # 0 if it is too short to be cached
 
 
+class _Keyed:
+    def __init__(self, call: LoggedCall) -> None:
+        self.prompt = Prompt(call.request)
+        self.keys = Keys(self.prompt)
+        self._minimum = call.request.model.min_cache if call.request.model else 0
+
+    def prefix(self, place: Place) -> _Prefix:
+        tokens = self.prompt.tokens(place)
+        return _Prefix(path=place.path, key=self.keys.at(place), tokens=tokens if tokens >= self._minimum else 0)
+
+
 class _Profile(Struct, frozen=True):
     """The prefixes of one call at which a breakpoint could stand."""
 
     call: LoggedCall
     parent: LoggedCall | None
     shareable: list[_Prefix]
-    end: _Prefix | None
     repeated: _Prefix | None  # the longest that ends in the parent's messages and is the same there
+    settled_from_end: int  # the last of the parent's user blocks within that, counted from its end
     out_of_reach: bool  # of a breakpoint at the end
+
+
+def user_places(prompt: Prompt) -> Iterator[Place]:
+    """The blocks of the user's messages, last first. Unlike a reply's, every one of them can take a marker."""
+    for place in prompt.places_back():
+        if place.path[0] != "messages":
+            return
+        if prompt.request.messages[int(place.path[1])].role == "user":
+            yield place
+
+
+def history_end(prompt: Prompt, from_end: int) -> Place | None:
+    """The user's block at that count from the end, if there are so many."""
+    return next(islice(user_places(prompt), from_end - 1, None), None)
+
+
+def has_place(prompt: Prompt, path: Path) -> bool:
+    """Whether there is a block at the path that can take a marker."""
+    if path[0] == "messages" and int(path[1]) >= prompt.count:
+        return False
+    place = next(markable_places(prompt, path), None)
+    return place is not None and place.path == path
 
 
 class Planner:
@@ -63,23 +88,14 @@ class Planner:
 
     def plan(self, ttl: str) -> BreakpointPlan:
         shared, shared_gain = self._shared(ttl)
-        policy = self._policy()
-        ends = self._ends(policy)
+        from_end = self._from_end()
+        ends = self._ends(from_end)
         gain = self._history_gain(ends, shared, ttl)
         if gain <= 0:
             return BreakpointPlan(ttl=ttl, shared=shared, gain=shared_gain)
-        bridges = {}
-        for number, profile in self._profiles.items():
-            if policy is HistoryPolicy.AT_END and profile.out_of_reach and self._tokens_read(profile, ends, ttl):
-                bridges[number] = ends[profile.call.continues or 0].path
-        return BreakpointPlan(
-            ttl=ttl,
-            shared=shared,
-            policy=policy,
-            ends={number: end.path for number, end in ends.items()},
-            bridges=bridges,
-            gain=shared_gain + gain,
-        )
+        far = (profile for profile in self._profiles.values() if profile.out_of_reach)
+        bridges = from_end == 1 and any(self._tokens_read(profile, ends, ttl) for profile in far)
+        return BreakpointPlan(ttl=ttl, shared=shared, from_end=from_end, bridges=bridges, gain=shared_gain + gain)
 
     def _read_gain(self, tokens: int) -> float:
         return tokens * (self._price.input - self._price.read)
@@ -106,33 +122,29 @@ class Planner:
         best_gain = 0.0
         for in_messages in (False, True):
             paths = [path for path in gains if (path[0] == "messages") == in_messages]
-            best = max(paths, key=gains.__getitem__, default=None)
-            if best and gains[best] > _CLEARLY_MORE * best_gain:
+            better = [path for path in paths if gains[path] > _CLEARLY_MORE * best_gain]
+            best = next(filter(self._is_in_every_call, sorted(better, key=gains.__getitem__, reverse=True)), None)
+            if best:
                 chosen.append(best)
                 best_gain = gains[best]
         return tuple(chosen), best_gain
 
-    def _policy(self) -> HistoryPolicy:
-        """By what most requests do: the code cannot know of a rare edit in advance."""
-        appends = edits = 0
-        for profile in self._profiles.values():
-            parent = self._profiles.get(profile.call.continues or 0)
-            if parent and profile.repeated == parent.end:
-                appends += 1
-            elif parent and profile.repeated:
-                edits += 1
-        if edits > appends:
-            return HistoryPolicy.WHERE_SETTLED
-        return HistoryPolicy.AT_END
+    def _is_in_every_call(self, path: Path) -> bool:
+        return all(has_place(Prompt(profile.call.request), path) for profile in self._profiles.values())
 
-    def _ends(self, policy: HistoryPolicy) -> dict[int, _Prefix]:
-        if policy is HistoryPolicy.AT_END:
-            return {number: profile.end for number, profile in self._profiles.items() if profile.end}
+    def _from_end(self) -> int:
+        """The end itself where most requests only append. Otherwise, far enough back for nearly all that edit."""
+        counts = sorted(profile.settled_from_end for profile in self._profiles.values() if profile.repeated)
+        if not counts or 2 * counts.count(1) >= len(counts):
+            return 1
+        return counts[int(_MOST * (len(counts) - 1))]
+
+    def _ends(self, from_end: int) -> dict[int, _Prefix]:
         ends = {}
         for number, profile in self._profiles.items():
-            if profile.parent and profile.repeated:
-                ends[number] = profile.repeated  # unless a later call continues this one
-                ends[profile.parent.number] = profile.repeated
+            keyed = _Keyed(profile.call)
+            if place := history_end(keyed.prompt, from_end):
+                ends[number] = keyed.prefix(place)
         return ends
 
     def _history_gain(self, ends: dict[int, _Prefix], shared: tuple[Path, ...], ttl: str) -> float:
@@ -150,29 +162,21 @@ class Planner:
         return gain
 
     def _tokens_read(self, profile: _Profile, ends: dict[int, _Prefix], ttl: str) -> int:
-        if not profile.parent or not profile.repeated or profile.repeated != ends.get(profile.parent.number):
+        written = ends.get(profile.parent.number) if profile.parent else None
+        if not (profile.parent and profile.repeated and written):
             return 0
-        if profile.call.seconds_since(profile.parent) <= LIFETIMES[ttl]:
-            return profile.repeated.tokens
+        is_repeated = prompt_order(written.path) <= prompt_order(profile.repeated.path)
+        if is_repeated and profile.call.seconds_since(profile.parent) <= LIFETIMES[ttl]:
+            return written.tokens
         return 0
-
-
-class _Keyed:
-    def __init__(self, call: LoggedCall) -> None:
-        self.prompt = Prompt(call.request)
-        self.keys = Keys(self.prompt)
-        self._minimum = call.request.model.min_cache if call.request.model else 0
-
-    def prefix(self, place: Place) -> _Prefix:
-        tokens = self.prompt.tokens(place)
-        return _Prefix(path=place.path, key=self.keys.at(place), tokens=tokens if tokens >= self._minimum else 0)
 
 
 def _profile(call: LoggedCall, parent: LoggedCall | None) -> _Profile:
     keyed = _Keyed(call)
     prompt = keyed.prompt
     end = next(markable_places(prompt), None)
-    repeated = _repeated(_Keyed(parent), keyed) if parent else None
+    earlier = _Keyed(parent) if parent else None
+    repeated = _repeated(earlier, keyed) if earlier else None
     shareable = [*prompt.declared.section.places[-1:], *prompt.system.places]
     if parent is None and prompt.count:
         opening = markable_places(prompt, _last_block(prompt, min(prompt.count, _OPENING_BLOCKS) - 1))
@@ -182,10 +186,15 @@ def _profile(call: LoggedCall, parent: LoggedCall | None) -> _Profile:
         call=call,
         parent=parent,
         shareable=[keyed.prefix(place) for place in shareable],
-        end=keyed.prefix(end) if end else None,
         repeated=repeated,
+        settled_from_end=1 + _user_blocks_after(earlier.prompt, repeated.path) if earlier and repeated else 0,
         out_of_reach=repeated is not None and not in_reach,
     )
+
+
+def _user_blocks_after(prompt: Prompt, path: Path) -> int:
+    later = takewhile(lambda place: prompt_order(place.path) > prompt_order(path), user_places(prompt))
+    return len(list(later))
 
 
 def _last_block(prompt: Prompt, index: int) -> Path:

@@ -51,6 +51,11 @@ class LoggedCall(Struct, frozen=True, eq=False):
         return replace(self, exchange=replace(self.exchange, request=request))
 
 
+def have_times(calls: Iterable[LoggedCall]) -> bool:
+    """Without them, nothing is known of pauses."""
+    return all(call.start is not None for call in calls)
+
+
 def can_be_rewritten(exchange: Exchange, request: Request) -> bool:
     """Token counts cost nothing, and a request that the log holds only in part cannot be priced."""
     return not (request.envelope.counting or exchange.approximate or request.continues_thread)

@@ -124,8 +124,13 @@ def best_remedy_lines(reports: Sequence[Report], shortlist: Shortlist) -> list[s
 def detail_of(advice: Advice) -> str:
     """What to do, as running text."""
     if advice.is_for_claude_code:
-        return " ".join(map(_action_sentence, actions_cured(advice))) or claude_code.SHORTER_LIFETIME
+        return " ".join([*map(_action_sentence, actions_cured(advice)), *settings_of(advice)])
     return " ".join(rewrite.instruction for rewrite in advice.applied.steps.values())
+
+
+def settings_of(advice: Advice) -> list[str]:
+    """What Claude Code's user can do that cures no miss."""
+    return [step.instruction for remedy, step in advice.applied.steps.items() if not remedy.cures]
 
 
 def caveat_of(advice: Advice) -> str:

@@ -3,14 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from inspector.advice import claude_code
 from inspector.advice.adviser import Advice, Adviser
 from inspector.advice.headroom import WORTHWHILE
 from inspector.advice.pricing import PricedLog
 from inspector.advice.shortlist import Shortlist
 from inspector.api.wording import dollars, joined, plural
 from inspector.cache.reasons import Cause
-from inspector.present.advice import actions_cured, caveat_of, cure_sentence, detail_of, estimated_dollars
+from inspector.present.advice import actions_cured, caveat_of, cure_sentence, detail_of, estimated_dollars, settings_of
 from inspector.present.before_after import differing_lines
 from inspector.present.reports import usage_line
 from inspector.present.spans import DOT, HANG, LINE_BREAK, Spans, sentence
@@ -117,8 +116,8 @@ def _instructions(advice: Advice) -> Iterator[Spans]:
         for action, numbers in actions.items():
             yield HANG, *sentence(f"At {_requests(numbers)} you {action.did}.")
             yield HANG, *sentence(action.can_do, "good")
-        if not actions:
-            yield HANG, *sentence(claude_code.SHORTER_LIFETIME)
+        for setting in settings_of(advice):
+            yield HANG, *sentence(setting)
     else:
         for rewrite in advice.applied.steps.values():
             yield HANG, *sentence(rewrite.instruction)

@@ -1,46 +1,59 @@
 """Puts the breakpoints where later requests read them, which may mean turning caching on or off."""
 
-from inspector.advice.markers import markable_places, marker, markers_of, ttl_at, with_markers
-from inspector.advice.placement import BreakpointPlan, HistoryPolicy, Planner
+from functools import partial
+from textwrap import indent
+
+from msgspec import Struct
+
+from inspector.advice.marker_code import BLOCKS, as_blocks, subscripts, wrapper
+from inspector.advice.markers import marker, markers_of, with_markers
+from inspector.advice.placement import BreakpointPlan, Planner, history_end, user_places
 from inspector.advice.remedies import ttl
-from inspector.advice.remedy import Remedy, Rewrite
-from inspector.advice.workload import LoggedCall, Workload
+from inspector.advice.remedy import Remedy, Rewrite, agent_by_agent
+from inspector.advice.workload import LoggedCall, Workload, have_times
 from inspector.api.jsontext import dumps
 from inspector.api.path import Path, prompt_order, spell
 from inspector.api.request import Request
+from inspector.api.wording import plural
 from inspector.prompt.prompt import Prompt
 
 
+class _Rule(Struct, frozen=True):
+    """Every marker of a request. The rewritten log, the instruction and the code are all made from it."""
+
+    plan: BreakpointPlan
+    fixed: dict[Path, str]  # the plan's shared places, and markers that every request has had there, with lifetimes
+    history_ttl: str
+    automatic: bool  # the end is marked at the top level
+    replaces: bool  # the requests have other markers, which go
+
+
 def rewrite(workload: Workload) -> Rewrite:
-    requests: dict[int, Request] = {}
-    most_changed: list[LoggedCall] = []
-    explained = BreakpointPlan(ttl="5m")
-    for calls in workload.agents():
-        plan = _plan(workload, [call for call in calls if call.billed])
-        if plan is None:
-            continue
-        placed = {call: _placed(call, plan) for call in calls}
-        changed = [call for call, request in placed.items() if request is not call.request]
-        requests |= {call.number: placed[call] for call in changed}
-        if len(changed) > len(most_changed):
-            most_changed = changed
-            explained = plan
-    instruction = _instruction(explained, first_turns_only=not any(call.continues for call in most_changed))
-    if len(most_changed) < len(requests):
-        instruction += " The log's other agents need other places."
-    code = _code(explained, most_changed[0].request) if most_changed else ""
-    return Rewrite(requests=requests, instruction=instruction, code=code)
+    return agent_by_agent(workload, partial(_for_agent, workload))
+
+
+def _for_agent(workload: Workload, calls: list[LoggedCall]) -> Rewrite | None:
+    plan = _plan(workload, calls)
+    if plan is None:
+        return None
+    rule = _rule(plan, calls)
+    placed = {call: _placed(call.request, rule) for call in calls}
+    return Rewrite(
+        requests={call.number: request for call, request in placed.items() if request is not call.request},
+        instruction=_instruction(rule, calls),
+        code=_code(rule, calls),
+    )
 
 
 def _plan(workload: Workload, calls: list[LoggedCall]) -> BreakpointPlan | None:
     """With the lifetime that the agent uses, unless only the other gains anything and `ttl` cannot set it."""
-    model = calls[0].request.model if calls else None
-    if len(calls) < 2 or model is None or model.price is None:  # one call says nothing of what is read
+    model = calls[0].request.model
+    if model is None or model.price is None:
         return None
     planner = Planner(workload, calls, model.price)
     points = Prompt(calls[0].request).breakpoints
-    own = planner.plan(points[0].ttl) if points else None
-    if own and (own.gain > 0 or _only_needs_a_longer_life(calls)):
+    own = planner.plan(points[0].ttl if points else "5m")
+    if not have_times(calls) or (points and (own.gain > 0 or _only_needs_a_longer_life(calls))):
         return own
     return max(planner.plan("5m"), planner.plan("1h"), key=lambda plan: plan.gain)
 
@@ -50,86 +63,97 @@ def _only_needs_a_longer_life(calls: list[LoggedCall]) -> bool:
     return any(point.ttl == "1h" for request in changed for point in Prompt(request).breakpoints)
 
 
-def _placed(call: LoggedCall, plan: BreakpointPlan) -> Request:
-    """Markers before the last one that is wanted cost nothing, so they stay while there are slots for them."""
-    if not call.billed:
-        return call.request
-    prompt = Prompt(call.request)
-    end = plan.ends.get(call.number)
-    wanted = [path for path in plan.shared if _takes_marker(prompt, path)]
-    wanted += filter(None, [plan.bridges.get(call.number), end])
-    last = max(map(prompt_order, wanted), default=())
-    present = markers_of(prompt)
-    harmless = [path for path in present if path not in wanted and prompt_order(path) < last]
-    free_slots = call.request.catalog.limits["breakpoints"] - len(set(wanted))
-    paths = wanted + harmless[::-1][:free_slots]
-    keeps_lifetimes = any(point.ttl == plan.ttl for point in prompt.breakpoints)
-    markers = {path: ttl_at(prompt, path) if keeps_lifetimes else plan.ttl for path in paths}
-    automatic = None
-    if end and end not in present and _marks_automatically(call.request, plan):
-        automatic = markers.pop(end)
-    return with_markers(prompt, markers, automatic)
+def _rule(plan: BreakpointPlan, calls: list[LoggedCall]) -> _Rule:
+    """Fixed markers before the last that is wanted are free and may serve other traffic, so they stay if they fit."""
+    prompts = [Prompt(call.request) for call in calls]
+    first = prompts[0]
+    present = [markers_of(prompt) for prompt in prompts]
+    ends = [history_end(prompt, plan.from_end) for prompt in prompts] if plan.from_end else []
+    earliest_end = min((prompt_order(end.path) for end in ends if end), default=())
+    last_wanted = max([earliest_end, *map(prompt_order, plan.shared)])
+    everywhere = [path for path in present[0] if all(path in markers for markers in present)]
+    harmless = [path for path in everywhere if path not in plan.shared and prompt_order(path) < last_wanted]
+    free_slots = first.request.catalog.limits["breakpoints"] - len(plan.shared) - bool(plan.from_end) - plan.bridges
+    paths = sorted([*plan.shared, *harmless[::-1][:free_slots]], key=prompt_order)
+    # An agent may keep its head for an hour and its history for five minutes.
+    lifetimes = [point.ttl for point in first.breakpoints]
+    is_mixed = plan.ttl == "1h" and lifetimes[:1] == ["1h"] and lifetimes[-1] == "5m"
+    fixed = {path: "5m" if is_mixed and path[0] == "messages" else plan.ttl for path in paths}
+    # Sources disagree on whether Bedrock takes a top-level marker.
+    may_be_refused = first.request.platform == "bedrock" and not first.request.get("cache_control")
+    return _Rule(
+        plan=plan,
+        fixed=fixed,
+        history_ttl="5m" if is_mixed else plan.ttl,
+        automatic=plan.from_end == 1 and not may_be_refused,
+        replaces=any(point.automatic or point.path not in fixed for prompt in prompts for point in prompt.breakpoints),
+    )
 
 
-def _takes_marker(prompt: Prompt, path: Path) -> bool:
-    if path[0] == "messages" and int(path[1]) >= prompt.count:
-        return False
-    place = next(markable_places(prompt, path), None)
-    return place is not None and place.path == path
+def _placed(request: Request, rule: _Rule) -> Request:
+    prompt = Prompt(request)
+    moving = []
+    if rule.plan.bridges:
+        last_user = prompt.step.last_user
+        moving.append(next((place for place in user_places(prompt) if place.path[1] != last_user), None))
+    if rule.plan.from_end and not rule.automatic:
+        moving.append(history_end(prompt, rule.plan.from_end))
+    markers = rule.fixed | {place.path: rule.history_ttl for place in moving if place}
+    return with_markers(prompt, markers, rule.history_ttl if rule.automatic else None)
 
 
-def _marks_automatically(request: Request, plan: BreakpointPlan) -> bool:
-    """Sources disagree on whether Bedrock takes a top-level marker."""
-    may_be_refused = request.platform == "bedrock" and not request.get("cache_control")
-    return plan.policy is HistoryPolicy.AT_END and not may_be_refused
-
-
-def _instruction(plan: BreakpointPlan, *, first_turns_only: bool) -> str:
-    places = [f"on {spell(path)}, which the calls share" for path in plan.shared[-1:]]
-    if plan.policy is HistoryPolicy.AT_END:
+def _instruction(rule: _Rule, calls: list[LoggedCall]) -> str:
+    plan = rule.plan
+    places = [f"on {spell(path)}, which the calls share" for path in plan.shared]
+    if plan.from_end == 1:
         places.append("at the end of each request")
-    if plan.policy is HistoryPolicy.WHERE_SETTLED:
-        places.append("on the last block that the next request will repeat unchanged")
+    if plan.from_end > 1:
+        places.append(f"before the user's last {plural(plan.from_end - 1, 'block')}, which later requests change")
     if plan.bridges:
-        places.append("where the request before had its last, after a turn of many blocks")
+        places.append("on the user's message before that, since some turns have many blocks")
     if not places:
-        return "Send no breakpoint: what these calls write to the cache is not read."
+        return "Send no breakpoint, unless the log is a sample of busier traffic: what these calls write is not read."
     kind = "1-hour breakpoint" if plan.ttl == "1h" else "breakpoint"
-    ending = "." if plan.policy is HistoryPolicy.AT_END else ", and none after it."
-    if first_turns_only and plan.policy is HistoryPolicy.NOWHERE:  # a chat needs one on its history too
-        ending = ", and none after it unless the conversation goes on."
-    return f"Put a {kind} {', and one '.join(places)}{ending}"
+    sentences = [f"Put a {kind} {', and one '.join(places)}{_ending(rule, calls)}"]
+    if plan.from_end and rule.history_ttl != plan.ttl:
+        sentences.append("Those in `messages` keep 5 minutes.")
+    if plan.from_end and rule.replaces:
+        kept = " and ".join(spell(path) for path in rule.fixed if path not in plan.shared)
+        sentences.append(f"Take the others off, except on {kept}." if kept else "Take the others off.")
+    if not have_times(calls):
+        sentences.append("The log has no times, so this assumes that no entry expires between calls.")
+    return " ".join(sentences)
 
 
-def _code(plan: BreakpointPlan, request: Request) -> str:
-    value = dumps(marker(plan.ttl))
-    lines = [_marking(request, path, value) for path in plan.shared]
-    if plan.bridges:
-        lines.append(f'previous_last_block["cache_control"] = {value}')
-    if _marks_automatically(request, plan):
-        lines.append(f"client.messages.create(..., cache_control={value})")
-    elif plan.policy is HistoryPolicy.AT_END:
-        lines.append("# Take the marker off the turn before, and then:")
-        lines.append(f'messages[-1]["content"][-1]["cache_control"] = {value}')
-    elif plan.policy is HistoryPolicy.WHERE_SETTLED:
-        lines.append(f'last_unchanging_block["cache_control"] = {value}')
-    if plan.policy is not HistoryPolicy.AT_END:
-        scope = "later block" if lines else "block"
-        lines.append(f"# No cache_control at the top level, nor on any {scope}.")
-        lines.append("client.messages.create(..., messages=messages)")
-    return "\n".join(lines)
+def _ending(rule: _Rule, calls: list[LoggedCall]) -> str:
+    if rule.plan.from_end:
+        return "."
+    if any(call.continues for call in calls):
+        return ", and none after it."
+    return ", and none after it unless the conversation goes on."  # a chat needs one on its history too
 
 
-def _marking(request: Request, path: Path, value: str) -> str:
-    holder = _subscripts(path[:-1])
-    if isinstance(request.get(*path[:-1]), str):
-        return f'{holder} = [{{"type": "text", "text": {holder}, "cache_control": {value}}}]'
-    return f'{_subscripts(path)}["cache_control"] = {value}'
-
-
-def _subscripts(path: Path) -> str:
-    """As Python: `messages[0]["content"][1]`."""
-    return str(path[0]) + "".join(f"[{dumps(step)}]" for step in path[1:])
+def _code(rule: _Rule, calls: list[LoggedCall]) -> str:
+    lines = []
+    if rule.replaces:
+        lines += [BLOCKS, 'for block in [request, *blocks]:\n    block.pop("cache_control", None)']
+    for path, lifetime in rule.fixed.items():
+        if any(isinstance(call.request.get(*path[:-1]), str) for call in calls):
+            lines.append(as_blocks(subscripts(path[:-1])))
+        lines.append(f'{subscripts(path)}["cache_control"] = {dumps(marker(lifetime))}')
+    value = dumps(marker(rule.history_ttl))
+    from_end = 0 if rule.automatic else rule.plan.from_end
+    if from_end or rule.plan.bridges:
+        lines.append('turns = [message for message in request["messages"] if message["role"] == "user"]')
+        lines.append("for turn in turns:\n" + indent(as_blocks('turn["content"]'), "    "))
+    if rule.plan.bridges:
+        lines.append(f'if len(turns) > 1:\n    turns[-2]["content"][-1]["cache_control"] = {value}')
+    if from_end:
+        lines.append('said = [block for turn in turns for block in turn["content"]]')
+        lines.append(f'if len(said) >= {from_end}:\n    said[-{from_end}]["cache_control"] = {value}')
+    if rule.automatic:
+        lines.append(f'request["cache_control"] = {value}')
+    return wrapper("with_breakpoints", lines)
 
 
 REMEDY = Remedy(name="breakpoints", cures=("no-breakpoint", "lookback"), rewrite=rewrite)

@@ -1,6 +1,7 @@
 """Slides or prunes the history rarely and in large steps, where the log does it a little on every turn."""
 
 import math
+from collections import defaultdict
 
 from msgspec import Struct
 
@@ -14,10 +15,14 @@ from inspector.api.request import Request
 from inspector.prompt.prompt import Prompt
 
 _CODE = """\
-turns += 1
-if turns %% %d == 0:
-    messages = trimmed(messages)  # your own trimming, and only here"""
-_LONGEST_BATCH = 50  # trims: beyond it the saving hardly grows, and the context does
+# `overdue` starts at 0, and `trimmed` is your own trimming.
+shorter = trimmed(messages)
+if shorter != messages:
+    overdue += 1
+if overdue == %d:
+    messages, overdue = shorter, 0"""
+_LEAST_TRIMS = 3  # in one conversation: a summary or two are no habit
+_LONGEST_BATCH = 50  # turns: beyond it the saving hardly grows, and the context does
 _CONTEXT_SHARE = 0.8  # of the model's window: sizes are estimates, and the reply needs room
 
 
@@ -30,12 +35,13 @@ class _Trim(Struct, frozen=True):
 
 
 def rewrite(workload: Workload) -> Rewrite:
-    trims = {}
-    for parent, call in workload.links():
-        if trim := _trim(parent.request, call.request):
-            trims[call.number] = trim
+    workload = workload.without_guesses()
+    trims = _habitual_trims(workload)
     batch = _best_batch(workload, trims)
-    requests = _batched(workload, trims, batch) if batch > 1 else {}
+    requests = _batched(workload, trims, batch)
+    while not all(map(_fits_window, requests.values())):
+        batch -= 1
+        requests = _batched(workload, trims, batch)
     caveat = "Between two trims the model sees more of the history than it did, and never less."
     if requests.keys() >= trims.keys():
         caveat += " No trim is due yet in these requests, so the saving leaves out what one costs."
@@ -45,6 +51,25 @@ def rewrite(workload: Workload) -> Rewrite:
         code=_CODE % batch,
         caveat=caveat,
     )
+
+
+def _habitual_trims(workload: Workload) -> dict[int, _Trim]:
+    """By call, in the conversations that trim on most turns once they have begun to."""
+    turns: defaultdict[int, dict[int, _Trim | None]] = defaultdict(dict)  # by conversation, from its first trim on
+    for parent, call in workload.links():
+        trim = _trim(parent.request, call.request)
+        if trim or call.conversation in turns:
+            turns[call.conversation][call.number] = trim
+    habitual: dict[int, _Trim] = {}
+    for own_turns in turns.values():
+        trims = {number: trim for number, trim in own_turns.items() if trim}
+        if len(trims) >= max(_LEAST_TRIMS, len(own_turns) / 2):
+            habitual |= trims
+    return habitual
+
+
+def _fits_window(request: Request) -> bool:
+    return request.model is not None and Prompt(request).tokens() < _CONTEXT_SHARE * request.model.context
 
 
 def _trim(old: Request, new: Request) -> _Trim | None:
@@ -107,18 +132,17 @@ def _best_batch(workload: Workload, trims: dict[int, _Trim]) -> int:
 
 def _batched(workload: Workload, trims: dict[int, _Trim], batch: int) -> dict[int, Request]:
     rewritten: dict[int, Request] = {}
-    postponed: dict[int, int] = {}  # how many trims each rewritten request is behind
+    overdue: dict[int, int] = {}  # for each rewritten request, the turns since a trim was first due
     for parent, call in workload.links():
         trim = trims.get(call.number)
-        behind = postponed.get(parent.number, 0) + (trim is not None)
+        behind = overdue.get(parent.number, 0) + (trim is not None or parent.number in overdue)
         extends = repeated_messages(parent.request.messages, call.request.messages) == len(parent.request.messages)
         if not 0 < behind < batch or not (trim or extends):
             continue
         new_from = trim.new_from if trim else len(parent.request.messages)
-        request = _untrimmed(call.request, rewritten.get(parent.number, parent.request).messages, new_from)
-        if request.model and Prompt(request).tokens() < _CONTEXT_SHARE * request.model.context:
-            rewritten[call.number] = request
-            postponed[call.number] = behind
+        earlier = rewritten.get(parent.number, parent.request).messages
+        rewritten[call.number] = _untrimmed(call.request, earlier, new_from)
+        overdue[call.number] = behind
     return rewritten
 
 

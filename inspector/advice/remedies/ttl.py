@@ -1,61 +1,97 @@
 """Chooses between the 5-minute and the 1-hour lifetime, for each agent by its own pauses."""
 
-from enum import Enum
+from functools import partial
 from itertools import pairwise
 
-from inspector.advice.markers import markable_places, markers_of, with_markers
-from inspector.advice.remedy import Remedy, Rewrite
-from inspector.advice.workload import LoggedCall, Workload
-from inspector.api.path import Path
+from inspector.advice.marker_code import BLOCKS, wrapper
+from inspector.advice.markers import markable_places, with_markers
+from inspector.advice.remedy import Remedy, Rewrite, agent_by_agent
+from inspector.advice.workload import LoggedCall, Workload, have_times
+from inspector.api.path import Path, spell
 from inspector.api.request import Request
 from inspector.cache.entries import LIFETIMES
 from inspector.prompt.prompt import Prompt
 
-_HOUR_MARKER = 'cache_control = {"type": "ephemeral", "ttl": "1h"}'
-
-
-class Lifetime(Enum):
-    """A choice of lifetimes, as the sentence that advises it."""
-
-    HOUR = 'Give the breakpoints `ttl: "1h"`, which outlasts the pauses.'
-    SHARED_HOUR = 'Give the breakpoint on the shared prefix `ttl: "1h"`, which lasts from one call to the next.'
-    MINUTES = "Use the 5-minute lifetime: the pauses do not repay the dearer 1-hour writes."
-
-
-_CODE = {
-    Lifetime.HOUR: f"# On every breakpoint, from the first request on:\n{_HOUR_MARKER}",
-    Lifetime.SHARED_HOUR: f"# On the shared prefix. Later breakpoints keep 5 minutes.\n{_HOUR_MARKER}",
-    Lifetime.MINUTES: 'cache_control = {"type": "ephemeral"}  # with no "ttl"',
-}
+_MARKERS = 'markers = [block["cache_control"] for block in [*blocks, request] if block.get("cache_control")]'
 
 
 def rewrite(workload: Workload) -> Rewrite:
-    requests: dict[int, Request] = {}
-    choices: dict[Lifetime, None] = {}
-    for calls in workload.agents():
-        billed = [call for call in calls if call.billed]
-        if len(billed) < 2:  # one call says nothing of pauses
-            continue
-        choice = _choose(workload, billed)
-        for call in calls:
-            request = _with_lifetime(call, choice)
-            if request is not call.request:
-                requests[call.number] = request
-                choices[choice] = None
-    instruction = " For another agent: ".join(choice.value for choice in choices)
-    return Rewrite(requests=requests, instruction=instruction, code="\n".join(_CODE[choice] for choice in choices))
+    return agent_by_agent(workload, partial(_for_agent, workload))
+
+
+def _for_agent(workload: Workload, calls: list[LoggedCall]) -> Rewrite | None:
+    if not have_times(calls):
+        return None
+    if _hour_repays_conversations(workload, calls):
+        instruction = 'Give every breakpoint `ttl: "1h"`, from the first request on: it outlasts the pauses.'
+        return _rewrite(calls, None, instruction)
+    has_pauses = any(_needs_an_hour(call.seconds_since(earlier)) for earlier, call in pairwise(calls))
+    shared = _shared_markers(calls) if has_pauses else []
+    if shared:
+        return _rewrite(calls, len(shared), _shared_instruction(calls, shared))
+    return _rewrite(calls, 0, 'Take `ttl: "1h"` off every breakpoint: what it keeps does not repay the dearer writes.')
+
+
+def one_lifetime(lifetime: str, instruction: str, workload: Workload) -> Rewrite:
+    """For a client that has one setting for all its breakpoints. It changes nothing unless the pauses call for it."""
+    calls = [call for call in workload if call.billed]
+    is_known = len(calls) > 1 and have_times(calls)
+    if not is_known or _hour_repays_conversations(workload, calls) != (lifetime == "1h"):
+        return Rewrite(requests={}, instruction=instruction, code="")
+    return _rewrite(calls, None if lifetime == "1h" else 0, instruction)
+
+
+def _rewrite(calls: list[LoggedCall], hours: int | None, instruction: str) -> Rewrite:
+    """The first `hours` markers of each request get an hour, or all with None, and the others five minutes."""
+    changed = {call: _with_lifetimes(call.request, hours) for call in calls}
+    lines = [BLOCKS, _MARKERS]
+    if hours != 0:
+        lines.append(f'for marker in markers{f"[:{hours}]" if hours else ""}:\n    marker["ttl"] = "1h"')
+    if hours is not None:
+        lines.append(f'for marker in markers{f"[{hours}:]" if hours else ""}:\n    marker.pop("ttl", None)')
+    return Rewrite(
+        requests={call.number: request for call, request in changed.items() if request is not call.request},
+        instruction=instruction,
+        code=wrapper("with_lifetimes", lines),
+    )
+
+
+def _with_lifetimes(request: Request, hours: int | None) -> Request:
+    prompt = Prompt(request)
+
+    def lifetime(position: int) -> str:
+        return "1h" if hours is None or position < hours else "5m"
+
+    markers = {point.path: lifetime(position) for position, point in enumerate(prompt.explicit)}
+    return with_markers(prompt, markers, lifetime(len(markers)) if prompt.automatic else None)
 
 
 def _needs_an_hour(pause: float) -> bool:
     return LIFETIMES["5m"] < pause <= LIFETIMES["1h"]
 
 
-def _choose(workload: Workload, calls: list[LoggedCall]) -> Lifetime:
-    if _hour_repays_conversations(workload, calls):
-        return Lifetime.HOUR
-    if any(_needs_an_hour(call.seconds_since(earlier)) for earlier, call in pairwise(calls)):
-        return Lifetime.SHARED_HOUR
-    return Lifetime.MINUTES
+def _shared_markers(calls: list[LoggedCall]) -> list[Path]:
+    """The first markers, as far as every call has them in one place, and before its question."""
+    prompts = [Prompt(call.request) for call in calls]
+    questions = {next(markable_places(prompt), prompt.step.end).path for prompt in prompts}
+    shared = []
+    for first, *others in zip(*(prompt.explicit for prompt in prompts), strict=False):
+        if first.path in questions or any(other.path != first.path for other in others):
+            break
+        shared.append(first.path)
+    return shared
+
+
+def _shared_instruction(calls: list[LoggedCall], shared: list[Path]) -> str:
+    """It names only what differs from the log."""
+    points = [Prompt(call.request).breakpoints for call in calls]
+    sentences = []
+    if any(point.ttl != "1h" for each in points for point in each[: len(shared)]):
+        places = " and ".join(map(spell, shared))
+        sentences.append(f'Set `ttl: "1h"` on {places}, so that what the calls share lasts from one to the next.')
+    if any(point.ttl == "1h" for each in points for point in each[len(shared) :]):
+        sentences.append(f'Take `ttl: "1h"` off the breakpoints after {spell(shared[-1])}: it does not repay there.')
+    return " ".join(sentences)
 
 
 def _hour_repays_conversations(workload: Workload, calls: list[LoggedCall]) -> bool:
@@ -73,29 +109,6 @@ def _hour_repays_conversations(workload: Workload, calls: list[LoggedCall]) -> b
     written = sum(Prompt(call.request).tokens() for call in last_continued.values()) if kept else 0
     price = model.price
     return kept * (price.write_5m - price.read) > written * (price.write_1h - price.write_5m)
-
-
-def _with_lifetime(call: LoggedCall, choice: Lifetime) -> Request:
-    prompt = Prompt(call.request)
-
-    def ttl_for(path: Path) -> str:
-        if choice is Lifetime.SHARED_HOUR:
-            if _may_be_shared(call, prompt, path):
-                return "1h"
-            return "5m"
-        if choice is Lifetime.HOUR:
-            return "1h"
-        return "5m"
-
-    markers = {path: ttl_for(path) for path in markers_of(prompt)}
-    return with_markers(prompt, markers, ttl_for(prompt.automatic.path) if prompt.automatic else None)
-
-
-def _may_be_shared(call: LoggedCall, prompt: Prompt, path: Path) -> bool:
-    """The head, or what comes before the question in a conversation's first request."""
-    if path[0] != "messages":
-        return True
-    return call.continues is None and path != next(markable_places(prompt), prompt.step.end).path
 
 
 REMEDY = Remedy(name="ttl", cures=("expired",), rewrite=rewrite)
