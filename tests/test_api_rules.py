@@ -279,7 +279,7 @@ def test_what_a_strict_schema_cannot_have_is_one_error(definition, mended):
     request = with_format(definition)
     assert [finding[:2] for finding in found(request)] == [("error", "output-schema")]
     if mended:
-        assert fixed(request) == with_format(mended)
+        assert fixed(request, unsafe=True) == with_format(mended)
 
 
 @pytest.mark.parametrize(

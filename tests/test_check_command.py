@@ -83,7 +83,7 @@ def test_fix_keeps_the_other_options_of_thinking(cli):
 
 def test_fix_never_leaves_thinking_that_it_invalidated_to_be_rejected(cli):
     request = body(ASK, assistant(thought(), text("Open.")), AGAIN, mcp_servers=[SERVER])
-    ran = cli("fix", write(request))
+    ran = cli("fix", "--unsafe-fixes", write(request))
     assert json.loads(ran.out)["thinking"]["block_binding"] == {"prefix_mismatch_behavior": "drop_block"}
     assert "drop_block" in ran.err
 

@@ -55,8 +55,8 @@ def found(written, **envelope):
     return [(finding.rule.name, spell(finding.path), finding.message) for finding in findings]
 
 
-def fixed(written, **envelope):
-    repaired = repair_all(Request.of(written, Envelope(**envelope)), checked)
+def fixed(written, *, unsafe=False, **envelope):
+    repaired = repair_all(Request.of(written, Envelope(**envelope)), checked, unsafe=unsafe)
     assert errors(repaired.findings) == []
     return repaired.request.body
 
@@ -86,7 +86,7 @@ def test_a_moved_system_message_stays_ahead_of_a_later_one(messages, expected):
 
 def test_a_tool_change_taken_from_a_user_turn_stays_ahead_of_a_later_one():
     removal = system({"type": "tool_removal", "tool": addition()["tool"]})
-    messages = fixed(body(user(text("Look."), addition()), AGAIN, removal, tools=TOOLS))["messages"]
+    messages = fixed(body(user(text("Look."), addition()), AGAIN, removal, tools=TOOLS), unsafe=True)["messages"]
     assert messages == [user(text("Look.")), AGAIN, system(addition()), removal]
 
 
@@ -105,7 +105,7 @@ def test_a_model_without_system_messages_gets_all_that_they_said_another_way():
     )
     mended = fixed(written)
     assert [block["text"] for block in mended["system"]] == ["You report on roads.", RULE["content"], FEET["content"]]
-    assert mended["messages"] == [ASK, ANSWER, AGAIN, user("Be brief.")]
+    assert mended["messages"] == [ASK, user("Cleared by now."), ANSWER, AGAIN, user("Be brief.")]
     assert mended["tools"] == [*TOOLS, webcam]
 
 
@@ -149,7 +149,7 @@ def test_so_is_a_server_result():
 @pytest.mark.parametrize(
     ("messages", "rule"),
     [
-        ((ASK, CALL, user(result("toolu_l"))), "orphan-result"),
+        ((ASK, CALL, user(result("TOOLU-1"))), "orphan-result"),
         ((user(text(ASK["content"]), result()), CALL), "orphan-result"),
         ((ASK, assistant(call(), result())), "block-in-wrong-role"),
         ((ASK, assistant(call("toolu.1")), user(result("toolu.1"))), "call-id-form"),
@@ -173,7 +173,11 @@ def test_two_calls_with_one_id_each_keep_their_own_result():
 
 def test_a_result_whose_call_was_trimmed_away_keeps_what_it_says():
     [message] = fixed(body(user(result(content=[text("Frost"), IMAGE]))))["messages"]
-    assert message["content"][1:] == [text("Frost"), IMAGE]
+    source = {"type": "content", "content": [text("Frost")]}
+    assert message["content"] == [
+        {"type": "document", "title": "Output of an earlier tool call", "source": source},
+        IMAGE,
+    ]
 
 
 @pytest.mark.parametrize(
@@ -200,7 +204,7 @@ def test_an_unknown_name_suggests_the_near_one(written, meant):
     [(_, _, message)] = found(written)
     if meant:
         assert message.endswith(f"Did you mean `{meant}`?")
-        assert meant in json.dumps(fixed(written))
+        assert meant in json.dumps(fixed(written, unsafe=True))
     else:
         assert "Did you mean" not in message
 
@@ -283,7 +287,7 @@ SMALL_EXAMPLES = [rule.failing for rule in RULES.values() if "Repeated" not in r
 @given(damaged(st.sampled_from(SMALL_EXAMPLES).map(lambda example: example.request().body), times=2))
 def test_fixing_a_damaged_request_never_adds_an_error(written):
     request = Request.of(written if isinstance(written, dict) else {"messages": written})
-    assert not count_errors(repair_all(request, checked).findings) - count_errors(checked(request))
+    assert not count_errors(repair_all(request, checked, unsafe=True).findings) - count_errors(checked(request))
 
 
 def rules_found(written):
@@ -362,8 +366,6 @@ def with_parameter(definition):
         (attached("document", "image/png", GIF), attached("image", "image/gif", GIF)),
         (attached("document", "text/csv", "YSxi"), attached("document", "text/plain", "a,b", source="text")),
         (called_with('{"day": 1}'), called_with({"day": 1})),
-        (called_with('{"day": '), called_with({"input": '{"day": '})),
-        (called_with([1]), called_with({"input": [1]})),
         (called_with(""), called_with({})),
         (body(ASK, tools=[tool(input_schema='{"type": "object"}')]), body(ASK, tools=TOOLS)),
         (with_parameter({"type": "any"}), with_parameter({})),
@@ -373,3 +375,8 @@ def with_parameter(definition):
 def test_a_value_in_the_wrong_form_keeps_its_content(written, expected):
     assert len(found(written)) == 1
     assert fixed(written) == expected
+
+
+@pytest.mark.parametrize("value", ['{"day": ', [1]])
+def test_an_input_that_is_no_object_is_kept_under_a_guessed_name(value):
+    assert fixed(called_with(value), unsafe=True) == called_with({"input": value})

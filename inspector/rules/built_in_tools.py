@@ -7,7 +7,7 @@ from inspector.api.values import Json, Object, as_list, as_object, as_text, dig,
 from inspector.prompt.tools import name_of
 from inspector.rules.api_types import PARAMETERS, TABLE
 from inspector.rules.context import ParameterSite, RequestSite, ToolSite
-from inspector.rules.edits import removing, setting_to
+from inspector.rules.edits import guess, removing, setting_to
 from inspector.rules.examples import COMPUTER, SEARCH, TOOLS, case, tool
 from inspector.rules.names import nearest, suggesting
 from inspector.rules.references import find_cycle
@@ -18,6 +18,7 @@ family = Family("Anthropic's tools")
 
 _DOMAIN_LISTS = ("allowed_domains", "blocked_domains")
 _SCHEME = re.compile(r"^https?://")
+_HOST = re.compile(r"(?:https?://)?(?:\*?\.|www\.)?([a-z0-9-]+(?:\.[a-z0-9-]+)*)\.?(?::\d+)?(?:/\S*)?")
 _WEB_TOOLS = ("web_search_", "web_fetch_")
 _FIRST_FILTERING = "20260209"  # web tools from this version on run code to filter what they find
 _FIRST_CALLING = "code_execution_20260120"  # the first version whose code can call tools
@@ -71,7 +72,7 @@ def advisor_model(site: ToolSite) -> Problems:
     if advisor.advisor_rank >= max(model.advisor_rank, 1):
         return
     path = (*site.path, "model")
-    fix = setting_to(path, model.id, f"use {model.id} as the advisor") if model.advisor_rank else None
+    fix = guess(setting_to(path, model.id, f"use {model.id} as the advisor")) if model.advisor_rank else None
     yield Problem(path, f"{advisor.id} cannot advise {model.id}.", fix=fix)
 
 
@@ -85,14 +86,37 @@ def _advisor_without_async_tools(site: RequestSite) -> Problems:
             yield Problem(defined.since, f"The advisor must support async tools too, and {advisor.id} does not.")
 
 
+def _widening(domain: str, path: Path) -> Fix | None:
+    """A domain covers its subdomains, and itself too, which the wildcard did not."""
+    parent = domain.removeprefix("*.")
+    if not parent or "*" in parent.partition("/")[0]:
+        return None
+    fix = setting_to(path, parent, f"make it {parent}, which covers that domain itself too")
+    return guess(fix, unless="blocked_domains" in path)
+
+
+def _hosts(domains: Json) -> list[str] | None:
+    """The hosts that cover a list of domains, each with a leading dot. None if any of them is unclear."""
+    if not isinstance(domains, list):
+        return None
+    matches = [_HOST.fullmatch(as_text(domain).strip().lower()) for domain in domains]
+    hosts = [f".{match[1]}" for match in matches if match]
+    return hosts if len(hosts) == len(domains) else None
+
+
+def _blocks_nothing_allowed(definition: Object) -> bool:
+    allowed = _hosts(definition["allowed_domains"])
+    blocked = _hosts(definition["blocked_domains"])
+    if allowed is None or blocked is None:
+        return False
+    return not any(one.endswith(other) or other.endswith(one) for one in allowed for other in blocked)
+
+
 def _judge_domain(domain: str, path: Path) -> Problems:
     plain = _SCHEME.sub("", domain)
     host = plain.partition("/")[0]
     if "*" in host:
-        # A domain covers its subdomains by itself.
-        parent = plain.removeprefix("*.")
-        fix = None if "*" in parent.partition("/")[0] else setting_to(path, parent, f"make it {parent}")
-        yield Problem(path, "A wildcard can stand only in the path, after the domain.", fix=fix)
+        yield Problem(path, "A wildcard can stand only in the path, after the domain.", fix=_widening(plain, path))
     elif plain != domain:
         fix = setting_to(path, plain, f"make it {plain}")
         yield Problem(path, "A domain is written without its scheme.", severity="warning", fix=fix)
@@ -123,10 +147,9 @@ def web_domains(site: ToolSite) -> Problems:
         return
     if all(site.tool.get(name) for name in _DOMAIN_LISTS):
         path = (*site.path, "blocked_domains")
-        allowed = as_list(site.tool["allowed_domains"])
-        blocked = as_list(site.tool["blocked_domains"])
-        overlaps = any(str(wanted) in str(unwanted) for wanted in allowed for unwanted in blocked)
-        fix = None if overlaps else removing(path, "remove `blocked_domains`: none of them is allowed anyway")
+        fix = None
+        if _blocks_nothing_allowed(site.tool):
+            fix = removing(path, "remove `blocked_domains`: none of them is allowed anyway")
         yield Problem(path, "`allowed_domains` and `blocked_domains` exclude each other.", fix=fix)
     for name in _DOMAIN_LISTS:
         if site.tool.get(name) == []:
@@ -142,6 +165,11 @@ def _filters_by_code(definition: Object) -> bool:
     kind = as_text(definition.get("type"))
     is_recent = kind.startswith(_WEB_TOOLS) and kind.rpartition("_")[2] >= _FIRST_FILTERING
     return is_recent and definition.get("allowed_callers") != ["direct"]
+
+
+def _is_called_directly(definition: Object) -> bool:
+    callers = definition.get("allowed_callers")
+    return callers is None or "direct" in as_list(callers)
 
 
 def _undeclared_sources(definition: Object, path: Path, declared: list[str]) -> Problems:
@@ -168,10 +196,11 @@ def web_tool_conflict(site: ParameterSite) -> Problems:
         path = ("tools", n)
         kind = as_text(definition.get("type"))
         if filtering and kind.startswith("code_execution_") and kind < _FIRST_CALLING:
-            fix = setting_to((*path, "type"), _FIRST_CALLING, f"use {_FIRST_CALLING}")
+            fix = guess(setting_to((*path, "type"), _FIRST_CALLING, f"use {_FIRST_CALLING}, whose code can call tools"))
             yield Problem(path, f"{kind} cannot be declared beside a web tool that filters by code.", fix=fix)
         elif _filters_by_code(definition) and site.setting.model and "called-from-code" in site.setting.model.lacks:
-            fix = setting_to((*path, "allowed_callers"), ["direct"], 'add `allowed_callers: ["direct"]`')
+            fix = setting_to((*path, "allowed_callers"), ["direct"], 'set `allowed_callers` to ["direct"]')
+            fix = guess(fix, unless=_is_called_directly(definition))
             yield Problem(path, f"On {site.setting.model.id}, {kind} can only be called directly.", fix=fix)
         if "url_sources" in definition:
             yield from _undeclared_sources(definition, path, [name_of(other) for other in definitions])
@@ -188,8 +217,10 @@ def _members(toolset_type: str) -> list[str]:
 def _deferring_members(site: ToolSite) -> Fix:
     configs = as_object(site.tool.get("configs"))
     deferred = {name: as_object(configs.get(name)) | {"defer_loading": True} for name in _members(site.type)}
-    entry = {key: value for key, value in site.tool.items() if key != "defer_loading"} | {"configs": deferred}
-    return setting_to(site.path, entry, "defer each member in `configs`")
+    entry = {key: value for key, value in site.tool.items() if key != "defer_loading"} | {"configs": configs | deferred}
+    is_well_formed = site.tool.get("configs") in (None, configs) and all(map(as_object, configs.values()))
+    is_meant = site.tool.get("defer_loading") is True and is_well_formed
+    return guess(setting_to(site.path, entry, "defer each member in `configs`"), unless=is_meant)
 
 
 def _member_settings(site: ToolSite) -> Problems:
@@ -220,11 +251,12 @@ def toolset_options(site: ToolSite) -> Problems:
     for key in _NOT_ON_TOOLSETS:
         if site.tool.get(key):
             path = (*site.path, key)
-            fix = _deferring_members(site) if key == "defer_loading" else removing(path)
+            fix = _deferring_members(site) if key == "defer_loading" else guess(removing(path))
             yield Problem(path, f"A toolset's own entry cannot have `{key}`.", fix=fix)
     if site.tool.get("allowed_callers") not in (None, ["direct"]):
         path = (*site.path, "allowed_callers")
-        yield Problem(path, "A toolset cannot be called from code.", fix=removing(path))
+        fix = guess(removing(path, "let the model call it directly instead"), unless=_is_called_directly(site.tool))
+        yield Problem(path, "A toolset cannot be called from code.", fix=fix)
     if site.setting.sends_beta(_STREAMING_BETA):
         fix = Fix("leave out that beta", lambda request: without_beta(request, _STREAMING_BETA))
         yield Problem(site.path, f"A toolset cannot be sent with the beta {_STREAMING_BETA}.", fix=fix)
@@ -246,13 +278,13 @@ def called_from_code(site: RequestSite) -> Problems:
     calls."""
     path: Path = ("tool_choice", "disable_parallel_tool_use")
     if site.request.get(*path) is True:
-        yield Problem(path, "Parallel calls cannot be disabled while code may call tools.", fix=removing(path))
+        yield Problem(path, "Parallel calls cannot be disabled while code may call tools.", fix=guess(removing(path)))
     for n, block in enumerate(site.prompt.declared.section.blocks):
         if not _is_called_from_code(block.fields):
             continue
         if block.fields.get("strict") is True:
             path = ("tools", n, "strict")
-            yield Problem(path, "A tool that code may call cannot be strict.", fix=removing(path))
+            yield Problem(path, "A tool that code may call cannot be strict.", fix=guess(removing(path)))
         elif find_cycle(block.fields["input_schema"]):
             yield Problem(("tools", n, "input_schema"), "A tool that code may call cannot have a recursive schema.")
 
@@ -277,5 +309,5 @@ def skills_without_code(site: RequestSite) -> Problems:
             ("container", "skills"),
             "Skills need the code execution tool.",
             api_message="container: skills can only be used when a code execution tool is enabled",
-            fix=setting_to(("tools",), [*declared, _CODE], "add the code execution tool"),
+            fix=guess(setting_to(("tools",), [*declared, _CODE], "add the code execution tool")),
         )

@@ -1,14 +1,18 @@
 """Edits that bring tool calls and their results back together."""
 
 from collections.abc import Sequence
+from itertools import groupby
 
 from inspector.api.message import Block, Message, as_blocks
 from inspector.api.path import Path
 from inspector.api.request import Request
-from inspector.api.values import Json, dig
-from inspector.rules.edits import text_block, with_content, without_block
+from inspector.api.values import Json, Object, dig
+from inspector.rules.api_types import TABLE, compare_message
+from inspector.rules.edits import guess, replacing, text_block, with_content, without_block
+from inspector.rules.rule import Fix
 
-_READABLE = ("text", "image", "document", "search_result")  # what a result holds that a user turn can hold too
+NO_RESULT = {"content": "No result was recorded for this call.", "is_error": True}
+READABLE = ("text", "image", "document", "search_result")  # what a result holds that a user turn can hold too
 
 
 def next_turn(messages: Sequence[Message], after: int) -> int:
@@ -72,10 +76,44 @@ def with_result_at_call(request: Request, call: Block, result: Block, start: int
     return with_content(request, index, blocks)
 
 
-def as_plain_content(result: Block) -> list[Json]:
-    """What a result says, as blocks that need no call."""
-    parts = [part for part in as_blocks(result.fields.get("content")) if dig(part, "type") in _READABLE]
-    return [text_block("Output of an earlier tool call:"), *parts]
+def as_quoted(parts: list[Json], title: str) -> list[Json]:
+    """A tool's output as blocks that need no call. Its text goes into a document, so as not to pass for the user's."""
+    quoted: list[Json] = []
+    for is_text, run in groupby(parts, lambda part: dig(part, "type") == "text"):
+        if is_text:
+            quoted.append({"type": "document", "title": title, "source": {"type": "content", "content": list(run)}})
+        else:
+            quoted += run
+    return quoted
+
+
+def quoting_result(path: Path, result: Block) -> Fix:
+    """Keeps what a result says where it cannot stay a result."""
+    content = result.fields.get("content")
+    parts = as_blocks(content)
+    readable = [part for part in parts if dig(part, "type") in READABLE]
+    failed = result.fields.get("is_error") or result.text("status") == "failed"
+    title = "Error from an earlier tool call" if failed else "Output of an earlier tool call"
+    if readable:
+        fix = replacing(path, as_quoted(readable, title), "keep what it says, with its text as a document")
+    else:
+        fix = replacing(path, [text_block(f"{title}: none.")], "put a note in its place")
+    is_whole = readable == parts and isinstance(content, str | list | None)
+    return guess(fix, unless=is_whole and result.fields.keys() <= TABLE.records["ToolResultBlock"].keys())
+
+
+def failed_server_result(call: Block) -> Object | None:
+    """The result by which a server tool says that it could not run. None if the SDK's types have no such thing."""
+    result: Object = {"tool_use_id": call.text("id")}
+    if call.type == "mcp_tool_use":
+        result = {"type": "mcp_tool_result", **result, **NO_RESULT}
+    else:
+        tool = "tool_search" if call.text("name").startswith("tool_search_") else call.text("name")
+        error = {"type": f"{tool}_tool_result_error", "error_code": "unavailable"}
+        result = {"type": f"{tool}_tool_result", **result, "content": error}
+    if compare_message({"role": "assistant", "content": [result]}, ()):
+        return None
+    return result
 
 
 def with_call_renamed(request: Request, path: Path, new_id: str, *, only_repeat: bool = False) -> Request:

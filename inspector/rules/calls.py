@@ -7,7 +7,7 @@ from inspector.api.path import Path, spell
 from inspector.prompt.linked import to_list
 from inspector.rules.call_repairs import with_call_renamed
 from inspector.rules.context import UNUSUAL_CALLS, BlockSite, MessageSite, RequestSite, TurnSite
-from inspector.rules.edits import removing, removing_block
+from inspector.rules.edits import guess, removing, removing_block
 from inspector.rules.examples import (
     AGAIN,
     ASK,
@@ -23,6 +23,7 @@ from inspector.rules.examples import (
     text,
     user,
 )
+from inspector.rules.names import is_same_name
 from inspector.rules.pairing import PAIRED
 from inspector.rules.rule import Family, Fix, Problem, Problems
 
@@ -90,7 +91,7 @@ def server_call_id_form(site: BlockSite) -> Problems:
             (*site.path, "id"),
             "This server call was not made by Anthropic's API, going by its id.",
             api_message=f"{spell(site.path)}.server_tool_use.id: String should match pattern '{_SERVER_ID.pattern}'",
-            fix=removing_block(site.path, "remove the call"),
+            fix=guess(removing_block(site.path, "remove the call")),
         )
 
 
@@ -111,6 +112,8 @@ def call_id_form(site: BlockSite) -> Problems:
         api_message = None
     else:
         return
+    if sum(is_same_name(block.text("id"), old_id) or block.text("id") == new_id for block in site.message.blocks) > 1:
+        new_id += f"_{site.path[3]}"  # else two calls would share it, and their results could change places
     fix = Fix(f"make it {new_id}, in the result too", partial(with_call_renamed, path=site.path, new_id=new_id))
     yield Problem((*site.path, "id"), message, api_message, fix=fix)
 

@@ -9,7 +9,7 @@ from inspector.api.path import Path
 from inspector.api.request import Request
 from inspector.api.values import Json, Object, as_list, as_number, as_object, as_text, dig
 from inspector.rules.context import BlockSite, ParameterSite, RequestSite, TurnSite
-from inspector.rules.edits import changing, removing, removing_block, setting_to, with_content
+from inspector.rules.edits import changing, guess, removing, removing_block, setting_to, with_content
 from inspector.rules.examples import AGAIN, ANSWER, ASK, assistant, case, text, thought
 from inspector.rules.feature_removal import letting_model_choose, removing_compaction_edit
 from inspector.rules.parameters import too_many_output_tokens
@@ -86,15 +86,17 @@ def compaction_block(site: TurnSite) -> Problems:
         if block.type != "compaction":
             continue
         path = site.block_path(n)
-        fix = Fix("remove what comes before it", partial(_from_summary, path=path))
+        fix = guess(Fix("remove what comes before it", partial(_from_summary, path=path)))
         if block.fields.get("content") == "":
-            yield Problem(path, "A summary cannot be an empty string.", fix=removing_block(path, "remove the block"))
+            fix = guess(removing_block(path, "remove the block"), unless=not block.fields.get("tool_changes"))
+            yield Problem(path, "A summary cannot be an empty string.", fix=fix)
         elif block.signature and earlier and earlier.block.signature:
             message = "There is already a summary before this one."
             yield Problem(path, message, error_code="compaction_block_ambiguous", fix=fix)
         elif block.signature and site.message.role == "system":
             message = "A signed summary goes in a user or an assistant message."
-            fix = setting_to((*site.path, "role"), "assistant", "make it the assistant's")
+            fix = setting_to((*site.path, "role"), "assistant", "make the message the assistant's")
+            fix = guess(fix, unless=len(site.message.blocks) == 1)
             yield Problem(path, message, error_code="compaction_block_misplaced", fix=fix)
         elif block.signature and (site.before.speaker or n):
             message = "A signed summary must be the first block: remove the messages that it summarises."
@@ -107,7 +109,7 @@ def _conflicts_with_summarising(site: RequestSite) -> Problems:
     paths: list[Path] = [(key,) for key in ("context_management", "stop_sequences") if request.get(key)]
     paths += [used[name] for name in ("output-format", "forced-tool") if name in used]
     for path in paths:
-        fix = letting_model_choose(request) if path == ("tool_choice",) else removing(path)
+        fix = letting_model_choose(request) if path == ("tool_choice",) else guess(removing(path))
         yield Problem(path, f"A request for a summary cannot have this `{path[-1]}`.", fix=fix)
     if "async-result" in used:
         yield Problem(("compaction",), "A conversation with a running or late result cannot be summarised on demand.")
@@ -139,7 +141,9 @@ def compaction_conflict(site: RequestSite) -> Problems:
             EDITS, "Threshold compaction cannot be used after a signed summary.", fix=removing_compaction_edit()
         )
     if (summarises or holds_summary) and site.request.get(*_REMAINING) is not None:
-        yield Problem(_REMAINING, "`remaining` cannot be set with compaction on demand.", fix=removing(_REMAINING))
+        yield Problem(
+            _REMAINING, "`remaining` cannot be set with compaction on demand.", fix=guess(removing(_REMAINING))
+        )
 
 
 @family.block(
@@ -163,11 +167,11 @@ def _judge_overrides(entry: Object, path: Path, model: Model, site: RequestSite)
     mode = dig(entry, "thinking", "type")
     if mode in ("adaptive", "enabled", "disabled", "between_tools") and mode not in model.thinking:
         message = f"{model.id} does not take thinking of type {mode}."
-        yield Problem((*path, "thinking"), message, fix=removing((*path, "thinking")))
+        yield Problem((*path, "thinking"), message, fix=guess(removing((*path, "thinking"))))
     effort = as_text(dig(entry, "output_config", "effort"))
     if effort and effort not in model.efforts:
         effort_path = (*path, "output_config", "effort")
-        yield Problem(effort_path, f"{model.id} has no effort level {effort}.", fix=removing(effort_path))
+        yield Problem(effort_path, f"{model.id} has no effort level {effort}.", fix=guess(removing(effort_path)))
     for name, title in _unsupported_by(model, entry, site):
         message = f"The request must suit its fallbacks too, and {model.id} does not support {title}."
         yield Problem(path, message, severity=error_if(name == "async-tools"))
@@ -200,11 +204,11 @@ def fallback_list(site: RequestSite) -> Problems:
     request = site.request
     if request.get("fallbacks") and request.get("fallback_credit_token"):
         message = "`fallbacks` cannot be combined with `fallback_credit_token`."
-        yield Problem(("fallbacks",), message, fix=removing(("fallbacks",)))
+        yield Problem(("fallbacks",), message, fix=guess(removing(("fallbacks",))))
     entries = as_list(request.get("fallbacks"))
     most = site.setting.catalog.limits["fallbacks"]
     if len(entries) > most:
-        fix = setting_to(("fallbacks",), entries[:most], f"keep the first {most}")
+        fix = guess(setting_to(("fallbacks",), entries[:most], f"keep the first {most}"))
         yield Problem(("fallbacks",), f"There can be at most {most} fallbacks.", fix=fix)
     tried = [request.model_id]
     for n, entry in enumerate(map(as_object, entries[:most])):
@@ -212,7 +216,8 @@ def fallback_list(site: RequestSite) -> Problems:
         name = as_text(entry.get("model"))
         model = request.analysis.model(name)
         if name and name in tried:
-            yield Problem(path, f"{name} has already been tried by then.", fix=removing(path, "remove this entry"))
+            fix = guess(removing(path, "remove this entry"), unless=entry.keys() == {"model"})
+            yield Problem(path, f"{name} has already been tried by then.", fix=fix)
         elif model:
             yield from _judge_overrides(entry, path, model, site)
         tried.append(name)

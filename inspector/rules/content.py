@@ -11,7 +11,7 @@ from inspector.api.path import Path, spell
 from inspector.api.request import LISTED, Request
 from inspector.api.values import Json, as_list, as_text, children, dig, without
 from inspector.rules.context import BlockSite, MessageSite, ParameterSite, RequestSite
-from inspector.rules.edits import changing, removing, removing_block, removing_empty, setting_to, text_block
+from inspector.rules.edits import changing, guess, removing, removing_block, removing_empty, setting_to, text_block
 from inspector.rules.examples import AGAIN, ASK, DOCUMENT, IMAGE, assistant, case, text, thought, user
 from inspector.rules.rule import Family, Fix, Problem, Problems, error_if
 
@@ -42,7 +42,8 @@ def _blank_blocks(blocks: list[Json], holder: Path, *, space_is_fine: bool) -> P
     section = holder[0]
     for n in blank:
         path = (*holder, n)
-        fix = removing(path, "remove the block")
+        holds_more = any(without(blocks[n], "type", "text", "cache_control").values())
+        fix = guess(removing(path, "remove the block"), unless=not holds_more)
         if not blocks[n]["text"]:
             api_message = f"{section}: text content blocks must be non-empty"
             yield Problem(path, "A text block cannot be empty.", api_message, fix=fix)
@@ -77,7 +78,7 @@ def _moving_into_messages(path: Path) -> Fix:
         opening = Message.of({"role": "user", "content": [request.get(*path)]})
         return request.delete(path).spliced(0, 0, opening)
 
-    return Fix("move it into the first user turn", move, target=("system",))
+    return Fix("move it into a user message at the start", move, target=("system",))
 
 
 @family.parameter("system", failing=case(system=[text("Be brief."), IMAGE]), passing=case(system=[text("Be brief.")]))
@@ -165,9 +166,12 @@ def block_in_wrong_role(site: BlockSite) -> Problems:
     if role == _ROLE_OF[kind] or role not in ("user", "assistant"):
         return
     if kind in THINKING:
-        fix = removing_block(site.path, "remove the block")
+        fix = guess(removing_block(site.path, "remove the block"))
     else:
         fix = Fix(f"give it to the {_ROLE_OF[kind]}", partial(_split_by_role, index=int(site.path[1])))
+        # A call or a result is the same whoever holds it, but what else goes to the user gains the user's authority.
+        moved = {other for other in site.message.types if _ROLE_OF.get(other, role) != role}
+        fix = guess(fix, unless=moved <= {"tool_use", "tool_result"})
     yield Problem(site.path, f"A `{kind}` block cannot be in a message of the {role}.", _api_wrong_role(site), fix=fix)
 
 
@@ -203,7 +207,7 @@ def content_in_new_version(site: BlockSite) -> Problems:
     else:
         return
     message = f"API version {NEW_VERSION} rejects {what}."
-    yield Problem(site.path, message, severity=error_if(version), fix=fix if version else None)
+    yield Problem(site.path, message, severity=error_if(version), fix=guess(fix) if version else None)
 
 
 def _half_characters(value: Json, path: Path) -> Problems:

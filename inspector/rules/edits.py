@@ -9,6 +9,7 @@ from inspector.api.message import MESSAGE_FIELDS, Message, as_blocks
 from inspector.api.path import Path
 from inspector.api.request import Request
 from inspector.api.values import Json, Object, as_object, without
+from inspector.rules.names import surely_means
 from inspector.rules.rule import Fix
 
 
@@ -72,28 +73,30 @@ def replacing(path: Path, items: list[Json], label: str) -> Fix:
 
 
 def renaming(path: Path, name: str) -> Fix:
-    """Gives a field another name, in the same place."""
+    """Gives a field the name that the API has for it, in the same place."""
     old = str(path[-1])
     label = f"rename `{old}` to `{name}`"
+    is_sure = surely_means(old, name)
     if len(path) == 1:
-        return Fix(label, lambda request: request.set((name,), request.get(old)).delete(path))
+        return guess(Fix(label, lambda request: request.set((name,), request.get(old)).delete(path)), unless=is_sure)
 
     def rename(fields: Json) -> Object:
         return {name if key == old else key: value for key, value in as_object(fields).items()}
 
-    return changing(path[:-1], rename, label)
+    return guess(changing(path[:-1], rename, label), unless=is_sure)
 
 
 def removing_empty(message: Message, path: Path) -> Fix | None:
     """Removes an empty message, but not where the content may be under a misspelt key."""
     if message.fields.keys() <= MESSAGE_FIELDS:
-        return removing(path, "remove the empty message")
+        return guess(removing(path, "remove the empty message"), unless=not message.fields.get("output_config"))
     return None
 
 
 def with_content(request: Request, index: int, blocks: list[Json]) -> Request:
     """With other blocks in a message, or without the message if that leaves it nothing."""
-    if blocks or request.messages[index].effort:
+    message = request.messages[index]
+    if blocks or message.fields.get("output_config") or message.fields.keys() - MESSAGE_FIELDS:
         return request.set(("messages", index, "content"), blocks)
     return request.spliced(index, index + 1)
 

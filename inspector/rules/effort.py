@@ -9,9 +9,9 @@ from inspector.api.request import Request
 from inspector.api.values import Json, as_object, as_text, dig
 from inspector.api.wording import excerpt
 from inspector.rules.context import MessageSite, ParameterSite, Setting
-from inspector.rules.edits import removing, setting_to
+from inspector.rules.edits import guess, removing, setting_to
 from inspector.rules.examples import ASK, case, system, user
-from inspector.rules.names import nearest, suggesting
+from inspector.rules.names import nearest, suggesting, surely_means
 from inspector.rules.rule import Family, Fix, Problem, Problems, error_if
 
 family = Family("Effort")
@@ -24,11 +24,14 @@ _LOW = system(output_config={"effort": "low"})
 
 def _unknown_level(level: Json, path: Path, setting: Setting) -> Problem:
     meant = _OTHER_NAMES.get(as_text(level)) or nearest(as_text(level), LEVELS)
+    fix = None
+    if meant:
+        fix = guess(setting_to(path, meant, f"use {meant}"), unless=surely_means(as_text(level), meant))
     return Problem(
         path,
         suggesting(f"{excerpt(dumps(level))} is not an effort level: use {', '.join(LEVELS)}.", meant),
         severity=error_if(setting.model),
-        fix=setting_to(path, meant, f"use {meant}") if meant else None,
+        fix=fix,
     )
 
 
@@ -51,7 +54,7 @@ def _judge_level(level: Json, path: Path, setting: Setting) -> Problems:
             f"output_config.effort '{level}' is not supported when thinking is disabled on this model. "
             "Use effort 'high' or below, or enable thinking."
         )
-        yield Problem(path, f"Effort {level} needs thinking to be on for this model.", api_message, fix=use_high)
+        yield Problem(path, f"Effort {level} needs thinking to be on for this model.", api_message, fix=guess(use_high))
 
 
 @family.parameter(
@@ -78,14 +81,16 @@ def _effort_in_own_message(request: Request, index: int) -> Request:
     return request.delete(path).spliced(index, index, directive)
 
 
-def _raising(path: Path) -> Fix:
+def _raising(request: Request, path: Path) -> Fix:
     """Moves a field of a message's `output_config` to the request's."""
     name = path[-1]
 
     def move(request: Request) -> Request:
         return request.delete(path).set(("output_config", name), request.get(*path))
 
-    return Fix(f"move it to the request's `output_config.{name}`", move)
+    if request.get("output_config", name) in (None, request.get(*path)):
+        return Fix(f"move it to the request's `output_config.{name}`", move)
+    return guess(Fix(f"put it in place of the request's `output_config.{name}`", move))
 
 
 @family.message(failing=case(user("Be quick.", output_config={"effort": "low"})), passing=case(ASK, _LOW))
@@ -101,10 +106,13 @@ def message_output_config(site: MessageSite) -> Problems:
         yield Problem(path, "Only a system message can set the effort.", severity="warning", fix=fix)
     elif config.get("format"):
         path = (*path, "format")
-        yield Problem(path, "A message can set the effort, but not the output format.", fix=_raising(path))
+        yield Problem(
+            path, "A message can set the effort, but not the output format.", fix=partial(_raising, path=path)
+        )
     elif config.get("task_budget"):
         path = (*path, "task_budget")
-        yield Problem(path, "A message can set the effort, but not a budget.", severity="warning", fix=_raising(path))
+        message = "A message can set the effort, but not a budget."
+        yield Problem(path, message, severity="warning", fix=partial(_raising, path=path))
 
 
 @family.message(
@@ -122,4 +130,4 @@ def effort_change_without_thinking(site: MessageSite) -> Problems:
             f"cannot change when thinking is disabled on this model. Use effort '{old}', or enable thinking."
         )
         fix = Fix("turn on adaptive thinking", lambda request: request.set(("thinking",), {"type": "adaptive"}))
-        yield Problem(site.path, "With thinking off, this model's effort cannot change.", api_message, fix=fix)
+        yield Problem(site.path, "With thinking off, this model's effort cannot change.", api_message, fix=guess(fix))

@@ -4,12 +4,13 @@ from inspector.api.message import Message
 from inspector.api.path import Path
 from inspector.api.request import Request
 from inspector.api.values import as_list, as_object, dig, without
-from inspector.rules.edits import removing, setting_to
+from inspector.rules.edits import guess, removing, setting_to
 from inspector.rules.rule import Fix
-from inspector.rules.system_moves import without_message_effort, without_system_messages, without_tool_changes
+from inspector.rules.system_moves import replacing_message_effort, replacing_system_messages
+from inspector.rules.tools_in_force import replacing_tool_changes
 
 # The model is told the same without these.
-_DISPENSABLE = ("inference-geo", "fallbacks", "fallback-list", "diagnostics")
+_DISPENSABLE = ("fallbacks", "fallback-list", "diagnostics")
 _GO_ON = "Continue from exactly where you stopped."
 
 
@@ -20,19 +21,19 @@ def removing_feature(request: Request, name: str, path: Path) -> Fix | None:
         return removing(path)
     match name:
         case "system-message":
-            return Fix(
-                "move what the system messages say into the top-level `system`", without_system_messages, ("system",)
-            )
+            return replacing_system_messages(request)
         case "tool-change" | "inline-tool":
-            return Fix("list the tools that are now in force in `tools`", without_tool_changes, ("tools",))
+            return replacing_tool_changes(request)
         case "message-effort":
-            return Fix("set the effort for the whole request", without_message_effort)
+            return replacing_message_effort(request)
+        case "inference-geo":
+            return guess(removing(path, "remove `inference_geo`, so that the model may run anywhere"))
         case "forced-tool":
             return letting_model_choose(request)
         case "strict-tool":
-            return Fix("make the tools not strict", _without_strict_tools)
+            return guess(Fix("make the tools not strict", _without_strict_tools))
         case "prefill":
-            return Fix("add a user turn that asks the model to go on", _with_request_to_go_on)
+            return guess(Fix("add a user turn that asks the model to go on", _with_request_to_go_on))
         case "thread" if not request.continues_thread:
             return removing(path)
         case "threshold-compaction" if path[0] == "context_management":
@@ -42,7 +43,9 @@ def removing_feature(request: Request, name: str, path: Path) -> Fix | None:
 
 def letting_model_choose(request: Request) -> Fix:
     choice = without(as_object(request.get("tool_choice")), "name") | {"type": "auto"}
-    return setting_to(("tool_choice",), choice, 'make `tool_choice` "auto"')
+    return guess(
+        setting_to(("tool_choice",), choice, 'make `tool_choice` "auto", so that the model may call any tool or none')
+    )
 
 
 def _without_strict_tools(request: Request) -> Request:
@@ -58,7 +61,7 @@ def _with_request_to_go_on(request: Request) -> Request:
 
 
 def removing_compaction_edit() -> Fix:
-    return Fix("remove the compaction edit", _without_compaction_edit)
+    return guess(Fix("remove the compaction edit", _without_compaction_edit))
 
 
 def _without_compaction_edit(request: Request) -> Request:

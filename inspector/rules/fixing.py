@@ -146,8 +146,11 @@ def _changes_earlier(before: Request, after: Request, holder: Path) -> bool:
 
 
 def _edited(request: Request, holder: Path, edits: list[ValueEdit]) -> Request:
+    """The innermost edits go first, since one further out may move what they are in."""
+    inside_out = sorted(edits, key=lambda edit: len(edit.path), reverse=True)
+
     def change(value: Json) -> Json:
-        for edit in edits:
+        for edit in inside_out:
             value = changed_at(value, edit.path[len(holder) :], edit.change)
         return value
 

@@ -1,7 +1,5 @@
 """Which blocks and tools can carry a cache breakpoint."""
 
-from functools import partial
-
 from inspector.api.message import THINKING
 from inspector.api.path import Path, spell
 from inspector.api.request import Request
@@ -28,31 +26,30 @@ from inspector.rules.examples import (
     tool,
     user,
 )
-from inspector.rules.rule import Family, Fix, Problem, Problems
+from inspector.rules.rule import Family, Fix, FixPlan, Problem, Problems
 
 family = Family("Cache breakpoints")
 
 
-def _moved_back(request: Request, block: Path) -> Request:
-    source = marker_path(request, block)
-    earlier = (place for place in Prompt(request).places_back(block) if place.path != block)
-    target = next((place for place in earlier if takes_marker(place.block)), None)
-    cleared = request.delete(source)
-    if target is None or target.block.marker is not None:
-        return cleared
-    return cleared.set((*target.path, "cache_control"), request.get(*source))
+def _moving_back(block: Path) -> FixPlan:
+    """To the last block before it that can take a breakpoint."""
 
+    def plan(request: Request) -> Fix:
+        source = marker_path(request, block)
+        earlier = (place for place in Prompt(request).places_back(block) if place.path != block)
+        target = next((place for place in earlier if takes_marker(place.block)), None)
+        if target is None or target.block.marker is not None:
+            return removing(source, "remove the breakpoint")
+        return _lifting(source, target.path, request.get(*source))
 
-def _moving_back(block: Path) -> Fix:
-    label = "move the breakpoint to the last block before it that can take one"
-    return Fix(label, partial(_moved_back, block=block))
+    return plan
 
 
 def _lifting(source: Path, block: Path, marker: Json) -> Fix:
     def lift(request: Request) -> Request:
         return request.delete(source).set((*block, "cache_control"), marker)
 
-    return Fix(f"move it to {spell(block)}", lift, target=block)
+    return Fix(f"move the breakpoint to {spell(block)}", lift, target=block)
 
 
 @family.message("system", failing=case(ASK, reminder(MARKED)), passing=case(user(MARKED), reminder("Be brief.")))

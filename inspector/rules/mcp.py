@@ -6,7 +6,7 @@ from inspector.api.request import Request
 from inspector.api.values import Json, as_list, as_object, as_text
 from inspector.prompt.tools import toolset_name
 from inspector.rules.context import TOOLS_CHANGE, ParameterSite, RequestSite, ToolSite, TurnSite
-from inspector.rules.edits import removing, removing_block, setting_to
+from inspector.rules.edits import guess, removing, removing_block, setting_to
 from inspector.rules.examples import AGAIN, ASK, SERVER, TOOLSET, assistant, case, text
 from inspector.rules.names import nearest, suggesting
 from inspector.rules.rule import Family, Fix, Problem, Problems, error_if
@@ -63,7 +63,7 @@ def _adding_toolset(name: str) -> Fix:
     def add(request: Request) -> Request:
         return request.set(("tools",), [*as_list(request.get("tools")), toolset])
 
-    return Fix("add its toolset", add)
+    return guess(Fix("add its toolset, which offers all of the server's tools", add))
 
 
 def _is_meant_by_a_toolset(site: RequestSite, name: str) -> bool:
@@ -102,7 +102,7 @@ def mcp_toolset_without_server(site: ToolSite) -> Problems:
     name = as_text(site.tool.get("mcp_server_name"))
     if name and name not in site.setting.servers:
         meant = nearest(name, site.setting.servers)
-        fix = setting_to((*site.path, "mcp_server_name"), meant, f"refer to `{meant}`") if meant else None
+        fix = guess(setting_to((*site.path, "mcp_server_name"), meant, f"refer to `{meant}`")) if meant else None
         yield Problem(site.path, suggesting(f"`mcp_servers` has no server named `{name}`.", meant), fix=fix)
 
 
@@ -120,5 +120,5 @@ def mcp_listing_unresolved(site: TurnSite) -> Problems:
             path,
             f"No toolset for `{block.text('mcp_server_name')}` is defined at this listing.",
             error_code="tool_reference_unresolved",
-            fix=removing_block(path, "remove the listing"),
+            fix=guess(removing_block(path, "remove the listing")),
         )

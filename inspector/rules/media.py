@@ -8,11 +8,11 @@ from inspector.api.media import Image, fits_unscaled, read_image
 from inspector.api.message import nested_blocks
 from inspector.api.path import Path, spell
 from inspector.api.request import Request
-from inspector.api.values import Json, Object, as_object, as_text, dig
+from inspector.api.values import Object, as_object, as_text, dig, without
 from inspector.api.wording import byte_size
 from inspector.prompt.linked import to_list
 from inspector.rules.context import BlockSite, RequestSite, Setting
-from inspector.rules.edits import changing, removing, setting_to
+from inspector.rules.edits import guess, removing, setting_to
 from inspector.rules.examples import DOCUMENT, case, user
 from inspector.rules.rule import Family, Fix, Problem, Problems, error_if
 
@@ -86,22 +86,25 @@ def _declaring(path: Path, image: Image | None) -> Fix | None:
     return setting_to((*path, "source", "media_type"), image.media_type, f"declare it as {image.media_type}")
 
 
-def _relabelling(path: Path, kind: str, media_type: str) -> Fix:
+def _relabelling(path: Path, media: Object, kind: str, media_type: str) -> Fix:
     """For a PDF that was sent as an image, or the reverse. The other kind's own fields go."""
 
-    def relabel(media: Json) -> Object:
-        shared = {key: value for key, value in media.items() if key == "cache_control"}
-        return {"type": kind, "source": media["source"] | {"media_type": media_type}, **shared}
-
-    return changing(path, relabel, f"make it a block of the type {kind}")
+    own = [key for key in media if key not in ("type", "source", "cache_control")]
+    relabelled = without(media, *own) | {"type": kind, "source": media["source"] | {"media_type": media_type}}
+    label = f"make it a block of the type {kind}"
+    if own:
+        return guess(setting_to(path, relabelled, f"{label}, without `{'`, `'.join(own)}`"))
+    return setting_to(path, relabelled, label)
 
 
 def _with_prefix(path: Path, data: str) -> Problem:
-    fix = setting_to((*path, "source", "data"), data.partition(",")[2], "remove the prefix")
+    _, _, encoded = data.partition(";base64,")
+    fix = setting_to((*path, "source", "data"), encoded, "remove the prefix") if encoded else None
     return Problem(path, "The data is plain base64, with no `data:` prefix.", "invalid base64 data", fix=fix)
 
 
-def _judge_encoding(path: Path, source: Object, image: Image | None, setting: Setting) -> Problem | None:
+def _judge_encoding(path: Path, media: Object, image: Image | None, setting: Setting) -> Problem | None:
+    source = media["source"]
     data = as_text(source.get("data"))
     most = setting.catalog.limits["image_bytes_bedrock" if setting.on_bedrock else "image_bytes"]
     if data.startswith("data:"):
@@ -111,10 +114,12 @@ def _judge_encoding(path: Path, source: Object, image: Image | None, setting: Se
         message = "An image's `media_type` must be JPEG, PNG, GIF or WebP."
         fix = _declaring(path, image)
         if data.startswith(_PDF_START):
-            fix = _relabelling(path, "document", _PDF)
+            fix = _relabelling(path, media, "document", _PDF)
         return Problem(path, message, api_message, fix=fix)
     if not data:
-        return Problem(path, "This image has no data.", "image cannot be empty", fix=removing(path, "remove the image"))
+        is_empty = not any(without(source, "type", "media_type").values())
+        fix = guess(removing(path, "remove the image"), unless=is_empty)
+        return Problem(path, "This image has no data.", "image cannot be empty", fix=fix)
     if len(data) > most:
         size = byte_size(len(data))
         return Problem(path, f"This image has {size} of base64, over the limit of {most // 2**20} MB. Scale it down.")
@@ -134,7 +139,7 @@ def _judge_picture(path: Path, media: Object, image: Image, site: BlockSite) -> 
         too_large = f"This image is {size}, more than {model.id} takes without scaling it"
         if dig(media, "transformations", "oversized_image") == "error":
             fix = setting_to((*path, "transformations", "oversized_image"), "downsize", "let the API scale it down")
-            return Problem(path, f"{too_large}, and the request asks for an error then.", fix=fix)
+            return Problem(path, f"{too_large}, and the request asks for an error then.", fix=guess(fix))
         if site.block.text("toolset_name"):
             return Problem(path, f"{too_large}, and a toolset's screenshots are never scaled.")
     declared = media["source"]["media_type"]
@@ -157,7 +162,7 @@ def image_data(site: BlockSite) -> Problems:
         if media.get("type") != "image" or source.get("type") != "base64":
             continue
         image = read_image(media)
-        problem = _judge_encoding(path, source, image, site.setting)
+        problem = _judge_encoding(path, media, image, site.setting)
         if problem is None and image:
             problem = _judge_picture(path, media, image, site)
         if problem:
@@ -173,7 +178,7 @@ def _sending_as_what_it_is(path: Path, media: Object, data: str) -> Fix | None:
         return setting_to((*path, "source", "media_type"), _PDF, f"declare it as {_PDF}")
     image = read_image(media)
     if image:
-        return _relabelling(path, "image", image.media_type)
+        return _relabelling(path, media, "image", image.media_type)
     if not as_text(media["source"].get("media_type")).startswith("text/"):
         return None
     try:
@@ -245,7 +250,7 @@ def _with_citations(request: Request, kinds: tuple[str, ...], *, enabled: bool) 
 
 
 def _switching_citations(kinds: tuple[str, ...], label: str, *, enabled: bool) -> Fix:
-    return Fix(label, lambda request: _with_citations(request, kinds, enabled=enabled))
+    return guess(Fix(label, lambda request: _with_citations(request, kinds, enabled=enabled)))
 
 
 @family.request("citations", failing=case(user(_CITED, DOCUMENT)), passing=case(user(_CITED, _CITED)))

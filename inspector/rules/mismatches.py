@@ -1,5 +1,6 @@
 """Puts a mismatch with the SDK's types into words, and finds its repair."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from decimal import Decimal
@@ -9,8 +10,8 @@ from inspector.api.path import Path, spell
 from inspector.api.values import Json, as_object, as_text
 from inspector.api.wording import excerpt
 from inspector.rules.api_types import JsonKind, Mismatch, Mismatches, compare
-from inspector.rules.edits import removing, renaming, setting_to, text_block
-from inspector.rules.names import meant_field, misspelt, newest_dated, suggesting
+from inspector.rules.edits import guess, removing, renaming, setting_to, text_block
+from inspector.rules.names import meant_field, misspelt, newest_dated, suggesting, surely_means
 from inspector.rules.rule import Fix, Problem, Problems
 
 _KIND_NAMES: dict[JsonKind, str] = {
@@ -25,11 +26,13 @@ _API_KINDS: dict[tuple[JsonKind, ...], str] = {
     ("integer",): "Input should be a valid integer",
     ("array",): "Input should be a valid array",
 }
+_SEPARATOR = re.compile(r"[,;\s]")
 _MOST_LISTED = 6  # more choices than this make a sentence that no one reads
 _FREE_TEXT = ("content", "text", "id", "tool_use_id", "user_id")  # fields in which JSON means the same as a string
 _EMPTY: dict[str, Json] = {"input": {}, "thinking": ""}  # required fields that clients drop when they are empty
 # Fields that streams, SDK objects and gateways leave behind. They tell the model nothing, so they can go.
-_LEFTOVERS = ("disable_parallel_tool_use", "index", "parsed_output", "stream_options")
+_LEFTOVERS = ("index", "parsed_output", "stream_options")
+_IDLE_OPTION = ("tool_choice", "disable_parallel_tool_use")  # unknown only where no tool may be called
 
 
 def invalid(mismatches: Mismatches) -> Problems:
@@ -132,8 +135,24 @@ def _wrong_kind(mismatch: Mismatch) -> Problem:
 def _converting(mismatch: Mismatch) -> Fix | None:
     for candidate in _conversions(mismatch):
         if candidate is not None and not compare(candidate, mismatch.expected):
-            return setting_to(mismatch.path, candidate, f"write it as {excerpt(dumps(candidate), 40)}")
+            fix = setting_to(mismatch.path, candidate, f"write it as {excerpt(dumps(candidate), 40)}")
+            return guess(fix, unless=_says_the_same(mismatch, candidate))
     return None
+
+
+def _says_the_same(mismatch: Mismatch, converted: Json) -> bool:
+    value = mismatch.value
+    if converted == {"input": value}:  # the name is made up
+        return False
+    if not isinstance(value, str):
+        return True
+    if converted == [value]:  # several domains in one string would be one that matches nothing
+        return not (str(mismatch.path[-1]).endswith("_domains") and _SEPARATOR.search(value))
+    if converted == loads_or_none(value):  # among blocks, it may be a text that only looks like one
+        return "text" not in mismatch.expected.variants
+    if isinstance(converted, dict) and converted.keys() == {"type"}:
+        return surely_means(value, converted["type"])
+    return True
 
 
 def _conversions(mismatch: Mismatch) -> Iterator[Json]:
@@ -171,7 +190,9 @@ def _out_of_range(mismatch: Mismatch) -> Problem:
     else:
         bound = mismatch.expected.maximum or 0
         message = f"{_name(mismatch)} can be at most {bound:,}."
-    return Problem(mismatch.path, message, fix=setting_to(mismatch.path, bound, f"make it {bound}"))
+    fix = setting_to(mismatch.path, bound, f"make it {bound}")
+    # Raising a limit allows what it forbade, as with `max_uses: 0`.
+    return Problem(mismatch.path, message, fix=guess(fix, unless=bound < mismatch.value))
 
 
 def _wrong_length(mismatch: Mismatch) -> Problem:
@@ -180,7 +201,7 @@ def _wrong_length(mismatch: Mismatch) -> Problem:
     if expected.min_length == expected.max_length:
         return Problem(path, f"{_name(mismatch)} must have exactly {expected.min_length} characters.")
     if mismatch.flaw == "too long":
-        fix = setting_to(path, mismatch.value[: expected.max_length], "cut it short")
+        fix = guess(setting_to(path, mismatch.value[: expected.max_length], "cut it short"))
         return Problem(path, f"{_name(mismatch)} is longer than {expected.max_length:,} characters.", fix=fix)
     nulling = setting_to(path, None, "make it null") if expected.nullable else None
     return Problem(path, f"{_name(mismatch)} cannot be empty.", fix=nulling)
@@ -192,6 +213,7 @@ def _no_type(mismatch: Mismatch) -> Problem:
     fix = None
     if len(fitting) == 1:
         fix = setting_to((*mismatch.path, "type"), fitting[0], f'add `type: "{fitting[0]}"`')
+        fix = guess(fix, unless=fitting != ["tool_addition"])
     return Problem(mismatch.path, f"{_name(mismatch)} needs a `type`.", fix=fix)
 
 
@@ -205,7 +227,7 @@ def _unknown_field(mismatch: Mismatch, meant: str | None) -> Problem:
 
 def removing_leftover(path: Path, value: Json) -> Fix | None:
     """An unknown field may be a new one, so it is removed only where nothing can be lost."""
-    if value in (None, "") or path[-1] in _LEFTOVERS:
+    if value in (None, "") or path[-1] in _LEFTOVERS or path == _IDLE_OPTION:
         return removing(path)
     return None
 
@@ -229,7 +251,8 @@ def _retyping(mismatch: Mismatch, meant: str | None) -> Fix | None:
         return None
     if compare(mismatch.value | {"type": meant}, mismatch.expected):
         return None
-    return setting_to((*mismatch.path, "type"), meant, f'make it "{meant}"')
+    fix = setting_to((*mismatch.path, "type"), meant, f'make it "{meant}"')
+    return guess(fix, unless=surely_means(as_text(mismatch.value["type"]), meant))
 
 
 def _unknown_word(mismatch: Mismatch) -> Problem:

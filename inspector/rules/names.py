@@ -4,6 +4,8 @@ import re
 from collections.abc import Collection
 from difflib import get_close_matches
 
+from inspector.api.wording import common_start
+
 _LIKENESS = 0.8  # one slip in a five-letter word
 _MOST_COMPARED = 1_000  # difflib needs about 20 ms for this many names
 _LONGEST = 200  # no name of the API's is longer, and difflib is quadratic in the length
@@ -19,6 +21,7 @@ _SYNONYMS = {
     "parameters": "input_schema",
     "required": "any",
     "stop": "stop_sequences",
+    "text": "content",
     "tool_call_id": "tool_use_id",
 }
 
@@ -54,6 +57,27 @@ def meant_field(key: str, known: Collection[str]) -> str | None:
     if _SYNONYMS.get(key) in known:
         return _SYNONYMS[key]
     return misspelt(key, known)
+
+
+def is_same_name(name: str, other: str) -> bool:
+    """Whether two names differ at most in case and punctuation."""
+    return _letters(name) == _letters(other)
+
+
+def surely_means(written: str, word: str) -> bool:
+    """Whether one of the API's own words was meant: this is another API's word for it, or is one keystroke away.
+
+    Mere likeness is not enough, since `disallowed_domains` is much like `allowed_domains`. Nor does this hold for the
+    user's names, among which one keystroke makes another tool.
+    """
+    if _SYNONYMS.get(written) == word:
+        return True
+    ours = _letters(word)
+    theirs = _letters(written)
+    start = common_start(ours, theirs)
+    ours, theirs = ours[start:], theirs[start:]
+    swapped = ours[1::-1] + ours[2:]
+    return theirs in (ours[1:], swapped) or theirs[1:] in (ours, ours[1:])
 
 
 def newest_dated(name: str, known: Collection[str]) -> str | None:

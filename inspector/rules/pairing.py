@@ -4,19 +4,20 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import partial
 
-from inspector.api.message import Block
 from inspector.api.path import Path, spell
 from inspector.api.request import Request
 from inspector.api.values import Json
 from inspector.rules.call_repairs import (
-    as_plain_content,
+    NO_RESULT,
+    failed_server_result,
     next_turn,
+    quoting_result,
     with_result_at_call,
     with_results,
     with_results_first,
 )
 from inspector.rules.context import UNPAIRED, UNUSUAL_CALLS, RequestSite, TurnSite
-from inspector.rules.edits import removing, removing_block, replacing, setting_to
+from inspector.rules.edits import guess, removing, removing_block, replacing, setting_to
 from inspector.rules.examples import (
     AGAIN,
     ANSWER,
@@ -33,6 +34,7 @@ from inspector.rules.examples import (
     user,
 )
 from inspector.rules.examples import result as result_block
+from inspector.rules.names import is_same_name
 from inspector.rules.rule import Family, Fix, Problem, Problems
 from inspector.rules.unpaired import Unpaired
 
@@ -40,7 +42,6 @@ family = Family("Calls and results")
 
 PAIRED = case(ASK, CALL, RESULT, tools=TOOLS)
 _SEARCHED = case(ASK, assistant(SEARCH_CALL, SEARCH_RESULT, text("Yes.")), AGAIN, tools=[SEARCH])
-_NO_RESULT = {"content": "No result was recorded for this call.", "is_error": True}
 _NAMED = 5  # calls in one sentence
 
 
@@ -116,7 +117,7 @@ def _mismatched_ids(site: RequestSite) -> dict[Path, Unpaired]:
 
 def _unanswered(index: int, calls: list[Unpaired]) -> Problem:
     names = ", ".join(f"`{call.block.text('name')}`" for call in calls[:_NAMED])
-    results: list[Json] = [{"type": "tool_result", "tool_use_id": call.id, **_NO_RESULT} for call in calls]
+    results: list[Json] = [{"type": "tool_result", "tool_use_id": call.id, **NO_RESULT} for call in calls]
     return Problem(
         calls[0].path,
         f"The call to {names} has no result in the next user turn.",
@@ -168,10 +169,6 @@ def _may_answer_unseen_call(site: RequestSite, result: Unpaired) -> bool:
     return before_any_call or "status" in result.block.fields
 
 
-def _keeping_content(path: Path, result: Block) -> Fix:
-    return replacing(path, as_plain_content(result), "keep what it says as plain content")
-
-
 @family.request(UNPAIRED, failing=case(ASK, ANSWER, RESULT), passing=PAIRED)
 def orphan_result(site: RequestSite) -> Problems:
     """A result answers a call of the assistant turn just before it, or an async call that is still running. Trimming a
@@ -185,11 +182,12 @@ def orphan_result(site: RequestSite) -> Problems:
         if not result.is_clients or _may_answer_unseen_call(site, result):
             continue
         message = f"The turn before has no call with the id {result.id}."
-        fix = _keeping_content(result.path, result.block)
+        fix = quoting_result(result.path, result.block)
         if result.path in meant:
             call = meant[result.path]
             message = f"This result names {result.id or 'no call'}, but the call that lacks a result is {call.id}."
             fix = setting_to((*result.path, "tool_use_id"), call.id, f"make it {call.id}")
+            fix = guess(fix, unless=not result.id or is_same_name(result.id, call.id))
         yield Problem(result.path, message, _api_orphan(result), fix=fix)
 
 
@@ -207,9 +205,16 @@ def duplicate_result(site: TurnSite) -> Problems:
         if any(earlier.key == blocks[n].key for earlier in blocks[:n]):
             fix = removing(path, "remove the identical copy")
         else:
-            fix = _keeping_content(path, blocks[n])
+            fix = quoting_result(path, blocks[n])
         api_message = "each tool_use must have a single result. Found multiple …"
         yield Problem(path, "This call already has a result.", api_message, fix=fix)
+
+
+def _closing(call: Unpaired) -> Fix:
+    failure = failed_server_result(call.block)
+    if failure is None:
+        return guess(removing_block(call.path, "remove the call"))
+    return replacing(call.path, [call.block.value, failure], "add an error result for it")
 
 
 @family.request(UNPAIRED, failing=case(ASK, assistant(SEARCH_CALL), AGAIN, tools=[SEARCH]), passing=_SEARCHED)
@@ -228,8 +233,8 @@ def server_call_unpaired(site: RequestSite) -> Problems:
     for call in site.unpaired.calls:
         if not call.is_clients:
             message = f"The server's call to `{call.block.text('name')}` has no result, and the turn is over."
-            yield Problem(call.path, message, _api_server_call(call), fix=removing_block(call.path, "remove the call"))
+            yield Problem(call.path, message, _api_server_call(call), fix=_closing(call))
     for result in site.unpaired.results:
         if not result.is_clients and not site.setting.partial:
-            fix = removing_block(result.path, "remove the result")
+            fix = guess(removing_block(result.path, "remove the result"))
             yield Problem(result.path, "No server call comes before this result.", _api_orphan(result), fix=fix)

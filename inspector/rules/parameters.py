@@ -16,7 +16,7 @@ from inspector.api.wording import about, byte_size
 from inspector.prompt.features import is_long_output
 from inspector.rules.api_types import PARAMETERS
 from inspector.rules.context import ParameterSite, RequestSite, Setting, ToolSite
-from inspector.rules.edits import removing, setting_to
+from inspector.rules.edits import guess, removing, setting_to
 from inspector.rules.examples import MARK, SEARCH, Repeated, case, user
 from inspector.rules.feature_removal import letting_model_choose
 from inspector.rules.rule import Family, Problem, Problems, error_if
@@ -215,7 +215,8 @@ def stop_sequences(site: ParameterSite) -> Problems:
     for n, sequence in enumerate(sequences):
         if isinstance(sequence, str) and not sequence.strip():
             path = (*site.path, n)
-            yield Problem(path, "A stop sequence needs more than white space.", fix=removing(path, "remove it"))
+            fix = guess(removing(path, "remove it"), unless=not sequence)
+            yield Problem(path, "A stop sequence needs more than white space.", fix=fix)
     if sum(len(as_text(sequence)) for sequence in sequences) > _STOP_CHARACTERS:
         yield Problem(site.path, "The stop sequences are too long.", "stop_sequences: total length: 0..2,500")
 
@@ -286,7 +287,7 @@ def counting_parameter(site: ParameterSite) -> Problems:
             site.path,
             f"Token counting takes no `{site.name}`.",
             api_message=None if site.name == "thread" else f"{site.name}: Extra inputs are not permitted",
-            fix=removing(site.path),
+            fix=guess(removing(site.path), unless=site.name not in ("thread", "container")),  # which add to the prompt
         )
 
 

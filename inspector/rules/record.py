@@ -3,13 +3,14 @@
 from functools import partial
 
 from inspector.api.exchange import Exchange
-from inspector.api.message import Block, Message
+from inspector.api.message import THINKING, Block, Message
 from inspector.api.path import Path, find_path, spell
 from inspector.api.request import Request
 from inspector.api.values import Json, Object, as_object, as_text, dig
 from inspector.rules.context import ALTERED_REPLY, AnswerSite, TurnSite
-from inspector.rules.edits import removing
+from inspector.rules.edits import guess, removing
 from inspector.rules.examples import AGAIN, ASK, assistant, case, text, thought
+from inspector.rules.mismatches import removing_leftover
 from inspector.rules.replies import Alteration, alterations, kept_part, resembles
 from inspector.rules.rule import Family, Fix, Problem, Problems, Severity
 
@@ -54,6 +55,12 @@ def place_named(request: Request, words: str) -> Path:
     return path
 
 
+def _removing_extra(request: Request, path: Path) -> Fix:
+    """A field that one route refuses may still hold a text or a restriction."""
+    leftover = removing_leftover(path, request.get(*path))
+    return leftover or guess(removing(path), unless="cache_control" in path)
+
+
 @family.answer(failing=case(response=_REFUSED), passing=case())
 def rejected_by_api(site: AnswerSite) -> Problems:
     """A request that the log shows refused is an error, whether or not a rule predicts it. Where one does, the API's
@@ -70,7 +77,7 @@ def rejected_by_api(site: AnswerSite) -> Problems:
         f"The API refused this request: {words}" if words else "The API refused this request.",
         api_message=words or None,
         error_code=as_text(dig(details, "error_code")) or None,
-        fix=removing(path) if is_extra else None,
+        fix=_removing_extra(site.request, path) if is_extra else None,
         status=exchange.status or 400,
     )
 
@@ -168,6 +175,8 @@ def reply_altered(site: TurnSite) -> Problems:
     if severity == "error" and len(messages) == 1:  # any other change may well be meant
         content = [block.value for block in kept_part(reply)]
         fix = Fix("send the reply as the log recorded it", partial(_restored, index=start, content=content))
+        recorded = {block.loose_key for block in kept_part(reply)}
+        fix = guess(fix, unless=all(block.loose_key in recorded or block.type in THINKING for block in blocks))
     yield Problem(
         path,
         f"This reply came back {alteration.what}, {consequence}.",

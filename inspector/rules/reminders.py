@@ -6,9 +6,9 @@ from inspector.api.message import TOOL_CHANGES, TURN_SCOPED, Message
 from inspector.api.request import Request
 from inspector.api.values import as_text, without
 from inspector.rules.context import MessageSite
-from inspector.rules.edits import removing, setting_to
+from inspector.rules.edits import guess, removing, setting_to
 from inspector.rules.examples import ASK, TOOLS, addition, case, reminder, system, text, user
-from inspector.rules.names import nearest, suggesting
+from inspector.rules.names import nearest, suggesting, surely_means
 from inspector.rules.rule import Family, Fix, Problem, Problems
 
 family = Family("Turn-scoped messages")
@@ -33,8 +33,11 @@ def _split(request: Request, index: int) -> Request:
     return request.spliced(index, index + 1, lasting, message.holding(scoped))
 
 
-def _splitting(index: int) -> Fix:
-    return Fix("split it into a lasting message and the reminder", partial(_split, index=index))
+def _splitting(site: MessageSite) -> Fix:
+    has_words = site.message.types - TOOL_CHANGES
+    label = "split it into a lasting message and the reminder" if has_words else "make it a lasting message"
+    # A tool that was to be offered for one turn would stay.
+    return guess(Fix(label, partial(_split, index=site.index)), unless="tool_addition" not in site.message.types)
 
 
 @family.message(
@@ -48,7 +51,7 @@ def clear_at_role(site: MessageSite) -> Problems:
             path,
             "Only a system message can have `clear_at`.",
             api_message=f"messages.{site.index}.clear_at: clear_at is only permitted on role 'system' messages",
-            fix=removing(path),
+            fix=guess(removing(path), unless=site.message.fields["clear_at"] == "never"),
         )
 
 
@@ -64,11 +67,14 @@ def clear_at_value(site: MessageSite) -> Problems:
     meant = nearest(as_text(value), _VALUES)
     if meant is None and as_text(value).startswith("next"):
         meant = TURN_SCOPED
+    fix = None
+    if meant:
+        fix = guess(setting_to(path, meant, f'make it "{meant}"'), unless=surely_means(as_text(value), meant))
     yield Problem(
         path,
         suggesting('`clear_at` must be "next_user_message" or "never".', meant),
         api_message=f"messages.{site.index}.clear_at: Input should be 'next_user_message' or 'never'",
-        fix=setting_to(path, meant, f'make it "{meant}"') if meant else None,
+        fix=fix,
     )
 
 
@@ -84,7 +90,7 @@ def reminder_with_tool_change(site: MessageSite) -> Problems:
             site.path,
             "A turn-scoped message cannot hold a tool change.",
             api_message=f"messages.{site.index}: {_SCOPED} supports text blocks only {_CLEAR_AT}",
-            fix=_splitting(site.index),
+            fix=_splitting(site),
         )
 
 
@@ -100,5 +106,5 @@ def reminder_with_effort(site: MessageSite) -> Problems:
             site.path,
             "A turn-scoped message cannot set the effort.",
             api_message=f"messages.{site.index}: output_config is not permitted on {_SCOPED} {_CLEAR_AT}",
-            fix=_splitting(site.index),
+            fix=_splitting(site),
         )

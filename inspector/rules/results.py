@@ -8,8 +8,9 @@ from inspector.api.path import Path, spell
 from inspector.api.request import Request
 from inspector.api.values import Json, as_list, as_text, dig
 from inspector.prompt.calls import Call
+from inspector.rules.call_repairs import READABLE, as_quoted
 from inspector.rules.context import UNUSUAL_CALLS, BlockSite, RequestSite, TurnSite
-from inspector.rules.edits import removing, setting_to
+from inspector.rules.edits import guess, removing, setting_to
 from inspector.rules.examples import (
     ASK,
     CALL,
@@ -50,18 +51,24 @@ def _with_only(request: Request, path: Path, kind: str) -> Request:
     kept = [part for part in parts if dig(part, "type") == kind]
     others = [part for part in parts if dig(part, "type") != kind]
     request = request.set((*path, "content"), kept)
-    return request.set(path[:-1], [*as_list(request.get(*path[:-1])), *others])
+    return request.set(path[:-1], [*as_list(request.get(*path[:-1])), *as_quoted(others, "More output of a tool call")])
 
 
-def _keeping_only(path: Path, kind: str) -> Fix:
-    return Fix("move the rest out, to follow the results", partial(_with_only, path=path, kind=kind))
+def _keeping_only(site: BlockSite, kind: str) -> Fix:
+    fix = Fix(
+        "move the rest out to follow the results, with any text as a document",
+        partial(_with_only, path=site.path, kind=kind),
+    )
+    return guess(fix, unless=_content_types(site.block) <= {kind, *READABLE})
 
 
 def _status_and_error(site: BlockSite) -> Problem:
     fields = site.block.fields
     says_as_much = fields["is_error"] is False or fields["status"] == "failed"
     dropped = "is_error" if says_as_much else "status"
-    return Problem(site.path, "A result cannot have both `status` and `is_error`.", fix=removing((*site.path, dropped)))
+    agree = fields["is_error"] is (fields["status"] == "failed")
+    fix = guess(removing((*site.path, dropped)), unless=agree)
+    return Problem(site.path, "A result cannot have both `status` and `is_error`.", fix=fix)
 
 
 @family.block(
@@ -84,17 +91,18 @@ def result_content(site: BlockSite) -> Problems:
     if failed and not kinds:
         api_message = f"{spell(path)}.tool_result: content cannot be empty if `is_error` is true"
         fix = setting_to((*path, "content"), "The tool failed.", "say that the tool failed")
+        fix = guess(fix, unless=not fields.get("content"))
         yield Problem(path, "An error result cannot be empty.", api_message, fix=fix)
     elif failed and kinds != {"text"}:
         api_message = f"{spell(path)}.tool_result: all content must be type `text` if `is_error` is true"
-        yield Problem(path, "An error result can hold only text.", api_message, fix=_keeping_only(path, "text"))
+        yield Problem(path, "An error result can hold only text.", api_message, fix=_keeping_only(site, "text"))
     elif len(kinds) > 1 and "tool_reference" in kinds:
         api_message = "Tool definitions/code execution functions cannot be mixed with other content"
-        fix = _keeping_only(path, "tool_reference")
+        fix = _keeping_only(site, "tool_reference")
         yield Problem(path, "A result with tool references can hold nothing else.", api_message, fix=fix)
     elif len(kinds) > 1 and "search_result" in kinds:
         api_message = "…if any blocks in a tool result are of type `search_result`, all blocks must be of that type"
-        fix = _keeping_only(path, "search_result")
+        fix = _keeping_only(site, "search_result")
         yield Problem(path, "A result with search results can hold nothing else.", api_message, fix=fix)
 
 
@@ -212,7 +220,7 @@ def async_result(site: RequestSite) -> Problems:
             site.prompt.features["async-result"],
             "A running or late result needs the wait tool.",
             api_message="…a request with a running or late result needs an entry for the wait tool…",
-            fix=Fix("add the wait tool", _with_wait_tool),
+            fix=guess(Fix("add the wait tool", _with_wait_tool)),
         )
     for path, block, made in _async_results(site):
         called = tools.get(made.name)

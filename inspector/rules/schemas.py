@@ -9,7 +9,7 @@ from inspector.api.path import Path, spell
 from inspector.api.values import Json, Object, as_list, as_object, as_text, dig, objects, without
 from inspector.api.wording import excerpt
 from inspector.rules.context import ToolSite
-from inspector.rules.edits import changing, removing, setting_to
+from inspector.rules.edits import changing, guess, removing, setting_to
 from inspector.rules.examples import TOOLS, case, tool
 from inspector.rules.json_schema import example_faults, schema_faults
 from inspector.rules.names import meant_field, misspelt
@@ -19,6 +19,8 @@ family = Family("Schemas")
 
 _PROPERTY = re.compile("^[a-zA-Z0-9_.-]{1,64}$")
 _COMBINATORS = ("oneOf", "allOf", "anyOf")
+_MERGED = frozenset({"type", "properties", "required"})
+_NAMING = ("properties", "patternProperties", "$defs", "definitions")  # their keys are names, not keywords
 _TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
 _OTHER_TYPE_NAMES = {
     "str": "string",
@@ -62,13 +64,19 @@ def _flattening(schema: Object, path: Path) -> Fix | None:
         for name, definition in as_object(part.get("properties")).items():
             if seen.setdefault(name, definition) != definition:
                 return None
-    return changing(path, _flattened, "merge the alternatives into one object")
+    parts = objects(schema.get("allOf"))
+    is_plain = all(part.keys() <= _MERGED and part.get("type", "object") == "object" for part in parts)
+    if parts and is_plain and not schema.keys() & {"oneOf", "anyOf", "additionalProperties"}:
+        return changing(path, _flattened, "merge the parts into one object")
+    return guess(changing(path, _flattened, "merge their properties into one object, which takes any mix of them"))
 
 
 def _root_problem(schema: Json, path: Path, api_path: str) -> Problem | None:
     if not isinstance(schema, dict):
         cause = "Field required" if schema is None else "Input does not match the expected shape."
-        fix = None if schema else setting_to(path, {"type": "object"}, "give it one without parameters")
+        fix = (
+            setting_to(path, {"type": "object"}, "give it one without parameters") if schema in (None, "", []) else None
+        )
         unquoted = loads_or_none(schema) if isinstance(schema, str) else None
         if isinstance(unquoted, dict):
             fix = setting_to(path, unquoted, "write it as an object, not as a string")
@@ -80,6 +88,7 @@ def _root_problem(schema: Json, path: Path, api_path: str) -> Problem | None:
         fix = None
         if "properties" in schema:
             fix = setting_to((*path, "type"), "object", 'make its `type` "object"')
+            fix = guess(fix, unless=_standard_type(schema["type"]) == "object" or "object" in as_list(schema["type"]))
         api_message = f"{api_path}.type: Input should be 'object'"
         return Problem(path, "The schema's root must be an object.", api_message, fix=fix)
     if schema.keys() & _COMBINATORS:
@@ -132,28 +141,56 @@ def _standard_type(name: Json) -> str | None:
     return _OTHER_TYPE_NAMES.get(lowered) or misspelt(lowered, _TYPES)
 
 
-def _upgrading(path: Path, value: Json) -> Fix | None:
-    """For the usual leftovers of older drafts and of other languages. `path` ends in the keyword."""
+def _with_prefix_items(node: Json) -> Object:
+    """Older drafts listed a tuple's items under `items`, and said what may follow under `additionalItems`."""
+    names = {"items": "prefixItems", "additionalItems": "items"}
+    return {names.get(key, key): value for key, value in node.items()}
+
+
+def _ends_in_keyword(place: Path) -> bool:
+    """Or else in an index or a name, which may be spelt like a keyword."""
+    is_keyword = False
+    names_next = False
+    for step in place:
+        is_keyword = isinstance(step, str) and not names_next
+        names_next = is_keyword and step in _NAMING
+    return is_keyword
+
+
+def _writing_out(path: Path, value: Json) -> Fix | None:
+    """For what stands in the place of a whole schema."""
+    if value is None:
+        return guess(removing(path, "remove it"))
+    if standard := _standard_type(value):
+        return setting_to(path, {"type": standard}, f'write it as {{"type": "{standard}"}}')
+    return None
+
+
+def _upgrading(schema: Object, place: Path, path: Path) -> Fix | None:
+    """For the usual leftovers of older drafts and of other languages. `path` is where the request has that place."""
+    value = dig(schema, *place)
+    if not _ends_in_keyword(place):
+        return _writing_out(path, value)
     keyword = path[-1]
     node = path[:-1]
     if value is None:
-        return removing(path)
+        return guess(removing(path), unless=keyword != "type")  # YAML reads the type `null` so
     if keyword in _BOUNDS and isinstance(value, bool):
         return changing(node, partial(_with_exclusive_bound, keyword=str(keyword)), "write the bound as 2020-12 does")
     if keyword == "required" and isinstance(value, bool) and node[-2] == "properties":
+        if not isinstance(dig(schema, *place[:-3], "required"), list | None):
+            return None  # the object's own flag goes first
         return changing(
             node[:-2], partial(_with_required_listed, name=str(node[-1])), "list it in its object's `required`"
         )
     if keyword == "required" and isinstance(value, list) and all(isinstance(name, str) for name in value):
         return setting_to(path, list(dict.fromkeys(value)), "name each property once")
-    if keyword == "items" and isinstance(value, list):
-        return changing(node, lambda old: without(old, "items") | {"prefixItems": value}, "rename it to `prefixItems`")
+    if keyword == "items" and isinstance(value, list) and dig(schema, *place[:-1], "prefixItems") is None:
+        return changing(node, _with_prefix_items, "rename it to `prefixItems`")
     if keyword == "type" and (standard := _standard_type(value)):
         return setting_to(path, standard, f'make it "{standard}"')
     if keyword == "type" and as_text(value).lower() == "any":
         return removing(path, "remove `type`, which allows any value")
-    if node[-1] == "properties" and (standard := _standard_type(value)):
-        return setting_to(path, {"type": standard}, f'write it as {{"type": "{standard}"}}')
     if keyword in ("properties", "required") and value in ([], {}):
         return removing(path, f"remove the empty `{keyword}`")
     return None
@@ -173,7 +210,7 @@ def _invalid_keywords(site: ToolSite, schema: Object) -> Iterator[Problem]:
         message = (
             f"In the schema of `{name}`, `{keyword}` cannot be {excerpt(dumps(value), 40)} in JSON Schema 2020-12."
         )
-        yield Problem(path, message, api_message, fix=_upgrading(path, value))
+        yield Problem(path, message, api_message, fix=_upgrading(schema, place, path))
 
 
 @family.tool(
@@ -202,4 +239,4 @@ def input_examples(site: ToolSite) -> Problems:
     for n, fault in example_faults(schema, examples).items():
         path = (*site.path, "input_examples", n)
         message = f"This example does not fit the schema of `{name}`: {excerpt(fault, 120)}."
-        yield Problem(path, message, fix=removing(path, "remove the example"))
+        yield Problem(path, message, fix=guess(removing(path, "remove the example")))

@@ -11,9 +11,9 @@ from inspector.api.wording import excerpt
 from inspector.rules import mismatches
 from inspector.rules.api_types import PARAMETERS, TABLE, Mismatch, Mismatches
 from inspector.rules.context import FAULTY_PARTS, MessageSite, ParameterSite, RequestSite
-from inspector.rules.edits import removing, renaming, setting_to
+from inspector.rules.edits import guess, removing, renaming, setting_to
 from inspector.rules.examples import AGAIN, ANSWER, ASK, SEARCH, TOOLS, case, text, tool, user
-from inspector.rules.names import meant_field, misspelt, suggesting
+from inspector.rules.names import meant_field, misspelt, suggesting, surely_means
 from inspector.rules.rule import Family, Fix, FixPlan, Problem, Problems
 
 family = Family("Shape")
@@ -99,7 +99,10 @@ def _unknown_role(role: str, path: Path) -> Problem:
     meant = _OTHER_ROLES.get(role.lower()) or misspelt(role, _ROLES)
     message = suggesting(f"The role must be user, assistant or system, not `{excerpt(role)}`.", meant)
     api_message = f'messages: Unexpected role "{role}". Allowed roles are "user", "assistant" or "system"'
-    fix = setting_to(path, meant, f"make it {meant}") if meant else None
+    fix = None
+    if meant:
+        is_sure = role.lower() in _OTHER_ROLES or surely_means(role, meant)
+        fix = guess(setting_to(path, meant, f"make it {meant}"), unless=is_sure)
     return Problem(path, message, api_message=api_message, fix=fix)
 
 
@@ -109,7 +112,9 @@ def _not_a_message(site: MessageSite) -> Problem:
     if value is None:
         fix = removing(site.path, "remove the null")
     elif isinstance(value, str):
-        fix = setting_to(site.path, {"role": "user", "content": value}, f"make {excerpt(dumps(value), 30)} the user's")
+        fix = guess(
+            setting_to(site.path, {"role": "user", "content": value}, f"make {excerpt(dumps(value), 30)} the user's")
+        )
     api_message = f"messages.{site.index}: Input does not match the expected shape."
     return Problem(site.path, "A message must be an object with `role` and `content`.", api_message, fix=fix)
 
@@ -122,7 +127,7 @@ def _no_content(site: MessageSite) -> Problem:
     message = "`content` is required."
     fix = None
     for key in fields:
-        if key == "text" or misspelt(key, ("content",)):
+        if meant_field(key, ("content",)):
             message = f"`content` is required, and `{key}` stands in its place."
             fix = renaming((*site.path, key), "content")
     return Problem(path, message, api_message=f"messages.{site.index}.content: Field required", fix=fix)

@@ -14,7 +14,7 @@ from inspector.rules.examples import ASK, Example, assistant, case, tool
 from inspector.rules.json_schema import KEYWORDS
 from inspector.rules.references import find_cycle, target_of
 from inspector.rules.rule import Family, Fix, Problem, Problems, error_if
-from inspector.rules.strict_unions import is_union, judge_combinations
+from inspector.rules.strict_unions import is_union, judge_combinations, with_null_allowed
 
 family = Family("Schemas")
 
@@ -27,6 +27,7 @@ _DISPUTED_BOUNDS = (
     *("minProperties", "maxProperties", "patternProperties", "propertyNames"),
 )
 _FORMATS: dict[str, Path] = {"output_config": ("output_config", "format"), "output_format": ("output_format",)}
+_MORE_PROPERTIES = frozenset({"$ref", "allOf", "patternProperties", "propertyNames", "unevaluatedProperties", "if"})
 _HOLDERS = ("properties", "$defs", "definitions", "anyOf", "allOf", "oneOf", "prefixItems")
 # Steps over whole escapes and character classes, within which these signs mean something else.
 UNSUPPORTED_PATTERN = re.compile(r"\A(?>\\.|\[(?:\\.|[^\]\\])*\]?|.)*?(?:\(\?<?[=!]|\\[1-9bB]|\\k<)", re.DOTALL)
@@ -45,6 +46,8 @@ def _subschemas(schema: Json, path: Path = ()) -> Iterator[tuple[Path, Object]]:
 
 def _with_keyword_described(node: Json, keyword: str) -> Object:
     """The model still reads the constraint, though nothing enforces it."""
+    if keyword not in node:  # a fix for another keyword has moved it
+        return as_object(node)
     constraint = f"{keyword}: {dumps(node[keyword])}"
     description = as_text(node.get("description"))
     if description:
@@ -53,7 +56,10 @@ def _with_keyword_described(node: Json, keyword: str) -> Object:
 
 
 def _describing(path: Path, keyword: str) -> Fix:
-    return changing(path, partial(_with_keyword_described, keyword=keyword), "state it in the description instead")
+    describe = partial(_with_keyword_described, keyword=keyword)
+    if keyword.startswith("x-"):  # nothing ever enforced it
+        return changing(path, describe, "state it in the description instead")
+    return guess(changing(path, describe, "state it in the description, where nothing enforces it"))
 
 
 def _refused_keywords(node: Object, path: Path, api_path: str) -> Problems:
@@ -73,20 +79,35 @@ def _refused_keywords(node: Object, path: Path, api_path: str) -> Problems:
         )
 
 
+def _closing(node: Object, path: Path) -> Fix | None:
+    """Safe for an object that lists its properties and is silent about others, as its author then wants no others."""
+    others = node.get("additionalProperties")
+    properties = node.get("properties")
+    if isinstance(others, dict) or (others and not properties):  # a map
+        return None
+    closing = partial(setting_to, (*path, "additionalProperties"), value=False)
+    takes_no_parameters = properties == {} and path[-1] == "input_schema"
+    if not properties and not takes_no_parameters:
+        return guess(closing(label="set it to false, so that this object can only be `{}`"))
+    lists_all = all(as_text(name) in as_object(properties) for name in as_list(node.get("required")))
+    has_more_elsewhere = node.keys() & _MORE_PROPERTIES or path[-2:-1] == ("allOf",)
+    if others is None and lists_all and not has_more_elsewhere:
+        return closing(label="set it to false")
+    return guess(closing(label="set it to false, which forbids every property that it does not list"))
+
+
 def _open_object(node: Object, path: Path, api_path: str) -> Problems:
     is_object = node.get("type") == "object"
     may_be_object = is_object or "object" in as_list(node.get("type"))
     others = node.get("additionalProperties")
     if not may_be_object or others is False or is_union(node):
         return
-    # With a schema there, the object is a map, and closing it would leave it empty.
-    is_map = isinstance(others, dict) or (others and "properties" not in node)
     yield Problem(
         path,
         "A strict schema's objects need `additionalProperties: false`.",
         api_message=f"{api_path}: For 'object' type, 'additionalProperties' must be explicitly set to false",
         severity=error_if(is_object),
-        fix=None if is_map else setting_to((*path, "additionalProperties"), False, "set it to false"),
+        fix=_closing(node, path),
     )
 
 
@@ -125,9 +146,11 @@ def _judge_node(node: Object, path: Path, api_path: str, setting: Setting) -> Pr
 
 
 def _dropping_foreign(node: Object, path: Path, key: str) -> Fix:
-    if key == "nullable" and node[key] is True and isinstance(node.get("type"), str):
-        return changing(path, lambda old: without(old, key) | {"type": [old["type"], "null"]}, 'add "null" to its type')
-    return removing((*path, key))
+    if key != "nullable":
+        return _describing(path, key)
+    if node[key] is True:
+        return changing(path, lambda old: with_null_allowed(without(old, key)), "allow null as JSON Schema does")
+    return guess(removing((*path, key)), unless=not node[key])
 
 
 def _judge_schema(schema: Json, root: Path, api_path: str, setting: Setting) -> Problems:
@@ -161,6 +184,8 @@ def _unwrapping(output_format: Object, path: Path) -> Fix | None:
     if not wrapper:
         return None
     plain = {"type": "json_schema", "schema": wrapper.get("schema", wrapper)}
+    if "schema" in wrapper and wrapper.get("description"):
+        return guess(setting_to(path, plain, "put the schema under `schema`, without the `description` beside it"))
     return setting_to(path, plain, "put the schema under `schema`")
 
 

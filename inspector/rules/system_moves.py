@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
-from inspector.api.message import TOOL_CHANGES, Message, as_blocks
+from inspector.api.message import MESSAGE_FIELDS, TOOL_CHANGES, Message, as_blocks
 from inspector.api.request import Request
-from inspector.api.values import Json, Object, as_list, as_text, dig, without
+from inspector.api.values import as_object, without
 from inspector.prompt.prompt import Prompt
-from inspector.rules.edits import with_content
+from inspector.rules.edits import guess, setting_to
 from inspector.rules.rule import Fix
+from inspector.rules.tools_in_force import are_changes_clear, without_tool_changes
 
 
 def legal_place(messages: Sequence[Message], near: int) -> int | None:
@@ -85,7 +86,7 @@ def _handing_to_user(request: Request, start: int, stop: int) -> Fix | None:
     """For text after the assistant's last turn, where no user turn has come yet."""
     if stop != start + 1 or stop != len(request.messages) or not _is_plain_text(request.messages[start]):
         return None
-    return Fix("make it a user message", lambda draft: draft.set(("messages", start, "role"), "user"))
+    return guess(setting_to(("messages", start, "role"), "user", "make it a user message"))
 
 
 def _with_more_system(request: Request, messages: list[Message]) -> Request:
@@ -114,37 +115,20 @@ def hoisting_opening(request: Request) -> Fix | None:
     return moving_on(request, 0)
 
 
-def without_tool_changes(request: Request) -> Request:
-    """With `tools` as the changes leave it, for a model or a platform that has no tool changes."""
-    tools = _tools_in_force(request)
-    for index in reversed(range(len(request.messages))):
-        message = request.messages[index]
-        if message.types & TOOL_CHANGES:
-            kept = [block.value for block in message.blocks if block.type not in TOOL_CHANGES]
-            request = with_content(request, index, kept)
-    if tools:
-        return request.set(("tools",), tools)
-    return request.drop("tools")
+def replacing_message_effort(request: Request) -> Fix:
+    fix = Fix("set the effort for the whole request", _without_message_effort)
+    return guess(fix, unless=all(map(_sets_only_effort, request.messages)))
 
 
-def _tools_in_force(request: Request) -> list[Json]:
-    changed = Prompt(request).step.tools.changed
-    definitions: dict[str, Json] = {}
-    for n, definition in enumerate(as_list(request.get("tools"))):
-        definitions[as_text(dig(definition, "name")) or f"entry {n}"] = definition
-    for name, tool in changed.items():
-        if tool.how == "loaded" or (tool.server and not tool.inline) or "name" not in tool.definition.fields:
-            continue
-        if tool.state == "withdrawn":
-            definitions.pop(name, None)
-        elif tool.state == "offered":
-            definitions[name] = without(tool.definition.fields, "defer_loading")
-        else:
-            definitions[name] = tool.definition.fields
-    return list(definitions.values())
+def _sets_only_effort(message: Message) -> bool:
+    """Whether removing a system message's `output_config`, and the message if that empties it, loses nothing else."""
+    if message.role != "system":
+        return True
+    config = as_object(message.fields.get("output_config"))
+    return message.fields.keys() <= MESSAGE_FIELDS and config.keys() <= {"effort"}
 
 
-def without_message_effort(request: Request) -> Request:
+def _without_message_effort(request: Request) -> Request:
     """With the effort that is now in force as the request's own."""
     effort = Prompt(request).step.effort
     for index in reversed(range(len(request.messages))):
@@ -158,20 +142,50 @@ def without_message_effort(request: Request) -> Request:
     return request.set(("output_config", "effort"), effort.level)
 
 
-def without_system_messages(request: Request) -> Request:
-    """For a model that takes none. What lasts goes into `system`, and a live reminder into the user's turn."""
+def replacing_system_messages(request: Request) -> Fix:
+    """For a model that takes none."""
+    prompt = Prompt(request)
+    messages = {index: message for index, message in enumerate(request.messages) if message.role == "system"}
+    reminders = [message for message in messages.values() if message.turn_scoped]
+    lasting = {index: message for index, message in messages.items() if not message.turn_scoped}
+    steps = []
+    if any("text" in message.types for message in lasting.values()):
+        steps.append("move what the system messages say into the top-level `system`")
+    if reminders:
+        steps.append("make each reminder a user message, which is never cleared")
+    if any(message.types & TOOL_CHANGES for message in request.messages):
+        steps.append("list the tools that are now in force in `tools`")
+    if any(message.effort for message in messages.values()):
+        steps.append("set the effort for the whole request")
+    fix = Fix("; ".join(steps) or "do without system messages", _without_system_messages, ("system",))
+    is_clear = (
+        all(_is_in_force(message, prompt.state(index)) for index, message in lasting.items())
+        and all(map(_sets_only_effort, messages.values()))
+        and are_changes_clear(request)
+        and isinstance(request.get("system"), str | list | None)
+    )
+    return guess(fix, unless=is_clear)
+
+
+def _is_in_force(message: Message, state: str) -> bool:
+    """Not if a summary has replaced it, or if a misspelt `clear_at` shows that it was not meant to last."""
+    is_readable = isinstance(message.content, str | list | None)
+    is_shown = state == "shown" or "text" not in message.types
+    return is_readable and is_shown and message.fields.get("clear_at") in (None, "never")
+
+
+def _without_system_messages(request: Request) -> Request:
+    """What lasts goes into `system`. A reminder stays at the turn that it was for, as the user's words."""
     if any(message.types & TOOL_CHANGES for message in request.messages):
         request = without_tool_changes(request)
-    request = without_message_effort(request)
-    prompt = Prompt(request)
+    request = _without_message_effort(request)
     kept: list[Message] = []
     lasting = []
-    for index, message in enumerate(request.messages):
+    for message in request.messages:
         if message.role != "system":
             kept.append(message)
-        elif not message.turn_scoped:
+        elif message.turn_scoped:
+            kept.append(message.holding(without(message.fields, "clear_at") | {"role": "user"}))
+        else:
             lasting.append(message)
-        elif prompt.state(index) == "shown":
-            as_user: Object = without(message.fields, "clear_at") | {"role": "user"}
-            kept.append(message.holding(as_user))
     return _with_more_system(request.with_messages(kept), lasting)

@@ -10,7 +10,7 @@ from inspector.api.values import Object, as_number, as_object, as_text, without
 from inspector.prompt.features import REDACTED_TEXT
 from inspector.prompt.head import is_claude_codes
 from inspector.rules.context import ENDS_IN_THINKING, LOST_THINKING, BlockSite, ParameterSite, RequestSite, TurnSite
-from inspector.rules.edits import removing, setting_to, with_content
+from inspector.rules.edits import guess, removing, setting_to, with_content
 from inspector.rules.examples import AGAIN, ASK, assistant, case, text, thought
 from inspector.rules.names import meant_field
 from inspector.rules.rule import Family, Fix, Problem, Problems, error_if
@@ -49,7 +49,7 @@ def _switching_mode(site: ParameterSite, model: Model) -> Fix:
     thinking = as_object(site.value)
     mode = _NEAREST_MODE[thinking["type"]]
     if mode not in model.thinking:
-        return removing(site.path)
+        return guess(removing(site.path, "remove `thinking`, so that the model's default holds"))
     options: Object = {}
     if mode == "adaptive":
         options = without(thinking, "budget_tokens")
@@ -82,7 +82,7 @@ def _making_room(budget: int, max_tokens: int, site: RequestSite) -> Fix | None:
     if max_tokens <= 0:
         return None
     if wanted > budget:
-        return setting_to(("max_tokens",), wanted, f"raise `max_tokens` to {wanted}")
+        return guess(setting_to(("max_tokens",), wanted, f"raise `max_tokens` to {wanted}"))
     smaller = max(max_tokens // 2, site.setting.catalog.limits["thinking_budget"])
     return setting_to(_BUDGET, smaller, f"make it {smaller}")
 
@@ -146,9 +146,12 @@ def _without_thinking(request: Request, index: int) -> Request:
     return with_content(request, index, [block.value for block in blocks if block.type not in THINKING])
 
 
-def removing_thinking(index: int) -> Fix:
-    """All of a message's, since adjacent blocks go or stay together."""
-    return Fix("remove this message's thinking", partial(_without_thinking, index=index))
+def _removing_thinking(site: BlockSite) -> Fix:
+    """All of a message's, since adjacent blocks go or stay together. Safe if none has a text or a signature."""
+    fix = Fix("remove this message's thinking", partial(_without_thinking, index=int(site.path[1])))
+    thinking = [block for block in site.message.blocks if block.type in THINKING]
+    held = [value for block in thinking for value in without(block.fields, "type", "cache_control").values()]
+    return guess(fix, unless=not any(str(value or "").strip(". …") for value in held))
 
 
 @family.block(*THINKING, failing=case(ASK, assistant(thought("..."), text("Yes.")), AGAIN), passing=case(*_THOUGHT))
@@ -157,7 +160,7 @@ def thinking_signature(site: BlockSite) -> Problems:
     missing or empty signature, or an obvious stand-in, can be told from a real one."""
     block = site.block
     field = "signature" if block.type == "thinking" else "data"
-    fix = removing_thinking(int(site.path[1]))
+    fix = _removing_thinking(site)
     if block.fields.get(field) is None:
         api_message = f"{spell(site.path)}.{block.type}.{field}: Field required"
         yield Problem(site.path, f"This thinking block has no `{field}`.", api_message, fix=fix)
@@ -194,7 +197,7 @@ def _dropping_stale(mode: str) -> Fix:
     def drop(request: Request) -> Request:
         return request.set(("thinking", "type"), mode).set(_BEHAVIOUR, "drop_block")
 
-    return Fix('have the API drop such blocks ("drop_block")', drop)
+    return guess(Fix('have the API drop such blocks ("drop_block")', drop))
 
 
 def _removing_from(first: int) -> Fix:
@@ -204,7 +207,7 @@ def _removing_from(first: int) -> Fix:
                 request = _without_thinking(request, index)
         return request
 
-    return Fix("remove the thinking from here on", remove)
+    return guess(Fix("remove the thinking from here on", remove))
 
 
 @family.request(

@@ -8,7 +8,7 @@ from inspector.api.values import Json, Object, as_text, dig
 from inspector.prompt.head import is_billing
 from inspector.rules.compaction import EDITS
 from inspector.rules.context import RequestSite, Thread
-from inspector.rules.edits import removing
+from inspector.rules.edits import guess, removing
 from inspector.rules.examples import AGAIN, TOOLS, case
 from inspector.rules.rule import Family, Problem, Problems, error_if
 
@@ -42,7 +42,10 @@ def thread_continuation(site: RequestSite) -> Problems:
     only_billing = len(system) == 1 and is_billing(0, system[0])
     for key in ("tools", "system"):
         if key in request.fields and not (key == "system" and only_billing):
-            yield Problem((key,), f"A continuation cannot have `{key}`.", fix=removing((key,)))
+            fix = guess(
+                removing((key,), f"remove `{key}`, so that the thread's own holds"), unless=not request.get(key)
+            )
+            yield Problem((key,), f"A continuation cannot have `{key}`.", fix=fix)
 
 
 @family.request("thread", severity="note", failing=case(AGAIN, thread=_CONTINUE), passing=case(thread=_CREATE))

@@ -8,7 +8,7 @@ from inspector.api.path import Path, spell
 from inspector.api.request import Request
 from inspector.api.values import as_list, as_text, dig
 from inspector.prompt.steps import Step
-from inspector.prompt.tools import Toolbox, ToolChange, name_of
+from inspector.prompt.tools import Toolbox, ToolChange, is_deferred, name_of
 from inspector.rules.context import (
     FIRST_MESSAGE,
     TOOLS_CHANGE,
@@ -18,7 +18,7 @@ from inspector.rules.context import (
     Setting,
     TurnSite,
 )
-from inspector.rules.edits import removing_block, setting_to, with_content
+from inspector.rules.edits import guess, removing_block, setting_to, with_content
 from inspector.rules.examples import (
     ASK,
     COMPUTER,
@@ -78,12 +78,14 @@ def tool_change_outside_system(site: MessageSite) -> Problems:
             'role: "system" messages'
         )
         fix = Fix("move the change into a system message", partial(_into_system_message, index=site.index))
+        fix = guess(fix, unless="tool_addition" not in site.message.types)  # only the operator may give a tool
         yield Problem((*site.path, "content"), "A tool change must be in a system message.", api_message, fix=fix)
 
 
 def _unresolved(path: Path, block: Block, name: str, tools: Toolbox) -> Problem:
     message = f"`{name}` is not in `tools`, nor defined before this block."
-    fix = removing_block(path, "remove this change")
+    # A removal may be meant for a tool that is there under another name.
+    fix = guess(removing_block(path, "remove this change"), unless=block.type == "tool_addition")
     if dig(block.fields, "tool", "type") == "tool_reference":
         defined = tools.all()
         servers = [tool.server for tool in defined if tool.server and name.startswith(f"{tool.server}_")]
@@ -92,10 +94,10 @@ def _unresolved(path: Path, block: Block, name: str, tools: Toolbox) -> Problem:
             member = name.removeprefix(f"{servers[0]}_")
             reference = {"type": "mcp_tool_reference", "server_name": servers[0], "name": member}
             message = f"`{name}` is a tool of the MCP server `{servers[0]}`, so it takes an `mcp_tool_reference`."
-            fix = setting_to((*path, "tool"), reference, "name it by its server")
+            fix = guess(setting_to((*path, "tool"), reference, "name it by its server"), unless=len(set(servers)) == 1)
         elif meant:
             message = suggesting(message, meant)
-            fix = setting_to((*path, "tool", "name"), meant, f"refer to `{meant}`")
+            fix = guess(setting_to((*path, "tool", "name"), meant, f"refer to `{meant}`"))
     return Problem(
         path,
         message,
@@ -153,10 +155,13 @@ def tool_change_form(site: BlockSite) -> Problems:
         return
     if site.block.type == "tool_removal":
         reference = {"type": "tool_reference", "name": name_of(definition)}
+        if definition.get("type") == "mcp_toolset":
+            reference = {"type": "mcp_toolset_reference", "server_name": as_text(definition.get("mcp_server_name"))}
         fix = setting_to((*site.path, "tool"), reference, "name it by reference")
         yield Problem(site.path, "A removal names its tool by reference, not by definition.", fix=fix)
     elif as_text(definition.get("type")).startswith(("computer_", "browser_")):
         fix = Fix("declare it in `tools`", partial(_declared_instead, path=site.path))
+        fix = guess(fix, unless=not is_deferred(definition))  # the reference that is left would offer it
         yield Problem(site.path, "Computer use and browser use cannot be defined inline.", fix=fix)
 
 

@@ -7,9 +7,10 @@ from inspector.api.models import Model
 from inspector.api.path import Path
 from inspector.api.request import Request
 from inspector.api.values import Json, as_list, as_object, as_text, dig
+from inspector.prompt.prompt import Prompt
 from inspector.prompt.tools import name_of
 from inspector.rules.context import TOOLS_CHANGE, ParameterSite, RequestSite, ToolSite, TurnSite
-from inspector.rules.edits import changing, removing, setting_to, text_block
+from inspector.rules.edits import changing, guess, removing, setting_to, text_block
 from inspector.rules.examples import ASK, CALL, TOOLS, case, result, tool, user
 from inspector.rules.feature_removal import letting_model_choose
 from inspector.rules.names import nearest, suggesting
@@ -50,19 +51,27 @@ def _with_tool_renamed(request: Request, path: Path, new: str) -> Request:
     return request.with_messages(messages)
 
 
+def _renaming_tool(request: Request, path: Path, new: str) -> Fix:
+    fix = Fix(f"call it `{new}` throughout", partial(_with_tool_renamed, path=path, new=new))
+    namesakes = [tool for tool in Prompt(request).step.tools.all() if _legal_name(tool.name) == new]
+    return guess(fix, unless=len(namesakes) <= 1)
+
+
+def _legal_name(name: str) -> str:
+    return _NOT_IN_NAME.sub("_", name)[:_LONGEST_NAME]
+
+
 @family.tool(failing=case(tools=[tool("road.status")]), passing=_FINE)
 def tool_name(site: ToolSite) -> Problems:
     """A custom tool's name has 1 to 128 letters, digits, `_` or `-`."""
     name = site.tool.get("name")
     if site.type != "custom" or not isinstance(name, str):
         return
-    legal = _NOT_IN_NAME.sub("_", name)[:_LONGEST_NAME]
+    legal = _legal_name(name)
     if name and name == legal:
         return
     path = (*site.path, "name")
-    fix = None
-    if legal:
-        fix = Fix(f"call it `{legal}` throughout", partial(_with_tool_renamed, path=path, new=legal))
+    fix = partial(_renaming_tool, path=path, new=legal) if legal else None
     yield Problem(path, "A tool needs a name of 1 to 128 letters, digits, `_` or `-`.", fix=fix)
 
 
@@ -107,6 +116,7 @@ def all_tools_deferred(site: RequestSite) -> Problems:
         searches = (n for n, block in enumerate(section.blocks) if block.type.startswith("tool_search_"))
         first = next(searches, 0)
         fix = removing(("tools", first, "defer_loading"), f"load `{name_of(section.blocks[first].fields)}` at once")
+        fix = guess(fix, unless=section.blocks[first].type.startswith("tool_search_"))
     yield Problem(
         ("tools",),
         "Every tool is deferred.",
@@ -138,9 +148,8 @@ def tool_reference_unresolved(site: TurnSite) -> Problems:
         meant = nearest(name, [defined.name for defined in site.after.tools.all()])
         fix = changing((*path, "content"), partial(_without_reference, name=name), "remove the reference")
         if meant:
-            fix = changing(
-                (*path, "content"), partial(_with_mentions_renamed, old=name, new=meant), f"refer to `{meant}`"
-            )
+            rename = partial(_with_mentions_renamed, old=name, new=meant)
+            fix = guess(changing((*path, "content"), rename, f"refer to `{meant}`"))
         yield Problem(
             path,
             suggesting(f"This result refers to `{name}`, which is not defined.", meant),
@@ -164,7 +173,7 @@ def _forced_by_name(site: RequestSite, name: str) -> Problems:
             path,
             suggesting(f"The forced tool `{name}` is not declared.", meant),
             api_message=f"Tool '{name}' not found in provided tools",
-            fix=setting_to(path, meant, f"force `{meant}`") if meant else let_choose,
+            fix=guess(setting_to(path, meant, f"force `{meant}`")) if meant else let_choose,
         )
     if forced is None:
         return

@@ -10,7 +10,7 @@ from inspector.api.request import Request
 from inspector.rules import breakpoints, media, record, shape, support
 from inspector.rules.book import ANSWER_CHECKS
 from inspector.rules.context import AnswerSite
-from inspector.rules.edits import removing_fields
+from inspector.rules.edits import guess, removing_fields
 from inspector.rules.engine import finding_of, in_order
 from inspector.rules.rule import Finding
 
@@ -77,6 +77,7 @@ def _with_refusal(findings: list[Finding], refusal: Finding) -> list[Finding]:
     repeats = _repeats(best, findings) if refusal.fix and not best.fix else []
     if repeats:
         fix = removing_fields([finding.path for finding in (best, *repeats)])
+        fix = guess(fix, unless="cache_control" in best.path)
     confirmed = replace(
         best,
         severity="error",
