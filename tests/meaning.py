@@ -79,7 +79,8 @@ def authority(body):
 
 
 def lost_words(before, after):
-    gone = [entry for entry in definitions(before) if reach(before).get(name_of(entry)) == ABSENT]
+    states = reach(before)
+    gone = [entry for entry in definitions(before) if states.get(name_of(entry)) == ABSENT]
     unread = {word for word, _ in read(gone, OPERATOR)}
     said = {word for key in ("system", "messages", "tools") for word, _ in read(before.get(key), OPERATOR, key)}
     replaced = {word for word, _ in read(superseded(before), OPERATOR)}
@@ -197,11 +198,10 @@ def opened_hosts(before, after):
 def changed_choice(before, after):
     old, new = (fields(body.get("tool_choice")) for body in (before, after))
     has_tools = before.get("tools") or before.get("mcp_servers")
-    if old.get("type") in ("any", "tool", "none") and has_tools and new.get("type") != old["type"]:
+    is_lifted = old.get("type") in ("any", "tool", "none") and has_tools and new.get("type") != old["type"]
+    is_named = old.get("type") == "tool" and isinstance(old.get("name"), str)
+    if is_lifted or (is_named and name_of({"name": old["name"]}) != name_of({"name": new.get("name")})):
         yield f"{old} became {new}"
-    elif old.get("type") == "tool" and isinstance(old.get("name"), str):
-        if name_of({"name": old["name"]}) != name_of({"name": new.get("name")}):
-            yield f"{old} became {new}"
 
 
 def lifted_limits(before, after):

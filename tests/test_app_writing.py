@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from textual.events import Paste
 
-from inspector.rules.examples import AGAIN, ANSWER, ASK, CALL, TOOLS, reminder, user
+from inspector.rules.examples import AGAIN, ANSWER, ASK, CALL, SEARCH, TOOLS, reminder, user
 from inspector.tui.modes import Mode
 from scripts import pilot
 from tests.helpers import LONG, MISPLACED, TOUR, answered, body, write, write_log
@@ -174,6 +174,16 @@ async def test_a_fix_is_previewed_in_place_and_changes_nothing_until_enter():
         await person.press("f enter")
         assert [message["role"] for message in draft(person)["messages"][5:7]] == ["user", "system"]
         assert person.main.cursor == ("messages", 6)
+
+
+async def test_a_suggestion_is_offered_and_previewed_as_a_guess():
+    async with using(write(body(ASK, tools=[SEARCH | {"allowed_domains": ["*.roads.example"]}]))) as person:
+        await person.press("tab")
+        assert "guess: make it" in person.screen
+        await person.press("f")
+        assert ("GUESS" in person.screen, "PREVIEW" in person.screen) == (True, False)
+        await person.press("enter")
+        assert draft(person)["tools"][0]["allowed_domains"] == ["roads.example"]
 
 
 async def test_an_edit_that_causes_a_400_shows_no_green_tick():

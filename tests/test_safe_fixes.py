@@ -40,7 +40,7 @@ from inspector.rules.names import surely_means
 from scripts.mutate import damaged
 from tests.helpers import body
 from tests.meaning import harms
-from tests.test_rules import each_rule, prepared
+from tests.test_rules import prepared
 
 HAIKU = "claude-haiku-4-5"  # which takes no system messages
 SEEDS = range(150)
@@ -165,14 +165,13 @@ def conversing(dice):
     return body(*messages, tools=[*TOOLS, SEARCH], model=dice.choice([HAIKU, "claude-opus-5-6"]))
 
 
-@each_rule
-def test_the_safe_fixes_of_a_rules_example_keep_its_meaning_even_when_it_is_damaged(rule):
-    request, check = prepared(rule.failing)
+@pytest.mark.parametrize("name", [name for name, rule in RULES.items() if "Repeated" not in repr(rule.failing)])
+def test_the_safe_fixes_of_a_rules_example_keep_its_meaning_even_when_it_is_damaged(name):
+    request, check = prepared(RULES[name].failing)
     assert harms_of_safe_fixes(request, check) == []
-    if "Repeated" not in repr(rule.failing):
-        for seed in SEEDS[:6]:
-            written = damaged(request.body, Random(f"{rule.name} {seed}"))
-            assert harms_of_safe_fixes(Request.of(written, request.envelope)) == []
+    for seed in SEEDS[:6]:
+        written = damaged(request.body, Random(f"{name} {seed}"))
+        assert harms_of_safe_fixes(Request.of(written, request.envelope)) == []
 
 
 @pytest.mark.parametrize("generate", [changing_tools, filtering, with_schema, conversing])

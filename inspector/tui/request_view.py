@@ -106,7 +106,7 @@ class RequestView(Widget, can_focus=True):
         if is_guess:
             self._banner = ((" GUESS ", "badge-warning"), *sentence(f" May change the meaning. {said}", "warning"))
         else:
-            self._banner = ((" PREVIEW ", "badge-added"), *sentence(f" {said}", "good"))
+            self._banner = ((" PREVIEW ", "badge-added"), (" ", ""), *sentence(said, "good"))
         self._sum_up()
         if fixed:
             self._sides.go_to(fixed[0].path)
