@@ -43,18 +43,20 @@ def api_words() -> dict[str, Any]:
     values: dict[str, set[str]] = defaultdict(set)
     numbers = set()
     members = set()
-    pending: list[Any] = list(_ROOTS)
+    pending: list[tuple[str, Any]] = [("", root) for root in _ROOTS]  # each with the field that holds it
     visited = set(pending)
     while pending:
-        for name, annotation in _fields(pending.pop()).items():
+        place, record = pending.pop()
+        for name, annotation in _fields(record).items():
             leaves = set(_leaves(annotation))
             values[name] |= {leaf for leaf in leaves if isinstance(leaf, str)}
             if leaves & {int, float}:
-                numbers.add(name)
+                numbers.add(f"{place}.{name}")
             if name == "configs":
                 members |= {member for leaf in leaves for member in _fields(leaf)}
-            pending += leaves - visited
-            visited |= leaves
+            held = {(name, leaf) for leaf in leaves}
+            pending += held - visited
+            visited |= held
     values["betas"] = {leaf for leaf in _leaves(AnthropicBetaParam) if isinstance(leaf, str)}
     return {
         "values": {name: sorted(values[name]) for name in sorted(values)},

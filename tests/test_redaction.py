@@ -1,6 +1,7 @@
 import base64
 import re
 import struct
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -127,8 +128,8 @@ def test_a_text_keeps_about_its_size(original):
 
 
 def test_names_and_numbers_stay_apart_from_ordinary_words():
-    stand_in = Texts(StandIns(SECRET, "new")).free("Ottoline, wants seats, 4471")
-    assert re.fullmatch(r"[A-Z]+#*, [a-z ]+#*, [1-9][A-Z]*#*", stand_in)
+    stand_in = Texts(StandIns(SECRET, "new")).free("Ottoline, wants two seats, 4471")
+    assert re.fullmatch(r"[A-Z ]+#*, [a-z ]+#*, [1-9][A-Z ]*#*", stand_in)
 
 
 def test_a_known_text_does_not_reveal_its_words_elsewhere():
@@ -192,6 +193,82 @@ def test_an_error_keeps_the_words_of_the_api_and_names_the_new_id():
     new_id = line["request"]["messages"][1]["content"][0]["id"]
     assert new_id.startswith("toolu_") and "Otto" not in new_id
     assert line["response"]["error"] == {"type": "invalid_request_error", "message": wording.format(new_id)}
+
+
+def redacted_error(message):
+    [line] = redacted({"request": body(ASK), "status": 400, "response": {"error": {"message": message}}})
+    return line["response"]["error"]["message"]
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "card 4111 1111 1111 1111 was declined",
+        "Found 4111 1111 1111 1111 tokens",
+        "input_value='4111,1111,1111,1111', or 4111-1111-1111-1111",
+        "number.4111.1111.1111.1111: invalid",
+        "the PIN 4821 of 06 12 34 56 78, born 3/7/1984, is greater than 0612 345 678",
+    ],
+)
+def test_an_error_loses_the_numbers_that_it_quotes(message):
+    assert not re.search(r"\d", redacted_error(message))
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "prompt is too long: 210417 tokens > 200000 maximum",
+        "A maximum of 4 blocks with cache_control may be provided. Found 5.",
+        "max_tokens: 100000 > 64000, which is the maximum allowed number of output tokens",
+        "thinking.enabled.budget_tokens: Input should be greater than or equal to 1024",
+        "messages.12.content.0.text: Field required",
+    ],
+)
+def test_an_error_keeps_the_counts_and_indices_of_the_api(message):
+    assert re.findall(r"\d+", redacted_error(message)) == re.findall(r"\d+", message)
+
+
+def test_a_number_is_kept_only_where_the_api_has_one():
+    number = 7_351_984
+    own = {"value": number, "total": number, "max_tokens": number, "message": f"{number} tokens"}
+    edit = {"type": "clear_tool_uses_20250919", "trigger": {"type": "input_tokens", "value": 30_000}}
+    request = body(
+        user(text("Hello") | own),
+        metadata=own | {"usage": {"input_tokens": number}, "schema": {"minimum": number}},
+        context_management={"edits": [edit]},
+        value=number,
+    )
+    [line] = redacted(request)
+    assert str(number) not in dumps(line)
+    assert line["request"]["context_management"] == {"edits": [edit]}
+
+
+def test_a_small_number_is_kept_in_a_definition_but_not_in_a_call():
+    ages = [10, 40, 105]  # no stand-in has a zero
+    request = body(ASK, assistant(call(input={"ages": ages})), tools=[tool(input_schema={"enum": ages})])
+    [line] = redacted(request)
+    [called] = line["request"]["messages"][1]["content"][0]["input"].values()
+    assert line["request"]["tools"][0]["input_schema"] == {"enum": ages}
+    assert not set(called) & set(ages)
+
+
+@pytest.mark.parametrize(
+    "form", ["{}", "{}.", "Verdict: {}", "The jury was out for two days and a night, and came back.\n{}"]
+)
+@pytest.mark.parametrize("answers", [("guilty", "not guilty"), ("Guilty", "Not guilty"), ("no", "beyond doubt")])
+def test_the_shape_of_a_short_stand_in_does_not_tell_the_answer(form, answers):
+    def shapes(answer):
+        stand_ins = [Texts(StandIns(bytes([run]), "new")).free(form.format(answer)) for run in range(200)]
+        last_lines = [stand_in.splitlines()[-1] for stand_in in stand_ins]
+        return Counter((len(line), line.count(" ")) for line in last_lines)
+
+    first, second = map(shapes, answers)
+    assert (first & second).total() > 140  # of 200; chance alone keeps two draws from having all in common
+
+
+def test_the_length_of_a_short_key_does_not_tell_the_answer():
+    lengths = [{len(StandIns(bytes([run]), "new").name(key)) for run in range(60)} for key in ("guilty", "not_guilty")]
+    assert lengths[0] == lengths[1]
 
 
 def test_an_image_keeps_only_its_format_and_size():

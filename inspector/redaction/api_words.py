@@ -31,7 +31,7 @@ _MORE_VALUES = {
     "function": (),
     "image_url": (),
 }
-_MORE_NUMBERS = ("temperature", "top_p", "top_k")
+_MORE_NUMBERS = (".temperature", ".top_p", ".top_k")
 
 # A public id, with what a platform adds around it. An ARN or a gateway's prefix can name an account.
 PUBLIC_MODEL = re.compile(
@@ -63,7 +63,7 @@ window with within without would you your
 
 class ApiWords(Struct, frozen=True):
     values: dict[str, frozenset[str]]  # each field of a request or a response, with its fixed values
-    numbers: frozenset[str]  # the fields that hold a number
+    numbers: frozenset[str]  # the fields that hold a number, each after the one that it stands in: `trigger.value`
     toolset_members: frozenset[str]  # such as `screenshot`
     error_words: frozenset[str]  # in lower case
 

@@ -45,7 +45,7 @@ class UserData:
             return [self.value(item, in_definition=in_definition) for item in value]
         if isinstance(value, str):
             return self._texts.free(value)
-        if not is_number(value) or (in_definition and abs(value) < _SMALL_NUMBER):
+        if not is_number(value) or (in_definition and -_SMALL_NUMBER < value < _SMALL_NUMBER):
             return value
         return self._stand_ins.number(value)
 

@@ -43,7 +43,8 @@ class Fields:
 
     def value(self, key: str, value: Json, holder: Object | None = None, place: str = "") -> Json:
         """The value of the field `key`, which belongs to `holder`. That in turn stands under the key `place`."""
-        if key not in self._words.values or key in _USER_DATA:
+        is_own_metadata = place == "metadata" and not (key == "user_id" and isinstance(value, str))
+        if key not in self._words.values or key in _USER_DATA or is_own_metadata:
             return self._data.value(value)
         if key in _SCHEMAS:
             return self._data.schema(value)
@@ -55,9 +56,14 @@ class Fields:
             return self._object(key, value)
         if isinstance(value, str):
             return self._string(key, value, holder or {}, place)
-        if is_number(value) and key in self._words.numbers:
+        if is_number(value) and f"{place}.{key}" in self._words.numbers:
             return value
         return self._data.value(value)
+
+    def response(self, response: Json) -> Json:
+        if isinstance(response, dict):
+            return self._object("", response)
+        return self.value("content", response)
 
     def model(self, spelling: str) -> str:
         """A private spelling of a known model still ends in that model's id."""
@@ -122,7 +128,7 @@ class Fields:
             return file_stand_in(text, self._stand_ins)
         if key == "data" and holder.get("type") == "redacted_thinking":
             return self._stand_ins.name(text)
-        if key == "message":
+        if key == "message" and place in ("error", ""):
             return self.error_message(text)
         return self._texts.free(text)
 

@@ -89,7 +89,7 @@ class Redactor:
         return Exchange(
             request=self._request(exchange.request),
             status=exchange.status,
-            response=self._fields.value("content", exchange.response),
+            response=self._fields.response(exchange.response),
             duration_ms=exchange.duration_ms,
             first_byte_ms=exchange.first_byte_ms,
             request_id=name(exchange.request_id),

@@ -8,7 +8,8 @@ import re
 from collections.abc import Callable
 from itertools import count
 from random import Random
-from typing import TypeAlias
+from statistics import fmean
+from typing import NamedTuple, TypeAlias
 
 from inspector.api.jsontext import dumps, loads
 from inspector.api.text_tokens import Tokenizer, text_tokens
@@ -24,16 +25,33 @@ _ID_PADDING = "_"  # the id of a server's call may not hold a hyphen
 
 # The diagnosis counts the words that differ between prompts. Shorter words would be closer in number, but too alike.
 _TOKENS_A_WORD = 2.5
-_BLUR = 2  # characters by which a length varies, so that it does not tell "yes" from "no"
+_BLUR = 2  # characters by which a length varies
+# Up to these lengths a stand-in's size owes nothing to its original, which is often one of a few known answers.
+SHORT_PHRASE = 24
+_SHORT_NAME = 16
+_USUAL_NAME = "category"
+_USUAL_PHRASE = "a few of these"
+_FEWEST_FOR_A_MEAN = 20  # among fewer phrases, the size of one would show in it
 _LONGEST_BLURRED_NAME = 40  # the API's limits on names lie above, and must hold or fail as they did
 _CORRECTIONS = 2  # a third changes next to nothing
 _ATTEMPTS_A_SIZE = 4  # after so many stand-ins that were taken, a longer one is tried
 
+_LONGEST_EXPONENT = 3  # digits; a float has no more, so a longer one is data
+_LONGEST_POWER = 17  # a number with more digits there might not be readable
+
 _ID_PREFIXES = ("toolu_", "srvtoolu_", "mcptoolu_", "msg_", "req_", "file_", "container_", "skill_")
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9_-]*")
-_NUMBER = re.compile(r"(?P<sign>-?)(?P<whole>\d+)(?:\.(?P<fraction>\d*?)(?P<zeros>0*))?(?P<exponent>[eE].*)?")
+_NUMBER = re.compile(
+    r"(?P<sign>-?)(?P<whole>\d+)(?:\.(?P<fraction>\d*?)(?P<zeros>0*))?(?:(?P<e>[eE][+-]?)(?P<power>\d+))?"
+)
 
-_Maker: TypeAlias = Callable[[str, Random, int], str]  # from the original, its source of chance, and characters to add
+_Maker: TypeAlias = Callable[..., str]  # from the original, its source of chance, characters to add, and any details
+
+
+class Size(NamedTuple):
+    tokens: float
+    length: float
+    words: float
 
 
 class StandIns:
@@ -43,13 +61,20 @@ class StandIns:
         self._known: dict[tuple[_Maker, str], str] = {}
         self._taken: set[tuple[_Maker, str]] = set()
 
-    def prose(self, text: str) -> str:
-        """For ordinary words. It is in lower case."""
-        return self._unique(self._prose, text)
+    def usual_size(self, phrases: list[str]) -> Size:
+        """The size that the short ones among a text's phrases all get: their mean, so that the text keeps its own."""
+        sizes = [self._size_of(phrase) for phrase in phrases if len(phrase) <= SHORT_PHRASE]
+        if len(sizes) < _FEWEST_FOR_A_MEAN:
+            return self._size_of(_USUAL_PHRASE)
+        return Size(*map(fmean, zip(*sizes, strict=True)))
 
-    def proper_nouns(self, text: str) -> str:
+    def prose(self, text: str, usual: Size) -> str:
+        """For ordinary words. It is in lower case."""
+        return self._unique(self._prose, text, usual)
+
+    def proper_nouns(self, text: str, usual: Size) -> str:
         """For names and numbers within a text. It is in capitals, and starts with a digit if the original has one."""
-        return self._unique(self._proper_nouns, text)
+        return self._unique(self._proper_nouns, text, usual)
 
     def name(self, text: str) -> str:
         """For an id, a key or a tool's name. It is valid wherever the original is."""
@@ -69,35 +94,45 @@ class StandIns:
         if parts["fraction"] is not None:
             fraction = parts["fraction"] and self._unique(_digits, parts["fraction"])
             text += f".{fraction}{parts['zeros']}"
-        return loads(text + (parts["exponent"] or ""))
+        if power := parts["power"]:
+            if len(power) > _LONGEST_EXPONENT:
+                power = self._unique(_digits, power)[:_LONGEST_POWER]
+            text += parts["e"] + power
+        return loads(text)
 
     def random_bytes(self, original: str, size: int) -> bytes:
         return hashlib.shake_256(self._secret + original.encode(errors="surrogatepass")).digest(size)
 
-    def _unique(self, make: _Maker, original: str) -> str:
+    def _unique(self, make: _Maker, original: str, *details: object) -> str:
         if (make, original) not in self._known:
             random = Random(self.random_bytes(original, 16))
-            candidates = (make(original, random, attempt // _ATTEMPTS_A_SIZE) for attempt in count())
+            candidates = (make(original, random, attempt // _ATTEMPTS_A_SIZE, *details) for attempt in count())
             found = next(candidate for candidate in candidates if (make, candidate) not in self._taken)
             self._known[make, original] = found
             self._taken.add((make, found))
         return self._known[make, original]
 
-    def _prose(self, text: str, random: Random, longer: int) -> str:
-        return self._phrase(text, random, longer, _LETTERS)
+    def _prose(self, text: str, random: Random, longer: int, usual: Size) -> str:
+        return self._phrase(self._size_for(text, usual), random, longer, _LETTERS)
 
-    def _proper_nouns(self, text: str, random: Random, longer: int) -> str:
-        phrase = self._phrase(text, random, longer, _CAPITALS)
+    def _proper_nouns(self, text: str, random: Random, longer: int, usual: Size) -> str:
+        phrase = self._phrase(self._size_for(text, usual), random, longer, _CAPITALS)
         if re.search(r"\d", text):
             return random.choice("123456789") + phrase[1:]
         return phrase
 
-    def _phrase(self, text: str, random: Random, longer: int, alphabet: str) -> str:
+    def _size_for(self, phrase: str, usual: Size) -> Size:
+        return usual if len(phrase) <= SHORT_PHRASE else self._size_of(phrase)
+
+    def _size_of(self, phrase: str) -> Size:
+        return Size(tokens=self._tokens_in_sentence(phrase), length=len(phrase), words=len(phrase.split(" ")))
+
+    def _phrase(self, wanted: Size, random: Random, longer: int, alphabet: str) -> str:
         """A first guess at the number of random characters is measured and corrected."""
-        tokens = self._tokens_in_sentence(text) + random.uniform(-1, 1)
-        length = len(text) + random.randint(-_BLUR, _BLUR)
+        tokens = wanted.tokens + random.uniform(-1, 1)
+        length = round(wanted.length + random.uniform(-_BLUR, _BLUR))
         affordable_words = max(1, round(tokens / _TOKENS_A_WORD))
-        words = min(affordable_words, len(text.split(" ")))
+        words = min(affordable_words, round(wanted.words))
         size = max(words, self._characters_for(tokens) - words)
         characters = "".join(random.choices(alphabet, k=2 * size + longer))
         for _ in range(_CORRECTIONS):
@@ -110,10 +145,13 @@ class StandIns:
     def _name(self, text: str, random: Random, longer: int) -> str:
         prefix = next(filter(text.startswith, _ID_PREFIXES), "")
         flaw = _flaw_in(text)
-        length = len(text) - len(prefix) - len(flaw)
+        model = text.removeprefix(prefix)
+        if len(text) <= _SHORT_NAME:
+            model = _USUAL_NAME
+        length = len(model) - len(flaw)
         if len(text) <= _LONGEST_BLURRED_NAME:
             length += random.randint(-_BLUR, _BLUR)
-        tokens = text_tokens(text.removeprefix(prefix), self._tokenizer)
+        tokens = text_tokens(model, self._tokenizer)
         size = max(1, min(length, self._characters_for(tokens - 1)))  # the padding is a token
         characters = "".join(random.choices(_LETTERS, k=size + longer))
         if prefix:

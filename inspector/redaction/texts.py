@@ -4,12 +4,14 @@ Word by word would be a cipher that anyone could break who knows some of the tex
 """
 
 import re
+from collections.abc import Iterator
+from itertools import pairwise
 
 from inspector.prompt.claude_code import summary_in
 from inspector.prompt.head import BILLING_HEADER
 from inspector.redaction.api_words import PUBLIC_MODEL, api_words
 from inspector.redaction.files import file_stand_in
-from inspector.redaction.stand_ins import StandIns
+from inspector.redaction.stand_ins import SHORT_PHRASE, StandIns
 from inspector.rules.cautions import FINDS_TOOLS, OVERRIDE, RELAY
 
 _WORD = r"(?:[^\s.,:;!?]++|[.,:;!?](?=\S))++"  # without the punctuation at its end
@@ -19,8 +21,11 @@ _PROPER_NOUN = rf"(?={_IS_PROPER_NOUN}){_WORD}"
 _ORDINARY_WORD = rf"(?!{_IS_PROPER_NOUN}){_WORD}"
 _MORE_WORDS = "{0,7}"  # longer phrases would hide where two texts begin to differ
 _PHRASE = re.compile(
-    f"(?P<proper>{_PROPER_NOUN}(?: {_PROPER_NOUN}){_MORE_WORDS})|{_ORDINARY_WORD}(?: {_ORDINARY_WORD}){_MORE_WORDS}"
+    f"{_PROPER_NOUN}(?: {_PROPER_NOUN}){_MORE_WORDS}|{_ORDINARY_WORD}(?: {_ORDINARY_WORD}){_MORE_WORDS}"
 )
+_CLAUSE = re.compile(f"{_WORD}(?: {_WORD})*+")
+_FIRST_TO_LAST_WORD = re.compile(rf"{_WORD}(?:[\s.,:;!?]++{_WORD})*+")
+_HAS_PROPER_NOUN = re.compile(rf"(?<!\S)(?:{_IS_PROPER_NOUN})")
 # These tell a compaction, injected text from the user's, thinking that Claude Code left out, and a split character.
 _TAG = r"</?(?:summary|system-reminder)>|<REDACTED>|[\ud800-\udfff]"
 _ENCODED_FILE = r"(?:data:[\w/]+;base64,)?(?:iVBORw0KGgo|/9j/|R0lGOD|UklGR|JVBERi)[A-Za-z0-9+/]{64,}=*"
@@ -40,7 +45,17 @@ _URL = re.compile(r"(?P<scheme>https?://)?(?P<place>[^?]*)(?:\?(?P<query>.*))?",
 _SCHEME = re.compile("(?:https?://)?")
 _DOMAIN_LABEL = re.compile(r"[^./*]+")
 _ERROR_TERM = re.compile(r"[^\s'\"`,;()\[\]{}<>]*[^\s'\"`,;()\[\]{}<>.:]")
-_COUNT = re.compile(r"\d{1,7}", re.ASCII)  # of tokens or blocks; an account's number is longer
+# A number stays only where the API's wording makes it a count or an index. Any other may be quoted from the request.
+_NUMBER = r"\d{1,7}"
+_LIMIT_BEFORE = r"(?:maximum of|limit of|limit:|at most|at least|than|equal to|max_tokens:|Found|parameters|[>+]) \(?"
+_UNIT_AFTER = r" (?:(?:input |output )?tokens|blocks|bytes|characters|items|parameters|pixels|maximum|[>+] )"
+_COUNT = re.compile(
+    rf"(?:{_LIMIT_BEFORE}(?P<limit>{_NUMBER})|(?<![\w.,/+-])(?<!\d )(?P<amount>{_NUMBER})(?={_UNIT_AFTER}))"
+    r"(?![ .,/-]*\d)",  # nor one group of a longer number
+    re.ASCII,
+)
+_INDEX = re.compile(r"\d{1,5}", re.ASCII)
+_LISTS = ("messages", "content", "system", "tools", "mcp_servers", "edits", "citations", "input_examples", "skills")
 
 
 class Texts:
@@ -83,19 +98,21 @@ class Texts:
     def error_message(self, message: str, kept_names: set[str]) -> str:
         """Keeps the API's own words, counts and paths. An id that it quotes gets the stand-in that the request has."""
 
+        counts = {count.span(count.lastgroup or 0) for count in _COUNT.finditer(message)}
+
         def term(match: re.Match[str]) -> str:
             text = match[0]
-            if text in kept_names or _COUNT.fullmatch(text) or PUBLIC_MODEL.fullmatch(text):
+            if text in kept_names or match.span() in counts or PUBLIC_MODEL.fullmatch(text):
                 return text
             steps = text.split(".")
             if not _is_error_word(steps[0]):
                 return self._stand_ins.name(text)
-            return ".".join(map(self._path_step, steps))
+            return ".".join(self._path_step(step, before) for before, step in pairwise(["", *steps]))
 
         return _ERROR_TERM.sub(term, message)
 
-    def _path_step(self, step: str) -> str:
-        if _COUNT.fullmatch(step) or _is_error_word(step):
+    def _path_step(self, step: str, before: str) -> str:
+        if _is_error_word(step) or (before in _LISTS and _INDEX.fullmatch(step)):
             return step
         return self._stand_ins.name(step)
 
@@ -116,12 +133,16 @@ class Texts:
         return self._stand_ins.same_shape(special[0])
 
     def _phrases(self, text: str) -> str:
-        def stand_in(phrase: re.Match[str]) -> str:
-            if phrase["proper"]:
-                return self._stand_ins.proper_nouns(phrase[0])
-            return self._stand_ins.prose(phrase[0])
-
-        return _PHRASE.sub(stand_in, text)
+        phrases = list(_phrases_in(text))
+        usual = self._stand_ins.usual_size([phrase[0] for phrase in phrases])
+        pieces = []
+        done = 0
+        for phrase in phrases:
+            is_proper = _HAS_PROPER_NOUN.search(phrase[0])
+            replace = self._stand_ins.proper_nouns if is_proper else self._stand_ins.prose
+            pieces += [text[done : phrase.start()], replace(phrase[0], usual)]
+            done = phrase.end()
+        return "".join(pieces) + text[done:]
 
     def _billing_block(self, text: str) -> str:
         """Claude Code names the request before in it, and says whether a subagent is calling."""
@@ -137,6 +158,16 @@ class Texts:
             pieces.append(f" {name}={value};")
             done = field.end()
         return "".join(pieces) + self._plain(text[done:])
+
+
+def _phrases_in(text: str) -> Iterator[re.Match[str]]:
+    """A short text or clause is one phrase, or the number of its parts would tell "Guilty" from "Not guilty"."""
+    clauses = _FIRST_TO_LAST_WORD if len(text.strip()) <= SHORT_PHRASE else _CLAUSE
+    for clause in clauses.finditer(text):
+        if len(clause[0]) <= SHORT_PHRASE:
+            yield clause
+        else:
+            yield from _PHRASE.finditer(text, *clause.span())
 
 
 def _is_error_word(word: str) -> bool:
