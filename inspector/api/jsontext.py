@@ -13,6 +13,11 @@ from inspector.api.values import Json
 
 MAX_DEPTH = 200  # far past any real request, and well within Python's limit on recursion
 TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep, which is past the inspector's limit"
+# A value of two bytes takes a hundred once it is read, so a limit on bytes does not bound memory.
+MAX_VALUES = 10_000_000
+TOO_MANY = f"holds more than {MAX_VALUES:,} values, which is past the inspector's limit"
+MAX_ITEMS = 1_000_000  # of a list of messages or calls, each of which costs far more; the API takes a tenth as many
+TOO_LONG = f"has a list of more than {MAX_ITEMS:,} items, which is past the inspector's limit"
 
 _LONGEST_INT = 100  # digits; converting many more takes quadratic time
 _LONG_TEXT = 20_000  # characters, past which counting brackets takes longer than walking the value
@@ -22,11 +27,15 @@ _TAGGED_NUMBER = re.compile(f'"{_NUMBER_TAG}([^"]+)"')
 _UNPRINTABLE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _NEGATIVE_ZERO = re.compile(rb"-0(?![\w.:-])")
 _STRING_OR_CONSTANT = re.compile(r'"(?:[^"\\]+|\\.)*+"|(NaN|-?Infinity)')
+_BEFORE_A_VALUE = b",[{"
+_NOT_COUNTED = bytes(byte for byte in range(256) if byte not in _BEFORE_A_VALUE + b'"')
+_COUNTED_AT_ONCE = 2**20  # bytes
 
 
 class Spelled(Decimal):
     """A number such as `1.10` or `1e3`, which an encoder would write differently."""
 
+    __slots__ = ("text",)
     text: str
 
     def __new__(cls, text: str) -> Self:
@@ -81,7 +90,26 @@ def decode(data: bytes, encoding: str = "utf-8") -> str:
         raise InputError(cause, line=data.count(b"\n", 0, error.start) + 1) from None
 
 
+def check_value_count(source: str | bytes | msgspec.Raw) -> None:
+    """Refuses a text with too many values, without reading any. Each follows a comma or an opening bracket."""
+    if len(source) <= MAX_VALUES:
+        return
+    data = source.encode(errors="replace") if isinstance(source, str) else bytes(source)
+    if sum(map(data.count, _BEFORE_A_VALUE)) <= MAX_VALUES:  # even with those in strings
+        return
+    unescaped = data.replace(b"\\\\", b"").replace(b'\\"', b"")
+    values = 0
+    quotes = 0
+    for start in range(0, len(unescaped), _COUNTED_AT_ONCE):
+        pieces = unescaped[start : start + _COUNTED_AT_ONCE].translate(None, _NOT_COUNTED).split(b'"')
+        values += sum(map(len, pieces[quotes % 2 :: 2]))  # every other piece is inside a string
+        quotes += len(pieces) - 1
+        if values > MAX_VALUES:
+            raise InputError(TOO_MANY)
+
+
 def loads(source: str | bytes) -> Json:
+    check_value_count(source)
     value = _parse_text(source) if isinstance(source, str) else _parse_bytes(source)
     if _may_be_too_deep(source):
         check_depth(value)

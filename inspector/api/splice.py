@@ -7,7 +7,8 @@ from typing import NamedTuple, TypeAlias
 
 import msgspec
 
-from inspector.api.jsontext import DECODER, decode, dumps, loads
+from inspector.api.errors import InputError
+from inspector.api.jsontext import DECODER, MAX_ITEMS, TOO_LONG, check_value_count, decode, dumps, loads
 from inspector.api.values import Json, Object
 
 _SPACE = re.compile(r"[ \t\r\n]*")
@@ -31,6 +32,7 @@ class Member(NamedTuple):
 
 def split_object(raw: Raw) -> dict[str, Raw] | None:
     """The members of a JSON object, unparsed. None for any other JSON value."""
+    check_value_count(raw)
     try:
         return dict(_OBJECT.decode(raw))
     except _REFUSALS:  # msgspec also refuses lone surrogates, which logs do hold
@@ -42,6 +44,14 @@ def split_object(raw: Raw) -> dict[str, Raw] | None:
 
 def split_array(raw: Raw) -> Sequence[Raw] | None:
     """The items of a JSON array, unparsed. None for any other JSON value."""
+    check_value_count(raw)
+    items = _split_array(raw)
+    if items and len(items) > MAX_ITEMS:
+        raise InputError(TOO_LONG)
+    return items
+
+
+def _split_array(raw: Raw) -> Sequence[Raw] | None:
     try:
         return _ARRAY.decode(raw)
     except _REFUSALS:

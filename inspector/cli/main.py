@@ -84,6 +84,10 @@ def run(arguments: list[str]) -> int:
     except InputError as error:
         complain(error)
         return UNREADABLE
+    except MemoryError as error:
+        error.__traceback__ = None  # its frames hold what filled the memory
+        complain("there is not enough memory for this input")
+        return UNREADABLE
     except KeyboardInterrupt:
         return _INTERRUPTED
     except OSError as error:

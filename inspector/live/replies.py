@@ -18,7 +18,7 @@ from inspector.logs import records
 from inspector.logs.foreign import UNKNOWN
 from inspector.logs.log import Log
 from inspector.logs.record import Record
-from inspector.logs.source import naming
+from inspector.logs.source import naming, refuse_device
 
 ReplySource: TypeAlias = str | PathLike[str] | Iterable[Json] | None
 
@@ -77,6 +77,7 @@ def _entries_in(file: Path) -> list[Json] | None:
     if file.is_dir():
         return None
     with file.open("rb") as stream:
+        refuse_device(stream)
         start = stream.read(_SNIFFED_BYTES)
     encoding = json.detect_encoding(start)
     if file.suffix == ".txt":

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from inspector.api.errors import InputError
 from inspector.api.exchange import Exchange
-from inspector.api.jsontext import loads
+from inspector.api.jsontext import check_value_count, loads
 from inspector.api.splice import Raw
 from inspector.api.values import Json, as_text, dig
 from inspector.logs import http
@@ -36,6 +36,7 @@ def opens(start: bytes) -> bool:
 
 def split_entries(raw: bytes) -> Sequence[Raw] | None:
     """In one pass and without a copy. None if the file needs the slower reading that explains or forgives a fault."""
+    check_value_count(raw)
     try:
         return msgspec.json.decode(raw, type=_Archive).log.entries
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):

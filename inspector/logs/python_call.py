@@ -6,11 +6,12 @@ import re
 import textwrap
 import warnings
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from inspector.api.arguments import request_from_arguments
 from inspector.api.errors import InputError
 from inspector.api.exchange import Exchange
-from inspector.api.jsontext import TOO_DEEP, dumps
+from inspector.api.jsontext import MAX_ITEMS, TOO_DEEP, dumps
 from inspector.api.values import Json, Object
 from inspector.api.wording import excerpt
 from inspector.logs import body
@@ -21,6 +22,8 @@ NAME = "Python"
 _METHODS = ("create", "stream", "parse", "count_tokens")
 _BATCH = "batches.create"
 _DICT_MAKERS = ("dict", "Request", "MessageCreateParamsNonStreaming")  # the last two are the SDK's typed dicts
+# Roughly as Python splits them. Its parser takes a kilobyte for each.
+_TOKEN = re.compile(r""" "(?:[^"\\]++|\\.)*+" | '(?:[^'\\]++|\\.)*+' | \w+ | \S """, re.DOTALL | re.VERBOSE)
 _LARGEST_NUMBER = 10**300  # JSON has no infinity, and Python refuses to print a far longer int
 _STRING = re.compile(r'"(?:[^"\\\n]+|\\.)*+"')
 _CALL = re.compile(rf"messages\s*\.\s*(?:{'|'.join(_METHODS)}|{_BATCH})\s*\(")
@@ -78,6 +81,8 @@ def _method(call: ast.Call) -> str:
 
 
 def parse(text: str) -> ast.Module:
+    if len(text) > MAX_ITEMS and sum(1 for _ in islice(_TOKEN.finditer(text), MAX_ITEMS + 1)) > MAX_ITEMS:
+        raise InputError(f"Python of more than {MAX_ITEMS:,} tokens, which is past the inspector's limit")
     try:
         with warnings.catch_warnings(action="ignore"):
             return ast.parse(text)

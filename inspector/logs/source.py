@@ -4,11 +4,13 @@ import binascii
 import gzip
 import io
 import json
+import os
+import stat
 import sys
 import zlib
 from codecs import BOM_UTF8
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -46,6 +48,8 @@ def naming(file: str) -> Iterator[None]:
     except OSError as error:
         cause = error.strerror or str(error)
         raise InputError(cause.lower(), file=file) from None
+    except MemoryError:
+        raise InputError("there is not enough memory to read it", file=file) from None
 
 
 def _scratch() -> IO[bytes]:
@@ -63,10 +67,25 @@ def copy_of_pipe(name: str) -> IO[bytes]:
 
 
 def _copy_of(stream: IO[bytes]) -> IO[bytes]:
+    """JSON Lines may be of any size, so it is the limit on a line that ends an endless stream."""
+    refuse_device(stream)
     copy = _scratch()
+    line_start = 0
     while chunk := stream.read(_CHUNK):
+        if b"\n" in chunk:
+            line_start = copy.tell() + chunk.rindex(b"\n") + 1
         copy.write(chunk)
+        if copy.tell() - line_start > MAX_BYTES:
+            raise InputError(f"a line {TOO_LARGE}")
     return copy
+
+
+def refuse_device(stream: IO[bytes]) -> None:
+    """One such as /dev/zero never ends. A terminal does, and /dev/null is an empty file."""
+    with suppress(io.UnsupportedOperation):  # a stream in memory
+        is_device = stat.S_ISCHR(os.fstat(stream.fileno()).st_mode)
+        if is_device and not stream.isatty() and stream.read(1):
+            raise InputError("this is a device, not a file or a pipe")
 
 
 def size_of(stream: IO[bytes]) -> int:

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from inspector.api.errors import InputError
 from inspector.api.exchange import Exchange
-from inspector.api.jsontext import DECODER, loads, loads_or_none
+from inspector.api.jsontext import DECODER, TOO_MANY, loads, loads_or_none
 from inspector.api.splice import split_array
 from inspector.api.values import Json
 from inspector.logs import body, vcr
@@ -25,6 +25,7 @@ _STRING = r'(?P<string>"(?:[^"\\\n]+|\\.)*+"?)'
 _COMMENT = re.compile(rf"{_STRING}|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _TRAILING_COMMA = re.compile(rf"{_STRING}|,(?=\s*(?:[\]}}]|\Z))")
 _OPENS_LIKE_JSON = re.compile(r'\s*(?:\{|\[\s*(?:[\[\]{"]|\Z))')
+_BLANK_BUT_LINE_FEEDS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 _NEXT_OBJECT = re.compile(r"\s*,?\s*(?=\{)")
 
 
@@ -33,7 +34,9 @@ def read(text: str, reading: Reading) -> Iterator[Exchange]:
         raise InputError("the file is empty")
     try:
         loads(text)
-    except InputError:
+    except InputError as error:
+        if error.cause == TOO_MANY:
+            raise
         return _read_other(text, reading)
     return _read_json(text, reading)
 
@@ -88,7 +91,7 @@ def _blanked(pattern: re.Pattern[str], text: str) -> str:
 
 
 def _spaces_for(text: str) -> str:
-    return "\n".join(" " * len(line) for line in text.split("\n"))
+    return text.encode("ascii", errors="replace").translate(_BLANK_BUT_LINE_FEEDS).decode()
 
 
 def _as_one_value(text: str) -> str:

@@ -7,7 +7,7 @@ from typing import IO, NamedTuple
 import yaml
 
 from inspector.api.errors import InputError
-from inspector.api.jsontext import MAX_DEPTH, TOO_DEEP, loads
+from inspector.api.jsontext import MAX_DEPTH, MAX_ITEMS, TOO_DEEP, loads
 from inspector.api.values import Json
 from inspector.logs.source import from_base64
 
@@ -42,6 +42,7 @@ class _YamlParser:
         self._anchors: dict[str, _Anchored] = {}
         self._size = 0  # of all values so far, with aliases written out
         self._aliased = 0
+        self._nodes = 0  # of the item being read
 
     def list_items(self, keys: Collection[str]) -> Iterator[tuple[str, Json]]:
         root = next((event for event in self._events if isinstance(event, yaml.NodeEvent)), None)
@@ -52,6 +53,7 @@ class _YamlParser:
             value_event = next(self._children())
             if key in keys and isinstance(value_event, yaml.SequenceStartEvent):
                 for index, item_event in enumerate(self._children()):
+                    self._nodes = 0
                     yield f"{key}.{index}", self._value(item_event, depth=2)
             else:
                 self._value(value_event, depth=1)
@@ -66,6 +68,10 @@ class _YamlParser:
     def _value(self, event: yaml.NodeEvent, depth: int) -> Json:
         if depth > MAX_DEPTH:
             raise InputError(TOO_DEEP, line=_line_of(event))
+        self._nodes += 1
+        if self._nodes > MAX_ITEMS:
+            cause = f"an entry holds more than {MAX_ITEMS:,} values, which is past the inspector's limit"
+            raise InputError(cause, line=_line_of(event))
         if isinstance(event, yaml.AliasEvent):
             return self._alias(event)
         size_before = self._size
