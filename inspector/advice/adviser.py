@@ -59,6 +59,7 @@ class Advice(Struct, frozen=True):
     error: tuple[int, Finding] | None  # one that it would add, with its request's number
     rewritten: Sequence[Exchange]  # the whole log, without usage
     is_for_claude_code: bool
+    predicted_saves_usd: float  # with no regard to the record, as `cache --predicted` would price both logs
 
     @property
     def saves_usd(self) -> float:
@@ -177,6 +178,7 @@ class Adviser:
             error=added_error(self.baseline, replay),
             rewritten=rewritten,
             is_for_claude_code=self.is_claude_code,
+            predicted_saves_usd=_whole_cost(self.baseline) - _whole_cost(replay),
         )
 
     def _only_where_it_gains(self, advice: Advice) -> Advice:
@@ -235,6 +237,10 @@ class Adviser:
             reports.append(report)
             self._replayed += 1
         return reports
+
+
+def _whole_cost(reports: Sequence[Report]) -> float:
+    return sum(report.cost or 0 for report in reports)
 
 
 def with_remedy(earlier: AppliedRemedies, remedy: Remedy) -> AppliedRemedies:

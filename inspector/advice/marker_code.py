@@ -7,7 +7,7 @@ from inspector.api.path import Path
 
 _COPY = """\
 # A copy in plain JSON, so that the history that you keep stays as it is.
-request = json.loads(json.dumps(request, default=lambda block: block.to_dict()))"""
+request = json.loads(json.dumps(request, default=lambda block: block.to_dict(mode="json", exclude_none=True)))"""
 
 # It leaves `blocks`: all that can hold a marker, in the order of the prompt.
 BLOCKS = """\

@@ -150,14 +150,17 @@ class Planner:
     def _history_gain(self, ends: dict[int, _Prefix], shared: tuple[Path, ...], ttl: str) -> float:
         """What breakpoints at `ends` gain beyond the shared ones."""
         gain = 0.0
-        last = max(self._profiles)
+        # The log may end before it could show that these calls' writes are read.
+        continuing = {number for number, profile in self._profiles.items() if profile.parent}
+        continued = {profile.call.continues for profile in self._profiles.values()}
+        last_turns = {max(self._profiles), *(continuing - continued)}
         for number, profile in self._profiles.items():
             if number not in ends:
                 continue
             floor = max((prefix.tokens for prefix in profile.shareable if prefix.path in shared), default=0)
             read = max(floor, self._tokens_read(profile, ends, ttl))
             gain += self._read_gain(read - floor)
-            if number != last:  # the log ends before it could show whether that write is read
+            if number not in last_turns:
                 gain -= self._write_loss(max(0, ends[number].tokens - read), ttl)
         return gain
 

@@ -85,7 +85,7 @@ def _saving_in_summed_usage(real: Report, old: Report, new: Report, cost: float)
     predicted = (old.cost or 0) - (new.cost or 0)
     if not real.usage.cached and not old.predicted.cached:
         return min(predicted, cost)
-    return min(predicted, _lost_usd(real))
+    return min(predicted, _lost_usd(real), cost)
 
 
 def _recorded_saving(real: Report, old: Report, new: Report, usage: Usage) -> float:
@@ -140,8 +140,9 @@ class _Fit:
         total = self._recorded.total + self._whole_size(self._new) - self._whole_size(self._old)
         if self._old.predicted.cached and not self._recorded.cached:  # the markers had no effect, and would have none
             return Usage(uncached=total)
-        read = min(self._read(), total)
-        cached = max(read, min(self._cached(total), total))
+        cached = min(self._cached(total), total)
+        read = min(self._read(cached), total)
+        cached = max(read, cached)
         write = cached - read
         return Usage(read=read, write=write, uncached=total - cached, write_1h=self._written_for_an_hour(read, write))
 
@@ -169,10 +170,10 @@ class _Fit:
         hour = max((self._size(prefix) for prefix in forecast.writes if prefix.ttl == "1h"), default=0)
         return min(write, max(0, hour - read))
 
-    def _read(self) -> int:
+    def _read(self, cached: int) -> int:
         old_hit = self._old.outcome.forecast.hit
         hit = self._new.outcome.forecast.hit
-        read = self._size(hit)
+        read = cached if hit and not self._new.outcome.forecast.writes else self._size(hit)
         if self._fell_short():
             return min(read, self._recorded.read)
         if self._read_from_outside():

@@ -20,6 +20,7 @@ class LoggedCall(Struct, frozen=True, eq=False):
     conversation: int
     continues: int | None
     billed: bool
+    reads: bool = False  # from the cache, as it was sent
     firm: bool = False  # `continues` is no guess
 
     @classmethod
@@ -30,6 +31,7 @@ class LoggedCall(Struct, frozen=True, eq=False):
             conversation=report.conversation,
             continues=report.against,
             billed=report.billed,
+            reads=report.usage.read > 0,
             firm=report.firm,
         )
 

@@ -14,8 +14,9 @@ from inspector.advice.workload import LoggedCall, Workload, have_times
 from inspector.api.jsontext import dumps
 from inspector.api.path import Path, prompt_order, spell
 from inspector.api.request import Request
-from inspector.api.wording import plural
 from inspector.prompt.prompt import Prompt
+
+_OFTEN = 0.2  # of the calls: with so many reads a 5-minute entry about pays, and more calls would repay a longer one
 
 
 class _Rule(Struct, frozen=True):
@@ -35,6 +36,9 @@ def rewrite(workload: Workload) -> Rewrite:
 def _for_agent(workload: Workload, calls: list[LoggedCall]) -> Rewrite | None:
     plan = _plan(workload, calls)
     if plan is None:
+        return None
+    caches_nothing = not plan.shared and not plan.from_end
+    if caches_nothing and sum(call.reads for call in calls) >= _OFTEN * len(calls):
         return None
     rule = _rule(plan, calls)
     placed = {call: _placed(call.request, rule) for call in calls}
@@ -108,11 +112,14 @@ def _instruction(rule: _Rule, calls: list[LoggedCall]) -> str:
     if plan.from_end == 1:
         places.append("at the end of each request")
     if plan.from_end > 1:
-        places.append(f"before the user's last {plural(plan.from_end - 1, 'block')}, which later requests change")
+        changing = "block" if plan.from_end == 2 else f"{plan.from_end - 1} blocks"
+        places.append(f"before the user's last {changing}, which later requests change")
     if plan.bridges:
         places.append("on the user's message before that, since some turns have many blocks")
     if not places:
-        return "Send no breakpoint, unless the log is a sample of busier traffic: what these calls write is not read."
+        return (
+            "Send no breakpoint, unless the log is a sample of busier traffic: too little of what is written is read."
+        )
     kind = "1-hour breakpoint" if plan.ttl == "1h" else "breakpoint"
     sentences = [f"Put a {kind} {', and one '.join(places)}{_ending(rule, calls)}"]
     if plan.from_end and rule.history_ttl != plan.ttl:
