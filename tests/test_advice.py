@@ -380,7 +380,7 @@ def test_warm_first_goes_by_when_calls_start_not_by_when_they_are_logged(offered
 
 def test_one_rewrite_is_listed_once(offered):
     found = offered(single_calls(seconds=600, system=[text(RULES, cache_control=MARK)], cache_control=None))
-    assert ["1h" in advice["detail"] or "1-hour" in advice["detail"] for advice in found.values()] == [True, False]
+    assert list(found) == ["ttl"]
 
 
 def test_a_saving_that_holds_no_trim_says_so(cli):

@@ -79,7 +79,8 @@ def cure_sentence(report: Report, shortlist: Shortlist | None = None) -> str:
     steps = advice.applied.steps
     meant = [step for remedy, step in steps.items() if causes.intersection(remedy.cures)] or list(steps.values())
     remaining = advice.after.reports[report.number - 1].miss
-    left = [reason.cause for reason in remaining.reasons] if remaining else []
+    left = {reason.cause for reason in remaining.reasons} if remaining else set()
+    left.difference_update(*(remedy.cures for remedy in steps))
     return _with_plain_advice([*(step.instruction for step in meant), *(step.caveat for step in meant)], miss, left)
 
 

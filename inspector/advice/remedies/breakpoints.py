@@ -8,7 +8,6 @@ from msgspec import Struct
 from inspector.advice.marker_code import BLOCKS, as_blocks, subscripts, wrapper
 from inspector.advice.markers import marker, markers_of, with_markers
 from inspector.advice.placement import BreakpointPlan, Planner, history_end, user_places
-from inspector.advice.remedies import ttl
 from inspector.advice.remedy import Remedy, Rewrite, agent_by_agent
 from inspector.advice.workload import LoggedCall, Workload, have_times
 from inspector.api.jsontext import dumps
@@ -42,6 +41,8 @@ def _for_agent(workload: Workload, calls: list[LoggedCall]) -> Rewrite | None:
         return None
     rule = _rule(plan, calls)
     placed = {call: _placed(call.request, rule) for call in calls}
+    if all(_places(request) == _places(call.request) for call, request in placed.items()):
+        return None  # what is left to change is for `ttl`
     return Rewrite(
         requests={call.number: request for call, request in placed.items() if request is not call.request},
         instruction=_instruction(rule, calls),
@@ -50,21 +51,20 @@ def _for_agent(workload: Workload, calls: list[LoggedCall]) -> Rewrite | None:
 
 
 def _plan(workload: Workload, calls: list[LoggedCall]) -> BreakpointPlan | None:
-    """With the lifetime that the agent uses, unless only the other gains anything and `ttl` cannot set it."""
+    """With the lifetime that the agent uses, unless only the other gains anything."""
     model = calls[0].request.model
     if model is None or model.price is None:
         return None
     planner = Planner(workload, calls, model.price)
     points = Prompt(calls[0].request).breakpoints
     own = planner.plan(points[0].ttl if points else "5m")
-    if not have_times(calls) or (points and (own.gain > 0 or _only_needs_a_longer_life(calls))):
+    if not have_times(calls) or (points and own.gain > 0):
         return own
     return max(planner.plan("5m"), planner.plan("1h"), key=lambda plan: plan.gain)
 
 
-def _only_needs_a_longer_life(calls: list[LoggedCall]) -> bool:
-    changed = ttl.rewrite(Workload(calls)).requests.values()
-    return any(point.ttl == "1h" for request in changed for point in Prompt(request).breakpoints)
+def _places(request: Request) -> list[Path]:
+    return [point.path for point in Prompt(request).breakpoints]
 
 
 def _rule(plan: BreakpointPlan, calls: list[LoggedCall]) -> _Rule:
@@ -120,7 +120,11 @@ def _instruction(rule: _Rule, calls: list[LoggedCall]) -> str:
         return (
             "Send no breakpoint, unless the log is a sample of busier traffic: too little of what is written is read."
         )
-    kind = "1-hour breakpoint" if plan.ttl == "1h" else "breakpoint"
+    kind = "breakpoint"
+    if plan.ttl == "1h":
+        kind = "1-hour breakpoint"
+    elif any(point.ttl == "1h" for call in calls for point in Prompt(call.request).breakpoints):
+        kind = "5-minute breakpoint"
     sentences = [f"Put a {kind} {', and one '.join(places)}{_ending(rule, calls)}"]
     if plan.from_end and rule.history_ttl != plan.ttl:
         sentences.append("Those in `messages` keep 5 minutes.")
