@@ -189,6 +189,43 @@ def test_a_long_run_starts_afresh_and_keeps_its_cache_and_its_thread(monkeypatch
     assert sizes == [1, 1, 1]
 
 
+def test_no_cache_entry_is_forgotten_however_many_conversations_there_are(monkeypatch):
+    monkeypatch.setattr(recent, "MOST_REQUESTS", 4)
+    monkeypatch.setattr(recent, "_CONVERSATIONS_KEPT", 2)
+    systems = [{"system": f"Road {number}. {LONG}", "cache_control": MARK} for number in range(6)]
+    with inspector.recording(offline=True, replies=["Open."] * 99) as traffic:
+        first = [ask(ASK, **system) for system in systems]
+        second = [ask(ASK, assistant("Open."), AGAIN, **system) for system in systems]
+        retried = [ask(ASK, **system) for system in systems]  # this entry is not that of a last request
+    written = [reply.usage.cache_creation_input_tokens for reply in first]
+    assert [reply.usage.cache_read_input_tokens for reply in second + retried] == written * 2
+    assert min(written) > 1000
+    assert [request.miss for request in traffic.requests[6:]] == [None] * 12
+
+
+def test_a_thread_is_known_while_its_cache_lives(monkeypatch):
+    monkeypatch.setattr(recent, "MOST_REQUESTS", 4)
+    monkeypatch.setattr(recent, "_CONVERSATIONS_KEPT", 2)
+    threaded = {"cache_control": MARK, "betas": ["message-threads-2026-08-12"]}
+    with inspector.recording(offline=True) as traffic:
+        for reply in [
+            ask(user(f"Road {number}?"), thread={"type": "create"}, system=LONG, **threaded) for number in range(6)
+        ]:
+            ask(AGAIN, thread={"type": "continue", "previous_message_id": reply.id}, **threaded)
+    assert (len(traffic.requests), traffic.errors) == (12, [])
+
+
+@pytest.mark.parametrize("output", ["run.jsonl", "run.jsonl.gz"])
+def test_blocks_with_one_output_have_their_own_calls_and_their_own_cache(output):
+    with inspector.recording(offline=True, output=output) as outer:
+        ask(ASK, **CACHED)
+        with inspector.recording(offline=True, output=output) as inner:
+            ask(ASK, **CACHED)
+        ask(ASK, **CACHED)
+    assert [[request.request for request in traffic.requests] for traffic in (outer, inner)] == [[1, 3], [2]]
+    assert (outer.misses, inner.misses, inner.hit_rate) == ([], [], 0)
+
+
 def test_the_cloud_clients_reach_the_stand_in_too():
     request = body(ASK, model="anthropic.claude-opus-5-5")
     with inspector.recording(offline=True, replies=["one", "two"], output="run.jsonl"):

@@ -47,12 +47,12 @@ def logged(name="run.jsonl"):
 async def proxied():
     """A client of the proxy. The log is whole after the block."""
     with Recorder(Journal(Path("run.jsonl")), warn=print) as recorder:
-        async with aiohttp.ClientSession(recorder.url) as client:
+        async with aiohttp.ClientSession(f"{recorder.url}/") as client:
             yield client, recorder
 
 
 async def post(client, path="/v1/messages", **options):
-    response = await client.post(path, **({"json": body(ASK)} | options))
+    response = await client.post(path.removeprefix("/"), **({"json": body(ASK)} | options))
     await response.read()
     return response
 
@@ -141,6 +141,32 @@ async def test_a_password_in_the_base_url_is_used_and_never_logged(server, monke
     assert "p%40ss" not in Path("run.jsonl").read_text()
 
 
+@pytest.mark.parametrize(
+    "lending", ["http://me:secret@{}", "http://{}?key=secret", "http://{}/k9Zq4Tx7Lm2Vb8Rw5Yc3Hd6N"]
+)
+async def test_only_the_agent_borrows_the_credentials_of_the_base_url(server, monkeypatch, lending):
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", lending.format(server.url.removeprefix("http://")))
+    async with proxied() as (client, recorder):
+        port_only, _, private = recorder.url.rpartition("/")
+        for guessed in (port_only, f"{port_only}/{'0' * len(private)}"):
+            assert (await post(client, f"{guessed}/v1/messages")).status == 403
+        assert server.received == []
+        assert (await post(client, recorder.variables["ANTHROPIC_BASE_URL"] + "/v1/messages")).status == 200
+    assert private not in server.received[0].path + Path("run.jsonl").read_text()
+
+
+@pytest.mark.parametrize(("variable", "ending"), [("ANTHROPIC_API_URL", ""), ("ANTHROPIC_API_BASE", "/v1/messages")])
+async def test_another_clients_variable_is_recorded_and_keeps_its_gateway(server, monkeypatch, variable, ending):
+    monkeypatch.setenv(variable, f"{server.url}/gateway{ending}")
+    async with proxied() as (client, recorder):
+        await post(client, recorder.variables[variable] + ("" if ending else "/v1/messages"))
+        await post(client)
+    assert ([received.path for received in server.received], len(logged())) == (
+        ["/gateway/v1/messages", "/v1/messages"],
+        2,
+    )
+
+
 def test_the_http_proxy_is_used_upstream_and_not_by_the_agent(cli, server, monkeypatch):
     with loopback() as corporate:
         monkeypatch.setenv("HTTP_PROXY", corporate.url)
@@ -199,7 +225,7 @@ async def test_without_a_command_the_url_is_printed():
     pipe = asyncio.subprocess.PIPE
     process = await asyncio.create_subprocess_exec(*INSPECTOR, "record", "--output", "run.jsonl", stdout=pipe)
     url = (await process.stdout.readline()).decode().strip().removeprefix("export ANTHROPIC_BASE_URL=")
-    async with aiohttp.ClientSession(url) as client:
+    async with aiohttp.ClientSession(f"{url}/") as client:
         await post(client)
     process.terminate()
     assert await process.wait() == 0
@@ -207,6 +233,13 @@ async def test_without_a_command_the_url_is_printed():
 
 
 # The log's file
+
+
+def test_recorders_that_start_in_one_second_have_a_log_each():
+    journals = [Journal.dated("recorded", must_be_new=True) for _ in range(3)]
+    for journal in journals:
+        journal.prepare()
+    assert [journal.file.name for journal in journals] == ["recorded.jsonl", "recorded-2.jsonl", "recorded-3.jsonl"]
 
 
 def test_a_request_file_is_not_appended_to(cli):
@@ -270,11 +303,13 @@ async def test_the_cloud_clients_are_redirected_and_logged_as_their_platform(ser
 
 def test_a_platforms_usual_address_follows_from_its_variables(monkeypatch):
     variables = {"AWS_REGION": "eu-west-1", "CLOUD_ML_REGION": "us-east5", "ANTHROPIC_FOUNDRY_RESOURCE": "roads"}
+    variables |= {"GOOGLE_CLOUD_PROJECT": "p", "ANTHROPIC_GOOGLE_CLOUD_WORKSPACE_ID": "w"}
     for name, value in (variables | {"AWS_BEARER_TOKEN_BEDROCK": "dummy"}).items():
         monkeypatch.setenv(name, value)
-    urls = {upstream.platform: upstream.url for upstream in configured_upstreams()}
+    urls = {upstream.platform: upstream.url for upstream in configured_upstreams(os.environ)}
     assert urls["bedrock"] == "https://bedrock-runtime.eu-west-1.amazonaws.com"
     assert urls["vertex"] == "https://us-east5-aiplatform.googleapis.com/v1"
+    assert urls["google-cloud"] == "https://claude.googleapis.com/v1/projects/p/locations/global/workspaces/w/invoke"
     assert urls["foundry"] == "https://roads.services.ai.azure.com/anthropic"
 
 

@@ -40,7 +40,7 @@ def command(
     recorder = new_recorder(output, port, offline, replies, warn=warnings.append, debugger=debugger)
     run = DebugRun(debugger, recorder, agent, warnings)
     with recorder:
-        reader = RunReader(recorder.journal, ignored)
+        reader = RunReader(recorder.journal, ignored, offline=offline)
         run.start()
         try:
             app = debugger_app(run, Options(ignore=ignored, destination=Destination(offline=offline)))

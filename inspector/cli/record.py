@@ -37,13 +37,13 @@ def command(agent: tuple[str, ...], output: Path | None, port: int, offline: boo
 
     recorder = new_recorder(output, port, offline, replies, warn=complain)
     with recorder:
-        reader = RunReader(recorder.journal)
+        reader = RunReader(recorder.journal, offline=offline)
         tell(f"Recording calls to {_upstream_names(recorder)} in {recorder.journal.file}")
         if agent:
             status = run_in_terminal(agent, recorder.environment)
         else:
             tell("Set this for your agent, and press Ctrl-C here when it is done:")
-            wait_for_stop(ready=lambda: print(recorder.shell_lines, flush=True))
+            wait_for_stop(ready=lambda: print(recorder.shell_script, flush=True))
             status = FINE
     summarise(recorder, reader.reports())
     return status
@@ -62,14 +62,14 @@ def new_recorder(
     from inspector.live.recorder import Recorder
     from inspector.live.replies import load_replies
 
-    journal = Journal(output) if output else Journal.dated("recorded-%Y-%m-%d-%H%M%S")
+    journal = Journal(output) if output else Journal.dated("recorded-%Y-%m-%d-%H%M%S", must_be_new=True)
     return Recorder(journal, warn, port=port, replies=load_replies(replies) if offline else None, debugger=debugger)
 
 
 def _upstream_names(recorder: "Recorder") -> str:
     if recorder.offline:
         return "the offline stand-in"
-    return " and ".join(shown_url(upstream.url) for upstream in recorder.upstreams)
+    return " and ".join(dict.fromkeys(shown_url(upstream.url) for upstream in recorder.upstreams))
 
 
 def summarise(recorder: "Recorder", reports: "list[Report]") -> None:
@@ -80,11 +80,13 @@ def summarise(recorder: "Recorder", reports: "list[Report]") -> None:
     if recorder.calls and not reports:
         tell(f"{plural(recorder.calls, 'call')} came through the proxy, and none is in {recorder.journal.file}.")
         return
-    if not reports:
+    if not reports and not recorder.stopped:
         tell("No Messages API call came through the proxy.")
         for reason in why_nothing_came(recorder.upstreams):
             tell(f"  {reason}")
         return
-    headline, *details = summary_lines(reports, shortlist_of(reports))
-    for line in (f"Recorded {headline}", *details, f"To look closer: inspector {recorder.journal.file}"):
+    headline, *details = summary_lines(reports, shortlist_of(reports), recorder.stopped)
+    for line in (f"Recorded {headline}", *details):
         tell(line)
+    if reports:
+        tell(f"To look closer: inspector {recorder.journal.file}")

@@ -3,10 +3,15 @@
 import fcntl
 import gzip
 import os
+from collections import Counter
+from collections.abc import Hashable
+from contextlib import suppress
 from datetime import datetime
+from itertools import count
 from pathlib import Path
 from typing import BinaryIO
 
+from inspector.api.exchange import Exchange
 from inspector.editing.storage import PRIVATE, data_folder
 from inspector.live.call import LiveCall
 from inspector.logs.appending import check_appendable
@@ -17,14 +22,24 @@ _GZIP = b"\x1f\x8b"
 _QUICK = 1  # the level of compression: a long history is packed anew with every call
 
 
+def mark_of(exchange: Exchange) -> Hashable:
+    """What tells a call from those of others who write to the same log, before it is logged and after."""
+    time = exchange.request.envelope.time
+    sent = time and time.isoformat(timespec="milliseconds")
+    return sent, exchange.request_id, round(exchange.first_byte_ms or 0), round(exchange.duration_ms or 0)
+
+
 class Journal:
-    def __init__(self, file: Path) -> None:
+    def __init__(self, file: Path, *, must_be_new: bool = False) -> None:
+        """With `must_be_new`, a number is added to a name that is taken."""
         self.file = file
+        self.appended: Counter[Hashable] = Counter()  # by `mark_of`
+        self._must_be_new = must_be_new
 
     @classmethod
-    def dated(cls, stem: str) -> "Journal":
+    def dated(cls, stem: str, *, must_be_new: bool = False) -> "Journal":
         """Under the user's data directory. `stem` is a `strftime` pattern."""
-        return cls(data_folder("logs") / f"{datetime.now():{stem}}.jsonl")
+        return cls(data_folder("logs") / f"{datetime.now():{stem}}.jsonl", must_be_new=must_be_new)
 
     @property
     def size(self) -> int:
@@ -34,12 +49,24 @@ class Journal:
 
     def prepare(self) -> None:
         """Makes the file, or sees that it can take more lines. Better to fail now than after the agent's run."""
+        if self._must_be_new:
+            self._claim_name()
         check_appendable(self.file)
         with naming(str(self.file)):
             self._open().close()
 
+    def _claim_name(self) -> None:
+        stem = self.file.stem
+        for number in count(2):
+            with naming(str(self.file)), suppress(FileExistsError):
+                self.file.touch(PRIVATE, exist_ok=False)
+                return
+            self.file = self.file.with_stem(f"{stem}-{number}")
+
     def append(self, call: LiveCall) -> None:
-        self._write(line_for(call.exchange(), call.url, call.credentials))
+        exchange = call.exchange()
+        self.appended[mark_of(exchange)] += 1
+        self._write(line_for(exchange, call.url, call.credentials))
 
     def _write(self, line: bytes) -> None:
         with naming(str(self.file)), self._open() as stream:

@@ -2,8 +2,9 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, closing
+from secrets import compare_digest, token_hex
 from typing import Protocol
 
 import aiohttp
@@ -15,6 +16,7 @@ from inspector.api.credentials import shown_url
 from inspector.api.errors import InputError
 from inspector.live.answers import SimulatedAnswer, deliver
 from inspector.live.call import CANCELLED, LiveCall
+from inspector.live.guard import Guard
 from inspector.live.upstreams import Upstream
 from inspector.logs.source import MAX_BYTES
 
@@ -35,6 +37,7 @@ _HOP_BY_HOP = frozenset(
 _LOCAL_NAMES = ("127.0.0.1", "localhost")
 _LONGEST_HEADER = 2**17  # aiohttp's own 8 KB is less than some bearer tokens
 _CONNECT_SECONDS = 30
+_BACKLOG = 1024  # an agent may open hundreds of connections at once
 _SHUTDOWN_SECONDS = 1  # for the answers that are on their way out
 
 
@@ -53,13 +56,20 @@ class Proxy:
         self._upstreams = sorted(upstreams, key=lambda upstream: len(upstream.prefix), reverse=True)
         self._client = client
         self._hook = hook
+        # Any user of this machine and any web page can reach loopback. Only the agent is told this path.
+        self.private_path = f"/{token_hex(12)}" if any(each.lends_credentials for each in upstreams) else ""
 
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
         # Another host name means a web page that has pointed its own name at this machine.
         if request.host.partition(":")[0] not in _LOCAL_NAMES or not request.raw_path.startswith("/"):
             return _own_error(403, "this proxy only takes requests addressed to it on loopback")
-        upstream = next(each for each in self._upstreams if request.raw_path.startswith(f"{each.prefix}/"))
-        call = await _call_from(request, upstream)
+        given_path, target = request.raw_path[: len(self.private_path)], request.raw_path[len(self.private_path) :]
+        if not compare_digest(given_path.encode(errors="replace"), self.private_path.encode()):
+            return _own_error(403, "this proxy adds credentials, so use the whole base URL that it gave the agent")
+        upstream = next((each for each in self._upstreams if target.startswith(f"{each.prefix}/")), None)
+        if upstream is None or (target.startswith("/_") and not upstream.prefix):
+            return _own_error(404, "no base URL is configured for this platform")
+        call = await _call_from(request, upstream, target)
         try:
             answer = await self._hook.before_forwarding(call, request.method)
             if answer is None:
@@ -127,7 +137,7 @@ class Proxy:
             await reply.write(chunk)
 
 
-async def _call_from(request: web.BaseRequest, upstream: Upstream) -> LiveCall:
+async def _call_from(request: web.BaseRequest, upstream: Upstream, target: str) -> LiveCall:
     passed = _end_to_end(request.headers)
     headers = {name.lower(): ",".join(passed.getall(name)) for name in passed}
     if "accept-encoding" in headers:  # only what we can unpack for the log
@@ -135,8 +145,8 @@ async def _call_from(request: web.BaseRequest, upstream: Upstream) -> LiveCall:
     if upstream.authorization:  # as the SDK does when it is given such a URL itself
         headers["authorization"] = upstream.authorization
     # The Claude API's base URL may be any gateway, so its platform is left to be told from the URL.
-    platform = upstream.platform if upstream.prefix else None
-    return LiveCall(upstream.url_for(request.raw_path), headers, await request.read(), platform=platform)
+    platform = None if upstream.platform == "anthropic" else upstream.platform
+    return LiveCall(upstream.url_for(target), headers, await request.read(), platform=platform)
 
 
 def _end_to_end(headers: CIMultiDictProxy[str]) -> CIMultiDict[str]:
@@ -147,8 +157,41 @@ def _own_error(status: int, message: str) -> web.Response:
     return web.json_response(SimulatedAnswer.error(status, f"inspector: {message}").body, status=status)
 
 
+class _Doorway(asyncio.Protocol):
+    """Lets the guard share our port. A request for an HTTP proxy has a host where others have a path."""
+
+    def __init__(self, server: Callable[[], asyncio.Protocol], guard: Guard) -> None:
+        self._server = server
+        self._guard = guard
+        self._received = b""
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = transport
+
+    def data_received(self, data: bytes) -> None:
+        self._received += data
+        target = self._received.partition(b" ")[2]
+        if not target and len(self._received) <= len(b"CONNECT "):
+            return
+        if target.startswith(b"/"):
+            protocol = self._server()
+        else:
+            protocol = asyncio.StreamReaderProtocol(asyncio.StreamReader(_LONGEST_HEADER), self._guard.serve)
+        self._transport.set_protocol(protocol)
+        protocol.connection_made(self._transport)
+        protocol.data_received(self._received)
+
+
+async def _listen(server: Callable[[], asyncio.Protocol], guard: Guard | None, port: int) -> asyncio.Server:
+    protocol = (lambda: _Doorway(server, guard)) if guard else server
+    try:
+        return await asyncio.get_running_loop().create_server(protocol, "127.0.0.1", port, backlog=_BACKLOG)
+    except OSError as error:
+        raise InputError(f"cannot listen on port {port}: {error.strerror}") from None
+
+
 @asynccontextmanager
-async def serving(upstreams: list[Upstream], port: int, hook: CallHook) -> AsyncIterator[str]:
+async def serving(upstreams: list[Upstream], port: int, hook: CallHook, guard: Guard | None) -> AsyncIterator[str]:
     """Yields the proxy's URL."""
     async with aiohttp.ClientSession(
         auto_decompress=False,
@@ -159,7 +202,8 @@ async def serving(upstreams: list[Upstream], port: int, hook: CallHook) -> Async
         max_field_size=_LONGEST_HEADER,
     ) as client:
         app = web.Application(client_max_size=MAX_BYTES)
-        app.router.add_route("*", "/{path:.*}", Proxy(upstreams, client, hook).handle)
+        proxy = Proxy(upstreams, client, hook)
+        app.router.add_route("*", "/{path:.*}", proxy.handle)
         runner = web.AppRunner(
             app,
             access_log=None,
@@ -171,10 +215,8 @@ async def serving(upstreams: list[Upstream], port: int, hook: CallHook) -> Async
         )
         await runner.setup()
         try:
-            try:
-                await web.TCPSite(runner, "127.0.0.1", port).start()
-            except OSError as error:
-                raise InputError(f"cannot listen on port {port}: {error.strerror}") from None
-            yield f"http://127.0.0.1:{runner.addresses[0][1]}"
+            assert runner.server
+            with closing(await _listen(runner.server, guard, port)) as listener:
+                yield f"http://127.0.0.1:{listener.sockets[0].getsockname()[1]}{proxy.private_path}"
         finally:
             await runner.cleanup()

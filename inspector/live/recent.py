@@ -1,20 +1,25 @@
 """The analysis of traffic that may go on for days."""
 
 from collections.abc import Collection
+from time import time
 
 from msgspec.structs import replace
 
 from inspector.api.analysis import Analysis
 from inspector.api.exchange import Exchange
 from inspector.api.request import Request
+from inspector.cache.entries import LIFETIMES, CacheStore
+from inspector.cache.forecast import Forecast, commit, forecast_for
+from inspector.cache.keys import Keys
 from inspector.live.call import LiveCall, stamped
+from inspector.prompt.prompt import Prompt
 from inspector.session.report import Report
 from inspector.session.session import Session
 
 # Starting afresh costs one full analysis of each conversation kept, so it is done rarely.
 MOST_REQUESTS = 1000
 _MOST_BYTES = 64 * 2**20
-# What is kept: more conversations than an agent has going at once, in a fraction of the limits above.
+# What is kept of the conversations whose cache has expired, in a fraction of the limits above.
 _CONVERSATIONS_KEPT = 100
 _BYTES_KEPT = _MOST_BYTES // 4
 
@@ -22,6 +27,30 @@ _BYTES_KEPT = _MOST_BYTES // 4
 def forecast_of(request: Request, session: Session, *, simulated: bool) -> Report:
     """How a request would fare if it were sent now. The session does not change."""
     return session.fork().add(Exchange(stamped(request), simulated=simulated))
+
+
+class StandInCache:
+    """The prompt cache that the stand-in bills by. It holds only digests, so unlike a session it never forgets."""
+
+    def __init__(self) -> None:
+        self._store = CacheStore()
+        self._requests = 0
+
+    def applied_to(self, forecast: Report) -> Report:
+        if not forecast.billed:
+            return forecast
+        return replace(forecast, outcome=replace(forecast.outcome, forecast=self._forecast(forecast)))
+
+    def add(self, report: Report) -> None:
+        if report.billed:
+            self._requests += 1
+            commit(
+                self._store, self._forecast(report), replace(report.exchange, request=report.request), self._requests
+            )
+
+    def _forecast(self, report: Report) -> Forecast:
+        prompt = Prompt(report.request)
+        return forecast_for(prompt, Keys(prompt), self._store, report.exchange.started)
 
 
 class RecentTraffic:
@@ -45,21 +74,28 @@ class RecentTraffic:
         kept = self._worth_keeping()
         self.session = Session(self.session.ignore)
         self._analysis = Analysis()
-        self._requests = 0
-        self._bytes = 0
-        for old in kept:
-            request = Request.parse(self._analysis, old.request.to_bytes(), old.request.envelope)
+        # The more is kept, the later the next fresh start, so that their cost stays in proportion to the traffic.
+        bodies = [old.request.to_bytes() for old in kept]
+        self._requests = min(0, MOST_REQUESTS - len(bodies))
+        self._bytes = min(0, _MOST_BYTES - sum(map(len, bodies)))
+        for old, body in zip(kept, bodies, strict=True):
+            request = Request.parse(self._analysis, body, old.request.envelope)
             report = self.session.add(replace(old.exchange, request=request))
             self.session.origins.adopt(report.number, report.prompt())
 
     def _worth_keeping(self) -> list[Report]:
-        """The last accepted request of the conversations that were last active, oldest first."""
+        """The last accepted request of each conversation that is still cached or was lately active, oldest first."""
         latest: dict[int, Report] = {}
         size = 0
         for report in reversed(self.session.reports):
-            if len(latest) >= _CONVERSATIONS_KEPT or size >= _BYTES_KEPT:
-                break
-            if report.billed and report.conversation not in latest:
+            has_room = len(latest) < _CONVERSATIONS_KEPT and size < _BYTES_KEPT
+            if report.billed and report.conversation not in latest and (has_room or _is_still_cached(report)):
                 latest[report.conversation] = report
                 size += len(report.request.to_bytes())
         return list(reversed(latest.values()))
+
+
+def _is_still_cached(report: Report) -> bool:
+    forecast = report.outcome.forecast
+    age = time() - (report.exchange.started or 0)
+    return any(age <= LIFETIMES[prefix.ttl] for prefix in (forecast.hit, *forecast.writes) if prefix)

@@ -4,22 +4,36 @@ import asyncio
 import os
 import shlex
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import cached_property
+from tempfile import NamedTemporaryFile
 from threading import Thread
 from types import TracebackType
 from typing import Self
 
 from inspector.api.errors import InputError
+from inspector.live.addresses import Address, ApiAddresses, Outgoing
 from inspector.live.answers import SimulatedAnswer
 from inspector.live.call import LiveCall
 from inspector.live.debugger import Debugger
+from inspector.live.guard import Guard
 from inspector.live.journal import Journal
 from inspector.live.proxy import serving
-from inspector.live.recent import RecentTraffic, forecast_of
+from inspector.live.recent import RecentTraffic, StandInCache, forecast_of
 from inspector.live.replies import Replies
 from inspector.live.standin import simulate
-from inspector.live.upstreams import CONVERSE, SIGNED, agent_variables, configured_upstreams, offline_upstreams
+from inspector.live.transports import is_forwarding
+from inspector.live.upstreams import (
+    CONVERSE,
+    SIGNED,
+    agent_variables,
+    configured_upstreams,
+    gateway_urls,
+    offline_upstreams,
+    users_environment,
+)
 from inspector.logs.http import is_call
 
 _HEAD_START = 0.02  # seconds for the end of a reply to reach its client, before we spend time on the call
@@ -36,16 +50,22 @@ class Recorder:
         port: int = 0,
         replies: Replies | None = None,
         debugger: Debugger | None = None,
+        configuration: Mapping[str, str] | None = None,
     ) -> None:
-        """With `replies` it is offline. `warn` may be called on any thread."""
+        """With `replies` it is offline. `warn` may be called on any thread. `configuration` is an environment."""
+        self._configuration = configuration or users_environment()
         self.journal = journal
         self.offline = replies is not None
-        self.upstreams = offline_upstreams() if self.offline else configured_upstreams()
+        self.upstreams = (offline_upstreams if self.offline else configured_upstreams)(self._configuration)
+        self.api = ApiAddresses(gateway_urls(self._configuration))
         self.url = ""
         self.calls = 0  # that have ended
         self._warn = warn
         self._warned: set[str] = set()
         self._port = port
+        self._guard = Guard(self.api) if self.offline else None
+        self._cache = StandInCache()
+        self._files = ExitStack()
         self._replies = replies
         self._debugger = debugger
         self._traffic = debugger.traffic if debugger else RecentTraffic()
@@ -69,11 +89,13 @@ class Recorder:
         self._stopped.set_result(None)
         self._thread.join()
         self._writer.shutdown()
+        self._files.close()
 
     async def _serve(self) -> None:
         self._loop = asyncio.get_running_loop()
+        is_forwarding.set(True)
         try:
-            async with serving(self.upstreams, self._port, self) as url:
+            async with serving(self.upstreams, self._port, self, self._guard) as url:
                 self._refuse_loop(url)
                 self._started.set_result(url)
                 await asyncio.wrap_future(self._stopped)
@@ -85,8 +107,8 @@ class Recorder:
 
     def _refuse_loop(self, url: str) -> None:
         for upstream in self.upstreams:
-            if upstream.url.replace("localhost", "127.0.0.1") == url + upstream.prefix:
-                raise InputError(f"ANTHROPIC_BASE_URL points at the proxy itself, {url}; give it the real upstream")
+            if Address.of(upstream.url) == Address.of(url):
+                raise InputError(f"{upstream.variable} points at the proxy itself; give it the real upstream")
 
     def flush(self) -> None:
         """Waits until the calls that have ended are in the log."""
@@ -101,27 +123,49 @@ class Recorder:
 
     @property
     def variables(self) -> dict[str, str | None]:
-        return agent_variables(self.upstreams, self.url, offline=self.offline)
+        return agent_variables(self.upstreams, self.url, self._configuration, offline=self.offline)
+
+    @property
+    def guard_variables(self) -> dict[str, str]:
+        """What keeps an offline child from the API, though it names a host in code."""
+        return self._guard.variables(Address.of(self.url)) if self._guard else {}
+
+    @property
+    def stopped(self) -> dict[str, int]:
+        """How many calls the guard has refused, by their address."""
+        return dict(self._guard.stopped) if self._guard else {}
 
     @property
     def environment(self) -> dict[str, str]:
         """For a child process."""
-        merged = {**os.environ, **self.variables}
+        merged = {**os.environ, **self.variables, **self.guard_variables}
         return {name: value for name, value in merged.items() if value is not None}
 
     @property
-    def shell_lines(self) -> str:
-        """For another terminal. Offline, the other platforms' variables would be too many to paste."""
-        variables = self.variables
-        if self.offline:
-            variables = agent_variables(self.upstreams[:1], self.url, offline=True)
+    def shell_script(self) -> str:
+        """For another terminal."""
         lines = []
-        for name, value in variables.items():
+        for name, value in {**self.variables, **self.guard_variables}.items():
             if value is None:
                 lines.append(f"unset {name}")
             else:
                 lines.append(f"export {name}={shlex.quote(value)}")
         return "\n".join(lines)
+
+    @cached_property
+    def shell_lines(self) -> str:
+        """The same, short enough for a pane. Offline, all but the first line are read from a file."""
+        if not self.offline:
+            return self.shell_script
+        first, _, rest = self.shell_script.partition("\n")
+        file = self._files.enter_context(NamedTemporaryFile("w", prefix="offline-", suffix=".sh"))  # noqa: SIM115
+        print(rest, file=file, flush=True)
+        return f"{first}\n. {shlex.quote(file.name)}"
+
+    def url_for(self, request: Outgoing) -> str:
+        """Where we serve a request that was meant for another base URL."""
+        prefixes = (upstream.prefix for upstream in self.upstreams if upstream.platform == request.platform)
+        return self.url + next(prefixes, "") + request.endpoint
 
     # The proxy's hook
 
@@ -157,7 +201,7 @@ class Recorder:
         if self._replies is None:
             return None
         forecast = forecast_of(call.request(), self._traffic.session, simulated=True)
-        return simulate(forecast, forecast.findings, self._replies)
+        return simulate(self._cache.applied_to(forecast), forecast.findings, self._replies)
 
     def ended(self, call: LiveCall, method: str) -> None:
         if call.departed and is_call(method, call.url):
@@ -175,7 +219,9 @@ class Recorder:
             if call in self._analysed:
                 self._analysed.remove(call)
                 exchange = call.exchange()
-                self._traffic.session.add(exchange)
+                report = self._traffic.session.add(exchange)
+                if self.offline:
+                    self._cache.add(report)
                 if self._debugger:
                     self._debugger.ended(call, exchange)
 

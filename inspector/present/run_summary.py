@@ -1,7 +1,7 @@
 """A run summed up for someone who has not seen it: what went wrong, where, what it cost and what to do."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import partial
 
 from inspector.advice.shortlist import Shortlist
@@ -19,10 +19,8 @@ from inspector.session.totals import totals
 _MOST_LISTED = 10  # of each kind: more would scroll the headline off the screen
 
 
-def summary_lines(reports: Sequence[Report], shortlist: Shortlist) -> list[str]:
-    """The headline, then the errors, then the misses."""
-    if not reports:
-        return ["0 requests"]
+def summary_lines(reports: Sequence[Report], shortlist: Shortlist, stopped: Mapping[str, int]) -> list[str]:
+    """The headline, then the errors, then the misses. `stopped` counts the calls that went past the stand-in."""
     failures: dict[Hashable, list[Report]] = defaultdict(list)
     misses: dict[Hashable, list[Report]] = defaultdict(list)
     for report in reports:
@@ -31,22 +29,32 @@ def summary_lines(reports: Sequence[Report], shortlist: Shortlist) -> list[str]:
         if report.miss and report.lost_cache:
             misses[report.miss.reason.cause, report.miss.reason.path].append(report)
     return [
-        _headline(reports),
+        _headline(reports, sum(stopped.values())),
+        *(f"  ✖ {sentence}" for sentence in stopped_sentences(stopped)),
         *_listed(list(failures.values()), _failure_lines),
         *_listed(list(misses.values()), partial(_miss_lines, shortlist)),
-        *best_remedy_lines(reports, shortlist),
+        *(best_remedy_lines(reports, shortlist) if reports else ()),
     ]
 
 
-def _headline(reports: Sequence[Report]) -> str:
-    facts = [headline(totals(reports))]
+def stopped_sentences(stopped: Mapping[str, int]) -> list[str]:
+    return [
+        f"Stopped {plural(count, 'call')} to {address}. To be simulated, a client must read ANTHROPIC_BASE_URL."
+        for address, count in stopped.items()
+    ]
+
+
+def _headline(reports: Sequence[Report], stopped: int) -> str:
+    facts = [headline(totals(reports)) if reports else "0 requests"]
     if edited := sum(report.exchange.edited for report in reports):
         facts.append(f"{edited:,} edited")
     simulated = sum(report.exchange.simulated for report in reports)
-    if simulated == len(reports):
+    if reports and simulated == len(reports) and not stopped:
         facts.append("all simulated")
     elif simulated:
         facts.append(f"{simulated:,} simulated")
+    if stopped:
+        facts.append(f"{stopped:,} stopped")
     return joined(*facts)
 
 

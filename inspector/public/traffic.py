@@ -16,13 +16,14 @@ from inspector.api.envelope import Envelope
 from inspector.api.errors import InputError
 from inspector.api.exchange import Exchange
 from inspector.api.wording import visible
+from inspector.live.blocks import open_block
 from inspector.live.journal import Journal
 from inspector.live.recorder import Recorder
 from inspector.live.replies import ReplySource, load_replies
 from inspector.live.run_reader import RunReader
 from inspector.logs.log import Log
 from inspector.present.advice import cure_sentence
-from inspector.present.run_summary import summary_lines
+from inspector.present.run_summary import stopped_sentences, summary_lines
 from inspector.public.requests import check_platform, request_of, rule_names
 from inspector.session.report import Report
 from inspector.session.results import CacheMiss, Caching, PublishedFinding, caching_of, findings_of
@@ -41,10 +42,11 @@ class AnalysedRequest(Caching, frozen=True, kw_only=True):
 class Traffic:
     """The requests of a run or a log. During a recording, it holds the calls that have ended so far."""
 
-    def __init__(self, reports: Callable[[], list[Report]], file: str | None, base_url: str | None = None) -> None:
+    def __init__(self, reports: Callable[[], list[Report]], file: str | None, recorder: Recorder | None = None) -> None:
         self._reports = reports
         self._file = file
-        self.base_url = base_url
+        self._recorder = recorder
+        self.base_url = recorder.url if recorder else None
 
     @property
     def requests(self) -> list[AnalysedRequest]:
@@ -78,7 +80,8 @@ class Traffic:
     def summary(self) -> str:
         """What a failing test should print: each error and miss with its cause, place, cost and remedy."""
         reports = self._reports()
-        return visible("\n".join(summary_lines(reports, shortlist_of(reports))))
+        stopped = self._recorder.stopped if self._recorder else {}
+        return visible("\n".join(summary_lines(reports, shortlist_of(reports), stopped)))
 
     def __repr__(self) -> str:
         return f"<Traffic: {self.summary().splitlines()[0]}>"
@@ -121,7 +124,8 @@ def recording(
 ) -> Iterator[Traffic]:
     """Records the calls of every client that is made inside the block, or pointed at `traffic.base_url`.
 
-    Offline, a stand-in answers them: with `replies`, which is a list of texts, tool calls and errors, or a file.
+    Offline, a stand-in answers every call of this process, whenever its client was made and whatever its base URL. It
+    says `replies`, which is a list of texts, tool calls and errors, or a file.
     The log is appended to `output`, if that is given.
     """
     if replies is not None and not offline:
@@ -131,34 +135,19 @@ def recording(
     with ExitStack() as stack:
         file = Path(output or Path(stack.enter_context(TemporaryDirectory())) / "traffic.jsonl")
         journal = Journal(file.absolute())  # the block may change the working directory
-        recorder = Recorder(journal, problems.append, replies=load_replies(replies) if offline else None)
-        reader = RunReader(journal, ignored)
+        script = load_replies(replies) if offline else None
+        reader = RunReader(journal, ignored, offline=offline)
         stack.callback(reader.reports)  # while the file still exists
+
+        def new_recorder(environment: Mapping[str, str]) -> Recorder:
+            return Recorder(journal, problems.append, replies=script, configuration=environment)
+
+        recorder = stack.enter_context(open_block(new_recorder, offline=offline))
 
         def logged_so_far() -> list[Report]:
             recorder.flush()
             return reader.reports()
 
-        stack.enter_context(recorder)
-        stack.enter_context(_changed_environment(recorder.variables))
-        yield Traffic(logged_so_far, file=os.fspath(output) if output else None, base_url=recorder.url)
-    for problem in problems:
+        yield Traffic(logged_so_far, file=os.fspath(output) if output else None, recorder=recorder)
+    for problem in (*problems, *stopped_sentences(recorder.stopped)):
         warnings.warn(f"inspector: {problem}", stacklevel=3)
-
-
-@contextmanager
-def _changed_environment(changes: Mapping[str, str | None]) -> Iterator[None]:
-    before = {name: os.environ.get(name) for name in changes}
-    _set_variables(changes)
-    try:
-        yield
-    finally:
-        _set_variables(before)
-
-
-def _set_variables(values: Mapping[str, str | None]) -> None:
-    for name, value in values.items():
-        if value is None:
-            os.environ.pop(name, None)
-        else:
-            os.environ[name] = value
