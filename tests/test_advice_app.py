@@ -31,6 +31,12 @@ async def test_a_remedy_is_replayed_beside_the_real_log_and_opens_as_one():
         assert person.main.view.request.messages[-1].value == {"role": "system", "content": "The time is 09:01."}
 
 
+async def test_the_list_says_what_changes_for_the_model():
+    async with using(write_log(chat(varying=clock)), size=SMALL) as person:
+        await person.press("I")
+        await person.see("The model also sees")
+
+
 async def test_escape_stops_a_long_replay(monkeypatch):
     released = Event()
     monkeypatch.setattr(Adviser, "advise", lambda adviser: released.wait())

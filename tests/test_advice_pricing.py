@@ -7,8 +7,9 @@ import pytest
 
 from inspector.advice.adviser import Adviser
 from inspector.advice.remedies import breakpoints, trim_in_batches, ttl
-from inspector.advice.shortlist import LONGEST_LOG
+from inspector.advice.shortlist import LONGEST_LOG, shortlist_of
 from inspector.advice.workload import Workload
+from inspector.present.run_summary import summary_lines
 from inspector.prompt.prompt import Prompt
 from tests.agents import (
     HOUR,
@@ -182,6 +183,24 @@ def test_advise_cache_and_cost_agree_and_a_cure_saves_no_more_than_its_miss_cost
     assert advice["predicted_saves_usd"] > 1.5 * advice["saves_usd"]
     assert "the input costs $0.024 at list prices" in cli("advise", log).out
     assert "would save ~$0.011, 43% of the input cost" in cli("cache", "--summary", log).out
+
+
+def test_a_cure_is_not_credited_with_what_no_miss_lost():
+    def tools(turn):
+        return {"tools": [tool("depth"), tool("fee")][:: -1 if turn == 2 else 1]}
+
+    # The tools come back, and the record has the last request read as much as the one before it had cached.
+    records = billed(chat(4, varying=tools), [(0, 3900, 3), (3900, 600, 3), (0, 4500, 3), (4500, 1200, 3)])
+    lost = sum(report.miss.lost_usd for report in analysed(*records) if report.miss)
+    assert 0 < micro(advised(records)["stable-order"].saves_usd) <= micro(lost) == 4500 * 4.8
+
+
+def test_a_run_that_is_appended_to_a_log_gets_its_own_advice():
+    run = analysed(*single_calls(3, 1, system="Be brief."), *chat(4, 420)[1:])[3:]
+    lines = summary_lines(run, shortlist_of(run))
+    assert lines[1].startswith("  #5 ▲ expired")
+    assert 'Give every breakpoint `ttl: "1h"`' in lines[3]
+    assert lines[-2].startswith("Best remedy: ttl")
 
 
 def test_a_tariff_that_only_the_response_names_holds_for_the_saving_too():

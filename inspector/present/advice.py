@@ -70,7 +70,7 @@ def cure_sentence(report: Report, shortlist: Shortlist | None = None) -> str:
         return ""
     if shortlist is None:
         return miss_sentence(miss, report.request, continues=miss.against == report.against, firm=report.firm)
-    advice = shortlist.helping(report.number)
+    advice = shortlist.helping(report)
     if is_claude_codes(report.request):
         return _claude_code_sentence(miss, report.request, hour_pays=advice is not None)
     if advice is None:
@@ -78,9 +78,7 @@ def cure_sentence(report: Report, shortlist: Shortlist | None = None) -> str:
     causes = {reason.cause for reason in miss.reasons}
     steps = advice.applied.steps
     meant = [step for remedy, step in steps.items() if causes.intersection(remedy.cures)] or list(steps.values())
-    remaining = advice.after.reports[report.number - 1].miss
-    left = {reason.cause for reason in remaining.reasons} if remaining else set()
-    left.difference_update(*(remedy.cures for remedy in steps))
+    left = shortlist.causes_left(report, advice)
     return _with_plain_advice([*(step.instruction for step in meant), *(step.caveat for step in meant)], miss, left)
 
 

@@ -86,7 +86,7 @@ def uncured_lines(adviser: Adviser, found: Sequence[Advice]) -> list[Spans]:
     losses: defaultdict[tuple[Cause, str], float] = defaultdict(float)
     shortlist = Shortlist(found=found, was_tried=True)
     for report in adviser.reports:
-        if report.miss and report.lost_cache and report.billed and not shortlist.helping(report.number):
+        if report.miss and report.lost_cache and report.billed and not shortlist.helping(report):
             kind = (report.miss.reason.cause, cure_sentence(report, shortlist))
             groups[kind].append(report.number)
             losses[kind] += report.miss.lost_usd or 0
