@@ -124,14 +124,9 @@ def test_append_system_keeps_the_prompt_and_every_update(applied):
 @pytest.mark.parametrize(
     ("old", "new", "said"),
     [
-        ("", "\nNever quote a fee.", "Never quote a fee."),
-        ("\nNever quote a fee.", "", "These instructions no longer apply:\nNever quote a fee."),
-        ("\nMode: plan", "\nMode: act", "Mode: act"),
-        (
-            "\nSpeak Welsh.",
-            "\nBe very brief.",
-            "These instructions no longer apply:\nSpeak Welsh.\n\nFrom now on:\nBe very brief.",
-        ),
+        ("", "\nNever quote a fee.", "From now on:\nNever quote a fee."),
+        ("\nNever quote a fee.", "", "This no longer applies:\nNever quote a fee."),
+        ("\nMode: plan", "\nMode: act", "This no longer applies:\nMode: plan\n\nFrom now on:\nMode: act"),
     ],
 )
 def test_append_system_says_what_came_and_what_went(applied, old, new, said):
@@ -190,24 +185,6 @@ def test_move_volatile_takes_a_clock_out_of_a_short_first_message(applied):
     assert messages[-1] == {"role": "user", "content": "It is 09:04."}
 
 
-def test_move_volatile_takes_a_clock_out_of_a_tool(applied):
-    def dated(turn):
-        return {"tools": [tool("tide") | {"description": f"Looks up the tide. It is 09:0{turn} now."}]}
-
-    records = single_calls(varying=dated, system=[text(RULES, cache_control=MARK)], cache_control=None)
-    body = applied("move-volatile", records)[2]["request"]
-    assert body["tools"][0]["description"] == "Looks up the tide."
-    assert body["system"] == [text(RULES, cache_control=MARK), text("About the tool tide: It is 09:02 now.")]
-
-
-def test_move_volatile_puts_a_shared_attachment_first(applied):
-    document = {"type": "document", "source": {"type": "text", "media_type": "text/plain", "data": RULES}}
-    records = single_calls(varying=lambda turn: {"messages": [user(f"Berth {turn}?", document)]}, system=None)
-    assert applied("move-volatile", records)[1]["request"]["messages"] == [
-        user(document | {"cache_control": MARK}, "Berth 1?")
-    ]
-
-
 def test_tool_changes_withdraws_and_defines(applied):
     last = applied("tool-changes", chat(varying=changing_tools))[-1]
     assert last["request"]["tools"] == [tool("depth"), tool("fee")]
@@ -253,20 +230,12 @@ def test_message_effort_is_not_offered_where_it_would_only_be_pending(offered):
     assert "message-effort" not in offered(logged(bodies))
 
 
-def noted_result(turn):
-    notice = f"\n<note>{turn} calls so far.</note>" if turn else ""
-    messages = loop(turn + 1)
-    messages[-1] = result(turn, messages[-1]["content"][0]["content"] + notice)
-    return {"messages": messages, "tools": [tool("depth")]}
-
-
 @pytest.mark.parametrize(
     ("varying", "last_reminder"),
     [
         (reminded, "<note>4 boats are waiting.</note>"),
         (lambda turn: {"messages": [*history(turn), {"role": "system", "content": "Be brief."}]}, "Be brief."),
         (lambda turn: {"messages": [*history(turn), user("Be brief.")]}, "Be brief."),
-        (noted_result, "<note>3 calls so far.</note>"),
     ],
 )
 def test_turn_scoped_leaves_reminders_in_place(cli, applied, varying, last_reminder):
@@ -518,8 +487,8 @@ def test_what_varies_takes_its_heading_and_tags_along():
         return f"Now: {hour}:00\n{RULES}\n<user>\nName: {name}\n</user>\nBe kind."
 
     split = split_texts([prompt("Ana", 9), prompt("Bo", 10)])
-    assert split.fixed == f"{RULES}\nBe kind."
-    assert split.varying[prompt("Bo", 10)] == "Now: 10:00\n<user>\nName: Bo\n</user>"
+    assert split.fixed(prompt("Bo", 10)) == f"{RULES}\nBe kind."
+    assert split.varying(prompt("Bo", 10)) == "Now: 10:00\n<user>\nName: Bo\n</user>"
 
 
 def test_agents_that_share_a_preamble_keep_their_own_versions():

@@ -7,6 +7,7 @@ from functools import cached_property, reduce
 from msgspec import Struct
 
 from inspector.advice import claude_code
+from inspector.advice.harm import harm_of
 from inspector.advice.headroom import WORTHWHILE, has_headroom
 from inspector.advice.pricing import PricedLog, repriced
 from inspector.advice.remedies import REMEDIES
@@ -245,6 +246,6 @@ def _whole_cost(reports: Sequence[Report]) -> float:
 
 def with_remedy(earlier: AppliedRemedies, remedy: Remedy) -> AppliedRemedies:
     rewrite = remedy.rewrite(earlier.workload)
-    if not rewrite.requests:
+    if not rewrite.requests or harm_of(earlier.workload, rewrite.requests, is_what_if=remedy.is_what_if):
         return earlier
     return AppliedRemedies(steps=earlier.steps | {remedy: rewrite}, workload=earlier.workload.after(rewrite.requests))

@@ -40,8 +40,8 @@ SHORTER_LIFETIME = Remedy(name=ttl.REMEDY.name, cures=(), rewrite=partial(ttl.on
 # Those whose saving a user can have, by leaving a thing alone or by a setting.
 REMEDIES: tuple[Remedy, ...] = (
     message_effort.REMEDY,
-    replace(tool_changes.REMEDY, rewrite=tool_changes.keep_all_tools),
-    append_system.REMEDY,
+    replace(tool_changes.REMEDY, rewrite=tool_changes.keep_all_tools, is_what_if=True),
+    replace(append_system.REMEDY, rewrite=append_system.keep_system, is_what_if=True),
     replace(ttl.REMEDY, rewrite=partial(ttl.one_lifetime, "1h", NEEDS_AN_HOUR.can_do)),
     SHORTER_LIFETIME,
 )

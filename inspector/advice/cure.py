@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from inspector.advice.adviser import AppliedRemedies, with_remedy
 from inspector.advice.remedies import REMEDIES
 from inspector.advice.remedy import Remedy
+from inspector.advice.texts import pattern_of
 from inspector.advice.workload import LoggedCall, Workload, can_be_rewritten
 from inspector.api.request import Request
 from inspector.cache.divergence import differences
@@ -27,6 +28,7 @@ class Cure(Struct, frozen=True):
     instruction: str
     caveat: str
     changes_earlier: bool  # the request that it missed would have had to be written that way too
+    moves_text: bool
     left: frozenset[Cause]  # the causes that no remedy mends
 
 
@@ -41,7 +43,13 @@ def usual_cure(miss: Miss, request: Request, continues: bool, firm: bool) -> Cur
     key = (kinds, continues, firm, request.model_id, request.platform, request.fields.get("thinking"))
     if key not in known:
         known[key] = cure_for(miss, request, continues, firm)
-    return known[key]
+    usual = known[key]
+    if usual is None or not usual.moves_text:
+        return usual
+    worded = (key, *(pattern_of(reason.change) for reason in miss.reasons))  # a clock may move where a mail may not
+    if worded not in known:
+        known[worded] = cure_for(miss, request, continues, firm)
+    return known[worded]
 
 
 def _kind(reason: Reason) -> str:
@@ -82,13 +90,15 @@ def cure_for(miss: Miss, request: Request, continues: bool, firm: bool) -> Cure 
         instruction=" ".join(rewrite.instruction for rewrite in rewrites),
         caveat=applied.caveat,
         changes_earlier=_EARLIER in applied.requests,
+        moves_text=any(remedy.moves_text for remedy in applied.steps),
         left=frozenset(causes),
     )
 
 
 def _still_caches(workload: Workload) -> bool:
-    """Two requests are too few to show that caching never pays."""
-    return any(Prompt(call.request).breakpoints for call in workload)
+    """Two requests are too few to show that caching never pays, and a breakpoint too many is refused."""
+    most = max(len(Prompt(call.request).breakpoints) for call in workload)
+    return 0 < most <= workload[_MISSED].request.catalog.limits["breakpoints"]
 
 
 def _mended_by(remedy: Remedy, workload: Workload) -> set[Cause]:

@@ -1,14 +1,20 @@
 """Edits for a whole log. Equal results are one object, so a replay works through each new message only once."""
 
+from collections.abc import Iterable
+
 from msgspec.structs import replace
 
 from inspector.api.history import History
 from inspector.api.jsontext import dumps
 from inspector.api.message import Block, Message, Part
 from inspector.api.request import Request
-from inspector.api.values import Json, Object
+from inspector.api.values import Json, Object, without
 from inspector.prompt.head import is_billing
 from inspector.prompt.prompt import Prompt
+
+
+class _SystemTexts(dict[Part | None, str]):
+    """Each remedy, and the check on it, asks for every request's."""
 
 
 def new_message(request: Request, fields: Object) -> Message:
@@ -51,6 +57,26 @@ def head_prompt(request: Request) -> Prompt:
 def system_blocks(request: Request) -> list[Block]:
     """Those that reach the model."""
     return [place.block for place in head_prompt(request).system.places]
+
+
+def system_text(request: Request) -> str:
+    known = request.analysis.memo(_SystemTexts)
+    part = request.fields.get("system")
+    if part not in known:
+        known[part] = "\n\n".join(block.text() for block in system_blocks(request))
+    return known[part]
+
+
+def callable_key(tool: Block) -> int:
+    """The same for a tool whether or not it is deferred. The order of a schema's properties counts."""
+    if "defer_loading" in tool.fields:
+        return Block(without(tool.fields, "defer_loading")).key
+    return tool.key
+
+
+def has_search(tools: Iterable[Block]) -> bool:
+    """Whether the model can find deferred tools by itself."""
+    return any(tool.type.startswith("tool_search_") for tool in tools)
 
 
 def text_block(text: str) -> Object:

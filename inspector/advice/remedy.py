@@ -26,6 +26,8 @@ class Remedy(Struct, frozen=True, eq=False):
     name: str
     cures: tuple[Cause, ...]
     rewrite: Callable[[Workload], Rewrite]
+    moves_text: bool = False  # whether it may depends on what the text says
+    is_what_if: bool = False  # it prices leaving a thing alone, so its requests are meant to say something else
     yields_to: str = ""  # a remedy that changes less for the model, and is offered alone where it saves about as much
 
 

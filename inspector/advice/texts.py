@@ -3,106 +3,132 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import groupby
 
 from msgspec import Struct
 
+from inspector.advice.units import CLOCK, LONGEST_UNIT, is_labelled, sentences, units
 from inspector.api.wording import common_start
 
-# Characters. What varies takes the rest of its line along, up to this much, so that it still reads as a sentence.
-# Likewise, less fixed text than this between two varying parts belongs with them.
-_CONTEXT = 200
-_WORDS_ALONG = 4  # in place of the rest of a longer line
-_HEADING = re.compile(r"(?:^(?:#.*|<[^/\n].*>|.*:)\n)+\Z", re.MULTILINE)
-_CLOSING_TAGS = re.compile(r"(?:\n[ \t]*</.*)*")
-
+_RUN = 200  # characters, by which texts are compared
 _ALIKE = 0.8  # of a text: versions of one prompt, even where several agents share a preamble
 WORTH_CACHING = 1_000  # characters: well under any model's minimum, which counts the tools too
 _GROUPS_TRIED = 4  # a preamble that many agents share can outvote the right group, but only for a few of them
 
+_NUMBER = re.compile(r"(?<![A-Za-z\d])[A-Za-z]{0,8}+\d[A-Za-z\d]{0,31}")
+_LONGEST_VALUE = 48  # bytes: a name, a plan or a date in words, and no room for a passage
+_LONGEST_OWN_WORDS = 400  # bytes, of all wordings together: a rule or a reminder, and not a mail or a page
+_MOST_WORDINGS = 2  # a switch in the code. A place that takes more wordings is being filled with data.
+
 
 class SplitTexts(Struct, frozen=True):
-    fixed: str
-    varying: dict[str, str]  # by the whole text
+    """Versions of one text, each cut into the same fixed parts and its own varying ones."""
+
+    parts: dict[str, list[str]]  # by the whole text, which they add up to
+    shared: frozenset[str]  # without the white space around them
+
+    def is_fixed(self, part: str) -> bool:
+        return part.strip() in self.shared
+
+    def fixed(self, text: str) -> str:
+        return "".join(filter(self.is_fixed, self.parts[text])).strip()
+
+    def varying(self, text: str) -> str:
+        return "\n".join(part.strip() for part in self.parts[text] if not self.is_fixed(part))
 
 
-def split_texts(texts: Sequence[str]) -> SplitTexts:
-    start = _fixed_start(texts)
-    rests = [text[len(start) :] for text in texts]
-    end = _fixed_end(rests)
-    middles = [rest[: len(rest) - len(end)] for rest in rests]
-    passages = _fixed_passages(middles)
-    varying = {}
-    for text, middle in zip(texts, middles, strict=True):
-        for passage in passages:
-            middle = middle.replace(passage, "", 1)
-        varying[text] = middle.strip()
-    parts = (part.strip() for part in (start, *passages, end))
-    return SplitTexts(fixed="\n".join(filter(None, parts)), varying=varying)
+def split_texts(texts: Iterable[str]) -> SplitTexts | None:
+    """None unless what varies is short and stands by itself, and all the rest keeps its order."""
+    distinct = list(dict.fromkeys(texts))
+    return _split_at_clocks(distinct) or _split({text: units(text) for text in distinct})
+
+
+def _split_at_clocks(texts: list[str]) -> SplitTexts | None:
+    """A sentence that tells the time needs nothing around it, if it says which time it tells."""
+    if len(set(map(timeless, texts))) > 1:
+        return None
+    split = _split({text: sentences(text) for text in texts})
+    if split is None:
+        return None
+    parts = split.parts[texts[0]]
+    wordings = Counter(timeless(part.strip()) for part in parts)
+    clocks = [part.strip() for part in parts if not split.is_fixed(part)]
+    in_structure = {line for unit in units(texts[0]) if len(unit) <= LONGEST_UNIT for line in _nested_lines(unit)}
+    if all(is_labelled(clock) and wordings[timeless(clock)] == 1 and clock not in in_structure for clock in clocks):
+        return split
+    return None
+
+
+def _nested_lines(unit: str) -> list[str]:
+    """None of a Markdown section, whose heading is about its prose."""
+    lines = [line.strip() for line in unit.strip().splitlines()]
+    if unit.startswith("#") and len(lines) > 2:
+        return []
+    return lines[1:]
+
+
+def _split(parts: dict[str, list[str]]) -> SplitTexts | None:
+    stripped = [[part.strip() for part in version] for version in parts.values()]
+    split = SplitTexts(parts=parts, shared=frozenset(stripped[0]).intersection(*stripped[1:]))
+    orders = {tuple(filter(split.is_fixed, version)) for version in stripped}
+    # Two versions that differ only in where a part stands cannot be told apart once it is taken out.
+    states = {split.varying(text) for text in parts}
+    if len(orders) > 1 or len(states) < len(set(map(tuple, stripped))) or max(map(len, states)) > LONGEST_UNIT:
+        return None
+    return split
 
 
 def pattern_of(text: str) -> str:
     """The same for texts that differ only in a time, a count or an id."""
-    return re.sub(r"\b\w*\d\w*", "0", text.strip())
+    return _NUMBER.sub("0", text.strip())
 
 
-def _common_start(texts: Sequence[str]) -> str:
+def timeless(text: str) -> str:
+    """The same for texts that differ only in a time or a date."""
+    return CLOCK.sub("0", text)
+
+
+def shared_start(texts: Sequence[str]) -> str:
     first = min(texts)
     return first[: common_start(first, max(texts))]
 
 
-def _fixed_start(texts: Sequence[str]) -> str:
-    """What all begin with, less the words and the heading that introduce the first difference."""
-    shared = _common_start(texts)
-    if all(text[len(shared) : len(shared) + 1] in ("", "\n") for text in texts):
-        return shared
-    near = max(0, len(shared) - _CONTEXT)
-    line_end = shared.rfind("\n", near)
-    if line_end >= 0:
-        heading = _HEADING.search(shared, near, line_end + 1)
-        return shared[: heading.start() if heading else line_end + 1]
-    sentence_end = shared.rfind(". ", near)
-    if sentence_end >= 0:
-        return shared[: sentence_end + 1]
-    if near == 0:
-        return ""
-    return shared[:near] + shared[near:].rsplit(" ", _WORDS_ALONG)[0]
+def shared_end(texts: Sequence[str]) -> str:
+    return shared_start([text[::-1] for text in texts])[::-1]
 
 
-def _fixed_end(texts: Sequence[str]) -> str:
-    """What all end with, less the words and the tags that close the last difference."""
-    shared = _common_start([text[::-1] for text in texts])[::-1]
-    line_end = shared.find("\n", 0, _CONTEXT)
-    if line_end >= 0:
-        tags = _CLOSING_TAGS.match(shared, line_end)
-        return shared[tags.end() if tags else line_end :]
-    sentence_end = shared.find(". ", 0, _CONTEXT)
-    if sentence_end >= 0:
-        return shared[sentence_end + 1 :]
-    if len(shared) <= _CONTEXT:
-        return ""
-    return shared[shared.find(" ", 0, _CONTEXT) + 1 :]
+def differences(versions: Sequence[str]) -> list[str]:
+    """For each version, the wording that sets it apart, without numbers and without the label that all give it."""
+    lines = [pattern_of(version).splitlines() for version in versions]
+    constant = set(lines[0]).intersection(*lines[1:])
+    changed = [[line for line in version if line not in constant] for version in lines]
+    if len(set(map(len, changed))) > 1:
+        return ["\n".join(version) for version in changed]
+    columns = [_without_shared_ends(column) for column in zip(*changed, strict=True)]
+    return ["\n".join(column[index] for column in columns) for index in range(len(versions))]
 
 
-def _fixed_passages(texts: Sequence[str]) -> list[str]:
-    """The long runs of lines that all hold."""
-    lines = [text.splitlines(keepends=True) for text in texts]
-    shared = set(lines[0]).intersection(*lines[1:])
-    passages = []
-    for is_shared, run in groupby(lines[0], key=lambda line: line in shared):
-        passage = "".join(run)
-        if is_shared and len(passage) > _CONTEXT and all(passage in text for text in texts):
-            passages.append(_bare(passage))
-    return passages
+def _without_shared_ends(texts: Sequence[str]) -> list[str]:
+    start = len(shared_start(texts))
+    rests = [text[start:] for text in texts]
+    end = len(shared_end(rests))
+    return [rest[: len(rest) - end] for rest in rests]
 
 
-def _bare(passage: str) -> str:
-    """Without the tags that close what varies before it, and the heading of what varies after it."""
-    tags = _CLOSING_TAGS.match(f"\n{passage}")
-    heading = _HEADING.search(passage, len(passage) - _CONTEXT)
-    start = tags.end() if tags else 0
-    stop = heading.start() if heading else len(passage)
-    return passage[start:stop]
+def is_value(wording: str) -> bool:
+    return len(wording.encode(errors="replace")) <= _LONGEST_VALUE
+
+
+def is_short_note(text: str) -> bool:
+    return len(text.encode(errors="replace")) <= _LONGEST_OWN_WORDS
+
+
+def are_own_words(uses: Iterable[str]) -> bool:
+    """Whether these wordings, one for each time that one was sent, can only be written in the harness's code.
+
+    No log says where a text came from. But code holds few wordings, they are short, and it sends each again.
+    """
+    counts = Counter(uses)
+    return len(counts) <= _MOST_WORDINGS and is_short_note("".join(counts)) and 1 not in counts.values()
 
 
 class _Versions:
@@ -116,8 +142,8 @@ class _Versions:
     def pieces(self) -> list[str]:
         """Its lines, and its runs of characters counted from either end: a change leaves most of them as they were."""
         text = self.texts[0]
-        starts = range(0, len(text), _CONTEXT)
-        runs = [side[start : start + _CONTEXT] for side in (text, self._backwards) for start in starts]
+        starts = range(0, len(text), _RUN)
+        runs = [side[start : start + _RUN] for side in (text, self._backwards) for start in starts]
         return text.splitlines() + runs
 
     def shared_length(self, other: "_Versions") -> int:

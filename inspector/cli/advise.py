@@ -69,7 +69,7 @@ def _chosen(adviser: Adviser, names: set[str] | None, file: str) -> Advice:
         return found[0]
     advice = adviser.tried([remedy for remedy in adviser.remedies if remedy.name in names])
     if advice is None:
-        raise InputError("that remedy finds nothing to change, for this client, model and platform", file=file)
+        raise InputError("that remedy finds nothing to change safely, for this client, model and platform", file=file)
     return advice
 
 

@@ -1,53 +1,96 @@
 """Keeps `system` as the conversation began with it, and appends what changed as a system message."""
 
+from collections import defaultdict
+from collections.abc import Iterator
+
 from inspector.advice.appending import CallInContext, Restated, append_changes
-from inspector.advice.edits import new_message, system_blocks, with_part, with_system
+from inspector.advice.edits import new_message, system_blocks, system_text, with_part, with_system
 from inspector.advice.remedy import Remedy, Rewrite
-from inspector.advice.texts import split_texts
-from inspector.advice.workload import Workload
+from inspector.advice.texts import are_own_words, differences, group_versions, is_value, split_texts
+from inspector.advice.updates import must_withdraw, take_turns, update_code, update_text
+from inspector.advice.workload import LoggedCall, Workload
 from inspector.api.request import Request
 from inspector.prompt.features import supports
 
 _CODE = """\
-# `system` stays as it was in the first request.
+# `system` stays as it was in the first request. `state` is the part that changes, whole.
+# `last_state` begins as the first request's, and goes back to that if you trim the updates away.
 messages.append({"role": "user", "content": user_input})
-if state != last_state:
-    messages.append({"role": "system", "content": state})  # for good"""
-_WITHDRAWN = "These instructions no longer apply:"
+"""
 _KEPT_SHARE = 0.5  # with less of it left, the new prompt is another agent's
-_RESTATED_SHARE = 0.5  # of a line's words: "Mode: act" overrides "Mode: plan" without saying so
 
 
 def rewrite(workload: Workload) -> Rewrite:
     workload = workload.without_guesses()
-    changes = any(_system_differs(parent.request, call.request) for parent, call in workload.links())
+    conversations = [states for agent in _by_agent(_changing(workload)) for states in _appendable_states(agent)]
+    states = {number: state for conversation in conversations for number, state in conversation.items()}
+    withdraws = must_withdraw(list(conversation.values()) for conversation in conversations)
+
+    def restate(context: CallInContext) -> Restated | None:
+        if context.call.number not in states or not supports(context.request, "system-message"):
+            return None
+        kept = _with_system_of(context.request, context.first.request)
+        old = states[(context.told or context.first).number]
+        new = states[context.call.number]
+        if old == new:
+            return Restated(request=kept)
+        update = {"role": "system", "content": update_text(old, new, withdraws)}
+        return Restated(request=kept, message=new_message(kept, update))
+
     return Rewrite(
-        requests=append_changes(workload, _restate) if changes else {},
+        requests=append_changes(workload, restate) if states else {},
         instruction="Keep `system` fixed, and append what changes as a system message.",
-        code=_CODE,
+        code=_CODE + update_code("system", withdraws),
         caveat="The model also sees the earlier versions of what changed. The latest outranks them.",
     )
 
 
-def _restate(context: CallInContext) -> Restated | None:
-    request = context.request
-    kept = _with_system_of(request, context.first.request)
-    if not _system_differs(context.in_force, request):
-        return Restated(request=kept)
-    if not supports(request, "system-message"):
-        return None
-    old = _text(context.in_force)
-    new = _text(request)
-    split = split_texts([old, new])
-    if len(split.fixed) < _KEPT_SHARE * min(len(old), len(new)) or not new:
-        return None
-    update = _update(split.varying[old], split.varying[new])
-    message = new_message(request, {"role": "system", "content": update}) if update else None
-    return Restated(request=kept, message=message)
+def keep_system(workload: Workload) -> Rewrite:
+    """For a client that cannot append: each conversation keeps the `system` with which it began."""
+    requests = {}
+    for calls in _changing(workload.without_guesses()):
+        for call in calls:
+            if call.request.model is calls[0].request.model and _system_differs(calls[0].request, call.request):
+                requests[call.number] = _with_system_of(call.request, calls[0].request)
+    return Rewrite(requests=requests, instruction="Keep the same `system` for the whole conversation.", code="")
 
 
-def _text(request: Request) -> str:
-    return "\n\n".join(block.text() for block in system_blocks(request))
+def _changing(workload: Workload) -> list[list[LoggedCall]]:
+    """The conversations in which `system` changes."""
+    changing = {call.conversation for old, call in workload.links() if _system_differs(old.request, call.request)}
+    conversations = defaultdict(list)
+    for call in workload:
+        if call.conversation in changing:
+            conversations[call.conversation].append(call)
+    return list(conversations.values())
+
+
+def _by_agent(conversations: list[list[LoggedCall]]) -> Iterator[list[list[LoggedCall]]]:
+    """One piece of code serves all of an agent's conversations, so it must be safe in each."""
+    by_opening = defaultdict(list)
+    for calls in conversations:
+        by_opening[system_text(calls[0].request)].append(calls)
+    for versions in group_versions(by_opening):
+        yield [calls for opening in versions for calls in by_opening.pop(opening)]
+    yield from by_opening.values()
+
+
+def _appendable_states(conversations: list[list[LoggedCall]]) -> list[dict[int, str]]:
+    """For each conversation, the part of `system` that changes, by call. Nothing if any may be outside text."""
+    found = []
+    wordings = []
+    for calls in conversations:
+        texts = {call.number: system_text(call.request) for call in calls}
+        split = split_texts(texts.values())
+        if split is None or any(len(split.fixed(text)) < _KEPT_SHARE * len(text) for text in split.parts):
+            return []
+        states = {number: split.varying(text) for number, text in texts.items()}
+        sent = list(states.values())
+        if take_turns(sent):
+            return []
+        found.append(states)
+        wordings += [wording for wording in differences(sent) if not is_value(wording)]
+    return found if are_own_words(wordings) else []
 
 
 def _system_differs(old: Request, new: Request) -> bool:
@@ -64,23 +107,4 @@ def _with_system_of(request: Request, first: Request) -> Request:
     return with_part(request, "system", first.fields.get("system"))
 
 
-def _update(old: str, new: str) -> str:
-    """What to say so that the model acts on `new` and no longer on `old`."""
-    old_lines = [line.strip() for line in old.splitlines() if line.strip()]
-    new_lines = {line.strip() for line in new.splitlines() if line.strip()}
-    added_words = {word for line in new_lines.difference(old_lines) for word in line.split()}
-    withdrawn = [line for line in old_lines if line not in new_lines and not _is_restated(line, added_words)]
-    parts = []
-    if withdrawn:
-        parts.append("\n".join([_WITHDRAWN, *withdrawn]))
-    if added_words:
-        parts.append(f"From now on:\n{new}" if withdrawn else new)
-    return "\n\n".join(parts)
-
-
-def _is_restated(line: str, added_words: set[str]) -> bool:
-    words = [word for word in line.split() if not any(map(str.isdigit, word))]
-    return bool(added_words) and sum(word in added_words for word in words) >= _RESTATED_SHARE * len(words)
-
-
-REMEDY = Remedy(name="append-system", cures=("system-changed",), rewrite=rewrite)
+REMEDY = Remedy(name="append-system", cures=("system-changed",), rewrite=rewrite, moves_text=True)

@@ -12,10 +12,12 @@ from inspector.prompt.prompt import Prompt
 from inspector.rules.context import Setting
 
 _CODE = """\
-# The top-level effort stays as it was in the first request.
+# The top-level effort stays as it was in the first request, and `last_effort` begins as that.
 messages.append({"role": "user", "content": user_input})
-messages.append({"role": "system", "content": [], "output_config": {"effort": effort}})
-client.beta.messages.create(..., messages=messages, betas=%s)"""
+if effort != last_effort:
+    messages.append({"role": "system", "content": [], "output_config": {"effort": effort}})
+    last_effort = effort
+reply = client.beta.messages.create(**settings, messages=messages, betas=%s)"""
 
 
 def rewrite(workload: Workload) -> Rewrite:

@@ -1,128 +1,179 @@
 """Puts the part of a prompt that varies after a breakpoint on the part that does not. Any model takes this."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from typing import Literal, TypeAlias
 
 from inspector.advice.appending import CallInContext, Restated, append_changes
-from inspector.advice.edits import new_message, system_blocks, text_block, with_content, with_field, with_system
-from inspector.advice.markers import marked_block, ttl_at
+from inspector.advice.edits import new_message, system_blocks, text_block, with_content, with_system
+from inspector.advice.markers import marked_block, marker, ttl_at
+from inspector.advice.moving import can_move, is_numeric
 from inspector.advice.remedy import Remedy, Rewrite
-from inspector.advice.texts import WORTH_CACHING, SplitTexts, group_versions, pattern_of, split_texts
+from inspector.advice.texts import (
+    WORTH_CACHING,
+    SplitTexts,
+    group_versions,
+    pattern_of,
+    shared_end,
+    shared_start,
+    split_texts,
+)
+from inspector.advice.updates import must_withdraw, take_turns, update_code, update_text
 from inspector.advice.workload import LoggedCall, Workload
+from inspector.api.jsontext import dumps
 from inspector.api.message import Block
 from inspector.api.path import Path
 from inspector.api.request import Request
-from inspector.api.values import Json, as_list, as_text, dig, objects
+from inspector.api.values import Json
 from inspector.prompt.features import supports
 from inspector.prompt.prompt import Prompt, ttl_of
-from inspector.prompt.tools import name_of
 
 _Site: TypeAlias = Literal["system", "opening"]  # the system prompt, or the first message
 
 _STARTS: dict[_Site, Path] = {"system": ("system", 0), "opening": ("messages", 0, "content", 0)}
+_NAMES: dict[_Site, str] = {"system": "`system`", "opening": "the first message"}
+_TARGETS: dict[_Site, str] = {"system": "system", "opening": 'messages[0]["content"]'}
 _SPLIT_CODE = """\
-%s = [
-    {"type": "text", "text": FIXED_TEXT, "cache_control": {"type": "ephemeral"}},
-    {"type": "text", "text": varying_text},
-]"""
+%s = [{"type": "text", "text": FIXED_TEXT, "cache_control": %s}]
+if varying_text:
+    %s.append({"type": "text", "text": varying_text%s})"""
 _IN_TURNS_CODE = """\
-system = [{"type": "text", "text": FIXED_TEXT, "cache_control": {"type": "ephemeral"}}]
+# `state` is the part that varies. `last_state` begins as "", and goes back to that if you trim the updates away.
 messages.append({"role": "user", "content": user_input})
-messages.append({"role": "%s", "content": varying_text})  # for good"""
+%s = [{"type": "text", "text": FIXED_TEXT, "cache_control": %s}]
+%s"""
 
 
 class _Move:
-    """Moves what varies at one site."""
+    """Moves what varies among the versions of one prompt."""
 
-    def __init__(self, workload: Workload, site: _Site) -> None:
+    def __init__(self, calls: list[LoggedCall], texts: dict[int, str], site: _Site) -> None:
+        self._calls = calls
+        self._texts = {call.number: texts[call.number] for call in calls}
         self._site: _Site = site
-        self._texts = _texts_at(workload, site)
-        self._uses = Counter(self._texts.values())
-        self._splits: dict[str, SplitTexts] = {}
-        for versions in [*self._short_versions(workload), *group_versions(self._texts.values())]:
-            split = split_texts(versions)
-            if split.fixed:
-                self._splits |= dict.fromkeys(versions, split)
-        # What varies within a conversation would lose all of its history, wherever in the head it stood.
-        self.in_turns = {call.conversation for parent, call in workload.links() if self._varies(parent, call)}
-        self.roles: set[str] = set()  # of the messages that it appends
-        self.requests = append_changes(workload, self._restate) if self._splits else {}
+        self._ttl = ttl_at(Prompt(calls[0].request), _STARTS[site])
 
-    def _short_versions(self, workload: Workload) -> list[list[str]]:
-        """Text too short to be cached by itself still loses the whole history, if its clock moves on each turn."""
-        versions: defaultdict[str, set[str]] = defaultdict(set)
-        for parent, call in workload.links():
-            old = self._texts[parent.number]
-            new = self._texts[call.number]
-            if old != new and len(new) < WORTH_CACHING and pattern_of(old) == pattern_of(new):
-                versions[pattern_of(new)] |= {old, new}
-        return [sorted(texts) for texts in versions.values()]
+    def rewrite(self) -> Rewrite:
+        split = split_texts(self._texts.values())
+        if split is None or not all(map(split.fixed, split.parts)) or not can_move(split):
+            return self._in_two_blocks(self._cut_in_place(), caveat="")
+        halves = {text: (split.fixed(text), split.varying(text)) for text in split.parts}
+        caveat = "The model reads the same text, with what varies at its end."
+        return self._in_turns(split) or self._in_two_blocks(halves, caveat)
 
-    def _varies(self, parent: LoggedCall, call: LoggedCall) -> bool:
-        old = self._texts[parent.number]
-        new = self._texts[call.number]
-        is_next_turn = len(call.request.messages) > len(parent.request.messages)
-        return is_next_turn and old != new and new in self._splits and self._splits.get(old) is self._splits[new]
+    def _cut_in_place(self) -> dict[str, tuple[str, str]]:
+        """Nothing moves, so anything may vary. Where most of the fixed text comes after it, this is no cure."""
+        texts = list(dict.fromkeys(self._texts.values()))
+        start = shared_start(texts)
+        ends_a_line = all(text[len(start) : len(start) + 1] in ("", "\n") for text in texts)
+        cut = len(start) if ends_a_line else max(start.rfind("\n"), start.rfind(". ") + 1)
+        if cut < max(WORTH_CACHING, len(shared_end(texts))):
+            return {}
+        return {text: (text[:cut].rstrip(), text[cut:].strip()) for text in texts}
 
-    def _restate(self, context: CallInContext) -> Restated | None:
-        request = context.request
-        text = self._texts[context.call.number]
-        if text not in self._splits:
+    def _in_two_blocks(self, halves: dict[str, tuple[str, str]], caveat: str) -> Rewrite:
+        end_marker = _blocks(self._calls[0].request, self._site)[-1].marker
+        is_read_again = len(halves) < len(self._calls)
+        end_ttl = ttl_of(end_marker) if end_marker and is_read_again else None
+        requests = {}
+        for call in self._calls if halves else ():
+            fixed, varying = halves[self._texts[call.number]]
+            if not _has_marker_after(_blocks(call.request, self._site), fixed):
+                blocks = [marked_block(text_block(fixed), self._ttl)]
+                blocks += [marked_block(text_block(varying), end_ttl)] if varying else []
+                requests[call.number] = _with_blocks(call.request, self._site, blocks)
+        target = _TARGETS[self._site]
+        end_code = f', "cache_control": {dumps(marker(end_ttl))}' if end_ttl else ""
+        return Rewrite(
+            requests=requests,
+            instruction=f"Split {_NAMES[self._site]}: first the fixed text with a breakpoint, then what varies.",
+            code=_SPLIT_CODE % (target, dumps(marker(self._ttl)), target, end_code),
+            caveat=caveat,
+        )
+
+    def _in_turns(self, split: SplitTexts) -> Rewrite | None:
+        """What varies within a conversation would lose all of its history, wherever in the head it stood."""
+        states = {number: split.varying(text) for number, text in self._texts.items()}
+        conversations = defaultdict(list)
+        for call in self._calls:
+            conversations[call.conversation].append(states[call.number])
+        has_system_messages = all(supports(call.request, "system-message") for call in self._calls)
+        role = "system" if self._site == "system" and has_system_messages else "user"
+        if all(len(set(sent)) == 1 for sent in conversations.values()) or any(map(take_turns, conversations.values())):
             return None
-        varying = self._splits[text].varying[text]
-        ttl = ttl_at(Prompt(request), _STARTS[self._site])
-        fixed = marked_block(text_block(self._splits[text].fixed), ttl)
-        if context.call.conversation in self.in_turns:
-            is_news = varying and not (context.told and self._texts[context.told.number] == text)
-            role = "system" if self._site == "system" and supports(request, "system-message") else "user"
-            message = new_message(request, {"role": role, "content": varying}) if is_news else None
-            self.roles.add(role)
-            return Restated(request=_with_blocks(request, self._site, [fixed]), message=message)
-        blocks = [fixed]
-        if varying:
-            end_marker = _blocks(request, self._site)[-1].marker
-            is_read_again = end_marker is not None and self._uses[text] > 1
-            blocks.append(marked_block(text_block(varying), ttl_of(end_marker) if is_read_again else None))
-        return Restated(request=_with_blocks(request, self._site, blocks))
+        if role == "user" and not is_numeric(split):  # a user could write the same words, and be believed
+            return None
+        withdraws = must_withdraw(conversations.values())
+
+        def restate(context: CallInContext) -> Restated:
+            fixed = marked_block(text_block(split.fixed(self._texts[context.first.number])), self._ttl)
+            request = _with_blocks(context.request, self._site, [fixed])
+            old = states[context.told.number] if context.told else ""
+            new = states[context.call.number]
+            update = {"role": role, "content": update_text(old, new, withdraws)}
+            return Restated(request=request, message=None if old == new else new_message(request, update))
+
+        where = _NAMES[self._site]
+        if role == "system":
+            instruction = f"Take what varies out of {where}, and append it as a system message from the first turn on."
+            caveat = "The model also sees the earlier versions of what varies. The latest outranks them."
+        else:
+            instruction = f"Keep {where} fixed, and add what varies to the newest user turn."
+            caveat = "The model reads what varies as the user's words, and also sees its earlier versions."
+        return Rewrite(
+            requests=append_changes(Workload(self._calls), restate),
+            instruction=instruction,
+            code=_IN_TURNS_CODE % (_TARGETS[self._site], dumps(marker(self._ttl)), update_code(role, withdraws)),
+            caveat=caveat,
+        )
 
 
 def rewrite(workload: Workload) -> Rewrite:
+    """A first message can only be read from the cache after a `system` that is, so that comes first."""
     workload = workload.without_guesses()
-    described = _out_of_descriptions(workload)
-    system = _Move(workload.after(described), "system")
-    requests = described | system.requests
-    opening = _Move(workload.after(requests), "opening")
-    requests |= opening.requests
-    media = _shared_media_first(workload.after(requests))
-    requests |= media
-    moved_from = {
-        "the tools' descriptions": described,
-        "`system`": system.requests,
-        "the first message": opening.requests or media,
-    }
-    where = " and ".join(name for name, moved in moved_from.items() if moved)
-    roles = system.roles | opening.roles
-    if roles == {"system"}:
-        return Rewrite(
-            requests=requests,
-            instruction=f"Take what varies out of {where}, and append it as a system message from the first turn on.",
-            code=_IN_TURNS_CODE % "system",
-            caveat="The model also sees the earlier versions of what varies. The latest outranks them.",
-        )
-    if roles:
-        return Rewrite(
-            requests=requests,
-            instruction=f"Keep {where} fixed, and add what varies to the newest user turn.",
-            code=_IN_TURNS_CODE % "user",
-            caveat="The model reads what varies as the user's words, and also sees its earlier versions.",
-        )
+    moves = list(_moves(workload, "system", {}))
+    taken = {number: request for move in moves for number, request in move.requests.items()}
+    moves += _moves(workload, "opening", taken)
     return Rewrite(
-        requests=requests,
-        instruction=f"Split {where}: first the fixed text with a breakpoint, then what varies.",
-        code=_SPLIT_CODE % ("system" if system.requests or described else "content"),
-        caveat="The model reads the same text, with what varies at its end.",
+        requests={number: request for move in moves for number, request in move.requests.items()},
+        instruction=" ".join(dict.fromkeys(move.instruction for move in moves)),
+        code="\n\n".join(dict.fromkeys(move.code for move in moves)),
+        caveat=" ".join(dict.fromkeys(move.caveat for move in moves if move.caveat)),
     )
+
+
+def _moves(workload: Workload, site: _Site, taken: dict[int, Request]) -> Iterator[Rewrite]:
+    texts = _texts_at(workload, site)
+    groups = [*_short_versions(workload, texts), *group_versions(texts.values())]
+    group_of = {text: index for index, versions in enumerate(groups) for text in versions}
+    calls_by_group = defaultdict(list)
+    for call in workload:
+        if texts[call.number] in group_of and call.number not in taken:
+            calls_by_group[group_of[texts[call.number]]].append(call)
+    for calls in calls_by_group.values():
+        if len({texts[call.number] for call in calls}) > 1:
+            move = _Move(calls, texts, site).rewrite()
+            if move.requests:
+                yield move
+
+
+def _short_versions(workload: Workload, texts: dict[int, str]) -> list[list[str]]:
+    """Text too short to be cached by itself still loses the whole history, if its clock moves on each turn."""
+    short = {number: pattern_of(text) for number, text in texts.items() if len(text) < WORTH_CACHING}
+    moving = {
+        short[call.number]
+        for parent, call in workload.links()
+        if call.number in short
+        and short[call.number] == short.get(parent.number)
+        and texts[call.number] != texts[parent.number]
+    }
+    return [[texts[number] for number in short if short[number] == pattern] for pattern in sorted(moving)]
+
+
+def _has_marker_after(blocks: Sequence[Block], fixed: str) -> bool:
+    starts = accumulate((block.text() for block in blocks), lambda start, text: f"{start}\n\n{text}")
+    return any(block.marker and start.strip() == fixed for block, start in zip(blocks, starts, strict=True))
 
 
 def _blocks(request: Request, site: _Site) -> Sequence[Block]:
@@ -155,62 +206,10 @@ def _texts_at(workload: Workload, site: _Site) -> dict[int, str]:
     return texts
 
 
-def _out_of_descriptions(workload: Workload) -> dict[int, Request]:
-    """A time or an id in a tool's description goes to the end of `system`, from where it can be moved on."""
-    versions: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
-    for part in {call.request.fields.get("tools") for call in workload}:
-        for tool in objects(part and part.value):
-            description = as_text(tool.get("description"))
-            versions[name_of(tool), pattern_of(description)].add(description)
-    splits: dict[str, SplitTexts] = {}
-    for descriptions in versions.values():
-        if len(descriptions) > 1:
-            splits |= dict.fromkeys(descriptions, split_texts(sorted(descriptions)))
-    rewritten = {}
-    for call in workload if splits else ():
-        request = _with_fixed_descriptions(call.request, splits)
-        if request is not call.request:
-            rewritten[call.number] = request
-    return rewritten
-
-
-def _with_fixed_descriptions(request: Request, splits: dict[str, SplitTexts]) -> Request:
-    tools = []
-    notes = []
-    for tool in as_list(request.get("tools")):
-        description = as_text(dig(tool, "description"))
-        if split := splits.get(description):
-            notes.append(text_block(f"About the tool {name_of(tool)}: {split.varying[description]}"))
-            tool = tool | {"description": split.fixed}
-        tools.append(tool)
-    if not notes:
-        return request
-    system = [block.value for block in _blocks(request, "system")]
-    return with_system(with_field(request, "tools", tools), system + notes)
-
-
-def _shared_media_first(workload: Workload) -> dict[int, Request]:
-    """For first messages in which a question comes before a document or an image that other questions share."""
-    users: defaultdict[int, set[int]] = defaultdict(set)  # by block, the first messages that hold it
-    for call in workload:
-        for block in _blocks(call.request, "opening"):
-            users[block.key].add(call.request.messages[0].key)
-    rewritten = {}
-    for call in workload:
-        blocks = list(_blocks(call.request, "opening"))
-        shared = [block for block in blocks if len(users[block.key]) > 1]
-        if shared == blocks[: len(shared)] or all(block.type == "text" for block in shared):
-            continue
-        ttl = ttl_at(Prompt(call.request), _STARTS["opening"])
-        values = [marked_block(block.value, ttl if block is shared[-1] else None) for block in shared]
-        values += [marked_block(block.value, None) for block in blocks if block not in shared]
-        rewritten[call.number] = _with_blocks(call.request, "opening", values)
-    return rewritten
-
-
 REMEDY = Remedy(
     name="move-volatile",
-    cures=("tools-changed", "system-changed", "history-changed", "no-breakpoint"),
+    cures=("system-changed", "history-changed", "no-breakpoint"),
     rewrite=rewrite,
+    moves_text=True,
     yields_to="append-system",
 )

@@ -1,24 +1,28 @@
-"""Sends what comes in varying order as it came the first time: tools, lines of `system`, keys and parallel results."""
+"""Sends tools, the keys of tool inputs and parallel results in the order in which they first came.
+
+The lines of a prompt and the properties of a schema stay as they are, because their order carries meaning.
+"""
 
 from collections.abc import Hashable
 
-from inspector.advice.edits import with_part
-from inspector.advice.markers import last_ttl, marked_message
+from inspector.advice.edits import new_part, with_part
+from inspector.advice.markers import last_ttl, marked_block, marked_message
 from inspector.advice.remedy import Remedy, Rewrite
-from inspector.advice.workload import Workload
-from inspector.api.message import Message, Part, blocks_of
+from inspector.advice.workload import LoggedCall, Workload
+from inspector.api.message import Block, Message, Part, blocks_of
 from inspector.api.request import Request
+from inspector.prompt.prompt import ttl_of
 
 _CODE = {
-    "tools": 'tools = sorted(json.loads(json.dumps(tools, sort_keys=True)), key=lambda tool: tool["name"])',
-    "system": 'system = "\\n".join(sorted(rules))  # not the order of a set',
-    "messages": "stored = json.dumps(messages)  # as text: a JSONB column reorders keys",
+    "tools": """\
+# TOOL_NAMES is a list in your code. Sort before you put a breakpoint on a tool.
+tools = sorted(tools, key=lambda tool: TOOL_NAMES.index(tool["name"]))""",
+    "messages": """\
+# Store what you sent as text, and only append to it: a JSONB column reorders keys.
+messages = json.loads(stored) + new_messages
+stored = json.dumps(messages)""",
 }
-_NAMES = {
-    "tools": "the tools and their keys",
-    "system": "the lines of `system`",
-    "messages": "the keys of tool inputs and parallel results",
-}
+_NAMES = {"tools": "the tools", "messages": "the keys of tool inputs and parallel results"}
 
 
 class _FirstForms:
@@ -26,51 +30,45 @@ class _FirstForms:
 
     def __init__(self) -> None:
         self.reordered: set[str] = set()  # the fields in which an order varied
-        self._first_parts: dict[Hashable, Part] = {}
+        self._first_tools: dict[Hashable, tuple[Block, ...]] = {}
         self._first_messages: dict[Hashable, Message] = {}
         self._parts: dict[Part, Part] = {}
-        self._messages: dict[Message, Message] = {}
 
     def request(self, request: Request) -> Request:
-        for name in ("tools", "system"):
-            if part := request.fields.get(name):
-                if part not in self._parts:
-                    self._parts[part] = self._first_part(name, part)
-                request = with_part(request, name, self._parts[part])
-        return request
+        part = request.fields.get("tools")
+        if part is None:
+            return request
+        if part not in self._parts:
+            self._parts[part] = self._in_first_order(request, part)
+        return with_part(request, "tools", self._parts[part])
 
-    def _first_part(self, name: str, part: Part) -> Part:
-        blocks = blocks_of(part.value)
-        if name == "tools":
-            content: Hashable = frozenset(block.loose_key for block in blocks)
-        else:
-            content = tuple(sorted(line for block in blocks for line in block.text().splitlines()))
-        first = self._first_parts.setdefault(content, part)
-        keys = [block.key for block in blocks]
-        if first is part or keys == [block.key for block in blocks_of(first.value)]:  # it differs in markers at most
+    def _in_first_order(self, request: Request, part: Part) -> Part:
+        """The breakpoints keep their positions."""
+        tools = blocks_of(part.value)
+        keys = [tool.key for tool in tools]
+        first = self._first_tools.setdefault(tuple(sorted(keys)), tools)
+        if keys == [tool.key for tool in first]:
             return part
-        self.reordered.add(name)
-        return first
+        self.reordered.add("tools")
+        ttls = [None if tool.marker is None else ttl_of(tool.marker) for tool in tools]
+        return new_part(request, [marked_block(tool.value, ttl) for tool, ttl in zip(first, ttls, strict=True)])
 
-    def message(self, request: Request, message: Message) -> Message:
-        if message not in self._messages:
-            self._messages[message] = self._first_message(request, message)
-        return self._messages[message]
-
-    def _first_message(self, request: Request, message: Message) -> Message:
-        keys = [block.loose_key for block in message.blocks]
+    def message(self, call: LoggedCall, message: Message) -> Message:
         if message.types == {"tool_result"}:
-            keys.sort()
-        elif "tool_use" not in message.types:
+            keys = sorted(block.key for block in message.blocks)
+        elif "tool_use" in message.types:
+            keys = [block.loose_key if block.type == "tool_use" else block.key for block in message.blocks]
+        else:
             return message
-        first = self._first_messages.setdefault(tuple(keys), message)
+        first = self._first_messages.setdefault((call.conversation, *keys), message)
         if first.key == message.key:
             return message
         self.reordered.add("messages")
-        return marked_message(request, first, last_ttl(message))
+        return marked_message(call.request, first, last_ttl(message))
 
 
 def rewrite(workload: Workload) -> Rewrite:
+    workload = workload.without_guesses()
     forms = _FirstForms()
     ordered: dict[int, Request] = {}
     for call in workload:
@@ -79,7 +77,7 @@ def rewrite(workload: Workload) -> Rewrite:
         parent = workload.parent(call)
         known = request.messages.shared_with(parent.request.messages) if parent else 0
         earlier = ordered[parent.number].messages if parent else request.messages
-        new = [forms.message(request, message) for message in request.messages[known:]]
+        new = [forms.message(call, message) for message in request.messages[known:]]
         messages = earlier.prefix(known).extended(new)
         if "messages" in forms.reordered and messages != request.messages:
             request = request.with_messages(messages)
@@ -90,8 +88,7 @@ def rewrite(workload: Workload) -> Rewrite:
         requests={call.number: ordered[call.number] for call in workload if ordered[call.number] is not call.request},
         instruction=f"Send {what} in one order every time: sets, maps and JSONB columns reorder things.",
         code="\n".join(_CODE[name] for name in fields),
-        caveat="The model reads those lines in the order in which they first came." if "system" in fields else "",
     )
 
 
-REMEDY = Remedy(name="stable-order", cures=("tools-changed", "system-changed", "history-changed"), rewrite=rewrite)
+REMEDY = Remedy(name="stable-order", cures=("tools-changed", "history-changed"), rewrite=rewrite)

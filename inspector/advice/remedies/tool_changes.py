@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from inspector.advice.appending import CallInContext, Restated, append_changes, betas_for, with_betas_for
-from inspector.advice.edits import head_prompt, new_message, with_field, with_part
+from inspector.advice.edits import callable_key, head_prompt, new_message, with_field, with_part
 from inspector.advice.markers import marked_block
 from inspector.advice.remedy import Remedy, Rewrite
 from inspector.advice.workload import LoggedCall, Workload
@@ -19,11 +19,24 @@ from inspector.prompt.tools import is_deferred, name_of
 
 _CODE = """\
 # `tools` stays as it was in the first request%s.
-messages.append({"role": "system", "content": [
-    {"type": "tool_removal", "tool": {"type": "tool_reference", "name": old_tool["name"]}},
-    {"type": "tool_addition", "tool": %s},
-]})
-client.beta.messages.create(..., messages=messages, betas=%s)"""
+# `wanted` is this turn's tools by name. `offered`%s as the first turn's.
+messages.append({"role": "user", "content": user_input})
+changes = [
+    {"type": "tool_removal", "tool": {"type": "tool_reference", "name": name}}
+    for name in offered if name not in wanted
+]
+for name, definition in wanted.items():
+    if offered.get(name) != definition:
+        added = {"type": "tool_reference", "name": name}%s
+        changes.append({"type": "tool_addition", "tool": added})
+if changes:
+    messages.append({"role": "system", "content": changes})  # for good: trim it, and a withdrawn tool is back
+offered = wanted
+reply = client.beta.messages.create(**settings, tools=tools, messages=messages, betas=%s)"""
+_INLINE_CODE = """
+        if defined.get(name) != definition:
+            added = {"type": "tool_definition", "definition": definition}
+            defined = defined | {name: definition}"""
 
 
 def rewrite(workload: Workload) -> Rewrite:
@@ -51,6 +64,7 @@ def rewrite(workload: Workload) -> Rewrite:
 
 def keep_all_tools(workload: Workload) -> Rewrite:
     """For a client that cannot send tool changes: each conversation has all of its tools from beginning to end."""
+    workload = workload.without_guesses()
     changing = {call.conversation for call in _changing(workload)}
     calls = [call for call in workload if call.conversation in changing]
     tools = _all_tools(call for call in calls if call.billed)
@@ -72,9 +86,8 @@ def _changing(workload: Workload) -> Iterator[LoggedCall]:
 def _code(request: Request) -> str:
     betas = dumps(betas_for(request, ["tool-change"]))
     if supports(request, "inline-tool"):
-        return _CODE % ("", '{"type": "tool_definition", "definition": new_tool}', betas)
-    reference = '{"type": "tool_reference", "name": new_tool["name"]}'
-    return _CODE % (', where later tools have "defer_loading": True', reference, betas)
+        return _CODE % ("", " and `defined` begin", _INLINE_CODE, betas)
+    return _CODE % (', where later tools have "defer_loading": True', " begins", "", betas)
 
 
 def _keys(tools: dict[str, Block]) -> list[int]:
@@ -93,7 +106,7 @@ def _tools_differ(old: Request, new: Request) -> bool:
     """In more than their order."""
     if old.fields.get("tools") is new.fields.get("tools"):
         return False
-    return _declared(old).section.loose_key != _declared(new).section.loose_key
+    return set(_keys(_offered(old))) != set(_keys(_offered(new)))
 
 
 def _all_tools(calls: Iterable[LoggedCall]) -> defaultdict[int, dict[str, Block]]:
@@ -119,7 +132,9 @@ def _restate(context: CallInContext, spares: dict[str, Block]) -> Restated | Non
     old = _offered(context.in_force)
     new = _offered(request)
     gone = [tool for name, tool in old.items() if name not in new]
-    added = [tool for name, tool in new.items() if name not in old or old[name].loose_key != tool.loose_key]
+    added = [tool for name, tool in new.items() if name not in old or old[name].key != tool.key]
+    if any(name in old and old[name].loose_key == tool.loose_key for name, tool in new.items() if tool in added):
+        return None  # keys in another order: defining the tool anew on every turn is no cure for that
     if not all(tool.text("name") for tool in gone + added):  # a toolset has settings outside `tools`
         return None
     prompt = Prompt(kept)
@@ -161,7 +176,7 @@ def _reference(tool: Block) -> Object:
 
 def _addition(tool: Block, prompt: Prompt) -> Object:
     known = prompt.step.tools.get(tool.text("name"))
-    if known and Block(_deferred(known.definition)).loose_key == Block(_deferred(tool)).loose_key:
+    if known and callable_key(known.definition) == callable_key(tool):
         return _reference(tool)
     return {"type": "tool_definition", "definition": marked_block(tool.value, None)}
 

@@ -1,6 +1,7 @@
 """Turns text that is put into a message, and later taken out of it again, into a `clear_at` reminder."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 
 from msgspec import Struct
 
@@ -8,25 +9,24 @@ from inspector.advice.appending import CallInContext, Restated, append_changes, 
 from inspector.advice.edits import new_message, repeated_messages, with_content
 from inspector.advice.markers import last_ttl, marked_message
 from inspector.advice.remedy import Remedy, Rewrite
-from inspector.advice.texts import pattern_of
+from inspector.advice.texts import are_own_words, is_short_note, is_value, pattern_of
+from inspector.advice.units import CLOCK
 from inspector.advice.workload import Workload
 from inspector.api.history import History
 from inspector.api.jsontext import dumps
-from inspector.api.message import TURN_SCOPED, Message, as_blocks
+from inspector.api.message import TURN_SCOPED, Message
 from inspector.api.request import Request
-from inspector.api.values import as_text, dig
 
 _FEATURES = ("system-message", "clear-at")
 _CODE = """\
-messages.append({"role": "user", "content": user_input})  # no reminder
-messages.append({"role": "system", "clear_at": "next_user_message", "content": reminder})
-# Never remove it: once it is cleared, it costs nothing.
-client.beta.messages.create(..., messages=messages, betas=%s)"""
-_KEEPING_CODE = "# Neither delete nor update the reminders: only append.\nmessages.append(reply)"
-_CAVEAT = (
-    "The model reads the text at the end of the prompt, and with the operator's authority. "
-    "Do not do this with text from tools or the web."
-)
+messages.append({"role": "user", "content": user_input})  # without the reminder
+if reminder:  # never remove it: once it is cleared, it costs nothing
+    messages.append({"role": "system", "clear_at": "next_user_message", "content": reminder})
+reply = client.beta.messages.create(**settings, messages=messages, betas=%s)"""
+_KEEPING_CODE = """\
+# Neither delete nor update the reminders in `messages`: only append.
+messages += new_messages"""
+_CAVEAT = "The model reads the text with the operator's authority, so it must never hold what a user or a tool wrote."
 
 
 class _Injection(Struct, frozen=True):
@@ -40,6 +40,7 @@ class _Injections:
     def __init__(self) -> None:
         self._by_key: dict[int, _Injection] = {}
         self._patterns: set[str] = set()
+        self._promoted: set[str] = set()  # the patterns of what had no authority
         self._found: dict[Message, _Injection | None] = {}
 
     def __bool__(self) -> bool:
@@ -49,6 +50,28 @@ class _Injections:
         for message, injection in _taken_out(old, new):
             self._by_key[message.key] = injection
             self._patterns.add(pattern_of(injection.text))
+            if message.role != "system":
+                self._promoted.add(pattern_of(injection.text))
+
+    def are_own_words(self, workload: Workload) -> bool:
+        """Whether all that would leave a user's message recurs: in several conversations, if several have any.
+
+        One piece of code takes it all out, so one pasted or retrieved text among it rules out the rest.
+        """
+        if not is_short_note("".join(self._promoted)):
+            return False
+        turns = [(call.conversation, _newest_turn(call.request)) for call in workload]
+        uses = {
+            (wording, conversation, tuple(turn))
+            for conversation, turn in turns
+            for message in turn
+            for wording in self._promoted
+            if message.role == "user" and wording in pattern_of(message.text)
+        }
+        by_conversation = {(wording, conversation) for wording, conversation, _ in uses}
+        has_several = len({conversation for _, conversation in by_conversation}) > 1
+        wordings = [use[0] for use in (by_conversation if has_several else uses)]
+        return set(wordings) == self._promoted and are_own_words(wordings)
 
     def within(self, request: Request, message: Message) -> _Injection | None:
         if message not in self._found:
@@ -59,7 +82,8 @@ class _Injections:
         """No later request shows what would be taken out of a conversation's last."""
         if message.role == "assistant" or message.turn_scoped or message.effort:
             return None
-        injected = [block for block in message.blocks if pattern_of(block.text()) in self._patterns]
+        known = [block for block in message.blocks if block.text() and pattern_of(block.text()) in self._patterns]
+        injected = [block for block in known if block is message.blocks[-1] or _tells_time(block.text())]
         rest = [block.value for block in message.blocks if block not in injected]
         if not injected or (message.role == "user" and not rest):
             return None
@@ -127,7 +151,7 @@ def _with_reminders(workload: Workload) -> dict[int, Request]:
             conversations.add(call.conversation)
     cleaned: dict[int, Request] = {}
     reminders: dict[int, str] = {}
-    for call in workload if injections else ():
+    for call in workload if injections and injections.are_own_words(workload) else ():
         if call.conversation in conversations and supports_all(call.request, _FEATURES):
             request, text = _cleaned(call.request, injections)
             if text:
@@ -152,9 +176,10 @@ def _restate(request: Request, text: str) -> Restated:
 
 def _cleaned(request: Request, injections: _Injections) -> tuple[Request, str]:
     """The request without the short-lived text, and that text. A marker on it moves to the block before."""
+    turn = _newest_turn(request)
     messages: list[Message] = []
     texts = []
-    for message in request.messages:
+    for message in turn:
         injection = injections.within(request, message)
         if injection is None:
             messages.append(message)
@@ -164,7 +189,13 @@ def _cleaned(request: Request, injections: _Injections) -> tuple[Request, str]:
             messages.append(marked_message(request, injection.remainder, None))
         if messages and (ttl := last_ttl(message)):
             messages[-1] = marked_message(request, messages[-1], ttl)
-    return request.with_messages(messages), "\n\n".join(texts)
+    earlier = request.messages.prefix(len(request.messages) - len(turn))
+    return request.with_messages(earlier.extended(messages)), "\n\n".join(texts)
+
+
+def _newest_turn(request: Request) -> list[Message]:
+    """What follows the last reply. Text in an earlier turn would be moved past the turns since."""
+    return list(takewhile(lambda message: message.role != "assistant", reversed(request.messages)))[::-1]
 
 
 def _taken_out(old: History, new: History) -> Iterator[tuple[Message, _Injection]]:
@@ -190,8 +221,9 @@ def _is_note(messages: History, index: int) -> bool:
     """Whether the message only adds words to the user's turn before it."""
     message = messages[index]
     follows_input = index > 0 and messages[index - 1].role != "assistant"
+    is_last = all(later.role == "system" for later in messages[index + 1 :])
     is_plain_text = message.types == {"text"} and not message.effort and not message.turn_scoped
-    return follows_input and is_plain_text and message.role != "assistant"
+    return follows_input and is_last and is_plain_text and message.role != "assistant"
 
 
 def _has_gone(old: History, index: int, successor: Message) -> bool:
@@ -199,33 +231,24 @@ def _has_gone(old: History, index: int, successor: Message) -> bool:
 
 
 def _removed_text(old: Message, new: Message) -> str:
-    """What `old` says beyond `new`, if nothing else differs."""
-    same_kinds = [block.type for block in old.blocks if block.type != "text"] == [
-        block.type for block in new.blocks if block.type != "text"
+    """What `old` says beyond `new`, if nothing else differs. What goes from a tool's result may be the tool's own."""
+    same_blocks = [block.key for block in old.blocks if block.type != "text"] == [
+        block.key for block in new.blocks if block.type != "text"
     ]
-    if old.role != "user" or new.role != "user" or not new.blocks or not same_kinds:
+    if old.role != "user" or new.role != "user" or not new.blocks or not same_blocks:
         return ""
-    words = _surplus(old.text, new.text)
-    in_results = _surplus(_results_text(old), _results_text(new))
-    # Unless it is set off as a notice, what goes from a result is the tool's own output.
-    if words is None or in_results is None or in_results[:1] not in ("", "<", "["):
+    before, found, after = old.text.partition(new.text) if new.text else ("", "", old.text)
+    stands_apart = not new.text or (found and not before[-1:].strip() and not after[:1].strip())
+    # Words that come first may introduce what follows them, so only a clock is taken from there.
+    if not stands_apart or (before.strip() and not _tells_time(before)):
         return ""
-    return "\n".join(filter(None, [in_results, words]))
-
-
-def _results_text(message: Message) -> str:
-    contents = (as_blocks(block.fields.get("content")) for block in message.blocks if block.type == "tool_result")
-    return "\n".join(as_text(dig(item, "text")) for content in contents for item in content)
-
-
-def _surplus(old: str, new: str) -> str | None:
-    """The text before and after `new` within `old`. None unless `old` holds it whole, between spaces."""
-    if not new:
-        return old.strip()
-    before, found, after = old.partition(new)
-    if not found or before[-1:].strip() or after[:1].strip():
-        return None
+    if after.strip() and old.blocks[-1].type != "text" and not _tells_time(after):
+        return ""
     return "\n".join(filter(None, [before.strip(), after.strip()]))
 
 
-REMEDY = Remedy(name="turn-scoped", cures=("history-changed",), rewrite=rewrite)
+def _tells_time(text: str) -> bool:
+    return bool(CLOCK.search(text)) and is_value(pattern_of(text))
+
+
+REMEDY = Remedy(name="turn-scoped", cures=("history-changed",), rewrite=rewrite, moves_text=True)

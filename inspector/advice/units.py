@@ -1,0 +1,97 @@
+"""Cuts a prompt into parts that can be read by themselves. It goes by layout and punctuation, so by no one language."""
+
+import re
+from collections.abc import Iterator
+
+LONGEST_UNIT = 800  # characters: what is longer is too dear to say again, and too much to move
+_LONG_LINE = 200  # characters: a paragraph, and no longer one statement
+
+CLOCK = re.compile(
+    r"""(?<!\d)(?:
+        \d{1,2}[:h]\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s?[AaPp][Mm]\b)?
+      | \d{4}[-/.]\d\d?[-/.]\d\d? | \d\d?[-/.]\d\d?[-/.]\d{4}
+      | 1\d{9}(?:\d{3}|\.\d+)?  # since 1970
+      | \d{1,4}[年月日時时点分秒]
+    )(?!\d)""",
+    re.VERBOSE,
+)
+_SENTENCE_END = re.compile(r"(?:\n|(?<=[^\W\d][.!?])[ ](?![a-z\d])|(?<=\d\d[.!?])[ ](?=[A-Z])|[。\uff01\uff1f])\s*")
+_COMPLETE = re.compile(
+    r"""(?:[.!?。\uff01\uff1f।؟]["'”»)*]*|[}\]]|</.*>)$|^[^\W\d][^:\uff1a]{0,40}(?:: |\uff1a).*[^:\uff1a,]$"""
+)
+_DEPENDENT = re.compile(r"\s+\S|[-*+•・|>]|\(?\w{1,2}[.)] |[{\[]\s*$|```")  # indented, listed, quoted or data
+_LABELLED = re.compile(r"(?:[-*] |[<\[])?[^\W\d].*[^,{\[]$")
+_SECTION = re.compile(r"\s*#{1,6} ")
+_TAG = re.compile(r"<(/?)([^\W\d][\w:.-]*+)[^<>]*(?<!/)>")
+
+
+def sentences(text: str) -> list[str]:
+    """They add up to the text. A line's end ends one too."""
+    ends = [match.end() for match in _SENTENCE_END.finditer(text)]
+    cut = [text[start:end] for start, end in zip([0, *ends], [*ends, len(text)], strict=True)]
+    return [sentence for sentence in cut if sentence.strip()]
+
+
+def is_labelled(line: str) -> bool:
+    """Whether words in it say what its value is. A bare value, or a member of some JSON, needs what is around it."""
+    return bool(_LABELLED.match(line))
+
+
+def units(text: str) -> list[str]:
+    """They add up to the text. A heading, a list, an element or a piece of JSON is never parted from what it holds."""
+    sections: list[list[str]] = [[]]
+    for block in _blocks(text):
+        if _SECTION.match(block):
+            sections.append([])
+        sections[-1].append(block)
+    cut = []
+    for section in sections:
+        whole = "".join(section)
+        # What code adds to a written prompt comes after the last section's own text.
+        is_open_ended = section is sections[-1] and len(whole) > LONGEST_UNIT
+        if _SECTION.match(whole) and not is_open_ended:
+            cut.append(whole)
+        else:
+            cut += [unit for block in section for unit in _cut_if_long(block)]
+    return cut
+
+
+def _blocks(text: str) -> Iterator[str]:
+    """A complete line is one. Any other may be a heading, and takes the rest of its paragraph along."""
+    block: list[str] = []
+    runs_on = False
+    awaits_body = False
+    for line, is_enclosed in _lines(text):
+        if not line.strip():
+            runs_on = awaits_body
+        elif not is_enclosed:
+            is_dependent = not _SECTION.match(line) and bool(runs_on or _DEPENDENT.match(line))
+            if block and not is_dependent:
+                yield "".join(block)
+                block = []
+            awaits_body = not is_dependent and not _COMPLETE.search(line.strip())
+            runs_on = awaits_body or (runs_on and is_dependent)
+        else:
+            runs_on = awaits_body = False
+        block.append(line)
+    if block:
+        yield "".join(block)
+
+
+def _lines(text: str) -> Iterator[tuple[str, bool]]:
+    """Each with whether it begins inside a bracket, a fence, or a tag that the text closes."""
+    closed = {name for slash, name in _TAG.findall(text) if slash}
+    depth = 0
+    is_fenced = False
+    for line in text.splitlines(keepends=True):
+        yield line, depth > 0 or is_fenced
+        is_fenced ^= line.count("```") % 2 == 1
+        tags = sum(-1 if slash else 1 for slash, name in _TAG.findall(line) if name in closed)
+        brackets = sum(map(line.count, "{[")) - sum(map(line.count, "}]"))
+        depth = max(0, depth + tags + brackets)
+
+
+def _cut_if_long(block: str) -> list[str]:
+    if len(block) > _LONG_LINE and "\n" not in block.strip() and not _TAG.search(block) and "{" not in block:
+        return sentences(block)
+    return [block]
