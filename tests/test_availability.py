@@ -16,6 +16,12 @@ BUDGET = {"task_budget": {"type": "tokens", "total": 50_000}}
 BROWSER = {"type": "browser_toolset_20260801"}
 CODE = {"type": "code_execution_20260120", "name": "code_execution"}
 WAIT = {"type": "wait_20261101", "name": "wait"}
+ADVISED = assistant(
+    {"type": "server_tool_use", "id": "srvtoolu_3", "name": "advisor", "input": {}},
+    {"type": "advisor_tool_result", "tool_use_id": "srvtoolu_3", "content": {"type": "advisor_result", "text": "No."}},
+    text("Wait."),
+)
+PATTERNED = {"type": "object", "properties": {"pier": {"type": "string", "pattern": "^P"}}}
 THRESHOLD = {"edits": [{"type": "compact_20260112"}]}
 
 
@@ -118,6 +124,9 @@ def test_what_is_available_passes(request_, options):
         (ask(speed="fast"), {"platform": "vertex"}, "unsupported-by-platform"),
         (ask(betas=["fast-mode-2026-02-01"]), {"platform": "vertex"}, "fast-mode"),
         (ask(diagnostics={"previous_message_id": "req_0117"}), {}, "issued-id"),
+        (ask("claude-opus-4-7", speed="fast"), {}, "fast-mode"),
+        (ask(tools=[advisor("claude-opus-5")[0] | {"max_tokens": 128_001}]), {}, "advisor-model"),
+        (body(ASK, ADVISED, AGAIN, betas=[]), {}, "missing-beta"),
         (ask(container=skills(21), tools=[CODE]), {}, "too-many-skills"),
         (ask("claude-sonnet-5", tools=[WAIT, *advisor("claude-opus-4-7")]), {}, "advisor-model"),
         (body(ASK, assistant("{"), model="claude-haiku-4-5", output_config=FORMAT), {}, "prefill-with-format"),
@@ -144,6 +153,7 @@ FETCH = {"type": "web_fetch_20260309", "name": "web_fetch"}
         (ask(tools=[{"type": "text_editor_20250124", "name": "str_replace_editor"}]), {}, "tool-type-unsupported"),
         (ask(tools=[FETCH]), {"platform": "foundry"}, "unsupported-by-platform"),
         (ask(tools=[FETCH | {"blocked_domains": ["ferry.example/staff"]}]), {}, "web-domains"),
+        (ask(tools=[tool(input_schema=PATTERNED, input_examples=[{"pier": "North"}])]), {}, "input-examples"),
         (ask(container="session-4", tools=[CODE]), {}, "issued-id"),
         (ask(container=skills(1, "timetable"), tools=[CODE]), {}, "issued-id"),
         (ask(thread={"type": "continue", "previous_message_id": "resp_9"}), {}, "issued-id"),

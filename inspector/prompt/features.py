@@ -98,6 +98,8 @@ def _used_by_block(block: Block, path: Path, catalog: Catalog) -> Iterator[Use]:
         if definition:
             yield "inline-tool", path
             yield from used_by_tool(definition, path, catalog)
+    elif block.type == "advisor_tool_result":
+        yield "advisor_20260301", path
     elif block.type == "mcp_tool_listing":
         yield "mcp-listing", path
     elif block.type == "compaction":

@@ -10,6 +10,7 @@ from inspector.rules.context import ParameterSite, RequestSite, ToolSite
 from inspector.rules.edits import guess, removing, setting_to
 from inspector.rules.examples import COMPUTER, SEARCH, TOOLS, case, tool
 from inspector.rules.names import nearest, suggesting
+from inspector.rules.parameters import too_many_output_tokens
 from inspector.rules.references import find_cycle
 from inspector.rules.rule import Family, Fix, Problem, Problems, error_if
 from inspector.rules.support import without_beta
@@ -62,11 +63,13 @@ def _advised_by(name: str) -> list[Object]:
 )
 def advisor_model(site: ToolSite) -> Problems:
     """An advisor must be at least as capable as the model that it advises, by a published table of pairs. If
-    the request uses async tools, the advisor must support them."""
+    the request uses async tools, the advisor must support them. Its `max_tokens` is within its own limit."""
     if not site.type.startswith("advisor_"):
         return
     model = site.setting.model
     advisor = site.setting.catalog.model(as_text(site.tool.get("model")))
+    if advisor:
+        yield from too_many_output_tokens(site.tool.get("max_tokens"), (*site.path, "max_tokens"), advisor, advisor.id)
     if model is None or advisor is None or model.advisor_rank is None or advisor.advisor_rank is None:
         return
     if advisor.advisor_rank >= max(model.advisor_rank, 1):

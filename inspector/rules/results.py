@@ -174,8 +174,10 @@ def pending_call(site: RequestSite) -> Problems:
 
 @family.turn(
     UNUSUAL_CALLS,
-    failing=case(ASK, _FROM_CODE, user(result(status="running")), tools=[_CODE, *TOOLS, _WAIT_TOOL], container="c_1"),
-    passing=case(ASK, _FROM_CODE, RESULT, tools=[_CODE, *TOOLS], container="c_1"),
+    failing=case(
+        ASK, _FROM_CODE, user(result(status="running")), tools=[_CODE, *TOOLS, _WAIT_TOOL], container="container_1"
+    ),
+    passing=case(ASK, _FROM_CODE, RESULT, tools=[_CODE, *TOOLS], container="container_1"),
 )
 def result_for_code(site: TurnSite) -> Problems:
     """Code that called a tool waits for its result. That result is text, and cannot be `running`."""

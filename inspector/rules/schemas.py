@@ -13,7 +13,7 @@ from inspector.rules.edits import changing, guess, removing, setting_to
 from inspector.rules.examples import TOOLS, case, tool
 from inspector.rules.json_schema import example_faults, schema_faults
 from inspector.rules.names import meant_field, misspelt
-from inspector.rules.rule import Family, Fix, Problem, Problems
+from inspector.rules.rule import Family, Fix, Problem, Problems, error_if
 
 family = Family("Schemas")
 
@@ -230,13 +230,15 @@ def invalid_schema(site: ToolSite) -> Problems:
     passing=case(tools=[tool(input_schema=_ROAD, input_examples=[{"road": "A12"}])]),
 )
 def input_examples(site: ToolSite) -> Problems:
-    """Each of a tool's `input_examples` must be valid by its `input_schema`."""
+    """Each of a tool's `input_examples` must be valid by its `input_schema`. The API may not check them against a
+    schema that has a `pattern`, so there this is a warning."""
     examples = as_list(site.tool.get("input_examples"))
     schema = site.tool.get("input_schema")
     if not examples or not isinstance(schema, dict):
         return
     name = as_text(site.tool.get("name"))
+    severity = error_if('"pattern": "' not in dumps(schema))
     for n, fault in example_faults(schema, examples).items():
         path = (*site.path, "input_examples", n)
         message = f"This example does not fit the schema of `{name}`: {excerpt(fault, 120)}."
-        yield Problem(path, message, fix=guess(removing(path, "remove the example")))
+        yield Problem(path, message, severity=severity, fix=guess(removing(path, "remove the example")))
