@@ -303,6 +303,17 @@ def test_a_child_that_names_the_gateway_is_stopped_and_its_tools_are_not(cli, se
     assert f"Stopped 2 calls to 127.0.0.1:{server.server_port}" in ran.err
 
 
+def test_the_gateway_of_a_profile_is_guarded_too(cli, other, monkeypatch):
+    monkeypatch.delenv("ANTHROPIC_BASE_URL")
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    profile = Path.home() / ".config/anthropic/configs/default.json"
+    profile.parent.mkdir(parents=True)
+    profile.write_text(json.dumps({"authentication": {"type": "user_oauth"}, "base_url": other.url}))
+    profile.chmod(0o600)
+    ran = cli("record", "--offline", *agent(f"post({other.url!r})"))
+    assert ("0 requests · 1 stopped" in ran.err, other.received) == (True, [])
+
+
 def test_a_blocks_children_are_stopped_however_they_are_started(server):
     Path("agent.py").write_text(f"{CHILD}post({server.url!r})")
     with pytest.warns(UserWarning, match="Stopped 3 calls"), inspector.recording(offline=True) as traffic:

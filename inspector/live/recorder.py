@@ -31,6 +31,7 @@ from inspector.live.upstreams import (
     agent_variables,
     configured_upstreams,
     gateway_urls,
+    has_profiles,
     offline_upstreams,
     users_environment,
 )
@@ -53,7 +54,7 @@ class Recorder:
         configuration: Mapping[str, str] | None = None,
     ) -> None:
         """With `replies` it is offline. `warn` may be called on any thread. `configuration` is an environment."""
-        self._configuration = configuration or users_environment()
+        self._configuration = configuration or (users_environment() if has_profiles() else dict(os.environ))
         self.journal = journal
         self.offline = replies is not None
         self.upstreams = (offline_upstreams if self.offline else configured_upstreams)(self._configuration)

@@ -144,6 +144,11 @@ def users_environment() -> dict[str, str]:
     return environment
 
 
+def has_profiles() -> bool:
+    """Whether the SDK may know a gateway that no variable names. Asking it takes a second."""
+    return bool(os.environ.get("ANTHROPIC_CONFIG_DIR")) or os.path.isdir(os.path.expanduser("~/.config/anthropic"))
+
+
 def offline_upstreams(environment: Mapping[str, str]) -> list[Upstream]:
     """Every platform's client is led to the stand-in, so that none reaches the network."""
     variables = {setup.url_variable: platform for platform, setup in PLATFORM_SETUPS.items()}
