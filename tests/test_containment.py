@@ -15,8 +15,10 @@ from urllib.request import Request, urlopen
 
 import aiohttp
 import anthropic
+import httpx
 import httpx2
 import pytest
+import urllib3
 
 import inspector
 from inspector.live.addresses import Address, ApiAddresses, Outgoing
@@ -91,11 +93,11 @@ def by_httpx2(url, text):
 
 
 def by_httpx(url, text):
-    return pytest.importorskip("httpx").post(url, content=text).text
+    return httpx.post(url, content=text).text
 
 
 def by_urllib3(url, text):
-    return pytest.importorskip("urllib3").request("POST", url, body=text).data.decode()
+    return urllib3.request("POST", url, body=text).data.decode()
 
 
 def by_urllib(url, text):
