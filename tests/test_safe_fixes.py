@@ -38,7 +38,7 @@ from inspector.rules.examples import (
 from inspector.rules.fixing import repair_all
 from inspector.rules.names import surely_means
 from scripts.mutate import damaged
-from tests.helpers import body
+from tests.helpers import answered, body, write_log
 from tests.meaning import harms
 from tests.test_rules import prepared
 
@@ -329,9 +329,9 @@ def test_an_unanswered_server_call_stays_and_gets_an_error_result():
 
 def test_two_ids_that_would_become_one_keep_their_own_results():
     calls = assistant(call("a.1"), call("a:1", "webcam"))
-    _, asked, answered = fixed(body(ASK, calls, user(result("a:1", "Fog"), result("a.1", "Frost"))))["messages"]
+    _, asked, results = fixed(body(ASK, calls, user(result("a:1", "Fog"), result("a.1", "Frost"))))["messages"]
     names = {block["id"]: block["name"] for block in asked["content"]}
-    said = {names[block["tool_use_id"]]: block["content"] for block in answered["content"]}
+    said = {names[block["tool_use_id"]]: block["content"] for block in results["content"]}
     assert said == {"webcam": "Fog", "forecast": "Frost"}
 
 
@@ -360,6 +360,12 @@ def mixed(tmp_path):
     file = tmp_path / "mixed.json"
     file.write_text(json.dumps(body(user(text(""), text("Open it.")), system(addition("lock_gate")), tools=GATES)))
     return str(file)
+
+
+def test_a_reply_that_was_stored_empty_is_restored_and_not_removed(cli):
+    log = write_log([answered(body(ASK), text("Yes, until dusk.")), body(ASK, assistant(text("")), AGAIN)])
+    assert [finding["rule"] for finding in cli("check", "--json", log).lines[1]["findings"]] == ["reply-altered"]
+    assert json.loads(cli("fix", log).out)["messages"] == [ASK, assistant(text("Yes, until dusk.")), AGAIN]
 
 
 def test_check_tells_a_suggestion_from_a_fix(cli, mixed):

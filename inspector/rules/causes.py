@@ -90,6 +90,7 @@ _EXPLAINS: dict[Rule, frozenset[Rule]] = {
     parameters.sampling: frozenset({parameters.sampling_in_new_version}),
     pairing.orphan_result: frozenset({shape.block_shape}),
     content.blank_text: frozenset({markers.breakpoint_on_block}),
+    record.reply_altered: frozenset({content.blank_text}),
     content.block_in_wrong_role: frozenset({thinking.thinking_signature}),
     built_in_tools.tool_type_unsupported: frozenset({support.missing_beta}),
 }

@@ -89,6 +89,11 @@ def _turn_start(site: TurnSite) -> int:
     return start
 
 
+def _is_emptied(blocks: list[Block]) -> bool:
+    """Whether a turn has only empty text, as when a client fails to store what it streamed."""
+    return bool(blocks) and all(block.type == "text" and block.fields.get("text") == "" for block in blocks)
+
+
 def _recorded_reply(site: TurnSite, messages: tuple[Message, ...], blocks: list[Block]) -> list[Object] | None:
     replies = site.setting.replies
     for message in reversed(messages):
@@ -101,7 +106,7 @@ def _recorded_reply(site: TurnSite, messages: tuple[Message, ...], blocks: list[
     if reply is None or reply == site.message.content or reply[0].get("type") == "compaction":
         return None
     has_own_ids = any(block.type != "text" for block in blocks)
-    if resembles(blocks, reply) or (site.index >= _LONG_HISTORY and not has_own_ids):
+    if resembles(blocks, reply) or _is_emptied(blocks) or (site.index >= _LONG_HISTORY and not has_own_ids):
         return reply
     return None
 
@@ -171,12 +176,16 @@ def reply_altered(site: TurnSite) -> Problems:
         return
     path: Path = ("messages", start) if alteration.block is None else paths[alteration.block]
     consequence, api_message = _consequence(alteration, path)
+    if _is_emptied(blocks):  # removing the empty blocks would end the error, and hide the loss
+        severity = "error"
+        api_message = "messages: text content blocks must be non-empty"
     fix = None
     if severity == "error" and len(messages) == 1:  # any other change may well be meant
         content = [block.value for block in kept_part(reply)]
         fix = Fix("send the reply as the log recorded it", partial(_restored, index=start, content=content))
         recorded = {block.loose_key for block in kept_part(reply)}
-        fix = guess(fix, unless=all(block.loose_key in recorded or block.type in THINKING for block in blocks))
+        is_edited = any(block.loose_key not in recorded and block.type not in THINKING for block in blocks)
+        fix = guess(fix, unless=_is_emptied(blocks) or not is_edited)
     yield Problem(
         path,
         f"This reply came back {alteration.what}, {consequence}.",
