@@ -7,6 +7,7 @@ import pytest
 import inspector
 from inspector.api.analysis import Analysis
 from inspector.api.exchange import Exchange
+from inspector.history.threads import whole_request
 from inspector.prompt.prompt import Prompt
 from inspector.rules import engine
 from inspector.rules.book import RULES
@@ -60,6 +61,7 @@ def findings_of(example, original, earlier, request):
         thread = Thread(earlier) if request.continues_thread else None
     findings = engine.check(prompt, lost, thread=thread)
     if example.response:
+        prompt = Prompt(whole_request(request, earlier, None)) if thread else prompt
         return logged_findings(Exchange(request, response=example.response), prompt, lost, None, ())
     return findings
 
@@ -138,6 +140,6 @@ def test_an_id_used_twice_is_found_after_an_edit_has_moved_the_calls():
 
 def test_a_record_of_caching_outweighs_an_estimate_below_the_minimum():
     request = body(user(text("Short.", cache_control=MARK)), ANSWER, user(LONG))
-    unknown, recorded = analysed(request, answered(request, input_tokens=90, cache_creation_input_tokens=600))
+    recorded, unknown = analysed(answered(request, input_tokens=90, cache_creation_input_tokens=600), request)
     assert [x.rule.name for x in unknown.findings] == ["breakpoints-below-minimum"]
     assert recorded.findings == []

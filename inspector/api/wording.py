@@ -1,8 +1,7 @@
 """Text for people: untrusted content made harmless, and figures written one way everywhere."""
 
 import re
-from itertools import compress, count
-from operator import ne
+from bisect import bisect_left
 
 from inspector.api.secrets import hide_keys
 
@@ -49,8 +48,8 @@ def excerpt(text: str, limit: int = 60) -> str:
 
 def common_start(first: str, second: str) -> int:
     """How many leading characters the two share."""
-    differing_positions = compress(count(), map(ne, first, second))
-    return next(differing_positions, min(len(first), len(second)))
+    positions = range(min(len(first), len(second)))
+    return bisect_left(positions, True, key=lambda last: not first.startswith(second[: last + 1]))
 
 
 def plural(number: int, noun: str) -> str:

@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from inspector.api.exchange import Exchange, Usage
+from inspector.api.path import Path, spell
 from inspector.api.tokens import may_reach
 from inspector.api.wording import about
 from inspector.cache.cost import dollars_lost, price_of
@@ -15,6 +16,7 @@ from inspector.prompt.prompt import Prompt
 
 _SLACK = 8  # tokens: recorded totals repeat to within a few
 _NEARLY = 0.8  # a read that is this much of an estimate is within the estimate's error
+_REFUTED = 0.5  # a record that leaves less than this much of a predicted loss unread shows that there was none
 
 
 class Miss(Struct, frozen=True):
@@ -41,6 +43,8 @@ class Outcome(Struct, frozen=True):
     miss: Miss | None = None
     remark: str = ""  # where the record and the prediction disagree, or the server itself shortened the prefix
     uncached_repeat: int = 0  # tokens that it repeats from an earlier request, and that are not cached
+    stuck_at: Path | None = None  # where the cache ends before that repeat, if no breakpoint is left to add
+    unseen_history: int = 0  # tokens of a thread that, by the record, never reached the model
 
 
 class Comparison:
@@ -64,7 +68,18 @@ class Comparison:
             miss, remark = self._within_conversation(continued, self._usage)
         else:
             miss, remark = self._across_calls(self._usage)
-        return Outcome(self._forecast, miss, remark, uncached_repeat=0 if miss else self._uncached_repeat())
+        repeat = 0 if miss else self._uncached_repeat()
+        stuck_at = self._stuck_at() if repeat else None
+        if stuck_at and not remark:
+            remark = f"the cache ends at {spell(stuck_at)}, and no breakpoint is left: one must move"
+        return Outcome(self._forecast, miss, remark, uncached_repeat=repeat, stuck_at=stuck_at)
+
+    def _stuck_at(self) -> Path | None:
+        reach = self._forecast.reach
+        is_full = len(self._prompt.breakpoints) >= self._prompt.request.catalog.limits["breakpoints"]
+        if reach and is_full and self._prediction.repeat:
+            return reach.path
+        return None
 
     def _uncached_repeat(self) -> int:
         usage = self._usage or self._forecast.usage
@@ -76,22 +91,37 @@ class Comparison:
         return 0
 
     def _too_short(self) -> Miss | None:
+        """A recorded size settles what an estimate leaves open, as it does for an image that is given by its URL."""
         model = self._prompt.request.model
         usage = self._exchange.usage
-        if not self._forecast.too_short or not self._exact or model is None or (usage and usage.cached):
+        if not self._exact or model is None or (usage and usage.cached):
             return None
-        size = max(self._prompt.tokens(point.place) for point in self._prompt.breakpoints if point.place)
+        sizes = [self._prompt.tokens(point.place) for point in self._prompt.breakpoints if point.place]
+        if not sizes:
+            return None
+        size = max(sizes)
+        if usage and self._usage is None:  # it sums up several calls, so the first was no larger
+            size = min(size, usage.total)
+        if not self._forecast.too_short and (usage is None or _at_least(size, usage) >= model.min_cache):
+            return None
         detail = f"the prefix has {about(size)} tokens, and the minimum is {model.min_cache:,}"
-        if usage is None and may_reach(size, model.min_cache):
+        if size >= model.min_cache or (usage is None and may_reach(size, model.min_cache)):
             detail = f"the prefix may be too short: it has {about(size)} tokens, and the minimum is {model.min_cache:,}"
         continued = self._prediction.continued
         return Miss(Reason("below-minimum", None, detail), against=continued.number if continued else None)
 
     def _as_predicted(self) -> tuple[Miss | None, str]:
+        """Usage that sums up the server's own tool calls still limits the loss."""
         shortfall = self._prediction.shortfall
         if shortfall is None:
             return None, self._dropped_by_server()
+        summed = self._exchange.usage
+        if summed and _most_lost(shortfall, summed) < _REFUTED * self._predicted_loss(shortfall):
+            return None, self._unexpected_hit(shortfall, summed)
         return self._miss(shortfall, shortfall.tokens), ""
+
+    def _predicted_loss(self, shortfall: Shortfall) -> int:
+        return _loss(shortfall, shortfall.tokens, self._forecast.usage)
 
     def _cached_by(self, earlier: AcceptedRequest) -> int:
         usage = _prefix_usage(earlier)
@@ -145,16 +175,16 @@ class Comparison:
         return 0
 
     def _unexpected_hit(self, shortfall: Shortfall | None, usage: Usage) -> str:
-        if shortfall:
+        if shortfall and self._predicted_loss(shortfall):
             return f"we predicted a miss ({shortfall.reasons[0].detail}), but the record shows a hit"
         return self._surprise(usage)
 
-    def _unexpected_miss(self, earlier: AcceptedRequest, expected: int) -> tuple[Miss, str]:
+    def _unexpected_miss(self, earlier: AcceptedRequest, expected: int) -> tuple[Miss | None, str]:
         continues = earlier is self._prediction.continued
         reasons = reasons_from_record(self._exchange, self._prompt, earlier, continues=continues)
         miss = self._miss(Shortfall(earlier, reasons, expected), expected)
         expected_a_hit = self._exact and self._forecast.hit is not None
-        return miss, "we predicted a hit, but the record shows a miss" if expected_a_hit else ""
+        return miss, "we predicted a hit, but the record shows a miss" if miss and expected_a_hit else ""
 
     def _surprise(self, usage: Usage) -> str:
         if not self._exact:
@@ -162,8 +192,18 @@ class Comparison:
         if usage.read and not self._forecast.hit:
             return "the record shows a read of an entry from outside this log"
         if self._forecast.usage.cached and not usage.cached:
-            return "we predicted caching, but the record shows none; a gateway may drop `cache_control`"
+            return self._nothing_cached(usage)
         return ""
+
+    def _nothing_cached(self, usage: Usage) -> str:
+        """A gateway is the last suspect, and none where the URL is the platform's own."""
+        request = self._prompt.request
+        remark = "we predicted caching, but the record shows none"
+        if request.model is None and usage.total < max(model.min_cache for model in request.catalog.models.values()):
+            return f"{remark}; the prefix may be under this model's minimum"
+        if request.envelope.platform:
+            return remark
+        return f"{remark}; a gateway may drop `cache_control`"
 
     def _dropped_by_server(self) -> str:
         """This is no miss, since a plain append would have fared no better."""
@@ -183,9 +223,14 @@ class Comparison:
         unread = max(0, reach.tokens - self._forecast.usage.read)
         return f"{what} here, so {about(unread)} cached tokens go unread"
 
-    def _miss(self, shortfall: Shortfall, expected: int) -> Miss:
+    def _miss(self, shortfall: Shortfall, expected: int) -> Miss | None:
+        """A miss that loses nothing is no miss."""
         usage = self._usage or self._forecast.usage
-        lost = max(0, min(expected, usage.total) - usage.read)
+        lost = _loss(shortfall, expected, usage)
+        if recorded := self._exchange.usage:
+            lost = min(lost, _most_lost(shortfall, recorded))
+        if not lost:
+            return None
         price = price_of(self._exchange, usage)
         return Miss(
             reason=shortfall.reasons[0],
@@ -196,6 +241,23 @@ class Comparison:
             also=tuple(shortfall.reasons[1:]),
             earlier=shortfall.earlier.exchange,
         )
+
+
+def _at_least(prefix: int, usage: Usage) -> float:
+    """The least that a prefix can hold. The whole is recorded, so only its division at the breakpoint is estimated."""
+    return prefix - _SLACK - (1 - _NEARLY) * min(prefix, usage.total - prefix)
+
+
+def _loss(shortfall: Shortfall, expected: int, usage: Usage) -> int:
+    """Of the `expected` tokens, those that a request with this usage pays for again."""
+    lost = min(expected - usage.read, _most_lost(shortfall, usage))
+    return lost if lost > _SLACK else 0
+
+
+def _most_lost(shortfall: Shortfall, usage: Usage) -> int:
+    """What the request wrote. What follows its last breakpoint counts only if the lack of one is the trouble."""
+    lacks_breakpoint = not usage.write or any(reason.cause == "no-breakpoint" for reason in shortfall.reasons)
+    return usage.write + (usage.uncached if lacks_breakpoint else 0)
 
 
 def _prefix_usage(earlier: AcceptedRequest) -> Usage | None:

@@ -16,6 +16,7 @@ from inspector.cache.keys import scope_of
 from inspector.cache.likeness import Variation, outlines, variation_between
 from inspector.cache.reasons import Reason
 from inspector.cache.shortfall import AcceptedRequest, Lookup, Shortfall, bad_timing, why_unread
+from inspector.history.systems import Systems
 from inspector.prompt.place import Place
 from inspector.prompt.prompt import Prompt
 
@@ -269,6 +270,8 @@ def _accidental_differences(precedent: _Precedent, limit: Place, lookup: Lookup)
             return []
     variation = variation_between(old, prompt, limit)
     recurs = precedent.variants >= _AGENTS_ON_ONE_TEMPLATE
+    if not recurs and Systems(old.request, prompt.request).differ_in_role:
+        return []
     if variation is Variation.VALUES or (variation is Variation.FEW_WORDS and recurs):
         return reasons
     return []

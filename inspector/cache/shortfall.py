@@ -45,8 +45,12 @@ class Lookup(Struct, frozen=True):
 
 
 def reads_all(forecast: Forecast, reach: CachedPrefix) -> bool:
+    """It reads that prefix, a longer one, or an entry of its own that goes as far, as under another model."""
     hit = forecast.hit
-    return hit is not None and (hit.key == reach.key or hit.depth > reach.depth)
+    if hit is None:
+        return False
+    has_its_own = not forecast.writes and prompt_order(hit.path) >= prompt_order(reach.path)
+    return hit.key == reach.key or hit.depth > reach.depth or has_its_own
 
 
 def shortfall_from(earlier: AcceptedRequest, lookup: Lookup) -> Shortfall | None:

@@ -1,6 +1,7 @@
 """The prompt cache over a log: what each request is predicted to do, from requests and times alone."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from inspector.api.exchange import Exchange
 from inspector.api.forking import forked
@@ -22,6 +23,13 @@ class CachePrediction(Struct, frozen=True):
     @property
     def forecast(self) -> Forecast:
         return self.lookup.forecast
+
+    def before_messages(self) -> "CachePrediction":
+        """Without a shortfall in `messages`, for a request whose messages are another agent's."""
+        place = self.shortfall.place if self.shortfall else None
+        if place and place.path[0] == "messages":
+            return replace(self, shortfall=None)
+        return self
 
 
 class CacheSimulation:

@@ -5,7 +5,8 @@ Evidence comes first: ids of replies, threads, sessions and agents. After that, 
 
 import re
 from collections.abc import Callable, Hashable, Iterator
-from itertools import islice
+from functools import cached_property
+from itertools import islice, takewhile
 from typing import TypeAlias
 
 from inspector.api.exchange import Exchange
@@ -18,8 +19,6 @@ from inspector.history.links import (
     are_alike,
     first_message,
     has_call_id,
-    have_alike_systems,
-    have_same_role,
     head_of,
     is_named_caller,
     is_same_caller,
@@ -28,13 +27,16 @@ from inspector.history.links import (
     last_of_role,
     summary_key,
     user_message_beside,
+    user_of,
     written_summary_key,
 )
+from inspector.history.systems import Distance, Systems
 from inspector.prompt.prompt import Prompt
 
 _CANDIDATES = 12  # kept for each clue, so that unrelated requests with a common opening cost a constant each
 _TURNS_TRIED = 4  # from the end: a client that adds more between two calls repeats the history exactly
 _MESSAGES_COMPARED = 16  # from the end, to see what two requests have in common: several turns
+_SIGNS_OF_ONE_USER = 2  # shared messages that outweigh a differing system prompt: a question and its answer
 _BILLING_BLOCK = 1_000  # characters searched; the block is far shorter
 _PREVIOUS_REQUEST = re.compile(r"cc_prev_req=([\w-]+)")
 
@@ -108,6 +110,8 @@ def _clues_to(link: Link) -> Iterator[Hashable]:
     if last_turn is None:
         yield "opened", opening.loose_key
         yield "opened under", link.head
+        # However many others open alike meanwhile, these find it.
+        yield "opened by", opening.loose_key, user_of(exchange) or exchange.session_id or link.head
         return
     yield "ended", last_turn.loose_key
     if last_question and not is_stock_phrase(opening):
@@ -126,6 +130,7 @@ class _LinkSearch:
         self._messages = prompt.request.messages
         self._head = head_of(prompt)
         self._opening = first_message(self._messages)
+        self._systems: dict[int, Systems] = {}  # by the key of the other one
 
     def in_thread(self) -> Continuation | None:
         """Without replies, the id that a continuation names is unknown. A thread that is new is the likeliest."""
@@ -178,7 +183,16 @@ class _LinkSearch:
         for basis, groups in _TIERS:
             for links in groups(self, self._opening, turn):
                 if best := self._best(links, basis):
-                    return best
+                    return self._as_reader(best, turn) or best
+        return None
+
+    def _as_reader(self, found: Continuation, turn: Message) -> Continuation | None:
+        """Another agent wrote the last reply, and this one does not keep what it asked the last time."""
+        if self._extends(found.link):
+            return None
+        writers = self._known("replied", turn.loose_key) or self._parents(turn)
+        if writers and all(map(self._is_another_agents, writers)):
+            return Continuation(found.link, Basis.READS_ALONG, firm=False)
         return None
 
     # The tiers. Each is given the first message and the last reply, and yields groups of candidates, the nearest first.
@@ -226,7 +240,12 @@ class _LinkSearch:
     def _parents(self, turn: Message) -> list[Link]:
         """Those whose messages are all that stands before the last reply."""
         before_turn = self._prompt.steps[self._request.reply_near(len(self._messages), -1) or 0]
-        return [link for link in self._known("whole", before_turn.loose_key) if self._may_follow(link, turn)]
+        links = self._known("whole", before_turn.loose_key)
+        if self._opening and len(links) == _CANDIDATES:
+            caller = user_of(self._exchange) or self._exchange.session_id or self._head
+            own = self._known("opened by", self._opening.loose_key, caller)
+            links += tuple(link for link in own if link.loose_key == before_turn.loose_key and link not in links)
+        return [link for link in links if self._may_follow(link, turn)]
 
     def _siblings(self, turn: Message) -> list[Link]:
         return [link for link in self._known("ended", turn.loose_key) if self._shares_turn(link, turn)]
@@ -242,6 +261,9 @@ class _LinkSearch:
 
     def _is_ours(self, link: Link) -> bool:
         return is_same_caller(self._exchange, link.exchange)
+
+    def _is_another_users(self, link: Link) -> bool:
+        return bool(user_of(link.exchange)) and not self._is_ours(link)
 
     def _extends(self, link: Link) -> bool:
         count = len(link.request.messages)
@@ -280,7 +302,8 @@ class _LinkSearch:
 
     def _carries_reply(self, link: Link, turn: Message) -> bool:
         """A reply such as "OK" occurs in unrelated conversations, so it must also answer the same question."""
-        if is_unique(turn):
+        is_canned = len(link.request.messages) == 1 and not has_call_id(turn) and self._is_another_users(link)
+        if is_unique(turn) and not is_canned:
             return True
         their_turn = last_of_role(link.request.messages, "assistant")
         if their_turn and their_turn.loose_key == turn.loose_key and not link.grown:
@@ -326,62 +349,140 @@ class _LinkSearch:
     def _shared_head(self, link: Link) -> int:
         return (link.head.tools == self._head.tools) + (link.head.system == self._head.system)
 
+    def _beside(self, link: Link) -> Systems:
+        if link.head.system not in self._systems:
+            self._systems[link.head.system] = Systems(link.request, self._request)
+        return self._systems[link.head.system]
+
+    def _distance(self, link: Link) -> Distance:
+        if link.head.system == self._head.system:
+            return Distance()
+        return self._beside(link).distance
+
+    def _has_our_model(self, link: Link) -> bool:
+        return link.request.model_id == self._request.model_id
+
+    @cached_property
+    def _is_second_opinion(self) -> bool:
+        """Another model has just answered these very messages. After a refusal or a failure, it is a fallback."""
+        twins = [link for link in self._known("whole", self._prompt.step.loose_key) if self._is_ours(link)]
+        answered = [link for link in twins if not link.exchange.failure and link.exchange.stop_reason != "refusal"]
+        return not all(map(self._has_our_model, answered))
+
+    @cached_property
+    def _only_answers_calls(self) -> bool:
+        last = last_of_role(self._messages, "user")
+        return last is not None and last.types == {"tool_result"}
+
     def _is_another_agents(self, link: Link) -> bool:
-        """A side call, such as for a title, can carry the same history. Its system prompt differs, and so does more."""
+        """A reviewer, a call for a title or a second model can carry the same history."""
+        if not self._has_our_model(link) and self._is_second_opinion:
+            return True
         if link.head.system == self._head.system:
             return False
+        systems = self._beside(link)
+        other_tools = link.head.tools != self._head.tools
+        goes_on_with_the_work = (self._head.tools and not other_tools) or self._only_answers_calls
+        if not goes_on_with_the_work and (systems.differ_in_role or systems.are_unrelated):
+            return True
         caches = bool(self._prompt.breakpoints)
         if link.caches and caches and link.head.tools and self._head.tools:  # side calls go without one or the other
             return False
-        if link.caches != caches and not have_alike_systems(link.request, self._request):
-            return True
-        other_tools = link.head.tools != self._head.tools
-        other_model = link.request.model_id != self._request.model_id
         other_caching = link.caches != caches
-        return other_tools + other_model + other_caching >= 2
+        if other_caching and not systems.share_most_words:
+            return True
+        return other_tools + (not self._has_our_model(link)) + other_caching >= 2
+
+    # The choice
 
     def _likeness(self, link: Link) -> tuple[int, ...]:
+        """The latest wins only where nothing else tells them apart."""
         theirs = link.request.messages
         extends = self._extends(link)
         following = self._messages[len(theirs)] if len(theirs) < len(self._messages) else None
         has_its_reply = link.reply is not None and following is not None and link.reply.key == following.key
-        same_model = link.request.model_id == self._request.model_id
         shared = len(theirs) if extends else theirs.shared_with(self._messages)
-        return self._is_ours(link), extends, has_its_reply, self._shared_head(link), same_model, shared, link.number
+        return (
+            self._is_ours(link),
+            is_named_caller(self._exchange, link.exchange),
+            extends,
+            has_its_reply,
+            self._shared_head(link),
+            self._has_our_model(link),
+            shared,
+            -self._distance(link).words,
+            link.number,
+        )
 
     def _best(self, links: list[Link], basis: Basis) -> Continuation | None:
         eligible = [link for link in links if not self._is_another_agents(link)]
         if not eligible:
             return None
         best = eligible[0] if len(eligible) == 1 else max(eligible, key=self._likeness)
-        rivals = [link for link in eligible if link.conversation != best.conversation]
+        best = self._own_twin_of(best) or best
+        others = [link for link in eligible if link.conversation != best.conversation]
+        rivals = list(filter(self._has_our_model, others))
         return Continuation(best, basis, firm=self._is_firm(best, rivals))
+
+    def _own_twin_of(self, link: Link) -> Link | None:
+        """Where the same messages went to several models or prompts, the request that went to ours."""
+        if self._is_own_setup(link):
+            return None
+        twins = reversed(self._known("whole", link.loose_key))
+        return next((twin for twin in twins if self._is_own_setup(twin) and self._is_ours(twin)), None)
+
+    def _is_own_setup(self, link: Link) -> bool:
+        return link.head == self._head and self._has_our_model(link)
 
     def _is_firm(self, link: Link, rivals: list[Link]) -> bool:
         """Whether text may be carried over. `rivals` are of other conversations, and fit on the same basis."""
         if not self._is_ours(link):
             return False
-        same_system = link.head.system == self._head.system
-        if not same_system and not have_same_role(link.request, self._request):
-            return False
         if link.head == self._head and self._extends(link):  # it holds nothing that this one lacks
             return True
+        if link.head.system != self._head.system:
+            systems = self._beside(link)
+            if systems.differ_in_role or systems.are_unrelated:
+                return False
         shared = self._shared_with(link)
-        if is_named_caller(self._exchange, link.exchange):
-            return bool(shared) and (not rivals or any(map(_is_unique_reply, shared)))
-        if any(map(_is_unique_reply, shared)) and (link.grown or link.reply in shared):
+        if any(message.role == "assistant" and has_call_id(message) for message in shared) and link.grown:
             return True
-        return not rivals and not all(map(is_stock_phrase, shared))
+        if rivals or not shared:
+            return False
+        if is_named_caller(self._exchange, link.exchange):
+            return True
+        if not self._is_next_after(link, shared):
+            return False
+        # The log may lack the true predecessor, and many users open with one greeting or one suggested question.
+        if self._distance(link).words:
+            return self._signs_in(shared, link) >= _SIGNS_OF_ONE_USER
+        return self._extends(link) or self._signs_in(shared, link) > 0
+
+    def _is_next_after(self, link: Link, shared: list[Message]) -> bool:
+        """Nothing says that the link's conversation went another way."""
+        if link.reply:
+            return link.reply in shared and (is_unique(link.reply) or not self._lineage.is_continued(link))
+        question = last_of_role(link.request.messages, "user")
+        return not self._lineage.is_continued(link) and any(are_alike(question, ours) for ours in self._last("user"))
+
+    def _signs_in(self, shared: list[Message], link: Link) -> int:
+        """How many of these messages are no greeting, no answer to one, and no example that every call carries."""
+        if not link.grown:
+            latest = (
+                link.reply,
+                *takewhile(lambda message: message.role != "assistant", reversed(link.request.messages)),
+            )
+            shared = [message for message in shared if message in latest]
+        questions = sum(message.role == "user" and not is_stock_phrase(message) for message in shared)
+        replies = sum(message.role == "assistant" for message in shared)
+        was_greeted = replies > 0 and self._opening is not None and is_stock_phrase(self._opening)
+        return questions + replies - was_greeted
 
     def _shared_with(self, link: Link) -> list[Message]:
         """Those of the link's last messages, and its reply, that are among this request's last."""
         ours = {message.loose_key for message in islice(reversed(self._messages), _MESSAGES_COMPARED)}
         theirs = [link.reply, *islice(reversed(link.request.messages), _MESSAGES_COMPARED)]
         return [message for message in theirs if message and message.loose_key in ours]
-
-
-def _is_unique_reply(message: Message) -> bool:
-    return message.role == "assistant" and is_unique(message)
 
 
 # The surest first. The first tier that has a candidate decides.

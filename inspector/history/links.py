@@ -1,6 +1,5 @@
 """An accepted request as later ones can continue it, and the signs that two requests belong together."""
 
-import re
 from enum import Enum, auto
 
 from msgspec import Struct
@@ -11,7 +10,6 @@ from inspector.api.history import History
 from inspector.api.message import Message
 from inspector.api.request import Request
 from inspector.api.values import as_text
-from inspector.prompt.head import system_prompt
 from inspector.prompt.prompt import Prompt
 from inspector.prompt.summaries import summary_carried, summary_written
 
@@ -19,10 +17,6 @@ _STOCK_PHRASE = 16  # characters: greetings and acknowledgements, which many use
 _UNIQUE_TEXT = 200  # characters: two models or people do not write this much alike by chance
 _SIMILAR = 0.6  # of the shorter text's words: a timestamp or an injected reminder leaves more than this
 _COMPARED = 4_000  # characters, which is enough to judge that
-_ROLE = re.compile(
-    r"\b(?:you are (?:the|an?)|you(?: will)? (?:play|act as|speak for|represent)|your (?:name|role) is) [^.\n]{1,80}",
-    re.IGNORECASE,
-)
 
 
 class Basis(Enum):
@@ -43,6 +37,7 @@ class Basis(Enum):
     SAME_OPENING = auto()  # its first message is that one's
     OTHER_QUESTION = auto()  # both have the same last reply, and go on differently
     REWORDED = auto()  # its first message is like that one's
+    READS_ALONG = auto()  # both come from one agent that reads the transcript of another, and asks anew each time
     SUMMARY = auto()  # it begins with the summary that that one got
     COMPACTED = auto()  # its history was replaced, and that one is the same caller's latest
 
@@ -146,24 +141,10 @@ def are_alike(one: Message | None, other: Message | None) -> bool:
         return False
     if one.loose_key == other.loose_key:
         return True
-    return _share_most_words(one.text, other.text)
+    return share_most_words(one.text, other.text)
 
 
-def have_alike_systems(one: Request, other: Request) -> bool:
-    return _share_most_words(_system_text(one), _system_text(other))
-
-
-def have_same_role(one: Request, other: Request) -> bool:
-    """Their system prompts agree on who the model is, or one does not say."""
-    ours, theirs = (_ROLE.findall(_system_text(each)) for each in (one, other))
-    return not ours or not theirs or ours == theirs
-
-
-def _system_text(request: Request) -> str:
-    return "\n".join(block.text() for block in system_prompt(request).blocks)
-
-
-def _share_most_words(one: str, other: str) -> bool:
+def share_most_words(one: str, other: str) -> bool:
     ours = set(one[:_COMPARED].split())
     theirs = set(other[:_COMPARED].split())
     return len(ours & theirs) >= _SIMILAR * min(len(ours), len(theirs))

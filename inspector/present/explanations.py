@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from inspector.api.path import spell
 from inspector.api.request import Request
 from inspector.api.wording import plural
+from inspector.history.links import Basis
 from inspector.present.advice import miss_sentence
 from inspector.present.effects import effect_sentence
 from inspector.present.fields import CODE
@@ -15,6 +16,27 @@ from inspector.rules.book import spelled_out
 from inspector.rules.rule import GLYPHS, Finding
 from inspector.session.effect import Effect
 from inspector.session.report import APPROXIMATE, Report
+
+_BASES = {
+    Basis.MADE_FROM: "It was made from that one.",
+    Basis.NAMED: "It names that one by an id.",
+    Basis.OPEN_THREAD: "It continues a thread, and that one's was waiting.",
+    Basis.RETRY: "It repeats that one.",
+    Basis.NEXT_TURN: "It repeats that one's messages and adds a turn.",
+    Basis.SAME_TURN: "Both have the same last reply.",
+    Basis.CARRIES_REPLY: "It carries the reply that that one got.",
+    Basis.SAME_QUESTION: "Both open alike and end on the same question.",
+    Basis.BRANCH: "It repeats that one's messages and branches off from there.",
+    Basis.EARLIER_TURN: "It holds that one's last reply, some turns back.",
+    Basis.EARLIER_QUESTION: "It holds that one's last question, some turns back.",
+    Basis.REPEATS: "It repeats that one's messages and adds several turns.",
+    Basis.SAME_OPENING: "Both have the same first message.",
+    Basis.OTHER_QUESTION: "Both have the same last reply, and go on differently.",
+    Basis.REWORDED: "Its first message is like that one's.",
+    Basis.READS_ALONG: "Both read the transcript of another agent.",
+    Basis.SUMMARY: "It begins with the summary that that one got.",
+    Basis.COMPACTED: "Its history was replaced after that one.",
+}
 
 
 def finding_explained(finding: Finding) -> Spans:
@@ -40,7 +62,11 @@ def edit_explained(effect: Effect, draft: Request) -> Spans:
 def caching_explained(report: Report) -> Spans:
     lineage = f"continues request {report.against}" if report.against else "starts a conversation"
     caution = f" ({APPROXIMATE})" if report.exchange.approximate else ""
-    lines: list[Spans] = [((f"Request {report.number} {lineage}", "bold"), (caution, "dim")), ()]
+    lines: list[Spans] = [((f"Request {report.number} {lineage}", "bold"), (caution, "dim"))]
+    if report.basis:
+        guess = "" if report.firm else " That is a guess, so no remedy carries text from one into the other."
+        lines.append(sentence(_BASES[report.basis] + guess, "dim"))
+    lines.append(())
     lines += _outcome(report)
     lines += map(sentence, cache_facts(report))
     if stale := report.stale_thinking:

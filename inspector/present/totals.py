@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from inspector.api.path import spell
 from inspector.api.wording import dollars, joined, plural
 from inspector.present.reports import count
 from inspector.session.report import Report
@@ -61,6 +62,17 @@ def waste_lines(totals: Totals) -> list[str]:
         lines.append(
             f"{plural(repeats.requests, 'request')} repeated {count(repeats.tokens, estimated=True)} tokens with no"
             f" caching, for {dollars(repeats.usd, estimated=True)} above the price of reading them."
+        )
+    if (stuck := totals.stuck) and (end := stuck.outcome.stuck_at):
+        limit = stuck.request.catalog.limits["breakpoints"]
+        lines.append(
+            f"In request {stuck.number} the cache ends at {spell(end)}, and all {limit} breakpoints are in use."
+            " One must move past what is repeated, since the API rejects one more."
+        )
+    if totals.without_history:
+        lines.append(
+            f"In {request_numbers(totals.without_history)} the model saw none of the thread's history: the upstream"
+            " keeps no thread. Send the whole history, without `thread`."
         )
     return lines
 

@@ -7,9 +7,11 @@ from inspector.api.message import THINKING, Block, Message
 from inspector.api.path import Path, find_path, spell
 from inspector.api.request import Request
 from inspector.api.values import Json, Object, as_object, as_text, dig
+from inspector.api.wording import about
+from inspector.prompt.prompt import Prompt
 from inspector.rules.context import ALTERED_REPLY, AnswerSite, TurnSite
 from inspector.rules.edits import guess, removing
-from inspector.rules.examples import AGAIN, ASK, assistant, case, text, thought
+from inspector.rules.examples import AGAIN, ASK, Repeated, assistant, case, text, thought
 from inspector.rules.mismatches import removing_leftover
 from inspector.rules.replies import Alteration, alterations, kept_part, resembles
 from inspector.rules.rule import Family, Fix, Problem, Problems, Severity
@@ -22,10 +24,21 @@ _MODIFIED = (
 )
 _REQUEST_AT_FAULT = (400, 413)
 _LONG_HISTORY = 3  # messages: no other conversation shares this many by chance
+_SHORT_THREAD = 100  # tokens: below this, the API's own framing could account for the difference
+_SEEN_SHARE = 0.2  # of a history: no estimate of ours has been nearly five times too high
 
 _REPLY = [thought(), text("Let me see."), thought("YSBzZWNvbmQgdGhvdWdodA=="), text("It is open.")]
 _ANSWERED = case(ASK, response={"type": "message", "role": "assistant", "content": _REPLY})
 _REFUSED = {"type": "error", "error": {"type": "invalid_request_error", "message": "messages.0: Not today."}}
+
+
+def _billed(message_id: str, tokens: int) -> Object:
+    return {"type": "message", "id": message_id, "content": [text("It is open.")], "usage": {"input_tokens": tokens}}
+
+
+_RULES = Repeated("Report each road's surface and closures. ", 30)
+_THREAD = case(ASK, system=_RULES, thread={"type": "create"}, response=_billed("msg_1", 410))
+_CONTINUE = {"type": "continue", "previous_message_id": "msg_1"}
 
 
 def is_refusal(exchange: Exchange) -> bool:
@@ -80,6 +93,36 @@ def rejected_by_api(site: AnswerSite) -> Problems:
         fix=_removing_extra(site.request, path) if is_extra else None,
         status=exchange.status or 400,
     )
+
+
+def unseen_history(whole: Request, exchange: Exchange) -> int:
+    """The size of a thread's history, if a turn of it was billed for little more than its own messages."""
+    billed = exchange.prompt_tokens
+    if not billed or not exchange.request.continues_thread or whole.continues_thread:
+        return 0
+    own, _ = Prompt(exchange.request).estimate(None)
+    everything, _ = Prompt(whole).with_record(exchange).estimate(None)
+    history = everything - own
+    # Beside a far longer new message, the history is within the error of the estimate.
+    is_telling = history >= max(_SHORT_THREAD, own / 2)
+    return round(history) if is_telling and billed < own + _SEEN_SHARE * history else 0
+
+
+@family.answer(
+    severity="warning",
+    failing=case(AGAIN, thread=_CONTINUE, after=_THREAD, response=_billed("msg_2", 12)),
+    passing=case(AGAIN, thread=_CONTINUE, after=_THREAD, response=_billed("msg_2", 430)),
+)
+def thread_not_kept(site: AnswerSite) -> Problems:
+    """A turn of a thread is billed for the whole history, cached or not. If it is billed for its new messages alone,
+    whatever answered keeps no threads, as a gateway to another provider may not. The model then sees neither the
+    history nor the system prompt and tools, and no error says so."""
+    if history := unseen_history(site.request, site.exchange):
+        yield Problem(
+            ("thread",),
+            f"This turn was billed {site.exchange.prompt_tokens:,} tokens for a thread of {about(history)}, so the"
+            " upstream keeps no thread and the model saw none of it. Send the whole history, without `thread`.",
+        )
 
 
 def _turn_start(site: TurnSite) -> int:

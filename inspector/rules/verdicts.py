@@ -37,14 +37,14 @@ def with_answer(
     findings: list[Finding], request: Request, exchange: Exchange, ignore: Collection[str]
 ) -> list[Finding]:
     if exchange.accepted:
-        return _as_accepted(findings, exchange)
-    if not exchange.refused:
+        findings = _as_accepted(findings, exchange)
+    elif not exchange.refused:
         return findings
     site = AnswerSite(request=request, exchange=exchange)
     for check in ANSWER_CHECKS:
         for problem in check.run(site):
-            refusal = replace(finding_of(check.rule, problem, request), basis="recorded")
-            findings = _with_refusal(findings, refusal)
+            recorded = replace(finding_of(check.rule, problem, request), basis="recorded")
+            findings = _with_refusal(findings, recorded) if exchange.refused else in_order([recorded, *findings])
     return [finding for finding in findings if finding.rule.name not in ignore]
 
 

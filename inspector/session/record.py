@@ -6,6 +6,7 @@ from inspector.api.exchange import Exchange
 from inspector.api.values import as_object, without
 from inspector.api.wording import about
 from inspector.prompt.prompt import Prompt
+from inspector.session.report import Report
 
 _IMPOSSIBLE_FACTOR = 5  # no estimate of ours has been half as far off
 _TINY_PROMPT = 100  # tokens: below this, the API's own framing could account for the factor
@@ -27,3 +28,9 @@ def doubt_about_usage(exchange: Exchange, prompt: Prompt) -> str:
     if estimated < _TINY_PROMPT or recorded * _IMPOSSIBLE_FACTOR > estimated:
         return ""
     return f"the recorded usage is set aside: {recorded:,} tokens cannot be true of a prompt of {about(estimated)}"
+
+
+def is_thread_billed(previous: Report) -> bool:
+    """Whether the turn before had real usage, so that a small figure for the next is no stub's."""
+    usage = previous.exchange.usage
+    return bool(previous.outcome.unseen_history) or (usage is not None and usage.total + usage.output >= _TINY_PROMPT)

@@ -9,6 +9,7 @@ from inspector.api.exchange import Exchange, Usage
 from inspector.api.forking import forked
 from inspector.api.request import Request
 from inspector.api.values import as_text, dig
+from inspector.api.wording import about
 from inspector.cache.forecast import Forecast
 from inspector.cache.misses import Comparison, Outcome
 from inspector.cache.simulation import CacheSimulation
@@ -21,10 +22,11 @@ from inspector.logs.log import Log
 from inspector.prompt.prompt import Prompt
 from inspector.rules.context import Thread
 from inspector.rules.engine import errors
+from inspector.rules.record import unseen_history
 from inspector.session.findings import logged_findings
 from inspector.session.labels import Labeller
 from inspector.session.prediction import Prediction
-from inspector.session.record import doubt_about_usage, without_usage
+from inspector.session.record import doubt_about_usage, is_thread_billed, without_usage
 from inspector.session.report import Report
 
 
@@ -109,7 +111,9 @@ class Session:
         summary = summary_key(prompt)
         cache = self._cache_for(question)
         was_compacted = link is not None and (question.compaction or summary not in (0, link.summary))
-        continues = None if was_compacted else self._last_cached(link, cache)
+        reads_along = continuation is not None and continuation.basis is Basis.READS_ALONG
+        continues = None if was_compacted or reads_along else self._last_cached(link, cache)
+        caching = cache.predict(prompt, question.started, continues, exact=exact)
         return Prediction(
             prompt=prompt,
             continuation=continuation,
@@ -117,7 +121,7 @@ class Session:
             summary=summary,
             presumed=presumed,
             lost=lost,
-            cache=cache.predict(prompt, question.started, continues, exact=exact),
+            cache=caching.before_messages() if reads_along else caching,
             exact=exact,
         )
 
@@ -157,14 +161,16 @@ class Session:
     def _compare(self, prediction: Prediction, exchange: Exchange) -> Report:
         request = prediction.request
         prompt = prediction.prompt.with_record(exchange)
-        doubt = doubt_about_usage(exchange, prompt)
+        is_billed = prediction.thread and prediction.link and is_thread_billed(self.reports[prediction.link.number - 1])
+        unseen = unseen_history(request, exchange) if is_billed else 0
+        doubt = "" if unseen else doubt_about_usage(exchange, prompt)
         if doubt:
             exchange = without_usage(exchange)
             prompt = prediction.prompt.with_record(exchange)
         findings = []
         if not (self.verdicts_only and (exchange.accepted or exchange.failed)):
             findings = logged_findings(exchange, prompt, prediction.lost, prediction.thread, self.ignore)
-        outcome = _outcome(prediction, exchange, prompt)
+        outcome = _outcome(prediction, exchange, prompt, unseen)
         if doubt:
             outcome = replace(outcome, remark=doubt)
         number = len(self.reports) + 1
@@ -240,7 +246,10 @@ def _unanswered(exchange: Exchange) -> Exchange:
     return replace(exchange, status=None, response=None, failure="", duration_ms=None, first_byte_ms=None)
 
 
-def _outcome(prediction: Prediction, exchange: Exchange, prompt: Prompt) -> Outcome:
+def _outcome(prediction: Prediction, exchange: Exchange, prompt: Prompt, unseen: int) -> Outcome:
+    if unseen:
+        remark = f"the upstream keeps no thread: the model saw none of the {about(unseen)} tokens before this turn"
+        return Outcome(prediction.cache.forecast, remark=remark, unseen_history=unseen)
     if prediction.request.envelope.counting:
         return Outcome(Forecast(Usage(uncached=prediction.prompt.tokens())))
     if exchange.failed:

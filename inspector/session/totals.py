@@ -34,6 +34,8 @@ class Totals(Struct, frozen=True):
     estimated: bool
     unread_writes: Waste
     uncached_repeats: Waste
+    stuck: Report | None  # the dearest of those repeats that has no breakpoint left to add
+    without_history: list[Report]  # turns of a thread that the upstream did not keep
 
     @property
     def misses(self) -> int:
@@ -84,6 +86,7 @@ def totals(reports: Sequence[Report]) -> Totals:
     is_all_recorded = all(report.exchange.usage and not report.exchange.simulated for report in billed)
     unanswered = [report for report in reports if report.rejected or report.exchange.failed]
     rejected = [report for report in unanswered if report.rejected and report.exchange.status in _ABOUT_THE_REQUEST]
+    stuck = [report for report in billed if report.outcome.stuck_at]
     return Totals(
         requests=len(reports),
         rejected=len(rejected),
@@ -94,4 +97,6 @@ def totals(reports: Sequence[Report]) -> Totals:
         estimated=len(costs) < len(billed) or not is_all_recorded,
         unread_writes=unread_writes(reports),
         uncached_repeats=uncached_repeats(reports),
+        stuck=max(stuck, key=lambda report: report.outcome.uncached_repeat, default=None),
+        without_history=[report for report in billed if report.outcome.unseen_history],
     )

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from inspector.api.exchange import Usage
 from inspector.cache.cost import dollars_of
+from inspector.history.links import Basis
 from inspector.session.report import Report
 
 
@@ -33,7 +34,7 @@ def unread_writes(reports: Sequence[Report]) -> Waste:
             read_on_record.update(prefix.key for prefix in rewritten)
         if report.lost_cache and report.miss:
             accounted |= {report.number, report.miss.against}
-        if report.against:
+        if report.against and report.basis is not Basis.READS_ALONG:
             accounted |= {report.number, report.against}
     waste = Waste()
     for report in billed[:-1]:
