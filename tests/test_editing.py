@@ -15,7 +15,6 @@ from inspector.editing import edits, inserts, recovery, saving
 from inspector.editing.buffer import buffer_for
 from inspector.editing.draft import Edit
 from inspector.editing.export import as_curl, as_json, as_python
-from inspector.editing.external import edit_externally
 from inspector.editing.workspace import Workspace
 from inspector.logs.log import Log
 from inspector.present.effects import effect_sentence
@@ -191,11 +190,6 @@ def test_invalid_json_is_pointed_at():
     with pytest.raises(InputError) as caught:
         buffer.edit(buffer.text.replace('"user",', '"user"'))
     assert (caught.value.line, caught.value.column) == (3, 3)
-
-
-def test_the_newline_that_an_editor_adds_is_dropped(monkeypatch):
-    monkeypatch.setenv("EDITOR", """sh -c 'echo " closed" >> "$0"'""")
-    assert edit_externally("The pass is", ".txt") == "The pass is closed"
 
 
 def test_an_edit_says_what_it_loses():

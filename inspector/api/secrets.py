@@ -33,6 +33,8 @@ _VARIABLES = (
     "AWS_BEARER_TOKEN_BEDROCK",
 )
 _JSON_STRING = re.compile(r'(?P<string>"(?:[^"\\]++|\\.)*+")(?P<colon>\s*:)?')
+# A member of an MCP server as it is being typed: a quote or the colon may be missing, or the wrong kind of quote.
+_TYPED_MEMBER = re.compile(rf"""\b(?P<name>{TOKEN}|url)\b(?P<between>["']?\s*[:=]?\s*["']?)(?P<value>[^"',{{}}\n]+)""")
 _NEVER_ESCAPED = re.compile(r"[A-Za-z0-9_-]+")
 
 # Local gateways are given stand-ins such as "test" or "placeholder". Hiding those would garble ordinary text.
@@ -175,6 +177,11 @@ def hide_tokens(request: Request) -> Request:
     if "mcp_servers" not in request.fields:
         return request
     return request.updated(("mcp_servers",), _hidden)
+
+
+def hide_typed_tokens(text: str) -> str:
+    """As `hide_tokens`, for JSON that cannot be read. Without its structure, any token and any `url` may be meant."""
+    return _TYPED_MEMBER.sub(lambda at: at["name"] + at["between"] + _hidden(at["value"], at["name"]), text)
 
 
 def restore_tokens(edited: Request, original: Request) -> Request:

@@ -13,12 +13,17 @@ from inspector.api.request import Request
 from inspector.api.secrets import hide_tokens, key_pattern, restore_tokens
 from inspector.api.values import as_list, dig
 from inspector.api.wording import has_controls
-from inspector.editing.draft import Edit
+from inspector.editing.draft import Edit, Unfinished
 from inspector.editing.saving import standalone, text_of
 
 # Past these the in-app editor lags behind the typing.
 MOST_CHARACTERS = 100_000
 _LONGEST_LINE = 10_000
+
+
+def is_large(text: str) -> bool:
+    longest_line = max(map(len, text.split("\n")))
+    return len(text) > MOST_CHARACTERS or longest_line > _LONGEST_LINE
 
 
 class Buffer(ABC):
@@ -32,20 +37,25 @@ class Buffer(ABC):
         self.cursor = cursor
         self.title = title
         self._masks: dict[str, str] = {}
-        self.text = key_pattern().sub(self._mask, text)
-
-    @property
-    def is_large(self) -> bool:
-        longest_line = max(map(len, self.text.split("\n")))
-        return len(self.text) > MOST_CHARACTERS or longest_line > _LONGEST_LINE
+        self.text = self.masked(text)
 
     def edit(self, text: str) -> Edit:
         """Raises `InputError`, with the line and column, while the text cannot be read."""
         if text == self.text:
             return self._edit_to(self.request)
+        return self._read(self._unmasked(text))
+
+    def unfinished(self, text: str | None) -> Unfinished:
+        """What `reopened` needs to go on from `text`."""
+        return Unfinished(form="json" if self.is_json else "text", path=self.cursor, text=text and self._unmasked(text))
+
+    def masked(self, text: str) -> str:
+        return key_pattern().sub(self._mask, text)
+
+    def _unmasked(self, text: str) -> str:
         for key, mask in self._masks.items():
             text = text.replace(mask, key)
-        return self._read(text)
+        return text
 
     def _mask(self, key: re.Match[str]) -> str:
         return self._masks.setdefault(key[0], f"<hidden key {len(self._masks) + 1}>")
@@ -61,6 +71,9 @@ class WholeRequestBuffer(Buffer):
     def __init__(self, request: Request, cursor: Path) -> None:
         text = escape_unprintable(text_of(hide_tokens(standalone(request))))
         super().__init__(request, cursor, "the whole request", text)
+
+    def unfinished(self, text: str | None) -> Unfinished:
+        return replace(super().unfinished(text), form="request")
 
     def _read(self, text: str) -> Edit:
         loads(text)  # its errors name the line and the column
@@ -148,3 +161,9 @@ def buffer_for(request: Request, path: Path, *, as_json: bool = False) -> Buffer
     if as_json or text_path is None:
         return JsonBuffer(request, path)
     return TextBuffer(request, path, text_path)
+
+
+def reopened(request: Request, unfinished: Unfinished) -> Buffer:
+    if unfinished.form == "request":
+        return WholeRequestBuffer(request, unfinished.path)
+    return buffer_for(request, unfinished.path, as_json=unfinished.form == "json")

@@ -1,6 +1,8 @@
 """A request being edited. Versions share all that an edit leaves alone, so undo needs no limit."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
 
 from inspector.api.path import Path
 from inspector.api.request import Request
@@ -19,11 +21,20 @@ class Edit(NamedTuple):
         return self.path
 
 
+class Unfinished(Struct, frozen=True):
+    """Text in an editor that the draft has not taken: JSON that is not valid yet, or whatever $EDITOR has saved."""
+
+    form: Literal["request", "json", "text"]  # the whole request, or the part at `path` as JSON or as plain text
+    path: Path
+    text: str | None  # None while it is in the file of $EDITOR
+
+
 class Draft:
     def __init__(self, request: Request) -> None:
         self.base = request  # as loaded or last sent
         self.saved = request
         self.document: Document | None = None  # the file that it came from or was saved to, if that holds it alone
+        self.unfinished: Unfinished | None = None
         self._done = [Edit(request=request, path=(), label="")]
         self._undone: list[Edit] = []
 
@@ -37,7 +48,12 @@ class Draft:
 
     @property
     def unsaved(self) -> bool:
-        return self.request is not self.saved
+        return self.request is not self.saved or self.unfinished is not None
+
+    def give_up(self) -> None:
+        """Nothing in it needs keeping any more."""
+        self.saved = self.request
+        self.unfinished = None
 
     @property
     def has_history(self) -> bool:

@@ -1,11 +1,12 @@
 """The drafts made of one log's requests, and their backups."""
 
 from contextlib import suppress
+from pathlib import Path
 from threading import Lock
 
 from inspector.api.errors import InputError
 from inspector.api.request import Request
-from inspector.editing.draft import Draft
+from inspector.editing.draft import Draft, Unfinished
 from inspector.editing.recovery import Backup, BackupFile
 from inspector.session.report import Report
 
@@ -15,12 +16,12 @@ class Drafts:
 
     def __init__(self, name: str, *, of_a_log: bool) -> None:
         """`name` identifies what is open from one run to the next."""
-        self.held: Report | None = None  # its call dies with the app, so its draft is not worth keeping
+        self.held: Report | None = None  # a request of an agent that has yet to leave
         self._name = name
         self._of_a_log = of_a_log
         self._by_report: dict[Report, Draft] = {}
         self._files: dict[Draft, BackupFile] = {}
-        self._backed_up: dict[Draft, Request] = {}
+        self._backed_up: dict[Draft, tuple[Request, Unfinished | None]] = {}
         self._writing = Lock()
 
     def of(self, report: Report) -> Draft:
@@ -36,7 +37,7 @@ class Drafts:
         return draft
 
     def worked_on(self) -> list[Report]:
-        return [report for report, draft in self._by_report.items() if draft.has_history]
+        return [report for report, draft in self._by_report.items() if draft.has_history or draft.unfinished]
 
     def forget_untouched(self) -> None:
         self._by_report = {report: self._by_report[report] for report in self.worked_on()}
@@ -44,13 +45,13 @@ class Drafts:
     @property
     def unsaved(self) -> dict[Report, Draft]:
         drafts = self._by_report.copy()  # the UI thread may be adding one
-        return {report: draft for report, draft in drafts.items() if draft.unsaved and report is not self.held}
+        return {report: draft for report, draft in drafts.items() if draft.unsaved}
 
     # Backups
 
     @property
     def need_backup(self) -> bool:
-        return self._backed_up != {draft: draft.request for draft in self.unsaved.values()}
+        return self._backed_up != {draft: (draft.request, draft.unfinished) for draft in self.unsaved.values()}
 
     def keep_in(self, file: BackupFile, draft: Draft) -> None:
         """A recovered draft goes on being kept where it was."""
@@ -58,7 +59,16 @@ class Drafts:
             if draft in self._files:
                 self._files[draft].release()
             self._files[draft] = file
-            self._backed_up[draft] = draft.request
+            self._backed_up.pop(draft, None)
+
+    def hand_to_editor(self, report: Report, unfinished: Unfinished, text: str) -> Path:
+        """A file with the text, which belongs to the draft's backup from now on. Raises `InputError`."""
+        draft = self.of(report)
+        with self._writing:
+            file = self._file_of(draft).write_for_editor(unfinished, text)
+            draft.unfinished = unfinished
+            self._write(report, draft)
+        return file
 
     def back_up(self) -> None:
         """Writes those that have changed, and deletes the backups of those that were saved. Raises `InputError`."""
@@ -72,17 +82,24 @@ class Drafts:
 
     def _write(self, report: Report, draft: Draft) -> None:
         request = draft.request
-        if self._backed_up.get(draft) is request:
+        unfinished = draft.unfinished
+        if self._backed_up.get(draft) == (request, unfinished):
             return
+        logged = report.request if self._of_a_log else None
+        file = self._file_of(draft)
+        file.write(Backup.of(request, name=self._name, number=report.number, logged=logged, unfinished=unfinished))
+        if unfinished is None or unfinished.text is not None:
+            file.delete_editor_file()
+        self._backed_up[draft] = (request, unfinished)
+
+    def _file_of(self, draft: Draft) -> BackupFile:
         if draft not in self._files:
             self._files[draft] = BackupFile()
-        logged = report.request if self._of_a_log else None
-        self._files[draft].write(Backup.of(request, name=self._name, number=report.number, logged=logged))
-        self._backed_up[draft] = request
+        return self._files[draft]
 
     def discard(self) -> None:
         for draft in self.unsaved.values():
-            draft.saved = draft.request
+            draft.give_up()
         self.back_up()
 
     def leave_for_next_run(self) -> None:

@@ -6,20 +6,26 @@ An instance locks the backups that it is still writing. The system drops a lock 
 import fcntl
 import hashlib
 import os
+import shutil
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from inspector.api.envelope import Envelope
 from inspector.api.errors import InputError
 from inspector.api.request import Request
-from inspector.api.secrets import hide_tokens, restore_tokens
+from inspector.api.secrets import hide_tokens, hide_typed_tokens, restore_tokens
 from inspector.api.wording import excerpt
+from inspector.editing.draft import Unfinished
+from inspector.editing.external import saved_text
 from inspector.editing.saving import text_of
 from inspector.editing.storage import PRIVATE, data_folder, data_path, write_atomically
 from inspector.logs.source import naming
+
+_EDITOR_FILES = ("draft.txt", "draft.json")
 
 
 class Backup(Struct, frozen=True):
@@ -30,9 +36,14 @@ class Backup(Struct, frozen=True):
     format: int = 1
     gist: str = ""  # how its conversation opens
     origin: str = ""  # a digest of the logged request that it is a draft of
+    unfinished: Unfinished | None = None
 
     @classmethod
-    def of(cls, draft: Request, *, name: str, number: int, logged: Request | None) -> "Backup":
+    def of(
+        cls, draft: Request, *, name: str, number: int, logged: Request | None, unfinished: Unfinished | None = None
+    ) -> "Backup":
+        if unfinished and unfinished.text and _may_name_servers(unfinished):
+            unfinished = replace(unfinished, text=hide_typed_tokens(unfinished.text))
         return cls(
             name=name,
             number=number,
@@ -40,6 +51,7 @@ class Backup(Struct, frozen=True):
             body=text_of(hide_tokens(draft)),
             gist=excerpt(draft.opening_words),
             origin=_digest(logged) if logged else "",
+            unfinished=unfinished,
         )
 
     def is_draft_of(self, request: Request) -> bool:
@@ -50,6 +62,11 @@ class Backup(Struct, frozen=True):
         """The draft, with the MCP tokens that `original` has for it."""
         restored = Request.parse(original.analysis, self.body.encode(), self.envelope)
         return restore_tokens(restored, original)
+
+
+def _may_name_servers(unfinished: Unfinished) -> bool:
+    """The whole request and its settings do. The URLs in a message are the user's text, and are left alone."""
+    return unfinished.form == "request" or unfinished.path[:1] in ((), ("mcp_servers",))
 
 
 def _digest(request: Request) -> str:
@@ -77,6 +94,36 @@ class BackupFile:
     def write(self, backup: Backup) -> None:
         write_atomically(self.path, msgspec.json.encode(backup), PRIVATE)
 
+    def editor_file(self, unfinished: Unfinished) -> Path:
+        """Where $EDITOR works. What it saves is thereby kept, even if the app is killed meanwhile."""
+        return self._editor_folder / ("draft.txt" if unfinished.form == "text" else "draft.json")
+
+    @property
+    def _editor_folder(self) -> Path:
+        return self.path.with_suffix(".editor")
+
+    def write_for_editor(self, unfinished: Unfinished, text: str) -> Path:
+        data_folder(f"drafts/{self._editor_folder.name}")
+        write_atomically(self.editor_file(unfinished), text.encode(), PRIVATE)
+        return self.editor_file(unfinished)
+
+    def text_of(self, unfinished: Unfinished) -> str | None:
+        """None if the editor's file is gone or is no text."""
+        if unfinished.text is not None:
+            return unfinished.text
+        with suppress(InputError):
+            return saved_text(self.editor_file(unfinished))
+        return None
+
+    def left_by_editor(self) -> list[Path]:
+        """An editor that loses its terminal may keep what was not saved in a file of its own, such as Vim's `.swp`."""
+        return sorted(file for file in self._editor_folder.glob("*") if file.name not in _EDITOR_FILES)
+
+    def delete_editor_file(self) -> None:
+        for name in _EDITOR_FILES:
+            with suppress(OSError):
+                (self._editor_folder / name).unlink()
+
     def release(self) -> None:
         """Leaves the backup for a later run."""
         if self._lock is not None:
@@ -88,6 +135,7 @@ class BackupFile:
     def delete(self) -> None:
         with suppress(OSError):
             self.path.unlink()
+        shutil.rmtree(self._editor_folder, ignore_errors=True)
         self.release()
 
 

@@ -67,13 +67,13 @@ class TextBox(TextArea):
 
 
 class Editor(Vertical):
-    def __init__(self, buffer: Buffer) -> None:
+    def __init__(self, buffer: Buffer, text: str) -> None:
         super().__init__()
         self.buffer = buffer
         self.error: InputError | None = None
         self.warned = False  # that closing now would drop what cannot be read
         self.border_title = framed(f"editing {buffer.title} as JSON" if buffer.is_json else f"editing {buffer.title}")
-        self._box = TextBox(buffer.text, placeholder=buffer.placeholder, numbered=buffer.is_json, tab_indents=True)
+        self._box = TextBox(text, placeholder=buffer.placeholder, numbered=buffer.is_json, tab_indents=True)
         self._complaint = Prose(most=2)
 
     def compose(self) -> ComposeResult:
@@ -84,6 +84,12 @@ class Editor(Vertical):
         self.screen.set_focus(self._box)
         if not self.buffer.is_json:
             self._box.move_cursor(self._box.document.end)
+        elif self.read() is None and self.error and self.error.line:  # it goes on from text that was left unfinished
+            self._box.move_cursor((self.error.line - 1, (self.error.column or 1) - 1))
+
+    @property
+    def text(self) -> str:
+        return self._box.text
 
     def read(self) -> Edit | None:
         """What has been typed. While that cannot be read it is None, and the editor points at the cause."""

@@ -3,16 +3,55 @@
 import asyncio
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from inspector.api.errors import InputError
+from inspector.api.request import Request
+from inspector.editing.buffer import Buffer, reopened
 from inspector.editing.draft import Edit
+from inspector.editing.external import without_added_newline
 from inspector.editing.recovery import Backup, BackupFile, abandoned_backups
 from inspector.editing.workspace import Tracking, Workspace, new_request
-from inspector.present.spans import sentence, stacked
+from inspector.present.spans import Spans, sentence, stacked
 from inspector.tui import pages
 from inspector.tui.controller import Controller
+from inspector.tui.controllers.typing import Typing
 from inspector.tui.dialogs import Page
 
 _POLL = 0.05  # seconds between looks at a log that is still loading
+
+
+class _TypedText(NamedTuple):
+    """What was in an editor, beside the draft."""
+
+    buffer: Buffer
+    text: str
+
+    @classmethod
+    def of(cls, backup: Backup, file: BackupFile, request: Request) -> "_TypedText | None":
+        text = file.text_of(backup.unfinished) if backup.unfinished else None
+        if backup.unfinished is None or text is None:
+            return None
+        buffer = reopened(request, backup.unfinished)
+        return cls(buffer, buffer.masked(without_added_newline(text, buffer.text)))
+
+
+def _changes(original: Request, request: Request, typed: _TypedText | None) -> list[Spans]:
+    if typed is None:
+        return [pages.diff(original, request)]
+    try:
+        return [pages.diff(original, typed.buffer.edit(typed.text).request)]
+    except InputError as error:
+        lines = [sentence(f"You were editing {typed.buffer.title}. It opens as you left it:"), ((str(error), "error"),)]
+    if request is original:
+        return lines
+    return [*lines, (), pages.diff(original, request)]
+
+
+def _editor_notes(file: BackupFile) -> list[Spans]:
+    return [((f"Your editor may have kept more in {left}", "warning"),) for left in file.left_by_editor()]
 
 
 class Recovering(Controller):
@@ -23,6 +62,15 @@ class Recovering(Controller):
         for path, backup in abandoned_backups().items():
             if backup.name == workspace.name:
                 await self.offer(path, backup, workspace)
+
+    def offer_for_held_request(self) -> None:
+        """If the same request was held and edited in an earlier run of the debugger."""
+        request = self.workspace.report.request
+        for path, backup in abandoned_backups().items():
+            if backup.origin and backup.is_draft_of(request):
+                in_this_run = replace(backup, number=self.workspace.number)
+                self.main.start_flow(partial(self.offer, path, in_this_run, self.workspace))
+                return
 
     async def offer(self, path: Path, backup: Backup, workspace: Workspace | None = None) -> None:
         """On the request that it is a draft of, if `workspace` still has that, and otherwise as a new request."""
@@ -42,9 +90,13 @@ class Recovering(Controller):
                 target = Workspace.read_whole(new_request(), self.main.options.ignore)
             original = target.draft.request
             request = backup.request(original)
-            changes = await self.in_thread(partial(pages.diff, original, request))
+            if request.is_same(original):  # typing must find the very request that the draft has
+                request = original
+            typed = _TypedText.of(backup, file, request)
+            lines = [sentence(about), *_editor_notes(file), ()]
+            lines += await self.in_thread(partial(_changes, original, request, typed))
             offers = {"enter": "restore", "d": "delete it"}
-            key = await self.ask(Page("Unsaved draft", stacked([sentence(about), (), changes]), offers, "not now"))
+            key = await self.ask(Page("Unsaved draft", stacked(lines), offers, "not now"))
             if key == "d":
                 file.delete()
             elif key == "enter":
@@ -52,6 +104,8 @@ class Recovering(Controller):
                 self.main.open(target)
                 self.main.apply(Edit(request, self.cursor, "restore the draft"))
                 target.drafts.keep_in(file, target.draft)
+                if typed:
+                    await self.main.controller(Typing).go_on_with(typed.buffer, typed.text)
         finally:
             if not is_restored:
                 file.release()

@@ -3,20 +3,21 @@
 import asyncio
 from functools import partial
 from importlib import import_module
+from pathlib import Path as File
 from typing import TYPE_CHECKING, TypeVar
 
 from textual.app import SuspendNotSupported
 
 from inspector.api.errors import InputError
 from inspector.api.path import Path, spell
-from inspector.editing.buffer import Buffer, WholeRequestBuffer, buffer_for
+from inspector.editing.buffer import Buffer, WholeRequestBuffer, buffer_for, is_large
 from inspector.editing.draft import Edit
 from inspector.editing.edits import with_needed_betas
-from inspector.editing.external import edit_externally
+from inspector.editing.external import run_editor, saved_text, without_added_newline
 from inspector.editing.forms.form import Form
 from inspector.editing.forms.settings import settings_form
 from inspector.editing.forms.tools import definition_path, tool_form
-from inspector.present.spans import sentence
+from inspector.present.spans import sentence, stacked
 from inspector.tui.controller import Controller, flow
 from inspector.tui.dialogs import Page
 from inspector.tui.modes import Mode
@@ -108,17 +109,29 @@ class Typing(Controller):
 
     # The panel
 
-    async def edit(self, buffer: Buffer) -> None:
+    async def go_on_with(self, buffer: Buffer, text: str) -> None:
+        """Text that an earlier run left unfinished. What can be read is applied, and the rest is shown for mending."""
+        self.workspace.draft.unfinished = buffer.unfinished(text)
+        try:
+            self.main.apply(buffer.edit(text))
+        except InputError:
+            await self.edit(buffer, text)
+        else:
+            self.workspace.draft.unfinished = None
+
+    async def edit(self, buffer: Buffer, text: str | None = None) -> None:
         """Returns when the editor has closed. Every key in between changes the draft."""
         from inspector.tui.editor import Editor
 
-        if buffer.is_large:
+        if text is None:
+            text = buffer.text
+        if is_large(text):
             page = Page("Too large", sentence("This is too large to edit here."), {"enter": "open $EDITOR"})
             if await self.ask(page):
-                await self._edit_externally(buffer)
+                await self._edit_externally(buffer, text)
             return
         self.main.show_draft(buffer.cursor)
-        self.editor = Editor(buffer)
+        self.editor = Editor(buffer, text)
         self._typing_ended = asyncio.Event()
         self.main.request_view.can_focus = False  # a click must not take the keys away
         self.display = True
@@ -131,11 +144,19 @@ class Typing(Controller):
             self.call_after_refresh(self._show_typing)  # the typed character comes first
 
     def _take_typing(self) -> bool:
-        edit = self.editor.read() if self.editor else None
-        if self.editor and edit:
-            self.workspace.draft.amend(self.editor.buffer.request, edit)
-            self._typed_at = edit.path
-        return edit is not None
+        """Whether the text could be read. If not, it is kept beside the draft, and so is in its backup."""
+        editor = self.editor
+        if editor is None:
+            return False
+        draft = self.workspace.draft
+        edit = editor.read()
+        if edit is None:
+            draft.unfinished = editor.buffer.unfinished(editor.text)
+            return False
+        draft.amend(editor.buffer.request, edit)
+        draft.unfinished = None
+        self._typed_at = edit.path
+        return True
 
     def _show_typing(self) -> None:
         if self.editor and self.view.request is not self.workspace.draft.request:
@@ -151,6 +172,7 @@ class Typing(Controller):
             self.say("The JSON is not valid. Mend it, or press Esc again to keep the last valid version.", "warning")
             return False
         self._show_typing()
+        self.workspace.draft.unfinished = None
         self.editor = None
         self.display = False
         editor.remove()
@@ -161,26 +183,39 @@ class Typing(Controller):
 
     # $EDITOR
 
-    async def _edit_externally(self, buffer: Buffer) -> None:
-        text = buffer.text
+    async def _edit_externally(self, buffer: Buffer, text: str | None = None) -> None:
+        """The editor's file stays in the backup until its text is taken or dropped, however the app ends."""
+        workspace = self.workspace
+        given = buffer.text if text is None else text
+        file = workspace.drafts.hand_to_editor(workspace.report, buffer.unfinished(None), given)
         while True:
-            text = self._run_editor(text, ".json" if buffer.is_json else ".txt")
+            failure = self._run_editor(file)
             try:
-                edit = buffer.edit(text)
+                edited = without_added_newline(saved_text(file), buffer.text)
+                edit = buffer.edit(edited)
             except InputError as error:
-                page = Page("Not valid JSON", ((str(error), "error"),), {"d": "drop these changes"}, "edit again")
-                if await self.ask(page):
-                    return
+                if await self._drops_unreadable(error, failure):
+                    break
             else:
-                self.main.apply(edit)
-                return
+                if failure and edited == buffer.text:
+                    self.say(str(failure), "error")
+                elif not failure or await self._takes_in_spite_of(failure):
+                    self.main.apply(edit)
+                break
+        workspace.draft.unfinished = None
 
-    def _run_editor(self, text: str, suffix: str) -> str:
+    async def _drops_unreadable(self, error: InputError, failure: InputError | None) -> bool:
+        causes = stacked(((str(each), "error"),) for each in (failure, error) if each)
+        return bool(await self.ask(Page("Cannot read it", causes, {"d": "drop these changes"}, "edit again")))
+
+    async def _takes_in_spite_of(self, failure: InputError) -> bool:
+        """That status may be the user's way to call the edit off, or the editor may have been killed."""
+        about = sentence(f"{failure} It had saved changes.")
+        return bool(await self.ask(Page("The editor failed", about, {"enter": "take the changes"}, "drop them")))
+
+    def _run_editor(self, file: File) -> InputError | None:
         try:
             with self.app.suspend():
-                outcome = edit_externally(text, suffix)
+                return run_editor(file)
         except SuspendNotSupported:
-            raise InputError("This terminal cannot hand over to $EDITOR.") from None
-        if isinstance(outcome, InputError):
-            raise outcome
-        return outcome
+            return InputError("This terminal cannot hand over to $EDITOR.")

@@ -1,6 +1,8 @@
 """The workspace of a running agent: the calls that have ended, and after them one that has not."""
 
+import os
 from collections.abc import Collection, Iterable
+from pathlib import Path
 from typing import TypeAlias
 
 from msgspec import Struct
@@ -9,6 +11,7 @@ from msgspec.structs import replace
 from inspector.api.analysis import Analysis
 from inspector.api.exchange import Exchange
 from inspector.api.request import Request
+from inspector.editing.drafts import Drafts
 from inspector.editing.workspace import Workspace
 from inspector.live.call import LiveCall, stamped
 from inspector.live.debugger import HeldCall, Plan
@@ -29,11 +32,11 @@ PendingCall: TypeAlias = OpenHold | LiveCall
 class AgentCalls:
     """Fills a workspace. The pending call is analysed on a fork of the session, and so leaves no trace."""
 
-    def __init__(self, title: str, ignore: Collection[str], *, offline: bool) -> None:
+    def __init__(self, log_file: Path, ignore: Collection[str], *, offline: bool) -> None:
         self.workspace: Workspace | None = None
         self.pending: PendingCall | None = None
         self.pending_report: Report | None = None
-        self._title = title
+        self._log_file = log_file
         self._offline = offline
         self._ended = Session(ignore)
         self._analysis = Analysis()  # the proxy's own is in use on another thread
@@ -56,7 +59,9 @@ class AgentCalls:
             self.pending = None
             return
         if self.workspace is None:
-            self.workspace = Workspace.of_session(shown, self._title)
+            self.workspace = Workspace.of_session(shown, self._log_file.name)
+            # So that a draft that is left unsaved is offered when the log is opened
+            self.workspace.drafts = Drafts(os.path.abspath(self._log_file), of_a_log=True)
         workspace = self.workspace
         successor = report if pending == self.pending else self._as_ended(arrivals)
         self._hand_over_draft(workspace, successor)
@@ -83,7 +88,7 @@ class AgentCalls:
         if successor is None:
             draft = workspace.drafts.of(self.pending_report)
             draft.base = draft.request
-            draft.saved = draft.request
+            draft.give_up()
             return
         if workspace.report is self.pending_report:
             workspace.number = successor.number

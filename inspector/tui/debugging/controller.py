@@ -17,6 +17,7 @@ from inspector.live.debugger import HeldCall, HeldOtherCall, Hold, HoldPolicy
 from inspector.present.carried_edits import edit_line
 from inspector.present.spans import Spans, sentence, stacked
 from inspector.tui.controller import Controller, flow
+from inspector.tui.controllers.recovering import Recovering
 from inspector.tui.debugging import words
 from inspector.tui.debugging.calls import AgentCalls, OpenHold, PendingCall
 from inspector.tui.debugging.dialogs import FirstCallScreen, OutputPage, ask_for_answer, output_spans
@@ -50,7 +51,7 @@ class Debugging(Controller):
         self.display = True
         self._run = run
         self._debugger = run.debugger
-        self._calls = AgentCalls(run.recorder.journal.file.name, main.options.ignore, offline=run.recorder.offline)
+        self._calls = AgentCalls(run.recorder.journal.file, main.options.ignore, offline=run.recorder.offline)
         self._first_call_screen = FirstCallScreen(run, self)
         self._other_hold: HeldOtherCall | None = None  # the first in the queue, if it is no request
         self._output = Prose()
@@ -117,7 +118,8 @@ class Debugging(Controller):
         return OpenHold(hold=first_hold, plan=first_hold.plan)
 
     def _update_workspace(self, ended: list[Exchange], pending: PendingCall | None) -> None:
-        is_new_hold = isinstance(pending, OpenHold) and pending != self._calls.pending
+        shown = self._calls.pending
+        is_new_hold = isinstance(pending, OpenHold) and pending != shown
         moves_on = is_new_hold or (self._is_watching() and not isinstance(pending, OpenHold))
         self._calls.update(ended, pending)
         workspace = self._calls.workspace
@@ -131,6 +133,8 @@ class Debugging(Controller):
             self.main.refresh_status()
         elif workspace is self.workspace:
             self.main.travel(None)
+        if isinstance(pending, OpenHold) and not (isinstance(shown, OpenHold) and shown.hold is pending.hold):
+            self.main.controller(Recovering).offer_for_held_request()
 
     def _is_watching(self) -> bool:
         """The user has not turned to an earlier request, or begun an edit of their own."""
