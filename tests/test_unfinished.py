@@ -156,7 +156,7 @@ async def test_an_edit_to_a_held_request_outlasts_the_terminal(server, ending):
     assert server.received == []
     async with using() as person:
         await person.click("Is the pass open? Now?")
-        await person.see("This draft of run.jsonl")
+        await person.see("never saved")
         await person.press("enter")
         assert person.main.workspace.draft.request.get("messages") == [user("Is the pass open? Now?")]
 

@@ -1,16 +1,21 @@
 """What travels with a request body: where it went, when, and with which headers. None means unknown."""
 
 import re
+from collections.abc import Mapping
 from datetime import datetime
 from urllib.parse import quote, unquote
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 OLD_VERSION = "2023-06-01"
 NEW_VERSION = "2026-10-21"
 
 CLOUDS = ("vertex", "bedrock", "bedrock-mantle")  # which Anthropic does not operate
 PLATFORMS = ("anthropic", "aws", "google-cloud", "vertex", "bedrock", "bedrock-mantle", "foundry")
+
+# The SDK's arguments that travel as headers, and say whose call it is. `Envelope` has a field for each.
+ID_HEADERS = {"workspace_id": "anthropic-workspace-id", "user_profile_id": "anthropic-user-profile-id"}
 
 _HOSTS = {
     "api.anthropic.com": "anthropic",
@@ -39,6 +44,14 @@ class Envelope(Struct, frozen=True):
     custom_id: str | None = None  # of such an item
     custom_id_taken: bool = False  # an earlier item of its batch has the same
     regional: bool = False  # sent to one of Vertex's regions, not to its global endpoint
+    workspace_id: str | None = None
+    user_profile_id: str | None = None
+    left_out: tuple[str, ...] = ()  # the names of other headers and query parameters, which only its author can send
+
+
+def with_ids(envelope: Envelope, headers: Mapping[str, str]) -> Envelope:
+    """With the ids among the headers, whose names are in lower case."""
+    return replace(envelope, **{name: headers[header] for name, header in ID_HEADERS.items() if headers.get(header)})
 
 
 def bare_url(url: str) -> str:

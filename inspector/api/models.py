@@ -108,6 +108,11 @@ class Model(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
     ids_on: dict[str, str] = {}
     api_messages: dict[str, str] = {}
 
+    @property
+    def needs_old_version_on_bedrock(self) -> bool:
+        """Bedrock has the newer API version from Claude 4.7 on, which is also where the new tokenizer begins."""
+        return self.tokenizer == "old"
+
     def lacks_feature(self, name: str, feature: Feature) -> bool:
         if feature.by_model:
             return name not in self.features

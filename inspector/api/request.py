@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from inspector.api.analysis import Analysis
-from inspector.api.envelope import OLD_VERSION, Envelope, beta_list
+from inspector.api.envelope import ID_HEADERS, OLD_VERSION, Envelope, beta_list
 from inspector.api.errors import InputError
 from inspector.api.history import History
 from inspector.api.jsontext import dumps
@@ -110,6 +110,12 @@ class Request(Struct, frozen=True, eq=False, dict=True):
         if not known:
             return None
         return tuple(dict.fromkeys(chain(*known)))
+
+    @property
+    def ids(self) -> dict[str, str]:
+        """Its `workspace_id` and `user_profile_id`, from the body or else from the headers."""
+        found = {name: as_text(self.get(name)) or getattr(self.envelope, name) for name in ID_HEADERS}
+        return {name: value for name, value in found.items() if value}
 
     @cached_property
     def api_version(self) -> str | None:

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from inspector.api.envelope import PLATFORMS
+from inspector.cli.output import tell
 from inspector.live.destination import Destination, check_base_url
 
 
@@ -42,6 +43,8 @@ def destination_options(command: Callable[..., int]) -> Callable[..., int]:
     ) -> int:
         if base_url is not None:
             check_base_url(base_url, "--base-url")
+            if offline:
+                tell("--offline sends nothing, so --base-url is not used.")
         return command(destination=Destination(base_url=base_url, via=via, offline=offline, replies=replies), **rest)
 
     return with_destination

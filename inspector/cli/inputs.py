@@ -88,7 +88,7 @@ def _showing_progress_of(log: Log) -> AbstractContextManager[None]:
 def input_options(command: Callable[..., int]) -> Callable[..., int]:
     """Adds the options, and passes them on as one `inputs` argument."""
 
-    @click.option("--model", help="The model, where the file names none.")
+    @click.option("--model", help="The model, where the file names none. `send` always uses it.")
     @click.option("--beta", multiple=True, help='A beta that was sent; repeat it, or give "" for none.')
     @click.option("--platform", type=click.Choice(PLATFORMS), metavar="NAME", help=f"{', '.join(PLATFORMS)}.")
     @click.option("--api-version", metavar="DATE", help="The anthropic-version that was sent.")

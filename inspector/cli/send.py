@@ -3,10 +3,13 @@ import sys
 from functools import partial
 
 import click
+from msgspec.structs import replace
 
+from inspector.api.envelope import Envelope
 from inspector.api.jsontext import dumps
 from inspector.api.message import Block
 from inspector.api.path import spell
+from inspector.api.request import BETA_KEYS, Request
 from inspector.api.values import Json, dig
 from inspector.cli.destination import destination_options
 from inspector.cli.inputs import Inputs, input_options, request_option
@@ -31,18 +34,22 @@ from inspector.session.report import Report
 @click.option("--force", is_flag=True, help="Send it even if errors are predicted.")
 @input_options
 def command(file: str, number: int | None, destination: Destination, force: bool, inputs: Inputs) -> int:
-    """Send a request and stream the reply."""
-    log, session, report = inputs.pick(file, number)
+    """Send a request and stream the reply. --model, --beta and --api-version outrank the file."""
+    wanted = inputs.defaults
+    if wanted.platform not in (None, "anthropic") and not destination.via:
+        raise click.UsageError(f"--platform says where a file is from. To send there, give --via {wanted.platform}.")
+    log, session, report = replace(inputs, defaults=Envelope(platform=wanted.platform)).pick(file, number)
     history = session
     after: Report | None = report
     if log.is_authored:  # it was never sent, so it has cached nothing
         history = session.restarted()
         after = None
     submission = Submission(
-        request=report.exact_request(log.name),
+        request=_as_wanted(report.exact_request(log.name), wanted),
         origin=report,
         history=history,
         check=partial(draft_findings, origins=session.origins, ignore=inputs.ignore, source=report),
+        api_version=wanted.api_version,
     )
     terminal = _Terminal(force)
     try:
@@ -58,6 +65,17 @@ def command(file: str, number: int | None, destination: Destination, force: bool
     if sent.exchange.refused or sent.exchange.failure:
         return FAULTY
     return FINE
+
+
+def _as_wanted(request: Request, wanted: Envelope) -> Request:
+    """With the model of the options, and their betas beside its own. `--beta ""` takes all betas away."""
+    if wanted.model:
+        request = request.set(("model",), wanted.model)
+    if wanted.betas:
+        return request.with_betas(wanted.betas)
+    if wanted.betas is not None:
+        return replace(request.drop(*BETA_KEYS), envelope=replace(request.envelope, betas=()))
+    return request
 
 
 class _Terminal:

@@ -77,9 +77,7 @@ class WholeRequestBuffer(Buffer):
 
     def _read(self, text: str) -> Edit:
         loads(text)  # its errors name the line and the column
-        envelope = self.request.envelope
-        if envelope.betas:  # the text lists them now
-            envelope = replace(envelope, betas=())
+        envelope = standalone(self.request).envelope  # without what the text now says
         edited = Request.parse(self.request.analysis, text.encode(), envelope)
         return self._edit_to(restore_tokens(edited, self.request))
 

@@ -87,7 +87,7 @@ def _typed_call(sent: Request) -> _SdkCall:
         named["extra_body"] = extra
     if "stream" in sent.fields:
         named["stream"] = sent.get("stream")
-    named["extra_headers"] = {"anthropic-version": sent.api_version}
+    named["extra_headers"] = without(headers(sent), "anthropic-beta")
     named["timeout"] = _TIMEOUT
     arguments = [f"{key}={_literal(value)}" for key, value in named.items()]
     return _SdkCall(method="beta.messages.create", arguments=arguments)

@@ -14,12 +14,14 @@ from inspector.logs.log import Document, Log
 
 
 def standalone(request: Request) -> Request:
-    """With the betas and the model in the body, where a log had them beside it."""
+    """With the betas, the model and the ids in the body, where a log had them beside it."""
     if request.envelope.betas:
         request = request.with_betas(())
         request = replace(request, envelope=replace(request.envelope, betas=()))
     if request.envelope.model and "model" not in request.fields and not request.bare:
         request = request.set(("model",), request.envelope.model)
+    for name, value in request.ids.items():
+        request = replace(request.set((name,), value), envelope=replace(request.envelope, **{name: None}))
     return request
 
 

@@ -290,9 +290,11 @@ def _positions_before(positions: list[Position], index: int, count: int) -> list
 
 def _field_changes(before: Request, after: Request) -> tuple[FieldChange, ...]:
     changes = []
+    beside = {"model": before.envelope.model, **before.ids}  # an editor shows these in the body
     for name in without(before.fields | after.fields, *_NEVER_CARRIED):
         old = before.fields.get(name)
         new = after.fields.get(name)
-        if _content(old) != _content(new):
+        is_only_written_out = old is None and new is not None and name in beside and new.value == beside[name]
+        if _content(old) != _content(new) and not is_only_written_out:
             changes.append(FieldChange(name=name, old=old, new=new))
     return tuple(changes)

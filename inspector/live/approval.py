@@ -18,6 +18,7 @@ class SendOffer(Struct, frozen=True):
     model: str
     betas: tuple[str, ...]
     version: str
+    ids: dict[str, str]
     cost: float  # of the input, if the request is sent for a reply
     cost_line: str
     cautions: tuple[str, ...]
@@ -29,6 +30,7 @@ class SendOffer(Struct, frozen=True):
             model=request.model_id or "none",
             betas=request.betas or (),
             version=request.api_version or "",
+            ids=request.ids,
             cost=estimated_cost(request, usage) or 0,
             cost_line=cost_line(request, usage),
             cautions=cautions_for(request, origin),
@@ -41,13 +43,14 @@ class SendOffer(Struct, frozen=True):
             ("model", self.model),
             ("betas", ", ".join(self.betas) or "none"),
             ("version", self.version),
+            *((name.removesuffix("_id").removeprefix("user_"), value) for name, value in self.ids.items()),
             ("cost", self.cost_line),
             *(("caution", caution) for caution in self.cautions),
         ]
 
     def covers(self, later: "SendOffer") -> bool:
         """Whether a user who approved this need not be asked about `later`. A caution is shown every time."""
-        same_terms = self.model == later.model and self.version == later.version
+        same_terms = self.model == later.model and self.version == later.version and self.ids == later.ids
         no_new_beta = set(later.betas) <= set(self.betas)
         affordable = later.cost <= max(_COST_JUMP * self.cost, _SMALL_CHANGE)
         return same_terms and no_new_beta and affordable and not later.cautions

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from inspector.api.analysis import Analysis
 from inspector.api.credentials import Credential, endpoint_credentials, header_credentials
-from inspector.api.envelope import beta_list, envelope_for, url_with_model
+from inspector.api.envelope import ID_HEADERS, beta_list, envelope_for, url_with_model, with_ids
 from inspector.api.errors import InputError
 from inspector.api.exchange import Exchange
 from inspector.api.jsontext import dumps, loads
@@ -69,7 +69,7 @@ class LiveCall:
         if self._request is None:
             betas = beta_list(self.headers.get("anthropic-beta", ""))
             envelope = envelope_for(self.url, betas, self.headers.get("anthropic-version"), datetime.now(UTC))
-            envelope = replace(envelope, platform=envelope.platform or self._platform)
+            envelope = with_ids(replace(envelope, platform=envelope.platform or self._platform), self.headers)
             self._request = unwrap_count(Request.parse(analysis or Analysis(), self.unpacked_body(), envelope))
         return self._request
 
@@ -87,6 +87,8 @@ class LiveCall:
         if request.envelope.model and "model" in request.fields:
             self.url = url_with_model(self.url, request.model_id)
             request = replace(request.drop("model"), envelope=replace(request.envelope, model=request.model_id))
+        self.headers |= {ID_HEADERS[name]: value for name, value in request.ids.items()}
+        request = replace(request.drop(*ID_HEADERS), envelope=with_ids(request.envelope, self.headers))
         self._request = request
         self.body = request.to_bytes()
         if request.envelope.counting and request.envelope.model and request.platform == "bedrock":

@@ -98,13 +98,15 @@ class Dispatcher:
         request = submission.request
         if request.api_version is None and submission.origin.exchange.accepted:
             request = _with_version(request, _version_of(submission.origin.request))
-        return streamed(outgoing(request, counting=counting, platform=self.destination.via))
+        sent = streamed(outgoing(request, counting=counting, platform=self.destination.via))
+        return _with_version(sent, submission.api_version or sent.api_version)
 
     def _was_accepted(self, submission: Submission) -> bool:
         origin = submission.origin
         for_real = origin.exchange.accepted and not origin.exchange.simulated and not origin.exchange.approximate
         same_platform = self.destination.via in (None, origin.request.platform)
-        return for_real and same_platform and submission.request.is_same(origin.request)
+        same_version = submission.api_version in (None, origin.request.api_version)
+        return for_real and same_platform and same_version and submission.request.is_same(origin.request)
 
     # Send
 

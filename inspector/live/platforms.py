@@ -5,9 +5,9 @@ from urllib.parse import quote
 
 from msgspec import Struct
 
-from inspector.api.envelope import OLD_VERSION
+from inspector.api.envelope import ID_HEADERS, OLD_VERSION
 from inspector.api.request import Request
-from inspector.api.values import as_count
+from inspector.api.values import as_count, without
 from inspector.logs.bedrock_wire import wrapped_count
 from inspector.session.outgoing import headers, route
 
@@ -82,24 +82,25 @@ def bedrock_form(request: Request) -> WireForm:
     body = _versioned(request, "bedrock").drop("model", "stream")
     if request.betas:
         body = body.set(("anthropic_beta",), list(request.betas))
+    ids = {ID_HEADERS[name]: value for name, value in request.ids.items()}
     if request.envelope.counting:
         budget = as_count(request.get("thinking", "budget_tokens"))
         whole = body.set(("max_tokens",), budget + _COUNTED_MAX_TOKENS)
-        return WireForm(path=f"{model}/count-tokens", headers={}, body=wrapped_count(whole))
+        return WireForm(path=f"{model}/count-tokens", headers=ids, body=wrapped_count(whole))
     action = "invoke-with-response-stream" if request.get("stream") is True else "invoke"
-    return WireForm(path=f"{model}/{action}", headers={}, body=body.to_bytes())
+    return WireForm(path=f"{model}/{action}", headers=ids, body=body.to_bytes())
 
 
 def vertex_form(request: Request, project: str, region: str) -> WireForm:
     """The model is told by the path, and the version by the body."""
     models = f"/projects/{quote(project, safe=':')}/locations/{quote(region, safe='')}/publishers/anthropic/models"
     body = _versioned(request, "vertex")
-    betas = {name: value for name, value in headers(request).items() if name == "anthropic-beta"}
+    kept = without(headers(request), "anthropic-version")
     if request.envelope.counting:
-        return WireForm(path=f"{models}/count-tokens:rawPredict", headers=betas, body=body.to_bytes())
+        return WireForm(path=f"{models}/count-tokens:rawPredict", headers=kept, body=body.to_bytes())
     action = "streamRawPredict" if request.get("stream") is True else "rawPredict"
     path = f"{models}/{quote(request.model_id, safe='@')}:{action}"
-    return WireForm(path=path, headers=betas, body=body.drop("model").to_bytes())
+    return WireForm(path=path, headers=kept, body=body.drop("model").to_bytes())
 
 
 def _versioned(request: Request, platform: str) -> Request:

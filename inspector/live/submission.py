@@ -16,6 +16,7 @@ class Submission(Struct, frozen=True):
     origin: Report  # the logged or written request that it was made from
     history: Session  # what the API has seen
     check: Callable[[Request], list[Finding]]
+    api_version: str | None = None  # to send, whatever the request or its model would choose
 
 
 class Sent(Struct, frozen=True):

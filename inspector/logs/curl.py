@@ -4,10 +4,13 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from inspector.api.envelope import Envelope, beta_list, envelope_for, is_messages_url
+from msgspec.structs import replace
+
+from inspector.api.envelope import ID_HEADERS, Envelope, beta_list, envelope_for, is_messages_url, with_ids
 from inspector.api.errors import InputError
 from inspector.api.exchange import Exchange
 from inspector.api.request import Request
+from inspector.api.values import without
 from inspector.logs import batches, http
 from inspector.logs.reading import Reading
 from inspector.logs.record import Record
@@ -107,9 +110,11 @@ def _envelope(words: list[ShellWord]) -> Envelope:
     betas = headers.get("anthropic-beta", "")
     version = headers.get("anthropic-version")
     urls = (word.text.removesuffix("/batches") for word in words)
-    return envelope_for(
+    envelope = envelope_for(
         url=next(filter(is_messages_url, urls), ""),
         betas=None if "$" in betas else beta_list(betas),
         version=None if version is None or "$" in version else version,
         time=None,
     )
+    variables = tuple(name for name in ID_HEADERS.values() if "$" in headers.get(name, ""))
+    return with_ids(replace(envelope, left_out=variables), without(headers, *variables))

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from inspector.api.envelope import Envelope, beta_list, envelope_for, is_messages_url
+from inspector.api.envelope import Envelope, beta_list, envelope_for, is_messages_url, with_ids
 from inspector.api.errors import InputError
 from inspector.api.exchange import Exchange
 from inspector.api.jsontext import dumps
@@ -79,7 +79,7 @@ def envelope_of(url: str, headers: dict[str, str], time: datetime | None) -> Env
     betas = beta_list(headers.get("anthropic-beta"))
     if betas is None and version:
         betas = ()
-    return envelope_for(url, betas=betas, version=version, time=time)
+    return with_ids(envelope_for(url, betas=betas, version=version, time=time), headers)
 
 
 def session_id_of(headers: dict[str, str]) -> str:

@@ -14,6 +14,7 @@ from inspector.api.envelope import Envelope
 from inspector.api.errors import InputError
 from inspector.api.exchange import Exchange
 from inspector.api.jsontext import decode, loads
+from inspector.api.request import Request
 from inspector.api.secrets import hide_tokens
 from inspector.api.wording import plural
 from inspector.logs import (
@@ -255,8 +256,19 @@ class Log(Reading):
         if self._has_defaults:
             known = {key: value for key, value in asdict(request.envelope).items() if value is not None}
             request = replace(request, envelope=replace(self.defaults, **known))
+            self._note_outranked_defaults(request)
         session_id = exchange.session_id or claude_code.session_id_in(request)
         return replace(exchange, request=request, session_id=session_id)
+
+    def _note_outranked_defaults(self, request: Request) -> None:
+        given = self.defaults
+        for what, ours, its_own in (
+            ("model", given.model, request.model_id),
+            ("API version", given.api_version, request.api_version),
+            ("betas", ", ".join(given.betas or ()), ", ".join(request.envelope.betas or ()) or "none"),
+        ):
+            if ours and ours != its_own:
+                self.notice(f"the file gives its own {what} ({its_own}), so {ours} is not used")
 
     def _read_folder(self, path: Path) -> Iterator[Exchange]:
         if raw_bodies.recognises(path):

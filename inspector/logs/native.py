@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from msgspec.structs import asdict, replace
 
 from inspector.api.credentials import Credential, shown_url
-from inspector.api.envelope import PLATFORMS, Envelope, beta_list, envelope_for
+from inspector.api.envelope import ID_HEADERS, PLATFORMS, Envelope, beta_list, envelope_for
 from inspector.api.errors import InputError
 from inspector.api.exchange import ClientCompaction, Exchange
 from inspector.api.jsontext import dumps
@@ -23,7 +23,7 @@ FORMAT = 1
 _REQUEST_KEYS = ("format", "time", "url", "api_version", "betas", "request")
 _RESPONSE_KEYS = ("duration_ms", "first_byte_ms", "status", "request_id", "failure", "response")
 # These are written only where they say something, and are named as the fields that they fill.
-_ENVELOPE_KEYS = ("platform", "model", "counting", "regional", "batch", "fragment")
+_ENVELOPE_KEYS = ("platform", "model", "counting", "regional", "batch", "fragment", *ID_HEADERS)
 _TEXT_KEYS = ("session_id", "agent_id", "agent", "started_by", "query_source")
 _FLAG_KEYS = ("approximate", "edited", "simulated")
 _KEYS = frozenset((*_REQUEST_KEYS, *_RESPONSE_KEYS, *_ENVELOPE_KEYS, *_TEXT_KEYS, *_FLAG_KEYS, "compaction"))
@@ -98,6 +98,8 @@ def _envelope(record: Record, reading: Reading) -> Envelope:
         regional=record.get("regional") is True or envelope.regional,
         batch=record.get("batch") is True,
         fragment=record.get("fragment") is True,
+        workspace_id=record.text("workspace_id") or None,
+        user_profile_id=record.text("user_profile_id") or None,
     )
 
 

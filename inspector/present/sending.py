@@ -20,6 +20,12 @@ def cautions_for(request: Request, origin: Report) -> tuple[str, ...]:
         found.append("a thread can be continued only once; this uses up your application's turn")
     if _has_redacted_thinking(request):
         found.append(f"the log has {REDACTED_TEXT} in place of the thinking, so this is not what the client sent")
+    if request.model and request.platform in request.model.absent_from:
+        found.append(f"{request.model.id} is not known to be served on {request.platform}")
+    if left_out := origin.request.envelope.left_out:
+        found.append(f"not sent from the file: {', '.join(left_out)}. ANTHROPIC_CUSTOM_HEADERS sets a header")
+    if origin.request.ids and origin.request.platform not in (None, request.platform):
+        found.append(f"not sent, as it belongs to {origin.request.platform}: {', '.join(origin.request.ids)}")
     return tuple(found)
 
 

@@ -5,7 +5,7 @@ import re
 
 from msgspec.structs import replace
 
-from inspector.api.envelope import NEW_VERSION, OLD_VERSION, Envelope
+from inspector.api.envelope import ID_HEADERS, NEW_VERSION, OLD_VERSION, Envelope
 from inspector.api.fields import COUNTED
 from inspector.api.models import Model
 from inspector.api.path import Path
@@ -32,7 +32,7 @@ _STOP_CHARACTERS = 2_500
 _USER_ID_CHARACTERS = 512
 _CUSTOM_ID = re.compile("[a-zA-Z0-9_-]{1,64}")
 _EMAIL = re.compile(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
-_TOLERATED_IN_COUNTING = (*COUNTED, *BETA_KEYS, "anthropic_version", "output_format", "safeguards")
+_TOLERATED_IN_COUNTING = (*COUNTED, *BETA_KEYS, *ID_HEADERS, "anthropic_version", "output_format", "safeguards")
 _NOT_IN_BATCHES = ("prewarm", "thread", "async-tools", "result-status", "fast-mode", "fallbacks", "profile-billing")
 _FAR_BEYOND = 2  # times the window: an estimate of odd text can be off by more than its usual margin
 

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from inspector.api.envelope import ID_HEADERS
 from inspector.api.jsontext import dumps
 from inspector.api.message import Message, as_blocks
 from inspector.api.path import Path
@@ -183,6 +184,8 @@ def _renaming_unless_taken(request: Request, key: str, meant: str) -> Fix | None
 def unknown_parameter(site: ParameterSite) -> Problems:
     """The API rejects every field that it does not know. This one may be newer than the inspector, so it is a warning,
     and the field is kept and sent. It has a fix only if it is a slip, is empty, or is a known leftover of a client."""
+    if site.name in ID_HEADERS:  # as with `betas`, the SDK and `send` move it to a header
+        return
     if site.name not in PARAMETERS:
         meant = meant_field(site.name, tuple(PARAMETERS))
         fix: Fix | FixPlan | None = mismatches.removing_leftover(site.path, site.value)

@@ -237,7 +237,7 @@ def model_on_platform(setting: Setting) -> Problems:
             "Retry your request with the ID or ARN of an inference profile that contains this model."
         )
         yield Problem(("model",), "On Bedrock this id needs a routing prefix, such as `global.`.", api_message)
-    elif setting.platform == "bedrock" and setting.version == NEW_VERSION and model.tokenizer == "old":
+    elif setting.platform == "bedrock" and setting.version == NEW_VERSION and model.needs_old_version_on_bedrock:
         message = f"On Bedrock, {model.id} does not take API version {NEW_VERSION}. Send bedrock-2023-05-31."
         yield Problem(("model",), message)
 

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from inspector.api.envelope import CLOUDS, NEW_VERSION, Envelope
+from inspector.api.envelope import CLOUDS, ID_HEADERS, NEW_VERSION, OLD_VERSION, Envelope
 from inspector.api.fields import COUNTED
 from inspector.api.request import BETA_KEYS, Request
 from inspector.api.values import as_number
@@ -15,11 +15,13 @@ def outgoing(request: Request, *, counting: bool = False, platform: str | None =
     """The body as written, but for what belongs in headers and what only another platform would understand."""
     platform = platform or "anthropic"
     envelope = Envelope(
-        api_version=request.api_version or NEW_VERSION,
+        api_version=_version_for(request, platform),
         platform=platform,
         counting=counting or request.envelope.counting,
     )
-    sent = replace(request.drop(*BETA_KEYS, "anthropic_version"), envelope=envelope, bare=False)
+    if request.platform in (None, platform):  # an id means nothing on another platform
+        envelope = replace(envelope, **request.ids)
+    sent = replace(request.drop(*BETA_KEYS, *ID_HEADERS, "anthropic_version"), envelope=envelope, bare=False)
     if model := _model_id(request, platform):
         sent = sent.set(("model",), model)
     if counting and not request.envelope.counting:
@@ -30,10 +32,23 @@ def outgoing(request: Request, *, counting: bool = False, platform: str | None =
     return replace(sent, envelope=replace(envelope, betas=betas))
 
 
+def _version_for(request: Request, platform: str) -> str:
+    """Its own, or else the newest, as far as the model takes that there. An ARN may stand for any model."""
+    if platform.startswith("bedrock"):
+        if request.model is None:
+            return request.api_version or OLD_VERSION
+        if request.model.needs_old_version_on_bedrock:
+            return OLD_VERSION
+    return request.api_version or NEW_VERSION
+
+
 def _model_id(request: Request, platform: str) -> str:
     """A spelling is only changed if it is known to be another platform's: it may be a gateway's or a deployment's."""
     model = request.model
-    if model is None or request.platform == platform or _is_spelled_for(request.model_id, platform):
+    if model is None or _is_spelled_for(request.model_id, platform):
+        return request.model_id
+    is_api_name = "model" in request.fields and request.model_id in (model.id, model.api_id, *model.aliases)
+    if request.platform == platform and not is_api_name:
         return request.model_id
     if platform in CLOUDS:
         return model.ids_on.get(platform) or _MODEL_PREFIXES.get(platform, "") + model.id
@@ -66,4 +81,4 @@ def headers(request: Request) -> dict[str, str]:
     found = {"anthropic-version": request.api_version or NEW_VERSION}
     if request.betas:
         found["anthropic-beta"] = ",".join(request.betas)
-    return found
+    return found | {ID_HEADERS[name]: value for name, value in request.ids.items()}
