@@ -20,7 +20,8 @@ from tests.test_debugger import BRIEF, debugging, inserting, reports
 
 COUNT = "/v1/messages/count_tokens"
 BATCH = "/v1/messages/batches"
-SHOP = {"system": "You answer the customers of a chandlery.", "tools": [tool("find_order"), tool("issue_refund")]}
+REFUND = tool("issue_refund") | {"description": "Pays the price of an order back."}
+SHOP = {"system": "You answer the customers of a chandlery.", "tools": [tool("find_order"), REFUND]}
 SUMMARY = user("So far: a customer wants money back for a torn sail.")
 NOTED = assistant("Noted.")
 PRIVATE = "My card is 4111-1111-1111-1111 and I live above the bakery on Quay Street."

@@ -25,6 +25,7 @@ _STRUCTURE = frozenset(
 class Withheld(Struct, frozen=True):
     tools: dict[str, str]  # the MCP server of each, or ""
     phrases: frozenset[Phrase]
+    cleared: set[int] = set()  # the hashes of texts that have none of them, since each call repeats the history
 
     @classmethod
     def between(cls, before: Request, after: Request) -> "Withheld":
@@ -48,7 +49,13 @@ class Withheld(Struct, frozen=True):
         """The first of the withheld words that the texts hold, or nothing."""
         if not self.phrases:
             return ""
-        return " ".join(next(filter(self.phrases.__contains__, _phrases(texts)), ()))
+        for text in texts:
+            if hash(text) in self.cleared:
+                continue
+            if phrase := next(filter(self.phrases.__contains__, _phrases([text])), None):
+                return " ".join(phrase)
+            self.cleared.add(hash(text))
+        return ""
 
 
 def _withdrawn_tools(before: Request, after: Request) -> dict[str, str]:

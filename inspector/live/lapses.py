@@ -1,6 +1,6 @@
 """Notices when a call would undo an edit that cannot be applied to it, so that the user is asked first."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from inspector.api.message import Message
@@ -34,10 +34,8 @@ class LapseWatch:
         """`expected` are the edits that this conversation should have."""
         found = []
         for edit in edits:
-            if not to_send.envelope.counting:  # no model reads a count
-                found += _tools_back(edit, [carried.request])
-            if text := edit.withheld.text_in(prompt_texts(to_send)):
-                found.append(Lapse(edit, LapseKind.TEXT, text))
+            offering = [] if to_send.envelope.counting else [carried.request]  # no model reads a count
+            found += _brought_back(edit, offering, prompt_texts(to_send))
             if edit in expected and edit not in carried.applied:
                 found.append(Lapse(edit, LapseKind.MISFIT))
         return tuple(lapse for lapse in found if not any(each.covers(lapse, carried.own) for each in self._consents))
@@ -45,9 +43,7 @@ class LapseWatch:
     def in_other_call(self, edits: Sequence[CarriedEdit], call: OtherCall) -> tuple[Lapse, ...]:
         found = []
         for edit in edits:
-            found += _tools_back(edit, call.requests)
-            if text := edit.withheld.text_in(call.texts):
-                found.append(Lapse(edit, LapseKind.TEXT, text))
+            found += _brought_back(edit, call.requests, call.texts)
             if any(map(edit.is_repeated_by, call.requests)):
                 found.append(Lapse(edit, LapseKind.MISFIT))
         return tuple(found)
@@ -64,8 +60,14 @@ def misfits(lapses: Sequence[Lapse]) -> set[CarriedEdit]:
     return {lapse.edit for lapse in lapses if lapse.kind is LapseKind.MISFIT}
 
 
-def _tools_back(edit: CarriedEdit, requests: Sequence[Request]) -> list[Lapse]:
-    names = dict.fromkeys(name for request in requests for name in edit.withheld.tools_in(request))
+def _brought_back(edit: CarriedEdit, offering: Sequence[Request], texts: Iterable[str]) -> list[Lapse]:
+    """What the edit took out, among the tools that the requests offer and among the texts."""
+    found = []
+    names = dict.fromkeys(name for request in offering for name in edit.withheld.tools_in(request))
     if names:
-        return [Lapse(edit, LapseKind.TOOL, ", ".join(names))]
-    return []
+        found.append(Lapse(edit, LapseKind.TOOL, ", ".join(names)))
+        # A tool's description comes back with it, and is no second reason.
+        texts = (text for request in offering for text in prompt_texts(request.drop("tools")))
+    if words := edit.withheld.text_in(texts):
+        found.append(Lapse(edit, LapseKind.TEXT, words))
+    return found
