@@ -100,6 +100,12 @@ def test_without_times_a_regenerated_turn_stays_where_it_is():
     assert ids(analysed(first, second, answered(first["request"]))) == ["Ann_0", "Ann_1", ""]
 
 
+@pytest.mark.parametrize(("untimed", "first"), [(1, "Ann_0"), (11, "Ann_10")])
+def test_a_collection_in_which_many_lines_lack_a_time_keeps_its_order(untimed, first):
+    timed = list(chat("Ann", range(11)))[::-1]
+    assert ids(analysed(*timed, *without("time", chat("Bo", range(untimed)))))[0] == first
+
+
 def test_a_line_at_the_end_of_a_call_gets_the_time_of_its_start():
     (record,) = chat("Ann", [50])
     record["duration_ms"] = 40_000

@@ -20,6 +20,9 @@ _LONGEST_CALL = 600  # seconds, after which the SDKs give up
 _LOGGING_DELAY = 2  # seconds by which two records may disagree about one moment
 _FASTEST_REPLY_MS = 100  # only a stub answers sooner
 _SET_ON_THE_WAY = {"stream", *BETA_KEYS}  # an SDK adds the one, and moves the others into a header
+# So many records may lack the time that the others have, as after a crash or an edit by hand.
+_STRAY_RECORDS = 10
+_STRAY_SHARE = 0.02
 _COMPARED = 64  # the latest records with one id or one last message, so that a stub's constant id costs a constant
 
 
@@ -45,10 +48,11 @@ class Timeline:
 
     def arranged(self, records: list[Exchange]) -> list[Exchange]:
         """The calls of a whole log."""
-        for record in _by_time(records):
+        is_collection = _is_collection(records)
+        for record in records if is_collection else _by_time(records):
             self.admit(record)
         self.disorder = Disorder.NONE
-        return _parents_first(self._calls)
+        return list(self._calls) if is_collection else _parents_first(self._calls)
 
     def admit(self, record: Exchange) -> bool:
         """Takes one more record, and notes if it is out of place. False if it adds nothing to an earlier one."""
@@ -106,6 +110,12 @@ class Timeline:
 
 
 # Order
+
+
+def _is_collection(records: list[Exchange]) -> bool:
+    """Many records have a time and many have none. No one logger wrote them, and no clock orders them all."""
+    untimed = sum(record.started is None for record in records)
+    return min(untimed, len(records) - untimed) > max(_STRAY_RECORDS, _STRAY_SHARE * len(records))
 
 
 def _by_time(records: list[Exchange]) -> list[Exchange]:
