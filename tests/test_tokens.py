@@ -1,6 +1,7 @@
 import base64
 import hashlib
 import struct
+import unicodedata
 
 import pytest
 from hypothesis import given
@@ -30,6 +31,13 @@ TEXTS = {
     "где хозяин всю зиму топит печь и подаёт горячий чай.",
     "Chinese": "山口积雪很深的时候，道路会暂时关闭。"
     "提前到达的司机可以在旅馆里等候，老板整个冬天都生着火，还会送上热茶。",
+    "Japanese story": "昨日の夕方、久しぶりに祖母の家を訪ねた。庭の柿の木はすっかり葉を落としていて、"
+    "枝の先に赤い実がいくつか残っているだけだった。祖母は縁側に座り、笑いながらお茶を入れてくれた。",
+    "Japanese letter": "お問い合わせいただき、誠にありがとうございます。峠の道は現在、積雪のため閉鎖しております。"
+    "除雪が終わり次第ご連絡いたしますので、今しばらくお待ちください。",
+    "Korean": "눈이 많이 쌓이면 고갯길이 닫히고, 제설차가 지나간 뒤에야 다시 열린다. "
+    "그보다 일찍 온 사람들은 주인이 겨우내 불을 지피는 여관에서 기다린다.",
+    "Thai": "ถนนข้ามภูเขาจะปิดเมื่อหิมะตกหนัก และจะเปิดอีกครั้งหลังจากรถกวาดหิมะผ่านไปแล้ว คนขับรถที่มาถึงก่อนสามารถรอที่โรงแรมได้",
     "one letter": "a" * 3000,
     "long, so sampled": "".join(f"Gauge {number} read {number * 7 % 90} cm at the summit.\n" for number in range(3000)),
 }
@@ -42,6 +50,10 @@ TRUE_COUNTS = {
     "base64": (1119, 1218),
     "Russian": (68, 68),
     "Chinese": (60, 59),
+    "Japanese story": (96, 95),
+    "Japanese letter": (72, 72),
+    "Korean": (90, 89),
+    "Thai": (106, 106),
     "one letter": (1001, 3000),
     "long, so sampled": (46999, 58999),
 }
@@ -68,12 +80,18 @@ def test_each_kind_of_text_is_within_a_tenth_of_its_true_count(kind):
     assert text_tokens(TEXTS[kind], "new") == pytest.approx(new_count, rel=0.1)
 
 
-def test_a_text_costs_its_pairs_and_the_corrections_of_its_words():
+def test_a_text_costs_its_pairs_and_the_corrections_of_its_words_and_characters():
     half_a_token = bytes([STORED_ZERO + STEPS_A_TOKEN // 2])
-    weights = TextWeights(pairs=half_a_token * 256 * 256, words={b"the": -STEPS_A_TOKEN})
+    weights = TextWeights(pairs=half_a_token * 256 * 256, words={b"the": -STEPS_A_TOKEN}, characters={"雪": -12})
     assert weigh_text("the theme", weights) == 10 * 0.5 - 1  # nine bytes and two edges make ten pairs
     assert weigh_text("z" * 99_999, weights) == 50_000
+    assert weigh_text("雪と雪", weights) == 10 * 0.5 - 2 * 0.25
     assert weigh_text("", weights) == 0
+
+
+def test_an_accent_costs_the_same_apart_from_its_letter():
+    joined = "Đường qua đèo bị đóng khi tuyết rơi dày."
+    assert text_tokens(unicodedata.normalize("NFD", joined), "new") == text_tokens(joined, "new")
 
 
 @given(st.text(st.characters(), min_size=1), st.sampled_from(["old", "new"]))

@@ -1,12 +1,14 @@
 """Estimates the tokens of a text without a tokenizer.
 
 Each pair of adjacent bytes has a weight, and each common word has a correction to what its pairs add up to.
-`scripts/tokens/fit_text.py` fits both, and writes them to `token_weights/`.
+So has each common character of three bytes or more, which no pair can tell from a rare and costly one.
+`scripts/tokens/fit_text.py` fits them all, and writes them to `token_weights/`.
 """
 
 import json
 import string
 import struct
+import unicodedata
 from functools import cache, lru_cache
 from itertools import repeat
 from operator import itemgetter
@@ -31,6 +33,7 @@ _WINDOW_BYTES = 128
 _LONGEST_READ_WHOLE = _WINDOWS * _WINDOW_BYTES
 _GOLDEN_RATIO = 0.6180339887  # the fractions of its multiples spread evenly, and never repeat
 
+_ASCII = bytes(range(0x80))
 _WORD_BYTES = string.ascii_letters.encode() + bytes(range(0x80, 0x100))
 _BLANK_BETWEEN_WORDS = bytes(byte if byte in _WORD_BYTES else ord(" ") for byte in range(256))
 
@@ -40,6 +43,17 @@ class TextWeights(Struct, frozen=True):
 
     pairs: bytes  # at 256 times the first byte plus the second; each is above STORED_ZERO by its weight
     words: dict[bytes, int]
+    characters: dict[str, int]
+
+
+def bytes_of(text: str) -> bytes:
+    """The tokenizers join an accent to its letter first."""
+    return EDGE + unicodedata.normalize("NFC", text).encode(errors="replace") + EDGE
+
+
+def characters_in(data: bytes) -> str:
+    """Those beyond ASCII."""
+    return data.translate(None, _ASCII).decode(errors="ignore")
 
 
 def words_in(data: bytes) -> list[bytes]:
@@ -56,7 +70,10 @@ def text_weights(tokenizer: Tokenizer) -> TextWeights:
     words: dict[bytes, int] = {}
     for correction, group in stored["words"].items():
         words.update(dict.fromkeys(group.encode().split(), int(correction)))
-    return TextWeights(pairs=bytes.fromhex("".join(stored["pairs"])), words=words)
+    characters: dict[str, int] = {}
+    for correction, group in stored["characters"].items():
+        characters.update(dict.fromkeys(group, int(correction)))
+    return TextWeights(pairs=bytes.fromhex("".join(stored["pairs"])), words=words, characters=characters)
 
 
 @lru_cache(maxsize=512)  # a text comes again when a breakpoint moves off it, and the names of tools do all the time
@@ -67,7 +84,7 @@ def text_tokens(text: str, tokenizer: Tokenizer) -> float:
 def weigh_text(text: str, weights: TextWeights) -> float:
     if not text:
         return 0
-    data = EDGE + text.encode(errors="replace") + EDGE
+    data = bytes_of(text)
     if len(data) <= _LONGEST_READ_WHOLE:
         steps: float = _steps(data, words_in(data), weights)
     else:
@@ -81,6 +98,8 @@ def _steps(data: bytes, words: list[bytes], weights: TextWeights) -> int:
     odd_pairs = struct.unpack_from(f">{(len(data) - 1) // 2}H", data, offset=1)
     stored: int = sum(itemgetter(*even_pairs, *odd_pairs)(weights.pairs))
     corrections = sum(map(weights.words.get, words, repeat(0)))
+    if not data.isascii():
+        corrections += sum(map(weights.characters.get, characters_in(data), repeat(0)))
     return stored - STORED_ZERO * (len(data) - 1) + corrections
 
 

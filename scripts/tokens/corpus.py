@@ -1,7 +1,9 @@
 """Gathers a corpus for the text fit: excerpts of the files under each ROOT, sorted by kind, and generated kinds.
 
 Good roots hold source code, documentation, data files, gettext catalogues (/usr/share/locale) and the files of
-Debian's `fortunes*` packages. OUT is JSON: a list of documents for each "family/kind". Keep it out of the repository,
+Debian's `fortunes*` packages. The catalogues of games add dialogue and stories, which those of tools lack.
+
+OUT is JSON: a list of documents for each "family/kind". Keep it out of the repository,
 because the text belongs to others.
 """
 
@@ -18,7 +20,10 @@ from scripts.tokens.generated import LINE_MAKERS
 
 _DOCUMENT_BYTES = 2_000  # a typical tool result
 _DOCUMENTS = 30
-_ENGLISH_DOCUMENTS = 150  # most of what agents carry is English, and its common words are learnt one by one
+_DOCUMENTS_OF_FAMILY = {
+    "English": 150,  # most of what agents carry is English, and its common words are learnt one by one
+    "Chinese, Japanese, Korean": 120,  # they have thousands of characters, and a document holds only 700
+}
 _FEWEST_DOCUMENTS = 10  # fewer say little about a kind's error
 
 _SUFFIXES = {
@@ -144,7 +149,7 @@ def main(out: Path, roots: tuple[Path, ...], seed: int) -> None:
             files[kind].append(file)
     corpus = {}
     for kind, found in files.items():
-        wanted = _ENGLISH_DOCUMENTS if kind.startswith("English/") else _DOCUMENTS
+        wanted = _DOCUMENTS_OF_FAMILY.get(kind.partition("/")[0], _DOCUMENTS)
         corpus[kind] = _excerpts(found, wanted, random)
     for kind, make_line in LINE_MAKERS.items():
         corpus[kind] = [_generated(make_line, random) for _ in range(_DOCUMENTS)]

@@ -26,6 +26,9 @@ from inspector.api.text_tokens import (
     STORED_ZERO,
     TextWeights,
     Tokenizer,
+    bytes_of,
+    characters_in,
+    text_weights,
     weigh_text,
     weights_file,
     words_in,
@@ -43,6 +46,7 @@ _WORD_BOUNDARY = re.compile("⟨[be]ow⟩")
 _WHOLE_WORD = re.compile(r"(?P<capital>⟨shift⟩)?⟨bow⟩(?P<word>\w+)⟨eow⟩")
 _MARKER = re.compile("⟨.*?⟩")
 _UNICODE_RANGES = (range(0x80, 0xD800), range(0xF900, 0x10000), range(0x1F000, 0x1FB00))  # the last is emoji
+_WIDE = "\u0800"  # the first character of three bytes
 _BLOCK = 64  # so many neighbouring characters differ only in their last byte
 
 # These were chosen by trying a few values of each, against the kinds that were left out.
@@ -107,14 +111,24 @@ def _random_letters() -> list[str]:
     return ["".join(random.choices(random.sample(alphabet, 6), k=60)) for alphabet in alphabets]
 
 
+def _script_of(character: str) -> str:
+    return unicodedata.name(character, "").partition(" ")[0]
+
+
+@cache
+def _known_characters(tokenizer: Tokenizer) -> list[str]:
+    """The wide characters that are a piece by themselves. The others cost a token for each byte or two."""
+    pieces = {_MARKER.sub("", piece) for piece in ctok.pieces(_CTOK_VERSIONS[tokenizer])}
+    return sorted(piece for piece in pieces if len(piece) == 1 and piece >= _WIDE)
+
+
 def _made_up_languages(tokenizer: Tokenizer) -> list[str]:
     """For each script, the teacher's pieces in random order, so that a script that the corpus lacks has weights."""
     scripts = defaultdict(list)
     for piece in sorted(ctok.pieces(_CTOK_VERSIONS[tokenizer])):
         text = _MARKER.sub("", _WORD_BOUNDARY.sub(" ", piece))
         if letters := [letter for letter in text if not letter.isascii()]:
-            script = unicodedata.name(letters[0], "").partition(" ")[0]
-            scripts[script].append(text)
+            scripts[_script_of(letters[0])].append(text)
     random = Random(0)
     texts = []
     for pieces in scripts.values():
@@ -145,9 +159,13 @@ def _tally(rows: list[Any], columns: int) -> Matrix:
     return tally
 
 
-def _pair_counts(texts: list[bytes]) -> Matrix:
+def _feature_counts(texts: list[bytes], characters: list[str]) -> Matrix:
+    """A column for each pair, and then one for each known character."""
     arrays = [np.frombuffer(text, np.uint8).astype(np.int32) for text in texts]
-    return _tally([array[:-1] * 256 + array[1:] for array in arrays], _PAIRS)
+    pairs = _tally([array[:-1] * 256 + array[1:] for array in arrays], _PAIRS)
+    numbers = {character: number for number, character in enumerate(characters)}
+    known = [[numbers[character] for character in characters_in(text) if character in numbers] for text in texts]
+    return sparse.hstack([pairs, _tally(known, len(characters))]).tocsr()
 
 
 def _word_counts(texts: list[bytes], words: list[bytes]) -> Matrix:
@@ -177,9 +195,15 @@ def _pair_parts() -> Matrix:
     return sparse.hstack(parts).tocsr()
 
 
-def _solve(counts: Matrix, wanted: Vector) -> Vector:
+def _character_parts(characters: list[str]) -> Matrix:
+    """A character's weight is the sum of its own part and its script's."""
+    scripts, numbers = np.unique([_script_of(character) for character in characters], return_inverse=True)
+    shared = _tally(list(numbers[:, None]), len(scripts))
+    return sparse.hstack([sparse.eye_array(len(characters)), shared * _CLASS_FREEDOM])
+
+
+def _solve(counts: Matrix, parts: Matrix, wanted: Vector) -> Vector:
     """Ridge regression. Columns are scaled to one length, since the solver is slow to settle otherwise."""
-    parts = _pair_parts()
     lengths = np.sqrt(parts.power(2).T @ counts.power(2).sum(axis=0) + _PULL_TO_CLASS**2)
     scaled_parts = parts @ sparse.diags_array(1 / lengths)
     transposed = counts.T.tocsr()
@@ -194,27 +218,31 @@ def _solve(counts: Matrix, wanted: Vector) -> Vector:
 
 
 def fit(corpus: Corpus, tokenizer: Tokenizer) -> TextWeights:
-    """A known word costs what the teacher says. The pairs are fitted to all that is left."""
+    """A known word costs what the teacher says. The pairs and characters are fitted to all that is left."""
     documents = [document for kind in corpus.values() for document in kind]
     snippets = [snippet for document in documents for snippet in _SNIPPET.findall(document)]
     texts = [*documents, *snippets, *_made_up_languages(tokenizer), *_rare_words(), *_random_letters(), *_runs()]
-    encoded = [EDGE + text.encode() + EDGE for text in texts]
+    encoded = [bytes_of(text) for text in texts]
     words = _known_words(documents, tokenizer)
+    characters = _known_characters(tokenizer)
     word_costs = np.array([true_count(word.decode(), tokenizer) for word in words])
-    pairs_in_words = _pair_counts([b" " + word + b" " for word in words])
+    features_in_words = _feature_counts([b" " + word + b" " for word in words], characters)
     words_in_texts = _word_counts(encoded, words)
 
-    counts = _pair_counts(encoded) - words_in_texts @ pairs_in_words
+    counts = _feature_counts(encoded, characters) - words_in_texts @ features_in_words
     sizes = np.array([true_count(text, tokenizer) for text in texts])
     left_over = sizes - words_in_texts @ word_costs
     trust = 5 / np.sqrt(np.maximum(sizes, 5))  # errors add up as the root of the length; a snippet's trust is about 1
-    pair_weights = _solve(sparse.diags_array(trust) @ counts, trust * left_over)
+    parts = sparse.block_diag([_pair_parts(), _character_parts(characters)]).tocsr()
+    weights = _solve(sparse.diags_array(trust) @ counts, parts, trust * left_over)
 
-    stored = np.clip(np.round(pair_weights * STEPS_A_TOKEN) + STORED_ZERO, 0, 255)
-    corrections = word_costs * STEPS_A_TOKEN - pairs_in_words @ (stored - STORED_ZERO)
+    steps = np.round(weights * STEPS_A_TOKEN)
+    steps[:_PAIRS] = np.clip(steps[:_PAIRS], -STORED_ZERO, 255 - STORED_ZERO)
+    corrections = word_costs * STEPS_A_TOKEN - features_in_words @ steps
     return TextWeights(
-        pairs=stored.astype(np.uint8).tobytes(),
+        pairs=(steps[:_PAIRS] + STORED_ZERO).astype(np.uint8).tobytes(),
         words={word: int(correction) for word, correction in zip(words, corrections, strict=True) if correction},
+        characters={character: int(step) for character, step in zip(characters, steps[_PAIRS:], strict=True) if step},
     )
 
 
@@ -248,13 +276,18 @@ def report(errors: dict[str, list[float]]) -> None:
     click.echo(f"single documents: p90 {percentiles[89]:.1%}, p95 {percentiles[94]:.1%}, p99 {percentiles[98]:.1%}")
 
 
-def write(weights: TextWeights, file: Path) -> None:
+def _grouped(corrections: dict[str, int], separator: str) -> dict[int, str]:
     groups = defaultdict(list)
-    for word, correction in sorted(weights.words.items()):
-        groups[correction].append(word.decode())
+    for text, correction in sorted(corrections.items()):
+        groups[correction].append(text)
+    return {correction: separator.join(groups[correction]) for correction in sorted(groups)}
+
+
+def write(weights: TextWeights, file: Path) -> None:
     stored = {
         "pairs": weights.pairs.hex("\n", 256).splitlines(),
-        "words": {correction: " ".join(groups[correction]) for correction in sorted(groups)},
+        "words": _grouped({word.decode(): correction for word, correction in weights.words.items()}, " "),
+        "characters": _grouped(weights.characters, ""),
     }
     file.write_text(json.dumps(stored, indent=0, ensure_ascii=False) + "\n", encoding="utf-8")
 
@@ -262,13 +295,18 @@ def write(weights: TextWeights, file: Path) -> None:
 @click.command(help=__doc__)
 @click.argument("file", metavar="CORPUS", type=click.Path(exists=True, path_type=Path))
 @click.option("--write", "replace", is_flag=True, help="Replace the stored weights with a fit on the whole corpus.")
-def main(file: Path, replace: bool) -> None:
+@click.option("--stored", is_flag=True, help="Fit nothing, and report the error of the stored weights.")
+def main(file: Path, replace: bool, stored: bool) -> None:
     corpus = json.loads(file.read_bytes())
     for tokenizer in _CTOK_VERSIONS:
         if replace:
             write(fit(corpus, tokenizer), weights_file(tokenizer))
+            continue
+        click.echo(f"The {tokenizer} tokenizer")
+        if stored:
+            weights = text_weights(tokenizer)
+            report({kind: errors_of(documents, weights, tokenizer) for kind, documents in corpus.items()})
         else:
-            click.echo(f"The {tokenizer} tokenizer")
             report(held_out_errors(corpus, tokenizer))
 
 
