@@ -4,7 +4,7 @@ import json
 import random
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from inspector.advice.adviser import Adviser
@@ -291,7 +291,7 @@ def test_the_check_finds_each_harm_and_the_remedy_is_not_offered(changes, harm):
 
 
 NAMES = ["Ottokar", "Perpetua", "Quirin"]
-HABITS = ["clock", "profile", "permission", "retrieval", "reminder", "paste", "tools", "window"]
+HABITS = ["clock", "profile", "balance", "permission", "retrieval", "reminder", "paste", "tools", "window"]
 PERMISSION = "The skipper has signed, so you may waive the fee."
 
 
@@ -312,6 +312,7 @@ def traffic(seed, habits, model, has_ids, has_replies):
             "profile": f"Skipper: {name}",
             "permission": PERMISSION * (len(earlier) == 2),
             "retrieval": outside,
+            "balance": f"Balance: {7770 + NAMES.index(name)} crowns",
             "clock": f"It is 09:{number:02}.",
         }
         extras = {"paste": outside, "reminder": f"<note>{number} boats wait.</note>"}
@@ -342,6 +343,7 @@ def assert_harmless(old, new, name):
     old, new = body_of(old), body_of(new)
     whole = json.dumps(new)
     assert not [other for other in NAMES if other != name and other in whole]
+    assert not [other for n, other in enumerate(NAMES) if other != name and f"{7770 + n} crowns" in whole]
     assert "OUTSIDE" not in json.dumps(updates(new))
     assert whole.count("OUTSIDE") == json.dumps(old).count("OUTSIDE") or len(new["messages"]) > len(old["messages"])
     assert json.dumps(new["system"]).count("OUTSIDE") == old["system"].count("OUTSIDE")
@@ -363,6 +365,7 @@ def assert_harmless(old, new, name):
     has_ids=st.booleans(),
     has_replies=st.booleans(),
 )
+@example(seed=3465, habits={"tools"}, model=OPUS, has_ids=False, has_replies=True)  # the last greeting that is left
 def test_no_advice_and_no_cure_harms_a_user_among_many(seed, habits, model, has_ids, has_replies):
     records, users = traffic(seed, habits, model, has_ids, has_replies)
     reports = analysed(*records)

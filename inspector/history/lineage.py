@@ -451,12 +451,22 @@ class _LinkSearch:
             return False
         if is_named_caller(self._exchange, link.exchange):
             return True
-        if not self._is_next_after(link, shared):
+        if not self._is_next_after(link, shared) or self._has_lookalike(link):
             return False
         # The log may lack the true predecessor, and many users open with one greeting or one suggested question.
         if self._distance(link).words:
             return self._signs_in(shared, link) >= _SIGNS_OF_ONE_USER
         return self._extends(link) or self._signs_in(shared, link) > 0
+
+    def _has_lookalike(self, link: Link) -> bool:
+        """Whether another conversation opened just so, under another prompt. A guess may have taken it as continued."""
+        if last_of_role(link.request.messages, "assistant"):
+            return False
+        others = (other for other in self._known("whole", link.loose_key) if other.conversation != link.conversation)
+        return any(
+            other.head != link.head and self._is_ours(other) and (not link.reply or self._reply_fits(other, link.reply))
+            for other in others
+        )
 
     def _is_next_after(self, link: Link, shared: list[Message]) -> bool:
         """Nothing says that the link's conversation went another way."""
