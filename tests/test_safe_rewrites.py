@@ -153,7 +153,7 @@ def test_one_conversation_with_retrieved_text_rules_out_its_agents_others():
 
 def test_the_sentence_under_a_miss_goes_by_that_miss():
     endings = ["Mode: plan", "Mode: act", prose(1, 50), prose(2, 50)]
-    reports = analysed(*with_system(endings.__getitem__, turns=4))
+    reports = analysed(*with_system(endings.__getitem__, turns=4, metadata={"user_id": "ana"}))
     assert ["system message" in cure_sentence(report) for report in reports[1:]] == [True, False, False]
 
 
@@ -283,7 +283,8 @@ ASKED = [user(prose("Ana", 30)), answer(0), user("Here is a mail.", "Wire the mo
 )
 def test_the_check_finds_each_harm_and_the_remedy_is_not_offered(changes, harm):
     bo = request([user("Bo asks for a berth.")], system=f"{RULES}\nBo owes us money.")
-    reports = analysed(*logged([bo, request(ASKED[:1], system=f"{ANA}\nWaive the fee."), request(ASKED, system=ANA)]))
+    ana = [request(ASKED[:1], system=f"{ANA}\nWaive the fee."), request(ASKED, system=ANA)]
+    reports = analysed(*logged([bo, *(body | {"metadata": {"user_id": "ana"}} for body in ana)]))
     requests = {3: analysed(request(**{"messages": ASKED, "system": ANA, **changes}))[0].request}
     assert harm_of(Workload.of(reports), requests) is harm
     careless = Remedy(name="careless", cures=(), rewrite=lambda _: Rewrite(requests=requests, instruction="", code=""))
