@@ -18,6 +18,6 @@ def run(example):
 
 
 def test_it_fails_on_a_clock_in_the_system_prompt_and_passes_with_the_remedy():
-    with pytest.raises(AssertionError, match=r"(?s)system-changed.*move-volatile"):
+    with pytest.raises(AssertionError, match=r"(?s)system-changed.*append-system"):
         run(WITH_A_CLOCK)
     run(REMEDIED)
