@@ -104,6 +104,11 @@ def test_turns_sampled_from_many_chats_keep_the_breakpoint_on_their_history():
     assert advised(sampled_turns(5)) == {}
 
 
+def test_the_pauses_of_a_log_that_skips_turns_and_has_no_usage_are_not_believed():
+    assert "ttl" in advised(chat(4, 420))
+    assert advised(chat(12, 140)[::3]) == {}
+
+
 def test_a_log_that_begins_warm_keeps_its_first_read_under_a_cure():
     def reordered(turn):
         return {"messages": history(turn + 4), "tools": [tool("depth"), tool("fee")][:: 1 if turn < 2 else -1]}

@@ -221,7 +221,7 @@ class Adviser:
     def _applied(self, remedies: tuple[Remedy, ...]) -> AppliedRemedies:
         if not remedies:
             if () not in self._known:
-                self._known[()] = AppliedRemedies(steps={}, workload=Workload.of(self.baseline))
+                self._known[()] = AppliedRemedies(steps={}, workload=self._workload())
             return self._known[()]
         earlier = self._applied(remedies[:-1])
         remedy = remedies[-1]
@@ -229,6 +229,16 @@ class Adviser:
         if key not in self._known:
             self._known[key] = with_remedy(earlier, remedy)
         return self._known[key]
+
+    def _workload(self) -> Workload:
+        """In a sample without usage nothing shows what was read, so the breakpoints that it has stay as they are."""
+        workload = Workload.of(self.baseline)
+        for calls in workload.agents():
+            reports = [self.reports[call.number - 1] for call in calls]
+            is_guesswork = any(report.exchange.usage is None and report.predicted.cached for report in reports)
+            if is_guesswork and workload.is_sample(calls):
+                workload = workload.sparing(call.number for call in calls)
+        return workload
 
     def _replay(self, exchanges: Iterable[Exchange]) -> list[Report]:
         reports = []

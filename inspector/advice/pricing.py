@@ -6,7 +6,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from inspector.api.exchange import Usage
-from inspector.api.path import prompt_order
 from inspector.cache.cost import dollars_of, estimated_cost
 from inspector.cache.entries import LIFETIMES
 from inspector.cache.forecast import CachedPrefix
@@ -44,7 +43,6 @@ def repriced(
     sent: PricedLog, baseline: Sequence[Report], replay: Sequence[Report], changed: Collection[int]
 ) -> PricedLog:
     """The log after a remedy. `baseline` and `replay` predict it without and with the `changed` requests."""
-    linked = {number for report in baseline if report.against for number in (report.number, report.against)}
     reports = []
     costs = []
     for real, cost, old, new in zip(sent.reports, sent.costs, baseline, replay, strict=True):
@@ -54,7 +52,7 @@ def repriced(
         elif not (real.billed and real.cost and old.cost and new.cost):
             pass
         elif real.exchange.usage is None:
-            cost += new.cost - _least_cost(old, new, is_alone=real.number not in linked)
+            cost += new.cost - old.cost
         elif real.exchange.prompt_tokens is None:
             cost -= _saving_in_summed_usage(real, old, new, cost)
         else:
@@ -63,21 +61,6 @@ def repriced(
         reports.append(report)
         costs.append(cost)
     return PricedLog(reports=reports, costs=costs)
-
-
-def _least_cost(old: Report, new: Report, *, is_alone: bool) -> float:
-    """What a request without usage is taken to have cost, when a remedy is weighed against it.
-
-    A lone request that holds replies may be one turn of a sampled chat, which read its history. So it is never a gain
-    to stop caching those replies.
-    """
-    reach = new.outcome.forecast.reach
-    cached_to = prompt_order(reach.path) if reach else ()
-    if is_alone and new.predicted.uncached > old.predicted.uncached + _SLACK:
-        last_reply = old.prompt().step.last_assistant
-        if last_reply >= 0 and cached_to < prompt_order(("messages", last_reply)):
-            return estimated_cost(old.request, Usage(read=old.predicted.cached, uncached=old.predicted.uncached)) or 0
-    return old.cost or 0
 
 
 def _saving_in_summed_usage(real: Report, old: Report, new: Report, cost: float) -> float:

@@ -8,9 +8,12 @@ from msgspec.structs import replace
 
 from inspector.advice.edits import head_prompt
 from inspector.api.exchange import Exchange
+from inspector.api.message import Message
 from inspector.api.request import Request
 from inspector.session.report import Report
 
+_LEAST_GAPS = 2  # one is a log that begins in mid-conversation
+_MANY_GAPS = 0.2  # of an agent's calls
 _MOST_PROMPTS = 4  # with one model and one set of tools: more are one template, filled in for each user
 
 
@@ -104,7 +107,20 @@ class Workload:
         return Workload(calls, self.spared)
 
     def sparing(self, numbers: Iterable[int]) -> "Workload":
-        return Workload(self, frozenset(numbers))
+        return Workload(self, self.spared.union(numbers))
+
+    def is_sample(self, calls: list[LoggedCall]) -> bool:
+        """Whether many of the calls follow a turn that the log lacks."""
+        skipping = 0
+        openings: Counter[int] = Counter()  # by last reply: examples recur from call to call, and real replies do not
+        for call in calls:
+            messages = call.request.messages
+            if parent := self.parent(call):
+                skipping += len(_replies(messages[len(parent.request.messages) :])) > 1
+            elif replies := _replies(messages):
+                openings[replies[-1].loose_key] += 1
+        gaps = skipping + list(openings.values()).count(1)
+        return gaps >= max(_LEAST_GAPS, _MANY_GAPS * len(calls))
 
     def agents(self) -> list[list[LoggedCall]]:
         """The calls, grouped by the code that seems to make them, since one rule has to serve all of an agent's calls.
@@ -124,6 +140,10 @@ class Workload:
             is_own_agent = len(calls) > 1 and prompts[head[:2]] <= _MOST_PROMPTS
             agents[head if is_own_agent else head[:2]] += calls
         return [sorted(calls, key=lambda call: call.number) for calls in agents.values()]
+
+
+def _replies(messages: Iterable[Message]) -> list[Message]:
+    return [message for message in messages if message.role == "assistant"]
 
 
 def _head(request: Request) -> tuple[str, int, int]:

@@ -35,7 +35,7 @@ def _for_agent(workload: Workload, calls: list[LoggedCall]) -> Rewrite | None:
 def one_lifetime(lifetime: str, instruction: str, workload: Workload) -> Rewrite:
     """For a client that has one setting for all its breakpoints. It changes nothing unless the pauses call for it."""
     calls = [call for call in workload if call.billed]
-    is_known = len(calls) > 1 and have_times(calls)
+    is_known = len(calls) > 1 and have_times(calls) and not workload.spared
     if not is_known or _hour_repays_conversations(workload, calls) != (lifetime == "1h"):
         return Rewrite(requests={}, instruction=instruction, code="")
     return _rewrite(calls, None if lifetime == "1h" else 0, instruction)
