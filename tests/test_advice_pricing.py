@@ -202,7 +202,7 @@ def test_a_cure_is_not_credited_with_what_no_miss_lost():
 
 def test_a_run_that_is_appended_to_a_log_gets_its_own_advice():
     run = analysed(*single_calls(3, 1, system="Be brief."), *chat(4, 420)[1:])[3:]
-    lines = summary_lines(run, shortlist_of(run))
+    lines = summary_lines(run, shortlist_of(run), stopped={})
     assert lines[1].startswith("  #5 ▲ expired")
     assert 'Give every breakpoint `ttl: "1h"`' in lines[3]
     assert lines[-2].startswith("Best remedy: ttl")

@@ -4,6 +4,7 @@ import pytest
 
 from inspector.advice.adviser import Adviser
 from inspector.advice.remedies import REMEDIES
+from tests import test_rewrite_snippets
 from tests.helpers import analysed
 from tests.snippets import Program, run
 
@@ -94,3 +95,8 @@ def test_the_code_that_is_shown_gets_the_saving(program):
     assert [report.exchange.status for report in mended] == [200] * len(advice.before.reports)
     saved = advice.before.usd - sum(report.cost for report in mended)
     assert saved == pytest.approx(advice.saves_usd, rel=0.02)
+
+
+def test_every_remedy_has_a_program():
+    programs = [*PROGRAMS.values(), *test_rewrite_snippets.PROGRAMS.values()]
+    assert {program.remedy for program in programs} == {remedy.name for remedy in REMEDIES}
