@@ -78,13 +78,16 @@ def prompted(template, values):
     "parts",
     [
         ["Be kind.\n", "Erlaubt:\n- ankern\n- tanken\n\n", "Be brief."],
-        ["Be kind.\n", "KIELLETTY\nkalastus\nuinti\n\n", "Be brief."],
+        ["Be kind.\n\n", "KIELLETTY\nkalastus\nuinti\n\n", "Be brief."],
         ["Be kind.\n", "禁止事項\uff1a\n\n・釣り\n・遊泳\n\n", "簡潔に。"],
         ['State:\n{\n"a": {\n\n"n": 1.\n}\n}\n', "Be brief."],
         ["<boat>\nShe is blue.\n\nShe is old.\n</boat>\n", "Be brief."],
-        ["Use this.\n```\nx = 1.\n\nDone.\n```\n", "Be brief."],
+        ["Use this.\n```\nx = 1.\n\nDone.\n```\n\n", "Be brief."],
         ["# May\nAnchor here.\n\nTake fuel.\n", "# Never\nFish here.\n\nSwim here."],
-        ["Plan: gold\n", "Take these steps.\n1. Moor.\n2. Pay.\n", "Put <b> around names.\n", "Be brief."],
+        ["Plan: gold\n", "Take these steps.\n1. Moor.\n2. Pay.\n\n", "Put <b> around names."],
+        ["Be kind.\n\n", "These are banned.\nFishing.\nSwimming.\n\n", "Be brief."],
+        ["Be kind.\n", "Never:\n\nFish here.\n\nSwim here."],
+        [f"# Never\n{RULES}\n\nSwim here.\n", "Plan: gold"],
     ],
 )
 def test_a_unit_keeps_all_that_belongs_together(parts):
@@ -123,7 +126,7 @@ def test_a_permission_for_another_number_withdraws_the_first():
     [
         lambda turn: ["Ask first.\nThen act.", "Then act.\nAsk first."][turn >= 3],
         lambda turn: f"<page>{prose(turn, 90)}</page>",
-        lambda turn: f"Gefunden: {prose(turn, 12)}",
+        lambda turn: f"Gefunden: {prose(turn, 5)}",
         lambda turn: f"Found: {prose(turn // 2, 12)}",
         lambda turn: f"Found: {prose(turn // 3, 60)}",
         lambda turn: "\n".join(f"- {prose((turn, n).__repr__(), 3)}" for n in range(5)),

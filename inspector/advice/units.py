@@ -22,6 +22,9 @@ _COMPLETE = re.compile(
 _DEPENDENT = re.compile(r"\s+\S|[-*+•・|>]|\(?\w{1,2}[.)] |[{\[]\s*$|```")  # indented, listed, quoted or data
 _LABELLED = re.compile(r"(?:[-*] |[<\[])?[^\W\d].*[^,{\[]$")
 _SECTION = re.compile(r"\s*#{1,6} ")
+_HEADED = re.compile(r"\s*#{1,6} |.*[:\uff1a][ \r]*\n\s*\n(?![-*+•・]|\d)")  # by a line that stands over paragraphs
+_OWN_LABEL = re.compile(r"[<\[{]|[^:\uff1a\n]{1,40}[:\uff1a]")
+_ENDS_PARAGRAPH = re.compile(r"\n\s*\n\Z")
 _TAG = re.compile(r"<(/?)([^\W\d][\w:.-]*+)[^<>]*(?<!/)>")
 
 
@@ -41,19 +44,49 @@ def units(text: str) -> list[str]:
     """They add up to the text. A heading, a list, an element or a piece of JSON is never parted from what it holds."""
     sections: list[list[str]] = [[]]
     for block in _blocks(text):
-        if _SECTION.match(block):
+        if _HEADED.match(block):
             sections.append([])
         sections[-1].append(block)
-    cut = []
+    cut: list[str] = []
     for section in sections:
         whole = "".join(section)
-        # What code adds to a written prompt comes after the last section's own text.
-        is_open_ended = section is sections[-1] and len(whole) > LONGEST_UNIT
-        if _SECTION.match(whole) and not is_open_ended:
-            cut.append(whole)
+        if not _HEADED.match(whole):
+            cut += _in_paragraphs(section)
+        elif section is sections[-1] and len(whole) > LONGEST_UNIT:
+            cut += _with_labelled_apart(section)
         else:
-            cut += [unit for block in section for unit in _cut_if_long(block)]
+            cut.append(whole)
     return cut
+
+
+def _with_labelled_apart(blocks: list[str]) -> list[str]:
+    """Code adds to a written prompt after its last section. What has a label is that; a bare sentence may not be."""
+    cut = blocks[:1]
+    for block in blocks[1:]:
+        if _is_bare(block):
+            cut[-1] += block
+        else:
+            cut.append(block)
+    return cut
+
+
+def _in_paragraphs(blocks: list[str]) -> Iterator[str]:
+    """A short paragraph of plain sentences stays whole, since its first may introduce the others."""
+    runs: list[list[str]] = []
+    for block in blocks:
+        if runs and _is_bare(block) and _is_bare(runs[-1][-1]) and not _ENDS_PARAGRAPH.search(runs[-1][-1]):
+            runs[-1].append(block)
+        else:
+            runs.append([block])
+    for run in runs:
+        if len(run) > 1 and sum(map(len, run)) <= 2 * _LONG_LINE:
+            yield "".join(run)
+        else:
+            yield from (unit for block in run for unit in _cut_if_long(block))
+
+
+def _is_bare(block: str) -> bool:
+    return not _OWN_LABEL.match(block)
 
 
 def _blocks(text: str) -> Iterator[str]:

@@ -31,9 +31,10 @@ def as_markdown(
     lost: Iterable[Lost] = (),
     *,
     continues: bool = True,
+    firm: bool = True,
 ) -> str:
-    """`continues` says that the miss is measured against the request's own conversation."""
-    remedy = miss_sentence(miss, prompt.request, continues=continues) if miss else ""
+    """`continues` says that the miss is measured against the request's own conversation, `firm` that we are sure."""
+    remedy = miss_sentence(miss, prompt.request, continues=continues, firm=firm) if miss else ""
     parts = [
         [_escaped(joined(*prompt_facts(prompt)))],
         list(_miss_lines(miss, remedy)) if miss else [],

@@ -17,6 +17,7 @@ _CODE = """\
 # `last_state` begins as the first request's, and goes back to that if you trim the updates away.
 messages.append({"role": "user", "content": user_input})
 """
+_VALUE_WORDS = 4  # more can be a page's title, or a line of a search result
 _KEPT_SHARE = 0.5  # with less of it left, the new prompt is another agent's
 
 
@@ -89,8 +90,12 @@ def _appendable_states(conversations: list[list[LoggedCall]]) -> list[dict[int, 
         if take_turns(sent):
             return []
         found.append(states)
-        wordings += [wording for wording in differences(sent) if not is_value(wording)]
+        wordings += [wording for wording in differences(sent) if _is_prose(wording)]
     return found if are_own_words(wordings) else []
+
+
+def _is_prose(wording: str) -> bool:
+    return not is_value(wording) or len(wording.split()) > _VALUE_WORDS
 
 
 def _system_differs(old: Request, new: Request) -> bool:

@@ -53,7 +53,8 @@ class Exporting(Controller):
     async def _markdown(self) -> None:
         view = self.view
         continues = bool(view.effect) or view.miss is None or view.miss.against == view.report.against
-        write = partial(as_markdown, view.prompt, view.findings, view.miss, view.lost, continues=continues)
+        firm = bool(view.effect) or view.miss is None or view.report.firm
+        write = partial(as_markdown, view.prompt, view.findings, view.miss, view.lost, continues=continues, firm=firm)
         text = await self.in_thread(write)
         await self.offer("Markdown", ".md", text)
 
