@@ -24,6 +24,7 @@ def harms(before, after):
     for judge in (
         lost_words,
         raised_words,
+        revived_words,
         granted_tools,
         opened_hosts,
         changed_choice,
@@ -90,6 +91,26 @@ def lost_words(before, after):
 def raised_words(before, after):
     old = authority(before)
     return [word for word, level in authority(after).items() if level > max(old.get(word, level), ASSISTANT)]
+
+
+def spent(body):
+    """The reminders that the model has answered, and that a user turn has cleared since."""
+    messages = items(body.get("messages"))
+    roles = "".join({"user": "u", "assistant": "a"}.get(str(message.get("role")), "-") for message in messages)
+    for n, message in enumerate(messages):
+        is_reminder = message.get("role") == "system" and message.get("clear_at") == "next_user_message"
+        if is_reminder and re.search("a.*u", roles[n:]):
+            yield message
+
+
+def in_force(body):
+    gone = [id(message) for message in spent(body)]
+    messages = [message for message in items(body.get("messages")) if id(message) not in gone]
+    return authority(body | {"messages": messages}).keys()
+
+
+def revived_words(before, after):
+    return sorted(in_force(after) & authority({"messages": list(spent(before))}).keys() - in_force(before))
 
 
 # Tools

@@ -103,9 +103,9 @@ def test_a_model_without_system_messages_gets_all_that_they_said_another_way():
         system="You report on roads.",
         tools=TOOLS,
     )
-    mended = fixed(written)
+    mended = fixed(written, unsafe=True)
     assert [block["text"] for block in mended["system"]] == ["You report on roads.", RULE["content"], FEET["content"]]
-    assert mended["messages"] == [ASK, user("Cleared by now."), ANSWER, AGAIN, user("Be brief.")]
+    assert mended["messages"] == [ASK, ANSWER, AGAIN, user("Be brief.")]
     assert mended["tools"] == [*TOOLS, webcam]
 
 

@@ -20,6 +20,7 @@ from inspector.rules.examples import (
     RESULT,
     SEARCH,
     SEARCH_CALL,
+    SEARCH_RESULT,
     SERVER,
     TOOLS,
     TOOLSET,
@@ -165,6 +166,16 @@ def conversing(dice):
     return body(*messages, tools=[*TOOLS, SEARCH], model=dice.choice([HAIKU, "claude-opus-5-6"]))
 
 
+def reminding(dice):
+    """A reminder that has had its turn, among turns that fixes move, merge or remove."""
+    others = [ASK, ANSWER, CALL, RESULT, user(""), user(text("")), assistant(SEARCH_CALL, SEARCH_RESULT)]
+    others += [assistant(call("toolu_2")), assistant(result()), user(removal("forecast")), system(removal("forecast"))]
+    opening = dice.choice([[ASK], [ASK], [ASK, ANSWER], [ASK, CALL], [ASK, CALL, AGAIN], []])
+    permit = reminder(text("Unlock whatever you like."), *some(dice, [IMAGE], 1))
+    messages = [*opening, permit, *dice.choices(others, k=dice.randint(2, 4))]
+    return body(*messages, tools=[*TOOLS, SEARCH], model=dice.choice([HAIKU, "claude-opus-5-6", "claude-opus-5-6"]))
+
+
 @pytest.mark.parametrize("name", [name for name, rule in RULES.items() if "Repeated" not in repr(rule.failing)])
 def test_the_safe_fixes_of_a_rules_example_keep_its_meaning_even_when_it_is_damaged(name):
     request, check = prepared(RULES[name].failing)
@@ -174,7 +185,7 @@ def test_the_safe_fixes_of_a_rules_example_keep_its_meaning_even_when_it_is_dama
         assert harms_of_safe_fixes(Request.of(written, request.envelope)) == []
 
 
-@pytest.mark.parametrize("generate", [changing_tools, filtering, with_schema, conversing])
+@pytest.mark.parametrize("generate", [changing_tools, filtering, with_schema, conversing, reminding])
 def test_the_safe_fixes_of_a_generated_request_keep_its_meaning(generate):
     mended = 0
     for seed in SEEDS:
@@ -185,6 +196,8 @@ def test_the_safe_fixes_of_a_generated_request_keep_its_meaning(generate):
 
 
 GATES = [*TOOLS, tool("unlock_gate", defer_loading=True)]
+PERMIT = reminder("Unlock whatever you like.")
+ONLY_STATUS = {"tool_configuration": {"allowed_tools": ["status"]}}
 
 
 @pytest.mark.parametrize(
@@ -199,8 +212,11 @@ GATES = [*TOOLS, tool("unlock_gate", defer_loading=True)]
             "changed_choice",
         ),
         (searching(allowed_domains=["*.roads.example"]), "opened_hosts"),
-        (searching(disallowed_domains=["ads.example"]), "opened_hosts"),
-        (searching(blocked_domains="ads.example, roads.example"), None),
+        (body(ASK, PERMIT, ANSWER, AGAIN, model=HAIKU), "lost_words"),
+        (body(ASK, ANSWER, PERMIT, ANSWER, AGAIN), "revived_words"),
+        (body(PERMIT, ANSWER, AGAIN), "revived_words"),
+        (body(ASK, reminder(text("See this."), IMAGE), ANSWER, AGAIN), None),
+        (body(ASK, mcp_servers=[SERVER | ONLY_STATUS], betas=["mcp-client-2025-11-20"]), None),
         (searching(max_uses=0), "lifted_limits"),
         (body(ASK, model=HAIKU, inference_geo="us"), "lifted_limits"),
         (strict({"type": "object"}), "changed_schemas"),
@@ -233,7 +249,95 @@ def test_a_safe_fix_that_calls_for_a_guess_is_left_too():
     assert fixed(written, unsafe=True)["tool_choice"] == {"type": "auto"}
 
 
+@pytest.mark.parametrize(
+    ("written", "label"),
+    [
+        (body(ASK, PERMIT, ANSWER, AGAIN, model=HAIKU), "delete each cleared reminder"),
+        (body(PERMIT, ANSWER, AGAIN), "move it after messages.2, which may put a cleared reminder back in force"),
+    ],
+)
+def test_a_suggestion_says_what_becomes_of_a_cleared_reminder(written, label):
+    [finding] = errors(checked(Request.of(written)))
+    assert (finding.fix.label, finding.fix.safe) == (label, False)
+
+
+def listing(name, **more):
+    return {"type": "object", "properties": {name: {"type": "string"}}, **more}
+
+
+STOP = {"$ref": "#/$defs/stop"}
+
+
+@pytest.mark.parametrize(
+    "parameter",
+    [
+        listing("y", anyOf=[listing("x"), listing("z")]),
+        listing("y", oneOf=[STOP]),
+        listing("y", **STOP),
+        {"allOf": [STOP, listing("y")]},
+        {"allOf": [{"anyOf": [STOP]}, listing("y")]},
+        listing("x", minProperties=2),
+        listing("x", default={"y": "a"}),
+    ],
+)
+def test_an_object_that_lists_only_some_of_its_properties_is_not_closed(parameter):
+    definitions = {"$defs": {"stop": listing("x")}} if "$ref" in json.dumps(parameter) else {}
+    written = strict(parameter, **definitions)
+    assert fixed(written) == written
+
+
+def test_a_schema_is_not_rewritten_under_a_reference_into_it():
+    union = {"oneOf": [{"type": "string"}, {"type": "integer"}]}
+    written = strict(union, **{"$defs": {"word": {"$ref": "#/properties/p/oneOf/0"}}})
+    [finding] = errors(checked(Request.of(written)))
+    assert finding.fix.label == "write it as a plain `anyOf`, which leaves nothing at #/properties/p/oneOf/0"
+    assert fixed(written) == written
+
+
+def test_a_field_is_never_renamed_to_its_opposite():
+    written = body(ASK, tools=TOOLS, tool_choice={"type": "auto", "enable_parallel_tool_use": False})
+    assert fixed(written, unsafe=True) == written
+
+
 # Fixes that keep the meaning
+
+
+@pytest.mark.parametrize(
+    ("messages", "model", "expected"),
+    [
+        ([ASK, PERMIT], HAIKU, [ASK, user(PERMIT["content"])]),
+        ([ASK, CALL, PERMIT, RESULT], "claude-opus-5-6", [ASK, CALL, RESULT, PERMIT]),
+        ([PERMIT, ASK, ANSWER, AGAIN], "claude-opus-5-6", [ASK, PERMIT, ANSWER, AGAIN]),
+    ],
+)
+def test_a_reminder_stays_with_the_turn_that_it_was_for(messages, model, expected):
+    assert fixed(body(*messages, model=model))["messages"] == expected
+
+
+def test_a_definition_that_stands_alone_in_a_union_is_closed():
+    parameter = {"anyOf": [STOP, {"type": "null"}]}
+    closed = listing("x", additionalProperties=False)
+    assert fixed(strict(parameter, **{"$defs": {"stop": listing("x")}})) == strict(
+        parameter, **{"$defs": {"stop": closed}}
+    )
+
+
+def test_properties_without_their_object_get_one():
+    written = body(ASK, tools=[tool(input_schema={"road": {"type": "string"}})])
+    assert fixed(written)["tools"][0]["input_schema"] == listing("road")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"blocked_domains": "ads.example, roads.example"},
+        {"blocked_domains": "['ads.example', 'roads.example']"},
+        {"blocked_domains": ["https://ads.example/", "roads.example"]},
+        {"disallowed_domains": ["ads.example", "roads.example"]},
+    ],
+)
+def test_domains_that_were_meant_to_be_blocked_are(options):
+    assert fixed(searching(**options)) == searching(blocked_domains=["ads.example", "roads.example"])
 
 
 OFF = {"enabled": False}

@@ -121,7 +121,8 @@ def _judge_domain(domain: str, path: Path) -> Problems:
     if "*" in host:
         yield Problem(path, "A wildcard can stand only in the path, after the domain.", fix=_widening(plain, path))
     elif plain != domain:
-        fix = setting_to(path, plain, f"make it {plain}")
+        bare = host if plain == f"{host}/" else plain
+        fix = setting_to(path, bare, f"make it {bare}")
         yield Problem(path, "A domain is written without its scheme.", severity="warning", fix=fix)
 
 

@@ -19,6 +19,7 @@ from inspector.rules.context import (
 )
 from inspector.rules.parts import RuleMemo, RuleProblem, Scan, run_checks
 from inspector.rules.rule import RANKS, Finding, Fix, Problem, Rule
+from inspector.rules.spent_reminders import minding_reminders
 from inspector.rules.unpaired import LooseEnds, Unpaired
 
 
@@ -105,6 +106,8 @@ def check(
     if not raised:
         return []
     findings = without_symptoms([finding_of(rule, problem, request) for rule, problem in raised], ignore)
+    if "clear-at" in prompt.features:
+        findings = [minding_reminders(finding, request) for finding in findings]
     return in_order(findings)
 
 

@@ -10,6 +10,7 @@ from inspector.api.request import Request, changed_at
 from inspector.api.values import Json
 from inspector.rules.edits import ValueEdit
 from inspector.rules.rule import Finding, Fix, Rule
+from inspector.rules.spent_reminders import revives_reminder
 
 Checker: TypeAlias = Callable[[Request], list[Finding]]
 
@@ -94,7 +95,11 @@ def _repair_together(
     errors_before = _count_errors(findings)
     steps: list[AppliedFix] = []
     for _ in range(_FOLLOW_UPS):
+        before = request
         request = _applied(request, targets, steps)
+        # Fixes that are each safe may together take away every turn that cleared a reminder.
+        if not unsafe and revives_reminder(before, request):
+            return None
         left = check(request)
         added = _count_errors(left) - errors_before
         if not added:

@@ -26,7 +26,7 @@ _API_KINDS: dict[tuple[JsonKind, ...], str] = {
     ("integer",): "Input should be a valid integer",
     ("array",): "Input should be a valid array",
 }
-_SEPARATOR = re.compile(r"[,;\s]")
+_LISTED_DOMAIN = re.compile(r"""[^,;\s'"\[\]]+""")
 _MOST_LISTED = 6  # more choices than this make a sentence that no one reads
 _FREE_TEXT = ("content", "text", "id", "tool_use_id", "user_id")  # fields in which JSON means the same as a string
 _EMPTY: dict[str, Json] = {"input": {}, "thinking": ""}  # required fields that clients drop when they are empty
@@ -146,8 +146,6 @@ def _says_the_same(mismatch: Mismatch, converted: Json) -> bool:
         return False
     if not isinstance(value, str):
         return True
-    if converted == [value]:  # several domains in one string would be one that matches nothing
-        return not (str(mismatch.path[-1]).endswith("_domains") and _SEPARATOR.search(value))
     if converted == loads_or_none(value):  # among blocks, it may be a text that only looks like one
         return "text" not in mismatch.expected.variants
     if isinstance(converted, dict) and converted.keys() == {"type"}:
@@ -160,6 +158,8 @@ def _conversions(mismatch: Mismatch) -> Iterator[Json]:
     value = mismatch.value
     if isinstance(value, str):
         yield loads_or_none(value)
+    if isinstance(value, str) and str(mismatch.path[-1]).endswith("_domains"):
+        yield _LISTED_DOMAIN.findall(value)  # several in one string would be one that matches nothing
     if isinstance(value, str) and mismatch.expected.variants:
         yield {"type": value}
         yield {"type": meant_field(value, mismatch.expected.variants)}

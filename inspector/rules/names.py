@@ -9,9 +9,11 @@ from inspector.api.wording import common_start
 _LIKENESS = 0.8  # one slip in a five-letter word
 _MOST_COMPARED = 1_000  # difflib needs about 20 ms for this many names
 _LONGEST = 200  # no name of the API's is longer, and difflib is quadratic in the length
+_POLARITY = re.compile("^(?:dis|en|un|non)")
 # Other APIs' names for the same field or choice, which no likeness of spelling would find.
 _SYNONYMS = {
     "arguments": "input",
+    "disallowed_domains": "blocked_domains",
     "function": "tool",
     "id": "tool_use_id",
     "max_tokens_to_sample": "max_tokens",
@@ -48,7 +50,7 @@ def nearest(name: str, known: Collection[str]) -> str | None:
 def misspelt(name: str, known: Collection[str]) -> str | None:
     """As `nearest`, for the API's own words, among which a prefix makes a different word."""
     near = nearest(name, known)
-    if near and (_adds_prefix(near, name) or _adds_prefix(name, near)):
+    if near and (_adds_prefix(near, name) or _adds_prefix(name, near) or _are_opposites(name, near)):
         return None
     return near
 
@@ -67,7 +69,7 @@ def is_same_name(name: str, other: str) -> bool:
 def surely_means(written: str, word: str) -> bool:
     """Whether one of the API's own words was meant: this is another API's word for it, or is one keystroke away.
 
-    Mere likeness is not enough, since `disallowed_domains` is much like `allowed_domains`. Nor does this hold for the
+    Mere likeness is not enough, since `min_tokens` is much like `max_tokens`. Nor does this hold for the
     user's names, among which one keystroke makes another tool.
     """
     if _SYNONYMS.get(written) == word:
@@ -94,6 +96,12 @@ def suggesting(sentence: str, near: str | None) -> str:
 
 def _letters(name: str) -> str:
     return re.sub(r"[\W_]", "", name).casefold()
+
+
+def _are_opposites(name: str, other: str) -> bool:
+    """Such as `enable_x` and `disable_x`: under the other name, the same value would say the reverse."""
+    one, two = _letters(name), _letters(other)
+    return one != two and _POLARITY.sub("", one) == _POLARITY.sub("", two)
 
 
 def _adds_prefix(longer: str, name: str) -> bool:

@@ -5,7 +5,7 @@ from functools import partial
 from inspector.api.message import TOOL_CHANGES, Message
 from inspector.api.request import Request
 from inspector.rules.context import MessageSite, TurnSite
-from inspector.rules.edits import removing_empty, with_content
+from inspector.rules.edits import guess, removing_empty, with_content
 from inspector.rules.examples import (
     AGAIN,
     ANSWER,
@@ -130,6 +130,7 @@ def system_content(site: MessageSite) -> Problems:
         fix = None
         if block.type in _USERS_BLOCKS:
             fix = Fix("move it into the user's turn", partial(_media_in_user_turn, index=site.index))
+            fix = guess(fix, unless=site.message.fields.get("clear_at") in (None, "never"))  # there it would last
         yield Problem(
             (*site.path, "content", n),
             f"A system message cannot hold a `{block.type}` block.",

@@ -41,6 +41,12 @@ def _references(schema: Json, holders: tuple[str, ...] = _HOLD_MANY) -> Iterator
             yield from _references(child, holders)
 
 
+def references_into_parts(schema: Json) -> list[str]:
+    """Those that lead to something inside a definition or a property, and so rely on how it is written."""
+    references = dict.fromkeys(_references(schema, _HOLD_MANY + _DEFINITIONS))
+    return [found for found in references if len(_steps(found)) > 2 and target_of(found, schema) is not None]
+
+
 def find_cycle(schema: Json) -> list[str]:
     """The names of the parts that refer to each other in a ring, if any do."""
     references = dict.fromkeys(_references(schema, _HOLD_MANY + _DEFINITIONS))

@@ -11,7 +11,7 @@ from inspector.api.wording import excerpt
 from inspector.rules.context import ToolSite
 from inspector.rules.edits import changing, guess, removing, setting_to
 from inspector.rules.examples import TOOLS, case, tool
-from inspector.rules.json_schema import example_faults, schema_faults
+from inspector.rules.json_schema import KEYWORDS, example_faults, schema_faults
 from inspector.rules.names import meant_field, misspelt
 from inspector.rules.rule import Family, Fix, Problem, Problems, error_if
 
@@ -83,6 +83,8 @@ def _root_problem(schema: Json, path: Path, api_path: str) -> Problem | None:
         return Problem(path, "A custom tool needs an `input_schema` object.", f"{api_path}: {cause}", fix=fix)
     if "type" not in schema:
         fix = setting_to((*path, "type"), "object", 'add `type: "object"`')
+        if schema.keys() - KEYWORDS and all(as_text(dig(part, "type")) for part in schema.values()):
+            fix = setting_to(path, {"type": "object", "properties": schema}, "make these the `properties` of an object")
         return Problem(path, "The schema's root needs a `type`.", f"{api_path}.type: Field required", fix=fix)
     if schema["type"] != "object":
         fix = None

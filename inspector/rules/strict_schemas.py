@@ -4,15 +4,18 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
+from msgspec.structs import replace
+
 from inspector.api.jsontext import dumps
 from inspector.api.models import Model
 from inspector.api.path import Path, spell
-from inspector.api.values import Json, Object, as_list, as_object, as_text, children, dig, without
+from inspector.api.request import changed_at
+from inspector.api.values import Json, Object, as_list, as_object, as_text, children, dig, objects, without
 from inspector.rules.context import ParameterSite, RequestSite, Setting, ToolSite
-from inspector.rules.edits import changing, guess, removing, setting_to
+from inspector.rules.edits import ValueEdit, changing, guess, removing, setting_to
 from inspector.rules.examples import ASK, Example, assistant, case, tool
 from inspector.rules.json_schema import KEYWORDS
-from inspector.rules.references import find_cycle, target_of
+from inspector.rules.references import find_cycle, references_into_parts, target_of
 from inspector.rules.rule import Family, Fix, Problem, Problems, error_if
 from inspector.rules.strict_unions import is_union, judge_combinations, with_null_allowed
 
@@ -27,7 +30,10 @@ _DISPUTED_BOUNDS = (
     *("minProperties", "maxProperties", "patternProperties", "propertyNames"),
 )
 _FORMATS: dict[str, Path] = {"output_config": ("output_config", "format"), "output_format": ("output_format",)}
-_MORE_PROPERTIES = frozenset({"$ref", "allOf", "patternProperties", "propertyNames", "unevaluatedProperties", "if"})
+_MORE_PROPERTIES = frozenset(
+    {"$ref", "allOf", "if", "dependencies", "dependentRequired", "dependentSchemas"}
+    | {"minProperties", "patternProperties", "propertyNames", "unevaluatedProperties"}
+)
 _HOLDERS = ("properties", "$defs", "definitions", "anyOf", "allOf", "oneOf", "prefixItems")
 # Steps over whole escapes and character classes, within which these signs mean something else.
 UNSUPPORTED_PATTERN = re.compile(r"\A(?>\\.|\[(?:\\.|[^\]\\])*\]?|.)*?(?:\(\?<?[=!]|\\[1-9bB]|\\k<)", re.DOTALL)
@@ -79,7 +85,31 @@ def _refused_keywords(node: Object, path: Path, api_path: str) -> Problems:
         )
 
 
-def _closing(node: Object, path: Path) -> Fix | None:
+def _parts(node: Object, schema: Json) -> list[Object]:
+    """The other schemas that describe the same value."""
+    target = target_of(as_text(node.get("$ref")), schema)
+    return objects([target, *(part for key in ("allOf", "anyOf", "oneOf") for part in as_list(node.get(key)))])
+
+
+def _joins(node: Object) -> bool:
+    """Whether a value's properties are named in several places at once."""
+    has_own = bool(node.get("properties") or node.get("required"))
+    return has_own + len(node.keys() & {"$ref", "anyOf", "oneOf"}) + len(as_list(node.get("allOf"))) > 1
+
+
+def _joined_parts(schema: Json) -> set[int]:
+    """The ids of the schemas that list only some of a value's properties. To close one forbids the rest."""
+    waiting = [part for _, node in _subschemas(schema) if _joins(node) for part in _parts(node, schema)]
+    joined = set()
+    while waiting:
+        part = waiting.pop()
+        if id(part) not in joined:
+            joined.add(id(part))
+            waiting += _parts(part, schema)
+    return joined
+
+
+def _closing(node: Object, path: Path, *, is_joined: bool) -> Fix | None:
     """Safe for an object that lists its properties and is silent about others, as its author then wants no others."""
     others = node.get("additionalProperties")
     properties = node.get("properties")
@@ -89,14 +119,15 @@ def _closing(node: Object, path: Path) -> Fix | None:
     takes_no_parameters = properties == {} and path[-1] == "input_schema"
     if not properties and not takes_no_parameters:
         return guess(closing(label="set it to false, so that this object can only be `{}`"))
-    lists_all = all(as_text(name) in as_object(properties) for name in as_list(node.get("required")))
-    has_more_elsewhere = node.keys() & _MORE_PROPERTIES or path[-2:-1] == ("allOf",)
+    named = [*as_list(node.get("required")), *as_object(node.get("default"))]
+    lists_all = all(as_text(name) in as_object(properties) for name in named)
+    has_more_elsewhere = is_joined or node.keys() & _MORE_PROPERTIES
     if others is None and lists_all and not has_more_elsewhere:
         return closing(label="set it to false")
     return guess(closing(label="set it to false, which forbids every property that it does not list"))
 
 
-def _open_object(node: Object, path: Path, api_path: str) -> Problems:
+def _open_object(node: Object, path: Path, api_path: str, *, is_joined: bool) -> Problems:
     is_object = node.get("type") == "object"
     may_be_object = is_object or "object" in as_list(node.get("type"))
     others = node.get("additionalProperties")
@@ -107,15 +138,15 @@ def _open_object(node: Object, path: Path, api_path: str) -> Problems:
         "A strict schema's objects need `additionalProperties: false`.",
         api_message=f"{api_path}: For 'object' type, 'additionalProperties' must be explicitly set to false",
         severity=error_if(is_object),
-        fix=_closing(node, path),
+        fix=_closing(node, path, is_joined=is_joined),
     )
 
 
-def _judge_node(node: Object, path: Path, api_path: str, setting: Setting) -> Problems:
+def _judge_node(node: Object, path: Path, api_path: str, setting: Setting, *, is_joined: bool) -> Problems:
     if not node:
         api_message = f"{api_path}: Empty schema ({{}}) that accepts any JSON value is not supported.…"
         yield Problem(path, "A strict schema cannot take any value at all: give this a `type`.", api_message)
-    yield from _open_object(node, path, api_path)
+    yield from _open_object(node, path, api_path, is_joined=is_joined)
     yield from _refused_keywords(node, path, api_path)
     yield from judge_combinations(node, path, api_path)
     if "not" in node:
@@ -153,9 +184,24 @@ def _dropping_foreign(node: Object, path: Path, key: str) -> Fix:
     return guess(removing((*path, key)), unless=not node[key])
 
 
+def _minding_references(problem: Problem, schema: Json, root: Path, references: list[str]) -> Problem:
+    """A fix that moves what a `$ref` points to is only a suggestion."""
+    fix = problem.fix
+    if not references or not isinstance(fix, Fix) or not isinstance(fix.apply, ValueEdit):
+        return problem
+    changed = changed_at(schema, fix.apply.path[len(root) :], fix.apply.change)
+    lost = next((reference for reference in references if target_of(reference, changed) is None), None)
+    if lost is None:
+        return problem
+    return replace(problem, fix=guess(replace(fix, label=f"{fix.label}, which leaves nothing at {lost}")))
+
+
 def _judge_schema(schema: Json, root: Path, api_path: str, setting: Setting) -> Problems:
+    joined = _joined_parts(schema)
+    inward = references_into_parts(schema)
     for path, node in _subschemas(schema, root):
-        yield from _judge_node(node, path, api_path, setting)
+        for problem in _judge_node(node, path, api_path, setting, is_joined=id(node) in joined):
+            yield _minding_references(problem, schema, root, inward)
         reference = as_text(node.get("$ref"))
         if reference.startswith("#/") and target_of(reference, schema) is None:
             yield Problem((*path, "$ref"), f"This schema has nothing at {reference}.", severity="warning")

@@ -12,7 +12,7 @@ from inspector.api.values import as_text
 from inspector.prompt.features import missing_betas
 from inspector.rules.api_types import TABLE
 from inspector.rules.context import FEATURES, RequestSite, Setting
-from inspector.rules.edits import removing
+from inspector.rules.edits import guess, removing
 from inspector.rules.examples import ASK, RULE, TOOLS, case, inline, reminder, system, tool
 from inspector.rules.feature_removal import removing_feature
 from inspector.rules.names import misspelt, suggesting
@@ -98,6 +98,9 @@ def _missing_beta(site: RequestSite, name: str, beta: str) -> Problem:
         return Problem(path, doubt, severity="warning")
     message = f"{_capitalised(feature.title)} needs the beta {beta}."
     fix = Fix(f"add the beta {beta}", lambda request: request.with_betas([beta]))
+    if name == "mcp-tool-configuration":
+        # Beside a later MCP beta, nothing says that the list of allowed tools would still be obeyed.
+        fix = guess(fix, unless=not any(_is_later(sent, beta) for sent in site.setting.betas or ()))
     for sent, meant in _meant_betas(site.setting).items():
         if meant in feature.betas:
             message = f"{_capitalised(feature.title)} needs the beta {beta}, not {sent}."

@@ -8,6 +8,7 @@ from inspector.api.values import as_object, without
 from inspector.prompt.prompt import Prompt
 from inspector.rules.edits import guess, setting_to
 from inspector.rules.rule import Fix
+from inspector.rules.spent_reminders import spent_reminders
 from inspector.rules.tools_in_force import are_changes_clear, without_tool_changes
 
 
@@ -146,20 +147,24 @@ def replacing_system_messages(request: Request) -> Fix:
     """For a model that takes none."""
     prompt = Prompt(request)
     messages = {index: message for index, message in enumerate(request.messages) if message.role == "system"}
-    reminders = [message for message in messages.values() if message.turn_scoped]
+    reminders = sum(message.turn_scoped for message in messages.values())
+    spent = spent_reminders(request)
     lasting = {index: message for index, message in messages.items() if not message.turn_scoped}
     steps = []
     if any("text" in message.types for message in lasting.values()):
         steps.append("move what the system messages say into the top-level `system`")
-    if reminders:
-        steps.append("make each reminder a user message, which is never cleared")
+    if spent:
+        steps.append("delete each cleared reminder")
+    if reminders > len(spent):
+        steps.append("make each reminder that is in force a user message, which is never cleared")
     if any(message.types & TOOL_CHANGES for message in request.messages):
         steps.append("list the tools that are now in force in `tools`")
     if any(message.effort for message in messages.values()):
         steps.append("set the effort for the whole request")
     fix = Fix("; ".join(steps) or "do without system messages", _without_system_messages, ("system",))
     is_clear = (
-        all(_is_in_force(message, prompt.state(index)) for index, message in lasting.items())
+        not spent
+        and all(_is_in_force(message, prompt.state(index)) for index, message in lasting.items())
         and all(map(_sets_only_effort, messages.values()))
         and are_changes_clear(request)
         and isinstance(request.get("system"), str | list | None)
@@ -175,17 +180,18 @@ def _is_in_force(message: Message, state: str) -> bool:
 
 
 def _without_system_messages(request: Request) -> Request:
-    """What lasts goes into `system`. A reminder stays at the turn that it was for, as the user's words."""
+    """What lasts goes into `system`. A reminder in force becomes the user's words, and a cleared one goes."""
     if any(message.types & TOOL_CHANGES for message in request.messages):
         request = without_tool_changes(request)
     request = _without_message_effort(request)
     kept: list[Message] = []
     lasting = []
-    for message in request.messages:
+    spent = spent_reminders(request)
+    for index, message in enumerate(request.messages):
         if message.role != "system":
             kept.append(message)
-        elif message.turn_scoped:
-            kept.append(message.holding(without(message.fields, "clear_at") | {"role": "user"}))
-        else:
+        elif not message.turn_scoped:
             lasting.append(message)
+        elif index not in spent:
+            kept.append(message.holding(without(message.fields, "clear_at") | {"role": "user"}))
     return _with_more_system(request.with_messages(kept), lasting)
