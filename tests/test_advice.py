@@ -108,7 +108,6 @@ def test_the_saving_is_worked_out_at_list_prices(cli, offered):
     assert advice["saves_usd"] == pytest.approx(shared * (4 * 3.8 - 1) / 1e6)
     assert advice["after_usd"] == pytest.approx(advice["before_usd"] - advice["saves_usd"])
     assert list(advice)[:7] == ["file", "remedy", "detail", "saves_usd", "before_usd", "after_usd", "requests"]
-    assert advice["predicted_saves_usd"] == advice["saves_usd"]
     assert advice["requests"] == 5
 
 

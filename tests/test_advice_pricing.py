@@ -3,6 +3,8 @@
 Prices per million tokens are those of `OPUS`: $4 input, $5 and $8 to write, $0.20 to read, $20 output.
 """
 
+import json
+
 import pytest
 
 from inspector.advice.adviser import Adviser
@@ -28,7 +30,7 @@ from tests.agents import (
     tool,
     user,
 )
-from tests.helpers import analysed, write_log
+from tests.helpers import analysed, write, write_log
 
 HIT = (3000, 0, 20)
 WRITE = (0, 3000, 20)
@@ -177,6 +179,19 @@ def reordered_tools():
     return billed(records, [(0, 2000, 3), (2000, 200, 3), (0, 2600, 3)])
 
 
+def test_a_rewritten_log_and_a_prediction_are_priced_at_the_recorded_sizes(cli):
+    log = write_log(reordered_tools())
+    applied = write(cli("advise", "--apply", "stable-order", log).out, "applied.jsonl")
+
+    def cost(*words):
+        return micro(sum(row["cost_usd"] for row in cli("cache", "--json", *words).lines))
+
+    after = 2600 * 5 + 4200 * 0.2 + 9 * 4
+    assert cost("--predicted", log) == pytest.approx(24_436, rel=0.03)
+    assert cost(applied) == cost("--predicted", applied) == pytest.approx(after, rel=0.05)
+    assert [json.loads(line)["priced_tokens"] for line in applied.read_text().splitlines()] == [2003, 2203, 2603]
+
+
 def test_advise_cache_and_cost_agree_and_a_cure_saves_no_more_than_its_miss_cost(cli):
     log = write_log(reordered_tools())
     (advice,) = [line for line in cli("advise", "--json", log).lines if line["remedy"] == "stable-order"]
@@ -185,7 +200,6 @@ def test_advise_cache_and_cost_agree_and_a_cure_saves_no_more_than_its_miss_cost
     assert micro(sum(row["cost_usd"] for row in rows)) == 24_436 + 300 * 20
     assert micro(cli("cost", "--json", log).lines[0]["usd"]) == 24_436 + 300 * 20
     assert micro(advice["saves_usd"]) == micro(rows[2]["miss"]["lost_usd"]) == 2200 * 4.8
-    assert advice["predicted_saves_usd"] > 1.5 * advice["saves_usd"]
     assert "the input costs $0.024 at list prices" in cli("advise", log).out
     assert "would save ~$0.011, 43% of the input cost" in cli("cache", "--summary", log).out
 

@@ -1,10 +1,11 @@
 """Tries the remedies on a log, alone and together, and keeps those that pay."""
 
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property, reduce
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from inspector.advice import claude_code
 from inspector.advice.harm import harm_of
@@ -60,11 +61,16 @@ class Advice(Struct, frozen=True):
     error: tuple[int, Finding] | None  # one that it would add, with its request's number
     rewritten: Sequence[Exchange]  # the whole log, without usage
     is_for_claude_code: bool
-    predicted_saves_usd: float  # with no regard to the record, as `cache --predicted` would price both logs
 
     @property
     def saves_usd(self) -> float:
         return self.before.usd - self.after.usd
+
+    def priced_log(self) -> Iterator[Exchange]:
+        """The rewritten log, with the sizes at which it was priced wherever the record gave them."""
+        for exchange, real, priced in zip(self.rewritten, self.before.reports, self.after.reports, strict=True):
+            size = priced.usage.total if real.exchange.prompt_tokens else real.exchange.priced_tokens
+            yield replace(exchange, priced_tokens=size)
 
     @property
     def share(self) -> float:
@@ -179,7 +185,6 @@ class Adviser:
             error=added_error(self.baseline, replay),
             rewritten=rewritten,
             is_for_claude_code=self.is_claude_code,
-            predicted_saves_usd=_whole_cost(self.baseline) - _whole_cost(replay),
         )
 
     def _only_where_it_gains(self, advice: Advice) -> Advice:
@@ -248,10 +253,6 @@ class Adviser:
             reports.append(report)
             self._replayed += 1
         return reports
-
-
-def _whole_cost(reports: Sequence[Report]) -> float:
-    return sum(report.cost or 0 for report in reports)
 
 
 def with_remedy(earlier: AppliedRemedies, remedy: Remedy) -> AppliedRemedies:

@@ -3,6 +3,7 @@
 from functools import cached_property
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from inspector.api.jsontext import compact_bytes
 from inspector.api.message import Message
@@ -31,6 +32,9 @@ class Usage(Struct, frozen=True):
             write_1h=min(write_1h, write),
             output=as_count(counters.get("output_tokens")),
         )
+
+    def scaled(self, factor: float) -> "Usage":
+        return Usage(*(round(tokens * factor) for tokens in astuple(self)))
 
     @property
     def cached(self) -> int:
@@ -66,6 +70,7 @@ class Exchange(Struct, frozen=True, eq=False, dict=True):
     approximate: bool = False  # the request was rebuilt from what a log kept of it, not recorded
     simulated: bool = False  # answered by a stand-in, never sent
     edited: bool = False  # changed on its way, so not what the client sent
+    priced_tokens: int | None = None  # without usage: the prompt's size by the record, at which a prediction is priced
 
     @property
     def started(self) -> float | None:

@@ -85,6 +85,6 @@ def _apply(names: set[str] | None, log: Log, session: Session) -> int:
     if not advice.pays:
         complain(f"{log.name}: {advice.applied.name} does not pay on this log")
     sys.stdout.flush()
-    for exchange in advice.rewritten:
+    for exchange in advice.priced_log():
         sys.stdout.buffer.write(line_for(exchange))
     return FINE

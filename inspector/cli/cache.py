@@ -54,7 +54,7 @@ class _CacheOptions(Struct, frozen=True):
 @click.command("cache")
 @files_argument
 @click.option("--summary", is_flag=True, help="Only the totals, the ranking of causes and the best remedy.")
-@click.option("--predicted", is_flag=True, help="Ignore the usage that the log recorded.")
+@click.option("--predicted", is_flag=True, help="Ignore what the log says was read and written.")
 @click.option("--fail-on-miss", is_flag=True, help="Exit with 1 if a request lost the cache.")
 @click.option(
     "--allow",

@@ -26,7 +26,8 @@ _RESPONSE_KEYS = ("duration_ms", "first_byte_ms", "status", "request_id", "failu
 _ENVELOPE_KEYS = ("platform", "model", "counting", "regional", "batch", "fragment", *ID_HEADERS)
 _TEXT_KEYS = ("session_id", "agent_id", "agent", "started_by", "query_source")
 _FLAG_KEYS = ("approximate", "edited", "simulated")
-_KEYS = frozenset((*_REQUEST_KEYS, *_RESPONSE_KEYS, *_ENVELOPE_KEYS, *_TEXT_KEYS, *_FLAG_KEYS, "compaction"))
+_EXCHANGE_KEYS = (*_TEXT_KEYS, *_FLAG_KEYS, "priced_tokens")
+_KEYS = frozenset((*_REQUEST_KEYS, *_RESPONSE_KEYS, *_ENVELOPE_KEYS, *_EXCHANGE_KEYS, "compaction"))
 
 
 def recognises(record: Record) -> bool:
@@ -68,6 +69,7 @@ def read(record: Record, reading: Reading) -> Exchange:
         approximate=record.get("approximate") is True,
         simulated=record.get("simulated") is True,
         edited=record.get("edited") is True,
+        priced_tokens=as_count(record.get("priced_tokens")) or None,
     )
 
 
@@ -126,7 +128,7 @@ def _about_request(exchange: Exchange, url: str) -> Object:
         "api_version": envelope.api_version,
         "betas": envelope.betas,
     }
-    where_set = {key: getattr(exchange, key) for key in (*_TEXT_KEYS, *_FLAG_KEYS)}
+    where_set = {key: getattr(exchange, key) for key in _EXCHANGE_KEYS}
     where_set["compaction"] = exchange.compaction and asdict(exchange.compaction)
     told_by_url = envelope_for(url, betas=None, version=None, time=None)
     for key in _ENVELOPE_KEYS:

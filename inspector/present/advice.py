@@ -46,7 +46,6 @@ class AdviceResult(Struct, frozen=True):
     after_usd: float
     requests: int  # how many it changes
     caveat: str  # what changes for the model
-    predicted_saves_usd: float
 
 
 def result_of(file: str, advice: Advice) -> AdviceResult:
@@ -59,7 +58,6 @@ def result_of(file: str, advice: Advice) -> AdviceResult:
         after_usd=round(advice.after.usd, _DECIMALS),
         requests=len(advice.applied.requests),
         caveat=caveat_of(advice),
-        predicted_saves_usd=round(advice.predicted_saves_usd, _DECIMALS),
     )
 
 

@@ -32,6 +32,7 @@ class Report(Struct, frozen=True, eq=False, dict=True):
     findings: list[Finding]
     lost: list[Lost]
     outcome: Outcome
+    priced: Usage | None = None  # the prediction in the record's tokens, where the record gives only a size
 
     def prompt(self, at: int | None = None) -> Prompt:
         """Made on demand: keeping one for each request would keep every history's steps."""
@@ -79,7 +80,7 @@ class Report(Struct, frozen=True, eq=False, dict=True):
             return Bill()
         if self.exchange.usage:
             return recorded_bill(self.exchange)
-        return estimated_bill(self.request, self.predicted)
+        return estimated_bill(self.request, self.priced or self.predicted)
 
     @cached_property
     def cost(self) -> float | None:

@@ -26,7 +26,7 @@ from inspector.rules.record import unseen_history
 from inspector.session.findings import logged_findings
 from inspector.session.labels import Labeller
 from inspector.session.prediction import Prediction
-from inspector.session.record import doubt_about_usage, is_thread_billed, without_usage
+from inspector.session.record import doubt_about_usage, is_thread_billed, priced_at, with_size_only, without_usage
 from inspector.session.report import Report
 
 
@@ -34,7 +34,7 @@ class Session:
     def __init__(
         self, ignore: Collection[str] = (), *, predicted_only: bool = False, verdicts_only: bool = False
     ) -> None:
-        """With `predicted_only`, all recorded usage is ignored.
+        """With `predicted_only`, recorded usage only gives the size at which a prediction is priced.
 
         With `verdicts_only`, the rules run only where the log does not say whether the API took the request.
         """
@@ -85,10 +85,12 @@ class Session:
     def add(self, exchange: Exchange, after: Report | None = None) -> Report:
         """`after` is the request that this one was made from, where that is known."""
         if self.predicted_only:
-            exchange = without_usage(exchange)
+            exchange = with_size_only(exchange)
         self._confirm_predecessor(exchange.request)
         prediction = self._predict(_unanswered(exchange), after)
         report = self._compare(prediction, exchange)
+        if exchange.priced_tokens:
+            report = priced_at(report, exchange.priced_tokens, self.reports)
         if report.billed:
             self._remember(report, prediction)
         elif report.rejected and not exchange.failed:

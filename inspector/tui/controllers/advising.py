@@ -122,7 +122,7 @@ class Advising(Controller):
 
 def _rewritten(name: str, advice: Advice, ignore: Collection[str]) -> Workspace:
     session = Session(ignore)
-    for exchange in advice.rewritten:
+    for exchange in advice.priced_log():
         session.add(exchange)
     return Workspace.of_session(session, name)
 
