@@ -147,7 +147,11 @@ class _Fit:
     def _cached(self, total: int) -> int:
         if self._new.predicted.cached and abs(self._new.predicted.uncached - self._old.predicted.uncached) <= _SLACK:
             return total - self._recorded.uncached
-        return self._size(self._new.outcome.forecast.reach)
+        reach = self._new.outcome.forecast.reach
+        old_hit = self._old.outcome.forecast.hit
+        if reach and old_hit and reach.depth == old_hit.depth and not (self._fell_short() or self._read_from_outside()):
+            return self._recorded.read  # the record has measured this very prefix
+        return self._size(reach)
 
     def _written_for_an_hour(self, read: int, write: int) -> int:
         forecast = self._new.outcome.forecast
