@@ -214,6 +214,11 @@ def test_an_error_loses_the_numbers_that_it_quotes(message):
     assert not re.search(r"\d", redacted_error(message))
 
 
+@pytest.mark.parametrize("message", ["salary 48210 is less than 73500", "Blocked: wallet holds 9137 tokens"])
+def test_a_number_is_no_count_among_words_that_are_not_the_apis(message):
+    assert not re.search(r"\d", redacted_error(message))
+
+
 @pytest.mark.parametrize(
     "message",
     [

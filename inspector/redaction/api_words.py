@@ -46,18 +46,18 @@ arrays as assistant at available balance be because been before behavior being b
 bound build but by cache call can cannot causes change circular come compilation conflict contain contains control
 conversation corresponding cost could counting created credit deferred defined definition definitions deprecated
 detected different differs directive directly documentation does draft duplicate each effect either email empty enable
-enabled end ending endpoint entry error exceed exceeded exceeds expected explicitly exponential extended extra false
-field final first follow followed following for forces form format found from grammar greater has hash have header https
-id ids if immediately in include inefficient initial inline input inputs instead integer internal invalid is it item
-items its json key last latest least length less level levels limit list long low make many marked match max maximum may
-mcp message messages minimum missing model modified more most multiple must mutually names needs next no non not note
-nullable number object of on one only optional or order original our output overloaded parameter parameters pattern per
-permitted place please position precede prefill previous process processed prompt properties property provided range
-rate reduce reducing reference referenced references referencing remain remove request required response result same
-schema schemas scoped send server set shape should single size sources specified start string such support supported
-supports tag tags than that the these they this timeout to token tokens too tool top trailing true try turn typed types
-unexpected union unions unique unknown unsupported urls use user using uuid valid value was were when which whitespace
-window with within without would you your
+enabled end ending endpoint entry equal error exceed exceeded exceeds expected explicitly exponential extended extra
+false field final first follow followed following for forces form format found from grammar greater has hash have header
+https id ids if immediately in include inefficient initial inline input inputs instead integer internal invalid is it
+item items its json key last latest least length less level levels limit list long low make many marked match max
+maximum may mcp message messages minimum missing model modified more most multiple must mutually names needs next no non
+not note nullable number object of on one only optional or order original our output overloaded parameter parameters
+pattern per permitted place please position precede prefill previous process processed prompt properties property
+provided range rate reduce reducing reference referenced references referencing remain remove request required response
+result same schema schemas scoped send server set shape should single size sources specified start string such support
+supported supports tag tags than that the these they this timeout to token tokens too tool top trailing true try turn
+typed types unexpected union unions unique unknown unsupported urls use user using uuid valid value was were when which
+whitespace window with within without would you your
 """
 
 

@@ -54,6 +54,7 @@ _COUNT = re.compile(
     r"(?![ .,/-]*\d)",  # nor one group of a longer number
     re.ASCII,
 )
+_END_OF_CLAUSE = re.compile(r"[.:;]\s")
 _INDEX = re.compile(r"\d{1,5}", re.ASCII)
 _LISTS = ("messages", "content", "system", "tools", "mcp_servers", "edits", "citations", "input_examples", "skills")
 
@@ -98,7 +99,8 @@ class Texts:
     def error_message(self, message: str, kept_names: set[str]) -> str:
         """Keeps the API's own words, counts and paths. An id that it quotes gets the stand-in that the request has."""
 
-        counts = {count.span(count.lastgroup or 0) for count in _COUNT.finditer(message)}
+        spans = (count.span(count.lastgroup or 0) for count in _COUNT.finditer(message))
+        counts = {(start, end) for start, end in spans if _ends_in_api_words(message[:start])}
 
         def term(match: re.Match[str]) -> str:
             text = match[0]
@@ -168,6 +170,13 @@ def _phrases_in(text: str) -> Iterator[re.Match[str]]:
             yield clause
         else:
             yield from _PHRASE.finditer(text, *clause.span())
+
+
+def _ends_in_api_words(text: str) -> bool:
+    """Whether its last clause is the API's. In "salary is less than 73500" the number is the user's."""
+    terms = _ERROR_TERM.findall(_END_OF_CLAUSE.split(text)[-1])
+    words = (term.split(".")[0] for term in terms if not PUBLIC_MODEL.fullmatch(term))
+    return all(_is_error_word(word) for word in words if any(map(str.isalpha, word)))
 
 
 def _is_error_word(word: str) -> bool:
