@@ -322,6 +322,16 @@ def test_a_blocks_children_are_stopped_however_they_are_started(server):
         assert child(f"post({server.url!r})") == child(f"post({server.url!r})", env={}) == ["403"]
         os.system(f"'{sys.executable}' agent.py")
     assert (server.received, traffic.summary().splitlines()[0]) == ([], "0 requests · 3 stopped")
+    [error] = traffic.errors
+    assert (error.rule, error.severity) == ("call-stopped", "error")
+    assert f"Stopped 3 calls to 127.0.0.1:{server.server_port}" in error.message
+
+
+def test_a_summary_does_not_vouch_for_a_child_that_goes_its_own_way(cli, server):
+    unseen = f"import http.client as h; c = h.HTTPConnection('127.0.0.1', {server.server_port})"
+    unseen += "; c.request('POST', '/v1/messages', '{}'); c.getresponse()"
+    ran = cli("record", "--offline", *agent(f"{unseen}; post(os.environ['ANTHROPIC_BASE_URL'], {ASKING!r})"))
+    assert (len(server.received), "· 1 simulated\n" in ran.err) == (1, True)
 
 
 def test_a_tool_goes_through_the_users_proxy_whose_password_only_the_agent_may_borrow(other, monkeypatch):

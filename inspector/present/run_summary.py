@@ -48,11 +48,8 @@ def _headline(reports: Sequence[Report], stopped: int) -> str:
     facts = [headline(totals(reports)) if reports else "0 requests"]
     if edited := sum(report.exchange.edited for report in reports):
         facts.append(f"{edited:,} edited")
-    simulated = sum(report.exchange.simulated for report in reports)
-    if reports and simulated == len(reports) and not stopped:
-        facts.append("all simulated")
-    elif simulated:
-        facts.append(f"{simulated:,} simulated")
+    if simulated := sum(report.exchange.simulated for report in reports):
+        facts.append(f"{simulated:,} simulated")  # never "all": a child may have made calls that we did not see
     if stopped:
         facts.append(f"{stopped:,} stopped")
     return joined(*facts)

@@ -39,6 +39,21 @@ class AnalysedRequest(Caching, frozen=True, kw_only=True):
     findings: list[PublishedFinding]
 
 
+def _stopped_call(sentence: str) -> PublishedFinding:
+    """It is an error, or a test would pass on an agent that never got an answer."""
+    return PublishedFinding(
+        rule="call-stopped",
+        severity="error",
+        path="",
+        message=sentence,
+        api_message=None,
+        error_code=None,
+        fix=None,
+        suggestion=None,
+        basis="recorded",
+    )
+
+
 class Traffic:
     """The requests of a run or a log. During a recording, it holds the calls that have ended so far."""
 
@@ -58,9 +73,14 @@ class Traffic:
 
     @property
     def errors(self) -> list[PublishedFinding]:
-        """What the API rejected, or would reject, in all the requests."""
+        """What the API rejected, or would reject, in all the requests, and then the calls that were stopped."""
         findings = (finding for request in self.requests for finding in request.findings)
-        return [finding for finding in findings if finding.severity == "error"]
+        rejections = [finding for finding in findings if finding.severity == "error"]
+        return rejections + [_stopped_call(sentence) for sentence in stopped_sentences(self._stopped)]
+
+    @property
+    def _stopped(self) -> Mapping[str, int]:
+        return self._recorder.stopped if self._recorder else {}
 
     @property
     def misses(self) -> list[CacheMiss]:
@@ -80,8 +100,7 @@ class Traffic:
     def summary(self) -> str:
         """What a failing test should print: each error and miss with its cause, place, cost and remedy."""
         reports = self._reports()
-        stopped = self._recorder.stopped if self._recorder else {}
-        return visible("\n".join(summary_lines(reports, shortlist_of(reports), stopped)))
+        return visible("\n".join(summary_lines(reports, shortlist_of(reports), self._stopped)))
 
     def __repr__(self) -> str:
         return f"<Traffic: {self.summary().splitlines()[0]}>"
