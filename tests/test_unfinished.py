@@ -65,6 +65,55 @@ async def test_json_that_is_not_valid_comes_back_as_it_was_left():
         await person.until(lambda: not list(data_path("drafts").iterdir()))
 
 
+async def test_what_was_typed_in_a_form_is_there_when_it_is_opened_again():
+    file = write(body(ASK))
+    async with using(file) as person:
+        await person.press("a t")
+        await person.type("snow_de")
+    async with using(file) as person:
+        await person.see("You were typing in")
+        await person.press("enter a t end")
+        await person.type("pth")
+        await person.press("ctrl+s")
+        draft = person.main.workspace.draft
+        assert (draft.request.get("tools", 0, "name"), draft.open_forms) == ("snow_depth", {})
+
+
+async def test_a_reply_that_was_being_typed_is_kept():
+    file = write(body(ASK))
+    async with using(file) as person:
+        await person.press("R")
+        await person.type("Closed until May")
+    async with using(file) as person:
+        await person.see("You were typing in")
+        await person.press("enter R enter")
+        await person.see("Closed until May")
+
+
+async def test_a_form_that_was_cancelled_or_left_untouched_is_not_kept():
+    async with using(write(body(ASK))) as person:
+        await person.press("a t")
+        await person.type("snow")
+        await person.press("escape S")
+    assert stored() == ""
+
+
+async def test_what_was_typed_in_the_paste_dialog_is_kept_without_its_secrets():
+    file = write(body(ASK))
+    async with using(file) as person:
+        await person.press("o down down down enter")
+        await person.see("Paste a request")
+        await person.type(f"sk-ant-{'a1' * 8} 'authorization_token': 'hush', 'half")
+    assert ("a1a1" in stored(), "hush" in stored()) == (False, False)
+    async with using(file) as person:
+        await person.see("You were typing in “Paste a request”")
+        await person.press("enter o")
+        await person.see("Paste…")
+        await person.press("down down down enter")
+        await person.type("way")
+        await person.see("'<hidden>', 'halfway")
+
+
 async def test_text_that_the_user_gave_up_is_not_kept():
     async with using(write(body(ASK))) as person:
         await person.type("Ex")

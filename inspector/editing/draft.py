@@ -1,12 +1,15 @@
 """A request being edited. Versions share all that an edit leaves alone, so undo needs no limit."""
 
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 from msgspec import Struct
 
 from inspector.api.path import Path
 from inspector.api.request import Request
 from inspector.logs.log import Document
+
+# What was typed in dialogs that were never closed: by the title of the dialog, and then by the name of the field.
+OpenForms: TypeAlias = dict[str, dict[str, str]]
 
 
 class Edit(NamedTuple):
@@ -35,6 +38,7 @@ class Draft:
         self.saved = request
         self.document: Document | None = None  # the file that it came from or was saved to, if that holds it alone
         self.unfinished: Unfinished | None = None
+        self.open_forms: OpenForms = {}  # never changed in place, since another thread backs it up
         self._done = [Edit(request=request, path=(), label="")]
         self._undone: list[Edit] = []
 
@@ -48,12 +52,18 @@ class Draft:
 
     @property
     def unsaved(self) -> bool:
-        return self.request is not self.saved or self.unfinished is not None
+        return self.request is not self.saved or self.unfinished is not None or bool(self.open_forms)
+
+    def note_form(self, title: str, typed: dict[str, str]) -> None:
+        """With nothing typed, the form is forgotten."""
+        forms = self.open_forms | {title: typed}
+        self.open_forms = {name: answers for name, answers in forms.items() if answers}
 
     def give_up(self) -> None:
         """Nothing in it needs keeping any more."""
         self.saved = self.request
         self.unfinished = None
+        self.open_forms = {}
 
     @property
     def has_history(self) -> bool:

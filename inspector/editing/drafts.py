@@ -3,12 +3,27 @@
 from contextlib import suppress
 from pathlib import Path
 from threading import Lock
+from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from inspector.api.errors import InputError
 from inspector.api.request import Request
-from inspector.editing.draft import Draft, Unfinished
+from inspector.editing.draft import Draft, OpenForms, Unfinished
 from inspector.editing.recovery import Backup, BackupFile
 from inspector.session.report import Report
+
+
+class _Work(NamedTuple):
+    """All that a backup keeps of a draft, at one moment."""
+
+    request: Request
+    unfinished: Unfinished | None
+    open_forms: OpenForms
+
+    @classmethod
+    def of(cls, draft: Draft) -> "_Work":
+        return cls(draft.request, draft.unfinished, draft.open_forms)
 
 
 class Drafts:
@@ -21,7 +36,7 @@ class Drafts:
         self._of_a_log = of_a_log
         self._by_report: dict[Report, Draft] = {}
         self._files: dict[Draft, BackupFile] = {}
-        self._backed_up: dict[Draft, tuple[Request, Unfinished | None]] = {}
+        self._backed_up: dict[Draft, _Work] = {}
         self._writing = Lock()
 
     def of(self, report: Report) -> Draft:
@@ -37,7 +52,7 @@ class Drafts:
         return draft
 
     def worked_on(self) -> list[Report]:
-        return [report for report, draft in self._by_report.items() if draft.has_history or draft.unfinished]
+        return [report for report, draft in self._by_report.items() if draft.has_history or draft.unsaved]
 
     def forget_untouched(self) -> None:
         self._by_report = {report: self._by_report[report] for report in self.worked_on()}
@@ -51,7 +66,9 @@ class Drafts:
 
     @property
     def need_backup(self) -> bool:
-        return self._backed_up != {draft: (draft.request, draft.unfinished) for draft in self.unsaved.values()}
+        """Also for a recovered draft that was saved before it was ever backed up: its old file must go."""
+        work = {draft: _Work.of(draft) for draft in self.unsaved.values()}
+        return self._backed_up != work or len(self._files) > len(work)
 
     def keep_in(self, file: BackupFile, draft: Draft) -> None:
         """A recovered draft goes on being kept where it was."""
@@ -81,16 +98,17 @@ class Drafts:
                 self._backed_up.pop(draft, None)
 
     def _write(self, report: Report, draft: Draft) -> None:
-        request = draft.request
-        unfinished = draft.unfinished
-        if self._backed_up.get(draft) == (request, unfinished):
+        work = _Work.of(draft)
+        request, unfinished, open_forms = work
+        if self._backed_up.get(draft) == work:
             return
         logged = report.request if self._of_a_log else None
         file = self._file_of(draft)
-        file.write(Backup.of(request, name=self._name, number=report.number, logged=logged, unfinished=unfinished))
+        backup = Backup.of(request, name=self._name, number=report.number, logged=logged, unfinished=unfinished)
+        file.write(replace(backup, open_forms=open_forms))
         if unfinished is None or unfinished.text is not None:
             file.delete_editor_file()
-        self._backed_up[draft] = (request, unfinished)
+        self._backed_up[draft] = work
 
     def _file_of(self, draft: Draft) -> BackupFile:
         if draft not in self._files:

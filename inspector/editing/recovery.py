@@ -19,7 +19,7 @@ from inspector.api.errors import InputError
 from inspector.api.request import Request
 from inspector.api.secrets import hide_tokens, hide_typed_tokens, restore_tokens
 from inspector.api.wording import excerpt
-from inspector.editing.draft import Unfinished
+from inspector.editing.draft import OpenForms, Unfinished
 from inspector.editing.external import saved_text
 from inspector.editing.saving import text_of
 from inspector.editing.storage import PRIVATE, data_folder, data_path, write_atomically
@@ -37,6 +37,7 @@ class Backup(Struct, frozen=True):
     gist: str = ""  # how its conversation opens
     origin: str = ""  # a digest of the logged request that it is a draft of
     unfinished: Unfinished | None = None
+    open_forms: OpenForms = {}
 
     @classmethod
     def of(

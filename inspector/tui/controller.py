@@ -13,6 +13,7 @@ from inspector.api.path import Path
 from inspector.api.sections import REPLY
 from inspector.editing.view import View
 from inspector.editing.workspace import Workspace
+from inspector.tui.dialogs import TypingDialog
 from inspector.tui.modes import Fact, Mode
 
 if TYPE_CHECKING:
@@ -83,6 +84,8 @@ class Controller(Widget):
         self.main.say(text, role)
 
     async def ask(self, dialog: Screen[T]) -> T:
+        if isinstance(dialog, TypingDialog):
+            dialog.keep_in(self.workspace.draft)
         return await self.app.push_screen_wait(dialog)
 
     async def in_thread(self, work: Callable[[], T]) -> T:

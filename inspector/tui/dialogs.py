@@ -14,6 +14,7 @@ from textual.screen import ModalScreen
 from textual.widgets import Input
 
 from inspector.api.wording import visible
+from inspector.editing.draft import Draft
 from inspector.present.spans import Spans, stacked, text_of
 from inspector.tui.hints import KeyHint, KeyHints, event_name
 from inspector.tui.widgets import Items, Prose
@@ -66,6 +67,40 @@ class Dialog(ModalScreen[T | None]):
 
     def action_close(self) -> None:
         self.answer(None)
+
+
+class TypingDialog(Dialog[T]):
+    """One whose text is the user's work, and so belongs in the draft's backup for as long as it is open."""
+
+    _draft: Draft | None = None
+
+    def keep_in(self, draft: Draft) -> None:
+        """Before it is shown. It goes on from what an earlier run left in it."""
+        self._draft = draft
+        self.go_on_from(draft.open_forms.get(self.heading, {}))
+
+    def go_on_from(self, typed: dict[str, str]) -> None:
+        raise NotImplementedError
+
+    def typed(self) -> dict[str, str]:
+        """By the name of the field."""
+        raise NotImplementedError
+
+    def note_typing(self) -> None:
+        if self._draft:
+            self._draft.note_form(self.heading, self.typed())
+
+    def on_input_changed(self) -> None:
+        self.note_typing()
+
+    def on_text_area_changed(self) -> None:
+        self.note_typing()
+
+    def answer(self, result: T | None) -> None:
+        if self._draft and self.is_active:
+            self._draft.note_form(self.heading, {})
+            self._draft = None
+        super().answer(result)
 
 
 class Page(Dialog[str]):
@@ -184,3 +219,14 @@ class Ask(Dialog[str]):
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
         self.answer(event.value)
+
+
+class AskForReply(Ask, TypingDialog[str]):
+    """Its line is work to keep, as a search or a file's name is not."""
+
+    def go_on_from(self, typed: dict[str, str]) -> None:
+        self._value = typed.get("text", self._value)
+
+    def typed(self) -> dict[str, str]:
+        text = self.query_one(Input).value
+        return {"text": text} if text else {}

@@ -11,11 +11,12 @@ from textual.message import Message
 from textual.widgets import TextArea
 
 from inspector.api.errors import InputError
+from inspector.api.secrets import hide_keys, hide_typed_tokens
 from inspector.api.wording import visible, with_line_feeds
 from inspector.editing.buffer import MOST_CHARACTERS, Buffer
 from inspector.editing.draft import Edit
 from inspector.present.spans import Spans
-from inspector.tui.dialogs import CANCEL, Dialog
+from inspector.tui.dialogs import CANCEL, TypingDialog
 from inspector.tui.hints import KeyHint
 from inspector.tui.widgets import Prose, framed
 
@@ -125,7 +126,7 @@ class _PasteBox(TextBox):
             self.screen.answer(event.text)
 
 
-class PasteDialog(Dialog[str]):
+class PasteDialog(TypingDialog[str]):
     BINDINGS = [Binding("ctrl+s", "open")]
 
     def __init__(self, text: str = "", complaint: str = "") -> None:
@@ -133,17 +134,29 @@ class PasteDialog(Dialog[str]):
         super().__init__("Paste a request", [KeyHint("ctrl+s", "open"), CANCEL])
         if len(text) >= MOST_CHARACTERS:
             text = ""
-        self._box = _PasteBox(visible(with_line_feeds(text)), numbered=True)
+        self._text = text
         self._about = ("Paste or type JSON, a Python call or a curl command.", "dim")
         if complaint:
             self._about = (complaint, "error")
+
+    def go_on_from(self, typed: dict[str, str]) -> None:
+        self._is_resumed = bool(typed)
+        self._box = _PasteBox(visible(with_line_feeds(typed.get("text", self._text))), numbered=True)
+
+    def typed(self) -> dict[str, str]:
+        text = hide_keys(hide_typed_tokens(self._box.text))
+        return {"text": text} if text else {}
 
     def body(self) -> ComposeResult:
         yield Prose((self._about,), id="above", most=5)
         yield self._box
 
     def on_mount(self) -> None:
-        self._box.select_all()
+        if self._is_resumed:  # a key must not replace it
+            self._box.move_cursor(self._box.document.end)
+        else:
+            self._box.select_all()
+        self.note_typing()
 
     def action_open(self) -> None:
         self.answer(self._box.text)

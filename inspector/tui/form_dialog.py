@@ -2,6 +2,7 @@
 
 from typing import TypeVar
 
+from msgspec.structs import replace
 from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -12,9 +13,9 @@ from textual.widgets import Checkbox, Input, Label
 
 from inspector.api.errors import InputError
 from inspector.api.wording import visible
-from inspector.editing.forms.form import CHECKED, FieldKind, Form, FormField
+from inspector.editing.forms.form import CHECKED, Answers, FieldKind, Form, FormField
 from inspector.present.spans import Spans, sentence
-from inspector.tui.dialogs import CANCEL, Choose, Dialog, LineInput
+from inspector.tui.dialogs import CANCEL, Choose, LineInput, TypingDialog
 from inspector.tui.editor import TextBox
 from inspector.tui.hints import KeyHint
 from inspector.tui.widgets import Prose
@@ -108,7 +109,7 @@ def _answer_in(widget: Widget, field: FormField) -> str:
     return typed
 
 
-class FormDialog(Dialog[T]):
+class FormDialog(TypingDialog[T]):
     AUTO_FOCUS = ".field"
     BINDINGS = [
         Binding("ctrl+s", "submit"),
@@ -123,8 +124,20 @@ class FormDialog(Dialog[T]):
         self.set_class(form.fields[0].kind is FieldKind.MESSAGE, "low")  # the conversation stays in view
         self._form = form
         self._offers_json = offers_json
-        self._fields = {_widget_for(field).add_class("field"): field for field in form.fields}
+        self._fields: dict[Widget, FormField] = {}
         self._note = Prose(id="note", most=3)
+
+    def go_on_from(self, typed: Answers) -> None:
+        for field in self._form.fields:
+            as_left = replace(field, value=typed.get(field.name, field.value))
+            self._fields[_widget_for(as_left).add_class("field")] = field
+
+    def typed(self) -> Answers:
+        answers = self._answers()
+        return {field.name: answers[field.name] for field in self._form.fields if answers[field.name] != field.value}
+
+    def _answers(self) -> Answers:
+        return {field.name: _answer_in(widget, field) for widget, field in self._fields.items()}
 
     def body(self) -> ComposeResult:
         yield Prose(sentence(self._form.about, "dim"), id="above", most=6)
@@ -140,6 +153,7 @@ class FormDialog(Dialog[T]):
         yield self._note
 
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
+        self.note_typing()  # a choice or a tick too
         field = self._fields.get(event.widget)
         if field:
             self._note.show(sentence(field.hint, "dim"))
@@ -174,9 +188,8 @@ class FormDialog(Dialog[T]):
             self._submit(wants_json=True)
 
     def _submit(self, *, wants_json: bool) -> None:
-        answers = {field.name: _answer_in(widget, field) for widget, field in self._fields.items()}
         try:
-            result = self._form.read(answers)
+            result = self._form.read(self._answers())
         except InputError as error:
             self._note.show(sentence(f"✖ {error}", "error"))
             return

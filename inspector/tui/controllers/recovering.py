@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from inspector.api.errors import InputError
 from inspector.api.request import Request
+from inspector.api.wording import excerpt
 from inspector.editing.buffer import Buffer, reopened
 from inspector.editing.draft import Edit
 from inspector.editing.external import without_added_newline
@@ -21,6 +22,7 @@ from inspector.tui.controllers.typing import Typing
 from inspector.tui.dialogs import Page
 
 _POLL = 0.05  # seconds between looks at a log that is still loading
+_QUOTED = 70  # characters of a field
 
 
 class _TypedText(NamedTuple):
@@ -48,6 +50,14 @@ def _changes(original: Request, request: Request, typed: _TypedText | None) -> l
     if request is original:
         return lines
     return [*lines, (), pages.diff(original, request)]
+
+
+def _form_notes(backup: Backup) -> list[Spans]:
+    lines: list[Spans] = []
+    for title, typed in backup.open_forms.items():
+        lines.append(sentence(f"You were typing in “{title}”. Restore the draft and open that again to go on:"))
+        lines += [((f"  {excerpt(text, _QUOTED)}", "dim"),) for text in typed.values()]
+    return lines
 
 
 def _editor_notes(file: BackupFile) -> list[Spans]:
@@ -93,8 +103,9 @@ class Recovering(Controller):
             if request.is_same(original):  # typing must find the very request that the draft has
                 request = original
             typed = _TypedText.of(backup, file, request)
-            lines = [sentence(about), *_editor_notes(file), ()]
-            lines += await self.in_thread(partial(_changes, original, request, typed))
+            lines = [sentence(about), *_editor_notes(file), *_form_notes(backup)]
+            if typed or request is not original or not backup.open_forms:
+                lines += [(), *await self.in_thread(partial(_changes, original, request, typed))]
             offers = {"enter": "restore", "d": "delete it"}
             key = await self.ask(Page("Unsaved draft", stacked(lines), offers, "not now"))
             if key == "d":
@@ -103,6 +114,7 @@ class Recovering(Controller):
                 is_restored = True
                 self.main.open(target)
                 self.main.apply(Edit(request, self.cursor, "restore the draft"))
+                target.draft.open_forms = target.draft.open_forms | backup.open_forms
                 target.drafts.keep_in(file, target.draft)
                 if typed:
                     await self.main.controller(Typing).go_on_with(typed.buffer, typed.text)

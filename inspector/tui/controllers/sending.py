@@ -14,7 +14,7 @@ from inspector.present.spans import sentence, stacked
 from inspector.rules.rule import Finding
 from inspector.tui import pages
 from inspector.tui.controller import Controller, flow
-from inspector.tui.dialogs import Ask, Page
+from inspector.tui.dialogs import AskForReply, Page
 from inspector.tui.findings import finding_line
 from inspector.tui.modes import Mode
 
@@ -83,7 +83,7 @@ class Sending(Controller):
         exchange = self.dispatcher.rehearsal(submission, "")
         if exchange.usage:
             predicted = sentence(f"Nothing is sent. Predicted: {usage_line(exchange.usage, estimated=True)}.", "dim")
-            text = await self.ask(Ask("What would the model reply?", predicted))
+            text = await self.ask(AskForReply("What would the model reply?", predicted))
             if text is None:
                 return
             exchange = self.dispatcher.rehearsal(submission, text)

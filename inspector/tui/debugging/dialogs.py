@@ -18,7 +18,7 @@ from inspector.present.spans import Spans, sentence, stacked
 from inspector.prompt.prompt import Prompt
 from inspector.tui.controller import Controller
 from inspector.tui.debugging import words
-from inspector.tui.dialogs import Ask, Choose, Page
+from inspector.tui.dialogs import AskForReply, Choose, Page
 from inspector.tui.hints import KeyHint, KeyHints
 from inspector.tui.menu import Menu, MenuEntry
 from inspector.tui.modes import Fact
@@ -117,7 +117,7 @@ async def ask_for_answer(controller: Controller, prompt: Prompt) -> SimulatedAns
     entry: Json = None
     match await controller.ask(Menu("Answer by hand, and send nothing", entries)):
         case "text":
-            entry = await controller.ask(Ask("The model says", verb="answer"))
+            entry = await controller.ask(AskForReply("The model says", verb="answer"))
         case "estimate":
             return SimulatedAnswer({})  # the debugger fills it in, as it does a reply's usage
         case "call":
@@ -135,14 +135,16 @@ async def _ask_for_call(controller: Controller, tools: list[str]) -> Json:
     name = await controller.ask(Choose("Which tool?", tools, lambda name: ((name, "call"),)))
     if name is None:
         return None
-    text = await controller.ask(Ask(f"The input of {name}, in JSON", value="{}", verb="answer"))
+    text = await controller.ask(AskForReply(f"The input of {name}, in JSON", value="{}", verb="answer"))
     while text is not None:
         try:
             entry = {"tool": name, "input": loads(text)}
             written_answer(entry)
         except InputError as error:
             complaint = ((str(error), "error"),)
-            text = await controller.ask(Ask(f"The input of {name}, in JSON", complaint, value=text, verb="answer"))
+            text = await controller.ask(
+                AskForReply(f"The input of {name}, in JSON", complaint, value=text, verb="answer")
+            )
         else:
             return entry
     return None
