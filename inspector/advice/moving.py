@@ -2,8 +2,8 @@
 
 import re
 
-from inspector.advice.texts import SplitTexts, differences, is_value, pattern_of, shared_start
-from inspector.advice.units import CLOCK
+from inspector.advice.texts import SplitTexts, differences, is_value, pattern_of, shared_start, timeless
+from inspector.advice.units import CLOCK, ENDS_PARAGRAPH, LONG_LINE, LONGEST_UNIT, is_bare, sentences
 
 _NAME_WORDS = 3  # more can be an instruction
 _LABEL = re.compile(r"[^\W\d][^:\uff1a\n]{0,40}[:\uff1a]")
@@ -15,16 +15,52 @@ _POINTS_BACK = re.compile(
     re.IGNORECASE,
 )
 _POINTS_ON = re.compile(
-    r"\b(?:below|following|follows|next line|unten|folgend|dessous|suivant|abajo|siguiente|abaixo|seguint|sotto|seguent"
-    r"|hieronder|nedan|poniż|ниже)|下記|以下|下面|아래",
+    r"\b(?:below|following|follows|next (?:line|para|sent|rule|text)|unten|folgend|dessous|suivant|abajo"
+    r"|siguiente|abaixo|seguint|sotto|seguent|hieronder|nedan|poniż|ниже)|下記|以下|下面|아래",
     re.IGNORECASE,
 )
+
+
+def stands_alone(split: SplitTexts) -> bool:
+    """Whether what varies means the same without the fixed text around it. A sentence that tells the time does."""
+    varying = [[part.strip() for part in parts if not split.is_fixed(part)] for parts in split.parts.values()]
+    clocks = set.intersection(*(set(map(timeless, parts)) for parts in varying))
+    templates = set.intersection(*(set(map(pattern_of, parts)) for parts in varying))
+    for parts in split.parts.values():
+        for index, part in enumerate(parts):
+            if split.is_fixed(part) or timeless(part.strip()) in clocks:
+                continue
+            before = "".join(filter(split.is_fixed, parts[:index]))[-LONGEST_UNIT:]
+            after = next(filter(split.is_fixed, parts[index:]), "")
+            is_template = pattern_of(part) in templates
+            if (is_bare(part) or not is_template) and _is_pointed_at(before, after):
+                return False
+            if is_bare(part) and not is_template and _may_be_item(before, part, after):
+                return False
+    return True
+
+
+def _is_pointed_at(before: str, after: str) -> bool:
+    """By the end of the paragraph before it, or by the sentence after it."""
+    paragraph = before.rstrip().rpartition("\n\n")[2]
+    return bool(_POINTS_ON.search(paragraph) or any(map(_POINTS_BACK.search, sentences(after)[:1])))
+
+
+def _may_be_item(before: str, part: str, after: str) -> bool:
+    """In a list without bullets, whose lead-in may forbid it: it stands amid a paragraph, or follows a few words."""
+    if not before.strip() or ENDS_PARAGRAPH.search(before):
+        return False
+    if before.endswith("\n") and len(before.splitlines()[-1]) > LONG_LINE:
+        return False
+    goes_on = bool(after) and is_bare(after) and not ENDS_PARAGRAPH.search(part)
+    previous = sentences(before)[-1].strip()
+    return is_bare(previous) and (goes_on or is_value(previous))
 
 
 def can_move(split: SplitTexts) -> bool:
     """Only a short value that says what it is, and that the words around it leave alone."""
     states = [split.varying(text) for text in split.parts]
-    if not all(map(is_value, differences(states))):
+    if not all(map(is_value, differences(states))) or not stands_alone(split):
         return False
     if is_numeric(split):
         return all(_is_left_alone(split, parts) for parts in split.parts.values())

@@ -18,6 +18,13 @@ _NUMBER = re.compile(r"(?<![A-Za-z\d])[A-Za-z]{0,8}+\d[A-Za-z\d]{0,31}")
 _LONGEST_VALUE = 48  # bytes: a name, a plan or a date in words, and no room for a passage
 _LONGEST_OWN_WORDS = 400  # bytes, of all wordings together: a rule or a reminder, and not a mail or a page
 _MOST_WORDINGS = 2  # a switch in the code. A place that takes more wordings is being filled with data.
+_SOURCED = re.compile(
+    r"""https?:// | \bwww\. | \w@[\w-]+\.\w | ^\s*>  # an address, or a quoted line
+      | <[^<>]{1,200}\b(?:src|source|url|href|path|file|title|from|author)=
+      | [<\[](?:\w+[_-])?(?:doc|document|page|e?mail|passage|snippet|excerpt|quote|attachment|file|result|selection)s?\b
+      | untrusted | retrieved | pasted""",
+    re.VERBOSE | re.IGNORECASE | re.MULTILINE,
+)
 
 
 class SplitTexts(Struct, frozen=True):
@@ -120,6 +127,11 @@ def is_value(wording: str) -> bool:
 
 def is_short_note(text: str) -> bool:
     return len(text.encode(errors="replace")) <= _LONGEST_OWN_WORDS
+
+
+def names_a_source(text: str) -> bool:
+    """Whether it shows that it came from outside. An open page or a pinned mail recurs as the harness's words do."""
+    return bool(_SOURCED.search(text))
 
 
 def are_own_words(uses: Iterable[str]) -> bool:

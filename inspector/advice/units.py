@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 LONGEST_UNIT = 800  # characters: what is longer is too dear to say again, and too much to move
-_LONG_LINE = 200  # characters: a paragraph, and no longer one statement
+LONG_LINE = 200  # characters: a paragraph, and no longer one statement
 
 CLOCK = re.compile(
     r"""(?<!\d)(?:
@@ -24,7 +24,7 @@ _LABELLED = re.compile(r"(?:[-*] |[<\[])?[^\W\d].*[^,{\[]$")
 _SECTION = re.compile(r"\s*#{1,6} ")
 _HEADED = re.compile(r"\s*#{1,6} |.*[:\uff1a][ \r]*\n\s*\n(?![-*+•・]|\d)")  # by a line that stands over paragraphs
 _OWN_LABEL = re.compile(r"[<\[{]|[^:\uff1a\n]{1,40}[:\uff1a]")
-_ENDS_PARAGRAPH = re.compile(r"\n\s*\n\Z")
+ENDS_PARAGRAPH = re.compile(r"\n\s*\n\Z")
 _TAG = re.compile(r"<(/?)([^\W\d][\w:.-]*+)[^<>]*(?<!/)>")
 
 
@@ -63,7 +63,7 @@ def _with_labelled_apart(blocks: list[str]) -> list[str]:
     """Code adds to a written prompt after its last section. What has a label is that; a bare sentence may not be."""
     cut = blocks[:1]
     for block in blocks[1:]:
-        if _is_bare(block):
+        if is_bare(block):
             cut[-1] += block
         else:
             cut.append(block)
@@ -74,18 +74,19 @@ def _in_paragraphs(blocks: list[str]) -> Iterator[str]:
     """A short paragraph of plain sentences stays whole, since its first may introduce the others."""
     runs: list[list[str]] = []
     for block in blocks:
-        if runs and _is_bare(block) and _is_bare(runs[-1][-1]) and not _ENDS_PARAGRAPH.search(runs[-1][-1]):
+        if runs and is_bare(block) and is_bare(runs[-1][-1]) and not ENDS_PARAGRAPH.search(runs[-1][-1]):
             runs[-1].append(block)
         else:
             runs.append([block])
     for run in runs:
-        if len(run) > 1 and sum(map(len, run)) <= 2 * _LONG_LINE:
+        if len(run) > 1 and sum(map(len, run)) <= 2 * LONG_LINE:
             yield "".join(run)
         else:
             yield from (unit for block in run for unit in _cut_if_long(block))
 
 
-def _is_bare(block: str) -> bool:
+def is_bare(block: str) -> bool:
+    """Whether it opens with no label, tag or bracket that says what it is."""
     return not _OWN_LABEL.match(block)
 
 
@@ -125,6 +126,6 @@ def _lines(text: str) -> Iterator[tuple[str, bool]]:
 
 
 def _cut_if_long(block: str) -> list[str]:
-    if len(block) > _LONG_LINE and "\n" not in block.strip() and not _TAG.search(block) and "{" not in block:
+    if len(block) > LONG_LINE and "\n" not in block.strip() and not _TAG.search(block) and "{" not in block:
         return sentences(block)
     return [block]

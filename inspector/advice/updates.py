@@ -1,9 +1,10 @@
 """The message that tells the model of a change to its prompt, and the code that sends the same one."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 
 from inspector.advice.texts import timeless
+from inspector.advice.workload import LoggedCall
 
 WITHDRAWN = "This no longer applies:\n"
 IN_FORCE = "From now on:\n"
@@ -35,8 +36,16 @@ def update_code(role: str, withdraws: bool) -> str:
     return (_WITHDRAWING_CODE if withdraws else _CLOCK_CODE) % role
 
 
-def take_turns(states: Sequence[str]) -> bool:
-    """Whether they come round in turn, as the briefs of speakers do who share a transcript and not their secrets."""
+def take_turns(calls: Sequence[LoggedCall], states: Mapping[int, str]) -> bool:
+    """Whether the states come round in turn, as the briefs of speakers do who share a transcript and not their secrets.
+
+    A speaker who uses tools makes several calls in one turn.
+    """
+    openers = [call for call in calls if not any("tool_result" in last.types for last in call.request.messages[-1:])]
+    return any(_come_round([states[call.number] for call in turns]) for turns in (calls, openers) if turns)
+
+
+def _come_round(states: Sequence[str]) -> bool:
     wordings = list(map(timeless, states))
     changes = sum(old != new for old, new in pairwise(wordings))
     comes_back = changes >= len(set(wordings))

@@ -15,8 +15,11 @@ _PHRASE = 4  # words in a row, which unrelated texts seldom share
 _SHARED_PHRASES = 0.2  # of the shorter prompt's: a template keeps more, even where most of it is filled in
 _CLOCK = re.compile(r"\d:\d\d|\d{4}-\d\d-\d\d|\d/\d\d?/\d\d")
 _ROLE = re.compile(
-    r"\b(?:You are (?:the|an?)|You(?: will)? (?:play|act as|speak for|represent)|Your (?:name|role) is)"
+    r"\b(?:You are (?:the|an?)|You(?: will)? (?:play|act as|speak for|represent)|Your (?:name|role) is"
+    r"|(?:Du bist|Sie sind) (?:der|die|eine?)|Du (?:spielst|vertrittst)|(?:Tu es|Vous êtes) (?:le|la|une?)"
+    r"|Eres (?:el|la|una?)|Você é (?:o|a|uma?)|Sei (?:il|la|una?)|Je bent (?:de|een)|(?:Ты|Вы) —)"
     r"((?: [^\W\d]+){1,3})"
+    r"|(?:あなたは(?=\w{1,20}です)|你是|你扮演|당신은 (?=\w{1,20}입니다))([^\W\d]{1,20})"
 )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from inspector.advice.appending import CallInContext, Restated, append_changes
 from inspector.advice.edits import new_message, system_blocks, system_text, with_part, with_system
+from inspector.advice.moving import stands_alone
 from inspector.advice.remedy import Remedy, Rewrite
 from inspector.advice.texts import are_own_words, differences, group_versions, is_value, split_texts
 from inspector.advice.updates import must_withdraw, take_turns, update_code, update_text
@@ -87,7 +88,7 @@ def _appendable_states(conversations: list[list[LoggedCall]]) -> list[dict[int, 
             return []
         states = {number: split.varying(text) for number, text in texts.items()}
         sent = list(states.values())
-        if take_turns(sent):
+        if take_turns(calls, states) or not stands_alone(split):
             return []
         found.append(states)
         wordings += [wording for wording in differences(sent) if _is_prose(wording)]

@@ -97,14 +97,16 @@ class _Move:
         states = {number: split.varying(text) for number, text in self._texts.items()}
         conversations = defaultdict(list)
         for call in self._calls:
-            conversations[call.conversation].append(states[call.number])
+            conversations[call.conversation].append(call)
+        sent = [[states[call.number] for call in calls] for calls in conversations.values()]
         has_system_messages = all(supports(call.request, "system-message") for call in self._calls)
         role = "system" if self._site == "system" and has_system_messages else "user"
-        if all(len(set(sent)) == 1 for sent in conversations.values()) or any(map(take_turns, conversations.values())):
+        has_speakers = any(take_turns(calls, states) for calls in conversations.values())
+        if has_speakers or all(len(set(versions)) == 1 for versions in sent):
             return None
         if role == "user" and not is_numeric(split):  # a user could write the same words, and be believed
             return None
-        withdraws = must_withdraw(conversations.values())
+        withdraws = must_withdraw(sent)
 
         def restate(context: CallInContext) -> Restated:
             fixed = marked_block(text_block(split.fixed(self._texts[context.first.number])), self._ttl)

@@ -9,7 +9,7 @@ from inspector.advice.appending import CallInContext, Restated, append_changes, 
 from inspector.advice.edits import new_message, repeated_messages, with_content
 from inspector.advice.markers import last_ttl, marked_message
 from inspector.advice.remedy import Remedy, Rewrite
-from inspector.advice.texts import are_own_words, is_short_note, is_value, pattern_of
+from inspector.advice.texts import are_own_words, is_short_note, is_value, names_a_source, pattern_of
 from inspector.advice.units import CLOCK
 from inspector.advice.workload import Workload
 from inspector.api.history import History
@@ -58,7 +58,7 @@ class _Injections:
 
         One piece of code takes it all out, so one pasted or retrieved text among it rules out the rest.
         """
-        if not is_short_note("".join(self._promoted)):
+        if not is_short_note("".join(self._promoted)) or any(map(names_a_source, self._promoted)):
             return False
         turns = [(call.conversation, _newest_turn(call.request)) for call in workload]
         uses = {
