@@ -268,6 +268,12 @@ def test_long_text_is_parted_from_the_fixed_text_where_it_stands():
     assert last["system"] == [text(RULES, cache_control=MARK), text(f"{prose(4, 200)}\nUse only that.")]
 
 
+def test_an_object_is_not_cut_in_half():
+    state = 'State:\n{\n"boat": "Tern",\n"log": "VALUE"\n}'
+    last = rewritten("move-volatile", prompted(f"{RULES}\n{state}", lambda turn: prose(turn, 20)))
+    assert last["system"] == [text(RULES, cache_control=MARK), text(state.replace("VALUE", prose(4, 20)))]
+
+
 def with_extra(extra):
     return lambda turn: {"messages": [*history(turn)[:-1], user(question(turn), extra(turn))]}
 

@@ -33,17 +33,18 @@ def stands_alone(split: SplitTexts) -> bool:
             before = "".join(filter(split.is_fixed, parts[:index]))[-LONGEST_UNIT:]
             after = next(filter(split.is_fixed, parts[index:]), "")
             is_template = pattern_of(part) in templates
-            if (is_bare(part) or not is_template) and _is_pointed_at(before, after):
+            if (is_bare(part) or not is_template) and _is_pointed_at(before, part, after):
                 return False
             if is_bare(part) and not is_template and _may_be_item(before, part, after):
                 return False
     return True
 
 
-def _is_pointed_at(before: str, after: str) -> bool:
-    """By the end of the paragraph before it, or by the sentence after it."""
-    paragraph = before.rstrip().rpartition("\n\n")[2]
-    return bool(_POINTS_ON.search(paragraph) or any(map(_POINTS_BACK.search, sentences(after)[:1])))
+def _is_pointed_at(before: str, part: str, after: str) -> bool:
+    """By the sentences beside it. One without a label may be a late item, far from its lead-in."""
+    paragraph = sentences(before.rstrip().rpartition("\n\n")[2])
+    leads = paragraph if is_bare(part) else paragraph[-2:]
+    return any(map(_POINTS_ON.search, leads)) or any(map(_POINTS_BACK.search, sentences(after)[:1]))
 
 
 def _may_be_item(before: str, part: str, after: str) -> bool:

@@ -59,6 +59,13 @@ def units(text: str) -> list[str]:
     return cut
 
 
+def outside_brackets(text: str, cut: int) -> int:
+    """The cut, or the start of the short piece of JSON that it would halve."""
+    last = "".join(units(text[: max(cut, 0)])[-1:])
+    is_open = last.count("{") > last.count("}")
+    return cut - len(last) if is_open and len(last) <= LONGEST_UNIT else cut
+
+
 def _with_labelled_apart(blocks: list[str]) -> list[str]:
     """Code adds to a written prompt after its last section. What has a label is that; a bare sentence may not be."""
     cut = blocks[:1]

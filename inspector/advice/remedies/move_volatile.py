@@ -19,6 +19,7 @@ from inspector.advice.texts import (
     shared_start,
     split_texts,
 )
+from inspector.advice.units import outside_brackets
 from inspector.advice.updates import must_withdraw, take_turns, update_code, update_text
 from inspector.advice.workload import LoggedCall, Workload
 from inspector.api.jsontext import dumps
@@ -68,6 +69,7 @@ class _Move:
         start = shared_start(texts)
         ends_a_line = all(text[len(start) : len(start) + 1] in ("", "\n") for text in texts)
         cut = len(start) if ends_a_line else max(start.rfind("\n"), start.rfind(". ") + 1)
+        cut = outside_brackets(start, cut)
         if cut < max(WORTH_CACHING, len(shared_end(texts))):
             return {}
         return {text: (text[:cut].rstrip(), text[cut:].strip()) for text in texts}
