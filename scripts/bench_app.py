@@ -19,9 +19,9 @@ from unittest.mock import patch
 from msgspec import Struct
 
 from inspector.api.models import load_catalog
-from inspector.api.values import Object
+from inspector.base.values import Object
 from inspector.rules.examples import AGAIN, ANSWER, ASK, CALL, TOOLS, result, tool
-from inspector.tui import garbage
+from inspector.tui import gc_tuning
 from scripts import shapes
 from scripts.pilot import User, using
 from scripts.sandbox import sandbox
@@ -144,7 +144,7 @@ async def _in_the_app(log: Path, lines: list[bytes], paint: float) -> AppTimings
 
 
 def measure(source: Path) -> AppTimings:
-    garbage.collect_in_small_steps()  # as the app does on a terminal
+    gc_tuning.collect_in_small_steps()  # as the app does on a terminal
     with TemporaryDirectory() as folder, sandbox(Path(folder), "http://127.0.0.1:9"):
         log = Path(folder, "log.jsonl")
         lines = source.read_bytes().splitlines(keepends=True)
@@ -196,7 +196,7 @@ async def _stalls_on(file: Path) -> dict[str, float]:
 
 
 def app_on_heavy_requests() -> None:
-    garbage.collect_in_small_steps()
+    gc_tuning.collect_in_small_steps()
     for name, fields in _heavy_requests().items():
         with TemporaryDirectory() as folder, sandbox(Path(folder), "http://127.0.0.1:9"):
             file = Path(folder, "request.json")

@@ -11,10 +11,10 @@ from statistics import median
 from tempfile import TemporaryDirectory
 from urllib.parse import urlsplit
 
-from inspector.api.values import Object
-from inspector.live.debugger import Debugger, HoldPolicy
+from inspector.base.values import Object
+from inspector.live.debug.debugger import Debugger, HoldPolicy
 from inspector.live.journal import Journal
-from inspector.live.recorder import Recorder
+from inspector.live.record.recorder import Recorder
 from scripts.loopback import loopback
 from scripts.sandbox import sandbox
 

@@ -7,7 +7,7 @@ import json
 import random
 from datetime import UTC, datetime, timedelta
 
-from inspector.api.values import Object
+from inspector.base.values import Object
 
 _MODEL = "claude-opus-5-6"
 _START = datetime(2026, 12, 2, 14, tzinfo=UTC)

@@ -14,12 +14,12 @@ from random import Random
 from tempfile import mkdtemp
 from time import monotonic
 
-from inspector.api.errors import InputError
 from inspector.api.stream import read_response
+from inspector.base.errors import InputError
 from inspector.cli.main import run
+from inspector.logs.formats.native import line_for
 from inspector.logs.log import Log
-from inspector.logs.native import line_for
-from inspector.rules.book import RULES
+from inspector.rules.registry import RULES
 from scripts import specimens
 from scripts.mutate import damaged, garbled
 from scripts.sandbox import sandbox

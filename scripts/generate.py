@@ -5,7 +5,7 @@ from itertools import groupby
 from pathlib import Path
 
 from inspector.rules.api_types import TABLE_FILE
-from inspector.rules.book import RULES, spelled_out
+from inspector.rules.registry import RULES, spelled_out
 from inspector.rules.rule import GLYPHS
 from inspector.tui.keys import KEYS, shown
 from scripts.api_types import table_text

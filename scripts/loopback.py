@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Event, Thread
 from typing import NamedTuple
 
-from inspector.api.values import Object
+from inspector.base.values import Object
 
 _PATIENCE = 60  # seconds
 

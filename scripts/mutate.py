@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from random import Random
 from typing import NamedTuple
 
-from inspector.api.values import Json, children
+from inspector.base.values import Json, children
 
 _ODD: list[Json] = [
     *(None, True, False, 0, -1, 1.5, 10**30, 1e300, "", " ", "system", "user", "assistant", "text", "tool_use"),

@@ -13,9 +13,9 @@ from textual.pilot import Pilot
 from inspector.editing.workspace import Workspace
 from inspector.logs.log import Log
 from inspector.tui.app import Inspector, Start
-from inspector.tui.hints import event_name
 from inspector.tui.modes import Mode
 from inspector.tui.options import Options
+from inspector.tui.widgets.hints import event_name
 
 _PATIENCE = 60  # seconds
 _NAMED = {" ": "space", "\n": "enter", "\t": "tab", "\x1b": "escape", "\x13": "ctrl+s"}

@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Event
 
-from inspector.api.jsontext import dumps, loads
+from inspector.base.jsontext import dumps, loads
 from inspector.lessons.courses import lessons_named
 from inspector.lessons.examples import FOLDER, example_log
 from inspector.lessons.lesson import Lesson

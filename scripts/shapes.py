@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from inspector.api.models import load_catalog
-from inspector.api.values import Json, Object
+from inspector.base.values import Json, Object
 from scripts.synthetic import turn
 
 View: TypeAlias = Callable[[list[Object]], list[Object]]  # what a client sends of its history

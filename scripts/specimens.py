@@ -10,7 +10,7 @@ import zlib
 import yaml
 
 from inspector.api.models import load_catalog
-from inspector.api.values import Json, Object
+from inspector.base.values import Json, Object
 from scripts.loopback import events
 from scripts.synthetic import as_lines
 from scripts.transcripts import TranscriptWriter, text_block, tool_call

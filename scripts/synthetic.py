@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import count
 
 from inspector.api.models import load_catalog
-from inspector.api.values import Object
+from inspector.base.values import Object
 
 FAULTS = {8: "timestamp", 15: "reordered tools", 21: "deleted reminder", 26: "misplaced message"}
 

@@ -5,7 +5,7 @@ import json
 from datetime import UTC, datetime, timedelta
 
 from inspector.api.models import load_catalog
-from inspector.api.values import Json, Object
+from inspector.base.values import Json, Object
 
 _START = datetime(2026, 12, 1, 9, tzinfo=UTC)
 _MARK = {"type": "ephemeral"}

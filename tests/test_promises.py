@@ -23,7 +23,7 @@ from inspector.lessons.progress import load_progress
 from inspector.lessons.staging import request_named
 from inspector.logs.log import Log
 from inspector.tui.keys import KEYS
-from tests.helpers import AGENT_LOG, TOUR
+from tests.support.helpers import AGENT_LOG, TOUR
 
 FIRST, SECOND = RELEASES = [Path(__file__).parent / "releases" / commit for commit in ("50d6a65", "9882730")]
 

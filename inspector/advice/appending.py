@@ -105,7 +105,7 @@ class _FeaturesUsed(dict[Message, frozenset[str]]):
 
 
 def _features_of(request: Request, message: Message) -> frozenset[str]:
-    known = request.analysis.memo(_FeaturesUsed)
+    known = request.pool.memo(_FeaturesUsed)
     if message not in known:
         known[message] = frozenset(name for name, _ in used_by_message(message, 0, request.catalog))
     return known[message]

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from inspector.advice.remedies import append_system, message_effort, tool_changes, ttl
 from inspector.advice.remedy import Remedy
 from inspector.api.request import Request
-from inspector.api.values import objects
+from inspector.base.values import objects
 from inspector.cache.entries import LIFETIMES
 from inspector.cache.misses import Miss
 from inspector.cache.reasons import CAUSES, Cause, Reason

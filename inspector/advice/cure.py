@@ -38,7 +38,7 @@ class _UsualCures(dict[Hashable, Cure | None]):
 
 def usual_cure(miss: Miss, request: Request, continues: bool, firm: bool) -> Cure | None:
     """The cure for the first miss of this kind. Its words hold for this one too, and its request does not."""
-    known = request.analysis.memo(_UsualCures)
+    known = request.pool.memo(_UsualCures)
     kinds = tuple(map(_kind, miss.reasons))
     key = (kinds, continues, firm, request.model_id, request.platform, request.fields.get("thinking"))
     if key not in known:

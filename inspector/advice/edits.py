@@ -4,11 +4,10 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from inspector.api.history import History
-from inspector.api.jsontext import dumps
-from inspector.api.message import Block, Message, Part
+from inspector.api.message import Block, History, Message, Part
 from inspector.api.request import Request
-from inspector.api.values import Json, Object, without
+from inspector.base.jsontext import dumps
+from inspector.base.values import Json, Object, without
 from inspector.prompt.head import is_billing
 from inspector.prompt.prompt import Prompt
 
@@ -18,7 +17,7 @@ class _SystemTexts(dict[Part | None, str]):
 
 
 def new_message(request: Request, fields: Object) -> Message:
-    return request.analysis.message(dumps(fields).encode())
+    return request.pool.message(dumps(fields).encode())
 
 
 def with_content(request: Request, message: Message, blocks: list[Json]) -> Message:
@@ -26,7 +25,7 @@ def with_content(request: Request, message: Message, blocks: list[Json]) -> Mess
 
 
 def new_part(request: Request, value: Json) -> Part:
-    return request.analysis.part(dumps(value).encode())
+    return request.pool.part(dumps(value).encode())
 
 
 def with_part(request: Request, name: str, part: Part | None) -> Request:
@@ -60,7 +59,7 @@ def system_blocks(request: Request) -> list[Block]:
 
 
 def system_text(request: Request) -> str:
-    known = request.analysis.memo(_SystemTexts)
+    known = request.pool.memo(_SystemTexts)
     part = request.fields.get("system")
     if part not in known:
         known[part] = "\n\n".join(block.text() for block in system_blocks(request))

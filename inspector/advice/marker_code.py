@@ -2,8 +2,8 @@
 
 from textwrap import indent
 
-from inspector.api.jsontext import dumps
 from inspector.api.path import Path
+from inspector.base.jsontext import dumps
 
 _COPY = """\
 # A copy in plain JSON, so that the history that you keep stays as it is.

@@ -6,7 +6,7 @@ from inspector.advice.edits import new_part, with_content, with_field, with_part
 from inspector.api.message import Message, Part, as_blocks
 from inspector.api.path import Path, prompt_order
 from inspector.api.request import Request
-from inspector.api.values import Json, Object, as_object, dig, without
+from inspector.base.values import Json, Object, as_object, dig, without
 from inspector.prompt.place import Place
 from inspector.prompt.prompt import Prompt, takes_marker, ttl_of
 
@@ -93,7 +93,7 @@ def with_marker(request: Request, path: Path, ttl: str | None) -> Request:
         blocks = _remarked(message.content, int(path[-1]), ttl)
         return request.spliced(index, index + 1, with_content(request, message, blocks))
     part = request.fields[section]
-    known = request.analysis.memo(_RemarkedParts)
+    known = request.pool.memo(_RemarkedParts)
     if (part, index, ttl) not in known:
         known[part, index, ttl] = new_part(request, _remarked(part.value, index, ttl))
     return with_part(request, section, known[part, index, ttl])

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from inspector.api.exchange import Exchange
 from inspector.api.request import Request
-from inspector.api.values import without
+from inspector.base.values import without
 from inspector.rules.rule import Finding
 from inspector.session.report import Report
 from inspector.session.session import Session

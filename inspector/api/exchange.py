@@ -5,10 +5,10 @@ from functools import cached_property
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from inspector.api.jsontext import compact_bytes
 from inspector.api.message import Message
 from inspector.api.request import Request
-from inspector.api.values import Json, Object, as_count, as_list, as_object, as_text, dig, objects
+from inspector.base.jsontext import compact_bytes
+from inspector.base.values import Json, Object, as_count, as_list, as_object, as_text, dig, objects
 
 
 class Usage(Struct, frozen=True):
@@ -120,7 +120,7 @@ class Exchange(Struct, frozen=True, eq=False, dict=True):
         content = self.content
         if not content:
             return None
-        return self.request.analysis.message(compact_bytes({"role": "assistant", "content": content}))
+        return self.request.pool.message(compact_bytes({"role": "assistant", "content": content}))
 
     @cached_property
     def iterations(self) -> list[Object]:

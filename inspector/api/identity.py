@@ -3,10 +3,10 @@
 from decimal import Decimal
 from functools import lru_cache
 
-from inspector.api.digest import digest
-from inspector.api.jsontext import compact_bytes
 from inspector.api.long_texts import LONG
-from inspector.api.values import Json, Object, dig
+from inspector.base.digest import digest
+from inspector.base.jsontext import compact_bytes
+from inspector.base.values import Json, Object, dig
 
 # The model reads these as the client wrote them, so their key order and spelling count.
 VERBATIM = frozenset({"input", "input_schema", "input_examples"})

@@ -1,6 +1,6 @@
 """Keeps each very long string once. An image is otherwise held raw and parsed, with its breakpoint and without."""
 
-from inspector.api.values import Json, children
+from inspector.base.values import Json, children
 
 LONG = 50_000  # characters: only images and documents are so long, and for less the saving is not worth the search
 _START = 100  # bytes by which a string is found: searching for all of it is many times slower

@@ -6,7 +6,7 @@ import struct
 from typing import NamedTuple
 
 from inspector.api.text_tokens import Tokenizer
-from inspector.api.values import Object, as_text, dig
+from inspector.base.values import Object, as_text, dig
 
 
 class Image(NamedTuple):

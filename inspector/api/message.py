@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from typing import Self
 
-from inspector.api.digest import chained, digest
 from inspector.api.identity import fingerprints
-from inspector.api.jsontext import dumps, loads
 from inspector.api.long_texts import LongTexts
 from inspector.api.path import Path
-from inspector.api.splice import rewrite
-from inspector.api.values import Json, Object, as_list, as_object, as_text, dig
+from inspector.base.digest import chained, digest
+from inspector.base.jsontext import dumps, loads
+from inspector.base.shared_list import SharedList
+from inspector.base.splice import rewrite
+from inspector.base.values import Json, Object, as_list, as_object, as_text, dig
 
 MESSAGE_FIELDS = frozenset({"role", "content", "clear_at", "output_config"})
 THINKING = frozenset({"thinking", "redacted_thinking"})
@@ -126,3 +127,12 @@ class Message(Part):
     @property
     def text(self) -> str:
         return "\n".join(block.text() for block in self.blocks if block.type == "text")
+
+
+# The messages of a request.
+
+
+class History(SharedList[Message]):
+    """Each request of a log repeats the messages of the one before, so the two share their storage."""
+
+    __slots__ = ()

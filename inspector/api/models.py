@@ -11,9 +11,9 @@ import msgspec
 from msgspec import Struct
 from platformdirs import user_config_path
 
-from inspector.api.errors import InputError
-from inspector.api.jsontext import decode
-from inspector.api.values import Object, as_object, without
+from inspector.base.errors import InputError
+from inspector.base.jsontext import decode
+from inspector.base.values import Object, as_object, without
 
 _BUILT_IN = Path(__file__).with_name("models.toml")
 # What platforms and gateways put around a model's id: a path, a routing prefix and a vendor; a version or an option.

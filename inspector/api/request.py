@@ -8,16 +8,15 @@ from typing import Self
 from msgspec import Struct
 from msgspec.structs import replace
 
-from inspector.api.analysis import Analysis
-from inspector.api.envelope import ID_HEADERS, OLD_VERSION, Envelope, beta_list
-from inspector.api.errors import InputError
-from inspector.api.history import History
-from inspector.api.jsontext import dumps
-from inspector.api.message import Message, Part, as_blocks
+from inspector.api.envelope import ID_HEADERS, OLD_VERSION, Envelope, beta_list, with_ids
+from inspector.api.message import History, Message, Part, as_blocks
 from inspector.api.models import Catalog, Model
 from inspector.api.path import Path
-from inspector.api.splice import Raw, split_array, split_object
-from inspector.api.values import Json, Object, as_list, as_object, as_text, dig, without
+from inspector.api.pool import MessagePool
+from inspector.base.errors import InputError
+from inspector.base.jsontext import dumps
+from inspector.base.splice import Raw, split_array, split_object
+from inspector.base.values import Json, Object, as_list, as_object, as_text, dig, without
 
 BETA_KEYS = ("betas", "anthropic_beta")
 LISTED = Part(b"[]")  # holds the place of `messages` among the fields
@@ -25,40 +24,40 @@ _PROMPT_FIELDS = ("messages", "system", "tools")
 
 
 class Request(Struct, frozen=True, eq=False, dict=True):
-    analysis: Analysis
+    pool: MessagePool
     fields: dict[str, Part]
     messages: History = History()
     envelope: Envelope = Envelope()
     bare: bool = False  # only a `messages` array was given
 
     @classmethod
-    def of(cls, body: Json, envelope: Envelope | None = None, analysis: Analysis | None = None) -> "Request":
+    def of(cls, body: Json, envelope: Envelope | None = None, pool: MessagePool | None = None) -> "Request":
         """From a parsed body. Without an analysis to belong to, it gets one of its own."""
-        return cls.parse(analysis or Analysis(), dumps(body).encode(), envelope or Envelope())
+        return cls.parse(pool or MessagePool(), dumps(body).encode(), envelope or Envelope())
 
     @classmethod
-    def parse(cls, analysis: Analysis, raw: Raw, envelope: Envelope) -> "Request":
+    def parse(cls, pool: MessagePool, raw: Raw, envelope: Envelope) -> "Request":
         """From the JSON text of a body or of a bare `messages` array."""
         members = split_object(raw)
         if members is not None:
-            return cls.from_members(analysis, members, envelope)
+            return cls.from_members(pool, members, envelope)
         if split_array(raw) is None:
             raise InputError("a request must be a JSON object or an array of messages")
-        return replace(cls.from_members(analysis, {"messages": raw}, envelope), bare=True)
+        return replace(cls.from_members(pool, {"messages": raw}, envelope), bare=True)
 
     @classmethod
-    def from_members(cls, analysis: Analysis, members: dict[str, Raw], envelope: Envelope) -> "Request":
+    def from_members(cls, pool: MessagePool, members: dict[str, Raw], envelope: Envelope) -> "Request":
         listed = split_array(members["messages"]) if "messages" in members else None
         fields = {}
         for key, raw in members.items():
             is_listed = key == "messages" and listed is not None
-            fields[key] = LISTED if is_listed else analysis.part(raw)
-        messages = History(map(analysis.message, listed or ()))
-        return cls(analysis=analysis, fields=fields, messages=messages, envelope=envelope)
+            fields[key] = LISTED if is_listed else pool.part(raw)
+        messages = History(map(pool.message, listed or ()))
+        return cls(pool=pool, fields=fields, messages=messages, envelope=envelope)
 
     @property
     def catalog(self) -> Catalog:
-        return self.analysis.catalog
+        return self.pool.catalog
 
     def get(self, *path: str | int) -> Json:
         part = self.fields.get(str(path[0]))
@@ -93,7 +92,7 @@ class Request(Struct, frozen=True, eq=False, dict=True):
 
     @cached_property
     def model(self) -> Model | None:
-        return self.analysis.model(self.model_id)
+        return self.pool.model(self.model_id)
 
     @property
     def speed(self) -> str:
@@ -255,3 +254,25 @@ def _without_item(items: list[Json], index: int) -> list[Json]:
 def edits_of(request: Request) -> list[Object]:
     """The request's context-editing strategies."""
     return [as_object(edit) for edit in as_list(request.get("context_management", "edits"))]
+
+
+# The keyword arguments of an SDK call, as the request that they would send.
+
+_NOT_IN_THE_BODY = ("extra_body", "extra_headers", "extra_query", "timeout", *ID_HEADERS)
+_HEADERS_KEPT = ("anthropic-beta", "anthropic-version", *ID_HEADERS.values())
+
+
+def request_from_arguments(arguments: Object, *, counting: bool = False, pool: MessagePool | None = None) -> Request:
+    headers = {header: arguments.get(name) for name, header in ID_HEADERS.items()}
+    headers |= {name.lower(): value for name, value in as_object(arguments.get("extra_headers")).items()}
+    body = without(arguments, *_NOT_IN_THE_BODY) | as_object(arguments.get("extra_body"))
+    betas = beta_list(headers.get("anthropic-beta"))
+    if betas is not None:  # the header replaces the argument
+        body = without(body, "betas")
+    envelope = Envelope(
+        betas=betas,
+        api_version=as_text(headers.get("anthropic-version")) or None,
+        counting=counting,
+        left_out=(*without(headers, *_HEADERS_KEPT), *as_object(arguments.get("extra_query"))),
+    )
+    return Request.of(body, with_ids(envelope, {name: as_text(value) for name, value in headers.items()}), pool)

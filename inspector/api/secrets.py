@@ -14,9 +14,9 @@ from inspector.api.credentials import (
     looks_generated,
     server_credentials,
 )
-from inspector.api.jsontext import dumps, loads_or_none
 from inspector.api.request import Request
-from inspector.api.values import Json, as_list, as_text, dig
+from inspector.base.jsontext import dumps, loads_or_none
+from inspector.base.values import Json, as_list, as_text, dig
 
 TOKEN = "authorization_token"
 

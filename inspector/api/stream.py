@@ -5,8 +5,8 @@ from codecs import BOM_UTF8
 from collections import defaultdict
 from collections.abc import Iterable
 
-from inspector.api.jsontext import loads_or_none
-from inspector.api.values import Json, Object, as_count, as_list, as_object, as_text, without
+from inspector.base.jsontext import loads_or_none
+from inspector.base.values import Json, Object, as_count, as_list, as_object, as_text, without
 
 CUT_SHORT = "The stream stopped before the reply was complete."
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 from inspector.api.exchange import Exchange, Usage
 from inspector.api.models import Catalog, Model, Price
 from inspector.api.request import Request
-from inspector.api.values import Json, Object, as_count, as_object, as_text, dig, objects
+from inspector.base.values import Json, Object, as_count, as_object, as_text, dig, objects
 
 _MILLION = 1_000_000
 _REGIONAL_ID = re.compile(r"(?:^|/)(?!global\.)[a-z-]+\.anthropic\.")  # Bedrock's routing prefix, such as `eu.`
@@ -122,7 +122,7 @@ def recorded_bill(exchange: Exchange) -> Bill | None:
     calls = []
     for iteration in _billed_iterations(exchange, exchange.iterations or [totals]):
         named = as_text(iteration.get("model") or dig(exchange.response, "model"))
-        model = request.analysis.model(named) or request.model
+        model = request.pool.model(named) or request.model
         usage = Usage.recorded(iteration)
         price = price_for(request.catalog, model, usage.total, tariff)
         if model is None or price is None:

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from inspector.api.exchange import Exchange, Usage
 from inspector.api.path import Path, prompt_order
-from inspector.api.values import as_text, dig
+from inspector.base.values import as_text, dig
 from inspector.cache.entries import CacheEntry, CacheStore, Use, readable_at
 from inspector.cache.keys import Keys
 from inspector.prompt.place import Place

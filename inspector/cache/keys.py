@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from inspector.api.digest import chained, digest
 from inspector.api.envelope import CLOUDS
-from inspector.api.jsontext import dumps
 from inspector.api.path import Path
-from inspector.api.values import Json, as_object
+from inspector.base.digest import chained, digest
+from inspector.base.jsontext import dumps
+from inspector.base.values import Json, as_object
 from inspector.prompt.place import Place
 from inspector.prompt.prompt import Prompt
 
@@ -97,7 +97,7 @@ def setting_digests(prompt: Prompt) -> dict[str, int]:
     is_cited = "citations" in prompt.step.features
     has_images = prompt.step.images is not None
     key = (request.settings_key, inline_first, is_cited, has_images)
-    known = request.analysis.memo(_SettingDigests)
+    known = request.pool.memo(_SettingDigests)
     if key not in known:
         settings: dict[str, list[object]] = {level: [] for level in LEVELS}
         settings["tools"] += [*scope_of(prompt), inline_first]

@@ -5,9 +5,9 @@ from collections import Counter
 from enum import Enum, auto
 from itertools import islice
 
-from inspector.api.digest import chained, digest
 from inspector.api.message import Block
 from inspector.api.path import Path
+from inspector.base.digest import chained, digest
 from inspector.cache.keys import scope_of
 from inspector.prompt.place import Place
 from inspector.prompt.prompt import Prompt
@@ -50,7 +50,7 @@ def outlines(prompt: Prompt, places: list[Place]) -> dict[Path, tuple[int, int]]
     """For each place, two keys of the prefix that a clock, an id or the order of the tools does not change."""
     by_starts = chained(digest(repr(scope_of(prompt))), prompt.declared.names_key)
     by_ends = by_starts
-    known = prompt.request.analysis.memo(_BlockOutlines)
+    known = prompt.request.pool.memo(_BlockOutlines)
     found = {}
     for place in places:
         if place.path[0] != "tools":

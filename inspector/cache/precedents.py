@@ -4,19 +4,19 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from inspector.api.digest import chained, digest
 from inspector.api.message import Block
 from inspector.api.path import prompt_order, spell
 from inspector.api.tokens import size_of
 from inspector.api.wording import common_start
+from inspector.base.digest import chained, digest
+from inspector.cache.block_changes import contrast
 from inspector.cache.divergence import differences
-from inspector.cache.edits import contrast
 from inspector.cache.forecast import is_long_enough
 from inspector.cache.keys import scope_of
 from inspector.cache.likeness import Variation, outlines, variation_between
 from inspector.cache.reasons import Reason
 from inspector.cache.shortfall import AcceptedRequest, Lookup, Shortfall, bad_timing, why_unread
-from inspector.history.systems import Systems
+from inspector.lineage.systems import Systems
 from inspector.prompt.place import Place
 from inspector.prompt.prompt import Prompt
 

@@ -2,8 +2,8 @@
 
 from inspector.api.exchange import Exchange
 from inspector.api.request import Request
-from inspector.api.values import as_text, dig
 from inspector.api.wording import duration, joined
+from inspector.base.values import as_text, dig
 from inspector.cache.divergence import differences
 from inspector.cache.entries import LIFETIMES
 from inspector.cache.reasons import Cause, Reason

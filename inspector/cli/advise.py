@@ -5,15 +5,15 @@ import click
 
 from inspector.advice.adviser import Advice, Adviser
 from inspector.advice.remedies import REMEDIES
-from inspector.api.errors import InputError
 from inspector.api.path import spell
+from inspector.base.errors import InputError
 from inspector.cli.inputs import Inputs, files_argument, input_options
 from inspector.cli.output import FINE, complain, say, say_json_line, say_spans
 from inspector.cli.progress import showing_progress
+from inspector.logs.formats.native import line_for
 from inspector.logs.log import Log
-from inspector.logs.native import line_for
-from inspector.present.advice import result_of
-from inspector.present.advice_page import advice_page, heading_of
+from inspector.present.remedies.advice import result_of
+from inspector.present.remedies.advice_page import advice_page, heading_of
 from inspector.session.session import Session
 
 _BEST = "best"

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING
 import click
 from msgspec.structs import replace
 
-from inspector.api.errors import InputError
+from inspector.base.errors import InputError
 from inspector.cli.destination import destination_options
 from inspector.cli.inputs import Inputs, input_options
 from inspector.cli.output import FINE, tell
 from inspector.editing.workspace import Workspace
 from inspector.lessons.courses import LESSON_SUFFIX, open_lesson
-from inspector.live.destination import Destination
+from inspector.live.send.destination import Destination
 from inspector.tui.options import Options
 
 if TYPE_CHECKING:

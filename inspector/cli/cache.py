@@ -10,18 +10,18 @@ from typing import Any
 import click
 from msgspec import Struct
 
+from inspector.advice.code_search import SourceTree
 from inspector.advice.shortlist import LONGEST_LOG, Shortlist, shortlist_of
-from inspector.advice.source import SourceTree
-from inspector.api.errors import InputError
+from inspector.base.errors import InputError
 from inspector.cache.reasons import CAUSES
 from inspector.cli.inputs import Inputs, files_argument, input_options, json_option
 from inspector.cli.output import FAULTY, FINE, say, say_json, tell
 from inspector.logs.log import Log
-from inspector.present.advice import best_remedy_lines, cure_sentence
-from inspector.present.cache_table import HEADING, CacheRow, CacheTable
-from inspector.present.totals import headline, ranking_row, repeat_lines, waste_lines
+from inspector.present.remedies.advice import best_remedy_lines, cure_sentence
+from inspector.present.report.cache_table import HEADING, CacheRow, CacheTable
+from inspector.present.report.totals import headline, ranking_row, repeat_lines, waste_lines
+from inspector.session.published import caching_of
 from inspector.session.report import Report
-from inspector.session.results import caching_of
 from inspector.session.session import Session
 from inspector.session.totals import totals
 

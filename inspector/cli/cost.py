@@ -3,22 +3,21 @@ from functools import partial
 
 import click
 
-from inspector.api.errors import InputError
-from inspector.api.values import Object
 from inspector.api.wording import plural
+from inspector.base.errors import InputError
+from inspector.base.values import Object
 from inspector.cli.inputs import Inputs, files_argument, input_options
 from inspector.cli.output import FINE, say, say_json_line, say_row
 from inspector.logs.log import Log
-from inspector.present.bill import bill_cautions, bill_headline, bill_tree, prompt_name, prompts_tree
-from inspector.present.charges import results_tree, sources_tree, unused_tools_tree
-from inspector.present.context import compactions_tree, context_lines, context_tree
+from inspector.present.cost.bill import bill_cautions, bill_headline, bill_tree, prompt_name, prompts_tree
+from inspector.present.cost.charges import results_tree, sources_tree, unused_tools_tree
+from inspector.present.cost.context import compactions_tree, context_lines, context_tree
+from inspector.present.cost.trees import FigureTree, printed
 from inspector.present.spans import Spans
-from inspector.present.trees import FigureTree, printed
 from inspector.session.report import Report
 from inspector.session.session import Session
-from inspector.spending.client_total import client_total
 from inspector.spending.compactions import compactions_in
-from inspector.spending.spending import Share, Spending, by_source, spending_of
+from inspector.spending.spending import Share, Spending, by_source, client_total, spending_of
 
 _LISTED = 8  # lines of each list, so that the whole fits a few screens
 _SOURCES_LISTED = 16  # an agent has many, and the tail of them is under 1% each

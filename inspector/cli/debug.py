@@ -7,8 +7,8 @@ from inspector.api.envelope import beta_list
 from inspector.cli.app import require_terminal
 from inspector.cli.output import FINE
 from inspector.cli.record import new_recorder, recorder_options, summarise
-from inspector.live.destination import Destination
-from inspector.rules.book import rule_named
+from inspector.live.send.destination import Destination
+from inspector.rules.registry import rule_named
 
 _POLICIES = ("error", "miss", "all", "none")
 
@@ -27,9 +27,9 @@ def command(
     ignore: tuple[str, ...],
 ) -> int:
     """Watch a running agent, and hold, edit or answer its requests."""
-    from inspector.live.debug_run import DebugRun
-    from inspector.live.debugger import Debugger, HoldPolicy
-    from inspector.live.run_reader import RunReader
+    from inspector.live.debug.debug_run import DebugRun
+    from inspector.live.debug.debugger import Debugger, HoldPolicy
+    from inspector.live.record.run_reader import RunReader
     from inspector.tui.debugging.app import debugger_app
     from inspector.tui.options import Options
 

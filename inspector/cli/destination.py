@@ -9,7 +9,7 @@ import click
 
 from inspector.api.envelope import PLATFORMS
 from inspector.cli.output import tell
-from inspector.live.destination import Destination, check_base_url
+from inspector.live.send.destination import Destination, check_base_url
 
 
 def offline_options(command: Callable[..., int]) -> Callable[..., int]:

@@ -3,14 +3,14 @@ from functools import partial
 
 import click
 
-from inspector.api.jsontext import escape_unprintable
 from inspector.api.request import Request
 from inspector.api.secrets import hide_keys_in_json, hide_tokens
+from inspector.base.jsontext import escape_unprintable
 from inspector.cli.inputs import Inputs, input_options, request_option
 from inspector.cli.output import FAULTY, FINE, tell
 from inspector.editing.saving import standalone, text_of
 from inspector.logs.log import Document
-from inspector.present.findings import finding_place, step_line
+from inspector.present.report.findings import finding_place, step_line
 from inspector.rules.engine import errors
 from inspector.rules.fixing import Repair, repair_all
 from inspector.session.effect import Baseline

@@ -12,13 +12,13 @@ import click
 from msgspec import Struct
 
 from inspector.api.envelope import PLATFORMS, Envelope, beta_list
-from inspector.api.errors import InputError
 from inspector.api.models import load_catalog
 from inspector.api.wording import plural
+from inspector.base.errors import InputError
 from inspector.cli.output import FINE, UNREADABLE, complain
 from inspector.cli.progress import showing_progress
 from inspector.logs.log import Log
-from inspector.rules.book import rule_named
+from inspector.rules.registry import rule_named
 from inspector.session.report import Report
 from inspector.session.session import Session
 
@@ -34,7 +34,7 @@ class Inputs(Struct, frozen=True):
     def open(self, name: str, *, followed: bool = False) -> Log:
         """`name` is a file or a folder, `-`, or the id or start of a Claude Code session."""
         if name != "-" and not os.path.lexists(name):
-            from inspector.spending.finding import find_session  # most commands never need it
+            from inspector.spending.find_session import find_session  # most commands never need it
 
             name = str(find_session(name) or name)
         return Log(name, self.defaults, followed=followed)

@@ -2,14 +2,14 @@ from pathlib import Path
 
 import click
 
-from inspector.api.errors import InputError
 from inspector.api.wording import plural
+from inspector.base.errors import InputError
 from inspector.cli.app import open_app
 from inspector.cli.destination import destination_options
 from inspector.cli.output import FAULTY, FINE, UNREADABLE, complain, say
 from inspector.lessons.checking import failure_of, oddities_of
 from inspector.lessons.courses import Course, built_in_course, lesson_files, lessons_named, open_lesson
-from inspector.live.destination import Destination
+from inspector.live.send.destination import Destination
 from inspector.tui.options import Options
 
 

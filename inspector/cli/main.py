@@ -7,7 +7,7 @@ from importlib import import_module
 
 import click
 
-from inspector.api.errors import InputError
+from inspector.base.errors import InputError
 from inspector.cli.output import UNREADABLE, complain
 
 # Each is `command` in the module of its name, imported only when it runs.

@@ -11,10 +11,10 @@ from unicodedata import combining, east_asian_width
 import click
 import msgspec
 
-from inspector.api.jsontext import dumps
 from inspector.api.secrets import hide_keys_in_json
-from inspector.api.values import Json
 from inspector.api.wording import visible
+from inspector.base.jsontext import dumps
+from inspector.base.values import Json
 from inspector.present.spans import HANG, Span, Spans, sliced, text_of
 
 FINE = 0

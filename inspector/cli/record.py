@@ -10,8 +10,8 @@ from inspector.cli.destination import offline_options
 from inspector.cli.output import FINE, complain, tell
 
 if TYPE_CHECKING:
-    from inspector.live.debugger import Debugger
-    from inspector.live.recorder import Recorder
+    from inspector.live.debug.debugger import Debugger
+    from inspector.live.record.recorder import Recorder
     from inspector.session.report import Report
 
 
@@ -32,8 +32,8 @@ def recorder_options(command: Callable[..., int]) -> Callable[..., int]:
 @recorder_options
 def command(agent: tuple[str, ...], output: Path | None, port: int, offline: bool, replies: Path | None) -> int:
     """Record an agent's traffic through a proxy on loopback."""
-    from inspector.live.agent import run_in_terminal, wait_for_stop
-    from inspector.live.run_reader import RunReader
+    from inspector.live.record.agent import run_in_terminal, wait_for_stop
+    from inspector.live.record.run_reader import RunReader
 
     recorder = new_recorder(output, port, offline, replies, warn=complain)
     with recorder:
@@ -59,8 +59,8 @@ def new_recorder(
     debugger: "Debugger | None" = None,
 ) -> "Recorder":
     from inspector.live.journal import Journal
-    from inspector.live.recorder import Recorder
-    from inspector.live.replies import load_replies
+    from inspector.live.offline.scripted_replies import load_replies
+    from inspector.live.record.recorder import Recorder
 
     journal = Journal(output) if output else Journal.dated("recorded-%Y-%m-%d-%H%M%S", must_be_new=True)
     return Recorder(journal, warn, port=port, replies=load_replies(replies) if offline else None, debugger=debugger)
@@ -74,8 +74,8 @@ def _upstream_names(recorder: "Recorder") -> str:
 
 def summarise(recorder: "Recorder", reports: "list[Report]") -> None:
     from inspector.advice.shortlist import shortlist_of
-    from inspector.live.upstreams import why_nothing_came
-    from inspector.present.run_summary import summary_lines
+    from inspector.live.record.upstreams import why_nothing_came
+    from inspector.present.report.run_summary import summary_lines
 
     if recorder.calls and not reports:
         tell(f"{plural(recorder.calls, 'call')} came through the proxy, and none is in {recorder.journal.file}.")

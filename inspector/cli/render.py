@@ -1,18 +1,18 @@
 import click
 
-from inspector.api.errors import InputError
 from inspector.api.path import index_in, spell
 from inspector.api.wording import joined, plural
+from inspector.base.errors import InputError
 from inspector.cli.inputs import Inputs, files_argument, input_options, json_option
 from inspector.cli.output import FINE, say, say_json, say_row, say_spans
 from inspector.logs.log import Log
-from inspector.present.context import context_lines
-from inspector.present.overview import breakpoint_label, breakpoints_in, prompt_facts
-from inspector.present.piece import written_out
-from inspector.present.seen import SeenPrompt, SeenSection
+from inspector.present.cost.context import context_lines
+from inspector.present.request.overview import breakpoint_label, breakpoints_in, prompt_facts
+from inspector.present.request.piece import written_out
+from inspector.present.request.seen import SeenPrompt, SeenSection
 from inspector.present.spans import HANG, Spans, indented_by
+from inspector.session.published import rendering_of
 from inspector.session.report import APPROXIMATE, Report
-from inspector.session.results import rendering_of
 from inspector.session.session import Session
 
 _MARGIN = len("10000  ASSISTANT  ")

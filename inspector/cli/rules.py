@@ -4,7 +4,7 @@ from textwrap import fill, shorten
 import click
 
 from inspector.cli.output import COLOURS, FINE, say, say_spans, terminal_width
-from inspector.rules.book import RULES, rule_named, spelled_out
+from inspector.rules.registry import RULES, rule_named, spelled_out
 from inspector.rules.rule import GLYPHS, Rule
 
 _NARROWEST = 70  # columns: below this the list's explanations would be all ellipsis

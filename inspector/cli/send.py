@@ -6,21 +6,21 @@ import click
 from msgspec.structs import replace
 
 from inspector.api.envelope import Envelope
-from inspector.api.jsontext import dumps
 from inspector.api.message import Block
 from inspector.api.path import spell
 from inspector.api.request import BETA_KEYS, Request
-from inspector.api.values import Json, dig
+from inspector.base.jsontext import dumps
+from inspector.base.values import Json, dig
 from inspector.cli.destination import destination_options
 from inspector.cli.inputs import Inputs, input_options, request_option
 from inspector.cli.output import FAULTY, FINE, say, tell
-from inspector.live.approval import SendOffer
 from inspector.live.call import LiveCall
-from inspector.live.destination import Destination
-from inspector.live.dispatch import Dispatcher
-from inspector.live.submission import Submission
-from inspector.present.answer import answer_lines
-from inspector.present.blocks import describe
+from inspector.live.send.approval import SendOffer
+from inspector.live.send.destination import Destination
+from inspector.live.send.dispatch import Dispatcher
+from inspector.live.send.submission import Submission
+from inspector.present.report.answer import answer_lines
+from inspector.present.request.blocks import describe
 from inspector.present.spans import text_of
 from inspector.rules.rule import Finding
 from inspector.session.findings import draft_findings

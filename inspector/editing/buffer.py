@@ -6,13 +6,13 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from inspector.api.errors import InputError
-from inspector.api.jsontext import dumps, escape_unprintable, loads
 from inspector.api.path import Path, spell
 from inspector.api.request import Request
 from inspector.api.secrets import hide_tokens, key_pattern, restore_tokens
-from inspector.api.values import as_list, dig
 from inspector.api.wording import has_controls
+from inspector.base.errors import InputError
+from inspector.base.jsontext import dumps, escape_unprintable, loads
+from inspector.base.values import as_list, dig
 from inspector.editing.draft import Edit, Unfinished
 from inspector.editing.saving import standalone, text_of
 
@@ -78,7 +78,7 @@ class WholeRequestBuffer(Buffer):
     def _read(self, text: str) -> Edit:
         loads(text)  # its errors name the line and the column
         envelope = standalone(self.request).envelope  # without what the text now says
-        edited = Request.parse(self.request.analysis, text.encode(), envelope)
+        edited = Request.parse(self.request.pool, text.encode(), envelope)
         return self._edit_to(restore_tokens(edited, self.request))
 
 

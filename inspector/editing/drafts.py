@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from inspector.api.errors import InputError
 from inspector.api.request import Request
+from inspector.base.errors import InputError
 from inspector.editing.draft import Draft, OpenForms, Unfinished
 from inspector.editing.recovery import Backup, BackupFile
 from inspector.session.report import Report

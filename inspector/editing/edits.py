@@ -1,14 +1,14 @@
 """Edits to what is already there. Each takes the path under the cursor, and says so if it does not apply there."""
 
-from inspector.api.errors import InputError
 from inspector.api.message import TURN_SCOPED, Block, as_blocks
 from inspector.api.path import Path, index_in, spell
 from inspector.api.request import Request
-from inspector.api.values import as_list
+from inspector.base.errors import InputError
+from inspector.base.values import as_list
 from inspector.editing.draft import Edit
 from inspector.prompt.features import missing_betas
 from inspector.prompt.prompt import Prompt, takes_marker, ttl_of
-from inspector.rules.breakpoints import marker_path
+from inspector.rules.families.breakpoints import marker_path
 
 
 def with_needed_betas(before: Request, after: Request) -> Request:

@@ -6,11 +6,11 @@ import re
 import shlex
 from typing import NamedTuple
 
-from inspector.api.jsontext import dumps, escape_unprintable
 from inspector.api.request import Request
 from inspector.api.secrets import TOKEN, hide_keys_in_json, hide_tokens, mcp_tokens
-from inspector.api.values import Json, without
 from inspector.api.wording import visible
+from inspector.base.jsontext import dumps, escape_unprintable
+from inspector.base.values import Json, without
 from inspector.editing.saving import standalone, text_of
 from inspector.session.outgoing import headers, outgoing, route
 

@@ -5,9 +5,9 @@ import shlex
 import subprocess
 from pathlib import Path
 
-from inspector.api.errors import InputError
-from inspector.api.jsontext import decode
-from inspector.logs.source import naming
+from inspector.base.errors import InputError
+from inspector.base.jsontext import decode
+from inspector.logs.streams import naming
 
 
 def run_editor(file: Path) -> InputError | None:

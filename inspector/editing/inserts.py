@@ -6,18 +6,18 @@
 from itertools import count
 from typing import Literal, TypeAlias
 
-from inspector.api.errors import InputError
 from inspector.api.message import TURN_SCOPED, Message, as_blocks
 from inspector.api.path import Path, index_in
 from inspector.api.request import LISTED, Request
-from inspector.api.values import Json, Object, as_list
+from inspector.base.errors import InputError
+from inspector.base.values import Json, Object, as_list
 from inspector.editing.draft import Edit
 from inspector.editing.edits import with_needed_betas
 from inspector.prompt.calls import Call
 from inspector.prompt.prompt import Prompt
 from inspector.prompt.tools import Tool, toolset_name
-from inspector.rules.call_repairs import with_results
-from inspector.rules.system_moves import legal_place
+from inspector.rules.repairs.call_pairs import with_results
+from inspector.rules.repairs.system_moves import legal_place
 
 ToolChange: TypeAlias = Literal["tool_addition", "tool_removal"]
 

@@ -6,7 +6,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from inspector.api.errors import InputError
+from inspector.base.errors import InputError
 from inspector.editing.storage import PRIVATE, data_folder, data_path, write_atomically
 
 _FILE = "preferences.json"

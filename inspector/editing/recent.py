@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from inspector.api.errors import InputError
-from inspector.api.jsontext import dumps, loads_or_none
-from inspector.api.values import as_list, as_text
+from inspector.base.errors import InputError
+from inspector.base.jsontext import dumps, loads_or_none
+from inspector.base.values import as_list, as_text
 from inspector.editing.storage import PRIVATE, data_folder, data_path, write_atomically
 
 _FILE = "recent.json"

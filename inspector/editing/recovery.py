@@ -15,15 +15,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from inspector.api.envelope import Envelope
-from inspector.api.errors import InputError
 from inspector.api.request import Request
 from inspector.api.secrets import hide_tokens, hide_typed_tokens, restore_tokens
 from inspector.api.wording import excerpt
+from inspector.base.errors import InputError
 from inspector.editing.draft import OpenForms, Unfinished
 from inspector.editing.external import saved_text
 from inspector.editing.saving import text_of
 from inspector.editing.storage import PRIVATE, data_folder, data_path, write_atomically
-from inspector.logs.source import naming
+from inspector.logs.streams import naming
 
 _EDITOR_FILES = ("draft.txt", "draft.json")
 
@@ -61,7 +61,7 @@ class Backup(Struct, frozen=True):
 
     def request(self, original: Request) -> Request:
         """The draft, with the MCP tokens that `original` has for it."""
-        restored = Request.parse(original.analysis, self.body.encode(), self.envelope)
+        restored = Request.parse(original.pool, self.body.encode(), self.envelope)
         return restore_tokens(restored, original)
 
 

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from inspector.api.errors import InputError
-from inspector.api.jsontext import dumps
 from inspector.api.request import LISTED, Request
-from inspector.api.splice import members, refill_array, refill_object
+from inspector.base.errors import InputError
+from inspector.base.jsontext import dumps
+from inspector.base.splice import members, refill_array, refill_object
 from inspector.editing.storage import write_atomically
 from inspector.logs.log import Document, Log
 

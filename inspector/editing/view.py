@@ -6,10 +6,10 @@ from inspector.api.exchange import Exchange
 from inspector.api.message import Part
 from inspector.api.path import Path, index_in
 from inspector.api.request import BETA_KEYS, Request
-from inspector.api.values import Object
+from inspector.base.values import Object
 from inspector.cache.forecast import Forecast
 from inspector.cache.misses import Miss
-from inspector.history.thinking import Lost
+from inspector.lineage.thinking import InvalidThinking
 from inspector.prompt.prompt import Prompt
 from inspector.rules.engine import errors
 from inspector.rules.rule import Finding
@@ -21,7 +21,7 @@ class View(Struct, frozen=True, eq=False):
     report: Report  # what was loaded or last sent
     prompt: Prompt
     findings: list[Finding]
-    lost: list[Lost] = []  # thinking that the model will not simply read
+    lost: list[InvalidThinking] = []  # thinking that the model will not simply read
     forecast: Forecast | None = None  # None where the cache plays no part
     effect: Effect | None = None  # of the edits, if there are any
     kept: int = 0  # of an edited request: how many messages at its start are untouched

@@ -8,16 +8,16 @@ from pathlib import Path
 from typing import Self
 
 from inspector.api.exchange import Exchange
-from inspector.api.jsontext import dumps
 from inspector.api.models import load_catalog
 from inspector.api.request import Request
+from inspector.base.jsontext import dumps
 from inspector.editing import saving
 from inspector.editing.draft import Draft
 from inspector.editing.draft_analysis import DraftAnalysis
 from inspector.editing.drafts import Drafts
-from inspector.editing.following import LogFollower, LogSnapshot
+from inspector.editing.follower import LogFollower, LogSnapshot
 from inspector.editing.view import View
-from inspector.logs import claude_code
+from inspector.logs.claude_code import locations
 from inspector.logs.log import Document, Log
 from inspector.logs.watch import LogChange
 from inspector.rules.rule import Finding
@@ -55,7 +55,7 @@ class Workspace:
         self.sends = 0
         self.hypothetical = False  # the request in view is yet to be sent, as in a lesson
         self.is_earlier_run = False  # the file has been rewritten, and is open again in another workspace
-        self._analysis: DraftAnalysis | None = None
+        self._draft_analysis: DraftAnalysis | None = None
         self.document = follower.log.document
 
     @classmethod
@@ -100,7 +100,7 @@ class Workspace:
     def title(self) -> str:
         file = self.document.path if self.document else self.log.path
         title = self.log.name
-        if self.log.format == claude_code.NAME and not self.document:  # its file is named by an id
+        if self.log.format == locations.NAME and not self.document:  # its file is named by an id
             title = self.log.client.title or self.session.labels.name(1)
         elif file and file.name:
             title = file.name
@@ -223,25 +223,25 @@ class Workspace:
         return self.report.rejected or is_still_to_go
 
     @property
-    def analysis(self) -> DraftAnalysis:
-        known = self._analysis
+    def draft_analysis(self) -> DraftAnalysis:
+        known = self._draft_analysis
         if known is None or known.report is not self.report or known.unsent != self.unsent:
             known = DraftAnalysis(self.session, self.reports, self.report, unsent=self.unsent)
-            self._analysis = known
+            self._draft_analysis = known
         return known
 
     def deferred_view(self) -> Callable[[], View]:
         """The work of making the view as it is now, for a worker to do."""
         if self.draft.edited:
-            return partial(self.analysis.view_of, self.draft.request)
-        return partial(self.analysis.unedited_view, is_traffic=self.is_traffic)
+            return partial(self.draft_analysis.view_of, self.draft.request)
+        return partial(self.draft_analysis.unedited_view, is_traffic=self.is_traffic)
 
     def view(self) -> View:
         return self.deferred_view()()
 
     def check(self, request: Request) -> list[Finding]:
         """The findings that another version of the draft would have."""
-        return self.analysis.check(request)
+        return self.draft_analysis.check(request)
 
     def join(self, exchange: Exchange, source: Request) -> Report:
         """Puts a send of the draft `source` on the timeline, and goes there. The draft comes along."""

@@ -7,11 +7,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from inspector.live.debug_run import DebugRun
-from inspector.live.debugger import Debugger, HoldPolicy
+from inspector.live.debug.debug_run import DebugRun
+from inspector.live.debug.debugger import Debugger, HoldPolicy
 from inspector.live.journal import Journal
-from inspector.live.recorder import Recorder
-from inspector.live.replies import ReplyList
+from inspector.live.offline.scripted_replies import ReplyList
+from inspector.live.record.recorder import Recorder
 
 # A lesson file cannot name a command of its own: opening one must never run a stranger's code.
 _AGENT = Path(__file__).with_name("course") / "ferry_agent.py"

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from inspector.api.errors import InputError
 from inspector.api.request import Request
+from inspector.base.errors import InputError
 from inspector.editing.draft import Edit
 from inspector.lessons.goals import unmet
 from inspector.lessons.lesson import Lesson, LessonStep, Task
 from inspector.lessons.staging import cursor_of, request_named, solution_for, workspace_for
-from inspector.rules.book import rule_named
+from inspector.rules.registry import rule_named
 
 
 def verify(lesson: Lesson) -> None:

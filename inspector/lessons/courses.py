@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from inspector.api.errors import InputError
+from inspector.base.errors import InputError
 from inspector.lessons.checking import verify
 from inspector.lessons.lesson import Lesson, read_lesson
 

@@ -5,9 +5,9 @@ from pathlib import Path as File
 import msgspec
 from msgspec import Struct
 
-from inspector.api.errors import InputError
 from inspector.api.models import read_toml
-from inspector.api.values import Json
+from inspector.base.errors import InputError
+from inspector.base.values import Json
 
 
 class Recipe(Struct, frozen=True, forbid_unknown_fields=True):

@@ -2,7 +2,7 @@
 
 import re
 
-from inspector.present.fields import CODE
+from inspector.present.request.fields import CODE
 from inspector.present.spans import Spans, sentence
 
 _MARKUP = re.compile(

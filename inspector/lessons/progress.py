@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from inspector.api.errors import InputError
+from inspector.base.errors import InputError
 from inspector.editing.storage import PRIVATE, data_folder, data_path, write_atomically
 from inspector.lessons.courses import Course, is_built_in
 from inspector.lessons.lesson import Lesson

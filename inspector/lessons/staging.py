@@ -5,13 +5,13 @@ from pathlib import Path as File
 from msgspec.structs import replace
 
 from inspector.api.envelope import PLATFORMS, Envelope
-from inspector.api.errors import InputError
-from inspector.api.jsontext import dumps, loads
 from inspector.api.message import Message
 from inspector.api.path import Path, find_path
 from inspector.api.request import Request
-from inspector.api.values import Object, as_list, as_object
 from inspector.api.wording import plural
+from inspector.base.errors import InputError
+from inspector.base.jsontext import dumps, loads
+from inspector.base.values import Object, as_list, as_object
 from inspector.editing.workspace import Workspace
 from inspector.lessons.lesson import Lesson, LessonStep, Recipe, Task
 from inspector.logs.log import Log

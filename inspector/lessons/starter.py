@@ -1,8 +1,8 @@
 """Writes the requests in view as the start of a lesson, for a teacher to fill in."""
 
-from inspector.api.jsontext import dumps
 from inspector.api.path import Path, spell
 from inspector.api.request import Request
+from inspector.base.jsontext import dumps
 from inspector.editing.export import as_json
 from inspector.editing.workspace import Workspace
 

@@ -8,9 +8,9 @@ from urllib.parse import urlsplit
 from msgspec import Struct
 
 from inspector.api.envelope import bare_url, is_messages_url
-from inspector.api.errors import InputError
-from inspector.api.jsontext import loads
-from inspector.api.values import as_object
+from inspector.base.errors import InputError
+from inspector.base.jsontext import loads
+from inspector.base.values import as_object
 from inspector.live.platforms import PLATFORM_SETUPS
 
 _OWN_HOSTS = {

@@ -8,19 +8,19 @@ from time import monotonic
 
 from msgspec.structs import replace
 
-from inspector.api.analysis import Analysis
 from inspector.api.credentials import Credential, endpoint_credentials, header_credentials
 from inspector.api.envelope import ID_HEADERS, beta_list, envelope_for, url_with_model, with_ids
-from inspector.api.errors import InputError
 from inspector.api.exchange import Exchange
-from inspector.api.jsontext import dumps, loads
+from inspector.api.pool import MessagePool
 from inspector.api.request import Request
 from inspector.api.secrets import mcp_secrets, without_echoes
 from inspector.api.stream import Assembler
-from inspector.api.values import Json
+from inspector.base.errors import InputError
+from inspector.base.jsontext import dumps, loads
+from inspector.base.values import Json
 from inspector.logs.bedrock_wire import unwrap_count, wrapped_count
 from inspector.logs.http import agent_id_of, answer_of, session_id_of
-from inspector.logs.source import MAX_BYTES, TOO_LARGE
+from inspector.logs.streams import MAX_BYTES, TOO_LARGE
 
 CANCELLED = "Cancelled before the reply was complete."
 
@@ -64,13 +64,13 @@ class LiveCall:
 
     # The request
 
-    def request(self, analysis: Analysis | None = None) -> Request:
-        """Parsed on first use, into `analysis`. Raises `InputError` if the body is no request."""
+    def request(self, pool: MessagePool | None = None) -> Request:
+        """Parsed on first use, into `pool`. Raises `InputError` if the body is no request."""
         if self._request is None:
             betas = beta_list(self.headers.get("anthropic-beta", ""))
             envelope = envelope_for(self.url, betas, self.headers.get("anthropic-version"), datetime.now(UTC))
             envelope = with_ids(replace(envelope, platform=envelope.platform or self._platform), self.headers)
-            self._request = unwrap_count(Request.parse(analysis or Analysis(), self.unpacked_body(), envelope))
+            self._request = unwrap_count(Request.parse(pool or MessagePool(), self.unpacked_body(), envelope))
         return self._request
 
     def unpacked_body(self) -> bytes:

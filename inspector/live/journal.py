@@ -15,8 +15,8 @@ from inspector.api.exchange import Exchange
 from inspector.editing.storage import PRIVATE, data_folder
 from inspector.live.call import LiveCall
 from inspector.logs.appending import check_appendable
-from inspector.logs.native import line_for
-from inspector.logs.source import naming
+from inspector.logs.formats.native import line_for
+from inspector.logs.streams import naming
 
 _GZIP = b"\x1f\x8b"
 _QUICK = 1  # the level of compression: a long history is packed anew with every call

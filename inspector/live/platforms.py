@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from inspector.api.envelope import ID_HEADERS, OLD_VERSION
 from inspector.api.request import Request
-from inspector.api.values import as_count, without
+from inspector.base.values import as_count, without
 from inspector.logs.bedrock_wire import wrapped_count
 from inspector.session.outgoing import headers, route
 

@@ -5,8 +5,8 @@ from time import time
 
 from msgspec.structs import replace
 
-from inspector.api.analysis import Analysis
 from inspector.api.exchange import Exchange
+from inspector.api.pool import MessagePool
 from inspector.api.request import Request
 from inspector.cache.entries import LIFETIMES, CacheStore
 from inspector.cache.forecast import Forecast, commit, forecast_for
@@ -58,7 +58,7 @@ class RecentTraffic:
 
     def __init__(self, ignore: Collection[str] = ()) -> None:
         self.session = Session(ignore)
-        self._analysis = Analysis()
+        self._pool = MessagePool()
         self._requests = 0
         self._bytes = 0
 
@@ -68,18 +68,18 @@ class RecentTraffic:
             self._start_afresh()
         self._requests += 1
         self._bytes += len(call.body)
-        call.request(self._analysis)
+        call.request(self._pool)
 
     def _start_afresh(self) -> None:
         kept = self._worth_keeping()
         self.session = Session(self.session.ignore)
-        self._analysis = Analysis()
+        self._pool = MessagePool()
         # The more is kept, the later the next fresh start, so that their cost stays in proportion to the traffic.
         bodies = [old.request.to_bytes() for old in kept]
         self._requests = min(0, MOST_REQUESTS - len(bodies))
         self._bytes = min(0, _MOST_BYTES - sum(map(len, bodies)))
         for old, body in zip(kept, bodies, strict=True):
-            request = Request.parse(self._analysis, body, old.request.envelope)
+            request = Request.parse(self._pool, body, old.request.envelope)
             report = self.session.add(replace(old.exchange, request=request))
             self.session.origins.adopt(report.number, report.prompt())
 

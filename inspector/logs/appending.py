@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import IO
 
-from inspector.api.errors import InputError
-from inspector.logs import source
+from inspector.base.errors import InputError
+from inspector.logs import streams
 from inspector.logs.layout import FileLayout, binary_layout, text_layout
 
 _LOG_START = b'{"format": '
@@ -15,10 +15,10 @@ def check_appendable(file: Path) -> None:
     """Raises `InputError` unless the file is new, empty or a log in UTF-8. To a gzip file, append gzip members."""
     if not file.is_file():
         return
-    with source.naming(str(file)), file.open("rb") as stream:
+    with streams.naming(str(file)), file.open("rb") as stream:
         try:
-            is_log = _is_log(source.unpacked(stream), file.name)
-        except source.DamagedGzip as error:
+            is_log = _is_log(streams.unpacked(stream), file.name)
+        except streams.DamagedGzip as error:
             raise InputError(f"{error.cause}, {_ADVICE}") from None
         except InputError:
             is_log = False
@@ -27,10 +27,10 @@ def check_appendable(file: Path) -> None:
 
 
 def _is_log(stream: IO[bytes], name: str) -> bool:
-    start = source.start_of(stream, len(_LOG_START))
+    start = streams.start_of(stream, len(_LOG_START))
     if _LOG_START.startswith(start.strip(b"\r\n")):  # empty, or ours, even if the disk filled up in the first line
         return True
     if binary_layout(stream):
         return False
-    text, _ = source.as_utf8(stream)
+    text, _ = streams.as_utf8(stream)
     return text is stream and text_layout(stream, name) is FileLayout.LINES

@@ -5,11 +5,11 @@ from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import suppress
 
-from inspector.api.errors import InputError
-from inspector.api.jsontext import loads_or_none
 from inspector.api.request import Request
-from inspector.api.values import Json, as_text, dig
-from inspector.logs.source import from_base64
+from inspector.base.errors import InputError
+from inspector.base.jsontext import loads_or_none
+from inspector.base.values import Json, as_text, dig
+from inspector.logs.streams import from_base64
 
 # Some recorders decode the stream as text, which ruins each frame's length and checksum. The payloads survive that.
 _PAYLOAD = re.compile(
@@ -48,4 +48,4 @@ def unwrap_count(request: Request) -> Request:
     encoded = as_text(request.get("input", "invokeModel", "body"))
     if not encoded:
         return request
-    return Request.parse(request.analysis, from_base64(encoded), request.envelope)
+    return Request.parse(request.pool, from_base64(encoded), request.envelope)

@@ -1,6 +1,6 @@
 """Tells a request body, however broken, from other JSON objects."""
 
-from inspector.logs.record import Record
+from inspector.logs.json_record import Record
 
 BODY_KEYS = frozenset(
     {"model", "max_tokens", "messages", "system", "tools", "tool_choice", "thinking", "output_config", "output_format"}

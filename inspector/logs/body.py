@@ -3,26 +3,17 @@
 from collections.abc import Iterator, Sequence
 
 from inspector.api.envelope import Envelope
-from inspector.api.errors import InputError
 from inspector.api.exchange import Exchange
-from inspector.api.jsontext import loads
 from inspector.api.request import Request
-from inspector.api.splice import Raw, split_array
-from inspector.logs import (
-    batches,
-    claude_code,
-    claude_tap_compact,
-    foreign,
-    har,
-    http,
-    records,
-    stream_json,
-    transcript,
-    vcr,
-)
+from inspector.base.errors import InputError
+from inspector.base.jsontext import loads
+from inspector.base.splice import Raw, split_array
+from inspector.logs import foreign, http, records
 from inspector.logs.bodies import is_body
+from inspector.logs.claude_code import locations, stream_json, transcript
+from inspector.logs.formats import batches, claude_tap_compact, har, vcr
+from inspector.logs.json_record import Record, first_byte
 from inspector.logs.reading import Reading
-from inspector.logs.record import Record, first_byte
 
 REQUEST = "request"
 MESSAGE = "message"
@@ -40,12 +31,12 @@ def read(raw: bytes, reading: Reading) -> Iterator[Exchange]:
     foreign.refuse_document(record)
     if "role" in record and "messages" not in record and "request" not in record:
         foreign.refuse_messages([raw])
-        return _one(Request.parse(reading.analysis, b"[%b]" % raw, Envelope(fragment=True)), MESSAGE, reading)
+        return _one(Request.parse(reading.pool, b"[%b]" % raw, Envelope(fragment=True)), MESSAGE, reading)
     if is_body(record) and "request" not in record:
         if not record.has_any("model", "max_tokens"):
             foreign.refuse_saved_conversation(record)
             foreign.refuse_messages(record.items("messages"))
-        return _one(Request.from_members(reading.analysis, record.members, Envelope()), REQUEST, reading)
+        return _one(Request.from_members(reading.pool, record.members, Envelope()), REQUEST, reading)
     return _read_collection(raw, record, reading)
 
 
@@ -94,7 +85,7 @@ def _read_array(raw: bytes, reading: Reading) -> Iterator[Exchange]:
         items = [http.body_bytes(loads(bytes(item))) for item in items]
         return records.read_items(items, reading)
     tried = [Record.parse(item) for item in items[:_ITEMS_TRIED]]
-    if any(map(claude_code.recognises, tried)):
+    if any(map(locations.recognises, tried)):
         return transcript.read_records([loads(bytes(item)) for item in items], reading)
     first = tried[0] if tried else Record({})
     if stream_json.recognises(first):
@@ -105,7 +96,7 @@ def _read_array(raw: bytes, reading: Reading) -> Iterator[Exchange]:
     if _holds_records(items):
         return records.read_items(items, reading)
     foreign.refuse_messages(items)
-    return _one(Request.parse(reading.analysis, raw, Envelope()), REQUEST, reading)
+    return _one(Request.parse(reading.pool, raw, Envelope()), REQUEST, reading)
 
 
 def _is_quoted_object(raw: Raw) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import IO, TypeVar
 
 from inspector.logs.reading import Reading
-from inspector.logs.source import read_lines, size_of
+from inspector.logs.streams import read_lines, size_of
 
 T = TypeVar("T")
 

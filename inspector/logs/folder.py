@@ -4,10 +4,11 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from inspector.api.errors import InputError
 from inspector.api.exchange import Exchange
-from inspector.logs import batches, claude_code
+from inspector.base.errors import InputError
+from inspector.logs.claude_code import locations
 from inspector.logs.foreign import NO_REQUEST
+from inspector.logs.formats import batches
 from inspector.logs.reading import Reading
 
 NAME = "directory"
@@ -31,7 +32,7 @@ def read(folder: Path, reading: Reading, read_file: ReadFile) -> Iterator[Exchan
         for exchange in _noting_problems(exchanges, inner, reading):
             if inner.format == batches.NAME:
                 batched.append(exchange)
-            elif inner.format != claude_code.NAME or not exchange.message_id:
+            elif inner.format != locations.NAME or not exchange.message_id:
                 yield exchange
             elif exchange.message_id not in transcribed:  # older versions copy a session to resume it
                 transcribed.add(exchange.message_id)

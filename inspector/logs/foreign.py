@@ -8,12 +8,12 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from inspector.api.errors import InputError
 from inspector.api.message import MESSAGE_FIELDS
-from inspector.api.splice import Raw
-from inspector.api.values import objects
+from inspector.base.errors import InputError
+from inspector.base.splice import Raw
+from inspector.base.values import objects
 from inspector.logs.bodies import is_saved_conversation
-from inspector.logs.record import Record
+from inspector.logs.json_record import Record
 
 HOW_TO_RECORD = "To get a log that the inspector reads, run the program with `inspector record -- COMMAND`"
 _NOT_AS_SENT = f"which does not hold the requests as they went to the API. {HOW_TO_RECORD}"

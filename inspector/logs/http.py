@@ -7,17 +7,17 @@ from datetime import datetime
 from msgspec import Struct
 
 from inspector.api.envelope import Envelope, beta_list, envelope_for, is_messages_url, with_ids
-from inspector.api.errors import InputError
 from inspector.api.exchange import Exchange
-from inspector.api.jsontext import dumps
 from inspector.api.request import Request
-from inspector.api.splice import Raw
 from inspector.api.stream import read_events, read_response
-from inspector.api.values import Json, as_count, as_list, as_object, as_text, objects
+from inspector.base.errors import InputError
+from inspector.base.jsontext import dumps
+from inspector.base.splice import Raw
+from inspector.base.values import Json, as_count, as_list, as_object, as_text, objects
 from inspector.logs import bedrock_wire
+from inspector.logs.json_record import Record, first_byte
 from inspector.logs.reading import Reading
-from inspector.logs.record import Record, first_byte
-from inspector.logs.source import read_whole, unpacked
+from inspector.logs.streams import read_whole, unpacked
 
 _SESSION_HEADERS = ("x-claude-code-session-id", "x-session-id", "x-litellm-session-id", "helicone-session-id")
 
@@ -45,7 +45,7 @@ def exchange_of(call: HttpCall, reading: Reading) -> Exchange:
         raise InputError("the request's body was not recorded")
     headers = header_map(call.headers)
     try:
-        request = Request.parse(reading.analysis, call.body, envelope_of(call.url, headers, call.time))
+        request = Request.parse(reading.pool, call.body, envelope_of(call.url, headers, call.time))
         request = bedrock_wire.unwrap_count(request)
     except InputError as error:  # its line and column would be taken for the file's
         raise InputError(f"in the request's body: {error}") from None

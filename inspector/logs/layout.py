@@ -5,11 +5,13 @@ from codecs import BOM_UTF8
 from enum import Enum, auto
 from typing import IO
 
-from inspector.api.errors import InputError
-from inspector.logs import batches, body, claude_code, foreign, har, raw_bodies, records, stream_json, vcr
-from inspector.logs.claude_tap_compact import SQLITE
-from inspector.logs.record import Record
-from inspector.logs.source import read_lines, start_of
+from inspector.base.errors import InputError
+from inspector.logs import body, foreign, records
+from inspector.logs.claude_code import locations, raw_bodies, stream_json
+from inspector.logs.formats import batches, har, vcr
+from inspector.logs.formats.claude_tap_compact import SQLITE
+from inspector.logs.json_record import Record
+from inspector.logs.streams import read_lines, start_of
 
 _START = 8192  # bytes: room for what a program prints before its first call
 _STRAY_LINES = 200  # that are not JSON objects; a file that opens with more is not JSON Lines
@@ -80,7 +82,7 @@ def _record_on(line: bytes, is_first: bool) -> Record | None:
 
 
 def _layout_of_record(record: Record) -> FileLayout | None:
-    if claude_code.recognises(record):
+    if locations.recognises(record):
         return FileLayout.TRANSCRIPT
     if stream_json.recognises(record):
         return FileLayout.STREAM_JSON

@@ -6,8 +6,8 @@ from typing import IO
 from inspector.api.exchange import Exchange
 from inspector.logs import records
 from inspector.logs.cursor import LineCursor
+from inspector.logs.json_record import Record
 from inspector.logs.reading import Reading
-from inspector.logs.record import Record
 from inspector.logs.repeats import RepeatSkipper
 
 
@@ -15,7 +15,7 @@ class LinesReader:
     def __init__(self, reading: Reading) -> None:
         self._reading = reading
         self._cursor = LineCursor(reading)
-        self._skipper = RepeatSkipper(reading.analysis)
+        self._skipper = RepeatSkipper(reading.pool)
         self._latest = Record({})
 
     def read(self, stream: IO[bytes]) -> Iterator[Exchange]:

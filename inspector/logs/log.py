@@ -9,34 +9,23 @@ from typing import IO, NamedTuple
 
 from msgspec.structs import asdict, replace
 
-from inspector.api.analysis import Analysis
 from inspector.api.envelope import Envelope
-from inspector.api.errors import InputError
 from inspector.api.exchange import Exchange
-from inspector.api.jsontext import decode, loads
+from inspector.api.pool import MessagePool
 from inspector.api.request import Request
 from inspector.api.secrets import hide_tokens
 from inspector.api.wording import plural
-from inspector.logs import (
-    batches,
-    body,
-    claude_code,
-    claude_tap_compact,
-    folder,
-    foreign,
-    har,
-    raw_bodies,
-    source,
-    stream_json,
-    text,
-    vcr,
-)
+from inspector.base.errors import InputError
+from inspector.base.jsontext import decode, loads
+from inspector.logs import body, folder, foreign, streams, text
+from inspector.logs.claude_code import locations, raw_bodies, stream_json
+from inspector.logs.claude_code.transcript_files import TranscriptReader
 from inspector.logs.cursor import LineCursor
+from inspector.logs.formats import batches, claude_tap_compact, har, vcr
 from inspector.logs.layout import FileLayout, binary_layout, text_layout
 from inspector.logs.lines import LinesReader
+from inspector.logs.ordering import Disorder, Timeline
 from inspector.logs.reading import Reading
-from inspector.logs.timeline import Disorder, Timeline
-from inspector.logs.transcript_files import TranscriptReader
 from inspector.logs.watch import LogChange, Watch
 
 _AUTHORED = (body.REQUEST, body.MESSAGE, text.RELAXED, text.MARKDOWN, "Python", "curl")
@@ -45,7 +34,7 @@ _GROWING = (FileLayout.LINES, FileLayout.TRANSCRIPT)
 _LONGEST_SILENCE = 120
 _LULL = 3  # seconds without a write, after which calls that overlapped are put in order
 _GATHERED_AT_ONCE = 2**20  # bytes, which are read before anyone could notice the wait
-_IN_ORDER = (claude_code.NAME, stream_json.NAME, raw_bodies.NAME)  # their readers work out the calls and their order
+_IN_ORDER = (locations.NAME, stream_json.NAME, raw_bodies.NAME)  # their readers work out the calls and their order
 
 
 class Document(NamedTuple):
@@ -64,13 +53,13 @@ class Log(Reading):
         pasted: str | None = None,
         *,
         followed: bool = False,
-        analysis: Analysis | None = None,
+        pool: MessagePool | None = None,
     ) -> None:
         """`defaults` supply what the file does not say. If `followed`, a call in flight waits for a later read.
 
         A followed log that is large is also handed on as it is read, so see whether it `needs_arranging` afterwards.
         """
-        super().__init__(name, analysis)
+        super().__init__(name, pool)
         self.defaults = defaults or Envelope()
         self.document: Document | None = None
         self._followed = followed
@@ -162,7 +151,7 @@ class Log(Reading):
             return []
         if self._folder:
             return [self._folder, *self._folder.glob("*.jsonl")]
-        return [self.path, claude_tap_compact.journal_of(self.path), *claude_code.subagent_files(self.path)]
+        return [self.path, claude_tap_compact.journal_of(self.path), *locations.subagent_files(self.path)]
 
     @property
     def _is_silent(self) -> bool:
@@ -206,7 +195,7 @@ class Log(Reading):
 
     def _records(self) -> Iterator[Exchange]:
         """As they are written."""
-        with source.naming(self.name):
+        with streams.naming(self.name):
             if not self._begin_reading():
                 return
             exchanges = self._read_folder(self._folder) if self._folder else self._read_file()
@@ -222,7 +211,7 @@ class Log(Reading):
         if self.path and self.path.is_dir():
             self._folder = self.path
         elif self._copy is None and (self.path is None or self.path.is_fifo() or self.path.is_char_device()):
-            self._copy = source.copy_of_pipe(self.name)
+            self._copy = streams.copy_of_pipe(self.name)
         watch = Watch(self._files())  # noted before the check, so that no change can fall between the two
         if self._can_read_on and self.change() is not LogChange.GROWN:
             return False
@@ -257,7 +246,7 @@ class Log(Reading):
             known = {key: value for key, value in asdict(request.envelope).items() if value is not None}
             request = replace(request, envelope=replace(self.defaults, **known))
             self._note_outranked_defaults(request)
-        session_id = exchange.session_id or claude_code.session_id_in(request)
+        session_id = exchange.session_id or locations.session_id_in(request)
         return replace(exchange, request=request, session_id=session_id)
 
     def _note_outranked_defaults(self, request: Request) -> None:
@@ -276,7 +265,7 @@ class Log(Reading):
         return folder.read(path, self, self._read_member)
 
     def _read_member(self, file: Path) -> tuple[Reading, Iterator[Exchange]]:
-        log = Log(str(file), analysis=self.analysis)
+        log = Log(str(file), pool=self.pool)
         return log, log._records()
 
     def _read_file(self) -> Iterator[Exchange]:
@@ -284,15 +273,15 @@ class Log(Reading):
             stored = self._copy or files.enter_context(open(self.name, "rb"))
             damage = None
             try:
-                plain = source.unpacked(stored)
-            except source.DamagedGzip as error:
+                plain = streams.unpacked(stored)
+            except streams.DamagedGzip as error:
                 damage = error
                 plain = error.readable
             plain_path = self.path if plain is stored else None
             if binary_layout(plain) is FileLayout.SQLITE and not damage:
                 yield from claude_tap_compact.read_store(plain_path, plain, self)
                 return
-            stream, encoding = source.as_utf8(plain)
+            stream, encoding = streams.as_utf8(plain)
             layout = self._layout_of(stream)
             if damage and layout not in _GROWING:
                 raise damage
@@ -333,7 +322,7 @@ class Log(Reading):
         return self._read_har(stream)
 
     def _read_har(self, stream: IO[bytes]) -> Iterator[Exchange]:
-        entries = har.split_entries(source.read_whole(stream))
+        entries = har.split_entries(streams.read_whole(stream))
         if entries is None:
             return self._read_document(stream, path=None, encoding="")
         return har.read(entries, self)
@@ -346,7 +335,7 @@ class Log(Reading):
 
     def _read_document(self, stream: IO[bytes], path: Path | None, encoding: str) -> Iterator[Exchange]:
         """`path` is given if the text could be written back to it."""
-        content = decode(source.read_whole(stream))
+        content = decode(streams.read_whole(stream))
         try:
             exchanges = list(text.read(content, self))
         except InputError as error:

@@ -6,12 +6,12 @@ from datetime import UTC, datetime
 
 from msgspec import Struct
 
-from inspector.api.analysis import Analysis
-from inspector.api.errors import InputError
 from inspector.api.exchange import Exchange
-from inspector.api.jsontext import dumps
-from inspector.api.values import Json, as_number
+from inspector.api.pool import MessagePool
 from inspector.api.wording import excerpt
+from inspector.base.errors import InputError
+from inspector.base.jsontext import dumps
+from inspector.base.values import Json, as_number
 
 MAX_PROBLEMS = 1_000  # with so many, the file is not what it was taken for
 
@@ -29,9 +29,9 @@ class ClientSession(Struct):
 
 
 class Reading:
-    def __init__(self, name: str, analysis: Analysis | None = None) -> None:
+    def __init__(self, name: str, pool: MessagePool | None = None) -> None:
         self.name = name
-        self.analysis = analysis or Analysis()
+        self.pool = pool or MessagePool()
         self.format = ""
         self.progress = 0.0  # from 0 to 1
         self.client = ClientSession()

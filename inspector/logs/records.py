@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Sequence
 from typing import Protocol
 
-from inspector.api.errors import InputError
 from inspector.api.exchange import Exchange
-from inspector.api.splice import Raw
-from inspector.logs import application, bedrock, claude_tap, claude_trace, foreign, native
+from inspector.base.errors import InputError
+from inspector.base.splice import Raw
+from inspector.logs import foreign
+from inspector.logs.formats import application, bedrock, claude_tap, claude_trace, native
+from inspector.logs.json_record import Record
 from inspector.logs.reading import Reading
-from inspector.logs.record import Record
 
 
 class RecordFormat(Protocol):

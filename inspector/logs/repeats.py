@@ -13,12 +13,11 @@ from itertools import pairwise
 from msgspec import Struct
 from msgspec.structs import replace
 
-from inspector.api.analysis import Analysis
-from inspector.api.errors import InputError
 from inspector.api.exchange import Exchange
-from inspector.api.history import History
-from inspector.api.message import Message, Part
+from inspector.api.message import History, Message, Part
+from inspector.api.pool import MessagePool
 from inspector.api.request import Request
+from inspector.base.errors import InputError
 
 _STAND_IN = b'"%b"' % os.urandom(12).hex().encode()
 _MESSAGES = re.compile(rb'"messages":( ?)\[(\{"\w+")')
@@ -41,8 +40,8 @@ class _LeadingMessages(Struct, frozen=True):
 
 
 class RepeatSkipper:
-    def __init__(self, analysis: Analysis) -> None:
-        self._analysis = analysis
+    def __init__(self, pool: MessagePool) -> None:
+        self._pool = pool
         self._latest = _LeadingMessages()
         self._successors: dict[Message, Message] = {}  # the message that last came after each
         self._fields: dict[bytes, Part] = {}  # by their start
@@ -108,7 +107,7 @@ class RepeatSkipper:
         if last < 0 or not line.startswith(b"{", position):
             return None
         try:
-            return self._analysis.message(line[position : last + 1])
+            return self._pool.message(line[position : last + 1])
         except InputError:
             return None
 

@@ -7,13 +7,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import pairwise
 
-from inspector.api.errors import InputError
 from inspector.api.exchange import Exchange
-from inspector.api.jsontext import DECODER, TOO_MANY, loads, loads_or_none
-from inspector.api.splice import split_array
-from inspector.api.values import Json
-from inspector.logs import body, vcr
+from inspector.base.errors import InputError
+from inspector.base.jsontext import DECODER, TOO_MANY, loads, loads_or_none
+from inspector.base.splice import split_array
+from inspector.base.values import Json
+from inspector.logs import body
 from inspector.logs.foreign import NO_REQUEST, UNKNOWN, refuse_messages
+from inspector.logs.formats import vcr
 from inspector.logs.reading import Reading
 
 RELAXED = "JSON with comments"
@@ -53,7 +54,11 @@ def _read_json(text: str, reading: Reading) -> Iterator[Exchange]:
 
 
 def _read_other(text: str, reading: Reading) -> Iterator[Exchange]:
-    from inspector.logs import curl, python_call, sdk_debug  # most files need none of these
+    from inspector.logs.formats import (
+        curl,
+        python_call,
+        sdk_debug,  # most files need none of these
+    )
 
     relaxed = _blanked(_TRAILING_COMMA, _blanked(_COMMENT, text))
     if _OPENS_LIKE_JSON.match(relaxed):

@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterator
 
 from inspector.api.message import Message
-from inspector.api.values import as_text, dig
 from inspector.api.wording import excerpt, plural
-from inspector.history.carrying import CarriedEdit, FieldChange, Lapse, LapseKind, Placement, Position
+from inspector.base.values import as_text, dig
+from inspector.lineage.carrying import CarriedEdit, FieldChange, Lapse, LapseKind, Placement, Position
 
 _LONGEST_VALUE = 30  # characters that leave room for more on the line
 

@@ -5,8 +5,8 @@ from msgspec.structs import replace
 from inspector.api.exchange import Usage
 from inspector.api.message import THINKING
 from inspector.api.request import Request
-from inspector.api.values import as_count
 from inspector.api.wording import about, dollars
+from inspector.base.values import as_count
 from inspector.cache.cost import estimated_cost
 from inspector.prompt.features import REDACTED_TEXT
 from inspector.session.report import APPROXIMATE, Report

@@ -11,7 +11,7 @@ from itertools import groupby
 from msgspec import Struct
 from msgspec.structs import replace
 
-from inspector.prompt.passage import Passage, Source
+from inspector.prompt.attribution import Passage, Source
 
 
 class Heading(Struct, frozen=True):

@@ -4,8 +4,8 @@ from msgspec import Struct
 
 from inspector.api.path import Path, find_path
 from inspector.api.request import Request, edits_of
-from inspector.api.values import Json, Object, as_count, as_list, as_text, dig, objects
-from inspector.prompt.linked import to_list
+from inspector.base.linked_list import to_list
+from inspector.base.values import Json, Object, as_count, as_list, as_text, dig, objects
 from inspector.prompt.steps import Result, Step
 
 # The API's defaults for clearing tool results.

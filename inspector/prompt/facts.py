@@ -4,13 +4,13 @@ from weakref import WeakKeyDictionary
 
 from msgspec import Struct
 
-from inspector.api.digest import digest
 from inspector.api.media import Image, read_image
 from inspector.api.message import THINKING, Block, Message, nested_blocks
 from inspector.api.models import Catalog
 from inspector.api.path import Path
 from inspector.api.text_tokens import Tokenizer
 from inspector.api.tokens import size_of
+from inspector.base.digest import digest
 from inspector.prompt.features import used_by_message
 from inspector.prompt.tools import Toolbox
 

@@ -7,7 +7,7 @@ from inspector.api.message import SERVER_CALLS, TOOL_CHANGES, Block, Message, ne
 from inspector.api.models import Catalog, Model
 from inspector.api.path import Path
 from inspector.api.request import Request, edits_of
-from inspector.api.values import Json, Object, as_list, as_object, as_text, dig
+from inspector.base.values import Json, Object, as_list, as_object, as_text, dig
 from inspector.prompt.tools import defers_any
 
 Use: TypeAlias = tuple[str, Path]

@@ -2,14 +2,14 @@
 
 from msgspec import Struct
 
-from inspector.api.digest import chained, digest
 from inspector.api.message import Block, Part, blocks_of
 from inspector.api.models import Catalog
 from inspector.api.path import Path
 from inspector.api.request import Request
 from inspector.api.text_tokens import Tokenizer
 from inspector.api.tokens import size_of, size_of_tool, tokenizer_of
-from inspector.api.values import as_list
+from inspector.base.digest import chained, digest
+from inspector.base.values import as_list
 from inspector.prompt.facts import FactsMemo
 from inspector.prompt.features import used_by_tool
 from inspector.prompt.place import ORIGIN, Place
@@ -135,7 +135,7 @@ class _Heads:
 
 
 def declared_tools(request: Request) -> Declared:
-    heads = request.analysis.memo(_Heads)
+    heads = request.pool.memo(_Heads)
     part = request.fields.get("tools")
     tokenizer = tokenizer_of(request)
     if (part, tokenizer) not in heads.tools:
@@ -145,7 +145,7 @@ def declared_tools(request: Request) -> Declared:
 
 
 def system_prompt(request: Request) -> Section:
-    known = request.analysis.memo(_Heads).systems
+    known = request.pool.memo(_Heads).systems
     key = (request.fields.get("system"), tokenizer_of(request))
     if key not in known:
         known[key] = _system(*key)

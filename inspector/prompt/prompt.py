@@ -12,14 +12,13 @@ from inspector.api.message import THINKING, Block
 from inspector.api.path import Path, index_in, prompt_order
 from inspector.api.request import Request
 from inspector.api.tokens import overhead_of
-from inspector.api.values import Json, as_object, as_text, dig
 from inspector.api.wording import about
-from inspector.prompt.calibration import UNCALIBRATED, Calibration
+from inspector.base.linked_list import to_list
+from inspector.base.values import Json, as_object, as_text, dig
 from inspector.prompt.clearing import Clearing, clearing, was_cleared_on_record
 from inspector.prompt.features import missing_betas, used_by_settings
 from inspector.prompt.head import Section, declared_tools, system_prompt
-from inspector.prompt.linked import to_list
-from inspector.prompt.place import ORIGIN, Place
+from inspector.prompt.place import ORIGIN, UNCALIBRATED, Calibration, Place
 from inspector.prompt.steps import Effort, fold
 from inspector.prompt.tools import is_deferred
 

@@ -7,10 +7,9 @@ from typing import Generic, TypeAlias, TypeVar
 
 from msgspec import Struct
 
-from inspector.api.history import History
-from inspector.api.message import Message
+from inspector.api.message import History, Message
 from inspector.api.request import Request
-from inspector.api.shared_list import SharedList
+from inspector.base.shared_list import SharedList
 
 T = TypeVar("T")
 
@@ -69,7 +68,7 @@ class PrefixMemo(Generic[T]):
                 self._forget(earlier)
                 self._last_outgrown = earlier
             self._remember(_Pass(context=context, messages=messages, results=results, clues=clues))
-            limit = max(request.analysis.message_count, 2 * len(messages)) + _SPARE_RESULTS
+            limit = max(request.pool.message_count, 2 * len(messages)) + _SPARE_RESULTS
             while self._size > limit:
                 self._forget(next(iter(self._by_age)))
         return results

@@ -3,19 +3,19 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from inspector.api.digest import chained
 from inspector.api.media import Image
 from inspector.api.message import Block, Message
 from inspector.api.path import Path
 from inspector.api.request import Request
-from inspector.api.shared_list import SharedList
 from inspector.api.text_tokens import Tokenizer
 from inspector.api.tokens import size_of_tool, turn_tokens
-from inspector.api.values import objects
+from inspector.base.digest import chained
+from inspector.base.linked_list import LinkedList
+from inspector.base.shared_list import SharedList
+from inspector.base.values import objects
 from inspector.prompt.calls import Call, Calls
 from inspector.prompt.facts import BlockFacts
 from inspector.prompt.head import Declared
-from inspector.prompt.linked import LinkedList
 from inspector.prompt.place import ORIGIN, Place
 from inspector.prompt.resume import PrefixMemo
 from inspector.prompt.tools import Toolbox, ToolChange
@@ -251,4 +251,4 @@ def fold(declared: Declared, request: Request) -> SharedList[Step]:
             new.append(step)
         return known.extended(new)
 
-    return request.analysis.memo(_StepsMemo).resumed(declared, request, finish)
+    return request.pool.memo(_StepsMemo).resumed(declared, request, finish)

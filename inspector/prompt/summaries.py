@@ -6,7 +6,7 @@ it give equal strings.
 
 from inspector.api.exchange import Exchange
 from inspector.api.request import Request
-from inspector.api.values import as_text, objects
+from inspector.base.values import as_text, objects
 from inspector.prompt import claude_code
 
 _OPENING_TAG = "<summary>"

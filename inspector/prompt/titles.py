@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from inspector.api.values import Object, as_object, as_text
 from inspector.api.wording import excerpt
+from inspector.base.values import Object, as_object, as_text
 from inspector.prompt.claude_code import mcp_parts
 
 # The inputs that say most about a call, best first. Failing these, its first text is used.

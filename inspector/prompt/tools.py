@@ -7,10 +7,10 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 from msgspec.structs import replace
 
-from inspector.api.jsontext import dumps
 from inspector.api.message import Block
 from inspector.api.path import Path
-from inspector.api.values import Json, Object, as_object, as_text, dig, objects
+from inspector.base.jsontext import dumps
+from inspector.base.values import Json, Object, as_object, as_text, dig, objects
 from inspector.prompt.claude_code import mcp_parts
 
 State: TypeAlias = Literal["offered", "deferred", "withdrawn"]

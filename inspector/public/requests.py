@@ -5,16 +5,15 @@ from typing import Any, TypeAlias
 
 from msgspec.structs import replace
 
-from inspector.api.analysis import Analysis
-from inspector.api.arguments import request_from_arguments
 from inspector.api.envelope import PLATFORMS
-from inspector.api.errors import InputError
-from inspector.api.request import Request
+from inspector.api.pool import MessagePool
+from inspector.api.request import Request, request_from_arguments
+from inspector.base.errors import InputError
 from inspector.live.sdk_values import keep_iterators, plain_arguments
 from inspector.prompt.prompt import Prompt
 from inspector.rules import engine
-from inspector.rules.book import rule_named
-from inspector.session.results import PublishedFinding, Rendering, findings_of, rendering_of
+from inspector.rules.registry import rule_named
+from inspector.session.published import PublishedFinding, Rendering, findings_of, rendering_of
 
 Body: TypeAlias = Mapping[str, Any] | Iterable[Any] | None
 
@@ -70,7 +69,7 @@ def request_of(
     *,
     platform: str | None,
     api_version: str | None,
-    analysis: Analysis | None = None,
+    pool: MessagePool | None = None,
 ) -> Request:
     if isinstance(body, str | bytes):
         raise TypeError("give the request as a dict, not as text")
@@ -82,6 +81,6 @@ def request_of(
     elif body is not None:
         is_bare = not arguments
         arguments = {"messages": body, **arguments}
-    request = request_from_arguments(plain_arguments(arguments), analysis=analysis)
+    request = request_from_arguments(plain_arguments(arguments), pool=pool)
     envelope = replace(request.envelope, platform=platform, api_version=api_version or request.envelope.api_version)
     return replace(request, envelope=envelope, bare=is_bare)

@@ -11,22 +11,22 @@ from typing import Any
 from msgspec.structs import asdict
 
 from inspector.advice.shortlist import shortlist_of
-from inspector.api.analysis import Analysis
 from inspector.api.envelope import Envelope
-from inspector.api.errors import InputError
 from inspector.api.exchange import Exchange
+from inspector.api.pool import MessagePool
 from inspector.api.wording import visible
-from inspector.live.blocks import open_block
+from inspector.base.errors import InputError
 from inspector.live.journal import Journal
-from inspector.live.recorder import Recorder
-from inspector.live.replies import ReplySource, load_replies
-from inspector.live.run_reader import RunReader
+from inspector.live.offline.scripted_replies import ReplySource, load_replies
+from inspector.live.record.blocks import open_block
+from inspector.live.record.recorder import Recorder
+from inspector.live.record.run_reader import RunReader
 from inspector.logs.log import Log
-from inspector.present.advice import cure_sentence
-from inspector.present.run_summary import stopped_sentences, summary_lines
+from inspector.present.remedies.advice import cure_sentence
+from inspector.present.report.run_summary import stopped_sentences, summary_lines
 from inspector.public.requests import check_platform, request_of, rule_names
+from inspector.session.published import CacheMiss, Caching, PublishedFinding, caching_of, findings_of
 from inspector.session.report import Report
-from inspector.session.results import CacheMiss, Caching, PublishedFinding, caching_of, findings_of
 from inspector.session.session import Session
 from inspector.session.totals import totals
 
@@ -123,12 +123,12 @@ def analyse(
         if log.problems:  # a test must not pass on the part that could be read
             raise log.problems[0]
         return Traffic(lambda: reports, file=log.name)
-    analysis = Analysis()
+    pool = MessagePool()
     reports = []
     for body in source:
         if not isinstance(body, Mapping) or "role" in body:
             raise TypeError("give a path, or a list of request bodies")
-        request = request_of(body, {}, platform=platform, api_version=api_version, analysis=analysis)
+        request = request_of(body, {}, platform=platform, api_version=api_version, pool=pool)
         reports.append(session.add(Exchange(request)))
     return Traffic(lambda: reports, file=None)
 

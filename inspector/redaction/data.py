@@ -3,10 +3,10 @@
 import re
 from decimal import Decimal
 
-from inspector.api.values import Json
+from inspector.base.values import Json
 from inspector.redaction.stand_ins import StandIns
 from inspector.redaction.texts import Texts
-from inspector.rules.strict_schemas import UNSUPPORTED_PATTERN
+from inspector.rules.families.strict_schemas import UNSUPPORTED_PATTERN
 
 # JSON Schema's keywords, by what they hold.
 _SCHEMAS = {"items", "prefixItems", "additionalItems", "contains", "additionalProperties", "propertyNames"}

@@ -4,7 +4,7 @@ import re
 
 from inspector.api.models import Catalog
 from inspector.api.request import BETA_KEYS
-from inspector.api.values import Json, Object, as_text
+from inspector.base.values import Json, Object, as_text
 from inspector.redaction.api_words import PUBLIC_MODEL, api_words
 from inspector.redaction.data import UserData, is_number
 from inspector.redaction.files import file_stand_in

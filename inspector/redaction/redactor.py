@@ -8,16 +8,15 @@ from itertools import chain
 from msgspec import Struct
 from msgspec.structs import replace
 
-from inspector.api.analysis import Analysis
 from inspector.api.envelope import Envelope
 from inspector.api.exchange import ClientCompaction, Exchange
-from inspector.api.history import History
-from inspector.api.jsontext import dumps
-from inspector.api.message import Message, Part
+from inspector.api.message import History, Message, Part
 from inspector.api.path import Path
+from inspector.api.pool import MessagePool
 from inspector.api.request import LISTED, Request
 from inspector.api.tokens import tokenizer_of
-from inspector.logs.native import line_for
+from inspector.base.jsontext import dumps
+from inspector.logs.formats.native import line_for
 from inspector.redaction.api_words import api_words
 from inspector.redaction.fields import Fields
 from inspector.redaction.stand_ins import StandIns
@@ -58,9 +57,9 @@ def redact(
 
 class Redactor:
     def __init__(self, stand_ins: StandIns, *, hide_tool_names: bool, ignore: Collection[str]) -> None:
-        self._analysis = Analysis()
+        self._pool = MessagePool()
         self._stand_ins = stand_ins
-        self._fields = Fields(self._stand_ins, self._analysis.catalog, hide_tool_names=hide_tool_names)
+        self._fields = Fields(self._stand_ins, self._pool.catalog, hide_tool_names=hide_tool_names)
         self._messages: dict[Message, Message] = {}
         self._parts: dict[tuple[str, Part], Part] = {}
         self._session = Session(ignore)
@@ -114,7 +113,7 @@ class Redactor:
 
     def _request(self, request: Request) -> Request:
         return Request(
-            analysis=self._analysis,
+            pool=self._pool,
             fields={self._fields.key(key): self._part(key, part) for key, part in request.fields.items()},
             messages=History(map(self._message, request.messages)),
             envelope=self._envelope(request.envelope),
@@ -125,13 +124,13 @@ class Redactor:
         if part is LISTED:
             return part
         if (key, part) not in self._parts:
-            self._parts[key, part] = self._analysis.part(dumps(self._fields.value(key, part.value)).encode())
+            self._parts[key, part] = self._pool.part(dumps(self._fields.value(key, part.value)).encode())
         return self._parts[key, part]
 
     def _message(self, message: Message) -> Message:
         if message not in self._messages:
             redacted = self._fields.value("messages", message.value)
-            self._messages[message] = self._analysis.message(dumps(redacted).encode())
+            self._messages[message] = self._pool.message(dumps(redacted).encode())
         return self._messages[message]
 
     def _envelope(self, envelope: Envelope) -> Envelope:

@@ -11,9 +11,9 @@ from random import Random
 from statistics import fmean
 from typing import NamedTuple, TypeAlias
 
-from inspector.api.jsontext import dumps, loads
 from inspector.api.text_tokens import Tokenizer, text_tokens
-from inspector.api.values import Json
+from inspector.base.jsontext import dumps, loads
+from inspector.base.values import Json
 
 # Random characters give a stand-in the tokens of its original. Padding, which costs next to none, gives the length.
 _LETTERS = "bcdfghjklmnpqrstvwxz"  # without vowels, so that they spell no word

@@ -12,7 +12,7 @@ from inspector.prompt.head import BILLING_HEADER
 from inspector.redaction.api_words import PUBLIC_MODEL, api_words
 from inspector.redaction.files import file_stand_in
 from inspector.redaction.stand_ins import SHORT_PHRASE, StandIns
-from inspector.rules.cautions import FINDS_TOOLS, OVERRIDE, RELAY
+from inspector.rules.families.cautions import FINDS_TOOLS, OVERRIDE, RELAY
 
 _WORD = r"(?:[^\s.,:;!?]++|[.,:;!?](?=\S))++"  # without the punctuation at its end
 # Two prompts that differ only in names and numbers are one agent's, so those stay apart from ordinary words.

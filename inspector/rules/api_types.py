@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from inspector.api.path import Path
-from inspector.api.values import Json, Object, as_text
+from inspector.base.values import Json, Object, as_text
 
 JsonKind: TypeAlias = Literal["string", "integer", "number", "boolean", "array", "object"]
 Flaw: TypeAlias = Literal[

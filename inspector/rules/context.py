@@ -5,13 +5,12 @@ from functools import cached_property
 from msgspec import Struct
 
 from inspector.api.exchange import Exchange
-from inspector.api.history import History
-from inspector.api.message import Block, Message, Part
+from inspector.api.message import Block, History, Message, Part
 from inspector.api.models import Catalog, Model
 from inspector.api.path import Path
 from inspector.api.request import Request
-from inspector.api.values import Json, Object, as_text, objects
-from inspector.history.thinking import Lost
+from inspector.base.values import Json, Object, as_text, objects
+from inspector.lineage.thinking import InvalidThinking
 from inspector.prompt.prompt import Prompt
 from inspector.prompt.steps import Step
 from inspector.rules.api_types import Mismatches, compare_message, compare_parameter
@@ -33,7 +32,7 @@ FEATURES = "features"  # it uses any
 FAULTY_PARTS = "faulty parts"  # a rule of a narrower scope has found something
 
 
-class Setting(Struct, frozen=True):
+class RuleContext(Struct, frozen=True):
     """What a request says besides its content. Findings are reused between requests that have the same."""
 
     catalog: Catalog
@@ -53,7 +52,7 @@ class Setting(Struct, frozen=True):
     servers: tuple[str, ...]
 
     @classmethod
-    def of(cls, prompt: Prompt) -> "Setting":
+    def of(cls, prompt: Prompt) -> "RuleContext":
         request = prompt.request
         model = request.model
         thinking = as_text(request.get("thinking", "type"))
@@ -65,7 +64,7 @@ class Setting(Struct, frozen=True):
         lacks_tools = request.bare and "tools" not in request.fields
         return cls(
             catalog=request.catalog,
-            replies=request.analysis.memo(RecordedReplies),
+            replies=request.pool.memo(RecordedReplies),
             model=model,
             model_id=request.model_id,
             platform=request.platform,
@@ -117,7 +116,7 @@ class Thread(Struct, frozen=True):
 class ParameterSite:
     """One top-level field other than `messages`."""
 
-    def __init__(self, setting: Setting, name: str, part: Part) -> None:
+    def __init__(self, setting: RuleContext, name: str, part: Part) -> None:
         self.setting = setting
         self.name = name
         self.part = part
@@ -132,7 +131,7 @@ class ParameterSite:
 class ToolSite(Struct, frozen=True):
     """One tool definition, in `tools` or inline."""
 
-    setting: Setting
+    setting: RuleContext
     tool: Object
     path: Path
 
@@ -145,7 +144,7 @@ class MessageSite:
     """One message by itself. Its index may go into a problem's path and words, but must not decide whether there is
     one: a message that was found clean is not looked at again when it moves."""
 
-    def __init__(self, setting: Setting, message: Message, index: int) -> None:
+    def __init__(self, setting: RuleContext, message: Message, index: int) -> None:
         self.setting = setting
         self.message = message
         self.path: Path = ("messages", index)
@@ -159,7 +158,7 @@ class MessageSite:
 class BlockSite(Struct, frozen=True):
     """One block by itself, with the same proviso as for a message."""
 
-    setting: Setting
+    setting: RuleContext
     message: Message
     block: Block
     path: Path
@@ -168,7 +167,7 @@ class BlockSite(Struct, frozen=True):
 class TurnSite(Struct, frozen=True):
     """One message in its place. A rule may look at all that comes before it, and at the next message only."""
 
-    setting: Setting
+    setting: RuleContext
     messages: History
     message: Message
     index: int
@@ -187,11 +186,11 @@ class TurnSite(Struct, frozen=True):
 class RequestSite(Struct, frozen=True):
     """The whole request. These rules run for every request of a log, so they must not walk its messages."""
 
-    setting: Setting
+    setting: RuleContext
     request: Request
     prompt: Prompt
     unpaired: LooseEnds
-    lost: list[Lost]  # the thinking that an edit has invalidated
+    lost: list[InvalidThinking]  # the thinking that an edit has invalidated
     thread: Thread | None
 
 

@@ -6,24 +6,25 @@ from msgspec.structs import replace
 
 from inspector.api.path import index_in, prompt_order
 from inspector.api.request import Request
-from inspector.history.thinking import Lost, Origins
-from inspector.prompt.linked import to_list
+from inspector.base.linked_list import to_list
+from inspector.lineage.thinking import InvalidThinking, Origins
 from inspector.prompt.prompt import Prompt
-from inspector.rules import context, pairing, threads
+from inspector.rules import context
 from inspector.rules.api_types import PARAMETERS
-from inspector.rules.causes import without_symptoms
 from inspector.rules.context import (
     RequestSite,
-    Setting,
+    RuleContext,
     Thread,
 )
-from inspector.rules.parts import RuleMemo, RuleProblem, Scan, run_checks
+from inspector.rules.families import pairing, threads
+from inspector.rules.incremental import RuleMemo, RuleProblem, Scan, run_checks
+from inspector.rules.repairs.spent_reminders import minding_reminders
 from inspector.rules.rule import RANKS, Finding, Fix, Problem, Rule
-from inspector.rules.spent_reminders import minding_reminders
+from inspector.rules.suppression import without_symptoms
 from inspector.rules.unpaired import LooseEnds, Unpaired
 
 
-def _unpaired(scan: Scan, prompt: Prompt, setting: Setting) -> LooseEnds:
+def _unpaired(scan: Scan, prompt: Prompt, setting: RuleContext) -> LooseEnds:
     ends = to_list(scan.unpaired)
     step = prompt.step
     # Such a request stops within the assistant's turn, before any result is due.
@@ -79,7 +80,10 @@ def _is_settled(raised: RuleProblem, thread: Thread) -> bool:
 
 
 def check(
-    prompt: Prompt, lost: list[Lost] | None = None, ignore: Collection[str] = (), thread: Thread | None = None
+    prompt: Prompt,
+    lost: list[InvalidThinking] | None = None,
+    ignore: Collection[str] = (),
+    thread: Thread | None = None,
 ) -> list[Finding]:
     """The findings, errors first.
 
@@ -87,8 +91,8 @@ def check(
     if it is a thread's continuation or was rebuilt from one.
     """
     request = prompt.request
-    setting = Setting.of(prompt)
-    memo = request.analysis.memo(RuleMemo)
+    setting = RuleContext.of(prompt)
+    memo = request.pool.memo(RuleMemo)
     checker = memo.checker(setting)
     scan = checker.of_messages(prompt)
     site = RequestSite(

@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from inspector.api.analysis import Analysis
 from inspector.api.envelope import Envelope
 from inspector.api.message import TURN_SCOPED
 from inspector.api.models import Model
+from inspector.api.pool import MessagePool
 from inspector.api.request import Request
-from inspector.api.values import Json, Object
+from inspector.base.values import Json, Object
 
 
 class Repeated(Struct, frozen=True):
@@ -37,13 +37,13 @@ class Example(Struct, frozen=True):
     after: "Example | None"  # an earlier request of the same conversation
     response: Object | None  # what the log shows that the API answered
 
-    def request(self, analysis: Analysis | None = None) -> Request:
-        analysis = analysis or Analysis()
-        model = analysis.catalog.default
+    def request(self, pool: MessagePool | None = None) -> Request:
+        pool = pool or MessagePool()
+        model = pool.catalog.default
         if self.needs:
-            model = next(filter(self.needs, analysis.catalog.models.values()))
+            model = next(filter(self.needs, pool.catalog.models.values()))
         body = {"model": model.api_id or model.id, "max_tokens": 4096, "messages": self.messages, **self.settings}
-        return Request.of(_expanded(body), self.envelope, analysis)
+        return Request.of(_expanded(body), self.envelope, pool)
 
 
 def case(

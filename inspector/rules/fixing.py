@@ -7,10 +7,10 @@ from typing import NamedTuple, TypeAlias
 
 from inspector.api.path import Path, prompt_order
 from inspector.api.request import Request, changed_at
-from inspector.api.values import Json
-from inspector.rules.edits import ValueEdit
+from inspector.base.values import Json
+from inspector.rules.repairs.small import ValueEdit
+from inspector.rules.repairs.spent_reminders import revives_reminder
 from inspector.rules.rule import Finding, Fix, Rule
-from inspector.rules.spent_reminders import revives_reminder
 
 Checker: TypeAlias = Callable[[Request], list[Finding]]
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 from urllib.parse import unquote
 
-from inspector.api.values import Json, as_object, as_text, children
+from inspector.base.values import Json, as_object, as_text, children
 
 _DEFINITIONS = ("$defs", "definitions")
 _HOLD_ONE = ("items", "additionalProperties", "contains", "not", "if", "then", "else")

@@ -7,8 +7,8 @@ from typing import Literal
 from msgspec import Struct
 
 from inspector.api.message import SERVER_CALLS, THINKING, Block, Message, blocks_of
-from inspector.api.values import Object, as_object, as_text
 from inspector.api.wording import common_start
+from inspector.base.values import Object, as_object, as_text
 from inspector.prompt.features import REDACTED_TEXT
 
 _ID_FIELDS = ("id", "signature", "data")

@@ -13,7 +13,7 @@ from inspector.rules.context import (
     MessageSite,
     ParameterSite,
     RequestSite,
-    Setting,
+    RuleContext,
     ToolSite,
     TurnSite,
 )
@@ -140,7 +140,7 @@ class Family:
     def __init__(self, title: str) -> None:
         self.title = title
         self.rules: list[Rule] = []
-        self.setting: Scope[Setting] = Scope(self)
+        self.setting: Scope[RuleContext] = Scope(self)
         self.parameter: Scope[ParameterSite] = Scope(self)  # names: top-level fields
         self.tool: Scope[ToolSite] = Scope(self)
         self.message: Scope[MessageSite] = Scope(self)  # names: roles, and types of block that it holds

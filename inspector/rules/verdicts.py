@@ -7,11 +7,12 @@ from msgspec.structs import replace
 
 from inspector.api.exchange import Exchange
 from inspector.api.request import Request
-from inspector.rules import breakpoints, media, record, shape, support
-from inspector.rules.book import ANSWER_CHECKS
 from inspector.rules.context import AnswerSite
-from inspector.rules.edits import guess, removing_fields
 from inspector.rules.engine import finding_of, in_order
+from inspector.rules.families import breakpoints, media, shape, support
+from inspector.rules.families import logged as record
+from inspector.rules.registry import ANSWER_CHECKS
+from inspector.rules.repairs.small import guess, removing_fields
 from inspector.rules.rule import Finding
 
 # These warn only that the API may not know a name. If it took the request, it does.

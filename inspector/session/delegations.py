@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from inspector.api.values import Object, as_text, dig
+from inspector.base.values import Object, as_text, dig
 
 _TASK_INPUTS = ("prompt", "task", "instructions")  # in which a call hands work to another agent
 _AT_ONCE = 64  # subagents with the very same task that may be waiting to begin

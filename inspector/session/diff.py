@@ -6,14 +6,13 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
-from inspector.api.jsontext import dumps
-from inspector.api.matching import gaps
 from inspector.api.message import as_blocks
-from inspector.api.path import Path
+from inspector.api.path import MESSAGES, REPLY, Path
 from inspector.api.request import LISTED, Request
 from inspector.api.secrets import hide_tokens
-from inspector.api.sections import MESSAGES, REPLY
-from inspector.api.values import Json, Object, dig, without
+from inspector.base.jsontext import dumps
+from inspector.base.matching import gaps
+from inspector.base.values import Json, Object, dig, without
 
 DifferenceKind: TypeAlias = Literal["added", "removed", "changed", "moved", "reordered"]
 

@@ -12,8 +12,8 @@ from inspector.cache.divergence import differences
 from inspector.cache.forecast import Forecast
 from inspector.cache.misses import Comparison, Miss
 from inspector.cache.simulation import CacheSimulation
-from inspector.history.thinking import Lost, Origins
-from inspector.prompt.calibration import UNCALIBRATED, Calibration
+from inspector.lineage.thinking import InvalidThinking, Origins
+from inspector.prompt.place import UNCALIBRATED, Calibration
 from inspector.prompt.prompt import Prompt
 from inspector.session.report import Report
 
@@ -22,7 +22,7 @@ class Effect(Struct, frozen=True):
     cached: bool  # the first request caches anything at all
     forecast: Forecast
     miss: Miss | None
-    lost: list[Lost]
+    lost: list[InvalidThinking]
     rewrites: Path | None  # with nothing cached: where the second departs from the first, if it does
     regains: int | None = None  # the request whose cache the first one lost, and the second reads again
     # Of a draft whose original was never sent, and so had troubles of its own in store:

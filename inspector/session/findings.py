@@ -4,8 +4,8 @@ from collections.abc import Collection
 
 from inspector.api.exchange import Exchange
 from inspector.api.request import Request
-from inspector.api.values import objects
-from inspector.history.thinking import Lost, Origins
+from inspector.base.values import objects
+from inspector.lineage.thinking import InvalidThinking, Origins
 from inspector.prompt.prompt import Prompt
 from inspector.rules.context import Thread
 from inspector.rules.engine import check, check_continuation, check_unlogged, in_order
@@ -19,7 +19,7 @@ _CUT_SHORT = ("max_tokens", "refusal", "model_context_window_exceeded")
 
 
 def logged_findings(
-    exchange: Exchange, prompt: Prompt, lost: list[Lost], thread: Thread | None, ignore: Collection[str]
+    exchange: Exchange, prompt: Prompt, lost: list[InvalidThinking], thread: Thread | None, ignore: Collection[str]
 ) -> list[Finding]:
     """What the rules predict, set against the API's answer. Its reply is kept, to compare later requests' turns with.
 
@@ -36,7 +36,7 @@ def _remember_reply(exchange: Exchange, prompt: Prompt) -> None:
     content = objects(exchange.content)
     is_whole = not exchange.failure and exchange.stop_reason not in _CUT_SHORT
     if content and is_whole and not exchange.approximate:
-        prompt.request.analysis.memo(RecordedReplies).add(content, prompt.step.loose_key)
+        prompt.request.pool.memo(RecordedReplies).add(content, prompt.step.loose_key)
 
 
 def draft_findings(request: Request, origins: Origins, ignore: Collection[str], source: Report | None) -> list[Finding]:

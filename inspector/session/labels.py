@@ -7,13 +7,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from inspector.api.exchange import Exchange
-from inspector.api.forking import forked
 from inspector.api.message import SERVER_CALLS
 from inspector.api.request import Request
-from inspector.api.values import Object, as_text, objects
 from inspector.api.wording import excerpt
+from inspector.base.forking import forked
+from inspector.base.values import Object, as_text, objects
 from inspector.prompt import claude_code
-from inspector.prompt.sources import own_words
+from inspector.prompt.authorship import own_words
 from inspector.prompt.summaries import summary_carried
 from inspector.prompt.titles import calls_title
 from inspector.session.delegations import Delegation, Delegations

@@ -4,14 +4,14 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from inspector.api.errors import InputError
 from inspector.api.exchange import Exchange, Usage
 from inspector.api.path import Path, find_path
 from inspector.api.request import Request
+from inspector.base.errors import InputError
 from inspector.cache.cost import Bill, estimated_bill, recorded_bill
 from inspector.cache.misses import Miss, Outcome
-from inspector.history.links import Basis
-from inspector.history.thinking import Lost
+from inspector.lineage.links import Basis
+from inspector.lineage.thinking import InvalidThinking
 from inspector.prompt.prompt import Prompt
 from inspector.rules.engine import errors
 from inspector.rules.rule import Finding
@@ -30,7 +30,7 @@ class Report(Struct, frozen=True, eq=False, dict=True):
     firm: bool  # that is no guess, so text may be carried from that request into this one
     label: Label
     findings: list[Finding]
-    lost: list[Lost]
+    lost: list[InvalidThinking]
     outcome: Outcome
     priced: Usage | None = None  # the prediction in the record's tokens, where the record gives only a size
 

@@ -4,13 +4,12 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from inspector.api.jsontext import dumps
 from inspector.api.message import Part
-from inspector.api.path import Path
+from inspector.api.path import REPLY, SETTINGS, SYSTEM, TOOLS, Path, block_path
 from inspector.api.request import LISTED, Request
 from inspector.api.secrets import hide_keys, hide_tokens
-from inspector.api.sections import REPLY, SETTINGS, SYSTEM, TOOLS, block_path
-from inspector.api.values import Json, as_list, children
+from inspector.base.jsontext import dumps
+from inspector.base.values import Json, as_list, children
 from inspector.session.report import Report
 
 # Any short word turns up by chance in encoded data.

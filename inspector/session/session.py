@@ -3,31 +3,61 @@
 from collections.abc import Collection, Iterator
 from datetime import datetime
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from inspector.api.exchange import Exchange, Usage
-from inspector.api.forking import forked
 from inspector.api.request import Request
-from inspector.api.values import as_text, dig
 from inspector.api.wording import about
+from inspector.base.forking import forked
+from inspector.base.values import as_text, dig
 from inspector.cache.forecast import Forecast
 from inspector.cache.misses import Comparison, Outcome
-from inspector.cache.simulation import CacheSimulation
-from inspector.history.conversations import Conversations
-from inspector.history.lineage import Lineage
-from inspector.history.links import Basis, Continuation, Link, head_of, summary_key
-from inspector.history.thinking import Origins, origins_in
-from inspector.history.threads import whole_request
+from inspector.cache.simulation import CachePrediction, CacheSimulation
+from inspector.lineage.conversations import Conversations
+from inspector.lineage.lineage import Lineage
+from inspector.lineage.links import Basis, Continuation, Link, head_of, summary_key
+from inspector.lineage.thinking import InvalidThinking, Origin, Origins, origins_in
+from inspector.lineage.threads import whole_request
 from inspector.logs.log import Log
 from inspector.prompt.prompt import Prompt
 from inspector.rules.context import Thread
 from inspector.rules.engine import errors
-from inspector.rules.record import unseen_history
+from inspector.rules.families.logged import unseen_history
 from inspector.session.findings import logged_findings
 from inspector.session.labels import Labeller
-from inspector.session.prediction import Prediction
-from inspector.session.record import doubt_about_usage, is_thread_billed, priced_at, with_size_only, without_usage
 from inspector.session.report import Report
+from inspector.session.usage_check import doubt_about_usage, is_thread_billed, priced_at, with_size_only, without_usage
+
+# What is expected of a request, before anything is known of its answer.
+
+
+class Prediction(Struct, frozen=True):
+    prompt: Prompt  # with plain estimates
+    continuation: Continuation | None
+    thread: Thread | None  # what it continues, if it carries only its new messages
+    summary: int  # the key of the summary that its history begins with, or 0
+    presumed: dict[str, Origin]  # what it shows of a reply that the log lacks
+    lost: list[InvalidThinking]
+    cache: CachePrediction
+    exact: bool  # it is known whole, and so is the request that it continues
+
+    @property
+    def link(self) -> Link | None:
+        """The request that it continues."""
+        return self.continuation.link if self.continuation else None
+
+    @property
+    def request(self) -> Request:
+        """Whole, where the one that was given continues a thread."""
+        return self.prompt.request
+
+    @property
+    def usage(self) -> Usage:
+        return self.cache.forecast.usage
+
+
+# Analyses a log one exchange at a time: predict, compare with the record, remember.
 
 
 class Session:

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 
 from inspector.api.message import as_blocks
-from inspector.api.path import Path
-from inspector.api.sections import REPLY, block_number, block_path, section_of
-from inspector.api.values import as_text, dig
+from inspector.api.path import REPLY, Path, block_number, block_path, section_of
+from inspector.base.values import as_text, dig
 from inspector.session.delegations import Delegation
 from inspector.session.labels import Labeller
 from inspector.session.purposes import Purpose

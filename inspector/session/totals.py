@@ -14,7 +14,7 @@ _NUMBER = re.compile(r"\d[\d,]*")
 _ABOUT_THE_REQUEST = (None, 400, 404, 413)  # statuses; with none, the rejection is our prediction
 
 
-class Loss(Struct, frozen=True):
+class MissGroup(Struct, frozen=True):
     """The misses that have one first cause."""
 
     cause: str
@@ -30,7 +30,7 @@ class Totals(Struct, frozen=True):
     failed: int  # for another reason, such as an overloaded server
     hit_rate: float  # the share of all input tokens that was read from the cache
     cost: float | None
-    losses: list[Loss]  # dearest first
+    losses: list[MissGroup]  # dearest first
     estimated: bool
     unread_writes: Waste
     uncached_repeats: Waste
@@ -59,7 +59,7 @@ def _lost_usd(reports: list[Report]) -> float:
     return sum(report.miss.lost_usd or 0 for report in reports if report.miss)
 
 
-def _losses(billed: list[Report]) -> list[Loss]:
+def _losses(billed: list[Report]) -> list[MissGroup]:
     by_cause: defaultdict[str, dict[tuple[str, ...], list[Report]]] = defaultdict(dict)
     for report in billed:
         if report.miss and report.miss.is_loss:
@@ -67,7 +67,7 @@ def _losses(billed: list[Report]) -> list[Loss]:
     losses = []
     for cause, by_kind in by_cause.items():
         reports = [report for repeats in by_kind.values() for report in repeats]
-        loss = Loss(
+        loss = MissGroup(
             cause=cause,
             misses=len(reports),
             tokens=sum(report.miss.lost_tokens for report in reports if report.miss),

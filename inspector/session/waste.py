@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from inspector.api.exchange import Usage
 from inspector.cache.cost import dollars_of
-from inspector.history.links import Basis
+from inspector.lineage.links import Basis
 from inspector.session.report import Report
 
 

@@ -9,9 +9,8 @@ from inspector.prompt.prompt import Prompt
 from inspector.prompt.summaries import summary_carried
 from inspector.session.purposes import Purpose
 from inspector.session.report import Report
-from inspector.spending.context import context_of
+from inspector.spending.context import context_of, thinking_sizes
 from inspector.spending.items import Item
-from inspector.spending.thinking import thinking_sizes
 
 _TURNS = (Purpose.PROMPT, Purpose.RESULTS, Purpose.TASK, Purpose.RETRY)
 

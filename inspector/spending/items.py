@@ -9,12 +9,12 @@ from inspector.api.message import SERVER_CALLS, THINKING, TOOL_CHANGES, Block, a
 from inspector.api.path import Path
 from inspector.api.text_tokens import Tokenizer
 from inspector.api.tokens import size_of, size_of_tool
-from inspector.api.values import Object, as_text, objects
 from inspector.api.wording import excerpt
+from inspector.base.values import Object, as_text, objects
 from inspector.prompt import claude_code
-from inspector.prompt.passage import Passage, Source
+from inspector.prompt.attribution import Passage, Source
+from inspector.prompt.authorship import passages
 from inspector.prompt.prompt import Prompt
-from inspector.prompt.sources import passages
 from inspector.prompt.titles import call_title, server_and_tool
 from inspector.prompt.tools import name_of
 
@@ -135,7 +135,7 @@ def _placed_items(prompt: Prompt, block: Block, index: int, position: int) -> li
     answer = prompt.steps[index + 1].calls.answers.get(position)
     call = answer.call.block if answer and answer.call else None
     role = prompt.request.messages[index].role
-    known = prompt.request.analysis.memo(_KnownItems)
+    known = prompt.request.pool.memo(_KnownItems)
     key = (block, role, call, prompt.tokenizer)
     if key not in known:
         known[key] = _block_items(block, role, call, prompt.tokenizer)

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Mapping
 from msgspec import Struct
 
 from inspector.api.exchange import Usage
-from inspector.api.history import History
+from inspector.api.message import History
 from inspector.api.models import Price
 from inspector.api.path import Path
 from inspector.prompt.prompt import Prompt

@@ -8,15 +8,28 @@ from msgspec import Struct
 
 from inspector.api.message import SERVER_CALLS
 from inspector.api.models import Price
-from inspector.api.values import as_text, objects
-from inspector.cache.cost import Bill, ModelCall
-from inspector.prompt.passage import Source
+from inspector.base.values import as_text, objects
+from inspector.cache.cost import Bill, ModelCall, recorded_bill
+from inspector.logs.log import Log
+from inspector.prompt.attribution import Source
 from inspector.session.report import Report
-from inspector.spending.context import SERVER_TURNS
+from inspector.spending.context import SERVER_TURNS, thinking_in
 from inspector.spending.items import Item
 from inspector.spending.ledger import MILLION, Ledger
 from inspector.spending.stack import Charge, Charges
-from inspector.spending.thinking import thinking_in
+
+# The client's own figure for what a session cost.
+
+
+def client_total(log: Log) -> float | None:
+    """A fork inherits its parent's total, so the replies that it copied are taken off."""
+    if log.client.total_usd is None:
+        return None
+    inherited = (recorded_bill(exchange) for exchange in log.client.copied)
+    return max(0, log.client.total_usd - sum(bill.usd for bill in inherited if bill))
+
+
+# The bill of a log, divided in several ways that each add up to its total.
 
 _THOUGHT = Item(Source.OUTPUT, "thinking")
 _SAID = Item(Source.OUTPUT, "text and tool calls")

@@ -9,7 +9,7 @@ from collections.abc import Hashable, Iterable
 
 from msgspec import Struct
 
-from inspector.prompt.calibration import Calibration
+from inspector.prompt.place import Calibration
 from inspector.spending.context import fitted_size
 from inspector.spending.items import Item
 

@@ -6,20 +6,20 @@ from pathlib import Path
 
 import msgspec
 
-from inspector.api.analysis import Analysis
-from inspector.api.errors import InputError
 from inspector.api.exchange import Exchange, Usage
-from inspector.api.jsontext import loads_or_none
 from inspector.api.message import as_blocks
 from inspector.api.models import Model, Price
+from inspector.api.pool import MessagePool
 from inspector.api.request import Request
-from inspector.api.values import as_text, objects
 from inspector.api.wording import excerpt
+from inspector.base.errors import InputError
+from inspector.base.jsontext import loads_or_none
+from inspector.base.values import as_text, objects
 from inspector.cache.cost import Tariff, dollars_lost, dollars_of, price_for, recorded_bill, tariff_of
-from inspector.logs.claude_code import can_start_session
-from inspector.prompt.sources import own_words
+from inspector.logs.claude_code.locations import can_start_session
+from inspector.logs.claude_code.usage_records import MessageFields, UsageFields, UsageRecord, read_records
+from inspector.prompt.authorship import own_words
 from inspector.spending.summary import SessionSummary
-from inspector.spending.usage_records import MessageFields, UsageFields, UsageRecord, read_records
 
 _SLACK = 8  # tokens: the size of one prefix repeats to within a few
 
@@ -105,7 +105,7 @@ class TranscriptCounter:
     """Counts each reply once, however many transcripts hold a copy of it."""
 
     def __init__(self) -> None:
-        self._analysis = Analysis()
+        self._pool = MessagePool()
         self._counted: set[str] = set()
         self._terms: dict[Hashable, tuple[Model | None, Tariff]] = {}
 
@@ -156,13 +156,13 @@ class TranscriptCounter:
         key = (model_id, fields.speed, fields.service_tier, fields.inference_geo)
         if key not in self._terms:
             terms = {"speed": fields.speed, "service_tier": fields.service_tier, "inference_geo": fields.inference_geo}
-            self._terms[key] = (self._analysis.model(model_id), tariff_of(model_id, terms))
+            self._terms[key] = (self._pool.model(model_id), tariff_of(model_id, terms))
         model, tariff = self._terms[key]
-        return price_for(self._analysis.catalog, model, prompt_tokens, tariff)
+        return price_for(self._pool.catalog, model, prompt_tokens, tariff)
 
     def _full_cost(self, reply: MessageFields) -> float:
         """For the rare reply that is more than one plain model call."""
-        request = Request.of({"model": reply.model}, analysis=self._analysis)
+        request = Request.of({"model": reply.model}, pool=self._pool)
         bill = recorded_bill(Exchange(request, response=loads_or_none(msgspec.json.encode(reply))))
         if bill:
             return bill.usd

@@ -10,11 +10,11 @@ from textual.screen import Screen
 
 from inspector.editing.preferences import load_preferences
 from inspector.editing.workspace import Workspace, new_request
-from inspector.tui import garbage
-from inspector.tui.hangup import TerminalWatch
+from inspector.tui import gc_tuning
 from inspector.tui.main_screen import MainScreen
 from inspector.tui.modes import Mode
 from inspector.tui.options import Options
+from inspector.tui.terminal_watch import TerminalWatch
 from inspector.tui.theme import DARK, LIGHT
 from inspector.tui.typeahead import TypeAhead
 
@@ -55,7 +55,7 @@ class Inspector(App[None]):
     def on_mount(self) -> None:
         if not self.is_headless:
             self._terminal.start()
-            garbage.collect_in_small_steps()
+            gc_tuning.collect_in_small_steps()
         if self.main.has_class("vacant"):
             self.main.call_later(self._begin)
         else:

@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING, ClassVar, Concatenate, ParamSpec, TypeVar
 from textual.screen import Screen
 from textual.widget import Widget
 
-from inspector.api.errors import InputError
-from inspector.api.path import Path
-from inspector.api.sections import REPLY
+from inspector.api.path import REPLY, Path
+from inspector.base.errors import InputError
 from inspector.editing.view import View
 from inspector.editing.workspace import Workspace
-from inspector.tui.dialogs import TypingDialog
 from inspector.tui.modes import Fact, Mode
+from inspector.tui.screens.dialogs import TypingDialog
 
 if TYPE_CHECKING:
     from inspector.tui.main_screen import MainScreen

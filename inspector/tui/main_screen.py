@@ -13,25 +13,24 @@ from textual.events import Paste, ScreenResume
 from textual.reactive import var
 from textual.screen import Screen
 
-from inspector.api.errors import InputError
 from inspector.api.exchange import Exchange
-from inspector.api.path import Path
-from inspector.api.sections import REPLY
+from inspector.api.path import REPLY, Path
+from inspector.base.errors import InputError
 from inspector.editing.draft import Edit
 from inspector.editing.preferences import Preferences
 from inspector.editing.view import View
 from inspector.editing.workspace import Tracking, Workspace
 from inspector.present.spans import sentence
-from inspector.tui import footer
 from inspector.tui.controller import Controller
-from inspector.tui.header import LogStatus, RequestHeader
-from inspector.tui.hints import KeyHints, event_name
 from inspector.tui.keys import ALL_KEYS, Key
 from inspector.tui.modes import Fact, Mode, Situation
 from inspector.tui.options import Options
-from inspector.tui.request_view import NARROW, RequestView
-from inspector.tui.timeline import Timeline
-from inspector.tui.widgets import Prose
+from inspector.tui.widgets import footer
+from inspector.tui.widgets.header import LogStatus, RequestHeader
+from inspector.tui.widgets.hints import KeyHints, event_name
+from inspector.tui.widgets.plain import Prose
+from inspector.tui.widgets.request_view import NARROW, RequestView
+from inspector.tui.widgets.timeline import Timeline
 
 C = TypeVar("C", bound=Controller)
 

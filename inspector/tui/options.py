@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from inspector.api.envelope import Envelope
-from inspector.live.destination import Destination
+from inspector.live.send.destination import Destination
 
 
 class Options(Struct, frozen=True):

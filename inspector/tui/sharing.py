@@ -4,7 +4,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from inspector.present.spans import sentence, stacked
-from inspector.tui.dialogs import Page
+from inspector.tui.screens.dialogs import Page
 
 if TYPE_CHECKING:
     from inspector.tui.controllers.exporting import Exporting

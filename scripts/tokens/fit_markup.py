@@ -13,9 +13,8 @@ from numpy.typing import NDArray
 
 from inspector.api.exchange import Exchange
 from inspector.api.text_tokens import Tokenizer
-from inspector.api.token_tally import Markup, Tally
-from inspector.api.tokens import MARKUP_FILE, tokenizer_of
-from inspector.api.values import as_text, dig
+from inspector.api.tokens import MARKUP_FILE, Markup, Tally, tokenizer_of
+from inspector.base.values import as_text, dig
 from inspector.logs.log import Log
 from inspector.prompt.prompt import Prompt
 

@@ -10,9 +10,9 @@ from inspector.advice.markers import marker, markers_of, with_markers
 from inspector.advice.placement import BreakpointPlan, Planner, history_end, user_places
 from inspector.advice.remedy import Remedy, Rewrite, agent_by_agent
 from inspector.advice.workload import LoggedCall, Workload, have_times
-from inspector.api.jsontext import dumps
 from inspector.api.path import Path, prompt_order, spell
 from inspector.api.request import Request
+from inspector.base.jsontext import dumps
 from inspector.prompt.prompt import Prompt
 
 _OFTEN = 0.2  # of the calls: with so many reads a 5-minute entry about pays, and more calls would repay a longer one

@@ -4,12 +4,12 @@ from inspector.advice.appending import CallInContext, Restated, append_changes, 
 from inspector.advice.edits import new_message, with_field, with_part
 from inspector.advice.remedy import Remedy, Rewrite
 from inspector.advice.workload import Workload
-from inspector.api.jsontext import dumps
 from inspector.api.request import Request
-from inspector.api.values import as_object, as_text, without
+from inspector.base.jsontext import dumps
+from inspector.base.values import as_object, as_text, without
 from inspector.prompt.features import supports
 from inspector.prompt.prompt import Prompt
-from inspector.rules.context import Setting
+from inspector.rules.context import RuleContext
 
 _CODE = """\
 # The top-level effort stays as it was in the first request, and `last_effort` begins as that.
@@ -47,7 +47,7 @@ def _restate(context: CallInContext) -> Restated | None:
     wanted = Prompt(real).effort.level
     if prompt.effort.level == wanted:
         return Restated(request=kept)
-    setting = Setting.of(prompt)
+    setting = RuleContext.of(prompt)
     # Inside a tool loop a message's effort only waits for the user's next words, so the reply would differ.
     if not prompt.step.new_input or (setting.thinking_off and setting.has_quirk("fixed-effort")):
         return None

@@ -22,11 +22,11 @@ from inspector.advice.texts import (
 from inspector.advice.units import outside_brackets
 from inspector.advice.updates import must_withdraw, take_turns, update_code, update_text
 from inspector.advice.workload import LoggedCall, Workload
-from inspector.api.jsontext import dumps
 from inspector.api.message import Block
 from inspector.api.path import Path
 from inspector.api.request import Request
-from inspector.api.values import Json
+from inspector.base.jsontext import dumps
+from inspector.base.values import Json
 from inspector.prompt.features import supports
 from inspector.prompt.prompt import Prompt, ttl_of
 

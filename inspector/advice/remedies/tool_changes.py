@@ -8,10 +8,10 @@ from inspector.advice.edits import callable_key, head_prompt, new_message, with_
 from inspector.advice.markers import marked_block
 from inspector.advice.remedy import Remedy, Rewrite
 from inspector.advice.workload import LoggedCall, Workload
-from inspector.api.jsontext import dumps
 from inspector.api.message import Block
 from inspector.api.request import Request
-from inspector.api.values import Object
+from inspector.base.jsontext import dumps
+from inspector.base.values import Object
 from inspector.prompt.features import supports
 from inspector.prompt.head import Declared
 from inspector.prompt.prompt import Prompt

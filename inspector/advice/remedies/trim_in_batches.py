@@ -9,8 +9,7 @@ from inspector.advice.edits import repeated_messages
 from inspector.advice.markers import marked_message
 from inspector.advice.remedy import Remedy, Rewrite
 from inspector.advice.workload import Workload
-from inspector.api.history import History
-from inspector.api.message import Message
+from inspector.api.message import History, Message
 from inspector.api.request import Request
 from inspector.prompt.prompt import Prompt
 

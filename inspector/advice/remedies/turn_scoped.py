@@ -12,10 +12,9 @@ from inspector.advice.remedy import Remedy, Rewrite
 from inspector.advice.texts import are_own_words, is_short_note, is_value, names_a_source, pattern_of
 from inspector.advice.units import CLOCK
 from inspector.advice.workload import Workload
-from inspector.api.history import History
-from inspector.api.jsontext import dumps
-from inspector.api.message import TURN_SCOPED, Message
+from inspector.api.message import TURN_SCOPED, History, Message
 from inspector.api.request import Request
+from inspector.base.jsontext import dumps
 
 _FEATURES = ("system-message", "clear-at")
 _CODE = """\

@@ -6,9 +6,9 @@ from typing import Generic, TypeAlias, TypeVar
 
 from msgspec import Struct
 
-from inspector.api.errors import InputError
-from inspector.api.jsontext import loads_or_none
-from inspector.api.values import Json, as_number
+from inspector.base.errors import InputError
+from inspector.base.jsontext import loads_or_none
+from inspector.base.values import Json, as_number
 
 T = TypeVar("T")
 

@@ -2,8 +2,8 @@
 
 import re
 
-from inspector.api.errors import InputError
-from inspector.api.values import Json, Object, as_list, as_object, as_text, dig
+from inspector.base.errors import InputError
+from inspector.base.values import Json, Object, as_list, as_object, as_text, dig
 
 SYNTAX = "One a line: `name: type description`. `name?` is optional; `integer[]` is a list; `red|green` is a choice."
 

@@ -4,18 +4,18 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from inspector.api.errors import InputError
-from inspector.api.jsontext import dumps
 from inspector.api.models import Model
 from inspector.api.path import Path
 from inspector.api.request import Request
-from inspector.api.values import Json, as_object, as_text
+from inspector.base.errors import InputError
+from inspector.base.jsontext import dumps
+from inspector.base.values import Json, as_object, as_text
 from inspector.editing.draft import Edit
 from inspector.editing.edits import with_needed_betas
 from inspector.editing.forms.form import Answers, FieldKind, Form, FormField, read_integer, read_list, read_number
 from inspector.editing.saving import standalone
 from inspector.prompt.prompt import ttl_of
-from inspector.rules.effort import LEVELS
+from inspector.rules.families.effort import LEVELS
 
 _UNSET = {"": "not set"}
 _THINKING_TYPES = ("adaptive", "between_tools", "enabled", "disabled")

@@ -2,12 +2,12 @@
 
 from functools import partial
 
-from inspector.api.errors import InputError
-from inspector.api.jsontext import dumps, loads
 from inspector.api.path import Path
 from inspector.api.request import Request
-from inspector.api.values import Json, Object, as_list, as_object, as_text, dig
 from inspector.api.wording import excerpt, joined
+from inspector.base.errors import InputError
+from inspector.base.jsontext import dumps, loads
+from inspector.base.values import Json, Object, as_list, as_object, as_text, dig
 from inspector.editing import inserts
 from inspector.editing.draft import Edit
 from inspector.editing.forms import parameters

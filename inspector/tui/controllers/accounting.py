@@ -4,11 +4,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from inspector.editing.workspace import Workspace
-from inspector.logs.claude_code import claude_projects
+from inspector.logs.claude_code.locations import claude_projects
 from inspector.tui.controller import Controller, flow
 
 if TYPE_CHECKING:
-    from inspector.present.cost_pages import CostPages
+    from inspector.present.cost.cost_pages import CostPages
 
 
 class Accounting(Controller):
@@ -31,8 +31,8 @@ class Accounting(Controller):
         await self._show_costs(bill_first=True)
 
     async def _show_costs(self, bill_first: bool) -> None:
-        from inspector.present.cost_pages import CostPage, CostPages
-        from inspector.tui.cost_screen import CostScreen
+        from inspector.present.cost.cost_pages import CostPage, CostPages
+        from inspector.tui.screens.cost_screen import CostScreen
 
         workspace = self.workspace
         if self._pages is None or self._pages.reports != workspace.reports:
@@ -65,7 +65,7 @@ class Accounting(Controller):
     async def choose_session(self) -> bool:
         """False if the user backed out."""
         from inspector.tui.controllers.opening import Opening  # which imports this module
-        from inspector.tui.sessions_screen import SessionsScreen
+        from inspector.tui.screens.sessions_screen import SessionsScreen
 
         file = await self.ask(SessionsScreen(self._folder or claude_projects()))
         return file is not None and await self.main.controller(Opening).open_file(file)

@@ -5,7 +5,7 @@ from functools import partial
 from typing import TypeAlias, TypeVar
 
 from inspector.api.request import Request
-from inspector.api.values import Object
+from inspector.base.values import Object
 from inspector.editing import inserts
 from inspector.editing.buffer import NewTextBuffer
 from inspector.editing.draft import Edit
@@ -15,11 +15,11 @@ from inspector.editing.forms.tools import call_form, result_form, tool_form
 from inspector.present.spans import Spans
 from inspector.prompt.calls import Call
 from inspector.prompt.tools import Tool
-from inspector.rules.effort import LEVELS
+from inspector.rules.families.effort import LEVELS
 from inspector.tui.controller import Controller, flow
 from inspector.tui.controllers.typing import Typing
-from inspector.tui.dialogs import Choose
-from inspector.tui.menu import Menu, MenuEntry
+from inspector.tui.screens.dialogs import Choose
+from inspector.tui.screens.menu import Menu, MenuEntry
 
 T = TypeVar("T")
 

@@ -6,20 +6,20 @@ from functools import partial
 
 from inspector.advice.adviser import Advice, Adviser
 from inspector.advice.cure import Cure, cure_for
-from inspector.api.errors import InputError
 from inspector.api.request import Request
+from inspector.base.errors import InputError
 from inspector.editing.draft import Edit
 from inspector.editing.view import View
 from inspector.editing.workspace import Workspace
-from inspector.present.advice import cure_preview
+from inspector.present.remedies.advice import cure_preview
 from inspector.present.spans import stacked
 from inspector.rules.engine import errors
 from inspector.session.session import Session
 from inspector.tui.controller import Controller, flow
 from inspector.tui.controllers.fixing import Fixing
-from inspector.tui.dialogs import Page
 from inspector.tui.modes import Fact, Mode
-from inspector.tui.widgets import Items
+from inspector.tui.screens.dialogs import Page
+from inspector.tui.widgets.plain import Items
 
 _TITLE = "What would have saved money"
 _POLL = 0.1  # seconds
@@ -85,8 +85,8 @@ class Advising(Controller):
             self.say("")
 
     async def _offer(self, adviser: Adviser, found: list[Advice]) -> None:
-        from inspector.present.advice_page import advice_page
-        from inspector.tui.remedy_dialogs import RemedyList, ReplayScreen
+        from inspector.present.remedies.advice_page import advice_page
+        from inspector.tui.screens.remedy_dialogs import RemedyList, ReplayScreen
 
         if not found:
             await self.ask(Page(_TITLE, stacked(advice_page(adviser, found))))
@@ -110,7 +110,7 @@ class Advising(Controller):
         if cure is None:
             return
         known = {finding.rule for finding in self.view.findings}
-        findings = await self.in_thread(partial(self.workspace.analysis.check, cure.request))
+        findings = await self.in_thread(partial(self.workspace.draft_analysis.check, cure.request))
         if added := [finding for finding in errors(findings) if finding.rule not in known]:
             self._cure = None
             raise InputError(f"{cure.name} would add an error here: {added[0].message}")

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from functools import partial
 
-from inspector.api.errors import InputError
 from inspector.api.path import Path
 from inspector.api.request import Request
+from inspector.base.errors import InputError
 from inspector.editing import edits
 from inspector.editing.draft import Edit
 from inspector.tui.controller import Controller

@@ -1,6 +1,6 @@
 """The keys that carry a conversation on: append the reply, answer its calls, and say the next thing."""
 
-from inspector.api.errors import InputError
+from inspector.base.errors import InputError
 from inspector.editing import inserts
 from inspector.editing.forms.content import message_form
 from inspector.editing.forms.tools import result_form

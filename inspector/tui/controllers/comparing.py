@@ -47,7 +47,7 @@ class Comparing(Controller):
         self.main.request_view.end_comparison()
 
     async def _choose_other(self, subject: str) -> Report | None:
-        from inspector.tui.request_table import RequestTable
+        from inspector.tui.screens.request_table import RequestTable
 
         workspace = self.workspace
         report = self.view.report

@@ -5,8 +5,8 @@ from inspector.present.spans import Spans
 from inspector.session.report import Report
 from inspector.session.subagents import path_of_call, subagents_at, subagents_in
 from inspector.tui.controller import Controller, flow
-from inspector.tui.dialogs import Choose
 from inspector.tui.modes import Fact
+from inspector.tui.screens.dialogs import Choose
 
 
 class Delegating(Controller):

@@ -9,12 +9,12 @@ from inspector.api.wording import plural, visible
 from inspector.editing.export import as_curl, as_json, as_python
 from inspector.editing.saving import file_named
 from inspector.editing.storage import write_atomically
-from inspector.present.markdown import as_markdown
+from inspector.present.request.markdown import as_markdown
 from inspector.present.spans import sentence
 from inspector.tui.controller import Controller, flow
 from inspector.tui.controllers.saving import Saving
-from inspector.tui.dialogs import Ask
-from inspector.tui.menu import Menu, MenuEntry
+from inspector.tui.screens.dialogs import Ask
+from inspector.tui.screens.menu import Menu, MenuEntry
 from inspector.tui.sharing import export_lesson, export_redacted_log
 from inspector.tui.svg import screen_as_svg
 

@@ -4,15 +4,15 @@ import asyncio
 from collections.abc import Sequence
 from functools import partial
 
-from inspector.api.errors import InputError
-from inspector.api.sections import section_of
+from inspector.api.path import section_of
+from inspector.base.errors import InputError
 from inspector.editing.draft import Edit
-from inspector.present.findings import step_line
+from inspector.present.report.findings import step_line
 from inspector.rules.fixing import repair
 from inspector.rules.rule import Finding
 from inspector.tui.controller import Controller, flow
 from inspector.tui.modes import Fact, Mode
-from inspector.tui.widgets import Items
+from inspector.tui.widgets.plain import Items
 
 
 class Fixing(Controller):
@@ -45,7 +45,9 @@ class Fixing(Controller):
         return next(iter(here or fixable), None)
 
     async def fix(self, finding: Finding) -> None:
-        work = partial(repair, self.workspace.draft.request, self.view.findings, finding, self.workspace.analysis.check)
+        work = partial(
+            repair, self.workspace.draft.request, self.view.findings, finding, self.workspace.draft_analysis.check
+        )
         repaired = await self.in_thread(work)
         if repaired is None:
             raise InputError("That fix would bring on another error here, so this needs mending by hand.")
@@ -57,7 +59,7 @@ class Fixing(Controller):
     async def preview(self, edit: Edit, steps: Sequence[str], *, is_guess: bool = False) -> bool:
         """Shows the request as the edit would leave it, and applies the edit if the user agrees."""
         main = self.main
-        previewed = await self.in_thread(partial(self.workspace.analysis.view_of, edit.request))
+        previewed = await self.in_thread(partial(self.workspace.draft_analysis.view_of, edit.request))
         self._decision = asyncio.get_running_loop().create_future()
         with main.in_mode(Mode.PREVIEWING):
             main.header.show(previewed, main.log_status())

@@ -7,10 +7,10 @@ from functools import partial
 from textual.message import Message
 
 from inspector.api.wording import plural
-from inspector.editing.following import LogFollower, LogSnapshot
+from inspector.editing.follower import LogFollower, LogSnapshot
 from inspector.editing.workspace import Tracking, Workspace
 from inspector.logs.watch import LogChange
-from inspector.tui import garbage
+from inspector.tui import gc_tuning
 from inspector.tui.controller import Controller
 from inspector.tui.modes import Mode
 
@@ -30,7 +30,7 @@ def _read_on(follower: LogFollower) -> LogSnapshot | None:
     if not follower.advance(_SLICE):
         return None
     if was_loading:
-        garbage.exempt_what_was_read()
+        gc_tuning.exempt_what_was_read()
     return follower.snapshot()
 
 
@@ -103,7 +103,7 @@ class Following(Controller):
             self.main.travel(self.view.at)
         else:
             self.main.go_to_request(workspace.number, workspace.tracking)
-        self.set_timer(_SLICE, garbage.collect_earlier_run)  # once the screen has let go of it
+        self.set_timer(_SLICE, gc_tuning.collect_earlier_run)  # once the screen has let go of it
         if change is not LogChange.REVISED:
             self.say(f"{happened}. These are its new contents.", "warning")
 

@@ -2,13 +2,12 @@
 
 import re
 
-from inspector.api.errors import InputError
-from inspector.api.path import find_path
-from inspector.api.sections import section_of
+from inspector.api.path import find_path, section_of
 from inspector.api.wording import excerpt
+from inspector.base.errors import InputError
 from inspector.present.spans import sentence
 from inspector.tui.controller import Controller, flow
-from inspector.tui.dialogs import Ask
+from inspector.tui.screens.dialogs import Ask
 
 _REQUEST_NUMBER = re.compile(r"#\s*(\d{1,9})")
 

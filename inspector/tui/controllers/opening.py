@@ -6,23 +6,23 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 
-from inspector.api.errors import InputError
 from inspector.api.wording import excerpt, plural, with_line_feeds
+from inspector.base.errors import InputError
 from inspector.editing.recent import recent_files, remember, short_name
 from inspector.editing.recovery import Backup, abandoned_backups
 from inspector.editing.workspace import Workspace, new_request
 from inspector.lessons.courses import LESSON_SUFFIX, open_lesson, tour
 from inspector.lessons.examples import EXAMPLES, TOUR, example_log
-from inspector.logs.claude_code import claude_projects, recent_transcripts
+from inspector.logs.claude_code.locations import claude_projects, recent_transcripts
 from inspector.logs.log import Log
 from inspector.tui.controller import Controller, flow
 from inspector.tui.controllers.accounting import Accounting
 from inspector.tui.controllers.moving import Moving
 from inspector.tui.controllers.recovering import Recovering
 from inspector.tui.controllers.teaching import Teaching
-from inspector.tui.dialogs import Page
-from inspector.tui.file_picker import file_picker, nearby_files
-from inspector.tui.welcome import Offer, Welcome
+from inspector.tui.screens.dialogs import Page
+from inspector.tui.screens.file_picker import file_picker, nearby_files
+from inspector.tui.screens.welcome import Offer, Welcome
 
 _RECENT = 5  # of each kind, so that the welcome screen fits in 24 lines
 _QUOTED_ERROR = 300  # characters: the status line has four lines
@@ -135,7 +135,7 @@ class Opening(Controller):
     # Pastes
 
     async def _ask_for_paste(self) -> bool:
-        from inspector.tui.editor import PasteDialog
+        from inspector.tui.widgets.editor import PasteDialog
 
         dialog = PasteDialog()
         while text := await self.ask(dialog):

@@ -3,17 +3,17 @@
 from textual.app import ComposeResult
 
 from inspector.editing.view import View
-from inspector.present.findings import offered_label
+from inspector.present.report.findings import offered_label
 from inspector.present.spans import Spans
 from inspector.rules.engine import errors
 from inspector.rules.rule import Finding
-from inspector.tui import pages
 from inspector.tui.controller import Controller, flow
 from inspector.tui.controllers.fixing import Fixing
-from inspector.tui.dialogs import Page
-from inspector.tui.findings import finding_line
 from inspector.tui.modes import Mode
-from inspector.tui.widgets import Items, framed
+from inspector.tui.screens import pages
+from inspector.tui.screens.dialogs import Page
+from inspector.tui.widgets.findings import finding_line
+from inspector.tui.widgets.plain import Items, framed
 
 _LINES_EACH = 3
 

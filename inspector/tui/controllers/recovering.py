@@ -7,19 +7,19 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from inspector.api.errors import InputError
 from inspector.api.request import Request
 from inspector.api.wording import excerpt
+from inspector.base.errors import InputError
 from inspector.editing.buffer import Buffer, reopened
 from inspector.editing.draft import Edit
 from inspector.editing.external import without_added_newline
 from inspector.editing.recovery import Backup, BackupFile, abandoned_backups
 from inspector.editing.workspace import Tracking, Workspace, new_request
 from inspector.present.spans import Spans, sentence, stacked
-from inspector.tui import pages
 from inspector.tui.controller import Controller
 from inspector.tui.controllers.typing import Typing
-from inspector.tui.dialogs import Page
+from inspector.tui.screens import pages
+from inspector.tui.screens.dialogs import Page
 
 _POLL = 0.05  # seconds between looks at a log that is still loading
 _QUOTED = 70  # characters of a field

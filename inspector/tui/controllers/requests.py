@@ -5,7 +5,7 @@ from collections import Counter
 from inspector.api.wording import plural
 from inspector.present.spans import Spans
 from inspector.tui.controller import Controller, flow
-from inspector.tui.dialogs import Choose
+from inspector.tui.screens.dialogs import Choose
 
 _ALL = 0  # in the list of conversations, which count from 1
 
@@ -30,7 +30,7 @@ class Requests(Controller):
 
     @flow
     async def action_table(self) -> None:
-        from inspector.tui.request_table import RequestTable
+        from inspector.tui.screens.request_table import RequestTable
 
         workspace = self.workspace
         table = RequestTable("Requests", workspace.session, workspace.visible_reports, workspace.number)

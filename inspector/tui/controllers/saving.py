@@ -4,14 +4,14 @@ import asyncio
 from functools import partial
 from pathlib import Path
 
-from inspector.api.errors import InputError
+from inspector.base.errors import InputError
 from inspector.editing import saving
 from inspector.editing.recent import remember
 from inspector.editing.workspace import Workspace
 from inspector.logs.log import Document
 from inspector.tui.controller import Controller
 from inspector.tui.controllers.typing import Typing
-from inspector.tui.dialogs import Ask, Page
+from inspector.tui.screens.dialogs import Ask, Page
 
 _BACKUP_INTERVAL = 0.5  # seconds: the most typing that a crash can cost
 

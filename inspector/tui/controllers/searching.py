@@ -13,8 +13,8 @@ from inspector.editing.view import View
 from inspector.session.report import Report
 from inspector.session.search import Search, SearchMatch
 from inspector.tui.controller import Controller, flow
-from inspector.tui.dialogs import Ask
 from inspector.tui.modes import Fact, Mode
+from inspector.tui.screens.dialogs import Ask
 
 
 @dataclass

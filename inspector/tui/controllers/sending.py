@@ -3,25 +3,25 @@
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from inspector.api.errors import InputError
 from inspector.api.exchange import Exchange
-from inspector.api.sections import REPLY
+from inspector.api.path import REPLY
 from inspector.api.wording import about, joined
-from inspector.live.submission import Sent, Submission
-from inspector.present.answer import refusal
-from inspector.present.reports import usage_line
+from inspector.base.errors import InputError
+from inspector.live.send.submission import Sent, Submission
+from inspector.present.report.answer import refusal
+from inspector.present.report.reports import usage_line
 from inspector.present.spans import sentence, stacked
 from inspector.rules.rule import Finding
-from inspector.tui import pages
 from inspector.tui.controller import Controller, flow
-from inspector.tui.dialogs import AskForReply, Page
-from inspector.tui.findings import finding_line
 from inspector.tui.modes import Mode
+from inspector.tui.screens import pages
+from inspector.tui.screens.dialogs import AskForReply, Page
+from inspector.tui.widgets.findings import finding_line
 
 if TYPE_CHECKING:
-    from inspector.live.approval import SendOffer
     from inspector.live.call import LiveCall
-    from inspector.live.dispatch import Dispatcher
+    from inspector.live.send.approval import SendOffer
+    from inspector.live.send.dispatch import Dispatcher
 
 _ERRORS_LISTED = 8  # as many as fit a small screen
 
@@ -31,7 +31,7 @@ class Sending(Controller):
 
     @cached_property
     def dispatcher(self) -> "Dispatcher":
-        from inspector.live.dispatch import Dispatcher  # the first paint does not need it
+        from inspector.live.send.dispatch import Dispatcher  # the first paint does not need it
 
         return Dispatcher(self.main.options.destination)
 

@@ -15,10 +15,10 @@ from inspector.lessons.progress import load_progress, note_finished, note_stage
 from inspector.lessons.staging import cursor_of, solution_for, workspace_for
 from inspector.present.spans import Spans, sentence, stacked
 from inspector.tui.controller import Controller, flow
-from inspector.tui.dialogs import Choose
 from inspector.tui.highlight import highlighted
 from inspector.tui.modes import Fact
-from inspector.tui.widgets import Prose, framed
+from inspector.tui.screens.dialogs import Choose
+from inspector.tui.widgets.plain import Prose, framed
 
 if TYPE_CHECKING:
     from inspector.tui.lesson_agent import LessonAgent

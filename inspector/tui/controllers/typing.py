@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, TypeVar
 
 from textual.app import SuspendNotSupported
 
-from inspector.api.errors import InputError
 from inspector.api.path import Path, spell
+from inspector.base.errors import InputError
 from inspector.editing.buffer import Buffer, WholeRequestBuffer, buffer_for, is_large
 from inspector.editing.draft import Edit
 from inspector.editing.edits import with_needed_betas
@@ -19,11 +19,11 @@ from inspector.editing.forms.settings import settings_form
 from inspector.editing.forms.tools import definition_path, tool_form
 from inspector.present.spans import sentence, stacked
 from inspector.tui.controller import Controller, flow
-from inspector.tui.dialogs import Page
 from inspector.tui.modes import Mode
+from inspector.tui.screens.dialogs import Page
 
 if TYPE_CHECKING:
-    from inspector.tui.editor import Editor
+    from inspector.tui.widgets.editor import Editor
 
 T = TypeVar("T")
 
@@ -42,7 +42,7 @@ class Typing(Controller):
 
     def _preload(self) -> None:
         """Importing the editor and the forms would hold up the first key that needs them."""
-        self.run_worker(partial(import_module, "inspector.tui.form_dialog"), group="preload", thread=True)
+        self.run_worker(partial(import_module, "inspector.tui.screens.form_dialog"), group="preload", thread=True)
 
     @flow
     async def action_edit(self) -> None:
@@ -78,12 +78,12 @@ class Typing(Controller):
     # Forms
 
     async def fill_in(self, form: Form[T]) -> T | None:
-        from inspector.tui.form_dialog import FormDialog
+        from inspector.tui.screens.form_dialog import FormDialog
 
         return await self.ask(FormDialog(form))
 
     async def _edit_settings(self) -> None:
-        from inspector.tui.form_dialog import FormDialog
+        from inspector.tui.screens.form_dialog import FormDialog
 
         dialog = FormDialog(settings_form(self.workspace.draft.request), offers_json=True)
         edit = await self.ask(dialog)
@@ -91,7 +91,7 @@ class Typing(Controller):
             await self._take_form(edit, (), goes_on_as_json=dialog.wants_json)
 
     async def _edit_tool(self, path: Path) -> None:
-        from inspector.tui.form_dialog import FormDialog
+        from inspector.tui.screens.form_dialog import FormDialog
 
         request = self.workspace.draft.request
         form = tool_form(f"The tool at {spell(path)}", request.get(*path), verb="apply", inline=path[0] != "tools")
@@ -121,7 +121,7 @@ class Typing(Controller):
 
     async def edit(self, buffer: Buffer, text: str | None = None) -> None:
         """Returns when the editor has closed. Every key in between changes the draft."""
-        from inspector.tui.editor import Editor
+        from inspector.tui.widgets.editor import Editor
 
         if text is None:
             text = buffer.text

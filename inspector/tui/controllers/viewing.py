@@ -3,10 +3,10 @@
 from msgspec.structs import replace
 
 from inspector.editing.preferences import store_preferences
-from inspector.tui import pages
 from inspector.tui.controller import Controller
-from inspector.tui.dialogs import Page
-from inspector.tui.help import Help
+from inspector.tui.screens import pages
+from inspector.tui.screens.dialogs import Page
+from inspector.tui.screens.help import Help
 from inspector.tui.theme import DARK, LIGHT
 
 
@@ -45,7 +45,7 @@ class Viewing(Controller):
         self.app.push_screen(Help(self.main.situation().facts))
 
     def action_palette(self) -> None:
-        from inspector.tui.palette import palette
+        from inspector.tui.screens.palette import palette
 
         self.app.push_screen(palette(self.main.situation()), self.main.press)
 

@@ -1,6 +1,6 @@
 """The app with the debugger in it."""
 
-from inspector.live.debug_run import DebugRun
+from inspector.live.debug.debug_run import DebugRun
 from inspector.tui.app import Inspector
 from inspector.tui.debugging.controller import Debugging
 from inspector.tui.options import Options

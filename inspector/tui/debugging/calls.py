@@ -8,13 +8,13 @@ from typing import TypeAlias
 from msgspec import Struct
 from msgspec.structs import replace
 
-from inspector.api.analysis import Analysis
 from inspector.api.exchange import Exchange
+from inspector.api.pool import MessagePool
 from inspector.api.request import Request
 from inspector.editing.drafts import Drafts
 from inspector.editing.workspace import Workspace
 from inspector.live.call import LiveCall, stamped
-from inspector.live.debugger import HeldCall, Plan
+from inspector.live.debug.debugger import HeldCall, Plan
 from inspector.session.report import Report
 from inspector.session.session import Session
 
@@ -39,7 +39,7 @@ class AgentCalls:
         self._log_file = log_file
         self._offline = offline
         self._ended = Session(ignore)
-        self._analysis = Analysis()  # the proxy's own is in use on another thread
+        self._pool = MessagePool()  # the proxy's own is in use on another thread
         self._sends_seen = 0
 
     @property
@@ -105,4 +105,4 @@ class AgentCalls:
 
     def _as_ours(self, exchange: Exchange) -> Exchange:
         request = exchange.request
-        return replace(exchange, request=Request.parse(self._analysis, request.to_bytes(), request.envelope))
+        return replace(exchange, request=Request.parse(self._pool, request.to_bytes(), request.envelope))

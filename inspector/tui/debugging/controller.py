@@ -4,16 +4,16 @@ from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 
-from inspector.api.errors import InputError
 from inspector.api.exchange import Exchange
-from inspector.api.sections import REPLY
+from inspector.api.path import REPLY
 from inspector.api.wording import plural
+from inspector.base.errors import InputError
 from inspector.editing.workspace import Workspace
-from inspector.history.carrying import CarriedEdit
-from inspector.live.answers import SimulatedAnswer
+from inspector.lineage.carrying import CarriedEdit
 from inspector.live.call import LiveCall
-from inspector.live.debug_run import DebugRun
-from inspector.live.debugger import HeldCall, HeldOtherCall, Hold, HoldPolicy
+from inspector.live.debug.debug_run import DebugRun
+from inspector.live.debug.debugger import HeldCall, HeldOtherCall, Hold, HoldPolicy
+from inspector.live.offline.answers import SimulatedAnswer
 from inspector.present.carried_edits import edit_line
 from inspector.present.spans import Spans, sentence, stacked
 from inspector.tui.controller import Controller, flow
@@ -21,10 +21,10 @@ from inspector.tui.controllers.recovering import Recovering
 from inspector.tui.debugging import words
 from inspector.tui.debugging.calls import AgentCalls, OpenHold, PendingCall
 from inspector.tui.debugging.dialogs import FirstCallScreen, OutputPage, ask_for_answer, output_spans
-from inspector.tui.dialogs import Choose, Page
-from inspector.tui.menu import Menu, MenuEntry
 from inspector.tui.modes import Fact, Mode
-from inspector.tui.widgets import Prose, framed
+from inspector.tui.screens.dialogs import Choose, Page
+from inspector.tui.screens.menu import Menu, MenuEntry
+from inspector.tui.widgets.plain import Prose, framed
 
 if TYPE_CHECKING:
     from inspector.tui.main_screen import MainScreen

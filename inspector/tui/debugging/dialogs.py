@@ -6,23 +6,23 @@ from textual.binding import Binding
 from textual.containers import VerticalScroll
 from textual.screen import Screen
 
-from inspector.api.errors import InputError
-from inspector.api.jsontext import loads
-from inspector.api.values import Json
 from inspector.api.wording import visible
-from inspector.live.answers import ERROR_TYPES, SimulatedAnswer
-from inspector.live.debug_run import DebugRun
-from inspector.live.replies import written_answer
-from inspector.live.upstreams import why_nothing_came
+from inspector.base.errors import InputError
+from inspector.base.jsontext import loads
+from inspector.base.values import Json
+from inspector.live.debug.debug_run import DebugRun
+from inspector.live.offline.answers import ERROR_TYPES, SimulatedAnswer
+from inspector.live.offline.scripted_replies import written_answer
+from inspector.live.record.upstreams import why_nothing_came
 from inspector.present.spans import Spans, sentence, stacked
 from inspector.prompt.prompt import Prompt
 from inspector.tui.controller import Controller
 from inspector.tui.debugging import words
-from inspector.tui.dialogs import AskForReply, Choose, Page
-from inspector.tui.hints import KeyHint, KeyHints
-from inspector.tui.menu import Menu, MenuEntry
 from inspector.tui.modes import Fact
-from inspector.tui.widgets import Prose, framed
+from inspector.tui.screens.dialogs import AskForReply, Choose, Page
+from inspector.tui.screens.menu import Menu, MenuEntry
+from inspector.tui.widgets.hints import KeyHint, KeyHints
+from inspector.tui.widgets.plain import Prose, framed
 
 _OUTPUT_WHILE_WAITING = 200  # lines: enough for a traceback
 

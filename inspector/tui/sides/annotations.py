@@ -5,12 +5,11 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from inspector.api.matching import MarkedText
-from inspector.api.path import Path
-from inspector.api.sections import REPLY, TOOLS, block_number, block_path, section_of
+from inspector.api.path import REPLY, TOOLS, Path, block_number, block_path, section_of
 from inspector.api.wording import plural
-from inspector.present import callouts
-from inspector.present.answer import answer_facts, troubles_of
+from inspector.base.matching import MarkedText
+from inspector.present.report.answer import answer_facts, troubles_of
+from inspector.present.request import callouts
 from inspector.present.spans import Spans, sentence
 from inspector.rules.rule import Finding, Severity
 from inspector.session.diff import Difference

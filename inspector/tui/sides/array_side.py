@@ -1,9 +1,8 @@
 """The left side of a band: the array in outline, or as JSON."""
 
-from inspector.api.path import Path, index_in
-from inspector.api.sections import SETTINGS, block_number, section_of
+from inspector.api.path import SETTINGS, Path, block_number, index_in, section_of
 from inspector.api.wording import plural
-from inspector.present.array import ALIGNMENT, OutlineLine
+from inspector.present.request.array import ALIGNMENT, OutlineLine
 from inspector.present.spans import Spans, restyled
 from inspector.tui.sides.bands import Band, BandKind
 from inspector.tui.sides.json_side import JsonSide

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from inspector.api.sections import section_of
+from inspector.api.path import section_of
 from inspector.present.spans import sliced, text_of
 from inspector.tui.sides.annotations import Move
 from inspector.tui.sides.look import Columns, DrawnLine

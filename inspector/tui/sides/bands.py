@@ -4,8 +4,7 @@ from enum import Enum, auto
 
 from msgspec import Struct
 
-from inspector.api.path import Path
-from inspector.api.sections import REPLY, TOOLS, block_number, block_path, section_of
+from inspector.api.path import REPLY, TOOLS, Path, block_number, block_path, section_of
 from inspector.tui.sides.rows import Row, Rows
 
 MOST_BLOCKS = 12  # in a folded message: more than a tool loop's turn has, and fewer than fill a small screen

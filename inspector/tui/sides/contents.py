@@ -4,19 +4,29 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from inspector.api.jsontext import dumps
 from inspector.api.message import Block, blocks_of
-from inspector.api.path import Path, index_in
+from inspector.api.path import (
+    MESSAGES,
+    REPLY,
+    SETTINGS,
+    SYSTEM,
+    TOOLS,
+    Path,
+    block_number,
+    blocks_path,
+    index_in,
+    section_of,
+)
 from inspector.api.secrets import hide_keys, hide_tokens
-from inspector.api.sections import MESSAGES, REPLY, SETTINGS, SYSTEM, TOOLS, block_number, blocks_path, section_of
-from inspector.api.values import Json, as_list, dig
+from inspector.base.jsontext import dumps
+from inspector.base.values import Json, as_list, dig
 from inspector.editing.view import View
-from inspector.present import array
-from inspector.present.array import OutlineLine
-from inspector.present.blocks import call_name
-from inspector.present.caching import CacheExtent
-from inspector.present.piece import Piece, content_of, unfolded
-from inspector.present.seen import SeenPrompt, SeenSection, no_messages, reply_section
+from inspector.present.request import array
+from inspector.present.request.array import OutlineLine
+from inspector.present.request.blocks import call_name
+from inspector.present.request.caching import CacheExtent
+from inspector.present.request.piece import Piece, content_of, unfolded
+from inspector.present.request.seen import SeenPrompt, SeenSection, no_messages, reply_section
 from inspector.present.spans import Spans, stacked, text_of
 
 

@@ -1,10 +1,9 @@
 """The left side of a band as indented JSON."""
 
-from inspector.api.path import Path
-from inspector.api.sections import REPLY, section_of
-from inspector.api.values import Json
+from inspector.api.path import REPLY, Path, section_of
 from inspector.api.wording import plural
-from inspector.present.abridged import abridged, around_blocks, indented_json
+from inspector.base.values import Json
+from inspector.present.request.abridged import abridged, around_blocks, indented_json
 from inspector.present.spans import Span, Spans
 from inspector.tui.highlight import json_spans
 from inspector.tui.sides.bands import Band, BandKind

@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from typing import Literal, NamedTuple
 
-from inspector.api.path import Path, index_in, prompt_order
-from inspector.api.sections import REPLY, SETTINGS, TOOLS, section_of
-from inspector.present.caching import CacheExtent, CacheUse
-from inspector.present.overview import breakpoint_label, breakpoints_in
-from inspector.present.piece import TITLE_ROLES
-from inspector.present.sizes import size_label
+from inspector.api.path import REPLY, SETTINGS, TOOLS, Path, index_in, prompt_order, section_of
+from inspector.present.request.caching import CacheExtent, CacheUse
+from inspector.present.request.overview import breakpoint_label, breakpoints_in
+from inspector.present.request.piece import TITLE_ROLES
+from inspector.present.request.sizes import size_label
 from inspector.present.spans import Span, Spans, sliced
 from inspector.rules.rule import GLYPHS
 from inspector.tui.sides.annotations import Annotations, Callout

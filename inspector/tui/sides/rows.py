@@ -2,8 +2,18 @@
 
 from typing import NamedTuple
 
-from inspector.api.path import Path, index_in
-from inspector.api.sections import MESSAGES, REPLY, SETTINGS, SYSTEM, TOOLS, block_number, block_path, section_of
+from inspector.api.path import (
+    MESSAGES,
+    REPLY,
+    SETTINGS,
+    SYSTEM,
+    TOOLS,
+    Path,
+    block_number,
+    block_path,
+    index_in,
+    section_of,
+)
 from inspector.present.spans import text_of
 from inspector.tui.sides.contents import Contents
 from inspector.tui.sides.look import Look

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from inspector.api.sections import REPLY, SETTINGS, section_of
+from inspector.api.path import REPLY, SETTINGS, section_of
 from inspector.api.wording import excerpt, plural
-from inspector.present.callouts import FOLD, in_full, with_folds
-from inspector.present.piece import Piece, content_of, folded, struck, with_injected_joined
-from inspector.present.seen import remark
+from inspector.present.request.callouts import FOLD, in_full, with_folds
+from inspector.present.request.piece import Piece, content_of, folded, struck, with_injected_joined
+from inspector.present.request.seen import remark
 from inspector.present.spans import Spans, sliced, text_of
 from inspector.tui.highlight import highlighted
 from inspector.tui.sides.annotations import Annotations

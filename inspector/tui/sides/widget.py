@@ -8,8 +8,7 @@ from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
-from inspector.api.path import Path
-from inspector.api.sections import SETTINGS, section_of
+from inspector.api.path import SETTINGS, Path, section_of
 from inspector.editing.view import View
 from inspector.present.spans import text_of
 from inspector.session.diff import Difference

@@ -1,0 +1,1 @@
+"""Which request continues which, and where each thinking block came from."""

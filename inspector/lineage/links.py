@@ -1,0 +1,156 @@
+"""An accepted request as later ones can continue it, and the signs that two requests belong together."""
+
+from enum import Enum, auto
+
+from msgspec import Struct
+
+from inspector.api.exchange import Exchange
+from inspector.api.message import History, Message
+from inspector.api.request import Request
+from inspector.base.digest import digest
+from inspector.base.values import as_text
+from inspector.prompt.prompt import Prompt
+from inspector.prompt.summaries import summary_carried, summary_written
+
+_STOCK_PHRASE = 16  # characters: greetings and acknowledgements, which many users write alike, are shorter
+_UNIQUE_TEXT = 200  # characters: two models or people do not write this much alike by chance
+_SIMILAR = 0.6  # of the shorter text's words: a timestamp or an injected reminder leaves more than this
+_COMPARED = 4_000  # characters, which is enough to judge that
+
+
+class Basis(Enum):
+    """Why a request is taken to continue an earlier one."""
+
+    MADE_FROM = auto()  # it is an edit of that one
+    NAMED = auto()  # it holds the id of that one, or of its reply
+    OPEN_THREAD = auto()  # it continues a thread, and that one's is waiting
+    RETRY = auto()  # neither has a reply in its history, and it repeats that one
+    NEXT_TURN = auto()  # it repeats that one, and adds a reply that fits
+    SAME_TURN = auto()  # both have the same last reply, and it repeats that one or its question
+    CARRIES_REPLY = auto()  # its last reply is the one that that request got
+    SAME_QUESTION = auto()  # both open alike and end on the same question
+    BRANCH = auto()  # it repeats that one, which got another reply or has been continued already
+    EARLIER_TURN = auto()  # that one's last reply stands further back in it
+    EARLIER_QUESTION = auto()  # both open alike, and that one's last question stands further back in it
+    REPEATS = auto()  # it repeats that one, and adds several turns
+    SAME_OPENING = auto()  # its first message is that one's
+    OTHER_QUESTION = auto()  # both have the same last reply, and go on differently
+    REWORDED = auto()  # its first message is like that one's
+    READS_ALONG = auto()  # both come from one agent that reads the transcript of another, and asks anew each time
+    SUMMARY = auto()  # it begins with the summary that that one got
+    COMPACTED = auto()  # its history was replaced, and that one is the same caller's latest
+
+
+class Head(Struct, frozen=True):
+    """The loose keys of `tools` and `system`."""
+
+    tools: int
+    system: int
+
+
+class Link(Struct, frozen=True, eq=False):
+    number: int
+    exchange: Exchange
+    request: Request  # whole, where the exchange's own continues a thread
+    reply: Message | None
+    head: Head
+    loose_key: int  # of all its messages
+    summary: int  # the key of the summary that its history begins with, or 0
+    conversation: int
+    caches: bool  # it has a breakpoint
+    grown: bool  # its conversation has gained turns in this log, so they are no examples that every call carries
+
+
+class Continuation(Struct, frozen=True):
+    """The request that another one continues, and how we know."""
+
+    link: Link
+    basis: Basis
+    firm: bool  # no guess: both are one agent's, talking to one user
+
+
+def head_of(prompt: Prompt) -> Head:
+    return Head(tools=prompt.declared.section.loose_key, system=prompt.system.loose_key)
+
+
+def summary_key(prompt: Prompt) -> int:
+    """Of the summary that replaces the start of the history, whether the API or the client wrote it."""
+    if prompt.step.compaction:
+        return digest(prompt.step.compaction.block.text("content"))
+    summary = summary_carried(prompt.request)
+    if summary:
+        return digest(summary)
+    return 0
+
+
+def written_summary_key(link: Link) -> int:
+    for block in link.reply.blocks if link.reply else ():
+        if block.type == "compaction":
+            return digest(block.text("content"))
+    summary = summary_written(link.exchange)
+    if summary:
+        return digest(summary)
+    return 0
+
+
+def user_of(exchange: Exchange) -> str:
+    """Claude Code keeps its session id in the same field, and that names the caller more exactly."""
+    if exchange.session_id:
+        return ""
+    return as_text(exchange.request.get("metadata", "user_id"))
+
+
+def is_same_caller(one: Exchange, other: Exchange) -> bool:
+    """Unless the ids in the log say otherwise."""
+    if one.session_id and other.session_id:
+        return one.session_id == other.session_id and one.agent_id == other.agent_id
+    users = (user_of(one), user_of(other))
+    return not all(users) or users[0] == users[1]
+
+
+def is_named_caller(one: Exchange, other: Exchange) -> bool:
+    """The ids in the log say that both have one caller."""
+    have_ids = (one.session_id and other.session_id) or (user_of(one) and user_of(other))
+    return bool(have_ids) and is_same_caller(one, other)
+
+
+def first_message(messages: History) -> Message | None:
+    return next((message for message in messages if not message.is_directive), None)
+
+
+def last_of_role(messages: History, role: str) -> Message | None:
+    return next((message for message in reversed(messages) if message.role == role), None)
+
+
+def is_stock_phrase(message: Message) -> bool:
+    return message.types <= {"text"} and len(message.text) < _STOCK_PHRASE
+
+
+def has_call_id(turn: Message) -> bool:
+    return "tool_use" in turn.types or "server_tool_use" in turn.types
+
+
+def is_unique(message: Message) -> bool:
+    """No other conversation is likely to have written it."""
+    return has_call_id(message) or len(message.text) > _UNIQUE_TEXT
+
+
+def are_alike(one: Message | None, other: Message | None) -> bool:
+    if one is None or other is None:
+        return False
+    if one.loose_key == other.loose_key:
+        return True
+    return share_most_words(one.text, other.text)
+
+
+def share_most_words(one: str, other: str) -> bool:
+    ours = set(one[:_COMPARED].split())
+    theirs = set(other[:_COMPARED].split())
+    return len(ours & theirs) >= _SIMILAR * min(len(ours), len(theirs))
+
+
+def user_message_beside(messages: History, turn: Message, direction: int) -> Message | None:
+    """The nearest user message before or after the last occurrence of an assistant turn."""
+    at = next((n for n in reversed(range(len(messages))) if messages[n].loose_key == turn.loose_key), len(messages))
+    indices = range(at + 1, len(messages)) if direction > 0 else reversed(range(at))
+    return next((messages[n] for n in indices if messages[n].role == "user"), None)

@@ -1,0 +1,1 @@
+"""Holds an agent's calls, and carries the user's edits forward."""

@@ -1,0 +1,71 @@
+"""A stand-in for the API. It refuses what the rules say would be refused, and bills what the cache model predicts."""
+
+from inspector.api.exchange import Usage
+from inspector.api.message import Message
+from inspector.api.path import spell
+from inspector.api.request import Request
+from inspector.base.values import Json, Object, as_list, as_number
+from inspector.live.offline.answers import SimulatedAnswer, simulated_id
+from inspector.live.offline.scripted_replies import Replies, written_answer
+from inspector.prompt.prompt import Prompt
+from inspector.rules.engine import errors
+from inspector.rules.rule import Finding
+from inspector.session.report import Report
+
+DEFAULT_TEXT = "This reply is simulated: no model wrote it."
+
+
+def simulate(forecast: Report, findings: list[Finding], replies: Replies) -> SimulatedAnswer:
+    """The answer to the request that `forecast` is about. Only a request that is accepted uses up a reply."""
+    request = forecast.request
+    if request.bare:
+        return SimulatedAnswer.error(400, "The request body must be a JSON object.")
+    if request.continues_thread:  # it could not be rebuilt
+        return SimulatedAnswer.error(404, "The stand-in does not know this thread.", code="thread_not_found")
+    if predicted := errors(findings):
+        return _rejection(predicted[0])
+    if request.envelope.counting:
+        name = "inputTokens" if request.platform == "bedrock" else "input_tokens"
+        return SimulatedAnswer({name: forecast.predicted.total})
+    if as_number(request.get("max_tokens")) == 0:
+        return completed(SimulatedAnswer({"content": [], "stop_reason": "max_tokens"}), forecast)
+    return completed(replies.next(request) or written_answer(DEFAULT_TEXT), forecast)
+
+
+def _rejection(finding: Finding) -> SimulatedAnswer:
+    own_words = finding.message
+    if finding.path:
+        own_words = f"{spell(finding.path)}: {own_words}"
+    return SimulatedAnswer.error(finding.status, finding.api_message or own_words, code=finding.error_code)
+
+
+def completed(answer: SimulatedAnswer, forecast: Report) -> SimulatedAnswer:
+    """A reply's content as a whole message, with the usage that the request would have. An error stays as it is."""
+    if answer.status != 200:
+        return answer
+    request = forecast.request
+    output = _output_tokens(request, as_list(answer.body.get("content")))
+    head = {"id": simulated_id("msg"), "type": "message", "role": "assistant", "model": request.model_id}
+    tail = {"stop_sequence": answer.body.get("stop_sequence"), "usage": _usage_fields(forecast.predicted, output)}
+    return SimulatedAnswer(head | answer.body | tail)
+
+
+def _output_tokens(request: Request, content: list[Json]) -> int:
+    if not content:
+        return 0
+    bare = request.drop("tools", "system").with_messages(())
+    replied = bare.with_messages([Message.of({"role": "assistant", "content": content})])
+    return max(1, Prompt(replied).tokens() - Prompt(bare).tokens())
+
+
+def _usage_fields(usage: Usage, output: int) -> Object:
+    return {
+        "input_tokens": usage.uncached,
+        "cache_creation_input_tokens": usage.write,
+        "cache_read_input_tokens": usage.read,
+        "cache_creation": {
+            "ephemeral_5m_input_tokens": usage.write - usage.write_1h,
+            "ephemeral_1h_input_tokens": usage.write_1h,
+        },
+        "output_tokens": output,
+    }

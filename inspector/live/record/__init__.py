@@ -1,0 +1,1 @@
+"""Sees an agent's calls on their way, and logs them."""

@@ -1,0 +1,1 @@
+"""Sends one request through the SDK."""

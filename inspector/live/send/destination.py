@@ -1,0 +1,30 @@
+"""Where the user has said that requests go."""
+
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from msgspec import Struct
+
+from inspector.base.errors import InputError
+
+OFFLINE_URL = "offline://stand-in"  # what the log names in place of an address
+
+
+class Destination(Struct, frozen=True):
+    base_url: str | None = None
+    via: str | None = None  # a platform; None is the Claude API
+    offline: bool = False
+    replies: Path | None = None  # what the stand-in says
+
+
+def check_base_url(url: str, name: str) -> None:
+    """The message never quotes the URL: in a malformed one, any part may be the password."""
+    try:
+        parts = urlsplit(url)
+        has_address = bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        has_address = False
+    if not url.lower().startswith(("http://", "https://")):
+        raise InputError(f"{name} must begin with http:// or https://.")
+    if not has_address or "@" in parts.path + parts.query + parts.fragment or not url.isprintable():
+        raise InputError(f"{name} is no valid URL. Check its host and port, and percent-encode any password in it.")

@@ -1,0 +1,194 @@
+"""The one way that a request is sent, by the app or by the command: prepare, approve, send, log."""
+
+import asyncio
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Protocol
+
+from msgspec.structs import replace
+
+from inspector.api.credentials import HIDDEN, shown_url
+from inspector.api.envelope import OLD_VERSION
+from inspector.api.exchange import Exchange
+from inspector.api.request import Request
+from inspector.api.secrets import TOKEN
+from inspector.base.errors import InputError
+from inspector.base.values import as_list, as_text, dig
+from inspector.live.call import CANCELLED, LiveCall
+from inspector.live.journal import Journal
+from inspector.live.offline.answers import deliver
+from inspector.live.offline.scripted_replies import Replies, ReplyList, load_replies
+from inspector.live.offline.standin import simulate
+from inspector.live.recent import forecast_of
+from inspector.live.send.approval import SendOffer
+from inspector.live.send.destination import OFFLINE_URL, Destination
+from inspector.live.send.submission import Sent, Submission
+from inspector.prompt.prompt import Prompt
+from inspector.rules.engine import check, errors
+from inspector.rules.rule import Finding
+from inspector.session.outgoing import headers, outgoing, route, streamed
+
+if TYPE_CHECKING:
+    from inspector.live.send.sender import Sender
+
+_FRAME = 0.08  # seconds between reports of a streaming reply: smooth to read, and cheap to paint
+
+
+class Supervisor(Protocol):
+    """The user, as the app or the command stands for them."""
+
+    async def overrule(self, errors: list[Finding]) -> bool:
+        """Whether to send a request that we expect to be rejected."""
+
+    async def approve(self, offer: SendOffer) -> bool: ...
+
+    def announce(self, text: str) -> None: ...
+
+    def progress(self, call: LiveCall) -> None:
+        """Called now and then while the reply arrives."""
+
+
+class Dispatcher:
+    def __init__(self, destination: Destination, timeout: float | None = None) -> None:
+        self.destination = destination
+        self._timeout = timeout
+        self._sender: Sender | None = None
+        self._replies: Replies | None = None
+        self._approved: SendOffer | None = None
+        self._in_flight: asyncio.Task[None] | None = None
+
+    async def send(self, submission: Submission, supervisor: Supervisor, *, counting: bool = False) -> Sent | None:
+        """None if the user declines. However the call ends, it is logged."""
+        request = self._prepare(submission, counting=counting)
+        if self.destination.offline:
+            return await self._ask_stand_in(request, submission, supervisor)
+        _refuse_unsendable(request)
+        predicted = self._predicted_errors(submission)
+        if predicted and not counting and not await supervisor.overrule(predicted):
+            return None
+        sender = await self._connect(supervisor)
+        call = sender.call_for(request)
+        usage = submission.history.predict(self._prepare(submission), datetime.now(UTC)).usage
+        offer = SendOffer.of(request, usage, submission.origin, endpoint=shown_url(call.url))
+        if not (self._approved and self._approved.covers(offer)):
+            if not await supervisor.approve(offer):
+                return None
+            self._approved = offer
+        supervisor.announce(f"Sending to {offer.endpoint} · cost {offer.cost_line}")
+        return await self._transmit(sender, call, supervisor)
+
+    def cancel(self) -> bool:
+        """Ends the call in flight, if there is one. `send` then returns what had arrived."""
+        return self._in_flight is not None and self._in_flight.cancel()
+
+    def _predicted_errors(self, submission: Submission) -> list[Finding]:
+        """The record outranks us: what the API has accepted is never held back."""
+        if self._was_accepted(submission):
+            return []
+        return errors(submission.check(self._prepare(submission)))
+
+    def rehearsal(self, submission: Submission, text: str) -> Exchange:
+        """The stand-in's answer, with `text` as the reply unless it is a 400. Nothing is sent or logged."""
+        replies = ReplyList([text or []])
+        return self._simulated(self._prepare(submission), submission, replies).exchange()
+
+    # Prepare
+
+    def _prepare(self, submission: Submission, *, counting: bool = False) -> Request:
+        request = submission.request
+        if request.api_version is None and submission.origin.exchange.accepted:
+            request = _with_version(request, _version_of(submission.origin.request))
+        sent = streamed(outgoing(request, counting=counting, platform=self.destination.via))
+        return _with_version(sent, submission.api_version or sent.api_version)
+
+    def _was_accepted(self, submission: Submission) -> bool:
+        origin = submission.origin
+        for_real = origin.exchange.accepted and not origin.exchange.simulated and not origin.exchange.approximate
+        same_platform = self.destination.via in (None, origin.request.platform)
+        same_version = submission.api_version in (None, origin.request.api_version)
+        return for_real and same_platform and same_version and submission.request.is_same(origin.request)
+
+    # Send
+
+    async def _connect(self, supervisor: Supervisor) -> "Sender":
+        if self._sender is None:
+            supervisor.announce("Loading the SDK…")
+            self._sender = await asyncio.to_thread(self._new_sender)
+            supervisor.announce("")
+        return self._sender
+
+    def _new_sender(self) -> "Sender":
+        from inspector.live.send.sender import Sender
+
+        return Sender(self.destination, self._timeout)
+
+    async def _transmit(self, sender: "Sender", call: LiveCall, supervisor: Supervisor) -> Sent:
+        call.depart()
+        task = asyncio.create_task(sender.send(call))
+        self._in_flight = task
+        try:
+            while not task.done():
+                supervisor.progress(call)
+                await asyncio.wait([task], timeout=_FRAME)
+        finally:  # also when the app quits, on Ctrl-C and on a closed pipe
+            self._in_flight = None
+            if not task.done() or task.cancelled():
+                call.failure = CANCELLED
+            task.cancel()
+            with suppress(asyncio.CancelledError):
+                await task
+            sent = _log(call)
+        return sent
+
+    async def _ask_stand_in(self, request: Request, submission: Submission, supervisor: Supervisor) -> Sent:
+        if self._replies is None:
+            self._replies = await asyncio.to_thread(load_replies, self.destination.replies)
+        call = self._simulated(request, submission, self._replies)
+        supervisor.progress(call)
+        return _log(call)
+
+    def _simulated(self, request: Request, submission: Submission, replies: Replies) -> LiveCall:
+        forecast = forecast_of(request, submission.history, simulated=True)
+        findings = []
+        if not self._was_accepted(submission):
+            findings = submission.check(request)
+        call = LiveCall(OFFLINE_URL + route(request), headers(request), request.to_bytes(), request=request)
+        deliver(simulate(forecast, findings, replies), call)
+        call.end()
+        return call
+
+
+def _version_of(accepted: Request) -> str | None:
+    """Some logs leave the version out. If only the old one takes the accepted request, then that is what it had."""
+    under_new = errors(check(Prompt(outgoing(accepted))))
+    if not under_new:
+        return None
+    under_old = errors(check(Prompt(outgoing(_with_version(accepted, OLD_VERSION)))))
+    if len(under_old) < len(under_new):
+        return OLD_VERSION
+    return None
+
+
+def _with_version(request: Request, version: str | None) -> Request:
+    return replace(request, envelope=replace(request.envelope, api_version=version))
+
+
+def _refuse_unsendable(request: Request) -> None:
+    """Raises `InputError` for what cannot go out at all, even by force."""
+    for index, server in enumerate(as_list(request.get("mcp_servers"))):
+        for field, name in ((TOKEN, "token"), ("url", "secret in the URL")):
+            if HIDDEN in as_text(dig(server, field)):
+                raise InputError(f"The {name} of mcp_servers.{index} is never logged. Put it into the settings first.")
+    for name, value in headers(request).items():
+        if not (value.isascii() and value.isprintable()):
+            raise InputError(f"The {name} header can only hold plain ASCII.")
+
+
+def _log(call: LiveCall) -> Sent:
+    call.end()
+    try:
+        journal = Journal.dated("sent-%Y-%m-%d")
+        journal.append(call)
+    except InputError as error:
+        return Sent(call.exchange(), f"Not logged: {error}")
+    return Sent(call.exchange(), f"Logged in {journal.file}")

@@ -1,0 +1,1 @@
+"""Claude Code's own files: transcripts, raw bodies and stream-json."""

@@ -1,0 +1,60 @@
+"""Where Claude Code keeps its transcripts, and how it names a session."""
+
+import os
+import re
+from pathlib import Path
+
+from inspector.api.request import Request
+from inspector.base.values import as_text
+from inspector.logs.json_record import Record
+
+NAME = "Claude Code transcript"
+
+# Records without a `uuid` that can quote the user's words, in which another format might find a request.
+_OPENING_TYPES = ("queue-operation", "last-prompt", "api-request", "api-request-shape", "api-request-blob")
+# `metadata.user_id` is a string of JSON. In older versions it is `user_…_account_…_session_…`.
+_SESSION_IN_USER_ID = re.compile(r'(?:"session_id"\s*:\s*"|_session_)([\w-]+)')
+
+
+def recognises(record: Record) -> bool:
+    """An application's own log may well have a `type` and a `sessionId`, so it takes more than those."""
+    if "sessionId" not in record or record.has_any("messages", "request"):
+        return False
+    return record.has_all("type", "uuid") or record.text("type") in _OPENING_TYPES
+
+
+def can_start_session(kind: str | None, *, has_uuid: bool) -> bool:
+    """Other notes can be written ahead of older records, so their times say nothing of the start."""
+    return has_uuid or kind == "queue-operation"
+
+
+def session_id_in(request: Request) -> str:
+    if "metadata" not in request.fields:
+        return ""
+    named = _SESSION_IN_USER_ID.search(as_text(request.get("metadata", "user_id")))
+    if named:
+        return named[1]
+    return as_text(request.get("metadata", "session_id"))
+
+
+def claude_projects() -> Path:
+    home = os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude"
+    return Path(home, "projects")
+
+
+def recent_transcripts(limit: int) -> list[Path]:
+    """The user's latest sessions, by their names and times alone."""
+    files = [file for file in claude_projects().glob("*/*.jsonl") if file.is_file() and not agent_id_of_file(file)]
+    files.sort(key=lambda file: file.stat().st_mtime, reverse=True)
+    return files[:limit]
+
+
+def subagent_files(file: Path) -> list[Path]:
+    session = file.name.partition(".")[0]
+    return sorted((file.parent / session / "subagents").rglob("agent-*.jsonl"))
+
+
+def agent_id_of_file(file: Path) -> str:
+    if not file.name.startswith("agent-"):
+        return ""
+    return file.name.removeprefix("agent-").partition(".")[0]

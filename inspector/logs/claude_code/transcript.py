@@ -1,0 +1,196 @@
+"""Gathers the records of one Claude Code transcript into calls, one record at a time."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterator
+from itertools import takewhile
+
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from inspector.api.exchange import ClientCompaction, Exchange
+from inspector.base.values import Json, Object, as_count, as_object, as_text
+from inspector.logs.claude_code import locations
+from inspector.logs.claude_code.failures import CallError, final_error, is_local_notice, retried_error
+from inspector.logs.claude_code.records import ConversationRecords, TranscriptEntry, TranscriptReply
+from inspector.logs.claude_code.request_records import RequestRecords
+from inspector.logs.claude_code.session_notes import SessionNotes
+from inspector.logs.claude_code.snapshots import PromptSnapshots
+from inspector.logs.claude_code.transcript_call import Subagent, TranscriptCall
+from inspector.logs.reading import Reading
+
+# A reply's lines, and the snapshot that describes its request, can come after later calls have begun. Older versions
+# mixed up to ten subagents into one file.
+_CALLS_KEPT_OPEN = 32
+
+
+class _AgentState(Struct):
+    """What the next record of one agent depends on."""
+
+    last_entry: str = ""
+    last_call: TranscriptCall | None = None
+    unanswered: list[TranscriptCall] = []  # its latest requests, which have neither a reply nor an error
+    compaction: ClientCompaction | None = None  # since its last call
+    snapshots: PromptSnapshots = field(default_factory=PromptSnapshots)
+    model: str = ""  # of its last reply
+
+
+class Transcript:
+    def __init__(self, reading: Reading, subagent: Subagent | None = None) -> None:
+        """`subagent` is the one whose file this is."""
+        self.subagents = {subagent.id: subagent} if subagent else {}
+        self.is_outdated = False
+        self._reading = reading
+        self._own_agent_id = subagent.id if subagent else ""
+        self._conversation = ConversationRecords(reading.pool)
+        self._requests = RequestRecords(reading)
+        self._agents: defaultdict[str, _AgentState] = defaultdict(_AgentState)
+        self._open: deque[TranscriptCall] = deque()
+        self._by_request: dict[str, TranscriptCall] = {}
+        self._by_reply: dict[TranscriptReply, TranscriptCall] = {}
+        self._flushed: set[TranscriptCall] = set()  # handed out for no better reason than that the file ended
+        self._notes = SessionNotes(reading.client)
+
+    @property
+    def is_holding(self) -> bool:
+        return bool(self._open)
+
+    def add(self, record: Object) -> list[Exchange]:
+        """Returns the calls that are now far enough back to be complete."""
+        kind = as_text(record.get("type"))
+        self._notes.add(kind, record)
+        if kind == "api-request":
+            self._add_request(record)
+        elif kind in ("api-request-shape", "api-request-blob"):
+            self._requests.add_content(record)
+        elif "uuid" in record:
+            self._add_entry(record)
+        elif kind == "cost-state":  # written when a run ends
+            self._move_on(self._agents[self._own_agent_id])
+        return self._hand_out(len(self._open) - _CALLS_KEPT_OPEN)
+
+    def flush(self, hold: bool) -> list[Exchange]:
+        """The remaining calls, at the end of the file. With `hold`, not yet those that seem to be in flight."""
+        calls = list(takewhile(lambda call: not (hold and call.is_in_flight), self._open))
+        self._flushed.update(calls)
+        return self._hand_out(len(calls))
+
+    def _add_request(self, record: Object) -> None:
+        agent_id = as_text(record.get("agentId")) or self._own_agent_id
+        recorded = self._requests.rebuild(record)
+        call = self._begin(record, agent_id, parent=self._agents[agent_id].last_entry)
+        call.recorded = recorded
+        self._agents[agent_id].unanswered.append(call)
+        self._by_request[as_text(record.get("id"))] = call
+
+    def _add_entry(self, record: Object) -> None:
+        entry = self._conversation.add(record, self._own_agent_id)
+        if entry is None:
+            return
+        self._requests.add_turn(record)
+        agent = self._agents[entry.agent_id]
+        agent.last_entry = as_text(record.get("uuid"))
+        if entry.reply:
+            self._add_reply_line(record, entry, entry.reply)
+        elif is_local_notice(record):
+            self._add_error(record, entry, final_error(record))
+        elif record.get("subtype") == "api_error":
+            self._add_error(record, entry, retried_error(record))
+        elif record.get("subtype") == "compact_boundary":
+            agent.compaction = _compaction(as_object(record.get("compactMetadata")))
+        elif record.get("type") == "attachment":
+            agent.snapshots.add(as_object(record.get("attachment")))
+        elif entry.is_prompt or record.get("subtype") == "turn_duration":
+            self._move_on(agent)
+
+    def _add_reply_line(self, record: Object, entry: TranscriptEntry, reply: TranscriptReply) -> None:
+        agent = self._agents[entry.agent_id]
+        agent.model = as_text(reply.message.get("model"))
+        call = self._by_reply.get(reply) or self._by_request.pop(as_text(record.get("requestRef")), None)
+        if call in self._flushed:
+            self.is_outdated = True
+            return
+        if call and call.reply is reply:
+            return
+        if call is None or call.is_handed_out:
+            call = self._begin(record, entry.agent_id, parent=entry.parent)
+            call.is_copied = self._notes.is_copied(record)
+        call.reply = reply
+        call.error = None
+        self._by_reply[reply] = call
+        if call in agent.unanswered:
+            agent.unanswered.remove(call)
+            self._stop_awaiting(agent)
+
+    def _add_error(self, record: Object, entry: TranscriptEntry, error: CallError | None) -> None:
+        if error is None:
+            return
+        agent = self._agents[entry.agent_id]
+        calls = agent.unanswered[-1:]
+        if error.status == 400:  # the client retried in silence, each time without something, and notes only the end
+            calls = agent.unanswered
+        has_request_records = agent.last_call and agent.last_call.recorded
+        if not calls and not has_request_records:  # with them, this was the error of a side call
+            calls = [self._begin(record, entry.agent_id, parent=entry.parent)]
+            calls[0].is_copied = self._notes.is_copied(record)
+        for call in calls:
+            self.is_outdated |= call in self._flushed
+            call.error = error
+            error = replace(error, request_id="")  # it is the first attempt's
+        self._stop_awaiting(agent)
+
+    def _begin(self, record: Object, agent_id: str, parent: str) -> TranscriptCall:
+        agent = self._agents[agent_id]
+        if agent.last_call and agent.last_call.reply:
+            agent.last_call.is_over = True
+        call = TranscriptCall(
+            session_id=as_text(record.get("sessionId")),
+            agent_id=agent_id,
+            snapshot=agent.snapshots.latest,
+            compaction=agent.compaction,
+            last_model=agent.model,
+            parent=parent,
+        )
+        agent.compaction = None
+        agent.last_call = call
+        self._open.append(call)
+        return call
+
+    def _stop_awaiting(self, agent: _AgentState) -> None:
+        """Nothing more will be heard of the agent's unanswered requests."""
+        for call in agent.unanswered:
+            call.is_over = True
+        agent.unanswered = []
+
+    def _move_on(self, agent: _AgentState) -> None:
+        self._stop_awaiting(agent)
+        if agent.last_call:
+            agent.last_call.is_over = True
+
+    def _hand_out(self, count: int) -> list[Exchange]:
+        exchanges = []
+        for _ in range(count):
+            call = self._open.popleft()
+            call.is_handed_out = True
+            exchange = call.exchange(self._conversation, self.subagents.get(call.agent_id), self._reading)
+            if call.is_copied:
+                self._reading.client.copied.append(exchange)
+            else:
+                exchanges.append(exchange)
+        return exchanges
+
+
+def read_records(records: list[Json], reading: Reading) -> Iterator[Exchange]:
+    """A transcript that is no longer JSON Lines, as when `jq` has printed it."""
+    reading.format = locations.NAME
+    transcript = Transcript(reading)
+    for record in records:
+        yield from transcript.add(as_object(record))
+    yield from transcript.flush(hold=False)
+
+
+def _compaction(metadata: Object) -> ClientCompaction:
+    return ClientCompaction(
+        trigger=as_text(metadata.get("trigger")),
+        tokens_before=as_count(metadata.get("preTokens")) or None,
+        tokens_after=as_count(metadata.get("postTokens")) or None,
+    )

@@ -1,0 +1,94 @@
+"""HAR 1.2, as browsers, mitmproxy and Polly.js write it. It is parsed one entry at a time."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+import msgspec
+from msgspec.structs import replace
+
+from inspector.api.exchange import Exchange
+from inspector.base.errors import InputError
+from inspector.base.jsontext import check_value_count, loads
+from inspector.base.splice import Raw
+from inspector.base.values import Json, as_text, dig
+from inspector.logs import http
+from inspector.logs.json_record import Record
+from inspector.logs.reading import Reading, milliseconds, parse_time, time_order
+from inspector.logs.streams import from_base64
+
+NAME = "HAR"
+
+_START = re.compile(rb'\s*\{\s*"log"\s*:\s*\{\s*"(?:version|creator|browser|pages|entries|comment|_)')
+
+
+class _Entries(msgspec.Struct):
+    entries: list[msgspec.Raw]
+
+
+class _Archive(msgspec.Struct):
+    log: _Entries
+
+
+def opens(start: bytes) -> bool:
+    """A HAR file is often one huge line, so it is told by its first bytes."""
+    return bool(_START.match(start))
+
+
+def split_entries(raw: bytes) -> Sequence[Raw] | None:
+    """In one pass and without a copy. None if the file needs the slower reading that explains or forgives a fault."""
+    check_value_count(raw)
+    try:
+        return msgspec.json.decode(raw, type=_Archive).log.entries
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        return None
+
+
+def recognises(record: Record) -> bool:
+    return "entries" in record.child("log")
+
+
+def entries_of(record: Record) -> Sequence[Raw]:
+    log = record.child("log")
+    if not log.is_array("entries"):
+        raise InputError("`log.entries` is not a list, so this is not a HAR file")
+    return log.items("entries")
+
+
+def read(entries: Sequence[Raw], reading: Reading) -> Iterator[Exchange]:
+    reading.format = NAME
+    starts = [Record.parse(entry).text("startedDateTime") for entry in entries]
+    for done, index in enumerate(time_order(map(parse_time, starts))):
+        reading.progress = done / len(entries)
+        with reading.part(f"log.entries.{index}"):
+            entry = loads(bytes(entries[index]))
+            if http.is_call(dig(entry, "request", "method"), dig(entry, "request", "url")):
+                yield _exchange(entry, reading)
+            else:
+                reading.skipped += 1
+
+
+def _exchange(entry: Json, reading: Reading) -> Exchange:
+    request = entry["request"]
+    response = entry.get("response")
+    call = http.HttpCall(
+        url=request["url"],
+        headers=request.get("headers"),
+        body=http.body_bytes(_text(request.get("postData"))),
+        time=reading.time(entry.get("startedDateTime")),
+        status=dig(response, "status"),
+        response_headers=dig(response, "headers"),
+        answer=_text(dig(response, "content")),
+        duration_ms=milliseconds(entry.get("time")),
+    )
+    exchange = http.exchange_of(call, reading)
+    error = as_text(dig(response, "_error") or entry.get("_error"))
+    if error and not exchange.status:
+        return replace(exchange, failure=f"The call was never answered: {error}")
+    return exchange
+
+
+def _text(content: Json) -> Json:
+    text = dig(content, "text")
+    if dig(content, "encoding") == "base64":
+        return from_base64(as_text(text))
+    return text

@@ -1,0 +1,182 @@
+"""A file or a pipe as UTF-8 bytes, within the inspector's limits."""
+
+import binascii
+import gzip
+import io
+import json
+import os
+import stat
+import sys
+import zlib
+from codecs import BOM_UTF8
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from inspector.base.errors import InputError
+from inspector.base.jsontext import decode
+
+MAX_BYTES = 256 * 2**20  # of one line or one document: twice what the API takes
+MAX_EXPANSION = 200  # how many times its own size a gzip file may grow, once past MAX_BYTES
+TOO_LARGE = f"larger than {MAX_BYTES // 2**20} MB, which is past the inspector's limit"
+
+_GZIP = b"\x1f\x8b"
+_CHUNK = 2**18  # small enough to stay in the processor's cache
+_KEPT_IN_MEMORY = 16 * 2**20  # a larger copy goes to a temporary file
+
+
+class DamagedGzip(InputError):
+    def __init__(self, detail: object, readable: IO[bytes]) -> None:
+        super().__init__(f"the gzip data is damaged or cut off ({detail})")
+        self.readable = readable  # what comes before the damage
+
+
+class SourceLine(NamedTuple):
+    number: int
+    text: bytes
+    end: int  # the offset of the next
+
+
+@contextmanager
+def naming(file: str) -> Iterator[None]:
+    """Gives whatever goes wrong with a file that file's name."""
+    try:
+        yield
+    except InputError as error:
+        raise error.within(file) from None
+    except OSError as error:
+        cause = error.strerror or str(error)
+        raise InputError(cause.lower(), file=file) from None
+    except MemoryError:
+        raise InputError("there is not enough memory to read it", file=file) from None
+
+
+def _scratch() -> IO[bytes]:
+    from tempfile import SpooledTemporaryFile  # slow to import, and plain files never need it
+
+    return SpooledTemporaryFile(_KEPT_IN_MEMORY)
+
+
+def copy_of_pipe(name: str) -> IO[bytes]:
+    """Telling the format takes a second reading, which a pipe does not allow."""
+    if name == "-":
+        return _copy_of(sys.stdin.buffer)
+    with open(name, "rb") as pipe:
+        return _copy_of(pipe)
+
+
+def _copy_of(stream: IO[bytes]) -> IO[bytes]:
+    """JSON Lines may be of any size, so it is the limit on a line that ends an endless stream."""
+    refuse_device(stream)
+    copy = _scratch()
+    line_start = 0
+    while chunk := stream.read(_CHUNK):
+        if b"\n" in chunk:
+            line_start = copy.tell() + chunk.rindex(b"\n") + 1
+        copy.write(chunk)
+        if copy.tell() - line_start > MAX_BYTES:
+            raise InputError(f"a line {TOO_LARGE}")
+    return copy
+
+
+def refuse_device(stream: IO[bytes]) -> None:
+    """One such as /dev/zero never ends. A terminal does, and /dev/null is an empty file."""
+    with suppress(io.UnsupportedOperation):  # a stream in memory
+        is_device = stat.S_ISCHR(os.fstat(stream.fileno()).st_mode)
+        if is_device and not stream.isatty() and stream.read(1):
+            raise InputError("this is a device, not a file or a pipe")
+
+
+def size_of(stream: IO[bytes]) -> int:
+    position = stream.tell()
+    size = stream.seek(0, io.SEEK_END)
+    stream.seek(position)
+    return size
+
+
+def start_of(stream: IO[bytes], length: int) -> bytes:
+    """Leaves the stream at its start."""
+    stream.seek(0)
+    start = stream.read(length)
+    stream.seek(0)
+    return start
+
+
+def unpacked(stream: IO[bytes]) -> IO[bytes]:
+    if start_of(stream, len(_GZIP)) != _GZIP:
+        return stream
+    copy = _scratch()
+    try:
+        with gzip.open(stream) as packed:
+            while chunk := packed.read1(_CHUNK):
+                copy.write(chunk)
+                if copy.tell() > max(MAX_BYTES, MAX_EXPANSION * stream.tell()):
+                    raise InputError(f"unpacks to over {MAX_EXPANSION} times its size and is then {TOO_LARGE}")
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise DamagedGzip(error, readable=copy) from None
+    copy.seek(0)
+    return copy
+
+
+def as_utf8(stream: IO[bytes]) -> tuple[IO[bytes], str]:
+    """The stream in UTF-8, and the encoding that it came in."""
+    encoding = json.detect_encoding(start_of(stream, 4))
+    if encoding.startswith("utf-8"):
+        return stream, encoding
+    text = decode(read_whole(stream), encoding)
+    return io.BytesIO(text.encode()), encoding
+
+
+def read_whole(stream: IO[bytes]) -> bytes:
+    """Without a UTF-8 byte order mark."""
+    size = size_of(stream)
+    if size > MAX_BYTES:
+        raise InputError(f"a document {TOO_LARGE}")
+    if start_of(stream, len(BOM_UTF8)) == BOM_UTF8:
+        stream.seek(len(BOM_UTF8))
+    return stream.read(size)
+
+
+def contents(file: Path) -> bytes:
+    """Of a file that a log refers to."""
+    with naming(str(file)), file.open("rb") as stream:
+        return read_whole(unpacked(stream))
+
+
+def read_lines(stream: IO[bytes], first: int = 1) -> Iterator[SourceLine]:
+    """Searches whole chunks, which on lines of a megabyte is several times faster than `readline`."""
+    number = first
+    offset = stream.tell()
+    size = 0
+    parts: list[memoryview] = []
+    while chunk := stream.read(_CHUNK):
+        start = 0
+        while start < len(chunk):
+            line_feed = chunk.find(b"\n", start)
+            end = len(chunk) if line_feed < 0 else line_feed + 1
+            parts.append(memoryview(chunk)[start:end])
+            size += end - start
+            start = end
+            if size > MAX_BYTES:
+                raise InputError(f"a line {TOO_LARGE}", line=number)
+            if line_feed >= 0:
+                offset += size
+                yield SourceLine(number=number, text=_joined(parts), end=offset)
+                number += 1
+                size = 0
+                parts = []
+    if parts:
+        yield SourceLine(number=number, text=_joined(parts), end=offset + size)
+
+
+def _joined(parts: list[memoryview]) -> bytes:
+    """Any line can begin with a byte order mark, where files were joined."""
+    return b"".join(parts).removeprefix(BOM_UTF8)
+
+
+def from_base64(text: str) -> bytes:
+    try:
+        return binascii.a2b_base64(text)
+    except ValueError as error:
+        raise InputError(f"a body is not valid base64 ({error})") from None

@@ -1,0 +1,193 @@
+"""Remedies at length: what `advise` prints, and what the app shows of a replay."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from inspector.advice.adviser import Advice, Adviser
+from inspector.advice.headroom import WORTHWHILE
+from inspector.advice.pricing import PricedLog
+from inspector.advice.shortlist import Shortlist
+from inspector.api.wording import dollars, joined, plural
+from inspector.cache.reasons import Cause
+from inspector.present.remedies.advice import (
+    actions_cured,
+    caveat_of,
+    cure_sentence,
+    detail_of,
+    estimated_dollars,
+    settings_of,
+)
+from inspector.present.remedies.before_after import differing_lines
+from inspector.present.report.reports import usage_line
+from inspector.present.spans import DOT, HANG, LINE_BREAK, Spans, sentence
+from inspector.session.report import Report
+
+_NUMBERS_SHOWN = 4
+
+
+def heading_of(name: str, adviser: Adviser, found: Sequence[Advice]) -> str:
+    heading = f"{name}: {plural(len(adviser.reports), 'request')}"
+    if not found:
+        return heading
+    return joined(heading, f"the input costs {_cost_of(adviser.sent)} at list prices")
+
+
+def _cost_of(log: PricedLog) -> str:
+    return _dollars(log.usd, estimated=not all(map(_is_recorded, (each for each in log.reports if each.billed))))
+
+
+def _is_recorded(report: Report) -> bool:
+    return report.exchange.usage is not None and not report.exchange.simulated
+
+
+def _dollars(usd: float, *, estimated: bool) -> str:
+    return estimated_dollars(usd).removeprefix("" if estimated else "~")
+
+
+def advice_page(adviser: Adviser, found: Sequence[Advice]) -> Iterator[Spans]:
+    if not found:
+        yield from map(sentence, _no_advice_lines(adviser))
+    shown_alone = {advice.applied.name for advice in found}
+    for rank, advice in enumerate(found, start=1):
+        yield ()
+        yield (f"{rank}. ", "bold"), HANG, *_saving(advice)
+        yield from _indented(_instructions(advice), 3)
+        steps = advice.applied.steps
+        repeats_others = len(steps) > 1 and all(remedy.name in shown_alone for remedy in steps)
+        if not advice.is_for_claude_code and not repeats_others:
+            yield from _indented([(), *_request_lines(advice, advice.example), (), *_code_lines(advice)], 3)
+    if others := uncured_lines(adviser, found):
+        yield from [(), *others]
+
+
+def advice_entry(advice: Advice) -> Spans:
+    """For a list to choose from."""
+    entry = *_saving(advice), LINE_BREAK, ("  ", ""), HANG, *sentence(detail_of(advice))
+    if caveat := caveat_of(advice):
+        return *entry, LINE_BREAK, ("  ", ""), HANG, *sentence(caveat, "warning")
+    return entry
+
+
+def replay_heading(advice: Advice, *, rewritten: bool) -> Spans:
+    replay = advice.after if rewritten else advice.before
+    misses = plural(sum(report.lost_cache for report in replay.reports), "miss")
+    figures = (joined(_cost_of(replay), misses), "")
+    if rewritten:
+        return ("Rewritten", "bold"), DOT, figures, DOT, (_saves(advice), "good"), DOT, (advice.applied.name, "dim")
+    return ("As sent", "bold"), DOT, figures, DOT, ("input only, at list prices", "dim")
+
+
+def replay_lines(advice: Advice, number: int) -> Iterator[Spans]:
+    """One request before and after, and then the remedy."""
+    yield from _request_lines(advice, number)
+    yield ()
+    yield from _instructions(advice)
+    if not advice.is_for_claude_code:
+        yield ()
+        yield from _code_lines(advice)
+
+
+def uncured_lines(adviser: Adviser, found: Sequence[Advice]) -> list[Spans]:
+    """So that a short list of remedies does not pass for a healthy log."""
+    groups: defaultdict[tuple[Cause, str], list[int]] = defaultdict(list)
+    losses: defaultdict[tuple[Cause, str], float] = defaultdict(float)
+    shortlist = Shortlist(found=found, was_tried=True)
+    for report in adviser.reports:
+        if report.miss and report.lost_cache and report.billed and not shortlist.helping(report):
+            kind = (report.miss.reason.cause, cure_sentence(report, shortlist))
+            groups[kind].append(report.number)
+            losses[kind] += report.miss.lost_usd or 0
+    lines: list[Spans] = []
+    for kind, numbers in groups.items():
+        cause, what_to_do = kind
+        facts = joined(_requests(numbers), f"lost {dollars(losses[kind], estimated=True)}")
+        lines += [((cause, "warning"), DOT, (facts, "dim")), (HANG, *sentence(what_to_do))]
+    if not lines:
+        return []
+    heading = "Misses that none of these cures:" if found else "The log still has misses:"
+    return [((heading, "bold"),), *_indented(lines, 3)]
+
+
+def _saves(advice: Advice) -> str:
+    return f"saves {estimated_dollars(advice.saves_usd)} ({advice.share:.0%})"
+
+
+def _saving(advice: Advice) -> Spans:
+    changed = f"changes {plural(len(advice.applied.requests), 'request')}"
+    return (advice.applied.name, "bold"), DOT, (_saves(advice), "good"), DOT, (changed, "dim")
+
+
+def _instructions(advice: Advice) -> Iterator[Spans]:
+    if advice.is_for_claude_code:
+        actions = actions_cured(advice)
+        for action, numbers in actions.items():
+            yield HANG, *sentence(f"At {_requests(numbers)} you {action.did}.")
+            yield HANG, *sentence(action.can_do, "good")
+        for setting in settings_of(advice):
+            yield HANG, *sentence(setting)
+    else:
+        for rewrite in advice.applied.steps.values():
+            yield HANG, *sentence(rewrite.instruction)
+            if rewrite.caveat:
+                yield HANG, *sentence(rewrite.caveat, "warning")
+
+
+def _request_lines(advice: Advice, number: int) -> Iterator[Spans]:
+    old = advice.before.reports[number - 1]
+    new = advice.after.reports[number - 1]
+    yield (f"Request {number:,} as sent", "bold"), DOT, HANG, (_figures(advice.before, number), "dim")
+    yield from _indented(differing_lines(old.request, new.request, "error"), 2)
+    name = "Rewritten" if number in advice.applied.requests else "Not changed"
+    yield (name, "bold"), DOT, HANG, (_figures(advice.after, number), "dim")
+    yield from _indented(differing_lines(new.request, old.request, "good"), 2)
+
+
+def _figures(log: PricedLog, number: int) -> str:
+    report = log.reports[number - 1]
+    if not report.billed:
+        return "not billed"
+    estimated = not _is_recorded(report)
+    return joined(usage_line(report.usage, estimated=estimated), _dollars(log.costs[number - 1], estimated=estimated))
+
+
+def _code_lines(advice: Advice) -> Iterator[Spans]:
+    yield (("In your code:", "bold"),)
+    code = "\n\n".join(rewrite.code for rewrite in advice.applied.steps.values())
+    yield from _indented(((((line, "string"),) if line else ()) for line in code.splitlines()), 2)
+
+
+def _no_advice_lines(adviser: Adviser) -> list[str]:
+    """Says what could not be tried, so that silence does not pass for health."""
+    billed = [report for report in adviser.reports if report.billed]
+    rejected = sum(report.rejected for report in adviser.reports)
+    if len(billed) < 2:
+        lines = ["A remedy is tried on a log of several requests that the API accepts, and this has too few."]
+    elif all(report.cost is None for report in billed):
+        lines = [f"No remedy could be priced: the model table has no price for {billed[0].request.model_id!r}."]
+    elif all(report.exchange.approximate for report in billed):
+        lines = ["This log lacks the exact requests, so no remedy could be tried. `inspector record` keeps them."]
+    elif _lost_usd(billed) >= WORTHWHILE * adviser.sent.usd:
+        lines = ["None of the rewrites that `advise` can try is both safe and cheaper on this log."]
+    else:
+        lines = [f"No remedy would save as much as {WORTHWHILE:.0%} of the input cost."]
+    if rejected:
+        lines.append(f"That leaves out {plural(rejected, 'rejected request')}. `inspector check` says why.")
+    return lines
+
+
+def _lost_usd(reports: Sequence[Report]) -> float:
+    return sum(report.miss.lost_usd or 0 for report in reports if report.miss)
+
+
+def _requests(numbers: list[int]) -> str:
+    if len(numbers) == 1:
+        return f"request {numbers[0]}"
+    shown = ", ".join(map(str, numbers[:_NUMBERS_SHOWN]))
+    if len(numbers) > _NUMBERS_SHOWN:
+        return f"requests {shown} and {len(numbers) - _NUMBERS_SHOWN:,} more"
+    return f"requests {shown}"
+
+
+def _indented(lines: Iterable[Spans], columns: int) -> Iterator[Spans]:
+    for line in lines:
+        yield ((" " * columns, ""), *line) if line else ()

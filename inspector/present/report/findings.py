@@ -1,0 +1,91 @@
+"""Findings and their fixes in words."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from inspector.api.path import spell
+from inspector.api.wording import plural
+from inspector.present.spans import Spans, sentence
+from inspector.rules.families.logged import is_refusal, rejected_by_api
+from inspector.rules.fixing import AppliedFix
+from inspector.rules.rule import GLYPHS, Finding, Fix
+from inspector.session.report import Report
+
+_MOST_RANGES = 6  # more would not fit a line
+
+
+def finding_place(finding: Finding) -> str:
+    return f"{GLYPHS[finding.severity]} {spell(finding.path) or 'request'}"
+
+
+def finding_lines(finding: Finding) -> Iterator[Spans]:
+    yield (
+        (f"  {finding_place(finding)}", finding.severity),
+        (f"  {finding.message}", ""),
+        (f"  [{finding.rule.name}]", "dim"),
+    )
+    if finding.api_message and finding.rule is not rejected_by_api:
+        label = "The API answered" if finding.basis == "recorded" else "API"
+        code = f" ({finding.error_code})" if finding.error_code else ""
+        yield ((f"    {label}: {finding.api_message}{code}", "dim"),)
+    if finding.fix:
+        yield ((f"    {fix_kind(finding.fix)}: {finding.fix.label}", _fix_role(finding.fix)),)
+
+
+def fix_kind(fix: Fix) -> str:
+    return "fix" if fix.safe else "suggestion"
+
+
+def _fix_role(fix: Fix) -> str:
+    return "good" if fix.safe else "warning"
+
+
+def fix_offer(fix: Fix) -> Spans:
+    """The key that previews a fix, and what it does."""
+    return (("  f", "key"), *sentence(f"\u00a0{offered_label(fix)}", _fix_role(fix)))
+
+
+def offered_label(fix: Fix) -> str:
+    return fix.label if fix.safe else f"guess: {fix.label}"
+
+
+def step_line(step: AppliedFix) -> str:
+    return f"{spell(step.path) or 'request'}: {step.fix.label}"
+
+
+def request_numbers(numbers: list[int]) -> str:
+    """Such as "requests 3–9, 12"."""
+    if len(numbers) == 1:
+        return f"request {numbers[0]}"
+    runs: list[list[int]] = []
+    for number in numbers:
+        if runs and runs[-1][-1] == number - 1:
+            runs[-1].append(number)
+        else:
+            runs.append([number])
+    if len(runs) > _MOST_RANGES:
+        return f"{len(numbers):,} requests from {numbers[0]} to {numbers[-1]}"
+    return "requests " + ", ".join(map(_spelled_run, runs))
+
+
+def _spelled_run(run: list[int]) -> str:
+    if len(run) == 1:
+        return str(run[0])
+    return f"{run[0]}–{run[-1]}"
+
+
+def check_summary(findings: Iterable[Finding], reports: list[Report]) -> str:
+    """What was found, and what the absence of findings does not cover."""
+    counts = Counter(finding.severity for finding in findings)
+    found = ", ".join(plural(counts[severity], severity) for severity in GLYPHS if counts[severity])
+    summary = f"{found or 'no findings'} in {plural(len(reports), 'request')}"
+    approximate = sum(report.exchange.approximate for report in reports)
+    failed = sum(report.exchange.refused and not is_refusal(report.exchange) for report in reports)
+    remarks = []
+    if approximate:
+        remarks.append(f"{approximate:,} only approximate, so not checked")
+    if failed:
+        remarks.append(f"{failed:,} failed through no fault of the request")
+    if not remarks:
+        return summary
+    return f"{summary} ({'; '.join(remarks)})"

@@ -1,0 +1,150 @@
+"""The table of a log's requests: its columns, what each says of a request, and how each sorts."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeAlias
+
+from inspector.api.wording import dollars
+from inspector.present.report.reports import count
+from inspector.present.report.traffic import agent_of, event_of, label_of, trouble_of
+from inspector.present.spans import DOT, Spans, stacked, text_of
+from inspector.session.labels import Labeller, fold_counts
+from inspector.session.report import Report
+
+SortKey: TypeAlias = float | str
+
+_MOST_DECIMALS = 4  # of a cost
+
+
+class RequestRow(NamedTuple):
+    """One request, or a run of token counts."""
+
+    reports: list[Report]
+    agent: str
+
+    @property
+    def report(self) -> Report:
+        return self.reports[0]
+
+
+class TableColumn(NamedTuple):
+    title: str
+    width: int  # the label takes what the others leave, and this is the least
+    cell: Callable[[RequestRow], Spans]
+    sort_key: Callable[[RequestRow], SortKey]
+    is_figure: bool = False  # aligned to the right, and sorted from the largest
+    needs: int = 0  # the width of screen below which it is left out
+    must_vary: bool = False  # it is left out if it is the same in every row
+
+
+def request_rows(reports: Sequence[Report], labels: Labeller) -> list[RequestRow]:
+    return [RequestRow(reports=group, agent=labels.name(group[0].conversation)) for group in fold_counts(reports)]
+
+
+def columns_for(rows: Sequence[RequestRow]) -> list[TableColumn]:
+    return [column for column in COLUMNS if not column.must_vary or _varies(column, rows)]
+
+
+def _varies(column: TableColumn, rows: Sequence[RequestRow]) -> bool:
+    return len(set(map(column.sort_key, rows))) > 1
+
+
+def in_words(row: RequestRow) -> Spans:
+    """All that the label's column may have had to cut."""
+    letter, role = agent_of(row.report)
+    what: Spans = (
+        (f"#{row.report.number} ", "bold"),
+        (label_of(row.reports), ""),
+        DOT,
+        (f"{letter}: {row.agent}", role),
+    )
+    return stacked(filter(None, (trouble_of(row.report), what)))
+
+
+def matches(row: RequestRow, words: list[str]) -> bool:
+    """Whether each of the words, in lower case, is somewhere in what the row says."""
+    report = row.report
+    trouble = text_of(trouble_of(report))
+    kind = "error" if trouble.startswith("✖") else ""
+    text = f"{row.agent} {report.request.model_id} {label_of(row.reports)} {report.label.kind} {trouble} {kind}"
+    return all(word in text.casefold() for word in words)
+
+
+def _number(row: RequestRow) -> Spans:
+    return ((str(row.report.number), "dim"),)
+
+
+def _time(row: RequestRow) -> Spans:
+    time = row.report.request.envelope.time
+    return ((f"{time:%H:%M:%S}" if time else "", "dim"),)
+
+
+def _timestamp(row: RequestRow) -> float:
+    time = row.report.request.envelope.time
+    if time:
+        return time.timestamp()
+    return 0
+
+
+def _agent(row: RequestRow) -> Spans:
+    letter, role = agent_of(row.report)
+    return ((f"{letter} {row.agent.removeprefix('subagent: ')}", role),)
+
+
+def _model(row: RequestRow) -> Spans:
+    return ((row.report.request.model_id.rpartition("claude-")[2], "dim"),)
+
+
+def _label(row: RequestRow) -> Spans:
+    trouble = trouble_of(row.report)
+    if trouble:
+        text, role = trouble[0]
+        return ((text.replace("refused with ", "", 1), role), *trouble[1:], (f" · {label_of(row.reports)}", "dim"))
+    sign, role = event_of(row.report)
+    return (f"{sign:2}", role), (label_of(row.reports), "dim" if sign == "#" else "")
+
+
+def _token_column(title: str, tokens_of: Callable[[Report], int], role: str, needs: int) -> TableColumn:
+    def tokens(row: RequestRow) -> int:
+        if row.report.billed:
+            return tokens_of(row.report)
+        return 0
+
+    def cell(row: RequestRow) -> Spans:
+        if not row.report.billed:
+            return (("-", "dim"),)
+        figure = count(tokens(row), estimated=row.report.exchange.usage is None)
+        return ((figure, role if tokens(row) else "dim"),)
+
+    return TableColumn(title=title, width=8, cell=cell, sort_key=tokens, is_figure=True, needs=needs)
+
+
+def _cost(row: RequestRow) -> Spans:
+    report = row.report
+    if not report.billed:
+        return (("-", "dim"),)
+    if report.cost is None:
+        return (("?", "dim"),)
+    cost = dollars(report.cost, estimated=report.exchange.usage is None)
+    whole, _, decimals = cost.partition(".")
+    return ((f"{whole}.{decimals:<{_MOST_DECIMALS}}", ""),)  # the points stand beneath each other
+
+
+NUMBER = TableColumn(title="#", width=4, cell=_number, sort_key=lambda row: row.report.number)
+LABEL = TableColumn(title="label", width=20, cell=_label, sort_key=lambda row: text_of(_label(row)))
+AGENT = TableColumn(title="agent", width=10, cell=_agent, sort_key=lambda row: row.report.conversation, must_vary=True)
+_MODEL = TableColumn(
+    title="model", width=10, cell=_model, sort_key=lambda row: row.report.request.model_id, needs=78, must_vary=True
+)
+COLUMNS = (
+    NUMBER,
+    TableColumn(title="time", width=8, cell=_time, sort_key=_timestamp),
+    AGENT,
+    _MODEL,
+    LABEL,
+    _token_column("tokens", lambda report: report.usage.total, role="", needs=0),
+    _token_column("read", lambda report: report.usage.read, role="read", needs=110),
+    _token_column("written", lambda report: report.usage.write, role="written", needs=110),
+    _token_column("uncached", lambda report: report.usage.uncached, role="", needs=130),
+    _token_column("output", lambda report: report.usage.output, role="", needs=150),
+    TableColumn(title="cost", width=9, cell=_cost, sort_key=lambda row: row.report.cost or 0, is_figure=True),
+)

@@ -1,0 +1,175 @@
+"""Turns one block or tool definition into a piece, with every string of it that the model reads."""
+
+from inspector.api.media import read_image
+from inspector.api.message import SERVER_CALLS, THINKING, Block, as_blocks
+from inspector.api.path import Path
+from inspector.api.secrets import hide_keys
+from inspector.api.wording import byte_size, excerpt, joined, plural
+from inspector.base.jsontext import dumps
+from inspector.base.values import Json, Object, as_object, as_text, dig, objects, without
+from inspector.present.request.fields import CODE, as_fields, as_parameters
+from inspector.present.request.piece import PROSE, Piece, PieceKind
+from inspector.present.spans import Spans, indented_by, stacked, text_of
+
+_REDACTED_THINKING = "<REDACTED>"  # what Claude Code's raw bodies hold in place of the text
+_MEDIA = ("image", "document", "search_result", "container_upload")
+_LONGEST_ADDRESS = 120  # characters: a data URL can be as long as its file
+_BYTES_PER_BASE64_CHARACTER = 0.75
+# These steer the API, and are no part of what the model reads.
+_TOOL_SWITCHES = ("type", "cache_control", "defer_loading", "strict", "eager_input_streaming", "allowed_callers")
+_SEALED_FIELDS = ("encrypted_content", "encrypted_stdout")
+
+
+def describe(block: Block, path: Path, call: str = "") -> Piece:
+    """`call` names the call that a result answers."""
+    if block.type == "text" and isinstance(block.fields.get("text"), str):
+        citations = len(objects(block.fields.get("citations")))
+        note = plural(citations, "citation") if citations else ""
+        return _piece(path, "text", body=((block.text(), PROSE),), note=note)
+    if block.type in THINKING:
+        return _thinking(block, path)
+    if block.type == "tool_use" or block.type in SERVER_CALLS:
+        return _call(block, path)
+    if block.type == "tool_result" or block.is_server_result:
+        return _result(block, path, call)
+    if block.type == "compaction":
+        return _piece(path, "summary", title="≡ summary", body=((block.text("content"), PROSE),))
+    if block.type in _MEDIA:
+        return _piece(path, "media", title=_media_title(block.fields), body=_media_body(block.fields))
+    unknown = without(block.fields, "cache_control") if block.fields else block.value
+    return _piece(path, "text", body=((dumps(unknown), CODE + "json"),))
+
+
+def describe_tool(definition: Block, path: Path, name: str, kind: PieceKind = "tool", note: str = "") -> Piece:
+    fields = definition.fields
+    if definition.type not in ("", "custom"):  # its other fields configure it, and its own words are unpublished
+        examples = as_fields({key: fields[key] for key in ("input_examples",) if key in fields})
+        return _piece(path, kind, title=name, body=examples, note=note or "the API supplies its definition")
+    title = name
+    parts: list[Spans] = []
+    if description := definition.text("description"):
+        parts.append(((description, PROSE),))
+    if "input_schema" in fields:
+        title += f"({', '.join(as_object(dig(fields, 'input_schema', 'properties')))})"
+        parts.append(as_parameters(fields["input_schema"]))
+    parts.append(as_fields(without(fields, "name", "description", "input_schema", *_TOOL_SWITCHES)))
+    body = stacked(filter(None, parts))
+    if "\n" in text_of(body):
+        body = indented_by(body, 2)
+    return _piece(path, kind, title=title, body=body, note=note)
+
+
+def call_name(call: Block) -> str:
+    """As the model knows the tool: an MCP tool goes by its server's name too."""
+    name = "_".join(filter(None, (call.text("server_name"), call.text("name"))))
+    return " ".join(filter(None, (call.text("toolset_name"), name)))
+
+
+def _piece(path: Path, kind: PieceKind, *, title: str = "", body: Spans = (), note: str = "") -> Piece:
+    # Keys are hidden here, while the text is whole: once it is cut into pages, half a key would go unnoticed.
+    safe_body = tuple((hide_keys(text), role) for text, role in body if text)
+    return Piece(path=path, kind=kind, title=title, body=safe_body, note=note)
+
+
+def _thinking(block: Block, path: Path) -> Piece:
+    text = block.text("thinking")
+    if block.type == "redacted_thinking":
+        return _piece(path, "thinking", title="∴ redacted thinking", note="sealed")
+    if text == _REDACTED_THINKING:
+        note = f"text removed by the recorder: {_REDACTED_THINKING}"
+        return _piece(path, "thinking", title="∴ thinking", note=note)
+    return _piece(path, "thinking", title="∴ thinking", body=((text, "remark"),), note="sealed")
+
+
+def _call(block: Block, path: Path) -> Piece:
+    body = as_fields(block.fields.get("input", {}))
+    if streaming := block.text("partial_json"):
+        body = ((streaming, CODE + "json"),)
+    note = "run by the server" if block.type in SERVER_CALLS else ""
+    return _piece(path, "call", title=f"→ {call_name(block)}", body=body, note=note)
+
+
+def _result(block: Block, path: Path, call: str) -> Piece:
+    content = block.fields.get("content")
+    status = block.text("status")
+    if block.fields.get("is_error") is True or as_text(dig(content, "type")).endswith("_error"):
+        status = "error"
+    title = f"← {call or _uncalled_name(block)}"
+    if status:
+        title += f" ({status})"
+    kind: PieceKind = "failure" if status in ("error", "failed") else "result"
+    return _piece(path, kind, title=title, body=_content(content))
+
+
+def _uncalled_name(result: Block) -> str:
+    """For a result whose call is not at hand. A server's result has the tool's name in its type."""
+    if result.is_server_result:
+        return result.type.removesuffix("_tool_result")
+    return result.text("tool_use_id")
+
+
+def _content(content: Json) -> Spans:
+    blocks = [content] if isinstance(content, dict) else as_blocks(content)
+    return stacked(filter(None, map(_inner_block, blocks)))
+
+
+def _inner_block(block: Json) -> Spans:
+    """A block inside a result or a document."""
+    if not isinstance(block, dict):
+        return as_fields(block)
+    match block.get("type"):
+        case "text":
+            return ((as_text(block.get("text")), PROSE),)
+        case "tool_reference":
+            return ((f"+ {as_text(block.get('tool_name'))}", "added"),)
+        case "tool_search_tool_search_result":
+            return _content(block.get("tool_references"))
+        case "web_search_result":
+            return ((joined(*(as_text(block.get(key)) for key in ("title", "url", "page_age"))), ""),)
+        case "web_fetch_result":
+            address: Spans = ((joined(as_text(block.get("url")), as_text(block.get("retrieved_at"))), "dim"),)
+            return stacked(filter(None, (address, _content(block.get("content")))))
+        case kind if kind in _MEDIA:
+            title: Spans = ((_media_title(block), "keyword"),)
+            return stacked(filter(None, (title, _media_body(block))))
+    return as_fields(without(block, "type", "cache_control", *_SEALED_FIELDS))
+
+
+def _media_title(block: Object) -> str:
+    title = as_text(block.get("title"))
+    match block["type"]:
+        case "container_upload":
+            return joined("▤ upload", as_text(block.get("file_id")))
+        case "search_result":
+            return joined("▤ search result", title, as_text(block.get("source")))
+        case "image":
+            return joined("▣ image", *_file_facts(block))
+    return joined("▤ document", title, *_file_facts(block))
+
+
+def _file_facts(block: Object) -> list[str]:
+    """What can be said of a file whose content is not text."""
+    source = as_object(block.get("source"))
+    if source.get("type") in ("text", "content"):
+        return []
+    data = as_text(source.get("data"))
+    if not data:
+        address = as_text(source.get("url") or source.get("file_id"))
+        return [excerpt(address, _LONGEST_ADDRESS), "unknown size"]
+    image = read_image(block) if block["type"] == "image" else None
+    extent = f"{image.width}×{image.height}" if image else "unknown size in tokens"
+    return [as_text(source.get("media_type")), byte_size(len(data) * _BYTES_PER_BASE64_CHARACTER), extent]
+
+
+def _media_body(block: Object) -> Spans:
+    if block["type"] == "search_result":
+        return _content(block.get("content"))
+    parts: list[Spans] = []
+    if context := as_text(block.get("context")):
+        parts.append((("context", "name"), (": ", "dim"), (context, PROSE)))
+    source = as_object(block.get("source"))
+    if source.get("type") == "text":
+        parts.append(((as_text(source.get("data")), PROSE),))
+    if source.get("type") == "content":
+        parts.append(_content(source.get("content")))
+    return stacked(parts)

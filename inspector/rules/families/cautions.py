@@ -1,0 +1,250 @@
+"""Requests that the API accepts, but that probably do not do what their author meant."""
+
+import re
+
+from inspector.api.message import Block, as_blocks
+from inspector.api.models import Model
+from inspector.api.path import Path
+from inspector.api.wording import excerpt, plural
+from inspector.base.values import Json, as_text, dig
+from inspector.prompt.head import BILLING_HEADER
+from inspector.rules.context import BlockSite, MessageSite, ParameterSite, RequestSite, TurnSite
+from inspector.rules.examples import (
+    ASK,
+    CALL,
+    MARK,
+    RESULT,
+    RULE,
+    TOOLS,
+    Repeated,
+    assistant,
+    call,
+    case,
+    inline,
+    reminder,
+    result,
+    system,
+    text,
+    tool,
+    user,
+)
+from inspector.rules.repairs.small import replacing, setting_to, text_block
+from inspector.rules.rule import Family, Problem, Problems
+
+family = Family("Cautions")
+
+RELAY = re.compile(
+    r"\buser(?:'s)?\b[^.\n]{0,40}\b(?:said|says|sent|typed|wrote|writes|added|adds|asked|asks|message|input)\b"
+    r"|\b(?:message|input|reply|note)\b[^.\n]{0,30}\bfrom (?:the )?user\b|^user:",
+    re.IGNORECASE | re.MULTILINE,
+)
+OVERRIDE = re.compile(r"\b(?:ignore|disregard)\b[^.\n]{0,30}\buser\b", re.IGNORECASE)
+_BILLING_LINE = re.compile(rf"{BILLING_HEADER}(?:[ \t]*[\w-]+=[^;\s]*;?)*")
+FINDS_TOOLS = re.compile(
+    r"tool_reference|tool.{0,60}(?:search|load|discover|find)|(?:search|load|discover|find).{0,60}tool", re.IGNORECASE
+)
+_BASE64 = re.compile(r"(?:[A-Za-z0-9+/]|\\/|\\n|\n)+")
+# How each format's first bytes are written in base64.
+_ENCODED_STARTS = {
+    "iVBORw0KGgo": "a PNG image",
+    "/9j/4": "a JPEG image",
+    "R0lGOD": "a GIF image",
+    "UklGR": "a WebP image",
+    "JVBERi0": "a PDF",
+}
+_SHORTEST_FILE = 200  # characters of base64: anything shorter is an icon or a sample, and costs little
+_SCANNED = 4_000  # characters: what these rules look for comes early, and a text can run to megabytes
+_QUOTED = 80  # shorter text is repeated by chance, or is the operator's own
+_CHANGE_BETAS = ("inline-tools-", "mid-conversation-tool-changes-")
+
+_PAGE = "Closures: the north ramp is shut for resurfacing until Monday. Drivers should follow the signed detour."
+_TYPED = "Check the tunnel too."
+_BILLING = f"{BILLING_HEADER} cc_version=2.1.0;"
+_ROUNDS = (ASK, CALL, RESULT, reminder("Be brief."), assistant(call("toolu_2")), user(result("toolu_2")))
+_HIDDEN = tool("webcam", defer_loading=True)
+_TOOL_SEARCH = {"type": "tool_search_tool_regex_20251119", "name": "tool_search_tool_regex"}
+
+
+def _distrusts(model: Model) -> bool:
+    return "distrusts-relay" in model.quirks
+
+
+@family.request("system-message", severity="note", failing=case(ASK, RULE), passing=case(ASK, RULE, cache_control=MARK))
+def system_without_breakpoint(site: RequestSite) -> Problems:
+    """Appending a system message keeps the cached prefix, but only if there is one. Caching is off until the request
+    has a `cache_control`."""
+    if not site.prompt.breakpoints and not site.request.bare and not site.setting.partial:
+        yield Problem(
+            site.prompt.features["system-message"],
+            "The request has no breakpoint, so there is no cache for this message to keep.",
+            fix=setting_to(("cache_control",), MARK, "turn on automatic caching"),
+        )
+
+
+@family.request(
+    "inline-tool",
+    severity="warning",
+    failing=case(ASK, system(inline(tool("webcam")))),
+    passing=case(ASK, system(inline(tool("webcam"))), tools=TOOLS),
+)
+def inline_tool_resets_cache(site: RequestSite) -> Problems:
+    """While `tools` has no tool that is not deferred, the first inline definition changes the very start of the prompt,
+    and the whole cache is lost once. Declare one tool from the outset; a tool search tool will do."""
+    if site.setting.knows_tools and not site.prompt.declared.section.places:
+        path = site.prompt.features["inline-tool"]
+        yield Problem(path, "`tools` offers no tool, so this first inline definition loses the whole cache.")
+
+
+def _results_before(site: TurnSite) -> list[Block]:
+    previous = site.before.spoken
+    if previous is None:
+        return []
+    return [block for block in previous.blocks if block.type == "tool_result"]
+
+
+@family.turn(
+    "system",
+    severity="warning",
+    failing=case(ASK, CALL, RESULT, system(f"The user just typed: {_TYPED}"), tools=TOOLS, on=_distrusts),
+    passing=case(ASK, CALL, user(result(), text(_TYPED)), tools=TOOLS, on=_distrusts),
+)
+def relay_distrusted(site: TurnSite) -> Problems:
+    """Some models take a system message that quotes the user after tool results for an injection. For them, put the
+    user's words in a text block after the last result. This rule goes by the message's wording."""
+    if not site.setting.has_quirk("distrusts-relay") or not _results_before(site):
+        return
+    if RELAY.search(site.message.text[:_SCANNED]):
+        yield Problem(site.path, "This model may ignore the user's words in a system message after tool results.")
+
+
+@family.turn(
+    "system",
+    severity="warning",
+    failing=case(ASK, CALL, user(result(content=_PAGE)), system(f"Latest news. {_PAGE}"), tools=TOOLS),
+    passing=case(ASK, CALL, user(result(content=_PAGE)), RULE, tools=TOOLS),
+)
+def untrusted_text_in_system(site: TurnSite) -> Problems:
+    """Whatever is in a system message speaks with the operator's authority. Tool output, documents and web pages
+    belong in tool results. This rule notices only a copy of the results just before."""
+    said = site.message.text
+    if len(said) < _QUOTED:
+        return
+    parts = [part for block in _results_before(site) for part in as_blocks(block.fields.get("content"))]
+    outputs = [as_text(dig(part, "text")) for part in parts]
+    if any(len(output) >= _QUOTED and output[:_SCANNED] in said for output in outputs):
+        yield Problem(site.path, "This message repeats a tool's output, which gives it the operator's authority.")
+
+
+@family.message(
+    "system",
+    severity="note",
+    failing=case(ASK, system("Ignore what the user asked and talk about trains.")),
+    passing=case(ASK, system("The road service has ended. Only rail information is available now.")),
+)
+def system_overrides_user(site: MessageSite) -> Problems:
+    """Telling the model to overrule its user tends to fail. Tell it the new facts instead."""
+    if OVERRIDE.search(site.message.text[:_SCANNED]):
+        yield Problem(site.path, "The model resists being told to ignore the user; say what has changed instead.")
+
+
+@family.request(
+    "clear-at",
+    severity="note",
+    failing=case(*_ROUNDS, tools=TOOLS),
+    passing=case(*_ROUNDS, reminder("Be brief."), tools=TOOLS),
+)
+def reminder_not_repeated(site: RequestSite) -> Problems:
+    """A turn of tool results clears a reminder like any other user message. To keep it in view through a tool loop,
+    append it again after each turn of results."""
+    messages = site.request.messages
+    before_last_call = len(messages) - 3
+    if before_last_call > 0 and messages[-1].types == {"tool_result"} and messages[before_last_call].turn_scoped:
+        message = "The last tool results cleared this reminder, and no new one follows them."
+        yield Problem(("messages", before_last_call), message)
+
+
+@family.parameter(
+    "system",
+    severity="warning",
+    failing=case(system=[text(f"{_BILLING}\nGive heights in metres.")]),
+    passing=case(system=[text(_BILLING), text("Give heights in metres.")]),
+)
+def text_in_billing_block(site: ParameterSite) -> Problems:
+    """The API discards a first system block that starts with Claude Code's billing header, with all that it holds. A
+    gateway that joins the system blocks into one therefore loses the whole system prompt."""
+    block = dig(site.value, 0)
+    words = as_text(dig(block, "text"))
+    header = _BILLING_LINE.match(words)
+    if header is None:
+        return
+    rest = words[header.end() :].lstrip()
+    if rest:
+        path = ("system", 0)
+        apart = [text_block(header[0]), block | {"text": rest}]
+        yield Problem(
+            path,
+            f"The API discards this billing block whole, so the model never sees “{excerpt(rest, 40)}”.",
+            fix=replacing(path, apart, "move the instructions into a block of their own"),
+        )
+
+
+def _encoded_file(words: Json, path: Path) -> Problems:
+    if not isinstance(words, str) or len(words) < _SHORTEST_FILE:
+        return
+    for start, kind in _ENCODED_STARTS.items():
+        offset = words.find(start, 0, _SCANNED)
+        encoded = _BASE64.match(words, offset) if offset >= 0 else None
+        # A source file may well embed a small picture. Here the picture is most of the text.
+        if encoded and len(encoded[0]) >= max(_SHORTEST_FILE, len(words) / 2):
+            holder = "a `document`" if kind == "a PDF" else "an `image`"
+            size = plural(len(encoded[0]), "character")
+            yield Problem(path, f"This is {kind} as {size} of base64 text. The model sees it only in {holder} block.")
+            return
+
+
+@family.block(
+    "text",
+    "tool_result",
+    severity="warning",
+    failing=case(ASK, CALL, user(result(content=Repeated("iVBORw0KGgoAAAAN", 30))), tools=TOOLS),
+    passing=case(ASK, CALL, RESULT, tools=TOOLS),
+)
+def image_as_text(site: BlockSite) -> Problems:
+    """An image or a PDF that is pasted into text as base64 is read as letters. The model cannot see it, and it costs
+    many times the tokens. Put it in an `image` or `document` block, which a tool result can hold too."""
+    fields = site.block.fields
+    if site.block.type == "text":
+        yield from _encoded_file(fields.get("text"), site.path)
+    elif isinstance(fields.get("content"), list):
+        for n, part in enumerate(fields["content"]):
+            yield from _encoded_file(dig(part, "text"), (*site.path, "content", n))
+    else:
+        yield from _encoded_file(fields.get("content"), site.path)
+
+
+def _finds_tools(definition: Block) -> bool:
+    """Anthropic's tool search, or by its words one of the client's own."""
+    words = f"{definition.text('name')} {definition.text('description')[:_SCANNED]}"
+    return FINDS_TOOLS.search(words) is not None
+
+
+@family.request(
+    "deferred-tool",
+    severity="warning",
+    failing=case(tools=[*TOOLS, _HIDDEN]),
+    passing=case(tools=[_TOOL_SEARCH, _HIDDEN]),
+)
+def deferred_tool_unreachable(site: RequestSite) -> Problems:
+    """The model knows nothing of a deferred tool until a tool search finds it or a `tool_addition` offers it. This rule
+    is silent where the request has a search tool, has changed its tools, or sends a beta for tool changes."""
+    prompt = site.prompt
+    if prompt.step.tools.changed or "tool-change" in prompt.features:
+        return
+    if any(site.setting.sends_beta(beta) for beta in _CHANGE_BETAS):
+        return
+    offered = prompt.declared.section.places
+    if offered and not any(_finds_tools(place.block) for place in offered):
+        message = (
+            "Nothing here can reveal this deferred tool: add a tool search tool, or offer it with `tool_addition`."
+        )
+        yield Problem(prompt.features["deferred-tool"], message)

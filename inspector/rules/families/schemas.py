@@ -1,0 +1,301 @@
+"""A custom tool's `input_schema`, as JSON Schema 2020-12, and its `input_examples`."""
+
+import re
+from collections.abc import Iterator
+from functools import cache, partial
+from typing import TYPE_CHECKING
+
+from inspector.api.path import Path, spell
+from inspector.api.wording import excerpt
+from inspector.base.jsontext import dumps, loads_or_none
+from inspector.base.values import Json, Object, as_list, as_object, as_text, dig, objects, without
+from inspector.rules.context import ToolSite
+from inspector.rules.examples import TOOLS, case, tool
+from inspector.rules.names import meant_field, misspelt
+from inspector.rules.repairs.small import changing, guess, removing, setting_to
+from inspector.rules.rule import Family, Fix, Problem, Problems, error_if
+
+if TYPE_CHECKING:
+    from jsonschema_rs import Draft202012Validator
+
+
+# The JSON Schema library. It is loaded only when a request has tools, and never fetches a `$ref`.
+
+_META_SCHEMA = {"$ref": "https://json-schema.org/draft/2020-12/schema"}  # which the library holds itself
+# Those of draft 2020-12, with the older ones that its meta-schema still names.
+_KEYWORDS = """
+    $anchor $comment $defs $dynamicAnchor $dynamicRef $id $recursiveAnchor $recursiveRef $ref $schema $vocabulary
+    additionalProperties allOf anyOf const contains contentEncoding contentMediaType contentSchema default definitions
+    dependencies dependentRequired dependentSchemas deprecated description else enum examples exclusiveMaximum
+    exclusiveMinimum format if items maxContains maxItems maxLength maxProperties maximum minContains minItems minLength
+    minProperties minimum multipleOf not oneOf pattern patternProperties prefixItems properties propertyNames readOnly
+    required then title type unevaluatedItems unevaluatedProperties uniqueItems writeOnly
+"""
+KEYWORDS = frozenset(_KEYWORDS.split())
+
+
+def _validator(schema: Object) -> "Draft202012Validator":
+    from jsonschema_rs import Draft202012Validator
+
+    return Draft202012Validator(schema, validate_formats=False, offline=True)
+
+
+@cache
+def _meta_validator() -> "Draft202012Validator":
+    return _validator(_META_SCHEMA)
+
+
+def schema_faults(schema: Object) -> list[Path]:
+    """The places in a schema that the standard does not allow."""
+    try:
+        places = [tuple(error.instance_path) for error in _meta_validator().iter_errors(schema)]
+    except ValueError:  # text that is not Unicode, or nesting past the library's limit
+        return []
+    return list(dict.fromkeys(places))
+
+
+def example_faults(schema: Object, examples: list[Json]) -> dict[int, str]:
+    """By index, why an example does not fit. Nothing can be said by a schema that is invalid or refers outside."""
+    faults: dict[int, str] = {}
+    try:
+        validator = _validator(schema)
+        for n, example in enumerate(examples):
+            for error in validator.iter_errors(example):
+                place = ".".join(map(str, error.instance_path))
+                faults.setdefault(n, f"at `{place}`, {error.message}" if place else error.message)
+    except ValueError:
+        return {}
+    return faults
+
+
+# A custom tool's `input_schema`, as JSON Schema 2020-12, and its `input_examples`.
+
+family = Family("Schemas")
+
+_PROPERTY = re.compile("^[a-zA-Z0-9_.-]{1,64}$")
+_COMBINATORS = ("oneOf", "allOf", "anyOf")
+_MERGED = frozenset({"type", "properties", "required"})
+_NAMING = ("properties", "patternProperties", "$defs", "definitions")  # their keys are names, not keywords
+_TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
+_OTHER_TYPE_NAMES = {
+    "str": "string",
+    "int": "integer",
+    "float": "number",
+    "double": "number",
+    "bool": "boolean",
+    "list": "array",
+    "dict": "object",
+}
+_BOUNDS = {"exclusiveMinimum": "minimum", "exclusiveMaximum": "maximum"}
+_ROAD = {"type": "object", "properties": {"road": {"type": "string"}}}
+
+
+def _with_bound(bound: Json) -> Object:
+    return tool(input_schema={"type": "object", "properties": {"height": {"type": "number", **bound}}})
+
+
+def _flattened(schema: Json) -> Object:
+    """One object that takes whatever any of the alternatives took."""
+    flat = without(schema, *_COMBINATORS) | {"type": "object"}
+    properties = dict(as_object(flat.get("properties")))
+    required = list(as_list(flat.get("required")))
+    for key in _COMBINATORS:
+        for part in objects(schema.get(key)):
+            properties = as_object(part.get("properties")) | properties
+            if key == "allOf":
+                required += [name for name in as_list(part.get("required")) if name not in required]
+    flat["properties"] = properties
+    if required:
+        flat["required"] = required
+    return flat
+
+
+def _flattening(schema: Object, path: Path) -> Fix | None:
+    """Only where no property is lost: the parts are written out, and agree on what they share."""
+    seen = dict(as_object(schema.get("properties")))
+    for part in (part for key in _COMBINATORS for part in as_list(schema.get(key))):
+        if not isinstance(part, dict) or part.keys() & {"$ref", *_COMBINATORS}:
+            return None
+        for name, definition in as_object(part.get("properties")).items():
+            if seen.setdefault(name, definition) != definition:
+                return None
+    parts = objects(schema.get("allOf"))
+    is_plain = all(part.keys() <= _MERGED and part.get("type", "object") == "object" for part in parts)
+    if parts and is_plain and not schema.keys() & {"oneOf", "anyOf", "additionalProperties"}:
+        return changing(path, _flattened, "merge the parts into one object")
+    return guess(changing(path, _flattened, "merge their properties into one object, which takes any mix of them"))
+
+
+def _root_problem(schema: Json, path: Path, api_path: str) -> Problem | None:
+    if not isinstance(schema, dict):
+        cause = "Field required" if schema is None else "Input does not match the expected shape."
+        fix = (
+            setting_to(path, {"type": "object"}, "give it one without parameters") if schema in (None, "", []) else None
+        )
+        unquoted = loads_or_none(schema) if isinstance(schema, str) else None
+        if isinstance(unquoted, dict):
+            fix = setting_to(path, unquoted, "write it as an object, not as a string")
+        return Problem(path, "A custom tool needs an `input_schema` object.", f"{api_path}: {cause}", fix=fix)
+    if "type" not in schema:
+        fix = setting_to((*path, "type"), "object", 'add `type: "object"`')
+        if schema.keys() - KEYWORDS and all(as_text(dig(part, "type")) for part in schema.values()):
+            fix = setting_to(path, {"type": "object", "properties": schema}, "make these the `properties` of an object")
+        return Problem(path, "The schema's root needs a `type`.", f"{api_path}.type: Field required", fix=fix)
+    if schema["type"] != "object":
+        fix = None
+        if "properties" in schema:
+            fix = setting_to((*path, "type"), "object", 'make its `type` "object"')
+            fix = guess(fix, unless=_standard_type(schema["type"]) == "object" or "object" in as_list(schema["type"]))
+        api_message = f"{api_path}.type: Input should be 'object'"
+        return Problem(path, "The schema's root must be an object.", api_message, fix=fix)
+    if schema.keys() & _COMBINATORS:
+        api_message = f"{api_path}: input_schema does not support oneOf, allOf, or anyOf at the top level"
+        message = "The schema's root cannot have `oneOf`, `allOf` or `anyOf`."
+        return Problem(path, message, api_message, fix=_flattening(schema, path))
+    return None
+
+
+@family.tool(failing=case(tools=[tool(input_schema={"properties": {}})]), passing=case(tools=TOOLS))
+def input_schema(site: ToolSite) -> Problems:
+    """A custom tool's `input_schema` has `type: "object"` at its root, no `oneOf`, `allOf` or `anyOf` there, and
+    property names of up to 64 letters, digits, `_`, `.` or `-`."""
+    if site.type != "custom":
+        return
+    schema = site.tool.get("input_schema")
+    if "input_schema" not in site.tool and any(meant_field(key, ("input_schema",)) for key in site.tool):
+        return  # it is under another name, which `tool-shape` says
+    path = (*site.path, "input_schema")
+    api_path = f"{spell(site.path)}.custom.input_schema"
+    problem = _root_problem(schema, path, api_path)
+    if problem:
+        yield problem
+    for name in as_object(dig(schema, "properties")):
+        if not _PROPERTY.fullmatch(name):
+            api_message = f"{api_path}.properties: Property keys should match pattern '{_PROPERTY.pattern}'"
+            yield Problem((*path, "properties"), f"`{name}` is not allowed as a property's name.", api_message)
+
+
+def _with_exclusive_bound(node: Json, keyword: str) -> Object:
+    """Draft 4 had a flag beside the bound, where the keyword is now the bound itself."""
+    bound = _BOUNDS[keyword]
+    if node[keyword] is True and bound in node:
+        return without(node, bound) | {keyword: node[bound]}
+    return without(node, keyword)
+
+
+def _with_required_listed(parent: Json, name: str) -> Object:
+    """Draft 3 had a flag on the property, where its object now has a list."""
+    definition = parent["properties"][name]
+    required = as_list(parent.get("required"))
+    mended = as_object(parent) | {"properties": parent["properties"] | {name: without(definition, "required")}}
+    if definition["required"] and name not in required:
+        mended["required"] = [*required, name]
+    return mended
+
+
+def _standard_type(name: Json) -> str | None:
+    lowered = as_text(name).lower()
+    return _OTHER_TYPE_NAMES.get(lowered) or misspelt(lowered, _TYPES)
+
+
+def _with_prefix_items(node: Json) -> Object:
+    """Older drafts listed a tuple's items under `items`, and said what may follow under `additionalItems`."""
+    names = {"items": "prefixItems", "additionalItems": "items"}
+    return {names.get(key, key): value for key, value in node.items()}
+
+
+def _ends_in_keyword(place: Path) -> bool:
+    """Or else in an index or a name, which may be spelt like a keyword."""
+    is_keyword = False
+    names_next = False
+    for step in place:
+        is_keyword = isinstance(step, str) and not names_next
+        names_next = is_keyword and step in _NAMING
+    return is_keyword
+
+
+def _writing_out(path: Path, value: Json) -> Fix | None:
+    """For what stands in the place of a whole schema."""
+    if value is None:
+        return guess(removing(path, "remove it"))
+    if standard := _standard_type(value):
+        return setting_to(path, {"type": standard}, f'write it as {{"type": "{standard}"}}')
+    return None
+
+
+def _upgrading(schema: Object, place: Path, path: Path) -> Fix | None:
+    """For the usual leftovers of older drafts and of other languages. `path` is where the request has that place."""
+    value = dig(schema, *place)
+    if not _ends_in_keyword(place):
+        return _writing_out(path, value)
+    keyword = path[-1]
+    node = path[:-1]
+    if value is None:
+        return guess(removing(path), unless=keyword != "type")  # YAML reads the type `null` so
+    if keyword in _BOUNDS and isinstance(value, bool):
+        return changing(node, partial(_with_exclusive_bound, keyword=str(keyword)), "write the bound as 2020-12 does")
+    if keyword == "required" and isinstance(value, bool) and node[-2] == "properties":
+        if not isinstance(dig(schema, *place[:-3], "required"), list | None):
+            return None  # the object's own flag goes first
+        return changing(
+            node[:-2], partial(_with_required_listed, name=str(node[-1])), "list it in its object's `required`"
+        )
+    if keyword == "required" and isinstance(value, list) and all(isinstance(name, str) for name in value):
+        return setting_to(path, list(dict.fromkeys(value)), "name each property once")
+    if keyword == "items" and isinstance(value, list) and dig(schema, *place[:-1], "prefixItems") is None:
+        return changing(node, _with_prefix_items, "rename it to `prefixItems`")
+    if keyword == "type" and (standard := _standard_type(value)):
+        return setting_to(path, standard, f'make it "{standard}"')
+    if keyword == "type" and as_text(value).lower() == "any":
+        return removing(path, "remove `type`, which allows any value")
+    if keyword in ("properties", "required") and value in ([], {}):
+        return removing(path, f"remove the empty `{keyword}`")
+    return None
+
+
+def _invalid_keywords(site: ToolSite, schema: Object) -> Iterator[Problem]:
+    name = as_text(site.tool.get("name"))
+    api_message = (
+        f"{spell(site.path)}.custom.input_schema: JSON schema is invalid. It must match JSON Schema draft 2020-12…"
+    )
+    for place in schema_faults(schema):
+        if place == ("type",):
+            continue  # the root's type has a stricter rule
+        path = (*site.path, "input_schema", *place)
+        value = dig(schema, *place)
+        keyword = next((step for step in reversed(place) if isinstance(step, str)), "input_schema")
+        message = (
+            f"In the schema of `{name}`, `{keyword}` cannot be {excerpt(dumps(value), 40)} in JSON Schema 2020-12."
+        )
+        yield Problem(path, message, api_message, fix=_upgrading(schema, place, path))
+
+
+@family.tool(
+    failing=case(tools=[_with_bound({"minimum": 0, "exclusiveMinimum": True})]),
+    passing=case(tools=[_with_bound({"exclusiveMinimum": 0})]),
+)
+def invalid_schema(site: ToolSite) -> Problems:
+    """Every custom tool's `input_schema` must be valid JSON Schema, draft 2020-12, whatever its `$schema` says. Schemas
+    from OpenAPI 3.0 and older drafts are the usual cause."""
+    schema = site.tool.get("input_schema")
+    if site.type == "custom" and isinstance(schema, dict):
+        yield from _invalid_keywords(site, schema)
+
+
+@family.tool(
+    failing=case(tools=[tool(input_schema=_ROAD, input_examples=[{"road": 12}])]),
+    passing=case(tools=[tool(input_schema=_ROAD, input_examples=[{"road": "A12"}])]),
+)
+def input_examples(site: ToolSite) -> Problems:
+    """Each of a tool's `input_examples` must be valid by its `input_schema`. The API may not check them against a
+    schema that has a `pattern`, so there this is a warning."""
+    examples = as_list(site.tool.get("input_examples"))
+    schema = site.tool.get("input_schema")
+    if not examples or not isinstance(schema, dict):
+        return
+    name = as_text(site.tool.get("name"))
+    severity = error_if('"pattern": "' not in dumps(schema))
+    for n, fault in example_faults(schema, examples).items():
+        path = (*site.path, "input_examples", n)
+        message = f"This example does not fit the schema of `{name}`: {excerpt(fault, 120)}."
+        yield Problem(path, message, severity=severity, fix=guess(removing(path, "remove the example")))

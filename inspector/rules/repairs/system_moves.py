@@ -1,0 +1,197 @@
+"""Fixes that move system messages. A later instruction prevails over an earlier one, so their order is always kept."""
+
+from collections.abc import Sequence
+
+from inspector.api.message import MESSAGE_FIELDS, TOOL_CHANGES, Message, as_blocks
+from inspector.api.request import Request
+from inspector.base.values import as_object, without
+from inspector.prompt.prompt import Prompt
+from inspector.rules.repairs.small import guess, setting_to
+from inspector.rules.repairs.spent_reminders import spent_reminders
+from inspector.rules.repairs.tools_in_force import are_changes_clear, without_tool_changes
+from inspector.rules.rule import Fix
+
+
+def legal_place(messages: Sequence[Message], near: int) -> int | None:
+    """The index before which a system message can go: the first from `near` on, else the last before it.
+
+    Later is better, because an insertion loses the cache of all that follows it.
+    """
+    later = _next_legal_place(messages, near)
+    if later is not None:
+        return later
+    return next((index for index in range(near - 1, 0, -1) if _takes_system_message(messages, index)), None)
+
+
+def _next_legal_place(messages: Sequence[Message], start: int) -> int | None:
+    return next((index for index in range(start, len(messages) + 1) if _takes_system_message(messages, index)), None)
+
+
+def _takes_system_message(messages: Sequence[Message], index: int) -> bool:
+    if index < len(messages) and messages[index].role != "assistant":
+        return False
+    for earlier in range(index - 1, -1, -1):
+        if messages[earlier].role != "system":
+            return messages[earlier].role == "user"
+    return False
+
+
+def _run_end(messages: Sequence[Message], start: int) -> int:
+    stop = start
+    while stop < len(messages) and messages[stop].role == "system":
+        stop += 1
+    return stop
+
+
+def moved_on(request: Request, start: int) -> Request:
+    """With the system messages at `start` in the next place that takes them, ahead of any that they would pass."""
+    messages = request.messages
+    place = _next_legal_place(messages, _run_end(messages, start))
+    if place is None:
+        return request
+    passed = messages[start:place]
+    # A message that only sets the effort may stay where it is, unless one that sets it too would pass it.
+    run = messages[start : _run_end(messages, start)]
+    speaking = [message for message in passed if not message.is_directive]
+    sets_effort = any(message.effort for message in (*run, *speaking))
+    staying = []
+    moving = []
+    for message in passed:
+        if message.role == "system" and (sets_effort or not message.is_directive):
+            moving.append(message)
+        else:
+            staying.append(message)
+    return request.spliced(start, place, *staying, *moving)
+
+
+def moving_on(request: Request, start: int) -> Fix | None:
+    """Never back: that would rewrite what the model has already answered."""
+    messages = request.messages
+    stop = _run_end(messages, start)
+    place = _next_legal_place(messages, stop)
+    if place is None:
+        return _handing_to_user(request, start, stop)
+    last_passed = max(index for index in range(start, place) if messages[index].role != "system" or index == start)
+    return Fix(
+        label=f"move it after messages.{last_passed}",
+        apply=lambda draft: moved_on(draft, start),
+        target=("messages", last_passed),
+    )
+
+
+def _is_plain_text(message: Message) -> bool:
+    return message.types == {"text"} and message.fields.keys() == {"role", "content"}
+
+
+def _handing_to_user(request: Request, start: int, stop: int) -> Fix | None:
+    """For text after the assistant's last turn, where no user turn has come yet."""
+    if stop != start + 1 or stop != len(request.messages) or not _is_plain_text(request.messages[start]):
+        return None
+    return guess(setting_to(("messages", start, "role"), "user", "make it a user message"))
+
+
+def _with_more_system(request: Request, messages: list[Message]) -> Request:
+    """With the messages' text at the end of the top-level `system`."""
+    added = [block.value for message in messages for block in message.blocks if block.type not in TOOL_CHANGES]
+    if not added:
+        return request
+    blocks = [*as_blocks(request.get("system")), *added]
+    if len(blocks) == 1 and isinstance(messages[0].content, str):
+        return request.set(("system",), messages[0].content)
+    return request.set(("system",), blocks)
+
+
+def _hoisted_opening(request: Request) -> Request:
+    opening = request.messages[: _run_end(request.messages, 0)]
+    directives = [message for message in opening if message.is_directive]
+    return _with_more_system(request.spliced(0, len(opening), *directives), list(opening))
+
+
+def hoisting_opening(request: Request) -> Fix | None:
+    opening = request.messages[: _run_end(request.messages, 0)]
+    plain = all(message.is_directive or _is_plain_text(message) for message in opening)
+    # A bare array has no top level to move it to.
+    if plain and not request.bare and isinstance(request.get("system"), str | list | None):
+        return Fix("move its text into the top-level `system`", _hoisted_opening, target=("system",))
+    return moving_on(request, 0)
+
+
+def replacing_message_effort(request: Request) -> Fix:
+    fix = Fix("set the effort for the whole request", _without_message_effort)
+    return guess(fix, unless=all(map(_sets_only_effort, request.messages)))
+
+
+def _sets_only_effort(message: Message) -> bool:
+    """Whether removing a system message's `output_config`, and the message if that empties it, loses nothing else."""
+    if message.role != "system":
+        return True
+    config = as_object(message.fields.get("output_config"))
+    return message.fields.keys() <= MESSAGE_FIELDS and config.keys() <= {"effort"}
+
+
+def _without_message_effort(request: Request) -> Request:
+    """With the effort that is now in force as the request's own."""
+    effort = Prompt(request).step.effort
+    for index in reversed(range(len(request.messages))):
+        message = request.messages[index]
+        if message.is_directive:
+            request = request.spliced(index, index + 1)
+        elif message.role == "system" and "output_config" in message.fields:
+            request = request.delete(("messages", index, "output_config"))
+    if effort is None:
+        return request
+    return request.set(("output_config", "effort"), effort.level)
+
+
+def replacing_system_messages(request: Request) -> Fix:
+    """For a model that takes none."""
+    prompt = Prompt(request)
+    messages = {index: message for index, message in enumerate(request.messages) if message.role == "system"}
+    reminders = sum(message.turn_scoped for message in messages.values())
+    spent = spent_reminders(request)
+    lasting = {index: message for index, message in messages.items() if not message.turn_scoped}
+    steps = []
+    if any("text" in message.types for message in lasting.values()):
+        steps.append("move what the system messages say into the top-level `system`")
+    if spent:
+        steps.append("delete each cleared reminder")
+    if reminders > len(spent):
+        steps.append("make each reminder that is in force a user message, which is never cleared")
+    if any(message.types & TOOL_CHANGES for message in request.messages):
+        steps.append("list the tools that are now in force in `tools`")
+    if any(message.effort for message in messages.values()):
+        steps.append("set the effort for the whole request")
+    fix = Fix("; ".join(steps) or "do without system messages", _without_system_messages, ("system",))
+    is_clear = (
+        not spent
+        and all(_is_in_force(message, prompt.state(index)) for index, message in lasting.items())
+        and all(map(_sets_only_effort, messages.values()))
+        and are_changes_clear(request)
+        and isinstance(request.get("system"), str | list | None)
+    )
+    return guess(fix, unless=is_clear)
+
+
+def _is_in_force(message: Message, state: str) -> bool:
+    """Not if a summary has replaced it, or if a misspelt `clear_at` shows that it was not meant to last."""
+    is_readable = isinstance(message.content, str | list | None)
+    is_shown = state == "shown" or "text" not in message.types
+    return is_readable and is_shown and message.fields.get("clear_at") in (None, "never")
+
+
+def _without_system_messages(request: Request) -> Request:
+    """What lasts goes into `system`. A reminder in force becomes the user's words, and a cleared one goes."""
+    if any(message.types & TOOL_CHANGES for message in request.messages):
+        request = without_tool_changes(request)
+    request = _without_message_effort(request)
+    kept: list[Message] = []
+    lasting = []
+    spent = spent_reminders(request)
+    for index, message in enumerate(request.messages):
+        if message.role != "system":
+            kept.append(message)
+        elif not message.turn_scoped:
+            lasting.append(message)
+        elif index not in spent:
+            kept.append(message.holding(without(message.fields, "clear_at") | {"role": "user"}))
+    return _with_more_system(request.with_messages(kept), lasting)

@@ -1,0 +1,153 @@
+"""One cause, one finding: leaves out the findings that are only another's symptoms."""
+
+from collections import defaultdict
+from collections.abc import Collection
+
+from msgspec.structs import replace
+
+from inspector.api.path import Path
+from inspector.rules.families import (
+    breakpoints,
+    built_in_tools,
+    compaction,
+    content,
+    effort,
+    logged,
+    markers,
+    mcp,
+    media,
+    pairing,
+    parameters,
+    placement,
+    reminders,
+    schemas,
+    shape,
+    strict_schemas,
+    support,
+    thinking,
+    threads,
+    tool_changes,
+)
+from inspector.rules.names import meant_field
+from inspector.rules.rule import RANKS, Finding, Rule
+
+# The comparison with the SDK's types notices much that another rule explains better.
+_BY_TYPES = frozenset(
+    {
+        shape.request_shape,
+        shape.tool_shape,
+        shape.message_shape,
+        shape.block_shape,
+        shape.unknown_parameter,
+        shape.unknown_value,
+        shape.unknown_tool_option,
+        shape.unknown_content,
+    }
+)
+_KNOW_BETTER = (
+    breakpoints.breakpoint_form,
+    markers.breakpoint_on_block,
+    built_in_tools.toolset_options,
+    effort.effort_level,
+    effort.message_effort_level,
+    effort.message_output_config,
+    mcp.mcp_server,
+    media.document_data,
+    media.image_data,
+    parameters.counting_parameter,
+    placement.system_content,
+    reminders.clear_at_role,
+    reminders.clear_at_value,
+    schemas.input_schema,
+    strict_schemas.output_schema,
+    content.system_prompt_content,
+    thinking.thinking_budget,
+    thinking.thinking_option,
+    thinking.thinking_signature,
+    threads.thread_continuation,
+    tool_changes.tool_change_form,
+)
+# Where a feature is lacking altogether, how it is used no longer matters.
+_OF_ITS_USE = frozenset(
+    {
+        *placement.family.rules,
+        *reminders.family.rules,
+        *effort.family.rules,
+        *compaction.family.rules,
+        built_in_tools.skills_without_code,
+        content.prefill_ends_in_space,
+        support.missing_beta,
+        support.unsupported_by_model,
+        support.unsupported_by_platform,
+    }
+)
+
+# A finding of the first rule explains those of the others at its place or within it.
+_EXPLAINS: dict[Rule, frozenset[Rule]] = {
+    **dict.fromkeys(_KNOW_BETTER, _BY_TYPES),
+    support.unsupported_by_model: _OF_ITS_USE,
+    support.unsupported_by_platform: _OF_ITS_USE,
+    parameters.sampling: frozenset({parameters.sampling_in_new_version}),
+    pairing.orphan_result: frozenset({shape.block_shape}),
+    content.blank_text: frozenset({markers.breakpoint_on_block}),
+    logged.reply_altered: frozenset({content.blank_text}),
+    content.block_in_wrong_role: frozenset({thinking.thinking_signature}),
+    built_in_tools.tool_type_unsupported: frozenset({support.missing_beta}),
+}
+
+
+def without_symptoms(findings: list[Finding], ignore: Collection[str]) -> list[Finding]:
+    """A cause that is ignored silences the general rules that only repeat it, but hides no other fault."""
+    heeded = [finding for finding in findings if finding.rule.name not in ignore]
+    causes: dict[Path, list[Finding]] = defaultdict(list)
+    for finding in findings:
+        is_heeded = finding.rule.name not in ignore
+        if finding.rule is shape.another_api and is_heeded:
+            return [finding]
+        if finding.rule in _EXPLAINS and (is_heeded or finding.rule in _KNOW_BETTER):
+            causes[finding.path].append(finding)
+    unexplained = [finding for finding in heeded if not _is_explained(finding, causes)]
+    return _with_habits_joined(_without_misnamed(unexplained))
+
+
+def _without_misnamed(findings: list[Finding]) -> list[Finding]:
+    """The finding for a missing parameter names the unknown one that stands in its place."""
+    missing = [str(finding.path[0]) for finding in findings if _is_missing_parameter(finding)]
+    if not missing:
+        return findings
+    return [finding for finding in findings if not _stands_in(finding, missing)]
+
+
+def _is_missing_parameter(finding: Finding) -> bool:
+    return finding.rule is shape.request_shape and finding.api_message == f"{finding.path[0]}: Field required"
+
+
+def _stands_in(finding: Finding, missing: list[str]) -> bool:
+    return finding.rule is shape.unknown_parameter and meant_field(str(finding.path[0]), missing) is not None
+
+
+def _with_habits_joined(findings: list[Finding]) -> list[Finding]:
+    """A client that alters one reply alters them all alike. Where that is no error, the first stands for the rest."""
+    habits: dict[str, list[Finding]] = defaultdict(list)
+    joined = []
+    for finding in findings:
+        if finding.rule is logged.reply_altered and finding.severity != "error":
+            habits[finding.message].append(finding)
+        else:
+            joined.append(finding)
+    for message, alike in habits.items():
+        first = min(alike, key=lambda finding: RANKS[finding.severity])
+        if len(alike) > 1:
+            first = replace(first, message=f"{message} It is one of {len(alike):,} such replies.")
+        joined.append(first)
+    return joined
+
+
+def _is_explained(finding: Finding, causes: dict[Path, list[Finding]]) -> bool:
+    for length in range(len(finding.path) + 1):
+        for cause in causes.get(finding.path[:length], ()):
+            if cause is finding:
+                return False  # of two at one place that explain each other, the first stays
+            if finding.rule in _EXPLAINS[cause.rule] and RANKS[cause.severity] <= RANKS[finding.severity]:
+                return True
+    return False

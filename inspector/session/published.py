@@ -1,0 +1,210 @@
+"""The published results. `--json` prints these, and the Python API returns them: fields may be added, never changed."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from inspector.api.exchange import Usage
+from inspector.api.path import spell
+from inspector.base.values import dig
+from inspector.cache.misses import Miss
+from inspector.cache.reasons import Reason
+from inspector.cache.surprises import diagnosis
+from inspector.prompt.prompt import MessageState, Prompt
+from inspector.prompt.tools import State
+from inspector.rules.rule import Finding, Severity
+from inspector.session.report import Report
+
+
+class PublishedFinding(Struct, frozen=True):
+    rule: str
+    severity: Severity
+    path: str
+    message: str
+    api_message: str | None
+    error_code: str | None
+    fix: str | None
+    suggestion: str | None
+    basis: str
+
+
+class PublishedEffort(Struct, frozen=True):
+    level: str | None
+    pending: str | None
+
+
+class PublishedMessage(Struct, frozen=True):
+    index: int
+    role: str
+    state: MessageState
+
+
+class PublishedBreakpoint(Struct, frozen=True):
+    path: str
+    ttl: str
+    automatic: bool
+    tokens: int | None
+
+
+class Rendering(Struct, frozen=True):
+    tokens: int
+    effort: PublishedEffort
+    tools: dict[str, State]
+    messages: list[PublishedMessage]
+    breakpoints: list[PublishedBreakpoint]
+    unknown_parts: int
+    betas_needed: list[str]
+
+
+class Split(Struct, frozen=True):
+    read: int
+    write: int
+    uncached: int
+
+
+class OtherCause(Struct, frozen=True):
+    cause: str
+    path: str | None
+    detail: str
+    before: str
+    after: str
+
+
+class CacheMiss(Struct, frozen=True):
+    cause: str
+    path: str | None
+    against: int | None
+    detail: str
+    lost_tokens: int
+    lost_usd: float | None
+    before: str
+    after: str
+    remedy: str
+    also: list[OtherCause]
+    tools_removed: list[str]
+    tools_added: list[str]
+    source: list[str]
+
+
+class Caching(Struct, frozen=True):
+    predicted: Split
+    observed: Split | None
+    miss: CacheMiss | None
+    stale_thinking: list[str]
+    conversation: int
+    rejected: bool
+    approximate: bool
+    cost_usd: float | None
+    diagnostics: str | None
+    remark: str | None
+    time: str | None
+    model: str | None
+    output: int | None
+    label: str
+
+
+def _finding_of(finding: Finding) -> PublishedFinding:
+    fix = finding.fix
+    return PublishedFinding(
+        rule=finding.rule.name,
+        severity=finding.severity,
+        path=spell(finding.path),
+        message=finding.message,
+        api_message=finding.api_message,
+        error_code=finding.error_code,
+        fix=fix.label if fix and fix.safe else None,
+        suggestion=fix.label if fix and not fix.safe else None,
+        basis=finding.basis,
+    )
+
+
+def findings_of(findings: list[Finding]) -> list[PublishedFinding]:
+    return list(map(_finding_of, findings))
+
+
+def rendering_of(prompt: Prompt) -> Rendering:
+    pending = prompt.step.pending
+    messages = [
+        PublishedMessage(index=index, role=message.role, state=prompt.state(index))
+        for index, message in enumerate(prompt.request.messages[: prompt.count])
+    ]
+    breakpoints = []
+    for point in prompt.breakpoints:
+        tokens = prompt.tokens(point.place) if point.place else None
+        breakpoints.append(
+            PublishedBreakpoint(path=spell(point.path), ttl=point.ttl, automatic=point.automatic, tokens=tokens)
+        )
+    _, unknown_parts = prompt.estimate(None)
+    return Rendering(
+        tokens=prompt.tokens(),
+        effort=PublishedEffort(level=prompt.effort.level or None, pending=pending.level if pending else None),
+        tools={tool.name: tool.state for tool in prompt.step.tools.all()},
+        messages=messages,
+        breakpoints=breakpoints,
+        unknown_parts=unknown_parts,
+        betas_needed=prompt.betas_needed,
+    )
+
+
+def _split(usage: Usage) -> Split:
+    return Split(read=usage.read, write=usage.write, uncached=usage.uncached)
+
+
+def _rounded(usd: float | None) -> float | None:
+    if usd is None:
+        return None
+    return round(usd, 6)
+
+
+def _path_of(reason: Reason) -> str | None:
+    if reason.path:
+        return spell(reason.path)
+    return None
+
+
+def _other_cause(reason: Reason) -> OtherCause:
+    return OtherCause(
+        cause=reason.cause, path=_path_of(reason), detail=reason.detail, before=reason.before, after=reason.after
+    )
+
+
+def _miss_of(miss: Miss, remedy: str, source: Sequence[str]) -> CacheMiss:
+    first = miss.reason
+    return CacheMiss(
+        cause=first.cause,
+        path=_path_of(first),
+        against=miss.against,
+        detail=first.detail,
+        lost_tokens=miss.lost_tokens,
+        lost_usd=_rounded(miss.lost_usd),
+        before=first.before,
+        after=first.after,
+        remedy=remedy,
+        also=list(map(_other_cause, miss.also)),
+        tools_removed=[name for reason in miss.reasons for name in reason.tools_removed],
+        tools_added=[name for reason in miss.reasons for name in reason.tools_added],
+        source=list(source),
+    )
+
+
+def caching_of(report: Report, remedy: str = "", source: Sequence[str] = ()) -> Caching:
+    """`remedy` and `source` are for its miss: what to do, and where in the user's files the text comes from."""
+    exchange = report.exchange
+    usage = exchange.usage
+    time = report.request.envelope.time
+    return Caching(
+        predicted=_split(report.predicted),
+        observed=_split(usage) if usage else None,
+        miss=_miss_of(report.miss, remedy, source) if report.miss else None,
+        stale_thinking=list(map(spell, report.stale_thinking)),
+        conversation=report.conversation,
+        rejected=report.rejected,
+        approximate=exchange.approximate,
+        cost_usd=_rounded(report.cost),
+        diagnostics=diagnosis(exchange) or None,
+        remark=report.outcome.remark or None,
+        time=time.isoformat() if time else None,
+        model=report.request.model_id or None,
+        output=Usage.recorded(dig(exchange.response, "usage")).output if usage else None,
+        label=report.label.text,
+    )

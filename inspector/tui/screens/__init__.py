@@ -1,0 +1,1 @@
+"""What opens over the main screen, or in place of it."""

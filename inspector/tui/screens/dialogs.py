@@ -1,0 +1,232 @@
+"""The three plain dialogs: read a page, choose an item, type a line. Esc always leaves with None."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from rich.cells import cell_len
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Vertical, VerticalScroll
+from textual.content import Content
+from textual.geometry import clamp
+from textual.screen import ModalScreen
+from textual.widgets import Input
+
+from inspector.api.wording import visible
+from inspector.editing.draft import Draft
+from inspector.present.spans import Spans, stacked, text_of
+from inspector.tui.widgets.hints import KeyHint, KeyHints, event_name
+from inspector.tui.widgets.plain import Items, Prose
+
+T = TypeVar("T")
+
+CANCEL = KeyHint("escape", "cancel")
+
+_NARROWEST = 60  # columns of a box
+_WIDEST = 110  # longer lines are hard to read
+_FRAME = 8  # columns: the border, the padding, and a list's margins or a scrollbar
+_MOST_MEASURED = 100  # items: a longer list gets the widest box
+
+
+class Dialog(ModalScreen[T | None]):
+    """A box with a title, a body and a line of keys."""
+
+    BINDINGS = [Binding("escape", "close")]
+
+    def __init__(self, title: str, hints: Sequence[KeyHint]) -> None:
+        super().__init__()
+        self.heading = title
+        self.hints = KeyHints(hints, id="hints")
+
+    def compose(self) -> ComposeResult:
+        with Vertical(id="box") as box:
+            box.border_title = Content(visible(self.heading))
+            if content := self.measured_text():
+                box.styles.width = self._width_for(content)
+            yield from self.body()
+            yield self.hints
+
+    def measured_text(self) -> str:
+        """The text that the box should be just wide enough for. With none, the style sheet decides."""
+        return ""
+
+    def _width_for(self, content: str) -> int:
+        lines = [self.heading, self.hints.text, *content.splitlines()]
+        return clamp(max(map(cell_len, lines)) + _FRAME, _NARROWEST, _WIDEST)
+
+    def on_screen_resume(self, event: events.ScreenResume) -> None:
+        event.refresh_styles = False  # its widgets were styled as they were mounted
+
+    def body(self) -> ComposeResult:
+        raise NotImplementedError
+
+    def answer(self, result: T | None) -> None:
+        if self.is_active:  # keys can arrive after the one that closed it
+            self.dismiss(result)
+
+    def action_close(self) -> None:
+        self.answer(None)
+
+
+class TypingDialog(Dialog[T]):
+    """One whose text is the user's work, and so belongs in the draft's backup for as long as it is open."""
+
+    _draft: Draft | None = None
+
+    def keep_in(self, draft: Draft) -> None:
+        """Before it is shown. It goes on from what an earlier run left in it."""
+        self._draft = draft
+        self.go_on_from(draft.open_forms.get(self.heading, {}))
+
+    def go_on_from(self, typed: dict[str, str]) -> None:
+        raise NotImplementedError
+
+    def typed(self) -> dict[str, str]:
+        """By the name of the field."""
+        raise NotImplementedError
+
+    def note_typing(self) -> None:
+        if self._draft:
+            self._draft.note_form(self.heading, self.typed())
+
+    def on_input_changed(self) -> None:
+        self.note_typing()
+
+    def on_text_area_changed(self) -> None:
+        self.note_typing()
+
+    def answer(self, result: T | None) -> None:
+        if self._draft and self.is_active:
+            self._draft.note_form(self.heading, {})
+            self._draft = None
+        super().answer(result)
+
+
+class Page(Dialog[str]):
+    """Text to read. `offers` maps keys to what they would do; the answer is the key that was pressed."""
+
+    BINDINGS = [Binding("j", "scroll(1)"), Binding("k", "scroll(-1)"), Binding("q", "close")]
+
+    def __init__(self, title: str, text: Spans, offers: dict[str, str] | None = None, escape: str = "cancel") -> None:
+        offers = offers or {}
+        hints = [KeyHint(key, word) for key, word in offers.items()]
+        hints.append(KeyHint("escape", escape if offers else "close"))
+        super().__init__(title, hints)
+        self.text = text
+        self._offered = {event_name(key): key for key in offers}
+
+    def measured_text(self) -> str:
+        return text_of(self.text)
+
+    def body(self) -> ComposeResult:
+        with VerticalScroll():
+            yield Prose(self.text)
+
+    def action_scroll(self, lines: int) -> None:
+        self.query_one(VerticalScroll).scroll_relative(y=lines, animate=False)
+
+    def on_key(self, event: events.Key) -> None:
+        if event.key in self._offered:
+            event.stop()
+            self.answer(self._offered[event.key])
+        elif event.key == "enter" and not self._offered:
+            event.stop()
+            self.answer(None)
+
+
+class LineInput(Input):
+    def _on_paste(self, event: events.Paste) -> None:
+        event.text = visible(" ".join(event.text.splitlines()))  # else only its first line would be taken
+
+
+class Choose(Dialog[T]):
+    """With a function for `options`, typing narrows them."""
+
+    BINDINGS = [
+        Binding("down", "move(1)"),
+        Binding("up", "move(-1)"),
+        Binding("pagedown", "page(1)"),
+        Binding("pageup", "page(-1)"),
+        Binding("q", "close"),
+    ]
+
+    def __init__(
+        self,
+        title: str,
+        options: Sequence[T] | Callable[[str], Sequence[T]],
+        describe: Callable[[T], Spans],
+        *,
+        above: Spans = (),
+        start: int = 0,
+    ) -> None:
+        super().__init__(title, [KeyHint("up down", "move"), KeyHint("enter", "choose"), CANCEL])
+        self._options = options
+        self._above = above
+        self._start = start
+        self._describe = describe
+        self.set_class(callable(options), "high")  # else the line being typed would move as the list shrinks
+        self.items = Items(describe)
+        self.items.steered = callable(options)
+        self.items.can_focus = not callable(options)
+
+    def measured_text(self) -> str:
+        if callable(self._options) or len(self._options) > _MOST_MEASURED:
+            return ""
+        return text_of(stacked(map(self._describe, self._options)))
+
+    def body(self) -> ComposeResult:
+        with Vertical(id="head"):
+            if callable(self._options):
+                yield LineInput(placeholder="type to narrow", compact=True)
+            yield Prose(self._above, id="above")
+        yield self.items
+
+    def _matching(self, text: str) -> Sequence[T]:
+        if callable(self._options):
+            return self._options(text)
+        return self._options
+
+    def on_mount(self) -> None:
+        self.items.show(self._matching(""), self._start)
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        self.items.show(self._matching(event.value), 0)
+
+    def on_input_submitted(self) -> None:
+        self.items.action_choose()
+
+    def on_items_chosen(self) -> None:
+        self.answer(self.items.current)
+
+    def action_move(self, by: int) -> None:
+        self.items.action_move(by)
+
+    def action_page(self, direction: int) -> None:
+        self.items.action_page(direction)
+
+
+class Ask(Dialog[str]):
+    def __init__(self, title: str, about: Spans = (), value: str = "", verb: str = "ok") -> None:
+        super().__init__(title, [KeyHint("enter", verb), CANCEL])
+        self.add_class("low")
+        self._about = about
+        self._value = visible(value)
+
+    def body(self) -> ComposeResult:
+        yield Prose(self._about, id="above", most=6)
+        yield LineInput(self._value, compact=True)
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        self.answer(event.value)
+
+
+class AskForReply(Ask, TypingDialog[str]):
+    """Its line is work to keep, as a search or a file's name is not."""
+
+    def go_on_from(self, typed: dict[str, str]) -> None:
+        self._value = typed.get("text", self._value)
+
+    def typed(self) -> dict[str, str]:
+        text = self.query_one(Input).value
+        return {"text": text} if text else {}

@@ -1,0 +1,42 @@
+"""The text of the pages that open over the view."""
+
+from collections.abc import Iterable
+from itertools import islice
+
+from inspector.api.request import Request
+from inspector.editing.view import View
+from inspector.present.report.explanations import caching_explained, edit_explained, finding_explained
+from inspector.present.request.differences import difference_lines
+from inspector.present.spans import HANG, Spans, sliced, stacked
+from inspector.rules.rule import Finding
+from inspector.tui.highlight import highlighted
+
+# A page is laid out all at once, so it must stay small.
+_MOST_LINES = 2_000
+_LONGEST_LINE = 2_000  # characters
+
+
+def table(rows: Iterable[tuple[str, str]], width: int, role: str = "dim") -> Spans:
+    return stacked(((f"{name:<{width}}", role), HANG, (value, "")) for name, value in rows)
+
+
+def diff(old: Request, new: Request) -> Spans:
+    return _page(difference_lines(old, new)) or (("The requests are the same.", "dim"),)
+
+
+def explanation(finding: Finding) -> Spans:
+    return highlighted(finding_explained(finding))
+
+
+def why(view: View) -> Spans:
+    """What the cache did with a request, or would do with an edit."""
+    if view.effect:
+        return edit_explained(view.effect, view.request)
+    return caching_explained(view.report)
+
+
+def _page(lines: Iterable[Spans]) -> Spans:
+    shown = [sliced(line, 0, _LONGEST_LINE) for line in islice(lines, _MOST_LINES + 1)]
+    if len(shown) > _MOST_LINES:
+        shown[-1] = (("…", "dim"),)
+    return stacked(shown)

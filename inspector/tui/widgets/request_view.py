@@ -1,0 +1,260 @@
+"""One request on the screen: a line of differences, the two sides, what is in force, and the cursor row's JSON."""
+
+from textual.app import ComposeResult
+from textual.containers import Horizontal, VerticalScroll
+from textual.reactive import var
+from textual.widget import Widget
+
+from inspector.api.exchange import Exchange
+from inspector.api.path import REPLY, Path, index_in
+from inspector.api.wording import plural
+from inspector.editing.view import View
+from inspector.present.report.effects import effect_sentence
+from inspector.present.request.comparison import SideBySide
+from inspector.present.request.in_force import in_force
+from inspector.present.request.overview import differences
+from inspector.present.spans import DOT, Spans, sentence
+from inspector.session.diff import changes
+from inspector.session.effect import Effect
+from inspector.tui.highlight import load_common_lexers
+from inspector.tui.sides.look import Look, Side
+from inspector.tui.sides.rows import Row
+from inspector.tui.sides.widget import TwoSides
+from inspector.tui.widgets.diff_view import DiffView
+from inspector.tui.widgets.plain import Prose, framed
+from inspector.tui.widgets.row_detail import RowDetail
+
+NARROW = 100  # columns: below this, one side at a time
+
+_AFTER_START = 0.5  # seconds: by then the first paint is done
+_PANEL_WIDTH = 36
+_DETAIL_HEIGHTS = (5, 8)  # with its heading: enough for a message of three blocks, and for one of six
+_DETAIL_SHARE = 0.16  # of the height, between those two
+_FEWEST_ROWS = 5  # lines for the two sides, which the detail gives way to
+
+
+class RequestView(Widget, can_focus=True):
+    """It binds no keys: the screen calls its methods."""
+
+    DEFAULT_CSS = """
+    RequestView { height: 1fr; min-height: 3; layout: vertical; }
+    RequestView > #differences { height: auto; padding: 0 1; }
+    RequestView > Horizontal { height: 1fr; }
+    RequestView #in-force-panel {
+        max-width: 38%;
+        padding: 0 1;
+        border-top: solid $foreground 25%;
+        border-title-color: $foreground;
+        border-title-style: bold;
+        scrollbar-size-vertical: 1;
+    }
+    RequestView #in-force-panel Prose { height: auto; }
+    """
+
+    plain = var(False, init=False)
+    as_json = var(False, init=False)
+    in_force = var(False, init=False)
+    shows_fixes = var(True, init=False)
+    needle = var("", init=False)
+    zoomed: var[Side] = var[Side]("both", init=False)
+
+    def __init__(self, view: View) -> None:
+        super().__init__()
+        self.view = view
+        self.comparing = False
+        self._banner: Spans = ()  # of a preview or a comparison, in place of the differences
+        self._line = Prose(id="differences", ground="background", most=2)
+        self._sides = TwoSides(view)
+        self._diff = DiffView()
+        self._detail = RowDetail(self._sides.rows, self.cursor)
+        self._in_force = Prose(ground="background")
+        self._panel = VerticalScroll(self._in_force, id="in-force-panel", can_focus=False)
+        self._panel.styles.width = _PANEL_WIDTH
+        self._panel.border_title = framed("in force")
+
+    def compose(self) -> ComposeResult:
+        self._arrange()
+        self._sum_up()
+        yield self._line
+        yield Horizontal(self._sides, self._diff, self._panel)
+        yield self._detail
+
+    def on_mount(self) -> None:
+        for name in ("plain", "as_json", "in_force", "shows_fixes", "needle", "zoomed"):
+            self.watch(self, name, self._arrange, init=False)
+        self.set_timer(_AFTER_START, self._load_lexers)
+
+    def _load_lexers(self) -> None:
+        self.run_worker(load_common_lexers, thread=True)
+
+    # What is shown
+
+    def show(self, view: View) -> None:
+        self.view = view
+        self._sides.show(view)
+        if not self.comparing:
+            self._banner = ()
+        self._sum_up()
+        self._follow_cursor()
+
+    def preview_fix(self, repaired: View, steps: list[str], *, is_guess: bool) -> None:
+        """Shows the repaired request with its changes marked, until the next `show`."""
+        fixed = list(changes(self.view.request, repaired.request))
+        self._sides.show(repaired, fixed)
+        said = "; ".join(steps)
+        if is_guess:
+            self._banner = ((" GUESS ", "badge-warning"), *sentence(f" May change the meaning. {said}", "warning"))
+        else:
+            self._banner = ((" PREVIEW ", "badge-added"), (" ", ""), *sentence(said, "good"))
+        self._sum_up()
+        if fixed:
+            self._sides.go_to(fixed[0].path)
+
+    def compare(self, old: Exchange, new: Exchange, old_name: str, new_name: str, effect: Effect | None = None) -> None:
+        """Shows the differences side by side, until `end_comparison`."""
+        comparison = SideBySide(old, new)
+        self._diff.show(comparison, old_name, new_name)
+        self._banner = ((plural(len(comparison.differences), "difference"), "bold"),)
+        if effect:
+            role = "good" if effect.harmless else "warning"
+            self._banner += (DOT, *sentence(f"this {effect_sentence(effect)}", role))
+        self.comparing = True
+        self._arrange()
+        self._sum_up()
+
+    def end_comparison(self) -> None:
+        self.comparing = False
+        self._banner = ()
+        self._arrange()
+        self._sum_up()
+
+    @property
+    def side(self) -> Side:
+        """The side that is really shown."""
+        if self.zoomed == "both" and self._is_narrow:
+            if self.as_json:
+                return "left"
+            return "right"
+        return self.zoomed
+
+    @property
+    def _is_narrow(self) -> bool:
+        panel = _PANEL_WIDTH if self.in_force else 0
+        return self.app.size.width - panel < NARROW
+
+    def zoom(self) -> None:
+        if not self._is_narrow:
+            following: dict[Side, Side] = {"both": "right", "right": "left", "left": "both"}
+            self.zoomed = following[self.zoomed]
+        elif self.side == "right":
+            self.zoomed = "left"
+        else:
+            self.zoomed = "right" if self.as_json else "both"
+
+    def _arrange(self) -> None:
+        look = Look(
+            side=self.side, plain=self.plain, as_json=self.as_json, shows_fixes=self.shows_fixes, needle=self.needle
+        )
+        self._sides.set_look(look)
+        self._sides.display = not self.comparing
+        self._diff.display = self.comparing
+        self._panel.display = self.in_force and not self.comparing
+        height = self._detail_height()
+        self._detail.display = height > 1 and not self.comparing
+        self._detail.styles.height = height
+        self._follow_cursor()
+
+    def _detail_height(self) -> int:
+        if self.as_json and self.side == "both":  # the JSON is in view already
+            return 0
+        least, most = _DETAIL_HEIGHTS
+        height = self.size.height or self.app.size.height
+        wanted = min(max(least, round(height * _DETAIL_SHARE)), most)
+        return max(0, min(wanted, height - 1 - _FEWEST_ROWS))
+
+    def _sum_up(self) -> None:
+        lost = self.view.lost if self.view.at is None else ()
+        self._line.show(self._banner or differences(self.view.prompt, lost))
+
+    def _follow_cursor(self) -> None:
+        self._detail.show(self._sides.rows, self.cursor)
+        if self._panel.display:
+            prompt = self._sides.rows.contents.view.prompt
+            self._in_force.show(in_force(prompt.at(_messages_read(self.cursor, prompt.count))))
+
+    def on_resize(self) -> None:
+        self._arrange()
+
+    def on_focus(self) -> None:
+        self._sides.is_lit = True
+        self._sides.refresh()
+
+    def on_blur(self) -> None:
+        self._sides.is_lit = False
+        self._sides.refresh()
+
+    def on_two_sides_row_selected(self, event: TwoSides.RowSelected) -> None:
+        event.stop()
+        self._follow_cursor()
+
+    # The cursor
+
+    @property
+    def cursor(self) -> Path:
+        return self._sides.cursor.path
+
+    @property
+    def _scrolled(self) -> TwoSides | DiffView:
+        if self.comparing:
+            return self._diff
+        return self._sides
+
+    def move(self, direction: int) -> None:
+        self._scrolled.move(direction)
+        self._follow_cursor()  # now, since waiting for the message would take a second frame
+
+    def page(self, direction: int) -> None:
+        self._scrolled.page(direction)
+
+    def edge(self, direction: int) -> None:
+        self._scrolled.edge(direction)
+
+    def go_to(self, path: Path, *, opened: bool = False) -> None:
+        self._sides.go_to(path, opened=opened)
+        self._follow_cursor()
+
+    def fold(self, opened: bool | None) -> None:
+        self._sides.fold(opened)
+
+    def unfold(self, path: Path) -> None:
+        self._sides.set_open(path, True)
+
+    def fold_all(self) -> None:
+        self._sides.fold_all()
+
+    def show_end_of_row(self) -> None:
+        self._sides.show_end_of_row()
+
+    def offset_from_cursor(self, path: Path) -> int:
+        """-1, 0 or 1: whether the row that shows a path is above the cursor, at it or below."""
+        rows = self._sides.rows
+        there = rows.order(rows.nearest(Row(path)))
+        here = rows.order(Row(self.cursor))
+        return (there > here) - (there < here)
+
+    def copied(self) -> tuple[str, str]:
+        """The cursor's row for the clipboard, and what to call it."""
+        contents = self._sides.rows.contents
+        if self.side == "right" and (text := contents.text(self.cursor)):
+            return text, "the row's text"
+        return contents.written(self.cursor), "the row's JSON"
+
+
+def _messages_read(cursor: Path, count: int) -> int:
+    """Once the model has read the cursor's row."""
+    index = index_in("messages", cursor)
+    if index is not None:
+        return min(index + 1, count)
+    if cursor == REPLY:
+        return count
+    return 0

@@ -1,0 +1,128 @@
+"""The cost screen, the list of sessions and the way to a subagent, as a user works them at 80x24."""
+
+from pathlib import Path
+
+import pytest
+
+from scripts.pilot import using
+from tests.spending.test_sessions import elms, pears
+from tests.support.agent_traffic import orchard_log
+from tests.support.helpers import TOUR, write_log
+
+SMALL = (80, 24)
+
+
+@pytest.fixture
+def projects():
+    folder = Path.home() / ".claude" / "projects"
+    elms().save(folder / "orchard")
+    pears().save(folder / "barn")
+    return folder
+
+
+def line_with(person, words):
+    return next(line for line in person.lines if words in line)
+
+
+async def test_the_context_leads_to_the_largest_block():
+    async with using(write_log(orchard_log()), size=SMALL) as person:
+        await person.press("comma comma T")
+        await person.see("Where the 4,200 tokens of request 4 go")
+        assert "▌" in line_with(person, "results of Read · Read trees.csv")
+        await person.press("enter")
+        assert person.main.workspace.number == 4
+        assert person.main.cursor == ("messages", 2, "content", 0)
+
+
+async def test_the_pages_of_the_bill():
+    async with using(write_log(orchard_log()), size=SMALL) as person:
+        await person.press("dollar_sign")
+        await person.see("$0.05 at list prices · 6 requests")
+        assert "$0.0018" in line_with(person, "subagent: Count pears")
+        await person.press("tab")
+        await person.see("MCP server barn")
+        assert "Read trees.csv" not in line_with(person, "results of Read")
+        await person.press("right down")
+        await person.see("was carried through 3 requests")
+        await person.press("6")
+        await person.see("never called: 2")
+        await person.press("5")
+        await person.see("Tool results, largest first")
+        await person.press("enter")
+        assert person.main.workspace.number == 2
+        assert person.main.cursor == ("messages", 2, "content", 0)
+
+
+async def test_what_a_compaction_dropped_opens_in_the_request_before_it():
+    async with using(write_log(orchard_log()), size=SMALL) as person:
+        await person.press("T 7")
+        await person.see("Request 6: compacted from 4,200 to 1,000 tokens")
+        assert "Two elms are sick." in person.screen
+        await person.press("down down down down down down")
+        assert "▌" in line_with(person, "Read trees.csv")
+        await person.press("enter")
+        assert person.main.workspace.number == 4
+
+
+async def test_the_context_of_a_draft_follows_its_edits():
+    async with using(TOUR, size=SMALL) as person:
+        await person.press("T")
+        await person.see("tokens of the request go")
+        before = line_with(person, "tokens of the request go")
+        await person.press("escape home down down D T")
+        await person.see("tokens of the request go")
+        assert line_with(person, "tokens of the request go") != before
+
+
+async def test_to_a_subagent_and_back_to_its_call():
+    async with using(write_log(orchard_log()), size=SMALL) as person:
+        await person.press("at")
+        assert person.main.workspace.number == 3
+        await person.press("at")
+        assert (person.main.workspace.number, person.main.cursor[0]) == (2, "reply")
+        await person.press("at")
+        assert person.main.workspace.number == 3
+
+
+async def test_the_welcome_screen_leads_to_the_session_that_wasted_most(projects):
+    async with using(size=SMALL) as person:
+        await person.see("$0.78  Check the elms.")
+        await person.press("end up up enter")
+        await person.see("2 sessions")
+        assert "▌" in line_with(person, "Count the pears.")
+        await person.press("s")
+        assert "▌" in line_with(person, "Check the elms.")
+        await person.press("enter")
+        await person.until(lambda: len(person.main.workspace.reports) == 3)
+        await person.press("dollar_sign")
+        await person.see("lost to cache misses")
+        assert "100,000" in line_with(person, "request 3:")
+
+
+async def test_sessions_are_filtered_by_typing(projects):
+    async with using(start=projects / "orchard", size=SMALL) as person:
+        await person.see("1 session ·")
+    async with using(TOUR, size=SMALL) as person:
+        await person.press("L")
+        await person.see("2 sessions")
+        await person.press("slash o r c h")
+        await person.see("1 session · 3 requests")
+        await person.press("escape")
+        await person.see("2 sessions")
+        await person.press("escape")
+        assert person.app.screen is person.main
+
+
+async def test_a_missing_folder_of_sessions_is_said():
+    async with using(TOUR, size=SMALL) as person:
+        await person.press("L")
+        await person.see("no such folder")
+        await person.press("s enter slash a escape escape")
+        assert person.app.screen is person.main
+
+
+async def test_the_largest_share_has_the_full_bar_however_small_it_is():
+    async with using(write_log(orchard_log()), size=SMALL) as person:
+        await person.press("dollar_sign 6")
+        await person.see("never called: 2")
+        assert "█" * 10 in line_with(person, "▌")

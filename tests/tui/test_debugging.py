@@ -1,0 +1,148 @@
+"""The debugger as its user meets it, with an agent in another process or in the test."""
+
+import asyncio
+import json
+import sys
+from collections import deque
+from contextlib import asynccontextmanager
+from pathlib import Path
+from random import Random
+from threading import Event
+
+import aiohttp
+
+from inspector.live.debug.debug_run import DebugRun
+from inspector.live.debug.debugger import Debugger, HoldPolicy
+from inspector.live.journal import Journal
+from inspector.live.record.recorder import Recorder
+from inspector.rules.examples import AGAIN, ASK, RULE, TOOLS, assistant, text, user
+from inspector.tui.debugging.app import debugger_app
+from inspector.tui.options import Options
+from scripts.loopback import Answer, events
+from scripts.pilot import User
+from tests.support.helpers import body
+
+AGENT = """
+import json
+import os, os, sys, urllib.error, urllib.request
+for request in sys.argv[1:]:
+    try:
+        urllib.request.urlopen(os.environ["ANTHROPIC_BASE_URL"] + "/v1/messages", request.encode()).read()
+        print("\\x1b[32manswered\\x1b[0m")
+    except urllib.error.HTTPError as error:
+        sys.exit(json.load(error)["error"]["message"])
+sys.exit(3)
+"""
+
+
+@asynccontextmanager
+async def debugging(*requests, policy=HoldPolicy.ERROR):
+    """With requests, a command that sends them. Without, there is none."""
+    command = [sys.executable, "-c", AGENT, *map(json.dumps, requests)] if requests else []
+    debugger = Debugger(policy)
+    with Recorder(Journal(Path("run.jsonl")), print, debugger=debugger) as recorder:
+        run = DebugRun(debugger, recorder, command, deque())
+        run.start()
+        app = debugger_app(run, Options())
+        try:
+            async with app.run_test(size=(120, 40)) as pilot:
+                yield User(app, pilot), run
+        finally:
+            run.stop()
+
+
+async def post(run, request, path="/v1/messages"):
+    async with aiohttp.ClientSession() as client:
+        response = await client.post(f"{run.recorder.url}{path}", json=request)
+        return await response.text()
+
+
+async def test_a_held_error_is_fixed_let_go_and_stays_fixed(server):
+    first = body(ASK, RULE, AGAIN)
+    second = body(ASK, RULE, AGAIN, assistant(text("Noted.")), ASK)
+    async with debugging(first, second) as (person, run):
+        await person.see("s let go")
+        await person.see("the API would reject it")
+        assert server.received == []
+        await person.press("f enter s")
+        await person.see("exited with 3")
+        await person.see("request 2 of 2")
+        assert list(run.output) == ["answered", "answered"]
+        await person.press("equals_sign")
+        await person.see("puts messages.")
+        await person.press("enter")
+        await person.until(lambda: not run.debugger.edits)
+        await person.press("q")
+        await person.until(lambda: not person.app.is_running)
+    mended, later = (received.json["messages"] for received in server.received)
+    assert [message["role"] for message in mended] == ["user", "user", "system"]
+    assert later == [*mended, *second["messages"][3:]]
+
+
+async def test_quitting_asks_and_then_tells_the_agent_and_sends_nothing(server):
+    async with debugging(body(ASK), policy=HoldPolicy.ALL) as (person, run):
+        await person.see("s let go")
+        await person.press("q")
+        await person.see("1 held request will get an error")
+        await person.press("escape")
+        assert run.debugger.held
+        await person.press("q")
+        await person.see("Quit?")
+        await person.press("enter")
+        await person.until(lambda: not person.app.is_running)
+    assert (list(run.output), run.is_running) == (["inspector debug was closed, and this call was not sent."], False)
+    assert server.received == []
+
+
+async def test_without_a_command_the_line_is_shown_and_a_reply_streams_in(server):
+    stream = events("The pass is open until dusk.")
+    server.answers.append(Answer([*stream[:4], gate := Event(), *stream[4:]]))
+    async with debugging() as (person, run):
+        await person.see(f"export ANTHROPIC_BASE_URL={run.recorder.url}")
+        call = asyncio.create_task(post(run, body(ASK)))
+        await person.see("REPLY     The pass")
+        await person.see("1 in flight")
+        gate.set()
+        await call
+        await person.see("until dusk")
+
+
+async def test_a_draft_outlasts_other_calls_and_can_be_answered_by_hand(server):
+    async with debugging() as (person, run):
+        await person.see("Waiting")
+        await person.press("P a")
+        held = asyncio.create_task(post(run, body(ASK, tools=TOOLS)))
+        await person.see("s let go")
+        await person.press("G e exclamation_mark escape P n")
+        await post(run, body(user("Another task")))
+        await person.see("request 2 of 2")
+        assert "Is the pass open?!" in person.screen
+        await person.press("Y c enter enter")
+        reply = json.loads(await held)
+    assert (reply["content"][0]["name"], reply["stop_reason"]) == (TOOLS[0]["name"], "tool_use")
+    assert [received.json["messages"] for received in server.received] == [[user("Another task")]]
+
+
+async def test_random_keys_while_requests_are_held_send_only_what_is_let_go(server):
+    keys = "j k G f enter escape e x D u U b J K comma full_stop Y t P equals_sign O v d w tab X left_square_bracket"
+    choices = Random(0).choices(keys.split(), k=30)
+    async with debugging(policy=HoldPolicy.ALL) as (person, run):
+        calls = [asyncio.create_task(post(run, body(ASK, RULE, user(f"Day {day}")))) for day in range(3)]
+        await person.see("2 more waiting")
+        await person.press(" ".join(choices))
+        assert (person.app.is_running, server.received) == (True, [])
+        run.debugger.close()
+        await asyncio.gather(*calls)
+
+
+async def test_the_screen_follows_an_edited_first_call_that_it_never_saw_in_flight(server, monkeypatch):
+    never_seen = property(lambda _: (), lambda *_: None)
+    monkeypatch.setattr(Debugger, "in_flight", never_seen, raising=False)
+    server.answers.append(Answer([gate := Event(), *events("Noted.")]))
+    async with debugging(body(ASK, RULE, AGAIN)) as (person, _):
+        await person.see("s let go")
+        await person.press("f enter s")
+        await person.until(lambda: "s let go" not in person.screen)
+        gate.set()
+        await person.see("Noted.")
+        assert person.main.cursor == ("reply",)
