@@ -18,7 +18,7 @@ _MEASURED = ("diagnostics", "context_management", "input_transformations")
 def whole_exchange(report: Report) -> Exchange:
     """A thread's turn as an ordinary request: the server would hold the history as it was, not as it is rewritten."""
     if report.billed and report.request is not report.exchange.request:
-        return replace(report.exchange, request=report.request)
+        return report.whole_exchange
     return report.exchange
 
 

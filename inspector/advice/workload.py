@@ -30,7 +30,7 @@ class LoggedCall(Struct, frozen=True, eq=False):
     def of(cls, report: Report) -> "LoggedCall":
         return cls(
             number=report.number,
-            exchange=replace(report.exchange, request=report.request),
+            exchange=report.whole_exchange,
             conversation=report.conversation,
             continues=report.against,
             billed=report.billed,

@@ -44,9 +44,7 @@ class StandInCache:
     def add(self, report: Report) -> None:
         if report.billed:
             self._requests += 1
-            commit(
-                self._store, self._forecast(report), replace(report.exchange, request=report.request), self._requests
-            )
+            commit(self._store, self._forecast(report), report.whole_exchange, self._requests)
 
     def _forecast(self, report: Report) -> Forecast:
         prompt = Prompt(report.request)

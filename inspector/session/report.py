@@ -1,8 +1,10 @@
 """All that is known about one request of a session."""
 
+from enum import Enum, auto
 from functools import cached_property
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from inspector.api.exchange import Exchange, Usage
 from inspector.api.path import Path, find_path
@@ -20,6 +22,20 @@ from inspector.session.labels import Label
 APPROXIMATE = "approximate: rebuilt from a transcript"
 
 
+class Status(Enum):
+    """What became of a request: by the record, or by our prediction where the log holds no answer."""
+
+    BILLED = auto()
+    COUNTED = auto()  # it only asked for its number of tokens
+    REFUSED = auto()  # it was answered with an error
+    UNANSWERED = auto()  # the call is known to have got no answer
+    INVALID = auto()  # the API would reject it
+
+    @property
+    def is_failure(self) -> bool:
+        return self not in (Status.BILLED, Status.COUNTED)
+
+
 class Report(Struct, frozen=True, eq=False, dict=True):
     number: int
     exchange: Exchange
@@ -35,7 +51,7 @@ class Report(Struct, frozen=True, eq=False, dict=True):
     priced: Usage | None = None  # the prediction in the record's tokens, where the record gives only a size
 
     def prompt(self, at: int | None = None) -> Prompt:
-        """Made on demand: keeping one for each request would keep every history's steps."""
+        """What the model sees, made on demand: keeping one for each request would keep every history's steps."""
         return Prompt(self.request).with_record(self.exchange).at(at)
 
     def exact_request(self, file: str) -> Request:
@@ -44,14 +60,36 @@ class Report(Struct, frozen=True, eq=False, dict=True):
             raise InputError(f"request {self.number} is {APPROXIMATE}, without its tools and system prompt", file=file)
         return self.request
 
+    @property
+    def whole_exchange(self) -> Exchange:
+        """The exchange with the whole request, where its own carries only the new messages of a thread."""
+        return replace(self.exchange, request=self.request)
+
+    @cached_property
+    def status(self) -> Status:
+        if self.exchange.refused:
+            return Status.REFUSED
+        if self.exchange.failed:
+            return Status.UNANSWERED
+        if self.rejected:
+            return Status.INVALID
+        if self.request.envelope.counting:
+            return Status.COUNTED
+        return Status.BILLED
+
     @cached_property
     def rejected(self) -> bool:
-        """By the record, or else by our prediction."""
+        """Whether it was refused or would be. That may also hold of a call that got no answer."""
         return self.exchange.refused or (not self.exchange.accepted and bool(errors(self.findings)))
 
     @property
     def billed(self) -> bool:
-        return not self.rejected and not self.exchange.failed and not self.request.envelope.counting
+        return self.status is Status.BILLED
+
+    @property
+    def estimated(self) -> bool:
+        """Whether its usage and cost are our own figures, and not the API's."""
+        return self.exchange.usage is None or self.exchange.simulated
 
     @property
     def miss(self) -> Miss | None:
@@ -75,7 +113,7 @@ class Report(Struct, frozen=True, eq=False, dict=True):
 
     @property
     def bill(self) -> Bill | None:
-        """None if the price is unknown."""
+        """What it cost, call by call, or None if a price is unknown."""
         if not self.billed:
             return Bill()
         if self.exchange.usage:

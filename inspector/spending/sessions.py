@@ -59,7 +59,7 @@ def _summary(file: Path, log: Log, labels: Labeller, reports: list[Report]) -> S
 
 def _add(summary: SessionSummary, report: Report) -> None:
     summary.requests += 1
-    summary.estimated |= report.exchange.usage is None or report.exchange.simulated
+    summary.estimated |= report.estimated
     summary.read_tokens += report.usage.read
     summary.input_tokens += report.usage.total
     if report.cost is None:

@@ -89,7 +89,7 @@ class _Shares:
     def add(self, report: Report) -> None:
         thinking = thinking_in(report.exchange)
         self.thinking_sizes.update(thinking)
-        self.estimated |= report.exchange.usage is None or report.exchange.simulated
+        self.estimated |= report.estimated
         bill = report.bill or self._without_price(report)
         tokens = 0
         usd = bill.fees

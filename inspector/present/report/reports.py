@@ -41,7 +41,7 @@ def figures_of(report: Report) -> list[str]:
     if not report.billed:
         return ["-"] * 4
     usage = report.usage
-    estimated = report.exchange.usage is None or report.exchange.simulated
+    estimated = report.estimated
     tokens = [count(each, estimated=estimated) for each in (usage.read, usage.write, usage.uncached)]
     cost = "?" if report.cost is None else dollars(report.cost, estimated=estimated)
     return [*tokens, cost]

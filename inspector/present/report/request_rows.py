@@ -112,7 +112,7 @@ def _token_column(title: str, tokens_of: Callable[[Report], int], role: str, nee
     def cell(row: RequestRow) -> Spans:
         if not row.report.billed:
             return (("-", "dim"),)
-        figure = count(tokens(row), estimated=row.report.exchange.usage is None)
+        figure = count(tokens(row), estimated=row.report.estimated)
         return ((figure, role if tokens(row) else "dim"),)
 
     return TableColumn(title=title, width=8, cell=cell, sort_key=tokens, is_figure=True, needs=needs)
@@ -124,7 +124,7 @@ def _cost(row: RequestRow) -> Spans:
         return (("-", "dim"),)
     if report.cost is None:
         return (("?", "dim"),)
-    cost = dollars(report.cost, estimated=report.exchange.usage is None)
+    cost = dollars(report.cost, estimated=report.estimated)
     whole, _, decimals = cost.partition(".")
     return ((f"{whole}.{decimals:<{_MOST_DECIMALS}}", ""),)  # the points stand beneath each other
 

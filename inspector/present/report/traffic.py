@@ -88,4 +88,4 @@ def cautions_of(report: Report) -> str:
 def usage_of(report: Report) -> str:
     if not report.billed:
         return ""
-    return usage_line(report.usage, estimated=report.exchange.usage is None or report.exchange.simulated)
+    return usage_line(report.usage, estimated=report.estimated)

@@ -3,8 +3,6 @@
 import asyncio
 from functools import partial
 
-from msgspec.structs import replace
-
 from inspector.api.exchange import Exchange
 from inspector.session.effect import effect_between, effect_between_reports
 from inspector.session.report import Report
@@ -64,4 +62,4 @@ class Comparing(Controller):
 
 def _whole(report: Report) -> Exchange:
     """With the messages that a thread stores on the server."""
-    return replace(report.exchange, request=report.request)
+    return report.whole_exchange
