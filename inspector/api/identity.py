@@ -3,11 +3,11 @@
 from decimal import Decimal
 from functools import lru_cache
 
-from inspector.api.long_texts import LONG
 from inspector.base.digest import digest
 from inspector.base.jsontext import compact_bytes
 from inspector.base.values import Json, Object, dig
 
+LONG = 50_000  # characters: only images and documents are so long, and for less the saving is not worth the search
 # The model reads these as the client wrote them, so their key order and spelling count.
 VERBATIM = frozenset({"input", "input_schema", "input_examples"})
 _DEFAULTS: dict[str, Json] = {

@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 from typing import Self
 
-from inspector.api.identity import fingerprints
-from inspector.api.long_texts import LongTexts
+from inspector.api.identity import LONG, fingerprints
 from inspector.api.path import Path
 from inspector.base.digest import chained, digest
 from inspector.base.jsontext import dumps, loads
 from inspector.base.shared_list import SharedList
 from inspector.base.splice import rewrite
-from inspector.base.values import Json, Object, as_list, as_object, as_text, dig
+from inspector.base.values import Json, Object, as_list, as_object, as_text, children, dig
 
 MESSAGE_FIELDS = frozenset({"role", "content", "clear_at", "output_config"})
 THINKING = frozenset({"thinking", "redacted_thinking"})
@@ -18,6 +17,7 @@ TOOL_CHANGES = frozenset({"tool_addition", "tool_removal"})
 SERVER_CALLS = frozenset({"server_tool_use", "mcp_tool_use"})
 TURN_SCOPED = "next_user_message"
 
+_START = 100  # bytes by which a string is found: searching for all of it is many times slower
 _ROLE_KEYS = {role: digest(role) for role in ("user", "assistant", "system")}
 
 
@@ -76,6 +76,35 @@ def nested_blocks(block: Object, path: Path = ()) -> Iterator[tuple[Path, Object
                 yield from nested_blocks(child, (*path, *holder, index))
 
 
+class LongTexts:
+    """Keeps each very long string once. An image is otherwise held raw and parsed, with its breakpoint and without."""
+
+    def __init__(self) -> None:
+        self._known: dict[str, str] = {}
+
+    def share(self, raw: bytes, value: Json) -> list[bytes | str]:
+        """Puts the shared strings into `value`, which was just parsed from `raw`, and returns `raw` in pieces."""
+        pieces: list[bytes | str] = []
+        rest = raw
+        for text in self._shared_within(value):
+            data = text.encode()
+            start = rest.find(data[:_START])
+            if start >= 0 and rest.startswith(data, start):  # it is written without escapes
+                pieces += [rest[:start], text]
+                rest = rest[start + len(data) :]
+        return [*pieces, rest]
+
+    def _shared_within(self, value: Json) -> list[str]:
+        texts = []
+        for key, child in children(value):
+            if isinstance(child, str) and len(child) >= LONG and child.isascii():
+                value[key] = self._known.setdefault(child, child)
+                texts.append(value[key])
+            else:
+                texts += self._shared_within(child)
+        return texts
+
+
 class Part:
     """A JSON value with the bytes it was written as. Parts compare by identity, which makes them cheap memo keys."""
 
@@ -129,10 +158,7 @@ class Message(Part):
         return "\n".join(block.text() for block in self.blocks if block.type == "text")
 
 
-# The messages of a request.
-
-
 class History(SharedList[Message]):
-    """Each request of a log repeats the messages of the one before, so the two share their storage."""
+    """The messages of a request. Each request of a log repeats those of the one before, so the two share storage."""
 
     __slots__ = ()

@@ -2,8 +2,8 @@
 
 from typing import Any, TypeVar
 
-from inspector.api.long_texts import LONG, LongTexts
-from inspector.api.message import Message, Part
+from inspector.api.identity import LONG
+from inspector.api.message import LongTexts, Message, Part
 from inspector.api.models import Model, load_catalog
 from inspector.base.splice import Raw
 

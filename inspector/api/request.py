@@ -18,6 +18,23 @@ from inspector.base.jsontext import dumps
 from inspector.base.splice import Raw, split_array, split_object
 from inspector.base.values import Json, Object, as_list, as_object, as_text, dig, without
 
+# The top-level fields that token counting takes.
+COUNTED = (
+    "model",
+    "messages",
+    "system",
+    "tools",
+    "tool_choice",
+    "thinking",
+    "output_config",
+    "cache_control",
+    "context_management",
+    "compaction",
+    "mcp_servers",
+    "resumption",
+    "speed",
+    "billing_policy",
+)
 BETA_KEYS = ("betas", "anthropic_beta")
 LISTED = Part(b"[]")  # holds the place of `messages` among the fields
 _PROMPT_FIELDS = ("messages", "system", "tools")

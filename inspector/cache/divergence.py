@@ -1,115 +1,32 @@
 """Every difference between two requests that the cache minds, in the order of the prompt."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from inspector.api.message import THINKING, History, Message
+from inspector.api.identity import normal
+from inspector.api.message import THINKING, Block, History, Message
 from inspector.api.path import Path, prompt_order, spell
-from inspector.api.wording import excerpt
+from inspector.api.secrets import hide_keys
+from inspector.api.wording import common_start, excerpt
 from inspector.base.jsontext import dumps
-from inspector.cache.block_changes import block_edit, contrast
+from inspector.base.values import Json, as_object, children
 from inspector.cache.keys import LEVELS, scope_of, setting_digests, starts_with_inline_tool, switches
-from inspector.cache.reasons import Reason
+from inspector.cache.reasons import Cause, Reason
 from inspector.prompt.place import Place
 from inspector.prompt.prompt import Prompt
 from inspector.prompt.tools import name_of, server_of
 
-# The first difference between two histories that the cache minds.
-
-_GIST = 40  # characters
-
-
-def first_unlike(old: Sequence[int], new: Sequence[int]) -> int | None:
-    """Where two lists of keys part, or the shorter one ends. None if they are the same."""
-    for index, (old_key, new_key) in enumerate(zip(old, new, strict=False)):
-        if old_key != new_key:
-            return index
-    if len(old) == len(new):
-        return None
-    return min(len(old), len(new))
-
-
-def _noun(message: Message) -> str:
-    if message.turn_scoped:
-        return "reminder"
-    if message.is_directive:
-        return "effort change"
-    return f"{message.role} message"
-
-
-def _gist(message: Message) -> str:
-    return f"“{excerpt(message.text or dumps(message.content), _GIST)}”"
-
-
-def _changed(path: Path, detail: str, before: str = "", after: str = "") -> Reason:
-    return Reason("history-changed", path, detail, before=before, after=after)
-
-
-def history_change(old: History, new: History, limit: Path) -> Reason | None:
-    """`limit` is the last block of `old` that counts."""
-    if limit[0] != "messages":
-        return None
-    start = old.shared_with(new)
-    stop = min(int(limit[1]) + 1, len(old))
-    offset = first_unlike([each.key for each in old[start:stop]], [each.key for each in new[start:stop]])
-    if offset is None:
-        return None
-    at = start + offset
-    path = ("messages", at)
-    was = old[at]
-    if at < len(new):
-        now = new[at]
-        moved_down = any(later.key == was.key for later in new[at + 1 :])
-        moved_up = any(later.key == now.key for later in old[at + 1 :])
-        if moved_down and not moved_up and not was.role == now.role == "system":
-            return _changed(path, f"{_noun(now)} inserted at {spell(path)}", after=_gist(now))
-        if was.role == now.role and (moved_down or not moved_up):
-            return _message_edit(was, now, path, limit)
-        # A sliding window may keep the first message, and drops whole turns after it.
-        if moved_up and (at == 0 or (at == 1 and was.role == now.role == "assistant")):
-            return _changed(path, "the oldest messages were dropped", _gist(was), _gist(now))
-    if at == stop - 1:
-        return _changed(path, "breakpoint on a message that is never resent", _gist(was))
-    return _changed(path, f"{_noun(was)} deleted from {spell(path)}", _gist(was))
-
-
-def _message_edit(was: Message, now: Message, path: Path, limit: Path) -> Reason | None:
-    if was.settings_key != now.settings_key:
-        field = "clear_at" if was.turn_scoped != now.turn_scoped else "output_config"
-        detail = f"`{field}` of {spell(path)} changed"
-        return _changed((*path, field), detail, dumps(was.fields.get(field)), dumps(now.fields.get(field)))
-    old = [block.key for block in was.blocks]
-    new = [block.key for block in now.blocks]
-    at = first_unlike(old, new) or 0
-    here = (*path, "content", at)
-    if prompt_order(here) > prompt_order(limit):
-        return None
-    if _was_removed(at, old, new):
-        gone = was.blocks[at]
-        what = "thinking" if gone.type in THINKING else f"a {gone.type} block"
-        return _changed(here, f"{what} deleted from {spell(path)}", *contrast(gone.text(), ""))
-    if _was_removed(at, new, old):
-        added = now.blocks[at]
-        return _changed(here, f"a {added.type} block added to {spell(path)}", *contrast("", added.text()))
-    if sorted(old) == sorted(new):
-        return _changed(here, f"the blocks of {spell(path)} reordered")
-    place = f"the reminder at {spell(path)}" if was.turn_scoped else spell(path)
-    return block_edit("history-changed", here, was.blocks[at], now.blocks[at], place)
-
-
-def _was_removed(at: int, old: list[int], new: list[int]) -> bool:
-    if at >= len(old):
-        return False
-    if at >= len(new):
-        return True
-    later_one_moved_up = new[at] in old[at + 1 :]
-    return later_one_moved_up and old[at] not in new
-
-
-# Every difference between two requests that the cache minds, in the order of the prompt.
-
+_CLOCK = re.compile(r"\d{1,2}:\d\d|\d{4}-\d\d-\d\d|\d{1,2}/\d{1,2}/\d{2,4}|\b1\d{9}\b")
+_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-|\b[0-9a-f]{16,}\b|#\d{4}")
+_NEARBY = 24  # characters on either side of a difference: enough to hold a whole date
+_ABRIDGED = 10_000  # characters
+# A quotation must leave room for its twin on a line of 80 columns.
+_QUOTED_BEFORE = 14
+_QUOTED_AFTER = 26
+_GIST = 40  # characters shown of a message
 _VALUE = 40  # characters shown of a setting
 _ADVICE = {
     "the presence of images": "The first image loses the messages' cache once. From then on, keep at least one.",
@@ -255,3 +172,181 @@ def _settings(old: Prompt, new: Prompt, limit: Path) -> Iterator[Reason]:
 
 def _is_default(old: Prompt, new: Prompt, path: Path) -> bool:
     return old.request.get(*path) is None and new.request.get(*path) is None
+
+
+# The first difference between two histories
+
+
+def first_unlike(old: Sequence[int], new: Sequence[int]) -> int | None:
+    """Where two lists of keys part, or the shorter one ends. None if they are the same."""
+    for index, (old_key, new_key) in enumerate(zip(old, new, strict=False)):
+        if old_key != new_key:
+            return index
+    if len(old) == len(new):
+        return None
+    return min(len(old), len(new))
+
+
+def _noun(message: Message) -> str:
+    if message.turn_scoped:
+        return "reminder"
+    if message.is_directive:
+        return "effort change"
+    return f"{message.role} message"
+
+
+def _gist(message: Message) -> str:
+    return f"“{excerpt(message.text or dumps(message.content), _GIST)}”"
+
+
+def _changed(path: Path, detail: str, before: str = "", after: str = "") -> Reason:
+    return Reason("history-changed", path, detail, before=before, after=after)
+
+
+def history_change(old: History, new: History, limit: Path) -> Reason | None:
+    """`limit` is the last block of `old` that counts."""
+    if limit[0] != "messages":
+        return None
+    start = old.shared_with(new)
+    stop = min(int(limit[1]) + 1, len(old))
+    offset = first_unlike([each.key for each in old[start:stop]], [each.key for each in new[start:stop]])
+    if offset is None:
+        return None
+    at = start + offset
+    path = ("messages", at)
+    was = old[at]
+    if at < len(new):
+        now = new[at]
+        moved_down = any(later.key == was.key for later in new[at + 1 :])
+        moved_up = any(later.key == now.key for later in old[at + 1 :])
+        if moved_down and not moved_up and not was.role == now.role == "system":
+            return _changed(path, f"{_noun(now)} inserted at {spell(path)}", after=_gist(now))
+        if was.role == now.role and (moved_down or not moved_up):
+            return _message_edit(was, now, path, limit)
+        # A sliding window may keep the first message, and drops whole turns after it.
+        if moved_up and (at == 0 or (at == 1 and was.role == now.role == "assistant")):
+            return _changed(path, "the oldest messages were dropped", _gist(was), _gist(now))
+    if at == stop - 1:
+        return _changed(path, "breakpoint on a message that is never resent", _gist(was))
+    return _changed(path, f"{_noun(was)} deleted from {spell(path)}", _gist(was))
+
+
+def _message_edit(was: Message, now: Message, path: Path, limit: Path) -> Reason | None:
+    if was.settings_key != now.settings_key:
+        field = "clear_at" if was.turn_scoped != now.turn_scoped else "output_config"
+        detail = f"`{field}` of {spell(path)} changed"
+        return _changed((*path, field), detail, dumps(was.fields.get(field)), dumps(now.fields.get(field)))
+    old = [block.key for block in was.blocks]
+    new = [block.key for block in now.blocks]
+    at = first_unlike(old, new) or 0
+    here = (*path, "content", at)
+    if prompt_order(here) > prompt_order(limit):
+        return None
+    if _was_removed(at, old, new):
+        gone = was.blocks[at]
+        what = "thinking" if gone.type in THINKING else f"a {gone.type} block"
+        return _changed(here, f"{what} deleted from {spell(path)}", *contrast(gone.text(), ""))
+    if _was_removed(at, new, old):
+        added = now.blocks[at]
+        return _changed(here, f"a {added.type} block added to {spell(path)}", *contrast("", added.text()))
+    if sorted(old) == sorted(new):
+        return _changed(here, f"the blocks of {spell(path)} reordered")
+    place = f"the reminder at {spell(path)}" if was.turn_scoped else spell(path)
+    return block_edit("history-changed", here, was.blocks[at], now.blocks[at], place)
+
+
+def _was_removed(at: int, old: list[int], new: list[int]) -> bool:
+    if at >= len(old):
+        return False
+    if at >= len(new):
+        return True
+    later_one_moved_up = new[at] in old[at + 1 :]
+    return later_one_moved_up and old[at] not in new
+
+
+# What happened to one block
+
+
+def contrast(old: str, new: str) -> tuple[str, str]:
+    """The two texts around their first difference, quoted."""
+    old = hide_keys(old)
+    new = hide_keys(new)
+    same = common_start(old, new)
+    start = max(0, same - _QUOTED_BEFORE)
+    if start and (space := old.find(" ", start - 1, same)) >= 0:
+        start = space + 1
+    return _quoted(old, start, same), _quoted(new, start, same)
+
+
+def _quoted(text: str, start: int, difference: int) -> str:
+    if not text:
+        return ""
+    end = difference + _QUOTED_AFTER
+    last_space = text.rfind(" ", difference + _QUOTED_AFTER // 3, end + 1)
+    if end < len(text) and last_space > 0:
+        end = last_space
+    shown = text[start:end].replace("\n", "↵")
+    opening = "…" if start else ""
+    closing = "…" if end < len(text) else ""
+    return f"“{opening}{shown}{closing}”"
+
+
+def _differing_texts(old: Json, new: Json) -> tuple[str, str]:
+    """The smallest parts of two values that differ, as text."""
+    if isinstance(old, str) and isinstance(new, str):
+        return old, new
+    old_parts = dict(children(old))
+    new_parts = dict(children(new))
+    if list(old_parts) == list(new_parts):
+        for key, part in old_parts.items():
+            # Python takes two objects for equal whatever the order of their keys.
+            if part != new_parts[key] or dumps(part) != dumps(new_parts[key]):
+                return _differing_texts(part, new_parts[key])
+    return dumps(_abridged(old)), dumps(_abridged(new))
+
+
+def _abridged(value: Json) -> Json:
+    """Where the structure differs, the whole of an image or a document would add nothing but work."""
+    if isinstance(value, dict):
+        return {key: _abridged(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_abridged, value))
+    if isinstance(value, str):
+        return value[:_ABRIDGED]
+    return value
+
+
+def _volatile_thing(before: str, after: str) -> str:
+    at = common_start(before, after)
+    near_before = before[max(0, at - _NEARBY) : at + _NEARBY]
+    near_after = after[max(0, at - _NEARBY) : at + _NEARBY]
+    at_a_digit = before[at : at + 1].isdigit() or after[at : at + 1].isdigit()
+    if at_a_digit and _CLOCK.search(near_before) and _CLOCK.search(near_after):
+        return "a timestamp"
+    if _ID.search(near_before) and _ID.search(near_after):
+        return "an id"
+    return ""
+
+
+def block_edit(cause: Cause, path: Path, old: Block, new: Block, place: str) -> Reason:
+    """`place` is what to call the block."""
+    old_value = as_object(normal(old.value))
+    new_value = dict.fromkeys(old_value) | as_object(normal(new.value))  # in the same order, which does not count here
+    before, after = _differing_texts(old_value, new_value)
+    volatile = ""
+    if old.loose_key == new.loose_key and old.type != "text":
+        part = "tool input" if "input" in old.fields else "schema"
+        if sorted(before) == sorted(after):
+            detail = f"keys of the {part} reordered in {place}"
+        else:
+            detail = f"a number in the {part} respelled in {place}"
+    elif before.split() == after.split():
+        detail = f"white space in {place} changed"
+    elif volatile := _volatile_thing(before, after):
+        detail = f"{volatile} in {place} changed"
+    elif old.type == "tool_result" and len(after) < len(before) / 2:
+        detail = f"the tool result in {place} was shortened"
+    else:
+        detail = f"{place} changed"
+    quoted_before, quoted_after = contrast(before, after)
+    return Reason(cause, path, detail, before=quoted_before, after=quoted_after, volatile=bool(volatile))

@@ -9,8 +9,7 @@ from inspector.api.path import prompt_order, spell
 from inspector.api.tokens import size_of
 from inspector.api.wording import common_start
 from inspector.base.digest import chained, digest
-from inspector.cache.block_changes import contrast
-from inspector.cache.divergence import differences
+from inspector.cache.divergence import contrast, differences
 from inspector.cache.forecast import is_long_enough
 from inspector.cache.keys import scope_of
 from inspector.cache.likeness import Variation, outlines, variation_between

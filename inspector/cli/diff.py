@@ -4,7 +4,7 @@ import click
 
 from inspector.api.path import spell
 from inspector.api.request import Request
-from inspector.cache.surprises import beta_caveat
+from inspector.cache.misses import beta_caveat
 from inspector.cli.inputs import Inputs, input_options
 from inspector.cli.output import FINE, say, say_spans
 from inspector.present.remedies.advice import miss_sentence

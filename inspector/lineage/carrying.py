@@ -9,10 +9,9 @@ from typing import NamedTuple, TypeAlias
 from msgspec import Struct
 from msgspec.structs import replace
 
-from inspector.api.fields import COUNTED
 from inspector.api.identity import normal
 from inspector.api.message import Message, Part, as_blocks
-from inspector.api.request import BETA_KEYS, Request
+from inspector.api.request import BETA_KEYS, COUNTED, Request
 from inspector.base.jsontext import dumps
 from inspector.base.matching import gaps
 from inspector.base.values import Json, Object, as_object, objects, without

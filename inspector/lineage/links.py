@@ -9,8 +9,8 @@ from inspector.api.message import History, Message
 from inspector.api.request import Request
 from inspector.base.digest import digest
 from inspector.base.values import as_text
+from inspector.prompt.authorship import summary_carried, summary_written
 from inspector.prompt.prompt import Prompt
-from inspector.prompt.summaries import summary_carried, summary_written
 
 _STOCK_PHRASE = 16  # characters: greetings and acknowledgements, which many users write alike, are shorter
 _UNIQUE_TEXT = 200  # characters: two models or people do not write this much alike by chance

@@ -13,9 +13,8 @@ from inspector.api.wording import excerpt
 from inspector.base.forking import forked
 from inspector.base.values import Object, as_text, objects
 from inspector.prompt import claude_code
-from inspector.prompt.authorship import own_words
-from inspector.prompt.summaries import summary_carried
-from inspector.prompt.titles import calls_title
+from inspector.prompt.authorship import own_words, summary_carried
+from inspector.prompt.calls import calls_title
 from inspector.session.delegations import Delegation, Delegations
 from inspector.session.purposes import LastTurn, Purpose, is_subagent, last_turn, side_purpose
 

@@ -3,8 +3,7 @@
 from msgspec.structs import replace
 
 from inspector.api.envelope import CLOUDS, ID_HEADERS, NEW_VERSION, OLD_VERSION, Envelope
-from inspector.api.fields import COUNTED
-from inspector.api.request import BETA_KEYS, Request
+from inspector.api.request import BETA_KEYS, COUNTED, Request
 from inspector.base.values import as_number
 from inspector.prompt.prompt import Prompt
 

@@ -7,9 +7,8 @@ from msgspec import Struct
 from inspector.api.exchange import Usage
 from inspector.api.path import spell
 from inspector.base.values import dig
-from inspector.cache.misses import Miss
+from inspector.cache.misses import Miss, diagnosis
 from inspector.cache.reasons import Reason
-from inspector.cache.surprises import diagnosis
 from inspector.prompt.prompt import MessageState, Prompt
 from inspector.prompt.tools import State
 from inspector.rules.rule import Finding, Severity

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
+from inspector.prompt.authorship import summary_carried
 from inspector.prompt.prompt import Prompt
-from inspector.prompt.summaries import summary_carried
 from inspector.session.purposes import Purpose
 from inspector.session.report import Report
 from inspector.spending.context import context_of, thinking_sizes

@@ -14,8 +14,8 @@ from inspector.base.values import Object, as_text, objects
 from inspector.prompt import claude_code
 from inspector.prompt.attribution import Passage, Source
 from inspector.prompt.authorship import passages
+from inspector.prompt.calls import call_title, server_and_tool
 from inspector.prompt.prompt import Prompt
-from inspector.prompt.titles import call_title, server_and_tool
 from inspector.prompt.tools import name_of
 
 _SOURCE_OF_ROLE = {"assistant": Source.REPLIES, "system": Source.SYSTEM_MESSAGES}

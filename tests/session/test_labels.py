@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from inspector.logs.log import Log
 from inspector.prompt.authorship import own_words, passages
-from inspector.prompt.titles import call_title
+from inspector.prompt.calls import call_title
 from inspector.session.labels import fold_counts
 from inspector.session.session import Session
 from inspector.session.subagents import path_of_call, subagents_at, subagents_in

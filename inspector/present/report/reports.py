@@ -5,9 +5,8 @@ from inspector.api.exchange import Usage
 from inspector.api.path import spell
 from inspector.api.wording import about, dollars, joined
 from inspector.cache.divergence import by_server
-from inspector.cache.misses import Miss
+from inspector.cache.misses import Miss, diagnosis
 from inspector.cache.reasons import Reason
-from inspector.cache.surprises import diagnosis
 from inspector.present.remedies.advice import cure_sentence
 from inspector.rules.engine import errors
 from inspector.session.report import Report

@@ -21,8 +21,8 @@ from inspector.present.request.tools import (
 )
 from inspector.present.spans import text_of
 from inspector.prompt.authorship import passages
+from inspector.prompt.calls import call_title
 from inspector.prompt.prompt import Prompt
-from inspector.prompt.titles import call_title
 
 
 class SeenSection(Struct, frozen=True):

@@ -6,10 +6,9 @@ import re
 from msgspec.structs import replace
 
 from inspector.api.envelope import ID_HEADERS, NEW_VERSION, OLD_VERSION, Envelope
-from inspector.api.fields import COUNTED
 from inspector.api.models import Model
 from inspector.api.path import Path
-from inspector.api.request import BETA_KEYS
+from inspector.api.request import BETA_KEYS, COUNTED
 from inspector.api.tokens import may_reach, surely_reaches
 from inspector.api.wording import about, byte_size
 from inspector.base.values import as_list, as_number, as_text, dig
