@@ -8,7 +8,7 @@ from threading import Event
 
 from inspector.base.jsontext import dumps, loads
 from inspector.lessons.courses import lessons_named
-from inspector.lessons.examples import FOLDER, example_log
+from inspector.lessons.example_files import FOLDER, example_log
 from inspector.lessons.lesson import Lesson
 from inspector.logs.log import Log
 from inspector.tui.svg import screen_as_svg

@@ -13,13 +13,12 @@ import pytest
 import inspector
 from inspector.api.models import load_catalog
 from inspector.api.request import Request
+from inspector.base.files import data_folder
 from inspector.cli.main import cli as commands
 from inspector.editing.preferences import Preferences, load_preferences
 from inspector.editing.recent import recent_files
 from inspector.editing.recovery import abandoned_backups
-from inspector.editing.storage import data_folder
-from inspector.lessons.courses import lessons_named
-from inspector.lessons.progress import load_progress
+from inspector.lessons.courses import lessons_named, load_progress
 from inspector.lessons.staging import request_named
 from inspector.logs.log import Log
 from inspector.tui.keys import KEYS

@@ -1,5 +1,8 @@
 """The one error that bad input raises."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class InputError(ValueError):
     """Input that cannot be used. The message names the file, the place and the cause, as far as they are known."""
@@ -26,3 +29,17 @@ class InputError(ValueError):
             place.append(f"column {self.column}")
         parts = (self.file, ", ".join(place), self.cause)
         return ": ".join(part for part in parts if part)
+
+
+@contextmanager
+def naming(file: str) -> Iterator[None]:
+    """Gives whatever goes wrong with a file that file's name."""
+    try:
+        yield
+    except InputError as error:
+        raise error.within(file) from None
+    except OSError as error:
+        cause = error.strerror or str(error)
+        raise InputError(cause.lower(), file=file) from None
+    except MemoryError:
+        raise InputError("there is not enough memory to read it", file=file) from None

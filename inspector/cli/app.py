@@ -11,7 +11,7 @@ import click
 from msgspec.structs import replace
 
 from inspector.base.errors import InputError
-from inspector.cli.destination import destination_options
+from inspector.cli.destination_options import destination_options
 from inspector.cli.inputs import Inputs, input_options
 from inspector.cli.output import FINE, tell
 from inspector.editing.workspace import Workspace

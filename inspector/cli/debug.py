@@ -29,7 +29,7 @@ def command(
     """Watch a running agent, and hold, edit or answer its requests."""
     from inspector.live.debug.debug_run import DebugRun
     from inspector.live.debug.debugger import Debugger, HoldPolicy
-    from inspector.live.record.run_reader import RunReader
+    from inspector.live.journal import RunReader
     from inspector.tui.debugging.app import debugger_app
     from inspector.tui.options import Options
 

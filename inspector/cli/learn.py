@@ -5,7 +5,7 @@ import click
 from inspector.api.wording import plural
 from inspector.base.errors import InputError
 from inspector.cli.app import open_app
-from inspector.cli.destination import destination_options
+from inspector.cli.destination_options import destination_options
 from inspector.cli.output import FAULTY, FINE, UNREADABLE, complain, say
 from inspector.lessons.checking import failure_of, oddities_of
 from inspector.lessons.courses import Course, built_in_course, lesson_files, lessons_named, open_lesson

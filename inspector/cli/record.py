@@ -6,7 +6,7 @@ import click
 
 from inspector.api.credentials import shown_url
 from inspector.api.wording import plural
-from inspector.cli.destination import offline_options
+from inspector.cli.destination_options import offline_options
 from inspector.cli.output import FINE, complain, tell
 
 if TYPE_CHECKING:
@@ -32,8 +32,8 @@ def recorder_options(command: Callable[..., int]) -> Callable[..., int]:
 @recorder_options
 def command(agent: tuple[str, ...], output: Path | None, port: int, offline: bool, replies: Path | None) -> int:
     """Record an agent's traffic through a proxy on loopback."""
-    from inspector.live.record.agent import run_in_terminal, wait_for_stop
-    from inspector.live.record.run_reader import RunReader
+    from inspector.live.journal import RunReader
+    from inspector.live.record.agent_process import run_in_terminal, wait_for_stop
 
     recorder = new_recorder(output, port, offline, replies, warn=complain)
     with recorder:

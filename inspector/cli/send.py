@@ -11,16 +11,15 @@ from inspector.api.path import spell
 from inspector.api.request import BETA_KEYS, Request
 from inspector.base.jsontext import dumps
 from inspector.base.values import Json, dig
-from inspector.cli.destination import destination_options
+from inspector.cli.destination_options import destination_options
 from inspector.cli.inputs import Inputs, input_options, request_option
 from inspector.cli.output import FAULTY, FINE, say, tell
 from inspector.live.call import LiveCall
 from inspector.live.send.approval import SendOffer
 from inspector.live.send.destination import Destination
-from inspector.live.send.dispatch import Dispatcher
-from inspector.live.send.submission import Submission
+from inspector.live.send.dispatch import Dispatcher, Submission
 from inspector.present.report.answer import answer_lines
-from inspector.present.request.blocks import describe
+from inspector.present.request.block_pieces import describe
 from inspector.present.spans import text_of
 from inspector.rules.rule import Finding
 from inspector.session.findings import draft_findings

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from inspector.base.errors import InputError
-from inspector.editing.storage import PRIVATE, data_folder, data_path, write_atomically
+from inspector.base.files import PRIVATE, data_folder, data_path, write_atomically
 
 _FILE = "preferences.json"
 

@@ -7,9 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from inspector.base.errors import InputError
+from inspector.base.files import PRIVATE, data_folder, data_path, write_atomically
 from inspector.base.jsontext import dumps, loads_or_none
 from inspector.base.values import as_list, as_text
-from inspector.editing.storage import PRIVATE, data_folder, data_path, write_atomically
 
 _FILE = "recent.json"
 _REMEMBERED = 12  # about what the file picker shows without scrolling

@@ -18,12 +18,11 @@ from inspector.api.envelope import Envelope
 from inspector.api.request import Request
 from inspector.api.secrets import hide_tokens, hide_typed_tokens, restore_tokens
 from inspector.api.wording import excerpt
-from inspector.base.errors import InputError
+from inspector.base.errors import InputError, naming
+from inspector.base.files import PRIVATE, data_folder, data_path, write_atomically
 from inspector.editing.draft import OpenForms, Unfinished
-from inspector.editing.external import saved_text
+from inspector.editing.external_editor import saved_text
 from inspector.editing.saving import text_of
-from inspector.editing.storage import PRIVATE, data_folder, data_path, write_atomically
-from inspector.logs.streams import naming
 
 _EDITOR_FILES = ("draft.txt", "draft.json")
 

@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from inspector.api.request import LISTED, Request
 from inspector.base.errors import InputError
+from inspector.base.files import write_atomically
 from inspector.base.jsontext import dumps
 from inspector.base.splice import members, refill_array, refill_object
-from inspector.editing.storage import write_atomically
 from inspector.logs.log import Document, Log
 
 

@@ -2,27 +2,151 @@
 
 import os
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from enum import Enum, auto
 from functools import partial
 from pathlib import Path
-from typing import Self
+from threading import Lock
+from typing import NamedTuple, Self
+
+from msgspec.structs import replace
 
 from inspector.api.exchange import Exchange
 from inspector.api.models import load_catalog
 from inspector.api.request import Request
+from inspector.base.errors import InputError
 from inspector.base.jsontext import dumps
 from inspector.editing import saving
-from inspector.editing.draft import Draft
-from inspector.editing.draft_analysis import DraftAnalysis
-from inspector.editing.drafts import Drafts
+from inspector.editing.draft import Draft, OpenForms, Unfinished
 from inspector.editing.follower import LogFollower, LogSnapshot
-from inspector.editing.view import View
+from inspector.editing.recovery import Backup, BackupFile
+from inspector.editing.view import DraftAnalysis, View
 from inspector.logs.claude_code import locations
 from inspector.logs.log import Document, Log
 from inspector.logs.watch import LogChange
 from inspector.rules.rule import Finding
 from inspector.session.report import Report
 from inspector.session.session import Session
+
+# The drafts made of one log's requests, and their backups.
+
+
+class _Work(NamedTuple):
+    """All that a backup keeps of a draft, at one moment."""
+
+    request: Request
+    unfinished: Unfinished | None
+    open_forms: OpenForms
+
+    @classmethod
+    def of(cls, draft: Draft) -> "_Work":
+        return cls(draft.request, draft.unfinished, draft.open_forms)
+
+
+class Drafts:
+    """Only the UI thread edits them. Any thread may back them up."""
+
+    def __init__(self, name: str, *, of_a_log: bool) -> None:
+        """`name` identifies what is open from one run to the next."""
+        self.held: Report | None = None  # a request of an agent that has yet to leave
+        self._name = name
+        self._of_a_log = of_a_log
+        self._by_report: dict[Report, Draft] = {}
+        self._files: dict[Draft, BackupFile] = {}
+        self._backed_up: dict[Draft, _Work] = {}
+        self._writing = Lock()
+
+    def of(self, report: Report) -> Draft:
+        if report not in self._by_report:
+            self._by_report[report] = Draft(report.request)
+        return self._by_report[report]
+
+    def move(self, old: Report, new: Report) -> Draft:
+        """A draft, with its undo history, follows its request to another place."""
+        draft = self.of(old)
+        self._by_report[new] = draft
+        del self._by_report[old]
+        return draft
+
+    def worked_on(self) -> list[Report]:
+        return [report for report, draft in self._by_report.items() if draft.has_history or draft.unsaved]
+
+    def forget_untouched(self) -> None:
+        self._by_report = {report: self._by_report[report] for report in self.worked_on()}
+
+    @property
+    def unsaved(self) -> dict[Report, Draft]:
+        drafts = self._by_report.copy()  # the UI thread may be adding one
+        return {report: draft for report, draft in drafts.items() if draft.unsaved}
+
+    # Backups
+
+    @property
+    def need_backup(self) -> bool:
+        """Also for a recovered draft that was saved before it was ever backed up: its old file must go."""
+        work = {draft: _Work.of(draft) for draft in self.unsaved.values()}
+        return self._backed_up != work or len(self._files) > len(work)
+
+    def keep_in(self, file: BackupFile, draft: Draft) -> None:
+        """A recovered draft goes on being kept where it was."""
+        with self._writing:
+            if draft in self._files:
+                self._files[draft].release()
+            self._files[draft] = file
+            self._backed_up.pop(draft, None)
+
+    def hand_to_editor(self, report: Report, unfinished: Unfinished, text: str) -> Path:
+        """A file with the text, which belongs to the draft's backup from now on. Raises `InputError`."""
+        draft = self.of(report)
+        with self._writing:
+            file = self._file_of(draft).write_for_editor(unfinished, text)
+            draft.unfinished = unfinished
+            self._write(report, draft)
+        return file
+
+    def back_up(self) -> None:
+        """Writes those that have changed, and deletes the backups of those that were saved. Raises `InputError`."""
+        with self._writing:
+            unsaved = self.unsaved
+            for report, draft in unsaved.items():
+                self._write(report, draft)
+            for draft in self._files.keys() - set(unsaved.values()):
+                self._files.pop(draft).delete()
+                self._backed_up.pop(draft, None)
+
+    def _write(self, report: Report, draft: Draft) -> None:
+        work = _Work.of(draft)
+        request, unfinished, open_forms = work
+        if self._backed_up.get(draft) == work:
+            return
+        logged = report.request if self._of_a_log else None
+        file = self._file_of(draft)
+        backup = Backup.of(request, name=self._name, number=report.number, logged=logged, unfinished=unfinished)
+        file.write(replace(backup, open_forms=open_forms))
+        if unfinished is None or unfinished.text is not None:
+            file.delete_editor_file()
+        self._backed_up[draft] = work
+
+    def _file_of(self, draft: Draft) -> BackupFile:
+        if draft not in self._files:
+            self._files[draft] = BackupFile()
+        return self._files[draft]
+
+    def discard(self) -> None:
+        for draft in self.unsaved.values():
+            draft.give_up()
+        self.back_up()
+
+    def leave_for_next_run(self) -> None:
+        """As the app ends, when no one is left to tell of a failure."""
+        with suppress(InputError):
+            self.back_up()
+        with self._writing:
+            for file in self._files.values():
+                file.release()
+
+
+# One open file: what has been read of it, the request in view, and the drafts. Only the UI thread changes it.
 
 _BEFORE_FIRST_PAINT = 0.08  # seconds of reading: enough for a short log, and too little to be felt
 _TRIAL = 0.01  # seconds of reading, which show whether a log is that short

@@ -1,5 +1,6 @@
 """A lesson is a TOML file: some requests, steps that show them, and usually a task. docs/lessons.md has the format."""
 
+import re
 from pathlib import Path as File
 
 import msgspec
@@ -8,6 +9,36 @@ from msgspec import Struct
 from inspector.api.models import read_toml
 from inspector.base.errors import InputError
 from inspector.base.values import Json
+from inspector.present.request.named_fields import CODE
+from inspector.present.spans import Spans, sentence
+
+# The part of Markdown that narration takes: bold, code, and fenced blocks of code.
+
+_MARKUP = re.compile(
+    r"^```(?P<language>\w*)\n(?P<block>.*?)\n```$|(?P<code>`[^`\n]*`)|\*\*(?P<bold>[^*\n]+)\*\*",
+    re.DOTALL | re.MULTILINE,
+)
+
+
+def narrated(text: str) -> Spans:
+    text = text.strip()
+    spans: Spans = ()
+    done = 0
+    for markup in _MARKUP.finditer(text):
+        spans += sentence(text[done : markup.start()]) + _marked(markup)
+        done = markup.end()
+    return spans + sentence(text[done:])
+
+
+def _marked(markup: re.Match[str]) -> Spans:
+    if markup["bold"]:
+        return sentence(markup["bold"], "bold")
+    if markup["code"]:
+        return sentence(markup["code"])
+    return ((markup["block"], CODE + markup["language"]),)
+
+
+# A lesson is a TOML file: some requests, steps that show them, and usually a task. docs/lessons.md has the format.
 
 
 class Recipe(Struct, frozen=True, forbid_unknown_fields=True):

@@ -4,19 +4,24 @@ import fcntl
 import gzip
 import os
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from itertools import count
 from pathlib import Path
 from typing import BinaryIO
 
+from msgspec.structs import replace
+
 from inspector.api.exchange import Exchange
-from inspector.editing.storage import PRIVATE, data_folder
+from inspector.base.errors import InputError, naming
+from inspector.base.files import PRIVATE, data_folder
 from inspector.live.call import LiveCall
 from inspector.logs.appending import check_appendable
 from inspector.logs.formats.native import line_for
-from inspector.logs.streams import naming
+from inspector.logs.log import Log
+from inspector.session.report import Report
+from inspector.session.session import Session
 
 _GZIP = b"\x1f\x8b"
 _QUICK = 1  # the level of compression: a long history is packed anew with every call
@@ -97,3 +102,38 @@ class Journal:
 
     def _open(self) -> BinaryIO:
         return open(self.file, "a+b", buffering=0, opener=lambda name, flags: os.open(name, flags, PRIVATE))
+
+
+# The analysis of the calls that one run adds to a log.
+
+
+class RunReader:
+    """Others may write to the log before and during the run. A request has the number that it has there."""
+
+    def __init__(self, journal: Journal, ignore: Collection[str] = (), *, offline: bool) -> None:
+        self._journal = journal
+        self._ignore = ignore
+        self._offline = offline
+        self._size_read = 0
+        self._reports: list[Report] = []
+
+    def reports(self) -> list[Report]:
+        """Those of this run, as far as they are logged."""
+        size = self._journal.size
+        if size and size != self._size_read and self._journal.appended:
+            self._size_read = size
+            with suppress(InputError):  # all that it holds is half a line, which a full disk left
+                self._reports = list(self._read())
+        return self._reports
+
+    def _read(self) -> Iterator[Report]:
+        session = Session(self._ignore)
+        unseen = self._journal.appended.copy()
+        for exchange in Log(str(self._journal.file)).read():
+            if unseen[mark := mark_of(exchange)]:
+                unseen[mark] -= 1
+                yield session.add(exchange)
+            elif self._offline or exchange.simulated:  # it filled another cache than ours, so it counts as failed
+                session.add(replace(exchange, status=None, response=None, failure="Made by another run."))
+            else:
+                session.add(exchange)

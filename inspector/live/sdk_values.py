@@ -8,8 +8,8 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
+from inspector.base.errors import naming
 from inspector.base.values import Json, Object, as_object, without
-from inspector.logs.streams import naming
 
 _ABSENT = ("Omit", "NotGiven")  # by name, since importing the SDK takes seconds
 # Options of the SDK's helpers, which never reach the API

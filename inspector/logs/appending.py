@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import IO
 
-from inspector.base.errors import InputError
+from inspector.base.errors import InputError, naming
 from inspector.logs import streams
 from inspector.logs.layout import FileLayout, binary_layout, text_layout
 
@@ -15,7 +15,7 @@ def check_appendable(file: Path) -> None:
     """Raises `InputError` unless the file is new, empty or a log in UTF-8. To a gzip file, append gzip members."""
     if not file.is_file():
         return
-    with streams.naming(str(file)), file.open("rb") as stream:
+    with naming(str(file)), file.open("rb") as stream:
         try:
             is_log = _is_log(streams.unpacked(stream), file.name)
         except streams.DamagedGzip as error:

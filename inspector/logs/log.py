@@ -15,7 +15,7 @@ from inspector.api.pool import MessagePool
 from inspector.api.request import Request
 from inspector.api.secrets import hide_tokens
 from inspector.api.wording import plural
-from inspector.base.errors import InputError
+from inspector.base.errors import InputError, naming
 from inspector.base.jsontext import decode, loads
 from inspector.logs import body, folder, foreign, streams, text
 from inspector.logs.claude_code import locations, raw_bodies, stream_json
@@ -195,7 +195,7 @@ class Log(Reading):
 
     def _records(self) -> Iterator[Exchange]:
         """As they are written."""
-        with streams.naming(self.name):
+        with naming(self.name):
             if not self._begin_reading():
                 return
             exchanges = self._read_folder(self._folder) if self._folder else self._read_file()

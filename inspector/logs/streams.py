@@ -10,11 +10,11 @@ import sys
 import zlib
 from codecs import BOM_UTF8
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from inspector.base.errors import InputError
+from inspector.base.errors import InputError, naming
 from inspector.base.jsontext import decode
 
 MAX_BYTES = 256 * 2**20  # of one line or one document: twice what the API takes
@@ -36,20 +36,6 @@ class SourceLine(NamedTuple):
     number: int
     text: bytes
     end: int  # the offset of the next
-
-
-@contextmanager
-def naming(file: str) -> Iterator[None]:
-    """Gives whatever goes wrong with a file that file's name."""
-    try:
-        yield
-    except InputError as error:
-        raise error.within(file) from None
-    except OSError as error:
-        cause = error.strerror or str(error)
-        raise InputError(cause.lower(), file=file) from None
-    except MemoryError:
-        raise InputError("there is not enough memory to read it", file=file) from None
 
 
 def _scratch() -> IO[bytes]:

@@ -16,11 +16,10 @@ from inspector.api.exchange import Exchange
 from inspector.api.pool import MessagePool
 from inspector.api.wording import visible
 from inspector.base.errors import InputError
-from inspector.live.journal import Journal
+from inspector.live.journal import Journal, RunReader
 from inspector.live.offline.scripted_replies import ReplySource, load_replies
-from inspector.live.record.blocks import open_block
 from inspector.live.record.recorder import Recorder
-from inspector.live.record.run_reader import RunReader
+from inspector.live.record.recording_blocks import open_block
 from inspector.logs.log import Log
 from inspector.present.remedies.advice import cure_sentence
 from inspector.present.report.run_summary import stopped_sentences, summary_lines

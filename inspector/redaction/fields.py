@@ -6,10 +6,9 @@ from inspector.api.models import Catalog
 from inspector.api.request import BETA_KEYS
 from inspector.base.values import Json, Object, as_text
 from inspector.redaction.api_words import PUBLIC_MODEL, api_words
-from inspector.redaction.data import UserData, is_number
-from inspector.redaction.files import file_stand_in
-from inspector.redaction.stand_ins import StandIns
-from inspector.redaction.texts import Texts
+from inspector.redaction.free_text import Texts
+from inspector.redaction.substitutes import StandIns, file_stand_in
+from inspector.redaction.user_data import UserData, is_number
 
 _USER_DATA = ("input", "safeguards")
 _SCHEMAS = ("input_schema", "schema")

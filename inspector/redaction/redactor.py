@@ -19,7 +19,7 @@ from inspector.base.jsontext import dumps
 from inspector.logs.formats.native import line_for
 from inspector.redaction.api_words import api_words
 from inspector.redaction.fields import Fields
-from inspector.redaction.stand_ins import StandIns
+from inspector.redaction.substitutes import StandIns
 from inspector.session.report import Report
 from inspector.session.session import Session
 

@@ -9,7 +9,7 @@ from pygments.lexers.data import JsonLexer
 from pygments.token import Comment, Generic, Keyword, Name, Number, Punctuation, String, _TokenType
 
 from inspector.api.wording import visible
-from inspector.present.request.fields import CODE
+from inspector.present.request.named_fields import CODE
 from inspector.present.request.piece import PROSE
 from inspector.present.spans import Span, Spans, sliced, text_of
 

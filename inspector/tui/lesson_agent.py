@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
 from inspector.editing.workspace import Workspace
-from inspector.lessons.agent import running_agent
+from inspector.lessons.bundled_agent import running_agent
 from inspector.tui.debugging.controller import Debugging
 
 if TYPE_CHECKING:

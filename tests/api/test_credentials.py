@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from inspector.api.credentials import Credential, shown_url
 from inspector.api.secrets import hide_keys_in_json
-from inspector.editing.storage import data_folder
+from inspector.base.files import data_folder
 from inspector.live.call import LiveCall
 from inspector.logs.formats.native import line_for
 from inspector.rules.examples import ASK, SERVER, user

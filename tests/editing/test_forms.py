@@ -4,9 +4,8 @@ import pytest
 
 from inspector.api.request import Request
 from inspector.base.errors import InputError
-from inspector.editing.forms.parameters import lines_for, schema_from
 from inspector.editing.forms.settings import settings_form
-from inspector.editing.forms.tools import call_form
+from inspector.editing.forms.tools import call_form, lines_for, schema_from
 from inspector.rules.examples import ASK
 from tests.support.helpers import body
 

@@ -8,9 +8,8 @@ import pytest
 import inspector
 from inspector.base.errors import InputError
 from inspector.editing.workspace import Workspace
-from inspector.lessons.courses import built_in_course, lessons_named, tour
-from inspector.lessons.narration import narrated
-from inspector.lessons.progress import load_progress
+from inspector.lessons.courses import built_in_course, lessons_named, load_progress, tour
+from inspector.lessons.lesson import narrated
 from inspector.lessons.staging import request_named, workspace_for
 from inspector.lessons.starter import lesson_starter
 from inspector.logs.log import Log

@@ -21,9 +21,9 @@ import pytest
 import urllib3
 
 import inspector
-from inspector.live.addresses import Address, ApiAddresses, Outgoing
 from inspector.live.journal import Journal
 from inspector.live.offline.scripted_replies import ReplyList
+from inspector.live.platforms import Address, ApiAddresses, Outgoing
 from inspector.live.record.recorder import Recorder
 from inspector.logs.log import Log
 from inspector.rules.examples import AGAIN, ASK, RULE, user

@@ -8,11 +8,10 @@ import pytest
 
 from inspector.api.exchange import Exchange
 from inspector.api.request import Request
-from inspector.editing.storage import data_folder
+from inspector.base.files import data_folder
 from inspector.live.offline.answers import _bedrock_frame
 from inspector.live.send.destination import Destination
-from inspector.live.send.dispatch import Dispatcher
-from inspector.live.send.submission import Submission
+from inspector.live.send.dispatch import Dispatcher, Submission
 from inspector.logs.log import Log
 from inspector.prompt.prompt import Prompt
 from inspector.rules.engine import check

@@ -8,7 +8,7 @@ from threading import Event
 import pytest
 
 import inspector
-from inspector.editing.storage import data_folder
+from inspector.base.files import data_folder
 from inspector.live.send.destination import Destination
 from inspector.live.send.dispatch import Dispatcher
 from inspector.logs.log import Log

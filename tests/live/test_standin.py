@@ -10,7 +10,7 @@ import anthropic
 import pytest
 
 import inspector
-from inspector.live import recent
+from inspector.live import rolling_analysis
 from inspector.logs.log import Log
 from inspector.rules.examples import AGAIN, ASK, MARK, RULE, assistant, call, text, thought, user
 from scripts import specimens
@@ -174,11 +174,11 @@ def test_sending_offline_gives_the_400(cli):
 
 
 def test_a_long_run_starts_afresh_and_keeps_its_cache_and_its_thread(monkeypatch):
-    monkeypatch.setattr(recent, "MOST_REQUESTS", 3)
+    monkeypatch.setattr(rolling_analysis, "MOST_REQUESTS", 3)
     sizes = []
-    start_afresh = recent.RecentTraffic._start_afresh
+    start_afresh = rolling_analysis.RecentTraffic._start_afresh
     monkeypatch.setattr(
-        recent.RecentTraffic,
+        rolling_analysis.RecentTraffic,
         "_start_afresh",
         lambda self: (start_afresh(self), sizes.append(len(self.session.reports))),
     )
@@ -190,8 +190,8 @@ def test_a_long_run_starts_afresh_and_keeps_its_cache_and_its_thread(monkeypatch
 
 
 def test_no_cache_entry_is_forgotten_however_many_conversations_there_are(monkeypatch):
-    monkeypatch.setattr(recent, "MOST_REQUESTS", 4)
-    monkeypatch.setattr(recent, "_CONVERSATIONS_KEPT", 2)
+    monkeypatch.setattr(rolling_analysis, "MOST_REQUESTS", 4)
+    monkeypatch.setattr(rolling_analysis, "_CONVERSATIONS_KEPT", 2)
     systems = [{"system": f"Road {number}. {LONG}", "cache_control": MARK} for number in range(6)]
     with inspector.recording(offline=True, replies=["Open."] * 99) as traffic:
         first = [ask(ASK, **system) for system in systems]
@@ -204,8 +204,8 @@ def test_no_cache_entry_is_forgotten_however_many_conversations_there_are(monkey
 
 
 def test_a_thread_is_known_while_its_cache_lives(monkeypatch):
-    monkeypatch.setattr(recent, "MOST_REQUESTS", 4)
-    monkeypatch.setattr(recent, "_CONVERSATIONS_KEPT", 2)
+    monkeypatch.setattr(rolling_analysis, "MOST_REQUESTS", 4)
+    monkeypatch.setattr(rolling_analysis, "_CONVERSATIONS_KEPT", 2)
     threaded = {"cache_control": MARK, "betas": ["message-threads-2026-08-12"]}
     with inspector.recording(offline=True) as traffic:
         for reply in [

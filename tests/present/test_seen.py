@@ -5,10 +5,9 @@ import pytest
 import inspector
 from inspector.api.models import load_catalog
 from inspector.api.request import Request
-from inspector.present.request.caching import CacheExtent
 from inspector.present.request.overview import differences
 from inspector.present.request.seen import reply_section
-from inspector.present.request.sizes import size_label
+from inspector.present.request.sizes import CacheExtent, size_label
 from inspector.present.spans import text_of
 from inspector.prompt.prompt import Prompt
 from inspector.rules.examples import (

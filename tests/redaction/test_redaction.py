@@ -12,9 +12,9 @@ from inspector.api.media import Image, read_image
 from inspector.api.text_tokens import text_tokens
 from inspector.base.jsontext import dumps, loads
 from inspector.logs.log import Log
+from inspector.redaction.free_text import Texts
 from inspector.redaction.redactor import redact
-from inspector.redaction.stand_ins import StandIns
-from inspector.redaction.texts import Texts
+from inspector.redaction.substitutes import StandIns
 from inspector.rules.examples import ASK, MARK, assistant, call, reminder, result, system, text, thought, tool, user
 from inspector.session.session import Session
 from scripts.pilot import using

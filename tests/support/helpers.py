@@ -3,7 +3,7 @@ import sys
 from pathlib import Path
 
 from inspector.api.models import load_catalog
-from inspector.lessons.examples import FOLDER
+from inspector.lessons.example_files import FOLDER
 from inspector.logs.log import Log
 from inspector.session.session import Session
 from scripts.synthetic import as_lines

@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from inspector.api.secrets import hide_typed_tokens
+from inspector.base.files import data_path
 from inspector.editing.recovery import abandoned_backups
-from inspector.editing.storage import data_path
 from inspector.live.debug.debugger import HoldPolicy
 from inspector.rules.examples import ASK, user
 from inspector.tui.app import Inspector

@@ -4,12 +4,11 @@ import base64
 from pathlib import Path
 
 from inspector.api.media import read_image
-from inspector.base.errors import InputError
+from inspector.base.errors import InputError, naming
 from inspector.base.jsontext import decode
 from inspector.base.values import Object
 from inspector.editing.forms.form import Answers, FieldKind, Form, FormField
 from inspector.editing.saving import file_named
-from inspector.logs.streams import naming
 
 _LARGEST_FILE = 32 * 2**20  # bytes: no request can be larger
 _URL_SCHEMES = ("https://", "http://")

@@ -1,5 +1,6 @@
 """The forms for a tool's definition, for a call of it, and for that call's result."""
 
+import re
 from functools import partial
 
 from inspector.api.path import Path
@@ -10,7 +11,6 @@ from inspector.base.jsontext import dumps, loads
 from inspector.base.values import Json, Object, as_list, as_object, as_text, dig
 from inspector.editing import inserts
 from inspector.editing.draft import Edit
-from inspector.editing.forms import parameters
 from inspector.editing.forms.form import (
     Answers,
     FieldKind,
@@ -22,6 +22,76 @@ from inspector.editing.forms.form import (
     read_number,
 )
 from inspector.prompt.calls import Call
+
+# A tool's parameters as lines of text, such as `ids: integer[] The records to merge`, and back into a schema.
+
+SYNTAX = "One a line: `name: type description`. `name?` is optional; `integer[]` is a list; `red|green` is a choice."
+
+_TYPES = ("string", "integer", "number", "boolean", "object")
+_LINE = re.compile(r"(?P<name>[^\s:?]+)(?P<optional>\?)?\s*(?::\s*(?P<type>\S+)\s*(?P<description>.*))?")
+
+
+def schema_from(text: str) -> Object:
+    properties: Object = {}
+    required = []
+    for number, line in enumerate(text.split("\n"), 1):
+        if not line.strip():
+            continue
+        parts = _LINE.fullmatch(line.strip())
+        if parts is None:
+            raise InputError(f"Line {number} of the parameters is not `name: type description`.")
+        name = parts["name"]
+        if name in properties:
+            raise InputError(f"Two parameters are named `{name}`.")
+        properties[name] = _type_schema(parts["type"] or "string")
+        if parts["description"]:
+            properties[name]["description"] = parts["description"]
+        if not parts["optional"]:
+            required.append(name)
+    schema: Object = {"type": "object", "properties": properties}
+    if required:
+        schema["required"] = required
+    return schema
+
+
+def _type_schema(spelling: str) -> Object:
+    if spelling.endswith("[]"):
+        return {"type": "array", "items": _type_schema(spelling.removesuffix("[]"))}
+    if "|" in spelling:
+        return {"type": "string", "enum": [choice for choice in spelling.split("|") if choice]}
+    if spelling not in _TYPES:
+        raise InputError(f"`{spelling}` is not a type. The types are {', '.join(_TYPES)}.")
+    return {"type": spelling}
+
+
+def type_spelling(schema: Json) -> str:
+    if dig(schema, "type") == "array":
+        return type_spelling(dig(schema, "items")) + "[]"
+    choices = as_list(dig(schema, "enum"))
+    if choices:
+        return "|".join(map(str, choices))
+    return as_text(dig(schema, "type"))
+
+
+def lines_for(schema: Json) -> str | None:
+    """None if the lines could not say all that the schema does."""
+    required = as_list(dig(schema, "required"))
+    lines = []
+    for name, parameter in as_object(dig(schema, "properties")).items():
+        mark = "" if name in required else "?"
+        description = as_text(dig(parameter, "description"))
+        lines.append(f"{name}{mark}: {type_spelling(parameter)} {description}".rstrip())
+    text = "\n".join(lines)
+    try:
+        says_all = schema_from(text) == schema
+    except InputError:
+        return None
+    if says_all:
+        return text
+    return None
+
+
+# The forms for a tool's definition, for a call of it, and for that call's result.
 
 _SWITCHES = {"defer_loading": "hidden until it is added or found", "strict": "inputs always match the schema"}
 _QUOTED_INPUT = 300  # characters: about four lines of a narrow screen
@@ -56,7 +126,7 @@ def tool_form(title: str, definition: Object, *, verb: str = "add", inline: bool
     ]
     lines: str | None = ""
     if "input_schema" in definition:
-        lines = parameters.lines_for(definition["input_schema"])
+        lines = lines_for(definition["input_schema"])
     about = "Its schema says more than this form can, and stays as it is. `ctrl+r` edits it as JSON."
     if lines is not None:
         about = ""
@@ -67,7 +137,7 @@ def tool_form(title: str, definition: Object, *, verb: str = "add", inline: bool
                 kind=FieldKind.LINES,
                 value=lines,
                 example="city: string The city to look up",
-                hint=parameters.SYNTAX,
+                hint=SYNTAX,
             )
         )
     for name, meaning in _SWITCHES.items():
@@ -87,7 +157,7 @@ def _read_tool(original: Object, fields: list[FormField], answers: Answers) -> O
         if answer == field.value and not is_missing_schema:
             continue
         if field.name == "input_schema":
-            definition[field.name] = parameters.schema_from(answer)
+            definition[field.name] = schema_from(answer)
         elif not answer.strip():
             definition.pop(field.name, None)
         elif field.kind is FieldKind.CHECK:
@@ -109,7 +179,7 @@ def call_form(name: str, schema: Json) -> Form[Object] | None:
 
 def _argument_field(name: str, schema: Json, is_required: bool) -> FormField:
     type_name = dig(schema, "type")
-    example = joined(parameters.type_spelling(schema), "" if is_required else "optional")
+    example = joined(type_spelling(schema), "" if is_required else "optional")
     if type_name == "array":
         example = joined(example, "separated by commas")
     return FormField(

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Sequence
 
 from inspector.live.debug.debugger import Debugger
-from inspector.live.record.agent import BackgroundAgent
+from inspector.live.record.agent_process import BackgroundAgent
 from inspector.live.record.recorder import Recorder
 
 _LINES_KEPT = 2000  # as a terminal's scrollback

@@ -14,7 +14,6 @@ from types import TracebackType
 from typing import Self
 
 from inspector.base.errors import InputError
-from inspector.live.addresses import Address, ApiAddresses, Outgoing
 from inspector.live.call import LiveCall
 from inspector.live.debug.debugger import Debugger
 from inspector.live.journal import Journal
@@ -22,7 +21,7 @@ from inspector.live.offline.answers import SimulatedAnswer
 from inspector.live.offline.guard import Guard
 from inspector.live.offline.scripted_replies import Replies
 from inspector.live.offline.standin import simulate
-from inspector.live.recent import RecentTraffic, StandInCache, forecast_of
+from inspector.live.platforms import Address, ApiAddresses, Outgoing
 from inspector.live.record.proxy import serving
 from inspector.live.record.transports import is_forwarding
 from inspector.live.record.upstreams import (
@@ -35,6 +34,7 @@ from inspector.live.record.upstreams import (
     offline_upstreams,
     users_environment,
 )
+from inspector.live.rolling_analysis import RecentTraffic, StandInCache, forecast_of
 from inspector.logs.http import is_call
 
 _HEAD_START = 0.02  # seconds for the end of a reply to reach its client, before we spend time on the call

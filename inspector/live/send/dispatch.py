@@ -19,10 +19,9 @@ from inspector.live.journal import Journal
 from inspector.live.offline.answers import deliver
 from inspector.live.offline.scripted_replies import Replies, ReplyList, load_replies
 from inspector.live.offline.standin import simulate
-from inspector.live.recent import forecast_of
+from inspector.live.rolling_analysis import forecast_of
 from inspector.live.send.approval import SendOffer
 from inspector.live.send.destination import OFFLINE_URL, Destination
-from inspector.live.send.submission import Sent, Submission
 from inspector.prompt.prompt import Prompt
 from inspector.rules.engine import check, errors
 from inspector.rules.rule import Finding
@@ -30,6 +29,31 @@ from inspector.session.outgoing import headers, outgoing, route, streamed
 
 if TYPE_CHECKING:
     from inspector.live.send.sender import Sender
+
+from collections.abc import Callable
+
+from msgspec import Struct
+
+from inspector.session.report import Report
+from inspector.session.session import Session
+
+# What goes into a send, and what comes out of it.
+
+
+class Submission(Struct, frozen=True):
+    request: Request  # as the user has it
+    origin: Report  # the logged or written request that it was made from
+    history: Session  # what the API has seen
+    check: Callable[[Request], list[Finding]]
+    api_version: str | None = None  # to send, whatever the request or its model would choose
+
+
+class Sent(Struct, frozen=True):
+    exchange: Exchange
+    note: str  # where it was logged, or why it was not
+
+
+# The one way that a request is sent, by the app or by the command: prepare, approve, send, log.
 
 _FRAME = 0.08  # seconds between reports of a streaming reply: smooth to read, and cheap to paint
 

@@ -12,13 +12,14 @@ from inspector.api.exchange import Exchange
 from inspector.api.message import Message
 from inspector.api.request import Request
 from inspector.api.wording import plural
+from inspector.base.errors import naming
 from inspector.base.jsontext import loads
 from inspector.base.values import Object, as_object, as_text
 from inspector.logs.claude_code.locations import session_id_in
 from inspector.logs.cursor import LineCursor
 from inspector.logs.json_record import Record
 from inspector.logs.reading import Reading, in_order, milliseconds_between
-from inspector.logs.streams import contents, naming
+from inspector.logs.streams import contents
 
 NAME = "Claude Code raw bodies"
 NO_RESPONSE = "The call failed or was interrupted. Claude Code saves no answer for such a call."

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import IO
 
 from inspector.api.exchange import Exchange
+from inspector.base.errors import naming
 from inspector.base.jsontext import loads, loads_or_none
 from inspector.base.values import as_object, as_text, dig
 from inspector.logs.claude_code import locations
@@ -14,7 +15,7 @@ from inspector.logs.claude_code.transcript import Transcript
 from inspector.logs.claude_code.transcript_call import Subagent
 from inspector.logs.cursor import LineCursor
 from inspector.logs.reading import Reading
-from inspector.logs.streams import contents, naming
+from inspector.logs.streams import contents
 
 
 class _TranscriptFile:

@@ -11,8 +11,7 @@ from typing import Annotated, TypeAlias
 import msgspec
 from msgspec import Meta, Raw, Struct
 
-from inspector.base.errors import InputError
-from inspector.logs import streams
+from inspector.base.errors import InputError, naming
 
 _BUFFER = 2**18  # bytes: most lines then take one copy
 _SURROGATE = re.compile(rb"\\u[dD][89a-fA-F][0-9a-fA-F]{2}")
@@ -71,7 +70,7 @@ _DECODER = msgspec.json.Decoder(UsageRecord)
 
 def read_records(file: Path, problems: list[InputError]) -> Iterator[UsageRecord]:
     """A line that cannot be read gives an empty record, and is added to `problems`."""
-    with streams.naming(str(file)), file.open("rb", buffering=_BUFFER) as stream:
+    with naming(str(file)), file.open("rb", buffering=_BUFFER) as stream:
         for number, line in enumerate(stream, start=1):
             try:
                 yield _DECODER.decode(line)

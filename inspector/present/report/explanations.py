@@ -10,7 +10,7 @@ from inspector.present.remedies.advice import miss_sentence
 from inspector.present.report.effects import effect_sentence
 from inspector.present.report.reports import cache_facts, miss_facts, verdict_of
 from inspector.present.report.traffic import mark_of
-from inspector.present.request.fields import CODE
+from inspector.present.request.named_fields import CODE
 from inspector.present.spans import Spans, sentence, stacked
 from inspector.rules.registry import spelled_out
 from inspector.rules.rule import GLYPHS, Finding

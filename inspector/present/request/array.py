@@ -7,7 +7,7 @@ from inspector.api.request import Request
 from inspector.api.wording import excerpt
 from inspector.base.jsontext import dumps
 from inspector.base.values import Json, as_list, as_object, as_text, dig, without
-from inspector.present.request.blocks import call_name
+from inspector.present.request.block_pieces import call_name
 from inspector.present.spans import Span, Spans, separated
 from inspector.prompt.tools import name_of
 

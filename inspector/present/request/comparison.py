@@ -13,10 +13,10 @@ from inspector.base.jsontext import dumps
 from inspector.base.matching import MarkedText
 from inspector.base.values import Json, as_object, as_text, without
 from inspector.present.report.answer import refusal
-from inspector.present.request.blocks import call_name, describe, describe_tool
+from inspector.present.request.block_pieces import call_name, describe, describe_tool
 from inspector.present.request.callouts import in_full
 from inspector.present.request.differences import fold_note, heading_of, marked_text, passages
-from inspector.present.request.fields import as_fields
+from inspector.present.request.named_fields import as_fields
 from inspector.present.request.piece import unfolded
 from inspector.present.spans import Spans, stacked
 from inspector.prompt.tools import name_of

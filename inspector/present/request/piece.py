@@ -10,6 +10,26 @@ from inspector.api.path import Path
 from inspector.api.wording import joined, plural
 from inspector.present.spans import LINE_BREAK, Span, Spans, restyled, separated, stacked, text_of
 
+# What the signs on the screen mean, for the help and the manual.
+
+SIGNS = (
+    ("╳", "in the array, but it does not reach the model"),
+    ("▶", "changes the tools or the effort from here on"),
+    ("✖ ▲ ●", "an error, which the API rejects; a warning or a miss; a note"),
+    ("◆", "a cache breakpoint, with the size of its prefix"),
+    ("┃ ┇ │", "read from the cache; written to it; neither"),
+    ("░", "the inspector's remark, which the model does not see"),
+    ("⟨ ⟩", "text that a harness injected, by its source"),
+    ("▸ ▾", "a row with more to show; an open row"),
+    ("*", "changed since it was loaded or last sent"),
+    ("~ + ?", "an estimate; it leaves out parts of unknown size; unknown"),
+    ("» ≡ #", "on the timeline: a user's prompt; a compaction; token counts"),
+    ("○", "on the timeline: simulated, and never sent"),
+)
+
+
+# A block as a person reads it. The app, `render` and the Markdown report all show these pieces.
+
 PieceKind: TypeAlias = Literal[
     "text", "thinking", "call", "result", "failure", "media", "tool", "addition", "removal", "effort", "summary", "note"
 ]

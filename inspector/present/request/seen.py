@@ -9,16 +9,17 @@ from inspector.api.message import THINKING, TOOL_CHANGES, Block
 from inspector.api.path import MESSAGES, REPLY, SETTINGS, SYSTEM, TOOLS, Path, block_path, spell
 from inspector.base.values import Json, as_text, dig
 from inspector.lineage.thinking import InvalidThinking
-from inspector.present.request.blocks import call_name, describe
-from inspector.present.request.piece import PROSE, Absence, Piece
-from inspector.present.request.tools import (
+from inspector.present.request.block_pieces import (
+    call_name,
     carried_tools,
     changed_tools,
     declared_tool,
+    describe,
     listed_tools,
     loaded_tools,
     tool_summary,
 )
+from inspector.present.request.piece import PROSE, Absence, Piece
 from inspector.present.spans import text_of
 from inspector.prompt.authorship import passages
 from inspector.prompt.calls import call_title

@@ -18,8 +18,7 @@ from inspector.prompt.tools import Tool
 from inspector.rules.families.effort import LEVELS
 from inspector.tui.controller import Controller, flow
 from inspector.tui.controllers.typing import Typing
-from inspector.tui.screens.dialogs import Choose
-from inspector.tui.screens.menu import Menu, MenuEntry
+from inspector.tui.screens.dialogs import Choose, Menu, MenuEntry
 
 T = TypeVar("T")
 

@@ -6,15 +6,14 @@ from functools import partial
 
 from inspector.api.request import Request
 from inspector.api.wording import plural, visible
+from inspector.base.files import write_atomically
 from inspector.editing.export import as_curl, as_json, as_python
 from inspector.editing.saving import file_named
-from inspector.editing.storage import write_atomically
 from inspector.present.request.markdown import as_markdown
 from inspector.present.spans import sentence
 from inspector.tui.controller import Controller, flow
 from inspector.tui.controllers.saving import Saving
-from inspector.tui.screens.dialogs import Ask
-from inspector.tui.screens.menu import Menu, MenuEntry
+from inspector.tui.screens.dialogs import Ask, Menu, MenuEntry
 from inspector.tui.sharing import export_lesson, export_redacted_log
 from inspector.tui.svg import screen_as_svg
 

@@ -12,7 +12,7 @@ from inspector.editing.recent import recent_files, remember, short_name
 from inspector.editing.recovery import Backup, abandoned_backups
 from inspector.editing.workspace import Workspace, new_request
 from inspector.lessons.courses import LESSON_SUFFIX, open_lesson, tour
-from inspector.lessons.examples import EXAMPLES, TOUR, example_log
+from inspector.lessons.example_files import EXAMPLES, TOUR, example_log
 from inspector.logs.claude_code.locations import claude_projects, recent_transcripts
 from inspector.logs.log import Log
 from inspector.tui.controller import Controller, flow
@@ -20,8 +20,7 @@ from inspector.tui.controllers.accounting import Accounting
 from inspector.tui.controllers.moving import Moving
 from inspector.tui.controllers.recovering import Recovering
 from inspector.tui.controllers.teaching import Teaching
-from inspector.tui.screens.dialogs import Page
-from inspector.tui.screens.file_picker import file_picker, nearby_files
+from inspector.tui.screens.dialogs import Page, file_picker, nearby_files
 from inspector.tui.screens.welcome import Offer, Welcome
 
 _RECENT = 5  # of each kind, so that the welcome screen fits in 24 lines

@@ -12,7 +12,7 @@ from inspector.tui.controllers.fixing import Fixing
 from inspector.tui.modes import Mode
 from inspector.tui.screens import pages
 from inspector.tui.screens.dialogs import Page
-from inspector.tui.widgets.findings import finding_line
+from inspector.tui.screens.pages import finding_line
 from inspector.tui.widgets.plain import Items, framed
 
 _LINES_EACH = 3

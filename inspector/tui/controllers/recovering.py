@@ -12,7 +12,7 @@ from inspector.api.wording import excerpt
 from inspector.base.errors import InputError
 from inspector.editing.buffer import Buffer, reopened
 from inspector.editing.draft import Edit
-from inspector.editing.external import without_added_newline
+from inspector.editing.external_editor import without_added_newline
 from inspector.editing.recovery import Backup, BackupFile, abandoned_backups
 from inspector.editing.workspace import Tracking, Workspace, new_request
 from inspector.present.spans import Spans, sentence, stacked

@@ -7,7 +7,7 @@ from inspector.api.exchange import Exchange
 from inspector.api.path import REPLY
 from inspector.api.wording import about, joined
 from inspector.base.errors import InputError
-from inspector.live.send.submission import Sent, Submission
+from inspector.live.send.dispatch import Sent, Submission
 from inspector.present.report.answer import refusal
 from inspector.present.report.reports import usage_line
 from inspector.present.spans import sentence, stacked
@@ -16,7 +16,7 @@ from inspector.tui.controller import Controller, flow
 from inspector.tui.modes import Mode
 from inspector.tui.screens import pages
 from inspector.tui.screens.dialogs import AskForReply, Page
-from inspector.tui.widgets.findings import finding_line
+from inspector.tui.screens.pages import finding_line
 
 if TYPE_CHECKING:
     from inspector.live.call import LiveCall

@@ -7,11 +7,9 @@ from textual.app import ComposeResult
 from inspector.editing.draft import Edit
 from inspector.editing.view import View
 from inspector.editing.workspace import Workspace
-from inspector.lessons.courses import Course, built_in_course
+from inspector.lessons.courses import Course, built_in_course, load_progress, note_finished, note_stage
 from inspector.lessons.goals import unmet
-from inspector.lessons.lesson import Lesson, LessonStep, Task
-from inspector.lessons.narration import narrated
-from inspector.lessons.progress import load_progress, note_finished, note_stage
+from inspector.lessons.lesson import Lesson, LessonStep, Task, narrated
 from inspector.lessons.staging import cursor_of, solution_for, workspace_for
 from inspector.present.spans import Spans, sentence, stacked
 from inspector.tui.controller import Controller, flow

@@ -13,7 +13,7 @@ from inspector.base.errors import InputError
 from inspector.editing.buffer import Buffer, WholeRequestBuffer, buffer_for, is_large
 from inspector.editing.draft import Edit
 from inspector.editing.edits import with_needed_betas
-from inspector.editing.external import run_editor, saved_text, without_added_newline
+from inspector.editing.external_editor import run_editor, saved_text, without_added_newline
 from inspector.editing.forms.form import Form
 from inspector.editing.forms.settings import settings_form
 from inspector.editing.forms.tools import definition_path, tool_form

@@ -45,7 +45,7 @@ class Viewing(Controller):
         self.app.push_screen(Help(self.main.situation().facts))
 
     def action_palette(self) -> None:
-        from inspector.tui.screens.palette import palette
+        from inspector.tui.screens.dialogs import palette
 
         self.app.push_screen(palette(self.main.situation()), self.main.press)
 

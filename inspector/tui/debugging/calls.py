@@ -11,8 +11,7 @@ from msgspec.structs import replace
 from inspector.api.exchange import Exchange
 from inspector.api.pool import MessagePool
 from inspector.api.request import Request
-from inspector.editing.drafts import Drafts
-from inspector.editing.workspace import Workspace
+from inspector.editing.workspace import Drafts, Workspace
 from inspector.live.call import LiveCall, stamped
 from inspector.live.debug.debugger import HeldCall, Plan
 from inspector.session.report import Report

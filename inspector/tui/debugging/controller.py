@@ -22,8 +22,7 @@ from inspector.tui.debugging import words
 from inspector.tui.debugging.calls import AgentCalls, OpenHold, PendingCall
 from inspector.tui.debugging.dialogs import FirstCallScreen, OutputPage, ask_for_answer, output_spans
 from inspector.tui.modes import Fact, Mode
-from inspector.tui.screens.dialogs import Choose, Page
-from inspector.tui.screens.menu import Menu, MenuEntry
+from inspector.tui.screens.dialogs import Choose, Menu, MenuEntry, Page
 from inspector.tui.widgets.plain import Prose, framed
 
 if TYPE_CHECKING:

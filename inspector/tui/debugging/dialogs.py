@@ -19,8 +19,7 @@ from inspector.prompt.prompt import Prompt
 from inspector.tui.controller import Controller
 from inspector.tui.debugging import words
 from inspector.tui.modes import Fact
-from inspector.tui.screens.dialogs import AskForReply, Choose, Page
-from inspector.tui.screens.menu import Menu, MenuEntry
+from inspector.tui.screens.dialogs import AskForReply, Choose, Menu, MenuEntry, Page
 from inspector.tui.widgets.hints import KeyHint, KeyHints
 from inspector.tui.widgets.plain import Prose, framed
 

@@ -5,8 +5,7 @@ from pathlib import Path
 
 from inspector.api.wording import excerpt, plural
 from inspector.live.debug.debug_run import DebugRun
-from inspector.live.debug.debugger import HeldCall, HeldOtherCall, Hold, HoldPolicy
-from inspector.live.debug.other_calls import OtherCall
+from inspector.live.debug.debugger import HeldCall, HeldOtherCall, Hold, HoldPolicy, OtherCall
 from inspector.present.carried_edits import lapse_clause
 from inspector.present.spans import DOT, Spans, sentence, separated, stacked
 

@@ -1,21 +1,32 @@
 """The three plain dialogs: read a page, choose an item, type a line. Esc always leaves with None."""
 
+import os
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from itertools import islice
+from pathlib import Path
+from typing import Generic, TypeVar
 
+from msgspec import Struct
 from rich.cells import cell_len
+from rich.text import Text
 from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Vertical, VerticalScroll
 from textual.content import Content
+from textual.fuzzy import FuzzySearch
 from textual.geometry import clamp
 from textual.screen import ModalScreen
-from textual.widgets import Input
+from textual.widgets import Input, OptionList
+from textual.widgets.option_list import Option
 
 from inspector.api.wording import visible
 from inspector.editing.draft import Draft
+from inspector.editing.recent import files_under, recent_files, short_name
 from inspector.present.spans import Spans, stacked, text_of
+from inspector.tui.keys import KEYS, Key, shown
+from inspector.tui.modes import Situation
+from inspector.tui.theme import colour
 from inspector.tui.widgets.hints import KeyHint, KeyHints, event_name
 from inspector.tui.widgets.plain import Items, Prose
 
@@ -230,3 +241,117 @@ class AskForReply(Ask, TypingDialog[str]):
     def typed(self) -> dict[str, str]:
         text = self.query_one(Input).value
         return {"text": text} if text else {}
+
+
+# The command palette: the keys that apply now, found by what they do.
+
+_KEY_COLUMN = 13
+
+
+def palette(situation: Situation) -> Choose[Key]:
+    names = {key: f"{group}: {key.help}" for group, keys in KEYS.items() for key in keys if key.applies(situation)}
+    fuzzy = FuzzySearch()
+
+    def matching(text: str) -> list[Key]:
+        words = text.lower().split()
+        literal = [key for key, name in names.items() if all(word in name.lower() for word in words)]
+        if literal:
+            return literal
+        scores = {key: fuzzy.match(text, name)[0] for key, name in names.items()}
+        return sorted((key for key in names if scores[key]), key=lambda key: -scores[key])
+
+    def describe(key: Key) -> Spans:
+        group, _, what = names[key].partition(" ")
+        return (" ".join(shown(key)).ljust(_KEY_COLUMN), "key"), (f"{group} ", "dim"), (what, "")
+
+    dialog = Choose("Commands", matching, describe)
+    dialog.add_class("palette")
+    return dialog
+
+
+# The dialog that finds a file by a few letters of its path.
+
+# These three keep a keystroke under 100 ms in a large tree.
+_FILES_SEARCHED = 20_000
+_MATCHES_RANKED = 300
+_RANKED_TAIL = 60  # characters at the end of a path
+
+
+def nearby_files() -> list[str]:
+    return [*map(short_name, recent_files()), *islice(files_under(Path()), _FILES_SEARCHED)]
+
+
+def file_picker(files: list[str]) -> Choose[str]:
+    fuzzy = FuzzySearch()
+
+    def matching(text: str) -> list[str]:
+        if not text:
+            return list(dict.fromkeys(files))
+        candidates = (name for name in files if _has_in_order(name.lower(), text.lower()))
+        found = list(islice(candidates, _MATCHES_RANKED))
+        found.sort(key=lambda name: fuzzy.match(text, name[-_RANKED_TAIL:])[0], reverse=True)
+        if os.path.exists(os.path.expanduser(text)):
+            found.insert(0, text)
+        return list(dict.fromkeys(found))
+
+    return Choose("Open a file here, or type any path", matching, lambda name: ((name, ""),))
+
+
+def _has_in_order(name: str, letters: str) -> bool:
+    position = -1
+    for letter in letters:
+        position = name.find(letter, position + 1)
+        if position < 0:
+            return False
+    return True
+
+
+# A short menu whose entries each have a letter that never changes.
+
+
+class MenuEntry(Struct, Generic[T], frozen=True):
+    letter: str
+    label: str
+    hint: str
+    value: T
+    available: bool = True
+
+
+class Menu(Dialog[T]):
+    BINDINGS = [Binding("j", "move(1)"), Binding("k", "move(-1)"), Binding("q", "close")]
+
+    def __init__(self, title: str, entries: Sequence[MenuEntry[T]], start: int = 0) -> None:
+        super().__init__(title, [KeyHint("up down", "move"), KeyHint("enter", "choose, or press a letter"), CANCEL])
+        self._entries = entries
+        self._start = start
+
+    def body(self) -> ComposeResult:
+        options = OptionList(*map(self._option, self._entries), compact=True)
+        options.highlighted = self._start
+        yield options
+
+    def _option(self, entry: MenuEntry[T]) -> Option:
+        dark = self.app.current_theme.dark
+        dim = colour("dim", dark)
+        label_width = max(len(other.label) for other in self._entries)
+        line = Text(no_wrap=True, overflow="ellipsis")
+        line.append(f" {entry.letter}  ", f"bold {colour('key', dark)}" if entry.available else dim)
+        line.append(entry.label.ljust(label_width), "" if entry.available else dim)
+        line.append(f"  {entry.hint}", dim)
+        return Option(line, disabled=not entry.available)
+
+    def on_key(self, event: events.Key) -> None:
+        for entry in self._entries:
+            if entry.letter == event.character and entry.available:
+                event.stop()
+                self.answer(entry.value)
+
+    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        self.answer(self._entries[event.option_index].value)
+
+    def action_move(self, direction: int) -> None:
+        options = self.query_one(OptionList)
+        if direction > 0:
+            options.action_cursor_down()
+        else:
+            options.action_cursor_up()

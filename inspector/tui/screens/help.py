@@ -8,7 +8,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal
 
-from inspector.present.request.signs import SIGNS
+from inspector.present.request.piece import SIGNS
 from inspector.present.spans import HANG, Spans, stacked
 from inspector.tui.keys import KEYS, shown
 from inspector.tui.modes import Fact, Mode

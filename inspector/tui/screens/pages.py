@@ -3,13 +3,28 @@
 from collections.abc import Iterable
 from itertools import islice
 
+from inspector.api.path import spell
 from inspector.api.request import Request
 from inspector.editing.view import View
 from inspector.present.report.explanations import caching_explained, edit_explained, finding_explained
+from inspector.present.report.findings import fix_offer
 from inspector.present.request.differences import difference_lines
-from inspector.present.spans import HANG, Spans, sliced, stacked
-from inspector.rules.rule import Finding
+from inspector.present.spans import HANG, Spans, sentence, sliced, stacked
+from inspector.rules.rule import GLYPHS, Finding
 from inspector.tui.highlight import highlighted
+
+# A finding as one line of a list.
+
+
+def finding_line(finding: Finding, *, with_fix: bool) -> Spans:
+    place = f"{GLYPHS[finding.severity]} {spell(finding.path) or 'request'}  "
+    line = ((place, finding.severity), *sentence(finding.message))
+    if finding.fix and with_fix:
+        line += fix_offer(finding.fix)
+    return line
+
+
+# The text of the pages that open over the view.
 
 # A page is laid out all at once, so it must stay small.
 _MOST_LINES = 2_000

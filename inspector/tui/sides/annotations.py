@@ -13,8 +13,7 @@ from inspector.present.request import callouts
 from inspector.present.spans import Spans, sentence
 from inspector.rules.rule import Finding, Severity
 from inspector.session.diff import Difference
-from inspector.tui.sides.bands import MOST_BLOCKS
-from inspector.tui.sides.rows import Row, Rows
+from inspector.tui.sides.rows import MOST_BLOCKS, Row, Rows
 
 _MOST_FINDINGS = 3  # on one row; the list of problems has them all
 _GROUNDS: dict[Severity, str] = {"error": "error-ground", "warning": "background", "note": "background"}

@@ -23,10 +23,10 @@ from inspector.base.values import Json, as_list, dig
 from inspector.editing.view import View
 from inspector.present.request import array
 from inspector.present.request.array import OutlineLine
-from inspector.present.request.blocks import call_name
-from inspector.present.request.caching import CacheExtent
+from inspector.present.request.block_pieces import call_name
 from inspector.present.request.piece import Piece, content_of, unfolded
 from inspector.present.request.seen import SeenPrompt, SeenSection, no_messages, reply_section
+from inspector.present.request.sizes import CacheExtent
 from inspector.present.spans import Spans, stacked, text_of
 
 

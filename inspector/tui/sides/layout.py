@@ -5,20 +5,67 @@ from itertools import zip_longest
 from typing import Literal, NamedTuple
 
 from inspector.api.path import REPLY, SETTINGS, TOOLS, Path, index_in, prompt_order, section_of
-from inspector.present.request.caching import CacheExtent, CacheUse
 from inspector.present.request.overview import breakpoint_label, breakpoints_in
 from inspector.present.request.piece import TITLE_ROLES
-from inspector.present.request.sizes import size_label
-from inspector.present.spans import Span, Spans, sliced
+from inspector.present.request.sizes import CacheExtent, CacheUse, size_label
+from inspector.present.spans import Span, Spans, sliced, text_of
 from inspector.rules.rule import GLYPHS
-from inspector.tui.sides.annotations import Annotations, Callout
+from inspector.tui.sides.annotations import Annotations, Callout, Move
 from inspector.tui.sides.array_side import ArraySide, role_label
-from inspector.tui.sides.arrow import with_arrow
-from inspector.tui.sides.bands import Band, BandKind, bands_of
 from inspector.tui.sides.look import Columns, DrawnLine
-from inspector.tui.sides.rows import Row, Rows
+from inspector.tui.sides.rows import Band, BandKind, Row, Rows, bands_of
 from inspector.tui.sides.seen_side import SeenLine, SeenSide, is_short
-from inspector.tui.spans import padded, spread, width_of, wrap
+from inspector.tui.spans import one_line, padded, spread, width_of, wrap
+
+# The arrow in the gutter, from what is misplaced to where its fix would put it.
+
+_SHAFT = "│"
+_DESTINATION = (("f", "key"), (" moves it here", "good"))
+
+
+class _ArrowShape(NamedTuple):
+    above_tail: str
+    tail: str
+    head: str
+
+
+_DOWNWARDS = _ArrowShape(above_tail="", tail="╭", head="╰")
+_UPWARDS = _ArrowShape(above_tail=_SHAFT, tail="╰", head="╭")
+
+
+def with_arrow(lines: list[DrawnLine], move: Move, rows: Rows, row: Row, columns: Columns) -> list[DrawnLine]:
+    """The lines of a row, with its part of the arrow."""
+    position = rows.position(row.path)
+    shape = _DOWNWARDS if move.target >= move.source else _UPWARDS
+    is_crossed = move.source <= position <= move.target or move.target < position < move.source
+    signs = [""] * len(lines)
+    if is_crossed:
+        signs = [_SHAFT] * len(lines)
+    if row == Row(section_of(move.finding.path)):
+        tail = next(number for number, line in enumerate(lines) if line.is_row)
+        signs[:tail] = [shape.above_tail] * tail
+        signs[tail] = shape.tail
+    drawn = [_overlaid(line, sign) for line, sign in zip(lines, signs, strict=True)]
+    if position == move.target and _ends_section(rows, row):
+        head = f" {shape.head}{'─' * (columns.gutter - 3)}▶ "
+        drawn.append(DrawnLine(one_line(((head, "good"), *_DESTINATION), columns.width)))
+    return drawn
+
+
+def _ends_section(rows: Rows, row: Row) -> bool:
+    following = rows.after(row)
+    return following is None or section_of(following.path) != section_of(row.path)
+
+
+def _overlaid(line: DrawnLine, sign: str) -> DrawnLine:
+    """With a sign in the gutter's second cell."""
+    if not sign:
+        return line
+    rest = sliced(line.spans, 2, len(text_of(line.spans)))
+    return line._replace(spans=(*sliced(line.spans, 0, 1), (sign, "good"), *rest))
+
+
+# Lays a row out in lines: the gutter, the two sides, and the rules and callouts that run across both.
 
 _SHADES: dict[CacheUse, Span] = {"read": ("┃", "read"), "written": ("┇", "written"), "uncached": ("│", "line")}
 _LEGEND: Spans = ((" ", ""), _SHADES["read"], (" read ", "dim"), _SHADES["written"], (" written ", "dim"))

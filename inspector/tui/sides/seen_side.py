@@ -12,8 +12,7 @@ from inspector.present.request.seen import remark
 from inspector.present.spans import Spans, sliced, text_of
 from inspector.tui.highlight import highlighted
 from inspector.tui.sides.annotations import Annotations
-from inspector.tui.sides.bands import Band, BandKind
-from inspector.tui.sides.rows import Rows, page_start
+from inspector.tui.sides.rows import Band, BandKind, Rows, page_start
 from inspector.tui.spans import clipped, marked, wrap
 
 FEWEST_LINES = 2  # that a text is ever cut to

@@ -17,8 +17,7 @@ from inspector.tui.sides.contents import Contents
 from inspector.tui.sides.layout import Layout
 from inspector.tui.sides.look import Look
 from inspector.tui.sides.rows import Row, Rows, page_holding
-from inspector.tui.sides.spacing import fitted_layout
-from inspector.tui.sides.viewport import Anchor, FrameLine, ScrollTarget, Viewport
+from inspector.tui.sides.viewport import Anchor, FrameLine, ScrollTarget, Viewport, fitted_layout
 from inspector.tui.spans import paint
 
 WHEEL_LINES = 3

@@ -5,9 +5,8 @@ import shlex
 import subprocess
 from pathlib import Path
 
-from inspector.base.errors import InputError
+from inspector.base.errors import InputError, naming
 from inspector.base.jsontext import decode
-from inspector.logs.streams import naming
 
 
 def run_editor(file: Path) -> InputError | None:

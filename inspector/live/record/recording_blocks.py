@@ -15,7 +15,7 @@ from threading import RLock, Thread, current_thread
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from inspector.live.addresses import Outgoing
+from inspector.live.platforms import Outgoing
 from inspector.live.record.recorder import Recorder
 from inspector.live.record.transports import Detour, Method, Patch, transport_patches
 from inspector.live.record.upstreams import DUMMY_KEYS, users_environment

@@ -7,8 +7,7 @@ from typing import BinaryIO
 
 from platformdirs import user_data_path
 
-from inspector.base.errors import InputError
-from inspector.logs.streams import naming
+from inspector.base.errors import InputError, naming
 
 PRIVATE = 0o600
 _PRIVATE_FOLDER = 0o700

@@ -4,8 +4,8 @@ import re
 from decimal import Decimal
 
 from inspector.base.values import Json
-from inspector.redaction.stand_ins import StandIns
-from inspector.redaction.texts import Texts
+from inspector.redaction.free_text import Texts
+from inspector.redaction.substitutes import StandIns
 from inspector.rules.families.strict_schemas import UNSUPPORTED_PATTERN
 
 # JSON Schema's keywords, by what they hold.

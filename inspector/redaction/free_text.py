@@ -10,8 +10,7 @@ from itertools import pairwise
 from inspector.prompt.claude_code import summary_in
 from inspector.prompt.head import BILLING_HEADER
 from inspector.redaction.api_words import PUBLIC_MODEL, api_words
-from inspector.redaction.files import file_stand_in
-from inspector.redaction.stand_ins import SHORT_PHRASE, StandIns
+from inspector.redaction.substitutes import SHORT_PHRASE, StandIns, file_stand_in
 from inspector.rules.families.cautions import FINDS_TOOLS, OVERRIDE, RELAY
 
 _WORD = r"(?:[^\s.,:;!?]++|[.,:;!?](?=\S))++"  # without the punctuation at its end
