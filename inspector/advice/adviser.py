@@ -237,7 +237,7 @@ class Adviser:
 
     def _workload(self) -> Workload:
         """In a sample without usage nothing shows what was read, so the breakpoints that it has stay as they are."""
-        workload = Workload.of(self.baseline)
+        workload = Workload(call.as_recorded(self.reports[call.number - 1]) for call in Workload.of(self.baseline))
         for calls in workload.agents():
             reports = [self.reports[call.number - 1] for call in calls]
             is_guesswork = any(report.exchange.usage is None and report.predicted.cached for report in reports)

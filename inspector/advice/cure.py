@@ -63,7 +63,10 @@ def cure_for(miss: Miss, request: Request, continues: bool, firm: bool) -> Cure 
     """`continues` says whether the miss is against the same conversation. Remedies are tried until no cause is left."""
     if miss.earlier is None or not can_be_rewritten(miss.earlier, miss.earlier.request):
         return None
-    earlier = LoggedCall(number=_EARLIER, exchange=miss.earlier, conversation=1, continues=None, billed=True)
+    has_usage = miss.earlier.usage is not None
+    earlier = LoggedCall(
+        number=_EARLIER, exchange=miss.earlier, conversation=1, continues=None, billed=True, has_usage=has_usage
+    )
     missed = LoggedCall(
         number=_MISSED,
         exchange=replace(miss.earlier, request=request),
@@ -71,6 +74,7 @@ def cure_for(miss: Miss, request: Request, continues: bool, firm: bool) -> Cure 
         continues=_EARLIER if continues else None,
         billed=True,
         firm=firm,
+        has_usage=has_usage,
     )
     applied = AppliedRemedies(steps={}, workload=Workload([earlier, missed]))
     causes = {reason.cause for reason in miss.reasons}

@@ -25,6 +25,7 @@ class LoggedCall(Struct, frozen=True, eq=False):
     billed: bool
     reads: bool = False  # from the cache, as it was sent
     firm: bool = False  # `continues` is no guess
+    has_usage: bool = False  # in the log, though `exchange` may have dropped it
 
     @classmethod
     def of(cls, report: Report) -> "LoggedCall":
@@ -37,6 +38,10 @@ class LoggedCall(Struct, frozen=True, eq=False):
             reads=report.usage.read > 0,
             firm=report.firm,
         )
+
+    def as_recorded(self, report: Report) -> "LoggedCall":
+        """With what the log's own report says of its usage."""
+        return replace(self, reads=report.usage.read > 0, has_usage=report.exchange.usage is not None)
 
     @property
     def request(self) -> Request:
@@ -59,6 +64,11 @@ class LoggedCall(Struct, frozen=True, eq=False):
 def have_times(calls: Iterable[LoggedCall]) -> bool:
     """Without them, nothing is known of pauses."""
     return all(call.start is not None for call in calls)
+
+
+def have_usage(calls: Sequence[LoggedCall]) -> bool:
+    """Without it, a sample of busy traffic looks like quiet traffic: calls outside the log may read any entry."""
+    return 2 * sum(call.has_usage for call in calls) >= len(calls)
 
 
 def can_be_rewritten(exchange: Exchange, request: Request) -> bool:
@@ -111,16 +121,22 @@ class Workload:
 
     def is_sample(self, calls: list[LoggedCall]) -> bool:
         """Whether many of the calls follow a turn that the log lacks."""
+        return self._gaps(calls) >= max(_LEAST_GAPS, _MANY_GAPS * len(calls))
+
+    def lacks_turns(self, calls: list[LoggedCall]) -> bool:
+        return self._gaps(calls) >= _LEAST_GAPS
+
+    def _gaps(self, calls: list[LoggedCall]) -> int:
         skipping = 0
         openings: Counter[int] = Counter()  # by last reply: examples recur from call to call, and real replies do not
         for call in calls:
             messages = call.request.messages
-            if parent := self.parent(call):
+            parent = self.parent(call)
+            if parent and (call.firm or _replies(parent.request.messages)):  # any first turn may be guessed
                 skipping += len(_replies(messages[len(parent.request.messages) :])) > 1
             elif replies := _replies(messages):
                 openings[replies[-1].loose_key] += 1
-        gaps = skipping + list(openings.values()).count(1)
-        return gaps >= max(_LEAST_GAPS, _MANY_GAPS * len(calls))
+        return skipping + list(openings.values()).count(1)
 
     def agents(self) -> list[list[LoggedCall]]:
         """The calls, grouped by the code that seems to make them, since one rule has to serve all of an agent's calls.

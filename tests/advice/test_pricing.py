@@ -30,7 +30,7 @@ from tests.support.agents import (
     tool,
     user,
 )
-from tests.support.helpers import analysed, write, write_log
+from tests.support.helpers import analysed, with_usage, write, write_log
 
 HIT = (3000, 0, 20)
 WRITE = (0, 3000, 20)
@@ -76,10 +76,57 @@ def test_a_sample_that_always_reads_gets_no_advice(seconds):
     assert advised(billed(single_calls(6, seconds, **shared()), [HIT] * 6)) == {}
 
 
-def test_taking_the_breakpoint_off_such_a_sample_is_priced_as_the_loss_that_it_is():
-    advice = tried(breakpoints, billed(single_calls(6, 7200, **shared()), [HIT] * 6))
-    assert micro(advice.before.usd) == 6 * (600 + 80)
+def test_taking_the_breakpoint_off_a_sample_is_priced_as_the_loss_that_it_is():
+    advice = tried(breakpoints, billed(single_calls(6, 7200, **shared()), [WRITE] * 5 + [HIT]))
+    assert micro(advice.before.usd) == 5 * 15_000 + 600 + 6 * 80
     assert micro(advice.after.usd) == 6 * 3020 * 4
+
+
+def tenant(turn):
+    return {"system": [text(f"{turn} " + RULES.replace(" ", f" {turn} "), cache_control=MARK)]}
+
+
+def about_a_chart(turn):
+    return {"messages": [user(text(f"Chart {turn} is deep. " * 300, cache_control=MARK), "Is it deep?")]}
+
+
+MAY_BE_SAMPLES = {
+    "hours apart": single_calls(6, 7200, **shared()),
+    "hours apart, kept for an hour": single_calls(6, 7200, **shared(HOUR)),
+    "minutes apart": single_calls(6, 600, **shared()),
+    "a burst, kept for an hour": single_calls(6, 10, **shared(HOUR)),
+    "a brisk chat, kept for an hour": chat(cache_control=HOUR),
+    "one call of each tenant": single_calls(6, varying=tenant, cache_control=None),
+    "one question about each document": single_calls(6, varying=about_a_chart, **shared()),
+}
+
+
+@pytest.mark.parametrize("records", MAY_BE_SAMPLES.values(), ids=MAY_BE_SAMPLES)
+def test_only_usage_shows_that_no_call_outside_the_log_needs_a_breakpoint_or_fills_a_pause(records):
+    assert advised(records) == {}
+    assert advised(with_usage(records)).keys() & {"ttl", "breakpoints"}
+
+
+def test_without_usage_a_breakpoint_is_added_before_one_that_others_may_read():
+    records = single_calls(6, varying=about_a_chart, system=[text(RULES)], cache_control=None)
+    (step,) = advised(records)["breakpoints"].applied.steps.values()
+    assert "keep that on messages.0.content.0" in step.instruction
+    places = [point.path for point in Prompt(step.requests[2]).breakpoints]
+    assert places == [("system", 0), ("messages", 0, "content", 0)]
+
+
+def test_the_code_for_single_calls_leaves_a_conversation_that_goes_on_its_breakpoint():
+    (step,) = advised(single_calls())["breakpoints"].applied.steps.values()
+    names = {"json": json}
+    exec(step.code.split("\nreply = ")[0], names)
+    assert "cache_control" not in names["with_breakpoints"](request(history(0)))
+    assert names["with_breakpoints"](request(history(1)))["cache_control"] == MARK
+
+
+def test_advise_says_what_a_log_without_usage_cannot_show(cli):
+    records = MAY_BE_SAMPLES["minutes apart"]
+    assert "no usage" in cli("advise", write_log(records)).out
+    assert "no usage" not in cli("advise", write_log(with_usage(records))).out
 
 
 def test_a_longer_life_saves_only_the_writes_that_the_record_shows():
@@ -104,6 +151,7 @@ def test_turns_sampled_from_many_chats_keep_the_breakpoint_on_their_history():
     sizes = [report.predicted.total for report in analysed(*sampled_turns(5))]
     assert advised(billed(sampled_turns(5), [(size - 600, 597, 3) for size in sizes])) == {}
     assert advised(sampled_turns(5)) == {}
+    assert advised(billed(sampled_turns(5), [(3000, size - 3003, 3) for size in sizes])) == {}
 
 
 def test_the_pauses_of_a_log_that_skips_turns_and_has_no_usage_are_not_believed():
@@ -157,6 +205,7 @@ def test_a_prefix_that_the_record_puts_under_the_minimum_gets_no_breakpoint():
 
 @pytest.mark.parametrize("records", [chat(cache_control=HOUR), single_calls(**shared(HOUR))])
 def test_without_times_the_lifetime_is_left_alone(records):
+    records = with_usage(records)
     assert "ttl" in advised(records)
     assert advised(untimed(records)) == {}
     assert advised([*records[:2], *untimed(records[2:])]) == {}
@@ -281,7 +330,7 @@ def test_what_changes_for_the_model_is_said_wherever_the_remedy_is_named(cli):
 
 def test_the_instruction_takes_the_hour_off_where_that_is_what_saves():
     records = single_calls(seconds=600, system=[text(RULES, cache_control=HOUR)], cache_control=HOUR)
-    instruction = tried(ttl, records).applied.steps[ttl.REMEDY].instruction
+    instruction = tried(ttl, with_usage(records)).applied.steps[ttl.REMEDY].instruction
     assert instruction == 'Take `ttl: "1h"` off the breakpoints after system.0: it does not repay there.'
 
 

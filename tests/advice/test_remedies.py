@@ -28,7 +28,7 @@ from tests.support.agents import (
     tool,
     user,
 )
-from tests.support.helpers import analysed, write, write_log
+from tests.support.helpers import analysed, with_usage, write, write_log
 
 VERTEX = "https://aiplatform.googleapis.com/v1/projects/p/locations/global/publishers/anthropic/models/{}:rawPredict"
 BEDROCK = "https://bedrock-runtime.us-east-1.amazonaws.com/model/global.anthropic.{}/invoke"
@@ -324,12 +324,13 @@ def test_breakpoints_stops_short_of_text_that_is_taken_out(applied):
 
 def test_ttl_goes_by_the_pauses(applied, offered):
     assert applied("ttl", chat(seconds=420))[0]["request"]["cache_control"] == HOUR
-    assert applied("ttl", chat(cache_control=HOUR))[0]["request"]["cache_control"] == MARK
+    assert applied("ttl", with_usage(chat(cache_control=HOUR)))[0]["request"]["cache_control"] == MARK
     assert "ttl" not in "+".join(offered(chat(seconds=3 * 3600)))
 
 
 def test_only_the_shared_prefix_gets_the_hour(applied):
-    body = applied("ttl", single_calls(seconds=600, system=[text(RULES, cache_control=MARK)]))[0]["request"]
+    records = with_usage(single_calls(seconds=600, system=[text(RULES, cache_control=MARK)]))
+    body = applied("ttl", records)[0]["request"]
     assert (body["system"][0]["cache_control"], body["cache_control"]) == (HOUR, MARK)
 
 
@@ -347,7 +348,7 @@ def test_warm_first_goes_by_when_calls_start_not_by_when_they_are_logged(offered
 
 
 def test_one_rewrite_is_listed_once(offered):
-    found = offered(single_calls(seconds=600, system=[text(RULES, cache_control=MARK)], cache_control=None))
+    found = offered(with_usage(single_calls(seconds=600, system=[text(RULES, cache_control=MARK)], cache_control=None)))
     assert list(found) == ["ttl"]
 
 

@@ -5,7 +5,7 @@ import pytest
 from inspector.advice.adviser import Adviser
 from inspector.advice.remedies import REMEDIES
 from tests.advice import test_rewrite_snippets
-from tests.support.helpers import analysed
+from tests.support.helpers import analysed, with_usage
 from tests.support.snippets import Program, run
 
 BEDROCK = "https://bedrock-runtime.us-east-1.amazonaws.com/model/global.anthropic.claude-opus-5-6/invoke"
@@ -89,7 +89,8 @@ PROGRAMS = {
 @pytest.mark.parametrize("program", PROGRAMS.values(), ids=PROGRAMS)
 def test_the_code_that_is_shown_gets_the_saving(program):
     (remedy,) = [remedy for remedy in REMEDIES if remedy.name == program.remedy]
-    advice = Adviser(analysed(*run(program))).tried([remedy])
+    records = run(program)
+    advice = Adviser(analysed(*(with_usage(records) if remedy.name == "ttl" else records))).tried([remedy])
     assert advice.pays
     mended = analysed(*run(program, advice.applied.steps[remedy].code))
     assert [report.exchange.status for report in mended] == [200] * len(advice.before.reports)

@@ -37,6 +37,18 @@ def analysed(*records):
     return list(Session().read(Log("log.jsonl", pasted=jsonl(records))))
 
 
+def with_usage(records):
+    """As if the API had billed each request as predicted, which shows that no other call kept its entries alive."""
+
+    def response(usage):
+        counts = {"cache_read_input_tokens": usage.read, "cache_creation_input_tokens": usage.write}
+        counts["cache_creation"] = {"ephemeral_1h_input_tokens": usage.write_1h}
+        return {"type": "message", "usage": counts | {"input_tokens": usage.uncached, "output_tokens": 0}}
+
+    pairs = zip(records, analysed(*records), strict=True)
+    return [record | {"response": record.get("response", {}) | response(report.predicted)} for record, report in pairs]
+
+
 def at(second, request, **more):
     return {"time": 1_798_200_000 + second, "request": request, **more}
 

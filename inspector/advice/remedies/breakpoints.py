@@ -9,7 +9,7 @@ from inspector.advice.marker_code import BLOCKS, as_blocks, subscripts, wrapper
 from inspector.advice.markers import marker, markers_of, with_markers
 from inspector.advice.placement import BreakpointPlan, Planner, history_end, user_places
 from inspector.advice.remedy import Remedy, Rewrite, agent_by_agent
-from inspector.advice.workload import LoggedCall, Workload, have_times
+from inspector.advice.workload import LoggedCall, Workload, have_times, have_usage
 from inspector.api.path import Path, prompt_order, spell
 from inspector.api.request import Request
 from inspector.base.jsontext import dumps
@@ -40,7 +40,13 @@ def _for_agent(workload: Workload, calls: list[LoggedCall]) -> Rewrite | None:
     if caches_nothing and sum(call.reads for call in calls) >= _OFTEN * len(calls):
         return None
     rule = _rule(plan, calls)
+    if caches_nothing and rule.fixed:
+        return None
+    if rule.replaces and not plan.from_end and workload.lacks_turns(calls) and any(call.reads for call in calls):
+        return None  # the turns that would read these histories are not in the log
     placed = {call: _placed(call.request, rule) for call in calls}
+    if not have_usage(calls) and not all(_keeps_what_others_may_read(*each) for each in placed.items()):
+        return None
     if all(_places(request) == _places(call.request) for call, request in placed.items()):
         return None  # what is left to change is for `ttl`
     return Rewrite(
@@ -67,6 +73,23 @@ def _places(request: Request) -> list[Path]:
     return [point.path for point in Prompt(request).breakpoints]
 
 
+def _open_to_others(call: LoggedCall) -> dict[Path, str]:
+    """The markers before a conversation's first question, with lifetimes. Calls outside the log may read there."""
+    prompt = Prompt(call.request)
+    question = history_end(prompt, 1)
+    if call.continues or question is None or call.request.model is None:
+        return {}
+    minimum = call.request.model.min_cache
+    cached = [point for point in prompt.explicit if point.place and prompt.tokens(point.place) >= minimum]
+    return {point.path: point.ttl for point in cached if prompt_order(point.path) < prompt_order(question.path)}
+
+
+def _keeps_what_others_may_read(call: LoggedCall, rewritten: Request) -> bool:
+    """Taking such a marker off saves a fifth at best, and costs many times the bill if it was read."""
+    kept = {point.path: point.ttl for point in Prompt(rewritten).explicit}
+    return _open_to_others(call).items() <= kept.items()
+
+
 def _rule(plan: BreakpointPlan, calls: list[LoggedCall]) -> _Rule:
     """Fixed markers before the last that is wanted are free and may serve other traffic, so they stay if they fit."""
     prompts = [Prompt(call.request) for call in calls]
@@ -76,7 +99,9 @@ def _rule(plan: BreakpointPlan, calls: list[LoggedCall]) -> _Rule:
     earliest_end = min((prompt_order(end.path) for end in ends if end), default=())
     last_wanted = max([earliest_end, *map(prompt_order, plan.shared)])
     everywhere = [path for path in present[0] if all(path in markers for markers in present)]
-    harmless = [path for path in everywhere if path not in plan.shared and prompt_order(path) < last_wanted]
+    needed = {} if have_usage(calls) else _open_to_others(calls[0])
+    unplanned = [path for path in everywhere if path not in plan.shared]
+    harmless = [path for path in unplanned if path in needed or prompt_order(path) < last_wanted]
     free_slots = first.request.catalog.limits["breakpoints"] - len(plan.shared) - bool(plan.from_end) - plan.bridges
     paths = sorted([*plan.shared, *harmless[::-1][:free_slots]], key=prompt_order)
     # An agent may keep its head for an hour and its history for five minutes.
@@ -117,9 +142,7 @@ def _instruction(rule: _Rule, calls: list[LoggedCall]) -> str:
     if plan.bridges:
         places.append("on the user's message before that, since some turns have many blocks")
     if not places:
-        return (
-            "Send no breakpoint, unless the log is a sample of busier traffic: too little of what is written is read."
-        )
+        return f"Send no breakpoint{_exception(calls)}: too little of what is written is read."
     kind = "breakpoint"
     if plan.ttl == "1h":
         kind = "1-hour breakpoint"
@@ -139,13 +162,23 @@ def _instruction(rule: _Rule, calls: list[LoggedCall]) -> str:
 def _ending(rule: _Rule, calls: list[LoggedCall]) -> str:
     if rule.plan.from_end:
         return "."
-    if any(call.continues for call in calls):
-        return ", and none after it."
-    return ", and none after it unless the conversation goes on."  # a chat needs one on its history too
+    last = list(rule.fixed)[-1]
+    ending = (
+        ", and none after it" if last in rule.plan.shared else f", keep that on {spell(last)}, and put none after it"
+    )
+    return f"{ending}{_exception(calls)}."
+
+
+def _exception(calls: list[LoggedCall]) -> str:
+    """A chat needs a breakpoint on its history too, and the log may hold only its first turns."""
+    return "" if any(call.continues for call in calls) else " unless the conversation goes on"
 
 
 def _code(rule: _Rule, calls: list[LoggedCall]) -> str:
     lines = []
+    if rule.replaces and not rule.plan.from_end and _exception(calls):
+        longest = max(len(call.request.messages) for call in calls)
+        lines.append(f'if len(request["messages"]) > {longest}:  # the conversation goes on\n    return request')
     if rule.replaces:
         lines += [BLOCKS, 'for block in [request, *blocks]:\n    block.pop("cache_control", None)']
     for path, lifetime in rule.fixed.items():

@@ -170,9 +170,15 @@ def _no_advice_lines(adviser: Adviser) -> list[str]:
         lines = ["None of the rewrites that `advise` can try is both safe and cheaper on this log."]
     else:
         lines = [f"No remedy would save as much as {WORTHWHILE:.0%} of the input cost."]
+    if not adviser.is_claude_code and any(map(_writes_without_usage, billed[1:])):
+        lines.append("The log has no usage, so it cannot show that a breakpoint or its lifetime is wasted.")
     if rejected:
         lines.append(f"That leaves out {plural(rejected, 'rejected request')}. `inspector check` says why.")
     return lines
+
+
+def _writes_without_usage(report: Report) -> bool:
+    return report.exchange.usage is None and report.predicted.write > report.predicted.read
 
 
 def _lost_usd(reports: Sequence[Report]) -> float:
