@@ -12,8 +12,8 @@ from inspector.cli.output import FINE, complain, say, say_json_line, say_spans
 from inspector.cli.progress import showing_progress
 from inspector.logs.formats.native import line_for
 from inspector.logs.log import Log
-from inspector.present.remedies.advice import result_of
 from inspector.present.remedies.advice_page import advice_page, heading_of
+from inspector.present.remedies.remedy_sentences import result_of
 from inspector.session.session import Session
 
 _BEST = "best"

@@ -17,9 +17,9 @@ from inspector.cache.reasons import CAUSES
 from inspector.cli.inputs import Inputs, files_argument, input_options, json_option
 from inspector.cli.output import FAULTY, FINE, say, say_json, tell
 from inspector.logs.log import Log
-from inspector.present.remedies.advice import best_remedy_lines, cure_sentence
+from inspector.present.remedies.remedy_sentences import best_remedy_lines, cure_sentence
 from inspector.present.report.cache_table import HEADING, CacheRow, CacheTable
-from inspector.present.report.totals import headline, ranking_row, repeat_lines, waste_lines
+from inspector.present.report.log_summary import headline, ranking_row, repeat_lines, waste_lines
 from inspector.session.published import caching_of
 from inspector.session.report import Report
 from inspector.session.session import Session

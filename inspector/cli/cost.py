@@ -9,9 +9,17 @@ from inspector.base.values import Object
 from inspector.cli.inputs import Inputs, files_argument, input_options
 from inspector.cli.output import FINE, say, say_json_line, say_row
 from inspector.logs.log import Log
-from inspector.present.cost.bill import bill_cautions, bill_headline, bill_tree, prompt_name, prompts_tree
-from inspector.present.cost.charges import results_tree, sources_tree, unused_tools_tree
-from inspector.present.cost.context import compactions_tree, context_lines, context_tree
+from inspector.present.cost.bill import (
+    bill_cautions,
+    bill_headline,
+    bill_tree,
+    prompt_name,
+    prompts_tree,
+    results_tree,
+    sources_tree,
+    unused_tools_tree,
+)
+from inspector.present.cost.context_sizes import compactions_tree, context_lines, context_tree
 from inspector.present.cost.trees import FigureTree, printed
 from inspector.present.spans import Spans
 from inspector.session.report import Report

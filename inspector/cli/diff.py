@@ -7,8 +7,8 @@ from inspector.api.request import Request
 from inspector.cache.misses import beta_caveat
 from inspector.cli.inputs import Inputs, input_options
 from inspector.cli.output import FINE, say, say_spans
-from inspector.present.remedies.advice import miss_sentence
-from inspector.present.report.effects import effect_sentence
+from inspector.present.remedies.remedy_sentences import miss_sentence
+from inspector.present.report.cache_use import effect_sentence
 from inspector.present.request.differences import difference_lines
 from inspector.session.effect import Effect, effect_between_reports
 from inspector.session.report import Report

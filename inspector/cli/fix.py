@@ -10,11 +10,11 @@ from inspector.cli.inputs import Inputs, input_options, request_option
 from inspector.cli.output import FAULTY, FINE, tell
 from inspector.editing.saving import standalone, text_of
 from inspector.logs.log import Document
-from inspector.present.report.findings import finding_place, step_line
+from inspector.present.report.finding_words import finding_place, step_line
 from inspector.rules.engine import errors
 from inspector.rules.fixing import Repair, repair_all
+from inspector.session.checking import draft_findings
 from inspector.session.effect import Baseline
-from inspector.session.findings import draft_findings
 
 
 @click.command("fix")

@@ -5,7 +5,7 @@ import click
 from inspector.cli.inputs import Inputs, input_options
 from inspector.cli.output import FINE, tell
 from inspector.logs.log import Log
-from inspector.present.redaction import redaction_lines
+from inspector.present.redaction_summary import redaction_lines
 from inspector.redaction.redactor import redact
 from inspector.session.session import Session
 

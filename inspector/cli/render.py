@@ -6,7 +6,7 @@ from inspector.base.errors import InputError
 from inspector.cli.inputs import Inputs, files_argument, input_options, json_option
 from inspector.cli.output import FINE, say, say_json, say_row, say_spans
 from inspector.logs.log import Log
-from inspector.present.cost.context import context_lines
+from inspector.present.cost.context_sizes import context_lines
 from inspector.present.request.overview import breakpoint_label, breakpoints_in, prompt_facts
 from inspector.present.request.piece import written_out
 from inspector.present.request.seen import SeenPrompt, SeenSection

@@ -18,11 +18,11 @@ from inspector.live.call import LiveCall
 from inspector.live.send.approval import SendOffer
 from inspector.live.send.destination import Destination
 from inspector.live.send.dispatch import Dispatcher, Submission
-from inspector.present.report.answer import answer_lines
+from inspector.present.report.how_it_fared import answer_lines
 from inspector.present.request.block_pieces import describe
 from inspector.present.spans import text_of
 from inspector.rules.rule import Finding
-from inspector.session.findings import draft_findings
+from inspector.session.checking import draft_findings
 from inspector.session.report import Report
 
 

@@ -11,7 +11,7 @@ from inspector.base.values import Object
 from inspector.cli.output import FINE, UNREADABLE, complain, say, say_json_line, say_row, terminal_width
 from inspector.cli.progress import showing_progress
 from inspector.logs.claude_code.locations import claude_projects
-from inspector.present.cost.sessions import SessionColumns, session_heading, session_line, sessions_total
+from inspector.present.cost.session_rows import SessionColumns, session_heading, session_line, sessions_total
 from inspector.spending.sessions import SessionOrder, active_since, ranked, sessions_under
 from inspector.spending.summary import SessionSummary
 

@@ -18,8 +18,8 @@ from inspector.prompt.prompt import Prompt
 from inspector.rules.engine import check, errors
 from inspector.rules.rule import Finding
 from inspector.rules.verdicts import carried_over
+from inspector.session.checking import draft_findings
 from inspector.session.effect import Baseline, Effect
-from inspector.session.findings import draft_findings
 from inspector.session.report import Report
 from inspector.session.session import Session
 

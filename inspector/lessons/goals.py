@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from inspector.api.path import index_in, spell
 from inspector.editing.view import View
 from inspector.lessons.lesson import Goal, Words
-from inspector.present.report.effects import effect_sentence
+from inspector.present.report.cache_use import effect_sentence
 from inspector.present.request.piece import content_of
 from inspector.present.request.seen import SeenPrompt
 from inspector.present.spans import text_of

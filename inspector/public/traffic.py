@@ -21,8 +21,8 @@ from inspector.live.offline.scripted_replies import ReplySource, load_replies
 from inspector.live.record.recorder import Recorder
 from inspector.live.record.recording_blocks import open_block
 from inspector.logs.log import Log
-from inspector.present.remedies.advice import cure_sentence
-from inspector.present.report.run_summary import stopped_sentences, summary_lines
+from inspector.present.remedies.remedy_sentences import cure_sentence
+from inspector.present.report.log_summary import stopped_sentences, summary_lines
 from inspector.public.requests import check_platform, request_of, rule_names
 from inspector.session.published import CacheMiss, Caching, PublishedFinding, caching_of, findings_of
 from inspector.session.report import Report

@@ -24,7 +24,7 @@ from inspector.prompt.prompt import Prompt
 from inspector.rules.context import Thread
 from inspector.rules.engine import errors
 from inspector.rules.families.logged import unseen_history
-from inspector.session.findings import logged_findings
+from inspector.session.checking import logged_findings
 from inspector.session.labels import Labeller
 from inspector.session.report import Report
 from inspector.session.usage_check import doubt_about_usage, is_thread_billed, priced_at, with_size_only, without_usage

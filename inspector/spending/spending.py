@@ -15,8 +15,7 @@ from inspector.prompt.attribution import Source
 from inspector.session.report import Report
 from inspector.spending.context import SERVER_TURNS, thinking_in
 from inspector.spending.items import Item
-from inspector.spending.ledger import MILLION, Ledger
-from inspector.spending.stack import Charge, Charges
+from inspector.spending.ledger import MILLION, Charge, Charges, Ledger
 
 # The client's own figure for what a session cost.
 

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 async def export_redacted_log(exporting: "Exporting") -> None:
     """Says what the log still holds before it asks where to put it."""
-    from inspector.present.redaction import redaction_lines
+    from inspector.present.redaction_summary import redaction_lines
     from inspector.redaction.redactor import redact
 
     workspace = exporting.workspace

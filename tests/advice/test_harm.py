@@ -14,7 +14,7 @@ from inspector.advice.remedies import REMEDIES
 from inspector.advice.remedy import Remedy, Rewrite
 from inspector.advice.units import units
 from inspector.advice.workload import Workload
-from inspector.present.remedies.advice import cure_sentence
+from inspector.present.remedies.remedy_sentences import cure_sentence
 from tests.support.agents import (
     MARK,
     OLD_SONNET,

@@ -11,7 +11,7 @@ from inspector.advice.adviser import Adviser
 from inspector.advice.remedies import breakpoints, trim_in_batches, ttl
 from inspector.advice.shortlist import LONGEST_LOG, shortlist_of
 from inspector.advice.workload import Workload
-from inspector.present.report.run_summary import summary_lines
+from inspector.present.report.log_summary import summary_lines
 from inspector.prompt.prompt import Prompt
 from tests.support.agents import (
     HOUR,

@@ -6,7 +6,7 @@ from datetime import datetime
 import pytest
 
 from inspector.advice.texts import group_versions, split_texts
-from inspector.present.remedies.advice import cure_sentence
+from inspector.present.remedies.remedy_sentences import cure_sentence
 from tests.support.agents import (
     HOUR,
     MARK,

@@ -17,7 +17,7 @@ from inspector.editing.draft import Edit
 from inspector.editing.export import as_curl, as_json, as_python
 from inspector.editing.workspace import Workspace
 from inspector.logs.log import Log
-from inspector.present.report.effects import effect_sentence
+from inspector.present.report.cache_use import effect_sentence
 from inspector.prompt.prompt import Prompt
 from inspector.rules.engine import check, errors
 from inspector.rules.examples import (

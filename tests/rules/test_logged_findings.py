@@ -23,7 +23,7 @@ from inspector.rules.examples import (
     thought,
     user,
 )
-from inspector.session.findings import draft_findings
+from inspector.session.checking import draft_findings
 from tests.support.helpers import analysed, answered, body
 
 MISPLACED = body(ASK, RULE, AGAIN, cache_control=MARK)

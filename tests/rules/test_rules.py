@@ -34,8 +34,8 @@ from inspector.rules.examples import (
 )
 from inspector.rules.fixing import repair, repair_all
 from inspector.rules.registry import RULES
+from inspector.session.checking import logged_findings
 from inspector.session.effect import Baseline
-from inspector.session.findings import logged_findings
 from tests.support.helpers import LONG, analysed, answered, body
 
 each_rule = pytest.mark.parametrize("rule", RULES.values(), ids=list(RULES))

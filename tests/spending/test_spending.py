@@ -8,14 +8,14 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from inspector.base.values import as_list
-from inspector.present.cost.context import name_in_group
+from inspector.present.cost.context_sizes import name_in_group
 from inspector.prompt.attribution import Source
 from inspector.prompt.place import Calibration
 from inspector.spending.compactions import compactions_in
 from inspector.spending.context import context_of, thinking_sizes
 from inspector.spending.items import Item
+from inspector.spending.ledger import Charges, ItemStack
 from inspector.spending.spending import spending_of
-from inspector.spending.stack import Charges, ItemStack
 from tests.support.agent_traffic import (
     TranscriptWriter,
     assistant,

@@ -5,7 +5,7 @@ from msgspec import Struct
 from inspector.api.exchange import Usage
 from inspector.api.request import Request
 from inspector.cache.cost import estimated_cost
-from inspector.present.sending import cautions_for, cost_line
+from inspector.present.before_sending import cautions_for, cost_line
 from inspector.session.report import Report
 
 # The cost creeps up with every turn, so only a jump in it asks again, and never while it is small change.

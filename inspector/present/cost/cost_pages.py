@@ -9,9 +9,16 @@ from msgspec.structs import replace
 
 from inspector.api.wording import plural
 from inspector.logs.log import Log
-from inspector.present.cost.bill import bill_cautions, bill_headline, bill_tree, prompts_tree
-from inspector.present.cost.charges import results_tree, sources_tree, unused_tools_tree
-from inspector.present.cost.context import compactions_tree, context_tree
+from inspector.present.cost.bill import (
+    bill_cautions,
+    bill_headline,
+    bill_tree,
+    prompts_tree,
+    results_tree,
+    sources_tree,
+    unused_tools_tree,
+)
+from inspector.present.cost.context_sizes import compactions_tree, context_tree
 from inspector.present.cost.trees import FigureTree
 from inspector.prompt.prompt import Prompt
 from inspector.session.labels import Labeller

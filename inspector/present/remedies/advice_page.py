@@ -9,7 +9,8 @@ from inspector.advice.pricing import PricedLog
 from inspector.advice.shortlist import Shortlist
 from inspector.api.wording import dollars, joined, plural
 from inspector.cache.reasons import Cause
-from inspector.present.remedies.advice import (
+from inspector.present.remedies.before_after import differing_lines
+from inspector.present.remedies.remedy_sentences import (
     actions_cured,
     caveat_of,
     cure_sentence,
@@ -17,8 +18,7 @@ from inspector.present.remedies.advice import (
     estimated_dollars,
     settings_of,
 )
-from inspector.present.remedies.before_after import differing_lines
-from inspector.present.report.reports import usage_line
+from inspector.present.report.cache_use import usage_line
 from inspector.present.spans import DOT, HANG, LINE_BREAK, Spans, sentence
 from inspector.session.report import Report
 

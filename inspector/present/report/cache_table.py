@@ -7,8 +7,9 @@ from msgspec import Struct
 
 from inspector.advice.shortlist import Shortlist
 from inspector.api.path import spell
-from inspector.api.wording import plural
-from inspector.present.report.reports import cache_facts, figures_of, miss_facts, verdict_of
+from inspector.api.wording import dollars, plural
+from inspector.present.report.cache_use import cache_facts, miss_facts
+from inspector.present.report.how_it_fared import verdict_of
 from inspector.session.report import Report
 from inspector.session.totals import gist_of, kind_of
 
@@ -85,3 +86,14 @@ def _details(report: Report, shortlist: Shortlist) -> list[str]:
     if report.exchange.usage and (report.miss or report.outcome.remark):
         return details + cache_facts(report)
     return details + [remark for remark in (report.outcome.remark, report.exchange.failure) if remark]
+
+
+def figures_of(report: Report) -> list[str]:
+    """Read, written, uncached and cost, for a table."""
+    if not report.billed:
+        return ["-"] * 4
+    usage = report.usage
+    estimated = report.estimated
+    tokens = [count(each, estimated=estimated) for each in (usage.read, usage.write, usage.uncached)]
+    cost = "?" if report.cost is None else dollars(report.cost, estimated=estimated)
+    return [*tokens, cost]

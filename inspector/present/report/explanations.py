@@ -6,10 +6,9 @@ from inspector.api.path import spell
 from inspector.api.request import Request
 from inspector.api.wording import plural
 from inspector.lineage.links import Basis
-from inspector.present.remedies.advice import miss_sentence
-from inspector.present.report.effects import effect_sentence
-from inspector.present.report.reports import cache_facts, miss_facts, verdict_of
-from inspector.present.report.traffic import mark_of
+from inspector.present.remedies.remedy_sentences import miss_sentence
+from inspector.present.report.cache_use import cache_facts, effect_sentence, miss_facts
+from inspector.present.report.how_it_fared import mark_of, verdict_of
 from inspector.present.request.named_fields import CODE
 from inspector.present.spans import Spans, sentence, stacked
 from inspector.rules.registry import spelled_out

@@ -1,18 +1,22 @@
 """The table of a log's requests: its columns, what each says of a request, and how each sorts."""
 
 from collections.abc import Callable, Sequence
+from string import ascii_lowercase
 from typing import NamedTuple, TypeAlias
 
-from inspector.api.wording import dollars
-from inspector.present.report.reports import count
-from inspector.present.report.traffic import agent_of, event_of, label_of, trouble_of
-from inspector.present.spans import DOT, Spans, stacked, text_of
+from inspector.api.wording import dollars, plural
+from inspector.present.report.cache_use import count
+from inspector.present.report.how_it_fared import event_of, trouble_of
+from inspector.present.spans import DOT, Span, Spans, stacked, text_of
 from inspector.session.labels import Labeller, fold_counts
 from inspector.session.report import Report
 
 SortKey: TypeAlias = float | str
 
 _MOST_DECIMALS = 4  # of a cost
+
+
+_AGENT_ROLES = ("blue", "pink", "teal", "violet", "accent")  # none of them means good, bad or cached
 
 
 class RequestRow(NamedTuple):
@@ -148,3 +152,19 @@ COLUMNS = (
     _token_column("output", lambda report: report.usage.output, role="", needs=150),
     TableColumn(title="cost", width=9, cell=_cost, sort_key=lambda row: row.report.cost or 0, is_figure=True),
 )
+
+
+def agent_of(report: Report) -> Span:
+    """A letter and a colour for each conversation. They repeat in a log that has very many."""
+    index = report.conversation - 1
+    return ascii_lowercase[index % len(ascii_lowercase)], _AGENT_ROLES[index % len(_AGENT_ROLES)]
+
+
+def label_of(group: Sequence[Report]) -> str:
+    """Of one request, or of a run of token counts."""
+    if len(group) > 1:
+        return plural(len(group), "token count")
+    report = group[0]
+    if report.exchange.edited:
+        return f"edited: {report.label.text}"
+    return report.label.text

@@ -6,7 +6,7 @@ from inspector.api.request import Request
 from inspector.api.wording import excerpt, joined
 from inspector.base.matching import MarkedText, word_changes
 from inspector.cache.misses import Miss
-from inspector.present.report.findings import fix_offer
+from inspector.present.report.finding_words import fix_offer
 from inspector.present.request.block_pieces import describe, describe_tool
 from inspector.present.request.differences import MARK_ROLES, marked_text, passages
 from inspector.present.spans import Span, Spans, sentence, text_of

@@ -12,7 +12,7 @@ from inspector.api.request import Request
 from inspector.base.jsontext import dumps
 from inspector.base.matching import MarkedText
 from inspector.base.values import Json, as_object, as_text, without
-from inspector.present.report.answer import refusal
+from inspector.present.report.how_it_fared import refusal
 from inspector.present.request.block_pieces import call_name, describe, describe_tool
 from inspector.present.request.callouts import in_full
 from inspector.present.request.differences import fold_note, heading_of, marked_text, passages

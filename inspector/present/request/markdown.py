@@ -9,9 +9,9 @@ from inspector.api.wording import joined, visible
 from inspector.base.jsontext import dumps
 from inspector.cache.misses import Miss
 from inspector.lineage.thinking import InvalidThinking
-from inspector.present.remedies.advice import miss_sentence
-from inspector.present.report.findings import fix_kind
-from inspector.present.report.reports import loss_line
+from inspector.present.remedies.remedy_sentences import miss_sentence
+from inspector.present.report.cache_use import loss_line
+from inspector.present.report.finding_words import fix_kind
 from inspector.present.request.overview import breakpoint_label, breakpoints_in, prompt_facts
 from inspector.present.request.piece import written_out
 from inspector.present.request.seen import SeenPrompt, SeenSection

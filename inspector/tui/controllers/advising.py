@@ -11,7 +11,7 @@ from inspector.base.errors import InputError
 from inspector.editing.draft import Edit
 from inspector.editing.view import View
 from inspector.editing.workspace import Workspace
-from inspector.present.remedies.advice import cure_preview
+from inspector.present.remedies.remedy_sentences import cure_preview
 from inspector.present.spans import stacked
 from inspector.rules.engine import errors
 from inspector.session.session import Session

@@ -7,7 +7,7 @@ from functools import partial
 from inspector.api.path import section_of
 from inspector.base.errors import InputError
 from inspector.editing.draft import Edit
-from inspector.present.report.findings import step_line
+from inspector.present.report.finding_words import step_line
 from inspector.rules.fixing import repair
 from inspector.rules.rule import Finding
 from inspector.tui.controller import Controller, flow

@@ -3,7 +3,7 @@
 from textual.app import ComposeResult
 
 from inspector.editing.view import View
-from inspector.present.report.findings import offered_label
+from inspector.present.report.finding_words import offered_label
 from inspector.present.spans import Spans
 from inspector.rules.engine import errors
 from inspector.rules.rule import Finding

@@ -8,8 +8,8 @@ from inspector.api.path import REPLY
 from inspector.api.wording import about, joined
 from inspector.base.errors import InputError
 from inspector.live.send.dispatch import Sent, Submission
-from inspector.present.report.answer import refusal
-from inspector.present.report.reports import usage_line
+from inspector.present.report.cache_use import usage_line
+from inspector.present.report.how_it_fared import refusal
 from inspector.present.spans import sentence, stacked
 from inspector.rules.rule import Finding
 from inspector.tui.controller import Controller, flow

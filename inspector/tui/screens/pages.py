@@ -7,7 +7,7 @@ from inspector.api.path import spell
 from inspector.api.request import Request
 from inspector.editing.view import View
 from inspector.present.report.explanations import caching_explained, edit_explained, finding_explained
-from inspector.present.report.findings import fix_offer
+from inspector.present.report.finding_words import fix_offer
 from inspector.present.request.differences import difference_lines
 from inspector.present.spans import HANG, Spans, sentence, sliced, stacked
 from inspector.rules.rule import GLYPHS, Finding

@@ -9,6 +9,7 @@ from textual.binding import Binding
 from textual.screen import ModalScreen
 from textual.widgets import Input
 
+from inspector.present.report.log_summary import headline, ranking, waste_lines
 from inspector.present.report.request_rows import (
     AGENT,
     LABEL,
@@ -20,7 +21,6 @@ from inspector.present.report.request_rows import (
     matches,
     request_rows,
 )
-from inspector.present.report.totals import headline, ranking, waste_lines
 from inspector.present.spans import DOT, Spans, separated, stacked
 from inspector.session.report import Report
 from inspector.session.session import Session

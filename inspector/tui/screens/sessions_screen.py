@@ -10,7 +10,7 @@ from textual.screen import Screen
 
 from inspector.api.wording import plural
 from inspector.base.errors import InputError
-from inspector.present.cost.sessions import (
+from inspector.present.cost.session_rows import (
     SessionColumns,
     matches,
     session_detail,

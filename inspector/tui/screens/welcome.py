@@ -80,7 +80,7 @@ class Welcome(Screen[Offer | None]):
 
 def _session_lines(transcripts: list[Path]) -> dict[Path, Spans]:
     """It imports here, in the worker, so as not to delay the first paint."""
-    from inspector.present.cost.sessions import session_offer
+    from inspector.present.cost.session_rows import session_offer
     from inspector.spending.sessions import with_subagents
 
     return {summary.file: session_offer(summary) for summary in with_subagents(transcripts)}

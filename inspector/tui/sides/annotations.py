@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from inspector.api.path import REPLY, TOOLS, Path, block_number, block_path, section_of
 from inspector.api.wording import plural
 from inspector.base.matching import MarkedText
-from inspector.present.report.answer import answer_facts, troubles_of
+from inspector.present.report.how_it_fared import answer_facts, troubles_of
 from inspector.present.request import callouts
 from inspector.present.spans import Spans, sentence
 from inspector.rules.rule import Finding, Severity

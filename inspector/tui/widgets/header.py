@@ -9,8 +9,11 @@ from textual.widget import Widget
 
 from inspector.api.wording import excerpt
 from inspector.editing.view import View
-from inspector.present.report.status import LogTroubles, edit_verdict, finding_counts, request_verdict
-from inspector.present.report.traffic import agent_of, has_failed, usage_of
+from inspector.present.report.cache_use import edit_verdict
+from inspector.present.report.finding_words import finding_counts
+from inspector.present.report.how_it_fared import has_failed, request_verdict, usage_of
+from inspector.present.report.log_summary import LogTroubles
+from inspector.present.report.request_rows import agent_of
 from inspector.present.spans import DOT, Spans, separated
 from inspector.session.report import Report
 from inspector.session.session import Session

@@ -10,7 +10,7 @@ from inspector.api.exchange import Exchange
 from inspector.api.path import REPLY, Path, index_in, spell
 from inspector.api.wording import plural
 from inspector.editing.view import View
-from inspector.present.report.effects import effect_sentence
+from inspector.present.report.cache_use import effect_sentence
 from inspector.present.request.abridged import fitted_json
 from inspector.present.request.comparison import SideBySide
 from inspector.present.request.in_force import in_force

@@ -13,7 +13,8 @@ from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
-from inspector.present.report.traffic import NO_MARK, agent_of, event_of, has_failed, mark_of
+from inspector.present.report.how_it_fared import NO_MARK, event_of, has_failed, mark_of
+from inspector.present.report.request_rows import agent_of
 from inspector.present.spans import Span, Spans
 from inspector.session.labels import fold_counts
 from inspector.session.report import Report

@@ -3,47 +3,16 @@
 from inspector.advice.shortlist import Shortlist
 from inspector.api.exchange import Usage
 from inspector.api.path import spell
-from inspector.api.wording import about, dollars, joined
+from inspector.api.wording import about, dollars, joined, plural
 from inspector.cache.divergence import by_server
 from inspector.cache.misses import Miss, diagnosis
 from inspector.cache.reasons import Reason
-from inspector.present.remedies.advice import cure_sentence
+from inspector.present.remedies.remedy_sentences import cure_sentence
+from inspector.present.spans import Spans, sentence
 from inspector.rules.engine import errors
+from inspector.rules.rule import Finding
+from inspector.session.effect import Effect
 from inspector.session.report import Report
-
-
-def verdict_of(report: Report) -> str:
-    """One line on how the request fared."""
-    exchange = report.exchange
-    if exchange.refused:
-        return f"refused with {exchange.status or 'an error'}: {exchange.failure_message}"
-    if exchange.failed:
-        return f"failed: {exchange.failure}"
-    if report.rejected:
-        first = errors(report.findings)[0]
-        return f"would be rejected at {spell(first.path) or 'the top'}: {first.message}"
-    if report.request.envelope.counting:
-        return "token counting"
-    if report.miss:
-        return miss_line(report.miss)
-    if remark := report.outcome.remark or exchange.failure:
-        return remark
-    if report.label.compacted:
-        return "a summary replaces the earlier turns"
-    if report.against:
-        return ""
-    return "new conversation"
-
-
-def figures_of(report: Report) -> list[str]:
-    """Read, written, uncached and cost, for a table."""
-    if not report.billed:
-        return ["-"] * 4
-    usage = report.usage
-    estimated = report.estimated
-    tokens = [count(each, estimated=estimated) for each in (usage.read, usage.write, usage.uncached)]
-    cost = "?" if report.cost is None else dollars(report.cost, estimated=estimated)
-    return [*tokens, cost]
 
 
 def miss_facts(report: Report, shortlist: Shortlist | None = None) -> list[str]:
@@ -108,3 +77,47 @@ def miss_line(miss: Miss) -> str:
     if not miss.is_loss:
         return f"not cached: {miss.reason.detail}"
     return f"missed the cache: {miss.reason.detail} ({loss_line(miss)})"
+
+
+def effect_sentence(effect: Effect) -> str:
+    """What follows "this edit"."""
+    words = _on_the_cache(effect)
+    newly_stale = len(effect.stale) - effect.stale_already
+    if newly_stale:
+        words += f" and invalidates {plural(newly_stale, 'thinking block')}"
+    if effect.stale_already:
+        words += f"; the request already had {plural(effect.stale_already, 'stale thinking block')}"
+    return words
+
+
+def _on_the_cache(effect: Effect) -> str:
+    if effect.miss and effect.missed_already:
+        return f"does not change the miss: the request already loses the cache {_extent(effect.miss)}"
+    if effect.miss:
+        return f"loses the cache {_extent(effect.miss)}"
+    if effect.regains and effect.cached:
+        return f"wins back the cache of request {effect.regains}"
+    if effect.cached:
+        return "keeps the cache"
+    words = "keeps the prefix"
+    if effect.rewrites:
+        words = f"changes the prefix at {spell(effect.rewrites[:2])}"
+    if not effect.stale:
+        words += ", though nothing was cached"
+    return words
+
+
+def _extent(miss: Miss) -> str:
+    path = miss.reason.path
+    size = f"({about(miss.lost_tokens)} tokens)"
+    if path and path[0] in ("tools", "system", "messages"):
+        return f"from {spell(path[:2])} {size}"
+    return f"{size}: {miss.reason.detail}"
+
+
+def edit_verdict(effect: Effect, findings: list[Finding]) -> Spans:
+    if errors(findings):
+        return sentence(f"✖ The API would reject this. Otherwise the edit {effect_sentence(effect)}", "error")
+    if effect.harmless:
+        return sentence(f"✔ This edit {effect_sentence(effect)}", "good")
+    return sentence(f"▲ This edit {effect_sentence(effect)}", "warning")

@@ -89,3 +89,15 @@ def check_summary(findings: Iterable[Finding], reports: list[Report]) -> str:
     if not remarks:
         return summary
     return f"{summary} ({'; '.join(remarks)})"
+
+
+def finding_counts(findings: list[Finding], *, call_failed: bool) -> list[Spans]:
+    severities = Counter(finding.severity for finding in findings)
+    counts: list[Spans] = []
+    if call_failed and not severities["error"]:
+        counts.append((("✖ failed", "failed"),))
+    for severity, sign in GLYPHS.items():
+        role = "failed" if severity == "error" else severity
+        if severities[severity]:
+            counts.append(((f"{sign} {plural(severities[severity], severity)}", role),))
+    return counts

@@ -1,0 +1,181 @@
+"""A request among others: its sign, its agent, what it is and how it fared. The timeline and the table show these."""
+
+from collections.abc import Sequence
+
+from inspector.api.exchange import Exchange
+from inspector.api.path import spell
+from inspector.api.wording import about, dollars, joined, plural
+from inspector.base.values import as_text, dig
+from inspector.present.report.cache_use import loss_line, usage_line
+from inspector.present.spans import DOT, Span, Spans, sentence, separated, stacked
+from inspector.rules.engine import errors
+from inspector.rules.families.logged import rejected_by_api
+from inspector.session.purposes import Purpose
+from inspector.session.report import APPROXIMATE, Report
+
+NO_MARK: Span = ("", "dim")
+
+
+SIMULATED = "simulated: nothing was sent"
+
+
+def has_failed(report: Report) -> bool:
+    """It was refused, would be, or got no answer."""
+    return report.rejected or report.exchange.failed
+
+
+def mark_of(report: Report) -> Span:
+    """The most important thing about a request, in one sign."""
+    if has_failed(report):
+        return "✖", "error"
+    if report.lost_cache:
+        return "▲", "warning"
+    return event_of(report)
+
+
+def event_of(report: Report) -> Span:
+    label = report.label
+    if label.kind is Purpose.COMPACTION or label.compacted:
+        return "≡", "keyword"
+    if report.exchange.simulated:
+        return "○", "dim"
+    if label.kind is Purpose.COUNT:
+        return "#", "dim"
+    if label.kind is Purpose.PROMPT:
+        return "»", "bold"
+    return NO_MARK
+
+
+def trouble_of(report: Report) -> Spans:
+    """One sentence on a request that failed or missed the cache, and nothing for any other."""
+    sign, role = mark_of(report)
+    if has_failed(report):
+        return sentence(f"{sign} {verdict_of(report)}", role)
+    if report.miss and report.lost_cache:
+        miss = report.miss
+        others = plural(len(miss.also), "more cause") if miss.also else ""
+        facts = joined(f"miss: {miss.reason.detail}", others, f"lost {loss_line(miss)}")
+        return sentence(f"{sign} {facts}", role)
+    return ()
+
+
+def cautions_of(report: Report) -> str:
+    """How far what is shown of a request can be trusted, and what surprised us about it."""
+    exchange = report.exchange
+    facts = []
+    if exchange.approximate:
+        facts.append(APPROXIMATE)
+    if exchange.simulated:
+        facts.append("simulated")
+    if exchange.edited:
+        facts.append("edited before it was sent")
+    if report.miss and not report.lost_cache and not report.rejected:
+        facts.append(verdict_of(report))
+    return joined(*facts, report.outcome.remark, exchange.failure if exchange.accepted else "")
+
+
+def usage_of(report: Report) -> str:
+    if not report.billed:
+        return ""
+    return usage_line(report.usage, estimated=report.estimated)
+
+
+def verdict_of(report: Report) -> str:
+    """One line on how the request fared."""
+    exchange = report.exchange
+    if exchange.refused:
+        return f"refused with {exchange.status or 'an error'}: {exchange.failure_message}"
+    if exchange.failed:
+        return f"failed: {exchange.failure}"
+    if report.rejected:
+        first = errors(report.findings)[0]
+        return f"would be rejected at {spell(first.path) or 'the top'}: {first.message}"
+    if report.request.envelope.counting:
+        return "token counting"
+    if report.miss:
+        return miss_line(report.miss)
+    if remark := report.outcome.remark or exchange.failure:
+        return remark
+    if report.label.compacted:
+        return "a summary replaces the earlier turns"
+    if report.against:
+        return ""
+    return "new conversation"
+
+
+def request_verdict(report: Report, reports: Sequence[Report]) -> Spans:
+    """Nothing for a request that simply went well."""
+    events = stacked(filter(None, (trouble_of(report), _compaction(report, reports))))
+    cautions = sentence(cautions_of(report), "dim")
+    return separated(filter(None, (events, cautions)), DOT)
+
+
+def _compaction(report: Report, reports: Sequence[Report]) -> Spans:
+    if not report.label.compacted:
+        return ()
+    from inspector.present.cost.context_sizes import compaction_line  # slow to import, and few requests need it
+
+    return sentence(f"≡ {compaction_line(reports, report)} · `T` then `7` shows what was dropped", "keyword")
+
+
+def refusal(exchange: Exchange) -> str:
+    answerer = "The stand-in" if exchange.simulated else "The API"
+    text = f"{answerer} answered {exchange.status or 'with an error'}"
+    if exchange.error_message:
+        text += f": {exchange.error_message}"
+    if code := as_text(dig(exchange.response, "error", "details", "error_code")):
+        text += f" ({code})"
+    return text
+
+
+def prediction(report: Report) -> str:
+    """Whether we were right. Only a 400 is ours to predict, and not every 400 is about the request."""
+    exchange = report.exchange
+    if exchange.simulated:
+        return ""
+    overruled = [finding for finding in report.findings if finding.basis == "overruled" and finding.severity != "note"]
+    if overruled:
+        return f"We predicted an error ({overruled[0].rule.name}), but the API accepted it."
+    if exchange.status not in (400, None) or not exchange.refused or exchange.approximate:
+        return ""
+    predicted = [finding for finding in errors(report.findings) if finding.rule is not rejected_by_api]
+    if confirmed := [finding for finding in predicted if finding.basis == "recorded"]:
+        return f"We predicted an error there: {confirmed[0].rule.name}."
+    if predicted:
+        return f"We did not predict this, only an error at {spell(predicted[0].path) or 'the top'}."
+    return "We did not predict this."
+
+
+def troubles_of(report: Report) -> list[str]:
+    """What went wrong with the call, or with our prediction of it."""
+    exchange = report.exchange
+    troubles = [refusal(exchange)] if exchange.refused else []
+    troubles += [exchange.failure, prediction(report)]
+    return [trouble for trouble in troubles if trouble]
+
+
+def answer_facts(report: Report) -> str:
+    exchange = report.exchange
+    if exchange.simulated:
+        return joined(SIMULATED, _simulated_usage(report))
+    facts = [exchange.stop_reason]
+    if exchange.request.envelope.counting and exchange.prompt_tokens:
+        facts.append(f"{exchange.prompt_tokens:,} input tokens")
+    if usage := exchange.usage:
+        facts += [usage_line(usage, estimated=False), f"{usage.output:,} output", dollars(report.cost)]
+    if exchange.duration_ms:
+        facts.append(f"{exchange.duration_ms / 1000:.1f}\u00a0s")
+    return joined(*facts, exchange.request_id)
+
+
+def _simulated_usage(report: Report) -> str:
+    exchange = report.exchange
+    if exchange.refused:
+        return ""
+    if exchange.request.envelope.counting:
+        return f"{about(exchange.prompt_tokens or report.predicted.total)} input tokens"
+    return usage_line(exchange.usage or report.predicted, estimated=True)
+
+
+def answer_lines(report: Report) -> list[str]:
+    return [line for line in (*troubles_of(report), answer_facts(report)) if line]
