@@ -16,6 +16,12 @@ _NUMBER = re.compile(r"\d[\d,]*")
 _ABOUT_THE_REQUEST = (None, 400, 404, 413)  # statuses; with none, the rejection is our prediction
 
 
+class Waste(Struct, frozen=True):
+    requests: int = 0
+    tokens: int = 0
+    usd: float = 0
+
+
 class MissGroup(Struct, frozen=True):
     """The misses that have one first cause."""
 
@@ -102,12 +108,6 @@ def totals(reports: Sequence[Report]) -> Totals:
         stuck=max(stuck, key=lambda report: report.outcome.uncached_repeat, default=None),
         without_history=[report for report in billed if report.outcome.unseen_history],
     )
-
-
-class Waste(Struct, frozen=True):
-    requests: int = 0
-    tokens: int = 0
-    usd: float = 0
 
 
 def unread_writes(reports: Sequence[Report]) -> Waste:

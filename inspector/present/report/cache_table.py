@@ -8,7 +8,7 @@ from msgspec import Struct
 from inspector.advice.shortlist import Shortlist
 from inspector.api.path import spell
 from inspector.api.wording import dollars, plural
-from inspector.present.report.cache_use import cache_facts, miss_facts
+from inspector.present.report.cache_use import cache_facts, count, miss_facts
 from inspector.present.report.how_it_fared import verdict_of
 from inspector.session.report import Report
 from inspector.session.totals import gist_of, kind_of

@@ -6,7 +6,7 @@ from inspector.api.exchange import Exchange
 from inspector.api.path import spell
 from inspector.api.wording import about, dollars, joined, plural
 from inspector.base.values import as_text, dig
-from inspector.present.report.cache_use import loss_line, usage_line
+from inspector.present.report.cache_use import loss_line, miss_line, usage_line
 from inspector.present.spans import DOT, Span, Spans, sentence, separated, stacked
 from inspector.rules.engine import errors
 from inspector.rules.families.logged import rejected_by_api
