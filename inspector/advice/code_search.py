@@ -1,6 +1,5 @@
 """Finds the line of the user's own code that writes the text at which a request lost the cache."""
 
-import os
 import re
 from collections.abc import Iterator
 from functools import cached_property
@@ -10,12 +9,12 @@ from inspector.api.message import as_blocks
 from inspector.api.request import Request
 from inspector.api.wording import common_start
 from inspector.base.errors import InputError
+from inspector.base.files import walk
 from inspector.base.values import Json, as_text, children, dig
 from inspector.cache.misses import Miss
 from inspector.cache.reasons import Reason
 from inspector.prompt.tools import name_of
 
-_NOT_SOURCE_FOLDERS = frozenset({"node_modules", "__pycache__", "site-packages", "venv"})
 _NOT_SOURCE_FILES = (".jsonl", ".har", ".log", ".lock", ".map")  # logs hold the text too, and say nothing of its origin
 _LARGEST_FILE = 1_000_000  # bytes: larger files are data
 _REACH = 300  # characters on either side of the difference
@@ -57,10 +56,9 @@ class SourceTree:
     @cached_property
     def _files(self) -> dict[str, bytes]:
         files = {}
-        for parent, folders, names in os.walk(self._folder):
-            folders[:] = sorted(name for name in folders if name[0] != "." and name not in _NOT_SOURCE_FOLDERS)
-            for name in sorted(names):
-                path = Path(parent, name)
+        for folder, names in walk(self._folder):
+            for name in names:
+                path = folder / name
                 if content := _source_text(path):
                     files[path.relative_to(self._folder).as_posix()] = content
         return files

@@ -1,20 +1,23 @@
-"""Where the inspector keeps its own files, and how any file is written."""
+"""Where the inspector keeps its own files, how any file is written, and how a folder is searched."""
 
 import os
+from collections import deque
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
-
-from platformdirs import user_data_path
 
 from inspector.base.errors import InputError, naming
 
 PRIVATE = 0o600
 _PRIVATE_FOLDER = 0o700
 _LONGEST_STEM = 100  # characters of a scratch file's name, which must stay within the file system's limit
+_GENERATED = frozenset({"node_modules", "__pycache__", "site-packages", "venv"})  # nothing in them is the user's own
 
 
 def data_path(name: str) -> Path:
+    from platformdirs import user_data_path  # slow to import, and most commands store nothing
+
     return user_data_path("inspector") / name
 
 
@@ -26,8 +29,24 @@ def data_folder(name: str = "") -> Path:
     return folder
 
 
+def walk(top: Path, *, hidden: Collection[str] = (), skipped: Collection[str] = ()) -> Iterator[tuple[Path, list[str]]]:
+    """Each folder from `top` down with the names of its files, the shallow ones first and otherwise by name.
+
+    It passes over links, generated folders, those named in `skipped`, and hidden ones unless `hidden` names them.
+    """
+    waiting = deque([top])
+    while waiting:
+        folder = waiting.popleft()
+        _, subfolders, files = next(os.walk(folder), ("", [], []))
+        yield folder, sorted(files)
+        for name in sorted(subfolders):
+            is_hidden = name.startswith(".") and name not in hidden
+            if not (is_hidden or name in _GENERATED or name in skipped or os.path.islink(folder / name)):
+                waiting.append(folder / name)
+
+
 def write_atomically(file: Path, data: bytes, mode: int = 0o666) -> None:
-    """A failure leaves the old file whole. An existing file keeps its permissions, and its links of both kinds."""
+    """Writes all of the data or leaves the old file whole. That keeps its permissions, and its links of both kinds."""
     with naming(str(file)):
         target = Path(os.path.realpath(file))
         existed = target.exists()
@@ -49,7 +68,7 @@ def write_atomically(file: Path, data: bytes, mode: int = 0o666) -> None:
 
 
 def _overwrite(file: Path, data: bytes) -> None:
-    """A rename would part the file from its other names. If a crash cuts this short, the scratch file has the data."""
+    """Writes in place, as a rename would part the file from its other names. The scratch file outlasts a crash."""
     old = file.read_bytes()
     try:
         with file.open("r+b") as stream:

@@ -76,7 +76,7 @@ def command(files: tuple[str, ...], inputs: Inputs, **options: Any) -> int:
     """Explain each cache miss, and what it cost."""
     chosen = _CacheOptions(**options)
     tree = SourceTree(chosen.source) if chosen.source else None
-    return inputs.each(files, partial(_show, chosen, tree))
+    return inputs.each(files, partial(_show, chosen, tree), predicted_only=chosen.predicted, verdicts_only=True)
 
 
 def _sources_of(tree: SourceTree | None, report: Report) -> list[str]:
@@ -86,7 +86,6 @@ def _sources_of(tree: SourceTree | None, report: Report) -> list[str]:
 
 
 def _show(options: _CacheOptions, tree: SourceTree | None, log: Log, session: Session) -> int:
-    session = Session(session.ignore, predicted_only=options.predicted, verdicts_only=True)
     sources_of = partial(_sources_of, tree)
     opening, rest = _read_ahead(session.read(log), LONGEST_LOG + 1)
     names_remedies = not options.as_json or any(report.miss for report in opening)

@@ -42,8 +42,7 @@ def command(files: tuple[str, ...], number: int | None, everything: bool, as_jso
     if as_json and number is not None:
         raise click.UsageError("--json gives the bill of a whole file, so it cannot be combined with --request")
 
-    def show(log: Log, _: Session) -> int:
-        session = Session(inputs.ignore, verdicts_only=True)
+    def show(log: Log, session: Session) -> int:
         if as_json:
             _show_json(log, session)
         elif number is not None:
@@ -52,7 +51,7 @@ def command(files: tuple[str, ...], number: int | None, everything: bool, as_jso
             _show_log(log, session, everything)
         return FINE
 
-    return inputs.each(files, show)
+    return inputs.each(files, show, verdicts_only=True)
 
 
 def _show_log(log: Log, session: Session, everything: bool) -> None:

@@ -39,16 +39,16 @@ class Inputs(Struct, frozen=True):
             name = str(find_session(name) or name)
         return Log(name, self.defaults, followed=followed)
 
-    def each(self, files: Iterable[str], show: Callable[[Log, Session], int]) -> int:
-        """Runs `show` on each file, going on past those that are unreadable. Returns the worst status."""
+    def each(self, files: Iterable[str], show: Callable[[Log, Session], int], **session_options: bool) -> int:
+        """Runs `show` on each file with a new session, going on past unreadable ones. Returns the worst status."""
         statuses: list[int] = []
         for name in files:
             if statuses:
                 gc.collect(generation=0)  # frees the file before, where the collector is otherwise off
-            statuses.append(self._show_file(name, show))
+            statuses.append(self._show_file(name, show, Session(self.ignore, **session_options)))
         return max(statuses, default=FINE)
 
-    def _show_file(self, name: str, show: Callable[[Log, Session], int]) -> int:
+    def _show_file(self, name: str, show: Callable[[Log, Session], int], session: Session) -> int:
         remarks = []
         try:
             log = self.open(name)
@@ -57,7 +57,7 @@ class Inputs(Struct, frozen=True):
             return UNREADABLE
         try:
             with _showing_progress_of(log):
-                status = show(log, Session(self.ignore))
+                status = show(log, session)
         except InputError as error:
             remarks.append(str(error))
             status = UNREADABLE

@@ -1,12 +1,9 @@
 """Results go to stdout and all else to stderr. Text from a file never reaches either as an escape sequence."""
 
 import os
-import re
 import shutil
 import sys
-from collections.abc import Iterator
-from itertools import accumulate
-from unicodedata import combining, east_asian_width
+from typing import TextIO
 
 import click
 import msgspec
@@ -15,7 +12,8 @@ from inspector.api.secrets import hide_keys_in_json
 from inspector.api.wording import visible
 from inspector.base.jsontext import dumps
 from inspector.base.values import Json
-from inspector.present.spans import HANG, Span, Spans, sliced, text_of
+from inspector.cli.progress import bar_hidden
+from inspector.present.spans import Span, Spans, stacked, text_of
 
 FINE = 0
 FAULTY = 1
@@ -42,7 +40,6 @@ _ROLE_COLOURS = COLOURS | {
 _DIM_ROLES = ("dim", "remark", "line", "uncached")
 _BOLD_ROLES = ("bold", "key", "accent")
 _TERMINAL_COLOURS = ("red", "green", "yellow", "blue", "magenta", "cyan")
-_WORD = re.compile(r"[^ ]+")
 
 
 def say(
@@ -54,15 +51,25 @@ def say(
 
 
 def say_spans(spans: Spans, *, end: str = "\n", hang: int = 0, wrap: bool = True) -> None:
-    sys.stdout.write(_rendered(spans, hang, wrap) + end)
+    """Prints styled text. What is piped is neither wrapped nor coloured, so that it can be searched."""
+    spans = tuple((visible(text), role) for text, role in spans)
+    if not sys.stdout.isatty():
+        sys.stdout.write(text_of(spans) + end)
+        return
+    if wrap:
+        from inspector.present import lines  # slow to import, and a pipe never needs it
+
+        spans = stacked(lines.wrap(spans, terminal_width(), hang=hang, whole_words=True))
+    text = text_of(spans) if os.environ.get("NO_COLOR") else "".join(map(_coloured, spans))
+    _write(sys.stdout, text + end)
 
 
 def say_row(spans: Spans) -> None:
-    """One line of a table, which a terminal cuts at its edge."""
-    width = terminal_width()
-    if sys.stdout.isatty() and _cells(text_of(spans)) > width:
-        fitting = sum(column < width for column in accumulate(map(_cells, text_of(spans)[:width])))
-        spans = (*sliced(spans, 0, fitting), ("…", "dim"))
+    """Prints one line of a table, cut at a terminal's edge."""
+    if sys.stdout.isatty():
+        from inspector.present import lines  # slow to import, and a pipe never needs it
+
+        spans = lines.one_line(spans, terminal_width())
     say_spans(spans, wrap=False)
 
 
@@ -76,13 +83,13 @@ def say_json_line(result: object) -> None:
 
 
 def _write_json(value: Json) -> None:
-    sys.stdout.write(hide_keys_in_json(dumps(value)) + "\n")
+    _write(sys.stdout, hide_keys_in_json(dumps(value)) + "\n")
 
 
 def tell(text: str) -> None:
     """Never wrapped: it names files and commands, which people copy."""
     sys.stdout.flush()
-    sys.stderr.write(visible(text) + "\n")
+    _write(sys.stderr, visible(text) + "\n")
 
 
 def complain(problem: object) -> None:
@@ -94,16 +101,12 @@ def terminal_width() -> int:
     return shutil.get_terminal_size().columns
 
 
-def _rendered(spans: Spans, hang: int, wrap: bool) -> str:
-    """What is piped is neither wrapped nor coloured, so that it can be searched."""
-    spans = tuple((visible(text), role) for text, role in spans)
-    if not sys.stdout.isatty():
-        return text_of(spans)
-    if wrap:
-        spans = wrapped(spans, terminal_width(), hang)
-    if os.environ.get("NO_COLOR"):
-        return text_of(spans)
-    return "".join(map(_coloured, spans))
+def _write(stream: TextIO, text: str) -> None:
+    if stream.isatty():
+        with bar_hidden():
+            stream.write(text)
+    else:
+        stream.write(text)
 
 
 def _coloured(span: Span) -> str:
@@ -116,39 +119,3 @@ def _coloured(span: Span) -> str:
     if role in _BOLD_ROLES:
         return click.style(text, bold=True)
     return text
-
-
-def wrapped(spans: Spans, width: int, hang: int = 0) -> Spans:
-    """With line breaks in place of some spaces. A word that is longer than a line stays whole."""
-    text = text_of(spans)
-    parts: list[Span] = []
-    position = 0
-    line_start = 0
-    least_indent = len(text_of(spans[: spans.index(HANG)])) if HANG in spans else 0
-    for line in text.split("\n"):
-        own_indent = len(line) - len(line.lstrip(" "))
-        indent = min(max(own_indent + hang, least_indent), width // 2)
-        for gap in _breaks(line, width, indent):
-            parts += [*sliced(spans, position, line_start + gap.start), ("\n" + " " * indent, "")]
-            position = line_start + gap.stop
-        line_start += len(line) + 1
-    return (*parts, *sliced(spans, position, len(text)))
-
-
-def _breaks(line: str, width: int, indent: int) -> Iterator[range]:
-    """The runs of spaces at which a line is to break."""
-    column = 0
-    last_end = 0
-    for word in _WORD.finditer(line):
-        column += word.start() - last_end
-        if column > indent and last_end and column + _cells(word[0]) > width:
-            yield range(last_end, word.start())
-            column = indent
-        column += _cells(word[0])
-        last_end = word.end()
-
-
-def _cells(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    return sum(2 if east_asian_width(letter) in ("W", "F") else 1 for letter in text if not combining(letter))

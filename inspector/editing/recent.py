@@ -1,20 +1,18 @@
 """Files to offer for opening: those opened before, and those under a folder."""
 
 import os
-from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from inspector.base.errors import InputError
-from inspector.base.files import PRIVATE, data_folder, data_path, write_atomically
+from inspector.base.files import PRIVATE, data_folder, data_path, walk, write_atomically
 from inspector.base.jsontext import dumps, loads_or_none
 from inspector.base.values import as_list, as_text
 
 _FILE = "recent.json"
 _REMEMBERED = 12  # about what the file picker shows without scrolling
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".gz", ".har", ".yaml", ".yml", ".log", ".txt", ".sh", ".py", ".md")
-_SKIPPED = ("node_modules", "__pycache__", "venv", "site-packages")
 
 
 def recent_files() -> list[Path]:
@@ -34,17 +32,9 @@ def remember(file: Path) -> None:
 
 
 def files_under(top: Path) -> Iterator[str]:
-    """Shallow ones first."""
-    waiting = deque([top])
-    while waiting:
-        folder = waiting.popleft()
-        _, subfolders, files = next(os.walk(folder), ("", [], []))
-        for name in sorted(files):
-            if name.endswith(_SUFFIXES):
-                yield str(folder / name)
-        for name in sorted(subfolders):
-            if not name.startswith(".") and name not in _SKIPPED and not (folder / name).is_symlink():
-                waiting.append(folder / name)
+    """The files that may hold requests, the shallow ones first."""
+    for folder, names in walk(top):
+        yield from (str(folder / name) for name in names if name.endswith(_SUFFIXES))
 
 
 def short_name(path: Path) -> str:

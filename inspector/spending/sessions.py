@@ -1,6 +1,5 @@
 """A history of sessions: finding them in a tree of files, and summing each up."""
 
-import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -11,6 +10,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from inspector.base.errors import InputError
+from inspector.base.files import walk
 from inspector.logs.claude_code.locations import agent_id_of_file, subagent_files
 from inspector.logs.log import Log
 from inspector.session.labels import Labeller
@@ -74,7 +74,7 @@ def _add(summary: SessionSummary, report: Report) -> None:
 
 _LOG_SUFFIXES = (".jsonl", ".ndjson", ".json", ".gz", ".har", ".yaml", ".yml", ".log", ".sqlite3")
 _HIDDEN_LOGS = (".claude", ".claude-trace", ".traces")  # the last is claude-tap's
-_NO_LOGS = ("node_modules", "__pycache__", "site-packages", "venv", "tool-results")
+_NO_LOGS = ("tool-results",)
 
 
 class SessionOrder(StrEnum):
@@ -163,19 +163,12 @@ def _logs_under(root: Path) -> Iterator[Path]:
     """The files that may be logs, and the folders of raw bodies, each of which is one log."""
     if not root.is_dir():
         yield root
-    for parent, folders, names in os.walk(root):
-        folders[:] = filter(_may_hold_logs, folders)
+    for folder, names in walk(root, hidden=_HIDDEN_LOGS, skipped=_NO_LOGS):
         if any(name.endswith(".request.json") for name in names):
-            yield Path(parent)
+            yield folder
             continue
-        files = (Path(parent, name) for name in names if name.endswith(_LOG_SUFFIXES))
+        files = (folder / name for name in names if name.endswith(_LOG_SUFFIXES))
         yield from (file for file in files if not file.name.endswith(".meta.json") and file.is_file())
-
-
-def _may_hold_logs(folder: str) -> bool:
-    if folder.startswith("."):
-        return folder in _HIDDEN_LOGS
-    return folder not in _NO_LOGS
 
 
 def _reading_order(file: Path) -> tuple[bool, float, Path]:

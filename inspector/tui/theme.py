@@ -3,8 +3,12 @@
 from functools import cache
 from typing import NamedTuple
 
+from rich.segment import Segment
 from rich.style import Style
+from textual.strip import Strip
 from textual.theme import Theme
+
+from inspector.present.spans import Spans
 
 
 class _Shades(NamedTuple):
@@ -120,3 +124,9 @@ def _theme(name: str, dark: bool) -> Theme:
 
 DARK = _theme("inspector-dark", dark=True)
 LIGHT = _theme("inspector-light", dark=False)
+
+
+def paint(line: Spans, width: int, ground: str, dark: bool) -> Strip:
+    """A line as Textual draws it. It must come from `wrap` or `one_line`, or be our own text."""
+    segments = [Segment(text, style(role, ground, dark)) for text, role in line if text]
+    return Strip(segments).adjust_cell_length(width, style("", ground, dark))

@@ -46,6 +46,12 @@ def test_a_long_word_stays_whole_and_wide_letters_count_twice(terminal, capsys):
     ]
 
 
+def test_a_line_of_facts_breaks_between_two_of_them_as_on_the_screen(terminal, capsys):
+    terminal(30)
+    say("30 requests in the log · 3 misses")
+    assert capsys.readouterr().out.splitlines() == ["30 requests in the log ·", "3 misses"]
+
+
 def test_a_row_of_a_table_is_cut_at_the_edge(terminal, capsys):
     terminal(10)
     say_row((("The pass ", "bold"), ("is open", "")))

@@ -1,7 +1,9 @@
 import io
+import re
 import sys
-from threading import Event
+from threading import Event, active_count
 
+from inspector.cli.output import say
 from inspector.cli.progress import showing_progress
 
 
@@ -22,24 +24,29 @@ class Terminal(io.StringIO):
     @property
     def lines(self):
         """What is left on the screen."""
-        return [line.rpartition("\r\x1b[K")[2] for line in self.getvalue().split("\n")]
+        without_styles = re.sub(r"\x1b\[(\?25[hl]|[\d;]*m)", "", self.getvalue())
+        without_steps_back = without_styles.replace("\n\r\x1b[1A", "")
+        return [line.rpartition("\x1b[2K")[2] for line in without_steps_back.split("\n")]
 
 
 def test_progress_shows_on_a_terminal_and_leaves_only_the_output(monkeypatch):
     terminal = Terminal()
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("COLUMNS", "80")
     monkeypatch.setattr(sys, "stdout", terminal)
     monkeypatch.setattr(sys, "stderr", terminal)
-    with showing_progress("Reading log", lambda: 0.25, delay=0):
+    with showing_progress("Reading [log]", lambda: 0.25, delay=0):
         for line in ("one", "two"):
             assert terminal.has_bar.wait(60)
-            print(line)
+            say(line)
             terminal.has_bar.clear()
         assert terminal.has_bar.wait(60)
-    assert f"Reading log {'█' * 5}{'░' * 15} 25%" in terminal.getvalue()
+    assert re.search(r"Reading \[log\] .*━━━━━.* 25%", terminal.getvalue())
     assert terminal.lines == ["one", "two", ""]
 
 
-def test_progress_leaves_a_pipe_alone():
-    stderr = sys.stderr
+def test_progress_leaves_a_pipe_alone(capsys):
+    threads = active_count()
     with showing_progress("Reading log", lambda: 0.25, delay=0):
-        assert sys.stderr is stderr
+        assert active_count() <= threads
+    assert capsys.readouterr().err == ""

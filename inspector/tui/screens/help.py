@@ -8,12 +8,12 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal
 
+from inspector.present.lines import wrap
 from inspector.present.request.piece import SIGNS
 from inspector.present.spans import HANG, Spans, stacked
 from inspector.tui.keys import KEYS, shown
 from inspector.tui.modes import Fact, Mode
 from inspector.tui.screens.dialogs import Dialog
-from inspector.tui.spans import wrap
 from inspector.tui.widgets.hints import KeyHint
 from inspector.tui.widgets.plain import Prose
 

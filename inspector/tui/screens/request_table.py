@@ -9,6 +9,7 @@ from textual.binding import Binding
 from textual.screen import ModalScreen
 from textual.widgets import Input
 
+from inspector.present.lines import one_line, padded, spread
 from inspector.present.report.log_summary import headline, ranking, waste_lines
 from inspector.present.report.request_rows import (
     AGENT,
@@ -25,7 +26,6 @@ from inspector.present.spans import DOT, Spans, separated, stacked
 from inspector.session.report import Report
 from inspector.session.session import Session
 from inspector.session.totals import totals
-from inspector.tui.spans import one_line, padded, spread
 from inspector.tui.widgets.hints import KeyHint, KeyHints
 from inspector.tui.widgets.plain import Items, Prose
 

@@ -3,13 +3,13 @@
 from inspector.api.path import REPLY, SETTINGS, Path, block_number, index_in, section_of
 from inspector.api.wording import plural
 from inspector.base.values import Json
+from inspector.present.lines import marked, one_line, padded, spread, width_of, wrap
 from inspector.present.request.abridged import abridged, around_blocks, indented_json
 from inspector.present.request.array import ALIGNMENT, OutlineLine
 from inspector.present.spans import Span, Spans, restyled
 from inspector.tui.highlight import json_spans
 from inspector.tui.sides.look import ROLE_WIDTH
 from inspector.tui.sides.rows import Band, BandKind, Rows, page_start
-from inspector.tui.spans import marked, one_line, padded, spread, width_of, wrap
 
 # The left side of a band as indented JSON.
 

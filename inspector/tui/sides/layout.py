@@ -5,6 +5,7 @@ from itertools import zip_longest
 from typing import Literal, NamedTuple
 
 from inspector.api.path import REPLY, SETTINGS, TOOLS, Path, index_in, prompt_order, section_of
+from inspector.present.lines import one_line, padded, spread, width_of, wrap
 from inspector.present.request.overview import breakpoint_label, breakpoints_in
 from inspector.present.request.piece import TITLE_ROLES
 from inspector.present.request.sizes import CacheExtent, CacheUse, size_label
@@ -15,7 +16,6 @@ from inspector.tui.sides.array_side import ArraySide, role_label
 from inspector.tui.sides.look import Columns, DrawnLine
 from inspector.tui.sides.rows import Band, BandKind, Row, Rows, bands_of
 from inspector.tui.sides.seen_side import SeenLine, SeenSide, is_short
-from inspector.tui.spans import one_line, padded, spread, width_of, wrap
 
 # The arrow in the gutter, from what is misplaced to where its fix would put it.
 

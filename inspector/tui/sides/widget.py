@@ -18,7 +18,7 @@ from inspector.tui.sides.layout import Layout
 from inspector.tui.sides.look import Look
 from inspector.tui.sides.rows import Row, Rows, page_holding
 from inspector.tui.sides.viewport import Anchor, FrameLine, ScrollTarget, Viewport, fitted_layout
-from inspector.tui.spans import paint
+from inspector.tui.theme import paint
 
 WHEEL_LINES = 3
 

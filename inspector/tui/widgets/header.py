@@ -9,6 +9,7 @@ from textual.widget import Widget
 
 from inspector.api.wording import excerpt
 from inspector.editing.view import View
+from inspector.present.lines import one_line, spread, width_of
 from inspector.present.report.cache_use import edit_verdict
 from inspector.present.report.finding_words import finding_counts
 from inspector.present.report.how_it_fared import has_failed, request_verdict, usage_of
@@ -17,7 +18,6 @@ from inspector.present.report.request_rows import agent_of
 from inspector.present.spans import DOT, Spans, separated
 from inspector.session.report import Report
 from inspector.session.session import Session
-from inspector.tui.spans import one_line, spread, width_of
 from inspector.tui.widgets.plain import Prose
 from inspector.tui.widgets.timeline import Timeline
 

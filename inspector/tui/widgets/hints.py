@@ -8,9 +8,10 @@ from textual.binding import Binding
 from textual.strip import Strip
 from textual.widget import Widget
 
+from inspector.present.lines import width_of, wrap
 from inspector.present.spans import Spans, text_of
 from inspector.tui.keys import symbol
-from inspector.tui.spans import paint, width_of, wrap
+from inspector.tui.theme import paint
 
 _GAP = "  "
 

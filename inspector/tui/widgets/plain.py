@@ -12,8 +12,9 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from inspector.api.wording import visible
+from inspector.present.lines import wrap
 from inspector.present.spans import Spans
-from inspector.tui.spans import paint, wrap
+from inspector.tui.theme import paint
 
 T = TypeVar("T")
 

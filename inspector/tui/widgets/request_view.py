@@ -10,6 +10,7 @@ from inspector.api.exchange import Exchange
 from inspector.api.path import REPLY, Path, index_in, spell
 from inspector.api.wording import plural
 from inspector.editing.view import View
+from inspector.present.lines import marked, padded, wrap
 from inspector.present.report.cache_use import effect_sentence
 from inspector.present.request.abridged import fitted_json
 from inspector.present.request.comparison import SideBySide
@@ -23,7 +24,7 @@ from inspector.tui.highlight import highlighted, json_spans, load_common_lexers
 from inspector.tui.sides.look import Look, Side
 from inspector.tui.sides.rows import Row, Rows
 from inspector.tui.sides.widget import TwoSides
-from inspector.tui.spans import marked, padded, paint, wrap
+from inspector.tui.theme import paint
 from inspector.tui.widgets.diff_view import DiffView
 from inspector.tui.widgets.plain import Prose, framed
 

@@ -13,13 +13,13 @@ from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
+from inspector.present.lines import padded, spread
 from inspector.present.report.how_it_fared import NO_MARK, event_of, has_failed, mark_of
 from inspector.present.report.request_rows import agent_of
 from inspector.present.spans import Span, Spans
 from inspector.session.labels import fold_counts
 from inspector.session.report import Report
-from inspector.tui.spans import padded, paint, spread
-from inspector.tui.theme import style
+from inspector.tui.theme import paint, style
 
 _EIGHTHS = " ▁▂▃▄▅▆▇█"
 _SLOT_WIDTHS = (2, 4)  # columns for a request and the gap after it: the least that parts the bars, and enough

@@ -6,12 +6,9 @@ from functools import lru_cache
 from itertools import islice
 
 from rich.cells import cell_len, chop_cells
-from rich.segment import Segment
-from textual.strip import Strip
 
 from inspector.api.wording import visible
 from inspector.present.spans import HANG, Span, Spans, sliced, text_of
-from inspector.tui.theme import style
 
 ELLIPSIS: Span = ("…", "dim")
 
@@ -25,11 +22,16 @@ def width_of(line: Spans) -> int:
 
 
 @lru_cache(maxsize=1024)
-def wrap(spans: Spans, width: int, limit: int | None = None, hang: int = 0) -> tuple[Spans, ...]:
-    """Lines of at most `width` cells. Past `limit` lines, the last ends in an ellipsis."""
+def wrap(
+    spans: Spans, width: int, limit: int | None = None, hang: int = 0, *, whole_words: bool = False
+) -> tuple[Spans, ...]:
+    """Lines of at most `width` cells. Past `limit` lines, the last ends in an ellipsis.
+
+    With `whole_words`, a word that is longer than a line runs over it, so that a path or a URL can be copied.
+    """
     if limit == 1:
         return (one_line(spans, width),)
-    lines = (line for paragraph in _paragraphs(spans) for line in _wrapped(paragraph, max(2, width), hang))
+    lines = (line for paragraph in _paragraphs(spans) for line in _wrapped(paragraph, max(2, width), hang, whole_words))
     if limit is None:
         return tuple(lines)
     first = tuple(islice(lines, limit + 1))
@@ -47,7 +49,7 @@ def one_line(spans: Spans, width: int) -> Spans:
 
 
 def clipped(line: Spans, width: int) -> Spans:
-    """Cut to leave room for an ellipsis, and given one."""
+    """The line, cut to leave room for the ellipsis that it ends in."""
     if width < 2:
         return (ELLIPSIS,) * max(0, width)
     stop = _fitting(text_of(line), 0, width - 1)
@@ -65,7 +67,7 @@ def spread(left: Spans, right: Spans, width: int, fill: Span = (" ", "")) -> Spa
 
 
 def marked(spans: Spans, needle: str) -> Spans:
-    """With the matches of a search standing out, also where one runs over several spans."""
+    """The spans with the matches of a search standing out, also where one runs over several spans."""
     if not needle:
         return spans
     parts: list[Span] = []
@@ -77,12 +79,6 @@ def marked(spans: Spans, needle: str) -> Spans:
     if parts:
         return (*parts, *sliced(spans, position, len(text)))
     return spans
-
-
-def paint(line: Spans, width: int, ground: str, dark: bool) -> Strip:
-    """`line` comes from `wrap` or `one_line`, or is our own."""
-    segments = [Segment(text, style(role, ground, dark)) for text, role in line if text]
-    return Strip(segments).adjust_cell_length(width, style("", ground, dark))
 
 
 def _paragraphs(spans: Spans) -> Iterator[Spans]:
@@ -97,14 +93,14 @@ def _paragraphs(spans: Spans) -> Iterator[Spans]:
     yield tuple(paragraph)
 
 
-def _wrapped(paragraph: Spans, width: int, hang: int) -> Iterator[Spans]:
+def _wrapped(paragraph: Spans, width: int, hang: int, whole_words: bool) -> Iterator[Spans]:
     text = text_of(paragraph)
     indent = min(_hanging_column(paragraph, hang), width // 2)
     rest = paragraph
     margin = 0
     start = 0
     while True:
-        stop = _line_end(text, start, width - margin, indent)
+        stop = _line_end(text, start, width - margin, indent, whole_words)
         yield ((" " * margin, ""), *sliced(rest, 0, stop - start))
         following = stop
         while text.startswith(" ", following):
@@ -134,8 +130,8 @@ def _hanging_column(paragraph: Spans, hang: int) -> int:
     return len(text) - len(text.lstrip(" ")) + hang
 
 
-def _line_end(text: str, start: int, width: int, indent: int) -> int:
-    """Between two facts, or else at a space, unless the word after it is too long for any line."""
+def _line_end(text: str, start: int, width: int, indent: int, whole_words: bool) -> int:
+    """Where a line ends: between two facts, or else at a space, or else inside a word too long for any line."""
     stop = _fitting(text, start, width)
     if stop == len(text):
         return stop
@@ -144,13 +140,20 @@ def _line_end(text: str, start: int, width: int, indent: int) -> int:
         return dot + len(" ·")
     space = text.rfind(" ", max(start, indent), stop + 1)
     if space <= start:
-        return stop
+        return _word_end(text, stop) if whole_words else stop
     following = text[space + 1 : space + 2 + width]
-    if len(following) > width and " " not in following:
+    if len(following) > width and " " not in following and not whole_words:
         return stop
     is_after_sign = text[space - 1] == "░" and space - 1 > start  # a remark's sign stays with its words
     if is_after_sign:
         return space - 1
+    return space
+
+
+def _word_end(text: str, position: int) -> int:
+    space = text.find(" ", position)
+    if space < 0:
+        return len(text)
     return space
 
 
