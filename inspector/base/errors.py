@@ -15,11 +15,11 @@ class InputError(ValueError):
         self.file = file
 
     def within(self, file: str | None = None, line: int = 1) -> "InputError":
-        """The same error, for text that begins at `line` of `file`."""
+        """The same error, of the same class, for text that begins at `line` of `file`."""
         shifted = self.line
         if line != 1:
             shifted = (self.line or 1) + line - 1
-        return InputError(self.cause, line=shifted, column=self.column, file=self.file or file)
+        return type(self)(self.cause, line=shifted, column=self.column, file=self.file or file)
 
     def __str__(self) -> str:
         place = []

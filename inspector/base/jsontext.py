@@ -15,7 +15,7 @@ MAX_DEPTH = 200  # far past any real request, and well within Python's limit on 
 TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep, which is past the inspector's limit"
 # A value of two bytes takes a hundred once it is read, so a limit on bytes does not bound memory.
 MAX_VALUES = 10_000_000
-TOO_MANY = f"holds more than {MAX_VALUES:,} values, which is past the inspector's limit"
+_TOO_MANY = f"holds more than {MAX_VALUES:,} values, which is past the inspector's limit"
 MAX_ITEMS = 1_000_000  # of a list of messages or calls, each of which costs far more; the API takes a tenth as many
 TOO_LONG = f"has a list of more than {MAX_ITEMS:,} items, which is past the inspector's limit"
 
@@ -30,6 +30,10 @@ _STRING_OR_CONSTANT = re.compile(r'"(?:[^"\\]+|\\.)*+"|(NaN|-?Infinity)')
 _BEFORE_A_VALUE = b",[{"
 _NOT_COUNTED = bytes(byte for byte in range(256) if byte not in _BEFORE_A_VALUE + b'"')
 _COUNTED_AT_ONCE = 2**20  # bytes
+
+
+class TooManyValues(InputError):
+    """The text is past `MAX_VALUES`, whether or not it is JSON."""
 
 
 class Spelled(Decimal):
@@ -105,7 +109,7 @@ def check_value_count(source: str | bytes | msgspec.Raw) -> None:
         values += sum(map(len, pieces[quotes % 2 :: 2]))  # every other piece is inside a string
         quotes += len(pieces) - 1
         if values > MAX_VALUES:
-            raise InputError(TOO_MANY)
+            raise TooManyValues(_TOO_MANY)
 
 
 def loads(source: str | bytes) -> Json:

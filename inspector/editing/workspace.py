@@ -21,7 +21,6 @@ from inspector.editing.draft import Draft, OpenForms, Unfinished
 from inspector.editing.follower import LogFollower, LogSnapshot
 from inspector.editing.recovery import Backup, BackupFile
 from inspector.editing.view import DraftAnalysis, View
-from inspector.logs.claude_code import locations
 from inspector.logs.log import Document, Log
 from inspector.logs.watch import LogChange
 from inspector.rules.rule import Finding
@@ -224,7 +223,7 @@ class Workspace:
     def title(self) -> str:
         file = self.document.path if self.document else self.log.path
         title = self.log.name
-        if self.log.format == locations.NAME and not self.document:  # its file is named by an id
+        if self.log.is_transcript and not self.document:  # its file is named by an id
             title = self.log.client.title or self.session.labels.name(1)
         elif file and file.name:
             title = file.name

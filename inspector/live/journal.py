@@ -17,9 +17,8 @@ from inspector.api.exchange import Exchange
 from inspector.base.errors import InputError, naming
 from inspector.base.files import PRIVATE, data_folder
 from inspector.live.call import LiveCall
-from inspector.logs.appending import check_appendable
 from inspector.logs.formats.native import line_for
-from inspector.logs.log import Log
+from inspector.logs.log import Log, check_appendable
 from inspector.session.report import Report
 from inspector.session.session import Session
 

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from inspector.api.exchange import Exchange
 from inspector.base.errors import InputError
-from inspector.logs.claude_code import locations
-from inspector.logs.foreign import NO_REQUEST
+from inspector.logs.claude_code import transcript
+from inspector.logs.foreign import NoRequest
+from inspector.logs.format import Format
 from inspector.logs.formats import batches
 from inspector.logs.reading import Reading
 
-NAME = "directory"
-
+_MIXED = Format()  # each file has a format of its own
 _DIGITS = re.compile(r"\d+")
 _WIDEST_NUMBER = 20  # digits: a time in nanoseconds has 19
 
@@ -20,8 +20,8 @@ ReadFile = Callable[[Path], tuple[Reading, Iterator[Exchange]]]
 
 
 def read(folder: Path, reading: Reading, read_file: ReadFile) -> Iterator[Exchange]:
-    """A batch's items come last, since any file may hold their results."""
-    reading.format = NAME
+    """The exchanges of all its files. A batch's items come last, since any file may hold their results."""
+    reading.format = _MIXED
     files = [file for file in folder.iterdir() if file.is_file() and not file.name.startswith(".")]
     files.sort(key=_natural_order)
     batched: list[Exchange] = []
@@ -30,9 +30,9 @@ def read(folder: Path, reading: Reading, read_file: ReadFile) -> Iterator[Exchan
         reading.progress = done / len(files)
         inner, exchanges = read_file(file)
         for exchange in _noting_problems(exchanges, inner, reading):
-            if inner.format == batches.NAME:
+            if inner.format is batches.FORMAT:
                 batched.append(exchange)
-            elif inner.format != locations.NAME or not exchange.message_id:
+            elif inner.format is not transcript.FORMAT or not exchange.message_id:
                 yield exchange
             elif exchange.message_id not in transcribed:  # older versions copy a session to resume it
                 transcribed.add(exchange.message_id)
@@ -45,10 +45,10 @@ def _noting_problems(exchanges: Iterator[Exchange], inner: Reading, reading: Rea
     """One file's exchanges. What is wrong with it becomes a remark on the folder."""
     try:
         yield from exchanges
+    except NoRequest:
+        reading.notices.append(InputError("passed over: not a request", file=inner.name))
     except InputError as error:
-        if error.cause in NO_REQUEST:
-            reading.notices.append(InputError("passed over: not a request", file=inner.name))
-        elif not inner.batch_results and not inner.client.copied:  # those rightly hold no request of their own
+        if not inner.batch_results and not inner.client.copied:  # those rightly hold no request of their own
             reading.problems.append(error)
     else:
         reading.problems += inner.problems
@@ -58,5 +58,5 @@ def _noting_problems(exchanges: Iterator[Exchange], inner: Reading, reading: Rea
 
 
 def _natural_order(file: Path) -> str:
-    """`2.json` comes before `10.json`."""
+    """A key by which `2.json` comes before `10.json`."""
     return _DIGITS.sub(lambda number: number[0].zfill(_WIDEST_NUMBER), file.name)

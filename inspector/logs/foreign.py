@@ -5,6 +5,7 @@ Read as requests, they would get errors that the API never gave. So they are ref
 
 import re
 from collections.abc import Sequence
+from typing import IO
 
 from msgspec import Struct
 
@@ -12,18 +13,13 @@ from inspector.api.message import MESSAGE_FIELDS
 from inspector.base.errors import InputError
 from inspector.base.splice import Raw
 from inspector.base.values import objects
-from inspector.logs.bodies import is_saved_conversation
-from inspector.logs.json_record import Record
+from inspector.logs.json_record import Record, is_saved_conversation
+from inspector.logs.streams import start_of
 
 HOW_TO_RECORD = "To get a log that the inspector reads, run the program with `inspector record -- COMMAND`"
 _NOT_AS_SENT = f"which does not hold the requests as they went to the API. {HOW_TO_RECORD}"
 
-UNKNOWN = (
-    "not a format that the inspector reads. It reads a request body, a messages array or one message (as JSON, Python "
-    "or curl, also in a Markdown fence), an array or directory of bodies, JSON Lines with a body in each line, Claude "
-    "Code transcripts, raw bodies and stream-json, HAR, VCR cassettes, claude-trace, claude-tap, Message Batches, "
-    f"Bedrock's invocation logs and the Python SDK's debug output. {HOW_TO_RECORD}"
-)
+UNKNOWN = "not a format that the inspector reads"
 _REPLY_ALONE = f"this looks like a reply of the API, without its request. {HOW_TO_RECORD}"
 _RESULT_ALONE = (
     "this looks like the result of `claude -p --output-format json`, which holds no call. Give its `session_id` in "
@@ -33,9 +29,17 @@ _SAVED_CONVERSATION = (
     f"this looks like a conversation that a program saved, with `messages` but no `model`, {_NOT_AS_SENT}. If its "
     "messages are the API's own, take them out with `jq`"
 )
-NO_REQUEST = (UNKNOWN, _REPLY_ALONE)  # causes for which one of many files or fences is passed over
 
+_START = 8192  # bytes: room for what a program prints before its first call
 _MESSAGES_TRIED = 20  # enough to reach the first tool call, where some formats first differ from the API's
+
+
+class NoRequest(InputError):
+    """A text holds something other than a request. As one of many files or fences, it is passed over."""
+
+
+class UnknownFormat(NoRequest):
+    """No format recognises the text, and neither does any signature here."""
 
 
 class _Signature(Struct, frozen=True):
@@ -112,15 +116,16 @@ _STARTS = {
 _AFTER_A_TIME = re.compile(r'^\[?\d{4}-\d\d-\d\d[^{\n]*\{.*"messages"', re.MULTILINE)
 
 
-def refuse_start(start: bytes) -> None:
-    """For the formats that are not JSON."""
+def refuse_start(stream: IO[bytes]) -> None:
+    """Refuses a file that is not JSON, by its first bytes. Asked before those are taken for text."""
+    start = start_of(stream, _START)
     for pattern, description in _STARTS.items():
         if pattern.search(start):
             raise InputError(f"this looks like {description}")
 
 
 def refuse_prefixed_lines(text: str) -> None:
-    """For a text that no reader took. Plain loggers and CloudWatch's exports put a time before each record."""
+    """Refuses a text with a time before each record, as plain loggers and CloudWatch's exports write it."""
     if prefixed := _AFTER_A_TIME.search(text):
         line = text.count("\n", 0, prefixed.start()) + 1
         cure = "Cut that off with `sed 's/^[^{]*//'`, and open the result"
@@ -128,7 +133,7 @@ def refuse_prefixed_lines(text: str) -> None:
 
 
 def refuse_document(record: Record) -> None:
-    """For an object that is a whole file. A log may hold these among its requests."""
+    """Refuses an object that is a whole file. A log may hold some of these among its requests."""
     refuse_record(record)
     if record.has_all("type", "session_id", "total_cost_usd"):
         raise InputError(_RESULT_ALONE)
@@ -149,19 +154,19 @@ def refuse_record(record: Record) -> None:
 
 
 def refuse_messages(items: Sequence[Raw]) -> None:
-    """For an array that would otherwise be taken for a `messages` array."""
+    """Refuses an array that would wrongly be taken for a `messages` array."""
     messages = _refuse_known_messages(items)
     if not messages or not all(message.members for message in messages):
         return
     if all(message.has_all("type", "role", "content", "usage") for message in messages):
-        raise InputError(_REPLY_ALONE)
+        raise NoRequest(_REPLY_ALONE)
     if not any(map(_may_be_a_message, messages)):
         refuse_saved_conversation(messages[0])
-        raise InputError(UNKNOWN)
+        raise UnknownFormat(UNKNOWN)
 
 
 def _may_be_a_message(record: Record) -> bool:
-    """A broken one lacks a key or misspells it. Another tool's has several keys of its own as well."""
+    """Whether it is a message, even a broken one. Another tool's has several keys of its own."""
     if record.has_all("role", "content"):
         return True
     own_keys = record.members.keys() - MESSAGE_FIELDS

@@ -16,25 +16,22 @@ from inspector.api.request import Request
 from inspector.api.secrets import hide_tokens
 from inspector.api.wording import plural
 from inspector.base.errors import InputError, naming
-from inspector.base.jsontext import decode, loads
-from inspector.logs import body, folder, foreign, streams, text
-from inspector.logs.claude_code import locations, raw_bodies, stream_json
-from inspector.logs.claude_code.transcript_files import TranscriptReader
-from inspector.logs.cursor import LineCursor
-from inspector.logs.formats import batches, claude_tap_compact, har, vcr
-from inspector.logs.layout import FileLayout, binary_layout, text_layout
-from inspector.logs.lines import LinesReader
+from inspector.base.jsontext import decode
+from inspector.logs import documents, folder, foreign, registry, streams
+from inspector.logs.call_records import CallLines
+from inspector.logs.claude_code import locations, transcript
+from inspector.logs.format import Format, GrowingReader, OpenFile
+from inspector.logs.formats import batches
 from inspector.logs.ordering import Disorder, Timeline
 from inspector.logs.reading import Reading
+from inspector.logs.series import LineSeries
 from inspector.logs.watch import LogChange, Watch
 
-_AUTHORED = (body.REQUEST, body.MESSAGE, text.RELAXED, text.MARKDOWN, "Python", "curl")
-_GROWING = (FileLayout.LINES, FileLayout.TRANSCRIPT)
 # Seconds without a write, after which a call that seems to be in flight is shown as it stands. Few replies take longer.
 _LONGEST_SILENCE = 120
 _LULL = 3  # seconds without a write, after which calls that overlapped are put in order
 _GATHERED_AT_ONCE = 2**20  # bytes, which are read before anyone could notice the wait
-_IN_ORDER = (locations.NAME, stream_json.NAME, raw_bodies.NAME)  # their readers work out the calls and their order
+_OWN_LOG_START = b'{"format": '
 
 
 class Document(NamedTuple):
@@ -68,8 +65,7 @@ class Log(Reading):
             self._copy = io.BytesIO(pasted.encode(errors="replace"))
         self._has_defaults = self.defaults != Envelope()
         self._watch: Watch | None = None
-        self._lines: LinesReader | None = None
-        self._transcript: TranscriptReader | None = None
+        self._growing: GrowingReader | None = None  # if the format allows going on from where a `read` ended
         self._folder: Path | None = None
         self._timeline = Timeline()
         self._may_stream = followed
@@ -78,8 +74,12 @@ class Log(Reading):
 
     @property
     def is_authored(self) -> bool:
-        """A request that someone wrote, not recorded traffic."""
-        return self.format in _AUTHORED
+        """Whether it is a request that someone wrote, and not recorded traffic."""
+        return self.format.is_authored
+
+    @property
+    def is_transcript(self) -> bool:
+        return self.format is transcript.FORMAT
 
     @property
     def path(self) -> Path | None:
@@ -89,7 +89,7 @@ class Log(Reading):
 
     @property
     def done(self) -> float:
-        """From 0 to 1, of the reading and of what its caller does with each exchange."""
+        """The progress, from 0 to 1, of the reading and of what its caller does with each exchange."""
         if self._handed_on is None:
             return self.progress
         return (self.progress + self._handed_on) / 2
@@ -110,31 +110,26 @@ class Log(Reading):
 
     # Following
 
-    @property
-    def _can_read_on(self) -> bool:
-        """Its format allows going on from where the last `read` ended."""
-        return bool(self._lines or self._transcript)
-
     def change(self) -> LogChange:
         """What has become of the files since the last `read` began."""
         if self._watch is None:
             return LogChange.NONE
         change = self._watch.change(self._files())
-        if change is not LogChange.NONE and (self._folder or self.format == claude_tap_compact.STORE):
+        if change is not LogChange.NONE and (self._folder or self.format.is_database):
             return LogChange.REVISED
         if change not in (LogChange.NONE, LogChange.GROWN):
             return change
-        if self._transcript and self._transcript.is_outdated:
+        if self._growing and self._growing.is_outdated:
             return LogChange.REVISED
-        if self._transcript and self._transcript.is_holding and self._is_silent:
+        if self._growing and self._growing.is_holding and self._is_silent:
             return LogChange.GROWN
-        if change is LogChange.GROWN and self._count and not self._can_read_on:
+        if change is LogChange.GROWN and self._count and not self._growing:
             return LogChange.REVISED
         return change
 
     @property
     def needs_arranging(self) -> bool:
-        """What was handed on as it came was out of order, or held a call twice. `reopened` mends that."""
+        """Whether what was handed on as it came was out of order, or held a call twice. `reopened` mends that."""
         if self._timeline.disorder is Disorder.OVERLAP:  # a busy log would be read again after every call
             return self._watch is not None and self._watch.seconds_since_written > _LULL
         return self._timeline.disorder is Disorder.GRAVE
@@ -146,12 +141,12 @@ class Log(Reading):
         return log
 
     def _files(self) -> list[Path]:
-        """Those whose changes show in this log. A folder's own time tells of new files."""
+        """The files whose changes show in this log. A folder's own time tells of new files."""
         if self.path is None:
             return []
         if self._folder:
             return [self._folder, *self._folder.glob("*.jsonl")]
-        return [self.path, claude_tap_compact.journal_of(self.path), *locations.subagent_files(self.path)]
+        return [self.path, *registry.files_beside(self.path)]
 
     @property
     def _is_silent(self) -> bool:
@@ -167,7 +162,7 @@ class Log(Reading):
         is_first_reading = not self._count
         records = self._records()
         records = chain(list(islice(records, 1)), records)  # the first tells the format
-        if self.is_authored or self.format in _IN_ORDER:
+        if self.is_authored or self.format.is_in_order:
             yield from records
         elif is_first_reading and not (self._may_stream and self._size() > _GATHERED_AT_ONCE):
             yield from self._gathered(records)
@@ -175,12 +170,12 @@ class Log(Reading):
             yield from filter(self._timeline.admit, records)
 
     def _size(self) -> int:
-        """In bytes. What cannot be opened again, such as a pipe, counts for nothing."""
+        """The bytes in its files. What cannot be opened again, such as a pipe, counts for nothing."""
         files = self._folder.iterdir() if self._folder else self._files()
         return sum(file.stat().st_size for file in files if file.is_file())
 
     def _gathered(self, records: Iterator[Exchange]) -> Iterator[Exchange]:
-        """The last line may be the first call. What stands before an unreadable part is still worth having."""
+        """The calls in order, once all are read. Those before an unreadable part are still worth having."""
         self._handed_on = 0
         gathered: list[Exchange] = []
         try:
@@ -194,7 +189,7 @@ class Log(Reading):
             yield call
 
     def _records(self) -> Iterator[Exchange]:
-        """As they are written."""
+        """The exchanges in the order in which they are written."""
         with naming(self.name):
             if not self._begin_reading():
                 return
@@ -207,13 +202,13 @@ class Log(Reading):
                 raise self._why_empty()
 
     def _begin_reading(self) -> bool:
-        """False if there is nothing to read on from."""
+        """Notes how the files are now. Returns False if there is nothing to read on from."""
         if self.path and self.path.is_dir():
             self._folder = self.path
         elif self._copy is None and (self.path is None or self.path.is_fifo() or self.path.is_char_device()):
             self._copy = streams.copy_of_pipe(self.name)
         watch = Watch(self._files())  # noted before the check, so that no change can fall between the two
-        if self._can_read_on and self.change() is not LogChange.GROWN:
+        if self._growing and self.change() is not LogChange.GROWN:
             return False
         self._followed |= self._watch is not None
         self._watch = watch
@@ -238,7 +233,7 @@ class Log(Reading):
         return InputError(f"{cause}. {foreign.HOW_TO_RECORD}")
 
     def _completed(self, exchange: Exchange) -> Exchange:
-        """With what the options and the request's own metadata add, and without the tokens of recorded traffic."""
+        """The exchange with what the options and its metadata add, and without the tokens of recorded traffic."""
         request = exchange.request
         if not self.is_authored:
             request = hide_tokens(request)
@@ -260,8 +255,10 @@ class Log(Reading):
                 self.notice(f"the file gives its own {what} ({its_own}), so {ours} is not used")
 
     def _read_folder(self, path: Path) -> Iterator[Exchange]:
-        if raw_bodies.recognises(path):
-            return raw_bodies.read(path, self)
+        format = registry.of_folder(path)
+        if format and format.folder:
+            self.format = format
+            return format.folder.read(path, self)
         return folder.read(path, self, self._read_member)
 
     def _read_member(self, file: Path) -> tuple[Reading, Iterator[Exchange]]:
@@ -277,71 +274,87 @@ class Log(Reading):
             except streams.DamagedGzip as error:
                 damage = error
                 plain = error.readable
-            plain_path = self.path if plain is stored else None
-            if binary_layout(plain) is FileLayout.SQLITE and not damage:
-                yield from claude_tap_compact.read_store(plain_path, plain, self)
-                return
+            foreign.refuse_start(plain)
             stream, encoding = streams.as_utf8(plain)
-            layout = self._layout_of(stream)
-            if damage and layout not in _GROWING:
-                raise damage
-            if layout is FileLayout.DOCUMENT:
-                yield from self._read_document(stream, plain_path, encoding)
-            else:
-                yield from self._read_as(layout, stream)
+            opened = OpenFile(stream, path=self.path if plain is stored else None)
+            yield from self._read_opened(opened, encoding, damage)
             if damage:  # what came before it has been read
                 self.problems.append(damage.within(self.name))
                 self.unfinished.append(self.problems[-1])
 
-    def _layout_of(self, stream: IO[bytes]) -> FileLayout:
-        if self._lines:
-            return FileLayout.LINES
-        if self._transcript:
-            return FileLayout.TRANSCRIPT
-        return text_layout(stream, self.name)
+    def _read_opened(self, opened: OpenFile, encoding: str, damage: InputError | None) -> Iterator[Exchange]:
+        """The file's exchanges, by the first form that fits: its first bytes, its lines, or its whole text."""
+        stream = opened.stream
+        if self._growing:
+            return self._read_on(self._growing, stream)
+        by_start = registry.of_stream(stream)
+        by_lines = None if by_start else registry.of_lines(stream, self.name)
+        if by_lines and (reader := self._begin_growing(by_lines)):
+            return self._read_on(reader, stream)
+        if damage:  # only a file that could be growing is of use in part
+            raise damage
+        if by_start and by_start.stream and (exchanges := by_start.stream.read(opened, self)):
+            self.format = by_start
+            return exchanges
+        if by_lines and by_lines.folder and self.path:
+            self._folder = self.path.parent
+            self._watch = Watch(self._files())
+            self.format = by_lines
+            return by_lines.folder.read(self._folder, self)
+        if by_lines and by_lines.series:
+            self.format = by_lines
+            return by_lines.series.read(LineSeries(stream, self), self)
+        return self._read_text(opened, encoding)
 
-    def _read_as(self, layout: FileLayout, stream: IO[bytes]) -> Iterator[Exchange]:
-        match layout:
-            case FileLayout.LINES:
-                self._lines = self._lines or LinesReader(self)
-                return self._lines.read(stream)
-            case FileLayout.TRANSCRIPT:
-                return self._read_transcript(stream)
-            case FileLayout.STREAM_JSON:
-                return stream_json.read(LineCursor(self).parse_new(stream, loads), self)
-            case FileLayout.BATCH_LINES:
-                return batches.read_lines(stream, self)
-            case FileLayout.RAW_INDEX if self.path:
-                self._folder = self.path.parent
-                self._watch = Watch(self._files())
-                return raw_bodies.read(self._folder, self)
-            case FileLayout.RAW_INDEX:
-                raise InputError("this is the index of a folder of raw bodies; open that folder")
-            case FileLayout.CASSETTE:
-                return vcr.read_stream(stream, self)
-        return self._read_har(stream)
+    def _begin_growing(self, format: Format) -> GrowingReader | None:
+        """Sets up and returns the reader that can go on later, if the format has one."""
+        if format.growing_reader:
+            self.format = format
+            self._growing = format.growing_reader(self, self.path)
+        elif format.call:
+            self._growing = CallLines(self)
+        return self._growing
 
-    def _read_har(self, stream: IO[bytes]) -> Iterator[Exchange]:
-        entries = har.split_entries(streams.read_whole(stream))
-        if entries is None:
-            return self._read_document(stream, path=None, encoding="")
-        return har.read(entries, self)
+    def _read_on(self, reader: GrowingReader, stream: IO[bytes]) -> Iterator[Exchange]:
+        yield from reader.read(stream, hold=self._followed and not self._is_silent)
+        if not self._count and reader.is_holding:  # a call in flight is more to show than none
+            yield from reader.read(stream, hold=False)
 
-    def _read_transcript(self, stream: IO[bytes]) -> Iterator[Exchange]:
-        self._transcript = self._transcript or TranscriptReader(self, self.path)
-        yield from self._transcript.read(stream, hold=self._followed and not self._is_silent)
-        if not self._count and self._transcript.is_holding:  # a call in flight is more to show than none
-            yield from self._transcript.read(stream, hold=False)
-
-    def _read_document(self, stream: IO[bytes], path: Path | None, encoding: str) -> Iterator[Exchange]:
-        """`path` is given if the text could be written back to it."""
-        content = decode(streams.read_whole(stream))
+    def _read_text(self, opened: OpenFile, encoding: str) -> Iterator[Exchange]:
+        content = decode(streams.read_whole(opened.stream))
         try:
-            exchanges = list(text.read(content, self))
-        except InputError as error:
-            if error.cause == foreign.UNKNOWN:
-                foreign.refuse_prefixed_lines(content)
-            raise
-        if self.format == body.REQUEST and path:
-            self.document = Document(path=path, text=content, encoding=encoding)
+            exchanges = list(documents.read(content, self))
+        except foreign.UnknownFormat:
+            foreign.refuse_prefixed_lines(content)
+            raise registry.unknown_format() from None
+        if self.format is documents.REQUEST and opened.path:
+            self.document = Document(path=opened.path, text=content, encoding=encoding)
         return iter(exchanges)
+
+
+def check_appendable(file: Path) -> None:
+    """Raises `InputError` unless the file is new, empty or a log in UTF-8. To a gzip file, append gzip members."""
+    if not file.is_file():
+        return
+    advice = "so lines added to it could not be read; name another file"
+    with naming(str(file)), file.open("rb") as stream:
+        try:
+            is_log = _is_call_lines(streams.unpacked(stream), file.name)
+        except streams.DamagedGzip as error:
+            raise InputError(f"{error.cause}, {advice}") from None
+        except InputError:
+            is_log = False
+        if not is_log:
+            raise InputError(f"this is not a JSON Lines log in UTF-8, {advice}")
+
+
+def _is_call_lines(stream: IO[bytes], name: str) -> bool:
+    start = streams.start_of(stream, len(_OWN_LOG_START))
+    if _OWN_LOG_START.startswith(start.strip(b"\r\n")):  # empty, or ours, even if its first line is cut off
+        return True
+    foreign.refuse_start(stream)
+    text, _ = streams.as_utf8(stream)
+    if text is not stream or registry.of_stream(stream):
+        return False
+    format = registry.of_lines(stream, name)
+    return bool(format and format.call)

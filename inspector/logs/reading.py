@@ -12,6 +12,7 @@ from inspector.api.wording import excerpt
 from inspector.base.errors import InputError
 from inspector.base.jsontext import dumps
 from inspector.base.values import Json, as_number
+from inspector.logs.format import UNTOLD
 
 MAX_PROBLEMS = 1_000  # with so many, the file is not what it was taken for
 
@@ -32,7 +33,7 @@ class Reading:
     def __init__(self, name: str, pool: MessagePool | None = None) -> None:
         self.name = name
         self.pool = pool or MessagePool()
-        self.format = ""
+        self.format = UNTOLD
         self.progress = 0.0  # from 0 to 1
         self.client = ClientSession()
         self.problems: list[InputError] = []  # parts that could not be read

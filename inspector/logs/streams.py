@@ -27,9 +27,7 @@ _KEPT_IN_MEMORY = 16 * 2**20  # a larger copy goes to a temporary file
 
 
 class DamagedGzip(InputError):
-    def __init__(self, detail: object, readable: IO[bytes]) -> None:
-        super().__init__(f"the gzip data is damaged or cut off ({detail})")
-        self.readable = readable  # what comes before the damage
+    readable: IO[bytes]  # what comes before the damage
 
 
 class SourceLine(NamedTuple):
@@ -100,7 +98,9 @@ def unpacked(stream: IO[bytes]) -> IO[bytes]:
                 if copy.tell() > max(MAX_BYTES, MAX_EXPANSION * stream.tell()):
                     raise InputError(f"unpacks to over {MAX_EXPANSION} times its size and is then {TOO_LARGE}")
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise DamagedGzip(error, readable=copy) from None
+        damage = DamagedGzip(f"the gzip data is damaged or cut off ({error})")
+        damage.readable = copy
+        raise damage from None
     copy.seek(0)
     return copy
 

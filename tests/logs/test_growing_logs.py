@@ -10,8 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from inspector.base.errors import InputError
-from inspector.logs.appending import check_appendable
-from inspector.logs.log import Log
+from inspector.logs.log import Log, check_appendable
 from inspector.logs.repeats import RepeatSkipper
 from inspector.logs.watch import LogChange
 from inspector.rules.examples import ASK

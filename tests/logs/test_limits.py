@@ -9,8 +9,7 @@ import pytest
 from inspector.base import jsontext
 from inspector.base.errors import InputError
 from inspector.live import call
-from inspector.logs import streams
-from inspector.logs.formats import vcr
+from inspector.logs import streams, yaml_items
 from inspector.logs.log import Log
 from inspector.logs.streams import MAX_BYTES
 from inspector.rules.examples import ASK, assistant, tool
@@ -62,8 +61,8 @@ def test_only_values_count_towards_their_limit(monkeypatch):
 
 
 def test_the_limit_on_a_cassette_is_for_each_entry(monkeypatch):
-    monkeypatch.setattr(vcr, "MAX_ITEMS", 4)
-    items = vcr.list_items(io.BytesIO(b"calls: [[1, 2, 3], [4, 5, 6], [1, 2, 3, 4]]"), ["calls"])
+    monkeypatch.setattr(yaml_items, "MAX_ITEMS", 4)
+    items = yaml_items.list_items(io.BytesIO(b"calls: [[1, 2, 3], [4, 5, 6], [1, 2, 3, 4]]"), ["calls"])
     assert [next(items), next(items)] == [("calls.0", [1, 2, 3]), ("calls.1", [4, 5, 6])]
     with pytest.raises(InputError, match="more than 4 values"):
         next(items)
@@ -79,7 +78,7 @@ def test_a_packed_answer_is_not_unpacked_without_end(monkeypatch):
     assert "past the inspector's limit" in live.exchange().failure
 
 
-@pytest.mark.parametrize("target", ["inspector.logs.text.read", "inspector.session.session.Session.add"])
+@pytest.mark.parametrize("target", ["inspector.logs.documents.read", "inspector.session.session.Session.add"])
 def test_running_out_of_memory_is_an_error_and_no_traceback(cli, monkeypatch, target):
     def exhaust(*_, **__):
         raise MemoryError

@@ -1,6 +1,6 @@
 """What the stand-in says: a list that the user wrote, or the replies of a recorded log."""
 
-import json
+from codecs import BOM_UTF8
 from collections import deque
 from collections.abc import Iterable, Mapping
 from os import PathLike
@@ -15,11 +15,11 @@ from inspector.base.errors import InputError, naming
 from inspector.base.jsontext import compact_bytes, decode, dumps, loads
 from inspector.base.values import Json, Object, as_object, as_text, dig
 from inspector.live.offline.answers import ERROR_TYPES, SimulatedAnswer, simulated_id
-from inspector.logs import records
-from inspector.logs.foreign import UNKNOWN
+from inspector.logs import registry
+from inspector.logs.foreign import UnknownFormat
 from inspector.logs.json_record import Record
 from inspector.logs.log import Log
-from inspector.logs.streams import refuse_device
+from inspector.logs.streams import as_utf8, read_whole, refuse_device, start_of
 from inspector.session.report import Report
 from inspector.session.session import Session
 
@@ -162,9 +162,7 @@ def load_replies(source: ReplySource) -> Replies:
 def _playback_of(file: Path) -> Playback:
     try:
         return Playback(Log(str(file)))
-    except InputError as error:
-        if error.cause != UNKNOWN:
-            raise
+    except UnknownFormat:
         raise InputError("replies are a JSON list, a .txt file with one on each line, or a log") from None
 
 
@@ -174,14 +172,13 @@ def _entries_in(file: Path) -> list[Json] | None:
         return None
     with file.open("rb") as stream:
         refuse_device(stream)
-        start = stream.read(_SNIFFED_BYTES)
-    encoding = json.detect_encoding(start)
-    if file.suffix == ".txt":
-        lines = decode(file.read_bytes(), encoding).splitlines()
-        return [line for line in lines if line.strip()]
-    if not start.decode(encoding, errors="replace").lstrip().startswith("["):
-        return None
-    entries: list[Json] = loads(decode(file.read_bytes(), encoding))
+        text, _ = as_utf8(stream)
+        if file.suffix == ".txt":
+            lines = decode(read_whole(text)).splitlines()
+            return [line for line in lines if line.strip()]
+        if not start_of(text, _SNIFFED_BYTES).removeprefix(BOM_UTF8).lstrip().startswith(b"["):
+            return None
+        entries: list[Json] = loads(decode(read_whole(text)))
     if any(map(_is_record_of_a_log, entries)):
         return None
     return entries
@@ -193,7 +190,7 @@ def _is_record_of_a_log(entry: Json) -> bool:
         return True
     if "input" in fields and fields.keys() & {"tool", "name"}:  # a tool's input may look like a request
         return False
-    return records.format_of(Record.parse(compact_bytes(entry))) is not None
+    return registry.of_call(Record.parse(compact_bytes(entry))) is not None
 
 
 def written_answer(entry: Json) -> SimulatedAnswer:

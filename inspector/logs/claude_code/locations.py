@@ -6,21 +6,9 @@ from pathlib import Path
 
 from inspector.api.request import Request
 from inspector.base.values import as_text
-from inspector.logs.json_record import Record
 
-NAME = "Claude Code transcript"
-
-# Records without a `uuid` that can quote the user's words, in which another format might find a request.
-_OPENING_TYPES = ("queue-operation", "last-prompt", "api-request", "api-request-shape", "api-request-blob")
 # `metadata.user_id` is a string of JSON. In older versions it is `user_…_account_…_session_…`.
 _SESSION_IN_USER_ID = re.compile(r'(?:"session_id"\s*:\s*"|_session_)([\w-]+)')
-
-
-def recognises(record: Record) -> bool:
-    """An application's own log may well have a `type` and a `sessionId`, so it takes more than those."""
-    if "sessionId" not in record or record.has_any("messages", "request"):
-        return False
-    return record.has_all("type", "uuid") or record.text("type") in _OPENING_TYPES
 
 
 def can_start_session(kind: str | None, *, has_uuid: bool) -> bool:

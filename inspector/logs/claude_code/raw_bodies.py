@@ -12,17 +12,17 @@ from inspector.api.exchange import Exchange
 from inspector.api.message import Message
 from inspector.api.request import Request
 from inspector.api.wording import plural
-from inspector.base.errors import naming
+from inspector.base.errors import InputError, naming
 from inspector.base.jsontext import loads
 from inspector.base.values import Object, as_object, as_text
 from inspector.logs.claude_code.locations import session_id_in
-from inspector.logs.cursor import LineCursor
+from inspector.logs.format import Form, Format, Series
 from inspector.logs.json_record import Record
 from inspector.logs.reading import Reading, in_order, milliseconds_between
+from inspector.logs.series import LineCursor
 from inspector.logs.streams import contents
 
-NAME = "Claude Code raw bodies"
-NO_RESPONSE = "The call failed or was interrupted. Claude Code saves no answer for such a call."
+_NO_RESPONSE = "The call failed or was interrupted. Claude Code saves no answer for such a call."
 
 _LONGEST_CALL = timedelta(hours=1)
 _CLOCK_SLACK = timedelta(seconds=1)  # a request's file can be written just after a quick reply has ended
@@ -31,16 +31,20 @@ _BILLING_PAIR = re.compile(r"(\w+)=([^;]*);")
 _BILLING_LENGTH = 1000  # characters searched, in case the first block is a long prompt instead
 
 
-def recognises(folder: Path) -> bool:
+def _recognises(folder: Path) -> bool:
     return any(folder.glob("*.request.json"))
 
 
-def is_index_entry(record: Record) -> bool:
+def _is_index_entry(record: Record) -> bool:
     return record.has_all("request_file", "response_file")
 
 
-def read(folder: Path, reading: Reading) -> Iterator[Exchange]:
-    reading.format = NAME
+def _refuse_index(entries: Series, reading: Reading) -> Iterator[Exchange]:
+    """Refuses an index that came without its folder, as through a pipe."""
+    raise InputError("this is the index of a folder of raw bodies; open that folder")
+
+
+def _read(folder: Path, reading: Reading) -> Iterator[Exchange]:
     index = _index(folder / "index.jsonl", reading)
     files = sorted(folder.glob("*.request.json"))  # failed calls are missing from the index
     indexed: dict[str, Exchange] = {}
@@ -115,7 +119,7 @@ def _answered(exchange: Exchange, folder: Path, name: str, reading: Reading) -> 
 
 def _with_failed(answered: list[Exchange], unanswered: list[Exchange]) -> Iterator[Exchange]:
     """All the calls in order. Where copying lost the files' times, a failed call follows the reply that it carries."""
-    failed = [replace(exchange, failure=NO_RESPONSE) for exchange in unanswered]
+    failed = [replace(exchange, failure=_NO_RESPONSE) for exchange in unanswered]
     if any(exchange.duration_ms is not None for exchange in answered):
         yield from in_order(answered + failed)
         return
@@ -149,3 +153,6 @@ def _paired_by_billing(exchanges: list[Exchange], folder: Path, reading: Reading
         latest[conversation] = position
         named.add(previous)
     return exchanges
+
+
+FORMAT = Format(folder=Form(_recognises, _read), series=Form(_is_index_entry, _refuse_index), is_in_order=True)

@@ -7,28 +7,27 @@ from collections.abc import Iterable, Iterator
 
 from inspector.api.exchange import Exchange
 from inspector.api.message import as_blocks
-from inspector.base.jsontext import dumps
-from inspector.base.values import Json, Object, as_count, as_object, as_text, dig, objects
+from inspector.base.jsontext import dumps, loads
+from inspector.base.values import Object, as_count, as_object, as_text, dig, objects
 from inspector.logs.claude_code.session_notes import dollars
 from inspector.logs.claude_code.transcript import Transcript
 from inspector.logs.claude_code.transcript_call import Subagent
+from inspector.logs.format import Form, Format, Series
 from inspector.logs.json_record import Record
 from inspector.logs.reading import Reading
 
-NAME = "Agent SDK stream-json"
 MISSING_PROMPT = "[The prompt is not part of stream-json.]"
 
 
-def recognises(record: Record) -> bool:
+def _recognises(record: Record) -> bool:
     if "session_id" not in record or record.has_any("messages", "request"):
         return False
     return "parent_tool_use_id" in record or (record.text("type") == "system" and "subtype" in record)
 
 
-def read(values: Iterable[Json], reading: Reading) -> Iterator[Exchange]:
-    reading.format = NAME
+def _read(series: Series, reading: Reading) -> Iterator[Exchange]:
     translator = _Translator(reading)
-    for turn in _turns(map(as_object, values)):
+    for turn in _turns(map(as_object, series.parse(loads))):
         _complete_usage(turn)
         for record in turn:
             yield from translator.add(record)
@@ -164,3 +163,6 @@ def _compact_boundary(metadata: Object) -> Object:
         "postTokens": metadata.get("post_tokens"),
     }
     return {"type": "system", "subtype": "compact_boundary", "compactMetadata": renamed}
+
+
+FORMAT = Format(series=Form(_recognises, _read), is_in_order=True)

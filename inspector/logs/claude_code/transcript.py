@@ -1,14 +1,20 @@
-"""Gathers the records of one Claude Code transcript into calls, one record at a time."""
+"""Gathers the records of a Claude Code transcript, and of its subagents', into calls, and reads on as they grow."""
 
+import heapq
 from collections import defaultdict, deque
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import takewhile
+from pathlib import Path
+from typing import IO
 
 from msgspec import Struct, field
 from msgspec.structs import replace
 
 from inspector.api.exchange import ClientCompaction, Exchange
-from inspector.base.values import Json, Object, as_count, as_object, as_text
+from inspector.base.errors import naming
+from inspector.base.jsontext import loads, loads_or_none
+from inspector.base.values import Object, as_count, as_object, as_text, dig
 from inspector.logs.claude_code import locations
 from inspector.logs.claude_code.failures import CallError, final_error, is_local_notice, retried_error
 from inspector.logs.claude_code.records import ConversationRecords, TranscriptEntry, TranscriptReply
@@ -16,11 +22,17 @@ from inspector.logs.claude_code.request_records import RequestRecords
 from inspector.logs.claude_code.session_notes import SessionNotes
 from inspector.logs.claude_code.snapshots import PromptSnapshots
 from inspector.logs.claude_code.transcript_call import Subagent, TranscriptCall
+from inspector.logs.format import Form, Format, Series
+from inspector.logs.json_record import Record
 from inspector.logs.reading import Reading
+from inspector.logs.series import LineCursor
+from inspector.logs.streams import contents
 
 # A reply's lines, and the snapshot that describes its request, can come after later calls have begun. Older versions
 # mixed up to ten subagents into one file.
 _CALLS_KEPT_OPEN = 32
+# Records without a `uuid` that can quote the user's words, in which another format might find a request.
+_OPENING_TYPES = ("queue-operation", "last-prompt", "api-request", "api-request-shape", "api-request-blob")
 
 
 class _AgentState(Struct):
@@ -179,18 +191,125 @@ class Transcript:
         return exchanges
 
 
-def read_records(records: list[Json], reading: Reading) -> Iterator[Exchange]:
-    """A transcript that is no longer JSON Lines, as when `jq` has printed it."""
-    reading.format = locations.NAME
-    transcript = Transcript(reading)
-    for record in records:
-        yield from transcript.add(as_object(record))
-    yield from transcript.flush(hold=False)
-
-
 def _compaction(metadata: Object) -> ClientCompaction:
     return ClientCompaction(
         trigger=as_text(metadata.get("trigger")),
         tokens_before=as_count(metadata.get("preTokens")) or None,
         tokens_after=as_count(metadata.get("postTokens")) or None,
     )
+
+
+# A session's files
+
+
+class _TranscriptFile:
+    def __init__(self, reading: Reading, file: Path | None = None) -> None:
+        """`file` is a subagent's. Without it, this is the file that was opened."""
+        self.transcript = Transcript(reading, _subagent_of(file or Path(reading.name)))
+        self.cursor = LineCursor(reading, str(file) if file else None)
+
+    def read(self, stream: IO[bytes], hold: bool) -> Iterator[Exchange]:
+        for ended in self.cursor.parse_new(stream, self._add):
+            yield from ended
+        yield from self.transcript.flush(hold)
+
+    def _add(self, line: bytes) -> list[Exchange]:
+        return self.transcript.add(as_object(loads(line)))
+
+
+class _SessionReader:
+    """The `GrowingReader` of a session, which is a transcript and those of its subagents."""
+
+    def __init__(self, reading: Reading, path: Path | None) -> None:
+        """`path` is None for a pipe or a paste, which has no files beside it."""
+        self._reading = reading
+        self._path = path
+        self._main = _TranscriptFile(reading)
+        self._subagents: dict[Path, _TranscriptFile] = {}
+        self._older_subagent_files = _subagent_files_beside(path) if path else []
+
+    @property
+    def is_holding(self) -> bool:
+        return any(file.transcript.is_holding for file in self._files)
+
+    @property
+    def is_outdated(self) -> bool:
+        return any(file.transcript.is_outdated for file in self._files)
+
+    @property
+    def _files(self) -> list[_TranscriptFile]:
+        return [self._main, *self._subagents.values()]
+
+    def read(self, stream: IO[bytes], hold: bool) -> Iterator[Exchange]:
+        files = locations.subagent_files(self._path) if self._path else []
+        subagents = [self._read_subagent(file, hold) for file in (*self._older_subagent_files, *files)]
+        return heapq.merge(self._main.read(stream, hold), *subagents, key=_start)
+
+    def _read_subagent(self, file: Path, hold: bool) -> list[Exchange]:
+        """All at once, as a session can have more subagents than a process may have open files."""
+        found: list[Exchange] = []
+        with self._reading.part(file=str(file)), naming(str(file)), file.open("rb") as stream:
+            if file not in self._subagents:
+                self._subagents[file] = _TranscriptFile(self._reading, file)
+            found += self._subagents[file].read(stream, hold)
+        return found
+
+
+def _start(exchange: Exchange) -> float:
+    """One without a time stays behind the one before it."""
+    time = exchange.request.envelope.time
+    if time:
+        return time.timestamp()
+    return 0
+
+
+def _subagent_of(file: Path) -> Subagent | None:
+    agent_id = locations.agent_id_of_file(file)
+    if not agent_id:
+        return None
+    meta_file = file.with_name(f"agent-{agent_id}.meta.json")
+    meta = loads_or_none(contents(meta_file)) if meta_file.is_file() else None
+    names = [as_text(dig(meta, "agentType")), as_text(dig(meta, "description"))]
+    return Subagent(
+        id=agent_id,
+        name=": ".join(filter(None, names)) or f"agent-{agent_id}",
+        started_by=as_text(dig(meta, "toolUseId")),
+    )
+
+
+def _subagent_files_beside(transcript: Path) -> list[Path]:
+    """Older versions kept every session's subagents in the project's folder."""
+    session_id = transcript.name.partition(".")[0]
+    found = []
+    for file in sorted(transcript.parent.glob("agent-*.jsonl")):
+        with suppress(OSError), file.open("rb") as stream:
+            if dig(loads_or_none(stream.readline()), "sessionId") == session_id:
+                found.append(file)
+    return found
+
+
+# The format
+
+
+def _recognises(record: Record) -> bool:
+    """Whether it is a transcript's record. An application's own log may well have a `type` and a `sessionId`."""
+    if "sessionId" not in record or record.has_any("messages", "request"):
+        return False
+    return record.has_all("type", "uuid") or record.text("type") in _OPENING_TYPES
+
+
+def _read(series: Series, reading: Reading) -> Iterator[Exchange]:
+    """The calls of a transcript that is no longer JSON Lines, as when `jq` has printed it."""
+    transcript = Transcript(reading)
+    for record in series.parse(loads):
+        yield from transcript.add(as_object(record))
+    yield from transcript.flush(hold=False)
+
+
+FORMAT = Format(
+    listed_as="Claude Code transcripts, raw bodies and stream-json",
+    series=Form(_recognises, _read),
+    growing_reader=_SessionReader,
+    files_beside=locations.subagent_files,
+    is_in_order=True,
+)

@@ -14,12 +14,10 @@ from inspector.base.jsontext import loads
 from inspector.base.splice import Raw, split_array
 from inspector.base.values import Json, as_count, as_text
 from inspector.logs import http
-from inspector.logs.bodies import BODY_KEYS, TIME_KEYS, has_log_keys, is_body
+from inspector.logs.format import Form, Format
 from inspector.logs.formats import bedrock
-from inspector.logs.json_record import Record, first_byte
+from inspector.logs.json_record import BODY_KEYS, TIME_KEYS, Record, first_byte, has_log_keys, is_body
 from inspector.logs.reading import Reading, milliseconds, parse_time
-
-NAME = "application log"
 
 _DEEPEST = 8  # levels searched: loggers nest a few, and each level is scanned anew
 _MENTIONS_MESSAGES = re.compile(rb'messages\\*"')
@@ -46,11 +44,11 @@ class _Found(Struct, frozen=True):
         return next(filter(None, texts), "")
 
 
-def recognises(record: Record) -> bool:
+def _recognises(record: Record) -> bool:
     return any(_bodies_in(record))
 
 
-def read(record: Record, reading: Reading) -> Exchange | None:
+def _read(record: Record, reading: Reading) -> Exchange | None:
     bodies = list(_bodies_in(record))
     # A gateway may log a call as it came and as it left. The latter has more of this API's fields.
     body = max(bodies, key=lambda found: len(found.record.members.keys() & BODY_KEYS))
@@ -162,3 +160,6 @@ def _objects_of(raw: Raw) -> list[Record]:
         except InputError:
             return []
     return [Record.parse(raw)]
+
+
+FORMAT = Format(call=Form(_recognises, _read), has_other_records=True)

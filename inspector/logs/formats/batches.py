@@ -1,8 +1,7 @@
 """Message Batches: the requests of a batch, joined with its results where those are at hand."""
 
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator
-from typing import IO
+from collections.abc import Container, Iterator
 
 from msgspec.structs import replace
 
@@ -11,11 +10,10 @@ from inspector.api.exchange import Exchange
 from inspector.api.request import Request
 from inspector.base.errors import InputError
 from inspector.base.values import Json, as_text, dig
-from inspector.logs.cursor import LineCursor
+from inspector.logs.format import Form, Format, Series
 from inspector.logs.json_record import Record
 from inspector.logs.reading import Reading
 
-NAME = "Message Batch"
 RESULTS_ALONE = (
     "these are the results of a Message Batch, which hold no requests. Put them in a folder with the batch's requests, "
     "and open the folder"
@@ -24,31 +22,29 @@ _SHARED_IDS = "items that share a `custom_id` are shown without their results; g
 
 
 def recognises(record: Record) -> bool:
-    """The body of a whole batch, one of its items, or one result."""
+    """Whether it is the body of a whole batch, one of its items, or one result."""
     if "custom_id" in record:
         return record.has_any("params", "result")
     items = record.items("requests")
     return bool(items) and "params" in Record.parse(items[0])
 
 
-def read(records: Iterable[Record], reading: Reading, envelope: Envelope | None = None) -> Iterator[Exchange]:
-    """`envelope` is that of the call which created the batch."""
-    reading.format = NAME
+def _read(series: Series, reading: Reading) -> Iterator[Exchange]:
+    by_record = series.parse(lambda raw: _read_record(Record.parse(raw), reading))
+    return with_results([item for items in by_record for item in items], reading)
+
+
+def read_creation(body: Record, envelope: Envelope, reading: Reading) -> Iterator[Exchange]:
+    """The items of the call that creates a batch. The log is a batch from then on, whatever held that call."""
+    reading.format = FORMAT
     items: list[Exchange] = []
-    for record in records:
-        with reading.part():
-            items += _read_record(record, reading, envelope)
+    with reading.part():
+        items = _read_record(body, reading, envelope)
     return with_results(items, reading)
 
 
-def read_lines(stream: IO[bytes], reading: Reading) -> Iterator[Exchange]:
-    reading.format = NAME
-    lines = LineCursor(reading).parse_new(stream, lambda line: _read_record(Record.parse(line), reading))
-    return with_results([item for items in lines for item in items], reading)
-
-
 def with_results(items: list[Exchange], reading: Reading) -> Iterator[Exchange]:
-    """Results come in any order, so they are joined only when all is read."""
+    """The items with their results. Those come in any order, so ask only when all is read."""
     uses = Counter(item.session_id for item in items)
     for item in items:
         result = reading.batch_results.get(item.session_id)
@@ -96,3 +92,6 @@ def _with_result(exchange: Exchange, result: Json) -> Exchange:
         case "expired":
             return replace(exchange, failure="The batch expired before this item was sent.")
     return exchange
+
+
+FORMAT = Format(listed_as="Message Batches", series=Form(recognises, _read))

@@ -10,11 +10,10 @@ from inspector.base.jsontext import loads
 from inspector.base.splice import Raw
 from inspector.base.values import Json, as_count
 from inspector.logs import http
+from inspector.logs.format import Form, Format
 from inspector.logs.json_record import Record
 from inspector.logs.reading import Reading
 from inspector.logs.streams import contents
-
-NAME = "Bedrock invocation log"
 
 _STATUSES = {
     "ValidationException": 400,
@@ -96,3 +95,6 @@ def _answer(sent: Record, received: Record, reading: Reading) -> tuple[Json, str
         usage["output_tokens"] = as_count(received.get("outputTokenCount"))
         return {"usage": usage}, ""
     return http.answer_of(loads(bytes(body)))
+
+
+FORMAT = Format(listed_as="Bedrock's invocation logs", call=Form(recognises, read))

@@ -5,18 +5,17 @@ from msgspec.structs import replace
 from inspector.api.exchange import Exchange
 from inspector.base.values import dig
 from inspector.logs import http
+from inspector.logs.format import Form, Format
 from inspector.logs.json_record import Record
 from inspector.logs.reading import Reading, milliseconds_between, parse_time
 
-NAME = "claude-trace"
 
-
-def recognises(record: Record) -> bool:
+def _recognises(record: Record) -> bool:
     request = record.request
     return "url" in request and "messages" not in request and ("body" in request or "logged_at" in record)
 
 
-def read(record: Record, reading: Reading) -> Exchange | None:
+def _read(record: Record, reading: Reading) -> Exchange | None:
     request = record.request
     if not http.is_call(request.get("method"), request.get("url")):
         return None
@@ -35,3 +34,6 @@ def read(record: Record, reading: Reading) -> Exchange | None:
         return replace(exchange, failure="The call was never answered.")
     headers_came = parse_time(dig(response, "timestamp"))
     return replace(exchange, first_byte_ms=milliseconds_between(call.time, headers_came))
+
+
+FORMAT = Format(listed_as="claude-trace", call=Form(_recognises, _read))

@@ -13,14 +13,13 @@ from inspector.api.request import Request
 from inspector.base.errors import InputError
 from inspector.base.values import without
 from inspector.logs import http
-from inspector.logs.formats import batches
+from inspector.logs.format import Form, Format
+from inspector.logs.formats import batches, python_call
 from inspector.logs.json_record import Record
 from inspector.logs.reading import Reading
 
-# The words of a shell command. `shlex` cannot read `$'…'`, line continuations or here-documents.
-
-HERE_DOCUMENT = "<<"
-HERE_STRING = "<<<"
+_HERE_DOCUMENT = "<<"
+_HERE_STRING = "<<<"
 
 _PIECE = re.compile(
     r"""(?P<space>(?:[ \t]|\\[ \t]*\n)+)
@@ -35,28 +34,42 @@ _ANSI_ESCAPE = re.compile(r"\\(?:u(?P<wide>[0-9a-fA-F]{4})|x(?P<byte>[0-9a-fA-F]
 _ANSI_LETTERS = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\", "'": "'", '"': '"'}
 _ESCAPABLE = {"plain": ".", "double": r'[$`"\\]', "document": r"[$`\\]"}
 _EXPANSION = re.compile(r"\\.|(\$[({]?\w+[)}]?|`)", re.DOTALL)
+_COMMAND = re.compile(
+    r"""(?: ^[ \t]*(?:\$[ ])?                                          # first on its line
+          | ^(?:[^\#'\n]|'[^'\n]*')*?(?:[(|;&]|[{)][ ]|="?`)[ \t]*     # or later, outside comments and single quotes
+        )
+        (?:(?:if|then|else|do|while|until|time|sudo|exec|!|timeout[ ]+\w+|[A-Z_]+=[^\s(|;&]*)[ ]+)*
+        (?:/[\w/]*/)?curl(?:\.exe)?(?=\s)""",
+    re.MULTILINE | re.VERBOSE,
+)
+_OPTION_WITH_VALUE = re.compile(r"--(?P<long>[a-z-]+)=|-[fikLNsSv]*(?P<short>[dH])")
+_BODY_OPTIONS = ("-d", "--data", "--data-raw", "--data-binary", "--json", _HERE_DOCUMENT, _HERE_STRING)
+_HEADER_OPTIONS = ("-H", "--header")
 
 
-class ShellWord(NamedTuple):
+# The words of a shell command. `shlex` cannot read `$'…'`, line continuations or here-documents.
+
+
+class _ShellWord(NamedTuple):
     text: str
     line: int
     expansion: str = ""  # something in it that the shell would replace
 
 
-class ShellCommand(NamedTuple):
-    words: list[ShellWord]
+class _ShellCommand(NamedTuple):
+    words: list[_ShellWord]
     end: int
 
 
-def split_command(text: str, position: int) -> ShellCommand:
+def _split_command(text: str, position: int) -> _ShellCommand:
     """From `position` to the end of the command. A here-document comes out as the word after `<<`."""
-    words: list[ShellWord] = []
+    words: list[_ShellWord] = []
     line = text.count("\n", 0, position) + 1
     is_within_word = False
     while piece := _PIECE.match(text, position):
         if piece["document"] is not None:
-            words += [ShellWord(HERE_DOCUMENT, line), _unquoted(piece, line + 1)]
-            return ShellCommand(words=words, end=piece.end())
+            words += [_ShellWord(_HERE_DOCUMENT, line), _unquoted(piece, line + 1)]
+            return _ShellCommand(words=words, end=piece.end())
         if piece[0].startswith("#") and not is_within_word:  # a comment
             break
         if not piece["space"]:
@@ -69,23 +82,23 @@ def split_command(text: str, position: int) -> ShellCommand:
         position = piece.end()
     if text.startswith(("'", '"', "$'"), position):
         raise InputError("a quote in the command is never closed", line=line)
-    return ShellCommand(words=words, end=position)
+    return _ShellCommand(words=words, end=position)
 
 
-def _joined(first: ShellWord, second: ShellWord) -> ShellWord:
-    return ShellWord(text=first.text + second.text, line=first.line, expansion=first.expansion or second.expansion)
+def _joined(first: _ShellWord, second: _ShellWord) -> _ShellWord:
+    return _ShellWord(text=first.text + second.text, line=first.line, expansion=first.expansion or second.expansion)
 
 
-def _unquoted(piece: re.Match[str], line: int) -> ShellWord:
+def _unquoted(piece: re.Match[str], line: int) -> _ShellWord:
     kind = piece.lastgroup or ""
     text = piece[kind]
     if kind == "ansi":
-        return ShellWord(_ANSI_ESCAPE.sub(_ansi_character, text), line)
+        return _ShellWord(_ANSI_ESCAPE.sub(_ansi_character, text), line)
     if kind == "single" or piece["quote"]:
-        return ShellWord(text, line)
+        return _ShellWord(text, line)
     expansions = filter(None, _EXPANSION.findall(text))
     unescaped = re.sub(rf"\\(?:\n|({_ESCAPABLE[kind]}))", r"\1", text)
-    return ShellWord(text=unescaped, line=line, expansion=next(expansions, ""))
+    return _ShellWord(text=unescaped, line=line, expansion=next(expansions, ""))
 
 
 def _ansi_character(escape: re.Match[str]) -> str:
@@ -94,29 +107,15 @@ def _ansi_character(escape: re.Match[str]) -> str:
     return _ANSI_LETTERS.get(escape["letter"], escape[0])
 
 
-# A curl command, on its own or within a script.
-
-NAME = "curl"
-
-_COMMAND = re.compile(
-    r"""(?: ^[ \t]*(?:\$[ ])?                                          # first on its line
-          | ^(?:[^\#'\n]|'[^'\n]*')*?(?:[(|;&]|[{)][ ]|="?`)[ \t]*     # or later, outside comments and single quotes
-        )
-        (?:(?:if|then|else|do|while|until|time|sudo|exec|!|timeout[ ]+\w+|[A-Z_]+=[^\s(|;&]*)[ ]+)*
-        (?:/[\w/]*/)?curl(?:\.exe)?(?=\s)""",
-    re.MULTILINE | re.VERBOSE,
-)
-_OPTION_WITH_VALUE = re.compile(r"--(?P<long>[a-z-]+)=|-[fikLNsSv]*(?P<short>[dH])")
-_BODY_OPTIONS = ("-d", "--data", "--data-raw", "--data-binary", "--json", HERE_DOCUMENT, HERE_STRING)
-_HEADER_OPTIONS = ("-H", "--header")
+# The command
 
 
-def recognises(text: str) -> bool:
-    return "curl" in text and bool(_COMMAND.search(text))
+def _recognises(text: str) -> bool:
+    has_command = "curl" in text and bool(_COMMAND.search(text))
+    return has_command and not python_call.has_call(text)  # a prompt may quote a command
 
 
-def read(text: str, reading: Reading) -> Iterator[Exchange]:
-    reading.format = NAME
+def _read(text: str, reading: Reading) -> Iterator[Exchange]:
     commands = list(_commands_in(text.replace("\r\n", "\n")))
     with_bodies = [words for words in commands if _values_of(_BODY_OPTIONS, words)]
     if not with_bodies:
@@ -128,22 +127,22 @@ def read(text: str, reading: Reading) -> Iterator[Exchange]:
         yield from _read_command(words, reading)
 
 
-def _commands_in(text: str) -> Iterator[list[ShellWord]]:
+def _commands_in(text: str) -> Iterator[list[_ShellWord]]:
     """A command that a body quotes is not one of the script's."""
     position = 0
     while curl := _COMMAND.search(text[position:]):  # the rest of a line counts as a line
-        words, position = split_command(text, position + curl.end())
+        words, position = _split_command(text, position + curl.end())
         if words and words[-1].text == "^":
             raise InputError("this is written for Windows' cmd; copy the command for bash", line=words[-1].line)
         yield list(_split_options(words))
 
 
-def _mentions_messages(words: list[ShellWord]) -> bool:
+def _mentions_messages(words: list[_ShellWord]) -> bool:
     """In its URL or its body. A script may also post to other services."""
     return any(is_messages_url(word.text) or '"messages"' in word.text for word in words)
 
 
-def _split_options(words: list[ShellWord]) -> Iterator[ShellWord]:
+def _split_options(words: list[_ShellWord]) -> Iterator[_ShellWord]:
     """`--data=x`, `-dx` and `-sdx` as an option and its value."""
     for word in words:
         option = _OPTION_WITH_VALUE.match(word.text)
@@ -156,11 +155,11 @@ def _split_options(words: list[ShellWord]) -> Iterator[ShellWord]:
             yield word._replace(text=value)
 
 
-def _values_of(options: tuple[str, ...], words: list[ShellWord]) -> list[ShellWord]:
+def _values_of(options: tuple[str, ...], words: list[_ShellWord]) -> list[_ShellWord]:
     return [value for name, value in pairwise(words) if name.text in options]
 
 
-def _read_command(words: list[ShellWord], reading: Reading) -> list[Exchange]:
+def _read_command(words: list[_ShellWord], reading: Reading) -> list[Exchange]:
     body = _values_of(_BODY_OPTIONS, words)[-1]
     if body.text == "@-":
         raise InputError("curl reads its body from a pipe; put the body after -d, or open it by itself", line=body.line)
@@ -173,14 +172,14 @@ def _read_command(words: list[ShellWord], reading: Reading) -> list[Exchange]:
     try:
         record = Record.parse(raw)
         if batches.recognises(record):
-            return list(batches.read([record], reading, envelope))
+            return list(batches.read_creation(record, envelope, reading))
         return [Exchange(Request.parse(reading.pool, raw, envelope))]
     except InputError as error:
         line_in_body = error.line or 1
         raise InputError(f"in the body: {error.cause}", line=body.line + line_in_body - 1) from None
 
 
-def _envelope(words: list[ShellWord]) -> Envelope:
+def _envelope(words: list[_ShellWord]) -> Envelope:
     """A header whose value is a variable is unknown."""
     pairs = []
     for header in _values_of(_HEADER_OPTIONS, words):
@@ -198,3 +197,6 @@ def _envelope(words: list[ShellWord]) -> Envelope:
     )
     variables = tuple(name for name in ID_HEADERS.values() if "$" in headers.get(name, ""))
     return with_ids(replace(envelope, left_out=variables), without(headers, *variables))
+
+
+FORMAT = Format(text=Form(_recognises, _read), is_authored=True)

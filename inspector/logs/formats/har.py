@@ -12,11 +12,10 @@ from inspector.base.jsontext import check_value_count, loads
 from inspector.base.splice import Raw
 from inspector.base.values import Json, as_text, dig
 from inspector.logs import http
+from inspector.logs.format import Form, Format, OpenFile
 from inspector.logs.json_record import Record
 from inspector.logs.reading import Reading, milliseconds, parse_time, time_order
-from inspector.logs.streams import from_base64
-
-NAME = "HAR"
+from inspector.logs.streams import from_base64, read_whole
 
 _START = re.compile(rb'\s*\{\s*"log"\s*:\s*\{\s*"(?:version|creator|browser|pages|entries|comment|_)')
 
@@ -29,33 +28,34 @@ class _Archive(msgspec.Struct):
     log: _Entries
 
 
-def opens(start: bytes) -> bool:
-    """A HAR file is often one huge line, so it is told by its first bytes."""
+def _opens(start: bytes) -> bool:
+    """Whether these are the first bytes of a HAR file, which is often one huge line."""
     return bool(_START.match(start))
 
 
-def split_entries(raw: bytes) -> Sequence[Raw] | None:
-    """In one pass and without a copy. None if the file needs the slower reading that explains or forgives a fault."""
+def _read_stream(opened: OpenFile, reading: Reading) -> Iterator[Exchange] | None:
+    """The calls, split off in one pass. None if the file needs the slower reading that explains or forgives a fault."""
+    raw = read_whole(opened.stream)
     check_value_count(raw)
     try:
-        return msgspec.json.decode(raw, type=_Archive).log.entries
+        entries = msgspec.json.decode(raw, type=_Archive).log.entries
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         return None
+    return _read_entries(entries, reading)
 
 
-def recognises(record: Record) -> bool:
+def _recognises(record: Record) -> bool:
     return "entries" in record.child("log")
 
 
-def entries_of(record: Record) -> Sequence[Raw]:
+def _read_document(record: Record, reading: Reading) -> Iterator[Exchange]:
     log = record.child("log")
     if not log.is_array("entries"):
         raise InputError("`log.entries` is not a list, so this is not a HAR file")
-    return log.items("entries")
+    return _read_entries(log.items("entries"), reading)
 
 
-def read(entries: Sequence[Raw], reading: Reading) -> Iterator[Exchange]:
-    reading.format = NAME
+def _read_entries(entries: Sequence[Raw], reading: Reading) -> Iterator[Exchange]:
     starts = [Record.parse(entry).text("startedDateTime") for entry in entries]
     for done, index in enumerate(time_order(map(parse_time, starts))):
         reading.progress = done / len(entries)
@@ -92,3 +92,6 @@ def _text(content: Json) -> Json:
     if dig(content, "encoding") == "base64":
         return from_base64(as_text(text))
     return text
+
+
+FORMAT = Format(listed_as="HAR", stream=Form(_opens, _read_stream), document=Form(_recognises, _read_document))

@@ -13,12 +13,11 @@ from inspector.base.errors import InputError
 from inspector.base.jsontext import dumps
 from inspector.base.values import Object, as_count
 from inspector.logs import bedrock_wire
-from inspector.logs.bodies import has_log_keys, is_body, is_saved_conversation
-from inspector.logs.json_record import Record
+from inspector.logs.format import Form, Format
+from inspector.logs.json_record import Record, has_log_keys, is_body, is_saved_conversation
 from inspector.logs.reading import Reading, milliseconds
 
-NAME = "log"
-FORMAT = 1
+_VERSION = 1
 
 _REQUEST_KEYS = ("format", "time", "url", "api_version", "betas", "request")
 _RESPONSE_KEYS = ("duration_ms", "first_byte_ms", "status", "request_id", "failure", "response")
@@ -30,7 +29,7 @@ _EXCHANGE_KEYS = (*_TEXT_KEYS, *_FLAG_KEYS, "priced_tokens")
 _KEYS = frozenset((*_REQUEST_KEYS, *_RESPONSE_KEYS, *_ENVELOPE_KEYS, *_EXCHANGE_KEYS, "compaction"))
 
 
-def recognises(record: Record) -> bool:
+def _recognises(record: Record) -> bool:
     if "messages" in record:
         return not has_log_keys(record) and not is_saved_conversation(record)
     if "request" not in record:
@@ -41,11 +40,11 @@ def recognises(record: Record) -> bool:
     return has_body and record.members.keys() <= _KEYS
 
 
-def read(record: Record, reading: Reading) -> Exchange:
+def _read(record: Record, reading: Reading) -> Exchange:
     if "messages" in record:
         return Exchange(Request.from_members(reading.pool, record.members, Envelope()))
     version = as_count(record.get("format"))
-    if version > FORMAT:
+    if version > _VERSION:
         raise InputError(f"log format {version} is newer than this inspector reads; upgrade it")
     envelope = _envelope(record, reading)
     if record.request.members:
@@ -120,7 +119,7 @@ def line_for(exchange: Exchange, url: str = "", credentials: Iterable[Credential
 def _about_request(exchange: Exchange, url: str) -> Object:
     envelope = exchange.request.envelope
     always = {
-        "format": FORMAT,
+        "format": _VERSION,
         "time": envelope.time and envelope.time.isoformat(timespec="milliseconds").replace("+00:00", "Z"),
         "duration_ms": exchange.duration_ms and round(exchange.duration_ms),
         "first_byte_ms": exchange.first_byte_ms and round(exchange.first_byte_ms),
@@ -144,3 +143,6 @@ def _about_response(exchange: Exchange) -> Object:
         "failure": exchange.failure or None,
         "response": exchange.response,
     }
+
+
+FORMAT = Format(call=Form(_recognises, _read))

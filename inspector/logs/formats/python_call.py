@@ -14,10 +14,9 @@ from inspector.api.wording import excerpt
 from inspector.base.errors import InputError
 from inspector.base.jsontext import MAX_ITEMS, TOO_DEEP, dumps
 from inspector.base.values import Json, Object
-from inspector.logs import body
+from inspector.logs import documents
+from inspector.logs.format import Form, Format
 from inspector.logs.reading import Reading
-
-NAME = "Python"
 
 _METHODS = ("create", "stream", "parse", "count_tokens")
 _BATCH = "batches.create"
@@ -35,7 +34,7 @@ _SIGNS_OF_PYTHON = (
 )
 
 
-def recognises(text: str) -> bool:
+def _recognises(text: str) -> bool:
     code = _STRING.sub('""', text)
     return any(sign.search(code) for sign in _SIGNS_OF_PYTHON)
 
@@ -44,8 +43,7 @@ def has_call(text: str) -> bool:
     return bool(_CALL.search(_STRING.sub('""', text)))
 
 
-def read(text: str, reading: Reading) -> Iterator[Exchange]:
-    reading.format = NAME
+def _read(text: str, reading: Reading) -> Iterator[Exchange]:
     text = textwrap.dedent(text).rstrip()
     if text.endswith(":"):  # the first line of a `with` statement is often all that is copied of it
         text += " pass"
@@ -57,14 +55,14 @@ def read(text: str, reading: Reading) -> Iterator[Exchange]:
         values = [node.value for node in tree.body if isinstance(node, ast.Expr | ast.Assign)]
         if not values:
             raise InputError("this Python holds no `messages.create(...)` call, dict or list")
-        yield from body.read(dumps(literal(values[-1], text)).encode(), reading)
+        yield from documents.read_value(dumps(literal(values[-1], text)).encode(), reading)
 
 
 def _read_call(call: ast.Call, text: str, reading: Reading) -> Iterator[Exchange]:
     arguments = _arguments(call, text)
     method = _method(call)
     if method == _BATCH:
-        yield from body.read(dumps(arguments).encode(), reading)
+        yield from documents.read_value(dumps(arguments).encode(), reading)
     else:
         yield Exchange(request_from_arguments(arguments, counting=method == "count_tokens"))
 
@@ -131,3 +129,6 @@ def _arguments(call: ast.Call, text: str) -> Object:
     if call.args:
         raise InputError("the SDK takes keyword arguments only", line=call.args[0].lineno)
     return _mapping([(keyword.arg, keyword.value) for keyword in call.keywords], text)
+
+
+FORMAT = Format(text=Form(_recognises, _read), is_authored=True, may_open_like_json=True)

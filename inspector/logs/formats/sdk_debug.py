@@ -10,10 +10,9 @@ from inspector.api.exchange import Exchange
 from inspector.base.errors import InputError
 from inspector.base.values import Object, as_object, as_text
 from inspector.logs import http
+from inspector.logs.format import Form, Format
 from inspector.logs.formats.python_call import literal, parse
 from inspector.logs.reading import Reading
-
-NAME = "SDK debug output"
 
 _LABEL = "Request options: "
 _OPTIONS_USED = ("method", "url", "headers", "json_data", "extra_json")
@@ -22,12 +21,11 @@ _STATUS = re.compile(r'HTTP Response: \w+ \S+ "(\d{3})')
 _STRING_OR_OBJECT = re.compile(r"""(?P<string>'(?:[^'\\]+|\\.)*+'|"(?:[^"\\]+|\\.)*+")|<(?:[^<>]+|<[^<>]*>)*+>""")
 
 
-def recognises(text: str) -> bool:
+def _recognises(text: str) -> bool:
     return f"{_LABEL}{{'" in text
 
 
-def read(text: str, reading: Reading) -> Iterator[Exchange]:
-    reading.format = NAME
+def _read(text: str, reading: Reading) -> Iterator[Exchange]:
     found: list[Exchange] = []
     in_flight = 0
     is_alone = False  # a status names no request, so it counts only for a call that overlapped no other
@@ -76,3 +74,6 @@ def _options(source: str) -> Object:
             nodes = {str(literal(key, source)): node for key, node in zip(keys, values, strict=True) if key}
             return {name: literal(nodes[name], source) for name in _OPTIONS_USED if name in nodes}
     raise InputError("the request options are not a dict")
+
+
+FORMAT = Format(listed_as="the Python SDK's debug output", text=Form(_recognises, _read), may_open_like_json=True)

@@ -1,8 +1,9 @@
-"""Reads the lines of a file that may still be growing, each of them once."""
+"""Goes through JSON records one at a time: the lines of a file that may be growing, or the items of an array."""
 
-from collections.abc import Callable, Iterator
-from typing import IO, TypeVar
+from collections.abc import Callable, Iterator, Sequence
+from typing import IO, NamedTuple, TypeVar
 
+from inspector.base.splice import Raw
 from inspector.logs.reading import Reading
 from inspector.logs.streams import read_lines, size_of
 
@@ -10,6 +11,8 @@ T = TypeVar("T")
 
 
 class LineCursor:
+    """Reads each line of a file once."""
+
     def __init__(self, reading: Reading, file: str | None = None) -> None:
         """`file` names a file other than the log's own."""
         self.offset = 0
@@ -36,5 +39,31 @@ class LineCursor:
             self.offset = line.end
             if self._file is None:
                 reading.progress = line.end / max(size, line.end)
+            if parsed is not None:
+                yield parsed
+
+
+class LineSeries(NamedTuple):
+    """The lines of a file as a `Series`."""
+
+    stream: IO[bytes]
+    reading: Reading
+
+    def parse(self, parse: Callable[[bytes], T | None]) -> Iterator[T]:
+        return LineCursor(self.reading).parse_new(self.stream, parse)
+
+
+class ItemSeries(NamedTuple):
+    """The items of an array as a `Series`."""
+
+    items: Sequence[Raw]
+    reading: Reading
+
+    def parse(self, parse: Callable[[bytes], T | None]) -> Iterator[T]:
+        for index, item in enumerate(self.items):
+            self.reading.progress = index / len(self.items)
+            parsed = None
+            with self.reading.part():
+                parsed = parse(bytes(item))
             if parsed is not None:
                 yield parsed
