@@ -9,11 +9,6 @@ from msgspec import Struct
 from inspector.advice.units import CLOCK, LONGEST_UNIT, is_labelled, sentences, units
 from inspector.api.wording import common_start
 
-_RUN = 200  # characters, by which texts are compared
-_ALIKE = 0.8  # of a text: versions of one prompt, even where several agents share a preamble
-WORTH_CACHING = 1_000  # characters: well under any model's minimum, which counts the tools too
-_GROUPS_TRIED = 4  # a preamble that many agents share can outvote the right group, but only for a few of them
-
 _NUMBER = re.compile(r"(?<![A-Za-z\d])[A-Za-z]{0,8}+\d[A-Za-z\d]{0,31}")
 _LONGEST_VALUE = 48  # bytes: a name, a plan or a date in words, and no room for a passage
 _LONGEST_OWN_WORDS = 400  # bytes, of all wordings together: a rule or a reminder, and not a mail or a page
@@ -141,51 +136,3 @@ def are_own_words(uses: Iterable[str]) -> bool:
     """
     counts = Counter(uses)
     return len(counts) <= _MOST_WORDINGS and is_short_note("".join(counts)) and 1 not in counts.values()
-
-
-class _Versions:
-    """Texts that are like the first of them."""
-
-    def __init__(self, text: str) -> None:
-        self.texts = [text]
-        self._backwards = text[::-1]
-        self._lines = set(text.splitlines())
-
-    def pieces(self) -> list[str]:
-        """Its lines, and its runs of characters counted from either end: a change leaves most of them as they were."""
-        text = self.texts[0]
-        starts = range(0, len(text), _RUN)
-        runs = [side[start : start + _RUN] for side in (text, self._backwards) for start in starts]
-        return text.splitlines() + runs
-
-    def shared_length(self, other: "_Versions") -> int:
-        ends = common_start(self.texts[0], other.texts[0]) + common_start(self._backwards, other._backwards)
-        return max(ends, sum(map(len, self._lines & other._lines)))
-
-
-def group_versions(texts: Iterable[str]) -> list[list[str]]:
-    """The distinct texts that are versions of one prompt, in groups of two or more."""
-    long_enough = [text for text in dict.fromkeys(texts) if len(text) >= WORTH_CACHING]
-    close = _grouped(long_enough, _ALIKE)
-    # What is left may still share a part, as when long retrieved text follows the same instructions.
-    loose = _grouped([group[0] for group in close if len(group) == 1], 0)
-    return [group for group in close + loose if len(group) > 1]
-
-
-def _grouped(texts: list[str], share: float) -> list[list[str]]:
-    """Each text is compared only with the groups that have the most pieces of it, so the time is linear."""
-    groups: list[list[str]] = []
-    latest_with: dict[str, _Versions] = {}
-    for text in texts:
-        new = _Versions(text)
-        pieces = new.pieces()
-        votes = Counter(latest_with[piece] for piece in pieces if piece in latest_with)
-        enough = max(WORTH_CACHING, share * len(text))
-        for versions, _ in votes.most_common(_GROUPS_TRIED):
-            if versions.shared_length(new) >= enough:
-                versions.texts.append(text)
-                break
-        else:
-            groups.append(new.texts)
-            latest_with.update(dict.fromkeys(pieces, new))
-    return groups

@@ -10,11 +10,11 @@ from inspector.advice.edits import head_prompt
 from inspector.api.exchange import Exchange
 from inspector.api.message import Message
 from inspector.api.request import Request
+from inspector.lineage.similarity import Opening, agents_of
 from inspector.session.report import Report
 
 _LEAST_GAPS = 2  # one is a log that begins in mid-conversation
 _MANY_GAPS = 0.2  # of an agent's calls
-_MOST_PROMPTS = 4  # with one model and one set of tools: more are one template, filled in for each user
 
 
 class LoggedCall(Struct, frozen=True, eq=False):
@@ -141,20 +141,18 @@ class Workload:
     def agents(self) -> list[list[LoggedCall]]:
         """The calls, grouped by the code that seems to make them, since one rule has to serve all of an agent's calls.
 
-        An agent is told by the model, tools and system prompt with which its conversations open. Single calls whose
-        system prompt never recurs count as one agent that varies it, and so do many prompts with one model and tools.
+        An agent is told by the model, tools and system prompt with which its conversations open.
         """
-        heads: dict[int, tuple[str, int, int]] = {}
-        by_head: defaultdict[tuple[str, int, int], list[LoggedCall]] = defaultdict(list)
+        openings: dict[int, Opening] = {}
+        by_opening: defaultdict[Opening, list[LoggedCall]] = defaultdict(list)
         for call in self:
-            if call.conversation not in heads:
-                heads[call.conversation] = _head(call.request)
-            by_head[heads[call.conversation]].append(call)
+            if call.conversation not in openings:
+                openings[call.conversation] = _opening(call.request)
+            by_opening[openings[call.conversation]].append(call)
+        agent_of = agents_of({opening: len(calls) for opening, calls in by_opening.items()})
         agents: defaultdict[Hashable, list[LoggedCall]] = defaultdict(list)
-        prompts = Counter(head[:2] for head, calls in by_head.items() if len(calls) > 1)
-        for head, calls in by_head.items():
-            is_own_agent = len(calls) > 1 and prompts[head[:2]] <= _MOST_PROMPTS
-            agents[head if is_own_agent else head[:2]] += calls
+        for opening, calls in by_opening.items():
+            agents[agent_of[opening]] += calls
         return [sorted(calls, key=lambda call: call.number) for calls in agents.values()]
 
 
@@ -162,6 +160,6 @@ def _replies(messages: Iterable[Message]) -> list[Message]:
     return [message for message in messages if message.role == "assistant"]
 
 
-def _head(request: Request) -> tuple[str, int, int]:
+def _opening(request: Request) -> Opening:
     prompt = head_prompt(request)
-    return request.model_id, prompt.declared.section.loose_key, prompt.system.loose_key
+    return Opening(model=request.model_id, tools=prompt.declared.section.loose_key, system=prompt.system.loose_key)

@@ -7,7 +7,7 @@ from inspector.api.identity import LONG, fingerprints
 from inspector.api.path import Path
 from inspector.base.digest import chained, digest
 from inspector.base.jsontext import dumps, loads
-from inspector.base.shared_list import SharedList
+from inspector.base.sharing import SharedList
 from inspector.base.splice import rewrite
 from inspector.base.values import Json, Object, as_list, as_object, as_text, children, dig
 

@@ -12,10 +12,10 @@ from inspector.base.digest import chained, digest
 from inspector.cache.divergence import contrast, differences
 from inspector.cache.forecast import is_long_enough
 from inspector.cache.keys import scope_of
-from inspector.cache.likeness import Variation, outlines, variation_between
+from inspector.cache.likeness import outlines, variation_between
 from inspector.cache.reasons import Reason
 from inspector.cache.shortfall import AcceptedRequest, Lookup, Shortfall, bad_timing, why_unread
-from inspector.lineage.systems import Systems
+from inspector.lineage.similarity import Systems, Variation
 from inspector.prompt.place import Place
 from inspector.prompt.prompt import Prompt
 

@@ -4,7 +4,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from inspector.api.exchange import Exchange
-from inspector.base.forking import forked
+from inspector.base.sharing import forked
 from inspector.cache.entries import LIFETIMES, CacheStore
 from inspector.cache.forecast import Forecast, commit, forecast_for
 from inspector.cache.keys import Keys

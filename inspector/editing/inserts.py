@@ -17,7 +17,7 @@ from inspector.prompt.calls import Call
 from inspector.prompt.prompt import Prompt
 from inspector.prompt.tools import Tool, toolset_name
 from inspector.rules.repairs.call_pairs import with_results
-from inspector.rules.repairs.system_moves import legal_place
+from inspector.rules.repairs.system_messages import legal_place
 
 ToolChange: TypeAlias = Literal["tool_addition", "tool_removal"]
 

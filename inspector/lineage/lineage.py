@@ -16,7 +16,6 @@ from inspector.lineage.links import (
     Basis,
     Continuation,
     Link,
-    are_alike,
     first_message,
     has_call_id,
     head_of,
@@ -30,7 +29,7 @@ from inspector.lineage.links import (
     user_of,
     written_summary_key,
 )
-from inspector.lineage.systems import Distance, Systems
+from inspector.lineage.similarity import Distance, Systems, are_alike
 from inspector.prompt.prompt import Prompt
 
 _CANDIDATES = 12  # kept for each clue, so that unrelated requests with a common opening cost a constant each

@@ -1,8 +1,10 @@
 """An accepted request as later ones can continue it, and the signs that two requests belong together."""
 
+from collections.abc import Hashable
 from enum import Enum, auto
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from inspector.api.exchange import Exchange
 from inspector.api.message import History, Message
@@ -14,8 +16,6 @@ from inspector.prompt.prompt import Prompt
 
 _STOCK_PHRASE = 16  # characters: greetings and acknowledgements, which many users write alike, are shorter
 _UNIQUE_TEXT = 200  # characters: two models or people do not write this much alike by chance
-_SIMILAR = 0.6  # of the shorter text's words: a timestamp or an injected reminder leaves more than this
-_COMPARED = 4_000  # characters, which is enough to judge that
 
 
 class Basis(Enum):
@@ -67,6 +67,14 @@ class Continuation(Struct, frozen=True):
     link: Link
     basis: Basis
     firm: bool  # no guess: both are one agent's, talking to one user
+
+
+def whole_request(delta: Request, previous: Request, reply: Message | None) -> Request:
+    """A thread's continuation as an ordinary request that shows the model the same. Only that can be sent again."""
+    inherited = {key: previous.fields[key] for key in ("system", "tools") if key in previous.fields}
+    own = delta.drop("thread", "system", "tools")
+    history = previous.messages.extended([reply]) if reply else previous.messages
+    return replace(own, fields=own.fields | inherited).with_messages(history.extended(delta.messages))
 
 
 def head_of(prompt: Prompt) -> Head:
@@ -135,22 +143,42 @@ def is_unique(message: Message) -> bool:
     return has_call_id(message) or len(message.text) > _UNIQUE_TEXT
 
 
-def are_alike(one: Message | None, other: Message | None) -> bool:
-    if one is None or other is None:
-        return False
-    if one.loose_key == other.loose_key:
-        return True
-    return share_most_words(one.text, other.text)
-
-
-def share_most_words(one: str, other: str) -> bool:
-    ours = set(one[:_COMPARED].split())
-    theirs = set(other[:_COMPARED].split())
-    return len(ours & theirs) >= _SIMILAR * min(len(ours), len(theirs))
-
-
 def user_message_beside(messages: History, turn: Message, direction: int) -> Message | None:
     """The nearest user message before or after the last occurrence of an assistant turn."""
     at = next((n for n in reversed(range(len(messages))) if messages[n].loose_key == turn.loose_key), len(messages))
     indices = range(at + 1, len(messages)) if direction > 0 else reversed(range(at))
     return next((messages[n] for n in indices if messages[n].role == "user"), None)
+
+
+class Conversations:
+    """Numbers the conversations of a log, from 1."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self._latest: dict[str, int] = {}  # by session id; "" stands for the whole log
+        self._unanswered: dict[Hashable, int] = {}  # whose opening failed, by what a retry would repeat
+
+    def assign(self, exchange: Exchange, request: Request, link: Link | None, *, accepted: bool) -> int:
+        """`link` is the request that this one continues."""
+        if link and is_same_caller(exchange, link.exchange):
+            number = link.conversation
+        elif request.envelope.counting:
+            # It begins none: it belongs with the traffic around it.
+            return self._latest.get(exchange.session_id) or self._latest.get("", 1)
+        else:
+            number = self._opened(exchange, request, accepted=accepted)
+        if not exchange.agent_id:
+            self._latest[exchange.session_id] = number
+            self._latest[""] = number
+        return number
+
+    def _opened(self, exchange: Exchange, request: Request, *, accepted: bool) -> int:
+        opening = request.opening
+        attempt = (exchange.session_id, exchange.agent_id, opening and opening.loose_key)
+        number = self._unanswered.pop(attempt, None)
+        if number is None:
+            self.count += 1
+            number = self.count
+        if not accepted:
+            self._unanswered[attempt] = number
+        return number

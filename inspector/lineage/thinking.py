@@ -8,8 +8,7 @@ from inspector.api.message import THINKING, History, Message
 from inspector.api.models import Model
 from inspector.api.path import Path
 from inspector.api.request import Request
-from inspector.base.forking import forked
-from inspector.base.linked_list import LinkedList, to_list
+from inspector.base.sharing import LinkedList, forked, to_list
 from inspector.base.values import as_text, dig
 from inspector.lineage.links import Head, head_of
 from inspector.prompt.prompt import Prompt

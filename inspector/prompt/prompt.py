@@ -13,7 +13,7 @@ from inspector.api.path import Path, find_path, index_in, prompt_order
 from inspector.api.request import Request, edits_of
 from inspector.api.tokens import overhead_of
 from inspector.api.wording import about
-from inspector.base.linked_list import to_list
+from inspector.base.sharing import to_list
 from inspector.base.values import Json, Object, as_count, as_list, as_object, as_text, dig, objects
 from inspector.prompt.features import missing_betas, used_by_settings
 from inspector.prompt.head import Section, declared_tools, system_prompt

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from inspector.api.message import History, Message
 from inspector.api.request import Request
-from inspector.base.shared_list import SharedList
+from inspector.base.sharing import SharedList
 
 T = TypeVar("T")
 

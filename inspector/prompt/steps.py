@@ -10,8 +10,7 @@ from inspector.api.request import Request
 from inspector.api.text_tokens import Tokenizer
 from inspector.api.tokens import size_of_tool, turn_tokens
 from inspector.base.digest import chained
-from inspector.base.linked_list import LinkedList
-from inspector.base.shared_list import SharedList
+from inspector.base.sharing import LinkedList, SharedList
 from inspector.base.values import objects
 from inspector.prompt.calls import Call, Calls
 from inspector.prompt.facts import BlockFacts

@@ -6,20 +6,20 @@ from msgspec.structs import replace
 
 from inspector.api.path import index_in, prompt_order
 from inspector.api.request import Request
-from inspector.base.linked_list import to_list
+from inspector.base.sharing import to_list
 from inspector.lineage.thinking import InvalidThinking, Origins
 from inspector.prompt.prompt import Prompt
-from inspector.rules import context
+from inspector.rules import sites
 from inspector.rules.api_types import PARAMETERS
-from inspector.rules.context import (
+from inspector.rules.families import pairing, threads
+from inspector.rules.incremental import RuleMemo, RuleProblem, Scan, run_checks
+from inspector.rules.repairs.system_messages import minding_reminders
+from inspector.rules.rule import RANKS, Finding, Fix, Problem, Rule
+from inspector.rules.sites import (
     RequestSite,
     RuleContext,
     Thread,
 )
-from inspector.rules.families import pairing, threads
-from inspector.rules.incremental import RuleMemo, RuleProblem, Scan, run_checks
-from inspector.rules.repairs.spent_reminders import minding_reminders
-from inspector.rules.rule import RANKS, Finding, Fix, Problem, Rule
 from inspector.rules.suppression import without_symptoms
 from inspector.rules.unpaired import LooseEnds, Unpaired
 
@@ -38,15 +38,15 @@ def _of_request(site: RequestSite, memo: RuleMemo, in_parts: list[RuleProblem]) 
     names = site.request.fields.keys() & PARAMETERS.keys()
     names.update(site.prompt.features)
     if site.prompt.features:
-        names.add(context.FEATURES)
+        names.add(sites.FEATURES)
     if in_parts:
-        names.add(context.FAULTY_PARTS)
+        names.add(sites.FAULTY_PARTS)
     if site.unpaired:
-        names.add(context.UNPAIRED)
+        names.add(sites.UNPAIRED)
     if site.lost:
-        names.add(context.LOST_THINKING)
+        names.add(sites.LOST_THINKING)
     if site.prompt.explicit or "cache_control" in site.request.fields:
-        names.add(context.MARKERS)
+        names.add(sites.MARKERS)
     return run_checks(memo.request_checks[frozenset(names)], site)
 
 

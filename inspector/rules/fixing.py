@@ -8,8 +8,8 @@ from typing import NamedTuple, TypeAlias
 from inspector.api.path import Path, prompt_order
 from inspector.api.request import Request, changed_at
 from inspector.base.values import Json
-from inspector.rules.repairs.small import ValueEdit
-from inspector.rules.repairs.spent_reminders import revives_reminder
+from inspector.rules.repairs.common_fixes import ValueEdit
+from inspector.rules.repairs.system_messages import revives_reminder
 from inspector.rules.rule import Finding, Fix, Rule
 
 Checker: TypeAlias = Callable[[Request], list[Finding]]

@@ -9,15 +9,15 @@ from msgspec import Struct
 from inspector.api.message import Message, Part
 from inspector.api.path import Path
 from inspector.api.request import LISTED, Request
-from inspector.base.linked_list import LinkedList
-from inspector.base.shared_list import SharedList
+from inspector.base.sharing import LinkedList, SharedList
 from inspector.base.values import Json, as_list, as_object, dig
 from inspector.prompt.calls import Calls
 from inspector.prompt.prompt import Prompt
 from inspector.prompt.resume import PrefixMemo
 from inspector.prompt.steps import Step
-from inspector.rules import context, registry
-from inspector.rules.context import (
+from inspector.rules import registry, sites
+from inspector.rules.rule import Problem, Rule, RuleCheck, Site
+from inspector.rules.sites import (
     BlockSite,
     MessageSite,
     ParameterSite,
@@ -25,7 +25,6 @@ from inspector.rules.context import (
     ToolSite,
     TurnSite,
 )
-from inspector.rules.rule import Problem, Rule, RuleCheck, Site
 from inspector.rules.unpaired import Unpaired, is_misplaced, unpaired_at
 
 _QUICKLY_SCANNED = 64  # messages, which take no longer to scan than to find an earlier scan of
@@ -164,9 +163,9 @@ class PartChecker:
     def _summarise(self, message: Message, index: int) -> _Summary:
         names = {message.role, *message.types}
         if message.blocks and message.blocks[-1].type == "thinking":
-            names.add(context.ENDS_IN_THINKING)
+            names.add(sites.ENDS_IN_THINKING)
         if message.role == "assistant" and self._setting.replies.may_be_altered(message):
-            names.add(context.ALTERED_REPLY)
+            names.add(sites.ALTERED_REPLY)
         summary = self._summaries[message] = _Summary(
             has_problems=bool(self._of_message(message, index)),
             has_misplaced=any(is_misplaced(message, kind) for kind in message.types),
@@ -209,9 +208,9 @@ def _are_ordinary(calls: Calls) -> bool:
 
 def _events(index: int, after: Step, unusual_calls: bool) -> set[str]:
     happened = {
-        context.FIRST_MESSAGE: index == 0,
-        context.TOOLS_CHANGE: bool(after.changes),
-        context.UNUSUAL_CALLS: unusual_calls,
+        sites.FIRST_MESSAGE: index == 0,
+        sites.TOOLS_CHANGE: bool(after.changes),
+        sites.UNUSUAL_CALLS: unusual_calls,
     }
     return {event for event in happened if happened[event]}
 

@@ -7,7 +7,8 @@ from msgspec import Struct
 
 from inspector.api.path import Path
 from inspector.api.request import Request
-from inspector.rules.context import (
+from inspector.rules.examples import Example
+from inspector.rules.sites import (
     AnswerSite,
     BlockSite,
     MessageSite,
@@ -17,7 +18,6 @@ from inspector.rules.context import (
     ToolSite,
     TurnSite,
 )
-from inspector.rules.examples import Example
 
 Severity: TypeAlias = Literal["error", "warning", "note"]
 # "recorded": the log shows that the API refused the request for this. "overruled": that it took it all the same.
@@ -145,8 +145,6 @@ class Family:
         self.tool: Scope[ToolSite] = Scope(self)
         self.message: Scope[MessageSite] = Scope(self)  # names: roles, and types of block that it holds
         self.block: Scope[BlockSite] = Scope(self)  # names: types of block
-        self.turn: Scope[TurnSite] = Scope(self)  # names: as for a message, and the events in `context.py`
-        self.request: Scope[RequestSite] = Scope(
-            self
-        )  # names: top-level fields, features and the facts in `context.py`
+        self.turn: Scope[TurnSite] = Scope(self)  # names: as for a message, and the events in `sites.py`
+        self.request: Scope[RequestSite] = Scope(self)  # names: top-level fields, features, the facts in `sites.py`
         self.answer: Scope[AnswerSite] = Scope(self)

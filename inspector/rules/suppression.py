@@ -13,7 +13,6 @@ from inspector.rules.families import (
     content,
     effort,
     logged,
-    markers,
     mcp,
     media,
     pairing,
@@ -46,7 +45,7 @@ _BY_TYPES = frozenset(
 )
 _KNOW_BETTER = (
     breakpoints.breakpoint_form,
-    markers.breakpoint_on_block,
+    breakpoints.breakpoint_on_block,
     built_in_tools.toolset_options,
     effort.effort_level,
     effort.message_effort_level,
@@ -89,7 +88,7 @@ _EXPLAINS: dict[Rule, frozenset[Rule]] = {
     support.unsupported_by_platform: _OF_ITS_USE,
     parameters.sampling: frozenset({parameters.sampling_in_new_version}),
     pairing.orphan_result: frozenset({shape.block_shape}),
-    content.blank_text: frozenset({markers.breakpoint_on_block}),
+    content.blank_text: frozenset({breakpoints.breakpoint_on_block}),
     logged.reply_altered: frozenset({content.blank_text}),
     content.block_in_wrong_role: frozenset({thinking.thinking_signature}),
     built_in_tools.tool_type_unsupported: frozenset({support.missing_beta}),

@@ -11,7 +11,7 @@ from inspector.base.jsontext import dumps, loads_or_none
 from inspector.base.values import Json, as_object, as_text
 from inspector.rules.api_types import JsonKind, Mismatch, Mismatches, compare
 from inspector.rules.names import meant_field, misspelt, newest_dated, suggesting, surely_means
-from inspector.rules.repairs.small import guess, removing, renaming, setting_to, text_block
+from inspector.rules.repairs.common_fixes import guess, removing, renaming, setting_to, text_block
 from inspector.rules.rule import Fix, Problem, Problems
 
 _KIND_NAMES: dict[JsonKind, str] = {

@@ -7,13 +7,13 @@ from msgspec.structs import replace
 
 from inspector.api.exchange import Exchange
 from inspector.api.request import Request
-from inspector.rules.context import AnswerSite
 from inspector.rules.engine import finding_of, in_order
 from inspector.rules.families import breakpoints, media, shape, support
-from inspector.rules.families import logged as record
+from inspector.rules.families.logged import rejected_by_api
 from inspector.rules.registry import ANSWER_CHECKS
-from inspector.rules.repairs.small import guess, removing_fields
+from inspector.rules.repairs.common_fixes import guess, removing_fields
 from inspector.rules.rule import Finding
+from inspector.rules.sites import AnswerSite
 
 # These warn only that the API may not know a name. If it took the request, it does.
 _OF_UNKNOWN_NAMES = (
@@ -161,7 +161,7 @@ def carried_over(findings: list[Finding], request: Request, original: Request, l
         elif verdict:
             finding = replace(finding, severity="error", fix=finding.fix or verdict.fix)
         judged.append(finding)
-    for refusal in (finding for finding in logged if finding.rule is record.rejected_by_api):
+    for refusal in (finding for finding in logged if finding.rule is rejected_by_api):
         if request.is_same(original):
             judged.append(refusal)
         elif not refusal.path or request.get(*refusal.path) == original.get(*refusal.path):

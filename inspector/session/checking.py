@@ -7,10 +7,10 @@ from inspector.api.request import Request
 from inspector.base.values import objects
 from inspector.lineage.thinking import InvalidThinking, Origins
 from inspector.prompt.prompt import Prompt
-from inspector.rules.context import Thread
 from inspector.rules.engine import check, check_continuation, check_unlogged, in_order
 from inspector.rules.replies import RecordedReplies
 from inspector.rules.rule import Finding
+from inspector.rules.sites import Thread
 from inspector.rules.verdicts import carried_over, with_answer
 from inspector.session.report import Report
 

@@ -10,7 +10,7 @@ from inspector.api.exchange import Exchange
 from inspector.api.message import SERVER_CALLS
 from inspector.api.request import Request
 from inspector.api.wording import excerpt
-from inspector.base.forking import forked
+from inspector.base.sharing import forked
 from inspector.base.values import Object, as_text, objects
 from inspector.prompt import claude_code
 from inspector.prompt.authorship import own_words, summary_carried

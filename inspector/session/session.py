@@ -9,21 +9,19 @@ from msgspec.structs import replace
 from inspector.api.exchange import Exchange, Usage
 from inspector.api.request import Request
 from inspector.api.wording import about
-from inspector.base.forking import forked
+from inspector.base.sharing import forked
 from inspector.base.values import as_text, dig
 from inspector.cache.forecast import Forecast
 from inspector.cache.misses import Comparison, Outcome
 from inspector.cache.simulation import CachePrediction, CacheSimulation
-from inspector.lineage.conversations import Conversations
 from inspector.lineage.lineage import Lineage
-from inspector.lineage.links import Basis, Continuation, Link, head_of, summary_key
+from inspector.lineage.links import Basis, Continuation, Conversations, Link, head_of, summary_key, whole_request
 from inspector.lineage.thinking import InvalidThinking, Origin, Origins, origins_in
-from inspector.lineage.threads import whole_request
 from inspector.logs.log import Log
 from inspector.prompt.prompt import Prompt
-from inspector.rules.context import Thread
 from inspector.rules.engine import errors
 from inspector.rules.families.logged import unseen_history
+from inspector.rules.sites import Thread
 from inspector.session.checking import logged_findings
 from inspector.session.labels import Labeller
 from inspector.session.report import Report

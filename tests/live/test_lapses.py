@@ -8,8 +8,7 @@ import anthropic
 import pytest
 
 from inspector.api.request import Request
-from inspector.lineage.carrying import LapseKind
-from inspector.lineage.withheld import Withheld
+from inspector.lineage.carrying import LapseKind, Withheld
 from inspector.live.debug.debugger import HoldPolicy
 from inspector.live.offline.answers import SimulatedAnswer
 from inspector.rules.examples import AGAIN, ASK, assistant, system, tool, user

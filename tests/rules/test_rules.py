@@ -7,10 +7,9 @@ import pytest
 import inspector
 from inspector.api.exchange import Exchange
 from inspector.api.pool import MessagePool
-from inspector.lineage.threads import whole_request
+from inspector.lineage.links import whole_request
 from inspector.prompt.prompt import Prompt
 from inspector.rules import engine
-from inspector.rules.context import Thread
 from inspector.rules.examples import (
     AGAIN,
     ANSWER,
@@ -34,6 +33,7 @@ from inspector.rules.examples import (
 )
 from inspector.rules.fixing import repair, repair_all
 from inspector.rules.registry import RULES
+from inspector.rules.sites import Thread
 from inspector.session.checking import logged_findings
 from inspector.session.effect import Baseline
 from tests.support.helpers import LONG, analysed, answered, body

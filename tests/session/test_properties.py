@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from inspector.api.identity import fingerprints
-from inspector.base.shared_list import SharedList
+from inspector.base.sharing import SharedList
 from inspector.logs.log import Log
 from inspector.logs.repeats import RepeatSkipper
 from inspector.prompt.resume import PrefixMemo

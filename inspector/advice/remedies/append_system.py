@@ -7,10 +7,11 @@ from inspector.advice.appending import CallInContext, Restated, append_changes
 from inspector.advice.edits import new_message, system_blocks, system_text, with_part, with_system
 from inspector.advice.moving import stands_alone
 from inspector.advice.remedy import Remedy, Rewrite
-from inspector.advice.texts import are_own_words, differences, group_versions, is_value, split_texts
+from inspector.advice.texts import are_own_words, differences, is_value, split_texts
 from inspector.advice.updates import must_withdraw, take_turns, update_code, update_text
 from inspector.advice.workload import LoggedCall, Workload
 from inspector.api.request import Request
+from inspector.lineage.similarity import group_versions
 from inspector.prompt.features import supports
 
 _CODE = """\

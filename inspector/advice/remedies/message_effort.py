@@ -9,7 +9,7 @@ from inspector.base.jsontext import dumps
 from inspector.base.values import as_object, as_text, without
 from inspector.prompt.features import supports
 from inspector.prompt.prompt import Prompt
-from inspector.rules.context import RuleContext
+from inspector.rules.sites import RuleContext
 
 _CODE = """\
 # The top-level effort stays as it was in the first request, and `last_effort` begins as that.

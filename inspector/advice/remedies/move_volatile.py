@@ -10,15 +10,7 @@ from inspector.advice.edits import new_message, system_blocks, text_block, with_
 from inspector.advice.markers import marked_block, marker, ttl_at
 from inspector.advice.moving import can_move, is_numeric
 from inspector.advice.remedy import Remedy, Rewrite
-from inspector.advice.texts import (
-    WORTH_CACHING,
-    SplitTexts,
-    group_versions,
-    pattern_of,
-    shared_end,
-    shared_start,
-    split_texts,
-)
+from inspector.advice.texts import SplitTexts, pattern_of, shared_end, shared_start, split_texts
 from inspector.advice.units import outside_brackets
 from inspector.advice.updates import must_withdraw, take_turns, update_code, update_text
 from inspector.advice.workload import LoggedCall, Workload
@@ -27,6 +19,7 @@ from inspector.api.path import Path
 from inspector.api.request import Request
 from inspector.base.jsontext import dumps
 from inspector.base.values import Json
+from inspector.lineage.similarity import WORTH_CACHING, group_versions
 from inspector.prompt.features import supports
 from inspector.prompt.prompt import Prompt, ttl_of
 

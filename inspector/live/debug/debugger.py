@@ -18,8 +18,7 @@ from inspector.api.request import Request
 from inspector.base.errors import InputError
 from inspector.base.jsontext import loads_or_none
 from inspector.base.values import dig, objects
-from inspector.lineage.carrying import Carried, CarriedEdit, Lapse, LapseKind, repeats
-from inspector.lineage.withheld import prompt_texts, texts_in
+from inspector.lineage.carrying import Carried, CarriedEdit, Lapse, LapseKind, prompt_texts, repeats, texts_in
 from inspector.live.call import LiveCall
 from inspector.live.debug.turns import AnsweredTurn, AnsweredTurns
 from inspector.live.offline.answers import SimulatedAnswer

@@ -7,7 +7,7 @@ from inspector.api.message import Message
 from inspector.api.request import Request
 from inspector.base.values import as_text, without
 from inspector.lineage.carrying import Carried, CarriedEdit
-from inspector.lineage.threads import whole_request
+from inspector.lineage.links import whole_request
 
 _TURNS_KEPT = 256  # only a conversation's last turn is ever continued, and agents run far fewer at once
 _HELD_BY_THE_THREAD = ("system", "tools")

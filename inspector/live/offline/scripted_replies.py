@@ -14,6 +14,7 @@ from inspector.api.wording import excerpt
 from inspector.base.errors import InputError, naming
 from inspector.base.jsontext import compact_bytes, decode, dumps, loads
 from inspector.base.values import Json, Object, as_object, as_text, dig
+from inspector.lineage.similarity import is_same_task, overlap, task_words
 from inspector.live.offline.answers import ERROR_TYPES, SimulatedAnswer, simulated_id
 from inspector.logs import registry
 from inspector.logs.foreign import UnknownFormat
@@ -26,8 +27,6 @@ from inspector.session.session import Session
 # Plays a log's replies back to an agent that may have changed since, each conversation in its own order.
 
 _PLAYED_FIELDS = ("content", "stop_reason", "stop_sequence", "stop_details")
-_ALIKE = 0.5  # of the words of two openings: a date or a path in a prompt changes far fewer
-_WORDS_COMPARED = 500  # a pasted document would drown the words of the task
 
 
 class _Traits(Struct, frozen=True):
@@ -44,7 +43,7 @@ class _Traits(Struct, frozen=True):
         last_reply = next(replies, None)
         return cls(
             last_reply=last_reply.loose_key if last_reply else None,
-            words=frozenset(request.opening_words.split()[:_WORDS_COMPARED]),
+            words=task_words(request),
             system=_field_bytes(request, "system"),
             tools=_field_bytes(request, "tools"),
         )
@@ -68,7 +67,7 @@ class _Likeness(Struct, frozen=True, order=True):
     def between(cls, ours: _Traits, theirs: _Traits) -> "_Likeness":
         return cls(
             same_last_reply=ours.last_reply == theirs.last_reply,
-            shared_words=len(ours.words & theirs.words) / max(1, len(ours.words | theirs.words)),
+            shared_words=overlap(ours.words, theirs.words),
             same_system=bool(ours.system) and ours.system == theirs.system,
             same_tools=bool(ours.tools) and ours.tools == theirs.tools,
         )
@@ -106,12 +105,13 @@ class Playback:
     def _fits(self, ours: _Traits, theirs: _Traits) -> bool:
         """A call that yesterday's agent did not make must not take the reply of another."""
         likeness = _Likeness.between(ours, theirs)
+        same_task = is_same_task(ours.words, theirs.words)
         if ours.last_reply is not None:
-            return likeness.same_last_reply or likeness.shared_words >= _ALIKE
+            return likeness.same_last_reply or same_task
         if theirs.last_reply is not None:
             return False
         only_one = len(self._conversations) == 1
-        return likeness.shared_words >= _ALIKE or likeness.same_system or likeness.same_tools or only_one
+        return same_task or likeness.same_system or likeness.same_tools or only_one
 
 
 # What the stand-in says: a list that the user wrote, or the replies of a recorded log.

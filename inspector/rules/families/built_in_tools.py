@@ -6,14 +6,14 @@ from inspector.api.path import Path, spell
 from inspector.base.values import Json, Object, as_list, as_object, as_text, dig, objects
 from inspector.prompt.tools import name_of
 from inspector.rules.api_types import PARAMETERS, TABLE
-from inspector.rules.context import ParameterSite, RequestSite, ToolSite
 from inspector.rules.examples import COMPUTER, SEARCH, TOOLS, case, tool
 from inspector.rules.families.parameters import too_many_output_tokens
+from inspector.rules.families.schemas import find_cycle
 from inspector.rules.families.support import without_beta
 from inspector.rules.names import nearest, suggesting
-from inspector.rules.references import find_cycle
-from inspector.rules.repairs.small import guess, removing, setting_to
+from inspector.rules.repairs.common_fixes import guess, removing, setting_to
 from inspector.rules.rule import Family, Fix, Problem, Problems, error_if
+from inspector.rules.sites import ParameterSite, RequestSite, ToolSite
 
 family = Family("Anthropic's tools")
 

@@ -4,8 +4,7 @@ import re
 from functools import partial
 
 from inspector.api.path import Path, spell
-from inspector.base.linked_list import to_list
-from inspector.rules.context import UNUSUAL_CALLS, BlockSite, MessageSite, RequestSite, TurnSite
+from inspector.base.sharing import to_list
 from inspector.rules.examples import (
     AGAIN,
     ASK,
@@ -24,8 +23,9 @@ from inspector.rules.examples import (
 from inspector.rules.families.pairing import PAIRED
 from inspector.rules.names import is_same_name
 from inspector.rules.repairs.call_pairs import with_call_renamed
-from inspector.rules.repairs.small import guess, removing, removing_block
+from inspector.rules.repairs.common_fixes import guess, removing, removing_block
 from inspector.rules.rule import Family, Fix, Problem, Problems
+from inspector.rules.sites import UNUSUAL_CALLS, BlockSite, MessageSite, RequestSite, TurnSite
 
 family = Family("Calls and results")
 

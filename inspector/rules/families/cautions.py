@@ -8,7 +8,6 @@ from inspector.api.path import Path
 from inspector.api.wording import excerpt, plural
 from inspector.base.values import Json, as_text, dig
 from inspector.prompt.head import BILLING_HEADER
-from inspector.rules.context import BlockSite, MessageSite, ParameterSite, RequestSite, TurnSite
 from inspector.rules.examples import (
     ASK,
     CALL,
@@ -28,8 +27,9 @@ from inspector.rules.examples import (
     tool,
     user,
 )
-from inspector.rules.repairs.small import replacing, setting_to, text_block
+from inspector.rules.repairs.common_fixes import replacing, setting_to, text_block
 from inspector.rules.rule import Family, Problem, Problems
+from inspector.rules.sites import BlockSite, MessageSite, ParameterSite, RequestSite, TurnSite
 
 family = Family("Cautions")
 

@@ -8,12 +8,12 @@ from inspector.api.models import Model
 from inspector.api.path import Path
 from inspector.api.request import Request
 from inspector.base.values import Json, Object, as_list, as_number, as_object, as_text, dig
-from inspector.rules.context import BlockSite, ParameterSite, RequestSite, TurnSite
 from inspector.rules.examples import AGAIN, ANSWER, ASK, assistant, case, text, thought
 from inspector.rules.families.parameters import too_many_output_tokens
+from inspector.rules.repairs.common_fixes import changing, guess, removing, removing_block, setting_to, with_content
 from inspector.rules.repairs.feature_removal import letting_model_choose, removing_compaction_edit
-from inspector.rules.repairs.small import changing, guess, removing, removing_block, setting_to, with_content
 from inspector.rules.rule import Family, Fix, Problem, Problems, error_if
+from inspector.rules.sites import BlockSite, ParameterSite, RequestSite, TurnSite
 
 family = Family("Context editing, compaction and fallbacks")
 

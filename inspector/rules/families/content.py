@@ -10,9 +10,8 @@ from inspector.api.models import Model
 from inspector.api.path import Path, spell
 from inspector.api.request import LISTED, Request
 from inspector.base.values import Json, as_list, as_text, children, dig, without
-from inspector.rules.context import BlockSite, MessageSite, ParameterSite, RequestSite
 from inspector.rules.examples import AGAIN, ASK, DOCUMENT, IMAGE, assistant, case, text, thought, user
-from inspector.rules.repairs.small import (
+from inspector.rules.repairs.common_fixes import (
     changing,
     guess,
     removing,
@@ -22,6 +21,7 @@ from inspector.rules.repairs.small import (
     text_block,
 )
 from inspector.rules.rule import Family, Fix, Problem, Problems, error_if
+from inspector.rules.sites import BlockSite, MessageSite, ParameterSite, RequestSite
 
 family = Family("Content")
 

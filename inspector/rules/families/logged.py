@@ -9,11 +9,11 @@ from inspector.api.request import Request
 from inspector.api.wording import about
 from inspector.base.values import Json, Object, as_object, as_text, dig
 from inspector.prompt.prompt import Prompt
-from inspector.rules.context import ALTERED_REPLY, AnswerSite, TurnSite
 from inspector.rules.examples import AGAIN, ASK, Repeated, assistant, case, text, thought
-from inspector.rules.repairs.small import guess, removing
+from inspector.rules.repairs.common_fixes import guess, removing
 from inspector.rules.replies import Alteration, alterations, kept_part, resembles
 from inspector.rules.rule import Family, Fix, Problem, Problems, Severity
+from inspector.rules.sites import ALTERED_REPLY, AnswerSite, TurnSite
 from inspector.rules.type_mismatches import removing_leftover
 
 family = Family("The log")

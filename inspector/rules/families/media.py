@@ -9,12 +9,12 @@ from inspector.api.message import nested_blocks
 from inspector.api.path import Path, spell
 from inspector.api.request import Request
 from inspector.api.wording import byte_size
-from inspector.base.linked_list import to_list
+from inspector.base.sharing import to_list
 from inspector.base.values import Object, as_object, as_text, dig, without
-from inspector.rules.context import BlockSite, RequestSite, RuleContext
 from inspector.rules.examples import DOCUMENT, case, user
-from inspector.rules.repairs.small import guess, removing, setting_to
+from inspector.rules.repairs.common_fixes import guess, removing, setting_to
 from inspector.rules.rule import Family, Fix, Problem, Problems, error_if
+from inspector.rules.sites import BlockSite, RequestSite, RuleContext
 
 family = Family("Images and documents")
 

@@ -7,7 +7,6 @@ from functools import partial
 from inspector.api.path import Path, spell
 from inspector.api.request import Request
 from inspector.base.values import Json
-from inspector.rules.context import UNPAIRED, UNUSUAL_CALLS, RequestSite, TurnSite
 from inspector.rules.examples import (
     AGAIN,
     ANSWER,
@@ -34,8 +33,9 @@ from inspector.rules.repairs.call_pairs import (
     with_results,
     with_results_first,
 )
-from inspector.rules.repairs.small import guess, removing, removing_block, replacing, setting_to
+from inspector.rules.repairs.common_fixes import guess, removing, removing_block, replacing, setting_to
 from inspector.rules.rule import Family, Fix, Problem, Problems
+from inspector.rules.sites import UNPAIRED, UNUSUAL_CALLS, RequestSite, TurnSite
 from inspector.rules.unpaired import Unpaired
 
 family = Family("Calls and results")

@@ -4,7 +4,6 @@ from functools import partial
 
 from inspector.api.message import TOOL_CHANGES, Message
 from inspector.api.request import Request
-from inspector.rules.context import MessageSite, TurnSite
 from inspector.rules.examples import (
     AGAIN,
     ANSWER,
@@ -23,9 +22,10 @@ from inspector.rules.examples import (
     system,
     text,
 )
-from inspector.rules.repairs.small import guess, removing_empty, with_content
-from inspector.rules.repairs.system_moves import hoisting_opening, moving_on
+from inspector.rules.repairs.common_fixes import guess, removing_empty, with_content
+from inspector.rules.repairs.system_messages import hoisting_opening, moving_on
 from inspector.rules.rule import Family, Fix, Problem, Problems
+from inspector.rules.sites import MessageSite, TurnSite
 
 family = Family("System messages")
 

@@ -8,7 +8,6 @@ from inspector.api.path import Path, spell
 from inspector.api.request import Request
 from inspector.base.values import Json, as_list, as_text, dig
 from inspector.prompt.calls import Call
-from inspector.rules.context import UNUSUAL_CALLS, BlockSite, RequestSite, TurnSite
 from inspector.rules.examples import (
     ASK,
     CALL,
@@ -24,8 +23,9 @@ from inspector.rules.examples import (
     user,
 )
 from inspector.rules.repairs.call_pairs import READABLE, as_quoted
-from inspector.rules.repairs.small import guess, removing, setting_to
+from inspector.rules.repairs.common_fixes import guess, removing, setting_to
 from inspector.rules.rule import Family, Fix, Problem, Problems
+from inspector.rules.sites import UNUSUAL_CALLS, BlockSite, RequestSite, TurnSite
 
 family = Family("Calls and results")
 

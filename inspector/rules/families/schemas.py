@@ -9,14 +9,72 @@ from inspector.api.path import Path, spell
 from inspector.api.wording import excerpt
 from inspector.base.jsontext import dumps, loads_or_none
 from inspector.base.values import Json, Object, as_list, as_object, as_text, dig, objects, without
-from inspector.rules.context import ToolSite
 from inspector.rules.examples import TOOLS, case, tool
 from inspector.rules.names import meant_field, misspelt
-from inspector.rules.repairs.small import changing, guess, removing, setting_to
+from inspector.rules.repairs.common_fixes import changing, guess, removing, setting_to
 from inspector.rules.rule import Family, Fix, Problem, Problems, error_if
+from inspector.rules.sites import ToolSite
 
 if TYPE_CHECKING:
     from jsonschema_rs import Draft202012Validator
+
+from graphlib import CycleError, TopologicalSorter
+from urllib.parse import unquote
+
+from inspector.base.values import children
+
+# Where a schema's `$ref`s lead, and whether they lead in a ring.
+
+_DEFINITIONS = ("$defs", "definitions")
+_HOLD_ONE = ("items", "additionalProperties", "contains", "not", "if", "then", "else")
+_HOLD_MANY = ("properties", "patternProperties", "anyOf", "allOf", "oneOf", "prefixItems")
+
+
+def _steps(reference: str) -> list[str]:
+    """Those of a JSON Pointer in a URL's fragment."""
+    return [step.replace("~1", "/").replace("~0", "~") for step in unquote(reference).split("/")[1:]]
+
+
+def target_of(reference: str, schema: Json) -> Json:
+    """What a pointer such as `#/$defs/stop` names within the schema, or None."""
+    if reference != "#" and not reference.startswith("#/"):
+        return None
+    target = schema
+    for step in _steps(reference):
+        if isinstance(target, list):
+            target = {str(n): item for n, item in enumerate(target)}
+        target = as_object(target).get(step)
+    return target
+
+
+def _references(schema: Json, holders: tuple[str, ...] = _HOLD_MANY) -> Iterator[str]:
+    """Those that a value has to follow. Merely holding a definition is no use of it."""
+    if not isinstance(schema, dict):
+        return
+    if reference := as_text(schema.get("$ref")):
+        yield reference
+    for keyword in _HOLD_ONE:
+        yield from _references(schema.get(keyword), holders)
+    for keyword in holders:
+        for _, child in children(schema.get(keyword)):
+            yield from _references(child, holders)
+
+
+def references_into_parts(schema: Json) -> list[str]:
+    """Those that lead to something inside a definition or a property, and so rely on how it is written."""
+    references = dict.fromkeys(_references(schema, _HOLD_MANY + _DEFINITIONS))
+    return [found for found in references if len(_steps(found)) > 2 and target_of(found, schema) is not None]
+
+
+def find_cycle(schema: Json) -> list[str]:
+    """The names of the parts that refer to each other in a ring, if any do."""
+    references = dict.fromkeys(_references(schema, _HOLD_MANY + _DEFINITIONS))
+    graph = {reference: list(_references(target_of(reference, schema))) for reference in references}
+    try:
+        TopologicalSorter(graph).prepare()
+    except CycleError as error:
+        return [reference.rpartition("/")[2] for reference in error.args[1]]
+    return []
 
 
 # The JSON Schema library. It is loaded only when a request has tools, and never fetches a `$ref`.
@@ -68,7 +126,7 @@ def example_faults(schema: Object, examples: list[Json]) -> dict[int, str]:
     return faults
 
 
-# A custom tool's `input_schema`, as JSON Schema 2020-12, and its `input_examples`.
+# The rules.
 
 family = Family("Schemas")
 

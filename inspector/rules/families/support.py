@@ -11,12 +11,12 @@ from inspector.api.request import BETA_KEYS, Request
 from inspector.base.values import as_text
 from inspector.prompt.features import missing_betas
 from inspector.rules.api_types import TABLE
-from inspector.rules.context import FEATURES, RequestSite, RuleContext
 from inspector.rules.examples import ASK, RULE, TOOLS, case, inline, reminder, system, tool
 from inspector.rules.names import misspelt, suggesting
+from inspector.rules.repairs.common_fixes import guess, removing
 from inspector.rules.repairs.feature_removal import removing_feature
-from inspector.rules.repairs.small import guess, removing
 from inspector.rules.rule import Family, Fix, Problem, Problems, error_if
+from inspector.rules.sites import FEATURES, RequestSite, RuleContext
 
 family = Family("Betas, models and platforms")
 

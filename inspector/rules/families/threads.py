@@ -6,11 +6,11 @@ from inspector.api.request import Request, edits_of
 from inspector.api.secrets import hide_tokens
 from inspector.base.values import Json, Object, as_text, dig
 from inspector.prompt.head import is_billing
-from inspector.rules.context import RequestSite, Thread
 from inspector.rules.examples import AGAIN, TOOLS, case
 from inspector.rules.families.compaction import EDITS
-from inspector.rules.repairs.small import guess, removing
+from inspector.rules.repairs.common_fixes import guess, removing
 from inspector.rules.rule import Family, Problem, Problems, error_if
+from inspector.rules.sites import RequestSite, Thread
 
 family = Family("Threads")
 

@@ -9,15 +9,6 @@ from inspector.api.request import Request
 from inspector.base.values import as_list, as_text, dig
 from inspector.prompt.steps import Step
 from inspector.prompt.tools import Toolbox, ToolChange, is_deferred, name_of
-from inspector.rules.context import (
-    FIRST_MESSAGE,
-    TOOLS_CHANGE,
-    BlockSite,
-    MessageSite,
-    RequestSite,
-    RuleContext,
-    TurnSite,
-)
 from inspector.rules.examples import (
     ASK,
     COMPUTER,
@@ -33,9 +24,18 @@ from inspector.rules.examples import (
     user,
 )
 from inspector.rules.names import nearest, suggesting
-from inspector.rules.repairs.small import guess, removing_block, setting_to, with_content
-from inspector.rules.repairs.system_moves import legal_place, moved_on
+from inspector.rules.repairs.common_fixes import guess, removing_block, setting_to, with_content
+from inspector.rules.repairs.system_messages import legal_place, moved_on
 from inspector.rules.rule import Family, Fix, Problem, Problems
+from inspector.rules.sites import (
+    FIRST_MESSAGE,
+    TOOLS_CHANGE,
+    BlockSite,
+    MessageSite,
+    RequestSite,
+    RuleContext,
+    TurnSite,
+)
 
 family = Family("Tool changes")
 

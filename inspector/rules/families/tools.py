@@ -9,13 +9,13 @@ from inspector.api.request import Request
 from inspector.base.values import Json, as_list, as_object, as_text, dig
 from inspector.prompt.prompt import Prompt
 from inspector.prompt.tools import name_of
-from inspector.rules.context import TOOLS_CHANGE, ParameterSite, RequestSite, ToolSite, TurnSite
 from inspector.rules.examples import ASK, CALL, TOOLS, case, result, tool, user
 from inspector.rules.families.tool_changes import changes_with
 from inspector.rules.names import nearest, suggesting
+from inspector.rules.repairs.common_fixes import changing, guess, removing, setting_to, text_block
 from inspector.rules.repairs.feature_removal import letting_model_choose
-from inspector.rules.repairs.small import changing, guess, removing, setting_to, text_block
 from inspector.rules.rule import Family, Fix, Problem, Problems, error_if
+from inspector.rules.sites import TOOLS_CHANGE, ParameterSite, RequestSite, ToolSite, TurnSite
 
 family = Family("Tools")
 

@@ -4,9 +4,12 @@ from inspector.api.message import Message
 from inspector.api.path import Path
 from inspector.api.request import Request
 from inspector.base.values import as_list, as_object, dig, without
-from inspector.rules.repairs.small import guess, removing, setting_to
-from inspector.rules.repairs.system_moves import replacing_message_effort, replacing_system_messages
-from inspector.rules.repairs.tools_in_force import replacing_tool_changes
+from inspector.rules.repairs.common_fixes import guess, removing, setting_to
+from inspector.rules.repairs.system_messages import (
+    replacing_message_effort,
+    replacing_system_messages,
+    replacing_tool_changes,
+)
 from inspector.rules.rule import Fix
 
 # The model is told the same without these.

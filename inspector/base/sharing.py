@@ -1,9 +1,12 @@
-"""A sequence that shares its storage with those that it was made from."""
+"""Lists and copies that share their storage with what they were made from, as the requests of a log do."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
 from itertools import chain, compress, count
 from operator import is_not, ne
-from typing import Self, TypeVar, overload
+from typing import Generic, Self, TypeVar, overload
+
+from msgspec import Struct
 
 T = TypeVar("T")
 
@@ -93,3 +96,29 @@ class SharedList(Sequence[T]):
         around = tuple(chain.from_iterable(map(self._chunk, numbers)))
         skipped = first * _CHUNK
         return around[start - skipped : stop - skipped]
+
+
+class LinkedList(Struct, Generic[T], frozen=True, eq=False):
+    """A list that grows without copying, so that every step of a pass can hold its own version."""
+
+    last: T
+    earlier: "LinkedList[T] | None"
+
+
+def to_list(linked: LinkedList[T] | None) -> list[T]:
+    """Oldest first."""
+    items = []
+    while linked is not None:
+        items.append(linked.last)
+        linked = linked.earlier
+    items.reverse()
+    return items
+
+
+def forked(original: T) -> T:
+    """A copy of an object that keeps its state in tables of immutable values. Only the tables are copied."""
+    twin = copy(original)
+    for name, value in vars(original).items():
+        if isinstance(value, dict | list | set):
+            setattr(twin, name, value.copy())
+    return twin
