@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 from msgspec import Struct
 from msgspec.structs import replace
 
-from inspector.advice.edits import repeated_messages
 from inspector.advice.workload import LoggedCall, Workload
+from inspector.api.edits import repeated_messages, with_betas_as_sent
 from inspector.api.message import Message
 from inspector.api.request import Request
 from inspector.prompt.features import missing_betas, supports, used_by_message
@@ -37,7 +37,7 @@ class _Appended(Struct, frozen=True):
     call: LoggedCall
 
 
-class _Carried(Struct, frozen=True):
+class _Inheritance(Struct, frozen=True):
     """What a call hands on to those that continue it."""
 
     first: LoggedCall
@@ -46,11 +46,11 @@ class _Carried(Struct, frozen=True):
 
 def append_changes(workload: Workload, restate: Callable[[CallInContext], Restated | None]) -> dict[int, Request]:
     """The requests that change. Where `restate` gives None, the call goes as it was and is a new `first`."""
-    carried: dict[int, _Carried] = {}
+    handed_on: dict[int, _Inheritance] = {}
     rewritten: dict[int, Request] = {}
     for call in workload:
         parent = workload.parent(call)
-        inherited = _inherited(carried[parent.number], parent, call) if parent else _Carried(first=call)
+        inherited = _inherited(handed_on[parent.number], parent, call) if parent else _Inheritance(first=call)
         context = CallInContext(
             call=call,
             request=_with_appended(call.request, inherited.appended),
@@ -59,29 +59,29 @@ def append_changes(workload: Workload, restate: Callable[[CallInContext], Restat
         )
         restated = restate(context)
         if restated is None or (restated.message and not _can_append(restated.request, restated.message)):
-            carried[call.number] = _Carried(first=call)
+            handed_on[call.number] = _Inheritance(first=call)
             continue
         request = restated.request
         if restated.message:
             request = request.with_messages(request.messages.extended([restated.message]))
             appended = _Appended(index=len(call.request.messages), message=restated.message, call=call)
             inherited = replace(inherited, appended=(*inherited.appended, appended))
-        carried[call.number] = inherited
+        handed_on[call.number] = inherited
         if request is not call.request:
             rewritten[call.number] = with_betas_for(request, _features(request, inherited.appended))
     return rewritten
 
 
-def _inherited(carried: _Carried, parent: LoggedCall, call: LoggedCall) -> _Carried:
+def _inherited(handed_on: _Inheritance, parent: LoggedCall, call: LoggedCall) -> _Inheritance:
     """An appended message stays for as long as the history before it does, and a reply follows it."""
     messages = call.request.messages
     repeated = repeated_messages(parent.request.messages, messages)
-    kept = [item for item in carried.appended if item.index <= repeated]
+    kept = [item for item in handed_on.appended if item.index <= repeated]
     while kept and kept[-1].index < len(messages) and messages[kept[-1].index].role == "user":
         kept.pop()
     if kept and not supports_all(call.request, _features(call.request, kept)):  # the model has changed
-        return _Carried(first=call)
-    return replace(carried, appended=tuple(kept))
+        return _Inheritance(first=call)
+    return replace(handed_on, appended=tuple(kept))
 
 
 def _with_appended(request: Request, appended: tuple[_Appended, ...]) -> Request:
@@ -133,4 +133,4 @@ def with_betas_for(request: Request, features: Iterable[str]) -> Request:
         return request
     if request.envelope.betas is None or "anthropic_beta" in request.fields:
         return request.with_betas(needed)
-    return replace(request, envelope=replace(request.envelope, betas=(*request.envelope.betas, *needed)))
+    return with_betas_as_sent(request, [*request.betas, *needed])

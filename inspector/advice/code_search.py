@@ -10,6 +10,7 @@ from inspector.api.request import Request
 from inspector.api.wording import common_start
 from inspector.base.errors import InputError
 from inspector.base.files import walk
+from inspector.base.matching import unmatched
 from inspector.base.values import Json, as_text, children, dig
 from inspector.cache.misses import Miss
 from inspector.cache.reasons import Reason
@@ -92,7 +93,8 @@ def _phrases(reason: Reason, old: Request, new: Request) -> Iterator[str]:
         yield from _quoted(name)
         yield from [f"def {name}("] if name else []
         return
-    old_text, new_text = _unlike_texts(old_value, new_value)
+    old_text = _first_own_text(old_value, new_value)
+    new_text = _first_own_text(new_value, old_value)
     at = common_start(old_text, new_text)
     # Text that was taken out is only in the earlier request.
     for text in sorted([new_text, old_text], key=lambda text: at >= len(text)):
@@ -114,13 +116,10 @@ def _quoted(name: str) -> list[str]:
     return []
 
 
-def _unlike_texts(old: Json, new: Json) -> tuple[str, str]:
-    """The first strings in which two values differ."""
-    old_texts = list(_texts(old))
-    new_texts = list(_texts(new))
-    gone = (text for text in old_texts if text not in new_texts)
-    come = (text for text in new_texts if text not in old_texts)
-    return next(gone, ""), next(come, "")
+def _first_own_text(value: Json, other: Json) -> str:
+    """The first string in `value` that has no match in `other`, or nothing."""
+    texts = list(_texts(value))
+    return next((texts[index] for index in unmatched(texts, list(_texts(other)))), "")
 
 
 def _texts(value: Json) -> Iterator[str]:

@@ -1,44 +1,17 @@
-"""Edits for a whole log. Equal results are one object, so a replay works through each new message only once."""
+"""The head of a request, which is its tools and its system prompt, as remedies read and rewrite it."""
 
 from collections.abc import Iterable
 
-from msgspec.structs import replace
-
-from inspector.api.message import Block, History, Message, Part
+from inspector.api.edits import with_field
+from inspector.api.message import Block, Part
 from inspector.api.request import Request
-from inspector.base.jsontext import dumps
-from inspector.base.values import Json, Object, without
+from inspector.base.values import Json, without
 from inspector.prompt.head import is_billing
 from inspector.prompt.prompt import Prompt
 
 
 class _SystemTexts(dict[Part | None, str]):
     """Each remedy, and the check on it, asks for every request's."""
-
-
-def new_message(request: Request, fields: Object) -> Message:
-    return request.pool.message(dumps(fields).encode())
-
-
-def with_content(request: Request, message: Message, blocks: list[Json]) -> Message:
-    return new_message(request, message.fields | {"content": blocks})
-
-
-def new_part(request: Request, value: Json) -> Part:
-    return request.pool.part(dumps(value).encode())
-
-
-def with_part(request: Request, name: str, part: Part | None) -> Request:
-    """With a field other than `messages` replaced, or removed if `part` is None."""
-    if part is request.fields.get(name):
-        return request
-    if part is None:
-        return request.drop(name)
-    return replace(request, fields=request.fields | {name: part})
-
-
-def with_field(request: Request, name: str, value: Json) -> Request:
-    return with_part(request, name, new_part(request, value))
 
 
 def with_system(request: Request, blocks: list[Json]) -> Request:
@@ -76,16 +49,3 @@ def callable_key(tool: Block) -> int:
 def has_search(tools: Iterable[Block]) -> bool:
     """Whether the model can find deferred tools by itself."""
     return any(tool.type.startswith("tool_search_") for tool in tools)
-
-
-def text_block(text: str) -> Object:
-    return {"type": "text", "text": text}
-
-
-def repeated_messages(old: History, new: History) -> int:
-    """How many leading messages the cache takes to be the same: unlike `shared_with`, this overlooks markers."""
-    count = old.shared_with(new)
-    limit = min(len(old), len(new))
-    while count < limit and old[count].key == new[count].key:
-        count += 1
-    return count

@@ -1,12 +1,21 @@
-"""Setting and removing `cache_control` markers."""
+"""Puts a remedy's breakpoints on the requests of a log."""
 
 from collections.abc import Iterator
 
-from inspector.advice.edits import new_part, with_content, with_field, with_part
+from inspector.api.edits import (
+    last_marker,
+    marked_at_end,
+    marked_block,
+    marker_for,
+    pooled_copy,
+    pooled_part,
+    with_field,
+    with_part,
+)
 from inspector.api.message import Message, Part, as_blocks
 from inspector.api.path import Path, prompt_order
 from inspector.api.request import Request
-from inspector.base.values import Json, Object, as_object, dig, without
+from inspector.base.values import Json
 from inspector.prompt.place import Place
 from inspector.prompt.prompt import Prompt, takes_marker, ttl_of
 
@@ -15,38 +24,19 @@ class _RemarkedParts(dict[tuple[Part, int, str | None], Part]):
     """Every request of an agent has the same `tools` and `system`, which are too large to rewrite each time."""
 
 
-def marker(ttl: str) -> Object:
-    if ttl == "5m":
-        return {"type": "ephemeral"}
-    return {"type": "ephemeral", "ttl": ttl}
-
-
-def marked_block(block: Json, ttl: str | None) -> Object:
-    """With a marker of that lifetime, or with none."""
-    fields = without(as_object(block), "cache_control")
-    if dig(fields, "tool", "definition", "cache_control"):
-        definition = without(fields["tool"]["definition"], "cache_control")
-        fields["tool"] = fields["tool"] | {"definition": definition}
-    if ttl:
-        fields["cache_control"] = marker(ttl)
-    return fields
-
-
 def last_ttl(message: Message) -> str | None:
-    """That of the message's last marker, if it has one."""
-    for block in reversed(message.blocks):
-        if block.marker is not None:
-            return ttl_of(block.marker)
-    return None
+    """The lifetime of the message's last marker, if it has one."""
+    marker = last_marker(message)
+    if marker is None:
+        return None
+    return ttl_of(marker)
 
 
 def marked_message(request: Request, message: Message, ttl: str | None) -> Message:
-    """With a marker on its last block alone, or with none."""
-    if not message.blocks or (ttl is None and last_ttl(message) is None):
+    """The message with a marker on its last block alone, or with none."""
+    if not message.blocks or (ttl is None and last_marker(message) is None):
         return message
-    blocks = [marked_block(block.value, None) for block in message.blocks]
-    blocks[-1] = marked_block(blocks[-1], ttl)
-    return with_content(request, message, blocks)
+    return pooled_copy(request, message, marked_at_end(message, marker_for(ttl)))
 
 
 def markable_places(prompt: Prompt, start: Path | None = None) -> Iterator[Place]:
@@ -81,7 +71,7 @@ def with_markers(prompt: Prompt, markers: dict[Path, str], automatic: str | None
             return with_part(request, "cache_control", None)
         return request
     if not top_level or ttl_of(top_level) != automatic:
-        return with_field(request, "cache_control", marker(automatic))
+        return with_field(request, "cache_control", marker_for(automatic))
     return request
 
 
@@ -91,15 +81,15 @@ def with_marker(request: Request, path: Path, ttl: str | None) -> Request:
     if section == "messages":
         message = request.messages[index]
         blocks = _remarked(message.content, int(path[-1]), ttl)
-        return request.spliced(index, index + 1, with_content(request, message, blocks))
+        return request.spliced(index, index + 1, pooled_copy(request, message, blocks))
     part = request.fields[section]
     known = request.pool.memo(_RemarkedParts)
     if (part, index, ttl) not in known:
-        known[part, index, ttl] = new_part(request, _remarked(part.value, index, ttl))
+        known[part, index, ttl] = pooled_part(request, _remarked(part.value, index, ttl))
     return with_part(request, section, known[part, index, ttl])
 
 
 def _remarked(content: Json, index: int, ttl: str | None) -> list[Json]:
     blocks = list(as_blocks(content))
-    blocks[index] = marked_block(blocks[index], ttl)
+    blocks[index] = marked_block(blocks[index], marker_for(ttl))
     return blocks

@@ -6,9 +6,9 @@ from itertools import islice, takewhile
 
 from msgspec import Struct
 
-from inspector.advice.edits import repeated_messages
 from inspector.advice.markers import markable_places
 from inspector.advice.workload import LoggedCall, Workload
+from inspector.api.edits import repeated_messages
 from inspector.api.models import Price
 from inspector.api.path import Path, prompt_order
 from inspector.cache.entries import LIFETIMES

@@ -1,4 +1,4 @@
-"""Finds where two sequences differ, in time that grows with their length and no faster."""
+"""Finds where two sequences, texts or JSON values differ, in time that grows with their length and no faster."""
 
 import re
 from collections.abc import Hashable, Iterator, Sequence
@@ -6,6 +6,9 @@ from difflib import SequenceMatcher
 from itertools import compress, count
 from operator import ne
 from typing import Literal, NamedTuple, TypeAlias
+
+from inspector.base.jsontext import dumps
+from inspector.base.values import Json, children
 
 Mark: TypeAlias = Literal["same", "removed", "added"]
 
@@ -37,6 +40,23 @@ def gaps(old: Sequence[Hashable], new: Sequence[Hashable], in_step: int = 1) -> 
         same = _common_run(old, new, Gap(rest.old[len(gap.old) :], rest.new[len(gap.new) :]))
         rest = Gap(rest.old[len(gap.old) + same :], rest.new[len(gap.new) + same :])
     yield from _exact_gaps(old, new, rest)
+
+
+def unmatched(items: Sequence[Hashable], others: Sequence[Hashable]) -> list[int]:
+    """The indices of the items that `others` lacks, or has somewhere else."""
+    return [index for gap in gaps(others, items) for index in gap.new]
+
+
+def differing_parts(old: Json, new: Json) -> tuple[Json, Json]:
+    """The first and smallest parts in which two values differ. Where their keys or lengths do, that is the whole."""
+    old_parts = dict(children(old))
+    new_parts = dict(children(new))
+    if list(old_parts) == list(new_parts):
+        for key, part in old_parts.items():
+            # Python takes two objects for equal whatever the order of their keys.
+            if part != new_parts[key] or dumps(part) != dumps(new_parts[key]):
+                return differing_parts(part, new_parts[key])
+    return old, new
 
 
 def word_changes(old: str, new: str) -> list[MarkedText]:

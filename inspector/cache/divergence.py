@@ -12,7 +12,8 @@ from inspector.api.path import Path, prompt_order, spell
 from inspector.api.secrets import hide_keys
 from inspector.api.wording import common_start, excerpt
 from inspector.base.jsontext import dumps
-from inspector.base.values import Json, as_object, children
+from inspector.base.matching import differing_parts
+from inspector.base.values import Json, as_object
 from inspector.cache.keys import LEVELS, scope_of, setting_digests, starts_with_inline_tool, switches
 from inspector.cache.reasons import Cause, Reason
 from inspector.prompt.place import Place
@@ -291,17 +292,9 @@ def _quoted(text: str, start: int, difference: int) -> str:
     return f"“{opening}{shown}{closing}”"
 
 
-def _differing_texts(old: Json, new: Json) -> tuple[str, str]:
-    """The smallest parts of two values that differ, as text."""
+def _as_texts(old: Json, new: Json) -> tuple[str, str]:
     if isinstance(old, str) and isinstance(new, str):
         return old, new
-    old_parts = dict(children(old))
-    new_parts = dict(children(new))
-    if list(old_parts) == list(new_parts):
-        for key, part in old_parts.items():
-            # Python takes two objects for equal whatever the order of their keys.
-            if part != new_parts[key] or dumps(part) != dumps(new_parts[key]):
-                return _differing_texts(part, new_parts[key])
     return dumps(_abridged(old)), dumps(_abridged(new))
 
 
@@ -332,7 +325,7 @@ def block_edit(cause: Cause, path: Path, old: Block, new: Block, place: str) -> 
     """`place` is what to call the block."""
     old_value = as_object(normal(old.value))
     new_value = dict.fromkeys(old_value) | as_object(normal(new.value))  # in the same order, which does not count here
-    before, after = _differing_texts(old_value, new_value)
+    before, after = _as_texts(*differing_parts(old_value, new_value))
     volatile = ""
     if old.loose_key == new.loose_key and old.type != "text":
         part = "tool input" if "input" in old.fields else "schema"

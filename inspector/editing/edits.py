@@ -1,5 +1,6 @@
 """Edits to what is already there. Each takes the path under the cursor, and says so if it does not apply there."""
 
+from inspector.api.edits import marker_for, marker_path
 from inspector.api.message import TURN_SCOPED, Block, as_blocks
 from inspector.api.path import Path, index_in, spell
 from inspector.api.request import Request
@@ -8,7 +9,6 @@ from inspector.base.values import as_list
 from inspector.editing.draft import Edit
 from inspector.prompt.features import missing_betas
 from inspector.prompt.prompt import Prompt, takes_marker, ttl_of
-from inspector.rules.families.breakpoints import marker_path
 
 
 def with_needed_betas(before: Request, after: Request) -> Request:
@@ -97,14 +97,14 @@ def toggle_breakpoint(request: Request, path: Path) -> Edit:
     place = spell(marker[:-1]) or "the request"
     if request.get(*marker) is not None:
         return Edit(request.delete(marker), path, f"remove the breakpoint from {place}")
-    return Edit(request.set(marker, {"type": "ephemeral"}), path, f"put a breakpoint on {place}")
+    return Edit(request.set(marker, marker_for("5m")), path, f"put a breakpoint on {place}")
 
 
 def toggle_ttl(request: Request, path: Path) -> Edit:
     marker = _marker_at(request, path)
     if ttl_of(request.get(*marker)) == "1h":
         return Edit(request.delete((*marker, "ttl")), path, "make the breakpoint last 5 minutes")
-    return Edit(request.set(marker, {"type": "ephemeral", "ttl": "1h"}), path, "make the breakpoint last an hour")
+    return Edit(request.set(marker, marker_for("1h")), path, "make the breakpoint last an hour")
 
 
 def toggle_clear_at(request: Request, path: Path) -> Edit:

@@ -6,6 +6,7 @@
 from itertools import count
 from typing import Literal, TypeAlias
 
+from inspector.api.edits import text_block
 from inspector.api.message import TURN_SCOPED, Message, as_blocks
 from inspector.api.path import Path, index_in
 from inspector.api.request import LISTED, Request
@@ -225,5 +226,5 @@ def declared_tool(request: Request, definition: Object) -> Edit:
 
 
 def system_block(request: Request, text: str) -> Edit:
-    blocks = [*as_blocks(request.get("system")), {"type": "text", "text": text}]
+    blocks = [*as_blocks(request.get("system")), text_block(text)]
     return Edit(request.set(("system",), blocks), ("system", len(blocks) - 1), "add to the system prompt")

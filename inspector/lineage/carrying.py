@@ -8,14 +8,14 @@ from fractions import Fraction
 from typing import NamedTuple, TypeAlias
 
 from msgspec import Struct
-from msgspec.structs import replace
 
+from inspector.api.edits import last_marker, marked_at_end, repeated_messages, with_betas_as_sent, with_part
 from inspector.api.identity import normal
-from inspector.api.message import Message, Part, as_blocks
+from inspector.api.message import History, Message, Part
 from inspector.api.request import BETA_KEYS, COUNTED, Request
 from inspector.base.jsontext import dumps
 from inspector.base.matching import gaps
-from inspector.base.values import Json, Object, as_object, objects, without
+from inspector.base.values import Json, Object, objects, without
 from inspector.lineage.similarity import is_same_brief
 from inspector.prompt.prompt import Prompt
 from inspector.prompt.tools import name_of, toolset_name
@@ -137,9 +137,7 @@ class FieldChange(Struct, frozen=True):
         if _alike(current, self.new):
             return request
         if _alike(current, self.old):
-            if self.new is None:
-                return request.drop(self.name)
-            return replace(request, fields={**request.fields, self.name: self.new})
+            return with_part(request, self.name, self.new)
         if current is None or self.old is None or self.new is None:
             return None
         merged = _merged(current.value, self.old.value, self.new.value)
@@ -234,7 +232,7 @@ class CarriedEdit(Struct, frozen=True, eq=False):
         if not (self.betas_added or self.betas_removed):
             return request
         betas = dict.fromkeys((*(request.betas or ()), *self.betas_added))
-        return with_betas(request, tuple(name for name in betas if name not in self.betas_removed))
+        return with_betas_as_sent(request, [name for name in betas if name not in self.betas_removed])
 
     def rearrange(self, layout: Layout, own: Sequence[Message]) -> None:
         """`own` are the agent's messages now."""
@@ -261,11 +259,9 @@ class Lapse(NamedTuple):
     what: str = ""  # the tools' names, or some of the words
 
 
-def repeats(request: Request, history: Sequence[Message]) -> bool:
+def repeats(request: Request, history: History) -> bool:
     """Whether the request begins with these messages."""
-    if len(request.messages) < len(history):
-        return False
-    return all(ours.key == theirs.key for ours, theirs in zip(history, request.messages, strict=False))
+    return repeated_messages(history, request.messages) == len(history)
 
 
 def _tool_names(request: Request) -> set[str]:
@@ -276,27 +272,12 @@ def _system_words(request: Request) -> set[str]:
     return {word for text in texts_in(request.get("system")) for word in text.split()}
 
 
-def _marker_of(message: Message) -> Json:
-    return next((block.marker for block in reversed(message.blocks) if block.marker), None)
-
-
 def _following_marker(message: Message, then: Message, now: Message) -> Message:
     """Agents move their breakpoint to the newest message. One left behind on each edit would soon be one too many."""
-    marker = _marker_of(now)
-    if marker == _marker_of(then) or not message.blocks:
+    marker = last_marker(now)
+    if marker == last_marker(then) or not message.blocks:
         return message
-    blocks = [without(as_object(block), "cache_control") for block in as_blocks(message.content)]
-    if marker:
-        blocks[-1]["cache_control"] = marker
-    return message.holding(message.fields | {"content": blocks})
-
-
-def with_betas(request: Request, betas: tuple[str, ...]) -> Request:
-    """With exactly these, where its platform wants them: in the body on Bedrock, and otherwise in the header."""
-    if request.platform == "bedrock":
-        request = request.drop("betas").set(("anthropic_beta",), list(betas))
-        return replace(request, envelope=replace(request.envelope, betas=()))
-    return replace(request.drop(*BETA_KEYS), envelope=replace(request.envelope, betas=betas))
+    return message.holding(message.fields | {"content": marked_at_end(message, marker)})
 
 
 class Carried(Struct, frozen=True):

@@ -5,13 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from decimal import Decimal
 
+from inspector.api.edits import text_block
 from inspector.api.path import Path, spell
 from inspector.api.wording import excerpt
 from inspector.base.jsontext import dumps, loads_or_none
 from inspector.base.values import Json, as_object, as_text
 from inspector.rules.api_types import JsonKind, Mismatch, Mismatches, compare
 from inspector.rules.names import meant_field, misspelt, newest_dated, suggesting, surely_means
-from inspector.rules.repairs.common_fixes import guess, removing, renaming, setting_to, text_block
+from inspector.rules.repairs.common_fixes import guess, removing, renaming, setting_to
 from inspector.rules.rule import Fix, Problem, Problems
 
 _KIND_NAMES: dict[JsonKind, str] = {

@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from inspector.advice.appending import CallInContext, Restated, append_changes
-from inspector.advice.edits import new_message, system_blocks, system_text, with_part, with_system
+from inspector.advice.edits import system_blocks, system_text, with_system
 from inspector.advice.moving import stands_alone
 from inspector.advice.remedy import Remedy, Rewrite
 from inspector.advice.texts import are_own_words, differences, is_value, split_texts
 from inspector.advice.updates import must_withdraw, take_turns, update_code, update_text
 from inspector.advice.workload import LoggedCall, Workload
+from inspector.api.edits import pooled_message, with_part
 from inspector.api.request import Request
 from inspector.lineage.similarity import group_versions
 from inspector.prompt.features import supports
@@ -38,7 +39,7 @@ def rewrite(workload: Workload) -> Rewrite:
         if old == new:
             return Restated(request=kept)
         update = {"role": "system", "content": update_text(old, new, withdraws)}
-        return Restated(request=kept, message=new_message(kept, update))
+        return Restated(request=kept, message=pooled_message(kept, update))
 
     return Rewrite(
         requests=append_changes(workload, restate) if states else {},

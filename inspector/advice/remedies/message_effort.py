@@ -1,9 +1,9 @@
 """Leaves the top-level effort alone, and changes it by message."""
 
 from inspector.advice.appending import CallInContext, Restated, append_changes, betas_for
-from inspector.advice.edits import new_message, with_field, with_part
 from inspector.advice.remedy import Remedy, Rewrite
 from inspector.advice.workload import Workload
+from inspector.api.edits import pooled_message, with_field, with_part
 from inspector.api.request import Request
 from inspector.base.jsontext import dumps
 from inspector.base.values import as_object, as_text, without
@@ -52,7 +52,7 @@ def _restate(context: CallInContext) -> Restated | None:
     if not prompt.step.new_input or (setting.thinking_off and setting.has_quirk("fixed-effort")):
         return None
     directive = {"role": "system", "content": [], "output_config": {"effort": wanted}}
-    return Restated(request=kept, message=new_message(real, directive))
+    return Restated(request=kept, message=pooled_message(real, directive))
 
 
 def _with_effort_of(request: Request, first: Request) -> Request:

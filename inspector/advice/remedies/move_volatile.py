@@ -6,14 +6,15 @@ from itertools import accumulate
 from typing import Literal, TypeAlias
 
 from inspector.advice.appending import CallInContext, Restated, append_changes
-from inspector.advice.edits import new_message, system_blocks, text_block, with_content, with_system
-from inspector.advice.markers import marked_block, marker, ttl_at
+from inspector.advice.edits import system_blocks, with_system
+from inspector.advice.markers import ttl_at
 from inspector.advice.moving import can_move, is_numeric
 from inspector.advice.remedy import Remedy, Rewrite
 from inspector.advice.texts import SplitTexts, pattern_of, shared_end, shared_start, split_texts
 from inspector.advice.units import outside_brackets
 from inspector.advice.updates import must_withdraw, take_turns, update_code, update_text
 from inspector.advice.workload import LoggedCall, Workload
+from inspector.api.edits import marked_block, marker_for, pooled_copy, pooled_message, text_block
 from inspector.api.message import Block
 from inspector.api.path import Path
 from inspector.api.request import Request
@@ -75,15 +76,15 @@ class _Move:
         for call in self._calls if halves else ():
             fixed, varying = halves[self._texts[call.number]]
             if not _has_marker_after(_blocks(call.request, self._site), fixed):
-                blocks = [marked_block(text_block(fixed), self._ttl)]
-                blocks += [marked_block(text_block(varying), end_ttl)] if varying else []
+                blocks = [marked_block(text_block(fixed), marker_for(self._ttl))]
+                blocks += [marked_block(text_block(varying), marker_for(end_ttl))] if varying else []
                 requests[call.number] = _with_blocks(call.request, self._site, blocks)
         target = _TARGETS[self._site]
-        end_code = f', "cache_control": {dumps(marker(end_ttl))}' if end_ttl else ""
+        end_code = f', "cache_control": {dumps(marker_for(end_ttl))}' if end_ttl else ""
         return Rewrite(
             requests=requests,
             instruction=f"Split {_NAMES[self._site]}: first the fixed text with a breakpoint, then what varies.",
-            code=_SPLIT_CODE % (target, dumps(marker(self._ttl)), target, end_code),
+            code=_SPLIT_CODE % (target, dumps(marker_for(self._ttl)), target, end_code),
             caveat=caveat,
         )
 
@@ -104,12 +105,12 @@ class _Move:
         withdraws = must_withdraw(sent)
 
         def restate(context: CallInContext) -> Restated:
-            fixed = marked_block(text_block(split.fixed(self._texts[context.first.number])), self._ttl)
+            fixed = marked_block(text_block(split.fixed(self._texts[context.first.number])), marker_for(self._ttl))
             request = _with_blocks(context.request, self._site, [fixed])
             old = states[context.told.number] if context.told else ""
             new = states[context.call.number]
             update = {"role": role, "content": update_text(old, new, withdraws)}
-            return Restated(request=request, message=None if old == new else new_message(request, update))
+            return Restated(request=request, message=None if old == new else pooled_message(request, update))
 
         where = _NAMES[self._site]
         if role == "system":
@@ -121,7 +122,7 @@ class _Move:
         return Rewrite(
             requests=append_changes(Workload(self._calls), restate),
             instruction=instruction,
-            code=_IN_TURNS_CODE % (_TARGETS[self._site], dumps(marker(self._ttl)), update_code(role, withdraws)),
+            code=_IN_TURNS_CODE % (_TARGETS[self._site], dumps(marker_for(self._ttl)), update_code(role, withdraws)),
             caveat=caveat,
         )
 
@@ -185,7 +186,7 @@ def _blocks(request: Request, site: _Site) -> Sequence[Block]:
 def _with_blocks(request: Request, site: _Site, blocks: list[Json]) -> Request:
     if site == "system":
         return with_system(request, blocks)
-    return request.spliced(0, 1, with_content(request, request.messages[0], blocks))
+    return request.spliced(0, 1, pooled_copy(request, request.messages[0], blocks))
 
 
 def _texts_at(workload: Workload, site: _Site) -> dict[int, str]:

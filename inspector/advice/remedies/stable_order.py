@@ -5,10 +5,10 @@ The lines of a prompt and the properties of a schema stay as they are, because t
 
 from collections.abc import Hashable
 
-from inspector.advice.edits import new_part, with_part
-from inspector.advice.markers import last_ttl, marked_block, marked_message
+from inspector.advice.markers import last_ttl, marked_message
 from inspector.advice.remedy import Remedy, Rewrite
 from inspector.advice.workload import LoggedCall, Workload
+from inspector.api.edits import marked_block, marker_for, pooled_part, with_part
 from inspector.api.message import Block, Message, Part, blocks_of
 from inspector.api.request import Request
 from inspector.prompt.prompt import ttl_of
@@ -51,7 +51,8 @@ class _FirstForms:
             return part
         self.reordered.add("tools")
         ttls = [None if tool.marker is None else ttl_of(tool.marker) for tool in tools]
-        return new_part(request, [marked_block(tool.value, ttl) for tool, ttl in zip(first, ttls, strict=True)])
+        marked = [marked_block(tool.value, marker_for(ttl)) for tool, ttl in zip(first, ttls, strict=True)]
+        return pooled_part(request, marked)
 
     def message(self, call: LoggedCall, message: Message) -> Message:
         if message.types == {"tool_result"}:

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from inspector.advice.appending import CallInContext, Restated, append_changes, betas_for, with_betas_for
-from inspector.advice.edits import callable_key, head_prompt, new_message, with_field, with_part
-from inspector.advice.markers import marked_block
+from inspector.advice.edits import callable_key, head_prompt
 from inspector.advice.remedy import Remedy, Rewrite
 from inspector.advice.workload import LoggedCall, Workload
+from inspector.api.edits import marked_block, pooled_message, with_field, with_part
 from inspector.api.message import Block
 from inspector.api.request import Request
 from inspector.base.jsontext import dumps
@@ -140,7 +140,7 @@ def _restate(context: CallInContext, spares: dict[str, Block]) -> Restated | Non
     prompt = Prompt(kept)
     changes = [{"type": "tool_removal", "tool": _reference(tool)} for tool in gone]
     changes += [{"type": "tool_addition", "tool": _addition(tool, prompt)} for tool in added]
-    return Restated(request=kept, message=new_message(request, {"role": "system", "content": changes}))
+    return Restated(request=kept, message=pooled_message(request, {"role": "system", "content": changes}))
 
 
 def _with_tools_of(request: Request, first: Request, spares: dict[str, Block]) -> Request:

@@ -5,10 +5,10 @@ from collections import defaultdict
 
 from msgspec import Struct
 
-from inspector.advice.edits import repeated_messages
 from inspector.advice.markers import marked_message
 from inspector.advice.remedy import Remedy, Rewrite
 from inspector.advice.workload import Workload
+from inspector.api.edits import repeated_messages
 from inspector.api.message import History, Message
 from inspector.api.request import Request
 from inspector.prompt.prompt import Prompt

@@ -6,12 +6,12 @@ from itertools import takewhile
 from msgspec import Struct
 
 from inspector.advice.appending import CallInContext, Restated, append_changes, betas_for, supports_all, with_betas_for
-from inspector.advice.edits import new_message, repeated_messages, with_content
 from inspector.advice.markers import last_ttl, marked_message
 from inspector.advice.remedy import Remedy, Rewrite
 from inspector.advice.texts import are_own_words, is_short_note, is_value, names_a_source, pattern_of
 from inspector.advice.units import CLOCK
 from inspector.advice.workload import Workload
+from inspector.api.edits import pooled_copy, pooled_message, repeated_messages
 from inspector.api.message import TURN_SCOPED, History, Message
 from inspector.api.request import Request
 from inspector.base.jsontext import dumps
@@ -86,7 +86,7 @@ class _Injections:
         rest = [block.value for block in message.blocks if block not in injected]
         if not injected or (message.role == "user" and not rest):
             return None
-        remainder = with_content(request, message, rest) if rest else None
+        remainder = pooled_copy(request, message, rest) if rest else None
         return _Injection(text="\n".join(block.text() for block in injected), remainder=remainder)
 
 
@@ -168,7 +168,7 @@ def _with_reminders(workload: Workload) -> dict[int, Request]:
 def _restate(request: Request, text: str) -> Restated:
     if not text:
         return Restated(request=request)
-    reminder = new_message(request, {"role": "system", "clear_at": TURN_SCOPED, "content": text})
+    reminder = pooled_message(request, {"role": "system", "clear_at": TURN_SCOPED, "content": text})
     is_retry = bool(request.messages) and request.messages[-1] is reminder
     return Restated(request=request, message=None if is_retry else reminder)
 

@@ -4,6 +4,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from inspector.api.edits import with_betas_in_body
 from inspector.api.models import Model
 from inspector.api.path import Path
 from inspector.api.request import Request
@@ -104,7 +105,7 @@ def _read(request: Request, fields: list[FormField], answers: Answers) -> Edit:
 def _with_answer(request: Request, name: str, answer: str) -> Request:
     match name, answer:
         case "betas", _:
-            return _with_betas(request, read_list(answer.replace("\n", ",")))
+            return with_betas_in_body(request, read_list(answer.replace("\n", ",")))
         case "effort", "":
             return _without(request, _EFFORT)
         case "budget", "":
@@ -145,8 +146,3 @@ def _without(request: Request, path: Path) -> Request:
     if len(fields) == 1:
         return request.drop(str(holder))
     return request.delete(path)
-
-
-def _with_betas(request: Request, names: list[str]) -> Request:
-    key = "anthropic_beta" if "anthropic_beta" in request.fields else "betas"
-    return request.set((key,), names)

@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from inspector.api.credentials import shown_url
 from inspector.api.exchange import Exchange
-from inspector.api.message import Message
+from inspector.api.message import History
 from inspector.api.request import Request
 from inspector.base.errors import InputError
 from inspector.base.jsontext import loads_or_none
@@ -73,7 +73,7 @@ class _Consent(NamedTuple):
 
     edit: CarriedEdit
     kind: LapseKind
-    history: Sequence[Message]
+    history: History
 
     def covers(self, lapse: Lapse, own: Request) -> bool:
         return self.edit is lapse.edit and self.kind is lapse.kind and repeats(own, self.history)

@@ -6,6 +6,7 @@ from inspector.api.message import Block, blocks_of
 from inspector.api.request import Request
 from inspector.api.secrets import hide_keys, hide_tokens
 from inspector.base.jsontext import dumps
+from inspector.base.matching import unmatched
 from inspector.base.values import Json
 from inspector.present.spans import HANG, Spans
 from inspector.prompt.tools import name_of
@@ -42,9 +43,7 @@ def _differences(request: Request, other: Request) -> Iterator[tuple[str, str]]:
     for name in other.fields:
         if name not in request.fields:
             yield name, "none"
-    shared = request.messages.shared_with(other.messages)
-    known = {message.raw for message in other.messages[shared:]}
-    own = [index for index in range(shared, len(request.messages)) if request.messages[index].raw not in known]
+    own = unmatched([message.raw for message in request.messages], [message.raw for message in other.messages])
     if not own and len(request.messages) != len(other.messages):
         yield "messages", f"{len(request.messages):,} in all"
     yield from _listed("messages", {index: request.messages[index].value for index in own})
@@ -62,11 +61,8 @@ def _tools(tools: Sequence[Block], others: Sequence[Block]) -> Iterator[tuple[st
 
 
 def _items(name: str, items: list[Json], others: list[Json]) -> Iterator[tuple[str, str]]:
-    differing = {}
-    for index, item in enumerate(items):
-        if index >= len(others) or dumps(item) != dumps(others[index]):  # as text, since the order of keys counts
-            differing[index] = item
-    return _listed(name, differing)
+    own = unmatched(list(map(dumps, items)), list(map(dumps, others)))  # as text, since the order of keys counts
+    return _listed(name, {index: items[index] for index in own})
 
 
 def _listed(name: str, items: dict[int, Json]) -> Iterator[tuple[str, str]]:

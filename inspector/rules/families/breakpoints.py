@@ -1,5 +1,6 @@
 """Cache breakpoints: how many, in what order and form, on which blocks, and whether they cache anything."""
 
+from inspector.api.edits import marker_path
 from inspector.api.envelope import Envelope
 from inspector.api.message import THINKING
 from inspector.api.path import Path, index_in, spell
@@ -45,15 +46,6 @@ _AUTOMATIC: Path = ("cache_control",)
 _TTLS = ("5m", "1h")
 _AN_HOUR = ("60m", "3600", "3600s", "1hr", "1H", "1 hour")
 _NAMED = 3  # places in a fix's label
-
-
-def marker_path(request: Request, block: Path) -> Path:
-    """Where a block's marker is: an inline tool may carry it in its definition."""
-    own = (*block, "cache_control")
-    inner = (*block, "tool", "definition", "cache_control")
-    if request.get(*own) is None and request.get(*inner):
-        return inner
-    return own
 
 
 def _unmarking(blocks: list[Path]) -> Fix:

@@ -2,6 +2,7 @@
 
 import re
 
+from inspector.api.edits import without_beta
 from inspector.api.path import Path, spell
 from inspector.base.values import Json, Object, as_list, as_object, as_text, dig, objects
 from inspector.prompt.tools import name_of
@@ -9,7 +10,6 @@ from inspector.rules.api_types import PARAMETERS, TABLE
 from inspector.rules.examples import COMPUTER, SEARCH, TOOLS, case, tool
 from inspector.rules.families.parameters import too_many_output_tokens
 from inspector.rules.families.schemas import find_cycle
-from inspector.rules.families.support import without_beta
 from inspector.rules.names import nearest, suggesting
 from inspector.rules.repairs.common_fixes import guess, removing, setting_to
 from inspector.rules.rule import Family, Fix, Problem, Problems, error_if

@@ -2,6 +2,7 @@
 
 import re
 
+from inspector.api.edits import text_block
 from inspector.api.message import Block, as_blocks
 from inspector.api.models import Model
 from inspector.api.path import Path
@@ -27,7 +28,7 @@ from inspector.rules.examples import (
     tool,
     user,
 )
-from inspector.rules.repairs.common_fixes import replacing, setting_to, text_block
+from inspector.rules.repairs.common_fixes import replacing, setting_to
 from inspector.rules.rule import Family, Problem, Problems
 from inspector.rules.sites import BlockSite, MessageSite, ParameterSite, RequestSite, TurnSite
 

@@ -4,6 +4,7 @@ import re
 from functools import partial
 from itertools import groupby
 
+from inspector.api.edits import text_block
 from inspector.api.envelope import NEW_VERSION, OLD_VERSION, Envelope
 from inspector.api.message import THINKING, Block, Message, Part, as_blocks, nested_blocks
 from inspector.api.models import Model
@@ -11,15 +12,7 @@ from inspector.api.path import Path, spell
 from inspector.api.request import LISTED, Request
 from inspector.base.values import Json, as_list, as_text, children, dig, without
 from inspector.rules.examples import AGAIN, ASK, DOCUMENT, IMAGE, assistant, case, text, thought, user
-from inspector.rules.repairs.common_fixes import (
-    changing,
-    guess,
-    removing,
-    removing_block,
-    removing_empty,
-    setting_to,
-    text_block,
-)
+from inspector.rules.repairs.common_fixes import changing, guess, removing, removing_block, removing_empty, setting_to
 from inspector.rules.rule import Family, Fix, Problem, Problems, error_if
 from inspector.rules.sites import BlockSite, MessageSite, ParameterSite, RequestSite
 

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from inspector.api.edits import with_content
 from inspector.api.message import TOOL_CHANGES, Message
 from inspector.api.request import Request
 from inspector.rules.examples import (
@@ -22,7 +23,7 @@ from inspector.rules.examples import (
     system,
     text,
 )
-from inspector.rules.repairs.common_fixes import guess, removing_empty, with_content
+from inspector.rules.repairs.common_fixes import guess, removing_empty
 from inspector.rules.repairs.system_messages import hoisting_opening, moving_on
 from inspector.rules.rule import Family, Fix, Problem, Problems
 from inspector.rules.sites import MessageSite, TurnSite

@@ -4,10 +4,11 @@ import re
 from datetime import UTC, date, datetime
 from functools import partial
 
+from inspector.api.edits import without_beta
 from inspector.api.envelope import NEW_VERSION, Envelope
 from inspector.api.models import Feature, Model
 from inspector.api.path import Path, spell
-from inspector.api.request import BETA_KEYS, Request
+from inspector.api.request import Request
 from inspector.base.values import as_text
 from inspector.prompt.features import missing_betas
 from inspector.rules.api_types import TABLE
@@ -37,15 +38,6 @@ def _api_message(template: str | None, request: Request, path: Path) -> str | No
     holder = ("thinking",) if path[0] == "thinking" else path
     kind = as_text(request.get(*holder, "type"))
     return template.replace("{path}", spell(path)).replace("{type}", kind).replace("{model}", request.model_id)
-
-
-def without_beta(request: Request, beta: str) -> Request:
-    """The rest of the list goes into the body, as when a beta is added."""
-    request = request.with_betas(())
-    for key in BETA_KEYS:
-        if isinstance(request.get(key), list):
-            request = request.set((key,), [name for name in request.get(key) if name != beta])
-    return request
 
 
 def _with_beta_replaced(request: Request, old: str, new: str) -> Request:

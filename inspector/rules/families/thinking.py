@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from inspector.api.edits import with_content
 from inspector.api.message import THINKING
 from inspector.api.models import Model
 from inspector.api.path import Path, spell
@@ -11,7 +12,7 @@ from inspector.prompt.features import REDACTED_TEXT
 from inspector.prompt.head import is_claude_codes
 from inspector.rules.examples import AGAIN, ASK, assistant, case, text, thought
 from inspector.rules.names import meant_field
-from inspector.rules.repairs.common_fixes import guess, removing, setting_to, with_content
+from inspector.rules.repairs.common_fixes import guess, removing, setting_to
 from inspector.rules.rule import Family, Fix, Problem, Problems, error_if
 from inspector.rules.sites import ENDS_IN_THINKING, LOST_THINKING, BlockSite, ParameterSite, RequestSite, TurnSite
 

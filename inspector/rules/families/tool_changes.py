@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
+from inspector.api.edits import with_content
 from inspector.api.message import TOOL_CHANGES, Block, Message
 from inspector.api.path import Path, spell
 from inspector.api.request import Request
@@ -24,7 +25,7 @@ from inspector.rules.examples import (
     user,
 )
 from inspector.rules.names import nearest, suggesting
-from inspector.rules.repairs.common_fixes import guess, removing_block, setting_to, with_content
+from inspector.rules.repairs.common_fixes import guess, removing_block, setting_to
 from inspector.rules.repairs.system_messages import legal_place, moved_on
 from inspector.rules.rule import Family, Fix, Problem, Problems
 from inspector.rules.sites import (

@@ -3,6 +3,7 @@
 import re
 from functools import partial
 
+from inspector.api.edits import text_block
 from inspector.api.models import Model
 from inspector.api.path import Path
 from inspector.api.request import Request
@@ -12,7 +13,7 @@ from inspector.prompt.tools import name_of
 from inspector.rules.examples import ASK, CALL, TOOLS, case, result, tool, user
 from inspector.rules.families.tool_changes import changes_with
 from inspector.rules.names import nearest, suggesting
-from inspector.rules.repairs.common_fixes import changing, guess, removing, setting_to, text_block
+from inspector.rules.repairs.common_fixes import changing, guess, removing, setting_to
 from inspector.rules.repairs.feature_removal import letting_model_choose
 from inspector.rules.rule import Family, Fix, Problem, Problems, error_if
 from inspector.rules.sites import TOOLS_CHANGE, ParameterSite, RequestSite, ToolSite, TurnSite

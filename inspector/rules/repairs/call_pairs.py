@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from itertools import groupby
 
+from inspector.api.edits import text_block, with_content, without_block
 from inspector.api.message import Block, Message, as_blocks
 from inspector.api.path import Path
 from inspector.api.request import Request
 from inspector.base.values import Json, Object, dig
 from inspector.rules.api_types import TABLE, compare_message
-from inspector.rules.repairs.common_fixes import guess, replacing, text_block, with_content, without_block
+from inspector.rules.repairs.common_fixes import guess, replacing
 from inspector.rules.rule import Fix
 
 NO_RESULT = {"content": "No result was recorded for this call.", "is_error": True}

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from msgspec import Struct
 from msgspec.structs import replace
 
+from inspector.api.edits import without_block
 from inspector.api.message import MESSAGE_FIELDS, Message, as_blocks
 from inspector.api.path import Path
 from inspector.api.request import Request
@@ -93,25 +94,6 @@ def removing_empty(message: Message, path: Path) -> Fix | None:
     return None
 
 
-def with_content(request: Request, index: int, blocks: list[Json]) -> Request:
-    """With other blocks in a message, or without the message if that leaves it nothing."""
-    message = request.messages[index]
-    if blocks or message.fields.get("output_config") or message.fields.keys() - MESSAGE_FIELDS:
-        return request.set(("messages", index, "content"), blocks)
-    return request.spliced(index, index + 1)
-
-
-def without_block(request: Request, path: Path) -> Request:
-    index = int(path[1])
-    blocks = request.messages[index].blocks
-    kept = [block.value for n, block in enumerate(blocks) if n != path[3]]
-    return with_content(request, index, kept)
-
-
 def removing_block(path: Path, label: str) -> Fix:
     """Removes a block, and its message if it was the only one there."""
     return Fix(label, lambda request: without_block(request, path))
-
-
-def text_block(text: str) -> Object:
-    return {"type": "text", "text": text}
