@@ -34,7 +34,7 @@ class Inputs(Struct, frozen=True):
     def open(self, name: str, *, followed: bool = False) -> Log:
         """`name` is a file or a folder, `-`, or the id or start of a Claude Code session."""
         if name != "-" and not os.path.lexists(name):
-            from inspector.spending.find_session import find_session  # most commands never need it
+            from inspector.spending.sessions import find_session  # most commands never need it
 
             name = str(find_session(name) or name)
         return Log(name, self.defaults, followed=followed)

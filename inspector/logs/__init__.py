@@ -1,1 +1,1 @@
-"""Files to exchanges, one module per format."""
+"""Reads files, folders and pipes into exchanges. `log.py` opens them, and `registry.py` lists the formats."""

@@ -20,7 +20,7 @@ _PAYLOAD = re.compile(
 
 
 def is_event_stream(text: str) -> bool:
-    """A frame begins with its length in four bytes, and is under 16 MB."""
+    """Whether the text opens with a frame, which begins with its length in four bytes and is under 16 MB."""
     return text.startswith("\0")
 
 
@@ -42,7 +42,7 @@ def wrapped_count(request: Request) -> bytes:
 
 
 def unwrap_count(request: Request) -> Request:
-    """A token count carries its request in base64. Any other request is returned as it is."""
+    """The request that a token count carries in base64. Any other request is returned as it is."""
     if not request.envelope.counting:
         return request
     encoded = as_text(request.get("input", "invokeModel", "body"))

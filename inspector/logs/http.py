@@ -63,7 +63,7 @@ def exchange_of(call: HttpCall, reading: Reading) -> Exchange:
 
 
 def header_map(headers: Json) -> dict[str, str]:
-    """From a mapping or HAR's list of pairs. Names are lower-cased and repeats joined."""
+    """The headers by name, from a mapping or HAR's list of pairs. Names are lower-cased and repeats joined."""
     pairs = [(pair.get("name"), pair.get("value")) for pair in objects(headers)]
     pairs += as_object(headers).items()
     found: defaultdict[str, list[str]] = defaultdict(list)
@@ -74,7 +74,7 @@ def header_map(headers: Json) -> dict[str, str]:
 
 
 def envelope_of(url: str, headers: dict[str, str], time: datetime | None) -> Envelope:
-    """Recorders often filter headers. Only where the version header survived does no beta header mean no betas."""
+    """The call's envelope. Recorders filter headers, so no beta header means no betas only beside a version header."""
     version = headers.get("anthropic-version") or None
     betas = beta_list(headers.get("anthropic-beta"))
     if betas is None and version:
@@ -91,7 +91,7 @@ def agent_id_of(headers: dict[str, str]) -> str:
 
 
 def body_bytes(body: Json) -> bytes:
-    """From text, parsed JSON or bytes. Gzip is told by the bytes, since headers outlive the compression."""
+    """A body's bytes, from text, parsed JSON or bytes. Gzip is told by the bytes, since its header outlives it."""
     if isinstance(body, bytes):
         return read_whole(unpacked(io.BytesIO(body)))
     text = body if isinstance(body, str) else dumps(body)
@@ -99,7 +99,7 @@ def body_bytes(body: Json) -> bytes:
 
 
 def member_body(holder: Record, key: str = "body") -> Raw:
-    """A member that holds either the JSON itself or a string of it."""
+    """The JSON in a member, which holds either that itself or a string of it."""
     raw = holder.members.get(key, b"")
     if first_byte(raw) == b'"':
         return body_bytes(holder.get(key))
@@ -119,5 +119,5 @@ def answer_of(body: Json) -> tuple[Json, str]:
 
 
 def error_body(kind: str, message: str) -> Json:
-    """In the API's shape, for a log that keeps only the parts."""
+    """An error in the API's shape, for a log that keeps only the parts."""
     return {"type": "error", "error": {"type": kind, "message": message}}

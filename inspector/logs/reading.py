@@ -48,7 +48,7 @@ class Reading:
 
     @contextmanager
     def part(self, label: str = "", line: int | None = None, file: str | None = None) -> Iterator[None]:
-        """One line, entry or file of a log. If it is broken, that is noted and reading goes on."""
+        """Encloses the reading of one line, entry or file. If it is broken, that is noted and reading goes on."""
         place = file or self.name
         if label:
             place = f"{place}: {label}"
@@ -65,7 +65,7 @@ class Reading:
             raise InputError(f"gave up after {MAX_PROBLEMS:,} unreadable parts, the first at {self.problems[0]}")
 
     def notice(self, cause: str) -> None:
-        """Each cause is noted once, at the first place that has it."""
+        """Notes an oddity. Each is noted once, at the first place that has it."""
         if cause not in self._noticed and len(self.notices) < MAX_PROBLEMS:
             self._noticed.add(cause)
             self.notices.append(InputError(cause, line=self._line, file=self._place))
@@ -80,7 +80,7 @@ class Reading:
 
 
 def parse_time(value: Json) -> datetime | None:
-    """From ISO 8601, an HTTP date, or seconds or milliseconds since 1970. Without a zone it is UTC."""
+    """The time in ISO 8601, an HTTP date, or seconds or milliseconds since 1970. Without a zone it is UTC."""
     try:
         if isinstance(value, str):
             return _written_time(value)
@@ -130,6 +130,6 @@ def time_order(times: Iterable[datetime | None]) -> list[int]:
 
 
 def in_order(exchanges: list[Exchange]) -> list[Exchange]:
-    """By the time at which each started."""
+    """The exchanges, by the time at which each started."""
     order = time_order(exchange.request.envelope.time for exchange in exchanges)
     return [exchanges[position] for position in order]

@@ -1,7 +1,9 @@
-"""Skips parsing what a log line repeats from earlier ones: comparing bytes is many times faster.
+"""Skips parsing what a log line repeats from earlier ones: comparing bytes is faster.
 
-The repeated text is replaced with a stand-in, the short line that is left is parsed as usual, and what the stand-in
-stood for is put back. If the stand-in does not turn up in its place in the request, the whole line is parsed after all.
+It halves the time to read the log of one long conversation, and saves a fifth where many are interleaved.
+
+The repeated text is replaced with a placeholder, the short line that is left is parsed as usual, and the text is put
+back. If the placeholder does not turn up in its place in the request, the whole line is parsed after all.
 """
 
 import os
@@ -19,7 +21,7 @@ from inspector.api.pool import MessagePool
 from inspector.api.request import Request
 from inspector.base.errors import InputError
 
-_STAND_IN = b'"%b"' % os.urandom(12).hex().encode()
+_PLACEHOLDER = b'"%b"' % os.urandom(12).hex().encode()
 _MESSAGES = re.compile(rb'"messages":( ?)\[(\{"\w+")')
 _LONG_FIELDS = ("tools", "system")  # the longer first, so that the search for the other need not cross it
 _FIELD_START = 256  # bytes by which a long field is looked up; a shorter field is not worth skipping
@@ -61,7 +63,7 @@ class RepeatSkipper:
         return exchange
 
     def _without_messages(self, line: bytes) -> tuple[bytes, History]:
-        """The line with a stand-in for its leading messages, and those messages."""
+        """The line with a placeholder for its leading messages, and those messages."""
         first_label = line.find(b'"messages":')  # many times faster than the pattern's own search
         array = _MESSAGES.search(line, first_label)
         if not array:
@@ -74,10 +76,10 @@ class RepeatSkipper:
             return line, History()
         self._latest = leading
         rest = leading.text[leading.offsets[-1] :]
-        return b"".join([line[:start], _STAND_IN, separator, rest]), leading.messages
+        return b"".join([line[:start], _PLACEHOLDER, separator, rest]), leading.messages
 
     def _leading_messages(self, line: bytes, start: int, separator: bytes, boundary: bytes) -> _LeadingMessages:
-        """Those that the latest line had too are skipped at once, and the others one by one."""
+        """The known messages that the line opens with: those of the latest line at once, and others one by one."""
         count = self._latest.count_repeated(line, start)
         repeated = self._latest.messages.prefix(count)
         offsets = self._latest.offsets[:count]
@@ -102,7 +104,7 @@ class RepeatSkipper:
         return _LeadingMessages(messages=repeated.extended(others), text=memoryview(line)[start:], offsets=offsets)
 
     def _message_at(self, line: bytes, position: int, boundary: bytes) -> Message | None:
-        """The text up to the next boundary is a message if it parses, since a JSON object can end in only one place."""
+        """The message up to the next boundary, if that text parses: a JSON object can end in only one place."""
         last = line.find(boundary, position)
         if last < 0 or not line.startswith(b"{", position):
             return None
@@ -112,7 +114,7 @@ class RepeatSkipper:
             return None
 
     def _without_fields(self, line: bytes) -> tuple[bytes, dict[str, Part]]:
-        """The line with stand-ins for its system prompt and tools, where those are known."""
+        """The line with placeholders for its system prompt and tools, where those are known."""
         fields = {}
         for key in _LONG_FIELDS:
             label = b'"%b":' % key.encode()
@@ -125,7 +127,7 @@ class RepeatSkipper:
             part = self._fields.get(line[start : start + _FIELD_START])
             if part and line.startswith(part.raw, start):
                 fields[key] = part
-                line = line[:start] + _STAND_IN + line[start + part.size :]
+                line = line[:start] + _PLACEHOLDER + line[start + part.size :]
         return line, fields
 
     def _remember(self, request: Request, skipped: int) -> None:
@@ -145,11 +147,11 @@ def _read_shortened(line: bytes, parse: ParseLine, messages: History, fields: di
     if exchange is None:
         return None
     request = exchange.request
-    if not all(key in request.fields and request.fields[key].raw == _STAND_IN for key in fields):
+    if not all(key in request.fields and request.fields[key].raw == _PLACEHOLDER for key in fields):
         return None
     history = request.messages
     if messages:
-        if not history or history[0].raw != _STAND_IN:
+        if not history or history[0].raw != _PLACEHOLDER:
             return None
         history = messages.extended(history[1:])
     return replace(exchange, request=replace(request, fields=request.fields | fields, messages=history))

@@ -43,7 +43,7 @@ def _scratch() -> IO[bytes]:
 
 
 def copy_of_pipe(name: str) -> IO[bytes]:
-    """Telling the format takes a second reading, which a pipe does not allow."""
+    """A copy of all that a pipe gives. Telling the format takes a second reading, which a pipe does not allow."""
     if name == "-":
         return _copy_of(sys.stdin.buffer)
     with open(name, "rb") as pipe:
@@ -51,7 +51,7 @@ def copy_of_pipe(name: str) -> IO[bytes]:
 
 
 def _copy_of(stream: IO[bytes]) -> IO[bytes]:
-    """JSON Lines may be of any size, so it is the limit on a line that ends an endless stream."""
+    """A copy of the stream. JSON Lines may be of any size, so it is the limit on a line that ends an endless one."""
     refuse_device(stream)
     copy = _scratch()
     line_start = 0
@@ -65,7 +65,7 @@ def _copy_of(stream: IO[bytes]) -> IO[bytes]:
 
 
 def refuse_device(stream: IO[bytes]) -> None:
-    """One such as /dev/zero never ends. A terminal does, and /dev/null is an empty file."""
+    """Refuses a device such as /dev/zero, which never ends. A terminal does, and /dev/null is empty."""
     with suppress(io.UnsupportedOperation):  # a stream in memory
         is_device = stat.S_ISCHR(os.fstat(stream.fileno()).st_mode)
         if is_device and not stream.isatty() and stream.read(1):
@@ -80,7 +80,7 @@ def size_of(stream: IO[bytes]) -> int:
 
 
 def start_of(stream: IO[bytes], length: int) -> bytes:
-    """Leaves the stream at its start."""
+    """The first bytes. Leaves the stream at its start."""
     stream.seek(0)
     start = stream.read(length)
     stream.seek(0)
@@ -115,7 +115,7 @@ def as_utf8(stream: IO[bytes]) -> tuple[IO[bytes], str]:
 
 
 def read_whole(stream: IO[bytes]) -> bytes:
-    """Without a UTF-8 byte order mark."""
+    """All the bytes, without a UTF-8 byte order mark."""
     size = size_of(stream)
     if size > MAX_BYTES:
         raise InputError(f"a document {TOO_LARGE}")
@@ -125,13 +125,13 @@ def read_whole(stream: IO[bytes]) -> bytes:
 
 
 def contents(file: Path) -> bytes:
-    """Of a file that a log refers to."""
+    """The unpacked bytes of a file that a log refers to."""
     with naming(str(file)), file.open("rb") as stream:
         return read_whole(unpacked(stream))
 
 
 def read_lines(stream: IO[bytes], first: int = 1) -> Iterator[SourceLine]:
-    """Searches whole chunks, which on lines of a megabyte is several times faster than `readline`."""
+    """The lines from where the stream stands. It searches whole chunks, as `readline` is slow on long lines."""
     number = first
     offset = stream.tell()
     size = 0
@@ -157,7 +157,7 @@ def read_lines(stream: IO[bytes], first: int = 1) -> Iterator[SourceLine]:
 
 
 def _joined(parts: list[memoryview]) -> bytes:
-    """Any line can begin with a byte order mark, where files were joined."""
+    """The line without a byte order mark, which any line can have where files were joined."""
     return b"".join(parts).removeprefix(BOM_UTF8)
 
 

@@ -1,6 +1,7 @@
-"""A history of sessions: finding them in a tree of files, and summing each up."""
+"""A history of sessions: finding them in a tree of files or by name, and summing each up."""
 
-from collections import defaultdict
+import re
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
@@ -11,70 +12,19 @@ from msgspec import Struct
 
 from inspector.base.errors import InputError
 from inspector.base.files import walk
-from inspector.logs.claude_code.locations import agent_id_of_file, subagent_files
-from inspector.logs.log import Log
-from inspector.session.labels import Labeller
-from inspector.session.purposes import Purpose
-from inspector.session.report import Report
-from inspector.session.session import Session
+from inspector.logs.claude_code.locations import agent_id_of_file, recent_transcripts, subagent_files
+from inspector.logs.claude_code.session_notes import can_start_session
+from inspector.logs.claude_code.usage_records import read_records
 from inspector.spending.summary import SessionSummary
 from inspector.spending.transcripts import TranscriptCounter
-
-# Sums up a log that is no transcript. It does not say which request continues which, so it is analysed in full.
-
-
-def summarise_log(file: Path, problems: list[InputError]) -> list[SessionSummary]:
-    """One for each session that the log names, or else for all of it. A request that someone wrote is no session."""
-    log = Log(str(file))
-    session = Session(verdicts_only=True)
-    try:
-        reports = list(session.read(log))
-    except InputError:
-        return []
-    if log.is_authored:
-        return []
-    problems += log.problems
-    by_session: defaultdict[str, list[Report]] = defaultdict(list)
-    for report in reports:
-        by_session[report.exchange.session_id].append(report)
-    return [_summary(file, log, session.labels, its_reports) for its_reports in by_session.values()]
-
-
-def _summary(file: Path, log: Log, labels: Labeller, reports: list[Report]) -> SessionSummary:
-    times = [report.request.envelope.time for report in reports if report.request.envelope.time]
-    prompts = (report.label.subject for report in reports if report.label.kind is Purpose.PROMPT)
-    summary = SessionSummary(
-        file=file,
-        id=reports[0].exchange.session_id or file.name,
-        title=log.client.title or next(prompts, labels.name(reports[0].conversation)),
-        project=log.client.project or str(file.absolute().parent),
-        start=min(times, default=None),
-        end=max(times, default=None),
-    )
-    for report in reports:
-        if report.billed:
-            _add(summary, report)
-    return summary
-
-
-def _add(summary: SessionSummary, report: Report) -> None:
-    summary.requests += 1
-    summary.estimated |= report.estimated
-    summary.read_tokens += report.usage.read
-    summary.input_tokens += report.usage.total
-    if report.cost is None:
-        summary.unpriced += 1
-    else:
-        summary.known_usd += report.cost
-    if report.miss and report.lost_cache:
-        summary.lost_usd += report.miss.lost_usd or 0
-
-
-# A history of sessions: finding them in a tree of files, and summing each up.
 
 _LOG_SUFFIXES = (".jsonl", ".ndjson", ".json", ".gz", ".har", ".yaml", ".yml", ".log", ".sqlite3")
 _HIDDEN_LOGS = (".claude", ".claude-trace", ".traces")  # the last is claude-tap's
 _NO_LOGS = ("tool-results",)
+
+_ID_START = re.compile(r"[0-9a-f][0-9a-f-]{3,35}")  # fewer than four characters are more likely a mistyped name
+_START_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d)?\S{0,13}")
+_NAMED = 5  # candidates in an error message
 
 
 class SessionOrder(StrEnum):
@@ -98,7 +48,7 @@ def sessions_under(folder: Path, progress: Callable[[float], None] | None = None
 
 
 def sessions_in(files: Sequence[Path], progress: Callable[[float], None] | None = None) -> SessionList:
-    """A subagent's transcript is counted with its session's, if that is among the files."""
+    """The sessions in the files. A subagent's transcript is counted with its session's, if that is among them."""
     counter = TranscriptCounter()
     problems: list[InputError] = []
     sessions: list[SessionSummary] = []
@@ -127,7 +77,7 @@ def with_subagents(transcripts: Sequence[Path]) -> list[SessionSummary]:
 
 
 def active_since(sessions: Sequence[SessionSummary], since: datetime) -> list[SessionSummary]:
-    """A session without times is left out."""
+    """The sessions whose last reply is no older than `since`. One without times is left out."""
     active = []
     for summary in sessions:
         last = summary.end or summary.start
@@ -137,7 +87,7 @@ def active_since(sessions: Sequence[SessionSummary], since: datetime) -> list[Se
 
 
 def ranked(sessions: Sequence[SessionSummary], order: SessionOrder) -> list[SessionSummary]:
-    """What most deserves a look comes first: the dearest, the newest, or the lowest hit rate."""
+    """The sessions, with what most deserves a look first: the dearest, the newest, or the lowest hit rate."""
 
     def weight(summary: SessionSummary) -> float:
         weights = {
@@ -172,7 +122,7 @@ def _logs_under(root: Path) -> Iterator[Path]:
 
 
 def _reading_order(file: Path) -> tuple[bool, float, Path]:
-    """Sessions before subagents, and older files first, so that a reply is counted where it was made."""
+    """A key that puts sessions before subagents, and older files first, so that a reply counts where it was made."""
     changed = 0.0
     with suppress(OSError):  # reading it will say so
         changed = file.stat().st_mtime
@@ -186,12 +136,51 @@ def _summarise(file: Path, counter: TranscriptCounter, problems: list[InputError
     except InputError as error:
         problems.append(error)
         return []
-    # the whole analysis is slow to import
+    from inspector.spending.log_summary import summarise_log  # the whole analysis is slow to import
 
     return summarise_log(file, problems)
 
 
 def _parent_of(subagent: SessionSummary, parents: dict[tuple[Path, str], SessionSummary]) -> SessionSummary | None:
-    """The session's transcript lies beside the subagent's, or in a folder above it."""
+    """The subagent's session, whose transcript lies beside the subagent's or in a folder above it."""
     found = (parents.get((folder, subagent.id)) for folder in subagent.file.parents)
     return next(filter(None, found), None)
+
+
+# One session by name
+
+
+def find_session(name: str) -> Path | None:
+    """The transcript that `name` means: by its id, by the start of its id, or by the time at which it started."""
+    if _START_TIME.fullmatch(name):
+        found = _started_at(name)
+    elif _ID_START.fullmatch(name.lower()):
+        found = [file for file in recent_transcripts(sys.maxsize) if file.stem.startswith(name.lower())]
+    else:
+        return None
+    if len({file.stem for file in found}) > 1:
+        ids = ", ".join(file.stem for file in found[:_NAMED])
+        more = ", …" if len(found) > _NAMED else ""
+        raise InputError(f"{len(found)} sessions start like this: {ids}{more}", file=name)
+    if found:
+        return found[0]
+    return None
+
+
+def _started_at(text: str) -> list[Path]:
+    """The transcripts that start in that minute, or that second. Without a zone it is local time, as in the list."""
+    try:
+        wanted = datetime.fromisoformat(text).timestamp()
+    except (ValueError, OverflowError):
+        return []
+    has_seconds = text[16:17] == ":"
+    span = 1 if has_seconds else 60
+    return [file for file in recent_transcripts(sys.maxsize) if 0 <= _start_of(file) - int(wanted) < span]
+
+
+def _start_of(file: Path) -> float:
+    with suppress(ValueError, OverflowError):
+        records = read_records(file, problems=[])
+        times = (record.timestamp for record in records if can_start_session(record.type, has_uuid=bool(record.uuid)))
+        return datetime.fromisoformat(next(filter(None, times), "")).timestamp()
+    return 0

@@ -1,7 +1,6 @@
 """Sums up Claude Code transcripts from their recorded usage alone, without rebuilding a request."""
 
 from collections.abc import Hashable
-from datetime import UTC, datetime
 from pathlib import Path
 
 import msgspec
@@ -16,8 +15,9 @@ from inspector.base.errors import InputError
 from inspector.base.jsontext import loads_or_none
 from inspector.base.values import as_text, objects
 from inspector.cache.cost import Tariff, dollars_lost, dollars_of, price_for, recorded_bill, tariff_of
-from inspector.logs.claude_code.locations import can_start_session
+from inspector.logs.claude_code.session_notes import TITLE_KEYS, Fork, best_title, can_start_session
 from inspector.logs.claude_code.usage_records import MessageFields, UsageFields, UsageRecord, read_records
+from inspector.logs.reading import parse_time
 from inspector.prompt.authorship import own_words
 from inspector.spending.summary import SessionSummary
 
@@ -38,9 +38,11 @@ class _TranscriptScan:
         self.command = ""
         self.replies: dict[str, MessageFields] = {}  # the session's own, by their id
         self.earlier: dict[str, MessageFields | None] = {}  # for each of them, the reply before it on its branch
+        self._fork = Fork()
+        self._requests: set[str] = set()  # the ids of the request records
 
     def read(self, file: Path, problems: list[InputError]) -> None:
-        """Stops early at a file that cannot be a transcript."""
+        """Goes through the file, but stops early at one that cannot be a transcript."""
         latest_reply: dict[str | None, MessageFields | None] = {}  # on the branch of each record
         for record in read_records(file, problems):
             if not self.project and not self._take_heading(record):
@@ -48,7 +50,7 @@ class _TranscriptScan:
             reply = latest_reply.get(record.parent_uuid)
             message = record.message
             if not isinstance(message, MessageFields):
-                self._take_title(record)
+                self._take_note(record)
             elif message.usage and message.model != "<synthetic>":
                 self._take_reply(record, message, reply)
                 reply = message
@@ -59,7 +61,8 @@ class _TranscriptScan:
         self.is_transcript = bool(self.session_id and latest_reply)  # other programs log a `sessionId` too
 
     def _take_heading(self, record: UsageRecord) -> bool:
-        """Returns whether the file may be a transcript."""
+        """Takes what the first records say of the session, and returns whether the file may be a transcript."""
+        self._fork.note_record(record.type, record.timestamp, has_uuid=bool(record.uuid))
         self.session_id = self.session_id or record.session_id or ""
         if can_start_session(record.type, has_uuid=bool(record.uuid)):
             self.start = self.start or record.timestamp or ""
@@ -67,14 +70,14 @@ class _TranscriptScan:
             self.project = record.cwd or ""
         return bool(self.session_id or record.type)
 
-    def _take_title(self, record: UsageRecord) -> None:
-        if record.type == "summary":
-            self.titles["summary"] = as_text(loads_or_none(bytes(record.summary)))
-        elif title := record.custom_title or record.ai_title:
-            self.titles[record.type or ""] = title
+    def _take_note(self, record: UsageRecord) -> None:
+        if record.type == "api-request":
+            self._requests.add(as_text(record.id))
+        elif record.type in TITLE_KEYS:
+            self.titles[record.type] = as_text(record.custom_title or record.ai_title or record.summary)
 
     def _take_prompt(self, message: MessageFields) -> None:
-        """A bare command such as /clear says little of what the session is about, so later words are preferred."""
+        """Takes the user's words for a title. A bare command such as /clear says little, so later words win."""
         blocks = objects(as_blocks(loads_or_none(bytes(message.content))))
         words = own_words([as_text(block.get("text")) for block in blocks])
         if words.startswith("/") and " " not in words:
@@ -83,22 +86,28 @@ class _TranscriptScan:
             self.prompt = words
 
     def _take_reply(self, record: UsageRecord, message: MessageFields, earlier: MessageFields | None) -> None:
-        if self._is_copied(record):
-            return
         name = message.id or record.uuid or ""
-        self.earlier.setdefault(name, earlier)
+        if name not in self.replies:
+            if record.request_ref not in self._requests:
+                if self._is_copied(record):
+                    return
+                self._fork.note_own_call()
+            self.earlier[name] = earlier
+            self.session_id = record.session_id or self.session_id
         self.replies[name] = message  # usage repeats on each line of a reply, and only the last is complete
         self.end = record.timestamp or self.end
-        self.session_id = record.session_id or self.session_id
 
     def _is_copied(self, record: UsageRecord) -> bool:
-        """A fork begins with its parent's records, which keep their times."""
-        return bool(record.forked_from) or (record.timestamp or self.start) < self.start
+        return self._fork.is_copied(
+            record.timestamp,
+            names_parent=bool(record.forked_from),
+            session_id=record.session_id,
+            request_session_id=record.request_session_id,
+        )
 
     @property
     def title(self) -> str:
-        titles = (self.titles.get(kind) for kind in ("custom-title", "ai-title", "summary"))
-        return excerpt(next(filter(None, titles), self.prompt or self.command))
+        return excerpt(best_title(self.titles) or self.prompt or self.command)
 
 
 class TranscriptCounter:
@@ -110,7 +119,7 @@ class TranscriptCounter:
         self._terms: dict[Hashable, tuple[Model | None, Tariff]] = {}
 
     def summarise(self, file: Path, problems: list[InputError]) -> SessionSummary | None:
-        """Of one file, without its subagents. None if it is no transcript."""
+        """The summary of one file, without its subagents, or None if it is no transcript."""
         scan = _TranscriptScan()
         damage: list[InputError] = []
         scan.read(file, damage)
@@ -122,8 +131,8 @@ class TranscriptCounter:
             id=scan.session_id,
             title=scan.title,
             project=scan.project,
-            start=_time(scan.start),
-            end=_time(scan.end),
+            start=parse_time(scan.start),
+            end=parse_time(scan.end),
         )
         for name, reply in scan.replies.items():
             if name not in self._counted:
@@ -161,7 +170,7 @@ class TranscriptCounter:
         return price_for(self._pool.catalog, model, prompt_tokens, tariff)
 
     def _full_cost(self, reply: MessageFields) -> float:
-        """For the rare reply that is more than one plain model call."""
+        """The dollars of the rare reply that is more than one plain model call."""
         request = Request.of({"model": reply.model}, pool=self._pool)
         bill = recorded_bill(Exchange(request, response=loads_or_none(msgspec.json.encode(reply))))
         if bill:
@@ -179,13 +188,3 @@ def _usage(fields: UsageFields) -> Usage:
         write_1h=min(hour, write) if hour else 0,
         output=fields.output_tokens or 0,
     )
-
-
-def _time(text: str) -> datetime | None:
-    try:
-        time = datetime.fromisoformat(text)
-    except ValueError:
-        return None
-    if time.tzinfo:
-        return time
-    return time.replace(tzinfo=UTC)

@@ -12,6 +12,7 @@ from inspector.logs.claude_code.stream_json import MISSING_PROMPT
 from inspector.logs.log import Log
 from inspector.logs.watch import LogChange
 from inspector.rules.examples import ASK
+from inspector.spending.sessions import sessions_in
 from scripts import specimens
 from scripts.specimens import REPLY
 from scripts.transcripts import TranscriptWriter, text_block, tool_call
@@ -331,3 +332,64 @@ def test_stream_json_takes_a_replys_own_count_from_its_events():
     end = {"type": "message_delta", "usage": {"output_tokens": 11}}
     records[1:1] = [{"type": "stream_event", "event": event} for event in (start, end)]
     assert [exchange.usage.output for exchange in read(records)] == [11, 1, 79]
+
+
+def fork_of_two_calls(mark, announced=False, request_records=False):
+    """A transcript that copies two calls with `mark` on each record, and then makes one."""
+    session = loop(2, request_records)
+    copies = [record | mark for record in session.records]
+    session.second = 100
+    session.note("queue-operation")
+    opening = session.records[-1:] if announced else []
+    session.call(text_block("Its own."))
+    return [*opening, *copies, *session.records[len(copies) + 1 :]]
+
+
+def with_clock_set_back():
+    session = TranscriptWriter(False, second=100)
+    session.note("queue-operation")
+    session.prompt("Is it open?")
+    session.call(text_block("No."))
+    session.second = 10
+    session.prompt("And now?")
+    session.call(text_block("Yes."))
+    return session.records
+
+
+def both_readings(records):
+    """The number of calls and the title, by the full reader and by the one that sums up usage."""
+    file = write_log(records, "S.jsonl")
+    log = Log(str(file))
+    calls = len(list(log.read()))
+    (summary,) = sessions_in([Path(file)]).sessions
+    return (calls, log.client.title), (summary.requests, summary.title)
+
+
+@pytest.mark.parametrize(
+    ("records", "own_calls"),
+    [
+        (fork_of_two_calls({}), 3),
+        (fork_of_two_calls({}, announced=True), 1),
+        (fork_of_two_calls({"forkedFrom": {"sessionId": "parent"}}), 1),
+        (fork_of_two_calls({"requestSessionId": "parent"}), 1),
+        (fork_of_two_calls({"requestSessionId": "parent"}, request_records=True), 3),
+        (with_clock_set_back(), 2),
+    ],
+)
+def test_both_readers_agree_on_what_a_fork_copied(records, own_calls):
+    (full, _), (quick, _) = both_readings(records)
+    assert (full, quick) == (own_calls, own_calls)
+
+
+@pytest.mark.parametrize(
+    ("notes", "title"),
+    [
+        ([("summary", "Old"), ("ai-title", "Gate")], "Gate"),
+        ([("custom-title", "Mine"), ("ai-title", "Gate"), ("custom-title", "Ours")], "Ours"),
+        ([("custom-title", "Mine"), ("custom-title", ""), ("summary", "Old")], "Old"),
+    ],
+)
+def test_both_readers_agree_on_the_title(notes, title):
+    keys = {"custom-title": "customTitle", "ai-title": "aiTitle", "summary": "summary"}
+    records = loop(1).records + [{"type": kind, keys[kind]: text} for kind, text in notes]
+    assert both_readings(records) == ((1, title), (1, title))

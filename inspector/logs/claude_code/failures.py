@@ -28,14 +28,14 @@ class CallError(Struct, frozen=True, kw_only=True):
 
 
 def is_local_notice(record: Object) -> bool:
-    """It looks like a reply, but the client wrote it."""
+    """Whether the client wrote it, though it looks like a reply."""
     if record.get("type") != "assistant":
         return False
     return bool(record.get("isApiErrorMessage")) or dig(record, "message", "model") == "<synthetic>"
 
 
 def final_error(notice: Object) -> CallError | None:
-    """None for a notice of something else, such as that no reply was asked for."""
+    """The error that a local notice tells of, or None for another notice, as that no reply was asked for."""
     if not (notice.get("isApiErrorMessage") or notice.get("error")):
         return None
     text = as_text(dig(as_blocks(dig(notice, "message", "content")), 0, "text"))
@@ -61,7 +61,7 @@ def retried_error(record: Object) -> CallError:
 
 
 def _from_text(text: str) -> CallError:
-    """The client writes the status, then the API's body or its message."""
+    """The error in the client's words: the status, then the API's body or its message."""
     parts = _STATUS_AND_REST.match(text)
     if not parts:
         return CallError(status=None, kind="", message=text, request_id="")

@@ -11,11 +11,6 @@ from inspector.base.values import as_text
 _SESSION_IN_USER_ID = re.compile(r'(?:"session_id"\s*:\s*"|_session_)([\w-]+)')
 
 
-def can_start_session(kind: str | None, *, has_uuid: bool) -> bool:
-    """Other notes can be written ahead of older records, so their times say nothing of the start."""
-    return has_uuid or kind == "queue-operation"
-
-
 def session_id_in(request: Request) -> str:
     if "metadata" not in request.fields:
         return ""

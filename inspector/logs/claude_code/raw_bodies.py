@@ -78,7 +78,7 @@ def _notice_unpaired(exchanges: list[Exchange], folder: Path, reading: Reading) 
 
 
 def _index(file: Path, reading: Reading) -> dict[str, Object]:
-    """Its entries, by the name of the request's file."""
+    """The index's entries, by the name of the request's file."""
     if not file.is_file():
         return {}
     with file.open("rb") as stream:
@@ -139,7 +139,7 @@ def _turn_key(exchange: Exchange, turn: Message | None) -> tuple[str, int]:
 
 
 def _paired_by_billing(exchanges: list[Exchange], folder: Path, reading: Reading) -> list[Exchange]:
-    """Without an index: each billing block names the request id of the call before it in its conversation."""
+    """The calls with their responses, without an index: each billing block names the call before it."""
     latest: dict[str, int] = {}  # the position of each conversation's last call
     named: set[str] = set()
     for position, exchange in enumerate(exchanges):

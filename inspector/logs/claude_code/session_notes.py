@@ -1,47 +1,65 @@
-"""What a Claude Code transcript says of its session as a whole: title, project, total, and whether it is a fork."""
+"""What a Claude Code transcript says of its session as a whole: its title, its total, and what it copied as a fork.
 
+Both readers of transcripts follow these rules: the one that rebuilds requests, and the one that only sums up usage.
+"""
+
+from collections.abc import Mapping
 from datetime import datetime
 
-from inspector.base.values import Json, Object, as_number, as_text
-from inspector.logs.claude_code.locations import can_start_session
-from inspector.logs.reading import ClientSession, parse_time
+from inspector.base.values import Json, as_number
+from inspector.logs.reading import parse_time
 
-_TITLES = {"custom-title": "customTitle", "ai-title": "aiTitle", "summary": "summary"}  # the best first
+# The member that holds the title, by the type of its record. The best comes first.
+TITLE_KEYS = {"custom-title": "customTitle", "ai-title": "aiTitle", "summary": "summary"}
+
 _MOST_DOLLARS = 1e9  # keeps infinity out of sums
 
 
-class SessionNotes:
-    def __init__(self, client: ClientSession) -> None:
-        self._client = client
-        self._titles: dict[str, str] = {}
+class Fork:
+    """Tells the calls that a fork copied from its parent, whose own transcript accounts for them.
+
+    A call with a request record in the transcript is the session's own, and is not asked about.
+    """
+
+    def __init__(self) -> None:
         self._has_begun = False
         self._opened_at: datetime | None = None  # until the session's first call of its own
 
-    def add(self, kind: str, record: Object) -> None:
-        client = self._client
-        client.project = client.project or as_text(record.get("cwd"))
-        if kind == "cost-state":
-            client.total_usd = dollars(record.get("totalCostUSD"))
-        elif kind in _TITLES:
-            self._titles[kind] = as_text(record.get(_TITLES[kind]))
-            client.title = next(filter(None, map(self._titles.get, _TITLES)), "")
-        elif kind == "queue-operation" and not self._has_begun:
-            self._opened_at = parse_time(record.get("timestamp"))
-        self._has_begun |= can_start_session(kind, has_uuid="uuid" in record)
+    def note_record(self, kind: str | None, timestamp: Json, *, has_uuid: bool) -> None:
+        """Takes the records in order, at least up to the first that can start a session."""
+        if self._has_begun:
+            return
+        if kind == "queue-operation":
+            self._opened_at = parse_time(timestamp)
+        self._has_begun = can_start_session(kind, has_uuid=has_uuid)
 
-    def is_copied(self, record: Object) -> bool:
-        """Whether a fork took this record from its parent, whose own transcript accounts for the call."""
-        if "forkedFrom" in record or record.get("requestSessionId") not in (None, record.get("sessionId")):
+    def note_own_call(self) -> None:
+        """Ends the copies that only their times tell, so that a clock which is set back later hides no call."""
+        self._opened_at = None
+
+    def is_copied(self, timestamp: Json, *, names_parent: bool, session_id: Json, request_session_id: Json) -> bool:
+        """Whether a record is a copy. It `names_parent` if it has `forkedFrom`."""
+        if names_parent or request_session_id not in (None, session_id):
             return True
         # Older versions have neither key. There a fork opens by queueing its first prompt, and the copies are older.
-        time = parse_time(record.get("timestamp")) if self._opened_at else None
-        if time and self._opened_at and time < self._opened_at:
-            return True
-        self._opened_at = None
-        return False
+        if self._opened_at is None:
+            return False
+        time = parse_time(timestamp)
+        return time is not None and time < self._opened_at
+
+
+def can_start_session(kind: str | None, *, has_uuid: bool) -> bool:
+    """Whether a record's time may be the session's start. Other notes can be written ahead of older records."""
+    return has_uuid or kind == "queue-operation"
+
+
+def best_title(titles: Mapping[str, str]) -> str:
+    """The session's title, given the latest of each type of record."""
+    return next(filter(None, map(titles.get, TITLE_KEYS)), "")
 
 
 def dollars(value: Json) -> float | None:
+    """A total that the client noted, if it is a believable one."""
     amount = as_number(value)
     if amount is not None and 0 <= amount < _MOST_DOLLARS:
         return amount

@@ -35,7 +35,7 @@ def _read(series: Series, reading: Reading) -> Iterator[Exchange]:
 
 
 def _turns(records: Iterable[Object]) -> Iterator[list[Object]]:
-    """Each ends in a `result`, but for a last one that was cut short."""
+    """The records by turn. Each turn ends in a `result`, but for a last one that was cut short."""
     turn = []
     for record in records:
         turn.append(record)
@@ -47,7 +47,7 @@ def _turns(records: Iterable[Object]) -> Iterator[list[Object]]:
 
 
 def _complete_usage(turn: list[Object]) -> None:
-    """A reply's lines are printed before its output is counted. The count comes in an event, or only in the total."""
+    """Fills in each reply's output tokens, which come only after its lines: in an event, or in the turn's total."""
     last_lines: dict[str, Object] = {}  # of each reply, with all its blocks
     sizes: dict[str, int] = {}
     streaming: dict[str, str] = {}  # the id of the reply that each agent is writing

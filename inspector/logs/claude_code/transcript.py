@@ -16,11 +16,10 @@ from inspector.base.errors import naming
 from inspector.base.jsontext import loads, loads_or_none
 from inspector.base.values import Object, as_count, as_object, as_text, dig
 from inspector.logs.claude_code import locations
+from inspector.logs.claude_code.conversation_records import ConversationRecords, TranscriptEntry, TranscriptReply
 from inspector.logs.claude_code.failures import CallError, final_error, is_local_notice, retried_error
-from inspector.logs.claude_code.records import ConversationRecords, TranscriptEntry, TranscriptReply
-from inspector.logs.claude_code.request_records import RequestRecords
-from inspector.logs.claude_code.session_notes import SessionNotes
-from inspector.logs.claude_code.snapshots import PromptSnapshots
+from inspector.logs.claude_code.request_records import PromptSnapshots, RequestRecords
+from inspector.logs.claude_code.session_notes import TITLE_KEYS, Fork, best_title, dollars
 from inspector.logs.claude_code.transcript_call import Subagent, TranscriptCall
 from inspector.logs.format import Form, Format, Series
 from inspector.logs.json_record import Record
@@ -60,16 +59,17 @@ class Transcript:
         self._by_request: dict[str, TranscriptCall] = {}
         self._by_reply: dict[TranscriptReply, TranscriptCall] = {}
         self._flushed: set[TranscriptCall] = set()  # handed out for no better reason than that the file ended
-        self._notes = SessionNotes(reading.client)
+        self._fork = Fork()
+        self._titles: dict[str, str] = {}
 
     @property
     def is_holding(self) -> bool:
         return bool(self._open)
 
     def add(self, record: Object) -> list[Exchange]:
-        """Returns the calls that are now far enough back to be complete."""
+        """Takes the next record, and returns the calls that are now far enough back to be complete."""
         kind = as_text(record.get("type"))
-        self._notes.add(kind, record)
+        self._note_session(kind, record)
         if kind == "api-request":
             self._add_request(record)
         elif kind in ("api-request-shape", "api-request-blob"):
@@ -85,6 +85,29 @@ class Transcript:
         calls = list(takewhile(lambda call: not (hold and call.is_in_flight), self._open))
         self._flushed.update(calls)
         return self._hand_out(len(calls))
+
+    def _note_session(self, kind: str, record: Object) -> None:
+        client = self._reading.client
+        client.project = client.project or as_text(record.get("cwd"))
+        self._fork.note_record(kind, record.get("timestamp"), has_uuid="uuid" in record)
+        if kind == "cost-state":
+            client.total_usd = dollars(record.get("totalCostUSD"))
+        elif kind in TITLE_KEYS:
+            self._titles[kind] = as_text(record.get(TITLE_KEYS[kind]))
+            client.title = best_title(self._titles)
+
+    def _begin_unannounced(self, record: Object, entry: TranscriptEntry) -> TranscriptCall:
+        """Begins a call that has no request record, and so may be a fork's copy."""
+        call = self._begin(record, entry.agent_id, parent=entry.parent)
+        call.is_copied = self._fork.is_copied(
+            record.get("timestamp"),
+            names_parent="forkedFrom" in record,
+            session_id=record.get("sessionId"),
+            request_session_id=record.get("requestSessionId"),
+        )
+        if not call.is_copied:
+            self._fork.note_own_call()
+        return call
 
     def _add_request(self, record: Object) -> None:
         agent_id = as_text(record.get("agentId")) or self._own_agent_id
@@ -124,8 +147,7 @@ class Transcript:
         if call and call.reply is reply:
             return
         if call is None or call.is_handed_out:
-            call = self._begin(record, entry.agent_id, parent=entry.parent)
-            call.is_copied = self._notes.is_copied(record)
+            call = self._begin_unannounced(record, entry)
         call.reply = reply
         call.error = None
         self._by_reply[reply] = call
@@ -142,8 +164,7 @@ class Transcript:
             calls = agent.unanswered
         has_request_records = agent.last_call and agent.last_call.recorded
         if not calls and not has_request_records:  # with them, this was the error of a side call
-            calls = [self._begin(record, entry.agent_id, parent=entry.parent)]
-            calls[0].is_copied = self._notes.is_copied(record)
+            calls = [self._begin_unannounced(record, entry)]
         for call in calls:
             self.is_outdated |= call in self._flushed
             call.error = error
@@ -168,7 +189,7 @@ class Transcript:
         return call
 
     def _stop_awaiting(self, agent: _AgentState) -> None:
-        """Nothing more will be heard of the agent's unanswered requests."""
+        """Notes that nothing more will be heard of the agent's unanswered requests."""
         for call in agent.unanswered:
             call.is_over = True
         agent.unanswered = []
@@ -246,7 +267,7 @@ class _SessionReader:
         return heapq.merge(self._main.read(stream, hold), *subagents, key=_start)
 
     def _read_subagent(self, file: Path, hold: bool) -> list[Exchange]:
-        """All at once, as a session can have more subagents than a process may have open files."""
+        """A subagent's new calls, all at once: a session can have more subagents than a process has open files."""
         found: list[Exchange] = []
         with self._reading.part(file=str(file)), naming(str(file)), file.open("rb") as stream:
             if file not in self._subagents:
@@ -256,7 +277,7 @@ class _SessionReader:
 
 
 def _start(exchange: Exchange) -> float:
-    """One without a time stays behind the one before it."""
+    """The time to merge by. A call without one stays behind the one before it."""
     time = exchange.request.envelope.time
     if time:
         return time.timestamp()
@@ -278,7 +299,7 @@ def _subagent_of(file: Path) -> Subagent | None:
 
 
 def _subagent_files_beside(transcript: Path) -> list[Path]:
-    """Older versions kept every session's subagents in the project's folder."""
+    """The session's subagents in the project's folder, where older versions kept those of every session."""
     session_id = transcript.name.partition(".")[0]
     found = []
     for file in sorted(transcript.parent.glob("agent-*.jsonl")):

@@ -9,10 +9,9 @@ from inspector.api.message import History
 from inspector.api.request import Request
 from inspector.base.jsontext import compact_bytes
 from inspector.base.values import as_text
+from inspector.logs.claude_code.conversation_records import ConversationRecords, TranscriptReply
 from inspector.logs.claude_code.failures import CallError
-from inspector.logs.claude_code.records import ConversationRecords, TranscriptReply
-from inspector.logs.claude_code.request_records import RecordedRequest
-from inspector.logs.claude_code.snapshots import PromptSnapshot
+from inspector.logs.claude_code.request_records import PromptSnapshot, RecordedRequest
 from inspector.logs.reading import Reading, milliseconds_between, parse_time
 
 NO_REPLY = "The transcript has no reply: the call failed, was interrupted or was never sent."

@@ -12,6 +12,7 @@ import msgspec
 from msgspec import Meta, Raw, Struct
 
 from inspector.base.errors import InputError, naming
+from inspector.base.values import Json
 
 _BUFFER = 2**18  # bytes: most lines then take one copy
 _SURROGATE = re.compile(rb"\\u[dD][89a-fA-F][0-9a-fA-F]{2}")
@@ -20,11 +21,11 @@ _UNREADABLE = (ValueError, msgspec.MsgspecError, RecursionError)
 _Count: TypeAlias = Annotated[int, Meta(ge=0, le=2**53)]
 
 
-class HourWrites(Struct, gc=False):
+class _HourWrites(Struct, gc=False):
     ephemeral_1h_input_tokens: _Count | None = 0
 
 
-class ServerToolUse(Struct, gc=False):
+class _ServerToolUse(Struct, gc=False):
     web_search_requests: _Count | None = 0
 
 
@@ -33,8 +34,8 @@ class UsageFields(Struct, gc=False):
     cache_read_input_tokens: _Count | None = 0
     cache_creation_input_tokens: _Count | None = 0
     output_tokens: _Count | None = 0
-    cache_creation: HourWrites | None = None
-    server_tool_use: ServerToolUse | None = None
+    cache_creation: _HourWrites | None = None
+    server_tool_use: _ServerToolUse | None = None
     speed: str | None = None
     service_tier: str | None = None
     inference_geo: str | None = None
@@ -52,7 +53,10 @@ class MessageFields(Struct, gc=False):
 
 class UsageRecord(Struct, rename="camel", gc=False):
     type: str | None = None
+    id: Json = None  # of a request record; other programs' records have numbers here
+    request_ref: str | None = None  # the request record that a reply answers
     session_id: str | None = None
+    request_session_id: Json = None
     uuid: str | None = None
     parent_uuid: str | None = None
     timestamp: str | None = None
@@ -62,14 +66,14 @@ class UsageRecord(Struct, rename="camel", gc=False):
     message: MessageFields | str | None = None
     custom_title: str | None = None
     ai_title: str | None = None
-    summary: Raw = Raw()
+    summary: Json = None
 
 
 _DECODER = msgspec.json.Decoder(UsageRecord)
 
 
 def read_records(file: Path, problems: list[InputError]) -> Iterator[UsageRecord]:
-    """A line that cannot be read gives an empty record, and is added to `problems`."""
+    """A record for each line. One that cannot be read gives an empty record, and is added to `problems`."""
     with naming(str(file)), file.open("rb", buffering=_BUFFER) as stream:
         for number, line in enumerate(stream, start=1):
             try:
@@ -80,7 +84,7 @@ def read_records(file: Path, problems: list[InputError]) -> Iterator[UsageRecord
 
 
 def _second_try(line: bytes, problem: InputError, problems: list[InputError]) -> UsageRecord:
-    """The decoder refuses half a surrogate pair, which a client leaves where it cuts a text."""
+    """The record without the halves of surrogate pairs, which a client leaves where it cuts a text."""
     try:
         return _DECODER.decode(_SURROGATE.sub(rb"\\ufffd", line))
     except _UNREADABLE:

@@ -88,7 +88,7 @@ def _envelope(body: _Found, headers: dict[str, str]) -> Envelope:
 
 
 def _is_partial(body: _Found) -> bool:
-    """A logger that takes the fields one by one, and leaves out a required one, may have left out any."""
+    """Whether fields may be missing: a logger that picks them, and leaves out a required one, may leave out any."""
     was_picked_out = "messages" in body.holders[0]
     return was_picked_out and not body.record.has_all("model", "max_tokens")
 
@@ -108,7 +108,7 @@ def _bodies_in(record: Record) -> Iterator[_Found]:
 
 
 def _has_messages_and_settings(found: _Found) -> bool:
-    """Many things that are not requests have `messages`, such as a queue or an agent's state."""
+    """Whether it has a setting beside `messages`, which a queue or an agent's state has too."""
     record = found.record
     return record.is_array("messages") and record.has_any("model", "max_tokens", "anthropic_version")
 

@@ -36,7 +36,7 @@ def recognises(record: Record) -> bool:
 
 
 def _unwrapped(record: Record) -> Record:
-    """A CloudWatch event holds the record as a string, and a result of Logs Insights as a string or an object."""
+    """The record itself, out of a CloudWatch event or a result of Logs Insights if it is in one."""
     if logged := record.child("@message").members:
         return Record(logged)
     message = record.text("message") or record.text("@message")
@@ -69,7 +69,7 @@ def read(record: Record, reading: Reading) -> Exchange | None:
 
 
 def _body(side: Record, name: str, reading: Reading) -> Raw | None:
-    """A body of over 100 KB is a file of its own in S3, which is looked for beside the log."""
+    """The input's or output's body. One of over 100 KB is a file of its own in S3, looked for beside the log."""
     inline = http.member_body(side, f"{name}BodyJson")
     if bytes(memoryview(inline)[:4]) not in (b"", b"null"):
         return inline
@@ -88,7 +88,7 @@ def _where_the_body_is(sent: Record) -> str:
 
 
 def _answer(sent: Record, received: Record, reading: Reading) -> tuple[Json, str]:
-    """Where the reply's body is missing, the record still has its token counts."""
+    """The response and what went wrong with it. Where its body is missing, the record still has its token counts."""
     body = _body(received, "output", reading)
     if body is None:
         usage = {name: as_count(sent.get(counter)) for counter, name in _COUNTERS.items()}

@@ -62,7 +62,7 @@ class _ShellCommand(NamedTuple):
 
 
 def _split_command(text: str, position: int) -> _ShellCommand:
-    """From `position` to the end of the command. A here-document comes out as the word after `<<`."""
+    """The words from `position` to the command's end. A here-document comes out as the word after `<<`."""
     words: list[_ShellWord] = []
     line = text.count("\n", 0, position) + 1
     is_within_word = False
@@ -128,7 +128,7 @@ def _read(text: str, reading: Reading) -> Iterator[Exchange]:
 
 
 def _commands_in(text: str) -> Iterator[list[_ShellWord]]:
-    """A command that a body quotes is not one of the script's."""
+    """The words of each curl command. One that a body quotes is not one of the script's."""
     position = 0
     while curl := _COMMAND.search(text[position:]):  # the rest of a line counts as a line
         words, position = _split_command(text, position + curl.end())
@@ -138,7 +138,7 @@ def _commands_in(text: str) -> Iterator[list[_ShellWord]]:
 
 
 def _mentions_messages(words: list[_ShellWord]) -> bool:
-    """In its URL or its body. A script may also post to other services."""
+    """Whether its URL or its body does. A script may also post to other services."""
     return any(is_messages_url(word.text) or '"messages"' in word.text for word in words)
 
 
@@ -180,7 +180,7 @@ def _read_command(words: list[_ShellWord], reading: Reading) -> list[Exchange]:
 
 
 def _envelope(words: list[_ShellWord]) -> Envelope:
-    """A header whose value is a variable is unknown."""
+    """The command's envelope. A header whose value is a variable is unknown."""
     pairs = []
     for header in _values_of(_HEADER_OPTIONS, words):
         name, _, value = header.text.partition(":")

@@ -112,7 +112,7 @@ def literal(node: ast.expr, text: str) -> Json:
 
 
 def _mapping(pairs: Iterable[tuple[str | None, ast.expr]], text: str) -> Object:
-    """A key of None stands for `**`."""
+    """The object that the pairs make. A key of None stands for `**`."""
     result: Object = {}
     for key, node in pairs:
         value = literal(node, text)

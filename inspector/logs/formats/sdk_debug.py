@@ -67,7 +67,7 @@ def _exchange(line: str, reading: Reading) -> Exchange | None:
 
 
 def _options(source: str) -> Object:
-    """The options hold objects such as `<function …>`, so only the members that we need are evaluated."""
+    """The options that we need. Only those are evaluated, since others hold objects such as `<function …>`."""
     source = _STRING_OR_OBJECT.sub(lambda match: match["string"] or "None", source)
     match parse(source).body:
         case [ast.Expr(value=ast.Dict(keys=keys, values=values))]:

@@ -22,7 +22,7 @@ class TranscriptReply(Struct, eq=False, kw_only=True):
 
     @property
     def is_unfinished(self) -> bool:
-        """A line written while the reply streamed has a null stop reason. Those written later all have the last."""
+        """Whether more lines of it are to come. Only one written while the reply streamed has a null stop reason."""
         stop_reason = self.message.get("stop_reason", "")
         types = [dig(block, "type") for block in self.blocks]
         if stop_reason == "tool_use":
@@ -58,7 +58,7 @@ class ConversationRecords:
         self._preserved: dict[str, list[Json]] = {}  # what a compaction kept, by the summary that it follows
 
     def add(self, record: Object, default_agent_id: str) -> TranscriptEntry | None:
-        """None for a record that was written before, as some are at a compaction."""
+        """Adds a record and returns its entry, or None if it was written before, as some are at a compaction."""
         uuid = as_text(record.get("uuid"))
         if uuid in self._entries:
             return None
@@ -81,7 +81,7 @@ class ConversationRecords:
         return entry
 
     def _sidechain_of(self, record: Object, parent: str) -> str:
-        """The oldest versions give a subagent no id, so it goes by that of its first record."""
+        """The id of a subagent in the oldest versions, which give it none: that of its first record."""
         if record.get("isSidechain") is not True:
             return ""
         before = self._entries.get(parent)
