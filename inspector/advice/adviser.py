@@ -7,16 +7,24 @@ from functools import cached_property, reduce
 from msgspec import Struct
 from msgspec.structs import replace
 
-from inspector.advice import claude_code
+from inspector.advice import user_actions
 from inspector.advice.harm import harm_of
-from inspector.advice.headroom import WORTHWHILE, has_headroom
-from inspector.advice.pricing import PricedLog, repriced
+from inspector.advice.pricing import (
+    WORTHWHILE,
+    PricedLog,
+    added_error,
+    has_headroom,
+    replayed,
+    repriced,
+    rewritten_log,
+    whole_exchange,
+)
 from inspector.advice.remedies import REMEDIES
 from inspector.advice.remedy import Remedy, Rewrite
-from inspector.advice.replay import added_error, replayed, rewritten_log, whole_exchange
 from inspector.advice.workload import Workload
 from inspector.api.exchange import Exchange
 from inspector.api.request import Request
+from inspector.cache.reasons import Cause
 from inspector.rules.rule import Finding
 from inspector.session.report import Report
 from inspector.session.usage_check import without_usage
@@ -119,8 +127,8 @@ class Adviser:
     def __init__(self, reports: Sequence[Report], ignore: Collection[str] = ()) -> None:
         """`reports` are those of a whole log, numbered from 1."""
         self.reports = reports
-        self.is_claude_code = claude_code.is_session(reports)
-        self.remedies = claude_code.REMEDIES if self.is_claude_code else REMEDIES
+        self.is_claude_code = user_actions.is_session(reports)
+        self.remedies = user_actions.REMEDIES if self.is_claude_code else REMEDIES
         self._ignore = ignore
         self._replayed = 0  # requests
         self._is_abandoned = False
@@ -260,3 +268,33 @@ def with_remedy(earlier: AppliedRemedies, remedy: Remedy) -> AppliedRemedies:
     if not rewrite.requests or harm_of(earlier.workload, rewrite.requests, is_what_if=remedy.is_what_if):
         return earlier
     return AppliedRemedies(steps=earlier.steps | {remedy: rewrite}, workload=earlier.workload.after(rewrite.requests))
+
+
+# What `advise` finds, for `cache` and a run's summary, which must not keep anyone waiting.
+
+LONGEST_LOG = 150  # requests: about a second of replays. A stretch of a longer log would not tell what pays over it all
+
+
+class Shortlist(Struct, frozen=True):
+    found: Sequence[Advice] = ()  # best first
+    was_tried: bool = False
+    skipped: int = 0  # the requests of the log before those that it is about, which the advice numbers from 1
+
+    def helping(self, report: Report) -> Advice | None:
+        return next((advice for advice in self.found if advice.helps(report.number - self.skipped)), None)
+
+    def causes_left(self, report: Report, advice: Advice) -> set[Cause]:
+        """Those of the request's miss that the advice neither removes nor is meant for."""
+        miss = advice.after.reports[report.number - self.skipped - 1].miss
+        causes = {reason.cause for reason in miss.reasons} if miss else set()
+        return causes.difference(*(remedy.cures for remedy in advice.applied.steps))
+
+
+def shortlist_of(reports: Sequence[Report], ignore: Collection[str] = ()) -> Shortlist:
+    """The reports may be the end of a log, such as those of one run. Nothing is tried on many."""
+    if len(reports) > LONGEST_LOG:
+        return Shortlist()
+    skipped = reports[0].number - 1 if reports else 0
+    if skipped:
+        reports = list(replayed(map(whole_exchange, reports), ignore))
+    return Shortlist(found=Adviser(reports, ignore).advise(), was_tried=True, skipped=skipped)

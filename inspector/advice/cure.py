@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from inspector.advice.adviser import AppliedRemedies, with_remedy
 from inspector.advice.remedies import REMEDIES
 from inspector.advice.remedy import Remedy
-from inspector.advice.texts import pattern_of
+from inspector.advice.varying_text import pattern_of
 from inspector.advice.workload import LoggedCall, Workload, can_be_rewritten
 from inspector.api.request import Request
 from inspector.cache.divergence import differences

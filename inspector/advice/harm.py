@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from enum import Enum, auto
 from functools import cached_property, lru_cache
 
-from inspector.advice.edits import callable_key, has_search, system_blocks, system_text
-from inspector.advice.texts import is_short_note, pattern_of, timeless
+from inspector.advice.appending import IN_FORCE, WITHDRAWN
+from inspector.advice.rewriting import callable_key, has_search, system_blocks, system_text
 from inspector.advice.units import LONGEST_UNIT, sentences
-from inspector.advice.updates import IN_FORCE, WITHDRAWN
+from inspector.advice.varying_text import is_short_note, pattern_of, timeless
 from inspector.advice.workload import LoggedCall, Workload
 from inspector.api.edits import repeated_messages
 from inspector.api.message import TOOL_CHANGES, Block, Message

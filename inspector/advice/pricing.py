@@ -1,18 +1,100 @@
-"""What a rewritten request would have cost. It starts from the log's own bill, and the record outranks the replay."""
+"""What a rewritten log would have cost, by a replay. It starts from the log's own bill, and the record outranks it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from inspector.api.exchange import Usage
+from inspector.api.exchange import Exchange, Usage
+from inspector.api.request import Request
+from inspector.base.values import without
 from inspector.cache.cost import dollars_of, estimated_cost
 from inspector.cache.entries import LIFETIMES
 from inspector.cache.forecast import CachedPrefix
 from inspector.cache.keys import Keys
 from inspector.prompt.place import Place
 from inspector.prompt.prompt import Breakpoint, Prompt
+from inspector.rules.rule import Finding
 from inspector.session.report import Report
+from inspector.session.session import Session
+
+# A quick bound on what any remedy could save, so that a healthy log costs one pass over its figures.
+
+WORTHWHILE = 0.01  # of the input's cost: less is within the error of a prediction, and no reason to change code
+
+
+def has_headroom(reports: Sequence[Report]) -> bool:
+    """Whether the log's input could cost a worthwhile share less."""
+    total = sum(_cost(report, report.usage) for report in reports if report.billed)
+    continued = {report.against for report in reports}
+    headroom = sum(_headroom(report, report.against is not None or report.number in continued) for report in reports)
+    return total > 0 and headroom >= WORTHWHILE * total
+
+
+def _headroom(report: Report, in_conversation: bool) -> float:
+    """A conversation that does not miss needs its writes, at the 5-minute price. All else might have been read."""
+    if not report.billed:
+        return 0
+    usage = report.usage
+    needed = usage.write if in_conversation and not report.lost_cache else 0
+    return _cost(report, usage) - _cost(report, Usage(read=usage.total - needed, write=needed))
+
+
+def _cost(report: Report, usage: Usage) -> float:
+    inputs = Usage(read=usage.read, write=usage.write, uncached=usage.uncached, write_1h=usage.write_1h)
+    return estimated_cost(report.request, inputs) or 0
+
+
+# The replay: the log analysed again, as if some of its requests had been others.
+
+# What a response says about the prompt that was really sent, and so not about a rewritten one.
+_MEASURED = ("diagnostics", "context_management", "input_transformations")
+
+
+def whole_exchange(report: Report) -> Exchange:
+    """A thread's turn as an ordinary request: the server would hold the history as it was, not as it is rewritten."""
+    if report.billed and report.request is not report.exchange.request:
+        return report.whole_exchange
+    return report.exchange
+
+
+def rewritten_log(baseline: Sequence[Report], requests: Mapping[int, Request]) -> Iterator[Exchange]:
+    for report in baseline:
+        if report.number in requests:
+            yield _sending(report.exchange, requests[report.number])
+        else:
+            yield report.exchange
+
+
+def _sending(exchange: Exchange, request: Request) -> Exchange:
+    """The reply stays, since later requests repeat it."""
+    response = exchange.response
+    if isinstance(response, dict):
+        response = without(response, *_MEASURED)
+    return replace(exchange, request=request, response=response)
+
+
+def replayed(exchanges: Iterable[Exchange], ignore: Collection[str]) -> Iterator[Report]:
+    return map(Session(ignore).add, exchanges)
+
+
+def added_error(before: Sequence[Report], after: Sequence[Report]) -> tuple[int, Finding] | None:
+    """The first error that a request has only after the rewriting, with the request's number."""
+    for old, new in zip(before, after, strict=True):
+        found = _errors(new)
+        known = {finding.rule for finding in _errors(old)} if found else set()
+        for finding in found:
+            if finding.rule not in known:
+                return new.number, finding
+    return None
+
+
+def _errors(report: Report) -> list[Finding]:
+    """The old reply, or a doubt in the sources, makes an error a warning. A remedy may not count on either."""
+    return [finding for finding in report.findings if "error" in (finding.severity, finding.rule.severity)]
+
+
+# The price of each replayed request.
 
 _SLACK = 8  # tokens: recorded sizes of one prefix repeat to within a few
 _ESTIMATE_ERROR = 0.15  # of the size of a prefix, once the whole prompt is fitted to the record

@@ -1,12 +1,15 @@
-"""How a remedy is declared: a transformation of the log, with the words that explain it."""
+"""How a remedy is declared: a transformation of the log, with the words and the code that explain it."""
 
 from collections import defaultdict
 from collections.abc import Callable
+from textwrap import indent
 
 from msgspec import Struct
 
 from inspector.advice.workload import LoggedCall, Workload
+from inspector.api.path import Path
 from inspector.api.request import Request
+from inspector.base.jsontext import dumps
 from inspector.cache.reasons import Cause
 
 _MOST_RULES = 3  # for one remedy: more would not be read
@@ -59,3 +62,31 @@ def agent_by_agent(workload: Workload, rewrite: Callable[[list[LoggedCall]], Rew
     return Rewrite(
         requests=requests, instruction=" ".join(instructions), code="\n\n".join(snippets), agents=tuple(changed)
     )
+
+
+# The Python that sets markers. It works on a copy, since markers that stay in a history pile up until a 400.
+
+_COPY = """\
+# A copy in plain JSON, so that the history that you keep stays as it is.
+request = json.loads(json.dumps(request, default=lambda block: block.to_dict(mode="json", exclude_none=True)))"""
+
+# It leaves `blocks`: all that can hold a marker, in the order of the prompt.
+BLOCKS = """\
+parts = [request.get("tools", []), request.get("system", []), *(m["content"] for m in request["messages"])]
+blocks = [block for part in parts if isinstance(part, list) for block in part]"""
+
+
+def wrapper(name: str, lines: list[str]) -> str:
+    """A function that changes the arguments of a call as the lines say, and the call that uses it."""
+    body = indent("\n".join([_COPY, *lines, "return request"]), "    ")
+    return f"def {name}(request):\n{body}\n\nreply = client.messages.create(**{name}(request))"
+
+
+def subscripts(path: Path) -> str:
+    """Such as `request["messages"][0]["content"]`."""
+    return "request" + "".join(f"[{dumps(step)}]" for step in path)
+
+
+def code_for_blocks(holder: str) -> str:
+    """Only a block can hold a marker."""
+    return f'if isinstance({holder}, str):\n    {holder} = [{{"type": "text", "text": {holder}}}]'

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from inspector.advice.edits import head_prompt
+from inspector.advice.rewriting import head_prompt
 from inspector.api.exchange import Exchange
 from inspector.api.message import Message
 from inspector.api.request import Request
@@ -18,6 +18,12 @@ _MANY_GAPS = 0.2  # of an agent's calls
 
 
 class LoggedCall(Struct, frozen=True, eq=False):
+    """A call as remedies hand it on to each other.
+
+    It is no `Report`: its request is replaced and its link redrawn without a new analysis, and a cure makes one from a
+    miss alone.
+    """
+
     number: int
     exchange: Exchange  # its request is whole, even where the log's own continues a thread
     conversation: int

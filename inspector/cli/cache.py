@@ -10,8 +10,8 @@ from typing import Any
 import click
 from msgspec import Struct
 
+from inspector.advice.adviser import LONGEST_LOG, Shortlist, shortlist_of
 from inspector.advice.code_search import SourceTree
-from inspector.advice.shortlist import LONGEST_LOG, Shortlist, shortlist_of
 from inspector.base.errors import InputError
 from inspector.cache.reasons import CAUSES
 from inspector.cli.inputs import Inputs, files_argument, input_options, json_option

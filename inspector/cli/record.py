@@ -73,7 +73,7 @@ def _upstream_names(recorder: "Recorder") -> str:
 
 
 def summarise(recorder: "Recorder", reports: "list[Report]") -> None:
-    from inspector.advice.shortlist import shortlist_of
+    from inspector.advice.adviser import shortlist_of
     from inspector.live.record.upstreams import why_nothing_came
     from inspector.present.report.log_summary import summary_lines
 

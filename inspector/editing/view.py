@@ -13,7 +13,7 @@ from inspector.api.request import BETA_KEYS, Request
 from inspector.base.values import Object
 from inspector.cache.forecast import Forecast
 from inspector.cache.misses import Miss
-from inspector.lineage.thinking import InvalidThinking
+from inspector.lineage.origins import InvalidThinking
 from inspector.prompt.prompt import Prompt
 from inspector.rules.engine import check, errors
 from inspector.rules.rule import Finding

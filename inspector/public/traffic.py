@@ -10,7 +10,7 @@ from typing import Any
 
 from msgspec.structs import asdict
 
-from inspector.advice.shortlist import shortlist_of
+from inspector.advice.adviser import shortlist_of
 from inspector.api.envelope import Envelope
 from inspector.api.exchange import Exchange
 from inspector.api.pool import MessagePool

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from inspector.api.path import index_in, prompt_order
 from inspector.api.request import Request
 from inspector.base.sharing import to_list
-from inspector.lineage.thinking import InvalidThinking, Origins
+from inspector.lineage.origins import InvalidThinking, Origins
 from inspector.prompt.prompt import Prompt
 from inspector.rules import sites
 from inspector.rules.api_types import PARAMETERS

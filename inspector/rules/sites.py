@@ -10,7 +10,7 @@ from inspector.api.models import Catalog, Model
 from inspector.api.path import Path
 from inspector.api.request import Request
 from inspector.base.values import Json, Object, as_text, objects
-from inspector.lineage.thinking import InvalidThinking
+from inspector.lineage.origins import InvalidThinking
 from inspector.prompt.prompt import Prompt
 from inspector.prompt.steps import Step
 from inspector.rules.api_types import Mismatches, compare_message, compare_parameter

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from inspector.api.exchange import Exchange
 from inspector.api.request import Request
 from inspector.base.values import objects
-from inspector.lineage.thinking import InvalidThinking, Origins
+from inspector.lineage.origins import InvalidThinking, Origins
 from inspector.prompt.prompt import Prompt
 from inspector.rules.engine import check, check_continuation, check_unlogged, in_order
 from inspector.rules.replies import RecordedReplies

@@ -12,7 +12,7 @@ from inspector.cache.divergence import differences
 from inspector.cache.forecast import Forecast
 from inspector.cache.misses import Comparison, Miss
 from inspector.cache.simulation import CacheSimulation
-from inspector.lineage.thinking import InvalidThinking, Origins
+from inspector.lineage.origins import InvalidThinking, Origins
 from inspector.prompt.place import UNCALIBRATED, Calibration
 from inspector.prompt.prompt import Prompt
 from inspector.session.report import Report

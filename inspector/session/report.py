@@ -13,7 +13,7 @@ from inspector.base.errors import InputError
 from inspector.cache.cost import Bill, estimated_bill, recorded_bill
 from inspector.cache.misses import Miss, Outcome
 from inspector.lineage.links import Basis
-from inspector.lineage.thinking import InvalidThinking
+from inspector.lineage.origins import InvalidThinking
 from inspector.prompt.prompt import Prompt
 from inspector.rules.engine import errors
 from inspector.rules.rule import Finding

@@ -16,7 +16,7 @@ from inspector.cache.misses import Comparison, Outcome
 from inspector.cache.simulation import CachePrediction, CacheSimulation
 from inspector.lineage.lineage import Lineage
 from inspector.lineage.links import Basis, Continuation, Conversations, Link, head_of, summary_key, whole_request
-from inspector.lineage.thinking import InvalidThinking, Origin, Origins, origins_in
+from inspector.lineage.origins import InvalidThinking, Origin, Origins, origins_in
 from inspector.logs.log import Log
 from inspector.prompt.prompt import Prompt
 from inspector.rules.engine import errors

@@ -7,9 +7,8 @@ import json
 
 import pytest
 
-from inspector.advice.adviser import Adviser
+from inspector.advice.adviser import LONGEST_LOG, Adviser, shortlist_of
 from inspector.advice.remedies import breakpoints, trim_in_batches, ttl
-from inspector.advice.shortlist import LONGEST_LOG, shortlist_of
 from inspector.advice.workload import Workload
 from inspector.present.report.log_summary import summary_lines
 from inspector.prompt.prompt import Prompt

@@ -5,7 +5,7 @@ from datetime import datetime
 
 import pytest
 
-from inspector.advice.texts import split_texts
+from inspector.advice.varying_text import split_texts
 from inspector.lineage.similarity import group_versions
 from inspector.present.remedies.remedy_sentences import cure_sentence
 from tests.support.agents import (

@@ -3,7 +3,7 @@
 import pytest
 
 from inspector.api.path import spell
-from inspector.lineage.thinking import Origins
+from inspector.lineage.origins import Origins
 from inspector.rules.engine import errors
 from inspector.rules.examples import (
     AGAIN,

@@ -3,12 +3,18 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from inspector.advice.appending import CallInContext, Restated, append_changes
-from inspector.advice.edits import system_blocks, system_text, with_system
-from inspector.advice.moving import stands_alone
+from inspector.advice.appending import (
+    CallInContext,
+    Restated,
+    append_changes,
+    must_withdraw,
+    take_turns,
+    update_code,
+    update_text,
+)
 from inspector.advice.remedy import Remedy, Rewrite
-from inspector.advice.texts import are_own_words, differences, is_value, split_texts
-from inspector.advice.updates import must_withdraw, take_turns, update_code, update_text
+from inspector.advice.rewriting import system_blocks, system_text, with_system
+from inspector.advice.varying_text import are_own_words, differences, is_value, split_texts, stands_alone
 from inspector.advice.workload import LoggedCall, Workload
 from inspector.api.edits import pooled_message, with_part
 from inspector.api.request import Request

@@ -5,10 +5,9 @@ from textwrap import indent
 
 from msgspec import Struct
 
-from inspector.advice.marker_code import BLOCKS, as_blocks, subscripts, wrapper
-from inspector.advice.markers import markers_of, with_markers
-from inspector.advice.placement import BreakpointPlan, Planner, history_end, user_places
-from inspector.advice.remedy import Remedy, Rewrite, agent_by_agent
+from inspector.advice.breakpoint_plan import BreakpointPlan, Planner, history_end, user_places
+from inspector.advice.remedy import BLOCKS, Remedy, Rewrite, agent_by_agent, code_for_blocks, subscripts, wrapper
+from inspector.advice.rewriting import markers_of, with_markers
 from inspector.advice.workload import LoggedCall, Workload, have_times, have_usage
 from inspector.api.edits import marker_for
 from inspector.api.path import Path, prompt_order, spell
@@ -184,13 +183,13 @@ def _code(rule: _Rule, calls: list[LoggedCall]) -> str:
         lines += [BLOCKS, 'for block in [request, *blocks]:\n    block.pop("cache_control", None)']
     for path, lifetime in rule.fixed.items():
         if any(isinstance(call.request.get(*path[:-1]), str) for call in calls):
-            lines.append(as_blocks(subscripts(path[:-1])))
+            lines.append(code_for_blocks(subscripts(path[:-1])))
         lines.append(f'{subscripts(path)}["cache_control"] = {dumps(marker_for(lifetime))}')
     value = dumps(marker_for(rule.history_ttl))
     from_end = 0 if rule.automatic else rule.plan.from_end
     if from_end or rule.plan.bridges:
         lines.append('turns = [message for message in request["messages"] if message["role"] == "user"]')
-        lines.append("for turn in turns:\n" + indent(as_blocks('turn["content"]'), "    "))
+        lines.append("for turn in turns:\n" + indent(code_for_blocks('turn["content"]'), "    "))
     if rule.plan.bridges:
         lines.append(f'if len(turns) > 1:\n    turns[-2]["content"][-1]["cache_control"] = {value}')
     if from_end:

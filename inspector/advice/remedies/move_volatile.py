@@ -5,14 +5,27 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import Literal, TypeAlias
 
-from inspector.advice.appending import CallInContext, Restated, append_changes
-from inspector.advice.edits import system_blocks, with_system
-from inspector.advice.markers import ttl_at
-from inspector.advice.moving import can_move, is_numeric
+from inspector.advice.appending import (
+    CallInContext,
+    Restated,
+    append_changes,
+    must_withdraw,
+    take_turns,
+    update_code,
+    update_text,
+)
 from inspector.advice.remedy import Remedy, Rewrite
-from inspector.advice.texts import SplitTexts, pattern_of, shared_end, shared_start, split_texts
+from inspector.advice.rewriting import system_blocks, ttl_at, with_system
 from inspector.advice.units import outside_brackets
-from inspector.advice.updates import must_withdraw, take_turns, update_code, update_text
+from inspector.advice.varying_text import (
+    SplitTexts,
+    can_move,
+    is_numeric,
+    pattern_of,
+    shared_end,
+    shared_start,
+    split_texts,
+)
 from inspector.advice.workload import LoggedCall, Workload
 from inspector.api.edits import marked_block, marker_for, pooled_copy, pooled_message, text_block
 from inspector.api.message import Block

@@ -5,8 +5,8 @@ The lines of a prompt and the properties of a schema stay as they are, because t
 
 from collections.abc import Hashable
 
-from inspector.advice.markers import last_ttl, marked_message
 from inspector.advice.remedy import Remedy, Rewrite
+from inspector.advice.rewriting import last_ttl, marked_message
 from inspector.advice.workload import LoggedCall, Workload
 from inspector.api.edits import marked_block, marker_for, pooled_part, with_part
 from inspector.api.message import Block, Message, Part, blocks_of

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from inspector.advice.appending import CallInContext, Restated, append_changes, betas_for, with_betas_for
-from inspector.advice.edits import callable_key, head_prompt
 from inspector.advice.remedy import Remedy, Rewrite
+from inspector.advice.rewriting import callable_key, head_prompt
 from inspector.advice.workload import LoggedCall, Workload
 from inspector.api.edits import marked_block, pooled_message, with_field, with_part
 from inspector.api.message import Block

@@ -5,8 +5,8 @@ from collections import defaultdict
 
 from msgspec import Struct
 
-from inspector.advice.markers import marked_message
 from inspector.advice.remedy import Remedy, Rewrite
+from inspector.advice.rewriting import marked_message
 from inspector.advice.workload import Workload
 from inspector.api.edits import repeated_messages
 from inspector.api.message import History, Message

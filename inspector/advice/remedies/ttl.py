@@ -3,9 +3,8 @@
 from functools import partial
 from itertools import pairwise
 
-from inspector.advice.marker_code import BLOCKS, wrapper
-from inspector.advice.markers import markable_places, with_markers
-from inspector.advice.remedy import Remedy, Rewrite, agent_by_agent
+from inspector.advice.remedy import BLOCKS, Remedy, Rewrite, agent_by_agent, wrapper
+from inspector.advice.rewriting import markable_places, with_markers
 from inspector.advice.workload import LoggedCall, Workload, have_times, have_usage
 from inspector.api.path import Path, spell
 from inspector.api.request import Request

@@ -6,10 +6,10 @@ from itertools import takewhile
 from msgspec import Struct
 
 from inspector.advice.appending import CallInContext, Restated, append_changes, betas_for, supports_all, with_betas_for
-from inspector.advice.markers import last_ttl, marked_message
 from inspector.advice.remedy import Remedy, Rewrite
-from inspector.advice.texts import are_own_words, is_short_note, is_value, names_a_source, pattern_of
+from inspector.advice.rewriting import last_ttl, marked_message
 from inspector.advice.units import CLOCK
+from inspector.advice.varying_text import are_own_words, is_short_note, is_value, names_a_source, pattern_of
 from inspector.advice.workload import Workload
 from inspector.api.edits import pooled_copy, pooled_message, repeated_messages
 from inspector.api.message import TURN_SCOPED, History, Message

@@ -3,10 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from inspector.advice.adviser import Advice, Adviser
-from inspector.advice.headroom import WORTHWHILE
-from inspector.advice.pricing import PricedLog
-from inspector.advice.shortlist import Shortlist
+from inspector.advice.adviser import Advice, Adviser, Shortlist
+from inspector.advice.pricing import WORTHWHILE, PricedLog
 from inspector.api.wording import dollars, joined, plural
 from inspector.cache.reasons import Cause
 from inspector.present.remedies.before_after import differing_lines

@@ -5,11 +5,10 @@ from collections.abc import Collection, Sequence
 
 from msgspec import Struct
 
-from inspector.advice import claude_code
-from inspector.advice.adviser import Advice
-from inspector.advice.claude_code import UserAction
+from inspector.advice import user_actions
+from inspector.advice.adviser import Advice, Shortlist
 from inspector.advice.cure import Cure, usual_cure
-from inspector.advice.shortlist import Shortlist
+from inspector.advice.user_actions import UserAction
 from inspector.api.request import Request
 from inspector.api.wording import dollars
 from inspector.cache.misses import Miss
@@ -90,10 +89,10 @@ def miss_sentence(miss: Miss, request: Request, *, continues: bool = True, firm:
 
 
 def _claude_code_sentence(miss: Miss, request: Request, *, hour_pays: bool) -> str:
-    actions = claude_code.actions_behind(miss, request)
+    actions = user_actions.actions_behind(miss, request)
     if not hour_pays:
-        actions = [claude_code.SHORT_PAUSE if action == claude_code.NEEDS_AN_HOUR else action for action in actions]
-    return " ".join(map(_action_sentence, actions)) or miss.reason.advice or claude_code.NOT_YOUR_DOING
+        actions = [user_actions.SHORT_PAUSE if action == user_actions.NEEDS_AN_HOUR else action for action in actions]
+    return " ".join(map(_action_sentence, actions)) or miss.reason.advice or user_actions.NOT_YOUR_DOING
 
 
 def _with_plain_advice(sentences: list[str], miss: Miss, left: Collection[Cause]) -> str:
@@ -143,7 +142,7 @@ def actions_cured(advice: Advice) -> dict[UserAction, list[int]]:
     actions: defaultdict[UserAction, list[int]] = defaultdict(list)
     for report in advice.before.reports:
         if report.miss and advice.helps(report.number):
-            for action in claude_code.actions_behind(report.miss, report.request, causes):
+            for action in user_actions.actions_behind(report.miss, report.request, causes):
                 actions[action].append(report.number)
     return actions
 

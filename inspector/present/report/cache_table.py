@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from inspector.advice.shortlist import Shortlist
+from inspector.advice.adviser import Shortlist
 from inspector.api.path import spell
 from inspector.api.wording import dollars, plural
 from inspector.present.report.cache_use import cache_facts, count, miss_facts

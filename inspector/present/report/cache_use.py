@@ -1,6 +1,6 @@
 """How one request of a session fared, in words."""
 
-from inspector.advice.shortlist import Shortlist
+from inspector.advice.adviser import Shortlist
 from inspector.api.exchange import Usage
 from inspector.api.path import spell
 from inspector.api.wording import about, dollars, joined, plural

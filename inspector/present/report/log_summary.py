@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import partial
 
-from inspector.advice.shortlist import Shortlist
+from inspector.advice.adviser import Shortlist
 from inspector.api.path import spell
 from inspector.api.wording import dollars, joined, plural
 from inspector.present.remedies.remedy_sentences import best_remedy_lines

@@ -8,7 +8,7 @@ from inspector.api.secrets import hide_tokens
 from inspector.api.wording import joined, visible
 from inspector.base.jsontext import dumps
 from inspector.cache.misses import Miss
-from inspector.lineage.thinking import InvalidThinking
+from inspector.lineage.origins import InvalidThinking
 from inspector.present.remedies.remedy_sentences import miss_sentence
 from inspector.present.report.cache_use import loss_line
 from inspector.present.report.finding_words import fix_kind

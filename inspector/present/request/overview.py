@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from inspector.api.path import Path
 from inspector.api.wording import joined, plural
-from inspector.lineage.thinking import InvalidThinking
+from inspector.lineage.origins import InvalidThinking
 from inspector.present.request.seen import is_dropped
 from inspector.present.spans import DOT, Spans, separated
 from inspector.prompt.prompt import Breakpoint, Prompt

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from inspector.api.message import THINKING, TOOL_CHANGES, Block
 from inspector.api.path import MESSAGES, REPLY, SETTINGS, SYSTEM, TOOLS, Path, block_path, spell
 from inspector.base.values import Json, as_text, dig
-from inspector.lineage.thinking import InvalidThinking
+from inspector.lineage.origins import InvalidThinking
 from inspector.present.request.block_pieces import (
     call_name,
     carried_tools,

@@ -1,6 +1,6 @@
-"""Puts a remedy's breakpoints on the requests of a log."""
+"""What remedies share in rewriting a log's requests: their breakpoints, their tools and their system prompt."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from inspector.api.edits import (
     last_marker,
@@ -12,12 +12,15 @@ from inspector.api.edits import (
     with_field,
     with_part,
 )
-from inspector.api.message import Message, Part, as_blocks
+from inspector.api.message import Block, Message, Part, as_blocks
 from inspector.api.path import Path, prompt_order
 from inspector.api.request import Request
-from inspector.base.values import Json
+from inspector.base.values import Json, without
+from inspector.prompt.head import is_billing
 from inspector.prompt.place import Place
 from inspector.prompt.prompt import Prompt, takes_marker, ttl_of
+
+# Breakpoints
 
 
 class _RemarkedParts(dict[tuple[Part, int, str | None], Part]):
@@ -93,3 +96,47 @@ def _remarked(content: Json, index: int, ttl: str | None) -> list[Json]:
     blocks = list(as_blocks(content))
     blocks[index] = marked_block(blocks[index], marker_for(ttl))
     return blocks
+
+
+# The head: `tools` and `system`
+
+
+class _SystemTexts(dict[Part | None, str]):
+    """Each remedy, and the check on it, asks for every request's."""
+
+
+def with_system(request: Request, blocks: list[Json]) -> Request:
+    """Claude Code's billing block is no part of the prompt, and stays as it is."""
+    old = request.get("system", 0)
+    billing = [old] if is_billing(0, Block(old)) else []
+    return with_field(request, "system", billing + blocks)
+
+
+def head_prompt(request: Request) -> Prompt:
+    """Of the tools and the system prompt alone, which takes no pass over the messages."""
+    return Prompt(request.with_messages(()))
+
+
+def system_blocks(request: Request) -> list[Block]:
+    """Those that reach the model."""
+    return [place.block for place in head_prompt(request).system.places]
+
+
+def system_text(request: Request) -> str:
+    known = request.pool.memo(_SystemTexts)
+    part = request.fields.get("system")
+    if part not in known:
+        known[part] = "\n\n".join(block.text() for block in system_blocks(request))
+    return known[part]
+
+
+def callable_key(tool: Block) -> int:
+    """The same for a tool whether or not it is deferred. The order of a schema's properties counts."""
+    if "defer_loading" in tool.fields:
+        return Block(without(tool.fields, "defer_loading")).key
+    return tool.key
+
+
+def has_search(tools: Iterable[Block]) -> bool:
+    """Whether the model can find deferred tools by itself."""
+    return any(tool.type.startswith("tool_search_") for tool in tools)

@@ -6,7 +6,7 @@ from itertools import islice, takewhile
 
 from msgspec import Struct
 
-from inspector.advice.markers import markable_places
+from inspector.advice.rewriting import markable_places
 from inspector.advice.workload import LoggedCall, Workload
 from inspector.api.edits import repeated_messages
 from inspector.api.models import Price
