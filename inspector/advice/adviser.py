@@ -93,7 +93,10 @@ class Advice(Struct, frozen=True):
         return self.error is None and self.share >= WORTHWHILE
 
     def _cures_a_miss_or_needs_none(self) -> bool:
-        """Claude Code's user is told which step of theirs to leave out, and only a miss points to one."""
+        """Whether it helps a request, or is not meant for misses.
+
+        Claude Code's user is told which step of theirs to leave out, and only a miss points to one.
+        """
         needs_none = not any(remedy.cures for remedy in self.applied.steps)
         return needs_none or any(self.helps(report.number) for report in self.before.reports)
 
@@ -122,7 +125,7 @@ class Advice(Struct, frozen=True):
 
 
 class Adviser:
-    """Remembers what it has tried, since the search for a combination comes back to the same ones."""
+    """Searches for the remedies that pay. It remembers what it has tried, since it comes back to the same ones."""
 
     def __init__(self, reports: Sequence[Report], ignore: Collection[str] = ()) -> None:
         """`reports` are those of a whole log, numbered from 1."""
@@ -137,7 +140,7 @@ class Adviser:
 
     @property
     def progress(self) -> float:
-        """From 0 towards 1. Another thread may ask."""
+        """How far the search is, from 0 towards 1. Another thread may ask."""
         return 1 - math.pow(_LEFT_AFTER_REPLAY, self._replayed / len(self.reports))
 
     def abandon(self) -> None:
@@ -196,7 +199,10 @@ class Adviser:
         )
 
     def _only_where_it_gains(self, advice: Advice) -> Advice:
-        """One agent's saving must not carry advice that costs another money."""
+        """The advice without the agents that lose by it.
+
+        One agent's saving must not carry advice that costs another money.
+        """
         agents = [agent for step in advice.applied.steps.values() for agent in step.agents]
         losing = [agent for agent in agents if sum(map(advice.saved_on, agent)) <= 0]
         if not losing or len(losing) == len(agents):
@@ -206,7 +212,10 @@ class Adviser:
         return self._priced(applied) if applied.steps else advice
 
     def _best_combination(self, remedies: list[Remedy]) -> Advice | None:
-        """It never holds both a remedy and the one that it yields to: they would give rival instructions."""
+        """The remedies that save most together.
+
+        It never holds both a remedy and the one that it yields to: they would give rival instructions.
+        """
         best = self._combination(remedies)
         steps = best.applied.steps if best else {}
         names = {remedy.name for remedy in steps}
@@ -244,7 +253,10 @@ class Adviser:
         return self._known[key]
 
     def _workload(self) -> Workload:
-        """In a sample without usage nothing shows what was read, so the breakpoints that it has stay as they are."""
+        """The calls for the remedies to work on.
+
+        In a sample without usage nothing shows what was read, so the breakpoints that it has stay as they are.
+        """
         workload = Workload(call.as_recorded(self.reports[call.number - 1]) for call in Workload.of(self.baseline))
         for calls in workload.agents():
             reports = [self.reports[call.number - 1] for call in calls]
@@ -284,14 +296,17 @@ class Shortlist(Struct, frozen=True):
         return next((advice for advice in self.found if advice.helps(report.number - self.skipped)), None)
 
     def causes_left(self, report: Report, advice: Advice) -> set[Cause]:
-        """Those of the request's miss that the advice neither removes nor is meant for."""
+        """The causes of the request's miss that the advice neither removes nor is meant for."""
         miss = advice.after.reports[report.number - self.skipped - 1].miss
         causes = {reason.cause for reason in miss.reasons} if miss else set()
         return causes.difference(*(remedy.cures for remedy in advice.applied.steps))
 
 
 def shortlist_of(reports: Sequence[Report], ignore: Collection[str] = ()) -> Shortlist:
-    """The reports may be the end of a log, such as those of one run. Nothing is tried on many."""
+    """The advice for a short log.
+
+    The reports may be the end of a log, such as those of one run. Nothing is tried on many.
+    """
     if len(reports) > LONGEST_LOG:
         return Shortlist()
     skipped = reports[0].number - 1 if reports else 0

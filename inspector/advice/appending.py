@@ -31,7 +31,10 @@ if state != last_state:
 
 
 def must_withdraw(conversations: Iterable[Sequence[str]]) -> bool:
-    """Given the states of each. A new time plainly replaces the old one, but a new permission may be one more."""
+    """Whether an update must withdraw the old state, given the states of each conversation.
+
+    A new time plainly replaces the old one, but a new permission may be one more.
+    """
     return any(len(set(map(timeless, states))) > 1 for states in conversations)
 
 
@@ -97,7 +100,10 @@ class _Inheritance(Struct, frozen=True):
 
 
 def append_changes(workload: Workload, restate: Callable[[CallInContext], Restated | None]) -> dict[int, Request]:
-    """The requests that change. Where `restate` gives None, the call goes as it was and is a new `first`."""
+    """Restates each call, and gives the requests that change.
+
+    Where `restate` gives None, the call goes as it was and is a new `first`.
+    """
     handed_on: dict[int, _Inheritance] = {}
     rewritten: dict[int, Request] = {}
     for call in workload:
@@ -125,7 +131,10 @@ def append_changes(workload: Workload, restate: Callable[[CallInContext], Restat
 
 
 def _inherited(handed_on: _Inheritance, parent: LoggedCall, call: LoggedCall) -> _Inheritance:
-    """An appended message stays for as long as the history before it does, and a reply follows it."""
+    """What a call takes over from its parent.
+
+    An appended message stays for as long as the history before it does, and a reply follows it.
+    """
     messages = call.request.messages
     repeated = repeated_messages(parent.request.messages, messages)
     kept = [item for item in handed_on.appended if item.index <= repeated]
@@ -153,7 +162,10 @@ def _can_append(request: Request, message: Message) -> bool:
 
 
 class _FeaturesUsed(dict[Message, frozenset[str]]):
-    """An appended message is asked about again for every later request of its conversation."""
+    """The features of each message.
+
+    An appended message is asked about again for every later request of its conversation.
+    """
 
 
 def _features_of(request: Request, message: Message) -> frozenset[str]:
@@ -177,7 +189,7 @@ def betas_for(request: Request, features: Iterable[str], sent: tuple[str, ...] =
 
 
 def with_betas_for(request: Request, features: Iterable[str]) -> Request:
-    """Betas that the log does not give stay unknown."""
+    """The request with the betas that the features need. Betas that the log does not give stay unknown."""
     if request.betas is None:
         return request
     needed = betas_for(request, features, request.betas)

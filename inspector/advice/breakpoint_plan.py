@@ -71,7 +71,7 @@ def history_end(prompt: Prompt, from_end: int) -> Place | None:
     return next(islice(user_places(prompt), from_end - 1, None), None)
 
 
-def has_place(prompt: Prompt, path: Path) -> bool:
+def _has_place(prompt: Prompt, path: Path) -> bool:
     """Whether there is a block at the path that can take a marker."""
     if path[0] == "messages" and int(path[1]) >= prompt.count:
         return False
@@ -80,7 +80,10 @@ def has_place(prompt: Prompt, path: Path) -> bool:
 
 
 class Planner:
-    """An estimate is enough to choose by: the replay prices the choice."""
+    """Chooses the places for one agent's breakpoints.
+
+    An estimate is enough to choose by: the replay prices the choice.
+    """
 
     def __init__(self, workload: Workload, calls: list[LoggedCall], price: Price) -> None:
         self._price = price
@@ -130,10 +133,13 @@ class Planner:
         return tuple(chosen), best_gain
 
     def _is_in_every_call(self, path: Path) -> bool:
-        return all(has_place(Prompt(profile.call.request), path) for profile in self._profiles.values())
+        return all(_has_place(Prompt(profile.call.request), path) for profile in self._profiles.values())
 
     def _from_end(self) -> int:
-        """The end itself where most requests only append. Otherwise, far enough back for nearly all that edit."""
+        """How far from the end the history's breakpoint belongs.
+
+        The end itself where most requests only append. Otherwise, far enough back for nearly all that edit.
+        """
         counts = sorted(profile.settled_from_end for profile in self._profiles.values() if profile.repeated)
         if not counts or 2 * counts.count(1) >= len(counts):
             return 1

@@ -26,7 +26,7 @@ _NOT_LITERAL = re.compile(r"[^\s=(\[<>]*\d\S*|[\n\t\"'\\]")
 
 
 class SourceTree:
-    """Reads the files once, and only if there is a miss to place."""
+    """The user's code. It reads the files once, and only if there is a miss to place."""
 
     def __init__(self, folder: Path) -> None:
         if not folder.is_dir():
@@ -35,7 +35,10 @@ class SourceTree:
         self._places: dict[str, list[str]] = {}
 
     def places_of(self, miss: Miss, request: Request) -> list[str]:
-        """Such as "agent.py:14", for the fixed text nearest to the first difference. Empty if it is in no file."""
+        """The places, such as "agent.py:14", of the fixed text nearest to the first difference.
+
+        Empty if it is in no file.
+        """
         if miss.earlier is None:
             return []
         for phrase in _phrases(miss.reason, miss.earlier.request, request):
@@ -102,7 +105,7 @@ def _phrases(reason: Reason, old: Request, new: Request) -> Iterator[str]:
 
 
 def _value_at(request: Request, reason: Reason) -> Json:
-    """A path may name the one block of a `system` or a `content` that is a string."""
+    """The value at the reason's path. A path may name the one block of a `system` or a `content` that is a string."""
     path = reason.path or ()
     whole = request.get(*path[:-1]) if len(path) > 1 else None
     if isinstance(whole, str):
@@ -142,7 +145,10 @@ def _phrases_around(text: str, at: int) -> Iterator[str]:
     runs = zip([0, *(end for _, end in cuts)], [*(begin for begin, _ in cuts), len(near)], strict=True)
 
     def distance(run: tuple[int, int]) -> tuple[int, bool, int]:
-        """A label stands before its value, so on one line that side comes first."""
+        """How far a run is from the difference.
+
+        A label stands before its value, so on one line that side comes first.
+        """
         begin, end = run
         between = near[min(end, at) : max(begin, at)]
         return between.count("\n"), begin > at, len(between)
@@ -152,7 +158,10 @@ def _phrases_around(text: str, at: int) -> Iterator[str]:
 
 
 def _shortened(run: str, keep_end: bool) -> Iterator[str]:
-    """A run may span several literals or hold other variables, so it loses words from its far side."""
+    """The run, ever shorter.
+
+    A run may span several literals or hold other variables, so it loses words from its far side.
+    """
     words = re.findall(r"\s*\S+\s*", run)
     for count in range(len(words), 0, -1):
         phrase = "".join(words[-count:] if keep_end else words[:count])

@@ -33,7 +33,7 @@ class Cure(Struct, frozen=True):
 
 
 class _UsualCures(dict[Hashable, Cure | None]):
-    """A log repeats one miss thousands of times."""
+    """The cures found so far. A log repeats one miss thousands of times."""
 
 
 def usual_cure(miss: Miss, request: Request, continues: bool, firm: bool) -> Cure | None:
@@ -53,14 +53,20 @@ def usual_cure(miss: Miss, request: Request, continues: bool, firm: bool) -> Cur
 
 
 def _kind(reason: Reason) -> str:
-    """Repeats differ in the number of a message. The length of a pause does matter."""
+    """What the repeats of a reason share.
+
+    Repeats differ in the number of a message. The length of a pause does matter.
+    """
     if reason.cause == "expired":
         return reason.detail
     return re.sub(r"\d+", "", reason.detail)
 
 
 def cure_for(miss: Miss, request: Request, continues: bool, firm: bool) -> Cure | None:
-    """`continues` says whether the miss is against the same conversation. Remedies are tried until no cause is left."""
+    """The remedies that would have spared one miss.
+
+    `continues` says whether the miss is against the same conversation. Remedies are tried until no cause is left.
+    """
     if miss.earlier is None or not can_be_rewritten(miss.earlier, miss.earlier.request):
         return None
     has_usage = miss.earlier.usage is not None
@@ -100,13 +106,19 @@ def cure_for(miss: Miss, request: Request, continues: bool, firm: bool) -> Cure 
 
 
 def _still_caches(workload: Workload) -> bool:
-    """Two requests are too few to show that caching never pays, and a breakpoint too many is refused."""
+    """Whether the requests have breakpoints, and no more than are allowed.
+
+    Two requests are too few to show that caching never pays, and a breakpoint too many is refused.
+    """
     most = max(len(Prompt(call.request).breakpoints) for call in workload)
     return 0 < most <= workload[_MISSED].request.catalog.limits["breakpoints"]
 
 
 def _mended_by(remedy: Remedy, workload: Workload) -> set[Cause]:
-    """A remedy may mend one of its causes and not another, as when the tools are put in order beside a clock."""
+    """The causes that the remedy has removed.
+
+    A remedy may mend one of its causes and not another, as when the tools are put in order beside a clock.
+    """
     old = Prompt(workload[_EARLIER].request)
     new = Prompt(workload[_MISSED].request)
     paths = [point.path for point in old.breakpoints]

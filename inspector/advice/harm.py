@@ -94,7 +94,10 @@ class _Check:
         return None
 
     def _gains_authority(self, message: Message, said: _Said) -> bool:
-        """A short note that the harness sends again and again may, for one turn."""
+        """Whether a system message says what the operator never said.
+
+        A short note that the harness sends again and again may, for one turn.
+        """
         if message.role != "system":
             return False
         promoted = set(_statements(message.text)) - said.by_operator - _LEADS
@@ -132,7 +135,7 @@ def _has_same_system(old: Request, new: Request) -> bool:
 
 
 def _changed_messages(old: Request, new: Request) -> tuple[list[Message], list[Message]]:
-    """Those that go and those that come, whatever their breakpoints."""
+    """The messages that go and those that come, whatever their breakpoints."""
     start = repeated_messages(old.messages, new.messages)
     was = old.messages[start:]
     now = new.messages[start:]
@@ -150,7 +153,10 @@ def _beyond(messages: Sequence[Message], others: Sequence[Message]) -> list[Mess
 
 
 def _loses_content(old: Request, gone: list[Message], added: list[Message]) -> bool:
-    """A cleared reminder says nothing. Where trimmed turns are put back, what stood in for them may go."""
+    """Whether anything that was said is gone.
+
+    A cleared reminder says nothing. Where trimmed turns are put back, what stood in for them may go.
+    """
     restores = any(message.role == "assistant" or "tool_result" in message.types for message in added)
     is_untrimmed = restores and not any(message.role == "system" for message in added)
     stated = [one for one in gone if one is old.messages[-1] or not (one.turn_scoped or is_untrimmed)]
@@ -180,7 +186,10 @@ def _instructs_alike(old: Request, new: Request, updates: list[Message]) -> bool
 
 
 def _keeps_order(wanted: Sequence[str], blocks: list[Block], restated: set[str]) -> bool:
-    """Only a short last block may hold what stood elsewhere."""
+    """Whether the statements that stay are in their old order.
+
+    Only a short last block may hold what stood elsewhere.
+    """
     if len(blocks) > 1 and len(blocks[-1].text()) <= LONGEST_UNIT:
         blocks = blocks[:-1]
     staying = set(wanted) - restated

@@ -32,7 +32,10 @@ def has_headroom(reports: Sequence[Report]) -> bool:
 
 
 def _headroom(report: Report, in_conversation: bool) -> float:
-    """A conversation that does not miss needs its writes, at the 5-minute price. All else might have been read."""
+    """The most that a request could have saved.
+
+    A conversation that does not miss needs its writes, at the 5-minute price. All else might have been read.
+    """
     if not report.billed:
         return 0
     usage = report.usage
@@ -52,7 +55,7 @@ _MEASURED = ("diagnostics", "context_management", "input_transformations")
 
 
 def whole_exchange(report: Report) -> Exchange:
-    """A thread's turn as an ordinary request: the server would hold the history as it was, not as it is rewritten."""
+    """The exchange with a thread's turn as an ordinary request, since the server would hold the history as it was."""
     if report.billed and report.request is not report.exchange.request:
         return report.whole_exchange
     return report.exchange
@@ -67,7 +70,7 @@ def rewritten_log(baseline: Sequence[Report], requests: Mapping[int, Request]) -
 
 
 def _sending(exchange: Exchange, request: Request) -> Exchange:
-    """The reply stays, since later requests repeat it."""
+    """The exchange with another request. The reply stays, since later requests repeat it."""
     response = exchange.response
     if isinstance(response, dict):
         response = without(response, *_MEASURED)
@@ -90,7 +93,10 @@ def added_error(before: Sequence[Report], after: Sequence[Report]) -> tuple[int,
 
 
 def _errors(report: Report) -> list[Finding]:
-    """The old reply, or a doubt in the sources, makes an error a warning. A remedy may not count on either."""
+    """The findings that are errors, or may be.
+
+    The old reply, or a doubt in the sources, makes an error a warning. A remedy may not count on either.
+    """
     return [finding for finding in report.findings if "error" in (finding.severity, finding.rule.severity)]
 
 
@@ -146,7 +152,10 @@ def repriced(
 
 
 def _saving_in_summed_usage(real: Report, old: Report, new: Report, cost: float) -> float:
-    """Usage that sums up the server's own turns has no sizes to fit. It only shows a miss, or no caching."""
+    """What is saved where the usage sums up the server's own turns.
+
+    Usage that sums up the server's own turns has no sizes to fit. It only shows a miss, or no caching.
+    """
     predicted = (old.cost or 0) - (new.cost or 0)
     if not real.usage.cached and not old.predicted.cached:
         return min(predicted, cost)
@@ -221,7 +230,7 @@ class _Fit:
         return calibration.size(report.predicted.total, calibration.unknown)
 
     def _size(self, prefix: CachedPrefix | None) -> int:
-        """In the record's tokens. It is 0 where those are too few to be cached."""
+        """The size of a prefix in the record's tokens. It is 0 where those are too few to be cached."""
         tokens = self._prompt.calibration.size(*prefix.depth) if prefix else 0
         model = self._real.request.model
         return 0 if model and tokens < model.min_cache and not self._recorded.cached else tokens
@@ -273,7 +282,10 @@ class _Fit:
         return read > (1 + _ESTIMATE_ERROR) * self._size(forecast.hit)
 
     def _finds_outside_entry(self) -> bool:
-        """The calls outside the log get the remedy too. So the entry needs its breakpoint still, and its lifetime."""
+        """Whether the rewritten request still reads the entry from outside the log.
+
+        The calls outside the log get the remedy too. So the entry needs its breakpoint still, and its lifetime.
+        """
         keys = Keys(self._prompt)
         found = self._outside_entry(keys)
         if found is None:

@@ -77,16 +77,16 @@ blocks = [block for part in parts if isinstance(part, list) for block in part]""
 
 
 def wrapper(name: str, lines: list[str]) -> str:
-    """A function that changes the arguments of a call as the lines say, and the call that uses it."""
+    """The code of a function that changes the arguments of a call as the lines say, and of the call that uses it."""
     body = indent("\n".join([_COPY, *lines, "return request"]), "    ")
     return f"def {name}(request):\n{body}\n\nreply = client.messages.create(**{name}(request))"
 
 
 def subscripts(path: Path) -> str:
-    """Such as `request["messages"][0]["content"]`."""
+    """A path as Python, such as `request["messages"][0]["content"]`."""
     return "request" + "".join(f"[{dumps(step)}]" for step in path)
 
 
 def code_for_blocks(holder: str) -> str:
-    """Only a block can hold a marker."""
+    """The code that turns a string into a text block, since only a block can hold a marker."""
     return f'if isinstance({holder}, str):\n    {holder} = [{{"type": "text", "text": {holder}}}]'

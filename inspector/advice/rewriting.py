@@ -24,7 +24,10 @@ from inspector.prompt.prompt import Prompt, takes_marker, ttl_of
 
 
 class _RemarkedParts(dict[tuple[Part, int, str | None], Part]):
-    """Every request of an agent has the same `tools` and `system`, which are too large to rewrite each time."""
+    """The parts with a marker changed.
+
+    Every request of an agent has the same `tools` and `system`, which are too large to rewrite each time.
+    """
 
 
 def last_ttl(message: Message) -> str | None:
@@ -43,7 +46,7 @@ def marked_message(request: Request, message: Message, ttl: str | None) -> Messa
 
 
 def markable_places(prompt: Prompt, start: Path | None = None) -> Iterator[Place]:
-    """Last first."""
+    """The places that can take a marker, last first."""
     return (place for place in prompt.places_back(start) if takes_marker(place.block))
 
 
@@ -67,7 +70,7 @@ def with_markers(prompt: Prompt, markers: dict[Path, str], automatic: str | None
     present = markers_of(prompt)
     for path in present | markers:
         if present.get(path) != markers.get(path):
-            request = with_marker(request, path, markers.get(path))
+            request = _with_marker(request, path, markers.get(path))
     top_level = request.get("cache_control")
     if automatic is None:
         if top_level:
@@ -78,7 +81,7 @@ def with_markers(prompt: Prompt, markers: dict[Path, str], automatic: str | None
     return request
 
 
-def with_marker(request: Request, path: Path, ttl: str | None) -> Request:
+def _with_marker(request: Request, path: Path, ttl: str | None) -> Request:
     section = str(path[0])
     index = int(path[1])
     if section == "messages":
@@ -102,23 +105,26 @@ def _remarked(content: Json, index: int, ttl: str | None) -> list[Json]:
 
 
 class _SystemTexts(dict[Part | None, str]):
-    """Each remedy, and the check on it, asks for every request's."""
+    """The text of each system prompt. Each remedy, and the check on it, asks for every request's."""
 
 
 def with_system(request: Request, blocks: list[Json]) -> Request:
-    """Claude Code's billing block is no part of the prompt, and stays as it is."""
+    """The request with these system blocks.
+
+    Claude Code's billing block is no part of the prompt, and stays as it is.
+    """
     old = request.get("system", 0)
     billing = [old] if is_billing(0, Block(old)) else []
     return with_field(request, "system", billing + blocks)
 
 
 def head_prompt(request: Request) -> Prompt:
-    """Of the tools and the system prompt alone, which takes no pass over the messages."""
+    """The prompt of the tools and the system prompt alone, which takes no pass over the messages."""
     return Prompt(request.with_messages(()))
 
 
 def system_blocks(request: Request) -> list[Block]:
-    """Those that reach the model."""
+    """The system blocks that reach the model."""
     return [place.block for place in head_prompt(request).system.places]
 
 
@@ -131,7 +137,7 @@ def system_text(request: Request) -> str:
 
 
 def callable_key(tool: Block) -> int:
-    """The same for a tool whether or not it is deferred. The order of a schema's properties counts."""
+    """A key that is the same for a tool whether or not it is deferred. The order of a schema's properties counts."""
     if "defer_loading" in tool.fields:
         return Block(without(tool.fields, "defer_loading")).key
     return tool.key

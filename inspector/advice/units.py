@@ -29,7 +29,7 @@ _TAG = re.compile(r"<(/?)([^\W\d][\w:.-]*+)[^<>]*(?<!/)>")
 
 
 def sentences(text: str) -> list[str]:
-    """They add up to the text. A line's end ends one too."""
+    """The sentences, which add up to the text. A line's end ends one too."""
     ends = [match.end() for match in _SENTENCE_END.finditer(text)]
     cut = [text[start:end] for start, end in zip([0, *ends], [*ends, len(text)], strict=True)]
     return [sentence for sentence in cut if sentence.strip()]
@@ -41,7 +41,10 @@ def is_labelled(line: str) -> bool:
 
 
 def units(text: str) -> list[str]:
-    """They add up to the text. A heading, a list, an element or a piece of JSON is never parted from what it holds."""
+    """The parts, which add up to the text.
+
+    A heading, a list, an element or a piece of JSON is never parted from what it holds.
+    """
     sections: list[list[str]] = [[]]
     for block in _blocks(text):
         if _HEADED.match(block):
@@ -67,7 +70,10 @@ def outside_brackets(text: str, cut: int) -> int:
 
 
 def _with_labelled_apart(blocks: list[str]) -> list[str]:
-    """Code adds to a written prompt after its last section. What has a label is that; a bare sentence may not be."""
+    """The blocks, with each bare one joined to the one before.
+
+    Code adds to a written prompt after its last section. What has a label is that; a bare sentence may not be.
+    """
     cut = blocks[:1]
     for block in blocks[1:]:
         if is_bare(block):
@@ -78,7 +84,10 @@ def _with_labelled_apart(blocks: list[str]) -> list[str]:
 
 
 def _in_paragraphs(blocks: list[str]) -> Iterator[str]:
-    """A short paragraph of plain sentences stays whole, since its first may introduce the others."""
+    """The blocks, joined into units.
+
+    A short paragraph of plain sentences stays whole, since its first may introduce the others.
+    """
     runs: list[list[str]] = []
     for block in blocks:
         if runs and is_bare(block) and is_bare(runs[-1][-1]) and not ENDS_PARAGRAPH.search(runs[-1][-1]):
@@ -98,7 +107,10 @@ def is_bare(block: str) -> bool:
 
 
 def _blocks(text: str) -> Iterator[str]:
-    """A complete line is one. Any other may be a heading, and takes the rest of its paragraph along."""
+    """The text in blocks.
+
+    A complete line is one. Any other may be a heading, and takes the rest of its paragraph along.
+    """
     block: list[str] = []
     runs_on = False
     awaits_body = False
@@ -120,7 +132,7 @@ def _blocks(text: str) -> Iterator[str]:
 
 
 def _lines(text: str) -> Iterator[tuple[str, bool]]:
-    """Each with whether it begins inside a bracket, a fence, or a tag that the text closes."""
+    """The lines, each with whether it begins inside a bracket, a fence, or a tag that the text closes."""
     closed = {name for slash, name in _TAG.findall(text) if slash}
     depth = 0
     is_fenced = False

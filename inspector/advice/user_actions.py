@@ -35,7 +35,7 @@ NEEDS_AN_HOUR = UserAction(
 SHORT_PAUSE = replace(NEEDS_AN_HOUR, can_do="Expect to write the prefix again after such a pause.")
 
 _SHORTER = "Set `promptCacheTtl` to `5m` in Claude Code's settings: your pauses do not repay 1-hour writes."
-SHORTER_LIFETIME = Remedy(name=ttl.REMEDY.name, cures=(), rewrite=partial(ttl.one_lifetime, "5m", _SHORTER))
+_SHORTER_LIFETIME = Remedy(name=ttl.REMEDY.name, cures=(), rewrite=partial(ttl.one_lifetime, "5m", _SHORTER))
 
 # Those whose saving a user can have, by leaving a thing alone or by a setting.
 REMEDIES: tuple[Remedy, ...] = (
@@ -43,19 +43,19 @@ REMEDIES: tuple[Remedy, ...] = (
     replace(tool_changes.REMEDY, rewrite=tool_changes.keep_all_tools, is_what_if=True),
     replace(append_system.REMEDY, rewrite=append_system.keep_system, is_what_if=True),
     replace(ttl.REMEDY, rewrite=partial(ttl.one_lifetime, "1h", NEEDS_AN_HOUR.can_do)),
-    SHORTER_LIFETIME,
+    _SHORTER_LIFETIME,
 )
 
 
 def is_session(reports: Sequence[Report]) -> bool:
-    """A gateway's log may hold other clients too, so the majority decides."""
+    """Whether the log is Claude Code's. A gateway's log may hold other clients too, so the majority decides."""
     billed = [report for report in reports if report.billed]
     its_own = sum(report.exchange.approximate or is_claude_codes(report.request) for report in billed)
     return 2 * its_own > len(billed)
 
 
 def actions_behind(miss: Miss, request: Request, causes: Collection[Cause] = CAUSES) -> list[UserAction]:
-    """One for each cause that the user has a hand in."""
+    """What the user did to bring a miss about: one action for each cause that they have a hand in."""
     if miss.earlier is None:
         return []
     # Another model brings its own effort and tools, which the user did not choose.

@@ -48,13 +48,19 @@ class SplitTexts(Struct, frozen=True):
 
 
 def split_texts(texts: Iterable[str]) -> SplitTexts | None:
-    """None unless what varies is short and stands by itself, and all the rest keeps its order."""
+    """The texts in their fixed and varying parts.
+
+    None unless what varies is short and stands by itself, and all the rest keeps its order.
+    """
     distinct = list(dict.fromkeys(texts))
     return _split_at_clocks(distinct) or _split({text: units(text) for text in distinct})
 
 
 def _split_at_clocks(texts: list[str]) -> SplitTexts | None:
-    """A sentence that tells the time needs nothing around it, if it says which time it tells."""
+    """The texts with only their clocks set apart.
+
+    A sentence that tells the time needs nothing around it, if it says which time it tells.
+    """
     if len(set(map(timeless, texts))) > 1:
         return None
     split = _split({text: sentences(text) for text in texts})
@@ -70,7 +76,7 @@ def _split_at_clocks(texts: list[str]) -> SplitTexts | None:
 
 
 def _nested_lines(unit: str) -> list[str]:
-    """None of a Markdown section, whose heading is about its prose."""
+    """The lines under a unit's first. A Markdown section has none, since its heading is about its prose."""
     lines = [line.strip() for line in unit.strip().splitlines()]
     if unit.startswith("#") and len(lines) > 2:
         return []
@@ -89,12 +95,12 @@ def _split(parts: dict[str, list[str]]) -> SplitTexts | None:
 
 
 def pattern_of(text: str) -> str:
-    """The same for texts that differ only in a time, a count or an id."""
+    """A form that is the same for texts that differ only in a time, a count or an id."""
     return _NUMBER.sub("0", text.strip())
 
 
 def timeless(text: str) -> str:
-    """The same for texts that differ only in a time or a date."""
+    """A form that is the same for texts that differ only in a time or a date."""
     return CLOCK.sub("0", text)
 
 
@@ -185,14 +191,17 @@ def stands_alone(split: SplitTexts) -> bool:
 
 
 def _is_pointed_at(before: str, part: str, after: str) -> bool:
-    """By the sentences beside it. One without a label may be a late item, far from its lead-in."""
+    """Whether the sentences beside a part refer to it. One without a label may be a late item, far from its lead-in."""
     paragraph = sentences(before.rstrip().rpartition("\n\n")[2])
     leads = paragraph if is_bare(part) else paragraph[-2:]
     return any(map(_POINTS_ON.search, leads)) or any(map(_POINTS_BACK.search, sentences(after)[:1]))
 
 
 def _may_be_item(before: str, part: str, after: str) -> bool:
-    """In a list without bullets, whose lead-in may forbid it: it stands amid a paragraph, or follows a few words."""
+    """Whether a part may be in a list without bullets, whose lead-in may forbid it.
+
+    Such an item stands amid a paragraph, or follows a few words.
+    """
     if not before.strip() or ENDS_PARAGRAPH.search(before):
         return False
     if before.endswith("\n") and len(before.splitlines()[-1]) > LONG_LINE:
@@ -203,7 +212,7 @@ def _may_be_item(before: str, part: str, after: str) -> bool:
 
 
 def can_move(split: SplitTexts) -> bool:
-    """Only a short value that says what it is, and that the words around it leave alone."""
+    """Whether what varies may move: only a short value that says what it is, and that the words around it leave alone."""
     states = [split.varying(text) for text in split.parts]
     if not all(map(is_value, differences(states))) or not stands_alone(split):
         return False
@@ -249,7 +258,10 @@ def _are_names(states: list[str]) -> bool:
 
 
 def _names_can_move(split: SplitTexts, text: str) -> bool:
-    """A user may have chosen the name, so no word that it passes may say whose text stands where."""
+    """Whether names may move to the end of the text.
+
+    A user may have chosen the name, so no word that it passes may say whose text stands where.
+    """
     parts = split.parts[text]
     first = next((index for index, part in enumerate(parts) if not split.is_fixed(part)), len(parts))
     passed = "".join(filter(split.is_fixed, parts[first:]))

@@ -46,7 +46,7 @@ class LoggedCall(Struct, frozen=True, eq=False):
         )
 
     def as_recorded(self, report: Report) -> "LoggedCall":
-        """With what the log's own report says of its usage."""
+        """The call with what the log's own report says of its usage."""
         return replace(self, reads=report.usage.read > 0, has_usage=report.exchange.usage is not None)
 
     @property
@@ -58,7 +58,7 @@ class LoggedCall(Struct, frozen=True, eq=False):
         return self.exchange.started
 
     def seconds_since(self, earlier: "LoggedCall") -> float:
-        """Without times in the log, no time passes, as in the simulation."""
+        """The time between the starts of the two. Without times in the log, no time passes, as in the simulation."""
         if self.start is None or earlier.start is None:
             return 0
         return self.start - earlier.start
@@ -68,17 +68,23 @@ class LoggedCall(Struct, frozen=True, eq=False):
 
 
 def have_times(calls: Iterable[LoggedCall]) -> bool:
-    """Without them, nothing is known of pauses."""
+    """Whether the log gives the time of every call. Without them, nothing is known of pauses."""
     return all(call.start is not None for call in calls)
 
 
 def have_usage(calls: Sequence[LoggedCall]) -> bool:
-    """Without it, a sample of busy traffic looks like quiet traffic: calls outside the log may read any entry."""
+    """Whether the log gives the usage of at least half of the calls.
+
+    Without it, a sample of busy traffic looks like quiet traffic: calls outside the log may read any entry.
+    """
     return 2 * sum(call.has_usage for call in calls) >= len(calls)
 
 
 def can_be_rewritten(exchange: Exchange, request: Request) -> bool:
-    """Token counts cost nothing, and a request that the log holds only in part cannot be priced."""
+    """Whether remedies may work on the call.
+
+    Token counts cost nothing, and a request that the log holds only in part cannot be priced.
+    """
     return not (request.envelope.counting or exchange.approximate or request.continues_thread)
 
 
@@ -107,7 +113,9 @@ class Workload:
                 yield parent, call
 
     def without_guesses(self) -> "Workload":
-        """For carrying text from one request into another: a call whose link is not firm begins a conversation."""
+        """The workload in which a call whose link is not firm begins a conversation, for carrying text between
+        requests.
+        """
         calls: dict[int, LoggedCall] = {}
         for call in self:
             parent = calls.get(call.continues or 0) if call.firm else None
@@ -118,7 +126,7 @@ class Workload:
         return Workload(calls.values())
 
     def after(self, rewritten: Mapping[int, Request]) -> "Workload":
-        """With other requests in place of some, by their numbers."""
+        """The workload with other requests in place of some, by their numbers."""
         calls = (call.sending(rewritten[call.number]) if call.number in rewritten else call for call in self)
         return Workload(calls, self.spared)
 

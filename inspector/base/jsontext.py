@@ -66,7 +66,7 @@ def _constant(name: str) -> None:
 
 
 def _tag_number(value: object) -> str:
-    """The encoder cannot write a number as it was spelled, so it writes a tagged string, which is replaced later."""
+    """A tagged string for a number, which is replaced later, since the encoder cannot write one as it was spelled."""
     if not isinstance(value, Spelled):
         raise TypeError(f"{type(value).__name__} is not a JSON value")
     return _NUMBER_TAG + value.text
@@ -202,7 +202,10 @@ def dumps(value: Json, *, indent: int | None = None, compact: bool = False) -> s
 
 
 def compact_bytes(value: Json, *, sort_keys: bool = False) -> bytes:
-    """With only the escapes that JSON needs, as JavaScript writes it. For hashing and parsing, not for printing."""
+    """JSON with only the escapes that JSON needs, as JavaScript writes it.
+
+    For hashing and parsing, not for printing.
+    """
     try:
         return (_QUICK_SORTED_ENCODER if sort_keys else _QUICK_ENCODER).encode(value)
     except UnicodeEncodeError:

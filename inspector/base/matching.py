@@ -30,7 +30,7 @@ class MarkedText(NamedTuple):
 
 
 def gaps(old: Sequence[Hashable], new: Sequence[Hashable], in_step: int = 1) -> Iterator[Gap]:
-    """`in_step` items in a row must agree to end a gap that is too long for difflib."""
+    """Where the two differ, in order. `in_step` items in a row must agree to end a gap that is too long for difflib."""
     start = _common_length(old, new)
     tail = _common_length(old[start:][::-1], new[start:][::-1])
     rest = Gap(range(start, len(old) - tail), range(start, len(new) - tail))
@@ -75,7 +75,7 @@ def word_changes(old: str, new: str) -> list[MarkedText]:
 
 
 def _joined_over_spaces(found: Iterator[Gap], old_words: list[str]) -> list[Gap]:
-    """Two changed words with only a space or a sign between them read better as one change."""
+    """The gaps, joined where only a space or a sign parts two changed words, which read better as one change."""
     joined: list[Gap] = []
     for gap in found:
         last = joined[-1] if joined else None

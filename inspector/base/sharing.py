@@ -106,7 +106,7 @@ class LinkedList(Struct, Generic[T], frozen=True, eq=False):
 
 
 def to_list(linked: LinkedList[T] | None) -> list[T]:
-    """Oldest first."""
+    """The items, oldest first."""
     items = []
     while linked is not None:
         items.append(linked.last)

@@ -145,7 +145,10 @@ def _identity(key: str | None, text: str) -> str:
 
 
 def _with_old_spacing(old: list[Member], items: list[_KeyAndText]) -> list[Member]:
-    """Each member keeps its own spacing, but the space inside the two brackets stays with the brackets."""
+    """The items as members, spaced as before.
+
+    Each member keeps its own spacing, but the space inside the two brackets stays with the brackets.
+    """
     after_opening = ""
     before_closing = ""
     if old:

@@ -49,7 +49,7 @@ class Withheld(Struct, frozen=True):
         return cls(tools=_withdrawn_tools(before, after), phrases=frozenset(phrases))
 
     def tools_in(self, request: Request) -> list[str]:
-        """Those that the request lets the model call."""
+        """The withdrawn tools that the request lets the model call."""
         if not self.tools:
             return []
         toolbox = Prompt(request).step.tools
@@ -123,14 +123,14 @@ _NEVER_CARRIED = ("messages", "stream", "thread", *BETA_KEYS)
 
 
 class FieldChange(Struct, frozen=True):
-    """Of a top-level field. None stands for its absence."""
+    """The change of a top-level field. None stands for its absence."""
 
     name: str
     old: Part | None
     new: Part | None
 
     def applied_to(self, request: Request) -> Request | None:
-        """None if the agent has meanwhile changed what was edited."""
+        """The request with the change. None if the agent has meanwhile changed what was edited."""
         current = request.fields.get(self.name)
         if request.envelope.counting and self._is_no_part_of_count(current):
             return request
@@ -146,7 +146,10 @@ class FieldChange(Struct, frozen=True):
         return request.set((self.name,), merged)
 
     def _is_no_part_of_count(self, current: Part | None) -> bool:
-        """A token count takes only some fields, and an agent may leave out more of them."""
+        """Whether this field's absence from a token count is in order.
+
+        A token count takes only some fields, and an agent may leave out more of them.
+        """
         return current is None and (self.old is not None or self.name not in COUNTED)
 
 
@@ -214,7 +217,10 @@ class CarriedEdit(Struct, frozen=True, eq=False):
         return repeats(request, self.made_on.messages)
 
     def is_for_agent_of(self, request: Request) -> bool:
-        """An agent that starts afresh keeps its tools, or most of its system prompt. Its side calls keep neither."""
+        """Whether the request is from the agent that was edited.
+
+        An agent that starts afresh keeps its tools, or most of its system prompt. Its side calls keep neither.
+        """
         tools = _tool_names(self.made_on)
         has_same_tools = tools == _tool_names(request)
         then = _system_words(self.made_on)
@@ -235,7 +241,7 @@ class CarriedEdit(Struct, frozen=True, eq=False):
         return with_betas_as_sent(request, [name for name in betas if name not in self.betas_removed])
 
     def rearrange(self, layout: Layout, own: Sequence[Message]) -> None:
-        """`own` are the agent's messages now."""
+        """Makes the edit's changes in the layout. `own` are the agent's messages now."""
         for position in self.removed:
             layout.pop(position, None)
         for position, placement in self.placed.items():
@@ -273,7 +279,10 @@ def _system_words(request: Request) -> set[str]:
 
 
 def _following_marker(message: Message, then: Message, now: Message) -> Message:
-    """Agents move their breakpoint to the newest message. One left behind on each edit would soon be one too many."""
+    """The edited message with the marker that the agent's own has now.
+
+    Agents move their breakpoint to the newest message. One left behind on each edit would soon be one too many.
+    """
     marker = last_marker(now)
     if marker == last_marker(then) or not message.blocks:
         return message
@@ -350,7 +359,10 @@ class Carried(Struct, frozen=True):
 
 
 def _content(part: Part | None) -> str | None:
-    """White space and escapes are no edit, though an editor may change them everywhere."""
+    """The value in a plain spelling.
+
+    White space and escapes are no edit, though an editor may change them everywhere.
+    """
     if part:
         return dumps(part.value)
     return None

@@ -132,7 +132,10 @@ class _LinkSearch:
         self._systems: dict[int, Systems] = {}  # by the key of the other one
 
     def in_thread(self) -> Continuation | None:
-        """Without replies, the id that a continuation names is unknown. A thread that is new is the likeliest."""
+        """The request that a thread's continuation follows.
+
+        Without replies, the id that a continuation names is unknown. A thread that is new is the likeliest.
+        """
         if named := self._lineage.by_id(_thread_parent(self._exchange)):
             return Continuation(named, Basis.NAMED, firm=named.exchange.message_id == _thread_parent(self._exchange))
         threads = self._known("thread", self._request.model_id)
@@ -161,7 +164,7 @@ class _LinkSearch:
         return None
 
     def compacted(self) -> Continuation | None:
-        """The history was replaced with a summary. A transcript lacks the call that wrote it."""
+        """The request before the history was replaced with a summary. A transcript lacks the call that wrote it."""
         summary = summary_key(self._prompt)
         exchange = self._exchange
         if not summary and not exchange.compaction:
@@ -186,7 +189,9 @@ class _LinkSearch:
         return None
 
     def _as_reader(self, found: Continuation, turn: Message) -> Continuation | None:
-        """Another agent wrote the last reply, and this one does not keep what it asked the last time."""
+        """The link as one that reads along, if another agent wrote the last reply and this one drops what it last
+        asked.
+        """
         if self._extends(found.link):
             return None
         writers = self._known("replied", turn.loose_key) or self._parents(turn)
@@ -237,7 +242,7 @@ class _LinkSearch:
             yield [link for link in self._known("opened under", self._head) if self._was_reworded(link)]
 
     def _parents(self, turn: Message) -> list[Link]:
-        """Those whose messages are all that stands before the last reply."""
+        """The links whose messages are all that stands before the last reply."""
         before_turn = self._prompt.steps[self._request.reply_near(len(self._messages), -1) or 0]
         links = self._known("whole", before_turn.loose_key)
         if self._opening and len(links) == _CANDIDATES:
@@ -255,7 +260,7 @@ class _LinkSearch:
     # The signs
 
     def _last(self, role: str) -> list[Message]:
-        """The latest first."""
+        """The request's last messages of a role, the latest first."""
         return list(islice((message for message in reversed(self._messages) if message.role == role), _TURNS_TRIED))
 
     def _is_ours(self, link: Link) -> bool:
@@ -274,7 +279,10 @@ class _LinkSearch:
         return (ours and ours.loose_key) == (theirs and theirs.loose_key)
 
     def _retries(self, link: Link, opening: Message) -> bool:
-        """Neither has a reply in its history. Many users ask one short question, and many agents get one text."""
+        """Whether a first turn is the link's, sent again.
+
+        Many users ask one short question, and many agents get one text.
+        """
         if not self._is_ours(link) or not self._extends(link):
             return False
         if link.exchange.failure:
@@ -288,7 +296,10 @@ class _LinkSearch:
         return same_system or (same_tools and link.reply is None)
 
     def _may_follow(self, link: Link, turn: Message) -> bool:
-        """The link's messages are repeated. If that is a mere "Hi", it must have our prompt, or await its reply."""
+        """Whether this request may follow the link whose messages it repeats.
+
+        After a mere "Hi", that must have our prompt, or await its reply.
+        """
         if not self._is_ours(link):  # a fork, or a session resumed under a new id
             return link.reply is not None and link.reply.key == turn.key and link.grown
         is_greeting = len(link.request.messages) == 1 and is_stock_phrase(link.request.messages[0])
@@ -300,7 +311,10 @@ class _LinkSearch:
         return link.reply is None or link.reply.loose_key == turn.loose_key
 
     def _carries_reply(self, link: Link, turn: Message) -> bool:
-        """A reply such as "OK" occurs in unrelated conversations, so it must also answer the same question."""
+        """Whether `turn` is the reply that the link got.
+
+        A reply such as "OK" occurs in unrelated conversations, so it must also answer the same question.
+        """
         is_canned = len(link.request.messages) == 1 and not has_call_id(turn) and self._is_another_users(link)
         if is_unique(turn) and not is_canned:
             return True
@@ -311,7 +325,10 @@ class _LinkSearch:
         return are_alike(asked, last_of_role(link.request.messages, "user")) and self._may_follow(link, turn)
 
     def _shares_turn(self, link: Link, turn: Message) -> bool:
-        """Both have the same last reply. Without a sign that a model wrote it, it is an example in a prompt."""
+        """Whether the last reply that both have ties them.
+
+        Without a sign that a model wrote it, it is an example in a prompt.
+        """
         if has_call_id(turn):
             asks_anew = self._prompt.step.new_input and not self._ends_alike(link)
             return link.grown or self._extends(link) or not asks_anew
@@ -320,7 +337,7 @@ class _LinkSearch:
         return self._extends(link) or (link.grown and self._is_same_story(link, turn))
 
     def _goes_on_from(self, link: Link, turn: Message) -> bool:
-        """`turn` was the link's last reply, and this request has later ones."""
+        """Whether this request, which has later replies, goes on from `turn`, the link's last."""
         if has_call_id(turn):
             return True
         ours = user_message_beside(self._messages, turn, 1)
@@ -340,7 +357,7 @@ class _LinkSearch:
         return False
 
     def _was_reworded(self, link: Link) -> bool:
-        """The first message changed, as when it holds a timestamp, and no reply was logged."""
+        """Whether the first message changed, as when it holds a timestamp, and no reply was logged."""
         if link.reply or self._lineage.is_continued(link) or not self._is_ours(link):
             return False
         return are_alike(self._opening, first_message(link.request.messages))
@@ -363,7 +380,10 @@ class _LinkSearch:
 
     @cached_property
     def _is_second_opinion(self) -> bool:
-        """Another model has just answered these very messages. After a refusal or a failure, it is a fallback."""
+        """Whether another model has just answered these very messages.
+
+        After a refusal or a failure, it is a fallback.
+        """
         twins = [link for link in self._known("whole", self._prompt.step.loose_key) if self._is_ours(link)]
         answered = [link for link in twins if not link.exchange.failure and link.exchange.stop_reason != "refusal"]
         return not all(map(self._has_our_model, answered))
@@ -374,7 +394,10 @@ class _LinkSearch:
         return last is not None and last.types == {"tool_result"}
 
     def _is_another_agents(self, link: Link) -> bool:
-        """A reviewer, a call for a title or a second model can carry the same history."""
+        """Whether another agent sent the link.
+
+        A reviewer, a call for a title or a second model can carry the same history.
+        """
         if not self._has_our_model(link) and self._is_second_opinion:
             return True
         if link.head.system == self._head.system:
@@ -395,7 +418,7 @@ class _LinkSearch:
     # The choice
 
     def _likeness(self, link: Link) -> tuple[int, ...]:
-        """The latest wins only where nothing else tells them apart."""
+        """What rival links are ranked by. The latest wins only where nothing else tells them apart."""
         theirs = link.request.messages
         extends = self._extends(link)
         following = self._messages[len(theirs)] if len(theirs) < len(self._messages) else None
@@ -468,7 +491,7 @@ class _LinkSearch:
         )
 
     def _is_next_after(self, link: Link, shared: list[Message]) -> bool:
-        """Nothing says that the link's conversation went another way."""
+        """Whether nothing says that the link's conversation went another way."""
         if link.reply:
             return link.reply in shared and (is_unique(link.reply) or not self._lineage.is_continued(link))
         question = last_of_role(link.request.messages, "user")

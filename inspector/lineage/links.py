@@ -82,7 +82,7 @@ def head_of(prompt: Prompt) -> Head:
 
 
 def summary_key(prompt: Prompt) -> int:
-    """Of the summary that replaces the start of the history, whether the API or the client wrote it."""
+    """The key of the summary that replaces the start of the history, whether the API or the client wrote it."""
     if prompt.step.compaction:
         return digest(prompt.step.compaction.block.text("content"))
     summary = summary_carried(prompt.request)
@@ -102,14 +102,14 @@ def written_summary_key(link: Link) -> int:
 
 
 def user_of(exchange: Exchange) -> str:
-    """Claude Code keeps its session id in the same field, and that names the caller more exactly."""
+    """The user's id, unless the log has a session id, which Claude Code keeps in the same field and which says more."""
     if exchange.session_id:
         return ""
     return as_text(exchange.request.get("metadata", "user_id"))
 
 
 def is_same_caller(one: Exchange, other: Exchange) -> bool:
-    """Unless the ids in the log say otherwise."""
+    """Whether one caller may have sent both, which is so unless the ids in the log say otherwise."""
     if one.session_id and other.session_id:
         return one.session_id == other.session_id and one.agent_id == other.agent_id
     users = (user_of(one), user_of(other))
@@ -117,7 +117,7 @@ def is_same_caller(one: Exchange, other: Exchange) -> bool:
 
 
 def is_named_caller(one: Exchange, other: Exchange) -> bool:
-    """The ids in the log say that both have one caller."""
+    """Whether the ids in the log say that both have one caller."""
     have_ids = (one.session_id and other.session_id) or (user_of(one) and user_of(other))
     return bool(have_ids) and is_same_caller(one, other)
 
@@ -139,7 +139,7 @@ def has_call_id(turn: Message) -> bool:
 
 
 def is_unique(message: Message) -> bool:
-    """No other conversation is likely to have written it."""
+    """Whether no other conversation is likely to have written it."""
     return has_call_id(message) or len(message.text) > _UNIQUE_TEXT
 
 
@@ -159,7 +159,7 @@ class Conversations:
         self._unanswered: dict[Hashable, int] = {}  # whose opening failed, by what a retry would repeat
 
     def assign(self, exchange: Exchange, request: Request, link: Link | None, *, accepted: bool) -> int:
-        """`link` is the request that this one continues."""
+        """The number of a request's conversation. `link` is the request that this one continues."""
         if link and is_same_caller(exchange, link.exchange):
             number = link.conversation
         elif request.envelope.counting:

@@ -34,12 +34,12 @@ class InvalidThinking(Struct, frozen=True):
 
     @property
     def is_stale(self) -> bool:
-        """Through an edit, which may be a 400. Another model's thinking is dropped in silence."""
+        """Whether an edit invalidated it, which may be a 400. Another model's thinking is dropped in silence."""
         return self.reason != "model"
 
 
 class _Verdict(Struct, frozen=True):
-    """On the thinking blocks of a history up to one of them."""
+    """The verdict on the thinking blocks of a history up to one of them."""
 
     reader: tuple[str, Head]
     lost: LinkedList[InvalidThinking] | None = None
@@ -54,7 +54,7 @@ def _signatures(message: Message) -> set[str]:
     return {block.signature for block in message.blocks if block.type in THINKING}
 
 
-def presumed_reply(earlier: Request, later: Request) -> Message | None:
+def _presumed_reply(earlier: Request, later: Request) -> Message | None:
     """Where no answer was logged: the first assistant turn that `later` has and `earlier` lacks."""
     if len(earlier.messages) == 1 and later.messages and earlier.messages[0].loose_key != later.messages[0].loose_key:
         return None  # with no message in common, the two may be different tasks
@@ -71,7 +71,7 @@ def presumed_reply(earlier: Request, later: Request) -> Message | None:
 
 
 def origins_in(reply: Message, number: int, prompt: Prompt, answering_model: str = "") -> dict[str, Origin]:
-    """By signature, for a reply to `prompt`. After a refusal, another model than the requested one may answer."""
+    """By signature, the origins of the thinking in a reply to `prompt`. After a refusal, another model may answer."""
     if not reply.types & THINKING:
         return {}
     request = prompt.request
@@ -122,7 +122,7 @@ class Origins:
 
     def presumed(self, number: int, earlier: Request, later: Request) -> dict[str, Origin]:
         """What `later` shows of the reply to `earlier`, which the log lacks. This changes nothing."""
-        reply = presumed_reply(earlier, later)
+        reply = _presumed_reply(earlier, later)
         if reply is None or _signatures(reply) <= self._by_signature.keys():
             return {}
         return origins_in(reply, number, Prompt(earlier))
@@ -205,7 +205,7 @@ def _why_lost(thought: Thought, origin: Origin, reader: Model, prompt: Prompt, *
 
 
 def _kept_turns_are_unchanged(thought: Thought, origin: Origin, prompt: Prompt) -> bool:
-    """After a compaction on demand, the messages between the summary and the block must be as they were."""
+    """Whether the messages between a summary made on demand and the block are as they were."""
     summary = prompt.step.compaction
     if summary is None or not summary.block.signature:
         return True

@@ -120,13 +120,13 @@ class Systems:
 
     @cached_property
     def differ_in_role(self) -> bool:
-        """Each says who the model is, in words that the other lacks."""
+        """Whether each says who the model is, in words that the other lacks."""
         ours, theirs = (set(_ROLE.findall(text)) for text in self._differing_lines)
         return bool(ours - theirs and theirs - ours)
 
     @cached_property
     def are_unrelated(self) -> bool:
-        """Each is prose of its own, and not one template with other values in it."""
+        """Whether each is prose of its own, and not one template with other values in it."""
         shorter, longer = sorted((self._one, self._other), key=len)
         if not shorter or len(longer) < _PROSE or max(self._same_edges) >= min(_SAME_EDGE, len(shorter)):
             return False
@@ -141,7 +141,7 @@ class Systems:
 
     @cached_property
     def _differing_lines(self) -> tuple[str, str]:
-        """From the first line that differs to the last, so that a clock in a long prompt costs little."""
+        """Both texts from the first line that differs to the last, so that a clock in a long prompt costs little."""
         start, end = self._same_edges
         start = self._one.rfind("\n", 0, start) + 1
         line_end = self._one.find("\n", len(self._one) - end)
@@ -183,7 +183,10 @@ def variation_of(old_text: str, new_text: str) -> Variation:
 
 
 def outlines_of(block: Block) -> tuple[int, int]:
-    """Of its start and of its end, since what varies is rarely at both. A block that is no text counts whole."""
+    """The outlines of its start and of its end, since what varies is rarely at both.
+
+    A block that is no text counts whole.
+    """
     if block.type != "text":
         return block.loose_key, block.loose_key
     text = block.text()
@@ -193,7 +196,7 @@ def outlines_of(block: Block) -> tuple[int, int]:
 
 
 def _outline(words: list[str]) -> int:
-    """Of ordinary words alone, which leaves out dates, ids and names."""
+    """A key of ordinary words alone, which leaves out dates, ids and names."""
     ordinary = (word for word in words if word.isalpha() and not word[0].isupper())
     return digest(" ".join(islice(ordinary, _OUTLINE_WORDS)))
 
@@ -231,7 +234,10 @@ class _Versions:
 
 
 def _grouped(texts: list[str], share: float) -> list[list[str]]:
-    """Each text is compared only with the groups that have the most pieces of it, so the time is linear."""
+    """The texts in groups that share so much.
+
+    Each text is compared only with the groups that have the most pieces of it, so the time is linear.
+    """
     groups: list[list[str]] = []
     latest_with: dict[str, _Versions] = {}
     for text in texts:

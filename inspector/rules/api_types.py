@@ -73,7 +73,10 @@ _REQUIRED = {name: [key for key, field in record.items() if field.required] for 
 
 
 def _takes_any_text(key: str, field: FieldType) -> bool:
-    """An object's `type` has been looked at by the time that its record is known."""
+    """Whether any string will do for the field.
+
+    An object's `type` has been looked at by the time that its record is known.
+    """
     if "string" not in field.kinds or field.min_length or field.max_length:
         return False
     return key == "type" or not field.words

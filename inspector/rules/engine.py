@@ -67,12 +67,15 @@ def finding_of(rule: Rule, problem: Problem, request: Request) -> Finding:
 
 
 def in_order(findings: list[Finding]) -> list[Finding]:
-    """Errors first, and otherwise as they stand in the prompt."""
+    """The findings with errors first, and otherwise as they stand in the prompt."""
     return sorted(findings, key=lambda finding: (RANKS[finding.severity], prompt_order(finding.path)))
 
 
 def _is_settled(raised: RuleProblem, thread: Thread) -> bool:
-    """The API does not judge a thread's stored turns again, though their calls still need results."""
+    """Whether a problem lies in turns that the thread has stored.
+
+    The API does not judge a thread's stored turns again, though their calls still need results.
+    """
     if raised.rule in pairing.family.rules:
         return False
     index = index_in("messages", raised.problem.path)
@@ -116,7 +119,7 @@ def check(
 
 
 def check_unlogged(request: Request, origins: Origins, ignore: Collection[str]) -> list[Finding]:
-    """For a request that is in no log, with any thinking that it invalidates."""
+    """The findings for a request that is in no log, with any thinking that it invalidates."""
     prompt = Prompt(request)
     return check(prompt, origins.lost(prompt), ignore)
 

@@ -54,7 +54,7 @@ def case(
     response: Object | None = None,
     **settings: Json,
 ) -> Example:
-    """`on` picks a model by its traits, since no code names one. A setting of `...` is left out."""
+    """An example request. `on` picks a model by its traits, since no code names one. A setting of `...` is left out."""
     return Example(
         messages=messages or (ASK,),
         settings=settings,

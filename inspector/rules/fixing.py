@@ -49,7 +49,7 @@ def repair_all(request: Request, check: Checker, *, unsafe: bool = False) -> Rep
 
 
 def _repair_rest(done: Repair, check: Checker, *, unsafe: bool) -> Repair:
-    """The fixes of one rule are tried together, to save a check for each."""
+    """Applies fixes until none helps. The fixes of one rule are tried together, to save a check for each."""
     futile: set[tuple[Rule, Path]] = set()
     seen = {done.request.to_bytes()}
     while targets := _next_targets(_fixable(done.findings, unsafe=unsafe), futile):
@@ -122,7 +122,7 @@ def _holder(finding: Finding) -> Path:
 
 
 def _applied(request: Request, findings: list[Finding], steps: list[AppliedFix]) -> Request:
-    """From the last to the first, so that no fix shifts the place of one that is still to come."""
+    """The request with the fixes applied, last first, so that none shifts the place of one that is still to come."""
     by_place = {finding.path: finding for finding in findings}
     last_first = sorted(by_place.values(), key=lambda finding: prompt_order(finding.path), reverse=True)
     made: list[AppliedFix] = []
@@ -151,7 +151,10 @@ def _changes_earlier(before: Request, after: Request, holder: Path) -> bool:
 
 
 def _edited(request: Request, holder: Path, edits: list[ValueEdit]) -> Request:
-    """The innermost edits go first, since one further out may move what they are in."""
+    """The request with many edits made in one message or field.
+
+    The innermost edits go first, since one further out may move what they are in.
+    """
     inside_out = sorted(edits, key=lambda edit: len(edit.path), reverse=True)
 
     def change(value: Json) -> Json:

@@ -36,7 +36,7 @@ class RuleProblem(NamedTuple):
 
 
 class _Selector(dict[frozenset[str], tuple[RuleCheck[Site], ...]]):
-    """For a set of names, the checks of one scope that apply."""
+    """Gives the checks of one scope that apply to a set of names."""
 
     def __init__(self, checks: tuple[RuleCheck[Site], ...]) -> None:
         self._checks = checks

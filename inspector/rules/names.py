@@ -48,7 +48,7 @@ def nearest(name: str, known: Collection[str]) -> str | None:
 
 
 def misspelt(name: str, known: Collection[str]) -> str | None:
-    """As `nearest`, for the API's own words, among which a prefix makes a different word."""
+    """The API's own word that a name is nearest to. Unlike in `nearest`, a prefix makes a different word."""
     near = nearest(name, known)
     if near and (_adds_prefix(near, name) or _adds_prefix(name, near) or _are_opposites(name, near)):
         return None
@@ -99,7 +99,7 @@ def _letters(name: str) -> str:
 
 
 def _are_opposites(name: str, other: str) -> bool:
-    """Such as `enable_x` and `disable_x`: under the other name, the same value would say the reverse."""
+    """Whether the same value would say the reverse under the other name, as with `enable_x` and `disable_x`."""
     one, two = _letters(name), _letters(other)
     return one != two and _POLARITY.sub("", one) == _POLARITY.sub("", two)
 

@@ -18,7 +18,7 @@ _TELLING = 24  # characters that two texts share before one is taken for a versi
 
 
 class RecordedReplies:
-    """Found again by an id or a signature that they hold, or else by the history that they answered."""
+    """A log's replies, found by an id or a signature that they hold, or else by the history that they answered."""
 
     def __init__(self) -> None:
         self._by_clue: dict[str | int, list[list[Object]]] = {}
@@ -48,7 +48,7 @@ class RecordedReplies:
         return None
 
     def may_be_altered(self, message: Message) -> bool:
-        """False for the usual turn, which is its reply to the letter. No later reply can change that."""
+        """Whether a turn is anything but its reply to the letter. No later reply can change that."""
         return self.holding_id_of(message) != message.content
 
 
@@ -57,7 +57,10 @@ def _ids(content: list[Object]) -> list[str]:
 
 
 def resembles(turn: list[Block], reply: list[Object]) -> bool:
-    """For a turn that only its place ties to a reply: another conversation can have the same history."""
+    """Whether a turn has a reply's words.
+
+    Its place alone will not do: another conversation can have the same history.
+    """
     sent = _words(turn)
     recorded = _words(list(blocks_of(reply)))
     if not sent or not recorded:
@@ -88,7 +91,10 @@ def kept_part(reply: list[Object]) -> list[Block]:
 
 
 def alterations(turn: list[Block], reply: list[Object]) -> Iterator[Alteration]:
-    """The gravest first. A turn may hold more than its reply, such as a prefill or the rest of a paused turn."""
+    """How a turn differs from its reply, the gravest first.
+
+    It may hold more, such as a prefill or the rest of a paused turn.
+    """
     recorded = kept_part(reply)
     if all(_signatures(recorded)):  # some recorders lose them when they join a stream
         yield from _of_thinking(turn, recorded)
@@ -132,7 +138,7 @@ def _of_thinking(turn: list[Block], recorded: list[Block]) -> Iterator[Alteratio
 
 
 def _is_version_of(block: Block, original: Block) -> bool:
-    """With the same words, or with a signature that was cut short."""
+    """Whether a block has the original's words, or its signature cut short."""
     words = block.text("thinking")
     if words and words != REDACTED_TEXT and words == original.text("thinking"):
         return True
@@ -187,14 +193,17 @@ def _lost_blocks(turn: list[Block], recorded: list[Block]) -> Iterator[str]:
 
 
 def _is_same_call(sent: Block, recorded: Block) -> bool:
-    """A gateway may give a call another id, and a client may fill in its defaults. The model loses nothing by that."""
+    """Whether a call has the recorded one's tool and arguments.
+
+    A gateway may give a call another id, and a client may fill in its defaults. The model loses nothing by that.
+    """
     if sent.type != "tool_use" or sent.text("name") != recorded.text("name"):
         return False
     return as_object(recorded.fields.get("input")).items() <= as_object(sent.fields.get("input")).items()
 
 
 def _words(blocks: list[Block]) -> str:
-    """Without white space, since clients join and trim text blocks freely."""
+    """The blocks' text without white space, since clients join and trim text blocks freely."""
     return "".join(word for block in blocks if block.type == "text" for word in block.text().split())
 
 

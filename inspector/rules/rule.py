@@ -60,7 +60,7 @@ Problems: TypeAlias = Iterator[Problem]
 
 
 def error_if(certain: object) -> Severity:
-    """An error means that the API will reject the request. Where that is in doubt, it is a warning."""
+    """An error if the API is certain to reject the request, and otherwise a warning."""
     if certain:
         return "error"
     return "warning"

@@ -86,7 +86,7 @@ class RuleContext(Struct, frozen=True):
 
     @property
     def on_bedrock(self) -> bool:
-        """Where the platform is unknown, the form of the model's id shows it."""
+        """Whether the request goes to Bedrock. Where the platform is unknown, the form of the model's id shows it."""
         if self.platform is None:
             return "anthropic." in self.model_id
         return self.platform.startswith("bedrock")

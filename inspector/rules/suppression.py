@@ -96,7 +96,10 @@ _EXPLAINS: dict[Rule, frozenset[Rule]] = {
 
 
 def without_symptoms(findings: list[Finding], ignore: Collection[str]) -> list[Finding]:
-    """A cause that is ignored silences the general rules that only repeat it, but hides no other fault."""
+    """The findings that no other explains.
+
+    A cause that is ignored silences the general rules that only repeat it, but hides no other fault.
+    """
     heeded = [finding for finding in findings if finding.rule.name not in ignore]
     causes: dict[Path, list[Finding]] = defaultdict(list)
     for finding in findings:
@@ -110,7 +113,7 @@ def without_symptoms(findings: list[Finding], ignore: Collection[str]) -> list[F
 
 
 def _without_misnamed(findings: list[Finding]) -> list[Finding]:
-    """The finding for a missing parameter names the unknown one that stands in its place."""
+    """The findings without those of unknown parameters that the finding for a missing one already names."""
     missing = [str(finding.path[0]) for finding in findings if _is_missing_parameter(finding)]
     if not missing:
         return findings
@@ -126,7 +129,10 @@ def _stands_in(finding: Finding, missing: list[str]) -> bool:
 
 
 def _with_habits_joined(findings: list[Finding]) -> list[Finding]:
-    """A client that alters one reply alters them all alike. Where that is no error, the first stands for the rest."""
+    """The findings with like alterations of replies joined.
+
+    A client that alters one reply alters them all alike. Where that is no error, the first stands for the rest.
+    """
     habits: dict[str, list[Finding]] = defaultdict(list)
     joined = []
     for finding in findings:

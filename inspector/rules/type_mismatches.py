@@ -89,7 +89,7 @@ def _meant_field(mismatch: Mismatch) -> str | None:
 
 
 def _missing(mismatch: Mismatch, strangers: Mismatches) -> Problem:
-    """`strangers` are the unknown fields of the same object."""
+    """The problem of a required field that is absent. `strangers` are the unknown fields of the same object."""
     key = str(mismatch.path[-1])
     message = f"`{key}` is required."
     fix = None
@@ -227,7 +227,7 @@ def _unknown_field(mismatch: Mismatch, meant: str | None) -> Problem:
 
 
 def removing_leftover(path: Path, value: Json) -> Fix | None:
-    """An unknown field may be a new one, so it is removed only where nothing can be lost."""
+    """A fix that removes an unknown field, but only where nothing can be lost, since the field may be a new one."""
     if value in (None, "") or path[-1] in _LEFTOVERS or path == _IDLE_OPTION:
         return removing(path)
     return None

@@ -45,7 +45,7 @@ def is_misplaced(message: Message, block_type: str) -> bool:
 
 
 def unpaired_at(message: Message, index: int, calls: Calls) -> Iterator[Unpaired]:
-    """Those that show once this message is there. `calls` is the state after it."""
+    """The loose calls and results that show once this message is there. `calls` is the state after it."""
     for call in calls.abandoned:
         yield Unpaired(kind="call", path=call.path, block=call.block)
     for n, block in enumerate(message.blocks):

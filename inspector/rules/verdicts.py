@@ -149,7 +149,9 @@ def _field_named(finding: Finding) -> str:
 
 
 def carried_over(findings: list[Finding], request: Request, original: Request, logged: list[Finding]) -> list[Finding]:
-    """For a request made from a logged one: the API's verdict on that one still holds for what they have in common."""
+    """The findings of a request made from a logged one, whose verdict from the API holds for what the two have in
+    common.
+    """
     verdicts = {(finding.rule, finding.path): finding for finding in logged if finding.basis != "predicted"}
     if not verdicts:
         return findings

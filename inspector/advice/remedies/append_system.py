@@ -56,7 +56,7 @@ def rewrite(workload: Workload) -> Rewrite:
 
 
 def keep_system(workload: Workload) -> Rewrite:
-    """For a client that cannot append: each conversation keeps the `system` with which it began."""
+    """Has each conversation keep the `system` with which it began, for a client that cannot append."""
     requests = {}
     for calls in _changing(workload.without_guesses()):
         for call in calls:
@@ -76,7 +76,10 @@ def _changing(workload: Workload) -> list[list[LoggedCall]]:
 
 
 def _by_agent(conversations: list[list[LoggedCall]]) -> Iterator[list[list[LoggedCall]]]:
-    """One piece of code serves all of an agent's conversations, so it must be safe in each."""
+    """The conversations of each agent.
+
+    One piece of code serves all of an agent's conversations, so it must be safe in each.
+    """
     by_opening = defaultdict(list)
     for calls in conversations:
         by_opening[system_text(calls[0].request)].append(calls)

@@ -57,7 +57,7 @@ def _for_agent(workload: Workload, calls: list[LoggedCall]) -> Rewrite | None:
 
 
 def _plan(workload: Workload, calls: list[LoggedCall]) -> BreakpointPlan | None:
-    """With the lifetime that the agent uses, unless only the other gains anything."""
+    """The best plan, with the lifetime that the agent uses, unless only the other gains anything."""
     model = calls[0].request.model
     if model is None or model.price is None:
         return None
@@ -85,13 +85,19 @@ def _open_to_others(call: LoggedCall) -> dict[Path, str]:
 
 
 def _keeps_what_others_may_read(call: LoggedCall, rewritten: Request) -> bool:
-    """Taking such a marker off saves a fifth at best, and costs many times the bill if it was read."""
+    """Whether the markers that are open to other calls stay.
+
+    Taking such a marker off saves a fifth at best, and costs many times the bill if it was read.
+    """
     kept = {point.path: point.ttl for point in Prompt(rewritten).explicit}
     return _open_to_others(call).items() <= kept.items()
 
 
 def _rule(plan: BreakpointPlan, calls: list[LoggedCall]) -> _Rule:
-    """Fixed markers before the last that is wanted are free and may serve other traffic, so they stay if they fit."""
+    """The plan as a rule.
+
+    Fixed markers before the last that is wanted are free and may serve other traffic, so they stay if they fit.
+    """
     prompts = [Prompt(call.request) for call in calls]
     first = prompts[0]
     present = [markers_of(prompt) for prompt in prompts]
@@ -170,7 +176,10 @@ def _ending(rule: _Rule, calls: list[LoggedCall]) -> str:
 
 
 def _exception(calls: list[LoggedCall]) -> str:
-    """A chat needs a breakpoint on its history too, and the log may hold only its first turns."""
+    """The words on where the advice does not hold.
+
+    A chat needs a breakpoint on its history too, and the log may hold only its first turns.
+    """
     return "" if any(call.continues for call in calls) else " unless the conversation goes on"
 
 

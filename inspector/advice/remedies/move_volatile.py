@@ -71,7 +71,10 @@ class _Move:
         return self._in_turns(split) or self._in_two_blocks(halves, caveat)
 
     def _cut_in_place(self) -> dict[str, tuple[str, str]]:
-        """Nothing moves, so anything may vary. Where most of the fixed text comes after it, this is no cure."""
+        """Each text, cut where the versions part.
+
+        Nothing moves, so anything may vary. Where most of the fixed text comes after it, this is no cure.
+        """
         texts = list(dict.fromkeys(self._texts.values()))
         start = shared_start(texts)
         ends_a_line = all(text[len(start) : len(start) + 1] in ("", "\n") for text in texts)
@@ -102,7 +105,10 @@ class _Move:
         )
 
     def _in_turns(self, split: SplitTexts) -> Rewrite | None:
-        """What varies within a conversation would lose all of its history, wherever in the head it stood."""
+        """Says what varies in the turns.
+
+        What varies within a conversation would lose all of its history, wherever in the head it stood.
+        """
         states = {number: split.varying(text) for number, text in self._texts.items()}
         conversations = defaultdict(list)
         for call in self._calls:
@@ -141,7 +147,10 @@ class _Move:
 
 
 def rewrite(workload: Workload) -> Rewrite:
-    """A first message can only be read from the cache after a `system` that is, so that comes first."""
+    """Moves what varies, site by site.
+
+    A first message can only be read from the cache after a `system` that is, so that comes first.
+    """
     workload = workload.without_guesses()
     moves = list(_moves(workload, "system", {}))
     taken = {number: request for move in moves for number, request in move.requests.items()}
@@ -170,7 +179,10 @@ def _moves(workload: Workload, site: _Site, taken: dict[int, Request]) -> Iterat
 
 
 def _short_versions(workload: Workload, texts: dict[int, str]) -> list[list[str]]:
-    """Text too short to be cached by itself still loses the whole history, if its clock moves on each turn."""
+    """The groups of short texts that vary within a conversation.
+
+    Text too short to be cached by itself still loses the whole history, if its clock moves on each turn.
+    """
     short = {number: pattern_of(text) for number, text in texts.items() if len(text) < WORTH_CACHING}
     moving = {
         short[call.number]
@@ -203,7 +215,7 @@ def _with_blocks(request: Request, site: _Site, blocks: list[Json]) -> Request:
 
 
 def _texts_at(workload: Workload, site: _Site) -> dict[int, str]:
-    """By call. It is empty where the site holds anything but text."""
+    """The text at the site, by call. It is empty where the site holds anything but text."""
     known: dict[object, str] = {}
     texts = {}
     for call in workload:

@@ -43,7 +43,7 @@ class _FirstForms:
         return with_part(request, "tools", self._parts[part])
 
     def _in_first_order(self, request: Request, part: Part) -> Part:
-        """The breakpoints keep their positions."""
+        """The tools in the order in which they first came. The breakpoints keep their positions."""
         tools = blocks_of(part.value)
         keys = [tool.key for tool in tools]
         first = self._first_tools.setdefault(tuple(sorted(keys)), tools)

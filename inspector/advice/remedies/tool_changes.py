@@ -63,7 +63,7 @@ def rewrite(workload: Workload) -> Rewrite:
 
 
 def keep_all_tools(workload: Workload) -> Rewrite:
-    """For a client that cannot send tool changes: each conversation has all of its tools from beginning to end."""
+    """Gives each conversation all of its tools from beginning to end, for a client that cannot send tool changes."""
     workload = workload.without_guesses()
     changing = {call.conversation for call in _changing(workload)}
     calls = [call for call in workload if call.conversation in changing]
@@ -77,7 +77,7 @@ def keep_all_tools(workload: Workload) -> Rewrite:
 
 
 def _changing(workload: Workload) -> Iterator[LoggedCall]:
-    """On another model the cache is lost in any case."""
+    """The calls whose tools differ from their parent's. On another model the cache is lost in any case."""
     for parent, call in workload.links():
         if call.billed and call.request.model is parent.request.model and _tools_differ(parent.request, call.request):
             yield call
@@ -103,7 +103,7 @@ def _offered(request: Request) -> dict[str, Block]:
 
 
 def _tools_differ(old: Request, new: Request) -> bool:
-    """In more than their order."""
+    """Whether the tools differ in more than their order."""
     if old.fields.get("tools") is new.fields.get("tools"):
         return False
     return set(_keys(_offered(old))) != set(_keys(_offered(new)))
@@ -154,7 +154,7 @@ def _with_tools_of(request: Request, first: Request, spares: dict[str, Block]) -
 
 
 def _with_tools(request: Request, offered: dict[str, Block], spares: dict[str, Block]) -> Request:
-    """Deferred tools are outside the cached prefix, so the request keeps its own."""
+    """The request with these tools. Deferred tools are outside the cached prefix, so the request keeps its own."""
     deferred = {name: _deferred(tool) for name, tool in spares.items()}
     deferred |= {name_of(tool.fields): tool.fields for tool in _deferred_tools(request)}
     tools = [tool.value for tool in offered.values()]

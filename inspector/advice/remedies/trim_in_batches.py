@@ -53,7 +53,7 @@ def rewrite(workload: Workload) -> Rewrite:
 
 
 def _habitual_trims(workload: Workload) -> dict[int, _Trim]:
-    """By call, in the conversations that trim on most turns once they have begun to."""
+    """The trims by call, in the conversations that trim on most turns once they have begun to."""
     turns: defaultdict[int, dict[int, _Trim | None]] = defaultdict(dict)  # by conversation, from its first trim on
     for parent, call in workload.links():
         trim = _trim(parent.request, call.request)
@@ -112,7 +112,9 @@ def _first_new(old: History, new: History) -> int | None:
 
 
 def _best_batch(workload: Workload, trims: dict[int, _Trim]) -> int:
-    """Each trim pays to write what stays, and each turn without one pays to read what would have gone.
+    """The batch size that costs least.
+
+    Each trim pays to write what stays, and each turn without one pays to read what would have gone.
 
     Over n turns that is `write + read * n² / 2`, which is least per turn at `n = √(2 * write / read)`.
     """

@@ -34,7 +34,10 @@ def _for_agent(workload: Workload, calls: list[LoggedCall]) -> Rewrite | None:
 
 
 def one_lifetime(lifetime: str, instruction: str, workload: Workload) -> Rewrite:
-    """For a client that has one setting for all its breakpoints. It changes nothing unless the pauses call for it."""
+    """Gives all breakpoints one lifetime, for a client that has one setting.
+
+    It changes nothing unless the pauses call for it.
+    """
     calls = [call for call in workload if call.billed]
     is_known = len(calls) > 1 and have_times(calls) and not workload.spared
     if not is_known or _hour_repays_conversations(workload, calls) != (lifetime == "1h"):
@@ -43,7 +46,7 @@ def one_lifetime(lifetime: str, instruction: str, workload: Workload) -> Rewrite
 
 
 def _rewrite(calls: list[LoggedCall], hours: int | None, instruction: str) -> Rewrite:
-    """The first `hours` markers of each request get an hour, or all with None, and the others five minutes."""
+    """Gives the first `hours` markers of each request an hour, or all with None, and the others five minutes."""
     changed = {call: _with_lifetimes(call.request, hours) for call in calls}
     lines = [BLOCKS, _MARKERS]
     if hours != 0:
@@ -84,7 +87,7 @@ def _shared_markers(calls: list[LoggedCall]) -> list[Path]:
 
 
 def _shared_instruction(calls: list[LoggedCall], shared: list[Path]) -> str:
-    """It names only what differs from the log."""
+    """The instruction to give the shared markers an hour. It names only what differs from the log."""
     points = [Prompt(call.request).breakpoints for call in calls]
     sentences = []
     if any(point.ttl != "1h" for each in points for point in each[: len(shared)]):

@@ -78,7 +78,10 @@ class _Injections:
         return self._found[message]
 
     def _like_others(self, request: Request, message: Message) -> _Injection | None:
-        """No later request shows what would be taken out of a conversation's last."""
+        """What to take out of a message, going by the others.
+
+        No later request shows what would be taken out of a conversation's last.
+        """
         if message.role == "assistant" or message.turn_scoped or message.effort:
             return None
         known = [block for block in message.blocks if block.text() and pattern_of(block.text()) in self._patterns]
@@ -106,7 +109,7 @@ def rewrite(workload: Workload) -> Rewrite:
 
 
 def _with_reminders_restored(workload: Workload) -> dict[int, Request]:
-    """For code that already sends reminders, but deletes or edits them once they are cleared."""
+    """The requests with their reminders put back, for code that deletes or edits them once they are cleared."""
     restored: dict[int, Request] = {}
     for parent, call in workload.links():
         earlier = restored.get(parent.number, parent.request)

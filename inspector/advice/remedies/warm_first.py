@@ -46,7 +46,7 @@ def _calls_overlap(calls: list[LoggedCall]) -> bool:
 
 
 def _delays(calls: list[LoggedCall]) -> dict[int, float]:
-    """In seconds, by call. A call that continues a delayed one starts later by as much."""
+    """The delays in seconds, by call. A call that continues a delayed one starts later by as much."""
     writes: dict[int, _Write] = {}
     expiry: dict[int, float] = {}
     delays: dict[int, float] = {}
@@ -78,7 +78,7 @@ def _entries(call: LoggedCall) -> dict[int, str]:
 
 
 def _delayed(request: Request, seconds: float) -> Request:
-    """A log keeps whole milliseconds, and rounding them off must not bring the race back."""
+    """The request, sent later. A log keeps whole milliseconds, and rounding them off must not bring the race back."""
     time = request.envelope.time
     delay = timedelta(milliseconds=math.ceil(seconds * 1000) + 1)
     return replace(request, envelope=replace(request.envelope, time=time and time + delay))

@@ -35,7 +35,7 @@ from inspector.rules.sites import MARKERS, BlockSite, MessageSite, RequestSite, 
 
 family = Family("Cache breakpoints")
 
-MARKED = text("Is the pass open?", cache_control=MARK)
+_MARKED = text("Is the pass open?", cache_control=MARK)
 _MARKED_HOUR = text("Is the pass open?", cache_control=HOUR)
 _SCOPED = text("Is the pass open?", cache_control=MARK | {"scope": "global"})
 _ORDER = (
@@ -60,14 +60,14 @@ def _unmarking(blocks: list[Path]) -> Fix:
 
 
 def _sent_breakpoints(site: RequestSite) -> list[Breakpoint]:
-    """Those on the turns that a thread has stored no longer count."""
+    """The breakpoints that count in this request. Those on the turns that a thread has stored no longer count."""
     if site.thread is None:
         return site.prompt.explicit
     stored = range(site.thread.stored)
     return [point for point in site.prompt.explicit if index_in("messages", point.path) not in stored]
 
 
-@family.request(MARKERS, failing=case(user(*[MARKED] * 5)), passing=case(user(*[MARKED] * 4)))
+@family.request(MARKERS, failing=case(user(*[_MARKED] * 5)), passing=case(user(*[_MARKED] * 4)))
 def too_many_breakpoints(site: RequestSite) -> Problems:
     """A request may have four breakpoints, and a top-level `cache_control` always counts as one. The usual cause is
     marking each new turn without unmarking the old ones. In a thread, those on stored turns do not count."""
@@ -123,7 +123,7 @@ def _automatic_ttl(automatic: Breakpoint, explicit: list[Breakpoint], short: Pat
         yield Problem(_AUTOMATIC, f"A 1h breakpoint cannot come after the 5m one at {spell(short)}.", fix=fix)
 
 
-@family.request(MARKERS, failing=case(user(MARKED, _MARKED_HOUR)), passing=case(user(_MARKED_HOUR, MARKED)))
+@family.request(MARKERS, failing=case(user(_MARKED, _MARKED_HOUR)), passing=case(user(_MARKED_HOUR, _MARKED)))
 def ttl_order(site: RequestSite) -> Problems:
     """All 1-hour breakpoints come before all 5-minute ones, through tools, system and messages. The automatic
     breakpoint is the last, and must agree with a marker on its own block."""
@@ -178,7 +178,7 @@ def breakpoint_form(site: RequestSite) -> Problems:
     MARKERS,
     severity="warning",
     failing=case(user(_SCOPED), via=Envelope(platform="bedrock")),
-    passing=case(user(MARKED), via=Envelope(platform="bedrock")),
+    passing=case(user(_MARKED), via=Envelope(platform="bedrock")),
 )
 def breakpoint_scope(site: RequestSite) -> Problems:
     """Claude Code gives some markers a `scope`, which is not documented. Bedrock has been reported to reject it."""
@@ -219,7 +219,7 @@ def breakpoints_below_minimum(site: RequestSite) -> Problems:
     "cache_control",
     severity="warning",
     failing=case(cache_control=MARK, via=Envelope(platform="bedrock")),
-    passing=case(user(MARKED), via=Envelope(platform="bedrock")),
+    passing=case(user(_MARKED), via=Envelope(platform="bedrock")),
 )
 def automatic_caching_on_bedrock(site: RequestSite) -> Problems:
     """Sources disagree on whether Bedrock's InvokeModel takes a top-level `cache_control`. Explicit markers work."""
@@ -232,7 +232,7 @@ def automatic_caching_on_bedrock(site: RequestSite) -> Problems:
 
 
 def _moving_back(block: Path) -> FixPlan:
-    """To the last block before it that can take a breakpoint."""
+    """A fix that moves a marker to the last block before it that can take a breakpoint."""
 
     def plan(request: Request) -> Fix:
         source = marker_path(request, block)
@@ -252,7 +252,7 @@ def _lifting(source: Path, block: Path, marker: Json) -> Fix:
     return Fix(f"move the breakpoint to {spell(block)}", lift, target=block)
 
 
-@family.message("system", failing=case(ASK, reminder(MARKED)), passing=case(user(MARKED), reminder("Be brief.")))
+@family.message("system", failing=case(ASK, reminder(_MARKED)), passing=case(user(_MARKED), reminder("Be brief.")))
 def breakpoint_on_reminder(site: MessageSite) -> Problems:
     """A turn-scoped message leaves the prompt at the next turn, so an entry that ended in it could never be read. Put
     the breakpoint at the end of the preceding user turn."""
@@ -314,7 +314,7 @@ def breakpoint_inside_result(site: BlockSite) -> Problems:
             yield Problem(path, "A breakpoint cannot go inside a result's content.", api_message, fix=fix)
 
 
-@family.message(failing=case(user("Is the pass open?", cache_control=MARK)), passing=case(user(MARKED)))
+@family.message(failing=case(user("Is the pass open?", cache_control=MARK)), passing=case(user(_MARKED)))
 def breakpoint_on_message(site: MessageSite) -> Problems:
     """Markers go on content blocks. A message has no such field."""
     marker = site.message.fields.get("cache_control")

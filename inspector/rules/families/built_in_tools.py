@@ -90,7 +90,10 @@ def _advisor_without_async_tools(site: RequestSite) -> Problems:
 
 
 def _widening(domain: str, path: Path) -> Fix | None:
-    """A domain covers its subdomains, and itself too, which the wildcard did not."""
+    """A fix that puts the parent domain in place of a wildcard.
+
+    A domain covers its subdomains, and itself too, which the wildcard did not.
+    """
     parent = domain.removeprefix("*.")
     if not parent or "*" in parent.partition("/")[0]:
         return None

@@ -224,7 +224,7 @@ def image_as_text(site: BlockSite) -> Problems:
 
 
 def _finds_tools(definition: Block) -> bool:
-    """Anthropic's tool search, or by its words one of the client's own."""
+    """Whether it is Anthropic's tool search, or by its words one of the client's own."""
     words = f"{definition.text('name')} {definition.text('description')[:_SCANNED]}"
     return FINDS_TOOLS.search(words) is not None
 

@@ -162,7 +162,7 @@ def fallback_leftovers(site: BlockSite) -> Problems:
 
 
 def _judge_overrides(entry: Object, path: Path, model: Model, site: RequestSite) -> Problems:
-    """An entry is judged as if the request were made to its model."""
+    """The problems of a fallback's entry, which is judged as if the request were made to its model."""
     max_tokens = entry.get("max_tokens") or site.request.get("max_tokens")
     yield from too_many_output_tokens(max_tokens, (*path, "max_tokens"), model, entry["model"])
     mode = dig(entry, "thinking", "type")

@@ -37,7 +37,10 @@ def _is_blank(block: Json) -> bool:
 
 
 def _blank_blocks(blocks: list[Json], holder: Path, *, space_is_fine: bool) -> Problems:
-    """`space_is_fine`: white space is known to be accepted here, beside other blocks."""
+    """A problem for each blank text block.
+
+    `space_is_fine`: white space is known to be accepted here, beside other blocks.
+    """
     blank = [n for n, block in enumerate(blocks) if _is_blank(block)]
     beside_others = len(blank) < len(blocks)
     section = holder[0]
@@ -100,7 +103,7 @@ def system_prompt_content(site: ParameterSite) -> Problems:
 
 
 def _removing_if_spare(request: Request, index: int) -> Fix | None:
-    """Not where it is all that the user has to say: then something must be written."""
+    """A fix that removes an empty message. None where it is all that the user has to say, which must be written."""
     messages = request.messages
     follows_user = index > 0 and messages[index - 1].role == "user"
     if follows_user or index + 1 < len(messages):
@@ -132,7 +135,7 @@ def message_count(site: RequestSite) -> Problems:
 
 
 def _split_by_role(request: Request, index: int) -> Request:
-    """As several messages, each of the role that its blocks belong to."""
+    """The request with one message split into several, each of the role that its blocks belong to."""
     message = request.messages[index]
 
     def role_of(block: Block) -> str:

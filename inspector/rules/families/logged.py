@@ -52,7 +52,7 @@ def is_refusal(exchange: Exchange) -> bool:
     return exchange.status is None and dig(exchange.response, "error", "type") == "invalid_request_error"
 
 
-def place_named(request: Request, words: str) -> Path:
+def _place_named(request: Request, words: str) -> Path:
     """The place that an error names, without the names of variants that the API puts among its steps."""
     named = find_path(words) or ()
     if not named or named[0] not in request.fields:
@@ -69,7 +69,7 @@ def place_named(request: Request, words: str) -> Path:
 
 
 def _removing_extra(request: Request, path: Path) -> Fix:
-    """A field that one route refuses may still hold a text or a restriction."""
+    """A fix that removes a refused field. It is mostly a suggestion, as the field may hold a text or a restriction."""
     leftover = removing_leftover(path, request.get(*path))
     return leftover or guess(removing(path), unless="cache_control" in path)
 
@@ -83,7 +83,7 @@ def rejected_by_api(site: AnswerSite) -> Problems:
         return
     words = exchange.error_message
     details = dig(exchange.response, "error", "details")
-    path = place_named(site.request, words) or place_named(site.request, as_text(dig(details, "paths", 0)))
+    path = _place_named(site.request, words) or _place_named(site.request, as_text(dig(details, "paths", 0)))
     is_extra = words.endswith(f"{path[-1]}: Extra inputs are not permitted") if path else False
     yield Problem(
         path,
@@ -159,7 +159,7 @@ def _restored(request: Request, index: int, content: list[Json]) -> Request:
 
 
 def _severity(alteration: Alteration, site: TurnSite) -> Severity | None:
-    """None where the model would not have read what was lost."""
+    """How grave an alteration is. None where the model would not have read what was lost."""
     model = site.setting.model
     in_tool_loop = site.next is None or "tool_result" in site.next.types
     reads_thinking = in_tool_loop or model is None or model.keeps_thinking

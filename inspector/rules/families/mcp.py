@@ -67,7 +67,7 @@ def _adding_toolset(name: str) -> Fix:
 
 
 def _is_meant_by_a_toolset(site: RequestSite, name: str) -> bool:
-    """Then the one mistake is the toolset's, and is reported there."""
+    """Whether a toolset misspells this server's name. Then the one mistake is the toolset's, and is reported there."""
     servers = site.setting.servers
     strangers = {tool.server for tool in site.prompt.step.tools.all() if tool.server and tool.server not in servers}
     return any(nearest(stranger, servers) == name for stranger in strangers)

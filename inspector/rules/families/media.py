@@ -87,7 +87,7 @@ def _declaring(path: Path, image: Image | None) -> Fix | None:
 
 
 def _relabelling(path: Path, media: Object, kind: str, media_type: str) -> Fix:
-    """For a PDF that was sent as an image, or the reverse. The other kind's own fields go."""
+    """A fix for a PDF that was sent as an image, or the reverse. The other kind's own fields go."""
 
     own = [key for key in media if key not in ("type", "source", "cache_control")]
     relabelled = without(media, *own) | {"type": kind, "source": media["source"] | {"media_type": media_type}}

@@ -126,7 +126,7 @@ def too_many_output_tokens(value: object, path: Path, model: Model, model_id: st
 
 
 def _with_long_output_explained(problem: Problem, site: ParameterSite, model: Model) -> Problem:
-    """For a request that counts on the beta for extended output, says why that does not help."""
+    """The problem, with why the beta for extended output does not help, if the request counts on it."""
     if not site.setting.sends_beta("output-300k-"):
         return problem
     if not model.batch_output:

@@ -39,7 +39,10 @@ _USERS_BLOCKS = frozenset({"image", "document", "search_result"})
 
 
 def _opens_run(site: TurnSite) -> bool:
-    """Adjacent system messages are judged as one, at the first that has content."""
+    """Whether this system message is the first of its run.
+
+    Adjacent system messages are judged as one, at the first that has content.
+    """
     return not site.message.is_directive and site.before.speaker != "system"
 
 

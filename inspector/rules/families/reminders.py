@@ -20,7 +20,7 @@ _VALUES = ("never", TURN_SCOPED)
 
 
 def _split(request: Request, index: int) -> Request:
-    """What must last goes into a system message of its own, ahead of the reminder."""
+    """The request with what must last in a system message of its own, ahead of the reminder."""
     message = request.messages[index]
     changes = [block.value for block in message.blocks if block.type in TOOL_CHANGES]
     words = [block.value for block in message.blocks if block.type not in TOOL_CHANGES]

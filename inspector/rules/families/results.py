@@ -46,7 +46,7 @@ def _content_types(block: Block) -> set[str]:
 
 
 def _with_only(request: Request, path: Path, kind: str) -> Request:
-    """With all else that a result holds placed after the results of its message."""
+    """The request with all else that a result holds placed after the results of its message."""
     parts = as_blocks(request.get(*path, "content"))
     kept = [part for part in parts if dig(part, "type") == kind]
     others = [part for part in parts if dig(part, "type") != kind]

@@ -31,7 +31,7 @@ _HOLD_MANY = ("properties", "patternProperties", "anyOf", "allOf", "oneOf", "pre
 
 
 def _steps(reference: str) -> list[str]:
-    """Those of a JSON Pointer in a URL's fragment."""
+    """The steps of a JSON Pointer in a URL's fragment."""
     return [step.replace("~1", "/").replace("~0", "~") for step in unquote(reference).split("/")[1:]]
 
 
@@ -48,7 +48,7 @@ def target_of(reference: str, schema: Json) -> Json:
 
 
 def _references(schema: Json, holders: tuple[str, ...] = _HOLD_MANY) -> Iterator[str]:
-    """Those that a value has to follow. Merely holding a definition is no use of it."""
+    """The references that a value has to follow. Merely holding a definition is no use of it."""
     if not isinstance(schema, dict):
         return
     if reference := as_text(schema.get("$ref")):
@@ -61,7 +61,7 @@ def _references(schema: Json, holders: tuple[str, ...] = _HOLD_MANY) -> Iterator
 
 
 def references_into_parts(schema: Json) -> list[str]:
-    """Those that lead to something inside a definition or a property, and so rely on how it is written."""
+    """The references that lead inside a definition or a property, and so rely on how it is written."""
     references = dict.fromkeys(_references(schema, _HOLD_MANY + _DEFINITIONS))
     return [found for found in references if len(_steps(found)) > 2 and target_of(found, schema) is not None]
 
@@ -103,7 +103,7 @@ def _meta_validator() -> "Draft202012Validator":
     return _validator(_META_SCHEMA)
 
 
-def schema_faults(schema: Object) -> list[Path]:
+def _schema_faults(schema: Object) -> list[Path]:
     """The places in a schema that the standard does not allow."""
     try:
         places = [tuple(error.instance_path) for error in _meta_validator().iter_errors(schema)]
@@ -112,7 +112,7 @@ def schema_faults(schema: Object) -> list[Path]:
     return list(dict.fromkeys(places))
 
 
-def example_faults(schema: Object, examples: list[Json]) -> dict[int, str]:
+def _example_faults(schema: Object, examples: list[Json]) -> dict[int, str]:
     """By index, why an example does not fit. Nothing can be said by a schema that is invalid or refers outside."""
     faults: dict[int, str] = {}
     try:
@@ -169,7 +169,7 @@ def _flattened(schema: Json) -> Object:
 
 
 def _flattening(schema: Object, path: Path) -> Fix | None:
-    """Only where no property is lost: the parts are written out, and agree on what they share."""
+    """A fix that joins a schema's alternatives, if they are written out and agree, so that no property is lost."""
     seen = dict(as_object(schema.get("properties")))
     for part in (part for key in _COMBINATORS for part in as_list(schema.get(key))):
         if not isinstance(part, dict) or part.keys() & {"$ref", *_COMBINATORS}:
@@ -234,7 +234,10 @@ def input_schema(site: ToolSite) -> Problems:
 
 
 def _with_exclusive_bound(node: Json, keyword: str) -> Object:
-    """Draft 4 had a flag beside the bound, where the keyword is now the bound itself."""
+    """The schema with an exclusive bound as 2020-12 writes it.
+
+    Draft 4 had a flag beside the bound, where the keyword is now the bound itself.
+    """
     bound = _BOUNDS[keyword]
     if node[keyword] is True and bound in node:
         return without(node, bound) | {keyword: node[bound]}
@@ -242,7 +245,10 @@ def _with_exclusive_bound(node: Json, keyword: str) -> Object:
 
 
 def _with_required_listed(parent: Json, name: str) -> Object:
-    """Draft 3 had a flag on the property, where its object now has a list."""
+    """The object with a property named in its `required`.
+
+    Draft 3 had a flag on the property, where its object now has a list.
+    """
     definition = parent["properties"][name]
     required = as_list(parent.get("required"))
     mended = as_object(parent) | {"properties": parent["properties"] | {name: without(definition, "required")}}
@@ -257,13 +263,13 @@ def _standard_type(name: Json) -> str | None:
 
 
 def _with_prefix_items(node: Json) -> Object:
-    """Older drafts listed a tuple's items under `items`, and said what may follow under `additionalItems`."""
+    """The schema with a tuple's items under `prefixItems`, where older drafts had `items` and `additionalItems`."""
     names = {"items": "prefixItems", "additionalItems": "items"}
     return {names.get(key, key): value for key, value in node.items()}
 
 
 def _ends_in_keyword(place: Path) -> bool:
-    """Or else in an index or a name, which may be spelt like a keyword."""
+    """Whether a place ends in a keyword, and not in an index or a name, which may be spelt like one."""
     is_keyword = False
     names_next = False
     for step in place:
@@ -273,7 +279,7 @@ def _ends_in_keyword(place: Path) -> bool:
 
 
 def _writing_out(path: Path, value: Json) -> Fix | None:
-    """For what stands in the place of a whole schema."""
+    """A fix for what stands in the place of a whole schema."""
     if value is None:
         return guess(removing(path, "remove it"))
     if standard := _standard_type(value):
@@ -282,7 +288,10 @@ def _writing_out(path: Path, value: Json) -> Fix | None:
 
 
 def _upgrading(schema: Object, place: Path, path: Path) -> Fix | None:
-    """For the usual leftovers of older drafts and of other languages. `path` is where the request has that place."""
+    """A fix for the usual leftovers of older drafts and of other languages.
+
+    `path` is where the request has that place.
+    """
     value = dig(schema, *place)
     if not _ends_in_keyword(place):
         return _writing_out(path, value)
@@ -316,7 +325,7 @@ def _invalid_keywords(site: ToolSite, schema: Object) -> Iterator[Problem]:
     api_message = (
         f"{spell(site.path)}.custom.input_schema: JSON schema is invalid. It must match JSON Schema draft 2020-12…"
     )
-    for place in schema_faults(schema):
+    for place in _schema_faults(schema):
         if place == ("type",):
             continue  # the root's type has a stricter rule
         path = (*site.path, "input_schema", *place)
@@ -353,7 +362,7 @@ def input_examples(site: ToolSite) -> Problems:
         return
     name = as_text(site.tool.get("name"))
     severity = error_if('"pattern": "' not in dumps(schema))
-    for n, fault in example_faults(schema, examples).items():
+    for n, fault in _example_faults(schema, examples).items():
         path = (*site.path, "input_examples", n)
         message = f"This example does not fit the schema of `{name}`: {excerpt(fault, 120)}."
         yield Problem(path, message, severity=severity, fix=guess(removing(path, "remove the example")))

@@ -89,7 +89,9 @@ def _is_in_block(mismatch: Mismatch) -> bool:
 
 
 def _own_mismatches(site: MessageSite) -> Mismatches:
-    """Without what `response-fields` reports, and the blocks that the API writes though the SDK lacks them."""
+    """The message's mismatches, without what `response-fields` reports, and the blocks that the API writes though the
+    SDK lacks them.
+    """
     if site.message.role != "assistant":
         return site.mismatches
     own = [mismatch for mismatch in site.mismatches if mismatch.path[2] not in _RESPONSE_ONLY]

@@ -28,11 +28,11 @@ _ABOUT_THE_WHOLE = ("title", "description", "default", "$defs", "definitions")
 _NULL = {"type": "null"}
 
 
-def is_union(node: Object) -> bool:
+def _is_union(node: Object) -> bool:
     return "anyOf" in node or "oneOf" in node
 
 
-def judge_combinations(node: Object, path: Path, api_path: str) -> Problems:
+def _judge_combinations(node: Object, path: Path, api_path: str) -> Problems:
     beside = [key for key in _REFUSED_BESIDE_UNION if key in node]
     if "oneOf" in node:
         message = "A strict schema takes `anyOf`, but not `oneOf`."
@@ -50,7 +50,7 @@ def judge_combinations(node: Object, path: Path, api_path: str) -> Problems:
 
 
 def _making_plain_union(node: Object, path: Path) -> Fix | None:
-    """Not where the alternatives share properties, which no rule of thumb can divide among them."""
+    """A fix that leaves a plain `anyOf`. None where the alternatives share properties, which no rule can divide."""
     if node.keys() & _OF_OBJECTS or node.keys() >= {"anyOf", "oneOf"}:
         return None
     alternatives = node.get("oneOf", node.get("anyOf"))
@@ -68,7 +68,7 @@ def _making_plain_union(node: Object, path: Path) -> Fix | None:
 
 
 def _types(node: Object) -> set[str]:
-    """Those that a schema names. Every integer is a number."""
+    """The types that a schema names. Every integer is a number."""
     named = node.get("type")
     kinds = {named} if isinstance(named, str) else set(map(as_text, as_list(named)))
     return kinds | {"integer"} if "number" in kinds else kinds
@@ -93,7 +93,7 @@ def _are_apart(one: Object, other: Object) -> bool:
     )
 
 
-def with_null_allowed(node: Object) -> Object:
+def _with_null_allowed(node: Object) -> Object:
     """A schema that accepts the same values, and null."""
     is_typed_enum = "enum" in node and isinstance(node.get("type"), str)  # which cannot have a list of types
     if is_typed_enum or node.keys() & _CLOSED_TO_NULL:
@@ -121,7 +121,7 @@ def _as_plain_union(node: Json) -> Object:
 
 def _splitting_off_null(node: Object, path: Path) -> Fix | None:
     kinds = [kind for kind in node["type"] if kind != "null"]
-    if len(kinds) != 1 or is_union(node) or node.keys() & _CLOSED_TO_NULL:
+    if len(kinds) != 1 or _is_union(node) or node.keys() & _CLOSED_TO_NULL:
         return None
     values = [value for value in node["enum"] if value is not None]
     union = {"anyOf": [{"type": kinds[0], "enum": values}, _NULL]}
@@ -172,7 +172,10 @@ def _subschemas(schema: Json, path: Path = ()) -> Iterator[tuple[Path, Object]]:
 
 
 def _with_keyword_described(node: Json, keyword: str) -> Object:
-    """The model still reads the constraint, though nothing enforces it."""
+    """The schema with a keyword moved into its description.
+
+    The model still reads the constraint, though nothing enforces it.
+    """
     if keyword not in node:  # a fix for another keyword has moved it
         return as_object(node)
     constraint = f"{keyword}: {dumps(node[keyword])}"
@@ -231,7 +234,10 @@ def _joined_parts(schema: Json) -> set[int]:
 
 
 def _closing(node: Object, path: Path, *, is_joined: bool) -> Fix | None:
-    """Safe for an object that lists its properties and is silent about others, as its author then wants no others."""
+    """A fix that sets `additionalProperties` to false.
+
+    Safe for an object that lists its properties and is silent about others, as its author then wants no others.
+    """
     others = node.get("additionalProperties")
     properties = node.get("properties")
     if isinstance(others, dict) or (others and not properties):  # a map
@@ -252,7 +258,7 @@ def _open_object(node: Object, path: Path, api_path: str, *, is_joined: bool) ->
     is_object = node.get("type") == "object"
     may_be_object = is_object or "object" in as_list(node.get("type"))
     others = node.get("additionalProperties")
-    if not may_be_object or others is False or is_union(node):
+    if not may_be_object or others is False or _is_union(node):
         return
     yield Problem(
         path,
@@ -269,7 +275,7 @@ def _judge_node(node: Object, path: Path, api_path: str, setting: RuleContext, *
         yield Problem(path, "A strict schema cannot take any value at all: give this a `type`.", api_message)
     yield from _open_object(node, path, api_path, is_joined=is_joined)
     yield from _refused_keywords(node, path, api_path)
-    yield from judge_combinations(node, path, api_path)
+    yield from _judge_combinations(node, path, api_path)
     if "not" in node:
         yield Problem((*path, "not"), "A strict schema does not support `not`.", fix=_describing(path, "not"))
     if not as_text(node.get("$ref", "#")).startswith("#"):
@@ -292,7 +298,7 @@ def _judge_node(node: Object, path: Path, api_path: str, setting: RuleContext, *
             if key == "nullable" or key.startswith("x-"):
                 message = f"`{key}` is not JSON Schema, and this model rejects it."
                 yield Problem((*path, key), message, fix=_dropping_foreign(node, path, key))
-            elif key not in KEYWORDS and not (key == "discriminator" and is_union(node)):
+            elif key not in KEYWORDS and not (key == "discriminator" and _is_union(node)):
                 message = f"`{key}` is not JSON Schema, and this model rejects most such keywords."
                 yield Problem((*path, key), message, severity="warning", fix=guess(removing((*path, key))))
 
@@ -301,12 +307,12 @@ def _dropping_foreign(node: Object, path: Path, key: str) -> Fix:
     if key != "nullable":
         return _describing(path, key)
     if node[key] is True:
-        return changing(path, lambda old: with_null_allowed(without(old, key)), "allow null as JSON Schema does")
+        return changing(path, lambda old: _with_null_allowed(without(old, key)), "allow null as JSON Schema does")
     return guess(removing((*path, key)), unless=not node[key])
 
 
 def _minding_references(problem: Problem, schema: Json, root: Path, references: list[str]) -> Problem:
-    """A fix that moves what a `$ref` points to is only a suggestion."""
+    """The problem, with its fix as a mere suggestion if that moves what a `$ref` points to."""
     fix = problem.fix
     if not references or not isinstance(fix, Fix) or not isinstance(fix.apply, ValueEdit):
         return problem
@@ -346,7 +352,7 @@ def strict_schema(site: ToolSite) -> Problems:
 
 
 def _unwrapping(output_format: Object, path: Path) -> Fix | None:
-    """For OpenAI's form, which has the schema under `json_schema`, often beside a name."""
+    """A fix for OpenAI's form, which has the schema under `json_schema`, often beside a name."""
     wrapper = as_object(output_format.get("json_schema"))
     if not wrapper:
         return None

@@ -75,7 +75,10 @@ def thinking_mode(site: ParameterSite) -> Problems:
 
 
 def _making_room(budget: int, max_tokens: int, site: RequestSite) -> Fix | None:
-    """The reply keeps the room that it was given, and the thinking gets its own on top."""
+    """A fix that brings `max_tokens` above the thinking budget.
+
+    The reply keeps the room that it was given, and the thinking gets its own on top.
+    """
     model = site.setting.model
     wanted = budget + max_tokens
     if model and model.max_output:
@@ -148,7 +151,10 @@ def _without_thinking(request: Request, index: int) -> Request:
 
 
 def _removing_thinking(site: BlockSite) -> Fix:
-    """All of a message's, since adjacent blocks go or stay together. Safe if none has a text or a signature."""
+    """A fix that removes all of a message's thinking, which goes or stays as one.
+
+    Safe if none has a text or a signature.
+    """
     fix = Fix("remove this message's thinking", partial(_without_thinking, index=int(site.path[1])))
     thinking = [block for block in site.message.blocks if block.type in THINKING]
     held = [value for block in thinking for value in without(block.fields, "type", "cache_control").values()]

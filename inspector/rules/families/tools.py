@@ -29,7 +29,7 @@ _MENTIONS = ("tool_use", "tool_reference")
 
 
 def _with_mentions_renamed(value: Json, old: str, new: str) -> Json:
-    """In calls and references. What a call passes to its tool is left alone."""
+    """The value with a tool renamed in calls and references. What a call passes to its tool is left alone."""
     if isinstance(value, list):
         return [_with_mentions_renamed(item, old, new) for item in value]
     if not isinstance(value, dict):

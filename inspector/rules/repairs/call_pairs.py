@@ -42,7 +42,7 @@ def with_results(request: Request, after: int, results: list[Json]) -> Request:
 
 
 def with_results_first(request: Request, index: int) -> Request:
-    """With the results of a user message moved to the start of their turn."""
+    """The request with the results of a user message moved to the start of their turn."""
     messages = request.messages
     start = index
     while start and messages[start - 1].role != "assistant":
@@ -61,7 +61,7 @@ def _find(request: Request, wanted: Block, start: int) -> Path | None:
 
 
 def with_result_at_call(request: Request, call: Block, result: Block, start: int) -> Request:
-    """With a result moved to its call. Both are looked for from the message `start` on."""
+    """The request with a result moved to its call. Both are looked for from the message `start` on."""
     source = _find(request, result, start)
     if source is None:
         return request

@@ -16,8 +16,8 @@ from inspector.rules.rule import Finding, Fix
 # A reminder that has had its turn stays cleared. It may say "you may do this now", which must not hold again.
 
 
-def spent_reminders(request: Request) -> dict[int, Message]:
-    """By index, those that an assistant turn has answered and a user turn has then cleared.
+def _spent_reminders(request: Request) -> dict[int, Message]:
+    """By index, the reminders that an assistant turn has answered and a user turn has then cleared.
 
     One that stands just before the last user turn is only misplaced: it was meant for the reply to come.
     """
@@ -35,17 +35,20 @@ def spent_reminders(request: Request) -> dict[int, Message]:
 
 
 def _count_spoken(request: Request) -> int:
-    return sum(bool(message.text.strip()) for message in spent_reminders(request).values())
+    return sum(bool(message.text.strip()) for message in _spent_reminders(request).values())
 
 
 def revives_reminder(before: Request, after: Request) -> bool:
-    """As when the reminder moves on, or the user turn that cleared it goes."""
+    """Whether an edit puts a spent reminder back in force, as when it moves on, or the turn that cleared it goes."""
     spent = _count_spoken(before)
     return spent > 0 and _count_spoken(after) < spent
 
 
 def minding_reminders(finding: Finding, request: Request) -> Finding:
-    """With its fix as a suggestion, if that would revive a reminder. A change to one value moves no turn."""
+    """The finding, with its fix as a suggestion if that would revive a reminder.
+
+    A change to one value moves no turn.
+    """
     fix = finding.fix
     if fix is None or not fix.safe or isinstance(fix.apply, ValueEdit) or finding.path[:1] != ("messages",):
         return finding
@@ -59,11 +62,11 @@ def minding_reminders(finding: Finding, request: Request) -> Finding:
 
 
 def replacing_tool_changes(request: Request) -> Fix:
-    fix = Fix("list the tools that are now in force in `tools`", without_tool_changes, ("tools",))
-    return guess(fix, unless=are_changes_clear(request))
+    fix = Fix("list the tools that are now in force in `tools`", _without_tool_changes, ("tools",))
+    return guess(fix, unless=_are_changes_clear(request))
 
 
-def are_changes_clear(request: Request) -> bool:
+def _are_changes_clear(request: Request) -> bool:
     """Whether each tool change takes effect. One that does not, such as a misspelt removal, would vanish unheeded."""
     steps = Prompt(request).steps
     has_tool_list = isinstance(request.get("tools"), list | None)
@@ -78,7 +81,7 @@ def are_changes_clear(request: Request) -> bool:
     return True
 
 
-def without_tool_changes(request: Request) -> Request:
+def _without_tool_changes(request: Request) -> Request:
     tools = _in_force(as_list(request.get("tools")), Prompt(request).step.tools)
     for index in reversed(range(len(request.messages))):
         message = request.messages[index]
@@ -118,7 +121,7 @@ def _as_declared(tool: Tool) -> Object | None:
 
 
 def _configured(toolset: Tool, toolbox: Toolbox) -> Object:
-    """An MCP toolset stays, since its server needs one, and its `configs` say what became of its tools."""
+    """An MCP toolset with `configs` that say what became of its tools. It stays, since its server needs one."""
     definition = toolset.definition.fields
     default = as_object(definition.get("default_config"))
     configs = dict(as_object(definition.get("configs")))
@@ -181,7 +184,9 @@ def _run_end(messages: Sequence[Message], start: int) -> int:
 
 
 def moved_on(request: Request, start: int) -> Request:
-    """With the system messages at `start` in the next place that takes them, ahead of any that they would pass."""
+    """The request with the system messages at `start` in the next place that takes them, ahead of any that they would
+    pass.
+    """
     messages = request.messages
     place = _next_legal_place(messages, _run_end(messages, start))
     if place is None:
@@ -202,7 +207,10 @@ def moved_on(request: Request, start: int) -> Request:
 
 
 def moving_on(request: Request, start: int) -> Fix | None:
-    """Never back: that would rewrite what the model has already answered."""
+    """A fix that moves system messages to a later place.
+
+    Never back: that would rewrite what the model has already answered.
+    """
     messages = request.messages
     stop = _run_end(messages, start)
     place = _next_legal_place(messages, stop)
@@ -221,14 +229,14 @@ def _is_plain_text(message: Message) -> bool:
 
 
 def _handing_to_user(request: Request, start: int, stop: int) -> Fix | None:
-    """For text after the assistant's last turn, where no user turn has come yet."""
+    """A fix that makes a last system message the user's, where no user turn has come yet."""
     if stop != start + 1 or stop != len(request.messages) or not _is_plain_text(request.messages[start]):
         return None
     return guess(setting_to(("messages", start, "role"), "user", "make it a user message"))
 
 
 def _with_more_system(request: Request, messages: list[Message]) -> Request:
-    """With the messages' text at the end of the top-level `system`."""
+    """The request with the messages' text at the end of the top-level `system`."""
     added = [block.value for message in messages for block in message.blocks if block.type not in TOOL_CHANGES]
     if not added:
         return request
@@ -267,7 +275,7 @@ def _sets_only_effort(message: Message) -> bool:
 
 
 def _without_message_effort(request: Request) -> Request:
-    """With the effort that is now in force as the request's own."""
+    """The request with the effort that is now in force as the request's own."""
     effort = Prompt(request).step.effort
     for index in reversed(range(len(request.messages))):
         message = request.messages[index]
@@ -281,11 +289,11 @@ def _without_message_effort(request: Request) -> Request:
 
 
 def replacing_system_messages(request: Request) -> Fix:
-    """For a model that takes none."""
+    """A fix for a model that takes no system messages."""
     prompt = Prompt(request)
     messages = {index: message for index, message in enumerate(request.messages) if message.role == "system"}
     reminders = sum(message.turn_scoped for message in messages.values())
-    spent = spent_reminders(request)
+    spent = _spent_reminders(request)
     lasting = {index: message for index, message in messages.items() if not message.turn_scoped}
     steps = []
     if any("text" in message.types for message in lasting.values()):
@@ -303,27 +311,32 @@ def replacing_system_messages(request: Request) -> Fix:
         not spent
         and all(_is_in_force(message, prompt.state(index)) for index, message in lasting.items())
         and all(map(_sets_only_effort, messages.values()))
-        and are_changes_clear(request)
+        and _are_changes_clear(request)
         and isinstance(request.get("system"), str | list | None)
     )
     return guess(fix, unless=is_clear)
 
 
 def _is_in_force(message: Message, state: str) -> bool:
-    """Not if a summary has replaced it, or if a misspelt `clear_at` shows that it was not meant to last."""
+    """Whether a system message still holds: no summary has replaced it, and no misspelt `clear_at` shows it short-
+    lived.
+    """
     is_readable = isinstance(message.content, str | list | None)
     is_shown = state == "shown" or "text" not in message.types
     return is_readable and is_shown and message.fields.get("clear_at") in (None, "never")
 
 
 def _without_system_messages(request: Request) -> Request:
-    """What lasts goes into `system`. A reminder in force becomes the user's words, and a cleared one goes."""
+    """The request with no system message left.
+
+    What lasts goes into `system`. A reminder in force becomes the user's words, and a cleared one goes.
+    """
     if any(message.types & TOOL_CHANGES for message in request.messages):
-        request = without_tool_changes(request)
+        request = _without_tool_changes(request)
     request = _without_message_effort(request)
     kept: list[Message] = []
     lasting = []
-    spent = spent_reminders(request)
+    spent = _spent_reminders(request)
     for index, message in enumerate(request.messages):
         if message.role != "system":
             kept.append(message)
