@@ -41,7 +41,7 @@ _BLANK_BETWEEN_WORDS = bytes(byte if byte in _WORD_BYTES else ord(" ") for byte 
 class TextWeights(Struct, frozen=True):
     """In steps of a token."""
 
-    pairs: bytes  # at 256 times the first byte plus the second; each is above STORED_ZERO by its weight
+    pairs: tuple[int, ...]  # at 256 times the first byte plus the second; each is above STORED_ZERO by its weight
     words: dict[bytes, int]
     characters: dict[str, int]
 
@@ -73,7 +73,8 @@ def text_weights(tokenizer: Tokenizer) -> TextWeights:
     characters: dict[str, int] = {}
     for correction, group in stored["characters"].items():
         characters.update(dict.fromkeys(group, int(correction)))
-    return TextWeights(pairs=bytes.fromhex("".join(stored["pairs"])), words=words, characters=characters)
+    pairs = tuple(bytes.fromhex("".join(stored["pairs"])))  # a tuple is quicker to index than bytes
+    return TextWeights(pairs=pairs, words=words, characters=characters)
 
 
 @lru_cache(maxsize=512)  # a text comes again when a breakpoint moves off it, and the names of tools do all the time

@@ -210,7 +210,11 @@ def history_change(old: History, new: History, limit: Path) -> Reason | None:
         return None
     start = old.shared_with(new)
     stop = min(int(limit[1]) + 1, len(old))
-    offset = first_unlike([each.key for each in old[start:stop]], [each.key for each in new[start:stop]])
+    if stop <= start:
+        return None
+    old_keys = [message.key for message in old[start:]]
+    new_keys = [message.key for message in new[start:]]
+    offset = first_unlike(old_keys[: stop - start], new_keys[: stop - start])
     if offset is None:
         return None
     at = start + offset
@@ -218,8 +222,8 @@ def history_change(old: History, new: History, limit: Path) -> Reason | None:
     was = old[at]
     if at < len(new):
         now = new[at]
-        moved_down = any(later.key == was.key for later in new[at + 1 :])
-        moved_up = any(later.key == now.key for later in old[at + 1 :])
+        moved_down = was.key in new_keys[offset + 1 :]
+        moved_up = now.key in old_keys[offset + 1 :]
         if moved_down and not moved_up and not was.role == now.role == "system":
             return _changed(path, f"{_noun(now)} inserted at {spell(path)}", after=_gist(now))
         if was.role == now.role and (moved_down or not moved_up):

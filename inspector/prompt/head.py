@@ -9,8 +9,7 @@ from inspector.api.request import Request
 from inspector.api.text_tokens import Tokenizer
 from inspector.api.tokens import size_of, size_of_tool, tokenizer_of
 from inspector.base.digest import chained, digest
-from inspector.base.values import as_list
-from inspector.prompt.facts import FactsMemo
+from inspector.base.values import as_list, as_text
 from inspector.prompt.features import used_by_tool
 from inspector.prompt.place import ORIGIN, Place
 from inspector.prompt.tools import Toolbox, is_deferred, name_of
@@ -34,7 +33,6 @@ class Section(Struct, frozen=True, eq=False):
 class Declared(Struct, frozen=True, eq=False):
     catalog: Catalog
     tokenizer: Tokenizer
-    facts: FactsMemo
     section: Section
     toolbox: Toolbox
     features: dict[str, Path]
@@ -56,7 +54,7 @@ def is_billing(index: int, block: Block) -> bool:
 def is_claude_codes(request: Request) -> bool:
     """Whether Claude Code wrote the request, by its beta or its billing block."""
     sends_beta = any(beta.startswith("claude-code-") for beta in request.betas or ())
-    return sends_beta or is_billing(0, Block(request.get("system", 0)))
+    return sends_beta or as_text(request.get("system", 0, "text")).startswith(BILLING_HEADER)
 
 
 def _is_web(tool: Block) -> bool:
@@ -85,7 +83,7 @@ def _marked(blocks: tuple[Block, ...]) -> tuple[int, ...]:
     return tuple(index for index, block in enumerate(blocks) if block.marker is not None)
 
 
-def _declared(part: Part | None, tokenizer: Tokenizer, catalog: Catalog, facts: FactsMemo) -> Declared:
+def _declared(part: Part | None, tokenizer: Tokenizer, catalog: Catalog) -> Declared:
     blocks = tuple(map(Block, as_list(part and part.value)))
     sizes = {}
     features: dict[str, Path] = {}
@@ -102,7 +100,6 @@ def _declared(part: Part | None, tokenizer: Tokenizer, catalog: Catalog, facts: 
     return Declared(
         catalog=catalog,
         tokenizer=tokenizer,
-        facts=facts,
         section=section,
         toolbox=Toolbox.of(blocks),
         features=features,
@@ -131,7 +128,6 @@ class _Heads:
     def __init__(self) -> None:
         self.tools: dict[tuple[Part | None, Tokenizer], Declared] = {}
         self.systems: dict[tuple[Part | None, Tokenizer], Section] = {}
-        self.facts: dict[Tokenizer, FactsMemo] = {}
 
 
 def declared_tools(request: Request) -> Declared:
@@ -139,8 +135,7 @@ def declared_tools(request: Request) -> Declared:
     part = request.fields.get("tools")
     tokenizer = tokenizer_of(request)
     if (part, tokenizer) not in heads.tools:
-        facts = heads.facts.setdefault(tokenizer, FactsMemo(tokenizer, request.catalog))
-        heads.tools[part, tokenizer] = _declared(part, tokenizer, request.catalog, facts)
+        heads.tools[part, tokenizer] = _declared(part, tokenizer, request.catalog)
     return heads.tools[part, tokenizer]
 
 

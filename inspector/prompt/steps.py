@@ -1,9 +1,15 @@
 """The fold over `messages`: each step is all that is known after one more message."""
 
+from weakref import WeakKeyDictionary
+
 from msgspec import Struct
 from msgspec.structs import replace
 
-from inspector.api.media import Image
+from inspector.api.media import Image, read_image
+from inspector.api.models import Catalog
+from inspector.api.message import THINKING, nested_blocks
+from inspector.api.tokens import size_of
+from inspector.base.digest import digest
 from inspector.api.message import Block, Message
 from inspector.api.path import Path
 from inspector.api.request import Request
@@ -13,7 +19,7 @@ from inspector.base.digest import chained
 from inspector.base.sharing import LinkedList, SharedList
 from inspector.base.values import objects
 from inspector.prompt.calls import Call, Calls
-from inspector.prompt.facts import BlockFacts
+from inspector.prompt.features import used_by_message
 from inspector.prompt.head import Declared
 from inspector.prompt.place import ORIGIN, Place
 from inspector.prompt.resume import PrefixMemo
@@ -47,11 +53,65 @@ class Result(Struct, frozen=True):
     tokens: float
 
 
+class _BlockFacts(Struct, frozen=True):
+    block: Block
+    tokens: float
+    unknown: int
+    signature_key: int  # of a thinking block, and 0 for all others
+    images: list[tuple[Path, Image | None]]  # by their path within the block
+    changes_tools: bool
+    compacts: bool
+    marked: bool
+
+
+class _MessageFacts(Struct, frozen=True):
+    blocks: list[_BlockFacts]
+    features: dict[str, Path]  # with the path of the first use within the message
+
+
+class _FactsMemo:
+    """Gives what the fold needs to know of a message wherever it stands, so a history that slides keeps all of it.
+
+    Each message is worked through once for one tokenizer, and forgotten along with the message.
+    """
+
+    def __init__(self, tokenizer: Tokenizer, catalog: Catalog) -> None:
+        self._tokenizer = tokenizer
+        self._catalog = catalog
+        self._no_tools = Toolbox.of(())
+        self._known: WeakKeyDictionary[Message, _MessageFacts] = WeakKeyDictionary()
+
+    def of(self, message: Message) -> _MessageFacts:
+        facts = self._known.get(message)
+        if facts is None:
+            features: dict[str, Path] = {}
+            for name, path in used_by_message(message, 0, self._catalog):
+                features.setdefault(name, path[2:])
+            facts = _MessageFacts(blocks=list(map(self._of_block, message.blocks)), features=features)
+            self._known[message] = facts
+        return facts
+
+    def _of_block(self, block: Block) -> _BlockFacts:
+        tokens, unknown = size_of(block, self._tokenizer)
+        nested = nested_blocks(block.fields)
+        return _BlockFacts(
+            block=block,
+            tokens=tokens,
+            unknown=unknown,
+            signature_key=digest(block.signature) if block.type in THINKING else 0,
+            images=[(path, read_image(inner)) for path, inner in nested if inner.get("type") == "image"],
+            changes_tools=bool(self._no_tools.changes(block.fields, ())),
+            compacts=block.type == "compaction" and block.fields.get("content") is not None,
+            marked=block.marker is not None,
+        )
+
+
 class Step(Struct):
     """Only `advance` changes a step, while making it."""
 
     declared: Declared
     tokenizer: Tokenizer
+    facts: _FactsMemo
     tools: Toolbox
     features: dict[str, Path]
     count: int = 0
@@ -85,7 +145,7 @@ class Step(Struct):
 
 def advance(before: Step, message: Message) -> Step:
     index = before.count
-    facts = before.declared.facts.of(message)
+    facts = before.facts.of(message)
     new_turn = message.role != before.speaker and not message.is_directive
     calls = before.calls.after(message, index, new_turn)
     step = replace(before, count=index + 1, size=before.size + message.size, calls=calls, changes={})
@@ -128,7 +188,7 @@ def _follow_turn(step: Step, message: Message, index: int) -> None:
         step.pending = Effort(message.effort, index)
 
 
-def _add(step: Step, message: Message, facts: BlockFacts, number: int) -> Place:
+def _add(step: Step, message: Message, facts: _BlockFacts, number: int) -> Place:
     path = ("messages", step.count - 1, "content", number)
     if facts.compacts:
         _restart(step, facts.block, path)
@@ -144,7 +204,7 @@ def _add(step: Step, message: Message, facts: BlockFacts, number: int) -> Place:
     return place
 
 
-def _add_thought(step: Step, message: Message, facts: BlockFacts, path: Path) -> Place:
+def _add_thought(step: Step, message: Message, facts: _BlockFacts, path: Path) -> Place:
     end = step.end
     thought = Thought(
         path=path,
@@ -166,7 +226,7 @@ def _add_thought(step: Step, message: Message, facts: BlockFacts, path: Path) ->
     )
 
 
-def _add_content(step: Step, message: Message, facts: BlockFacts, path: Path) -> Place:
+def _add_content(step: Step, message: Message, facts: _BlockFacts, path: Path) -> Place:
     block = facts.block
     end = step.end
     tokens = facts.tokens
@@ -234,15 +294,26 @@ class _StepsMemo(PrefixMemo[Step]):
     """The steps of an analysis's conversations."""
 
 
+class _FactsMemos(dict[Tokenizer, _FactsMemo]):
+    """A pool's, by tokenizer."""
+
+
+def _first_step(declared: Declared, request: Request) -> Step:
+    tokenizer = declared.tokenizer
+    memos = request.pool.memo(_FactsMemos)
+    if tokenizer not in memos:
+        memos[tokenizer] = _FactsMemo(tokenizer, declared.catalog)
+    return Step(
+        declared=declared, tokenizer=tokenizer, facts=memos[tokenizer], tools=declared.toolbox, features=declared.features
+    )
+
+
 def fold(declared: Declared, request: Request) -> SharedList[Step]:
     """Item `n` is the state before `messages[n]`; the last is the state after them all."""
 
     def finish(known: SharedList[Step]) -> SharedList[Step]:
         if not known:
-            start = Step(
-                declared=declared, tokenizer=declared.tokenizer, tools=declared.toolbox, features=declared.features
-            )
-            known = SharedList([start])
+            known = SharedList([_first_step(declared, request)])
         step = known[-1]
         new = []
         for message in request.messages[step.count :]:

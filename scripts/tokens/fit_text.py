@@ -285,7 +285,7 @@ def _grouped(corrections: dict[str, int], separator: str) -> dict[int, str]:
 
 def write(weights: TextWeights, file: Path) -> None:
     stored = {
-        "pairs": weights.pairs.hex("\n", 256).splitlines(),
+        "pairs": bytes(weights.pairs).hex("\n", 256).splitlines(),
         "words": _grouped({word.decode(): correction for word, correction in weights.words.items()}, " "),
         "characters": _grouped(weights.characters, ""),
     }
