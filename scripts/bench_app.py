@@ -36,6 +36,9 @@ _PAINTED = "what the model sees"
 _LAUNCHES = 5
 _HELD_BACK = 24  # lines of the log, which are appended once it is open
 _TURN_WAIT = 0.4  # seconds after which a line is taken to have brought no new request
+_SHORT_LOG = 300  # requests
+_LONG_LOG = 3_000
+_FOLLOWED = 40  # requests that are appended to each
 _ESCAPE = "\x1b"
 # Each is typed in one burst, and leaves the app as it found it.
 _KEYS = {
@@ -122,6 +125,14 @@ async def _append(user: User, log: Path, line: bytes) -> tuple[float, float] | N
     return perf_counter() - start, process_time() - start_cpu
 
 
+async def _follow(user: User, log: Path, lines: list[bytes]) -> list[tuple[float, float]]:
+    """Follows the log once it has loaded, and gives the wait and the CPU time for each request that the lines add."""
+    await user.until(lambda: not user.main.workspace.is_loading, patience=3600)
+    await user.type("F")
+    appended = [await _append(user, log, line) for line in lines]
+    return list(filter(None, appended))
+
+
 async def _stalls(user: User, groups: dict[str, str]) -> dict[str, float]:
     stalls = {}
     for name, keys in groups.items():
@@ -133,10 +144,7 @@ async def _stalls(user: User, groups: dict[str, str]) -> dict[str, float]:
 
 async def _in_the_app(log: Path, lines: list[bytes], paint: float) -> AppTimings:
     async with using(log, loaded=False) as user:
-        await user.until(lambda: not user.main.workspace.is_loading, patience=3600)
-        await user.type("F")
-        appended = [await _append(user, log, line) for line in lines]
-        waits, cpu_times = zip(*filter(None, appended), strict=True)
+        waits, cpu_times = zip(*await _follow(user, log, lines), strict=True)
         stalls = await _stalls(user, _KEYS)
     return AppTimings(
         first_paint=paint, appended_turn=median(waits), appended_turn_cpu=median(cpu_times), stalls=stalls
@@ -174,6 +182,29 @@ def app_on_shapes() -> None:
                 print(describe(name, measure(log)), flush=True)
 
 
+async def _cpu_per_appended_request(log: Path, lines: list[bytes]) -> float:
+    async with using(log, loaded=False) as user:
+        return median(cpu for _, cpu in await _follow(user, log, lines))
+
+
+def following() -> None:
+    """Prints what one more request costs in a short log and in a long one, which should be the same.
+
+    The requests of the gateway's log stay the same size, so only its length differs.
+    """
+    gc_tuning.collect_in_small_steps()
+    lines = [line.encode() for line in shapes.lines_of("gateway", 11)]
+    costs = []
+    for count in (_SHORT_LOG, _LONG_LOG):
+        with TemporaryDirectory() as folder, sandbox(Path(folder), "http://127.0.0.1:9"):
+            log = Path(folder, "log.jsonl")
+            log.write_bytes(b"".join(lines[:count]))
+            costs.append(asyncio.run(_cpu_per_appended_request(log, lines[count : count + _FOLLOWED])))
+    short, long = costs
+    times = f"{1000 * short:.0f} ms of CPU after {_SHORT_LOG:,} requests, {1000 * long:.0f} ms after {_LONG_LOG:,}"
+    print(f"{'following a log':<28}{times} ({long / short:.2f}x)", flush=True)
+
+
 def _heavy_requests() -> dict[str, Object]:
     dice = random.Random(1)
     words = " ".join(dice.choices(["snow", "pass", "open", "chains", "3.5", "km"], k=1_100_000))
@@ -209,4 +240,5 @@ if __name__ == "__main__":
         print(describe(Path(argument).name, measure(Path(argument))), flush=True)
     if len(sys.argv) == 1:
         app_on_shapes()
+        following()
         app_on_heavy_requests()

@@ -6,16 +6,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from inspector.api.media import Image, read_image
+from inspector.api.message import THINKING, Block, Message, nested_blocks
 from inspector.api.models import Catalog
-from inspector.api.message import THINKING, nested_blocks
-from inspector.api.tokens import size_of
-from inspector.base.digest import digest
-from inspector.api.message import Block, Message
 from inspector.api.path import Path
 from inspector.api.request import Request
 from inspector.api.text_tokens import Tokenizer
-from inspector.api.tokens import size_of_tool, turn_tokens
-from inspector.base.digest import chained
+from inspector.api.tokens import size_of, size_of_tool, turn_tokens
+from inspector.base.digest import chained, digest
 from inspector.base.sharing import LinkedList, SharedList
 from inspector.base.values import objects
 from inspector.prompt.calls import Call, Calls
@@ -304,7 +301,11 @@ def _first_step(declared: Declared, request: Request) -> Step:
     if tokenizer not in memos:
         memos[tokenizer] = _FactsMemo(tokenizer, declared.catalog)
     return Step(
-        declared=declared, tokenizer=tokenizer, facts=memos[tokenizer], tools=declared.toolbox, features=declared.features
+        declared=declared,
+        tokenizer=tokenizer,
+        facts=memos[tokenizer],
+        tools=declared.toolbox,
+        features=declared.features,
     )
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
@@ -95,6 +95,7 @@ def totals(reports: Sequence[Report]) -> Totals:
     unanswered = [report for report in reports if report.rejected or report.exchange.failed]
     rejected = [report for report in unanswered if report.rejected and report.exchange.status in _ABOUT_THE_REQUEST]
     stuck = [report for report in billed if report.outcome.stuck_at]
+    waste = WasteTally(reports)
     return Totals(
         requests=len(reports),
         rejected=len(rejected),
@@ -103,43 +104,89 @@ def totals(reports: Sequence[Report]) -> Totals:
         cost=sum(costs) if costs or not billed else None,
         losses=_losses(billed),
         estimated=len(costs) < len(billed) or not is_all_recorded,
-        unread_writes=unread_writes(reports),
-        uncached_repeats=uncached_repeats(reports),
+        unread_writes=waste.unread_writes,
+        uncached_repeats=waste.uncached_repeats,
         stuck=max(stuck, key=lambda report: report.outcome.uncached_repeat, default=None),
         without_history=[report for report in billed if report.outcome.unseen_history],
     )
 
 
-def unread_writes(reports: Sequence[Report]) -> Waste:
-    """Writes that no later request read, at what they cost above plain input.
+class WasteTally:
+    """Sums what a log spent in vain without a miss. Its work for one more request does not grow with the log."""
 
-    Those that a miss accounts for are left out. So is the last turn of a conversation or of the log, since no client
-    can know that it is the last.
-    """
-    billed = [report for report in reports if report.billed]
-    accounted: set[int | None] = set()
-    read: set[tuple[int, int]] = set()
-    read_on_record: set[int] = set()
-    for report in billed:
-        if entry := report.outcome.forecast.entry:
-            read.add((entry.writer, entry.key))
-        elif report.usage.read:  # the record shows a read that we did not predict
-            rewritten = report.outcome.forecast.writes[:1]
-            read_on_record.update(prefix.key for prefix in rewritten)
+    def __init__(self, reports: Iterable[Report] = ()) -> None:
+        self.uncached_repeats = Waste()  # prefixes that were sent again uncached, at what they cost above a read
+        self._latest: Report | None = None
+        self._writers: dict[int, Report] = {}  # by number: those whose writes may be in vain
+        self._writers_of: defaultdict[int, list[int]] = defaultdict(list)  # by the key of a prefix
+        self._read: set[tuple[int, int]] = set()  # entries, by their writer and key
+        self._read_on_record: set[int] = set()  # the keys of those whose read we did not predict
+        self._unread: dict[int, Waste] = {}  # by the number of the writer
+        for report in reports:
+            self.add(report)
+
+    @property
+    def unread_writes(self) -> Waste:
+        """Writes that no later request read, at what they cost above plain input.
+
+        Those that a miss accounts for are left out. So is the last turn of a conversation or of the log, since no
+        client can know that it is the last.
+        """
+        wastes = self._unread.values()
+        tokens = sum([waste.tokens for waste in wastes])
+        return Waste(requests=len(wastes), tokens=tokens, usd=sum([waste.usd for waste in wastes]))
+
+    def add(self, report: Report) -> None:
+        if not report.billed:
+            return
+        if tokens := report.outcome.uncached_repeat:
+            usd = _surcharge(report, paid=Usage(uncached=tokens), instead=Usage(read=tokens))
+            so_far = self.uncached_repeats
+            self.uncached_repeats = Waste(so_far.requests + 1, so_far.tokens + tokens, so_far.usd + usd)
+        affected = [*self._note_reads(report), *self._note_writes(report)]
+        if self._latest:
+            affected.append(self._latest.number)
+        self._latest = report
+        for number in affected:
+            self._judge(number)
+
+    def _note_reads(self, report: Report) -> list[int]:
+        """Returns the numbers of the requests that wrote what this one read."""
+        forecast = report.outcome.forecast
+        if entry := forecast.entry:
+            self._read.add((entry.writer, entry.key))
+            return [entry.writer]
+        if report.usage.read and forecast.writes:  # the record shows a read that we did not predict
+            key = forecast.writes[0].key
+            self._read_on_record.add(key)
+            return self._writers_of.pop(key, [])
+        return []
+
+    def _note_writes(self, report: Report) -> list[int]:
+        """Returns the numbers of the earlier requests whose writes this one accounts for, by a miss or by going on."""
+        against = []
         if report.lost_cache and report.miss:
-            accounted |= {report.number, report.miss.against}
+            against.append(report.miss.against or 0)
         if report.against and report.basis is not Basis.READS_ALONG:
-            accounted |= {report.number, report.against}
-    waste = Waste()
-    for report in billed[:-1]:
-        if report.number in accounted or report.exchange.approximate:
-            continue
-        if any(prefix.key in read_on_record for prefix in report.outcome.forecast.writes):
-            continue
-        if tokens := _unread_tokens(report, read):
+            against.append(report.against)
+        for number in against:
+            self._writers.pop(number, None)
+        if not against and not report.exchange.approximate:
+            self._writers[report.number] = report
+            for prefix in report.outcome.forecast.writes:
+                self._writers_of[prefix.key].append(report.number)
+        return against
+
+    def _judge(self, number: int) -> None:
+        """Works out anew what one request wrote in vain."""
+        self._unread.pop(number, None)
+        report = self._writers.get(number)
+        if report is None or any(prefix.key in self._read_on_record for prefix in report.outcome.forecast.writes):
+            return
+        if tokens := _unread_tokens(report, self._read):
             written = Usage(write=tokens, write_1h=min(tokens, report.usage.write_1h))
-            waste = _plus(waste, report, paid=written, instead=Usage(uncached=tokens))
-    return waste
+            usd = _surcharge(report, paid=written, instead=Usage(uncached=tokens))
+            self._unread[number] = Waste(requests=1, tokens=tokens, usd=usd)
 
 
 def _unread_tokens(report: Report, read: set[tuple[int, int]]) -> int:
@@ -152,20 +199,10 @@ def _unread_tokens(report: Report, read: set[tuple[int, int]]) -> int:
     return round(max(0, unread_share) * report.usage.write)
 
 
-def uncached_repeats(reports: Sequence[Report]) -> Waste:
-    """Prefixes that were sent again without being cached, at what they cost above a read."""
-    waste = Waste()
-    for report in reports:
-        tokens = report.outcome.uncached_repeat
-        if tokens and report.billed:
-            waste = _plus(waste, report, paid=Usage(uncached=tokens), instead=Usage(read=tokens))
-    return waste
-
-
-def _plus(waste: Waste, report: Report, *, paid: Usage, instead: Usage) -> Waste:
+def _surcharge(report: Report, *, paid: Usage, instead: Usage) -> float:
+    """The dollars by which `paid` is dearer than `instead` at the request's price, or 0 if that is unknown."""
     bill = report.bill
-    usd = 0.0
-    if bill and bill.calls:
-        price = bill.calls[0].price
-        usd = dollars_of(paid, price) - dollars_of(instead, price)
-    return Waste(requests=waste.requests + 1, tokens=waste.tokens + paid.total, usd=waste.usd + usd)
+    if not bill or not bill.calls:
+        return 0
+    price = bill.calls[0].price
+    return dollars_of(paid, price) - dollars_of(instead, price)

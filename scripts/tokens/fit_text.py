@@ -240,7 +240,7 @@ def fit(corpus: Corpus, tokenizer: Tokenizer) -> TextWeights:
     steps[:_PAIRS] = np.clip(steps[:_PAIRS], -STORED_ZERO, 255 - STORED_ZERO)
     corrections = word_costs * STEPS_A_TOKEN - features_in_words @ steps
     return TextWeights(
-        pairs=(steps[:_PAIRS] + STORED_ZERO).astype(np.uint8).tobytes(),
+        pairs=tuple(int(step) + STORED_ZERO for step in steps[:_PAIRS]),
         words={word: int(correction) for word, correction in zip(words, corrections, strict=True) if correction},
         characters={character: int(step) for character, step in zip(characters, steps[_PAIRS:], strict=True) if step},
     )

@@ -81,7 +81,7 @@ def test_each_kind_of_text_is_within_a_tenth_of_its_true_count(kind):
 
 
 def test_a_text_costs_its_pairs_and_the_corrections_of_its_words_and_characters():
-    half_a_token = bytes([STORED_ZERO + STEPS_A_TOKEN // 2])
+    half_a_token = (STORED_ZERO + STEPS_A_TOKEN // 2,)
     weights = TextWeights(pairs=half_a_token * 256 * 256, words={b"the": -STEPS_A_TOKEN}, characters={"雪": -12})
     assert weigh_text("the theme", weights) == 10 * 0.5 - 1  # nine bytes and two edges make ten pairs
     assert weigh_text("z" * 99_999, weights) == 50_000

@@ -4,7 +4,7 @@ import pytest
 
 from inspector.api.path import spell
 from inspector.rules.examples import ASK, HOUR, MARK, assistant, call, result, text, thought, tool, user
-from inspector.session.totals import totals
+from inspector.session.totals import WasteTally, totals
 from tests.support.helpers import LONG, analysed, answered, at, body, write_log
 
 QUESTIONS = ["Is the north pass open today?", "When does the plough come through?", "Do I need chains on my car?"]
@@ -113,6 +113,23 @@ def test_writes_that_are_never_read_are_totalled(cli):
     assert (waste.requests, waste.tokens) == (2, 4_000)  # the last may yet be read
     assert waste.usd == pytest.approx(0.004)  # at 5 - 4
     assert "never read" in cli("cache", write_log(records)).out
+
+
+def test_a_write_stops_being_waste_when_a_later_request_reads_it():
+    def asking(question, document, **usage):
+        return answered(body(user(question), system=[marked(document)], model="claude-opus-5-5"), **usage)
+
+    reports = analysed(
+        asking(QUESTIONS[0], LONG, cache_creation_input_tokens=2_000),
+        asking(QUESTIONS[1], OTHER_LONG, cache_creation_input_tokens=1_500),
+        asking(QUESTIONS[2], LONG, cache_read_input_tokens=2_000),
+    )
+    tally = WasteTally()
+    unread = []
+    for report in reports:
+        tally.add(report)
+        unread.append(tally.unread_writes.tokens)
+    assert unread == [0, 2_000, 1_500]
 
 
 def test_a_repeated_prefix_without_caching_is_totalled():

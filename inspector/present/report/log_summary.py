@@ -15,7 +15,7 @@ from inspector.present.spans import Spans
 from inspector.rules.engine import errors
 from inspector.rules.families.logged import rejected_by_api
 from inspector.session.report import Report
-from inspector.session.totals import MissGroup, Totals, totals, uncached_repeats, unread_writes
+from inspector.session.totals import MissGroup, Totals, WasteTally, totals
 
 _RANGES_SHOWN = 6
 _KINDS_SHOWN = 3  # under one cause; the rest are cheaper, and the table has them all
@@ -118,7 +118,7 @@ class LogTroubles:
         self._count = 0
         self._failures = 0
         self._misses = 0
-        self._wasted_usd: float | None = None  # not yet worked out
+        self._waste = WasteTally()
 
     def take(self, reports: Sequence[Report]) -> None:
         last = self._count - 1
@@ -127,10 +127,11 @@ class LogTroubles:
             self._count = 0
             self._failures = 0
             self._misses = 0
+            self._waste = WasteTally()
         for report in reports[self._count :]:
             self._failures += has_failed(report)
             self._misses += report.lost_cache and not has_failed(report)
-            self._wasted_usd = None
+            self._waste.add(report)
         self._reports = reports
         self._count = len(reports)
 
@@ -143,12 +144,11 @@ class LogTroubles:
         return counts
 
     def waste(self) -> list[Spans]:
-        """That is no miss. It takes a pass over the whole log."""
-        if self._wasted_usd is None:
-            self._wasted_usd = unread_writes(self._reports).usd + uncached_repeats(self._reports).usd
-        if not self._wasted_usd:
+        """What was spent in vain without a miss, if anything."""
+        usd = self._waste.unread_writes.usd + self._waste.uncached_repeats.usd
+        if not usd:
             return []
-        return [((f"▲ {dollars(self._wasted_usd, estimated=True)} wasted", "warning"),)]
+        return [((f"▲ {dollars(usd, estimated=True)} wasted", "warning"),)]
 
 
 def summary_lines(reports: Sequence[Report], shortlist: Shortlist, stopped: Mapping[str, int]) -> list[str]:

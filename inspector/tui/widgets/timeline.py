@@ -5,6 +5,7 @@ Beneath the bars stand each request's agent and sign, and beneath those the numb
 
 from bisect import bisect_right
 from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from rich.segment import Segment
@@ -54,21 +55,30 @@ class Timeline(Widget):
     def __init__(self) -> None:
         super().__init__()
         self._groups: list[list[Report]] = []
-        self._extent: tuple[object, ...] = ()  # tells whether the reports are those that were grouped
+        self._count = 0  # of the reports in those groups
         self.has_agents = False
         self._number = 0
         self._first = 0
 
     def show(self, reports: Sequence[Report], number: int) -> None:
-        extent = (len(reports), *reports[:1], *reports[-1:])
-        if extent != self._extent:
-            self._extent = extent
-            self._groups = fold_counts(reports)
-            self.has_agents = any(report.conversation != reports[0].conversation for report in reports)
-        elif number == self._number:
+        has_changed = self._take(reports)
+        if not has_changed and number == self._number:
             return
         self._number = number
         self.refresh()
+
+    def _take(self, reports: Sequence[Report]) -> bool:
+        """Groups the reports, and says whether they have changed. Of a log that has grown, only the end is grouped."""
+        is_same_log = 0 < self._count <= len(reports) and reports[self._count - 1] is self._groups[-1][-1]
+        if not is_same_log:
+            self._groups = []
+            self._count = 0
+            self.has_agents = False
+        new = reports[self._count :]
+        self._groups[-1:] = fold_counts(chain(*self._groups[-1:], new))
+        self._count = len(reports)
+        self.has_agents |= any(report.conversation != reports[0].conversation for report in new)
+        return bool(new) or not is_same_log
 
     def _window(self) -> _Window:
         """The requests that fit. It scrolls only when the current one nears an edge."""
