@@ -12,7 +12,8 @@ from textual.pilot import Pilot
 
 from inspector.editing.workspace import Workspace
 from inspector.logs.log import Log
-from inspector.tui.app import Inspector, Start
+from inspector.tui.app import Inspector
+from inspector.tui.host import Start
 from inspector.tui.modes import Mode
 from inspector.tui.options import Options
 from inspector.tui.widgets.hints import event_name

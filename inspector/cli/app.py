@@ -20,7 +20,7 @@ from inspector.live.send.destination import Destination
 from inspector.tui.options import Options
 
 if TYPE_CHECKING:
-    from inspector.tui.app import Start
+    from inspector.tui.host import Start
 
 _POLL = 0.2  # seconds between looks at a recording that is still empty
 

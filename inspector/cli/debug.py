@@ -30,7 +30,7 @@ def command(
     from inspector.live.debug.debug_run import DebugRun
     from inspector.live.debug.debugger import Debugger, HoldPolicy
     from inspector.live.journal import RunReader
-    from inspector.tui.debugging.app import debugger_app
+    from inspector.tui.app import Inspector
     from inspector.tui.options import Options
 
     ignored = frozenset(rule_named(name).name for name in beta_list(list(ignore)) or ())
@@ -43,7 +43,7 @@ def command(
         reader = RunReader(recorder.journal, ignored, offline=offline)
         run.start()
         try:
-            app = debugger_app(run, Options(ignore=ignored, destination=Destination(offline=offline)))
+            app = Inspector([], Options(ignore=ignored, destination=Destination(offline=offline)), agent=run)
             app.run()
             status = run.status  # one that we ended has none of its own
         finally:

@@ -1,7 +1,6 @@
 """The app: how it starts and how it ends."""
 
-from pathlib import Path
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import TYPE_CHECKING
 
 from textual import events
 from textual.app import App
@@ -11,6 +10,7 @@ from textual.screen import Screen
 from inspector.editing.preferences import load_preferences
 from inspector.editing.workspace import Workspace, new_request
 from inspector.tui import gc_tuning
+from inspector.tui.host import Start
 from inspector.tui.main_screen import MainScreen
 from inspector.tui.modes import Mode
 from inspector.tui.options import Options
@@ -19,11 +19,7 @@ from inspector.tui.theme import DARK, LIGHT
 from inspector.tui.typeahead import TypeAhead
 
 if TYPE_CHECKING:
-    from inspector.lessons.courses import Course
-    from inspector.lessons.lesson import Lesson
-
-# What the app begins with. A path is a folder of sessions.
-Start: TypeAlias = "Literal['files', 'lessons', 'nothing'] | Lesson | Course | Path"
+    from inspector.live.debug.debug_run import DebugRun
 
 
 class Inspector(App[None]):
@@ -32,7 +28,15 @@ class Inspector(App[None]):
     ENABLE_COMMAND_PALETTE = False  # the table of keys decides when ours opens
     BINDINGS = [Binding("ctrl+c", "quit", show=False)]
 
-    def __init__(self, workspaces: list[Workspace], options: Options | None = None, start: Start = "files") -> None:
+    def __init__(
+        self,
+        workspaces: list[Workspace],
+        options: Options | None = None,
+        start: Start = "files",
+        *,
+        agent: "DebugRun | None" = None,
+    ) -> None:
+        """With `agent`, it begins as the debugger of that."""
         super().__init__()
         preferences = load_preferences()
         self.register_theme(DARK)
@@ -43,7 +47,8 @@ class Inspector(App[None]):
         self.animation_level = "none"
         self.main = MainScreen(workspaces or [Workspace.opened(new_request())], options or Options(), preferences)
         self.main.set_class(not workspaces, "vacant")  # blank until something is opened
-        self._start = start
+        self._start: Start = "welcome" if start == "files" and not workspaces else start
+        self._agent = agent
         self.has_begun = False
         self._is_quitting = False
         self._terminal = TerminalWatch(self, rescue=self._keep_drafts)
@@ -62,23 +67,19 @@ class Inspector(App[None]):
             self.main.call_after_refresh(self._begin)  # the first paint comes first
 
     async def _begin(self) -> None:
-        from inspector.tui.controllers.accounting import Accounting
-        from inspector.tui.controllers.opening import Opening
-        from inspector.tui.controllers.teaching import Teaching
+        from inspector.tui.controllers.registry import CONTROLLERS  # the first paint needs none of them
 
-        await self.main.start_controllers()
+        await self.main.start_controllers(CONTROLLERS)
         self.has_begun = True
-        match self._start:
-            case "nothing":  # another controller takes over
-                pass
-            case "files" if self.main.has_class("vacant"):
-                self.main.controller(Opening).action_open()
-            case "files":
-                self.main.controller(Opening).begin()
-            case Path():
-                self.main.controller(Accounting).begin(self._start)
-            case _:
-                self.main.controller(Teaching).begin(self._start)
+        if self._agent:
+            self.main.report_agent(self._agent)
+        else:
+            self.main.start_flow(self._open_start)
+
+    async def _open_start(self) -> None:
+        if not await self.main.delegate(self._start):
+            await self.main.delegate("welcome")
+        self.main.remove_class("vacant")
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
@@ -92,7 +93,7 @@ class Inspector(App[None]):
         return self.screen is self.main and self.main.situation().mode is Mode.WAITING
 
     def on_unmount(self) -> None:
-        """However the app ends, what is unsaved is there for the next run."""
+        """Leaves what is unsaved for the next run, however the app ends."""
         self._terminal.stop()
         self._keep_drafts()
 

@@ -1,6 +1,5 @@
-"""A controller carries out one group of keys on the main screen."""
+"""The base of the controllers, each of which carries out the keys of one subject."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
 from functools import partial, wraps
 from typing import TYPE_CHECKING, ClassVar, Concatenate, ParamSpec, TypeVar
@@ -8,15 +7,14 @@ from typing import TYPE_CHECKING, ClassVar, Concatenate, ParamSpec, TypeVar
 from textual.screen import Screen
 from textual.widget import Widget
 
-from inspector.api.path import REPLY, Path
-from inspector.base.errors import InputError
+from inspector.api.path import Path
 from inspector.editing.view import View
 from inspector.editing.workspace import Workspace
+from inspector.tui.host import Errand, Host
 from inspector.tui.modes import Fact, Mode
-from inspector.tui.screens.dialogs import TypingDialog
 
 if TYPE_CHECKING:
-    from inspector.tui.main_screen import MainScreen
+    from inspector.live.debug.debug_run import DebugRun
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -24,36 +22,39 @@ C = TypeVar("C", bound="Controller")
 
 
 class Controller(Widget):
-    """It is a widget, so that it has messages, timers and worker groups of its own.
+    """Has an action for each of its keys, and hooks through which the main screen tells it what happens.
 
-    Most take no room. One with a panel composes it, and sets `display` while it has something to show.
+    It is a widget, so that it has messages, timers and worker groups of its own. Most take no room.
+    One with a panel composes it, and sets `display` while it has something to show.
     """
 
     NAME: ClassVar[str]  # how the table of keys refers to it
 
-    def __init__(self, main: "MainScreen") -> None:
+    def __init__(self, host: Host) -> None:
         super().__init__(id=self.NAME)
-        self.main = main
+        self.host = host
         self.display = False
-
-    def on_mount(self) -> None:
-        self.watch(self.main, "workspace", self.workspace_changed, init=False)
-        self.watch(self.main, "view", self.view_changed, init=False)
-        self.watch(self.main, "mode", self.mode_changed, init=False)
 
     # For subclasses to override
 
     def workspace_changed(self, workspace: Workspace) -> None:
-        """Another file is open. Its view follows."""
+        """Called when another file is shown, before its view is."""
 
     def view_changed(self, view: View) -> None:
-        """The screen shows another request, draft or turn."""
+        """Called when the screen shows another request, draft or turn."""
 
     def mode_changed(self, mode: Mode) -> None:
-        """Other keys apply."""
+        """Called when other keys begin to apply."""
+
+    def agent_changed(self, run: "DebugRun | None") -> None:
+        """Called when an agent is to be debugged or has got further, and with None once it is gone."""
+
+    async def handle(self, errand: Errand) -> bool:
+        """Sees to an errand. Gives False if it is another controller's, or if the user backed out."""
+        return False
 
     def facts(self) -> set[Fact]:
-        """Those that only this controller knows."""
+        """The facts that hold now, of those that only this controller knows."""
         return set()
 
     async def may_quit(self) -> bool:
@@ -64,39 +65,28 @@ class Controller(Widget):
 
     @property
     def workspace(self) -> Workspace:
-        return self.main.workspace
+        return self.host.workspace
 
     @property
     def view(self) -> View:
-        return self.main.view
+        return self.host.view
 
     @property
     def cursor(self) -> Path:
-        return self.main.cursor
-
-    def cursor_in_draft(self) -> Path:
-        if self.cursor[:1] == REPLY:
-            raise InputError("The reply is not part of the request yet. `A` appends it.")
-        return self.cursor
+        return self.host.cursor
 
     def say(self, text: str, role: str = "") -> None:
-        self.main.say(text, role)
+        self.host.say(text, role)
 
     async def ask(self, dialog: Screen[T]) -> T:
-        if isinstance(dialog, TypingDialog):
-            dialog.keep_in(self.workspace.draft)
-        return await self.app.push_screen_wait(dialog)
-
-    async def in_thread(self, work: Callable[[], T]) -> T:
-        """`work` must change nothing that is shown."""
-        return await asyncio.to_thread(work)
+        return await self.host.ask(dialog)
 
 
 def flow(steps: Callable[Concatenate[C, P], Awaitable[object]]) -> Callable[Concatenate[C, P], None]:
-    """An action that waits for a dialog or a worker. One runs at a time, and bad input ends it with a message."""
+    """Makes an action of steps that wait for a dialog or a worker. One runs at a time, and bad input ends it."""
 
     @wraps(steps)
     def start(controller: C, /, *args: P.args, **kwargs: P.kwargs) -> None:
-        controller.main.start_flow(partial(steps, controller, *args, **kwargs))
+        controller.host.start_flow(partial(steps, controller, *args, **kwargs))
 
     return start

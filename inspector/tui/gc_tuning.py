@@ -12,11 +12,11 @@ def collect_in_small_steps() -> None:
 
 
 def exempt_what_was_read() -> None:
-    """It stays in use for as long as the log is open."""
+    """Hides what has been read from the collector: it stays in use for as long as the log is open."""
     gc.freeze()
 
 
 def collect_earlier_run() -> None:
-    """A log's requests and their memos refer to each other, so only a full collection frees them."""
+    """Frees a log that was replaced. Its requests and memos refer to each other, so it takes a full collection."""
     gc.unfreeze()
     gc.collect()

@@ -1,10 +1,13 @@
-"""The main screen: its widgets and controllers, and the three reactives that they share."""
+"""The main screen: it shows the workspace, the view and the mode, and takes each key to its controller.
+
+Controllers know it as a `Host`, where its services are described.
+"""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from msgspec.structs import replace
 from textual.app import ComposeResult
@@ -17,14 +20,19 @@ from inspector.api.exchange import Exchange
 from inspector.api.path import REPLY, Path
 from inspector.base.errors import InputError
 from inspector.editing.draft import Edit
-from inspector.editing.preferences import Preferences
+from inspector.editing.follower import LogSnapshot
+from inspector.editing.preferences import Preferences, store_preferences
 from inspector.editing.view import View
 from inspector.editing.workspace import Tracking, Workspace
 from inspector.present.spans import sentence
+from inspector.session.effect import Effect
 from inspector.tui.controller import Controller
+from inspector.tui.editor_panel import EditorPanel
+from inspector.tui.host import Errand, Pasted, RequestRows
 from inspector.tui.keys import ALL_KEYS, Key
 from inspector.tui.modes import Fact, Mode, Situation
 from inspector.tui.options import Options
+from inspector.tui.screens.dialogs import TypingDialog
 from inspector.tui.widgets import footer
 from inspector.tui.widgets.header import LogStatus, RequestHeader
 from inspector.tui.widgets.hints import KeyHints, event_name
@@ -32,7 +40,11 @@ from inspector.tui.widgets.plain import Prose
 from inspector.tui.widgets.request_view import NARROW, RequestView
 from inspector.tui.widgets.timeline import Timeline
 
-C = TypeVar("C", bound=Controller)
+if TYPE_CHECKING:
+    from inspector.editing.forms.form import Form
+    from inspector.live.debug.debug_run import DebugRun
+
+T = TypeVar("T")
 
 _ROOMY = 32  # lines, from which panels may be taller
 _ANALYSED_AT_ONCE = 300  # messages after an edit: more would hold up the next key, so a worker takes them
@@ -51,42 +63,54 @@ class MainScreen(Screen[None]):
 
     def __init__(self, workspaces: list[Workspace], options: Options, preferences: Preferences) -> None:
         super().__init__()
-        self.workspaces = workspaces  # those that `o` goes between; a lesson's is not one of them
+        self.workspaces = workspaces
         self.options = options
-        self.preferences = preferences
+        self._preferences = preferences
         self.set_reactive(MainScreen.workspace, workspaces[0])
         self.set_reactive(MainScreen.view, workspaces[0].view())
         self.header = RequestHeader()
         self.request_view = RequestView(self.view)
+        self.editor = EditorPanel(self)
         self.status = Prose(id="status", most=4)
         self.controllers: dict[str, Controller] = {}
         self._footer = KeyHints(id="footer")
         self._is_analysing = False
+        self._log_read = asyncio.Event()
 
     def compose(self) -> ComposeResult:
         self.set_class(self.app.size.height >= _ROOMY, "roomy")  # later, it would restyle every widget
         yield self.header
         yield self.request_view
+        yield self.editor
         yield self.status
         yield self._footer
 
     def on_mount(self) -> None:
-        self.restore_view_choices()
+        self._restore_look()
         self.refresh_status()
         self.go_to(self.view.focus)
 
-    async def start_controllers(self) -> None:
-        """After the first paint, which needs none of them."""
-        from inspector.tui.controllers.registry import CONTROLLERS
+    # The controllers
 
-        self.controllers = {kind.NAME: kind(self) for kind in CONTROLLERS} | self.controllers
-        await self.mount_all(self.controllers.values(), before=self.status)
+    async def start_controllers(self, kinds: Iterable[type[Controller]]) -> None:
+        controllers = {kind.NAME: kind(self) for kind in kinds}
+        await self.mount_all(controllers.values(), before=self.status)
+        self.controllers = controllers
         self.refresh_status()
 
-    def controller(self, kind: type[C]) -> C:
-        found = self.controllers[kind.NAME]
-        assert isinstance(found, kind)
-        return found
+    def _running_controllers(self) -> list[Controller]:
+        """The controllers, less those that have gone as the app ends."""
+        return [controller for controller in self.controllers.values() if controller.is_running]
+
+    async def delegate(self, errand: Errand) -> bool:
+        for controller in self._running_controllers():
+            if await controller.handle(errand):
+                return True
+        return False
+
+    def report_agent(self, run: "DebugRun | None") -> None:
+        for controller in self._running_controllers():
+            controller.agent_changed(run)
 
     # From a key to its action
 
@@ -102,9 +126,8 @@ class MainScreen(Screen[None]):
             Fact.NARROW: self.app.size.width < NARROW,
         }
         facts = {fact for fact, holds in holding.items() if holds}
-        for controller in self.controllers.values():
-            if controller.is_mounted:
-                facts |= controller.facts()
+        for controller in self._running_controllers():
+            facts |= controller.facts()
         mode = self.mode
         if mode is Mode.BROWSING and self._is_analysing:  # the rows on screen are not yet the draft's
             mode = Mode.WAITING
@@ -120,7 +143,6 @@ class MainScreen(Screen[None]):
         await self.press(ALL_KEYS[index])
 
     async def press(self, key: Key | None) -> None:
-        """Runs a key's action, if it applies."""
         if key and key.applies(self.situation()):
             name, _, action = key.action.partition(".")
             with self.reporting_errors():
@@ -133,9 +155,8 @@ class MainScreen(Screen[None]):
             self.say("")
 
     def on_paste(self, event: Paste) -> None:
-        from inspector.tui.controllers.opening import Opening
 
-        self.controller(Opening).take_paste(event.text)
+        self.start_flow(partial(self.delegate, Pasted(event.text)))
 
     def on_timeline_picked(self, event: Timeline.Picked) -> None:
         if self.mode is Mode.BROWSING and event.number <= len(self.workspace.reports):
@@ -164,7 +185,6 @@ class MainScreen(Screen[None]):
 
     @contextmanager
     def in_mode(self, mode: Mode) -> Iterator[None]:
-        """For a flow to wait in, while the keys of that mode apply."""
         self.mode = mode
         try:
             yield
@@ -180,35 +200,41 @@ class MainScreen(Screen[None]):
 
     # From the reactives to the widgets
 
-    def watch_workspace(self) -> None:
+    def watch_workspace(self, workspace: Workspace) -> None:
         self.request_view.fold_all()
-        self.restore_view_choices()  # a lesson sets its own for each step
+        self._restore_look()  # a lesson sets its own for each step
+        for controller in self._running_controllers():
+            controller.workspace_changed(workspace)
 
-    def restore_view_choices(self) -> None:
-        self.request_view.zoomed = self.preferences.zoomed
-        self.request_view.plain = self.preferences.plain
-        self.request_view.as_json = self.preferences.as_json
-        self.request_view.in_force = self.preferences.in_force
+    def _restore_look(self) -> None:
+        self.request_view.zoomed = self._preferences.zoomed
+        self.request_view.plain = self._preferences.plain
+        self.request_view.as_json = self._preferences.as_json
+        self.request_view.in_force = self._preferences.in_force
 
     def watch_view(self, view: View) -> None:
         self.request_view.show(view)
         self.refresh_status()
+        for controller in self._running_controllers():
+            controller.view_changed(view)
 
-    def watch_mode(self) -> None:
+    def watch_mode(self, mode: Mode) -> None:
+        self.request_view.can_focus = mode is not Mode.TYPING  # a click must not take the keys from the editor
         if self.is_running:
             self.refresh_status()
+        for controller in self._running_controllers():
+            controller.mode_changed(mode)
 
     def refresh_status(self) -> None:
-        """The header and the footer, after a change that leaves the view as it is."""
         situation = self.situation()
         self.header.compact = situation.mode is Mode.TYPING or Fact.TASK in situation.facts
         if situation.mode is not Mode.PREVIEWING:  # then the header describes the preview
-            self.header.show(self.view, self.log_status())
+            self.header.show(self.view, self._log_status())
         if situation.mode is not Mode.WAITING:  # which is brief, or behind a dialog: the footer would only flicker
             hints = footer.footer_hints(footer.ENTRIES, situation)
             self._footer.show(hints, footer.footer_hints(footer.LAST_ENTRIES, situation))
 
-    def log_status(self) -> LogStatus:
+    def _log_status(self) -> LogStatus:
         workspace = self.workspace
         return LogStatus(
             title=workspace.title,
@@ -222,47 +248,57 @@ class MainScreen(Screen[None]):
             unsent=workspace.unsent,
         )
 
+    # The user
+
     def say(self, text: str, role: str = "") -> None:
-        """Until the next key."""
         self.status.show(sentence(text, role))
 
-    # What controllers change
+    async def ask(self, dialog: Screen[T]) -> T:
+        if isinstance(dialog, TypingDialog):
+            dialog.keep_in(self.workspace.draft)
+        return await self.app.push_screen_wait(dialog)
+
+    async def fill_in(self, form: "Form[T]") -> T | None:
+        from inspector.tui.screens.form_dialog import FormDialog  # Textual's text area is slow to import
+
+        return await self.ask(FormDialog(form))
+
+    def remember(self, **choice: object) -> None:
+        self._preferences = replace(self._preferences, **choice)
+        store_preferences(self._preferences)
+
+    # What is in view
+
+    @property
+    def rows(self) -> RequestRows:
+        return self.request_view
 
     @property
     def cursor(self) -> Path:
         return self.request_view.cursor
 
+    def focus_rows(self) -> None:
+        self.request_view.can_focus = True  # the editor closes a moment before its mode ends
+        self.set_focus(self.request_view)
+
     def go_to(self, path: Path, *, opened: bool = False) -> None:
         self.request_view.go_to(path, opened=opened)
 
     def go_to_request(self, number: int, tracking: Tracking = Tracking.OFF) -> None:
-        """The cursor goes to what is wrong with it, or else to what is new."""
         self.workspace.number = number
         self.workspace.tracking = tracking
+        if self.workspace.conversation != self.workspace.report.conversation:
+            self.workspace.conversation = None
         self._show(self.workspace.view())
         self.go_to(self.view.focus)
 
-    def open(self, workspace: Workspace) -> None:
-        """Of those that were open, the ones stay that have a file or hold work."""
-        if workspace not in self.workspaces:
-            self.workspaces = [other for other in self.workspaces if other.log.path or other.holds_work]
-            self.workspaces.append(workspace)
-        self.switch(workspace)
-
-    def switch(self, workspace: Workspace) -> None:
-        self.remove_class("vacant")
-        self.workspace = workspace
-        self.go_to_request(workspace.number, workspace.tracking)
-
     def travel(self, at: int | None) -> None:
-        """To just before the reply in that message, or with None back to the present."""
         view = self.workspace.view()
         if at is not None:
             view = replace(view, prompt=view.prompt.at(at), at=at, answer=None)
         self._show(view)
 
     def show_answer(self, answer: Exchange) -> None:
-        """A reply that is still arriving. The view keeps to its end, unless the cursor has been moved away."""
         is_new = self.view.answer is None or self.view.answer is self.view.report.exchange
         is_watched = is_new or self.cursor[:1] == REPLY
         self.view = replace(self.view, answer=answer)
@@ -272,12 +308,60 @@ class MainScreen(Screen[None]):
             self.go_to(REPLY)
             self.request_view.show_end_of_row()
 
+    @contextmanager
+    def previewing(self, view: View, steps: Sequence[str], *, is_guess: bool) -> Iterator[None]:
+        with self.in_mode(Mode.PREVIEWING):
+            self.header.show(view, self._log_status())
+            self.request_view.preview_fix(view, list(steps), is_guess=is_guess)
+            yield
+        self.request_view.show(self.view)
+
+    @contextmanager
+    def comparing(
+        self, old: Exchange, new: Exchange, old_name: str, new_name: str, effect: Effect | None
+    ) -> Iterator[None]:
+        self.request_view.compare(old, new, old_name, new_name, effect)
+        with self.in_mode(Mode.COMPARING):
+            yield
+        self.request_view.end_comparison()
+
+    # Workspaces
+
+    def open(self, workspace: Workspace) -> None:
+        if workspace not in self.workspaces:
+            self.workspaces = [other for other in self.workspaces if other.log.path or other.holds_work]
+            self.workspaces.append(workspace)
+        self.switch(workspace)
+
+    def open_in_background(self, workspace: Workspace) -> None:
+        self.workspaces.append(workspace)
+        self.refresh_status()
+
+    def switch(self, workspace: Workspace) -> None:
+        self.remove_class("vacant")
+        self.workspace = workspace
+        self.go_to_request(workspace.number, workspace.tracking)
+
+    def close(self, workspace: Workspace) -> None:
+        self.workspaces = [other for other in self.workspaces if other is not workspace]
+
+    def accept(self, workspace: Workspace, snapshot: LogSnapshot) -> None:
+        workspace.accept(snapshot)
+        self.refresh_status()
+        self._log_read.set()
+
+    async def loaded(self, requests: int | None = None) -> None:
+        while self.workspace.is_loading and (requests is None or len(self.workspace.reports) < requests):
+            self._log_read.clear()
+            await self._log_read.wait()
+
+    # The draft
+
     def apply(self, edit: Edit) -> None:
         self.workspace.draft.apply(edit)
         self.show_draft(edit.path)
 
     def show_draft(self, cursor: Path) -> None:
-        """After the draft has changed. Where that takes long, the view follows a moment later."""
         self.workspace.tracking = Tracking.OFF
         draft = self.workspace.draft.request
         to_analyse = len(draft.messages)
@@ -300,7 +384,7 @@ class MainScreen(Screen[None]):
         self.go_to(cursor)
 
     def _show(self, view: View) -> None:
-        """It supersedes whatever a worker is analysing."""
+        """Shows a view, in place of whatever a worker is analysing."""
         self.workers.cancel_group(self, "analysis")
         self._is_analysing = False
         self.view = view

@@ -22,7 +22,7 @@ _SIGNALLED = 128  # plus the signal's number: the exit status, as shells report 
 
 class TerminalWatch:
     def __init__(self, app: App[None], rescue: Callable[[], None]) -> None:
-        """`rescue` is called on another thread, since the app's own may be stuck."""
+        """Takes what keeps the drafts as `rescue`. It is called on another thread, since the app's may be stuck."""
         self._app = app
         self._rescue = rescue
         self._signal = 0

@@ -55,7 +55,7 @@ class TypeAhead:
         return self._looks > _MOST_LOOKS
 
     def _is_calm(self) -> bool:
-        """The last key has been dealt with, and whatever it opened has the focus."""
+        """Whether the last key has been dealt with, and whatever it opened has the focus."""
         screen = self._app.screen
         if not screen.is_mounted or self._is_preparing():
             return False

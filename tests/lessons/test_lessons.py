@@ -15,8 +15,6 @@ from inspector.lessons.starter import lesson_starter
 from inspector.logs.log import Log
 from inspector.present.spans import text_of
 from inspector.rules.examples import ASK, call, result, user
-from inspector.tui.controllers.opening import Opening
-from inspector.tui.controllers.teaching import Teaching
 from scripts.pilot import using
 from tests.support.helpers import AGENT_LOG, body, write
 
@@ -61,7 +59,7 @@ goal = {sees = [{role = "system", text = "metres"}]}
 
 
 def narration(person):
-    return person.main.controller(Teaching).narration.text
+    return person.main.controllers["lesson"].narration.text
 
 
 def json_pane(person):
@@ -277,5 +275,5 @@ async def test_the_app_saves_the_start_of_a_lesson_and_opens_it():
     async with using(write(body(ASK)), size=SMALL) as person:
         await person.press("W l enter")
         await person.see("Wrote request.toml")
-        await person.main.controller(Opening).open_file(Path("request.toml"))
+        await person.main.controllers["files"].open_file(Path("request.toml"))
         await person.see("Say what to notice here.")

@@ -33,7 +33,6 @@ from inspector.rules.examples import (
     tool,
     user,
 )
-from inspector.tui.controllers.sending import Sending
 from scripts.loopback import Answer, event, events, refusal, whole
 from scripts.pilot import using
 from tests.support.helpers import LONG, MISPLACED, body, write, write_log
@@ -113,7 +112,7 @@ def test_the_command_explains_a_failure(server, cli, name):
 async def test_a_timeout_keeps_the_partial_reply(server):
     server.answers.append(Answer([*PARTIAL, Event()]))
     async with using(write(body(ASK))) as person:
-        person.main.controller(Sending).dispatcher = Dispatcher(Destination(), timeout=1)
+        person.main.controllers["send"].dispatcher = Dispatcher(Destination(), timeout=1)
         await send(person)
         await person.see("timed out")
         assert "The pass" in person.screen

@@ -34,7 +34,7 @@ def test_every_key_and_footer_entry_names_an_action():
     controllers = {kind.NAME: kind for kind in CONTROLLERS}
     for key in ALL_KEYS:
         name, _, action = key.action.partition("(")[0].partition(".")
-        assert name in ("app", "debugging") or hasattr(controllers[name], f"action_{action}"), key
+        assert name == "app" or hasattr(controllers[name], f"action_{action}"), key
     in_footer = {action for entry in footer.ENTRIES for action in entry.actions.split()}
     assert in_footer <= {key.action for key in ALL_KEYS}
 
@@ -135,6 +135,17 @@ async def test_the_filter_keeps_to_one_conversation():
         await person.see("request 3 of 3")
         await person.press("c down enter ,")
         assert person.main.workspace.number == 1
+
+
+async def test_going_to_a_request_clears_the_filter_only_if_it_would_hide_it():
+    other = body(user("Name this chat."))
+    async with using(write_log([body(ASK), other, body(ASK, ANSWER, AGAIN)])) as person:
+        workspace = person.main.workspace
+        await person.press("c down enter")
+        await person.type(":#1\n")
+        assert (workspace.number, workspace.conversation) == (1, 1)
+        await person.type(":#2\n")
+        assert (workspace.number, workspace.conversation) == (2, None)
 
 
 async def test_the_help_begins_with_the_signs_and_its_pages_hold_every_key():

@@ -16,7 +16,7 @@ from inspector.live.debug.debugger import Debugger, HoldPolicy
 from inspector.live.journal import Journal
 from inspector.live.record.recorder import Recorder
 from inspector.rules.examples import AGAIN, ASK, RULE, TOOLS, assistant, text, user
-from inspector.tui.debugging.app import debugger_app
+from inspector.tui.app import Inspector
 from inspector.tui.options import Options
 from scripts.loopback import Answer, events
 from scripts.pilot import User
@@ -43,7 +43,7 @@ async def debugging(*requests, policy=HoldPolicy.ERROR):
     with Recorder(Journal(Path("run.jsonl")), print, debugger=debugger) as recorder:
         run = DebugRun(debugger, recorder, command, deque())
         run.start()
-        app = debugger_app(run, Options())
+        app = Inspector([], Options(), agent=run)
         try:
             async with app.run_test(size=(120, 40)) as pilot:
                 yield User(app, pilot), run

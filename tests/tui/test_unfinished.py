@@ -52,12 +52,12 @@ async def test_json_that_is_not_valid_comes_back_as_it_was_left():
     async with using(file) as person:
         await person.press("E right")
         await person.type('"name": "half')
-        typed = person.main.controllers["typing"].editor.text
+        typed = person.main.editor.editor.text
     async with using(file) as person:
         await person.see("You were editing messages.0")
         await person.press("enter")
         await person.see("editing messages.0 as JSON")
-        assert person.main.controllers["typing"].editor.text == typed
+        assert person.main.editor.editor.text == typed
         await person.press("ctrl+home up up end")
         await person.type('",\x1b')
         assert person.main.workspace.draft.request.get("messages") == [{"name": "half"} | ASK]

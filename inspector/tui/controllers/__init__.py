@@ -1,1 +1,1 @@
-"""One module for each group of keys on the main screen."""
+"""The actions of the keys, with one controller for each subject. None of them imports another."""

@@ -74,14 +74,14 @@ class AgentCalls:
         return Exchange(pending.exchange().request, edited=pending.edited)
 
     def _as_ended(self, arrivals: list[Report]) -> Report | None:
-        """The call that was shown in flight, if it is among these."""
+        """The report of the call that was shown in flight, if it is among these."""
         if not (isinstance(self.pending, LiveCall) and self.pending_report):
             return None
         request = self.pending_report.exchange.request
         return next((report for report in arrivals if report.exchange.request.is_same(request)), None)
 
     def _hand_over_draft(self, workspace: Workspace, successor: Report | None) -> None:
-        """The pending call's draft follows it to its new place. That of a hold that was let go has been sent."""
+        """Moves the pending call's draft to its new place. That of a hold that was let go has been sent."""
         if self.pending_report is None:
             return
         if successor is None:
@@ -94,7 +94,7 @@ class AgentCalls:
         workspace.drafts.move(self.pending_report, successor)
 
     def _adopt_sends(self) -> None:
-        """What the user sent themselves was added to the fork."""
+        """Adds to the ended calls what the user sent themselves, which only the fork has."""
         workspace = self.workspace
         if workspace and workspace.sends > self._sends_seen:
             new_sends = workspace.sends - self._sends_seen

@@ -16,9 +16,9 @@ from inspector.live.offline.scripted_replies import written_answer
 from inspector.live.record.upstreams import why_nothing_came
 from inspector.present.spans import Spans, sentence, stacked
 from inspector.prompt.prompt import Prompt
-from inspector.tui.controller import Controller
 from inspector.tui.debugging import words
-from inspector.tui.modes import Fact
+from inspector.tui.host import Host
+from inspector.tui.keys import key_for
 from inspector.tui.screens.dialogs import AskForReply, Choose, Menu, MenuEntry, Page
 from inspector.tui.widgets.hints import KeyHint, KeyHints
 from inspector.tui.widgets.plain import Prose, framed
@@ -27,7 +27,7 @@ _OUTPUT_WHILE_WAITING = 200  # lines: enough for a traceback
 
 
 def output_spans(run: DebugRun, most: int, width: int | None = None) -> Spans:
-    """The last lines. With `width`, each is cut to fit."""
+    """The last lines that the agent printed. With `width`, each is cut to fit."""
     printed = list(run.output.copy())  # the agent's thread may be adding a line
     lines = printed[max(0, len(printed) - most) :]
     if width:
@@ -50,10 +50,10 @@ class FirstCallScreen(Screen[None]):
     """
     BINDINGS = [Binding("q", "app.quit"), Binding("y", "copy"), Binding("P", "policy"), Binding("s", "release")]
 
-    def __init__(self, run: DebugRun, controller: Controller) -> None:
+    def __init__(self, run: DebugRun, host: Host) -> None:
         super().__init__()
         self._run = run
-        self._controller = controller
+        self._host = host
         self._explanation = Prose(ground="background")
         self._output = Prose(ground="background")
 
@@ -90,12 +90,11 @@ class FirstCallScreen(Screen[None]):
         self.app.copy_to_clipboard(self._run.recorder.shell_lines)
 
     async def action_policy(self) -> None:
-        await self.app.run_action("policy", self._controller)
+        await self._host.press(key_for("debug.policy"))
 
     async def action_release(self) -> None:
-        """The first call may be one that is no request, such as a batch."""
-        if Fact.HELD in self._controller.facts():
-            await self.app.run_action("release", self._controller)
+        """Shows a first call that is held and is no request, such as a batch."""
+        await self._host.press(key_for("debug.release"))
 
 
 class OutputPage(Page):
@@ -103,8 +102,8 @@ class OutputPage(Page):
         self.query_one(VerticalScroll).anchor()
 
 
-async def ask_for_answer(controller: Controller, prompt: Prompt) -> SimulatedAnswer | None:
-    """What the agent should get in place of the model's reply."""
+async def ask_for_answer(host: Host, prompt: Prompt) -> SimulatedAnswer | None:
+    """Asks what the agent should get in place of the model's reply."""
     tools = [tool.name for tool in prompt.step.tools.all()]
     entries = [
         MenuEntry("t", "a text", "as the model's reply", "text"),
@@ -114,15 +113,15 @@ async def ask_for_answer(controller: Controller, prompt: Prompt) -> SimulatedAns
     if prompt.request.envelope.counting:
         entries[:2] = [MenuEntry("n", "the estimate", "as the count", "estimate")]
     entry: Json = None
-    match await controller.ask(Menu("Answer by hand, and send nothing", entries)):
+    match await host.ask(Menu("Answer by hand, and send nothing", entries)):
         case "text":
-            entry = await controller.ask(AskForReply("The model says", verb="answer"))
+            entry = await host.ask(AskForReply("The model says", verb="answer"))
         case "estimate":
             return SimulatedAnswer({})  # the debugger fills it in, as it does a reply's usage
         case "call":
-            entry = await _ask_for_call(controller, tools)
+            entry = await _ask_for_call(host, tools)
         case "error":
-            status = await controller.ask(Choose("Which error?", list(ERROR_TYPES), _error_line))
+            status = await host.ask(Choose("Which error?", list(ERROR_TYPES), _error_line))
             if status:
                 entry = {"error": status}
     if entry:
@@ -130,20 +129,18 @@ async def ask_for_answer(controller: Controller, prompt: Prompt) -> SimulatedAns
     return None
 
 
-async def _ask_for_call(controller: Controller, tools: list[str]) -> Json:
-    name = await controller.ask(Choose("Which tool?", tools, lambda name: ((name, "call"),)))
+async def _ask_for_call(host: Host, tools: list[str]) -> Json:
+    name = await host.ask(Choose("Which tool?", tools, lambda name: ((name, "call"),)))
     if name is None:
         return None
-    text = await controller.ask(AskForReply(f"The input of {name}, in JSON", value="{}", verb="answer"))
+    text = await host.ask(AskForReply(f"The input of {name}, in JSON", value="{}", verb="answer"))
     while text is not None:
         try:
             entry = {"tool": name, "input": loads(text)}
             written_answer(entry)
         except InputError as error:
             complaint = ((str(error), "error"),)
-            text = await controller.ask(
-                AskForReply(f"The input of {name}, in JSON", complaint, value=text, verb="answer")
-            )
+            text = await host.ask(AskForReply(f"The input of {name}, in JSON", complaint, value=text, verb="answer"))
         else:
             return entry
     return None

@@ -86,7 +86,7 @@ def call_name(call: OtherCall) -> str:
 
 
 def other_call_page(hold: HeldOtherCall) -> Spans:
-    """Why it is held, and what it says."""
+    """The page on a held call that is no request: why it is held, and what it says."""
     call = hold.call
     lines = [sentence(f"It is held because {why_held(hold)}. It can go only as it is, and is not logged."), ()]
     for request in call.requests[:_ITEMS_LISTED]:

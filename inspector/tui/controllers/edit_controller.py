@@ -1,23 +1,27 @@
-"""The menu that adds to a request. Nothing is added until the user has written it."""
+"""The keys that change the draft: at one stroke, by typing, in a form, or from the menu of things to add."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import TypeAlias, TypeVar
 
+from inspector.api.path import REPLY, Path, spell
 from inspector.api.request import Request
+from inspector.base.errors import InputError
 from inspector.base.values import Object
-from inspector.editing import inserts
-from inspector.editing.buffer import NewTextBuffer
+from inspector.editing import edits, inserts
+from inspector.editing.buffer import NewTextBuffer, WholeRequestBuffer, buffer_for
 from inspector.editing.draft import Edit
+from inspector.editing.edits import with_needed_betas
 from inspector.editing.forms.content import document_form, image_form, message_form
 from inspector.editing.forms.form import Form
-from inspector.editing.forms.tools import call_form, result_form, tool_form
+from inspector.editing.forms.settings import settings_form
+from inspector.editing.forms.tools import call_form, definition_path, result_form, tool_form
 from inspector.present.spans import Spans
 from inspector.prompt.calls import Call
 from inspector.prompt.tools import Tool
 from inspector.rules.families.effort import LEVELS
 from inspector.tui.controller import Controller, flow
-from inspector.tui.controllers.typing import Typing
 from inspector.tui.screens.dialogs import Choose, Menu, MenuEntry
 
 T = TypeVar("T")
@@ -29,23 +33,136 @@ _LISTED_WHOLE = 9  # choices: more can be narrowed by typing
 _NAME_COLUMN = 24
 
 
-class Adding(Controller):
-    NAME = "adding"
+class EditController(Controller):
+    NAME = "edit"
 
-    _near = 0  # the index that a new message should have
+    _near = 0  # the index that a message from the menu should have
 
     @property
     def _request(self) -> Request:
         return self.workspace.draft.request
 
+    def _cursor_in_draft(self) -> Path:
+        if self.cursor[:1] == REPLY:
+            raise InputError("The reply is not part of the request yet. `A` appends it.")
+        return self.cursor
+
+    # At one stroke
+
+    def _change(self, change: Callable[[Request, Path], Edit]) -> None:
+        try:
+            edit = change(self._request, self._cursor_in_draft())
+        except InputError as error:
+            self.say(str(error), "warning")
+            return
+        self.host.apply(edit)
+        self.say(f"Done: {edit.label}. `u` undoes it.", "dim")
+
+    def action_delete(self) -> None:
+        self._change(edits.delete)
+
+    def action_duplicate(self) -> None:
+        self._change(edits.duplicate)
+
+    def action_move(self, by: int) -> None:
+        self._change(partial(edits.move, by=by))
+
+    def action_cut(self) -> None:
+        self._change(edits.cut)
+
+    def action_breakpoint(self) -> None:
+        self._change(edits.toggle_breakpoint)
+
+    def action_ttl(self) -> None:
+        self._change(edits.toggle_ttl)
+
+    def action_clear_at(self) -> None:
+        self._change(edits.toggle_clear_at)
+
+    def action_undo(self) -> None:
+        edit = self.workspace.draft.undo()
+        if edit:
+            self.host.show_draft(edit.undone_at(self._request))
+            self.say(f"Undone: {edit.label}.", "dim")
+        else:
+            self.say("There is nothing to undo.", "dim")
+
+    def action_redo(self) -> None:
+        edit = self.workspace.draft.redo()
+        if edit:
+            self.host.show_draft(edit.path)
+            self.say(f"Redone: {edit.label}.", "dim")
+        else:
+            self.say("There is nothing to redo.", "dim")
+
+    # Typing and forms
+
     @flow
-    async def action_menu(self) -> None:
+    async def action_edit(self) -> None:
+        request = self._request
+        cursor = self._cursor_in_draft()
+        tool = definition_path(request, cursor)
+        if not cursor:
+            await self._edit_settings()
+        elif tool:
+            await self._edit_tool(tool)
+        else:
+            await self.host.editor.edit(buffer_for(request, cursor))
+
+    @flow
+    async def action_edit_json(self) -> None:
+        await self.host.editor.edit(buffer_for(self._request, self._cursor_in_draft(), as_json=True))
+
+    @flow
+    async def action_settings(self) -> None:
+        await self._edit_settings()
+
+    @flow
+    async def action_external_row(self) -> None:
+        await self.host.editor.edit_externally(buffer_for(self._request, self._cursor_in_draft()))
+
+    @flow
+    async def action_external_request(self) -> None:
+        await self.host.editor.edit_externally(WholeRequestBuffer(self._request, self.cursor))
+
+    def action_close_editor(self) -> None:
+        self.host.editor.close()
+
+    async def _edit_settings(self) -> None:
+        from inspector.tui.screens.form_dialog import FormDialog
+
+        dialog = FormDialog(settings_form(self._request), offers_json=True)
+        edit = await self.ask(dialog)
+        if edit:
+            await self._take_form(edit, (), goes_on_as_json=dialog.wants_json)
+
+    async def _edit_tool(self, path: Path) -> None:
+        from inspector.tui.screens.form_dialog import FormDialog
+
+        request = self._request
+        form = tool_form(f"The tool at {spell(path)}", request.get(*path), verb="apply", inline=path[0] != "tools")
+        dialog = FormDialog(form, offers_json=True)
+        definition = await self.ask(dialog)
+        if definition:
+            edited = with_needed_betas(request, request.set(path, definition))
+            edit = Edit(edited, self.cursor, f"edit {spell(path)}")
+            await self._take_form(edit, path, goes_on_as_json=dialog.wants_json)
+
+    async def _take_form(self, edit: Edit, path: Path, *, goes_on_as_json: bool) -> None:
+        self.host.apply(edit)
+        if goes_on_as_json:
+            await self.host.editor.edit(buffer_for(self._request, path, as_json=True))
+
+    # Adding. Nothing is added until the user has written it.
+
+    @flow
+    async def action_add(self) -> None:
         request = self._request
         self._near = inserts.place_after(request, self.cursor)
         where = "at the end"
         if self._near < len(request.messages):
             where = f"after messages.{self._near - 1}"
-        calls = await self.in_thread(partial(inserts.open_calls, request))
+        calls = await asyncio.to_thread(inserts.open_calls, request)
         entries = self._entries(calls, inserts.tools_at(request, self._near))
         start = [entry.letter for entry in entries].index("o" if calls else "u")
         steps = await self.ask(Menu(f"Add {where}, or at the next legal place", entries, start))
@@ -77,9 +194,6 @@ class Adding(Controller):
             MenuEntry("p", "system prompt", "in system, which loses the cache", self._system_prompt),
         ]
 
-    async def _fill_in(self, form: Form[T]) -> T | None:
-        return await self.main.controller(Typing).fill_in(form)
-
     async def _choose(self, title: str, choices: Sequence[T], describe: Callable[[T], Spans]) -> T | None:
         def narrowed(text: str) -> list[T]:
             return [choice for choice in choices if text.lower() in describe(choice)[0][0].lower()]
@@ -88,7 +202,7 @@ class Adding(Controller):
             return await self.ask(Choose(title, narrowed, describe))
         return await self.ask(Choose(title, choices, describe))
 
-    # Text
+    # Adding text
 
     async def _text(self, add: _AddText, what: str) -> None:
         buffer = NewTextBuffer(
@@ -98,7 +212,7 @@ class Adding(Controller):
             placeholder="Type here. Left empty, it is not added.",
             add=partial(add, self._request, self._near),
         )
-        await self.main.controller(Typing).edit(buffer)
+        await self.host.editor.edit(buffer)
 
     async def _system_message(self) -> None:
         if await self._make_place_for_system_message():
@@ -112,63 +226,63 @@ class Adding(Controller):
         await self._text(lambda request, _, text: inserts.system_block(request, text), "the system prompt")
 
     async def _make_place_for_system_message(self, *, changes_tools: bool = False) -> bool:
-        """False if the user backed out. Raises `InputError` if there can be no place."""
+        """Asks for a user turn if one is lacking. Gives False if the user backed out, and raises if nothing helps."""
         if inserts.lacks_user_turn(self._request, self._near):
             about = "A system message must follow a user turn, so that comes first."
-            text = await self._fill_in(message_form("What does the user say?", verb="add", about=about))
+            text = await self.host.fill_in(message_form("What does the user say?", verb="add", about=about))
             if text is None:
                 return False
-            self.main.apply(inserts.user_turn(self._request, len(self._request.messages), text))
+            self.host.apply(inserts.user_turn(self._request, len(self._request.messages), text))
             self._near = len(self._request.messages)
         inserts.system_place(self._request, self._near, changes_tools=changes_tools)
         return True
 
     async def _attachment(self, form: Form[Object]) -> None:
-        block = await self._fill_in(form)
+        block = await self.host.fill_in(form)
         if block:
-            self.main.apply(inserts.attachment(self._request, self._near, block))
+            self.host.apply(inserts.attachment(self._request, self._near, block))
 
     async def _effort(self) -> None:
         model = self._request.model
         levels = model.efforts if model and model.efforts else LEVELS
         level = await self._choose("Effort from here on", levels, lambda level: ((level, ""),))
         if level:
-            self.main.apply(inserts.effort_change(self._request, self._near, level))
+            self.host.apply(inserts.effort_change(self._request, self._near, level))
 
-    # Tools
+    # Adding tools
 
     async def _declared_tool(self) -> None:
-        definition = await self._fill_in(tool_form("A new tool", {}))
+        definition = await self.host.fill_in(tool_form("A new tool", {}))
         if definition:
-            self.main.apply(inserts.declared_tool(self._request, definition))
+            self.host.apply(inserts.declared_tool(self._request, definition))
 
     async def _inline_tool(self) -> None:
         if await self._make_place_for_system_message(changes_tools=True):
-            definition = await self._fill_in(tool_form("A tool from here on", {}, inline=True))
+            definition = await self.host.fill_in(tool_form("A tool from here on", {}, inline=True))
             if definition:
-                self.main.apply(inserts.inline_tool(self._request, self._near, definition))
+                self.host.apply(inserts.inline_tool(self._request, self._near, definition))
 
     async def _tool_change(self, kind: inserts.ToolChange, title: str, tools: list[Tool]) -> None:
         tool = await self._choose(title, tools, _describe_tool)
         if tool and await self._make_place_for_system_message(changes_tools=True):
-            self.main.apply(inserts.tool_change(self._request, self._near, kind, tool))
+            self.host.apply(inserts.tool_change(self._request, self._near, kind, tool))
 
     async def _call(self, tools: list[Tool]) -> None:
         tool = await self._choose("Call a tool", tools, _describe_tool)
         if tool is None:
             return
         form = call_form(tool.name, tool.definition.fields["input_schema"])
-        arguments = await self._fill_in(form) if form else {}
+        arguments = await self.host.fill_in(form) if form else {}
         if arguments is not None:
-            self.main.apply(inserts.tool_call(self._request, self._near, tool.name, arguments))
+            self.host.apply(inserts.tool_call(self._request, self._near, tool.name, arguments))
 
     async def _result(self, calls: list[Call]) -> None:
         call: Call | None = calls[0]
         if len(calls) > 1:
             call = await self._choose("The result of", calls, _describe_call)
-        edit = await self._fill_in(result_form(self._request, call)) if call else None
+        edit = await self.host.fill_in(result_form(self._request, call)) if call else None
         if edit:
-            self.main.apply(edit)
+            self.host.apply(edit)
 
 
 def _describe_tool(tool: Tool) -> Spans:

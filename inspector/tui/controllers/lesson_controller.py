@@ -1,6 +1,8 @@
 """Plays a lesson in the real inspector, with its narration underneath."""
 
-from typing import TYPE_CHECKING, Literal
+import asyncio
+from contextlib import ExitStack
+from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 
@@ -14,26 +16,43 @@ from inspector.lessons.staging import cursor_of, solution_for, workspace_for
 from inspector.present.spans import Spans, sentence, stacked
 from inspector.tui.controller import Controller, flow
 from inspector.tui.highlight import highlighted
+from inspector.tui.host import Errand
 from inspector.tui.modes import Fact
 from inspector.tui.screens.dialogs import Choose
 from inspector.tui.widgets.plain import Prose, framed
 
 if TYPE_CHECKING:
-    from inspector.tui.lesson_agent import LessonAgent
+    from inspector.live.debug.debug_run import DebugRun
 
-_AGENT_POLL = 0.2  # seconds between looks at whether the agent has ended
 _LONGEST_TITLE = 30  # columns in the list, which leaves room for the summary in 80
 
 
-class Teaching(Controller):
-    NAME = "teaching"
+class _Agent:
+    """The bundled agent, running behind a proxy of its own."""
+
+    def __init__(self) -> None:
+        from inspector.lessons.bundled_agent import running_agent  # the proxy is slow to import
+
+        self._cleanup = ExitStack()
+        self.run = self._cleanup.enter_context(running_agent())
+
+    def owns(self, workspace: Workspace) -> bool:
+        return workspace.log.name == self.run.recorder.journal.file.name
+
+    async def stop(self) -> None:
+        """Ends it on a thread, since it gets a moment to end by itself."""
+        await asyncio.to_thread(self._cleanup.close)
+
+
+class LessonController(Controller):
+    NAME = "lesson"
 
     lesson: Lesson | None = None
     _course: Course | None = None  # a teacher's own, which `space` lists after a lesson
     _stage_number = 0
     _shown: Workspace | None = None
     _attempt: Workspace | None = None  # kept, so that looking back a step loses no work
-    _agent: "LessonAgent | None" = None
+    _agent: _Agent | None = None
     _hinted = False
     _is_solved = False
     _asked_to_skip = False
@@ -63,33 +82,26 @@ class Teaching(Controller):
             self.lesson = None
             self._stop_agent()
         self.display = self.lesson is not None
-        self.main.request_view.shows_fixes = not isinstance(self._stage, Task)
+        self.host.rows.shows_fixes = not isinstance(self._stage, Task)
 
     # Choosing a lesson
 
-    @flow
-    async def begin(self, start: Lesson | Course | Literal["lessons"]) -> None:
-        from inspector.tui.controllers.opening import Opening
+    async def handle(self, errand: Errand) -> bool:
+        match errand:
+            case "lessons":
+                return await self._choose()
+            case Course():
+                self._course = errand
+                first = errand.lessons[0]
+                self.host.switch(workspace_for(first, first.stages[0]))  # to stand behind the list
+                return await self._choose()
+            case Lesson():
+                self._start(errand, stage_number=0)
+                return True
+        return False
 
-        if start == "lessons":
-            is_open = await self.choose()
-        else:
-            is_open = await self.open(start)
-        if not is_open:
-            await self.main.controller(Opening).welcome()
-
-    async def open(self, lessons: Lesson | Course) -> bool:
-        """False if the user backed out."""
-        if isinstance(lessons, Course):
-            self._course = lessons
-            first = lessons.lessons[0]
-            self.main.switch(workspace_for(first, first.stages[0]))  # to stand behind the list
-            return await self.choose()
-        self._start(lessons, stage_number=0)
-        return True
-
-    async def choose(self) -> bool:
-        """The list opens where the learner stopped, and so does a lesson chosen from it."""
+    async def _choose(self) -> bool:
+        """Lists the lessons, and plays the chosen one. Both open where the learner stopped."""
         course = self._course or built_in_course()
         progress = load_progress()
         width = min(max(len(lesson.title) for lesson in course.lessons), _LONGEST_TITLE)
@@ -110,7 +122,7 @@ class Teaching(Controller):
         return chosen is not None
 
     def _index_after_this_lesson(self, course: Course) -> int | None:
-        """Once its last stage is in view, whether or not its task was done."""
+        """The index of the next lesson, once this one's last stage is in view, whether or not its task was done."""
         files = [lesson.file for lesson in course.lessons]
         if self.lesson and self._stage is self.lesson.stages[-1] and self.lesson.file in files[:-1]:
             return files.index(self.lesson.file) + 1
@@ -137,21 +149,21 @@ class Teaching(Controller):
         note_stage(lesson, stage_number)
         if lesson.task is None and stage is lesson.stages[-1]:
             note_finished(lesson)
-        self.main.switch(self._shown)
+        self.host.switch(self._shown)
         self._arrange(stage)
         if isinstance(stage, Task) and stage.agent:
             self._start_agent()
 
     def _arrange(self, stage: LessonStep) -> None:
-        request_view = self.main.request_view
-        request_view.plain = stage.plain
-        request_view.in_force = stage.tools
-        request_view.as_json = stage.json
-        request_view.zoomed = "both"
+        rows = self.host.rows
+        rows.plain = stage.plain
+        rows.in_force = stage.tools
+        rows.as_json = stage.json
+        rows.zoomed = "both"
         if stage.turn is not None:
-            self.main.travel(stage.turn)
+            self.host.travel(stage.turn)
         if cursor := cursor_of(stage):
-            self.main.go_to(cursor, opened=len(cursor) > 1 and cursor[0] == "tools")
+            self.host.go_to(cursor, opened=len(cursor) > 1 and cursor[0] == "tools")
 
     @flow
     async def action_step(self, direction: int) -> None:
@@ -162,7 +174,7 @@ class Teaching(Controller):
             self._asked_to_skip = True
             self.say("The task is not done yet. `H` gives a hint, and `space` again skips it.", "warning")
         elif number >= len(self.lesson.stages):
-            await self.choose()
+            await self._choose()
         elif number >= 0:
             self._play(self.lesson, number)
 
@@ -174,24 +186,32 @@ class Teaching(Controller):
         assert self.lesson and self.lesson.task
         task = self.lesson.task
         solution = solution_for(self.lesson, task, self.workspace.draft.base)
-        self.main.apply(Edit(solution, cursor_of(task) or (), "show the solution"))
-        self.main.go_to(self.view.first_change)
+        self.host.apply(Edit(solution, cursor_of(task) or (), "show the solution"))
+        self.host.go_to(self.view.first_change)
         self.say("This is one solution. `d` shows what changed, and `u` takes it back.", "dim")
 
     # The bundled agent
 
     def _start_agent(self) -> None:
-        from inspector.tui.lesson_agent import LessonAgent
+        if Fact.DEBUGGING in self.host.situation().facts:
+            self.say("This task runs an agent of its own. Open it with `inspector learn`.", "warning")
+            return
+        self._agent = _Agent()
+        self.host.report_agent(self._agent.run)
 
-        self._agent = LessonAgent(self)
-        self._agent_watch = self.set_interval(_AGENT_POLL, lambda: self.view_changed(self.view))
+    def agent_changed(self, run: "DebugRun | None") -> None:
+        if run:
+            self.view_changed(self.view)
 
     def _stop_agent(self) -> None:
-        if self._agent:
-            self._agent_watch.stop()
-            self._agent.leave_screen()
-            self.run_worker(self._agent.stop(), group="agent")
-            self._agent = None
+        agent = self._agent
+        if agent is None:
+            return
+        self._agent = None
+        self.host.report_agent(None)
+        for workspace in filter(agent.owns, self.host.workspaces):
+            self.host.close(workspace)
+        self.run_worker(agent.stop(), group="agent")
 
     async def on_unmount(self) -> None:
         if self._agent:
@@ -218,8 +238,8 @@ class Teaching(Controller):
         if view.at is not None:
             present = self.workspace.view()
         missing = unmet(task.goal, present, self.workspace.session)
-        is_running = self._agent is not None and self._agent.status is None
-        has_failed = self._agent is not None and bool(self._agent.status)
+        is_running = self._agent is not None and self._agent.run.status is None
+        has_failed = self._agent is not None and bool(self._agent.run.status)
         self._is_solved = not (missing or is_running or has_failed)
         if has_failed:
             return sentence("The agent has failed. `backspace` and then `space` start it again.", "warning")

@@ -1,4 +1,4 @@
-"""Search. Workers find the matches, so no key waits for them."""
+"""The keys that search the log. Workers find the matches, so no key waits for them."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -40,8 +40,8 @@ class _Jump:
     may_stay: bool  # a match under the cursor will do
 
 
-class Searching(Controller):
-    NAME = "searching"
+class SearchController(Controller):
+    NAME = "search"
 
     _search: Search | None = None
     _in_request: RequestSearched | None = None
@@ -50,7 +50,7 @@ class Searching(Controller):
     _counted_view: View | None = None  # whose matches the status line is to count
 
     def facts(self) -> set[Fact]:
-        if self.main.request_view.needle:
+        if self.host.rows.needle:
             return {Fact.SEARCHED}
         return set()
 
@@ -69,8 +69,8 @@ class Searching(Controller):
             self.action_ask()
 
     def _begin(self, search: Search, *, direction: int, may_stay: bool) -> None:
-        self.main.request_view.needle = search.text
-        self.main.refresh_status()
+        self.host.rows.needle = search.text
+        self.host.refresh_status()
         self._jump = _Jump(view=self.view, direction=direction, may_stay=may_stay)
         self._counted_view = self.view
         if self._log_matches() is None:
@@ -82,7 +82,7 @@ class Searching(Controller):
     # The workers
 
     def _start_worker(self, work: Callable[[], None], group: str) -> None:
-        """Without a description, Textual would make one by printing the work's arguments: the whole log."""
+        """Runs work on a thread. Without a description, Textual would make one by printing the whole log."""
         self.run_worker(work, group=group, description=group, thread=True, exclusive=True)
 
     def _search_request(self, search: Search, view: View) -> None:
@@ -125,8 +125,8 @@ class Searching(Controller):
     def _proceed(self) -> None:
         """Does as much as is known by now. Nothing is done once the user has gone on to something else."""
         search = self._search
-        is_wanted = self._counted_view is self.view and self.main.request_view.needle
-        if search is None or not is_wanted or self.main.mode not in (Mode.BROWSING, Mode.WAITING):
+        is_wanted = self._counted_view is self.view and self.host.rows.needle
+        if search is None or not is_wanted or self.host.mode not in (Mode.BROWSING, Mode.WAITING):
             return
         places = self._places()
         if places is None:
@@ -142,22 +142,22 @@ class Searching(Controller):
         self.say("Searching…", "dim")
 
     def _make_jump(self, jump: _Jump, places: tuple[Path, ...]) -> bool:
-        """To the next match here; then to one in another request; then round again. False if it must wait."""
+        """Goes to the next match here, then in another request, then round again. Gives False if it must wait."""
         places = places[:: jump.direction]
         wanted = {jump.direction, 0} if jump.may_stay else {jump.direction}
-        ahead = (place for place in places if self.main.request_view.offset_from_cursor(place) in wanted)
+        ahead = (place for place in places if self.host.rows.offset_from_cursor(place) in wanted)
         place = next(ahead, None)
         if place is None and not (jump.may_stay and places):
             if self._in_log is None:
                 return False
             match = self._match_elsewhere(self._in_log.matches, jump.direction)
             if match:
-                self.main.go_to_request(match.number)
+                self.host.go_to_request(match.number)
                 place = match.path
         if place is None and places:
             place = places[0]
         if place is not None:
-            self.main.go_to(place, opened=True)
+            self.host.go_to(place, opened=True)
         return True
 
     def _match_elsewhere(self, matches: tuple[SearchMatch, ...], direction: int) -> SearchMatch | None:
@@ -174,7 +174,7 @@ class Searching(Controller):
         if not places:
             self.say(f"“{excerpt(search.text)}” is not in this {'log' if is_log else 'request'}.", "warning")
             return
-        passed = sum(self.main.request_view.offset_from_cursor(place) <= 0 for place in places)
+        passed = sum(self.host.rows.offset_from_cursor(place) <= 0 for place in places)
         count = f"Match {max(1, passed):,} of {len(places):,}"
         if is_log and self._in_log:
             count += f" in this request · {plural(len(self._in_log.matches), 'match')} in the log, without repeats"

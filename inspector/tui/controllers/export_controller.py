@@ -1,0 +1,221 @@
+"""Keeps the user's work and hands it on: saving, backups, the question on quitting, exports and copies."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from functools import partial
+from pathlib import Path
+
+from inspector.api.request import Request
+from inspector.api.wording import plural, visible
+from inspector.base.errors import InputError
+from inspector.base.files import write_atomically
+from inspector.editing.export import as_curl, as_json, as_python
+from inspector.editing.recent import remember
+from inspector.editing.saving import file_named, would_replace
+from inspector.editing.workspace import Workspace
+from inspector.logs.log import Document
+from inspector.present.request.markdown import as_markdown
+from inspector.present.spans import sentence, stacked
+from inspector.tui.controller import Controller, flow
+from inspector.tui.screens.dialogs import Ask, Menu, MenuEntry, Page
+from inspector.tui.svg import screen_as_svg
+
+_BACKUP_INTERVAL = 0.5  # seconds: the most typing that a crash can cost
+
+
+class ExportController(Controller):
+    NAME = "export"
+
+    _is_saving = False
+    _backup_failure = ""
+
+    def on_mount(self) -> None:
+        self.run_worker(self._keep_backing_up(), group="backups")
+
+    # Saving
+
+    def action_save(self) -> None:
+        """Saves the draft. This is no flow, so it also works during one, as when a reply is streaming."""
+
+        async def save() -> None:
+            try:
+                with self.host.reporting_errors():
+                    await self._save()
+            finally:
+                self._is_saving = False
+
+        if not self._is_saving and self.host.editor.close():
+            self._is_saving = True
+            self.run_worker(save(), group="saving")
+
+    async def _save(self, *, rename: bool = False) -> bool:
+        """Writes the draft to its file, or to one that the user names. Gives False if they backed out."""
+        workspace = self.workspace
+        draft = workspace.draft
+        document = draft.document
+        if document and not rename:
+            file = document.path
+        else:
+            name = await self.ask(Ask("Save as", value=self._suggested_name(".json"), verb="save"))
+            if not name:
+                return False
+            file = file_named(name)
+        if not await self._may_write(file, document):
+            return False
+        workspace.save(draft, file)
+        remember(file)
+        self.host.refresh_status()
+        said = f"Saved {file}."
+        if self.view.answer and self.view.answer.content:
+            said += " The reply is not in it until `A` appends it."
+        self.say(said, "good")
+        return True
+
+    def _suggested_name(self, suffix: str) -> str:
+        if self.workspace.log.is_authored:
+            return f"request{suffix}"
+        return f"request-{self.workspace.number}{suffix}"
+
+    async def _may_write(self, file: Path, document: Document | None = None) -> bool:
+        if not await asyncio.to_thread(would_replace, file, document):
+            return True
+        why = "already exists"
+        if document and document.path == file:
+            why = "has changed since it was opened"
+        return bool(await self.ask(Page("Replace the file?", ((f"{file} {why}.", ""),), {"y": "replace it"})))
+
+    # Backups
+
+    async def _keep_backing_up(self) -> None:
+        """Backs drafts up by the clock, and not after a pause in the typing, which may never come."""
+        while True:
+            await asyncio.sleep(_BACKUP_INTERVAL)
+            for workspace in list(self.host.workspaces):
+                if workspace.drafts.need_backup:
+                    await self._back_up(workspace)
+
+    async def _back_up(self, workspace: Workspace) -> None:
+        try:
+            await asyncio.to_thread(workspace.drafts.back_up)
+        except InputError as error:
+            if str(error) != self._backup_failure:
+                self.say(f"The draft has no backup: {error}", "warning")
+            self._backup_failure = str(error)
+        else:
+            self._backup_failure = ""
+
+    # Quitting
+
+    async def may_quit(self) -> bool:
+        while unsaved := [workspace for workspace in self.host.workspaces if workspace.drafts.unsaved]:
+            names = ", ".join(workspace.title for workspace in unsaved)
+            offers = {}
+            if unsaved == [self.workspace] and self.workspace.draft.unsaved and self.screen.is_active:
+                offers["s"] = "save"
+            offers |= {"k": "keep for next time", "d": "discard"}
+            page = Page("Unsaved changes", ((f"There are unsaved changes to {names}.", ""),), offers)
+            match await self.ask(page):
+                case "s":  # and ask again, if another request of the log has a draft too
+                    if not self.host.editor.close() or not await self._save():
+                        return False
+                case "k":
+                    self._keep(unsaved)
+                    return True
+                case "d":
+                    for workspace in unsaved:
+                        workspace.drafts.discard()
+                case _:
+                    return False
+        return True
+
+    def _keep(self, workspaces: list[Workspace]) -> None:
+        try:
+            for workspace in workspaces:
+                workspace.drafts.back_up()
+        except InputError as error:
+            raise InputError(f"The draft cannot be kept: {error}") from None
+
+    # Exporting
+
+    def action_copy(self) -> None:
+        text, what = self.host.rows.copied()
+        self._copy(text, what)
+
+    def _copy(self, text: str, what: str) -> None:
+        self.app.copy_to_clipboard(visible(text))
+        self.say(f"Copied {what}, {plural(len(text), 'character')}.", "good")
+
+    @flow
+    async def action_menu(self) -> None:
+        save_as = partial(self._save, rename=True)
+        entries: list[MenuEntry[Callable[[], Awaitable[object]]]] = [
+            MenuEntry("s", "Save as", "the request as it is, to go on editing", save_as),
+            MenuEntry("n", "JSON", "without credentials", partial(self._request, "JSON", ".json", as_json)),
+            MenuEntry("p", "Python", "a program that sends it", partial(self._request, "Python", ".py", as_python)),
+            MenuEntry("c", "curl", "a command that sends it", partial(self._request, "curl", ".sh", as_curl)),
+            MenuEntry("m", "Markdown", "both sides and the problems, for a bug report", self._markdown),
+            MenuEntry("v", "SVG", "a picture of the screen", self._picture),
+            MenuEntry("r", "Redacted log", "all requests, without their content", self._redacted_log),
+            MenuEntry("l", "Lesson", "the requests in view, to teach with", self._lesson),
+        ]
+        export = await self.ask(Menu("Export", entries))
+        if export:
+            await export()
+
+    async def _request(self, kind: str, suffix: str, write: Callable[[Request], str]) -> None:
+        await self._offer(kind, suffix, await asyncio.to_thread(write, self.workspace.draft.request))
+
+    async def _markdown(self) -> None:
+        view = self.view
+        continues = bool(view.effect) or view.miss is None or view.miss.against == view.report.against
+        firm = bool(view.effect) or view.miss is None or view.report.firm
+        write = partial(as_markdown, view.prompt, view.findings, view.miss, view.lost, continues=continues, firm=firm)
+        text = await asyncio.to_thread(write)
+        await self._offer("Markdown", ".md", text)
+
+    async def _picture(self) -> None:
+        painted = asyncio.Event()  # without the menu
+        self.screen.call_after_refresh(painted.set)
+        await painted.wait()
+        await self._offer("SVG", ".svg", screen_as_svg(self.app, self.workspace.title))
+
+    async def _offer(self, kind: str, suffix: str, text: str) -> None:
+        """Asks where the text should go, and puts it there."""
+        about = sentence("A file name, or nothing for the clipboard.", "dim")
+        name = await self.ask(Ask(f"Export {kind}", about, self._suggested_name(suffix), verb="export"))
+        if name == "":
+            self._copy(text, kind)
+        elif name and await self._may_write(file_named(name)):
+            write_atomically(file_named(name), text.encode())
+            self.say(f"Wrote {name}.", "good")
+
+    async def _redacted_log(self) -> None:
+        """Exports the log without its content, after saying what it still holds."""
+        from inspector.present.redaction_summary import redaction_lines
+        from inspector.redaction.redactor import redact
+
+        workspace = self.workspace
+        offers = {"enter": "export", "n": "replace tool names too"}
+        answer: str | None = ""
+        while answer in ("", "n"):
+            lines: list[bytes] = []
+            work = partial(
+                redact, workspace.reports, lines.append, hide_tool_names=answer == "n", ignore=workspace.session.ignore
+            )
+            self.say("Redacting…", "dim")
+            redaction = await asyncio.to_thread(work)
+            self.say("")
+            if not redaction.kept_tool_names:
+                offers.pop("n", None)
+            told = [sentence(line) for line in redaction_lines(redaction, option="`n`")]
+            if workspace.drafts.unsaved:
+                told.append(sentence("Your unsaved edits are not in it.", "warning"))
+            answer = await self.ask(Page("Redacted log", stacked(told), offers))
+        if answer:
+            await self._offer("the redacted log", ".redacted.jsonl", b"".join(lines).decode())
+
+    async def _lesson(self) -> None:
+        from inspector.lessons.starter import lesson_starter
+
+        text = await asyncio.to_thread(lesson_starter, self.workspace, self.cursor)
+        await self._offer("the lesson", ".toml", text)

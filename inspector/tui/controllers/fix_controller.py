@@ -1,0 +1,279 @@
+"""The keys for what is wrong: the list of problems, their fixes, and the remedies for cache misses."""
+
+import asyncio
+from collections.abc import Collection, Sequence
+from functools import partial
+
+from textual.app import ComposeResult
+
+from inspector.advice.adviser import Advice, Adviser
+from inspector.advice.cure import Cure, cure_for
+from inspector.api.path import section_of
+from inspector.api.request import Request
+from inspector.base.errors import InputError
+from inspector.editing.draft import Edit
+from inspector.editing.view import View
+from inspector.editing.workspace import Workspace
+from inspector.present.remedies.remedy_sentences import cure_preview
+from inspector.present.report.finding_words import offered_label, step_line
+from inspector.present.spans import Spans, stacked
+from inspector.rules.engine import errors
+from inspector.rules.fixing import repair
+from inspector.rules.rule import Finding
+from inspector.session.session import Session
+from inspector.tui.controller import Controller, flow
+from inspector.tui.modes import Fact, Mode
+from inspector.tui.screens import pages
+from inspector.tui.screens.dialogs import Page
+from inspector.tui.screens.pages import finding_line
+from inspector.tui.widgets.plain import Items, framed
+
+_LINES_EACH = 3
+_TITLE = "What would have saved money"
+_PROGRESS_INTERVAL = 0.1  # seconds
+
+
+class FixController(Controller):
+    """Its panel is the list of problems, which shows while it has the focus."""
+
+    NAME = "fix"
+
+    _decision: asyncio.Future[bool]  # on what is previewed
+    _adviser: Adviser | None = None  # it remembers its replays, so asking again is quick
+    _replay: asyncio.Task[list[Advice]] | None = None
+    _viewed: View | None = None
+    _cure: Cure | None = None  # for the miss of `_viewed`
+    _cured: Request | None = None  # a second `f` is for whatever the remedy left
+
+    def compose(self) -> ComposeResult:
+        self.items: Items[Finding] = Items(self._describe, lines=_LINES_EACH)
+        yield self.items
+
+    def facts(self) -> set[Fact]:
+        view = self.view
+        if view is not self._viewed and self.host.mode is Mode.BROWSING:  # not at every letter that is typed
+            self._viewed = view
+            self._cure = None if view.request is self._cured else _cure_for(view)
+        holding = {
+            Fact.FIXABLE: any(finding.fix for finding in view.findings),
+            Fact.CURABLE: self._cure and not self._is_in_list,  # there, `f` is for the problem that is chosen
+            Fact.REPLAYING: self._replay,
+        }
+        return {fact for fact, holds in holding.items() if holds}
+
+    # The list of problems
+
+    @property
+    def _is_in_list(self) -> bool:
+        return self.screen.focused is self.items
+
+    def _describe(self, finding: Finding) -> Spans:
+        return finding_line(finding, with_fix=self.host.rows.shows_fixes)
+
+    def view_changed(self, view: View) -> None:
+        if self.display and view.findings:
+            self._fill()
+        elif self.display:
+            self._hide()
+
+    def mode_changed(self, mode: Mode) -> None:
+        if self.display and mode in (Mode.TYPING, Mode.PREVIEWING, Mode.COMPARING):
+            self._hide()
+
+    def on_descendant_blur(self) -> None:
+        if not self._is_in_list:
+            self.display = False
+
+    def _fill(self) -> None:
+        self.border_title = framed(f"problems ({len(self.view.findings):,})")
+        self.items.show(self.view.findings)
+
+    def _hide(self) -> None:
+        if self._is_in_list:
+            self.host.focus_rows()
+        self.display = False
+
+    def action_problems(self) -> None:
+        if self.display:
+            self._hide()
+        elif self.view.findings:
+            self._fill()
+            self.display = True
+            self.screen.set_focus(self.items)
+        else:
+            self.say("Nothing was found in this request.", "dim")
+
+    @flow
+    async def on_items_chosen(self) -> None:
+        finding = self.items.current
+        if finding is None:
+            return
+        self._hide()
+        self.host.go_to(finding.path, opened=finding.path[:1] == ("tools",))
+        offers = {}
+        if finding.fix and self.host.rows.shows_fixes:
+            offers["f"] = offered_label(finding.fix).replace("`", "")
+        if await self.ask(Page(finding.rule.name, pages.explanation(finding), offers)):
+            await self._fix(finding)
+
+    def action_next_error(self) -> None:
+        """Goes to the next error: further down this request, then in another, then round again."""
+        found = errors(self.view.findings)
+        for finding in found:
+            if self.host.rows.offset_from_cursor(finding.path) > 0:
+                self.host.go_to(finding.path)
+                return
+        for report in self.workspace.others(1, wrap=True):
+            if report.rejected or errors(report.findings):
+                self.host.go_to_request(report.number)
+                return
+        if found:
+            self.host.go_to(found[0].path)
+        elif self.view.is_refused:
+            self.say("No other error.", "dim")
+        else:
+            self.say("No errors.", "good")
+
+    # Fixes
+
+    @flow
+    async def action_fix(self) -> None:
+        finding = self._finding_meant()
+        if finding and finding.fix:
+            await self._fix(finding)
+        elif self.view.findings:
+            raise InputError("There is no mechanical fix for this.")
+        else:
+            raise InputError("There is nothing to fix.")
+
+    def _finding_meant(self) -> Finding | None:
+        """The problem chosen in the list, or the first with a fix, under the cursor if there is one there."""
+        if self._is_in_list and self.items.current:
+            return self.items.current
+        fixable = [finding for finding in self.view.findings if finding.fix]
+        here = [finding for finding in fixable if section_of(finding.path) == section_of(self.cursor)]
+        return next(iter(here or fixable), None)
+
+    async def _fix(self, finding: Finding) -> None:
+        work = partial(
+            repair, self.workspace.draft.request, self.view.findings, finding, self.workspace.draft_analysis.check
+        )
+        repaired = await asyncio.to_thread(work)
+        if repaired is None:
+            raise InputError("That fix would bring on another error here, so this needs mending by hand.")
+        edit = Edit(repaired.request, finding.path, f"fix {finding.rule.name}")
+        steps = list(map(step_line, repaired.steps))
+        if await self._preview(edit, steps, is_guess=not repaired.is_safe):
+            self.say(f"Fixed {steps[0]}. `u` undoes it.", "dim")
+
+    async def _preview(self, edit: Edit, steps: Sequence[str], *, is_guess: bool = False) -> bool:
+        """Shows the request as the edit would leave it, and applies the edit if the user agrees."""
+        previewed = await asyncio.to_thread(self.workspace.draft_analysis.view_of, edit.request)
+        self._decision = asyncio.get_running_loop().create_future()
+        with self.host.previewing(previewed, steps, is_guess=is_guess):
+            agreed = await self._decision
+        if agreed:
+            self.host.apply(edit._replace(path=self.host.cursor))
+        else:
+            self.host.go_to(edit.path)
+        return agreed
+
+    def action_decide(self, agreed: bool) -> None:
+        if not self._decision.done():
+            self._decision.set_result(agreed)
+
+    # Remedies
+
+    def on_unmount(self) -> None:
+        self.action_abandon()
+
+    def action_abandon(self) -> None:
+        if self._adviser:
+            self._adviser.abandon()
+            self._adviser = None
+        if self._replay:
+            self._replay.cancel()
+
+    @flow
+    async def action_remedies(self) -> None:
+        await self.host.loaded()
+        adviser = self._current_adviser()
+        found = await self._advise(adviser)
+        if found is not None:
+            await self._offer(adviser, found)
+
+    def _current_adviser(self) -> Adviser:
+        reports = self.workspace.reports
+        if self._adviser is None or self._adviser.reports[-1] is not reports[-1]:
+            self._adviser = Adviser(reports, self.host.options.ignore)
+        return self._adviser
+
+    async def _advise(self, adviser: Adviser) -> list[Advice] | None:
+        """Replays the log with each remedy. Gives None if the user stops that, and its thread then ends by itself."""
+
+        def tell_progress() -> None:
+            self.say(f"Replaying the log with each remedy… {adviser.progress:.0%}. `esc` stops.", "dim")
+
+        replay = self._replay = asyncio.create_task(asyncio.to_thread(adviser.advise))
+        ticker = self.set_interval(_PROGRESS_INTERVAL, tell_progress)
+        try:
+            await asyncio.wait([replay])
+        finally:
+            ticker.stop()
+            self._replay = None
+            self.say("")
+        return replay.result() if self._adviser is adviser else None
+
+    async def _offer(self, adviser: Adviser, found: list[Advice]) -> None:
+        from inspector.present.remedies.advice_page import advice_page
+        from inspector.tui.screens.remedy_dialogs import RemedyList, ReplayScreen
+
+        if not found:
+            await self.ask(Page(_TITLE, stacked(advice_page(adviser, found))))
+            return
+        chosen = found[0]
+        while advice := await self.ask(RemedyList(_TITLE, adviser, found, chosen)):
+            chosen = advice
+            if number := await self.ask(ReplayScreen(advice)):
+                await self._open_rewritten(advice, number)
+                return
+
+    async def _open_rewritten(self, advice: Advice, number: int) -> None:
+        name = f"rewritten {self.workspace.title}"
+        self.host.open(await asyncio.to_thread(_rewritten, name, advice, self.host.options.ignore))
+        self.host.go_to_request(number)
+        self.say("This is the rewritten log. `o` lists the real one as open.", "dim")
+
+    @flow
+    async def action_cure(self) -> None:
+        cure = self._cure
+        if cure is None:
+            return
+        known = {finding.rule for finding in self.view.findings}
+        findings = await asyncio.to_thread(self.workspace.draft_analysis.check, cure.request)
+        if added := [finding for finding in errors(findings) if finding.rule not in known]:
+            self._cure = None
+            raise InputError(f"{cure.name} would add an error here: {added[0].message}")
+        self._cured = cure.request
+        edit = Edit(cure.request, self.cursor, f"apply {cure.name}")
+        if await self._preview(edit, [cure_preview(cure)]):
+            self.say(f"Applied {cure.name}. `d` shows what changed, and `u` undoes it.", "dim")
+
+
+def _rewritten(name: str, advice: Advice, ignore: Collection[str]) -> Workspace:
+    session = Session(ignore)
+    for exchange in advice.priced_log():
+        session.add(exchange)
+    return Workspace.of_session(session, name)
+
+
+def _cure_for(view: View) -> Cure | None:
+    """The cure for the miss in view. A 400 comes first, unless it is stale thinking, which has the same cause."""
+    has_other_errors = any(finding.rule.name != "stale-thinking" for finding in errors(view.findings))
+    if view.miss is None or not view.miss.is_loss or has_other_errors:
+        return None
+    continues = view.effect is not None or view.miss.against == view.report.against
+    cure = cure_for(view.miss, view.request, continues, firm=view.effect is not None or view.report.firm)
+    if cure and not cure.request.is_same(view.request):
+        return cure
+    return None

@@ -1,0 +1,141 @@
+"""The keys that change how the request is shown, compare it with another, or open a page about it."""
+
+import asyncio
+from typing import TYPE_CHECKING
+
+from inspector.api.exchange import Exchange
+from inspector.editing.workspace import Workspace
+from inspector.session.effect import effect_between, effect_between_reports
+from inspector.session.report import Report
+from inspector.tui.controller import Controller, flow
+from inspector.tui.screens import pages
+from inspector.tui.screens.dialogs import Page
+from inspector.tui.screens.help import Help
+from inspector.tui.theme import DARK, LIGHT
+
+if TYPE_CHECKING:
+    from inspector.present.cost.cost_pages import CostPages
+
+
+class ViewController(Controller):
+    NAME = "view"
+
+    _comparison_ended: asyncio.Event
+    _pages: "CostPages | None" = None  # kept, since a long log takes a while to add up
+
+    def workspace_changed(self, workspace: Workspace) -> None:
+        self._pages = None
+
+    # The look, which is remembered
+
+    def action_zoom(self) -> None:
+        self.host.rows.zoom()
+        self.host.remember(zoomed=self.host.rows.zoomed)
+
+    def action_json(self) -> None:
+        rows = self.host.rows
+        rows.as_json = not rows.as_json
+        self.host.remember(as_json=rows.as_json)
+
+    def action_plain(self) -> None:
+        rows = self.host.rows
+        rows.plain = not rows.plain
+        self.host.remember(plain=rows.plain)
+
+    def action_in_force(self) -> None:
+        rows = self.host.rows
+        rows.in_force = not rows.in_force
+        self.host.remember(in_force=rows.in_force)
+
+    def action_theme(self) -> None:
+        theme = LIGHT if self.app.current_theme.dark else DARK
+        self.app.theme = theme.name
+        self.host.remember(dark=theme.dark)
+
+    # Pages. The larger ones are imported when they are asked for, which keeps the start quick.
+
+    def action_help(self) -> None:
+        self.app.push_screen(Help(self.host.situation().facts))
+
+    def action_palette(self) -> None:
+        from inspector.tui.screens.dialogs import palette
+
+        self.app.push_screen(palette(self.host.situation()), self.host.press)
+
+    def action_why(self) -> None:
+        self.app.push_screen(Page("The cache", pages.why(self.view)))
+
+    @flow
+    async def action_context(self) -> None:
+        await self._show_costs(bill_first=False)
+
+    @flow
+    async def action_bill(self) -> None:
+        await self._show_costs(bill_first=True)
+
+    async def _show_costs(self, bill_first: bool) -> None:
+        from inspector.present.cost.cost_pages import CostPage, CostPages
+        from inspector.tui.screens.cost_screen import CostScreen
+
+        workspace = self.workspace
+        if self._pages is None or self._pages.reports != workspace.reports:
+            labels = workspace.session.labels
+            self._pages = CostPages(workspace.log, workspace.reports, labels, is_loading=workspace.is_loading)
+        self._pages.look_at(self.view.report, self.view.prompt)
+        first = CostPage.BILL if bill_first else CostPage.CONTEXT
+        place = await self.ask(CostScreen(self._pages, first))
+        if place is None or self.workspace is not workspace:
+            return
+        if place.number is not None:
+            self.host.go_to_request(min(place.number, len(workspace.reports)))
+        if place.path:
+            self.host.go_to(place.path, opened=True)
+
+    # Comparison
+
+    @flow
+    async def action_compare(self) -> None:
+        view = self.view
+        if len(self.workspace.reports) == 1 and not view.effect:
+            self.say("There is nothing to compare with: this is the only request, and it is not edited.")
+            return
+        new = _whole(view.report)
+        new_name = f"request {view.report.number}"
+        if view.effect:
+            new = Exchange(view.request)
+            new_name = "the draft"
+        report = await self._choose_other(new_name)
+        if report is None:
+            return
+        old = _whole(report)
+        if view.effect and report is view.report:  # a draft has no reply to compare with
+            old = Exchange(report.request)
+        old_name = f"request {report.number}" if self.workspace.is_traffic else "as opened"
+        origins = self.workspace.session.origins
+        if view.effect:
+            effect = await asyncio.to_thread(effect_between, old.request, new.request, origins)
+        else:
+            effect = await asyncio.to_thread(effect_between_reports, report, view.report, origins)
+        self._comparison_ended = asyncio.Event()
+        with self.host.comparing(old, new, old_name, new_name, effect):
+            await self._comparison_ended.wait()
+
+    async def _choose_other(self, subject: str) -> Report | None:
+        from inspector.tui.screens.request_table import RequestTable
+
+        workspace = self.workspace
+        report = self.view.report
+        if len(workspace.reports) == 1:
+            return report
+        usual = report.number
+        if not self.view.effect:
+            usual = report.against or max(1, report.number - 1)
+        return await self.ask(RequestTable(f"Compare {subject} with", workspace.session, workspace.reports, usual))
+
+    def action_end_comparison(self) -> None:
+        self._comparison_ended.set()
+
+
+def _whole(report: Report) -> Exchange:
+    """The report's exchange, with the messages that a thread stores on the server."""
+    return report.whole_exchange

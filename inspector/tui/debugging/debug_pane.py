@@ -1,0 +1,177 @@
+"""The debugger's pane, which keeps the screen up with an agent's calls."""
+
+from textual.app import ComposeResult
+from textual.widget import Widget
+
+from inspector.api.exchange import Exchange
+from inspector.api.path import REPLY
+from inspector.editing.workspace import Workspace
+from inspector.live.call import LiveCall
+from inspector.live.debug.debug_run import DebugRun
+from inspector.live.debug.debugger import HeldCall, HeldOtherCall, Hold
+from inspector.live.offline.answers import SimulatedAnswer
+from inspector.tui.debugging import words
+from inspector.tui.debugging.calls import AgentCalls, OpenHold, PendingCall
+from inspector.tui.debugging.dialogs import FirstCallScreen, output_spans
+from inspector.tui.draft_offers import offer_for_held_request
+from inspector.tui.host import Host
+from inspector.tui.modes import Mode
+from inspector.tui.widgets.plain import Prose, framed
+
+_POLL = 0.08  # seconds between looks at the proxy: smooth for a streaming reply
+_OUTPUT_LINES = 2
+_OUTPUT_LINES_IF_ROOMY = 6
+
+
+class DebugPane(Widget):
+    DEFAULT_CSS = """
+    DebugPane {
+        height: auto;
+        padding: 0 1;
+        border-top: solid $accent;
+        border-title-color: $accent;
+        border-title-style: bold;
+        background: $surface;
+    }
+    """
+
+    def __init__(self, host: Host, run: DebugRun) -> None:
+        super().__init__()
+        self._host = host
+        self.run = run
+        self._debugger = run.debugger
+        self._calls = AgentCalls(run.recorder.journal.file, host.options.ignore, offline=run.recorder.offline)
+        self._first_call_screen = FirstCallScreen(run, host)
+        self._reported_status = run.status
+        self.other_hold: HeldOtherCall | None = None  # the first in the queue, if it is no request
+        self._output = Prose()
+        self._state = Prose(most=1)
+        self._banner = Prose(most=3)
+
+    def compose(self) -> ComposeResult:
+        self.border_title = framed(words.title(self.run))
+        yield self._output
+        yield self._state
+        yield self._banner
+
+    def on_mount(self) -> None:
+        self.app.push_screen(self._first_call_screen)
+        self.set_interval(_POLL, self._look)
+
+    @property
+    def is_holding(self) -> bool:
+        return isinstance(self._calls.pending, OpenHold) or self.other_hold is not None
+
+    @property
+    def has_calls(self) -> bool:
+        return self._calls.workspace is not None
+
+    # Keeping up with the proxy
+
+    def _look(self) -> None:
+        if not self.display:  # it is on its way out
+            return
+        if self.app.screen is self._first_call_screen:
+            self._first_call_screen.update()
+        # The request in view changes only between actions, so no edit can land on another one.
+        if self._host.mode is Mode.BROWSING and self.app.screen in (self.screen, self._first_call_screen):
+            self._catch_up()
+        self._update_pane()
+        if self.run.status != self._reported_status:
+            self._reported_status = self.run.status
+            self._host.report_agent(self.run)
+
+    def _update_pane(self) -> None:
+        lines = _OUTPUT_LINES
+        if self.screen.has_class("roomy"):
+            lines = _OUTPUT_LINES_IF_ROOMY
+        elif self._debugger.held:
+            lines = 0  # the request needs the room, and the agent is waiting anyway
+        self._output.show(output_spans(self.run, lines, width=self.content_size.width))
+        self._state.show(words.state_line(self.run))
+        self._banner.show(words.hold_line(self._debugger.held))
+        while self.run.warnings:
+            self._host.say(self.run.warnings.popleft(), "warning")
+
+    def _catch_up(self) -> None:
+        ended = self._debugger.take_ended()
+        first_hold = next(iter(self._debugger.held), None)
+        pending = self._call_to_show(first_hold)
+        if ended or pending != self._calls.pending:
+            self._update_workspace(ended, pending)
+            self._host.report_agent(self.run)
+        if isinstance(pending, LiveCall) and self._shows_pending() and not self._calls.is_pending_edited:
+            self._host.show_answer(pending.exchange())
+        other_hold = first_hold if isinstance(first_hold, HeldOtherCall) else None
+        if other_hold is not self.other_hold:
+            self.other_hold = other_hold
+            self._host.refresh_status()
+
+    def _call_to_show(self, first_hold: Hold | None) -> PendingCall | None:
+        """The first call that is held, or else the newest in flight."""
+        shown = self._calls.pending
+        if not isinstance(first_hold, HeldCall):
+            return next((call for call in reversed(self._debugger.in_flight) if not call.ended), None)
+        if isinstance(shown, OpenHold) and shown.hold is first_hold and self._calls.is_pending_edited:
+            return shown
+        return OpenHold(hold=first_hold, plan=first_hold.plan)
+
+    def _update_workspace(self, ended: list[Exchange], pending: PendingCall | None) -> None:
+        shown = self._calls.pending
+        is_new_hold = isinstance(pending, OpenHold) and pending != shown
+        moves_on = is_new_hold or (self._is_watching() and not isinstance(pending, OpenHold))
+        self._calls.update(ended, pending)
+        workspace = self._calls.workspace
+        if workspace is None:
+            return
+        if self.app.screen is self._first_call_screen:
+            self.app.pop_screen()
+        if moves_on:
+            self._show_newest(workspace)
+        elif workspace is self._host.workspace and workspace.report is self._host.view.report:
+            self._host.refresh_status()
+        elif workspace is self._host.workspace:
+            self._host.travel(None)
+        if isinstance(pending, OpenHold) and not (isinstance(shown, OpenHold) and shown.hold is pending.hold):
+            offer_for_held_request(self._host)
+
+    def _is_watching(self) -> bool:
+        """Whether the user is still at the newest request, and has begun no edit of their own."""
+        workspace = self._calls.workspace
+        if workspace is None:
+            return True
+        if workspace is not self._host.workspace or workspace.number < len(workspace.reports):
+            return False
+        return isinstance(self._calls.pending, OpenHold) or not workspace.draft.edited
+
+    def _shows_pending(self) -> bool:
+        return (
+            self._host.workspace is self._calls.workspace and self._host.workspace.report is self._calls.pending_report
+        )
+
+    def _show_newest(self, workspace: Workspace) -> None:
+        workspace.number = len(workspace.reports)
+        self._host.open(workspace)
+        if self._host.view.answer and self._host.view.answer.content and not self._host.view.miss:
+            self._host.go_to(REPLY)
+
+    # The held request
+
+    def bring_hold_into_view(self) -> bool:
+        """Shows the held request, and gives whether it was in view already. Nothing is let go unseen."""
+        assert self._calls.workspace
+        if self._shows_pending():
+            return True
+        self._show_newest(self._calls.workspace)
+        self._host.say("This is the held request. The same key now acts on it.", "dim")
+        return False
+
+    def release(self, answer: SimulatedAnswer | None) -> None:
+        opened = self._calls.pending
+        assert isinstance(opened, OpenHold)
+        draft = self._host.workspace.draft
+        if not opened.hold.has_client:
+            self._host.say("The agent has hung up, so nothing is sent unless it tries again.", "warning")
+        elif draft.edited:
+            self._host.say("Your edit carries forward. `=` lists the edits in force.", "dim")
+        self._debugger.release(opened.hold, opened.plan, draft.request, answer)
