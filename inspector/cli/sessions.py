@@ -11,13 +11,12 @@ from inspector.base.values import Object
 from inspector.cli.output import FINE, UNREADABLE, complain, say, say_json_line, say_row, terminal_width
 from inspector.cli.progress import showing_progress
 from inspector.logs.claude_code.locations import claude_projects
-from inspector.present.cost.session_rows import SessionColumns, session_heading, session_line, sessions_total
-from inspector.spending.sessions import SessionOrder, active_since, ranked, sessions_under
+from inspector.present.cost.session_rows import ORDERS, session_table, sessions_total
+from inspector.spending.sessions import active_since, sessions_under
 from inspector.spending.summary import SessionSummary
 
 _AGE = re.compile(r"(\d{1,5})\s*([hdw])")
 _UNITS = {"h": timedelta(hours=1), "d": timedelta(days=1), "w": timedelta(weeks=1)}
-_ORDERS = [order.value for order in SessionOrder]
 
 
 def _moment(context: click.Context, option: click.Parameter, text: str | None) -> datetime | None:
@@ -37,7 +36,7 @@ def _moment(context: click.Context, option: click.Parameter, text: str | None) -
 @click.option(
     "--since", metavar="WHEN", callback=_moment, help="Only those active since a date, or within 12h, 7d, 4w."
 )
-@click.option("--sort", type=click.Choice(_ORDERS), default=SessionOrder.COST.value, help="Default: cost.")
+@click.option("--sort", type=click.Choice(list(ORDERS)), default="cost", help="Default: cost.")
 @click.option("--open", "in_app", is_flag=True, help="Show the list in the app, to open one.")
 @click.option("--json", "as_json", is_flag=True, help="One JSON line per session.")
 def command(folder: Path | None, since: datetime | None, sort: str, in_app: bool, as_json: bool) -> int:
@@ -47,7 +46,7 @@ def command(folder: Path | None, since: datetime | None, sort: str, in_app: bool
         if not folder.exists():
             raise InputError("Claude Code has no sessions here; name a folder of logs instead", file=str(folder))
     if in_app:
-        if since or as_json or sort != SessionOrder.COST:
+        if since or as_json or sort != "cost":
             raise click.UsageError("--open takes no other option: the app's list sorts and filters by itself")
         return _open_app(folder)
     done = [0.0]
@@ -59,12 +58,7 @@ def command(folder: Path | None, since: datetime | None, sort: str, in_app: bool
         passed_over = f", only {plural(found.passed_over, 'other file')}" if found.passed_over else ""
         raise InputError(f"holds no session{passed_over}", file=str(folder))
     sessions = active_since(found.sessions, since) if since else found.sessions
-    order = SessionOrder(sort)
-    if as_json:
-        for summary in ranked(sessions, order):
-            say_json_line(_as_json(summary))
-    else:
-        _show(ranked(sessions, order), order)
+    _show(sessions, sort, as_json)
     if found.passed_over:
         complain(f"{folder}: passed over {plural(found.passed_over, 'file')} that cannot be read as traffic")
     if found.problems:
@@ -72,13 +66,17 @@ def command(folder: Path | None, since: datetime | None, sort: str, in_app: bool
     return FINE
 
 
-def _show(sessions: list[SessionSummary], order: SessionOrder) -> None:
-    width = terminal_width() if sys.stdout.isatty() else None
-    columns = SessionColumns.for_width(width, needs_id=True)
+def _show(sessions: list[SessionSummary], order: str, as_json: bool) -> None:
+    table = session_table(order, terminal_width() if sys.stdout.isatty() else None, needs_id=True)
+    sessions = table.in_order(sessions)
+    if as_json:
+        for summary in sessions:
+            say_json_line(_as_json(summary))
+        return
     if sessions:
-        say_row(session_heading(order, columns))
+        say_row(table.heading())
     for summary in sessions:
-        say_row(session_line(summary, columns))
+        say_row(table.line(summary))
     say(sessions_total(sessions))
 
 

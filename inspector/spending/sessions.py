@@ -5,7 +5,6 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
-from enum import StrEnum
 from pathlib import Path
 
 from msgspec import Struct
@@ -25,14 +24,6 @@ _NO_LOGS = ("tool-results",)
 _ID_START = re.compile(r"[0-9a-f][0-9a-f-]{3,35}")  # fewer than four characters are more likely a mistyped name
 _START_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d)?\S{0,13}")
 _NAMED = 5  # candidates in an error message
-
-
-class SessionOrder(StrEnum):
-    COST = "cost"
-    LOST = "lost"
-    START = "start"
-    REQUESTS = "requests"
-    HIT_RATE = "hit-rate"
 
 
 class SessionList(Struct, frozen=True):
@@ -84,22 +75,6 @@ def active_since(sessions: Sequence[SessionSummary], since: datetime) -> list[Se
         if last and last >= since:
             active.append(summary)
     return active
-
-
-def ranked(sessions: Sequence[SessionSummary], order: SessionOrder) -> list[SessionSummary]:
-    """The sessions, with what most deserves a look first: the dearest, the newest, or the lowest hit rate."""
-
-    def weight(summary: SessionSummary) -> float:
-        weights = {
-            SessionOrder.COST: summary.known_usd,
-            SessionOrder.LOST: summary.lost_usd,
-            SessionOrder.START: summary.start.timestamp() if summary.start else 0,
-            SessionOrder.REQUESTS: summary.requests,
-            SessionOrder.HIT_RATE: -summary.hit_rate,
-        }
-        return weights[order]
-
-    return sorted(sessions, key=lambda summary: (weight(summary), summary.known_usd), reverse=True)
 
 
 def total_of(sessions: Sequence[SessionSummary]) -> SessionSummary:

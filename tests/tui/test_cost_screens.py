@@ -113,6 +113,19 @@ async def test_sessions_are_filtered_by_typing(projects):
         assert person.app.screen is person.main
 
 
+async def test_sessions_take_the_keys_of_the_table_of_requests(projects):
+    async with using(TOUR, size=SMALL) as person:
+        await person.press("L")
+        await person.see("cost↓")
+        await person.press("r")
+        assert "cost↑" in person.screen
+        assert "▌" in line_with(person, "Check the elms.")
+        await person.press("slash p e a r s enter")
+        await person.see("1 session ·")
+        await person.press("enter")
+        await person.until(lambda: person.app.screen is person.main)
+
+
 async def test_a_missing_folder_of_sessions_is_said():
     async with using(TOUR, size=SMALL) as person:
         await person.press("L")

@@ -1,25 +1,18 @@
 """Words a list of sessions."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 
-from msgspec import Struct
-
 from inspector.api.wording import dollars, excerpt, joined, plural
-from inspector.present.spans import Span, Spans, sentence, stacked
-from inspector.spending.sessions import SessionOrder, total_of
+from inspector.present.spans import Spans, sentence, stacked
+from inspector.present.table import Column, Table
+from inspector.spending.sessions import total_of
 from inspector.spending.summary import SessionSummary
 
 _ID_LENGTH = 8  # enough to tell sessions apart, and to open one
 _PROJECT_WIDTH = 14
-_ROOMY = 100  # columns, from which the id and the project fit beside a title
+_ROOMY = 98  # columns of a line, from which the id and the project fit beside a title
 _START_WIDTH = len("2026-12-01 09:00")
-_FIGURES = {
-    SessionOrder.COST: ("cost", 9),
-    SessionOrder.LOST: ("lost", 8),
-    SessionOrder.HIT_RATE: ("hit", 5),
-    SessionOrder.REQUESTS: ("requests", 9),
-}
 
 
 def start_text(start: datetime | None) -> str:
@@ -43,63 +36,89 @@ def cost_text(summary: SessionSummary) -> str:
     return dollars(summary.usd, estimated=summary.estimated) + ("+" if summary.unpriced else "")
 
 
-class SessionColumns(Struct, frozen=True):
-    """Which of the columns that may be left out are shown."""
-
-    id: bool
-    project: bool
-
-    @classmethod
-    def for_width(cls, width: int | None, *, needs_id: bool) -> "SessionColumns":
-        """`width` is None where lines may be of any length."""
-        is_roomy = width is None or width >= _ROOMY
-        return cls(id=is_roomy or needs_id, project=is_roomy)
-
-
-def session_heading(order: SessionOrder, columns: SessionColumns) -> Spans:
-    """The names of the columns, with the one that is sorted by standing out."""
-    names = {column: name.rjust(cells) for column, (name, cells) in _FIGURES.items()}
-    names[SessionOrder.START] = _cell("start", _START_WIDTH)
-    spans = [(name, "key" if column is order else "dim") for column, name in names.items()]
-    if columns.id:
-        spans.append((_cell("id", _ID_LENGTH), "dim"))
-    if columns.project:
-        spans.append((_cell("project", _PROJECT_WIDTH), "dim"))
-    return (*spans, ("  title", "dim"))
+def session_table(order: str = "cost", room: int | None = None, *, needs_id: bool = False) -> Table[SessionSummary]:
+    """The table of sessions, sorted by one of `ORDERS`. With `needs_id`, even a narrow one has the id."""
+    id_column = Column(title="id", width=_ID_LENGTH, cell=_id, gap=2, needs=0 if needs_id else _ROOMY)
+    columns = [
+        *ORDERS.values(),
+        id_column,
+        Column(title="project", width=_PROJECT_WIDTH, cell=_project, gap=2, needs=_ROOMY),
+        Column(title="title", width=None, cell=_title, gap=2, needs=_ROOMY),
+        Column(title="title", width=None, cell=_title_and_project, gap=2, gives_way_at=_ROOMY),
+    ]
+    return Table(columns, sorted_by=ORDERS[order], room=room)
 
 
-def session_line(summary: SessionSummary, columns: SessionColumns) -> Spans:
-    has_id = summary.id != summary.file.name  # a log that names no session goes by its file
-    spans = [*_figures(summary), (_cell(start_text(summary.start), _START_WIDTH), "dim")]
-    if columns.id:
-        spans.append((_cell(summary.id[:_ID_LENGTH] if has_id else "", _ID_LENGTH), "dim"))
-    if columns.project:
-        spans.append((_cell(excerpt(project_name(summary), _PROJECT_WIDTH), _PROJECT_WIDTH), "name"))
-    spans.append((f"  {summary.title or 'untitled'}", ""))
-    if summary.file.stem != summary.id:
-        spans.append((f" · {summary.file.name}", "dim"))
-    elif not columns.project:
-        spans.append((f"  {project_name(summary)}", "name"))
-    return tuple(spans)
-
-
-def _figures(summary: SessionSummary) -> Iterator[Span]:
-    lost = ("-", "dim")
+def _lost(summary: SessionSummary) -> Spans:
     if summary.lost_usd > 0:
-        lost = (dollars(summary.lost_usd, estimated=summary.estimated), "warning")
-    figures = {
-        SessionOrder.COST: (cost_text(summary), "bold"),
-        SessionOrder.LOST: lost,
-        SessionOrder.HIT_RATE: (f"{summary.hit_rate:.0%}", ""),
-        SessionOrder.REQUESTS: (f"{summary.requests:,}", ""),
-    }
-    for column, (_, cells) in _FIGURES.items():
-        text, role = figures[column]
-        yield f" {text}".rjust(cells), role
+        return ((dollars(summary.lost_usd, estimated=summary.estimated), "warning"),)
+    return (("-", "dim"),)
 
 
-def _cell(text: str, width: int) -> str:
-    return f"  {text:<{width}}"
+def _id(summary: SessionSummary) -> Spans:
+    has_id = summary.id != summary.file.name  # a log that names no session goes by its file
+    return ((summary.id[:_ID_LENGTH] if has_id else "", "dim"),)
+
+
+def _project(summary: SessionSummary) -> Spans:
+    return ((excerpt(project_name(summary), _PROJECT_WIDTH), "name"),)
+
+
+def _title(summary: SessionSummary) -> Spans:
+    title = (summary.title or "untitled", "")
+    if summary.file.stem == summary.id:
+        return (title,)
+    return title, (f" · {summary.file.name}", "dim")
+
+
+def _title_and_project(summary: SessionSummary) -> Spans:
+    if summary.file.stem == summary.id:
+        return *_title(summary), (f"  {project_name(summary)}", "name")
+    return _title(summary)
+
+
+# The columns to sort by. What most deserves a look comes first, and among equals the dearest.
+ORDERS: dict[str, Column[SessionSummary]] = {
+    "cost": Column(
+        title="cost",
+        width=8,
+        cell=lambda summary: ((cost_text(summary), "bold"),),
+        sort_key=lambda summary: summary.known_usd,
+        descends=True,
+        is_figure=True,
+    ),
+    "lost": Column(
+        title="lost",
+        width=7,
+        cell=_lost,
+        sort_key=lambda summary: (summary.lost_usd, summary.known_usd),
+        descends=True,
+        is_figure=True,
+    ),
+    "hit-rate": Column(
+        title="hit",
+        width=4,
+        cell=lambda summary: ((f"{summary.hit_rate:.0%}", ""),),
+        sort_key=lambda summary: (summary.hit_rate, -summary.known_usd),
+        is_figure=True,
+    ),
+    "requests": Column(
+        title="requests",
+        width=8,
+        cell=lambda summary: ((f"{summary.requests:,}", ""),),
+        sort_key=lambda summary: (summary.requests, summary.known_usd),
+        descends=True,
+        is_figure=True,
+    ),
+    "start": Column(
+        title="start",
+        width=_START_WIDTH,
+        cell=lambda summary: ((start_text(summary.start), "dim"),),
+        sort_key=lambda summary: (summary.start.timestamp() if summary.start else 0, summary.known_usd),
+        descends=True,
+        gap=2,
+    ),
+}
 
 
 def session_offer(summary: SessionSummary) -> Spans:
@@ -133,7 +152,7 @@ def sessions_total(sessions: Sequence[SessionSummary]) -> str:
     )
 
 
-def matches(summary: SessionSummary, typed: str) -> bool:
-    """Whether every typed word is in the session's title, project, id or start."""
+def matches(summary: SessionSummary, words: list[str]) -> bool:
+    """Whether each of the words, in lower case, is in the session's title, project, id or start."""
     known = f"{summary.title} {summary.project} {summary.id} {start_text(summary.start)}".casefold()
-    return all(word in known for word in typed.casefold().split())
+    return all(word in known for word in words)

@@ -2,18 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from string import ascii_lowercase
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from inspector.api.wording import dollars, plural
 from inspector.present.report.cache_use import count
 from inspector.present.report.how_it_fared import event_of, trouble_of
 from inspector.present.spans import DOT, Span, Spans, stacked, text_of
+from inspector.present.table import Column, Table
 from inspector.session.labels import Labeller, fold_counts
 from inspector.session.report import Report
 
-SortKey: TypeAlias = float | str
-
 _MOST_DECIMALS = 4  # of a cost
+_LEAST_DIGITS = 4  # of the column of numbers
 
 
 _AGENT_ROLES = ("blue", "pink", "teal", "violet", "accent")  # none of them means good, bad or cached
@@ -30,26 +30,27 @@ class RequestRow(NamedTuple):
         return self.reports[0]
 
 
-class TableColumn(NamedTuple):
-    title: str
-    width: int  # the label takes what the others leave, and this is the least
-    cell: Callable[[RequestRow], Spans]
-    sort_key: Callable[[RequestRow], SortKey]
-    is_figure: bool = False  # aligned to the right, and sorted from the largest
-    needs: int = 0  # the width of screen below which it is left out
-    must_vary: bool = False  # it is left out if it is the same in every row
-
-
 def request_rows(reports: Sequence[Report], labels: Labeller) -> list[RequestRow]:
     return [RequestRow(reports=group, agent=labels.name(group[0].conversation)) for group in fold_counts(reports)]
 
 
-def columns_for(rows: Sequence[RequestRow]) -> list[TableColumn]:
-    return [column for column in COLUMNS if not column.must_vary or _varies(column, rows)]
+def request_table(rows: Sequence[RequestRow]) -> Table[RequestRow]:
+    """The table for these rows, in their order. An agent or a model that is the same in all of them gets no column."""
+    digits = len(str(rows[-1].reports[-1].number)) if rows else 0
+    number = Column(
+        title="#",
+        width=max(_LEAST_DIGITS, digits),
+        cell=_number,
+        sort_key=lambda row: row.report.number,
+        is_figure=True,
+        gap=0,
+    )
+    varying = [column for column in (_AGENT, _MODEL) if _varies(column, rows)]
+    return Table([number, _TIME, *varying, _LABEL, *_FIGURES], sorted_by=number)
 
 
-def _varies(column: TableColumn, rows: Sequence[RequestRow]) -> bool:
-    return len(set(map(column.sort_key, rows))) > 1
+def _varies(column: Column[RequestRow], rows: Sequence[RequestRow]) -> bool:
+    return column.sort_key is not None and len(set(map(column.sort_key, rows))) > 1
 
 
 def in_words(row: RequestRow) -> Spans:
@@ -107,7 +108,7 @@ def _label(row: RequestRow) -> Spans:
     return (f"{sign:2}", role), (label_of(row.reports), "dim" if sign == "#" else "")
 
 
-def _token_column(title: str, tokens_of: Callable[[Report], int], role: str, needs: int) -> TableColumn:
+def _token_column(title: str, tokens_of: Callable[[Report], int], role: str, needs: int) -> Column[RequestRow]:
     def tokens(row: RequestRow) -> int:
         if row.report.billed:
             return tokens_of(row.report)
@@ -119,7 +120,7 @@ def _token_column(title: str, tokens_of: Callable[[Report], int], role: str, nee
         figure = count(tokens(row), estimated=row.report.estimated)
         return ((figure, role if tokens(row) else "dim"),)
 
-    return TableColumn(title=title, width=8, cell=cell, sort_key=tokens, is_figure=True, needs=needs)
+    return Column(title=title, width=8, cell=cell, sort_key=tokens, descends=True, is_figure=True, needs=needs)
 
 
 def _cost(row: RequestRow) -> Spans:
@@ -133,24 +134,17 @@ def _cost(row: RequestRow) -> Spans:
     return ((f"{whole}.{decimals:<{_MOST_DECIMALS}}", ""),)  # the points stand beneath each other
 
 
-NUMBER = TableColumn(title="#", width=4, cell=_number, sort_key=lambda row: row.report.number)
-LABEL = TableColumn(title="label", width=20, cell=_label, sort_key=lambda row: text_of(_label(row)))
-AGENT = TableColumn(title="agent", width=10, cell=_agent, sort_key=lambda row: row.report.conversation, must_vary=True)
-_MODEL = TableColumn(
-    title="model", width=10, cell=_model, sort_key=lambda row: row.report.request.model_id, needs=78, must_vary=True
-)
-COLUMNS = (
-    NUMBER,
-    TableColumn(title="time", width=8, cell=_time, sort_key=_timestamp),
-    AGENT,
-    _MODEL,
-    LABEL,
+_TIME = Column(title="time", width=8, cell=_time, sort_key=_timestamp)
+_AGENT = Column(title="agent", width=10, cell=_agent, sort_key=lambda row: row.report.conversation, stretch=1)
+_MODEL = Column(title="model", width=10, cell=_model, sort_key=lambda row: row.report.request.model_id, needs=78)
+_LABEL = Column(title="label", width=20, cell=_label, sort_key=lambda row: text_of(_label(row)), stretch=3)
+_FIGURES = (
     _token_column("tokens", lambda report: report.usage.total, role="", needs=0),
     _token_column("read", lambda report: report.usage.read, role="read", needs=110),
     _token_column("written", lambda report: report.usage.write, role="written", needs=110),
     _token_column("uncached", lambda report: report.usage.uncached, role="", needs=130),
     _token_column("output", lambda report: report.usage.output, role="", needs=150),
-    TableColumn(title="cost", width=9, cell=_cost, sort_key=lambda row: row.report.cost or 0, is_figure=True),
+    Column(title="cost", width=9, cell=_cost, sort_key=lambda row: row.report.cost or 0, descends=True, is_figure=True),
 )
 
 

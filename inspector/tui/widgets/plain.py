@@ -18,7 +18,7 @@ from inspector.tui.theme import paint
 
 T = TypeVar("T")
 
-_MARGINS = 2  # columns: one for the cursor, and one for the arrows that show there is more
+ITEM_MARGINS = 2  # columns: one for the cursor, and one for the arrows that show there is more
 
 
 def framed(title: str) -> Content:
@@ -139,7 +139,7 @@ class Items(Widget, Generic[T], can_focus=True):
             self.post_message(self.Chosen())
 
     def _lines_of(self, index: int, width: int) -> tuple[Spans, ...]:
-        return wrap(self._describe(self.items[index]), width - _MARGINS, self._most_lines, hang=2)
+        return wrap(self._describe(self.items[index]), width - ITEM_MARGINS, self._most_lines, hang=2)
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         could_fit = range(min(len(self.items), viewport.height))
