@@ -65,7 +65,8 @@ class Format(Struct, frozen=True, eq=False, kw_only=True):
     series: Form[Record, Series, Iterator[Exchange]] | None = None
     # A JSON object that is the whole file.
     document: Form[Record, Record, Iterator[Exchange]] | None = None
-    # A file that is binary, or too large to parse whole, told by its first bytes. It reads as None to be taken as text.
+    # A file that is binary, or too large to parse as a whole, told by its first bytes. This form is asked first, and
+    # reads as None to leave the file to the others.
     stream: Form[bytes, OpenFile, Iterator[Exchange] | None] | None = None
     # A whole text that is not JSON.
     text: Form[str, str, Iterator[Exchange]] | None = None

@@ -287,23 +287,26 @@ class Log(Reading):
         stream = opened.stream
         if self._growing:
             return self._read_on(self._growing, stream)
-        by_start = registry.of_stream(stream)
-        by_lines = None if by_start else registry.of_lines(stream, self.name)
-        if by_lines and (reader := self._begin_growing(by_lines)):
+        format = registry.of_stream(stream)
+        if format and format.stream:
+            if damage:
+                raise damage
+            if exchanges := format.stream.read(opened, self):
+                self.format = format
+                return exchanges
+        format = registry.of_lines(stream, self.name)
+        if format and (reader := self._begin_growing(format)):
             return self._read_on(reader, stream)
         if damage:  # only a file that could be growing is of use in part
             raise damage
-        if by_start and by_start.stream and (exchanges := by_start.stream.read(opened, self)):
-            self.format = by_start
-            return exchanges
-        if by_lines and by_lines.folder and self.path:
+        if format and format.folder and self.path:
             self._folder = self.path.parent
             self._watch = Watch(self._files())
-            self.format = by_lines
-            return by_lines.folder.read(self._folder, self)
-        if by_lines and by_lines.series:
-            self.format = by_lines
-            return by_lines.series.read(LineSeries(stream, self), self)
+            self.format = format
+            return format.folder.read(self._folder, self)
+        if format and format.series:
+            self.format = format
+            return format.series.read(LineSeries(stream, self), self)
         return self._read_text(opened, encoding)
 
     def _begin_growing(self, format: Format) -> GrowingReader | None:

@@ -79,7 +79,7 @@ class Timeline:
             self._named.setdefault(name, []).append(position)
 
     def _twin_of(self, record: Exchange) -> int | None:
-        """Where another record with the same id stands."""
+        """The position of another record with the same id."""
         named = self._named.get(_name_of(record), [])[-_COMPARED:]
         return next((position for position in named if _is_same_call(self._calls[position], record)), None)
 
@@ -113,13 +113,13 @@ class Timeline:
 
 
 def _is_collection(records: list[Exchange]) -> bool:
-    """Many records have a time and many have none. No one logger wrote them, and no clock orders them all."""
+    """Whether many records have a time and many have none, so that no clock orders them all."""
     untimed = sum(record.started is None for record in records)
     return min(untimed, len(records) - untimed) > max(_STRAY_RECORDS, _STRAY_SHARE * len(records))
 
 
 def _by_time(records: list[Exchange]) -> list[Exchange]:
-    """Where the records are in order already, that order also settles ties, and otherwise their content does."""
+    """The records by their start. If they are in order already, that settles ties, and otherwise content does."""
     starts = [record.started for record in records if record.started is not None]
     if all(earlier <= later for earlier, later in pairwise(starts)):
         return records
@@ -138,14 +138,14 @@ def _by_content(records: list[Exchange]) -> list[Exchange]:
 
 
 def _precedence(record: Exchange) -> tuple[int | str, ...]:
-    """A start comes before its end, a failure before its retry, and a write before its read."""
+    """A key that puts a start before its end, a failure before its retry, and a write before its read."""
     read = record.usage.read if record.usage else 0
     content = digest(record.request.to_bytes().decode(errors="replace"))
     return len(record.request.messages), _has_answer(record), not record.failed, read, _name_of(record), content
 
 
 def _parents_first(calls: list[Exchange]) -> list[Exchange]:
-    """Where times are missing or equal, a request still comes before the one that carries its reply."""
+    """The calls, with each before the one that carries its reply even where times are missing or equal."""
     first_to_end: dict[Hashable, Exchange] = {}
     for call in calls:
         first_to_end.setdefault((call.started, _end_of(call.request)), call)
@@ -187,7 +187,7 @@ def _has_answer(record: Exchange) -> bool:
 
 
 def _name_of(record: Exchange) -> str:
-    """A stand-in's ids begin anew with each run."""
+    """The id that a call's records share. A simulated one has none, since its ids begin anew with each run."""
     if record.simulated:
         return ""
     return record.message_id or record.request_id
@@ -198,14 +198,14 @@ def _seconds(record: Exchange) -> float:
 
 
 def _is_same_call(one: Exchange, other: Exchange) -> bool:
-    """They have one id. So have all the replies of a stub, which makes it no proof."""
+    """Whether two records with one id are of one call. All the replies of a stub have one id too."""
     if _differ(one.request_id, other.request_id) or _differ(_input_of(one), _input_of(other)):
         return False
     return not _were_timed_apart(one, other) and _ask_the_same(one.request, other.request)
 
 
 def _were_timed_apart(one: Exchange, other: Exchange) -> bool:
-    """A record that is delivered again may get a new time, but it keeps its duration."""
+    """Whether their timing shows two calls. A record delivered again may get a new time, but keeps its duration."""
     if one.started is None or other.started is None or one.duration_ms is None or other.duration_ms is None:
         return False
     if one.duration_ms < _FASTEST_REPLY_MS:
@@ -222,7 +222,7 @@ def _is_start_of(start: Exchange, end: Exchange) -> bool:
 
 
 def _may_have_begun_at(start: float | None, end: Exchange) -> bool:
-    """The record of a call's end bears the time of its start or of its end."""
+    """Whether the call may have begun then. The record of its end bears the time of its start or of its end."""
     if start is None or end.started is None:
         return start == end.started
     longest = _LONGEST_CALL if end.duration_ms is None else _seconds(end)
@@ -230,7 +230,7 @@ def _may_have_begun_at(start: float | None, end: Exchange) -> bool:
 
 
 def _differ(one: object, other: object) -> bool:
-    """Both are known, and they are not the same."""
+    """Whether both are known, and are not the same."""
     return bool(one and other) and one != other
 
 
@@ -239,7 +239,7 @@ def _input_of(record: Exchange) -> Usage | None:
 
 
 def _ask_the_same(one: Request, other: Request) -> bool:
-    """However two loggers spell it."""
+    """Whether they are the same request, however two loggers spell it."""
     if one.is_same(other):
         return True
     if [message.key for message in one.messages] != [message.key for message in other.messages]:

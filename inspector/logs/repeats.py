@@ -1,6 +1,6 @@
 """Skips parsing what a log line repeats from earlier ones: comparing bytes is faster.
 
-It halves the time to read the log of one long conversation, and saves a fifth where many are interleaved.
+It halves the time to read the log of one long conversation, and costs nothing where many are interleaved.
 
 The repeated text is replaced with a placeholder, the short line that is left is parsed as usual, and the text is put
 back. If the placeholder does not turn up in its place in the request, the whole line is parsed after all.

@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from inspector.api.exchange import Exchange
 from inspector.api.request import Request
@@ -14,6 +15,7 @@ from inspector.logs import registry
 from inspector.logs.foreign import UnknownFormat
 from inspector.logs.format import Form, Format
 from inspector.logs.log import Log
+from inspector.logs.series import ItemSeries
 from inspector.logs.watch import LogChange
 from tests.support.helpers import body, jsonl, write
 
@@ -73,3 +75,21 @@ def test_the_refusal_of_an_unknown_file_keeps_its_class_and_lists_the_format():
     with pytest.raises(InputError, match=r"^notes: not a format .* orchard traces, Claude Code") as refusal:
         calls_in(Log(str(write("Pick the pears.", "notes"))))
     assert refusal.type is UnknownFormat
+
+
+@pytest.mark.parametrize(
+    ("content", "taken"), [(json.dumps({"parts": PARTS}, indent=2), True), (jsonl(BATCHES), False)]
+)
+def test_a_large_document_is_streamed_and_lines_with_the_same_start_are_left_to_the_series(monkeypatch, content, taken):
+    streamed = []
+
+    def read_stream(opened, reading):
+        if opened.stream.readline().strip() != b"{":
+            return None
+        streamed.append(opened.path)
+        return read_batches(ItemSeries([b"{" + opened.stream.read()], reading), reading)
+
+    format = replace(TRACES, stream=Form(lambda start: b'"parts"' in start, read_stream))
+    monkeypatch.setattr(registry, "FORMATS", (format,))
+    assert calls_in(Log(str(write(content, "traces")))) == [("Ripe?", 200), ("Picked?", None)]
+    assert streamed == [Path("traces")] * taken
