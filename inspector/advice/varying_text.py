@@ -212,7 +212,7 @@ def _may_be_item(before: str, part: str, after: str) -> bool:
 
 
 def can_move(split: SplitTexts) -> bool:
-    """Whether what varies may move: only a short value that says what it is, and that the words around it leave alone."""
+    """Whether what varies may move: a short value that says what it is, and that the words around it leave alone."""
     states = [split.varying(text) for text in split.parts]
     if not all(map(is_value, differences(states))) or not stands_alone(split):
         return False
