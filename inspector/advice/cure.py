@@ -1,6 +1,5 @@
 """The remedy for one miss: whichever changes the request that missed, tried on it and the one before it."""
 
-import re
 from collections.abc import Hashable
 
 from msgspec import Struct
@@ -15,7 +14,7 @@ from inspector.api.request import Request
 from inspector.cache.divergence import differences
 from inspector.cache.entries import LIFETIMES
 from inspector.cache.misses import Miss
-from inspector.cache.reasons import Cause, Reason
+from inspector.cache.reasons import Cause
 from inspector.prompt.prompt import Prompt
 
 _EARLIER = 1
@@ -39,8 +38,15 @@ class _UsualCures(dict[Hashable, Cure | None]):
 def usual_cure(miss: Miss, request: Request, continues: bool, firm: bool) -> Cure | None:
     """The cure for the first miss of this kind. Its words hold for this one too, and its request does not."""
     known = request.pool.memo(_UsualCures)
-    kinds = tuple(map(_kind, miss.reasons))
-    key = (kinds, continues, firm, request.model_id, request.platform, request.fields.get("thinking"))
+    key = (
+        miss.kind,
+        _minutes_paused(miss, request),
+        continues,
+        firm,
+        request.model_id,
+        request.platform,
+        request.fields.get("thinking"),
+    )
     if key not in known:
         known[key] = cure_for(miss, request, continues, firm)
     usual = known[key]
@@ -52,14 +58,13 @@ def usual_cure(miss: Miss, request: Request, continues: bool, firm: bool) -> Cur
     return known[worded]
 
 
-def _kind(reason: Reason) -> str:
-    """What the repeats of a reason share.
-
-    Repeats differ in the number of a message. The length of a pause does matter.
-    """
-    if reason.cause == "expired":
-        return reason.detail
-    return re.sub(r"\d+", "", reason.detail)
+def _minutes_paused(miss: Miss, request: Request) -> int | None:
+    """How long the pause before an expiry was, since that decides its cure."""
+    before = miss.earlier.request.envelope.time if miss.earlier else None
+    now = request.envelope.time
+    if before and now and any(reason.cause == "expired" for reason in miss.reasons):
+        return round((now - before).total_seconds() / 60)
+    return None
 
 
 def cure_for(miss: Miss, request: Request, continues: bool, firm: bool) -> Cure | None:

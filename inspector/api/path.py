@@ -14,6 +14,16 @@ def spell(path: Path) -> str:
     return ".".join(map(str, path))
 
 
+def spell_place(path: Path) -> str:
+    """The place of a finding, which may be the request as a whole."""
+    return spell(path) or "request"
+
+
+def without_indices(path: Path) -> Path:
+    """The names in a path, which like places have in common."""
+    return tuple(step for step in path if isinstance(step, str))
+
+
 def find_path(text: str) -> Path | None:
     """The place that `text` names: a path, a message number, or an API error that mentions a path."""
     text = text.strip()

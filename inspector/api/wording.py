@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_left
+from collections.abc import Sequence
 
 from inspector.api.secrets import hide_keys
 
@@ -11,6 +12,10 @@ _CONTROL_PICTURES = 0x2400  # where Unicode's pictures of the characters below t
 _DELETE = 0x7F
 _KEY_MARGIN = 200  # characters read past an excerpt, so that a key which straddles its end is still recognised
 _SIGNIFICANT_DIGITS = 3  # of an estimate
+_LEAST_SHOWN = 0.0001  # dollars
+_CENT = 0.01
+_COUNTED_IN_CENTS = 0.25  # dollars: in a bill of this size, parts of a cent only make the columns ragged
+_RANGES_SHOWN = 6  # more would not fit a line
 _TIME_UNITS = (("day", 86_400), ("hour", 3_600), ("minute", 60))
 
 
@@ -24,12 +29,12 @@ def _picture(match: re.Match[str]) -> str:
 
 
 def visible(text: str) -> str:
-    """All text from a file passes through here before it is shown: no escape sequence or API key survives."""
+    """The text with no escape sequence or API key left. All text from a file passes through here to be shown."""
     return _CONTROLS.sub(_picture, hide_keys(text.replace("\r\n", "\n")))
 
 
 def with_line_feeds(pasted: str) -> str:
-    """Many terminals end the lines of a paste with a carriage return."""
+    """Pasted text with line feeds, where many terminals send carriage returns."""
     return re.sub(r"\r\n?", "\n", pasted)
 
 
@@ -66,18 +71,52 @@ def about(tokens: float) -> str:
     return f"~{round(whole, -dropped_digits):,}"
 
 
-def dollars(amount: float | None, *, estimated: bool = False) -> str:
+def token_figure(tokens: float, *, estimated: bool) -> str:
+    """A number of tokens, to the last digit unless it is an estimate."""
+    if estimated and tokens:
+        return about(tokens)
+    return f"{tokens:,.0f}"
+
+
+def dollars(amount: float | None, *, estimated: bool = False, decimals: int = 2, part_of: float = 0) -> str:
+    """An amount of money, in cents unless it is less than one.
+
+    Amounts that are compared may ask for more `decimals`. `part_of` is the bill in whose columns it stands.
+    """
     if amount is None:
         return "price unknown"
-    if 0 < amount < 0.0001:
-        return "<$0.0001"
+    least = _CENT if part_of >= _COUNTED_IN_CENTS else _LEAST_SHOWN
+    if 0 < amount < least:
+        return f"<${least:g}"
+    if 0 < amount < _CENT:
+        decimals = 4
     sign = "~" if estimated else ""
-    decimals = 4 if 0 < amount < 0.01 else 2
     return f"{sign}${amount:,.{decimals}f}"
 
 
+def number_range(first: int, last: int) -> str:
+    if first == last:
+        return str(first)
+    return f"{first}-{last}"
+
+
+def request_numbers(numbers: Sequence[int]) -> str:
+    """Rising numbers of requests, such as "requests 3-9, 12"."""
+    runs: list[list[int]] = []
+    for number in numbers:
+        if runs and runs[-1][-1] == number - 1:
+            runs[-1].append(number)
+        else:
+            runs.append([number])
+    listed = ", ".join(number_range(run[0], run[-1]) for run in runs[:_RANGES_SHOWN])
+    if hidden := sum(map(len, runs[_RANGES_SHOWN:])):
+        listed += f" and {hidden:,} more"
+    noun = "request" if len(numbers) == 1 else "requests"
+    return f"{noun} {listed}"
+
+
 def duration(seconds: float) -> str:
-    """In the largest unit of which it has at least two, so that rounding hides little."""
+    """A length of time in the largest unit of which it has at least two, so that rounding hides little."""
     for unit, length in _TIME_UNITS:
         if seconds >= 2 * length:
             return plural(round(seconds / length), unit)

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -15,7 +15,7 @@ from inspector.base.jsontext import dumps
 from inspector.base.matching import differing_parts
 from inspector.base.values import Json, as_object
 from inspector.cache.keys import LEVELS, scope_of, setting_digests, starts_with_inline_tool, switches
-from inspector.cache.reasons import Cause, Reason
+from inspector.cache.reasons import Cause, Manner, Reason
 from inspector.prompt.place import Place
 from inspector.prompt.prompt import Prompt
 from inspector.prompt.tools import name_of, server_of
@@ -53,7 +53,9 @@ def _scope(old: Prompt, new: Prompt) -> Reason | None:
     if was.model != now.model:
         return Reason("model-changed", ("model",), "the model changed", before=was.model, after=now.model)
     if was.platform != now.platform:
-        return Reason("model-changed", ("model",), "the platform changed", before=was.platform, after=now.platform)
+        return Reason(
+            "model-changed", ("model",), "the platform changed", was.platform, now.platform, subject="platform"
+        )
     return None
 
 
@@ -75,7 +77,11 @@ def _tools(old: Prompt, new: Prompt, limit: Path) -> Reason | None:
         inline_at = new.features.get("inline-tool") or old.features.get("inline-tool")
         advice = "Declare one tool that is not deferred from the first request on."
         return Reason(
-            "tools-changed", inline_at, "the first inline tool changed the start of the prompt", advice=advice
+            "tools-changed",
+            inline_at,
+            "the first inline tool changed the start of the prompt",
+            advice=advice,
+            manner=Manner.ADDED,
         )
     was = old.declared.section.places
     now = new.declared.section.places
@@ -92,7 +98,14 @@ def _tools(old: Prompt, new: Prompt, limit: Path) -> Reason | None:
         return Reason("tools-changed", path, "; ".join(parts), tools_removed=removed, tools_added=added)
     if old_names != new_names:
         before = _names_from(old_names, at)
-        return Reason("tools-changed", path, "tools reordered", before=before, after=_names_from(new_names, at))
+        return Reason(
+            "tools-changed",
+            path,
+            "tools reordered",
+            before=before,
+            after=_names_from(new_names, at),
+            manner=Manner.REORDERED,
+        )
     return block_edit("tools-changed", path, was[at].block, now[at].block, f"tool {new_names[at]}")
 
 
@@ -145,10 +158,22 @@ def _system(old: Prompt, new: Prompt, limit: Path) -> Reason | None:
         return None
     if at >= len(was):
         added = now[at]
-        return Reason("system-changed", added.path, f"{spell(added.path)} added", *contrast("", added.block.text()))
+        return Reason(
+            "system-changed",
+            added.path,
+            f"{spell(added.path)} added",
+            *contrast("", added.block.text()),
+            manner=Manner.ADDED,
+        )
     if at >= len(now):
         gone = was[at]
-        return Reason("system-changed", gone.path, f"{spell(gone.path)} removed", *contrast(gone.block.text(), ""))
+        return Reason(
+            "system-changed",
+            gone.path,
+            f"{spell(gone.path)} removed",
+            *contrast(gone.block.text(), ""),
+            manner=Manner.REMOVED,
+        )
     return block_edit("system-changed", now[at].path, was[at].block, now[at].block, spell(now[at].path))
 
 
@@ -168,6 +193,7 @@ def _settings(old: Prompt, new: Prompt, limit: Path) -> Iterator[Reason]:
             before=excerpt(was.value, _VALUE),
             after=excerpt(now.value, _VALUE),
             advice=_ADVICE.get(now.name, ""),
+            subject=now.name,
         )
 
 
@@ -200,8 +226,12 @@ def _gist(message: Message) -> str:
     return f"“{excerpt(message.text or dumps(message.content), _GIST)}”"
 
 
-def _changed(path: Path, detail: str, before: str = "", after: str = "") -> Reason:
-    return Reason("history-changed", path, detail, before=before, after=after)
+def _sort_of(message: Message) -> Hashable:
+    return (message.role, message.turn_scoped, message.is_directive)
+
+
+def _changed(path: Path, manner: Manner, subject: Hashable, detail: str, before: str = "", after: str = "") -> Reason:
+    return Reason("history-changed", path, detail, before=before, after=after, manner=manner, subject=subject)
 
 
 def history_change(old: History, new: History, limit: Path) -> Reason | None:
@@ -225,22 +255,28 @@ def history_change(old: History, new: History, limit: Path) -> Reason | None:
         moved_down = was.key in new_keys[offset + 1 :]
         moved_up = now.key in old_keys[offset + 1 :]
         if moved_down and not moved_up and not was.role == now.role == "system":
-            return _changed(path, f"{_noun(now)} inserted at {spell(path)}", after=_gist(now))
+            return _changed(
+                path, Manner.ADDED, _sort_of(now), f"{_noun(now)} inserted at {spell(path)}", after=_gist(now)
+            )
         if was.role == now.role and (moved_down or not moved_up):
             return _message_edit(was, now, path, limit)
         # A sliding window may keep the first message, and drops whole turns after it.
         if moved_up and (at == 0 or (at == 1 and was.role == now.role == "assistant")):
-            return _changed(path, "the oldest messages were dropped", _gist(was), _gist(now))
+            return _changed(
+                path, Manner.SLIDING_WINDOW, None, "the oldest messages were dropped", _gist(was), _gist(now)
+            )
     if at == stop - 1:
-        return _changed(path, "breakpoint on a message that is never resent", _gist(was))
-    return _changed(path, f"{_noun(was)} deleted from {spell(path)}", _gist(was))
+        return _changed(path, Manner.NEVER_RESENT, None, "breakpoint on a message that is never resent", _gist(was))
+    return _changed(path, Manner.REMOVED, _sort_of(was), f"{_noun(was)} deleted from {spell(path)}", _gist(was))
 
 
 def _message_edit(was: Message, now: Message, path: Path, limit: Path) -> Reason | None:
     if was.settings_key != now.settings_key:
         field = "clear_at" if was.turn_scoped != now.turn_scoped else "output_config"
         detail = f"`{field}` of {spell(path)} changed"
-        return _changed((*path, field), detail, dumps(was.fields.get(field)), dumps(now.fields.get(field)))
+        return _changed(
+            (*path, field), Manner.USUAL, None, detail, dumps(was.fields.get(field)), dumps(now.fields.get(field))
+        )
     old = [block.key for block in was.blocks]
     new = [block.key for block in now.blocks]
     at = first_unlike(old, new) or 0
@@ -250,14 +286,19 @@ def _message_edit(was: Message, now: Message, path: Path, limit: Path) -> Reason
     if _was_removed(at, old, new):
         gone = was.blocks[at]
         what = "thinking" if gone.type in THINKING else f"a {gone.type} block"
-        return _changed(here, f"{what} deleted from {spell(path)}", *contrast(gone.text(), ""))
+        return _changed(
+            here, Manner.REMOVED, gone.type, f"{what} deleted from {spell(path)}", *contrast(gone.text(), "")
+        )
     if _was_removed(at, new, old):
         added = now.blocks[at]
-        return _changed(here, f"a {added.type} block added to {spell(path)}", *contrast("", added.text()))
+        return _changed(
+            here, Manner.ADDED, added.type, f"a {added.type} block added to {spell(path)}", *contrast("", added.text())
+        )
     if sorted(old) == sorted(new):
-        return _changed(here, f"the blocks of {spell(path)} reordered")
+        return _changed(here, Manner.REORDERED, None, f"the blocks of {spell(path)} reordered")
     place = f"the reminder at {spell(path)}" if was.turn_scoped else spell(path)
-    return block_edit("history-changed", here, was.blocks[at], now.blocks[at], place)
+    edit = block_edit("history-changed", here, was.blocks[at], now.blocks[at], place)
+    return replace(edit, subject=(was.turn_scoped, edit.subject))
 
 
 def _was_removed(at: int, old: list[int], new: list[int]) -> bool:
@@ -331,19 +372,34 @@ def block_edit(cause: Cause, path: Path, old: Block, new: Block, place: str) -> 
     new_value = dict.fromkeys(old_value) | as_object(normal(new.value))  # in the same order, which does not count here
     before, after = _as_texts(*differing_parts(old_value, new_value))
     volatile = ""
+    manner = Manner.USUAL
     if old.loose_key == new.loose_key and old.type != "text":
         part = "tool input" if "input" in old.fields else "schema"
         if sorted(before) == sorted(after):
+            manner = Manner.REORDERED
             detail = f"keys of the {part} reordered in {place}"
         else:
+            manner = Manner.RESPELLED
             detail = f"a number in the {part} respelled in {place}"
     elif before.split() == after.split():
+        manner = Manner.WHITE_SPACE
         detail = f"white space in {place} changed"
     elif volatile := _volatile_thing(before, after):
         detail = f"{volatile} in {place} changed"
     elif old.type == "tool_result" and len(after) < len(before) / 2:
+        manner = Manner.SHORTENED
         detail = f"the tool result in {place} was shortened"
     else:
         detail = f"{place} changed"
     quoted_before, quoted_after = contrast(before, after)
-    return Reason(cause, path, detail, before=quoted_before, after=quoted_after, volatile=bool(volatile))
+    tool = name_of(new.fields) if cause == "tools-changed" else None
+    return Reason(
+        cause,
+        path,
+        detail,
+        before=quoted_before,
+        after=quoted_after,
+        volatile=bool(volatile),
+        manner=manner,
+        subject=(tool, volatile),
+    )

@@ -1,5 +1,8 @@
 """Compares a prediction with the record, and says what was lost. The record outranks the prediction."""
 
+from collections.abc import Hashable
+from enum import Enum, auto
+
 from msgspec import Struct
 
 from inspector.api.exchange import Exchange, Usage
@@ -12,7 +15,7 @@ from inspector.cache.cost import dollars_lost, price_of
 from inspector.cache.divergence import differences
 from inspector.cache.entries import LIFETIMES
 from inspector.cache.forecast import Forecast
-from inspector.cache.reasons import Cause, Reason
+from inspector.cache.reasons import Cause, Manner, Reason
 from inspector.cache.shortfall import AcceptedRequest, Shortfall, expiry, reads_all
 from inspector.cache.simulation import CachePrediction
 from inspector.prompt.prompt import Prompt
@@ -47,14 +50,49 @@ class Miss(Struct, frozen=True):
     def reasons(self) -> tuple[Reason, ...]:
         return (self.reason, *self.also)
 
+    @property
+    def kind(self) -> Hashable:
+        """What stays the same when it recurs."""
+        return tuple(reason.kind for reason in self.reasons)
+
+
+class Surprise(Enum):
+    """How the record and the prediction disagree, or the server itself shortened the prefix."""
+
+    HIT = auto()
+    MISS = auto()
+    READ_FROM_OUTSIDE = auto()
+    NOTHING_CACHED = auto()
+    NO_BREAKPOINT_LEFT = auto()
+    RESULTS_CLEARED = auto()
+    THINKING_DROPPED = auto()
+    COMPACTED = auto()
+    THREAD_NOT_KEPT = auto()
+    IMPOSSIBLE_USAGE = auto()
+
+
+class Remark(Struct, frozen=True):
+    surprise: Surprise
+    text: str
+    subject: Hashable = None  # the kind of miss that we predicted
+
+    @property
+    def kind(self) -> Hashable:
+        """What stays the same when it recurs."""
+        return (self.surprise, self.subject)
+
 
 class Outcome(Struct, frozen=True):
     forecast: Forecast
     miss: Miss | None = None
-    remark: str = ""  # where the record and the prediction disagree, or the server itself shortened the prefix
+    noted: Remark | None = None
     uncached_repeat: int = 0  # tokens that it repeats from an earlier request, and that are not cached
     stuck_at: Path | None = None  # where the cache ends before that repeat, if no breakpoint is left to add
     unseen_history: int = 0  # tokens of a thread that, by the record, never reached the model
+
+    @property
+    def remark(self) -> str:
+        return self.noted.text if self.noted else ""
 
 
 class Comparison:
@@ -81,7 +119,8 @@ class Comparison:
         repeat = 0 if miss else self._uncached_repeat()
         stuck_at = self._stuck_at() if repeat else None
         if stuck_at and not remark:
-            remark = f"the cache ends at {spell(stuck_at)}, and no breakpoint is left: one must move"
+            text = f"the cache ends at {spell(stuck_at)}, and no breakpoint is left: one must move"
+            remark = Remark(Surprise.NO_BREAKPOINT_LEFT, text)
         return Outcome(self._forecast, miss, remark, uncached_repeat=repeat, stuck_at=stuck_at)
 
     def _stuck_at(self) -> Path | None:
@@ -115,12 +154,15 @@ class Comparison:
         if not self._forecast.too_short and (usage is None or _at_least(size, usage) >= model.min_cache):
             return None
         detail = f"the prefix has {about(size)} tokens, and the minimum is {model.min_cache:,}"
+        manner = Manner.USUAL
         if size >= model.min_cache or (usage is None and may_reach(size, model.min_cache)):
+            manner = Manner.DOUBTFUL
             detail = f"the prefix may be too short: it has {about(size)} tokens, and the minimum is {model.min_cache:,}"
         continued = self._prediction.continued
-        return Miss(Reason("below-minimum", None, detail), against=continued.number if continued else None)
+        reason = Reason("below-minimum", None, detail, manner=manner)
+        return Miss(reason, against=continued.number if continued else None)
 
-    def _as_predicted(self) -> tuple[Miss | None, str]:
+    def _as_predicted(self) -> tuple[Miss | None, Remark | None]:
         """Usage that sums up the server's own tool calls still limits the loss."""
         shortfall = self._prediction.shortfall
         if shortfall is None:
@@ -128,7 +170,7 @@ class Comparison:
         summed = self._exchange.usage
         if summed and _most_lost(shortfall, summed) < _REFUTED * self._predicted_loss(shortfall):
             return None, self._unexpected_hit(shortfall, summed)
-        return self._miss(shortfall, shortfall.tokens), ""
+        return self._miss(shortfall, shortfall.tokens), None
 
     def _predicted_loss(self, shortfall: Shortfall) -> int:
         return _loss(shortfall, shortfall.tokens, self._forecast.usage)
@@ -141,7 +183,7 @@ class Comparison:
             return earlier.reach.tokens
         return 0
 
-    def _within_conversation(self, earlier: AcceptedRequest, usage: Usage) -> tuple[Miss | None, str]:
+    def _within_conversation(self, earlier: AcceptedRequest, usage: Usage) -> tuple[Miss | None, Remark | None]:
         shortfall = self._prediction.shortfall
         if shortfall and shortfall.earlier is not earlier:
             shortfall = None
@@ -151,7 +193,7 @@ class Comparison:
         if usage.read >= enough:
             return None, self._unexpected_hit(shortfall, usage)
         if shortfall:
-            return self._miss(shortfall, expected), ""
+            return self._miss(shortfall, expected), None
         dropped = self._dropped_by_server()
         if dropped and usage.read >= _NEARLY * self._expected_read():
             return None, dropped
@@ -159,16 +201,16 @@ class Comparison:
             return None, dropped
         return self._unexpected_miss(earlier, expected)
 
-    def _across_calls(self, usage: Usage) -> tuple[Miss | None, str]:
+    def _across_calls(self, usage: Usage) -> tuple[Miss | None, Remark | None]:
         shortfall = self._prediction.shortfall
         if not usage.write or not self._exact:
             return None, self._surprise(usage)
         if shortfall:
             expected = round(shortfall.tokens * usage.total / max(1, self._forecast.usage.total))
             if shortfall.reasons[0].cause == "concurrent" and _has_read(shortfall.earlier, expected):
-                return None, ""  # a log lists calls as they end: that one came later, and read what this one wrote
+                return None, None  # a log lists calls as they end: that one came later, and read what this one wrote
             if usage.read < _NEARLY * expected:
-                return self._miss(shortfall, expected), ""
+                return self._miss(shortfall, expected), None
             return None, self._unexpected_hit(shortfall, usage)
         entry = self._forecast.entry
         if entry and not usage.read:
@@ -184,26 +226,29 @@ class Comparison:
             return self._prompt.tokens(place)
         return 0
 
-    def _unexpected_hit(self, shortfall: Shortfall | None, usage: Usage) -> str:
+    def _unexpected_hit(self, shortfall: Shortfall | None, usage: Usage) -> Remark | None:
         if shortfall and self._predicted_loss(shortfall):
-            return f"we predicted a miss ({shortfall.reasons[0].detail}), but the record shows a hit"
+            text = f"we predicted a miss ({shortfall.reasons[0].detail}), but the record shows a hit"
+            return Remark(Surprise.HIT, text, subject=shortfall.reasons[0].kind)
         return self._surprise(usage)
 
-    def _unexpected_miss(self, earlier: AcceptedRequest, expected: int) -> tuple[Miss | None, str]:
+    def _unexpected_miss(self, earlier: AcceptedRequest, expected: int) -> tuple[Miss | None, Remark | None]:
         continues = earlier is self._prediction.continued
         reasons = _reasons_from_record(self._exchange, self._prompt, earlier, continues=continues)
         miss = self._miss(Shortfall(earlier, reasons, expected), expected)
         expected_a_hit = self._exact and self._forecast.hit is not None
-        return miss, "we predicted a hit, but the record shows a miss" if miss and expected_a_hit else ""
+        if miss and expected_a_hit:
+            return miss, Remark(Surprise.MISS, "we predicted a hit, but the record shows a miss")
+        return miss, None
 
-    def _surprise(self, usage: Usage) -> str:
+    def _surprise(self, usage: Usage) -> Remark | None:
         if not self._exact:
-            return ""
+            return None
         if usage.read and not self._forecast.hit:
-            return "the record shows a read of an entry from outside this log"
+            return Remark(Surprise.READ_FROM_OUTSIDE, "the record shows a read of an entry from outside this log")
         if self._forecast.usage.cached and not usage.cached:
-            return self._nothing_cached(usage)
-        return ""
+            return Remark(Surprise.NOTHING_CACHED, self._nothing_cached(usage))
+        return None
 
     def _nothing_cached(self, usage: Usage) -> str:
         """A gateway is the last suspect, and none where the URL is the platform's own."""
@@ -215,23 +260,23 @@ class Comparison:
             return remark
         return f"{remark}; a gateway may drop `cache_control`"
 
-    def _dropped_by_server(self) -> str:
+    def _dropped_by_server(self) -> Remark | None:
         """This is no miss, since a plain append would have fared no better."""
         continued = self._prediction.continued
         reach = continued.reach if continued else None
         if reach is None or not self._exact or reads_all(self._forecast, reach):
-            return ""
+            return None
         prompt = self._prompt
         if prompt.clearing.results:
-            what = "context editing clears earlier results"
+            surprise, what = Surprise.RESULTS_CLEARED, "context editing clears earlier results"
         elif prompt.clearing.thinking_from and prompt.step.thoughts:
-            what = "the API drops earlier thinking"
+            surprise, what = Surprise.THINKING_DROPPED, "the API drops earlier thinking"
         elif prompt.step.compaction:
-            what = "compaction replaces the earlier turns"
+            surprise, what = Surprise.COMPACTED, "compaction replaces the earlier turns"
         else:
-            return ""
+            return None
         unread = max(0, reach.tokens - self._forecast.usage.read)
-        return f"{what} here, so {about(unread)} cached tokens go unread"
+        return Remark(surprise, f"{what} here, so {about(unread)} cached tokens go unread")
 
     def _miss(self, shortfall: Shortfall, expected: int) -> Miss | None:
         """A miss that loses nothing is no miss."""
@@ -296,14 +341,20 @@ def _reasons_from_record(
     reasons = _visible_changes(exchange, prompt, earlier) if continues else []
     diagnosed = _DIAGNOSED.get(diagnosis(exchange))
     if diagnosed and all(reason.cause != diagnosed for reason in reasons):
-        reasons.insert(0, Reason(diagnosed, None, f"the API's diagnostics say {diagnosis(exchange)}"))
+        reasons.insert(
+            0, Reason(diagnosed, None, f"the API's diagnostics say {diagnosis(exchange)}", manner=Manner.DIAGNOSED)
+        )
     gap = _gap(earlier.exchange, exchange)
     usage = earlier.exchange.usage
     ttl = "1h" if usage and usage.write_1h else "5m"
     if _is_rebuilt(exchange, earlier) and gap > LIFETIMES[ttl]:
         reasons.append(expiry(gap, ttl, earlier.exchange))
     if not reasons and _may_have_raced(earlier.exchange, exchange) and not _is_rebuilt(exchange, earlier):
-        reasons.append(Reason("concurrent", None, "sent within a second of the request that wrote the entry"))
+        reasons.append(
+            Reason(
+                "concurrent", None, "sent within a second of the request that wrote the entry", manner=Manner.DOUBTFUL
+            )
+        )
     return reasons or [_unexplained(exchange, earlier, gap)]
 
 
@@ -347,9 +398,12 @@ def _unexplained(exchange: Exchange, earlier: AcceptedRequest, gap: float) -> Re
     if _is_rebuilt(exchange, earlier):
         timing = f"; it came {duration(gap)} after the one before" if gap > 0 else ""
         advice = "A transcript does not hold the exact requests. Record them with `inspector record`."
-        return Reason("unexplained", None, f"the record shows a miss{timing}", advice=advice)
+        detail = f"the record shows a miss{timing}"
+        may_have_expired = gap > LIFETIMES["5m"]
+        return Reason("unexplained", None, detail, advice=advice, manner=Manner.DOUBTFUL, subject=may_have_expired)
     detail = "the record shows a miss, and nothing in the requests accounts for it"
-    return Reason("unexplained", None, joined(detail, beta_caveat(earlier.exchange.request, exchange.request)))
+    caveat = beta_caveat(earlier.exchange.request, exchange.request)
+    return Reason("unexplained", None, joined(detail, caveat), subject=exchange.request.betas if caveat else None)
 
 
 def beta_caveat(old: Request, new: Request) -> str:

@@ -13,7 +13,7 @@ from inspector.cache.divergence import contrast, differences
 from inspector.cache.forecast import is_long_enough
 from inspector.cache.keys import scope_of
 from inspector.cache.likeness import outlines, variation_between
-from inspector.cache.reasons import Reason
+from inspector.cache.reasons import Manner, Reason
 from inspector.cache.shortfall import AcceptedRequest, Lookup, Shortfall, bad_timing, why_unread
 from inspector.lineage.similarity import Systems, Variation
 from inspector.prompt.place import Place
@@ -146,7 +146,9 @@ class Precedents:
             if not _is_worth_a_breakpoint(tokens, lookup):
                 return None
             detail = f"the breakpoint is on a part that varies; what calls share ends inside {spell(place.path)}"
-            reason = Reason("no-breakpoint", place.path, detail, *contrast(block.text(), text))
+            reason = Reason(
+                "no-breakpoint", place.path, detail, *contrast(block.text(), text), manner=Manner.INSIDE_BLOCK
+            )
             return _offer(lookup.accepted[precedent.number], [reason], tokens, place, lookup)
         return None
 

@@ -11,7 +11,7 @@ from inspector.cache.divergence import differences
 from inspector.cache.entries import LIFETIMES, CacheEntry, CacheStore
 from inspector.cache.forecast import CachedPrefix, Forecast
 from inspector.cache.keys import Keys
-from inspector.cache.reasons import Reason
+from inspector.cache.reasons import Manner, Reason
 from inspector.prompt.place import Place
 from inspector.prompt.prompt import Prompt
 
@@ -82,12 +82,14 @@ def why_unread(entry: CacheEntry, path: Path, lookup: Lookup) -> list[Reason]:
     reasons = bad_timing(entry, lookup)
     if not beyond:
         detail = f"no breakpoint at or after {spell(path)}" if points else "no breakpoint"
-        return [Reason("no-breakpoint", None, detail), *reasons]
+        return [Reason("no-breakpoint", None, detail, subject=bool(points)), *reasons]
     nearest = beyond[0]
     if entry.ttl == "5m" and nearest.ttl == "1h":
         detail = "a 1h breakpoint cannot build on a 5m entry"
         advice = "Choose the TTL at the first request."
-        reasons.append(Reason("setting-changed", nearest.path, detail, before="5m", after="1h", advice=advice))
+        reasons.append(
+            Reason("setting-changed", nearest.path, detail, before="5m", after="1h", advice=advice, subject="ttl")
+        )
     window: Sequence[Place] = list(lookup.keys.window(nearest.place)) if nearest.place else ()
     if all(place.path != path for place in window):
         lookback = lookup.prompt.request.catalog.limits["lookback"]
@@ -110,7 +112,8 @@ def expiry(age: float, ttl: str, last_use: Exchange) -> Reason:
     lifetime = "1-hour" if ttl == "1h" else "5-minute"
     writing = min(age, (last_use.duration_ms or 0) / 1000)
     idle = age - writing
+    subject = (ttl, age > LIFETIMES["1h"])  # no lifetime covers a longer pause
     if idle > LIFETIMES[ttl]:
-        return Reason("expired", None, f"{duration(idle)} idle, {lifetime} TTL")
+        return Reason("expired", None, f"{duration(idle)} idle, {lifetime} TTL", subject=subject)
     detail = f"the reply before took {duration(writing)} and the pause after it {duration(idle)}, {lifetime} TTL"
-    return Reason("expired", None, detail)
+    return Reason("expired", None, detail, manner=Manner.SLOW_REPLY, subject=subject)

@@ -5,7 +5,7 @@ import click
 
 from inspector.advice.adviser import Advice, Adviser
 from inspector.advice.remedies import REMEDIES
-from inspector.api.path import spell
+from inspector.api.path import spell_place
 from inspector.base.errors import InputError
 from inspector.cli.inputs import Inputs, files_argument, input_options
 from inspector.cli.output import FINE, complain, say, say_json_line, say_spans
@@ -79,7 +79,7 @@ def _apply(names: set[str] | None, log: Log, session: Session) -> int:
         advice = _chosen(adviser, names, log.name)
     if advice.error:
         number, finding = advice.error
-        place = spell(finding.path) or "the top"
+        place = spell_place(finding.path)
         cause = f"{advice.applied.name} would add an error to request {number}, at {place}: {finding.message}"
         raise InputError(cause, file=log.name)
     if not advice.pays:

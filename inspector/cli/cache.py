@@ -19,7 +19,8 @@ from inspector.cli.output import FAULTY, FINE, say, say_json, tell
 from inspector.logs.log import Log
 from inspector.present.remedies.remedy_sentences import best_remedy_lines, cure_sentence
 from inspector.present.report.cache_table import HEADING, CacheRow, CacheTable
-from inspector.present.report.log_summary import headline, ranking_row, repeat_lines, waste_lines
+from inspector.present.report.summaries import headline, ranking_row, repeat_lines, waste_lines
+from inspector.session.losses import dearest_first, misses_by_cause
 from inspector.session.published import caching_of
 from inspector.session.report import Report
 from inspector.session.session import Session
@@ -131,13 +132,12 @@ def _show_rows(rows: list[CacheRow]) -> None:
 
 
 def _show_summary(reports: list[Report], sources_of: Callable[[Report], list[str]], shortlist: Shortlist) -> None:
-    summed = totals(reports)
-    say(headline(summed))
-    for loss in summed.losses:
-        say(f"  {ranking_row(loss, summed)}", "yellow", wrap=False)
-        for line in repeat_lines(loss, sources_of):
+    say(headline(totals(reports)))
+    for group in dearest_first(misses_by_cause(reports)):
+        say(f"  {ranking_row(group)}", "yellow", wrap=False)
+        for line in repeat_lines(group, sources_of):
             say(f"    {line}")
-    for line in waste_lines(summed):
+    for line in waste_lines(reports):
         say(f"  {line}")
     for line in best_remedy_lines(reports, shortlist):
         say(line)

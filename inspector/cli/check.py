@@ -2,10 +2,11 @@ from itertools import groupby
 
 import click
 
+from inspector.api.wording import request_numbers
 from inspector.cli.inputs import Inputs, files_argument, input_options, json_option
 from inspector.cli.output import FAULTY, FINE, say, say_json, say_spans
 from inspector.logs.log import Log
-from inspector.present.report.finding_words import check_summary, finding_lines, request_numbers
+from inspector.present.report.finding_words import check_summary, finding_lines
 from inspector.rules.engine import errors
 from inspector.session.published import findings_of
 from inspector.session.recurrence import Recurrences

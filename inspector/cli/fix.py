@@ -27,7 +27,9 @@ def command(file: str, number: int | None, inputs: Inputs, unsafe: bool) -> int:
     log, session, report = inputs.pick(file, number)
     request = report.exact_request(log.name)
     baseline = Baseline(request, report.number, session.origins, valid=not errors(report.findings))
-    check = partial(draft_findings, origins=baseline.origins, ignore=inputs.ignore, source=report)
+    check = partial(
+        draft_findings, origins=baseline.origins, ignore=inputs.ignore, source=report, replies=session.replies
+    )
     repaired = repair_all(request, check, unsafe=unsafe)
     _print(repaired.request, log.document)
     for step in repaired.steps:

@@ -75,7 +75,7 @@ def _upstream_names(recorder: "Recorder") -> str:
 def summarise(recorder: "Recorder", reports: "list[Report]") -> None:
     from inspector.advice.adviser import shortlist_of
     from inspector.live.record.upstreams import why_nothing_came
-    from inspector.present.report.log_summary import summary_lines
+    from inspector.present.report.summaries import summary_lines
 
     if recorder.calls and not reports:
         tell(f"{plural(recorder.calls, 'call')} came through the proxy, and none is in {recorder.journal.file}.")

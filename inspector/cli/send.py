@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from inspector.api.envelope import Envelope
 from inspector.api.message import Block
-from inspector.api.path import spell
 from inspector.api.request import BETA_KEYS, Request
 from inspector.base.jsontext import dumps
 from inspector.base.values import Json, dig
@@ -18,6 +17,7 @@ from inspector.live.call import LiveCall
 from inspector.live.send.approval import SendOffer
 from inspector.live.send.destination import Destination
 from inspector.live.send.dispatch import Dispatcher, Submission
+from inspector.present.report.finding_words import finding_place
 from inspector.present.report.how_it_fared import answer_lines
 from inspector.present.request.block_pieces import describe
 from inspector.present.spans import text_of
@@ -47,7 +47,9 @@ def command(file: str, number: int | None, destination: Destination, force: bool
         request=_as_wanted(report.exact_request(log.name), wanted),
         origin=report,
         history=history,
-        check=partial(draft_findings, origins=session.origins, ignore=inputs.ignore, source=report),
+        check=partial(
+            draft_findings, origins=session.origins, ignore=inputs.ignore, source=report, replies=session.replies
+        ),
         api_version=wanted.api_version,
     )
     terminal = _Terminal(force)
@@ -88,7 +90,7 @@ class _Terminal:
 
     async def overrule(self, errors: list[Finding]) -> bool:
         for finding in errors:
-            tell(f"✖ {spell(finding.path) or 'request'}  {finding.message}  [{finding.rule.name}]")
+            tell(f"{finding_place(finding)}  {finding.message}  [{finding.rule.name}]")
         return self._force
 
     async def approve(self, offer: SendOffer) -> bool:

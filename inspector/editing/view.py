@@ -101,6 +101,7 @@ class DraftAnalysis:
         self.unsent = unsent
         self._reports = reports
         self._origins = session.origins
+        self._replies = session.replies
         self._ignore = session.ignore
 
     def unedited_view(self, *, is_traffic: bool) -> View:
@@ -123,7 +124,7 @@ class DraftAnalysis:
         effect = self._effect_of(prompt)
         if self.unsent and not effect.harmless:
             effect = effect.beyond(self._unedited_effect)
-        predicted = check(prompt, effect.lost, self._ignore)
+        predicted = check(prompt, effect.lost, self._ignore, replies=self._replies)
         original = self.report.request.messages
         kept = original.shared_with(draft.messages)
         return View(
@@ -138,7 +139,7 @@ class DraftAnalysis:
         )
 
     def check(self, draft: Request) -> list[Finding]:
-        return draft_findings(draft, self._last_sent.origins, self._ignore, self.report)
+        return draft_findings(draft, self._last_sent.origins, self._ignore, self.report, self._replies)
 
     def _effect_of(self, prompt: Prompt) -> Effect:
         """A draft of a request that missed the cache may win back that of the request before it."""

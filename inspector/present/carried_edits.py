@@ -12,7 +12,7 @@ _LONGEST_VALUE = 30  # characters that leave room for more on the line
 
 
 def edit_line(edit: CarriedEdit) -> str:
-    """Messages go by the agent's own numbers, which no edit shifts."""
+    """What an edit does, in one line. Messages go by the agent's own numbers, which no edit shifts."""
     return "; ".join(_changes(edit))
 
 

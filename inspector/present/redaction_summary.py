@@ -15,7 +15,7 @@ _CHANGES_SHOWN = 5
 
 
 def redaction_lines(redaction: Redaction, option: str) -> Iterator[str]:
-    """`option` is how the user asks for tool names to be replaced too."""
+    """What was kept, replaced and checked. `option` is how the user asks for tool names to be replaced too."""
     yield f"Redacted {plural(redaction.requests, 'request')}."
     yield _KEPT
     if names := redaction.kept_tool_names:

@@ -44,7 +44,7 @@ def restyled(spans: Spans, role: str) -> Spans:
 
 
 def indented_by(spans: Spans, depth: int, *, first: bool = True) -> Spans:
-    """With each line further in, or with `first` false each but the first."""
+    """The spans with each line further in, or with `first` false each but the first."""
     margin = " " * depth
     shifted = tuple((text.replace("\n", "\n" + margin), role) for text, role in spans)
     if first and spans:

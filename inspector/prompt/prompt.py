@@ -286,11 +286,15 @@ class Prompt:
         return self.calibration.size(*self.estimate(place))
 
     def size(self, place: Place | None = None) -> str:
-        """In words. `~` marks an estimate, and `+` parts that we cannot size."""
+        """The size in words."""
+        return f"{self.figure(place)} tokens"
+
+    def figure(self, place: Place | None = None) -> str:
+        """The number of tokens as it is shown. `~` marks an estimate, and `+` parts that we cannot size."""
         if place is None and self.observed:
-            return f"{self.observed:,} tokens"
+            return f"{self.observed:,}"
         has_more = self.estimate(place)[1] and self.calibration is UNCALIBRATED
-        return f"{about(self.tokens(place))}{'+' if has_more else ''} tokens"
+        return about(self.tokens(place)) + ("+" if has_more else "")
 
 
 def _marked_in(name: str, section: Section) -> Iterator[Breakpoint]:

@@ -22,7 +22,7 @@ from inspector.live.record.recorder import Recorder
 from inspector.live.record.recording_blocks import open_block
 from inspector.logs.log import Log
 from inspector.present.remedies.remedy_sentences import cure_sentence
-from inspector.present.report.log_summary import stopped_sentences, summary_lines
+from inspector.present.report.summaries import stopped_sentences, summary_lines
 from inspector.public.requests import check_platform, request_of, rule_names
 from inspector.session.published import CacheMiss, Caching, PublishedFinding, caching_of, findings_of
 from inspector.session.report import Report
@@ -94,7 +94,7 @@ class Traffic:
     @property
     def cost_usd(self) -> float | None:
         """At list prices. None if no model's price is known."""
-        return totals(self._reports()).cost
+        return totals(self._reports()).usd
 
     def summary(self) -> str:
         """What a failing test should print: each error and miss with its cause, place, cost and remedy."""

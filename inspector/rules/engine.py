@@ -7,13 +7,14 @@ from msgspec.structs import replace
 from inspector.api.path import index_in, prompt_order
 from inspector.api.request import Request
 from inspector.base.sharing import to_list
-from inspector.lineage.origins import InvalidThinking, Origins
+from inspector.lineage.origins import InvalidThinking
 from inspector.prompt.prompt import Prompt
 from inspector.rules import sites
 from inspector.rules.api_types import PARAMETERS
 from inspector.rules.families import pairing, threads
 from inspector.rules.incremental import RuleMemo, RuleProblem, Scan, run_checks
 from inspector.rules.repairs.system_messages import minding_reminders
+from inspector.rules.replies import RecordedReplies
 from inspector.rules.rule import RANKS, Finding, Fix, Problem, Rule
 from inspector.rules.sites import (
     RequestSite,
@@ -63,6 +64,7 @@ def finding_of(rule: Rule, problem: Problem, request: Request) -> Finding:
         error_code=problem.error_code,
         fix=fix,
         status=problem.status,
+        subject=problem.subject,
     )
 
 
@@ -87,17 +89,18 @@ def check(
     lost: list[InvalidThinking] | None = None,
     ignore: Collection[str] = (),
     thread: Thread | None = None,
+    replies: RecordedReplies | None = None,
 ) -> list[Finding]:
     """The findings, errors first.
 
     `lost` is the thinking that the conversation's history shows to be invalid. `thread` is what the request continues,
-    if it is a thread's continuation or was rebuilt from one.
+    if it is a thread's continuation or was rebuilt from one. `replies` are those that its session has seen.
     """
     request = prompt.request
     setting = RuleContext.of(prompt)
     memo = request.pool.memo(RuleMemo)
     checker = memo.checker(setting)
-    scan = checker.of_messages(prompt)
+    scan = checker.of_messages(prompt, replies or RecordedReplies())
     site = RequestSite(
         setting=setting,
         request=request,
@@ -116,12 +119,6 @@ def check(
     if "clear-at" in prompt.features:
         findings = [minding_reminders(finding, request) for finding in findings]
     return in_order(findings)
-
-
-def check_unlogged(request: Request, origins: Origins, ignore: Collection[str]) -> list[Finding]:
-    """The findings for a request that is in no log, with any thinking that it invalidates."""
-    prompt = Prompt(request)
-    return check(prompt, origins.lost(prompt), ignore)
 
 
 def check_continuation(continuation: Request, thread: Thread, ignore: Collection[str]) -> list[Finding]:

@@ -16,6 +16,7 @@ from inspector.prompt.prompt import Prompt
 from inspector.prompt.resume import PrefixMemo
 from inspector.prompt.steps import Step
 from inspector.rules import registry, sites
+from inspector.rules.replies import RecordedReplies
 from inspector.rules.rule import Problem, Rule, RuleCheck, Site
 from inspector.rules.sites import (
     BlockSite,
@@ -119,27 +120,27 @@ class PartChecker:
                 raised += self._of_tool(definition, ("tools", n))
         return raised
 
-    def of_messages(self, prompt: Prompt) -> Scan:
+    def of_messages(self, prompt: Prompt, replies: RecordedReplies) -> Scan:
         request = prompt.request
         if len(request.messages) <= _QUICKLY_SCANNED:
-            scans = [Scan(), *self._scan_on(Scan(), 0, prompt)]
+            scans = [Scan(), *self._scan_on(Scan(), 0, prompt, replies)]
             return scans[-1]
 
         def finish(known: SharedList[Scan]) -> SharedList[Scan]:
             settled = known.prefix(len(known) - 1)  # the last shared message may have a new neighbour
             scan = settled[-1] if settled else Scan()
-            return settled.extended(self._scan_on(scan, len(settled), prompt))
+            return settled.extended(self._scan_on(scan, len(settled), prompt, replies))
 
-        return request.pool.memo(_Scans).resumed((self, prompt.declared), request, finish)[-1]
+        return request.pool.memo(_Scans).resumed((self, prompt.declared, replies.key), request, finish)[-1]
 
-    def _scan_on(self, scan: Scan, start: int, prompt: Prompt) -> Iterator[Scan]:
+    def _scan_on(self, scan: Scan, start: int, prompt: Prompt, replies: RecordedReplies) -> Iterator[Scan]:
         """A scan for each message from `start` on. For an ordinary one that was seen before, no rule runs."""
         messages = prompt.request.messages[start:]
         steps = prompt.steps[start:]
         for offset, message in enumerate(messages):
             index = start + offset
             after = steps[offset + 1]
-            summary = self._summaries.get(message) or self._summarise(message, index)
+            summary = self._summaries.get(message) or self._summarise(message, index, replies)
             unusual_calls = summary.has_misplaced or not _are_ordinary(after.calls)
             checks = summary.turn_checks
             if unusual_calls or after.changes or index == 0:
@@ -154,17 +155,18 @@ class PartChecker:
                     before=steps[offset],
                     after=after,
                     next=messages[offset + 1] if offset + 1 < len(messages) else None,
+                    replies=replies,
                 )
                 raised += run_checks(checks, site)
             if raised or unusual_calls:
                 scan = _extended(scan, raised, unpaired_at(message, index, after.calls))
             yield scan
 
-    def _summarise(self, message: Message, index: int) -> _Summary:
+    def _summarise(self, message: Message, index: int, replies: RecordedReplies) -> _Summary:
         names = {message.role, *message.types}
         if message.blocks and message.blocks[-1].type == "thinking":
             names.add(sites.ENDS_IN_THINKING)
-        if message.role == "assistant" and self._setting.replies.may_be_altered(message):
+        if message.role == "assistant" and replies.may_be_altered(message):
             names.add(sites.ALTERED_REPLY)
         summary = self._summaries[message] = _Summary(
             has_problems=bool(self._of_message(message, index)),

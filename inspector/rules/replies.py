@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from inspector.api.message import SERVER_CALLS, THINKING, Block, Message, blocks_of
 from inspector.api.wording import common_start
+from inspector.base.sharing import forked
 from inspector.base.values import Object, as_object, as_text
 from inspector.prompt.features import REDACTED_TEXT
 
@@ -18,21 +19,32 @@ _TELLING = 24  # characters that two texts share before one is taken for a versi
 
 
 class RecordedReplies:
-    """A log's replies, found by an id or a signature that they hold, or else by the history that they answered."""
+    """The replies that one session has seen, found by an id or a signature, or by the history that they answered."""
 
     def __init__(self) -> None:
-        self._by_clue: dict[str | int, list[list[Object]]] = {}
+        self._by_clue: dict[str | int, tuple[list[Object], ...]] = {}
+        # Findings are reused between equal keys. A fork takes a key of its own once it has seen a reply of its own.
+        self.key: object = None
+        self._owns_key = False
+
+    def fork(self) -> "RecordedReplies":
+        twin = forked(self)
+        twin._owns_key = False
+        return twin
 
     def __bool__(self) -> bool:
         return bool(self._by_clue)
 
     def add(self, content: list[Object], history_key: int) -> None:
+        if not self._owns_key:
+            self.key = object()
+            self._owns_key = True
         clues: list[str | int] = [history_key, *_ids(content)]
         for clue in clues:
-            known = self._by_clue.setdefault(clue, [])
+            known = self._by_clue.get(clue, ())
             # Two are enough to show that a clue is ambiguous, as with a mock's constant ids or repeated sampling.
             if len(known) < 2 and content not in known:
-                known.append(content)
+                self._by_clue[clue] = (*known, content)
 
     def holding_id_of(self, message: Message) -> list[Object] | None:
         for clue in _ids([block.fields for block in message.blocks]):

@@ -1,6 +1,6 @@
 """How a rule is declared: a function that yields problems, whose docstring explains it, with two examples."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from typing import Generic, Literal, TypeAlias, TypeVar
 
 from msgspec import Struct
@@ -24,6 +24,7 @@ Severity: TypeAlias = Literal["error", "warning", "note"]
 Basis: TypeAlias = Literal["predicted", "recorded", "overruled"]
 
 GLYPHS: dict[Severity, str] = {"error": "✖", "warning": "▲", "note": "●"}
+SIZE = "size"  # the subject of a problem whose message gives a size that grows
 RANKS: dict[Severity, int] = {"error": 0, "warning": 1, "note": 2}
 
 
@@ -54,6 +55,8 @@ class Problem(Struct, frozen=True):
     # A repair that depends on other messages is planned on demand, since a problem is reused for later requests.
     fix: Fix | FixPlan | None = None
     status: int = 400
+    # Where the message has figures that change from one request to the next: what makes it the same finding.
+    subject: Hashable = None
 
 
 Problems: TypeAlias = Iterator[Problem]
@@ -85,6 +88,7 @@ class Finding(Struct, frozen=True):
     fix: Fix | None
     status: int = 400  # of the API's answer, if it refuses the request for this
     basis: Basis = "predicted"
+    subject: Hashable = None  # as of its problem
 
 
 Site = TypeVar("Site")

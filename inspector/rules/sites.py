@@ -36,7 +36,6 @@ class RuleContext(Struct, frozen=True):
     """What a request says besides its content. Findings are reused between requests that have the same."""
 
     catalog: Catalog
-    replies: RecordedReplies
     model: Model | None
     model_id: str
     platform: str | None
@@ -64,7 +63,6 @@ class RuleContext(Struct, frozen=True):
         lacks_tools = request.bare and "tools" not in request.fields
         return cls(
             catalog=request.catalog,
-            replies=request.pool.memo(RecordedReplies),
             model=model,
             model_id=request.model_id,
             platform=request.platform,
@@ -174,6 +172,7 @@ class TurnSite(Struct, frozen=True):
     before: Step
     after: Step
     next: Message | None
+    replies: RecordedReplies
 
     @property
     def path(self) -> Path:

@@ -38,13 +38,13 @@ class Effect(Struct, frozen=True):
         return not self.miss and not self.stale
 
     def beyond(self, unedited: "Effect") -> "Effect":
-        """With a note of what the request would have lost without the edit."""
+        """This effect, with a note of what the request would have lost without the edit."""
         same_miss = self.miss is not None and _first_cause(self.miss) == _first_cause(unedited.miss)
         return replace(self, missed_already=same_miss, stale_already=min(len(self.stale), len(unedited.stale)))
 
 
 def _first_cause(miss: Miss | None) -> tuple[str, Path | None] | None:
-    """The cache is lost from there on, whatever else differs later."""
+    """A miss's first cause and its place. The cache is lost from there on, whatever else differs later."""
     if miss:
         return (miss.reason.cause, miss.reason.path)
     return None
@@ -80,7 +80,7 @@ class Baseline:
             self._cached = prediction.forecast.reach is not None
 
     def effect_of(self, prompt: Prompt) -> Effect:
-        """Give it `baseline.prompt.edited(request)`, so that both are sized alike."""
+        """The effect of sending `prompt` next. Pass `baseline.prompt.edited(request)`, so both are sized alike."""
         prediction = self._cache.predict(prompt, None, self._number, exact=self._cached)
         miss = Comparison(prediction, _timeless(prompt.request), prompt).outcome().miss
         changes = [] if self._cached else differences(self.prompt, prompt, _past_the_end(self.prompt))
@@ -109,7 +109,7 @@ def effect_between(first: Request, second: Request, origins: Origins | None = No
 
 
 def effect_between_reports(first: Report, second: Report, origins: Origins | None = None) -> Effect:
-    """Where the log has measured the second against the first, it is that miss, at that cost."""
+    """The effect between two logged requests, with the log's own miss if that was measured against the first."""
     effect = effect_between(first.request, second.request, origins)
     miss = second.miss
     if effect.miss and miss and miss.earlier and miss.earlier.request.is_same(first.request):

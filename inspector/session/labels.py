@@ -11,14 +11,15 @@ from inspector.api.message import SERVER_CALLS
 from inspector.api.request import Request
 from inspector.api.wording import excerpt
 from inspector.base.sharing import forked
-from inspector.base.values import Object, as_text, objects
+from inspector.base.values import Object, as_text, dig, objects
 from inspector.prompt import claude_code
 from inspector.prompt.authorship import own_words, summary_carried
 from inspector.prompt.calls import calls_title
-from inspector.session.delegations import Delegation, Delegations
 from inspector.session.purposes import LastTurn, Purpose, is_subagent, last_turn, side_purpose
 
 _CALLS = SERVER_CALLS | {"tool_use"}
+_TASK_INPUTS = ("prompt", "task", "instructions")  # in which a call hands work to another agent
+_AT_ONCE = 64  # subagents with the very same task that may be waiting to begin
 
 
 class Label(Struct, frozen=True):
@@ -35,8 +36,45 @@ class Label(Struct, frozen=True):
         return self.subject
 
 
+class Delegation(Struct, frozen=True):
+    call_id: str
+    number: int  # of the request whose reply made the call
+    origin: int | None  # as in that request's label
+    description: str
+
+
+class _Delegations:
+    """Matches each subagent with the tool call that handed it its task."""
+
+    def __init__(self) -> None:
+        self.subagents: dict[str, int] = {}  # the first request of each, by the id of its call
+        self._by_call: dict[str, Delegation] = {}
+        self._calls_by_task: dict[str, tuple[str, ...]] = {}
+
+    def note(self, call: Object, number: int, origin: int | None) -> None:
+        """Remembers a tool call, if it holds a task."""
+        call_id = as_text(call.get("id"))
+        texts = (as_text(dig(call, "input", name)) for name in _TASK_INPUTS)
+        task = next(filter(None, texts), "").strip()
+        if not (call_id and task):
+            return
+        description = as_text(dig(call, "input", "description"))
+        self._by_call[call_id] = Delegation(call_id=call_id, number=number, origin=origin, description=description)
+        same_task = (*self._calls_by_task.get(task, ()), call_id)
+        self._calls_by_task[task] = same_task[-_AT_ONCE:]
+
+    def take_up(self, number: int, task: str, named_call: str) -> Delegation | None:
+        """The call that began a new conversation: the one that the log names, or else the oldest with its task."""
+        waiting = (call_id for call_id in self._calls_by_task.get(task, ()) if call_id not in self.subagents)
+        delegation = self._by_call.get(named_call) or self._by_call.get(next(waiting, ""))
+        if delegation:
+            self.subagents[delegation.call_id] = number
+        return delegation
+
+
 class _ConversationState(Struct, frozen=True):
-    name: str
+    topic: str
+    is_subagent: bool = False
     origin: int | None = None
     delegation: Delegation | None = None
     summaries: frozenset[str] = frozenset()  # from its compactions so far
@@ -45,11 +83,11 @@ class _ConversationState(Struct, frozen=True):
 
 
 class Labeller:
-    """Is given each request of a log in order. Its work for one request does not grow with the log."""
+    """Labels the requests of a log, in order. Its work for one request does not grow with the log."""
 
     def __init__(self) -> None:
         self._conversations: dict[int, _ConversationState] = {}
-        self._delegations = Delegations()
+        self._delegations = _Delegations()
 
     def copy(self) -> Self:
         twin = forked(self)
@@ -57,9 +95,16 @@ class Labeller:
         return twin
 
     def name(self, conversation: int) -> str:
+        """A conversation's topic, with a word on whether it is a subagent's."""
+        state = self._conversations.get(conversation)
+        if state and state.is_subagent:
+            return f"subagent: {state.topic}"
+        return self.topic(conversation)
+
+    def topic(self, conversation: int) -> str:
         state = self._conversations.get(conversation)
         if state:
-            return state.name
+            return state.topic
         return "token counts"
 
     @property
@@ -78,7 +123,7 @@ class Labeller:
         return None
 
     def add(self, number: int, exchange: Exchange, request: Request, conversation: int) -> Label:
-        """`request` is the whole one, where the exchange's own continues a thread."""
+        """Labels the next request. `request` is the whole one, where the exchange's own continues a thread."""
         if request.envelope.counting:
             return Label(kind=Purpose.COUNT, subject=Purpose.COUNT.value)
         turn = last_turn(request)
@@ -99,18 +144,18 @@ class Labeller:
         self, number: int, exchange: Exchange, request: Request, turn: LastTurn, side: Purpose | None
     ) -> tuple[_ConversationState, Label]:
         if side:
-            return _ConversationState(name=side.value), Label(kind=side, subject=side.value)
+            return _ConversationState(topic=side.value), Label(kind=side, subject=side.value)
         words = _opening_words(request) or turn.words
         delegation = self._delegations.take_up(number, words, exchange.started_by)
         if delegation is None and not is_subagent(exchange, request):
-            state = _ConversationState(name=excerpt(words) or "untitled", origin=number)
+            state = _ConversationState(topic=excerpt(words) or "untitled", origin=number)
             return state, _later_label(number, state, turn, side)
         task = excerpt(words)
         origin = None
         if delegation:
             task = excerpt(delegation.description) or task
             origin = delegation.origin
-        state = _ConversationState(name=f"subagent: {task}", origin=origin, delegation=delegation)
+        state = _ConversationState(topic=task, is_subagent=True, origin=origin, delegation=delegation)
         return state, Label(kind=Purpose.TASK, subject=f"task: {task}", origin=origin)
 
     def _with_reply(self, number: int, label: Label, reply: list[Object]) -> Label:
@@ -121,7 +166,7 @@ class Labeller:
 
 
 def _later_label(number: int, state: _ConversationState, turn: LastTurn, side: Purpose | None) -> Label:
-    """Of a request whose conversation is known."""
+    """The label of a request whose conversation is known."""
     if state.failed_turn and _repeats(turn, state.failed_turn):
         return Label(kind=Purpose.RETRY, subject=f"retry of {state.first_attempt}", origin=state.origin)
     if side is Purpose.COMPACTION:
@@ -139,7 +184,7 @@ def _later_label(number: int, state: _ConversationState, turn: LastTurn, side: P
 
 
 def _repeats(turn: LastTurn, failed: LastTurn) -> bool:
-    """A client that retries may take things out, so only the user's words and the calls must be the same."""
+    """Whether a turn retries the failed one. A client may take things out, so only words and calls must match."""
     return turn.words == failed.words and turn.answered == failed.answered
 
 

@@ -32,7 +32,7 @@ def outgoing(request: Request, *, counting: bool = False, platform: str | None =
 
 
 def _version_for(request: Request, platform: str) -> str:
-    """Its own, or else the newest, as far as the model takes that there. An ARN may stand for any model."""
+    """The API version: its own, or else the newest that the model takes there. An ARN may stand for any model."""
     if platform.startswith("bedrock"):
         if request.model is None:
             return request.api_version or OLD_VERSION
@@ -42,7 +42,7 @@ def _version_for(request: Request, platform: str) -> str:
 
 
 def _model_id(request: Request, platform: str) -> str:
-    """A spelling is only changed if it is known to be another platform's: it may be a gateway's or a deployment's."""
+    """The model's id on a platform. Only another platform's spelling is changed: an unknown one may be a gateway's."""
     model = request.model
     if model is None or _is_spelled_for(request.model_id, platform):
         return request.model_id
@@ -64,7 +64,7 @@ def _is_spelled_for(model_id: str, platform: str) -> bool:
 
 
 def streamed(request: Request) -> Request:
-    """A token count cannot be streamed, nor can a request that only warms the cache."""
+    """The request with `stream` set, unless it only counts tokens or warms the cache, which cannot be streamed."""
     if request.envelope.counting or as_number(request.get("max_tokens")) == 0:
         return request
     return request.set(("stream",), True)

@@ -187,7 +187,7 @@ def _miss_of(miss: Miss, remedy: str, source: Sequence[str]) -> CacheMiss:
 
 
 def caching_of(report: Report, remedy: str = "", source: Sequence[str] = ()) -> Caching:
-    """`remedy` and `source` are for its miss: what to do, and where in the user's files the text comes from."""
+    """What a request did with the cache. For a miss, `remedy` says what to do and `source` where its text is from."""
     exchange = report.exchange
     usage = exchange.usage
     time = report.request.envelope.time

@@ -94,7 +94,7 @@ def _toolless_purpose(exchange: Exchange, request: Request) -> Purpose | None:
 
 
 def _billing_block(request: Request) -> str:
-    """Only Claude Code sends one."""
+    """The text of the billing block, which only Claude Code sends, or nothing."""
     text = as_text(request.get("system", 0, "text"))
     if text.startswith(BILLING_HEADER):
         return text

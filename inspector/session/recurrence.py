@@ -1,4 +1,4 @@
-"""A log repeats its history, and with it the findings. This gathers each with the requests that it recurs in."""
+"""A log repeats its history, and with it its findings and failures. This tells which of them are one and the same."""
 
 import re
 from collections import Counter
@@ -6,9 +6,12 @@ from collections.abc import Hashable
 
 from msgspec import Struct
 
-from inspector.api.path import index_in
+from inspector.api.path import index_in, without_indices
 from inspector.api.request import Request
+from inspector.rules.engine import errors
+from inspector.rules.families.logged import rejected_by_api
 from inspector.rules.rule import Finding
+from inspector.session.report import Report, Status
 
 _NUMBER = re.compile(r"\d[\d,]*")
 
@@ -19,8 +22,10 @@ class Recurrence(Struct):
 
 
 class Recurrences:
-    """A finding recurs where its message does, wherever that has moved to, or else at the same place in the same
-    words. Its figures may change, as a prompt grows."""
+    """Gathers each finding with the requests that it recurs in.
+
+    A finding recurs in the same message, wherever that has moved to, or else at the same place if it says the same.
+    """
 
     def __init__(self) -> None:
         self.all: list[Recurrence] = []
@@ -45,11 +50,27 @@ class Recurrences:
 
 
 def _clues(finding: Finding, request: Request) -> list[Hashable]:
-    first_sentence = finding.message.partition(". ")[0].removesuffix(".")
-    kind = (finding.rule, finding.severity, _NUMBER.sub("", first_sentence))
-    by_place = (kind, finding.path)
+    subject = finding.subject
+    if finding.rule is rejected_by_api:
+        subject = _recorded_error(finding.api_message or "")
+    kind = (finding.rule, finding.severity, subject)
+    by_place = (kind, finding.path, finding.message if subject is None else "")
     index = index_in("messages", finding.path)
     if index is None or index >= len(request.messages):
         return [by_place]
     by_content = (kind, request.messages[index].key, finding.path[2:])
     return [by_content, by_place]
+
+
+def failure_kind(report: Report) -> Hashable:
+    """What stays the same when a request fails as an earlier one did."""
+    if report.status is Status.INVALID:
+        first = errors(report.findings)[0]
+        return (report.status, first.rule, without_indices(first.path))
+    exchange = report.exchange
+    return (report.status, exchange.status, _recorded_error(exchange.failure_message))
+
+
+def _recorded_error(text: str) -> str:
+    """An error from a log, without its indices and sizes. A log holds nothing but the text to tell errors apart by."""
+    return _NUMBER.sub("", text)

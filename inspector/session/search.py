@@ -24,7 +24,7 @@ class SearchMatch(NamedTuple):
 
 
 class Search:
-    """Ignores case. Each distinct message is searched once, however many requests repeat it."""
+    """A search for one text, ignoring case. Each distinct message is searched once, however often it is repeated."""
 
     def __init__(self, text: str) -> None:
         self.text = text
@@ -34,7 +34,7 @@ class Search:
         self._found: dict[Part, bool] = {}
 
     def places(self, request: Request, reply: Json = None) -> Iterator[Path]:
-        """In the order of the screen."""
+        """The places that match, in the order of the screen."""
         return self._places(request, reply, earlier=None)
 
     def in_log(self, reports: Iterable[Report], all_reports: Sequence[Report]) -> Iterator[SearchMatch]:

@@ -12,7 +12,7 @@ from inspector.api.wording import about
 from inspector.base.sharing import forked
 from inspector.base.values import as_text, dig
 from inspector.cache.forecast import Forecast
-from inspector.cache.misses import Comparison, Outcome
+from inspector.cache.misses import Comparison, Outcome, Remark, Surprise
 from inspector.cache.simulation import CachePrediction, CacheSimulation
 from inspector.lineage.lineage import Lineage
 from inspector.lineage.links import Basis, Continuation, Conversations, Link, head_of, summary_key, whole_request
@@ -21,16 +21,17 @@ from inspector.logs.log import Log
 from inspector.prompt.prompt import Prompt
 from inspector.rules.engine import errors
 from inspector.rules.families.logged import unseen_history
+from inspector.rules.replies import RecordedReplies
 from inspector.rules.sites import Thread
 from inspector.session.checking import logged_findings
 from inspector.session.labels import Labeller
 from inspector.session.report import Report
 from inspector.session.usage_check import doubt_about_usage, is_thread_billed, priced_at, with_size_only, without_usage
 
-# What is expected of a request, before anything is known of its answer.
-
 
 class Prediction(Struct, frozen=True):
+    """What is expected of a request, before anything is known of its answer."""
+
     prompt: Prompt  # with plain estimates
     continuation: Continuation | None
     thread: Thread | None  # what it continues, if it carries only its new messages
@@ -47,7 +48,7 @@ class Prediction(Struct, frozen=True):
 
     @property
     def request(self) -> Request:
-        """Whole, where the one that was given continues a thread."""
+        """The whole request, where the one that was given continues a thread."""
         return self.prompt.request
 
     @property
@@ -55,14 +56,11 @@ class Prediction(Struct, frozen=True):
         return self.cache.forecast.usage
 
 
-# Analyses a log one exchange at a time: predict, compare with the record, remember.
-
-
 class Session:
     def __init__(
         self, ignore: Collection[str] = (), *, predicted_only: bool = False, verdicts_only: bool = False
     ) -> None:
-        """With `predicted_only`, recorded usage only gives the size at which a prediction is priced.
+        """Starts an empty session. With `predicted_only`, recorded usage only gives the size that is priced.
 
         With `verdicts_only`, the rules run only where the log does not say whether the API took the request.
         """
@@ -71,6 +69,7 @@ class Session:
         self.verdicts_only = verdicts_only
         self.reports: list[Report] = []
         self.origins = Origins()
+        self.replies = RecordedReplies()
         self.labels = Labeller()
         self._conversations = Conversations()
         self._lineage = Lineage()
@@ -83,7 +82,7 @@ class Session:
 
     @property
     def conversations(self) -> list[str]:
-        """Their names. A report's `conversation` counts from 1."""
+        """The names of the conversations. A report's `conversation` counts from 1."""
         count = max(self._conversations.count, min(1, len(self.reports)))
         return [self.labels.name(number) for number in range(1, count + 1)]
 
@@ -91,6 +90,7 @@ class Session:
         """A twin to try things on. It copies tables of references, and analyses nothing again."""
         twin = forked(self)
         twin.origins = self.origins.fork()
+        twin.replies = self.replies.fork()
         twin.labels = self.labels.copy()
         twin._conversations = forked(self._conversations)
         twin._lineage = forked(self._lineage)
@@ -99,7 +99,7 @@ class Session:
         return twin
 
     def restarted(self) -> "Session":
-        """An empty one, for sending a request that someone wrote: it was never sent, so it has cached nothing."""
+        """An empty session, for sending a request that someone wrote: it was never sent, so it has cached nothing."""
         return Session(self.ignore, predicted_only=self.predicted_only, verdicts_only=self.verdicts_only)
 
     def read(self, log: Log) -> Iterator[Report]:
@@ -111,7 +111,7 @@ class Session:
         return self._predict(Exchange(timed, simulated=simulated), None)
 
     def add(self, exchange: Exchange, after: Report | None = None) -> Report:
-        """`after` is the request that this one was made from, where that is known."""
+        """Analyses the next exchange. `after` is the request that it was made from, where that is known."""
         if self.predicted_only:
             exchange = with_size_only(exchange)
         self._confirm_predecessor(exchange.request)
@@ -180,7 +180,7 @@ class Session:
         return self._cache
 
     def _last_cached(self, link: Link | None, cache: CacheSimulation) -> int | None:
-        """A real request passes over the simulated ones in its conversation."""
+        """The conversation's last request that this cache knows. A real request passes over simulated ones."""
         number = link.number if link else None
         while number and not cache.knows(number):
             number = self.reports[number - 1].against
@@ -199,10 +199,10 @@ class Session:
             prompt = prediction.prompt.with_record(exchange)
         findings = []
         if not (self.verdicts_only and (exchange.accepted or exchange.failed)):
-            findings = logged_findings(exchange, prompt, prediction.lost, prediction.thread, self.ignore)
+            findings = logged_findings(exchange, prompt, prediction.lost, prediction.thread, self.ignore, self.replies)
         outcome = _outcome(prediction, exchange, prompt, unseen)
         if doubt:
-            outcome = replace(outcome, remark=doubt)
+            outcome = replace(outcome, noted=Remark(Surprise.IMPOSSIBLE_USAGE, doubt))
         number = len(self.reports) + 1
         continuation = prediction.continuation
         link = prediction.link
@@ -225,7 +225,7 @@ class Session:
     # Remembering
 
     def _confirm_predecessor(self, request: Request) -> None:
-        """We predicted a 400 where the log has no answer. A request that carries a reply to it shows that it passed."""
+        """Remembers an unanswered request that we took to be rejected, if this one carries a reply to it."""
         if not self._presumed_rejected:
             return
         reply_at = request.reply_near(len(request.messages), -1)
@@ -263,7 +263,7 @@ class Session:
     def _fill_caches(self, report: Report, prediction: Prediction) -> None:
         exchange = report.exchange
         if prediction.thread:
-            exchange = replace(exchange, request=report.request)
+            exchange = report.whole_exchange
         if exchange.simulated and self._simulated_cache is None:
             self._simulated_cache = self._cache.fork()
         self._cache_for(exchange).commit(report.number, exchange, prediction.cache)
@@ -279,7 +279,7 @@ def _unanswered(exchange: Exchange) -> Exchange:
 def _outcome(prediction: Prediction, exchange: Exchange, prompt: Prompt, unseen: int) -> Outcome:
     if unseen:
         remark = f"the upstream keeps no thread: the model saw none of the {about(unseen)} tokens before this turn"
-        return Outcome(prediction.cache.forecast, remark=remark, unseen_history=unseen)
+        return Outcome(prediction.cache.forecast, noted=Remark(Surprise.THREAD_NOT_KEPT, remark), unseen_history=unseen)
     if prediction.request.envelope.counting:
         return Outcome(Forecast(Usage(uncached=prediction.prompt.tokens())))
     if exchange.failed:

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from inspector.api.message import as_blocks
 from inspector.api.path import REPLY, Path, block_number, block_path, section_of
 from inspector.base.values import as_text, dig
-from inspector.session.delegations import Delegation
-from inspector.session.labels import Labeller
+from inspector.session.labels import Delegation, Labeller
 from inspector.session.purposes import Purpose
 from inspector.session.report import Report
 

@@ -33,7 +33,7 @@ def doubt_about_usage(exchange: Exchange, prompt: Prompt) -> str:
 
 
 def with_size_only(exchange: Exchange) -> Exchange:
-    """Without its usage, but for the prompt's size."""
+    """The exchange without its usage, but for the prompt's size."""
     if exchange.usage is None:
         return exchange
     return replace(without_usage(exchange), priced_tokens=exchange.prompt_tokens)

@@ -16,7 +16,7 @@ _TURNS = (Purpose.PROMPT, Purpose.RESULTS, Purpose.TASK, Purpose.RETRY)
 
 
 class Compaction(Struct, frozen=True):
-    """The lists hold the items of `messages` only: tools and system prompt are not compacted."""
+    """What one compaction kept, added and dropped of `messages`: tools and system prompt are not compacted."""
 
     before: Report | None  # the last turn before it, unless the log begins later
     after: Report
@@ -35,7 +35,7 @@ def compactions_in(reports: Sequence[Report]) -> list[Compaction]:
 
 
 def turn_before(reports: Sequence[Report], after: Report) -> Report | None:
-    """The call that asks for the summary is passed over, since a transcript does not hold it."""
+    """The last turn before a compaction. The call for the summary is passed over, since no transcript holds it."""
     for index in reversed(range(min(after.number - 1, len(reports)))):
         report = reports[index]
         if report.conversation == after.conversation and report.billed and report.label.kind in _TURNS:

@@ -49,7 +49,7 @@ SERVER_TURNS = Item(Source.SERVER_TURNS, "the prompt again, for each of its tool
 
 
 def fit_to(total: int, estimated: float, unknown: int, prompt: Prompt) -> Calibration:
-    """As the prompt's own calibration, but for estimates that include the thinking whose size is known."""
+    """A calibration like the prompt's own, but for estimates that include the thinking whose size is known."""
     if prompt.calibration is UNCALIBRATED:
         unknown = 0  # without a record, nothing tells how large those parts are
     return Calibration.fitted(estimated, unknown, total, incomplete=prompt.calibration.offset > 0)
@@ -60,7 +60,7 @@ def fitted_size(fit: Calibration, tokens: float, unknown: int) -> float:
 
 
 def context_of(prompt: Prompt, thinking_sizes: Mapping[str, float]) -> list[Item]:
-    """In the prompt's order, with sizes that add up to the prompt's. `unknown` stays on those that are left unsized."""
+    """A prompt's items in order, with sizes that add up to its own. `unknown` stays on those that are left unsized."""
     items = [replace(FRAMING, tokens=prompt.overhead), *tool_items(prompt), *system_items(prompt)]
     for index in range(prompt.count):
         items += message_items(prompt, index, thinking_sizes)

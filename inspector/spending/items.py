@@ -51,12 +51,12 @@ class Item(Struct, frozen=True):
 
     @property
     def is_result(self) -> bool:
-        """Or an image in one."""
+        """Whether it is a tool result, or an image in one."""
         return self.source is Source.RESULTS or (self.source is Source.IMAGES and bool(self.tool))
 
     @property
     def identity(self) -> Hashable:
-        """The same wherever and whenever the item is sent."""
+        """A key that is the same wherever and whenever the item is sent."""
         return self.source, self.server, self.name, self.content
 
 
@@ -116,7 +116,7 @@ def _definition(definition: Block, path: Path, prompt: Prompt, server: str = "")
 
 
 def _thinking(block: Block, path: Path, sizes: Mapping[str, float]) -> Item:
-    """The request holds it encrypted, so only the reply that it came from tells its size."""
+    """The item for a thinking block. It is encrypted, so only the reply that it came from tells its size."""
     return Item(
         source=Source.THINKING,
         name=excerpt(block.text("thinking")) or "hidden thinking",
@@ -128,7 +128,7 @@ def _thinking(block: Block, path: Path, sizes: Mapping[str, float]) -> Item:
 
 
 class _KnownItems(dict[Hashable, list[Item]]):
-    """Of each block, without their path. A sliding history sends the same blocks at ever new places."""
+    """The items of each block, without their path. A sliding history sends the same blocks at ever new places."""
 
 
 def _placed_items(prompt: Prompt, block: Block, index: int, position: int) -> list[Item]:
@@ -143,7 +143,7 @@ def _placed_items(prompt: Prompt, block: Block, index: int, position: int) -> li
 
 
 def _block_items(block: Block, role: str, call: Block | None, tokenizer: Tokenizer) -> list[Item]:
-    """`call` is the one that the block answers, if any."""
+    """The items of one block. `call` is the one that it answers, if any."""
     tokens, unknown = size_of(block, tokenizer)
     whole = Item(
         source=_SOURCE_OF_TYPE.get(block.type) or _SOURCE_OF_ROLE.get(role, Source.USER),
@@ -171,7 +171,7 @@ def _of_call(item: Item, call: Object) -> Item:
 
 
 def _passage_items(tokens: float, parts: list[Passage]) -> list[Item]:
-    """They share the block's tokens by their lengths."""
+    """The items for a text's passages, which share the block's tokens by their lengths."""
     length = sum(len(passage.text) for passage in parts)
     return [
         Item(

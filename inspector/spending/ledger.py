@@ -13,13 +13,12 @@ from inspector.api.exchange import Usage
 from inspector.api.message import History
 from inspector.api.models import Price
 from inspector.api.path import Path
+from inspector.cache.cost import dollars_of
 from inspector.prompt.place import Calibration
 from inspector.prompt.prompt import Prompt
 from inspector.session.report import Report
 from inspector.spending.context import FRAMING, NOT_IN_FILE, SERVER_TURNS, fit_to, fitted_size
 from inspector.spending.items import Item, message_items, system_items, tool_items
-
-MILLION = 1_000_000
 
 
 class Charge(Struct):
@@ -142,20 +141,21 @@ class _Rate(Struct, frozen=True):
 
 
 def _rates(usage: Usage, price: Price) -> list[_Rate]:
-    """A prompt is billed in this order: read, written for an hour, written for five minutes, uncached."""
+    """The rates of a prompt, which is billed in this order: read, written for an hour, for five minutes, uncached."""
     bands = [
-        (usage.read, price.read),
-        (usage.write_1h, price.write_1h),
-        (usage.write - usage.write_1h, price.write_5m),
-        (usage.uncached, price.input),
+        Usage(read=usage.read),
+        Usage(write=usage.write_1h, write_1h=usage.write_1h),
+        Usage(write=usage.write - usage.write_1h),
+        Usage(uncached=usage.uncached),
     ]
     rates = []
     end = usage.total
     later_price = 0.0
-    for tokens, band_price in reversed(bands):
-        if tokens:
-            rates.append(_Rate(end=end, usd_per_token=(band_price - later_price) / MILLION))
-            end -= tokens
+    for band in reversed(bands):
+        if band.total:
+            band_price = dollars_of(band, price) / band.total
+            rates.append(_Rate(end=end, usd_per_token=band_price - later_price))
+            end -= band.total
             later_price = band_price
     return rates
 
@@ -213,7 +213,7 @@ class _MessageStack(ItemStack):
 
 class Ledger:
     def __init__(self, charges: Charges, thinking_sizes: Mapping[str, float]) -> None:
-        """It adds to `charges`, which are complete after `settle`."""
+        """Adds to `charges`, which are complete after `settle`."""
         self._charges = charges
         self._thinking_sizes = thinking_sizes
         self._heads: dict[Hashable, ItemStack] = {}
@@ -259,7 +259,7 @@ class Ledger:
         return [*stacks, messages]
 
     def _charge_whole(self, item: Item, number: int, start: float, tokens: float, rates: list[_Rate]) -> float:
-        """For an item that is in no stack. Returns where it ends."""
+        """Charges an item that is in no stack, and returns where it ends."""
         end = start + tokens
         if tokens > 0:
             usd = sum(rate.usd_per_token * (min(end, rate.end) - start) for rate in rates if rate.end > start)

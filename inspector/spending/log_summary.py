@@ -41,19 +41,5 @@ def _summary(file: Path, log: Log, labels: Labeller, reports: list[Report]) -> S
         end=max(times, default=None),
     )
     for report in reports:
-        if report.billed:
-            _add(summary, report)
+        summary.add(report)
     return summary
-
-
-def _add(summary: SessionSummary, report: Report) -> None:
-    summary.requests += 1
-    summary.estimated |= report.estimated
-    summary.read_tokens += report.usage.read
-    summary.input_tokens += report.usage.total
-    if report.cost is None:
-        summary.unpriced += 1
-    else:
-        summary.known_usd += report.cost
-    if report.miss and report.lost_cache:
-        summary.lost_usd += report.miss.lost_usd or 0

@@ -6,29 +6,18 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from inspector.api.exchange import Usage
 from inspector.api.message import SERVER_CALLS
 from inspector.api.models import Price
 from inspector.base.values import as_text, objects
-from inspector.cache.cost import Bill, ModelCall, recorded_bill
+from inspector.cache.cost import Bill, ModelCall, dollars_of, recorded_bill
 from inspector.logs.log import Log
 from inspector.prompt.attribution import Source
 from inspector.session.report import Report
+from inspector.session.totals import Totals
 from inspector.spending.context import SERVER_TURNS, thinking_in
 from inspector.spending.items import Item
-from inspector.spending.ledger import MILLION, Charge, Charges, Ledger
-
-# The client's own figure for what a session cost.
-
-
-def client_total(log: Log) -> float | None:
-    """A fork inherits its parent's total, so the replies that it copied are taken off."""
-    if log.client.total_usd is None:
-        return None
-    inherited = (recorded_bill(exchange) for exchange in log.client.copied)
-    return max(0, log.client.total_usd - sum(bill.usd for bill in inherited if bill))
-
-
-# The bill of a log, divided in several ways that each add up to its total.
+from inspector.spending.ledger import Charge, Charges, Ledger
 
 _THOUGHT = Item(Source.OUTPUT, "thinking")
 _SAID = Item(Source.OUTPUT, "text and tool calls")
@@ -60,9 +49,8 @@ class Share(Struct):
 
 
 class Spending(Struct, frozen=True):
-    usd: float | None  # of the requests whose price is known; None if there is none such
+    totals: Totals
     tokens: int
-    estimated: bool  # some request has no recorded usage, or was simulated
     unpriced: list[str]  # models that are not in the model table
     by_kind: dict[TokenKind, Share]
     by_model: dict[str, Share]
@@ -70,6 +58,14 @@ class Spending(Struct, frozen=True):
     by_prompt: dict[int | None, Share]  # by the request that brought the prompt
     charges: list[Charge]  # by source, dearest first
     unused_tools: list[Charge]  # the definitions of tools that were never called
+
+    @property
+    def usd(self) -> float | None:
+        return self.totals.usd
+
+    @property
+    def estimated(self) -> bool:
+        return self.totals.estimated
 
 
 class _Shares:
@@ -83,12 +79,10 @@ class _Shares:
         self.by_prompt: defaultdict[int | None, Share] = defaultdict(Share)
         self.unpriced: dict[str, None] = {}
         self.called: set[str] = set()
-        self.estimated = False
 
     def add(self, report: Report) -> None:
         thinking = thinking_in(report.exchange)
         self.thinking_sizes.update(thinking)
-        self.estimated |= report.estimated
         bill = report.bill or self._without_price(report)
         tokens = 0
         usd = bill.fees
@@ -106,7 +100,7 @@ class _Shares:
         self.called.update(_tools_called(report))
 
     def _without_price(self, report: Report) -> Bill:
-        """Its tokens still count."""
+        """A bill of no dollars for a model of unknown price, so that its tokens still count."""
         model_id = report.request.model_id
         self.unpriced[model_id] = None
         return Bill(calls=(ModelCall(model_id=model_id, usage=report.usage, price=_UNKNOWN_PRICE),))
@@ -114,28 +108,27 @@ class _Shares:
     def _add_call(self, report: Report, call: ModelCall, is_first: bool) -> float:
         usage = call.usage
         price = call.price
-        write_usd = usage.write_1h * price.write_1h + (usage.write - usage.write_1h) * price.write_5m
         parts = {
-            TokenKind.READ: (usage.read, usage.read * price.read / MILLION),
-            TokenKind.WRITE: (usage.write, write_usd / MILLION),
-            TokenKind.UNCACHED: (usage.uncached, usage.uncached * price.input / MILLION),
-            TokenKind.OUTPUT: (usage.output, usage.output * price.output / MILLION),
+            TokenKind.READ: Usage(read=usage.read),
+            TokenKind.WRITE: Usage(write=usage.write, write_1h=usage.write_1h),
+            TokenKind.UNCACHED: Usage(uncached=usage.uncached),
+            TokenKind.OUTPUT: Usage(output=usage.output),
         }
-        for kind, (tokens, usd) in parts.items():
-            self.by_kind[kind].add(report.number, tokens, usd)
-        total_usd = sum(usd for _, usd in parts.values())
+        for kind, part in parts.items():
+            self.by_kind[kind].add(report.number, part.total + part.output, dollars_of(part, price))
+        total_usd = dollars_of(usage, price)
         self.by_model[call.model_id].add(report.number, usage.total + usage.output, total_usd)
         if is_first:
             self.ledger.add(report, usage, price)
         else:
-            _, output_usd = parts[TokenKind.OUTPUT]
+            output_usd = dollars_of(parts[TokenKind.OUTPUT], price)
             self.charges.of(SERVER_TURNS, report.number).add(usage.total, total_usd - output_usd)
         return total_usd
 
     def _add_output(self, number: int, bill: Bill, thought: float) -> None:
-        """The usage does not say which of several model calls thought, so they share it."""
+        """Divides the output between thinking and the rest. The usage does not say which model call thought."""
         tokens = sum(call.usage.output for call in bill.calls)
-        usd = sum(call.usage.output * call.price.output for call in bill.calls) / MILLION
+        usd = sum(dollars_of(Usage(output=call.usage.output), call.price) for call in bill.calls)
         thought = min(thought, tokens)
         for item, part in ((_THOUGHT, thought), (_SAID, tokens - thought)):
             if part:
@@ -144,7 +137,9 @@ class _Shares:
 
 def spending_of(reports: Iterable[Report]) -> Spending:
     tally = _Shares()
+    totals = Totals()
     for report in reports:
+        totals.add(report)
         if report.billed:
             tally.add(report)
     tally.ledger.settle()
@@ -153,11 +148,9 @@ def spending_of(reports: Iterable[Report]) -> Spending:
     definitions = (charge for charge in charges if charge.item.source is Source.TOOLS and charge.item.tool)
     if not tally.by_kind[TokenKind.FEES].usd:
         del tally.by_kind[TokenKind.FEES]
-    usd = sum(share.usd for share in tally.by_kind.values())
     return Spending(
-        usd=None if tally.unpriced and not usd else usd,
+        totals=totals,
         tokens=sum(share.tokens for share in tally.by_kind.values()),
-        estimated=tally.estimated,
         unpriced=list(tally.unpriced),
         by_kind=tally.by_kind,
         by_model=dict(tally.by_model),
@@ -187,3 +180,11 @@ def grouped(charges: Iterable[Charge], heading_of: Callable[[Item], str]) -> dic
 def _tools_called(report: Report) -> list[str]:
     calls = (block for block in objects(report.exchange.content) if block.get("type") in ("tool_use", *SERVER_CALLS))
     return [as_text(call.get("name")) for call in calls]
+
+
+def client_total(log: Log) -> float | None:
+    """The client's own figure for a session's cost, less the replies that a fork copied with its parent's total."""
+    if log.client.total_usd is None:
+        return None
+    inherited = (recorded_bill(exchange) for exchange in log.client.copied)
+    return max(0, log.client.total_usd - sum(bill.usd for bill in inherited if bill))

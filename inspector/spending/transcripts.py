@@ -159,6 +159,7 @@ class TranscriptCounter:
         if earlier and earlier.usage:
             cached = (earlier.usage.cache_read_input_tokens or 0) + (earlier.usage.cache_creation_input_tokens or 0)
             if usage.read < cached - _SLACK:
+                summary.misses += 1
                 summary.lost_usd += dollars_lost(usage, min(cached, total) - usage.read, price)
 
     def _price(self, model_id: str, fields: UsageFields, prompt_tokens: int) -> Price | None:

@@ -30,6 +30,11 @@ def _only(mode: Mode) -> frozenset[Mode]:
     return frozenset({mode})
 
 
+# Keys that sentences name.
+BILL_KEY = "$"
+CONTEXT_KEY = "T"
+FIX_KEY = "f"
+
 _IN_A_LOG = (Fact.LOG,)
 _HELD = (Fact.HELD,)
 
@@ -61,8 +66,8 @@ KEYS: dict[str, list[Key]] = {
         Key("V", "view.json", "the array as an outline or as JSON", WITH_BOTH_SIDES),
         Key("p", "view.plain", "only what reaches the model", WITH_BOTH_SIDES),
         Key("t", "view.in_force", "instructions, tools and effort in force", WITH_BOTH_SIDES),
-        Key("T", "view.context", "where the tokens go"),
-        Key("$", "view.bill", "where the money went"),
+        Key(CONTEXT_KEY, "view.context", "where the tokens go"),
+        Key(BILL_KEY, "view.bill", "where the money went"),
         Key("w", "view.why", "what the cache did, and why", ON_THE_REQUEST),
         Key("d", "view.compare", "compare with another request, or show the edits"),
         Key("escape d", "view.end_comparison", "end the comparison", _only(Mode.COMPARING)),
@@ -90,8 +95,8 @@ KEYS: dict[str, list[Key]] = {
         Key("escape", "edit.close_editor", "close the editor, and keep the text", _only(Mode.TYPING)),
         Key("ctrl+e", "edit.external_row", "edit the row in $EDITOR"),
         Key("ctrl+r", "edit.external_request", "edit the whole request in $EDITOR"),
-        Key("f", "fix.fix", "preview the fix of a problem", unless=(Fact.CURABLE, Fact.BY_HAND)),
-        Key("f", "fix.cure", "on a cache miss, preview its remedy", needs=(Fact.CURABLE,), unless=(Fact.BY_HAND,)),
+        Key(FIX_KEY, "fix.fix", "preview the fix of a problem", unless=(Fact.CURABLE, Fact.BY_HAND)),
+        Key(FIX_KEY, "fix.cure", "on a cache miss, preview its remedy", needs=(Fact.CURABLE,), unless=(Fact.BY_HAND,)),
         Key("enter", "fix.decide(True)", "apply the fix that is previewed", _only(Mode.PREVIEWING)),
         Key("escape", "fix.decide(False)", "leave the preview", _only(Mode.PREVIEWING)),
     ],

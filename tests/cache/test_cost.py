@@ -107,7 +107,7 @@ def test_lost_tokens_that_are_not_written_again_cost_the_price_of_input():
 def test_the_totals_of_a_log(cli):
     summed = totals(analysed(*half_lost()))
     assert summed.hit_rate == pytest.approx(0.12)  # 600 of 5,000
-    assert summed.cost == pytest.approx(0.02122)  # 10,000 + 120 + 7,500 + 3,600 millionths
+    assert summed.usd == pytest.approx(0.02122)  # 10,000 + 120 + 7,500 + 3,600 millionths
     assert (summed.misses, summed.estimated) == (1, False)
     printed = cli("cache", "--summary", write_log(half_lost())).out
     assert "2 requests · 12% read from the cache · $0.02 · 1 miss costing $0.0067" in printed

@@ -4,7 +4,7 @@ import pytest
 
 from inspector.api.path import spell
 from inspector.rules.examples import ASK, HOUR, MARK, assistant, call, result, text, thought, tool, user
-from inspector.session.totals import WasteTally, totals
+from inspector.session.losses import WasteTally
 from tests.support.helpers import LONG, analysed, answered, at, body, write_log
 
 QUESTIONS = ["Is the north pass open today?", "When does the plough come through?", "Do I need chains on my car?"]
@@ -109,7 +109,7 @@ def test_writes_that_are_never_read_are_totalled(cli):
     documents = [LONG, OTHER_LONG, LONG[::-1]]
     requests = [body(user(marked(document)), model="claude-opus-5-5") for document in documents]
     records = [answered(request, cache_creation_input_tokens=2_000) for request in requests]
-    waste = totals(analysed(*records)).unread_writes
+    waste = WasteTally(analysed(*records)).unread_writes
     assert (waste.requests, waste.tokens) == (2, 4_000)  # the last may yet be read
     assert waste.usd == pytest.approx(0.004)  # at 5 - 4
     assert "never read" in cli("cache", write_log(records)).out
@@ -134,7 +134,7 @@ def test_a_write_stops_being_waste_when_a_later_request_reads_it():
 
 def test_a_repeated_prefix_without_caching_is_totalled():
     requests = calls(lambda n: LONG, model="claude-opus-5-5")
-    waste = totals(analysed(*[answered(request, input_tokens=2_000) for request in requests])).uncached_repeats
+    waste = WasteTally(analysed(*[answered(request, input_tokens=2_000) for request in requests])).uncached_repeats
     assert waste.requests == 2
     assert 3_900 < waste.tokens < 4_000  # all but the questions
     assert waste.usd == pytest.approx(waste.tokens * 3.8e-6)  # at 4 - 0.20
@@ -271,14 +271,14 @@ def test_recorded_writes_a_moment_apart_are_a_race():
 
 def test_breakpoints_that_a_gateway_drops_leave_the_prefix_uncached():
     records = [answered(request, input_tokens=1_500) for request in calls(lambda n: [marked(LONG)])]
-    assert totals(analysed(*records)).uncached_repeats.requests == 2
+    assert WasteTally(analysed(*records)).uncached_repeats.requests == 2
 
 
 def test_a_history_that_is_resent_past_the_last_breakpoint_is_uncached():
     turns = (user(OTHER_LONG), assistant("Noted."), ASK)
     records = [body(*turns[:count], system=[marked(LONG)]) for count in (1, 3)]
     first, second = analysed(*records)
-    assert totals([first, second]).uncached_repeats.tokens == pytest.approx(first.predicted.uncached, abs=6)
+    assert WasteTally([first, second]).uncached_repeats.tokens == pytest.approx(first.predicted.uncached, abs=6)
 
 
 def test_a_chat_that_opens_with_a_greeting_stays_together_under_a_clock():

@@ -98,7 +98,7 @@ def test_a_finding_of_a_log_is_shown_once_with_its_requests_and_listed_for_each_
     log = write_log(body(*messages) for messages in histories)
     ran = cli("check", log)
     assert [line for line in ran.out.splitlines() if not line.startswith("    ")] == [
-        "log.jsonl, requests 2–3, 5",
+        "log.jsonl, requests 2-3, 5",
         "  ✖ messages.2.content.0  A text block cannot be empty.  [blank-text]",
         "log.jsonl, request 5",
         "  ✖ messages.2.content.0  A text block cannot be empty.  [blank-text]",

@@ -7,6 +7,7 @@ from inspector.api.models import load_catalog
 from inspector.lineage.links import Basis
 from inspector.present.report.explanations import _BASES, caching_explained
 from inspector.rules.examples import assistant, call, result, text, tool, user
+from inspector.session.losses import WasteTally
 from inspector.session.totals import totals
 from tests.support.helpers import LONG, analysed, answered, at, body
 
@@ -114,7 +115,7 @@ def test_a_reviewer_is_another_agent_and_what_it_writes_in_vain_is_waste():
     reports = analysed(*reviewed(4, AUDIT, words=150))
     assert [report.conversation for report in reports] == [1, 2] * 4
     assert [report.basis for report in reports[3::2]] == [Basis.READS_ALONG] * 3
-    assert (totals(reports).misses, totals(reports).unread_writes.requests) == (0, 3)
+    assert (totals(reports).misses, WasteTally(reports).unread_writes.requests) == (0, 3)
 
 
 def test_a_reviewer_under_the_same_preamble_is_told_by_its_role():

@@ -33,6 +33,7 @@ from inspector.rules.examples import (
 )
 from inspector.rules.fixing import repair, repair_all
 from inspector.rules.registry import RULES
+from inspector.rules.replies import RecordedReplies
 from inspector.rules.sites import Thread
 from inspector.session.checking import logged_findings
 from inspector.session.effect import Baseline
@@ -46,12 +47,13 @@ def prepared(example):
     pool = MessagePool()
     request = example.request(pool)
     earlier = example.after.request(pool) if example.after else None
+    replies = RecordedReplies()
     if earlier:
-        logged_findings(Exchange(earlier, response=example.after.response), Prompt(earlier), [], None, ())
-    return request, partial(findings_of, example, request, earlier)
+        logged_findings(Exchange(earlier, response=example.after.response), Prompt(earlier), [], None, (), replies)
+    return request, partial(findings_of, example, request, earlier, replies)
 
 
-def findings_of(example, original, earlier, request):
+def findings_of(example, original, earlier, replies, request):
     prompt = Prompt(request)
     lost = []
     thread = None
@@ -59,10 +61,10 @@ def findings_of(example, original, earlier, request):
         origins = Baseline(earlier).origins
         lost = origins.lost(prompt, origins.presumed(1, earlier, original))
         thread = Thread(earlier) if request.continues_thread else None
-    findings = engine.check(prompt, lost, thread=thread)
+    findings = engine.check(prompt, lost, thread=thread, replies=replies)
     if example.response:
         prompt = Prompt(whole_request(request, earlier, None)) if thread else prompt
-        return logged_findings(Exchange(request, response=example.response), prompt, lost, None, ())
+        return logged_findings(Exchange(request, response=example.response), prompt, lost, None, (), replies)
     return findings
 
 

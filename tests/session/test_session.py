@@ -3,11 +3,14 @@
 import subprocess
 import sys
 from datetime import UTC, datetime
+from json import dumps
 
 import pytest
 
+from inspector.api.envelope import Envelope
 from inspector.api.exchange import Exchange
 from inspector.api.message import Block
+from inspector.api.pool import MessagePool
 from inspector.api.request import Request
 from inspector.prompt.prompt import Prompt
 from inspector.rules.examples import AGAIN, ANSWER, ASK, MARK, RESULT, assistant, call, text, thought, user
@@ -113,3 +116,20 @@ def test_many_interleaved_conversations_each_resume_where_they_stopped():
     assert [report.against for report in reports[40:]] == list(range(1, 41))
     short, long = reports[0].prompt(), reports[40].prompt()
     assert short.step is long.steps[short.count]
+
+
+@pytest.mark.parametrize("earlier_turns", [0, 40], ids=["short", "long enough for findings to be reused"])
+def test_a_reply_is_known_only_to_the_session_that_saw_it(earlier_turns):
+    pool = MessagePool()
+    history = [*[ASK, ANSWER] * earlier_turns, AGAIN]
+    reply = {"content": [text("I will look that up."), call()]}
+    exchange = Exchange(Request.parse(pool, dumps(body(*history)).encode(), Envelope()), status=200, response=reply)
+    altered = Request.parse(pool, dumps(body(*history, assistant(call()), user(RESULT))).encode(), Envelope())
+
+    def finds_it_altered(session):
+        return "reply-altered" in [finding.rule.name for finding in session.fork().add(Exchange(altered)).findings]
+
+    original = Session()
+    fork = original.fork()
+    fork.add(exchange)
+    assert [finds_it_altered(each) for each in (fork, original, fork.fork())] == [True, False, True]

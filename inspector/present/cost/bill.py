@@ -1,18 +1,18 @@
-"""Words the bill of a log: its total, and its division among whole requests."""
+"""Words the bill of a log: its total, and its division among whole requests and among blocks."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from typing import TypeVar
 
 from msgspec.structs import replace
 
-from inspector.api.wording import about, dollars, joined, plural
-from inspector.cache.misses import Miss
+from inspector.api.wording import about, dollars, joined, plural, token_figure
 from inspector.present.cost.context_sizes import name_in_group, role_of
 from inspector.present.cost.trees import Branch, FigureTree, LogPlace, heading
 from inspector.session.labels import Labeller
+from inspector.session.losses import MissGroup, misses_by_cause
 from inspector.session.purposes import Purpose
-from inspector.session.report import Report
+from inspector.session.report import Report, Status
 from inspector.spending.ledger import Charge
 from inspector.spending.spending import Share, Spending, TokenKind, by_source, grouped
 
@@ -29,10 +29,8 @@ _KIND_ROLES = {TokenKind.READ: "read", TokenKind.WRITE: "written", TokenKind.UNC
 _SMALLEST_CALL = 0.0005  # dollars: about what a title costs
 
 
-COLUMNS = ("cost", "tokens")
-NOTHING_BILLED = "No request was billed."
-_CENT = 0.01
-_COUNTED_IN_CENTS = 0.25  # dollars: in a bill of this size, parts of a cent only make the columns ragged
+_COLUMNS = ("cost", "tokens")
+_NOTHING_BILLED = "No request was billed."
 
 
 def bill_headline(spending: Spending, reports: Sequence[Report]) -> str:
@@ -46,15 +44,13 @@ def bill_headline(spending: Spending, reports: Sequence[Report]) -> str:
 
 
 def _free_requests(reports: Sequence[Report]) -> str:
-    unbilled = [report for report in reports if not report.billed]
-    calls = [report for report in unbilled if not report.request.envelope.counting]
-    failed = sum(report.exchange.failed for report in calls)
+    statuses = Counter(report.status for report in reports)
     kinds = []
-    if counts := len(unbilled) - len(calls):
+    if counts := statuses[Status.COUNTED]:
         kinds.append(plural(counts, "token count"))
-    if failed:
+    if failed := statuses[Status.REFUSED] + statuses[Status.UNANSWERED]:
         kinds.append(f"{failed:,} failed")
-    if invalid := len(calls) - failed:
+    if invalid := statuses[Status.INVALID]:
         kinds.append(f"{invalid:,} that the API would reject")
     return " and ".join(kinds)
 
@@ -81,15 +77,16 @@ def _client_line(client_usd: float, usd: float | None) -> str:
     gap = client_usd - usd
     if abs(gap) < _SMALLEST_CALL:
         return f"The client's own total is the same, {dollars(client_usd)}."
-    totals = f"The client's own total is ${client_usd:,.3f}, and ours ${usd:,.3f}."
+    theirs, ours, difference = (dollars(each, decimals=3) for each in (client_usd, usd, abs(gap)))
+    totals = f"The client's own total is {theirs}, and ours {ours}."
     if gap < 0:
         return f"{totals} It may have other prices, or have noted its total before the last calls."
-    return f"{totals} The other ${gap:,.3f} went on side calls that this file lacks, such as compactions and titles."
+    return f"{totals} The other {difference} went on side calls that this file lacks, such as compactions and titles."
 
 
 def bill_tree(spending: Spending, reports: Sequence[Report], labels: Labeller) -> FigureTree:
     if not spending.by_model:
-        return FigureTree(title="The bill", columns=COLUMNS, branches=(), remark=NOTHING_BILLED)
+        return FigureTree(title="The bill", columns=_COLUMNS, branches=(), remark=_NOTHING_BILLED)
     kinds = [
         _share(spending, _KIND_NAMES[kind], share, role=_KIND_ROLES.get(kind, "note"))
         for kind, share in spending.by_kind.items()
@@ -102,16 +99,16 @@ def bill_tree(spending: Spending, reports: Sequence[Report], labels: Labeller) -
         heading("By model", models),
         heading("By agent", agents),
     ]
-    return FigureTree(title="The bill", columns=COLUMNS, branches=[each for each in sections if each.children])
+    return FigureTree(title="The bill", columns=_COLUMNS, branches=[each for each in sections if each.children])
 
 
 def prompts_tree(spending: Spending, reports: Sequence[Report], labels: Labeller) -> FigureTree:
     prompts = _dearest(spending.by_prompt)
     return FigureTree(
         title="By prompt, with all that followed from it",
-        columns=COLUMNS,
+        columns=_COLUMNS,
         branches=[_requests(spending, prompt_name(reports, labels, origin), share) for origin, share in prompts],
-        remark=NOTHING_BILLED,
+        remark=_NOTHING_BILLED,
     )
 
 
@@ -129,11 +126,11 @@ def _dearest(shares: dict[K, Share]) -> list[tuple[K, Share]]:
 
 
 def _share(spending: Spending, name: str, share: Share, role: str) -> Branch:
-    return part_of_bill(spending, name, share.usd, share.tokens, role=role, estimated=spending.estimated)
+    return _part_of_bill(spending, name, share.usd, share.tokens, role=role, estimated=spending.estimated)
 
 
 def _requests(spending: Spending, name: str, share: Share) -> Branch:
-    """A share that is made up of whole requests."""
+    """The branch for a share that is made up of whole requests."""
     which = f"request {share.number}"
     if share.requests > 1:
         which = f"{share.requests:,} requests from #{share.number}"
@@ -142,64 +139,64 @@ def _requests(spending: Spending, name: str, share: Share) -> Branch:
 
 
 def _misses(spending: Spending, reports: Sequence[Report]) -> list[Branch]:
-    """A cause that recurs is one branch, with its misses beneath it."""
-    by_cause: defaultdict[str, dict[int, Miss]] = defaultdict(dict)
-    for report in reports:
-        if report.miss and report.lost_cache:
-            by_cause[report.miss.reason.cause][report.number] = report.miss
-    return _largest_first([_cause(spending, cause, misses) for cause, misses in by_cause.items()])
+    """A branch for each cause, with its misses beneath it if it recurs."""
+    return _largest_first([_cause(spending, group) for group in misses_by_cause(reports)])
 
 
-def _cause(spending: Spending, cause: str, misses: dict[int, Miss]) -> Branch:
-    each = _largest_first([_miss(spending, number, miss) for number, miss in misses.items()])
+def _cause(spending: Spending, group: MissGroup) -> Branch:
+    each = _largest_first([_miss(spending, report) for report in group.reports])
     if len(each) == 1:
         return each[0]
-    branch = _loss(spending, f"{plural(len(each), 'miss')}: {cause}", list(misses.values()))
+    branch = _loss(spending, f"{plural(len(each), 'miss')}: {group.cause}", group)
     return replace(branch, detail=f"The dearest is {each[0].detail}", children=each)
 
 
-def _miss(spending: Spending, number: int, miss: Miss) -> Branch:
+def _miss(spending: Spending, report: Report) -> Branch:
+    number = report.number
+    miss = report.miss
+    assert miss
     causes = "; ".join(joined(reason.detail, reason.change) for reason in miss.reasons)
-    branch = _loss(spending, f"request {number}: {miss.reason.detail}", [miss])
+    branch = _loss(spending, f"request {number}: {miss.reason.detail}", MissGroup([report]))
     return replace(branch, detail=f"request {number}: {causes}", place=LogPlace(number, miss.reason.path or ()))
 
 
-def _loss(spending: Spending, name: str, misses: list[Miss]) -> Branch:
-    usd = sum(miss.lost_usd or 0 for miss in misses)
-    tokens = sum(miss.lost_tokens for miss in misses)
-    is_observed = all(miss.observed for miss in misses)
-    return part_of_bill(spending, name, usd, tokens, role="error", estimated=not is_observed)
+def _loss(spending: Spending, name: str, group: MissGroup) -> Branch:
+    return _part_of_bill(spending, name, group.usd, group.tokens, role="error", estimated=group.estimated)
 
 
 def _largest_first(branches: list[Branch]) -> list[Branch]:
     return sorted(branches, key=lambda branch: branch.share or 0, reverse=True)
 
 
-def amount(spending: Spending, usd: float, *, estimated: bool = True) -> str:
+# Figures
+
+
+def _amount(spending: Spending, usd: float, *, estimated: bool = True) -> str:
     if spending.usd is None:
         return "?"
     if usd <= 0:
         return dollars(0)
-    if usd < _CENT and spending.usd >= _COUNTED_IN_CENTS:
-        return "<$0.01"
-    return dollars(usd, estimated=estimated)
+    return dollars(usd, estimated=estimated, part_of=spending.usd)
 
 
-def part_of_bill(spending: Spending, name: str, usd: float, tokens: float, *, role: str, estimated: bool) -> Branch:
-    """Its bar shows its part of the dollars, or of the tokens where no price is known."""
+def _part_of_bill(spending: Spending, name: str, usd: float, tokens: float, *, role: str, estimated: bool) -> Branch:
+    """A branch whose bar shows its part of the dollars, or of the tokens where no price is known."""
     share = tokens / max(1, spending.tokens)
     if spending.usd:
         share = usd / spending.usd
-    count = about(tokens) if estimated and tokens else f"{tokens:,.0f}"
-    return Branch(name=name, figures=(amount(spending, usd, estimated=estimated), count), share=share, role=role)
+    count = token_figure(tokens, estimated=estimated)
+    return Branch(name=name, figures=(_amount(spending, usd, estimated=estimated), count), share=share, role=role)
+
+
+# Each block, over all the requests that carried it
 
 
 def sources_tree(spending: Spending) -> FigureTree:
     return FigureTree(
         title="By source, each block charged every time it was sent",
-        columns=COLUMNS,
+        columns=_COLUMNS,
         branches=[_group(spending, name, charges) for name, charges in by_source(spending.charges).items()],
-        remark=NOTHING_BILLED,
+        remark=_NOTHING_BILLED,
     )
 
 
@@ -218,14 +215,14 @@ def unused_tools_tree(spending: Spending) -> FigureTree:
     unused = spending.unused_tools
     title = "Tools that were paid for and never called"
     if unused:
-        title += f": {_tool_count(unused):,}, for {amount(spending, sum(charge.usd for charge in unused))}"
+        title += f": {_tool_count(unused):,}, for {_amount(spending, sum(charge.usd for charge in unused))}"
     groups = grouped(unused, lambda item: item.group if item.server else item.tool)
     branches = [_unused(spending, name, charges) for name, charges in groups.items()]
-    return FigureTree(title=title, columns=COLUMNS, branches=branches, remark="The log shows none.")
+    return FigureTree(title=title, columns=_COLUMNS, branches=branches, remark="The log shows none.")
 
 
 def _unused(spending: Spending, name: str, charges: list[Charge]) -> Branch:
-    """An MCP server's tools, or the definitions of one other tool."""
+    """The branch for an MCP server's tools, or for the definitions of one other tool."""
     branch = _group(spending, name, charges)
     if charges[0].item.server:
         return replace(branch, note=plural(_tool_count(charges), "tool"))
@@ -239,7 +236,7 @@ def _tool_count(charges: list[Charge]) -> int:
 def _result(spending: Spending, charge: Charge, largest: float) -> Branch:
     return Branch(
         name=charge.item.name,
-        figures=(about(charge.size), f"{charge.sends:,}", amount(spending, charge.usd)),
+        figures=(about(charge.size), f"{charge.sends:,}", _amount(spending, charge.usd)),
         share=charge.size / largest,
         shows_percent=False,
         role=role_of(charge.item),
@@ -250,7 +247,7 @@ def _result(spending: Spending, charge: Charge, largest: float) -> Branch:
 
 
 def _group(spending: Spending, name: str, charges: list[Charge]) -> Branch:
-    """`charges` are the dearest first."""
+    """The branch for some charges, which come with the dearest first."""
     usd = sum(charge.usd for charge in charges)
     tokens = sum(charge.tokens for charge in charges)
     children = [_charge(spending, charge) for charge in charges]
@@ -258,13 +255,13 @@ def _group(spending: Spending, name: str, charges: list[Charge]) -> Branch:
     detail = dearest.detail
     if len(children) > 1:
         detail = f"{plural(len(children), 'part')}. The dearest, {detail}"
-    branch = part_of_bill(spending, name, usd, tokens, role=dearest.role, estimated=True)
+    branch = _part_of_bill(spending, name, usd, tokens, role=dearest.role, estimated=True)
     return replace(branch, detail=detail, place=dearest.place, children=children)
 
 
 def _charge(spending: Spending, charge: Charge) -> Branch:
     item = charge.item
-    branch = part_of_bill(spending, name_in_group(item), charge.usd, charge.tokens, role=role_of(item), estimated=True)
+    branch = _part_of_bill(spending, name_in_group(item), charge.usd, charge.tokens, role=role_of(item), estimated=True)
     branch = replace(branch, detail=_sentence(spending, charge), place=_first_place(charge))
     if item.path:
         return replace(branch, note=f"{about(charge.size)} × {charge.sends:,}")
@@ -280,7 +277,7 @@ def _sentence(spending: Spending, charge: Charge) -> str:
     else:  # the same words can stand several times in one request
         what = f"({about(charge.size)} tokens) was sent {plural(charge.sends, 'time')}"
     if spending.usd is not None:
-        what += f" and cost {amount(spending, charge.usd)}"
+        what += f" and cost {_amount(spending, charge.usd)}"
     return f"“{name_in_group(item)}” {what}."
 
 

@@ -44,14 +44,14 @@ def role_of(item: Item) -> str:
 
 
 def name_in_group(item: Item) -> str:
-    """An MCP server's definitions, calls and results stand side by side, so the name says which it is."""
+    """An item's name. Of an MCP server's it says whether it is a definition, call or result: they stand together."""
     if item.server and item.source in _SERVER_PARTS:
         return f"{_SERVER_PARTS[item.source]} of {item.name}"
     return item.name
 
 
 def context_tree(prompt: Prompt, earlier: Sequence[Report], name: str = "the request") -> FigureTree:
-    """The replies of the `earlier` requests tell the size of the prompt's thinking."""
+    """Where a prompt's tokens go. The replies of the `earlier` requests tell the size of its thinking."""
     items = context_of(prompt, thinking_sizes(earlier))
     branches = _by_group(items, total=_tokens(items), number=None)
     return FigureTree(title=f"Where the {prompt.size()} of {name} go", columns=("tokens",), branches=branches)
@@ -71,14 +71,14 @@ def compactions_tree(compactions: Sequence[Compaction]) -> FigureTree:
 
 
 def compaction_line(reports: Sequence[Report], after: Report) -> str:
-    """For the first request after a compaction."""
+    """The sizes before and after a compaction, given the first request after it."""
     return _before_and_after(turn_before(reports, after), after)
 
 
 def _before_and_after(before: Report | None, after: Report) -> str:
     if before is None:
         return f"compacted before this log begins, to {after.prompt().size()}"
-    size_before = before.prompt().size().removesuffix(" tokens")
+    size_before = before.prompt().figure()
     return f"compacted from {size_before} to {after.prompt().size()}"
 
 

@@ -1,7 +1,6 @@
 """The pages of the cost screen. Each is worked out when it is first asked for."""
 
 from collections.abc import Sequence
-from enum import StrEnum
 from functools import cached_property
 from threading import Lock
 
@@ -19,7 +18,7 @@ from inspector.present.cost.bill import (
     unused_tools_tree,
 )
 from inspector.present.cost.context_sizes import compactions_tree, context_tree
-from inspector.present.cost.trees import FigureTree
+from inspector.present.cost.trees import CostPage, FigureTree
 from inspector.prompt.prompt import Prompt
 from inspector.session.labels import Labeller
 from inspector.session.report import Report
@@ -27,18 +26,8 @@ from inspector.spending.compactions import compactions_in
 from inspector.spending.spending import Spending, client_total, spending_of
 
 
-class CostPage(StrEnum):
-    CONTEXT = "context"
-    BILL = "bill"
-    SOURCES = "sources"
-    PROMPTS = "prompts"
-    RESULTS = "results"
-    UNUSED = "unused"
-    COMPACTIONS = "compactions"
-
-
 class CostPages:
-    """Several threads may ask for pages at once."""
+    """Makes and keeps the pages of one log. Several threads may ask for them at once."""
 
     def __init__(self, log: Log, reports: Sequence[Report], labels: Labeller, *, is_loading: bool) -> None:
         self.reports = reports
@@ -50,7 +39,7 @@ class CostPages:
         self._lock = Lock()
 
     def look_at(self, report: Report, prompt: Prompt) -> None:
-        """Whose context is shown: `prompt` is that of the report, or of a draft made from it."""
+        """Sets whose context is shown. `prompt` is that of the report, or of a draft made from it."""
         self._in_view = (report, prompt)
         self._trees.pop(CostPage.CONTEXT, None)
 

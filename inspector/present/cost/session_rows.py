@@ -16,7 +16,7 @@ _START_WIDTH = len("2026-12-01 09:00")
 
 
 def start_text(start: datetime | None) -> str:
-    """In local time."""
+    """When a session began, in local time."""
     try:
         if start:
             return f"{start.astimezone():%Y-%m-%d %H:%M}"
@@ -30,7 +30,7 @@ def project_name(summary: SessionSummary) -> str:
 
 
 def cost_text(summary: SessionSummary) -> str:
-    """`+` marks a cost that leaves out requests of unknown price."""
+    """A session's cost. `+` marks one that leaves out requests of unknown price."""
     if summary.usd is None:
         return "?"
     return dollars(summary.usd, estimated=summary.estimated) + ("+" if summary.unpriced else "")
@@ -122,7 +122,7 @@ ORDERS: dict[str, Column[SessionSummary]] = {
 
 
 def session_offer(summary: SessionSummary) -> Spans:
-    """For the welcome screen."""
+    """A session in one line, for the welcome screen."""
     return (
         (start_text(summary.start).ljust(_START_WIDTH), "dim"),
         (cost_text(summary).rjust(9), "bold"),
@@ -131,13 +131,15 @@ def session_offer(summary: SessionSummary) -> Spans:
     )
 
 
-def session_detail(summary: SessionSummary) -> Spans:
-    """What a line has no room for."""
+def session_detail(summary: SessionSummary, bill_key: str) -> Spans:
+    """What a session's line has no room for. `bill_key` opens the bill of a log."""
     place = ((joined(summary.id, summary.project), "dim"),)
     if summary.lost_usd <= 0:
         return place
     lost = dollars(summary.lost_usd, estimated=summary.estimated)
-    return stacked([sentence(f"Cache misses lost {lost}. Open it, and `$` lists them with their causes."), place])
+    return stacked(
+        [sentence(f"Cache misses lost {lost}. Open it, and `{bill_key}` lists them with their causes."), place]
+    )
 
 
 def sessions_total(sessions: Sequence[SessionSummary]) -> str:

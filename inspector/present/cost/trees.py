@@ -4,6 +4,7 @@ The name comes last in a line, so that it may be of any length and in any script
 """
 
 from collections.abc import Iterator, Sequence
+from enum import StrEnum
 
 from msgspec import Struct
 
@@ -82,7 +83,7 @@ class TreeLayout:
         return ((self._cells(self._columns), "dim"),)
 
     def line(self, branch: Branch, depth: int, mark: str = "", width: int = 0) -> Spans:
-        """`depth` counts the branches with figures above this one, and `mark` shows whether it is folded."""
+        """One branch's line. `depth` counts the branches with figures above it, and `mark` shows if it is folded."""
         note = (f" · {branch.note}" if branch.note else "", "dim")
         if not branch.figures:
             return (mark, "dim"), (branch.name, "bold")
@@ -102,14 +103,14 @@ class TreeLayout:
 
 
 def depth_below(branch: Branch, depth: int) -> int:
-    """A heading does not indent what is under it."""
+    """The depth of a branch's children. A heading does not indent them."""
     if branch.figures:
         return depth + 1
     return depth
 
 
 def printed(tree: FigureTree, most: int | None, most_beneath: int | None = 0) -> Iterator[Spans]:
-    """For a command: at most so many branches in a list, and so many beneath one that is folded. None is no limit."""
+    """A tree's lines, with at most so many branches in a list, and so many beneath a folded one. None is no limit."""
 
     def lines(branches: Sequence[Branch], depth: int, limit: int | None) -> Iterator[Spans]:
         shown = branches
@@ -129,3 +130,20 @@ def printed(tree: FigureTree, most: int | None, most_beneath: int | None = 0) ->
     yield ((tree.title, "bold"),)
     yield layout.column_names()
     yield from lines(tree.branches, 0, most)
+
+
+class CostPage(StrEnum):
+    """The trees that are made of a log."""
+
+    CONTEXT = "context"
+    BILL = "bill"
+    SOURCES = "sources"
+    PROMPTS = "prompts"
+    RESULTS = "results"
+    UNUSED = "unused"
+    COMPACTIONS = "compactions"
+
+    @property
+    def number(self) -> int:
+        """Its place among the pages, from 1."""
+        return list(CostPage).index(self) + 1

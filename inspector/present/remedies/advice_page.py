@@ -1,26 +1,24 @@
 """Remedies at length: what `advise` prints, and what the app shows of a replay."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from inspector.advice.adviser import Advice, Adviser, Shortlist
 from inspector.advice.pricing import WORTHWHILE, PricedLog
-from inspector.api.wording import dollars, joined, plural
-from inspector.cache.reasons import Cause
+from inspector.api.wording import dollars, joined, plural, request_numbers
 from inspector.present.remedies.before_after import differing_lines
 from inspector.present.remedies.remedy_sentences import (
     actions_cured,
     caveat_of,
+    compared_dollars,
     cure_sentence,
     detail_of,
-    estimated_dollars,
     settings_of,
 )
 from inspector.present.report.cache_use import usage_line
 from inspector.present.spans import DOT, HANG, LINE_BREAK, Spans, sentence
+from inspector.session.losses import misses_by_cause
 from inspector.session.report import Report
-
-_NUMBERS_SHOWN = 4
+from inspector.session.totals import totals
 
 
 def heading_of(name: str, adviser: Adviser, found: Sequence[Advice]) -> str:
@@ -31,15 +29,7 @@ def heading_of(name: str, adviser: Adviser, found: Sequence[Advice]) -> str:
 
 
 def _cost_of(log: PricedLog) -> str:
-    return _dollars(log.usd, estimated=not all(map(_is_recorded, (each for each in log.reports if each.billed))))
-
-
-def _is_recorded(report: Report) -> bool:
-    return report.exchange.usage is not None and not report.exchange.simulated
-
-
-def _dollars(usd: float, *, estimated: bool) -> str:
-    return estimated_dollars(usd).removeprefix("" if estimated else "~")
+    return compared_dollars(log.usd, estimated=totals(log.reports).estimated)
 
 
 def advice_page(adviser: Adviser, found: Sequence[Advice]) -> Iterator[Spans]:
@@ -59,7 +49,7 @@ def advice_page(adviser: Adviser, found: Sequence[Advice]) -> Iterator[Spans]:
 
 
 def advice_entry(advice: Advice) -> Spans:
-    """For a list to choose from."""
+    """A remedy as an entry in a list to choose from."""
     entry = *_saving(advice), LINE_BREAK, ("  ", ""), HANG, *sentence(detail_of(advice))
     if caveat := caveat_of(advice):
         return *entry, LINE_BREAK, ("  ", ""), HANG, *sentence(caveat, "warning")
@@ -86,20 +76,15 @@ def replay_lines(advice: Advice, number: int) -> Iterator[Spans]:
 
 
 def uncured_lines(adviser: Adviser, found: Sequence[Advice]) -> list[Spans]:
-    """So that a short list of remedies does not pass for a healthy log."""
-    groups: defaultdict[tuple[Cause, str], list[int]] = defaultdict(list)
-    losses: defaultdict[tuple[Cause, str], float] = defaultdict(float)
+    """The misses that no remedy cures, so that a short list of remedies does not pass for a healthy log."""
     shortlist = Shortlist(found=found, was_tried=True)
-    for report in adviser.reports:
-        if report.miss and report.lost_cache and report.billed and not shortlist.helping(report):
-            kind = (report.miss.reason.cause, cure_sentence(report, shortlist))
-            groups[kind].append(report.number)
-            losses[kind] += report.miss.lost_usd or 0
+    uncured = (report for report in adviser.reports if report.lost_cache and not shortlist.helping(report))
     lines: list[Spans] = []
-    for kind, numbers in groups.items():
-        cause, what_to_do = kind
-        facts = joined(_requests(numbers), f"lost {dollars(losses[kind], estimated=True)}")
-        lines += [((cause, "warning"), DOT, (facts, "dim")), (HANG, *sentence(what_to_do))]
+    for group in misses_by_cause(uncured):
+        facts = joined(request_numbers(group.numbers), f"lost {dollars(group.usd, estimated=True)}")
+        lines.append(((group.cause, "warning"), DOT, (facts, "dim")))
+        what_to_do = dict.fromkeys(cure_sentence(report, shortlist) for report in group.reports)
+        lines += [(HANG, *sentence(text)) for text in what_to_do]
     if not lines:
         return []
     heading = "Misses that none of these cures:" if found else "The log still has misses:"
@@ -107,7 +92,7 @@ def uncured_lines(adviser: Adviser, found: Sequence[Advice]) -> list[Spans]:
 
 
 def _saves(advice: Advice) -> str:
-    return f"saves {estimated_dollars(advice.saves_usd)} ({advice.share:.0%})"
+    return f"saves {compared_dollars(advice.saves_usd)} ({advice.share:.0%})"
 
 
 def _saving(advice: Advice) -> Spans:
@@ -119,7 +104,7 @@ def _instructions(advice: Advice) -> Iterator[Spans]:
     if advice.is_for_claude_code:
         actions = actions_cured(advice)
         for action, numbers in actions.items():
-            yield HANG, *sentence(f"At {_requests(numbers)} you {action.did}.")
+            yield HANG, *sentence(f"At {request_numbers(numbers)} you {action.did}.")
             yield HANG, *sentence(action.can_do, "good")
         for setting in settings_of(advice):
             yield HANG, *sentence(setting)
@@ -144,8 +129,10 @@ def _figures(log: PricedLog, number: int) -> str:
     report = log.reports[number - 1]
     if not report.billed:
         return "not billed"
-    estimated = not _is_recorded(report)
-    return joined(usage_line(report.usage, estimated=estimated), _dollars(log.costs[number - 1], estimated=estimated))
+    estimated = report.estimated
+    return joined(
+        usage_line(report.usage, estimated=estimated), compared_dollars(log.costs[number - 1], estimated=estimated)
+    )
 
 
 def _code_lines(advice: Advice) -> Iterator[Spans]:
@@ -155,7 +142,7 @@ def _code_lines(advice: Advice) -> Iterator[Spans]:
 
 
 def _no_advice_lines(adviser: Adviser) -> list[str]:
-    """Says what could not be tried, so that silence does not pass for health."""
+    """Why there is no advice and what could not be tried, so that silence does not pass for health."""
     billed = [report for report in adviser.reports if report.billed]
     rejected = sum(report.rejected for report in adviser.reports)
     if len(billed) < 2:
@@ -164,7 +151,7 @@ def _no_advice_lines(adviser: Adviser) -> list[str]:
         lines = [f"No remedy could be priced: the model table has no price for {billed[0].request.model_id!r}."]
     elif all(report.exchange.approximate for report in billed):
         lines = ["This log lacks the exact requests, so no remedy could be tried. `inspector record` keeps them."]
-    elif _lost_usd(billed) >= WORTHWHILE * adviser.sent.usd:
+    elif totals(billed).lost_usd >= WORTHWHILE * adviser.sent.usd:
         lines = ["None of the rewrites that `advise` can try is both safe and cheaper on this log."]
     else:
         lines = [f"No remedy would save as much as {WORTHWHILE:.0%} of the input cost."]
@@ -177,19 +164,6 @@ def _no_advice_lines(adviser: Adviser) -> list[str]:
 
 def _writes_without_usage(report: Report) -> bool:
     return report.exchange.usage is None and report.predicted.write > report.predicted.read
-
-
-def _lost_usd(reports: Sequence[Report]) -> float:
-    return sum(report.miss.lost_usd or 0 for report in reports if report.miss)
-
-
-def _requests(numbers: list[int]) -> str:
-    if len(numbers) == 1:
-        return f"request {numbers[0]}"
-    shown = ", ".join(map(str, numbers[:_NUMBERS_SHOWN]))
-    if len(numbers) > _NUMBERS_SHOWN:
-        return f"requests {shown} and {len(numbers) - _NUMBERS_SHOWN:,} more"
-    return f"requests {shown}"
 
 
 def _indented(lines: Iterable[Spans], columns: int) -> Iterator[Spans]:

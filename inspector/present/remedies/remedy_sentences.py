@@ -16,6 +16,7 @@ from inspector.cache.reasons import CAUSES, Cause
 from inspector.prompt.head import is_claude_codes
 from inspector.session.report import Report
 
+_DIME = 0.1
 _DECIMALS = 8  # of a dollar: one token's read is a hundredth of a millionth on the cheapest model
 
 # Where no remedy applies. These name nothing that a model or a platform could lack.
@@ -108,13 +109,13 @@ def cure_preview(cure: Cure) -> str:
 
 
 def best_remedy_lines(reports: Sequence[Report], shortlist: Shortlist) -> list[str]:
-    """The end of a summary. Empty if no remedy pays."""
+    """The best remedy, for the end of a summary. Empty if none pays."""
     if not shortlist.was_tried and any(report.lost_cache or report.outcome.uncached_repeat for report in reports):
         return ["`inspector advise` tries the remedies on a log as long as this."]
     if not shortlist.found:
         return []
     advice = shortlist.found[0]
-    saving = f"{estimated_dollars(advice.saves_usd)}, {advice.share:.0%} of the input cost"
+    saving = f"{compared_dollars(advice.saves_usd)}, {advice.share:.0%} of the input cost"
     details = filter(None, [detail_of(advice), caveat_of(advice)])
     return [f"Best remedy: {advice.applied.name} would save {saving}.", *(f"  {line}" for line in details)]
 
@@ -137,7 +138,7 @@ def caveat_of(advice: Advice) -> str:
 
 
 def actions_cured(advice: Advice) -> dict[UserAction, list[int]]:
-    """With the requests at which each showed."""
+    """What Claude Code's user did that the advice cures, with the requests at which each showed."""
     causes = {cause for remedy in advice.applied.steps for cause in remedy.cures}
     actions: defaultdict[UserAction, list[int]] = defaultdict(list)
     for report in advice.before.reports:
@@ -151,8 +152,6 @@ def _action_sentence(action: UserAction) -> str:
     return f"You {action.did}. {action.can_do}"
 
 
-def estimated_dollars(usd: float | None) -> str:
-    """Below a dime, whole cents would hide the saving."""
-    if usd and 0.01 <= usd < 0.1:
-        return f"~${usd:.3f}"
-    return dollars(usd, estimated=True)
+def compared_dollars(usd: float, *, estimated: bool = True) -> str:
+    """A cost or a saving, with a further digit below a dime, where whole cents would hide the saving."""
+    return dollars(usd, estimated=estimated, decimals=3 if 0 < usd < _DIME else 2)

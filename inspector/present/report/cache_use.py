@@ -1,13 +1,13 @@
-"""How one request of a session fared, in words."""
+"""What a request did with the cache, and what an edit would do to it, in words."""
 
-from inspector.advice.adviser import Shortlist
+from msgspec import Struct
+
 from inspector.api.exchange import Usage
-from inspector.api.path import spell
-from inspector.api.wording import about, dollars, joined, plural
+from inspector.api.path import Path, spell
+from inspector.api.wording import about, dollars, joined, plural, token_figure
 from inspector.cache.divergence import by_server
 from inspector.cache.misses import Miss, diagnosis
 from inspector.cache.reasons import Reason
-from inspector.present.remedies.remedy_sentences import cure_sentence
 from inspector.present.spans import Spans, sentence
 from inspector.rules.engine import errors
 from inspector.rules.rule import Finding
@@ -15,23 +15,31 @@ from inspector.session.effect import Effect
 from inspector.session.report import Report
 
 
-def miss_facts(report: Report, shortlist: Shortlist | None = None) -> list[str]:
-    """What happened, where, what it cost and, last, what to do."""
-    miss = report.miss
-    if miss is None:
-        return []
+class MissFacts(Struct, frozen=True):
+    """A miss, told in full."""
+
+    what: str  # happened first
+    more: list[str]  # its other causes, its place and its cost
+    remedy: str
+
+
+def miss_facts(miss: Miss, remedy: str) -> MissFacts:
     first = miss.reason
-    facts = [joined(first.detail, first.change), *tool_lines(first)]
+    more = _tool_lines(first)
     for other in miss.also:
-        facts += [joined(f"also {other.cause}: {other.detail}", other.change), *tool_lines(other)]
+        more += [joined(f"also {other.cause}: {other.detail}", other.change), *_tool_lines(other)]
     if miss.is_loss:
         is_a_difference = first.path and first.cause != "no-breakpoint"
         place = f"first difference at {spell(first.path)}" if first.path and is_a_difference else None
-        facts.append(joined(place, f"against request {miss.against}", f"lost {loss_line(miss)}"))
-    return [*facts, cure_sentence(report, shortlist)]
+        more.append(joined(place, f"against request {miss.against}", f"lost {loss_line(miss)}"))
+    return MissFacts(what=joined(first.detail, first.change), more=more, remedy=remedy)
 
 
-def tool_lines(reason: Reason) -> list[str]:
+def stale_thinking_line(stale: list[Path]) -> str:
+    return f"{plural(len(stale), 'thinking block')} stale, from {spell(stale[0])}"
+
+
+def _tool_lines(reason: Reason) -> list[str]:
     """Every tool that came or went, for the MCP servers that the detail only counts."""
     lines = []
     for verb, names in (("removed", reason.tools_removed), ("added", reason.tools_added)):
@@ -57,20 +65,16 @@ def cache_facts(report: Report) -> list[str]:
     return facts
 
 
-def count(tokens: int, *, estimated: bool) -> str:
-    if estimated and tokens:
-        return about(tokens)
-    return f"{tokens:,}"
-
-
 def usage_line(usage: Usage, *, estimated: bool) -> str:
     parts = {"read": usage.read, "written": usage.write, "uncached": usage.uncached}
-    return " · ".join(f"{count(tokens, estimated=estimated)} {name}" for name, tokens in parts.items())
+    return " · ".join(f"{token_figure(tokens, estimated=estimated)} {name}" for name, tokens in parts.items())
 
 
 def loss_line(miss: Miss) -> str:
     estimated = not miss.observed
-    return f"{count(miss.lost_tokens, estimated=estimated)} tokens, {dollars(miss.lost_usd, estimated=estimated)}"
+    return (
+        f"{token_figure(miss.lost_tokens, estimated=estimated)} tokens, {dollars(miss.lost_usd, estimated=estimated)}"
+    )
 
 
 def miss_line(miss: Miss) -> str:
@@ -79,8 +83,11 @@ def miss_line(miss: Miss) -> str:
     return f"missed the cache: {miss.reason.detail} ({loss_line(miss)})"
 
 
+# The effect of an edit
+
+
 def effect_sentence(effect: Effect) -> str:
-    """What follows "this edit"."""
+    """What an edit does to the cache and to earlier thinking, in words that follow "this edit"."""
     words = _on_the_cache(effect)
     newly_stale = len(effect.stale) - effect.stale_already
     if newly_stale:

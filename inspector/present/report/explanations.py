@@ -2,17 +2,16 @@
 
 from collections.abc import Iterator
 
-from inspector.api.path import spell
 from inspector.api.request import Request
-from inspector.api.wording import plural
 from inspector.lineage.links import Basis
-from inspector.present.remedies.remedy_sentences import miss_sentence
-from inspector.present.report.cache_use import cache_facts, effect_sentence, miss_facts
+from inspector.present.remedies.remedy_sentences import cure_sentence, miss_sentence
+from inspector.present.report.cache_use import cache_facts, effect_sentence, miss_facts, stale_thinking_line
+from inspector.present.report.finding_words import finding_place
 from inspector.present.report.how_it_fared import mark_of, verdict_of
 from inspector.present.request.named_fields import CODE
 from inspector.present.spans import Spans, sentence, stacked
 from inspector.rules.registry import spelled_out
-from inspector.rules.rule import GLYPHS, Finding
+from inspector.rules.rule import Finding
 from inspector.session.effect import Effect
 from inspector.session.report import APPROXIMATE, Report
 
@@ -40,7 +39,7 @@ _BASES = {
 
 def finding_explained(finding: Finding) -> Spans:
     rule = finding.rule
-    place = (f"{GLYPHS[finding.severity]} {spell(finding.path) or 'request'}  ", finding.severity)
+    place = (f"{finding_place(finding)}  ", finding.severity)
     lines: list[Spans] = [(place, *sentence(finding.message)), (), sentence(rule.explanation)]
     if finding.api_message or finding.error_code:
         code = f" ({finding.error_code})" if finding.error_code else ""
@@ -69,17 +68,17 @@ def caching_explained(report: Report) -> Spans:
     lines += _outcome(report)
     lines += map(sentence, cache_facts(report))
     if stale := report.stale_thinking:
-        lines.append(((f"{plural(len(stale), 'thinking block')} stale, from {spell(stale[0])}", "warning"),))
+        lines.append(((stale_thinking_line(stale), "warning"),))
     return stacked(lines)
 
 
 def _outcome(report: Report) -> Iterator[Spans]:
     sign, role = mark_of(report)
     if report.miss and not report.rejected:
-        what, *where, remedy = miss_facts(report)
-        yield (f"{sign} {report.miss.reason.cause}  ".lstrip(), role), *sentence(what)
-        yield from map(sentence, where)
-        yield from ((), _instead(remedy), ())
+        facts = miss_facts(report.miss, cure_sentence(report))
+        yield (f"{sign} {report.miss.reason.cause}  ".lstrip(), role), *sentence(facts.what)
+        yield from map(sentence, facts.more)
+        yield from ((), _instead(facts.remedy), ())
     elif report.against or not report.billed:
         verdict = verdict_of(report) or "It lost nothing of what that one had cached."
         yield sentence(verdict, role if report.rejected else "")

@@ -1,9 +1,9 @@
-"""Findings and their fixes in words."""
+"""Findings and their fixes in words: one by one, and counted."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from inspector.api.path import spell
+from inspector.api.path import spell_place
 from inspector.api.wording import plural
 from inspector.present.spans import Spans, sentence
 from inspector.rules.families.logged import is_refusal, rejected_by_api
@@ -11,11 +11,9 @@ from inspector.rules.fixing import AppliedFix
 from inspector.rules.rule import GLYPHS, Finding, Fix
 from inspector.session.report import Report
 
-_MOST_RANGES = 6  # more would not fit a line
-
 
 def finding_place(finding: Finding) -> str:
-    return f"{GLYPHS[finding.severity]} {spell(finding.path) or 'request'}"
+    return f"{GLYPHS[finding.severity]} {spell_place(finding.path)}"
 
 
 def finding_lines(finding: Finding) -> Iterator[Spans]:
@@ -40,9 +38,9 @@ def _fix_role(fix: Fix) -> str:
     return "good" if fix.safe else "warning"
 
 
-def fix_offer(fix: Fix) -> Spans:
+def fix_offer(fix: Fix, key: str) -> Spans:
     """The key that previews a fix, and what it does."""
-    return (("  f", "key"), *sentence(f"\u00a0{offered_label(fix)}", _fix_role(fix)))
+    return ((f"  {key}", "key"), *sentence(f"\u00a0{offered_label(fix)}", _fix_role(fix)))
 
 
 def offered_label(fix: Fix) -> str:
@@ -50,28 +48,7 @@ def offered_label(fix: Fix) -> str:
 
 
 def step_line(step: AppliedFix) -> str:
-    return f"{spell(step.path) or 'request'}: {step.fix.label}"
-
-
-def request_numbers(numbers: list[int]) -> str:
-    """Such as "requests 3–9, 12"."""
-    if len(numbers) == 1:
-        return f"request {numbers[0]}"
-    runs: list[list[int]] = []
-    for number in numbers:
-        if runs and runs[-1][-1] == number - 1:
-            runs[-1].append(number)
-        else:
-            runs.append([number])
-    if len(runs) > _MOST_RANGES:
-        return f"{len(numbers):,} requests from {numbers[0]} to {numbers[-1]}"
-    return "requests " + ", ".join(map(_spelled_run, runs))
-
-
-def _spelled_run(run: list[int]) -> str:
-    if len(run) == 1:
-        return str(run[0])
-    return f"{run[0]}–{run[-1]}"
+    return f"{spell_place(step.path)}: {step.fix.label}"
 
 
 def check_summary(findings: Iterable[Finding], reports: list[Report]) -> str:

@@ -1,9 +1,9 @@
-"""A request among others: its sign, its agent, what it is and how it fared. The timeline and the table show these."""
+"""How one request fared: in a sign, in a line, and beside what we predicted. Every display asks here."""
 
 from collections.abc import Sequence
 
 from inspector.api.exchange import Exchange
-from inspector.api.path import spell
+from inspector.api.path import spell_place
 from inspector.api.wording import about, dollars, joined, plural
 from inspector.base.values import as_text, dig
 from inspector.present.report.cache_use import loss_line, miss_line, usage_line
@@ -11,22 +11,17 @@ from inspector.present.spans import DOT, Span, Spans, sentence, separated, stack
 from inspector.rules.engine import errors
 from inspector.rules.families.logged import rejected_by_api
 from inspector.session.purposes import Purpose
-from inspector.session.report import APPROXIMATE, Report
+from inspector.session.report import APPROXIMATE, Report, Status
 
 NO_MARK: Span = ("", "dim")
 
 
-SIMULATED = "simulated: nothing was sent"
-
-
-def has_failed(report: Report) -> bool:
-    """It was refused, would be, or got no answer."""
-    return report.rejected or report.exchange.failed
+_SIMULATED = "simulated: nothing was sent"
 
 
 def mark_of(report: Report) -> Span:
     """The most important thing about a request, in one sign."""
-    if has_failed(report):
+    if report.status.is_failure:
         return "✖", "error"
     if report.lost_cache:
         return "▲", "warning"
@@ -34,6 +29,7 @@ def mark_of(report: Report) -> Span:
 
 
 def event_of(report: Report) -> Span:
+    """The sign for what kind of request it is, whether or not it went well."""
     label = report.label
     if label.kind is Purpose.COMPACTION or label.compacted:
         return "≡", "keyword"
@@ -46,11 +42,11 @@ def event_of(report: Report) -> Span:
     return NO_MARK
 
 
-def trouble_of(report: Report) -> Spans:
+def trouble_of(report: Report, *, brief: bool = False) -> Spans:
     """One sentence on a request that failed or missed the cache, and nothing for any other."""
     sign, role = mark_of(report)
-    if has_failed(report):
-        return sentence(f"{sign} {verdict_of(report)}", role)
+    if report.status.is_failure:
+        return sentence(f"{sign} {verdict_of(report, brief=brief)}", role)
     if report.miss and report.lost_cache:
         miss = report.miss
         others = plural(len(miss.also), "more cause") if miss.also else ""
@@ -59,7 +55,7 @@ def trouble_of(report: Report) -> Spans:
     return ()
 
 
-def cautions_of(report: Report) -> str:
+def _cautions(report: Report) -> str:
     """How far what is shown of a request can be trusted, and what surprised us about it."""
     exchange = report.exchange
     facts = []
@@ -80,21 +76,28 @@ def usage_of(report: Report) -> str:
     return usage_line(report.usage, estimated=report.estimated)
 
 
-def verdict_of(report: Report) -> str:
-    """One line on how the request fared."""
+def verdict_of(report: Report, *, brief: bool = False) -> str:
+    """One line on how the request fared. If `brief`, a refusal starts with its status code."""
     exchange = report.exchange
-    if exchange.refused:
-        return f"refused with {exchange.status or 'an error'}: {exchange.failure_message}"
-    if exchange.failed:
-        return f"failed: {exchange.failure}"
-    if report.rejected:
-        first = errors(report.findings)[0]
-        return f"would be rejected at {spell(first.path) or 'the top'}: {first.message}"
-    if report.request.envelope.counting:
-        return "token counting"
+    match report.status:
+        case Status.REFUSED:
+            answer = f"{exchange.status or 'an error'}: {exchange.failure_message}"
+            return answer if brief else f"refused with {answer}"
+        case Status.UNANSWERED:
+            return f"failed: {exchange.failure}"
+        case Status.INVALID:
+            first = errors(report.findings)[0]
+            return f"would be rejected at {spell_place(first.path)}: {first.message}"
+        case Status.COUNTED:
+            return "token counting"
+        case Status.BILLED:
+            return _billed_verdict(report)
+
+
+def _billed_verdict(report: Report) -> str:
     if report.miss:
         return miss_line(report.miss)
-    if remark := report.outcome.remark or exchange.failure:
+    if remark := report.outcome.remark or report.exchange.failure:
         return remark
     if report.label.compacted:
         return "a summary replaces the earlier turns"
@@ -103,19 +106,26 @@ def verdict_of(report: Report) -> str:
     return "new conversation"
 
 
-def request_verdict(report: Report, reports: Sequence[Report]) -> Spans:
-    """Nothing for a request that simply went well."""
-    events = stacked(filter(None, (trouble_of(report), _compaction(report, reports))))
-    cautions = sentence(cautions_of(report), "dim")
+def request_verdict(report: Report, reports: Sequence[Report], to_compactions: Sequence[str]) -> Spans:
+    """A request's trouble, compaction and cautions, or nothing if it simply went well.
+
+    `to_compactions` are the keys that lead to the page on compactions.
+    """
+    events = stacked(filter(None, (trouble_of(report), _compaction(report, reports, to_compactions))))
+    cautions = sentence(_cautions(report), "dim")
     return separated(filter(None, (events, cautions)), DOT)
 
 
-def _compaction(report: Report, reports: Sequence[Report]) -> Spans:
+def _compaction(report: Report, reports: Sequence[Report], keys: Sequence[str]) -> Spans:
     if not report.label.compacted:
         return ()
     from inspector.present.cost.context_sizes import compaction_line  # slow to import, and few requests need it
 
-    return sentence(f"≡ {compaction_line(reports, report)} · `T` then `7` shows what was dropped", "keyword")
+    way = " then ".join(f"`{key}`" for key in keys)
+    return sentence(f"≡ {compaction_line(reports, report)} · {way} shows what was dropped", "keyword")
+
+
+# The answer, beside what we predicted
 
 
 def refusal(exchange: Exchange) -> str:
@@ -128,8 +138,8 @@ def refusal(exchange: Exchange) -> str:
     return text
 
 
-def prediction(report: Report) -> str:
-    """Whether we were right. Only a 400 is ours to predict, and not every 400 is about the request."""
+def _prediction(report: Report) -> str:
+    """A sentence on whether we were right. Only a 400 is ours to predict, and not every 400 is about the request."""
     exchange = report.exchange
     if exchange.simulated:
         return ""
@@ -142,7 +152,7 @@ def prediction(report: Report) -> str:
     if confirmed := [finding for finding in predicted if finding.basis == "recorded"]:
         return f"We predicted an error there: {confirmed[0].rule.name}."
     if predicted:
-        return f"We did not predict this, only an error at {spell(predicted[0].path) or 'the top'}."
+        return f"We did not predict this, only an error at {spell_place(predicted[0].path)}."
     return "We did not predict this."
 
 
@@ -150,14 +160,14 @@ def troubles_of(report: Report) -> list[str]:
     """What went wrong with the call, or with our prediction of it."""
     exchange = report.exchange
     troubles = [refusal(exchange)] if exchange.refused else []
-    troubles += [exchange.failure, prediction(report)]
+    troubles += [exchange.failure, _prediction(report)]
     return [trouble for trouble in troubles if trouble]
 
 
 def answer_facts(report: Report) -> str:
     exchange = report.exchange
     if exchange.simulated:
-        return joined(SIMULATED, _simulated_usage(report))
+        return joined(_SIMULATED, _simulated_usage(report))
     facts = [exchange.stop_reason]
     if exchange.request.envelope.counting and exchange.prompt_tokens:
         facts.append(f"{exchange.prompt_tokens:,} input tokens")

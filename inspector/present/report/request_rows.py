@@ -4,13 +4,12 @@ from collections.abc import Callable, Sequence
 from string import ascii_lowercase
 from typing import NamedTuple
 
-from inspector.api.wording import dollars, plural
-from inspector.present.report.cache_use import count
+from inspector.api.wording import dollars, plural, token_figure
 from inspector.present.report.how_it_fared import event_of, trouble_of
 from inspector.present.spans import DOT, Span, Spans, stacked, text_of
 from inspector.present.table import Column, Table
 from inspector.session.labels import Labeller, fold_counts
-from inspector.session.report import Report
+from inspector.session.report import Report, Status
 
 _MOST_DECIMALS = 4  # of a cost
 _LEAST_DIGITS = 4  # of the column of numbers
@@ -24,6 +23,7 @@ class RequestRow(NamedTuple):
 
     reports: list[Report]
     agent: str
+    short_agent: str
 
     @property
     def report(self) -> Report:
@@ -31,7 +31,11 @@ class RequestRow(NamedTuple):
 
 
 def request_rows(reports: Sequence[Report], labels: Labeller) -> list[RequestRow]:
-    return [RequestRow(reports=group, agent=labels.name(group[0].conversation)) for group in fold_counts(reports)]
+    rows = []
+    for group in fold_counts(reports):
+        conversation = group[0].conversation
+        rows.append(RequestRow(group, agent=labels.name(conversation), short_agent=labels.topic(conversation)))
+    return rows
 
 
 def request_table(rows: Sequence[RequestRow]) -> Table[RequestRow]:
@@ -54,7 +58,7 @@ def _varies(column: Column[RequestRow], rows: Sequence[RequestRow]) -> bool:
 
 
 def in_words(row: RequestRow) -> Spans:
-    """All that the label's column may have had to cut."""
+    """A row in full, since the label's column may have had to cut it."""
     letter, role = agent_of(row.report)
     what: Spans = (
         (f"#{row.report.number} ", "bold"),
@@ -69,7 +73,7 @@ def matches(row: RequestRow, words: list[str]) -> bool:
     """Whether each of the words, in lower case, is somewhere in what the row says."""
     report = row.report
     trouble = text_of(trouble_of(report))
-    kind = "error" if trouble.startswith("✖") else ""
+    kind = "error" if report.status.is_failure else ""
     text = f"{row.agent} {report.request.model_id} {label_of(row.reports)} {report.label.kind} {trouble} {kind}"
     return all(word in text.casefold() for word in words)
 
@@ -92,7 +96,7 @@ def _timestamp(row: RequestRow) -> float:
 
 def _agent(row: RequestRow) -> Spans:
     letter, role = agent_of(row.report)
-    return ((f"{letter} {row.agent.removeprefix('subagent: ')}", role),)
+    return ((f"{letter} {row.short_agent}", role),)
 
 
 def _model(row: RequestRow) -> Spans:
@@ -100,12 +104,11 @@ def _model(row: RequestRow) -> Spans:
 
 
 def _label(row: RequestRow) -> Spans:
-    trouble = trouble_of(row.report)
-    if trouble:
-        text, role = trouble[0]
-        return ((text.replace("refused with ", "", 1), role), *trouble[1:], (f" · {label_of(row.reports)}", "dim"))
+    if trouble := trouble_of(row.report, brief=True):
+        return (*trouble, (f" · {label_of(row.reports)}", "dim"))
     sign, role = event_of(row.report)
-    return (f"{sign:2}", role), (label_of(row.reports), "dim" if sign == "#" else "")
+    is_count = row.report.status is Status.COUNTED
+    return (f"{sign:2}", role), (label_of(row.reports), "dim" if is_count else "")
 
 
 def _token_column(title: str, tokens_of: Callable[[Report], int], role: str, needs: int) -> Column[RequestRow]:
@@ -117,7 +120,7 @@ def _token_column(title: str, tokens_of: Callable[[Report], int], role: str, nee
     def cell(row: RequestRow) -> Spans:
         if not row.report.billed:
             return (("-", "dim"),)
-        figure = count(tokens(row), estimated=row.report.estimated)
+        figure = token_figure(tokens(row), estimated=row.report.estimated)
         return ((figure, role if tokens(row) else "dim"),)
 
     return Column(title=title, width=8, cell=cell, sort_key=tokens, descends=True, is_figure=True, needs=needs)
@@ -155,7 +158,7 @@ def agent_of(report: Report) -> Span:
 
 
 def label_of(group: Sequence[Report]) -> str:
-    """Of one request, or of a run of token counts."""
+    """The label of one request, or of a run of token counts."""
     if len(group) > 1:
         return plural(len(group), "token count")
     report = group[0]

@@ -19,15 +19,16 @@ _LONGEST_COMPARED = 200_000  # characters: comparing more would hold up the scre
 _GLIMPSE = 240  # characters of a value in a fix's preview
 
 
-def finding_callout(finding: Finding, *, with_fix: bool) -> Spans:
+def finding_callout(finding: Finding, *, fix_key: str | None) -> Spans:
+    """What stands beside a finding's place. With `fix_key`, it offers the fix on that key."""
     if finding.severity == "error":
         spans: Spans = ((f" {finding.status} ", "badge-error"), (" ", ""), *sentence(finding.message, "bold"))
     else:
         spans = sentence(f"{GLYPHS[finding.severity]} {finding.message}", finding.severity)
     if finding.basis == "recorded" and finding.api_message and finding.api_message not in finding.message:
         spans += ((f" The API said: {finding.api_message}", "error"),)
-    if finding.fix and with_fix:
-        spans += fix_offer(finding.fix)
+    if finding.fix and fix_key:
+        spans += fix_offer(finding.fix, fix_key)
     return spans
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from inspector.api.path import spell
+from inspector.api.path import spell, spell_place
 from inspector.api.secrets import hide_tokens
 from inspector.api.wording import joined, visible
 from inspector.base.jsontext import dumps
@@ -59,7 +59,7 @@ def _miss_lines(miss: Miss, remedy: str) -> Iterator[str]:
 
 
 def _finding_line(finding: Finding) -> str:
-    place = _escaped(spell(finding.path) or "request")
+    place = _escaped(spell_place(finding.path))
     line = f"- {GLYPHS[finding.severity]} **{place}** {_sentence(finding.message)} (`{finding.rule.name}`)"
     if finding.fix:
         return f"{line} {fix_kind(finding.fix).capitalize()}: {_sentence(finding.fix.label)}."

@@ -30,7 +30,7 @@ from inspector.rules.examples import (
     user,
 )
 from inspector.rules.repairs.common_fixes import removing, removing_fields, setting_to
-from inspector.rules.rule import Family, Fix, FixPlan, Problem, Problems
+from inspector.rules.rule import SIZE, Family, Fix, FixPlan, Problem, Problems
 from inspector.rules.sites import MARKERS, BlockSite, MessageSite, RequestSite, ToolSite
 
 family = Family("Cache breakpoints")
@@ -210,9 +210,9 @@ def breakpoints_below_minimum(site: RequestSite) -> Problems:
         return
     sizes = f"the prefix has {about(tokens)} tokens and the minimum is {model.min_cache:,}"
     if may_reach(tokens, model.min_cache):
-        yield Problem(last.path, f"This may be too short to be cached: {sizes}.", severity="note")
+        yield Problem(last.path, f"This may be too short to be cached: {sizes}.", severity="note", subject=SIZE)
     else:
-        yield Problem(last.path, f"Nothing is cached: {sizes}.")
+        yield Problem(last.path, f"Nothing is cached: {sizes}.", subject=SIZE)
 
 
 @family.request(

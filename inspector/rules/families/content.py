@@ -13,7 +13,7 @@ from inspector.api.request import LISTED, Request
 from inspector.base.values import Json, as_list, as_text, children, dig, without
 from inspector.rules.examples import AGAIN, ASK, DOCUMENT, IMAGE, assistant, case, text, thought, user
 from inspector.rules.repairs.common_fixes import changing, guess, removing, removing_block, removing_empty, setting_to
-from inspector.rules.rule import Family, Fix, Problem, Problems, error_if
+from inspector.rules.rule import SIZE, Family, Fix, Problem, Problems, error_if
 from inspector.rules.sites import BlockSite, MessageSite, ParameterSite, RequestSite
 
 family = Family("Content")
@@ -129,9 +129,11 @@ def message_count(site: RequestSite) -> Problems:
     count = len(site.request.messages)
     limit = site.setting.catalog.limits["messages"]
     if count > limit:
-        yield Problem(("messages", limit), f"There are {count:,} messages, and the limit is {limit:,}.")
+        yield Problem(("messages", limit), f"There are {count:,} messages, and the limit is {limit:,}.", subject=SIZE)
     elif not count and site.request.fields.get("messages") is LISTED and not site.setting.partial:
-        yield Problem(("messages",), "There are no messages yet.", "messages: at least one message is required")
+        yield Problem(
+            ("messages",), "There are no messages yet.", "messages: at least one message is required", subject=SIZE
+        )
 
 
 def _split_by_role(request: Request, index: int) -> Request:

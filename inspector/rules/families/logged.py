@@ -12,7 +12,7 @@ from inspector.prompt.prompt import Prompt
 from inspector.rules.examples import AGAIN, ASK, Repeated, assistant, case, text, thought
 from inspector.rules.repairs.common_fixes import guess, removing
 from inspector.rules.replies import Alteration, alterations, kept_part, resembles
-from inspector.rules.rule import Family, Fix, Problem, Problems, Severity
+from inspector.rules.rule import SIZE, Family, Fix, Problem, Problems, Severity
 from inspector.rules.sites import ALTERED_REPLY, AnswerSite, TurnSite
 from inspector.rules.type_mismatches import removing_leftover
 
@@ -122,6 +122,7 @@ def thread_not_kept(site: AnswerSite) -> Problems:
             ("thread",),
             f"This turn was billed {site.exchange.prompt_tokens:,} tokens for a thread of {about(history)}, so the"
             " upstream keeps no thread and the model saw none of it. Send the whole history, without `thread`.",
+            subject=SIZE,
         )
 
 
@@ -138,7 +139,7 @@ def _is_emptied(blocks: list[Block]) -> bool:
 
 
 def _recorded_reply(site: TurnSite, messages: tuple[Message, ...], blocks: list[Block]) -> list[Object] | None:
-    replies = site.setting.replies
+    replies = site.replies
     for message in reversed(messages):
         reply = replies.holding_id_of(message)
         if reply:
@@ -202,7 +203,7 @@ def reply_altered(site: TurnSite) -> Problems:
     """An assistant turn goes back as the API returned it. The API refuses thinking blocks that were joined, split,
     repeated or reordered, a changed signature and a changed signed summary. With other changes the model loses what it
     wrote, which is a warning. It takes a log with replies to tell."""
-    if not site.setting.replies:
+    if not site.replies:
         return
     if site.next and site.next.role == "assistant":
         return  # a turn is judged whole, at its last message

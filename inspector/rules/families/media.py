@@ -13,7 +13,7 @@ from inspector.base.sharing import to_list
 from inspector.base.values import Object, as_object, as_text, dig, without
 from inspector.rules.examples import DOCUMENT, case, user
 from inspector.rules.repairs.common_fixes import guess, removing, setting_to
-from inspector.rules.rule import Family, Fix, Problem, Problems, error_if
+from inspector.rules.rule import SIZE, Family, Fix, Problem, Problems, error_if
 from inspector.rules.sites import BlockSite, RequestSite, RuleContext
 
 family = Family("Images and documents")
@@ -227,7 +227,7 @@ def many_images(site: RequestSite) -> Problems:
     most = limits["images_small_context" if model and model.context <= _SMALL_WINDOW else "images"]
     if len(images) > most:
         first_too_many, _ = images[most]
-        yield Problem(first_too_many, f"There are {len(images)} images, and the limit is {most}.")
+        yield Problem(first_too_many, f"There are {len(images)} images, and the limit is {most}.", subject=SIZE)
     for path, image in images:
         side = max(image.width, image.height) if image else 0
         passed = [limits[name] for name in ("many_images_side", "many_images_side_before") if side > limits[name]]
@@ -237,6 +237,7 @@ def many_images(site: RequestSite) -> Problems:
                 f"With more than {many} images, a side of {side:,} pixels is over {passed[0]:,}.",
                 error_code="image_dimensions_too_large",
                 severity=error_if(side > limits["many_images_side"]),
+                subject=SIZE,
             )
 
 

@@ -19,7 +19,7 @@ from inspector.rules.api_types import PARAMETERS
 from inspector.rules.examples import MARK, SEARCH, Repeated, case, user
 from inspector.rules.repairs.common_fixes import guess, removing, setting_to
 from inspector.rules.repairs.feature_removal import letting_model_choose
-from inspector.rules.rule import Family, Problem, Problems, error_if
+from inspector.rules.rule import SIZE, Family, Problem, Problems, error_if
 from inspector.rules.sites import BlockSite, ParameterSite, RequestSite, RuleContext, ToolSite
 
 family = Family("Parameters")
@@ -193,6 +193,7 @@ def prompt_too_long(site: RequestSite) -> Problems:
         f"The prompt {verdict} too long: {sizes}.",
         api_message=f"prompt is too long: … tokens > {window} maximum",
         severity=error_if(tokens > _FAR_BEYOND * possible),
+        subject=SIZE,
     )
 
 
@@ -206,7 +207,7 @@ def request_too_large(site: RequestSite) -> Problems:
     megabytes = site.setting.catalog.body_limits[site.setting.platform or "anthropic"]
     if size > megabytes * 2**20 and site.thread is None:
         message = f"The body has {byte_size(size)}, and the limit is {megabytes} MB. Send less media, or smaller."
-        yield Problem((), message, error_code="request_too_large", status=413)
+        yield Problem((), message, error_code="request_too_large", status=413, subject=SIZE)
 
 
 @family.parameter("stop_sequences", failing=case(stop_sequences=["\n"]), passing=case(stop_sequences=["END"]))

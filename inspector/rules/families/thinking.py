@@ -235,9 +235,10 @@ def stale_thinking(site: RequestSite) -> Problems:
     message = f"{_CHANGES[first.reason]} since request {first.origin.number}, which invalidates this thinking"
     if len(stale) > 1:
         message += f", and {len(stale) - 1} after it"
+    subject = (first.reason, len(stale) > 1)
     behaviour = site.request.get(*_BEHAVIOUR)
     if behaviour == "drop_block":
-        yield Problem(first.path, f"{message}; the API drops it.", severity="note")
+        yield Problem(first.path, f"{message}; the API drops it.", severity="note", subject=subject)
         return
     unchecked = setting.has_quirk("unchecked-on-bedrock") and setting.on_bedrock
     unchecked = unchecked or is_claude_codes(site.request)
@@ -253,6 +254,7 @@ def stale_thinking(site: RequestSite) -> Problems:
         api_message=api_message,
         severity=error_if(behaviour == "error" or always_checked),
         fix=_removing_from(int(first.path[1])) if setting.thinking_off else _dropping_stale(setting.thinking),
+        subject=subject,
     )
 
 

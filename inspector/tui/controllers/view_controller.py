@@ -74,7 +74,8 @@ class ViewController(Controller):
         await self._show_costs(bill_first=True)
 
     async def _show_costs(self, bill_first: bool) -> None:
-        from inspector.present.cost.cost_pages import CostPage, CostPages
+        from inspector.present.cost.cost_pages import CostPages
+        from inspector.present.cost.trees import CostPage
         from inspector.tui.screens.cost_screen import CostScreen
 
         workspace = self.workspace

@@ -9,8 +9,8 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.screen import Screen
 
-from inspector.present.cost.cost_pages import CostPage, CostPages
-from inspector.present.cost.trees import Branch, FigureTree, LogPlace, TreeLayout, depth_below
+from inspector.present.cost.cost_pages import CostPages
+from inspector.present.cost.trees import Branch, CostPage, FigureTree, LogPlace, TreeLayout, depth_below
 from inspector.present.spans import Spans, stacked
 from inspector.tui.widgets.hints import KeyHint, KeyHints
 from inspector.tui.widgets.plain import Items, Prose

@@ -3,24 +3,24 @@
 from collections.abc import Iterable
 from itertools import islice
 
-from inspector.api.path import spell
 from inspector.api.request import Request
 from inspector.editing.view import View
 from inspector.present.report.explanations import caching_explained, edit_explained, finding_explained
-from inspector.present.report.finding_words import fix_offer
+from inspector.present.report.finding_words import finding_place, fix_offer
 from inspector.present.request.differences import difference_lines
 from inspector.present.spans import HANG, Spans, sentence, sliced, stacked
-from inspector.rules.rule import GLYPHS, Finding
+from inspector.rules.rule import Finding
 from inspector.tui.highlight import highlighted
+from inspector.tui.keys import FIX_KEY
 
 # A finding as one line of a list.
 
 
 def finding_line(finding: Finding, *, with_fix: bool) -> Spans:
-    place = f"{GLYPHS[finding.severity]} {spell(finding.path) or 'request'}  "
+    place = f"{finding_place(finding)}  "
     line = ((place, finding.severity), *sentence(finding.message))
     if finding.fix and with_fix:
-        line += fix_offer(finding.fix)
+        line += fix_offer(finding.fix, FIX_KEY)
     return line
 
 

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from textual import work
 
-from inspector.present.report.log_summary import headline, ranking, waste_lines
 from inspector.present.report.request_rows import (
     RequestRow,
     in_words,
@@ -13,6 +12,7 @@ from inspector.present.report.request_rows import (
     request_rows,
     request_table,
 )
+from inspector.present.report.summaries import headline, ranking, waste_lines
 from inspector.present.spans import DOT, Spans, stacked
 from inspector.session.report import Report
 from inspector.session.session import Session
@@ -55,11 +55,12 @@ class RequestTable(TableScreen[RequestRow, Report]):
     async def _show_totals(self, reports: list[Report], *, is_filtered: bool) -> None:
         """Sums up in a thread, since a long log's totals take longer than a key may."""
         summed = await asyncio.to_thread(totals, reports)
+        causes = await asyncio.to_thread(ranking, reports)
+        causes += await asyncio.to_thread(waste_lines, reports)
         heading = self._heading
         if is_filtered:
             heading += ", filtered"
         lines: list[Spans] = [((heading, "bold"), DOT, (headline(summed), ""))]
-        causes = [*ranking(summed), *waste_lines(summed)]
         for cause in causes[: self.app.size.height // _LINES_PER_CAUSE]:
             lines.append(((f"▲ {cause}", "warning"),))
         self.summary.show(stacked(lines))

@@ -17,6 +17,7 @@ from inspector.present.cost.session_rows import (
 from inspector.present.spans import Spans, stacked
 from inspector.spending.sessions import sessions_under
 from inspector.spending.summary import SessionSummary
+from inspector.tui.keys import BILL_KEY
 from inspector.tui.screens.table_screen import TableScreen
 
 
@@ -50,7 +51,7 @@ class SessionsScreen(TableScreen[SessionSummary, Path]):
         return [summary for summary in rows if matches(summary, words)]
 
     def detail_of(self, row: SessionSummary | None) -> Spans:
-        return session_detail(row) if row else (("No session matches.", "dim"),)
+        return session_detail(row, BILL_KEY) if row else (("No session matches.", "dim"),)
 
     def answer_for(self, row: SessionSummary) -> Path:
         return row.file

@@ -13,6 +13,7 @@ from inspector.present.request import callouts
 from inspector.present.spans import Spans, sentence
 from inspector.rules.rule import Finding, Severity
 from inspector.session.diff import Difference
+from inspector.tui.keys import FIX_KEY
 from inspector.tui.sides.rows import MOST_BLOCKS, Row, Rows
 
 _MOST_FINDINGS = 3  # on one row; the list of problems has them all
@@ -168,7 +169,7 @@ class Annotations:
         first_fixable = next((finding for finding in findings if finding.fix), None)  # the one that `f` takes
         for finding in findings[:_MOST_FINDINGS]:
             with_fix = finding is first_fixable and self._rows.look.shows_fixes
-            spans = callouts.finding_callout(finding, with_fix=with_fix)
+            spans = callouts.finding_callout(finding, fix_key=FIX_KEY if with_fix else None)
             yield Callout(spans, ground=_GROUNDS[finding.severity])
         if more := len(findings[_MOST_FINDINGS:]):
             yield Callout(((f"{plural(more, 'more problem')} here; Tab lists them", "dim"),))

@@ -9,15 +9,17 @@ from textual.widget import Widget
 
 from inspector.api.wording import excerpt
 from inspector.editing.view import View
+from inspector.present.cost.trees import CostPage
 from inspector.present.lines import one_line, spread, width_of
 from inspector.present.report.cache_use import edit_verdict
 from inspector.present.report.finding_words import finding_counts
-from inspector.present.report.how_it_fared import has_failed, request_verdict, usage_of
-from inspector.present.report.log_summary import LogTroubles
+from inspector.present.report.how_it_fared import request_verdict, usage_of
 from inspector.present.report.request_rows import agent_of
+from inspector.present.report.summaries import LogTroubles
 from inspector.present.spans import DOT, Spans, separated
 from inspector.session.report import Report
 from inspector.session.session import Session
+from inspector.tui.keys import CONTEXT_KEY
 from inspector.tui.widgets.plain import Prose
 from inspector.tui.widgets.timeline import Timeline
 
@@ -26,6 +28,7 @@ _SHORTEST_WITH_TIMELINE = 16  # lines of screen
 _FEW = 8  # requests: their bars need no height to be compared
 _PROGRESS_CELLS = 12
 _SHORTEST_LABEL = 60  # cells for what a request is, before its usage gets any
+_TO_COMPACTIONS = (CONTEXT_KEY, str(CostPage.COMPACTIONS.number))  # the keys that lead there
 
 
 class LogStatus(Struct, frozen=True):
@@ -100,7 +103,7 @@ class RequestHeader(Widget):
         if not counts and is_about_log and is_loaded:
             counts = self._troubles.waste()
         if not counts:
-            counts = finding_counts(view.findings, call_failed=not view.effect and has_failed(view.report))
+            counts = finding_counts(view.findings, call_failed=not view.effect and view.report.status.is_failure)
         if not counts and is_loaded and not view.report.exchange.approximate:
             return (("✔", "good"),)
         return separated(counts, ("  ", ""))
@@ -152,7 +155,7 @@ def _verdict(view: View, status: LogStatus) -> Spans:
     effect = view.effect
     if effect is None:
         if status.is_traffic:
-            return request_verdict(view.report, status.session.reports)
+            return request_verdict(view.report, status.session.reports, _TO_COMPACTIONS)
         return ()
     if status.unsent and not view.report.against and not effect.stale:
         return ()  # the original never reached the cache, and nothing came before it

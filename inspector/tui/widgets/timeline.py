@@ -15,7 +15,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from inspector.present.lines import padded, spread
-from inspector.present.report.how_it_fared import NO_MARK, event_of, has_failed, mark_of
+from inspector.present.report.how_it_fared import NO_MARK, event_of, mark_of
 from inspector.present.report.request_rows import agent_of
 from inspector.present.spans import Span, Spans
 from inspector.session.labels import fold_counts
@@ -193,6 +193,6 @@ def _foot(report: Report, floor: int) -> _BarCell:
     """All that a request which cost nothing has of a bar."""
     if floor > 0:
         return _BarCell()
-    if has_failed(report):
+    if report.status.is_failure:
         return _BarCell("▁", "error")
     return _BarCell("▁", "line")

@@ -1,0 +1,112 @@
+"""One status for a request, and one way to word its figures, wherever they are shown."""
+
+import pytest
+
+from inspector.api.wording import dollars, request_numbers
+from inspector.present.report.request_rows import matches, request_rows, request_table
+from inspector.present.report.summaries import LogTroubles
+from inspector.present.spans import text_of
+from inspector.rules.examples import AGAIN, ANSWER, ASK, MARK, user
+from inspector.session.labels import Labeller
+from inspector.session.losses import misses_by_kind
+from inspector.session.report import Status
+from inspector.session.totals import totals
+from tests.support.helpers import LONG, analysed, answered, at, body, write_log
+
+REFUSED = {"request": body(ASK), "status": 529, "response": {"type": "error", "error": {"message": "Overloaded"}}}
+
+
+def line_of(report):
+    [row] = request_rows([report], Labeller())
+    table = request_table([row])
+    table.fit(80)
+    return text_of(table.line(row))
+
+
+def test_each_request_has_one_status_and_is_counted_once():
+    reports = analysed(answered(body(ASK), input_tokens=10), REFUSED, {"request": body(ASK, max_tokens=-1)})
+    assert [report.status for report in reports] == [Status.BILLED, Status.REFUSED, Status.INVALID]
+    summed = totals(reports)
+    assert (summed.requests, summed.failed, summed.rejected, summed.all_requests) == (1, 1, 1, 3)
+    troubles = LogTroubles()
+    troubles.take(reports[:2])
+    troubles.take(reports)
+    assert list(map(text_of, troubles.counts())) == ["✖ 2 errors"]
+
+
+@pytest.mark.parametrize(("simulated", "tokens"), [(False, "3,011"), (True, "~3,010")])
+def test_the_table_marks_simulated_figures_as_estimates(simulated, tokens):
+    [report] = analysed(answered(body(ASK), input_tokens=3_011) | {"simulated": simulated})
+    *_, shown_tokens, cost = line_of(report).split()
+    assert (shown_tokens, cost.startswith("~")) == (tokens, simulated)
+
+
+def test_a_refusal_is_brief_in_the_table_and_is_found_as_an_error():
+    reports = analysed(REFUSED, answered(body(AGAIN), input_tokens=10))
+    assert "✖ 529: Overloaded" in line_of(reports[0])
+    assert [matches(row, ["error"]) for row in request_rows(reports, Labeller())] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("numbers", "words"),
+    [
+        ([7], "request 7"),
+        ([2, 3, 5], "requests 2-3, 5"),
+        ([2, 3, 4, 6, 8, 10, 12, 14, 16, 18], "requests 2-4, 6, 8, 10, 12, 14 and 2 more"),
+    ],
+)
+def test_numbers_of_requests(numbers, words):
+    assert request_numbers(numbers) == words
+
+
+@pytest.mark.parametrize(
+    ("amount", "options", "words"),
+    [
+        (0.034, {}, "$0.03"),
+        (0.034, {"estimated": True, "decimals": 3}, "~$0.034"),
+        (0.0034, {"part_of": 0.2}, "$0.0034"),
+        (0.0034, {"part_of": 5}, "<$0.01"),
+        (0.00004, {}, "<$0.0001"),
+        (0, {}, "$0.00"),
+    ],
+)
+def test_amounts_of_money(amount, options, words):
+    assert dollars(amount, **options) == words
+
+
+def test_misses_of_tools_whose_names_differ_by_a_digit_are_not_one_miss():
+    def request(second, first_says, second_says):
+        tools = [
+            {"name": name, "description": says, "input_schema": {"type": "object"}}
+            for name, says in (("search_v1", first_says), ("search_v2", second_says))
+        ]
+        return at(second, body(ASK, tools=tools, system=LONG, cache_control=MARK))
+
+    reports = analysed(request(0, "a", "a"), request(10, "b", "a"), request(20, "b", "b"), request(30, "c", "b"))
+    assert [group.numbers for group in misses_by_kind(reports)] == [[2, 4], [3]]
+
+
+def test_a_pause_that_no_lifetime_covers_is_another_miss_than_a_short_one():
+    turns = [ASK, ANSWER, AGAIN, ANSWER, user("Third."), ANSWER, user("Fourth.")]
+    seconds = (0, 600, 2_000, 9_000)
+    records = [
+        at(second, body(*turns[: 2 * n + 1], system=LONG, cache_control=MARK)) for n, second in enumerate(seconds)
+    ]
+    assert [group.numbers for group in misses_by_kind(analysed(*records))] == [[2, 3], [4]]
+
+
+def test_a_finding_whose_size_grows_is_listed_once(cli):
+    def short(words):
+        return {"request": body(ASK, system=[{"type": "text", "text": "word " * words, "cache_control": MARK}])}
+
+    printed = cli("check", write_log([short(5), short(50)])).out
+    assert (printed.count("Nothing is cached"), "requests 1-2" in printed) == (1, True)
+
+
+def test_a_request_that_would_be_rejected_loses_nothing_on_the_bill(cli):
+    first = at(0, body(ASK, system=LONG, cache_control=MARK))
+    invalid = at(10, body(ASK, ANSWER, AGAIN, system=LONG + " Be brief.", cache_control=MARK, max_tokens=-1))
+    assert analysed(first, invalid)[1].lost_cache
+    log = write_log([first, invalid])
+    assert "0 misses" in cli("cache", log).out
+    assert "lost to cache misses" not in cli("cost", log).out
