@@ -14,7 +14,7 @@ from inspector.editing.workspace import Workspace
 from inspector.logs.log import Log
 from inspector.tui.app import Inspector
 from inspector.tui.host import Start
-from inspector.tui.modes import Mode
+from inspector.tui.keys import Mode
 from inspector.tui.options import Options
 from inspector.tui.widgets.hints import event_name
 

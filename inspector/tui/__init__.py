@@ -1,1 +1,1 @@
-"""Textual screens and widgets. They display results and decide nothing about the API."""
+"""The app: its main screen, keys, controllers and widgets. It displays results and decides nothing about the API."""

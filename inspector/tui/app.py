@@ -11,8 +11,8 @@ from inspector.editing.preferences import load_preferences
 from inspector.editing.workspace import Workspace, new_request
 from inspector.tui import gc_tuning
 from inspector.tui.host import Start
+from inspector.tui.keys import Mode
 from inspector.tui.main_screen import MainScreen
-from inspector.tui.modes import Mode
 from inspector.tui.options import Options
 from inspector.tui.terminal_watch import TerminalWatch
 from inspector.tui.theme import DARK, LIGHT
@@ -36,7 +36,7 @@ class Inspector(App[None]):
         *,
         agent: "DebugRun | None" = None,
     ) -> None:
-        """With `agent`, it begins as the debugger of that."""
+        """Makes the app. With `agent` it begins as that run's debugger, and `start` has no effect."""
         super().__init__()
         preferences = load_preferences()
         self.register_theme(DARK)

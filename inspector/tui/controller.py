@@ -11,7 +11,7 @@ from inspector.api.path import Path
 from inspector.editing.view import View
 from inspector.editing.workspace import Workspace
 from inspector.tui.host import Errand, Host
-from inspector.tui.modes import Fact, Mode
+from inspector.tui.keys import Fact, Mode
 
 if TYPE_CHECKING:
     from inspector.live.debug.debug_run import DebugRun

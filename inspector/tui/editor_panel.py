@@ -15,7 +15,7 @@ from inspector.editing.buffer import Buffer, is_large
 from inspector.editing.external_editor import run_editor, saved_text, without_added_newline
 from inspector.present.spans import sentence, stacked
 from inspector.tui.host import Host
-from inspector.tui.modes import Mode
+from inspector.tui.keys import Mode
 from inspector.tui.screens.dialogs import Page
 
 if TYPE_CHECKING:

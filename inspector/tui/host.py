@@ -16,8 +16,7 @@ from inspector.api.path import Path
 from inspector.editing.draft import Edit
 from inspector.editing.view import View
 from inspector.editing.workspace import Tracking, Workspace
-from inspector.tui.keys import Key
-from inspector.tui.modes import Mode, Situation
+from inspector.tui.keys import Key, Mode, Situation
 from inspector.tui.options import Options
 from inspector.tui.sides.look import Side
 

@@ -29,8 +29,7 @@ from inspector.session.effect import Effect
 from inspector.tui.controller import Controller
 from inspector.tui.editor_panel import EditorPanel
 from inspector.tui.host import Errand, Pasted, RequestRows
-from inspector.tui.keys import ALL_KEYS, Key
-from inspector.tui.modes import Fact, Mode, Situation
+from inspector.tui.keys import ALL_KEYS, Fact, Key, Mode, Situation
 from inspector.tui.options import Options
 from inspector.tui.screens.dialogs import TypingDialog
 from inspector.tui.widgets import footer

@@ -21,7 +21,7 @@ class TypeAhead:
     def __init__(
         self, app: App[None], deliver: Callable[[Event], Awaitable[None]], is_preparing: Callable[[], bool]
     ) -> None:
-        """`is_preparing` tells whether an action is about to show something that takes keys."""
+        """Passes keys to `deliver`, except while `is_preparing` says that something is about to take them."""
         self._app = app
         self._deliver = deliver
         self._is_preparing = is_preparing

@@ -15,7 +15,7 @@ from inspector.rules.examples import AGAIN, ASK, assistant, system, tool, user
 from scripts.loopback import refusal, whole
 from tests.live.test_debugger import BRIEF, debugging, inserting, reports
 from tests.support.helpers import body
-from tests.tui import test_debugging as app
+from tests.tui.controllers import test_debug_controller as app
 
 COUNT = "/v1/messages/count_tokens"
 BATCH = "/v1/messages/batches"

@@ -19,7 +19,7 @@ from inspector.tui.app import Inspector
 from scripts.pilot import using
 from scripts.terminal import terminal
 from tests.support.helpers import INSPECTOR, body, write
-from tests.tui.test_debugging import AGENT, debugging, post
+from tests.tui.controllers.test_debug_controller import AGENT, debugging, post
 
 ENDINGS = [signal.SIGHUP, signal.SIGTERM, signal.SIGKILL]
 

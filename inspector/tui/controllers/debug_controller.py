@@ -10,7 +10,7 @@ from inspector.base.errors import InputError
 from inspector.present.carried_edits import edit_line
 from inspector.present.spans import Spans, sentence, stacked
 from inspector.tui.controller import Controller, flow
-from inspector.tui.modes import Fact
+from inspector.tui.keys import Fact
 from inspector.tui.screens.dialogs import Choose, Menu, MenuEntry, Page
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ class DebugController(Controller):
 
     @flow
     async def action_answer(self) -> None:
-        from inspector.tui.debugging.dialogs import ask_for_answer
+        from inspector.tui.debugging.debug_dialogs import ask_for_answer
 
         if self.pane.other_hold:
             await self._ask_about_other_call()
@@ -64,20 +64,22 @@ class DebugController(Controller):
             self.pane.release(answer)
 
     async def _ask_about_other_call(self) -> None:
-        from inspector.tui.debugging import words
+        from inspector.tui.debugging import debug_lines
 
         hold = self.pane.other_hold
         assert hold
         offers = {"enter": "let it go", "r": "refuse it"}
-        if key := await self.ask(Page(words.call_name(hold.call), words.other_call_page(hold), offers, "not now")):
+        if key := await self.ask(
+            Page(debug_lines.call_name(hold.call), debug_lines.other_call_page(hold), offers, "not now")
+        ):
             self.pane.run.debugger.release_other(hold, refused=key == "r")
 
     @flow
     async def action_policy(self) -> None:
-        from inspector.tui.debugging import words
+        from inspector.tui.debugging import debug_lines
 
-        policies = list(words.POLICIES)
-        entries = [MenuEntry(policy[0], policy, words.POLICIES[policy], policy) for policy in policies]
+        policies = list(debug_lines.POLICIES)
+        entries = [MenuEntry(policy[0], policy, debug_lines.POLICIES[policy], policy) for policy in policies]
         menu = Menu("What to hold", entries, start=policies.index(self.pane.run.debugger.policy))
         chosen = await self.ask(menu)
         if chosen:
@@ -103,8 +105,8 @@ class DebugController(Controller):
 
     @flow
     async def action_output(self) -> None:
-        from inspector.tui.debugging import words
-        from inspector.tui.debugging.dialogs import OutputPage, output_spans
+        from inspector.tui.debugging import debug_lines
+        from inspector.tui.debugging.debug_dialogs import OutputPage, output_spans
 
         run = self.pane.run
         if not run.command:
@@ -114,7 +116,7 @@ class DebugController(Controller):
             await self.ask(Page("No command", line))
         else:
             text = output_spans(run, len(run.output)) or sentence("It has printed nothing.", "dim")
-            await self.ask(OutputPage(words.title(run), text))
+            await self.ask(OutputPage(debug_lines.title(run), text))
 
     async def may_quit(self) -> bool:
         if self._pane is None:

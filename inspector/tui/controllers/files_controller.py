@@ -25,7 +25,7 @@ from inspector.tui import gc_tuning
 from inspector.tui.controller import Controller, flow
 from inspector.tui.draft_offers import offer_backup, offer_for_open_file
 from inspector.tui.host import Errand, Pasted, Place
-from inspector.tui.modes import Mode
+from inspector.tui.keys import Mode
 from inspector.tui.screens.dialogs import Page, file_picker, nearby_files
 from inspector.tui.screens.welcome import Offer, Welcome
 
@@ -107,8 +107,8 @@ class FilesController(Controller):
             offers.append(Offer("Recent", file.name, short_name(file.parent), opener, transcript=transcript))
         transcripts = recent_transcripts(_RECENT)
         if transcripts:
-            choose = self._choose_session
-            offers.append(Offer("Claude Code", "All sessions…", "by cost, with what cache misses lost", choose))
+            hint = "by cost, with what cache misses lost"
+            offers.append(Offer("Claude Code", "All sessions…", hint, self._choose_session))
         for file in transcripts:
             offers.append(Offer("Claude Code", file.stem[:8], "", partial(self.open_file, file), transcript=file))
         return offers

@@ -22,7 +22,7 @@ from inspector.rules.fixing import repair
 from inspector.rules.rule import Finding
 from inspector.session.session import Session
 from inspector.tui.controller import Controller, flow
-from inspector.tui.modes import Fact, Mode
+from inspector.tui.keys import Fact, Mode
 from inspector.tui.screens import pages
 from inspector.tui.screens.dialogs import Page
 from inspector.tui.screens.pages import finding_line

@@ -17,7 +17,7 @@ from inspector.present.spans import Spans, sentence, stacked
 from inspector.tui.controller import Controller, flow
 from inspector.tui.highlight import highlighted
 from inspector.tui.host import Errand
-from inspector.tui.modes import Fact
+from inspector.tui.keys import Fact
 from inspector.tui.screens.dialogs import Choose
 from inspector.tui.widgets.plain import Prose, framed
 

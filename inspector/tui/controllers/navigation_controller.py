@@ -11,7 +11,7 @@ from inspector.session.report import Report
 from inspector.session.subagents import path_of_call, subagents_at, subagents_in
 from inspector.tui.controller import Controller, flow
 from inspector.tui.host import Errand, Place
-from inspector.tui.modes import Fact
+from inspector.tui.keys import Fact
 from inspector.tui.screens.dialogs import Ask, Choose
 
 _REQUEST_NUMBER = re.compile(r"#\s*(\d{1,9})")

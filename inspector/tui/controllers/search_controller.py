@@ -13,7 +13,7 @@ from inspector.editing.view import View
 from inspector.session.report import Report
 from inspector.session.search import Search, SearchMatch
 from inspector.tui.controller import Controller, flow
-from inspector.tui.modes import Fact, Mode
+from inspector.tui.keys import Fact, Mode
 from inspector.tui.screens.dialogs import Ask
 
 

@@ -19,7 +19,7 @@ from inspector.prompt.calls import Call
 from inspector.prompt.prompt import Prompt
 from inspector.rules.rule import Finding
 from inspector.tui.controller import Controller, flow
-from inspector.tui.modes import Fact, Mode
+from inspector.tui.keys import Fact, Mode
 from inspector.tui.screens import pages
 from inspector.tui.screens.dialogs import AskForReply, Page
 from inspector.tui.screens.pages import finding_line

@@ -100,7 +100,7 @@ class ViewController(Controller):
         if len(self.workspace.reports) == 1 and not view.effect:
             self.say("There is nothing to compare with: this is the only request, and it is not edited.")
             return
-        new = _whole(view.report)
+        new = view.report.whole_exchange
         new_name = f"request {view.report.number}"
         if view.effect:
             new = Exchange(view.request)
@@ -108,7 +108,7 @@ class ViewController(Controller):
         report = await self._choose_other(new_name)
         if report is None:
             return
-        old = _whole(report)
+        old = report.whole_exchange
         if view.effect and report is view.report:  # a draft has no reply to compare with
             old = Exchange(report.request)
         old_name = f"request {report.number}" if self.workspace.is_traffic else "as opened"
@@ -135,8 +135,3 @@ class ViewController(Controller):
 
     def action_end_comparison(self) -> None:
         self._comparison_ended.set()
-
-
-def _whole(report: Report) -> Exchange:
-    """The report's exchange, with the messages that a thread stores on the server."""
-    return report.whole_exchange

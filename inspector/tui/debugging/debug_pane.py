@@ -10,12 +10,12 @@ from inspector.live.call import LiveCall
 from inspector.live.debug.debug_run import DebugRun
 from inspector.live.debug.debugger import HeldCall, HeldOtherCall, Hold
 from inspector.live.offline.answers import SimulatedAnswer
-from inspector.tui.debugging import words
-from inspector.tui.debugging.calls import AgentCalls, OpenHold, PendingCall
-from inspector.tui.debugging.dialogs import FirstCallScreen, output_spans
+from inspector.tui.debugging import debug_lines
+from inspector.tui.debugging.agent_calls import AgentCalls, OpenHold, PendingCall
+from inspector.tui.debugging.debug_dialogs import FirstCallScreen, output_spans
 from inspector.tui.draft_offers import offer_for_held_request
 from inspector.tui.host import Host
-from inspector.tui.modes import Mode
+from inspector.tui.keys import Mode
 from inspector.tui.widgets.plain import Prose, framed
 
 _POLL = 0.08  # seconds between looks at the proxy: smooth for a streaming reply
@@ -49,7 +49,7 @@ class DebugPane(Widget):
         self._banner = Prose(most=3)
 
     def compose(self) -> ComposeResult:
-        self.border_title = framed(words.title(self.run))
+        self.border_title = framed(debug_lines.title(self.run))
         yield self._output
         yield self._state
         yield self._banner
@@ -88,8 +88,8 @@ class DebugPane(Widget):
         elif self._debugger.held:
             lines = 0  # the request needs the room, and the agent is waiting anyway
         self._output.show(output_spans(self.run, lines, width=self.content_size.width))
-        self._state.show(words.state_line(self.run))
-        self._banner.show(words.hold_line(self._debugger.held))
+        self._state.show(debug_lines.state_line(self.run))
+        self._banner.show(debug_lines.hold_line(self._debugger.held))
         while self.run.warnings:
             self._host.say(self.run.warnings.popleft(), "warning")
 
@@ -145,14 +145,14 @@ class DebugPane(Widget):
         return isinstance(self._calls.pending, OpenHold) or not workspace.draft.edited
 
     def _shows_pending(self) -> bool:
-        return (
-            self._host.workspace is self._calls.workspace and self._host.workspace.report is self._calls.pending_report
-        )
+        workspace = self._host.workspace
+        return workspace is self._calls.workspace and workspace.report is self._calls.pending_report
 
     def _show_newest(self, workspace: Workspace) -> None:
         workspace.number = len(workspace.reports)
         self._host.open(workspace)
-        if self._host.view.answer and self._host.view.answer.content and not self._host.view.miss:
+        view = self._host.view
+        if view.answer and view.answer.content and not view.miss:
             self._host.go_to(REPLY)
 
     # The held request
@@ -167,6 +167,7 @@ class DebugPane(Widget):
         return False
 
     def release(self, answer: SimulatedAnswer | None) -> None:
+        """Lets the held request go as the draft now stands, or gives the agent `answer` and sends nothing."""
         opened = self._calls.pending
         assert isinstance(opened, OpenHold)
         draft = self._host.workspace.draft

@@ -11,8 +11,7 @@ from textual.containers import Horizontal
 from inspector.present.lines import wrap
 from inspector.present.request.piece import SIGNS
 from inspector.present.spans import HANG, Spans, stacked
-from inspector.tui.keys import KEYS, shown
-from inspector.tui.modes import Fact, Mode
+from inspector.tui.keys import KEYS, Fact, Mode, shown
 from inspector.tui.screens.dialogs import Dialog
 from inspector.tui.widgets.hints import KeyHint
 from inspector.tui.widgets.plain import Prose

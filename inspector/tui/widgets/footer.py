@@ -2,8 +2,7 @@
 
 from typing import NamedTuple
 
-from inspector.tui.keys import key_for
-from inspector.tui.modes import Fact, Mode, Situation
+from inspector.tui.keys import Fact, Mode, Situation, key_for
 from inspector.tui.widgets.hints import KeyHint
 
 

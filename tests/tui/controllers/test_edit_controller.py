@@ -9,7 +9,7 @@ import pytest
 from textual.events import Paste
 
 from inspector.rules.examples import AGAIN, ANSWER, ASK, CALL, SEARCH, TOOLS, reminder, user
-from inspector.tui.modes import Mode
+from inspector.tui.keys import Mode
 from scripts import pilot
 from tests.support.helpers import LONG, MISPLACED, TOUR, answered, body, write, write_log
 

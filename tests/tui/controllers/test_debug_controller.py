@@ -11,6 +11,7 @@ from threading import Event
 
 import aiohttp
 
+from inspector.lessons.courses import lessons_named
 from inspector.live.debug.debug_run import DebugRun
 from inspector.live.debug.debugger import Debugger, HoldPolicy
 from inspector.live.journal import Journal
@@ -146,3 +147,13 @@ async def test_the_screen_follows_an_edited_first_call_that_it_never_saw_in_flig
         gate.set()
         await person.see("Noted.")
         assert person.main.cursor == ("reply",)
+
+
+async def test_a_lesson_starts_no_second_agent_beside_the_one_that_is_debugged(server):
+    lesson = lessons_named("debugger")
+    async with debugging(body(ASK, RULE, AGAIN)) as (person, run):
+        await person.see("s let go")
+        await person.main.delegate(lesson)
+        await person.press("space " * len(lesson.steps))
+        await person.see("This task runs an agent of its own")
+        assert len(run.debugger.held) == 1

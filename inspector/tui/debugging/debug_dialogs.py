@@ -16,7 +16,7 @@ from inspector.live.offline.scripted_replies import written_answer
 from inspector.live.record.upstreams import why_nothing_came
 from inspector.present.spans import Spans, sentence, stacked
 from inspector.prompt.prompt import Prompt
-from inspector.tui.debugging import words
+from inspector.tui.debugging import debug_lines
 from inspector.tui.host import Host
 from inspector.tui.keys import key_for
 from inspector.tui.screens.dialogs import AskForReply, Choose, Menu, MenuEntry, Page
@@ -62,20 +62,20 @@ class FirstCallScreen(Screen[None]):
         hints = [KeyHint("P", "hold"), KeyHint("q", "quit")]
         if self._run.command:
             with VerticalScroll(self._output) as pane:
-                pane.border_title = framed(words.title(self._run))
+                pane.border_title = framed(debug_lines.title(self._run))
                 pane.anchor()
         else:
             hints.insert(0, KeyHint("y", "copy"))
         yield KeyHints(hints, id="footer")
 
     def update(self) -> None:
-        self._explanation.show(stacked([*self._situation(), (), words.state_line(self._run)]))
+        self._explanation.show(stacked([*self._situation(), (), debug_lines.state_line(self._run)]))
         self._output.show(output_spans(self._run, _OUTPUT_WHILE_WAITING))
 
     def _situation(self) -> list[Spans]:
         run = self._run
         if run.debugger.held:
-            return [words.hold_line(run.debugger.held)]
+            return [debug_lines.hold_line(run.debugger.held)]
         if run.status is not None:
             reasons = [sentence(reason, "dim") for reason in why_nothing_came(run.recorder.upstreams)]
             return [sentence("The command has ended, and no Messages API call came through.", "bold"), *reasons]

@@ -1,12 +1,13 @@
-"""The remedies in the app: the list, the two timelines, and `f` on a miss."""
+"""Problems and remedies in the app: their lists, the two timelines, and `f` on a miss."""
 
 from threading import Event
 
 from inspector.advice.adviser import Adviser
-from inspector.tui.modes import Mode
+from inspector.editing.follower import LogFollower
+from inspector.tui.keys import Mode
 from scripts.pilot import using
 from tests.support.agents import OLD_SONNET, chat, clock, history, text
-from tests.support.helpers import write_log
+from tests.support.helpers import MISPLACED, write_log
 
 SMALL = (80, 24)
 
@@ -83,3 +84,40 @@ async def test_f_uses_only_what_the_model_has():
         await person.press("enter")
         await person.until(lambda: person.main.view.effect)
         assert person.main.view.request.messages[-1].value == {"role": "user", "content": "The time is 09:01."}
+
+
+async def test_a_problem_is_listed_and_explained():
+    async with using(MISPLACED) as person:
+        await person.press("g tab")
+        assert "problems (" in person.screen
+        await person.press("enter")
+        assert "The API says" in person.screen
+        await person.press("escape")
+        assert (person.main.cursor, "problems (" in person.screen) == (("messages", 5), False)
+
+
+async def test_the_editor_takes_the_keys_from_the_list_of_problems():
+    async with using(MISPLACED) as person:
+        await person.type(":0\n")
+        await person.press("tab e")
+        await person.type("xyz")
+        assert "problems (" not in person.screen
+        assert person.main.editor.editor.text.endswith("xyz")
+
+
+async def test_the_remedies_wait_until_the_whole_log_is_read(monkeypatch):
+    may_read = Event()
+    advance = LogFollower.advance
+
+    def held_back(follower, seconds=None):
+        if may_read.is_set():
+            return advance(follower, seconds)
+        return len(follower.snapshot().reports) < 2 and advance(follower, 0)
+
+    monkeypatch.setattr(LogFollower, "advance", held_back)
+    async with using(write_log(chat(varying=clock)), size=SMALL, loaded=False) as person:
+        await person.pilot.press("I")
+        await person.until(lambda: person.main.mode is Mode.WAITING)
+        assert person.main.workspace.is_loading
+        may_read.set()
+        await person.see("append-system · saves ~$")
