@@ -51,7 +51,7 @@ def _run(command: tuple[object, ...]) -> Measurement:
 
 
 def side_by_side(*commands: tuple[object, ...], runs: int = _RUNS) -> list[Measurement]:
-    """The median of each. They take turns, so that a busy moment slows them alike."""
+    """The median measurement of each command. They take turns, so that a busy moment slows them alike."""
     rounds = [list(map(_run, commands)) for _ in range(runs)]
     measurements = []
     for column in zip(*rounds, strict=True):
@@ -73,7 +73,10 @@ def _shape(name: str, scale: int) -> Path:
 
 
 def all_shapes() -> None:
-    """A HAR file and a cassette have no lines of JSON, so they are measured against the same traffic in a log."""
+    """Times `cache` on every shape of log.
+
+    A HAR file and a cassette have no lines of JSON, so they are measured against the same traffic in a log.
+    """
     loop = _shape("loop", 10)
     for name in shapes.SHAPES:
         large = loop if name == "loop" else _shape(name, 10)

@@ -38,7 +38,8 @@ _HELD_BACK = 24  # lines of the log, which are appended once it is open
 _TURN_WAIT = 0.4  # seconds after which a line is taken to have brought no new request
 _SHORT_LOG = 300  # requests
 _LONG_LOG = 3_000
-_FOLLOWED = 40  # requests that are appended to each
+_FOLLOWED = 20  # requests that are appended to each
+_ROUNDS = 5  # the two take turns, so that a busy moment slows them alike
 _ESCAPE = "\x1b"
 # Each is typed in one burst, and leaves the app as it found it.
 _KEYS = {
@@ -174,7 +175,7 @@ def describe(name: str, timings: AppTimings) -> str:
 
 
 def app_on_shapes() -> None:
-    """A HAR file and a cassette are left out, since no line can be appended to them."""
+    """Times the app on every shape but a HAR file and a cassette, to which no line can be appended."""
     for name in shapes.SHAPES:
         if name not in ("har", "vcr"):
             with TemporaryDirectory() as folder:
@@ -187,6 +188,14 @@ async def _cpu_per_appended_request(log: Path, lines: list[bytes]) -> float:
         return median(cpu for _, cpu in await _follow(user, log, lines))
 
 
+def _cost_of_following(lines: list[bytes], count: int) -> float:
+    """The CPU time for each request that is appended to a log of the first `count` lines."""
+    with TemporaryDirectory() as folder, sandbox(Path(folder), "http://127.0.0.1:9"):
+        log = Path(folder, "log.jsonl")
+        log.write_bytes(b"".join(lines[:count]))
+        return asyncio.run(_cpu_per_appended_request(log, lines[count : count + _FOLLOWED]))
+
+
 def following() -> None:
     """Prints what one more request costs in a short log and in a long one, which should be the same.
 
@@ -194,13 +203,8 @@ def following() -> None:
     """
     gc_tuning.collect_in_small_steps()
     lines = [line.encode() for line in shapes.lines_of("gateway", 11)]
-    costs = []
-    for count in (_SHORT_LOG, _LONG_LOG):
-        with TemporaryDirectory() as folder, sandbox(Path(folder), "http://127.0.0.1:9"):
-            log = Path(folder, "log.jsonl")
-            log.write_bytes(b"".join(lines[:count]))
-            costs.append(asyncio.run(_cpu_per_appended_request(log, lines[count : count + _FOLLOWED])))
-    short, long = costs
+    rounds = [[_cost_of_following(lines, count) for count in (_SHORT_LOG, _LONG_LOG)] for _ in range(_ROUNDS)]
+    short, long = map(median, zip(*rounds, strict=True))
     times = f"{1000 * short:.0f} ms of CPU after {_SHORT_LOG:,} requests, {1000 * long:.0f} ms after {_LONG_LOG:,}"
     print(f"{'following a log':<28}{times} ({long / short:.2f}x)", flush=True)
 

@@ -17,7 +17,7 @@ _REPEATED_KEYS = {"cursor move": "k", "turn step": "[", "request step": ","}
 
 
 def _latencies(folder: Path, messages: int) -> dict[str, float]:
-    """The medians, in seconds."""
+    """The median wait for each key, in seconds."""
     count = _PRESSES + 1
     traffic = tool_loop(count, 100, history=messages // _MESSAGES_A_TURN)
     log = shapes.write(folder / f"history-{messages}.jsonl", as_lines(traffic))

@@ -53,7 +53,7 @@ def _median_ms(url: str, *, growing: bool) -> float:
 
 
 def _serve(pipe: Connection, folder: Path, upstream: str, hold: HoldPolicy | None) -> None:
-    """In a process of its own, as in real use."""
+    """Runs the recorder until it is told to stop. It has a process of its own, as in real use."""
     debugger = Debugger(hold) if hold else None
     with sandbox(folder, upstream), Recorder(Journal(folder / "log.jsonl"), print, debugger=debugger) as recorder:
         pipe.send(recorder.url)

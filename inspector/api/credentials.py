@@ -43,7 +43,10 @@ _SECRET_WORD = re.compile(r"(?<![a-z])(?:key|token|tok|secret|password|sk)(?![a-
 
 
 class Credential(NamedTuple):
-    """A sure one is hidden wherever it stands. Any other may be an ordinary word, so only errors lose it."""
+    """A text that is or may be a secret.
+
+    A sure one is hidden wherever it stands. Any other may be an ordinary word, so only errors lose it.
+    """
 
     text: str
     is_sure: bool
@@ -71,7 +74,7 @@ def _by_its_name(name: str, value: str) -> list[Credential]:
 
 
 def header_credentials(headers: Mapping[str, str]) -> list[Credential]:
-    """Without a scheme such as `Bearer`."""
+    """The credentials in the headers, without a scheme such as `Bearer`."""
     return [credential for name, value in headers.items() for credential in _in_header(name, value.strip())]
 
 
@@ -89,7 +92,7 @@ def _in_header(name: str, value: str) -> list[Credential]:
 
 
 def _password_in(user_and_password: str) -> Credential:
-    """Some servers take their token in the user's place."""
+    """The password, or else the user: some servers take their token in the user's place."""
     user, _, password = user_and_password.partition(":")
     if password:
         return Credential(password, is_sure=True)
@@ -114,7 +117,7 @@ def _secret_parameters(url: str) -> Iterator[tuple[re.Match[str], Credential]]:
 
 
 def _url_credentials(url: str, segments: list[re.Match[str]]) -> list[Credential]:
-    """Each both as it is written and decoded, since a server may quote either."""
+    """The secrets of a URL, each both as it is written and decoded, since a server may quote either."""
     found = [_by_its_look(segment[0]) for segment in segments]
     found += [credential for _, credential in _secret_parameters(url)]
     if user := _parts_of(url)["user"]:
@@ -129,13 +132,16 @@ def _without(url: str, spans: list[tuple[int, int]]) -> str:
 
 
 def _server_segments(url: str) -> list[re.Match[str]]:
-    """Only those that look like a token, since a request cannot be sent again once its server's URL has a gap."""
+    """The parts of an MCP server's path that look like a token.
+
+    No others are hidden, since a request cannot be sent again once its server's URL has a gap.
+    """
     segments = _SEGMENT.finditer(url, *_parts_of(url).span("path"))
     return [segment for segment in segments if _LONG_AND_MIXED.fullmatch(segment[0]) or looks_generated(segment[0])]
 
 
 def server_credentials(url: str) -> list[Credential]:
-    """Hosted MCP servers take their secret as a password, as a part of the path or as a parameter."""
+    """The secrets in an MCP server's URL: a password, a part of the path or a parameter."""
     return _url_credentials(url, _server_segments(url))
 
 
@@ -166,7 +172,7 @@ def _endpoint_segments(url: str) -> list[re.Match[str]]:
 
 
 def endpoint_credentials(url: str) -> list[Credential]:
-    """Those in a base URL, or in the URL of a call."""
+    """The credentials in a base URL, or in the URL of a call."""
     return _url_credentials(url, _endpoint_segments(url))
 
 

@@ -50,12 +50,12 @@ class Envelope(Struct, frozen=True):
 
 
 def with_ids(envelope: Envelope, headers: Mapping[str, str]) -> Envelope:
-    """With the ids among the headers, whose names are in lower case."""
+    """The envelope with the ids that are among the headers, whose names are in lower case."""
     return replace(envelope, **{name: headers[header] for name, header in ID_HEADERS.items() if headers.get(header)})
 
 
 def bare_url(url: str) -> str:
-    """Without the user, password and query, any of which can hold a credential."""
+    """The URL without its user, password and query, any of which can hold a credential."""
     without_query = _QUERY.sub("", url)
     return _USER_AND_PASSWORD.sub(r"\1", without_query)
 
@@ -70,7 +70,10 @@ def is_messages_url(url: str) -> bool:
 
 
 def may_be_claude_on_bedrock(model_id: str) -> bool:
-    """Bedrock serves other makers' models too, and an ARN does not say whose it names."""
+    """Whether a Bedrock model id may name a Claude model.
+
+    Bedrock serves other makers' models too, and an ARN does not say whose it names.
+    """
     return "anthropic" in model_id or "arn" in model_id
 
 
@@ -110,7 +113,7 @@ def _model_in(url: str) -> str | None:
 
 
 def url_with_model(url: str, model: str) -> str:
-    """For a platform that names the model in the path."""
+    """The URL with another model, where its platform names the model in the path."""
     address, mark, query = url.partition("?")
     for pattern in _MODEL_IN_URL.values():
         if match := pattern.search(address):

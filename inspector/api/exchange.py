@@ -74,7 +74,7 @@ class Exchange(Struct, frozen=True, eq=False, dict=True):
 
     @property
     def started(self) -> float | None:
-        """In seconds since 1970."""
+        """When the request was sent, in seconds since 1970."""
         time = self.request.envelope.time
         return time.timestamp() if time else None
 
@@ -90,12 +90,15 @@ class Exchange(Struct, frozen=True, eq=False, dict=True):
 
     @property
     def failed(self) -> bool:
-        """Refused, or known to have got no answer. A stream that broke off has not failed: its prompt was billed."""
+        """Whether it was refused, or is known to have got no answer.
+
+        A stream that broke off has not failed: its prompt was billed.
+        """
         return self.refused or (bool(self.failure) and not self.accepted)
 
     @property
     def error_message(self) -> str:
-        """Bedrock puts it at the top of the body."""
+        """The message of the error that came back. Bedrock puts it at the top of the body."""
         return as_text(dig(self.response, "error", "message") or dig(self.response, "message"))
 
     @property
@@ -128,7 +131,7 @@ class Exchange(Struct, frozen=True, eq=False, dict=True):
 
     @cached_property
     def usage(self) -> Usage | None:
-        """For the request as sent: with server tools, that is the first of several model calls."""
+        """The recorded usage of the request as sent: with server tools, that of the first of several model calls."""
         counters = dig(self.response, "usage")
         if not isinstance(counters, dict):
             return None

@@ -9,7 +9,7 @@ from inspector.base.values import Json, Object, dig
 
 LONG = 50_000  # characters: only images and documents are so long, and for less the saving is not worth the search
 # The model reads these as the client wrote them, so their key order and spelling count.
-VERBATIM = frozenset({"input", "input_schema", "input_examples"})
+_VERBATIM = frozenset({"input", "input_schema", "input_examples"})
 _DEFAULTS: dict[str, Json] = {
     "is_error": False,
     "defer_loading": False,
@@ -21,7 +21,7 @@ _DEFAULTS: dict[str, Json] = {
 
 
 def normal(value: Json) -> Json:
-    """Without markers, nulls and spelled-out defaults, and with string content as one text block."""
+    """The value without markers, nulls and spelled-out defaults, and with string content as one text block."""
     if isinstance(value, list):
         return [normal(item) for item in value]
     if not isinstance(value, dict):
@@ -33,12 +33,12 @@ def normal(value: Json) -> Json:
             continue
         if key == "content" and isinstance(item, str):
             item = [{"type": "text", "text": item}]
-        result[key] = item if key in VERBATIM else normal(item)
+        result[key] = item if key in _VERBATIM else normal(item)
     return result
 
 
 def _quoted(text: str) -> str:
-    """Its length ends a string as surely as a closing quote would, and a long one needs no escaping."""
+    """Spells a string for a digest. Its length ends it as surely as a closing quote would, and needs no escaping."""
     if len(text) >= LONG:
         return f"<{_digest_of_long(text)}>"
     return f"{len(text)}'{text}"
@@ -50,7 +50,10 @@ def _digest_of_long(text: str) -> int:
 
 
 def _spellings(value: Json, key: str = "", parent: str = "") -> tuple[str, str]:
-    """The strict and the loose one, in one walk. `key` and `parent` name the value and the object that holds it."""
+    """The strict and the loose spelling of a value, in one walk.
+
+    `key` and `parent` name the value and the object that holds it.
+    """
     if isinstance(value, str):
         strict = _quoted(value)
         if key == "text":
@@ -64,7 +67,7 @@ def _spellings(value: Json, key: str = "", parent: str = "") -> tuple[str, str]:
         strict, loose = _spellings_of_list(value)
     else:
         strict = loose = _scalar(value)
-    if key in VERBATIM:
+    if key in _VERBATIM:
         return compact_bytes(value).decode(), loose
     return strict, loose
 
@@ -88,7 +91,7 @@ def _spellings_of_list(value: list[Json]) -> tuple[str, str]:
 
 
 def _scalar(value: Json) -> str:
-    """A number counts by its value, however it is spelled. `true` is no number."""
+    """Spells a number by its value, however it was written. `true` is no number."""
     if isinstance(value, Decimal):
         value = float(value)
     if isinstance(value, float) and value.is_integer():

@@ -33,7 +33,7 @@ _WEBP_SIDE_BITS = 14
 
 
 def read_image(block: Object) -> Image | None:
-    """None for a remote image, or bytes in no format that the API takes."""
+    """The image's type and dimensions, or None for a remote one or bytes in no format that the API takes."""
     encoded = as_text(dig(block, "source", "data"))
     return _read_start(encoded[:_USUAL_HEADER]) or _read_start(encoded[:_LONGEST_HEADER])
 
@@ -60,7 +60,7 @@ def _read_header(data: bytes) -> Image | None:
 
 
 def _read_jpeg(data: bytes) -> Image:
-    """Skips segments up to the one that starts the frame."""
+    """Reads the dimensions from the segment that starts the frame, skipping those before it."""
     position = 2
     while (marker := data[position + 1]) not in _JPEG_FRAME_MARKERS:
         if marker == _JPEG_PADDING:
@@ -98,7 +98,7 @@ def fits_unscaled(width: int, height: int, tokenizer: Tokenizer) -> bool:
 
 
 def image_tokens(width: int, height: int, tokenizer: Tokenizer) -> int:
-    """One token a patch, after shrinking to the largest size that the model takes."""
+    """What an image costs: one token a patch, after shrinking to the largest size that the model takes."""
     full_long = max(width, height, 1)
     full_short = min(width, height)
     long = min(full_long, _RESOLUTIONS[tokenizer].longest_edge)

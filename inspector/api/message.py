@@ -55,7 +55,7 @@ class Block:
 
 
 def blocks_of(content: Json) -> tuple[Block, ...]:
-    """String content counts as one text block."""
+    """The blocks of some content. A string counts as one text block."""
     return tuple(map(Block, as_blocks(content)))
 
 

@@ -46,7 +46,7 @@ class Price(Struct, frozen=True, array_like=True, forbid_unknown_fields=True):
 
 
 class Feature(Struct, frozen=True, forbid_unknown_fields=True):
-    """The fields are explained in `models.toml`."""
+    """Something that a request can use, and where it is available. The fields are explained in `models.toml`."""
 
     title: str
     betas: tuple[str, ...] = ()
@@ -61,14 +61,14 @@ class Feature(Struct, frozen=True, forbid_unknown_fields=True):
     without_model: str | None = None
 
     def betas_on(self, platform: str | None) -> tuple[str, ...]:
-        """The betas that enable it there. The first is the one to add."""
+        """The betas that enable it on a platform. The first is the one to add."""
         if platform in self.beta_on:
             return (self.beta_on[platform],)
         return self.betas
 
 
 class Model(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
-    """The fields are explained at the top of `models.toml`."""
+    """One model's limits, features and prices. The fields are explained at the top of `models.toml`."""
 
     id: str
     context: int
@@ -110,7 +110,10 @@ class Model(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
 
     @property
     def needs_old_version_on_bedrock(self) -> bool:
-        """Bedrock has the newer API version from Claude 4.7 on, which is also where the new tokenizer begins."""
+        """Whether Bedrock offers it only under the older API version.
+
+        Bedrock has the newer API version from Claude 4.7 on, which is also where the new tokenizer begins.
+        """
         return self.tokenizer == "old"
 
     def lacks_feature(self, name: str, feature: Feature) -> bool:
@@ -144,7 +147,10 @@ class Catalog(Struct, frozen=True, eq=False, dict=True, forbid_unknown_fields=Tr
         return {name: model for model in self.models.values() for name in (model.id, *model.aliases)}
 
     def model(self, spelling: str) -> Model | None:
-        """Matched exactly once a platform's decorations are off: one id can be the prefix of another."""
+        """The model that an id names, once a platform's decorations are off.
+
+        The match is exact, since one id can be the prefix of another.
+        """
         unprefixed = _BEFORE_ID.sub("", spelling[:_LONGEST_ID])
         plain = _AFTER_ID.sub("", unprefixed)
         undated = re.sub(r"-\d{8}$", "", plain)

@@ -44,7 +44,7 @@ def index_in(section: str, path: Path) -> int | None:
 
 
 def prompt_order(path: Path) -> tuple[int, ...]:
-    """Sorts settings first, then tools, system and messages."""
+    """A key that sorts settings first, then tools, system and messages."""
     section = _SECTIONS.get(path[0], 0) if path else 0
     indices = [step for step in path if isinstance(step, int)]
     return (section, *indices)

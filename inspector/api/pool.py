@@ -41,7 +41,7 @@ class MessagePool:
         return message
 
     def _long_message(self, text: bytes) -> Message:
-        """Found by its length and its two ends, so that the pool need not hold its bytes."""
+        """The one object for a long message, found by its length and ends so that the pool need not hold its bytes."""
         candidates = self._long_messages.setdefault((len(text), text[:_END], text[-_END:]), [])
         for message in candidates:
             if message.raw == text:
@@ -50,7 +50,7 @@ class MessagePool:
         return candidates[-1]
 
     def part(self, raw: Raw) -> Part:
-        """The value of a field other than `messages`."""
+        """The one object for the value of a field other than `messages`."""
         text = bytes(raw)
         part = self._parts.get(text)
         if part is None:

@@ -49,12 +49,12 @@ class Request(Struct, frozen=True, eq=False, dict=True):
 
     @classmethod
     def of(cls, body: Json, envelope: Envelope | None = None, pool: MessagePool | None = None) -> "Request":
-        """From a parsed body. Without an analysis to belong to, it gets one of its own."""
+        """The request with a parsed body. Without a pool to belong to, it gets one of its own."""
         return cls.parse(pool or MessagePool(), dumps(body).encode(), envelope or Envelope())
 
     @classmethod
     def parse(cls, pool: MessagePool, raw: Raw, envelope: Envelope) -> "Request":
-        """From the JSON text of a body or of a bare `messages` array."""
+        """The request in the JSON text of a body or of a bare `messages` array."""
         members = split_object(raw)
         if members is not None:
             return cls.from_members(pool, members, envelope)
@@ -113,14 +113,14 @@ class Request(Struct, frozen=True, eq=False, dict=True):
 
     @property
     def speed(self) -> str:
-        """On Foundry, fast mode is a deployment of its own."""
+        """Its `speed`, or else "standard". On Foundry, fast mode is a deployment of its own."""
         if self.model_id.endswith("-fast"):
             return "fast"
         return as_text(self.get("speed")) or "standard"
 
     @cached_property
     def betas(self) -> tuple[str, ...] | None:
-        """From the header and the body together. None if neither is known."""
+        """The betas of the header and the body together, or None if neither is known."""
         lists = [self.envelope.betas, *(beta_list(self.get(key)) for key in BETA_KEYS)]
         known = [names for names in lists if names is not None]
         if not known:
@@ -160,7 +160,7 @@ class Request(Struct, frozen=True, eq=False, dict=True):
 
     @property
     def opening_words(self) -> str:
-        """Harnesses put their own blocks before the user's."""
+        """The text of the first user message's last block, since harnesses put their own blocks before the user's."""
         opening = self.opening
         if opening and opening.blocks:
             return opening.blocks[-1].text()
@@ -186,7 +186,7 @@ class Request(Struct, frozen=True, eq=False, dict=True):
         return b"{%b}" % b",".join(members)
 
     def is_same(self, other: "Request") -> bool:
-        """Byte for byte, with the same betas."""
+        """Whether the two are equal byte for byte, and have the same betas."""
         if self.betas != other.betas or list(self.fields) != list(other.fields):
             return False
         if len(self.messages) != len(other.messages):
@@ -200,18 +200,18 @@ class Request(Struct, frozen=True, eq=False, dict=True):
         return replace(self, fields={**self.fields, "messages": LISTED}, messages=history)
 
     def spliced(self, start: int, stop: int, *messages: Message) -> Self:
-        """With `messages` in place of those from `start` up to `stop`."""
+        """A copy with `messages` in place of those from `start` up to `stop`."""
         before = self.messages.prefix(start)
         return self.with_messages(before.extended((*messages, *self.messages[stop:])))
 
     def moved(self, index: int, before: int) -> Self:
-        """With a message moved to stand just before the one that is now at `before`."""
+        """A copy with a message moved to stand just before the one that is now at `before`."""
         target = before - 1 if before > index else before
         without_it = self.spliced(index, index + 1)
         return without_it.spliced(target, target, self.messages[index])
 
     def updated(self, path: Path, change: Callable[[Json], Json]) -> Self:
-        """With `change` applied to the value at `path`. Missing objects on the way are made."""
+        """A copy with `change` applied to the value at `path`. Missing objects on the way are made."""
         key = str(path[0])
         if key == "messages" and len(path) > 1:
             index = int(path[1])
@@ -246,7 +246,7 @@ class Request(Struct, frozen=True, eq=False, dict=True):
         return self.updated(parent, lambda items: _without_item(as_blocks(items), last))
 
     def with_betas(self, names: Iterable[str]) -> Self:
-        """With more betas. The whole list goes into the body, so that saving it loses none."""
+        """A copy with more betas. The whole list goes into the body, so that saving it loses none."""
         key = "anthropic_beta" if "anthropic_beta" in self.fields else "betas"
         listed = list(dict.fromkeys((*(self.betas or ()), *names)))
         return replace(self.set((key,), listed), envelope=replace(self.envelope, betas=None))

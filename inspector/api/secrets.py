@@ -21,7 +21,7 @@ from inspector.base.values import Json, as_list, as_text, dig
 TOKEN = "authorization_token"
 
 _KEY_PREFIX = "sk-ant-"
-API_KEY = re.compile(rf"{_KEY_PREFIX}[\w-]{{16,}}")
+_API_KEY = re.compile(rf"{_KEY_PREFIX}[\w-]{{16,}}")
 
 _VARIABLES = (
     "ANTHROPIC_BASE_URL",
@@ -51,7 +51,7 @@ class _Hider:
 
     def __init__(self, secrets: Iterable[str]) -> None:
         secrets = sorted(set(secrets), key=len, reverse=True)  # one may be the start of another
-        self.pattern = re.compile("|".join([API_KEY.pattern, *map(_pattern_for, secrets)]))
+        self.pattern = re.compile("|".join([_API_KEY.pattern, *map(_pattern_for, secrets)]))
         # A part of each secret that stands in a text however that is escaped. Most texts have none.
         self._traces = [max(_NEVER_ESCAPED.findall(secret), key=len, default="") for secret in secrets]
         self._traces.append(_KEY_PREFIX)
@@ -65,7 +65,7 @@ class _Hider:
         return self.pattern.sub(_in_place_of, text)
 
     def in_json(self, json_text: str) -> str:
-        """Only strings change, so it stays valid, and those without a secret keep their spelling."""
+        """Hides the secrets in the strings of a JSON text, which stays valid. The other strings keep their spelling."""
         if not self._may_be_in(json_text):
             return json_text
         return _JSON_STRING.sub(self._in_string, json_text)
@@ -82,7 +82,10 @@ class _Hider:
 
 
 def _pattern_for(secret: str) -> str:
-    """Also as JSON spells it. One that is made of words counts only where it is not a part of a longer word."""
+    """A pattern for a secret, also as JSON spells it.
+
+    One that is made of words counts only where it is not a part of a longer word.
+    """
     escaped = dumps(secret)[1:-1]
     spellings = "|".join(map(re.escape, dict.fromkeys([secret, escaped, escaped.replace("/", "\\/")])))
     if looks_generated(secret):
@@ -91,7 +94,7 @@ def _pattern_for(secret: str) -> str:
 
 
 def _in_place_of(secret: re.Match[str]) -> str:
-    if API_KEY.fullmatch(secret[0]):
+    if _API_KEY.fullmatch(secret[0]):
         return _KEY_PREFIX + HIDDEN
     return HIDDEN
 
@@ -107,7 +110,7 @@ def _hider(also: Iterable[Credential] = ()) -> _Hider:
 
 @lru_cache(maxsize=8)  # every text on the screen asks
 def _hider_for(variables: tuple[str, ...], also: tuple[Credential, ...]) -> _Hider:
-    """For what the SDK would take from the environment, whatever it looks like, and for `also`."""
+    """A hider of what the SDK would take from the environment, whatever it looks like, and of `also`."""
     base_url, custom_headers, *keys = variables
     credentials = [*also, *endpoint_credentials(base_url), *(Credential(key.strip(), is_sure=True) for key in keys)]
     for line in custom_headers.splitlines():
@@ -117,12 +120,12 @@ def _hider_for(variables: tuple[str, ...], also: tuple[Credential, ...]) -> _Hid
 
 
 def key_pattern() -> re.Pattern[str]:
-    """Matches all that `hide_keys` hides."""
+    """A pattern that matches all that `hide_keys` hides."""
     return _hider().pattern
 
 
 def hide_keys(text: str) -> str:
-    """Without Anthropic's API keys and the keys that are configured here."""
+    """The text without Anthropic's API keys and the keys that are configured here."""
     if len(text) < _SHORTEST_KEY:
         return text
     return _hider().in_text(text)
@@ -134,7 +137,7 @@ def hide_keys_in_json(json_text: str, also: Iterable[Credential] = ()) -> str:
 
 
 def without_echoes(error: str, credentials: Iterable[Credential]) -> str:
-    """An error from the API or from a gateway may quote a credential, however plain it looks. JSON stays valid."""
+    """An error without the credentials that the API or a gateway quotes in it, however plain. JSON stays valid."""
     if not error:
         return error
     hider = _Hider(text for text, _ in credentials if len(text) >= _SHORTEST_ECHO)
@@ -147,7 +150,7 @@ def without_echoes(error: str, credentials: Iterable[Credential]) -> str:
 
 
 def mcp_tokens(request: Request) -> dict[int, Json]:
-    """By index into `mcp_servers`."""
+    """The tokens of the request's MCP servers, by index into `mcp_servers`."""
     servers = enumerate(as_list(request.get("mcp_servers")))
     return {index: token for index, server in servers if (token := dig(server, TOKEN))}
 
@@ -173,14 +176,14 @@ def _hidden(value: Json, key: str = "") -> Json:
 
 
 def hide_tokens(request: Request) -> Request:
-    """Without the secrets of its MCP servers."""
+    """The request without the secrets of its MCP servers."""
     if "mcp_servers" not in request.fields:
         return request
     return request.updated(("mcp_servers",), _hidden)
 
 
 def hide_typed_tokens(text: str) -> str:
-    """As `hide_tokens`, for JSON that cannot be read. Without its structure, any token and any `url` may be meant."""
+    """Hides what `hide_tokens` does, in JSON that cannot be read. Any token and any `url` may be meant there."""
     return _TYPED_MEMBER.sub(lambda at: at["name"] + at["between"] + _hidden(at["value"], at["name"]), text)
 
 
@@ -199,7 +202,7 @@ def restore_tokens(edited: Request, original: Request) -> Request:
 
 
 def _same_server(server: Json, known: list[Json]) -> Json:
-    """The one at the same address. Among several, the one of the same name."""
+    """The known server at the same address. Among several, the one of the same name."""
     url = as_text(dig(server, "url"))
     candidates = []
     for other in known:

@@ -8,14 +8,14 @@ from collections.abc import Iterable
 from inspector.base.jsontext import loads_or_none
 from inspector.base.values import Json, Object, as_count, as_list, as_object, as_text, without
 
-CUT_SHORT = "The stream stopped before the reply was complete."
+_CUT_SHORT = "The stream stopped before the reply was complete."
 
 _APPENDED = {"text_delta": "text", "thinking_delta": "thinking", "input_json_delta": "partial_json"}
 _EVENT_STREAM = re.compile(r"\A\ufeff?\s*(?:event:|data:|:)|[\r\n]data:")
 _QUOTED = 200  # characters of an answer that is not JSON: enough for the title of an error page
 
 
-class EventDecoder:
+class _EventDecoder:
     """Server-sent events, from bytes that arrive in any pieces."""
 
     def __init__(self) -> None:
@@ -66,7 +66,7 @@ class Assembler:
     def __init__(self) -> None:
         self.finished = False
         self.error: Object | None = None
-        self._decoder = EventDecoder()
+        self._decoder = _EventDecoder()
         self._message: Object | None = None
         self._blocks: dict[int, Object] = {}
         self._pieces: defaultdict[int, dict[str, list[str]]] = defaultdict(dict)
@@ -131,12 +131,12 @@ class Assembler:
             error = as_object(self.error.get("error"))
             return f"The stream broke off with {as_text(error.get('type'))}: {as_text(error.get('message'))}"
         if not self.finished:
-            return CUT_SHORT
+            return _CUT_SHORT
         return ""
 
 
 def _update_message(message: Object, event: Object) -> None:
-    """The counters of a `message_delta` are totals so far, and a null one is no news."""
+    """Applies a `message_delta`. Its counters are totals so far, and a null one is no news."""
     counters = {key: value for key, value in as_object(event.get("usage")).items() if value is not None}
     message.update(as_object(event.get("delta")))
     message.update(without(event, "type", "delta", "usage"))
@@ -158,6 +158,6 @@ def read_response(text: str) -> tuple[Json, str]:
         return body, ""
     if _EVENT_STREAM.search(text):
         ended = f"{text}\n\n"  # recorders often trim the last blank line
-        return read_events(EventDecoder().feed(ended.encode(errors="replace")))
+        return read_events(_EventDecoder().feed(ended.encode(errors="replace")))
     words = text[: 10 * _QUOTED].split()
     return None, f"The answer is not JSON: {' '.join(words)[:_QUOTED]}"

@@ -39,7 +39,7 @@ _BLANK_BETWEEN_WORDS = bytes(byte if byte in _WORD_BYTES else ord(" ") for byte 
 
 
 class TextWeights(Struct, frozen=True):
-    """In steps of a token."""
+    """What pairs of bytes, words and characters weigh, in steps of a token."""
 
     pairs: tuple[int, ...]  # at 256 times the first byte plus the second; each is above STORED_ZERO by its weight
     words: dict[bytes, int]
@@ -47,12 +47,12 @@ class TextWeights(Struct, frozen=True):
 
 
 def bytes_of(text: str) -> bytes:
-    """The tokenizers join an accent to its letter first."""
+    """The text as it is weighed: between edges, and with each accent joined to its letter, as the tokenizers do."""
     return EDGE + unicodedata.normalize("NFC", text).encode(errors="replace") + EDGE
 
 
 def characters_in(data: bytes) -> str:
-    """Those beyond ASCII."""
+    """The characters beyond ASCII."""
     return data.translate(None, _ASCII).decode(errors="ignore")
 
 
@@ -94,7 +94,7 @@ def weigh_text(text: str, weights: TextWeights) -> float:
 
 
 def _steps(data: bytes, words: list[bytes], weights: TextWeights) -> int:
-    """`data` has at least three bytes. No loop here runs in Python, since all of a log's text passes through."""
+    """The weight of at least three bytes. No loop here runs in Python, since all of a log's text passes through."""
     even_pairs = struct.unpack_from(f">{len(data) // 2}H", data)
     odd_pairs = struct.unpack_from(f">{(len(data) - 1) // 2}H", data, offset=1)
     stored: int = sum(itemgetter(*even_pairs, *odd_pairs)(weights.pairs))
@@ -105,7 +105,10 @@ def _steps(data: bytes, words: list[bytes], weights: TextWeights) -> int:
 
 
 def _sampled_steps(data: bytes, weights: TextWeights) -> float:
-    """One window from each equal part. Its offset varies, so that the rows of a table cannot line up with it."""
+    """The weight of a long text, from one window in each equal part.
+
+    The window's offset varies, so that the rows of a table cannot line up with it.
+    """
     part = len(data) // _WINDOWS
     steps = 0
     for number in range(_WINDOWS):

@@ -17,8 +17,6 @@ from inspector.api.text_tokens import WEIGHTS_FOLDER, Tokenizer, text_tokens
 from inspector.base.jsontext import dumps
 from inspector.base.values import Json, Object, as_object, as_text, dig, objects, without
 
-# Takes blocks and tools apart into what costs tokens: their text, and the markup that the API puts around it.
-
 # The API does not publish its markup, so the size of each kind is fitted to recorded usage.
 Markup: TypeAlias = Literal[
     "request",
@@ -39,10 +37,17 @@ Markup: TypeAlias = Literal[
     "thinking_enabled",
 ]
 
+# The share by which an estimate can be off. On kinds of text left out of the fit, 97 documents in 100 are closer.
+_MARGIN = 0.15
+
+MARKUP_FILE = WEIGHTS_FOLDER / "markup.json"
+
 _SENTENCE_BREAK = re.compile(r"[.!?]\s+\S|[。！？].")
 
 
 class Tally:
+    """Takes blocks and tools apart into what costs tokens: their text, and the markup that the API puts around it."""
+
     def __init__(self, tokenizer: Tokenizer) -> None:
         self.tokenizer = tokenizer
         self.tokens = 0.0  # of text, and of parts whose size is published
@@ -116,7 +121,7 @@ class Tally:
             self.unknown_parts += 1
 
     def _add_search_result(self, result: Object) -> None:
-        """No recording has one, so it is taken to be marked up like a document."""
+        """Adds a search result as if it were marked up like a document, since no recording has one."""
         self._add_wrapper(result, fields=("title", "source"))
         self._add_passages(result.get("content"), cited=_is_cited(result))
 
@@ -133,7 +138,7 @@ class Tally:
             self.markup["citable_passage"] += len(as_blocks(content))
 
     def _add_web_search_result(self, block: Object) -> None:
-        """The pages come back encrypted, but about as long as their text."""
+        """Adds the pages of a web search, which come back encrypted, but about as long as their text."""
         self.markup["result"] += 1
         pages = objects(block.get("content"))
         for page in pages:
@@ -162,7 +167,7 @@ class Tally:
         self.unknown_parts += 1
 
     def _add_custom_tool(self, tool: Object) -> None:
-        """Recorded sizes follow this spelling most closely: JSON with a space after each comma and colon."""
+        """Adds a tool as JSON with a space after each comma and colon, which recorded sizes follow most closely."""
         shown = {
             "description": tool.get("description") or "",
             "name": tool.get("name"),
@@ -174,7 +179,7 @@ class Tally:
             self.add_text(dumps(examples))
 
     def add_tool_preamble(self, request: Request) -> None:
-        """What the API tells the model about using tools."""
+        """Adds what the API tells the model about using tools."""
         choice = request.get("tool_choice", "type")
         free_size, forced_size = (request.model or request.catalog.default).preamble
         self.tokens += forced_size if choice in ("any", "tool") else free_size
@@ -182,7 +187,7 @@ class Tally:
             self.markup["named_choice"] += 1
 
     def add_system_additions(self, request: Request, *, has_tools: bool, cited: bool) -> None:
-        """What the API adds to the system prompt for citations, thinking and an output format."""
+        """Adds what the API puts into the system prompt for citations, thinking and an output format."""
         if cited:
             self.markup["citations"] += 1
         if request.get("thinking", "type") == "enabled":
@@ -198,14 +203,6 @@ def _is_cited(block: Object) -> bool:
     return dig(block, "citations", "enabled") is True
 
 
-# Offline token estimates for blocks, tools and what the API adds, and how far they can be trusted.
-
-# The share by which an estimate can be off. On kinds of text left out of the fit, 97 documents in 100 are closer.
-MARGIN = 0.15
-
-MARKUP_FILE = WEIGHTS_FOLDER / "markup.json"
-
-
 class Overhead(Struct, frozen=True):
     """Tokens that the API adds by itself, by the level of the prompt at which they stand."""
 
@@ -219,12 +216,12 @@ class Overhead(Struct, frozen=True):
 
 
 def may_reach(estimate: float, limit: float) -> bool:
-    """False only if the true count is surely below the limit."""
-    return estimate >= limit * (1 - MARGIN)
+    """Whether the true count may reach the limit, given how far an estimate can be off."""
+    return estimate >= limit * (1 - _MARGIN)
 
 
 def surely_reaches(estimate: float, limit: float) -> bool:
-    return estimate >= limit * (1 + MARGIN)
+    return estimate >= limit * (1 + _MARGIN)
 
 
 def tokenizer_of(request: Request) -> Tokenizer:
@@ -254,7 +251,7 @@ def turn_tokens(tokenizer: Tokenizer) -> float:
 
 
 class _Overheads(dict[Hashable, Overhead]):
-    """Most requests of a log have the same settings."""
+    """The overhead for each combination of settings. Most requests of a log have the same."""
 
 
 def overhead_of(request: Request, *, has_tools: bool, cited: bool) -> Overhead:

@@ -40,7 +40,7 @@ class Bill(Struct, frozen=True):
 
 
 def tariff_of(model_id: str, terms: Json, *, batch: bool = False, regional: bool = False) -> Tariff:
-    """`terms` is a response's `usage` or a request's settings, which name their fields alike."""
+    """The tariff that `terms` show: a response's `usage` or a request's settings, which name their fields alike."""
     return Tariff(
         fast=dig(terms, "speed") == "fast" or model_id.endswith("-fast"),
         batch=batch or dig(terms, "service_tier") == "batch",
@@ -99,7 +99,7 @@ def _tariff(request: Request, terms: Json) -> Tariff:
 
 
 def estimated_bill(request: Request, usage: Usage) -> Bill | None:
-    """None if the price is unknown."""
+    """What the request would cost with this usage, or None if the price is unknown."""
     terms = {"speed": request.get("speed"), "inference_geo": request.get("inference_geo")}
     price = price_for(request.catalog, request.model, usage.total, _tariff(request, terms))
     if request.model is None or price is None:
@@ -115,7 +115,7 @@ def estimated_cost(request: Request, usage: Usage) -> float | None:
 
 
 def recorded_bill(exchange: Exchange) -> Bill | None:
-    """Each of the server's own model calls is priced by itself. None if a price is unknown."""
+    """What the recorded usage cost, or None if a price is unknown. Each model call is priced by itself."""
     request = exchange.request
     totals = as_object(dig(exchange.response, "usage"))
     tariff = _tariff(request, totals)
@@ -133,7 +133,7 @@ def recorded_bill(exchange: Exchange) -> Bill | None:
 
 
 def _billed_iterations(exchange: Exchange, iterations: list[Object]) -> list[Object]:
-    """An attempt that is declined before any output is free, except for some reasons."""
+    """The model calls that are paid for. One that is declined before any output is free, except for some reasons."""
     billed_reasons = exchange.request.catalog.pricing.billed_refusals
     blocks = objects(exchange.content)
     handovers = [block for block in blocks if block.get("type") == "fallback"]

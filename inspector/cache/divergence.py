@@ -36,13 +36,13 @@ _ADVICE = {
 
 
 def differences(old: Prompt, new: Prompt, limit: Path) -> list[Reason]:
-    """`limit` is the last block of `old` that counts: what follows it was never cached."""
+    """Every difference that the cache minds, up to `limit`, the last block of `old` that was cached."""
     found = [
         _scope(old, new),
         _tools(old, new, limit) or _brought_in(old, new, limit),
         _system(old, new, limit),
         *_settings(old, new, limit),
-        history_change(old.request.messages, new.request.messages, limit),
+        _history_change(old.request.messages, new.request.messages, limit),
     ]
     return [reason for reason in found if reason]
 
@@ -106,7 +106,7 @@ def _tools(old: Prompt, new: Prompt, limit: Path) -> Reason | None:
             after=_names_from(new_names, at),
             manner=Manner.REORDERED,
         )
-    return block_edit("tools-changed", path, was[at].block, now[at].block, f"tool {new_names[at]}")
+    return _block_edit("tools-changed", path, was[at].block, now[at].block, f"tool {new_names[at]}")
 
 
 def _lacking(names: list[str], others: list[str]) -> tuple[str, ...]:
@@ -137,7 +137,7 @@ def _tools_that(names: tuple[str, ...], verb: str) -> str:
 
 
 def _brought_in(old: Prompt, new: Prompt, limit: Path) -> Reason | None:
-    """A deferred tool is part of the prompt from where something brought it in."""
+    """A change to a deferred tool that was loaded. It is part of the prompt from where something brought it in."""
     if limit[0] != "messages" or old.declared is new.declared:
         return None
     count = min(int(limit[1]) + 1, old.count)
@@ -145,7 +145,7 @@ def _brought_in(old: Prompt, new: Prompt, limit: Path) -> Reason | None:
         was = old.declared.toolbox.get(name)
         now = new.declared.toolbox.get(name)
         if was and now and was.state == "deferred" and was.definition.key != now.definition.key:
-            edit = block_edit("tools-changed", now.since, was.definition, now.definition, f"tool {name}")
+            edit = _block_edit("tools-changed", now.since, was.definition, now.definition, f"tool {name}")
             return replace(edit, advice="Leave a deferred tool alone once it has been loaded.")
     return None
 
@@ -174,7 +174,7 @@ def _system(old: Prompt, new: Prompt, limit: Path) -> Reason | None:
             *contrast(gone.block.text(), ""),
             manner=Manner.REMOVED,
         )
-    return block_edit("system-changed", now[at].path, was[at].block, now[at].block, spell(now[at].path))
+    return _block_edit("system-changed", now[at].path, was[at].block, now[at].block, spell(now[at].path))
 
 
 def _settings(old: Prompt, new: Prompt, limit: Path) -> Iterator[Reason]:
@@ -234,8 +234,8 @@ def _changed(path: Path, manner: Manner, subject: Hashable, detail: str, before:
     return Reason("history-changed", path, detail, before=before, after=after, manner=manner, subject=subject)
 
 
-def history_change(old: History, new: History, limit: Path) -> Reason | None:
-    """`limit` is the last block of `old` that counts."""
+def _history_change(old: History, new: History, limit: Path) -> Reason | None:
+    """The first change to the messages, up to `limit`, the last block of `old` that counts."""
     if limit[0] != "messages":
         return None
     start = old.shared_with(new)
@@ -297,7 +297,7 @@ def _message_edit(was: Message, now: Message, path: Path, limit: Path) -> Reason
     if sorted(old) == sorted(new):
         return _changed(here, Manner.REORDERED, None, f"the blocks of {spell(path)} reordered")
     place = f"the reminder at {spell(path)}" if was.turn_scoped else spell(path)
-    edit = block_edit("history-changed", here, was.blocks[at], now.blocks[at], place)
+    edit = _block_edit("history-changed", here, was.blocks[at], now.blocks[at], place)
     return replace(edit, subject=(was.turn_scoped, edit.subject))
 
 
@@ -344,7 +344,7 @@ def _as_texts(old: Json, new: Json) -> tuple[str, str]:
 
 
 def _abridged(value: Json) -> Json:
-    """Where the structure differs, the whole of an image or a document would add nothing but work."""
+    """The value with its long strings cut. Where the structure differs, a whole image would add nothing but work."""
     if isinstance(value, dict):
         return {key: _abridged(item) for key, item in value.items()}
     if isinstance(value, list):
@@ -366,8 +366,8 @@ def _volatile_thing(before: str, after: str) -> str:
     return ""
 
 
-def block_edit(cause: Cause, path: Path, old: Block, new: Block, place: str) -> Reason:
-    """`place` is what to call the block."""
+def _block_edit(cause: Cause, path: Path, old: Block, new: Block, place: str) -> Reason:
+    """Names what happened to one block, which it calls `place`."""
     old_value = as_object(normal(old.value))
     new_value = dict.fromkeys(old_value) | as_object(normal(new.value))  # in the same order, which does not count here
     before, after = _as_texts(*differing_parts(old_value, new_value))

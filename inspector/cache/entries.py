@@ -8,7 +8,7 @@ LIFETIMES = {"5m": 300, "1h": 3600}  # seconds
 
 
 class CacheEntry(Struct, frozen=True, eq=False):
-    """Entries that each extend the one before form a branch, so that one note can renew them all."""
+    """One cached prefix. Entries that each extend the one before form a branch, so that one note can renew them all."""
 
     key: int
     ttl: str
@@ -31,7 +31,7 @@ class Use(Struct, frozen=True):
 
 
 def readable_at(exchange: Exchange) -> float | None:
-    """What a request writes can be read once its response has begun."""
+    """When what a request writes can be read, which is once its response has begun."""
     start = exchange.started
     if start is None:
         return None
@@ -49,11 +49,11 @@ class CacheStore:
         self._tips: dict[int, CacheEntry] = {}
 
     def get(self, key: int) -> CacheEntry | None:
-        """Whether or not it can be read."""
+        """The entry with a key, whether or not it can be read."""
         return self._entries.get(key)
 
     def last_use(self, entry: CacheEntry) -> Use:
-        """Reading a prefix also renews the shorter entries along it."""
+        """The request that last wrote or renewed an entry. Reading a prefix also renews the shorter ones along it."""
         latest = self._reads.get(entry) or Use(entry.writer, entry.written)
         rank, read = self._branch_reads.get(entry.branch, (-1, latest))
         if rank >= entry.rank and read.number > latest.number:
@@ -81,7 +81,7 @@ class CacheStore:
             along = along.trunk
 
     def write(self, key: int, ttl: str, use: Use, readable: float | None, shorter: CacheEntry | None) -> CacheEntry:
-        """`shorter` is the entry before it on its prefix."""
+        """Stores an entry and returns it. `shorter` is the entry before it on its prefix."""
         rival = self._entries.get(key)
         if rival and not self.is_expired(rival, use.time) and rival.readable is not None and readable is not None:
             readable = min(readable, rival.readable)

@@ -36,29 +36,32 @@ class Forecast(Struct, frozen=True):
         return self.hit
 
 
-def prefix_at(prompt: Prompt, keys: Keys, place: Place, ttl: str) -> CachedPrefix:
+def _prefix_at(prompt: Prompt, keys: Keys, place: Place, ttl: str) -> CachedPrefix:
     tokens, unknown = prompt.estimate(place)
     depth = (round(tokens), unknown)
     return CachedPrefix(path=place.path, key=keys.at(place), ttl=ttl, tokens=prompt.tokens(place), depth=depth)
 
 
 def is_long_enough(prompt: Prompt, place: Place) -> bool:
-    """An unknown model, or a part of unknown size, gets the benefit of the doubt."""
+    """Whether the prefix reaches the model's minimum.
+
+    An unknown model, or a part of unknown size, gets the benefit of the doubt.
+    """
     model = prompt.request.model
     return model is None or place.unknown > 0 or prompt.tokens(place) >= model.min_cache
 
 
 def forecast_for(prompt: Prompt, keys: Keys, store: CacheStore, now: float | None) -> Forecast:
-    """This changes nothing."""
+    """What a request that is sent at `now` would read and write. This changes nothing."""
     marked = [(point, point.place) for point in prompt.breakpoints if point.place]
     points = [(point, place) for point, place in marked if is_long_enough(prompt, place)]
     hit = None
     entry = None
     if found := _longest_hit(keys, points, store, now):
         place, entry = found
-        hit = prefix_at(prompt, keys, place, entry.ttl)
+        hit = _prefix_at(prompt, keys, place, entry.ttl)
         points = [(point, later) for point, later in points if prompt_order(later.path) > prompt_order(place.path)]
-    writes = tuple([prefix_at(prompt, keys, place, point.ttl) for point, place in points])
+    writes = tuple([_prefix_at(prompt, keys, place, point.ttl) for point, place in points])
     too_short = bool(marked) and not hit and not writes
     usage = _split(prompt.tokens(), hit, writes)
     return Forecast(usage=usage, hit=hit, writes=writes, too_short=too_short, entry=entry)
@@ -104,7 +107,10 @@ def commit(store: CacheStore, forecast: Forecast, exchange: Exchange, number: in
 
 
 def _key_after_server_results(exchange: Exchange) -> int | None:
-    """For a request with a breakpoint, the API sets one of its own after each result of a server tool."""
+    """The key of the prefix that ends with the reply's last result of a server tool, if it has any.
+
+    For a request with a breakpoint, the API sets one of its own after each such result.
+    """
     has_results = any(as_text(dig(block, "type")).endswith("_tool_result") for block in exchange.content)
     reply = exchange.reply() if has_results else None
     if reply is None:

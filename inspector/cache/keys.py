@@ -26,7 +26,7 @@ class Switch(Struct, frozen=True):
 
 
 class CacheScope(NamedTuple):
-    """Requests of different scopes share no cache."""
+    """A model on a platform. Requests of different scopes share no cache."""
 
     model: str
     platform: str
@@ -87,11 +87,11 @@ def starts_with_inline_tool(prompt: Prompt) -> bool:
 
 
 class _SettingDigests(dict[Hashable, dict[str, int]]):
-    """Most requests of a log have the same settings."""
+    """The digests for each combination of settings. Most requests of a log have the same."""
 
 
 def setting_digests(prompt: Prompt) -> dict[str, int]:
-    """For each level, of the switches that it is the first to depend on."""
+    """For each level, a digest of the switches that it is the first to depend on."""
     request = prompt.request
     inline_first = starts_with_inline_tool(prompt)
     is_cited = "citations" in prompt.step.features

@@ -43,7 +43,7 @@ class Miss(Struct, frozen=True):
 
     @property
     def is_loss(self) -> bool:
-        """A prefix that is too short was never cached, so nothing was lost."""
+        """Whether anything was lost. A prefix that is too short was never cached."""
         return self.reason.cause != "below-minimum"
 
     @property
@@ -96,7 +96,10 @@ class Outcome(Struct, frozen=True):
 
 
 class Comparison:
-    """`prompt` has its sizes fitted to the exchange's usage, if there is any."""
+    """Sets one prediction against its record.
+
+    `prompt` has its sizes fitted to the exchange's usage, if there is any.
+    """
 
     def __init__(self, prediction: CachePrediction, exchange: Exchange, prompt: Prompt, *, exact: bool = True) -> None:
         self._prediction = prediction
@@ -140,7 +143,10 @@ class Comparison:
         return 0
 
     def _too_short(self) -> Miss | None:
-        """A recorded size settles what an estimate leaves open, as it does for an image that is given by its URL."""
+        """The miss of a request whose marked prefixes are all below the model's minimum.
+
+        A recorded size settles what an estimate leaves open, as it does for an image that is given by its URL.
+        """
         model = self._prompt.request.model
         usage = self._exchange.usage
         if not self._exact or model is None or (usage and usage.cached):
@@ -163,7 +169,10 @@ class Comparison:
         return Miss(reason, against=continued.number if continued else None)
 
     def _as_predicted(self) -> tuple[Miss | None, Remark | None]:
-        """Usage that sums up the server's own tool calls still limits the loss."""
+        """The miss and the remark where no usage tells of the prefix.
+
+        Usage that sums up the server's own tool calls still limits the loss.
+        """
         shortfall = self._prediction.shortfall
         if shortfall is None:
             return None, self._dropped_by_server()
@@ -251,7 +260,10 @@ class Comparison:
         return None
 
     def _nothing_cached(self, usage: Usage) -> str:
-        """A gateway is the last suspect, and none where the URL is the platform's own."""
+        """The remark on a record that shows no caching where we predicted some.
+
+        A gateway is the last suspect, and none where the URL is the platform's own.
+        """
         request = self._prompt.request
         remark = "we predicted caching, but the record shows none"
         if request.model is None and usage.total < max(model.min_cache for model in request.catalog.models.values()):
@@ -261,7 +273,7 @@ class Comparison:
         return f"{remark}; a gateway may drop `cache_control`"
 
     def _dropped_by_server(self) -> Remark | None:
-        """This is no miss, since a plain append would have fared no better."""
+        """The remark on a prefix that the server shortened. It is no miss: a plain append would fare no better."""
         continued = self._prediction.continued
         reach = continued.reach if continued else None
         if reach is None or not self._exact or reads_all(self._forecast, reach):
@@ -279,7 +291,7 @@ class Comparison:
         return Remark(surprise, f"{what} here, so {about(unread)} cached tokens go unread")
 
     def _miss(self, shortfall: Shortfall, expected: int) -> Miss | None:
-        """A miss that loses nothing is no miss."""
+        """The miss that a shortfall comes to, or None if it loses nothing."""
         usage = self._usage or self._forecast.usage
         lost = _loss(shortfall, expected, usage)
         if recorded := self._exchange.usage:
@@ -310,7 +322,10 @@ def _loss(shortfall: Shortfall, expected: int, usage: Usage) -> int:
 
 
 def _most_lost(shortfall: Shortfall, usage: Usage) -> int:
-    """What the request wrote. What follows its last breakpoint counts only if the lack of one is the trouble."""
+    """The most that can have been lost, which is what the request wrote.
+
+    What follows its last breakpoint counts only if the lack of one is the trouble.
+    """
     lacks_breakpoint = not usage.write or any(reason.cause == "no-breakpoint" for reason in shortfall.reasons)
     return usage.write + (usage.uncached if lacks_breakpoint else 0)
 
@@ -337,7 +352,10 @@ def diagnosis(exchange: Exchange) -> str:
 def _reasons_from_record(
     exchange: Exchange, prompt: Prompt, earlier: AcceptedRequest, *, continues: bool
 ) -> list[Reason]:
-    """At least one. Separate calls are meant to differ after the prefix that they share, so that is no reason."""
+    """At least one reason for a recorded miss that was not predicted.
+
+    Separate calls are meant to differ after the prefix that they share, so that is no reason.
+    """
     reasons = _visible_changes(exchange, prompt, earlier) if continues else []
     diagnosed = _DIAGNOSED.get(diagnosis(exchange))
     if diagnosed and all(reason.cause != diagnosed for reason in reasons):
@@ -359,7 +377,10 @@ def _reasons_from_record(
 
 
 def _may_have_raced(earlier: Exchange, later: Exchange) -> bool:
-    """Where the log says when the earlier response began, the prediction has already judged this."""
+    """Whether the later request may have been sent before the earlier one's response began.
+
+    Where the log says when that was, the prediction has already judged this.
+    """
     then = earlier.started
     now = later.started
     if earlier.first_byte_ms is not None or then is None or now is None:

@@ -86,7 +86,7 @@ class Precedents:
         return max(filter(None, found), key=lambda shortfall: shortfall.tokens, default=None)
 
     def _unmarked(self, lookup: Lookup) -> Shortfall | None:
-        """Whole blocks are shared, but the breakpoint comes after the part that varies."""
+        """The shortfall where whole blocks are shared, but the breakpoint comes after the part that varies."""
         repeat = self.longest_repeat(lookup)
         if repeat is None:
             return None
@@ -103,7 +103,7 @@ class Precedents:
         return _offer(earlier, [Reason("no-breakpoint", place.path, detail)], tokens, place, lookup)
 
     def _may_be_another_agent(self, earlier: AcceptedRequest, shared: Place, lookup: Lookup) -> bool:
-        """Agents share their tools or a preamble, and follow that with a system prompt of their own."""
+        """Whether the two may be different agents, which share tools or a preamble but not their system prompt."""
         system = lookup.prompt.system
         if shared.path[0] == "messages" or not system.places:
             return False
@@ -114,7 +114,7 @@ class Precedents:
         return is_new_template and own_tokens >= _minimum(lookup)
 
     def _nearly_the_same(self, places: list[Place], written: list[Place], lookup: Lookup) -> Shortfall | None:
-        """The prefix differs only by a clock, an id or a name, or by the order of its tools."""
+        """The shortfall where the prefix differs only by a clock, an id or a name, or by the order of its tools."""
         prompt = lookup.prompt
         by_path = outlines(prompt, places)
         matches = []
@@ -130,7 +130,7 @@ class Precedents:
         return None
 
     def _same_start(self, places: list[Place], written: list[Place], lookup: Lookup) -> Shortfall | None:
-        """One block holds both the fixed text and what varies."""
+        """The shortfall where one block holds both the fixed text and what varies."""
         for place, key in _text_starts(places, written, lookup):
             if key not in self._by_text_start:
                 continue
@@ -153,7 +153,7 @@ class Precedents:
         return None
 
     def _same_end(self, written: list[Place], lookup: Lookup) -> Shortfall | None:
-        """What varies, such as retrieved text or a user's profile, stands before the fixed text of `system`."""
+        """The shortfall where what varies, such as a user's profile, stands before the fixed text of `system`."""
         prompt = lookup.prompt
         for place, key in _text_ends(written, lookup):
             precedent, block = self._by_text_end.get(key, (None, place.block))
@@ -195,7 +195,7 @@ def _places(prompt: Prompt) -> list[Place]:
 
 
 def _unread(places: list[Place], lookup: Lookup) -> list[Place]:
-    """Those that the request writes, and that are long enough to be cached by themselves."""
+    """The places that the request writes, and that are long enough to be cached by themselves."""
     forecast = lookup.forecast
     if not forecast.writes:
         return []
@@ -206,7 +206,7 @@ def _unread(places: list[Place], lookup: Lookup) -> list[Place]:
 
 
 def _unread_entry(written: list[Place], lookup: Lookup) -> Shortfall | None:
-    """The very same prefix was cached, but it is too late or too early to read it."""
+    """The shortfall where the very same prefix was cached, but it is too late or too early to read it."""
     for place in reversed(written):
         entry = lookup.store.get(lookup.keys.at(place))
         reasons = why_unread(entry, place.path, lookup) if entry else []
@@ -228,7 +228,10 @@ def _minimum(lookup: Lookup) -> int:
 
 
 def _is_worth_a_breakpoint(tokens: int, lookup: Lookup) -> bool:
-    """It could be cached by itself. Where a shared breakpoint is read, it must also be most of what is written."""
+    """Whether a shared prefix could be cached by itself.
+
+    Where a shared breakpoint is read, it must also be most of what is written.
+    """
     usage = lookup.forecast.usage
     gain = tokens - usage.read
     return gain >= _minimum(lookup) and (not usage.read or 2 * gain >= usage.write)

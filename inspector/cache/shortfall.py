@@ -45,7 +45,7 @@ class Lookup(Struct, frozen=True):
 
 
 def reads_all(forecast: Forecast, reach: CachedPrefix) -> bool:
-    """It reads that prefix, a longer one, or an entry of its own that goes as far, as under another model."""
+    """Whether it reads that prefix, a longer one, or an entry of its own that goes as far, as under another model."""
     hit = forecast.hit
     if hit is None:
         return False
@@ -54,7 +54,7 @@ def reads_all(forecast: Forecast, reach: CachedPrefix) -> bool:
 
 
 def shortfall_from(earlier: AcceptedRequest, lookup: Lookup) -> Shortfall | None:
-    """None unless the loss is the request's own doing, or the clock's."""
+    """What goes unread of an earlier request's prefix, if that is this request's own doing or the clock's."""
     reach = earlier.reach
     entry = lookup.store.get(reach.key) if reach else None
     if reach is None or entry is None or reads_all(lookup.forecast, reach):
@@ -76,7 +76,7 @@ def _repeats(lookup: Lookup, prefix: CachedPrefix) -> bool:
 
 
 def why_unread(entry: CacheEntry, path: Path, lookup: Lookup) -> list[Reason]:
-    """The prefix up to `path` is unchanged, and yet its entry is not read."""
+    """The reasons why an entry is not read, although the prefix up to `path` is unchanged."""
     points = [point for point in lookup.prompt.breakpoints if point.place]
     beyond = [point for point in points if prompt_order(point.path) >= prompt_order(path)]
     reasons = bad_timing(entry, lookup)
@@ -108,7 +108,7 @@ def bad_timing(entry: CacheEntry, lookup: Lookup) -> list[Reason]:
 
 
 def expiry(age: float, ttl: str, last_use: Exchange) -> Reason:
-    """An entry's lifetime runs from the start of a request, so a long reply uses it up."""
+    """Why an entry expired. Its lifetime runs from a request's start, so a long reply uses it up."""
     lifetime = "1-hour" if ttl == "1h" else "5-minute"
     writing = min(age, (last_use.duration_ms or 0) / 1000)
     idle = age - writing

@@ -25,7 +25,7 @@ class CachePrediction(Struct, frozen=True):
         return self.lookup.forecast
 
     def before_messages(self) -> "CachePrediction":
-        """Without a shortfall in `messages`, for a request whose messages are another agent's."""
+        """The prediction without a shortfall in `messages`, for a request whose messages are another agent's."""
         place = self.shortfall.place if self.shortfall else None
         if place and place.path[0] == "messages":
             return replace(self, shortfall=None)
@@ -50,7 +50,10 @@ class CacheSimulation:
     def predict(
         self, prompt: Prompt, now: float | None, continues: int | None, *, exact: bool = True
     ) -> CachePrediction:
-        """This changes nothing. Unless the request is `exact`, it is too little known to be blamed for a miss."""
+        """What a request would read and write, and why it reads no more. This changes nothing.
+
+        Unless the request is `exact`, it is too little known to be blamed for a miss.
+        """
         keys = Keys(prompt)
         forecast = forecast_for(prompt, keys, self._store, now)
         lookup = Lookup(
@@ -68,7 +71,7 @@ class CacheSimulation:
         return CachePrediction(lookup, continued, shortfall=shortfall, repeat=repeat)
 
     def commit(self, number: int, exchange: Exchange, prediction: CachePrediction) -> None:
-        """The API took the request. Of the answer, only its times and its content count, never its usage."""
+        """Notes that the API took a request. Of the answer, only its times and its content count, never its usage."""
         commit(self._store, prediction.forecast, exchange, number)
         self._accepted[number] = AcceptedRequest(number, exchange, prediction.forecast.reach)
         if entry := prediction.forecast.entry:

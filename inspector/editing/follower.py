@@ -34,7 +34,7 @@ class LogFollower:
     """
 
     def __init__(self, log: Log, session: Session, unread: Iterator[Exchange] | None = None) -> None:
-        """The session holds the first request already."""
+        """Follows `log` into a session that holds its first request already."""
         self.log = log
         self.session = session
         self.is_loaded = unread is None
@@ -109,7 +109,7 @@ class LogFollower:
 
     @property
     def _should_rearrange(self) -> bool:
-        """Reading the file again would leave the user's own sends behind."""
+        """Whether to read the file again, in order. That is not done if it would leave the user's own sends behind."""
         return self.log.needs_arranging and not self._has_sends and not self._unreadable
 
     def _read(self, exchanges: Iterator[Exchange], seconds: float) -> None:

@@ -1,1 +1,1 @@
-"""A request to what the model sees."""
+"""Turns a request into what the model sees."""

@@ -40,5 +40,5 @@ class Passage(Struct, frozen=True):
 
     @property
     def injected(self) -> bool:
-        """A client program added it to what the user wrote."""
+        """Whether a client program added it to what the user wrote."""
         return bool(self.title)

@@ -52,7 +52,7 @@ def summary_carried(request: Request) -> str:
 
 
 def _tagged_summary(text: str) -> str:
-    """HTML has the same tag, so only a text that ends with the summary counts."""
+    """The text between summary tags. HTML has the same tag, so only a text that ends with the summary counts."""
     if not text.rstrip().endswith(_CLOSING_TAG):
         return ""
     before, tag, summary = text.rstrip().removesuffix(_CLOSING_TAG).rpartition(_OPENING_TAG)

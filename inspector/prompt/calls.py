@@ -128,23 +128,23 @@ def server_and_tool(call: Object) -> tuple[str, str]:
     return mcp_parts(name)
 
 
-def tool_title(call: Object) -> str:
+def _tool_title(call: Object) -> str:
     server, tool = server_and_tool(call)
     return f"{server} {tool}".strip()
 
 
 def call_title(call: Object) -> str:
-    """Such as `Read data.csv`, from the fields of a `tool_use` block."""
+    """A short name such as `Read data.csv`, from the fields of a `tool_use` block."""
     subject = _subject(as_object(call.get("input")))
-    return f"{tool_title(call)} {excerpt(subject, _SUBJECT_LENGTH)}".strip()
+    return f"{_tool_title(call)} {excerpt(subject, _SUBJECT_LENGTH)}".strip()
 
 
 def calls_title(calls: Sequence[Object]) -> str:
-    """One call in full, or several by their tools: `Read ×2, Bash`."""
+    """Names one call in full, or several by their tools: `Read ×2, Bash`."""
     if len(calls) == 1:
         return call_title(calls[0])
     titles = []
-    for tool, count in Counter(map(tool_title, calls)).items():
+    for tool, count in Counter(map(_tool_title, calls)).items():
         titles.append(f"{tool} ×{count}" if count > 1 else tool)
     return ", ".join(titles)
 

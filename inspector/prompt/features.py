@@ -136,7 +136,7 @@ def used_by_settings(request: Request) -> Iterator[Use]:
             compacts = as_text(edit.get("type")).startswith("compact_")
             yield "threshold-compaction" if compacts else "context-editing", ("context_management",)
     yield from _used_by_values(request)
-    if is_prefill(request):
+    if _is_prefill(request):
         yield "prefill", ("messages", len(request.messages) - 1)
 
 
@@ -178,8 +178,11 @@ def is_long_output(max_tokens: Json, model: Model | None) -> bool:
     return model is not None and type(max_tokens) is int and model.max_output < max_tokens <= model.batch_output
 
 
-def is_prefill(request: Request) -> bool:
-    """A last assistant message is also how a paused, resumed or compacted turn goes on, or a call awaiting results."""
+def _is_prefill(request: Request) -> bool:
+    """Whether the last message is a start that the client wrote for the reply.
+
+    A last assistant message is also how a paused, resumed or compacted turn goes on, or a call awaiting results.
+    """
     if not request.messages or request.envelope.counting:
         return False
     last = request.messages[-1]

@@ -47,7 +47,7 @@ class Declared(Struct, frozen=True, eq=False):
 
 
 def is_billing(index: int, block: Block) -> bool:
-    """Claude Code's attribution block, which the API removes when it comes first."""
+    """Whether it is Claude Code's attribution block, which the API removes when it comes first."""
     return index == 0 and block.text().startswith(BILLING_HEADER)
 
 
@@ -62,7 +62,7 @@ def _is_web(tool: Block) -> bool:
 
 
 def _places(name: str, sizes: dict[int, tuple[float, int]], blocks: tuple[Block, ...]) -> tuple[Place, ...]:
-    """`sizes` has the index of each block that reaches the prompt."""
+    """The place after each block that reaches the prompt. `sizes` has the indices of those blocks."""
     places = []
     last = ORIGIN
     for index, (tokens, unknown) in sizes.items():
@@ -123,7 +123,7 @@ def _system(part: Part | None, tokenizer: Tokenizer) -> Section:
 
 
 class _Heads:
-    """Each distinct `tools` and `system` is worked through once for each tokenizer."""
+    """Each distinct `tools` and `system`, worked through once for each tokenizer."""
 
     def __init__(self) -> None:
         self.tools: dict[tuple[Part | None, Tokenizer], Declared] = {}

@@ -1,15 +1,16 @@
-"""A point in the prompt, just after one block."""
+"""Points in the prompt, and the fit of their estimated sizes to a recorded one."""
 
 from msgspec import Struct
 
 from inspector.api.message import Block
 from inspector.api.path import Path
 
-# Fits the estimates for a prompt to its recorded size.
-
 
 class Calibration(Struct, frozen=True):
-    """It holds for as much content as was measured. What an edit adds beyond that keeps its plain estimate."""
+    """Fits the estimates for a prompt to its recorded size.
+
+    It holds for as much content as was measured. What an edit adds beyond that keeps its plain estimate.
+    """
 
     estimated: float = 0
     unknown: int = 0  # parts of unknown size
@@ -36,11 +37,11 @@ class Calibration(Struct, frozen=True):
 UNCALIBRATED = Calibration()
 
 
-# A point in the prompt, just after one block.
-
-
 class Place(Struct, frozen=True):
-    """Every figure covers the whole of its section up to here, so the size of any part is a subtraction."""
+    """A point in the prompt, just after one block.
+
+    Every figure covers the whole of its section up to here, so the size of any part is a subtraction.
+    """
 
     path: Path
     block: Block

@@ -28,7 +28,7 @@ _DEFAULT_KEEP = 3
 
 MessageState: TypeAlias = Literal["shown", "cleared", "directive", "compacted"]
 
-UNMARKABLE = THINKING | {"fallback", "mcp_tool_listing"}
+_UNMARKABLE = THINKING | {"fallback", "mcp_tool_listing"}
 
 
 class Breakpoint(Struct, frozen=True):
@@ -74,14 +74,14 @@ def takes_marker(block: Block) -> bool:
     if block.type == "text":
         return bool(block.text().strip())
     if block.type != "tool_addition":
-        return block.type not in UNMARKABLE
+        return block.type not in _UNMARKABLE
     definition = as_object(dig(block.fields, "tool", "definition"))
     return not is_deferred(definition)
 
 
 class Prompt:
     def __init__(self, request: Request, at: int | None = None, *, calibration: Calibration = UNCALIBRATED) -> None:
-        """With `at`, the prompt as it was when the model wrote `messages[at]`."""
+        """The prompt of a request, or with `at`, as it was when the model wrote `messages[at]`."""
         self.request = request
         self.calibration = calibration
         self.observed: int | None = None  # the recorded size
@@ -96,7 +96,7 @@ class Prompt:
         self._estimates: dict[Path | None, tuple[float, int]] = {}
 
     def with_record(self, exchange: Exchange) -> "Prompt":
-        """For a logged request: what the answer recorded overrides what we would predict."""
+        """The prompt of a logged request, in which what the answer recorded overrides what we would predict."""
         sizes_stay = not _was_cleared_on_record(exchange.response)
         prompt = copy(self) if sizes_stay else Prompt(self.request)
         prompt._response = exchange.response
@@ -108,7 +108,7 @@ class Prompt:
         return prompt
 
     def at(self, count: int | None) -> "Prompt":
-        """As it was when the model wrote `messages[count]`."""
+        """The prompt as it was when the model wrote `messages[count]`."""
         if count is None:
             return self
         return Prompt(self.request, count, calibration=self.calibration)
@@ -132,7 +132,7 @@ class Prompt:
 
     @cached_property
     def first_effort(self) -> Effort:
-        """Before any message changes it. Its level is empty if unknown or unsupported."""
+        """The effort before any message changes it. Its level is empty if unknown or unsupported."""
         default = self.request.model.default_effort if self.request.model else ""
         return Effort(as_text(self.request.get("output_config", "effort")) or default)
 
@@ -312,7 +312,7 @@ def _was_cleared_on_record(response: Json) -> bool:
 
 
 def _clearing(request: Request, step: Step, tokens: float, response: Json) -> Clearing:
-    """`tokens` is the prompt's size before anything is cleared."""
+    """What the server takes out, by the record or else by prediction. `tokens` is the prompt's size before that."""
     applied = dig(response, "context_management", "applied_edits")
     recorded = objects(applied) if isinstance(applied, list) else None
     edits = edits_of(request)

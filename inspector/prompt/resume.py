@@ -31,7 +31,7 @@ class _Pass(Struct, Generic[T], frozen=True, eq=False):
 class PrefixMemo(Generic[T]):
     """One result for each message of a history, which may depend on the context and on all messages before it.
 
-    It holds any number of conversations, in memory that is bounded by the analysis's number of distinct messages.
+    It holds any number of conversations, in memory that is bounded by the pool's number of distinct messages.
     Threads may share it.
     """
 
@@ -45,9 +45,9 @@ class PrefixMemo(Generic[T]):
     def resumed(
         self, context: Hashable, request: Request, finish: Callable[[SharedList[T]], SharedList[T]]
     ) -> SharedList[T]:
-        """`finish` is given the results for the longest known prefix of the messages, and returns them all.
+        """The results for all the messages, which `finish` makes from those for their longest known prefix.
 
-        It may put results of its own before that of the first message. It is given those again too.
+        `finish` may put results of its own before that of the first message. It is given those again too.
         """
         messages = request.messages
         outgrown = self._last_outgrown
@@ -111,5 +111,5 @@ class PrefixMemo(Generic[T]):
 
 
 def _is_outgrown(old: int, new: int, shared: int) -> bool:
-    """A longer pass is worth keeping, unless little of it would have to be done again."""
+    """Whether a new pass replaces an old one. A longer one is kept, unless little of it would be done again."""
     return 2 * shared >= old and (old <= new or old - shared <= _QUICKLY_REDONE)

@@ -104,7 +104,7 @@ class _FactsMemo:
 
 
 class Step(Struct):
-    """Only `advance` changes a step, while making it."""
+    """All that is known after some of the messages. Only `advance` changes a step, while making it."""
 
     declared: Declared
     tokenizer: Tokenizer
@@ -272,7 +272,7 @@ def _change_tools(step: Step, block: Block, path: Path) -> list[Block]:
 
 
 def _restart(step: Step, summary: Block, path: Path) -> None:
-    """The prompt begins again at a compaction block."""
+    """Begins the prompt again, at a compaction block."""
     step.end = ORIGIN
     step.loose_key = 0
     step.thoughts = None
@@ -288,11 +288,11 @@ def _restart(step: Step, summary: Block, path: Path) -> None:
 
 
 class _StepsMemo(PrefixMemo[Step]):
-    """The steps of an analysis's conversations."""
+    """The steps of a pool's conversations."""
 
 
 class _FactsMemos(dict[Tokenizer, _FactsMemo]):
-    """A pool's, by tokenizer."""
+    """A pool's memos of facts, by tokenizer."""
 
 
 def _first_step(declared: Declared, request: Request) -> Step:
@@ -310,7 +310,7 @@ def _first_step(declared: Declared, request: Request) -> Step:
 
 
 def fold(declared: Declared, request: Request) -> SharedList[Step]:
-    """Item `n` is the state before `messages[n]`; the last is the state after them all."""
+    """The steps through a request: item `n` is the state before `messages[n]`, and the last is that after them all."""
 
     def finish(known: SharedList[Step]) -> SharedList[Step]:
         if not known:

@@ -62,7 +62,7 @@ class ToolTotals(Struct, frozen=True):
     inline_bytes: int = 0
 
     def plus(self, tool: Tool | None, sign: int) -> "ToolTotals":
-        """`sign` is 1 to count the tool, and -1 to take it off."""
+        """The totals with a tool counted if `sign` is 1, or taken off if it is -1."""
         if tool is None or tool.state == "withdrawn":
             return self
         totals = self
@@ -151,7 +151,10 @@ def _tools_of(definition: Block, path: Path) -> list[Tool]:
 
 
 class Toolbox(Struct, frozen=True, eq=False):
-    """`declared` can hold thousands of tools, so changes are kept beside it instead of copying it."""
+    """The tools that are in force at one point of a conversation.
+
+    `declared` can hold thousands of tools, so changes are kept beside it instead of copying it.
+    """
 
     declared: dict[str, Tool]
     changed: dict[str, Tool]
@@ -251,7 +254,7 @@ class Toolbox(Struct, frozen=True, eq=False):
         return [ToolChange(name, state if moved else "unchanged", moved)]
 
     def _member(self, server: str, name: str) -> Tool | None:
-        """A toolset may have members that only its server knows."""
+        """A tool of an MCP server's toolset, which may have members that only its server knows."""
         full_name = f"{server}_{name}"
         if tool := self.get(full_name):
             return tool
