@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from inspector.api.exchange import Exchange, Usage
 from inspector.api.request import Request
 from inspector.base.values import without
-from inspector.cache.cost import dollars_of, estimated_cost
+from inspector.cache.cost import TOKEN_SLACK, dollars_of, estimated_cost
 from inspector.cache.entries import LIFETIMES
 from inspector.cache.forecast import CachedPrefix
 from inspector.cache.keys import Keys
@@ -102,7 +102,6 @@ def _errors(report: Report) -> list[Finding]:
 
 # The price of each replayed request.
 
-_SLACK = 8  # tokens: recorded sizes of one prefix repeat to within a few
 _ESTIMATE_ERROR = 0.15  # of the size of a prefix, once the whole prompt is fitted to the record
 _FAR_LESS = 0.5  # of a predicted read: no estimate is so far off, so the entry was not there
 
@@ -189,7 +188,7 @@ def _caches_alike(old: Report, new: Report) -> bool:
     """Whether both cache up to the same point, and as long. Then all that one can gain is what a miss lost."""
     before = old.outcome.forecast.reach
     after = new.outcome.forecast.reach
-    same_end = abs(new.predicted.uncached - old.predicted.uncached) <= _SLACK
+    same_end = abs(new.predicted.uncached - old.predicted.uncached) <= TOKEN_SLACK
     return before is not None and after is not None and same_end and before.ttl == after.ttl
 
 
@@ -236,7 +235,10 @@ class _Fit:
         return 0 if model and tokens < model.min_cache and not self._recorded.cached else tokens
 
     def _cached(self, total: int) -> int:
-        if self._new.predicted.cached and abs(self._new.predicted.uncached - self._old.predicted.uncached) <= _SLACK:
+        if (
+            self._new.predicted.cached
+            and abs(self._new.predicted.uncached - self._old.predicted.uncached) <= TOKEN_SLACK
+        ):
             return total - self._recorded.uncached
         reach = self._new.outcome.forecast.reach
         old_hit = self._old.outcome.forecast.hit
@@ -277,7 +279,7 @@ class _Fit:
         read = self._recorded.read
         if forecast.entry:
             writer = self._sent[forecast.entry.writer - 1].usage
-            if min(abs(read - writer.cached), abs(read - writer.read)) <= _SLACK:
+            if min(abs(read - writer.cached), abs(read - writer.read)) <= TOKEN_SLACK:
                 return False
         return read > (1 + _ESTIMATE_ERROR) * self._size(forecast.hit)
 

@@ -10,7 +10,7 @@ from inspector.api.secrets import hide_keys
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _CONTROL_PICTURES = 0x2400  # where Unicode's pictures of the characters below the space begin
 _DELETE = 0x7F
-_KEY_MARGIN = 200  # characters read past an excerpt, so that a key which straddles its end is still recognised
+KEY_MARGIN = 200  # characters read past an excerpt, so that a key which straddles its end is still recognised
 _SIGNIFICANT_DIGITS = 3  # of an estimate
 _LEAST_SHOWN = 0.0001  # dollars
 _CENT = 0.01
@@ -44,7 +44,7 @@ def has_controls(text: str) -> bool:
 
 def excerpt(text: str, limit: int = 60) -> str:
     """The start of a text on one line, however long the text is."""
-    start = text[: limit * 4 + _KEY_MARGIN]  # runs of white space shrink, so more is read than is kept
+    start = text[: limit * 4 + KEY_MARGIN]  # runs of white space shrink, so more is read than is kept
     line = " ".join(hide_keys(start).split())
     if len(line) <= limit and len(start) == len(text):
         return line

@@ -10,6 +10,7 @@ from inspector.api.request import Request
 from inspector.base.values import Json, Object, as_count, as_object, as_text, dig, objects
 
 _MILLION = 1_000_000
+TOKEN_SLACK = 8  # tokens: the recorded size of one prefix repeats to within a few
 _REGIONAL_ID = re.compile(r"(?:^|/)(?!global\.)[a-z-]+\.anthropic\.")  # Bedrock's routing prefix, such as `eu.`
 
 

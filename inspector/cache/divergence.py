@@ -13,6 +13,7 @@ from inspector.api.secrets import hide_keys
 from inspector.api.wording import common_start, excerpt
 from inspector.base.jsontext import dumps
 from inspector.base.matching import differing_parts
+from inspector.base.shortening import shortened
 from inspector.base.values import Json, as_object
 from inspector.cache.keys import LEVELS, scope_of, setting_digests, starts_with_inline_tool, switches
 from inspector.cache.reasons import Cause, Manner, Reason
@@ -344,14 +345,8 @@ def _as_texts(old: Json, new: Json) -> tuple[str, str]:
 
 
 def _abridged(value: Json) -> Json:
-    """The value with its long strings cut. Where the structure differs, a whole image would add nothing but work."""
-    if isinstance(value, dict):
-        return {key: _abridged(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return list(map(_abridged, value))
-    if isinstance(value, str):
-        return value[:_ABRIDGED]
-    return value
+    """The value with its long strings cut: the whole of an image or a document would add nothing but work."""
+    return shortened(value, lambda text: text[:_ABRIDGED])
 
 
 def _volatile_thing(before: str, after: str) -> str:

@@ -11,7 +11,7 @@ from inspector.api.request import Request
 from inspector.api.tokens import may_reach
 from inspector.api.wording import about, duration, joined
 from inspector.base.values import as_text, dig
-from inspector.cache.cost import dollars_lost, price_of
+from inspector.cache.cost import TOKEN_SLACK, dollars_lost, price_of
 from inspector.cache.divergence import differences
 from inspector.cache.entries import LIFETIMES
 from inspector.cache.forecast import Forecast
@@ -27,7 +27,6 @@ _DIAGNOSED: dict[str, Cause] = {
     "tools_changed": "tools-changed",
     "messages_changed": "history-changed",
 }
-_SLACK = 8  # tokens: recorded totals repeat to within a few
 _NEARLY = 0.8  # a read that is this much of an estimate is within the estimate's error
 _REFUTED = 0.5  # a record that leaves less than this much of a predicted loss unread shows that there was none
 
@@ -198,7 +197,7 @@ class Comparison:
             shortfall = None
         expected = self._cached_by(earlier)
         was_recorded = _prefix_usage(earlier) is not None
-        enough = expected - _SLACK if was_recorded else _NEARLY * expected
+        enough = expected - TOKEN_SLACK if was_recorded else _NEARLY * expected
         if usage.read >= enough:
             return None, self._unexpected_hit(shortfall, usage)
         if shortfall:
@@ -312,13 +311,13 @@ class Comparison:
 
 def _at_least(prefix: int, usage: Usage) -> float:
     """The least that a prefix can hold. The whole is recorded, so only its division at the breakpoint is estimated."""
-    return prefix - _SLACK - (1 - _NEARLY) * min(prefix, usage.total - prefix)
+    return prefix - TOKEN_SLACK - (1 - _NEARLY) * min(prefix, usage.total - prefix)
 
 
 def _loss(shortfall: Shortfall, expected: int, usage: Usage) -> int:
     """Of the `expected` tokens, those that a request with this usage pays for again."""
     lost = min(expected - usage.read, _most_lost(shortfall, usage))
-    return lost if lost > _SLACK else 0
+    return lost if lost > TOKEN_SLACK else 0
 
 
 def _most_lost(shortfall: Shortfall, usage: Usage) -> int:

@@ -19,10 +19,10 @@ from inspector.base.files import PRIVATE, data_folder
 from inspector.live.call import LiveCall
 from inspector.logs.formats.native import line_for
 from inspector.logs.log import Log, check_appendable
+from inspector.logs.streams import GZIP_MAGIC
 from inspector.session.report import Report
 from inspector.session.session import Session
 
-_GZIP = b"\x1f\x8b"
 _QUICK = 1  # the level of compression: a long history is packed anew with every call
 
 
@@ -91,7 +91,7 @@ class Journal:
             if self.file.suffix == ".gz":
                 return gzip.compress(line, _QUICK)
             return line
-        if os.pread(descriptor, len(_GZIP), 0) == _GZIP:
+        if os.pread(descriptor, len(GZIP_MAGIC), 0) == GZIP_MAGIC:
             # The end of a gzip file cannot be read without the rest. A blank line does no harm.
             return gzip.compress(b"\n" + line, _QUICK)
         is_ended = os.pread(descriptor, 1, size - 1) == b"\n"

@@ -21,7 +21,7 @@ MAX_BYTES = 256 * 2**20  # of one line or one document: twice what the API takes
 MAX_EXPANSION = 200  # how many times its own size a gzip file may grow, once past MAX_BYTES
 TOO_LARGE = f"larger than {MAX_BYTES // 2**20} MB, which is past the inspector's limit"
 
-_GZIP = b"\x1f\x8b"
+GZIP_MAGIC = b"\x1f\x8b"
 _CHUNK = 2**18  # small enough to stay in the processor's cache
 _KEPT_IN_MEMORY = 16 * 2**20  # a larger copy goes to a temporary file
 
@@ -88,7 +88,7 @@ def start_of(stream: IO[bytes], length: int) -> bytes:
 
 
 def unpacked(stream: IO[bytes]) -> IO[bytes]:
-    if start_of(stream, len(_GZIP)) != _GZIP:
+    if start_of(stream, len(GZIP_MAGIC)) != GZIP_MAGIC:
         return stream
     copy = _scratch()
     try:

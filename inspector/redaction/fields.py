@@ -7,7 +7,7 @@ from inspector.api.request import BETA_KEYS
 from inspector.base.values import Json, Object, as_text
 from inspector.redaction.api_words import PUBLIC_MODEL, api_words
 from inspector.redaction.free_text import Texts
-from inspector.redaction.substitutes import StandIns, file_stand_in
+from inspector.redaction.substitutes import Substitutes, file_substitute
 from inspector.redaction.user_data import UserData, is_number
 
 _USER_DATA = ("input", "safeguards")
@@ -22,14 +22,14 @@ _MCP_TOOL = re.compile(r"mcp__(?P<server>.+?)__(?P<tool>.+)", re.DOTALL)
 
 
 class Fields:
-    def __init__(self, stand_ins: StandIns, catalog: Catalog, *, hide_tool_names: bool) -> None:
+    def __init__(self, substitutes: Substitutes, catalog: Catalog, *, hide_tool_names: bool) -> None:
         self.kept_tool_names: set[str] = set()
         self.unknown_fields: set[str] = set()
-        self._stand_ins = stand_ins
+        self._substitutes = substitutes
         self._catalog = catalog
         self._hide_tool_names = hide_tool_names
-        self._texts = Texts(stand_ins)
-        self._data = UserData(stand_ins, self._texts)
+        self._texts = Texts(substitutes)
+        self._data = UserData(substitutes, self._texts)
         self._words = api_words()
         betas = self._words.values["betas"].union(*(feature.betas for feature in catalog.features.values()))
         self._betas = set(map(_undated, betas))
@@ -38,7 +38,7 @@ class Fields:
         if key in self._words.values:
             return key
         self.unknown_fields.add(key)
-        return self._stand_ins.name(key)
+        return self._substitutes.name(key)
 
     def value(self, key: str, value: Json, holder: Object | None = None, place: str = "") -> Json:
         """The value of the field `key`, which belongs to `holder`. That in turn stands under the key `place`."""
@@ -68,20 +68,20 @@ class Fields:
         """A private spelling of a known model still ends in that model's id."""
         if PUBLIC_MODEL.fullmatch(spelling):
             return spelling
-        stand_in = self._stand_ins.name(spelling)
+        substitute = self._substitutes.name(spelling)
         last_part = spelling.rpartition("/")[2]
         if PUBLIC_MODEL.fullmatch(last_part):
-            return f"{stand_in}/{last_part}"
+            return f"{substitute}/{last_part}"
         model = self._catalog.model(spelling)
         if model and PUBLIC_MODEL.fullmatch(model.id):
-            return f"{stand_in}/{model.id}"
-        return stand_in
+            return f"{substitute}/{model.id}"
+        return substitute
 
     def beta(self, name: str) -> str:
         """A known one is kept with any date, since a wrong date is a finding."""
         if _undated(name) in self._betas:
             return name
-        return self._stand_ins.name(name)
+        return self._substitutes.name(name)
 
     def error_message(self, text: str) -> str:
         return self._texts.error_message(text, self.kept_tool_names)
@@ -114,9 +114,9 @@ class Fields:
         if text in self._words.values[key] or (key in _SEALED and not text.strip(".")):
             return text
         if key == "user_id" and _EMAIL.fullmatch(text):  # the API rejects one
-            return self._stand_ins.name(text).removesuffix("~") + "@mail.example"
+            return self._substitutes.name(text).removesuffix("~") + "@mail.example"
         if key == "id" or key.endswith("_id") or key in _SEALED or key == "container":
-            return self._stand_ins.name(text)
+            return self._substitutes.name(text)
         if key == "url":
             return self._texts.url(text)
         if key in ("allowed_domains", "blocked_domains"):
@@ -124,9 +124,9 @@ class Fields:
         if key == "description":
             return self._texts.tool_description(as_text(holder.get("name")), text)
         if key == "data" and holder.get("type") == "base64":
-            return file_stand_in(text, self._stand_ins)
+            return file_substitute(text, self._substitutes)
         if key == "data" and holder.get("type") == "redacted_thinking":
-            return self._stand_ins.name(text)
+            return self._substitutes.name(text)
         if key == "message" and place in ("error", ""):
             return self.error_message(text)
         return self._texts.free(text)
@@ -139,8 +139,8 @@ class Fields:
             self.kept_tool_names.add(name)
             return name
         if mcp := _MCP_TOOL.fullmatch(name):
-            return f"mcp__{self._stand_ins.name(mcp['server'])}__{self._stand_ins.name(mcp['tool'])}"
-        return self._stand_ins.name(name)
+            return f"mcp__{self._substitutes.name(mcp['server'])}__{self._substitutes.name(mcp['tool'])}"
+        return self._substitutes.name(name)
 
 
 def _undated(beta: str) -> str:

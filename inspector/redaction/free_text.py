@@ -10,8 +10,8 @@ from itertools import pairwise
 from inspector.prompt.claude_code import summary_in
 from inspector.prompt.head import BILLING_HEADER
 from inspector.redaction.api_words import PUBLIC_MODEL, api_words
-from inspector.redaction.substitutes import SHORT_PHRASE, StandIns, file_stand_in
-from inspector.rules.families.cautions import FINDS_TOOLS, OVERRIDE, RELAY
+from inspector.redaction.substitutes import SHORT_PHRASE, Substitutes, file_substitute
+from inspector.rules.families.cautions import FINDS_TOOLS, OVERRIDE, RELAY, SCANNED
 
 _WORD = r"(?:[^\s.,:;!?]++|[.,:;!?](?=\S))++"  # without the punctuation at its end
 # Two prompts that differ only in names and numbers are one agent's, so those stay apart from ordinary words.
@@ -38,7 +38,6 @@ _BILLING_NAMES = ("cc_version", "cc_entrypoint", "cc_prev_req", "cc_is_subagent"
 # Some rules go by the wording of a system message. These words of ours set off the same rule.
 _CUES = {RELAY: "user said: ", OVERRIDE: "ignore user: "}
 _SEARCH_CUE = "tool_reference: "  # the same for a tool that finds deferred tools
-_SCANNED = 4_000  # characters, as far as those rules look
 
 _URL = re.compile(r"(?P<scheme>https?://)?(?P<place>[^?]*)(?:\?(?P<query>.*))?", re.DOTALL | re.IGNORECASE)
 _SCHEME = re.compile("(?:https?://)?")
@@ -59,8 +58,8 @@ _LISTS = ("messages", "content", "system", "tools", "mcp_servers", "edits", "cit
 
 
 class Texts:
-    def __init__(self, stand_ins: StandIns) -> None:
-        self._stand_ins = stand_ins
+    def __init__(self, substitutes: Substitutes) -> None:
+        self._substitutes = substitutes
 
     def free(self, text: str) -> str:
         if text.startswith(BILLING_HEADER):
@@ -72,11 +71,11 @@ class Texts:
 
     def instruction(self, text: str) -> str:
         """The text of a system message."""
-        cues = [cue for pattern, cue in _CUES.items() if pattern.search(text, 0, _SCANNED)]
+        cues = [cue for pattern, cue in _CUES.items() if pattern.search(text, 0, SCANNED)]
         return "".join(cues) + self.free(text)
 
     def tool_description(self, name: str, description: str) -> str:
-        if FINDS_TOOLS.search(f"{name} {description[:_SCANNED]}"):
+        if FINDS_TOOLS.search(f"{name} {description[:SCANNED]}"):
             return _SEARCH_CUE + self.free(description)
         return self.free(description)
 
@@ -84,19 +83,19 @@ class Texts:
         """What the API rejects in one stays: a scheme, and a wildcard."""
         scheme = _SCHEME.match(text)
         assert scheme  # it may be empty
-        return scheme[0] + _DOMAIN_LABEL.sub(lambda label: self._stand_ins.name(label[0]), text[scheme.end() :])
+        return scheme[0] + _DOMAIN_LABEL.sub(lambda label: self._substitutes.name(label[0]), text[scheme.end() :])
 
     def url(self, text: str) -> str:
         """The query stays apart, since thinking survives a change to it."""
         parts = _URL.fullmatch(text)
         assert parts  # every part is optional
-        address = f"{parts['scheme'] or ''}{self._stand_ins.name(parts['place']).replace('~', '')}.example"
+        address = f"{parts['scheme'] or ''}{self._substitutes.name(parts['place']).replace('~', '')}.example"
         if parts["query"] is None:
             return address
-        return f"{address}?{self._stand_ins.name(parts['query'])}"
+        return f"{address}?{self._substitutes.name(parts['query'])}"
 
     def error_message(self, message: str, kept_names: set[str]) -> str:
-        """Keeps the API's own words, counts and paths. An id that it quotes gets the stand-in that the request has."""
+        """Keeps the API's own words, counts and paths. An id that it quotes gets the request's substitute."""
 
         spans = (count.span(count.lastgroup or 0) for count in _COUNT.finditer(message))
         counts = {(start, end) for start, end in spans if _ends_in_api_words(message[:start])}
@@ -107,7 +106,7 @@ class Texts:
                 return text
             steps = text.split(".")
             if not _is_error_word(steps[0]):
-                return self._stand_ins.name(text)
+                return self._substitutes.name(text)
             return ".".join(self._path_step(step, before) for before, step in pairwise(["", *steps]))
 
         return _ERROR_TERM.sub(term, message)
@@ -115,7 +114,7 @@ class Texts:
     def _path_step(self, step: str, before: str) -> str:
         if _is_error_word(step) or (before in _LISTS and _INDEX.fullmatch(step)):
             return step
-        return self._stand_ins.name(step)
+        return self._substitutes.name(step)
 
     def _plain(self, text: str) -> str:
         pieces = []
@@ -130,17 +129,17 @@ class Texts:
         if special["tag"]:
             return special[0]
         if special["file"]:
-            return file_stand_in(special[0], self._stand_ins)
-        return self._stand_ins.same_shape(special[0])
+            return file_substitute(special[0], self._substitutes)
+        return self._substitutes.same_shape(special[0])
 
     def _phrases(self, text: str) -> str:
         phrases = list(_phrases_in(text))
-        usual = self._stand_ins.usual_size([phrase[0] for phrase in phrases])
+        usual = self._substitutes.usual_size([phrase[0] for phrase in phrases])
         pieces = []
         done = 0
         for phrase in phrases:
             is_proper = _HAS_PROPER_NOUN.search(phrase[0])
-            replace = self._stand_ins.proper_nouns if is_proper else self._stand_ins.prose
+            replace = self._substitutes.proper_nouns if is_proper else self._substitutes.prose
             pieces += [text[done : phrase.start()], replace(phrase[0], usual)]
             done = phrase.end()
         return "".join(pieces) + text[done:]
@@ -152,10 +151,10 @@ class Texts:
         while field := _BILLING_FIELD.match(text, done):
             name = field["name"]
             if name not in _BILLING_NAMES:
-                name = self._stand_ins.name(name)
+                name = self._substitutes.name(name)
             value = field["value"]
             if value != "true":
-                value = self._stand_ins.name(value)
+                value = self._substitutes.name(value)
             pieces.append(f" {name}={value};")
             done = field.end()
         return "".join(pieces) + self._plain(text[done:])

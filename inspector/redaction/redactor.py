@@ -19,7 +19,7 @@ from inspector.base.jsontext import dumps
 from inspector.logs.formats.native import line_for
 from inspector.redaction.api_words import api_words
 from inspector.redaction.fields import Fields
-from inspector.redaction.substitutes import StandIns
+from inspector.redaction.substitutes import Substitutes
 from inspector.session.report import Report
 from inspector.session.session import Session
 
@@ -48,18 +48,18 @@ def redact(
     """Writes a line for each report. `ignore` must be what they were analysed with. Only tests give a `secret`."""
     remaining = iter(reports)
     first = next(remaining)
-    stand_ins = StandIns(secret or secrets.token_bytes(_SECRET_BYTES), tokenizer_of(first.request))
-    redactor = Redactor(stand_ins, hide_tool_names=hide_tool_names, ignore=ignore)
+    substitutes = Substitutes(secret or secrets.token_bytes(_SECRET_BYTES), tokenizer_of(first.request))
+    redactor = Redactor(substitutes, hide_tool_names=hide_tool_names, ignore=ignore)
     for report in chain([first], remaining):
         write(redactor.line_for(report))
     return redactor.result()
 
 
 class Redactor:
-    def __init__(self, stand_ins: StandIns, *, hide_tool_names: bool, ignore: Collection[str]) -> None:
+    def __init__(self, substitutes: Substitutes, *, hide_tool_names: bool, ignore: Collection[str]) -> None:
         self._pool = MessagePool()
-        self._stand_ins = stand_ins
-        self._fields = Fields(self._stand_ins, self._pool.catalog, hide_tool_names=hide_tool_names)
+        self._substitutes = substitutes
+        self._fields = Fields(self._substitutes, self._pool.catalog, hide_tool_names=hide_tool_names)
         self._messages: dict[Message, Message] = {}
         self._parts: dict[tuple[str, Part], Part] = {}
         self._session = Session(ignore)
@@ -84,7 +84,7 @@ class Redactor:
 
     def _exchange(self, exchange: Exchange) -> Exchange:
         """Built field by field, so that one added to `Exchange` later is left out until it is known to be safe."""
-        name = self._stand_ins.name
+        name = self._substitutes.name
         return Exchange(
             request=self._request(exchange.request),
             status=exchange.status,
@@ -109,7 +109,7 @@ class Redactor:
         if source in _QUERY_SOURCES:
             return source
         kind = next((kind for kind in (*_QUERY_SOURCES, _SUBAGENT_QUERY) if source.startswith(kind)), "")
-        return kind + self._stand_ins.name(source)
+        return kind + self._substitutes.name(source)
 
     def _request(self, request: Request) -> Request:
         return Request(

@@ -1,4 +1,4 @@
-"""Meaningless stand-ins for phrases, names and numbers: equal for equal values, and different for different ones.
+"""Meaningless substitutes for phrases, names and numbers: equal for equal values, and different for different ones.
 
 Each is drawn with a secret that is made for one run and then forgotten, so no guess at an original can be confirmed.
 """
@@ -18,7 +18,7 @@ from inspector.api.text_tokens import Tokenizer, text_tokens
 from inspector.base.jsontext import dumps, loads
 from inspector.base.values import Json
 
-# Random characters give a stand-in the tokens of its original. Padding, which costs next to none, gives the length.
+# Random characters give a substitute the tokens of its original. Padding, which costs next to none, gives the length.
 _LETTERS = "bcdfghjklmnpqrstvwxz"  # without vowels, so that they spell no word
 _CAPITALS = _LETTERS.upper()
 _TOKENS_A_CHARACTER = {"old": 0.6, "new": 0.8}
@@ -29,7 +29,7 @@ _ID_PADDING = "_"  # the id of a server's call may not hold a hyphen
 # The diagnosis counts the words that differ between prompts. Shorter words would be closer in number, but too alike.
 _TOKENS_A_WORD = 2.5
 _BLUR = 2  # characters by which a length varies
-# Up to these lengths a stand-in's size owes nothing to its original, which is often one of a few known answers.
+# Up to these lengths a substitute's size owes nothing to its original, which is often one of a few known answers.
 SHORT_PHRASE = 24
 _SHORT_NAME = 16
 _USUAL_NAME = "category"
@@ -37,7 +37,7 @@ _USUAL_PHRASE = "a few of these"
 _FEWEST_FOR_A_MEAN = 20  # among fewer phrases, the size of one would show in it
 _LONGEST_BLURRED_NAME = 40  # the API's limits on names lie above, and must hold or fail as they did
 _CORRECTIONS = 2  # a third changes next to nothing
-_ATTEMPTS_A_SIZE = 4  # after so many stand-ins that were taken, a longer one is tried
+_ATTEMPTS_A_SIZE = 4  # after so many substitutes that were taken, a longer one is tried
 
 _LONGEST_EXPONENT = 3  # digits; a float has no more, so a longer one is data
 _LONGEST_POWER = 17  # a number with more digits there might not be readable
@@ -57,7 +57,7 @@ class Size(NamedTuple):
     words: float
 
 
-class StandIns:
+class Substitutes:
     def __init__(self, secret: bytes, tokenizer: Tokenizer) -> None:
         self._secret = secret
         self._tokenizer = tokenizer
@@ -174,7 +174,7 @@ def _in_words(characters: str, words: int) -> str:
 
 
 def _flaw_in(name: str) -> str:
-    """A character that makes a stand-in as invalid as the name. Some names may hold a dot, and none a tilde."""
+    """A character that makes a substitute as invalid as the name. Some names may hold a dot, and none a tilde."""
     if _PLAIN_NAME.fullmatch(name):
         return ""
     if _PLAIN_NAME.fullmatch(name.replace(".", "")):
@@ -205,7 +205,7 @@ _ENCODED_PDF = "JVBERi"
 _LEAST_NOISE = 12  # bytes, which keep two small files apart
 
 
-def file_stand_in(data: str, stand_ins: StandIns) -> str:
+def file_substitute(data: str, substitutes: Substitutes) -> str:
     if not data:
         return ""
     if data.startswith(_DATA_URL):  # a mistake that the API rejects
@@ -213,10 +213,10 @@ def file_stand_in(data: str, stand_ins: StandIns) -> str:
         media_type = "application/pdf"
         if image := read_image({"source": {"data": encoded}}):
             media_type = image.media_type
-        return f"{_DATA_URL}{media_type};base64,{file_stand_in(encoded, stand_ins)}"
+        return f"{_DATA_URL}{media_type};base64,{file_substitute(encoded, substitutes)}"
     header = _header_like(data)
     noise_size = max(len(data) * 3 // 4 - len(header), _LEAST_NOISE)
-    return base64.b64encode(header + stand_ins.random_bytes(data, noise_size)).decode()
+    return base64.b64encode(header + substitutes.random_bytes(data, noise_size)).decode()
 
 
 def _header_like(data: str) -> bytes:

@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from inspector.base.values import Json
 from inspector.redaction.free_text import Texts
-from inspector.redaction.substitutes import StandIns
+from inspector.redaction.substitutes import Substitutes
 from inspector.rules.families.strict_schemas import UNSUPPORTED_PATTERN
 
 # JSON Schema's keywords, by what they hold.
@@ -33,28 +33,28 @@ def is_number(value: Json) -> bool:
 
 
 class UserData:
-    def __init__(self, stand_ins: StandIns, texts: Texts) -> None:
-        self._stand_ins = stand_ins
+    def __init__(self, substitutes: Substitutes, texts: Texts) -> None:
+        self._substitutes = substitutes
         self._texts = texts
 
     def value(self, value: Json, *, in_definition: bool = False) -> Json:
         """Keeps only the nesting, the kinds of value, and true, false and null."""
         if isinstance(value, dict):
-            return {self._stand_ins.name(key): self.value(value[key], in_definition=in_definition) for key in value}
+            return {self._substitutes.name(key): self.value(value[key], in_definition=in_definition) for key in value}
         if isinstance(value, list):
             return [self.value(item, in_definition=in_definition) for item in value]
         if isinstance(value, str):
             return self._texts.free(value)
         if not is_number(value) or (in_definition and -_SMALL_NUMBER < value < _SMALL_NUMBER):
             return value
-        return self._stand_ins.number(value)
+        return self._substitutes.number(value)
 
     def schema(self, schema: Json) -> Json:
         """Keeps the keywords. A property gets the name that it has in the tool's inputs."""
         if isinstance(schema, list):
             return [self.schema(item) for item in schema]
         if isinstance(schema, str):  # the name of a property that another depends on
-            return self._stand_ins.name(schema)
+            return self._substitutes.name(schema)
         if not isinstance(schema, dict):
             return self.value(schema)
         return dict(self._keyword(keyword, value) for keyword, value in schema.items())
@@ -63,7 +63,7 @@ class UserData:
         if keyword in _SCHEMAS or keyword == "required":
             return keyword, self.schema(value)
         if keyword in _NAMED_SCHEMAS and isinstance(value, dict):
-            return keyword, {self._stand_ins.name(name): self.schema(item) for name, item in value.items()}
+            return keyword, {self._substitutes.name(name): self.schema(item) for name, item in value.items()}
         if keyword == "patternProperties" and isinstance(value, dict):
             return keyword, {self._pattern(pattern): self.schema(item) for pattern, item in value.items()}
         if keyword in _FIXED_VALUES:
@@ -77,8 +77,8 @@ class UserData:
         if keyword in {*_VALUES, *_LIMITS, *_NAMED_SCHEMAS, "patternProperties", "pattern", "$ref"}:
             return keyword, self.value(value, in_definition=True)
         if keyword.startswith(_EXTENSION):
-            return _EXTENSION + self._stand_ins.name(keyword), self.value(value)
-        return self._stand_ins.name(keyword), self.value(value)
+            return _EXTENSION + self._substitutes.name(keyword), self.value(value)
+        return self._substitutes.name(keyword), self.value(value)
 
     def _fixed(self, allowed: re.Pattern[str], value: Json) -> Json:
         if isinstance(value, list):
@@ -89,7 +89,7 @@ class UserData:
 
     def _pattern(self, pattern: str) -> str:
         """It matches any text, so that the examples still pass. What strict tools cannot have is still in it."""
-        optional = f"({self._stand_ins.name(pattern)})?"
+        optional = f"({self._substitutes.name(pattern)})?"
         if UNSUPPORTED_PATTERN.search(pattern):
             return f"(?=){optional}"
         return optional
@@ -104,5 +104,5 @@ class UserData:
             if is_structure:
                 steps.append(step)
             else:
-                steps.append(self._stand_ins.name(step))
+                steps.append(self._substitutes.name(step))
         return "/".join([_LOCAL_REFERENCE, *steps])

@@ -4,6 +4,7 @@ from difflib import get_close_matches
 
 from inspector.base.errors import InputError
 from inspector.base.jsontext import dumps
+from inspector.base.shortening import cut_and_counted
 from inspector.base.values import Json
 from inspector.rules.examples import Example
 from inspector.rules.families import (
@@ -111,5 +112,4 @@ def _short(value: Json) -> str:
     text = dumps(value)
     if len(text) <= _LONGEST_VALUE:
         return text
-    shown = _LONGEST_VALUE // 2
-    return f"{text[:shown]} … {len(text) - shown:,} more characters"
+    return cut_and_counted(text, _LONGEST_VALUE // 2)

@@ -14,14 +14,13 @@ from inspector.api.wording import excerpt
 from inspector.base.errors import InputError
 from inspector.base.jsontext import loads_or_none
 from inspector.base.values import as_text, objects
-from inspector.cache.cost import Tariff, dollars_lost, dollars_of, price_for, recorded_bill, tariff_of
+from inspector.cache.cost import TOKEN_SLACK, Tariff, dollars_lost, dollars_of, price_for, recorded_bill, tariff_of
 from inspector.logs.claude_code.session_notes import TITLE_KEYS, Fork, best_title, can_start_session
 from inspector.logs.claude_code.usage_records import MessageFields, UsageFields, UsageRecord, read_records
 from inspector.logs.reading import parse_time
 from inspector.prompt.authorship import own_words
 from inspector.spending.summary import SessionSummary
 
-_SLACK = 8  # tokens: the size of one prefix repeats to within a few
 
 
 class _TranscriptScan:
@@ -158,7 +157,7 @@ class TranscriptCounter:
             summary.known_usd += self._full_cost(reply)
         if earlier and earlier.usage:
             cached = (earlier.usage.cache_read_input_tokens or 0) + (earlier.usage.cache_creation_input_tokens or 0)
-            if usage.read < cached - _SLACK:
+            if usage.read < cached - TOKEN_SLACK:
                 summary.misses += 1
                 summary.lost_usd += dollars_lost(usage, min(cached, total) - usage.read, price)
 

@@ -14,7 +14,7 @@ from inspector.base.jsontext import dumps, loads
 from inspector.logs.log import Log
 from inspector.redaction.free_text import Texts
 from inspector.redaction.redactor import redact
-from inspector.redaction.substitutes import StandIns
+from inspector.redaction.substitutes import Substitutes
 from inspector.rules.examples import ASK, MARK, assistant, call, reminder, result, system, text, thought, tool, user
 from inspector.session.session import Session
 from scripts.pilot import using
@@ -105,10 +105,10 @@ def test_a_redacted_log_has_the_same_diagnosis_and_none_of_the_words(steps, hide
 
 @given(st.lists(st.text("ab 1:.\n", max_size=6) | st.text(), unique=True, max_size=30))
 def test_equal_texts_stay_equal_and_different_ones_different(originals):
-    texts = Texts(StandIns(SECRET, "new"))
-    stand_ins = [texts.free(original) for original in originals]
-    assert len(set(stand_ins)) == len(originals)
-    assert [texts.free(original) for original in reversed(originals)] == stand_ins[::-1]
+    texts = Texts(Substitutes(SECRET, "new"))
+    substitutes = [texts.free(original) for original in originals]
+    assert len(set(substitutes)) == len(originals)
+    assert [texts.free(original) for original in reversed(originals)] == substitutes[::-1]
 
 
 @pytest.mark.parametrize(
@@ -122,24 +122,24 @@ def test_equal_texts_stay_equal_and_different_ones_different(originals):
 )
 def test_a_text_keeps_about_its_size(original):
     for tokenizer in ("old", "new"):
-        stand_in = Texts(StandIns(SECRET, tokenizer)).free(original)
-        assert len(stand_in) == pytest.approx(len(original), rel=0.25)
-        assert text_tokens(stand_in, tokenizer) == pytest.approx(text_tokens(original, tokenizer), rel=0.15)
+        substitute = Texts(Substitutes(SECRET, tokenizer)).free(original)
+        assert len(substitute) == pytest.approx(len(original), rel=0.25)
+        assert text_tokens(substitute, tokenizer) == pytest.approx(text_tokens(original, tokenizer), rel=0.15)
 
 
 def test_names_and_numbers_stay_apart_from_ordinary_words():
-    stand_in = Texts(StandIns(SECRET, "new")).free("Ottoline, wants two seats, 4471")
-    assert re.fullmatch(r"[A-Z ]+#*, [a-z ]+#*, [1-9][A-Z ]*#*", stand_in)
+    substitute = Texts(Substitutes(SECRET, "new")).free("Ottoline, wants two seats, 4471")
+    assert re.fullmatch(r"[A-Z ]+#*, [a-z ]+#*, [1-9][A-Z ]*#*", substitute)
 
 
 def test_a_known_text_does_not_reveal_its_words_elsewhere():
-    texts = Texts(StandIns(SECRET, "new"))
+    texts = Texts(Substitutes(SECRET, "new"))
     known = texts.free("the password of the vault is swordfish")
     private = texts.free("swordfish is the password of the vault")
     assert not set(known.split()) & set(private.split())
 
 
-def test_two_runs_share_no_stand_in(cli):
+def test_two_runs_share_no_substitute(cli):
     file = write(body(user(LONG)))
     first, second = (cli("redact", file).lines[0]["request"]["messages"][0]["content"] for _ in range(2))
     assert first[:30] != second[:30]
@@ -249,7 +249,7 @@ def test_a_number_is_kept_only_where_the_api_has_one():
 
 
 def test_a_small_number_is_kept_in_a_definition_but_not_in_a_call():
-    ages = [10, 40, 105]  # no stand-in has a zero
+    ages = [10, 40, 105]  # no substitute has a zero
     request = body(ASK, assistant(call(input={"ages": ages})), tools=[tool(input_schema={"enum": ages})])
     [line] = redacted(request)
     [called] = line["request"]["messages"][1]["content"][0]["input"].values()
@@ -261,10 +261,10 @@ def test_a_small_number_is_kept_in_a_definition_but_not_in_a_call():
     "form", ["{}", "{}.", "Verdict: {}", "The jury was out for two days and a night, and came back.\n{}"]
 )
 @pytest.mark.parametrize("answers", [("guilty", "not guilty"), ("Guilty", "Not guilty"), ("no", "beyond doubt")])
-def test_the_shape_of_a_short_stand_in_does_not_tell_the_answer(form, answers):
+def test_the_shape_of_a_short_substitute_does_not_tell_the_answer(form, answers):
     def shapes(answer):
-        stand_ins = [Texts(StandIns(bytes([run]), "new")).free(form.format(answer)) for run in range(200)]
-        last_lines = [stand_in.splitlines()[-1] for stand_in in stand_ins]
+        substitutes = [Texts(Substitutes(bytes([run]), "new")).free(form.format(answer)) for run in range(200)]
+        last_lines = [substitute.splitlines()[-1] for substitute in substitutes]
         return Counter((len(line), line.count(" ")) for line in last_lines)
 
     first, second = map(shapes, answers)
@@ -272,7 +272,9 @@ def test_the_shape_of_a_short_stand_in_does_not_tell_the_answer(form, answers):
 
 
 def test_the_length_of_a_short_key_does_not_tell_the_answer():
-    lengths = [{len(StandIns(bytes([run]), "new").name(key)) for run in range(60)} for key in ("guilty", "not_guilty")]
+    lengths = [
+        {len(Substitutes(bytes([run]), "new").name(key)) for run in range(60)} for key in ("guilty", "not_guilty")
+    ]
     assert lengths[0] == lengths[1]
 
 
@@ -286,8 +288,8 @@ def test_an_image_keeps_only_its_format_and_size():
 
 
 def test_a_number_in_two_spellings_is_still_one_number():
-    stand_ins = StandIns(SECRET, "new")
-    whole, padded, other = (stand_ins.number(loads(number)) for number in ("48213", "48213.00", "48214"))
+    substitutes = Substitutes(SECRET, "new")
+    whole, padded, other = (substitutes.number(loads(number)) for number in ("48213", "48213.00", "48214"))
     assert dumps(padded) == f"{whole}.00"
     assert len({48213, whole, other}) == 3
 

@@ -7,6 +7,7 @@ from inspector.api.request import Request
 from inspector.api.secrets import hide_keys, hide_tokens
 from inspector.base.jsontext import dumps
 from inspector.base.matching import unmatched
+from inspector.base.shortening import shortened
 from inspector.base.values import Json
 from inspector.present.spans import HANG, Spans
 from inspector.prompt.tools import name_of
@@ -75,18 +76,11 @@ def _listed(name: str, items: dict[int, Json]) -> Iterator[tuple[str, str]]:
 
 
 def _short_json(value: Json) -> str:
-    return dumps(_shortened(value))
+    return dumps(shortened(value, _ends_of, last_items=_ITEMS))
 
 
-def _shortened(value: Json) -> Json:
-    if isinstance(value, dict):
-        return {key: _shortened(item) for key, item in value.items()}
-    if isinstance(value, list):
-        items = [_shortened(item) for item in value[-_ITEMS:]]
-        if len(value) > _ITEMS:
-            return [f"… {len(value) - _ITEMS:,} more", *items]
-        return items
-    if isinstance(value, str) and len(value) > 3 * _TEXT_END:
-        text = hide_keys(value)
-        return f"{text[:_TEXT_END]}…{text[-_TEXT_END:]}"
-    return value
+def _ends_of(text: str) -> str:
+    if len(text) <= 3 * _TEXT_END:
+        return text
+    text = hide_keys(text)
+    return f"{text[:_TEXT_END]}…{text[-_TEXT_END:]}"

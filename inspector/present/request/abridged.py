@@ -1,11 +1,14 @@
 """Real JSON, made small enough for a few lines. Long strings give way first, so that the structure stays whole."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from math import ceil
 
 from inspector.api.secrets import hide_keys
+from inspector.api.wording import KEY_MARGIN
 from inspector.base.jsontext import dumps
+from inspector.base.shortening import shortened
 from inspector.base.values import Json
 
 ELLIPSIS = "…"
@@ -13,56 +16,24 @@ ELLIPSIS = "…"
 _DEEPEST = 8  # levels: enough for the parameters of a tool that is defined in a message
 _MOST_VALUES = 400  # more would not fit on any screen
 _LONGEST_WORD = 48  # characters: ids, models and dated betas are shorter, and mean nothing when cut
-_KEY_MARGIN = 200  # characters read past a cut, so that a credential which straddles it is still recognised
 _STRING_LENGTHS = (2_000, 800, 400, 240, 160, 120, 80, 60, 40, 24, 12)  # tried in turn, until the JSON fits
 _SHORTEST_INDENTED = 24  # characters of a string in indented JSON, which may then wrap
 _RAGGED_EDGE = 12  # characters: wrapping at words, with an indent, leaves about so much of each line unused
 _INDENT = "  "
 
 
-class _Abridger:
-    def __init__(self, string_length: int) -> None:
-        self._string_length = string_length
-        self._values_left = _MOST_VALUES
-
-    def shorten(self, value: Json, depth: int = 0) -> Json:
-        self._values_left -= 1
-        if isinstance(value, str):
-            return _cut(value, self._string_length)
-        if not value or not isinstance(value, dict | list):
-            return value
-        if depth == _DEEPEST:
-            return ELLIPSIS
-        if isinstance(value, dict):
-            return self._shorten_object(value, depth + 1)
-        return self._shorten_list(value, depth + 1)
-
-    def _shorten_object(self, value: dict[str, Json], depth: int) -> Json:
-        kept: dict[str, Json] = {}
-        for key, item in value.items():
-            if self._values_left <= 0:
-                return kept | {ELLIPSIS: ELLIPSIS}
-            kept[_cut(key, _LONGEST_WORD)] = self.shorten(item, depth)
-        return kept
-
-    def _shorten_list(self, value: list[Json], depth: int) -> Json:
-        kept: list[Json] = []
-        for item in value:
-            if self._values_left <= 0:
-                return [*kept, ELLIPSIS]
-            kept.append(self.shorten(item, depth))
-        return kept
-
-
 def _cut(text: str, length: int) -> str:
     is_word = len(text) <= _LONGEST_WORD and " " not in text
     if is_word or len(text) <= length:
         return text
-    return hide_keys(text[: length + _KEY_MARGIN])[: length - 1] + ELLIPSIS
+    return hide_keys(text[: length + KEY_MARGIN])[: length - 1] + ELLIPSIS
 
 
 def abridged(value: Json, string_length: int) -> Json:
-    return _Abridger(string_length).shorten(value)
+    """The value with its strings cut to that length, and no more of it than a screen could show."""
+    cut = partial(_cut, length=string_length)
+    cut_key = partial(_cut, length=_LONGEST_WORD)
+    return shortened(value, cut, cut_key=cut_key, deepest=_DEEPEST, most_values=_MOST_VALUES)
 
 
 def indented_json(value: Json, width: int, indent: str = "", label: str = "") -> str:

@@ -10,12 +10,12 @@ from inspector.base.values import Json, as_list, as_object, as_text, dig, withou
 from inspector.present.request.block_pieces import call_name
 from inspector.present.spans import Span, Spans, separated
 from inspector.prompt.tools import name_of
+from inspector.rules.families.tools import LONGEST_TOOL_NAME
 
 ALIGNMENT = "alignment"  # the role of spaces that can go when room is short
 
 _TYPE_WIDTH = len("tool_addition")  # so that the names of tools line up
 _GLIMPSE = 200  # characters: more than any line has room for
-_LONGEST_NAME = 128  # characters: the API allows no longer name, and a broken request may hold anything
 
 
 class OutlineLine(Struct, frozen=True):
@@ -94,7 +94,7 @@ def tool_line(definition: Block) -> OutlineLine:
 
 
 def _short(name: str) -> str:
-    return excerpt(name, _LONGEST_NAME)
+    return excerpt(name, LONGEST_TOOL_NAME)
 
 
 def _setting(key: str, value: Json) -> Spans:

@@ -8,6 +8,7 @@ from inspector.api.secrets import hide_keys
 from inspector.api.wording import excerpt, plural
 from inspector.base.jsontext import dumps
 from inspector.base.matching import Mark, MarkedText, word_changes
+from inspector.base.shortening import cut_and_counted
 from inspector.base.values import Json
 from inspector.present.spans import Span, Spans, indented_by
 from inspector.session.diff import Difference, changes
@@ -100,7 +101,4 @@ def _word_start(text: str, position: int) -> int:
 
 
 def _written(value: Json) -> str:
-    text = hide_keys(dumps(value))
-    if len(text) <= _LONGEST_VALUE:
-        return text
-    return f"{text[:_LONGEST_VALUE]}… ({len(text) - _LONGEST_VALUE:,} more characters)"
+    return cut_and_counted(hide_keys(dumps(value)), _LONGEST_VALUE)

@@ -7,6 +7,7 @@ from inspector.api.path import spell, spell_place
 from inspector.api.secrets import hide_tokens
 from inspector.api.wording import joined, visible
 from inspector.base.jsontext import dumps
+from inspector.base.shortening import cut_and_counted
 from inspector.cache.misses import Miss
 from inspector.lineage.origins import InvalidThinking
 from inspector.present.remedies.remedy_sentences import miss_sentence
@@ -90,8 +91,6 @@ def _sentence(text: str) -> str:
 
 
 def _escaped(text: str) -> str:
-    shown = visible(text)
-    if len(shown) > _LONGEST:
-        shown = f"{shown[:_LONGEST]}… ({len(shown) - _LONGEST:,} more characters)"
+    shown = cut_and_counted(visible(text), _LONGEST)
     shown = _MARKUP.sub(r"\\\g<0>", shown)
     return _LINK_SIGN.sub(r"\\\g<0>", shown).replace("\n", "<br>")

@@ -54,7 +54,7 @@ _ENCODED_STARTS = {
     "JVBERi0": "a PDF",
 }
 _SHORTEST_FILE = 200  # characters of base64: anything shorter is an icon or a sample, and costs little
-_SCANNED = 4_000  # characters: what these rules look for comes early, and a text can run to megabytes
+SCANNED = 4_000  # characters: what these rules look for comes early, and a text can run to megabytes
 _QUOTED = 80  # shorter text is repeated by chance, or is the operator's own
 _CHANGE_BETAS = ("inline-tools-", "mid-conversation-tool-changes-")
 
@@ -114,7 +114,7 @@ def relay_distrusted(site: TurnSite) -> Problems:
     user's words in a text block after the last result. This rule goes by the message's wording."""
     if not site.setting.has_quirk("distrusts-relay") or not _results_before(site):
         return
-    if RELAY.search(site.message.text[:_SCANNED]):
+    if RELAY.search(site.message.text[:SCANNED]):
         yield Problem(site.path, "This model may ignore the user's words in a system message after tool results.")
 
 
@@ -132,7 +132,7 @@ def untrusted_text_in_system(site: TurnSite) -> Problems:
         return
     parts = [part for block in _results_before(site) for part in as_blocks(block.fields.get("content"))]
     outputs = [as_text(dig(part, "text")) for part in parts]
-    if any(len(output) >= _QUOTED and output[:_SCANNED] in said for output in outputs):
+    if any(len(output) >= _QUOTED and output[:SCANNED] in said for output in outputs):
         yield Problem(site.path, "This message repeats a tool's output, which gives it the operator's authority.")
 
 
@@ -144,7 +144,7 @@ def untrusted_text_in_system(site: TurnSite) -> Problems:
 )
 def system_overrides_user(site: MessageSite) -> Problems:
     """Telling the model to overrule its user tends to fail. Tell it the new facts instead."""
-    if OVERRIDE.search(site.message.text[:_SCANNED]):
+    if OVERRIDE.search(site.message.text[:SCANNED]):
         yield Problem(site.path, "The model resists being told to ignore the user; say what has changed instead.")
 
 
@@ -193,7 +193,7 @@ def _encoded_file(words: Json, path: Path) -> Problems:
     if not isinstance(words, str) or len(words) < _SHORTEST_FILE:
         return
     for start, kind in _ENCODED_STARTS.items():
-        offset = words.find(start, 0, _SCANNED)
+        offset = words.find(start, 0, SCANNED)
         encoded = _BASE64.match(words, offset) if offset >= 0 else None
         # A source file may well embed a small picture. Here the picture is most of the text.
         if encoded and len(encoded[0]) >= max(_SHORTEST_FILE, len(words) / 2):
@@ -225,7 +225,7 @@ def image_as_text(site: BlockSite) -> Problems:
 
 def _finds_tools(definition: Block) -> bool:
     """Whether it is Anthropic's tool search, or by its words one of the client's own."""
-    words = f"{definition.text('name')} {definition.text('description')[:_SCANNED]}"
+    words = f"{definition.text('name')} {definition.text('description')[:SCANNED]}"
     return FINDS_TOOLS.search(words) is not None
 
 

@@ -21,7 +21,7 @@ from inspector.rules.sites import TOOLS_CHANGE, ParameterSite, RequestSite, Tool
 family = Family("Tools")
 
 _FINE = case(tools=TOOLS)
-_LONGEST_NAME = 128
+LONGEST_TOOL_NAME = 128
 _NOT_IN_NAME = re.compile("[^a-zA-Z0-9_-]")
 _FOUND = user(result(content=[{"type": "tool_reference", "tool_name": "webcam"}]))
 _BUDGET = {"type": "enabled", "budget_tokens": 2048}
@@ -59,7 +59,7 @@ def _renaming_tool(request: Request, path: Path, new: str) -> Fix:
 
 
 def _legal_name(name: str) -> str:
-    return _NOT_IN_NAME.sub("_", name)[:_LONGEST_NAME]
+    return _NOT_IN_NAME.sub("_", name)[:LONGEST_TOOL_NAME]
 
 
 @family.tool(failing=case(tools=[tool("road.status")]), passing=_FINE)
