@@ -1,3 +1,5 @@
+"""`inspector advise`."""
+
 import sys
 from functools import partial
 

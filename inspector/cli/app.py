@@ -46,7 +46,7 @@ def command(files: tuple[str, ...], destination: Destination, inputs: Inputs) ->
 
 
 def _await_first_line(file: Path) -> None:
-    """A recording is empty until its first call has ended."""
+    """Waits until a recording holds something. A recording is empty until its first call has ended."""
     with suppress(OSError):  # reading it reports that
         if file.suffix == ".jsonl" and file.is_file() and not file.stat().st_size and sys.stderr.isatty():
             tell(f"{file} is empty. Waiting for its first request; Ctrl-C gives up.")

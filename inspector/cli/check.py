@@ -1,3 +1,5 @@
+"""`inspector check`."""
+
 from itertools import groupby
 
 import click

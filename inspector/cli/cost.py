@@ -1,3 +1,5 @@
+"""`inspector cost`."""
+
 from collections.abc import Iterable, Sequence
 from functools import partial
 
@@ -133,7 +135,10 @@ def _named_share(spending: Spending, name: str, share: Share) -> Object:
 
 
 def _usd(spending: Spending, usd: float | None) -> float | None:
-    """Twelve places drop the noise of floating point, and keep every sum."""
+    """The dollars for JSON, or None if the price is unknown.
+
+    Twelve places drop the noise of floating point, and keep every sum.
+    """
     if spending.usd is None or usd is None:
         return None
     return abs(round(usd, 12))

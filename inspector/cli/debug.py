@@ -1,3 +1,5 @@
+"""`inspector debug`."""
+
 from collections import deque
 from pathlib import Path
 

@@ -13,7 +13,7 @@ from inspector.live.send.destination import Destination, check_base_url
 
 
 def offline_options(command: Callable[..., int]) -> Callable[..., int]:
-    """Adds `offline` and `replies`."""
+    """Adds the options `offline` and `replies` to a command."""
 
     @click.option("--offline", is_flag=True, help="Answer with a stand-in for the API: no key, cost or network.")
     @click.option(

@@ -1,3 +1,5 @@
+"""`inspector diff`."""
+
 import os
 
 import click

@@ -1,3 +1,5 @@
+"""`inspector fix`."""
+
 import sys
 from functools import partial
 
@@ -54,7 +56,10 @@ def _tell_suggestions(further: Repair) -> None:
 
 
 def _print(request: Request, document: Document | None) -> None:
-    """A pipe gets the user's own bytes back. A screen gets no credentials and no escape sequences."""
+    """Prints the request.
+
+    A pipe gets the user's own bytes back. A screen gets no credentials and no escape sequences.
+    """
     if document is None:
         request = standalone(request)
     if sys.stdout.isatty():

@@ -32,7 +32,7 @@ class Inputs(Struct, frozen=True):
     ignore: frozenset[str] = frozenset()
 
     def open(self, name: str, *, followed: bool = False) -> Log:
-        """`name` is a file or a folder, `-`, or the id or start of a Claude Code session."""
+        """The log that `name` stands for: a file or a folder, `-`, or the id or start of a Claude Code session."""
         if name != "-" and not os.path.lexists(name):
             from inspector.spending.sessions import find_session  # most commands never need it
 

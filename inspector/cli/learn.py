@@ -1,3 +1,5 @@
+"""`inspector learn`."""
+
 from pathlib import Path
 
 import click
@@ -26,7 +28,10 @@ def command(lesson: str | None, check: bool, destination: Destination) -> int:
 
 
 def _files_named(name: str | None) -> list[Path]:
-    """A folder's files are not read yet, so that one broken lesson does not hide the state of the others."""
+    """The lesson files that a name stands for.
+
+    A folder's files are not read yet, so that one broken lesson does not hide the state of the others.
+    """
     if name and Path(name).is_dir():
         return lesson_files(Path(name))
     named = lessons_named(name) if name else built_in_course()

@@ -35,7 +35,7 @@ _PIPE_CLOSED = 141
 
 
 class Commands(click.Group):
-    """Whatever is no command goes to the app."""
+    """The group of commands. Whatever is no command goes to the app."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)

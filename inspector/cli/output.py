@@ -45,7 +45,10 @@ _TERMINAL_COLOURS = ("red", "green", "yellow", "blue", "magenta", "cyan")
 def say(
     text: str = "", colour: str | None = None, *, dim: bool = False, end: str = "\n", hang: int = 0, wrap: bool = True
 ) -> None:
-    """On a terminal, a line that is too long wraps at a word, to its own indent and `hang` columns more."""
+    """Prints a line.
+
+    On a terminal, a line that is too long wraps at a word, to its own indent and `hang` columns more.
+    """
     role = colour or ("dim" if dim else "")
     say_spans(((text, role),), end=end, hang=hang, wrap=wrap and end == "\n")
 
@@ -74,7 +77,7 @@ def say_row(spans: Spans) -> None:
 
 
 def say_json(file: str, number: int, result: object) -> None:
-    """A result about one request of a file."""
+    """Prints a result about one request of a file, as a line of JSON."""
     _write_json({"file": file, "request": number, **msgspec.to_builtins(result)})
 
 
@@ -87,7 +90,7 @@ def _write_json(value: Json) -> None:
 
 
 def tell(text: str) -> None:
-    """Never wrapped: it names files and commands, which people copy."""
+    """Prints a line on stderr. It is never wrapped, since it names files and commands, which people copy."""
     sys.stdout.flush()
     _write(sys.stderr, visible(text) + "\n")
 
@@ -97,7 +100,7 @@ def complain(problem: object) -> None:
 
 
 def terminal_width() -> int:
-    """80 where there is no terminal."""
+    """The terminal's columns, or 80 where there is none."""
     return shutil.get_terminal_size().columns
 
 

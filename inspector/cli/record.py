@@ -1,3 +1,5 @@
+"""`inspector record`."""
+
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING

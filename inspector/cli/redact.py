@@ -1,3 +1,5 @@
+"""`inspector redact`."""
+
 import sys
 
 import click

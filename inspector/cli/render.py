@@ -1,3 +1,5 @@
+"""`inspector render`."""
+
 import click
 
 from inspector.api.path import index_in, spell

@@ -1,3 +1,5 @@
+"""`inspector rules`."""
+
 from itertools import groupby
 from textwrap import fill, shorten
 

@@ -1,3 +1,5 @@
+"""`inspector send`."""
+
 import asyncio
 import sys
 from functools import partial
@@ -69,7 +71,7 @@ def command(file: str, number: int | None, destination: Destination, force: bool
 
 
 def _as_wanted(request: Request, wanted: Envelope) -> Request:
-    """With the model of the options, and their betas beside its own. `--beta ""` takes all betas away."""
+    """The request with the options' model, and their betas beside its own. `--beta ""` takes all betas away."""
     if wanted.model:
         request = request.set(("model",), wanted.model)
     if wanted.betas:
@@ -99,7 +101,7 @@ class _Terminal:
         return True
 
     def announce(self, text: str) -> None:
-        """The rows of the offer have said it all."""
+        """Prints nothing. The rows of the offer have said it all."""
 
     def progress(self, call: LiveCall) -> None:
         self._call = call
@@ -122,7 +124,10 @@ class _Terminal:
             self._characters_printed = 0
 
     def _print_begun(self, block: Json) -> None:
-        """A call's input waits until it is complete. So does the last word: it may be the start of a key."""
+        """Prints what has settled of a block that is still arriving.
+
+        A call's input waits until it is complete. So does the last word: it may be the start of a key.
+        """
         kind, text = _described(block)
         settled = text.rfind(" ")
         if kind in ("text", "thinking") and settled > self._characters_printed:
@@ -131,7 +136,7 @@ class _Terminal:
 
 
 def _described(block: Json) -> tuple[str, str]:
-    """Its kind and its text."""
+    """A block's kind and its text."""
     piece = describe(Block(block), ())
     body = dumps(dig(block, "input")) if piece.kind == "call" else text_of(piece.body)
     return piece.kind, "  ".join(filter(None, (piece.title, body)))

@@ -1,3 +1,5 @@
+"""`inspector sessions`."""
+
 import re
 import sys
 from datetime import UTC, datetime, timedelta
@@ -20,7 +22,7 @@ _UNITS = {"h": timedelta(hours=1), "d": timedelta(days=1), "w": timedelta(weeks=
 
 
 def _moment(context: click.Context, option: click.Parameter, text: str | None) -> datetime | None:
-    """A time without a zone is local time."""
+    """The time that a date or an age stands for. A time without a zone is local time."""
     if text is None:
         return None
     try:

@@ -27,7 +27,7 @@ def is_large(text: str) -> bool:
 
 
 class Buffer(ABC):
-    """API keys and MCP tokens are masked on the way out, and put back on the way in."""
+    """Part of a request as text. API keys and MCP tokens are masked on the way out, and put back on the way in."""
 
     is_json = True
     placeholder = ""  # shown while the editor is empty, and never part of the text
@@ -40,7 +40,10 @@ class Buffer(ABC):
         self.text = self.masked(text)
 
     def edit(self, text: str) -> Edit:
-        """Raises `InputError`, with the line and column, while the text cannot be read."""
+        """The edit that the text amounts to.
+
+        Raises `InputError`, with the line and column, while the text cannot be read.
+        """
         if text == self.text:
             return self._edit_to(self.request)
         return self._read(self._unmasked(text))

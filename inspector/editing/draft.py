@@ -55,19 +55,19 @@ class Draft:
         return self.request is not self.saved or self.unfinished is not None or bool(self.open_forms)
 
     def note_form(self, title: str, typed: dict[str, str]) -> None:
-        """With nothing typed, the form is forgotten."""
+        """Notes what is typed in an open form. With nothing typed, the form is forgotten."""
         forms = self.open_forms | {title: typed}
         self.open_forms = {name: answers for name, answers in forms.items() if answers}
 
     def give_up(self) -> None:
-        """Nothing in it needs keeping any more."""
+        """Marks the draft as holding nothing that needs keeping."""
         self.saved = self.request
         self.unfinished = None
         self.open_forms = {}
 
     @property
     def has_history(self) -> bool:
-        """There is something to undo or to redo."""
+        """Whether there is something to undo or to redo."""
         return len(self._done) > 1 or bool(self._undone)
 
     def apply(self, edit: Edit) -> None:
@@ -82,7 +82,7 @@ class Draft:
         self.apply(edit)
 
     def undo(self) -> Edit | None:
-        """The edit that was taken back, if there was one."""
+        """Takes the last edit back and returns it, if there is one."""
         if len(self._done) == 1:
             return None
         self._undone.append(self._done.pop())

@@ -104,7 +104,10 @@ def _raw_call(sent: Request) -> _SdkCall:
 
 
 def _survives_typed_method(sent: Request) -> bool:
-    """The typed method wants its required fields, refuses lone surrogates, and respells numbers such as `1.10`."""
+    """Whether the SDK's typed method would send the request unchanged.
+
+    The typed method wants its required fields, refuses lone surrogates, and respells numbers such as `1.10`.
+    """
     if sent.envelope.counting or not all(key in sent.fields for key in _REQUIRED):
         return False
     text = dumps(sent.body)

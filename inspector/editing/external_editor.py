@@ -10,7 +10,10 @@ from inspector.base.jsontext import decode
 
 
 def run_editor(file: Path) -> InputError | None:
-    """The error is returned, not raised: the app must first take the terminal back."""
+    """Runs the user's editor on a file.
+
+    The error is returned, not raised: the app must first take the terminal back.
+    """
     command = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
     try:
         status = subprocess.call([*shlex.split(command), file])
@@ -27,7 +30,10 @@ def saved_text(file: Path) -> str:
 
 
 def without_added_newline(edited: str, given: str) -> str:
-    """Editors end the last line, and one byte is enough to lose the cache."""
+    """The edited text without a final newline that the given one lacked.
+
+    Editors end the last line, and one byte is enough to lose the cache.
+    """
     if given.endswith("\n"):
         return edited
     return edited.removesuffix("\n")

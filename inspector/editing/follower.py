@@ -47,7 +47,7 @@ class LogFollower:
 
     @classmethod
     def starting(cls, log: Log, ignore: Collection[str] = ()) -> "LogFollower":
-        """Reads the first request, or raises `InputError`."""
+        """A follower that has read the log's first request. Raises `InputError` if that fails."""
         session = Session(ignore)
         exchanges = log.read()
         session.add(next(exchanges))

@@ -38,7 +38,7 @@ def _put_message(request: Request, index: int, message: Message, label: str) -> 
 
 
 def _put_block(request: Request, index: int, block: Object, label: str) -> Edit:
-    """At the end of the message at `index`."""
+    """Adds a block at the end of the message at `index`."""
     content = ("messages", index, "content")
     blocks = [*as_blocks(request.get(*content)), block]
     edited = request.set(content, blocks)
@@ -64,7 +64,7 @@ def _past_results(request: Request, near: int) -> int:
 
 
 def user_turn(request: Request, near: int, content: Json) -> Edit:
-    """It goes before any system messages there, which must stay next to the reply."""
+    """Adds a user message. It goes before any system messages there, which must stay next to the reply."""
     index = _past_results(request, near)
     while _role_before(request, index) == "system" and not request.messages[index - 1].is_directive:
         index -= 1
@@ -84,7 +84,7 @@ def append_reply(request: Request, reply: Message) -> Edit:
 
 
 def attachment(request: Request, near: int, block: Object) -> Edit:
-    """An image or a document joins the user message under the cursor, or else begins a turn."""
+    """Adds an image or a document to the user message under the cursor, or else in a new turn."""
     label = f"add the {block['type']}"
     if _role_before(request, near) == "user":
         return _put_block(request, near - 1, block, label)
@@ -95,7 +95,7 @@ def attachment(request: Request, near: int, block: Object) -> Edit:
 
 
 def tool_call(request: Request, near: int, name: str, arguments: Json) -> Edit:
-    """It joins the assistant message under the cursor, or else begins a turn."""
+    """Adds a call to the assistant message under the cursor, or else in a new turn."""
     taken = {block.text("id") for message in request.messages for block in message.blocks}
     call_ids = (f"toolu_{number:02}" for number in count(1))
     call_id = next(candidate for candidate in call_ids if candidate not in taken)
@@ -107,7 +107,7 @@ def tool_call(request: Request, near: int, name: str, arguments: Json) -> Edit:
 
 
 def open_calls(request: Request) -> list[Call]:
-    """Those that lack a result, or whose result is still to come."""
+    """The calls that lack a result, or whose result is still to come."""
     steps = Prompt(request).steps
     abandoned = [call for step in steps for call in step.calls.abandoned if call.block.type == "tool_use"]
     at_the_end = steps[-1].calls
@@ -139,7 +139,7 @@ def _path_of(value: Object, request: Request, start: int) -> Path:
 
 
 def lacks_user_turn(request: Request, near: int) -> bool:
-    """A system message can go neither here nor later, until the user has spoken."""
+    """Whether a system message can go neither here nor later, until the user has spoken."""
     place = legal_place(request.messages, near)
     if place is not None and place >= near:
         return False
@@ -153,7 +153,7 @@ def _is_paused(prompt: Prompt) -> bool:
 
 
 def system_place(request: Request, near: int, *, changes_tools: bool = False) -> int:
-    """Raises `InputError` if there is none."""
+    """The nearest index at which a system message may stand. Raises `InputError` if there is none."""
     place = legal_place(request.messages, near)
     if place is not None and place >= near:
         return place
@@ -176,13 +176,13 @@ def reminder(request: Request, near: int, text: str) -> Edit:
 
 
 def effort_change(request: Request, near: int, level: str) -> Edit:
-    """It renders nothing, and so may stand anywhere."""
+    """Adds a message that changes the effort. It renders nothing, and so may stand anywhere."""
     message = Message.of({"role": "system", "content": [], "output_config": {"effort": level}})
     return _put_message(request, near, message, f"change the effort to {level}")
 
 
 def tools_at(request: Request, near: int) -> list[Tool]:
-    """As they stand where a tool change would go."""
+    """The tools as they stand where a tool change would go."""
     place = legal_place(request.messages, near) or 0
     return list(Prompt(request).steps[max(near, place)].tools.all())
 
@@ -207,7 +207,7 @@ def _reference_to(tool: Tool) -> Object:
 
 
 def _put_tool_change(request: Request, near: int, block: Object, label: str) -> Edit:
-    """It joins the lasting system message under the cursor, or else gets one of its own."""
+    """Adds a tool change to the lasting system message under the cursor, or else in one of its own."""
     if _role_before(request, near) == "system":
         current = request.messages[near - 1]
         if not current.turn_scoped and not current.is_directive:

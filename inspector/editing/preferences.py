@@ -21,7 +21,7 @@ class Preferences(Struct, frozen=True):
 
 
 def load_preferences() -> Preferences:
-    """They are a convenience, so a file that cannot be read only means the defaults."""
+    """The stored preferences. They are a convenience, so a file that cannot be read only means the defaults."""
     try:
         return msgspec.json.decode(data_path(_FILE).read_bytes(), type=Preferences)
     except (OSError, msgspec.DecodeError):

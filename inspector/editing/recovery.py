@@ -55,7 +55,7 @@ class Backup(Struct, frozen=True):
         )
 
     def is_draft_of(self, request: Request) -> bool:
-        """False if the log has been rewritten since, so that the number now means another request."""
+        """Whether it was made from this request. In a rewritten log, the same number may mean another."""
         return not self.origin or self.origin == _digest(request)
 
     def request(self, original: Request) -> Request:
@@ -65,7 +65,7 @@ class Backup(Struct, frozen=True):
 
 
 def _may_name_servers(unfinished: Unfinished) -> bool:
-    """The whole request and its settings do. The URLs in a message are the user's text, and are left alone."""
+    """Whether the text may hold MCP servers' URLs, as a request or its settings do. A message's URLs are only text."""
     return unfinished.form == "request" or unfinished.path[:1] in ((), ("mcp_servers",))
 
 
@@ -74,7 +74,7 @@ def _digest(request: Request) -> str:
 
 
 def _lock_file(backup_file: Path) -> Path:
-    """A file of its own, because each write replaces the backup."""
+    """The file that is locked for a backup. It is not the backup, since each write replaces that."""
     return backup_file.with_suffix(".lock")
 
 
@@ -108,7 +108,7 @@ class BackupFile:
         return self.editor_file(unfinished)
 
     def text_of(self, unfinished: Unfinished) -> str | None:
-        """None if the editor's file is gone or is no text."""
+        """The unfinished text, or None if the editor's file is gone or is no text."""
         if unfinished.text is not None:
             return unfinished.text
         with suppress(InputError):
@@ -116,7 +116,10 @@ class BackupFile:
         return None
 
     def left_by_editor(self) -> list[Path]:
-        """An editor that loses its terminal may keep what was not saved in a file of its own, such as Vim's `.swp`."""
+        """The files that $EDITOR left beside ours.
+
+        An editor that loses its terminal may keep what was not saved in a file of its own, such as Vim's `.swp`.
+        """
         return sorted(file for file in self._editor_folder.glob("*") if file.name not in _EDITOR_FILES)
 
     def delete_editor_file(self) -> None:
@@ -140,7 +143,10 @@ class BackupFile:
 
 
 def _try_to_lock(descriptor: int, kind: int) -> bool:
-    """False only if someone else holds the lock: a file system without locks must not cost the backup."""
+    """Takes the lock, and says whether to go on.
+
+    False only if someone else holds the lock: a file system without locks must not cost the backup.
+    """
     try:
         fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
     except OSError as error:
@@ -157,7 +163,7 @@ def _is_in_use(backup_file: Path) -> bool:
 
 
 def abandoned_backups() -> dict[Path, Backup]:
-    """Those that no running instance holds."""
+    """The backups that no running instance holds."""
     found = {}
     for file in sorted(data_path("drafts").glob("*.json")):
         with suppress(OSError, msgspec.DecodeError):  # another instance may just have removed it

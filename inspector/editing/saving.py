@@ -14,7 +14,7 @@ from inspector.logs.log import Document, Log
 
 
 def standalone(request: Request) -> Request:
-    """With the betas, the model and the ids in the body, where a log had them beside it."""
+    """The request with the betas, the model and the ids in its body, where a log had them beside it."""
     if request.envelope.betas:
         request = request.with_betas(())
         request = replace(request, envelope=replace(request.envelope, betas=()))
@@ -26,7 +26,7 @@ def standalone(request: Request) -> Request:
 
 
 def text_of(request: Request, document: Document | None = None) -> str:
-    """Laid out like the document that it came from, or else one field and one message a line."""
+    """The request's JSON, laid out like the document that it came from, or else a field or a message a line."""
     layout = document.text if document else ""
     is_only_messages = request.bare and request.fields == {"messages": LISTED}
     if is_only_messages and _opens_with("[", layout):
@@ -82,7 +82,10 @@ def would_replace(file: Path, document: Document | None) -> bool:
 
 
 def save(request: Request, file: Path, document: Document | None) -> Document:
-    """`document` is the file that the request came from, if that held it alone."""
+    """Writes the request, and returns the file as it now is.
+
+    `document` is the file that the request came from, if that held it alone.
+    """
     would_replace(file, document)
     if document:
         saved = document._replace(path=file, text=text_of(request, document))

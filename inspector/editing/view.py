@@ -1,4 +1,4 @@
-"""All that the screen shows about one request, or one draft of it."""
+"""All that the screen shows about one request, and what a draft of it would do."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -48,7 +48,7 @@ class View(Struct, frozen=True, eq=False):
 
     @property
     def is_refused(self) -> bool:
-        """By the API itself, and not edited since."""
+        """Whether the API itself refused the request, and it has not been edited since."""
         return self.report.exchange.refused and not self.effect
 
     @property
@@ -85,7 +85,7 @@ class View(Struct, frozen=True, eq=False):
 
 
 def _settings(request: Request) -> Object:
-    """Sending moves the betas and sets `stream`, which is no edit."""
+    """The settings to compare a draft by. Sending moves the betas and sets `stream`, which is no edit."""
     return request.drop("stream", *BETA_KEYS).settings
 
 
@@ -93,7 +93,10 @@ def _settings(request: Request) -> Object:
 
 
 class DraftAnalysis:
-    """It changes neither the session nor the draft, so a worker may use it."""
+    """Works out what a draft would do, compared with its original.
+
+    It changes neither the session nor the draft, so a worker may use it.
+    """
 
     def __init__(self, session: Session, reports: Sequence[Report], report: Report, *, unsent: bool) -> None:
         """With `unsent`, the request of `report` never reached the cache."""
@@ -142,7 +145,10 @@ class DraftAnalysis:
         return draft_findings(draft, self._last_sent.origins, self._ignore, self.report, self._replies)
 
     def _effect_of(self, prompt: Prompt) -> Effect:
-        """A draft of a request that missed the cache may win back that of the request before it."""
+        """What a draft would do to the cache.
+
+        A draft of a request that missed the cache may win back that of the request before it.
+        """
         effect = self._last_sent.effect_of(prompt)
         if not self.report.lost_cache or not self.report.against:
             return effect
@@ -155,7 +161,7 @@ class DraftAnalysis:
 
     @cached_property
     def _prompt(self) -> Prompt:
-        """It knows the recorded size, which what an edit leaves alone keeps."""
+        """The original's prompt. It knows the recorded size, which what an edit leaves alone keeps."""
         return self.report.prompt()
 
     @cached_property

@@ -27,6 +27,10 @@ from inspector.rules.rule import Finding
 from inspector.session.report import Report
 from inspector.session.session import Session
 
+_BEFORE_FIRST_PAINT = 0.08  # seconds of reading: enough for a short log, and too little to be felt
+_TRIAL = 0.01  # seconds of reading, which show whether a log is that short
+
+
 # The drafts made of one log's requests, and their backups.
 
 
@@ -43,7 +47,10 @@ class _Work(NamedTuple):
 
 
 class Drafts:
-    """Only the UI thread edits them. Any thread may back them up."""
+    """The drafts of one log's requests, and their backups.
+
+    Only the UI thread edits them. Any thread may back them up.
+    """
 
     def __init__(self, name: str, *, of_a_log: bool) -> None:
         """`name` identifies what is open from one run to the next."""
@@ -61,7 +68,7 @@ class Drafts:
         return self._by_report[report]
 
     def move(self, old: Report, new: Report) -> Draft:
-        """A draft, with its undo history, follows its request to another place."""
+        """Gives a draft, with its undo history, to the report that its request now has."""
         draft = self.of(old)
         self._by_report[new] = draft
         del self._by_report[old]
@@ -82,12 +89,12 @@ class Drafts:
 
     @property
     def need_backup(self) -> bool:
-        """Also for a recovered draft that was saved before it was ever backed up: its old file must go."""
+        """Whether the backups are out of date, as when a recovered draft was saved and its old file must go."""
         work = {draft: _Work.of(draft) for draft in self.unsaved.values()}
         return self._backed_up != work or len(self._files) > len(work)
 
     def keep_in(self, file: BackupFile, draft: Draft) -> None:
-        """A recovered draft goes on being kept where it was."""
+        """Has a recovered draft go on being backed up where it was."""
         with self._writing:
             if draft in self._files:
                 self._files[draft].release()
@@ -137,7 +144,7 @@ class Drafts:
         self.back_up()
 
     def leave_for_next_run(self) -> None:
-        """As the app ends, when no one is left to tell of a failure."""
+        """Backs the drafts up and releases them as the app ends. No one is left to tell of a failure."""
         with suppress(InputError):
             self.back_up()
         with self._writing:
@@ -145,10 +152,7 @@ class Drafts:
                 file.release()
 
 
-# One open file: what has been read of it, the request in view, and the drafts. Only the UI thread changes it.
-
-_BEFORE_FIRST_PAINT = 0.08  # seconds of reading: enough for a short log, and too little to be felt
-_TRIAL = 0.01  # seconds of reading, which show whether a log is that short
+# The workspace
 
 
 def new_request() -> Log:
@@ -183,7 +187,10 @@ class Workspace:
 
     @classmethod
     def opened(cls, log: Log, ignore: Collection[str] = ()) -> Self:
-        """A short log is read at once, and a long one left to the follower. Raises `InputError` for bad input."""
+        """A workspace for a log.
+
+        A short log is read at once, and a long one left to the follower. Raises `InputError` for bad input.
+        """
         follower = LogFollower.starting(log, ignore)
         follower.advance(_TRIAL)
         if not follower.is_loaded and log.done >= _TRIAL / _BEFORE_FIRST_PAINT:
@@ -198,7 +205,7 @@ class Workspace:
 
     @classmethod
     def of_session(cls, session: Session, title: str) -> Self:
-        """With no file behind it. The session holds at least one request."""
+        """A workspace with no file behind it. The session holds at least one request."""
         return cls(LogFollower(Log(title, pasted=""), session))
 
     # The log
@@ -209,12 +216,12 @@ class Workspace:
 
     @property
     def session(self) -> Session:
-        """As it was when the snapshot was taken. No worker changes it."""
+        """The session as it was when the snapshot was taken. No worker changes it."""
         return self.snapshot.session
 
     @property
     def name(self) -> str:
-        """Identifies it from one run to the next."""
+        """What identifies the workspace from one run to the next."""
         if self.log.path:
             return os.path.abspath(self.log.path)
         return self.log.name
@@ -239,7 +246,7 @@ class Workspace:
 
     @property
     def visible_reports(self) -> tuple[Report, ...]:
-        """Those that the filter lets through."""
+        """The reports that the filter lets through."""
         if self.conversation is None:
             return self.reports
         return tuple(report for report in self.reports if report.conversation == self.conversation)
@@ -250,7 +257,7 @@ class Workspace:
 
     @property
     def is_traffic(self) -> bool:
-        """There is a cache to speak of: a lone request that someone wrote has no history."""
+        """Whether there is a cache to speak of: a lone request that someone wrote has no history."""
         return bool(self.sends) or not self.log.is_authored or len(self.reports) > 1
 
     @property
@@ -262,7 +269,7 @@ class Workspace:
 
     @property
     def holds_work(self) -> bool:
-        """Closing it would lose something that its file does not have."""
+        """Whether closing it would lose something that its file does not have."""
         return bool(self.sends or self.drafts.unsaved)
 
     def others(self, direction: int, *, wrap: bool = False) -> Iterator[Report]:
@@ -280,12 +287,12 @@ class Workspace:
         return (report for report in ahead if self.conversation in (None, report.conversation))
 
     def accept(self, snapshot: LogSnapshot) -> None:
-        """A snapshot that was taken just before a send joined the log is out of date."""
+        """Shows a snapshot, unless it is out of date, as one is that was taken just before a send joined the log."""
         if len(snapshot.reports) >= len(self.reports):
             self.snapshot = snapshot
 
     def show_session(self, session: Session, held: Report | None) -> None:
-        """For a workspace with no file, whose owner analyses the requests. `held` is one that has yet to leave."""
+        """Shows a session that the workspace's owner has analysed. `held` is a request that has yet to leave."""
         self.follower.replace_session(session)
         self.snapshot = self.follower.snapshot()
         self.number = min(self.number, len(self.reports))
@@ -341,7 +348,7 @@ class Workspace:
 
     @property
     def unsent(self) -> bool:
-        """The request in view never reached the cache."""
+        """Whether the request in view never reached the cache."""
         is_still_to_go = self.report is self.drafts.held or (self.hypothetical and not self.sends)
         return self.report.rejected or is_still_to_go
 

@@ -24,7 +24,7 @@ _REPLIES = (
 
 @contextmanager
 def running_agent() -> Iterator[DebugRun]:
-    """It is held on its first error. Its log goes with it."""
+    """Runs the bundled agent, which is held on its first error. Its log is deleted afterwards."""
     debugger = Debugger(HoldPolicy("error"), frozenset(), offline=True)
     warnings: deque[str] = deque()
     with TemporaryDirectory() as folder:

@@ -1,4 +1,4 @@
-"""A course is a folder of lessons, in the order of their file names. One is built in."""
+"""Courses, and the learner's progress. A course is a folder of lessons, in the order of their names."""
 
 import os
 import re
@@ -16,10 +16,14 @@ from inspector.lessons.lesson import Lesson, read_lesson
 
 LESSON_SUFFIX = ".toml"
 
-_BUILT_IN = Path(__file__).with_name("course")
-_TOUR = Path(__file__).with_name("tour.toml")
 _NUMBER = re.compile(r"(\d+)")
 _LEADING_NUMBER = re.compile(r"^\d+-")
+
+_FILE = "progress.json"
+
+
+_BUILT_IN = Path(__file__).with_name("course")
+_TOUR = Path(__file__).with_name("tour.toml")
 
 
 class Course(Struct, frozen=True):
@@ -35,7 +39,7 @@ def tour() -> Lesson:
     return read_lesson(_TOUR)
 
 
-def is_built_in(lesson: Lesson) -> bool:
+def _is_built_in(lesson: Lesson) -> bool:
     return Path(lesson.file).is_relative_to(_BUILT_IN.parent)
 
 
@@ -46,7 +50,7 @@ def open_lesson(file: Path) -> Lesson:
 
 
 def lesson_files(folder: Path) -> list[Path]:
-    """Numbers in their names count as numbers, so that 10 follows 9."""
+    """The lessons in a folder, by name. Numbers in their names count as numbers, so that 10 follows 9."""
 
     def order(file: Path) -> list[str | int]:
         return [int(part) if part.isdecimal() else part for part in _NUMBER.split(file.name)]
@@ -58,7 +62,7 @@ def lesson_files(folder: Path) -> list[Path]:
 
 
 def lessons_named(name: str) -> Lesson | Course:
-    """A folder, a file, or a built-in lesson by its number or the name of its file."""
+    """What a name stands for: a folder, a file, or a built-in lesson by its number or its file's name."""
     path = Path(name)
     if path.is_file() or path.suffix == LESSON_SUFFIX:
         return open_lesson(path)
@@ -77,8 +81,6 @@ def lessons_named(name: str) -> Lesson | Course:
 
 # Which lessons the learner has finished, and where they stopped, kept from one run to the next.
 
-_FILE = "progress.json"
-
 
 class LearnerProgress(Struct, frozen=True):
     finished: frozenset[str] = frozenset()
@@ -88,7 +90,7 @@ class LearnerProgress(Struct, frozen=True):
         return _key(lesson) in self.finished
 
     def stage_of(self, lesson: Lesson) -> int:
-        """The lesson may have been shortened since."""
+        """The stage at which a lesson was left, or its first if it has since been shortened."""
         stage = self.stages.get(_key(lesson), 0)
         if 0 <= stage < len(lesson.stages):
             return stage
@@ -104,14 +106,17 @@ class LearnerProgress(Struct, frozen=True):
 
 
 def _key(lesson: Lesson) -> str:
-    """A built-in lesson is the same wherever the inspector is installed."""
-    if is_built_in(lesson):
+    """The name under which a lesson's progress is stored.
+
+    A built-in lesson is the same wherever the inspector is installed.
+    """
+    if _is_built_in(lesson):
         return Path(lesson.file).name
     return os.path.abspath(lesson.file)
 
 
 def load_progress() -> LearnerProgress:
-    """It is a convenience, so a file that cannot be read only means a fresh start."""
+    """The stored progress. It is a convenience, so a file that cannot be read only means a fresh start."""
     try:
         return msgspec.json.decode(data_path(_FILE).read_bytes(), type=LearnerProgress)
     except (OSError, msgspec.DecodeError):
@@ -119,7 +124,7 @@ def load_progress() -> LearnerProgress:
 
 
 def note_stage(lesson: Lesson, stage: int) -> None:
-    """A finished lesson opens at its start, so its stage is not noted."""
+    """Stores where the learner is. A finished lesson opens at its start, so its stage is not noted."""
     progress = load_progress()
     if not progress.is_finished(lesson):
         _store(replace(progress, stages=_other_stages(progress, lesson) | {_key(lesson): stage}))

@@ -15,5 +15,5 @@ EXAMPLES = {
 
 
 def example_log(name: str) -> Log:
-    """As if pasted, so that saving asks for a name instead of writing into the package."""
+    """An example as if it were pasted, so that saving asks for a name instead of writing into the package."""
     return Log(name, pasted=(FOLDER / name).read_text(encoding="utf-8"))

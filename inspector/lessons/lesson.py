@@ -12,12 +12,13 @@ from inspector.base.values import Json
 from inspector.present.request.named_fields import CODE
 from inspector.present.spans import Spans, sentence
 
-# The part of Markdown that narration takes: bold, code, and fenced blocks of code.
-
 _MARKUP = re.compile(
     r"^```(?P<language>\w*)\n(?P<block>.*?)\n```$|(?P<code>`[^`\n]*`)|\*\*(?P<bold>[^*\n]+)\*\*",
     re.DOTALL | re.MULTILINE,
 )
+
+
+# The part of Markdown that narration takes: bold, code, and fenced blocks of code.
 
 
 def narrated(text: str) -> Spans:
@@ -38,7 +39,7 @@ def _marked(markup: re.Match[str]) -> Spans:
     return ((markup["block"], CODE + markup["language"]),)
 
 
-# A lesson is a TOML file: some requests, steps that show them, and usually a task. docs/lessons.md has the format.
+# The file
 
 
 class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
@@ -76,7 +77,7 @@ class Words(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Goal(Struct, frozen=True, forbid_unknown_fields=True):
-    """Besides these, the request must have no errors."""
+    """What a task's request must do, besides having no errors."""
 
     continues: int | None = None  # the request of the task whose cache and thinking it keeps
     sees: list[Words] = []

@@ -22,7 +22,7 @@ _NOT_TAUGHT = frozenset({"betas-needed"})  # the first row of the view names the
 
 
 def request_named(lesson: Lesson, name: str, within: tuple[str, ...] = ()) -> Request:
-    """`within` names the recipes that are waiting for this one."""
+    """The request that one of the lesson's recipes builds. `within` names the recipes that are waiting for this one."""
     if name not in lesson.requests:
         raise InputError(f"`{name}` is not a request that this lesson defines")
     if name in within:
@@ -72,7 +72,10 @@ def _path(place: str) -> Path:
 
 
 def _with_copies(request: Request, path: Path, count: int) -> Request:
-    """Copies that have a name get a number after it, since the names of tools must differ."""
+    """The request with copies of the item at a path.
+
+    Copies that have a name get a number after it, since the names of tools must differ.
+    """
     if not 0 < count <= _MOST_COPIES:
         raise ValueError(f"from 1 to {_MOST_COPIES:,} copies")
     items = as_list(request.get(*path[:-1]))
@@ -85,7 +88,10 @@ def _with_copies(request: Request, path: Path, count: int) -> Request:
 
 
 def solution_for(lesson: Lesson, task: Task, start: Request) -> Request:
-    """It shares with `start` all that it leaves alone, so that only its changes are marked."""
+    """The request that solves a task.
+
+    It shares with `start` all that it leaves alone, so that only its changes are marked.
+    """
     solved = request_named(lesson, task.solution)
     fields = dict(solved.fields)
     for key, own in start.fields.items():

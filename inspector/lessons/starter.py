@@ -29,7 +29,7 @@ _TASK_HINT = """
 
 
 def lesson_starter(workspace: Workspace, cursor: Path) -> str:
-    """It holds the request in view, the one that it is measured against, and the draft if there is one."""
+    """A lesson with the request in view, the one that it is measured against, and the draft if there is one."""
     report = workspace.report
     requests = {}
     earlier_number = report.against

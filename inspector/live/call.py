@@ -29,12 +29,15 @@ _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 
 
 def stamped(request: Request) -> Request:
-    """As if it were sent now."""
+    """The request with the present as its time."""
     return replace(request, envelope=replace(request.envelope, time=datetime.now(UTC)))
 
 
 class LiveCall:
-    """At any moment, and on any thread, it can say what has arrived. So a failure never loses a partial reply."""
+    """A call and as much of its response as has arrived.
+
+    At any moment, and on any thread, it can say what has arrived. So a failure never loses a partial reply.
+    """
 
     def __init__(
         self,
@@ -65,7 +68,7 @@ class LiveCall:
     # The request
 
     def request(self, pool: MessagePool | None = None) -> Request:
-        """Parsed on first use, into `pool`. Raises `InputError` if the body is no request."""
+        """The request that the body holds, parsed on first use into `pool`. Raises `InputError` if it is none."""
         if self._request is None:
             betas = beta_list(self.headers.get("anthropic-beta", ""))
             envelope = envelope_for(self.url, betas, self.headers.get("anthropic-version"), datetime.now(UTC))
@@ -74,7 +77,7 @@ class LiveCall:
         return self._request
 
     def unpacked_body(self) -> bytes:
-        """Raises `InputError` if it is damaged."""
+        """The request's body without its compression. Raises `InputError` if it is damaged."""
         if self.headers.get("content-encoding") not in _PACKED:
             return self.body
         try:
@@ -106,7 +109,7 @@ class LiveCall:
     # The answer
 
     def depart(self) -> None:
-        """The time that a call was held is no part of it."""
+        """Starts the call's clock. The time that a call was held is no part of it."""
         self.departed = datetime.now(UTC)
         self._started = monotonic()
 
@@ -130,7 +133,7 @@ class LiveCall:
 
     @property
     def is_complete(self) -> bool:
-        """The last event of a stream has arrived, though the connection may still be open."""
+        """Whether the last event of a stream has arrived, though the connection may still be open."""
         return self._reply.is_complete
 
     def _elapsed_ms(self) -> float:
@@ -166,7 +169,10 @@ class LiveCall:
 
 
 class _ReplyBody:
-    """An event stream is assembled as it arrives. Any other body is kept until it is asked for."""
+    """Collects the body of a response.
+
+    An event stream is assembled as it arrives. Any other body is kept until it is asked for.
+    """
 
     def __init__(self, headers: Mapping[str, str]) -> None:
         is_packed = headers.get("content-encoding") in _PACKED

@@ -1,4 +1,4 @@
-"""Appends calls to a log that only the user can read, and never in a way that its reader could not."""
+"""Appends calls to a log that only the user can read, never in a way that its reader could not, and reads them back."""
 
 import fcntl
 import gzip
@@ -42,7 +42,7 @@ class Journal:
 
     @classmethod
     def dated(cls, stem: str, *, must_be_new: bool = False) -> "Journal":
-        """Under the user's data directory. `stem` is a `strftime` pattern."""
+        """A journal under the user's data directory. `stem` is a `strftime` pattern."""
         return cls(data_folder("logs") / f"{datetime.now():{stem}}.jsonl", must_be_new=must_be_new)
 
     @property
@@ -86,7 +86,7 @@ class Journal:
                 raise
 
     def _framed(self, line: bytes, descriptor: int, size: int) -> bytes:
-        """Packed if the file is, and on a line of its own even where an earlier writer died in mid-line."""
+        """The bytes to append: packed if the file is, and on a line of their own even if a writer died in mid-line."""
         if not size:
             if self.file.suffix == ".gz":
                 return gzip.compress(line, _QUICK)
@@ -107,7 +107,10 @@ class Journal:
 
 
 class RunReader:
-    """Others may write to the log before and during the run. A request has the number that it has there."""
+    """Analyses the calls that one run adds to a log.
+
+    Others may write to the log before and during the run. A request has the number that it has there.
+    """
 
     def __init__(self, journal: Journal, ignore: Collection[str] = (), *, offline: bool) -> None:
         self._journal = journal
@@ -117,7 +120,7 @@ class RunReader:
         self._reports: list[Report] = []
 
     def reports(self) -> list[Report]:
-        """Those of this run, as far as they are logged."""
+        """The reports of this run, as far as its calls are logged."""
         size = self._journal.size
         if size and size != self._size_read and self._journal.appended:
             self._size_read = size

@@ -1,4 +1,4 @@
-"""How each platform's client is configured, and the form that a request takes on its way there."""
+"""The platforms: how each one's client is configured, the form of its requests, and how its traffic is known."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -15,6 +15,27 @@ from inspector.base.jsontext import loads
 from inspector.base.values import as_count, as_object, without
 from inspector.logs.bedrock_wire import wrapped_count
 from inspector.session.outgoing import headers, route
+
+_OLD_VERSIONS = {"bedrock": "bedrock-2023-05-31", "vertex": "vertex-2023-10-16"}
+_COUNTED_MAX_TOKENS = 1024  # Bedrock counts a whole request, which must have `max_tokens`
+
+_OWN_HOSTS = {
+    "anthropic": re.compile(r"api\.anthropic\.com"),
+    "aws": re.compile(r"aws-external-anthropic\.[^.]+\.api\.aws"),
+    "google-cloud": re.compile(r"claude\.googleapis\.com"),
+}
+# These serve other makers' models too.
+_SHARED_HOSTS = {
+    "bedrock": re.compile(r"(.+\.)?bedrock-runtime(-fips)?\..+\.(amazonaws\.com|api\.aws)"),
+    "bedrock-mantle": re.compile(r"bedrock-mantle\.[^.]+\.api\.aws"),
+    "foundry": re.compile(r".+\.services\.ai\.azure\.com"),
+    "vertex": re.compile(r"([^.]+-)?aiplatform(\.[^.]+\.rep)?\.googleapis\.com"),
+}
+_HOSTS = _OWN_HOSTS | _SHARED_HOSTS
+_LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
+_CLAUDE_ON_A_CLOUD = re.compile(r"/publishers/anthropic/models/|/model/.*(anthropic|arn).*/converse(-stream)?$")
+_GATEWAY_ENDPOINT = re.compile(r"/v1/|/chat/completions$")
+_ENDPOINT = re.compile(r"(/model/.+|/projects/[^/]+/locations/[^/]+/publishers/.+|/messages(/count_tokens)?)$")
 
 
 class Platform(Struct, frozen=True):
@@ -67,9 +88,6 @@ PLATFORM_SETUPS = {
     ),
 }
 
-_OLD_VERSIONS = {"bedrock": "bedrock-2023-05-31", "vertex": "vertex-2023-10-16"}
-_COUNTED_MAX_TOKENS = 1024  # Bedrock counts a whole request, which must have `max_tokens`
-
 
 class WireForm(Struct, frozen=True):
     path: str
@@ -82,7 +100,7 @@ def plain_form(request: Request) -> WireForm:
 
 
 def bedrock_form(request: Request) -> WireForm:
-    """The model and the streaming are told by the path, and the betas and the version by the body."""
+    """The request as Bedrock takes it: the model and streaming in the path, the betas and version in the body."""
     model = f"/model/{quote(request.model_id, safe=':')}"
     body = _versioned(request, "bedrock").drop("model", "stream")
     if request.betas:
@@ -97,7 +115,7 @@ def bedrock_form(request: Request) -> WireForm:
 
 
 def vertex_form(request: Request, project: str, region: str) -> WireForm:
-    """The model is told by the path, and the version by the body."""
+    """The request as Vertex takes it: the model in the path, and the version in the body."""
     models = f"/projects/{quote(project, safe=':')}/locations/{quote(region, safe='')}/publishers/anthropic/models"
     body = _versioned(request, "vertex")
     kept = without(headers(request), "anthropic-version")
@@ -117,24 +135,6 @@ def _versioned(request: Request, platform: str) -> Request:
 
 # Tells what is meant for the API from the rest of a program's traffic.
 
-_OWN_HOSTS = {
-    "anthropic": re.compile(r"api\.anthropic\.com"),
-    "aws": re.compile(r"aws-external-anthropic\.[^.]+\.api\.aws"),
-    "google-cloud": re.compile(r"claude\.googleapis\.com"),
-}
-# These serve other makers' models too.
-_SHARED_HOSTS = {
-    "bedrock": re.compile(r"(.+\.)?bedrock-runtime(-fips)?\..+\.(amazonaws\.com|api\.aws)"),
-    "bedrock-mantle": re.compile(r"bedrock-mantle\.[^.]+\.api\.aws"),
-    "foundry": re.compile(r".+\.services\.ai\.azure\.com"),
-    "vertex": re.compile(r"([^.]+-)?aiplatform(\.[^.]+\.rep)?\.googleapis\.com"),
-}
-_HOSTS = _OWN_HOSTS | _SHARED_HOSTS
-_LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
-_CLAUDE_ON_A_CLOUD = re.compile(r"/publishers/anthropic/models/|/model/.*(anthropic|arn).*/converse(-stream)?$")
-_GATEWAY_ENDPOINT = re.compile(r"/v1/|/chat/completions$")
-_ENDPOINT = re.compile(r"(/model/.+|/projects/[^/]+/locations/[^/]+/publishers/.+|/messages(/count_tokens)?)$")
-
 
 class Address(Struct, frozen=True):
     host: str
@@ -142,7 +142,10 @@ class Address(Struct, frozen=True):
 
     @classmethod
     def of(cls, url: str) -> "Address":
-        """All names of loopback give one address. Raises `ValueError` if the URL is malformed."""
+        """A URL's host and port.
+
+        All names of loopback give one address. Raises `ValueError` if the URL is malformed.
+        """
         parts = urlsplit(url)
         host = (parts.hostname or "").removesuffix(".")
         usual_port = 443 if parts.scheme == "https" else 80
@@ -169,7 +172,7 @@ class Outgoing(Struct, frozen=True):
 
     @property
     def speaks_the_api(self) -> bool:
-        """Whatever its host. A path that ends in `/messages` is not enough: chat services have those too."""
+        """Whether it is a call of the API, whatever its host. Chat services too have paths that end in `/messages`."""
         if "anthropic-version" in self.headers or _CLAUDE_ON_A_CLOUD.search(self.path):
             return True
         if not is_messages_url(self.path):
@@ -184,7 +187,7 @@ class Outgoing(Struct, frozen=True):
 
     @property
     def platform(self) -> str | None:
-        """By its host, or by the name that the SDK's client gives itself."""
+        """The platform that it is for, told by its host or by the name that the SDK's client gives itself."""
         host = Address.of(self.url).host
         client = self.headers.get("user-agent", "").partition("/")[0].removeprefix("Async")
         by_host = (platform for platform, pattern in _HOSTS.items() if pattern.fullmatch(host))

@@ -17,7 +17,7 @@ _CLIENT_SIDE = ("timeout", "max_iterations", "run_tools_eagerly", "unsupported_r
 
 
 def plain_arguments(arguments: Mapping[str, Any]) -> Object:
-    """The caller can still send the same arguments afterwards."""
+    """The SDK's keyword arguments as plain JSON. The caller can still send the same arguments afterwards."""
     given = without(dict(arguments), *_CLIENT_SIDE)
     if isinstance(given.get("thread"), bool):  # the tool runner's switch
         del given["thread"]
@@ -31,7 +31,7 @@ def plain_arguments(arguments: Mapping[str, Any]) -> Object:
 
 
 def keep_iterators(holder: Mapping[str, Any]) -> None:
-    """Reading an iterator uses it up, so the caller's dict gets a list of the same items in its place."""
+    """Replaces each iterator in the caller's dict with a list of its items, since reading would use it up."""
     for key, value in holder.items():
         if isinstance(holder, MutableMapping) and _is_iterator(value):
             holder[key] = list(value)
@@ -42,7 +42,10 @@ def _is_iterator(value: object) -> bool:
 
 
 def _warn_of_iterator(value: object, name: str) -> None:
-    """One that is passed by itself cannot be put back. Refusing it would break callers who never send it."""
+    """Warns that an iterator is used up.
+
+    One that is passed by itself cannot be put back. Refusing it would break callers who never send it.
+    """
     if _is_iterator(value):
         warnings.warn(f"`{name}` is an iterator, which is now used up; to send it too, pass list({name})", stacklevel=5)
 
@@ -78,7 +81,7 @@ def _plain(value: Any) -> Json:
 
 
 def _contents(file: Any) -> bytes:
-    """An open file is left where it was."""
+    """The bytes of a path or an open file. An open file is left where it was."""
     if isinstance(file, Path):
         with naming(str(file)):
             return file.read_bytes()

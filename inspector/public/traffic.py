@@ -39,7 +39,10 @@ class AnalysedRequest(Caching, frozen=True, kw_only=True):
 
 
 def _stopped_call(sentence: str) -> PublishedFinding:
-    """It is an error, or a test would pass on an agent that never got an answer."""
+    """The finding for a call that was kept from the API.
+
+    It is an error, or a test would pass on an agent that never got an answer.
+    """
     return PublishedFinding(
         rule="call-stopped",
         severity="error",
@@ -93,7 +96,7 @@ class Traffic:
 
     @property
     def cost_usd(self) -> float | None:
-        """At list prices. None if no model's price is known."""
+        """The cost at list prices. None if no model's price is known."""
         return totals(self._reports()).usd
 
     def summary(self) -> str:

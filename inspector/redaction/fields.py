@@ -65,7 +65,10 @@ class Fields:
         return self.value("content", response)
 
     def model(self, spelling: str) -> str:
-        """A private spelling of a known model still ends in that model's id."""
+        """A model's name, or a substitute if it is not public.
+
+        A private spelling of a known model still ends in that model's id.
+        """
         if PUBLIC_MODEL.fullmatch(spelling):
             return spelling
         substitute = self._substitutes.name(spelling)
@@ -78,7 +81,10 @@ class Fields:
         return substitute
 
     def beta(self, name: str) -> str:
-        """A known one is kept with any date, since a wrong date is a finding."""
+        """A beta's name, or a substitute if it is unknown.
+
+        A known one is kept with any date, since a wrong date is a finding.
+        """
         if _undated(name) in self._betas:
             return name
         return self._substitutes.name(name)
@@ -132,7 +138,10 @@ class Fields:
         return self._texts.free(text)
 
     def _tool_name(self, name: str) -> str:
-        """The names of Anthropic's own tools are fixed, and so are structure."""
+        """A tool's name, or a substitute if names are to be hidden.
+
+        The names of Anthropic's own tools are fixed, and so are structure.
+        """
         if name in self._words.values["name"] or name in self._words.toolset_members:
             return name
         if not self._hide_tool_names:

@@ -70,7 +70,7 @@ class Texts:
         return self._plain(text)
 
     def instruction(self, text: str) -> str:
-        """The text of a system message."""
+        """A substitute for the text of a system message, which sets off the same rules."""
         cues = [cue for pattern, cue in _CUES.items() if pattern.search(text, 0, SCANNED)]
         return "".join(cues) + self.free(text)
 
@@ -80,13 +80,13 @@ class Texts:
         return self.free(description)
 
     def domain(self, text: str) -> str:
-        """What the API rejects in one stays: a scheme, and a wildcard."""
+        """A substitute for a domain. What the API rejects in one stays: a scheme, and a wildcard."""
         scheme = _SCHEME.match(text)
         assert scheme  # it may be empty
         return scheme[0] + _DOMAIN_LABEL.sub(lambda label: self._substitutes.name(label[0]), text[scheme.end() :])
 
     def url(self, text: str) -> str:
-        """The query stays apart, since thinking survives a change to it."""
+        """A substitute for a URL. The query stays apart, since thinking survives a change to it."""
         parts = _URL.fullmatch(text)
         assert parts  # every part is optional
         address = f"{parts['scheme'] or ''}{self._substitutes.name(parts['place']).replace('~', '')}.example"
@@ -145,7 +145,10 @@ class Texts:
         return "".join(pieces) + text[done:]
 
     def _billing_block(self, text: str) -> str:
-        """Claude Code names the request before in it, and says whether a subagent is calling."""
+        """Claude Code's billing block, with its private values replaced.
+
+        Claude Code names the request before in it, and says whether a subagent is calling.
+        """
         pieces = [BILLING_HEADER]
         done = len(BILLING_HEADER)
         while field := _BILLING_FIELD.match(text, done):
@@ -161,7 +164,10 @@ class Texts:
 
 
 def _phrases_in(text: str) -> Iterator[re.Match[str]]:
-    """A short text or clause is one phrase, or the number of its parts would tell "Guilty" from "Not guilty"."""
+    """The phrases of a text, each of which is replaced on its own.
+
+    A short text or clause is one phrase, or the number of its parts would tell "Guilty" from "Not guilty".
+    """
     clauses = _FIRST_TO_LAST_WORD if len(text.strip()) <= SHORT_PHRASE else _CLAUSE
     for clause in clauses.finditer(text):
         if len(clause[0]) <= SHORT_PHRASE:

@@ -83,7 +83,10 @@ class Redactor:
         )
 
     def _exchange(self, exchange: Exchange) -> Exchange:
-        """Built field by field, so that one added to `Exchange` later is left out until it is known to be safe."""
+        """The redacted exchange.
+
+        Built field by field, so that one added to `Exchange` later is left out until it is known to be safe.
+        """
         name = self._substitutes.name
         return Exchange(
             request=self._request(exchange.request),
@@ -105,7 +108,10 @@ class Redactor:
         )
 
     def _query_source(self, source: str) -> str:
-        """A subagent's holds the name that the user gave it."""
+        """The source of a query, with a substitute for what is private in it.
+
+        A subagent's holds the name that the user gave it.
+        """
         if source in _QUERY_SOURCES:
             return source
         kind = next((kind for kind in (*_QUERY_SOURCES, _SUBAGENT_QUERY) if source.startswith(kind)), "")

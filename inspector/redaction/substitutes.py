@@ -50,6 +50,11 @@ _NUMBER = re.compile(
 
 _Maker: TypeAlias = Callable[..., str]  # from the original, its source of chance, characters to add, and any details
 
+_DATA_URL = "data:"
+_PDF = b"%PDF-1"
+_ENCODED_PDF = "JVBERi"
+_LEAST_NOISE = 12  # bytes, which keep two small files apart
+
 
 class Size(NamedTuple):
     tokens: float
@@ -72,25 +77,25 @@ class Substitutes:
         return Size(*map(fmean, zip(*sizes, strict=True)))
 
     def prose(self, text: str, usual: Size) -> str:
-        """For ordinary words. It is in lower case."""
+        """A substitute for ordinary words, in lower case."""
         return self._unique(self._prose, text, usual)
 
     def proper_nouns(self, text: str, usual: Size) -> str:
-        """For names and numbers within a text. It is in capitals, and starts with a digit if the original has one."""
+        """A substitute in capitals for names and numbers in a text. It starts with a digit if the original has one."""
         return self._unique(self._proper_nouns, text, usual)
 
     def name(self, text: str) -> str:
-        """For an id, a key or a tool's name. It is valid wherever the original is."""
+        """A substitute for an id, a key or a tool's name. It is valid wherever the original is."""
         if not text:
             return ""
         return self._unique(self._name, text)
 
     def same_shape(self, text: str) -> str:
-        """For a time or a hexadecimal id, which the diagnosis of a miss knows by its shape."""
+        """A substitute for a time or a hexadecimal id, which the diagnosis of a miss knows by its shape."""
         return self._unique(_same_shape, text)
 
     def number(self, value: Json) -> Json:
-        """Spelled as the original is, so that 1 and 1.0 remain one number in two spellings."""
+        """A substitute that is spelled as the original is, so that 1 and 1.0 remain one number in two spellings."""
         parts = _NUMBER.fullmatch(dumps(value))
         assert parts  # all JSON numbers have this form
         text = parts["sign"] + self._unique(_digits, parts["whole"])
@@ -131,7 +136,10 @@ class Substitutes:
         return Size(tokens=self._tokens_in_sentence(phrase), length=len(phrase), words=len(phrase.split(" ")))
 
     def _phrase(self, wanted: Size, random: Random, longer: int, alphabet: str) -> str:
-        """A first guess at the number of random characters is measured and corrected."""
+        """A random phrase of about the wanted size.
+
+        A first guess at the number of random characters is measured and corrected.
+        """
         tokens = wanted.tokens + random.uniform(-1, 1)
         length = round(wanted.length + random.uniform(-_BLUR, _BLUR))
         affordable_words = max(1, round(tokens / _TOKENS_A_WORD))
@@ -162,7 +170,7 @@ class Substitutes:
         return characters.ljust(length, _NAME_PADDING) + flaw
 
     def _tokens_in_sentence(self, phrase: str) -> float:
-        """Between words, since the ends of a text cost otherwise."""
+        """The tokens of a phrase between other words, since the ends of a text cost otherwise."""
         return text_tokens(f"a {phrase} a", self._tokenizer) - 2
 
     def _characters_for(self, tokens: float) -> int:
@@ -193,16 +201,11 @@ def _same_shape(text: str, random: Random, longer: int) -> str:
 
 
 def _digits(text: str, random: Random, longer: int) -> str:
-    """Without zeros, which may not lead a number and mean nothing at the end of a fraction."""
+    """Random digits without zeros, which may not lead a number and mean nothing at the end of a fraction."""
     return "".join(random.choices("123456789", k=len(text) + longer))
 
 
 # Replaces the base64 of an image or a document with noise of the same length, under a header that says the same.
-
-_DATA_URL = "data:"
-_PDF = b"%PDF-1"
-_ENCODED_PDF = "JVBERi"
-_LEAST_NOISE = 12  # bytes, which keep two small files apart
 
 
 def file_substitute(data: str, substitutes: Substitutes) -> str:
@@ -228,7 +231,7 @@ def _header_like(data: str) -> bytes:
 
 
 def _image_header(image: Image) -> bytes:
-    """Just enough to give its format and size. It is no picture that a viewer could open."""
+    """An image's header, with just enough to give its format and size. No viewer could open it."""
     if image.media_type == "image/png":
         return b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + struct.pack(">II", image.width, image.height)
     if image.media_type == "image/gif":

@@ -38,7 +38,7 @@ class UserData:
         self._texts = texts
 
     def value(self, value: Json, *, in_definition: bool = False) -> Json:
-        """Keeps only the nesting, the kinds of value, and true, false and null."""
+        """A substitute that keeps only the nesting, the kinds of value, and true, false and null."""
         if isinstance(value, dict):
             return {self._substitutes.name(key): self.value(value[key], in_definition=in_definition) for key in value}
         if isinstance(value, list):
@@ -50,7 +50,7 @@ class UserData:
         return self._substitutes.number(value)
 
     def schema(self, schema: Json) -> Json:
-        """Keeps the keywords. A property gets the name that it has in the tool's inputs."""
+        """A substitute that keeps the keywords. A property gets the name that it has in the tool's inputs."""
         if isinstance(schema, list):
             return [self.schema(item) for item in schema]
         if isinstance(schema, str):  # the name of a property that another depends on
@@ -88,7 +88,10 @@ class UserData:
         return self.value(value)
 
     def _pattern(self, pattern: str) -> str:
-        """It matches any text, so that the examples still pass. What strict tools cannot have is still in it."""
+        """A substitute for a regular expression.
+
+        It matches any text, so that the examples still pass. What strict tools cannot have is still in it.
+        """
         optional = f"({self._substitutes.name(pattern)})?"
         if UNSUPPORTED_PATTERN.search(pattern):
             return f"(?=){optional}"

@@ -22,7 +22,6 @@ from inspector.prompt.authorship import own_words
 from inspector.spending.summary import SessionSummary
 
 
-
 class _TranscriptScan:
     """What one pass over a transcript collects."""
 

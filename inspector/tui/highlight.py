@@ -33,7 +33,7 @@ _JSON = JsonLexer()
 
 
 def highlighted(spans: Spans) -> Spans:
-    """With code coloured, whether it is a span of its own or fenced inside prose."""
+    """The spans with code coloured, whether it is a span of its own or fenced inside prose."""
     coloured: list[Span] = []
     for text, role in spans:
         if role == PROSE:
@@ -46,14 +46,14 @@ def highlighted(spans: Spans) -> Spans:
 
 
 def load_common_lexers() -> None:
-    """For a thread: each takes longer to load than a key may."""
+    """Loads the usual lexers ahead of time. Call it on a thread: each takes longer to load than a key may."""
     for language in _COMMON_LANGUAGES:
         _code_spans("", language)
 
 
 @lru_cache(maxsize=1024)
 def json_spans(text: str, *, in_string: bool = False) -> Spans:
-    """A fragment will do, if `in_string` says whether it begins inside a string."""
+    """JSON text in colour. A fragment will do, if `in_string` says whether it begins inside a string."""
     if not in_string:
         return _lexed(_JSON, visible(text))
     reopened = '"' + visible(text)
@@ -86,7 +86,10 @@ def _code_spans(code: str, language: str) -> Spans:
 
 @cache
 def _languages() -> frozenset[str]:
-    """Asking Pygments for any other would make it search every installed package."""
+    """The names that Pygments' own lexers go by.
+
+    Asking Pygments for any other would make it search every installed package.
+    """
     return frozenset(alias for _, aliases, _, _ in get_all_lexers(plugins=False) for alias in aliases)
 
 

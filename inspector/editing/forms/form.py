@@ -51,7 +51,7 @@ def check_value(is_on: object) -> str:
 
 
 def read_number(text: str, label: str) -> Json:
-    """With its spelling."""
+    """The number that was typed, with its spelling. Raises `InputError` if it is none."""
     number = loads_or_none(text)
     if as_number(number) is None:
         raise InputError(f"{label} must be a number.")

@@ -64,7 +64,7 @@ def _plain(choices: tuple[str, ...]) -> dict[str, str]:
 
 
 def _choice(name: str, label: str, value: str, choices: dict[str, str]) -> FormField:
-    """A value that we do not know stays among the choices."""
+    """A field with a list of choices. A value that we do not know stays among the choices."""
     if value not in choices:
         choices = {value: value or _UNSET[""]} | choices
     return FormField(name=name, label=label, kind=FieldKind.CHOICE, value=value, choices=choices)
@@ -138,7 +138,7 @@ def _with_answer(request: Request, name: str, answer: str) -> Request:
 
 
 def _without(request: Request, path: Path) -> Request:
-    """An object that would be left empty goes too."""
+    """The request without a nested setting. An object that would be left empty goes too."""
     holder, key = path
     fields = as_object(request.get(holder))
     if key not in fields:

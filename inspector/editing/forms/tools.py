@@ -23,12 +23,16 @@ from inspector.editing.forms.form import (
 )
 from inspector.prompt.calls import Call
 
-# A tool's parameters as lines of text, such as `ids: integer[] The records to merge`, and back into a schema.
-
-SYNTAX = "One a line: `name: type description`. `name?` is optional; `integer[]` is a list; `red|green` is a choice."
+_SYNTAX = "One a line: `name: type description`. `name?` is optional; `integer[]` is a list; `red|green` is a choice."
 
 _TYPES = ("string", "integer", "number", "boolean", "object")
 _LINE = re.compile(r"(?P<name>[^\s:?]+)(?P<optional>\?)?\s*(?::\s*(?P<type>\S+)\s*(?P<description>.*))?")
+
+_SWITCHES = {"defer_loading": "hidden until it is added or found", "strict": "inputs always match the schema"}
+_QUOTED_INPUT = 300  # characters: about four lines of a narrow screen
+
+
+# A tool's parameters as lines of text, such as `ids: integer[] The records to merge`, and back into a schema.
 
 
 def schema_from(text: str) -> Object:
@@ -64,9 +68,9 @@ def _type_schema(spelling: str) -> Object:
     return {"type": spelling}
 
 
-def type_spelling(schema: Json) -> str:
+def _type_spelling(schema: Json) -> str:
     if dig(schema, "type") == "array":
-        return type_spelling(dig(schema, "items")) + "[]"
+        return _type_spelling(dig(schema, "items")) + "[]"
     choices = as_list(dig(schema, "enum"))
     if choices:
         return "|".join(map(str, choices))
@@ -74,13 +78,13 @@ def type_spelling(schema: Json) -> str:
 
 
 def lines_for(schema: Json) -> str | None:
-    """None if the lines could not say all that the schema does."""
+    """A schema's parameters as lines of text, or None if the lines could not say all that it does."""
     required = as_list(dig(schema, "required"))
     lines = []
     for name, parameter in as_object(dig(schema, "properties")).items():
         mark = "" if name in required else "?"
         description = as_text(dig(parameter, "description"))
-        lines.append(f"{name}{mark}: {type_spelling(parameter)} {description}".rstrip())
+        lines.append(f"{name}{mark}: {_type_spelling(parameter)} {description}".rstrip())
     text = "\n".join(lines)
     try:
         says_all = schema_from(text) == schema
@@ -91,10 +95,7 @@ def lines_for(schema: Json) -> str | None:
     return None
 
 
-# The forms for a tool's definition, for a call of it, and for that call's result.
-
-_SWITCHES = {"defer_loading": "hidden until it is added or found", "strict": "inputs always match the schema"}
-_QUOTED_INPUT = 300  # characters: about four lines of a narrow screen
+# The forms
 
 
 def definition_path(request: Request, cursor: Path) -> Path | None:
@@ -113,7 +114,7 @@ def definition_path(request: Request, cursor: Path) -> Path | None:
 
 
 def tool_form(title: str, definition: Object, *, verb: str = "add", inline: bool = False) -> Form[Object]:
-    """Fields of `definition` that the form does not have are kept."""
+    """The form for a tool's definition. Fields of `definition` that the form does not have are kept."""
     fields = [
         FormField(name="name", label="name", value=as_text(definition.get("name")), example="get_weather"),
         FormField(
@@ -137,7 +138,7 @@ def tool_form(title: str, definition: Object, *, verb: str = "add", inline: bool
                 kind=FieldKind.LINES,
                 value=lines,
                 example="city: string The city to look up",
-                hint=SYNTAX,
+                hint=_SYNTAX,
             )
         )
     for name, meaning in _SWITCHES.items():
@@ -168,7 +169,7 @@ def _read_tool(original: Object, fields: list[FormField], answers: Answers) -> O
 
 
 def call_form(name: str, schema: Json) -> Form[Object] | None:
-    """A field for each parameter. None if the schema lists none."""
+    """The form for a call, with a field for each parameter. None if the schema lists none."""
     properties = as_object(dig(schema, "properties"))
     required = as_list(dig(schema, "required"))
     fields = [_argument_field(key, parameter, key in required) for key, parameter in properties.items()]
@@ -179,7 +180,7 @@ def call_form(name: str, schema: Json) -> Form[Object] | None:
 
 def _argument_field(name: str, schema: Json, is_required: bool) -> FormField:
     type_name = dig(schema, "type")
-    example = joined(type_spelling(schema), "" if is_required else "optional")
+    example = joined(_type_spelling(schema), "" if is_required else "optional")
     if type_name == "array":
         example = joined(example, "separated by commas")
     return FormField(

@@ -13,7 +13,7 @@ _COLOURS_AND_CURSOR_MOVES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
 class DebugRun:
-    """The agent's threads write here, and the app reads."""
+    """The proxy, the agent's command and its output. The agent's threads write here, and the app reads."""
 
     def __init__(self, debugger: Debugger, recorder: Recorder, command: Sequence[str], warnings: deque[str]) -> None:
         self.debugger = debugger
@@ -40,7 +40,10 @@ class DebugRun:
         self.status = status
 
     def stop(self) -> None:
-        """The held calls get their error first, so that the agent can tell why it ends."""
+        """Ends the debugger and the agent.
+
+        The held calls get their error first, so that the agent can tell why it ends.
+        """
         was_waiting = bool(self.debugger.held)
         self.debugger.close()
         if self._agent:

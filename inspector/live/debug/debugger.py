@@ -27,14 +27,21 @@ from inspector.live.offline.standin import completed, simulate
 from inspector.live.rolling_analysis import RecentTraffic, forecast_of
 from inspector.session.report import Report
 
-# A call that is no single request, such as a Message Batch or an upload. It can be held, but not edited.
-
 _READING = ("GET", "HEAD", "OPTIONS")
 _SIGNING_IN = "/oauth/token"
 
+_CLOSED = SimulatedAnswer.error(503, "inspector debug was closed, and this call was not sent.", may_retry=False)
+_REFUSED = SimulatedAnswer.error(403, "This call was refused in inspector debug, and not sent.", may_retry=False)
 
-def may_spend_or_tell(method: str, url: str) -> bool:
-    """Endpoints are added all the time, so only those that are known to do neither are left out."""
+
+# A call that is no single request, such as a Message Batch or an upload. It can be held, but not edited.
+
+
+def _may_spend_or_tell(method: str, url: str) -> bool:
+    """Whether a call may cost money or carry content.
+
+    Endpoints are added all the time, so only those that are known to do neither are left out.
+    """
     return method not in _READING and not urlsplit(url).path.endswith(_SIGNING_IN)
 
 
@@ -62,9 +69,6 @@ class OtherCall(Struct, frozen=True):
         )
 
 
-# Holds an agent's calls before they leave, and applies the user's edits to them and to those that follow.
-
-
 # Notices when a call would undo an edit that cannot be applied to it, so that the user is asked first.
 
 
@@ -80,7 +84,10 @@ class _Consent(NamedTuple):
 
 
 class LapseWatch:
-    """A lapsed edit is kept: its conversation may yet go on, and what it took out may come back in another."""
+    """Finds the edits that a call would undo.
+
+    A lapsed edit is kept: its conversation may yet go on, and what it took out may come back in another.
+    """
 
     def __init__(self) -> None:
         self.lapsed: frozenset[CarriedEdit] = frozenset()  # the agent has gone on without them
@@ -89,7 +96,10 @@ class LapseWatch:
     def in_request(
         self, edits: Sequence[CarriedEdit], carried: Carried, to_send: Request, expected: Sequence[CarriedEdit]
     ) -> tuple[Lapse, ...]:
-        """`expected` are the edits that this conversation should have."""
+        """The lapses that sending this request would cause.
+
+        `expected` are the edits that this conversation should have.
+        """
         found = []
         for edit in edits:
             offering = [] if to_send.envelope.counting else [carried.request]  # no model reads a count
@@ -108,13 +118,13 @@ class LapseWatch:
 
     def consent(self, lapses: Sequence[Lapse], own: Request) -> None:
         self._consents += [_Consent(lapse.edit, lapse.kind, own.messages) for lapse in lapses]
-        self.lapsed |= misfits(lapses)
+        self.lapsed |= _misfits(lapses)
 
     def note_applied(self, edits: Sequence[CarriedEdit]) -> None:
         self.lapsed = self.lapsed.difference(edits)
 
 
-def misfits(lapses: Sequence[Lapse]) -> set[CarriedEdit]:
+def _misfits(lapses: Sequence[Lapse]) -> set[CarriedEdit]:
     return {lapse.edit for lapse in lapses if lapse.kind is LapseKind.MISFIT}
 
 
@@ -131,10 +141,7 @@ def _brought_back(edit: CarriedEdit, offering: Sequence[Request], texts: Iterabl
     return found
 
 
-# Holds an agent's calls before they leave, and applies the user's edits to them and to those that follow.
-
-_CLOSED = SimulatedAnswer.error(503, "inspector debug was closed, and this call was not sent.", may_retry=False)
-_REFUSED = SimulatedAnswer.error(403, "This call was refused in inspector debug, and not sent.", may_retry=False)
+# The debugger
 
 
 class HoldPolicy(StrEnum):
@@ -161,7 +168,10 @@ class Plan(Struct, frozen=True, eq=False):
 
 
 class Hold:
-    """It outlives its connection: a client that gives up and tries again is still the same hold."""
+    """A call that waits for the user.
+
+    It outlives its connection: a client that gives up and tries again is still the same hold.
+    """
 
     def __init__(self, reason: HoldReason, fingerprint: bytes, lapses: tuple[Lapse, ...]) -> None:
         self.reason = reason
@@ -187,14 +197,20 @@ class HeldOtherCall(Hold):
 
 
 def _fingerprint(sent: Request | OtherCall) -> bytes:
-    """Some clients give up streaming when they try again."""
+    """A digest by which a call is known when it is tried again.
+
+    It leaves out `stream`, which some clients then drop.
+    """
     if isinstance(sent, OtherCall):
         return blake2b(f"{sent.method} {sent.path} ".encode() + sent.body).digest()
     return blake2b(f"{sent.envelope.counting} ".encode() + sent.drop("stream").to_bytes()).digest()
 
 
 class Debugger:
-    """All changes happen on the proxy's event loop. Other threads read the tuples, and ask for changes."""
+    """Decides which calls to hold, and applies the user's edits.
+
+    All changes happen on the proxy's event loop. Other threads read the tuples, and ask for changes.
+    """
 
     def __init__(self, policy: HoldPolicy, ignore: Collection[str] = (), *, offline: bool = False) -> None:
         self.policy = policy
@@ -215,9 +231,9 @@ class Debugger:
 
     @property
     def edits_in_force(self) -> list[CarriedEdit]:
-        """Not those that the agent has gone on without, or is about to."""
+        """The carried edits, except those that the agent has gone on without, or is about to."""
         waiting = [lapse for hold in self.held if isinstance(hold, HeldCall) for lapse in hold.lapses]
-        lapsed = self._watch.lapsed | misfits(waiting)
+        lapsed = self._watch.lapsed | _misfits(waiting)
         return [edit for edit in self.edits if edit not in lapsed]
 
     def take_ended(self) -> list[Exchange]:
@@ -235,7 +251,7 @@ class Debugger:
         self._on_loop(lambda: self._drop(edit))
 
     def close(self) -> None:
-        """The held calls, and any that come from now on, get an error."""
+        """Answers the held calls, and any that come from now on, with an error."""
         self._is_closed = True
         self._on_loop(self._refuse_held)
 
@@ -268,7 +284,7 @@ class Debugger:
         self._plan_held_again()
 
     def _plan_held_again(self) -> None:
-        """After the edits, or what the user has agreed to, have changed."""
+        """Works out anew what each held call would send, after the edits or the user's consent have changed."""
         for hold in self.held:
             if isinstance(hold, HeldOtherCall):
                 hold.lapses = self._watch.in_other_call(self.edits, hold.call)
@@ -283,7 +299,7 @@ class Debugger:
     # The proxy's side
 
     async def intercept(self, call: LiveCall) -> SimulatedAnswer | None:
-        """For a call whose body is a request."""
+        """Holds and edits a call whose body is a request. Returns the answer to give, or None to send it."""
         self._loop = asyncio.get_running_loop()
         if self._is_closed:
             return _CLOSED
@@ -309,11 +325,11 @@ class Debugger:
         return None
 
     async def intercept_other(self, call: LiveCall, method: str) -> SimulatedAnswer | None:
-        """For any other call."""
+        """Holds a call that is no single request, if need be. Returns the answer to give, or None to send it."""
         self._loop = asyncio.get_running_loop()
         if self._is_closed:
             return _CLOSED
-        if not may_spend_or_tell(method, call.url):
+        if not _may_spend_or_tell(method, call.url):
             return None
         other = OtherCall.of(call, method)
         lapses = self._watch.in_other_call(self.edits, other)
@@ -330,7 +346,7 @@ class Debugger:
         return self.policy is HoldPolicy.ALL
 
     def _counted(self, answer: SimulatedAnswer, request: Request) -> SimulatedAnswer:
-        """A token count that is answered by hand gets the estimate, unless the answer is an error."""
+        """The answer to a token count that the user answered by hand: the estimate, unless they gave an error."""
         if answer.status != 200:
             return answer
         return simulate(self._forecast(request), [], ReplyList([]))

@@ -20,7 +20,7 @@ class AnsweredTurn(Struct, frozen=True):
 
 
 class AnsweredTurns:
-    """By the id of their reply."""
+    """The latest turns that were answered, by the id of their reply."""
 
     def __init__(self) -> None:
         self._turns: dict[str, AnsweredTurn] = {}
@@ -70,7 +70,10 @@ def _stored_messages(turn: AnsweredTurn) -> list[Message]:
 
 
 def _fits_the_thread(carried: Carried, turn: AnsweredTurn) -> bool:
-    """A thread fixes its settings, its betas and its history. To change any of them takes a new one."""
+    """Whether the edited request can go on in the turn's thread.
+
+    A thread fixes its settings, its betas and its history. To change any of them takes a new one.
+    """
     stored = [message.raw for message in _stored_messages(turn)]
     same_history = stored == [message.raw for message in carried.request.messages[: len(stored)]]
     return turn.is_stored and same_history and _settings_edits(carried) == _settings_edits(turn.carried)

@@ -33,13 +33,16 @@ class _Head:
         return {name.lower(): value.strip() for name, _, value in pairs}
 
     def set(self, name: str, value: str) -> None:
-        """An empty value removes the header."""
+        """Sets a header, or with an empty value removes it."""
         self._lines = [line for line in self._lines if not line.lower().startswith(f"{name.lower()}:")]
         if value:
             self._lines.append(f"{name}: {value}")
 
     def end_connection(self) -> None:
-        """The next request on it could be for another host, and would pass unseen."""
+        """Asks for the connection to be closed after this request.
+
+        The next request on it could be for another host, and would pass unseen.
+        """
         self.set("Proxy-Connection", "")
         if "upgrade" not in self.headers.get("connection", "").lower():
             self.set("Connection", "close")
@@ -83,7 +86,7 @@ class Guard:
         return True
 
     async def serve(self, reader: StreamReader, writer: StreamWriter) -> None:
-        """One connection. Where its host cannot be reached it is closed, which is what the client would have seen."""
+        """Serves one connection. If its host cannot be reached it is closed, as the client would have seen it."""
         with closing(writer), suppress(asyncio.CancelledError, *_BROKEN):
             head = _Head(await reader.readuntil(_END_OF_HEAD))
             method, target, _ = head.first_line.split(" ")
@@ -99,14 +102,17 @@ class Guard:
                 await _pass_on(head, url, self._next_proxy(url, own), reader, writer)
 
     def _next_proxy(self, url: str, own: Address) -> SplitResult | None:
-        """The user's. It names ourselves in a terminal that still has the variables of an earlier run on this port."""
+        """The user's proxy for a URL, unless it is ourselves, as in a terminal with an earlier run's variables."""
         proxy = http_proxy_for(url, self._users_proxies)
         if proxy and own not in (Address.of(url), Address.of(proxy)):
             return urlsplit(proxy)
         return None
 
     def _is_for_the_api(self, request: Outgoing) -> bool:
-        """Another server on loopback is a recorder or a mock of the agent's own."""
+        """Whether a request may be meant for the API.
+
+        Another server on loopback is a recorder or a mock of the agent's own.
+        """
         address = Address.of(request.url)
         return self._api.may_serve(address) or (request.speaks_the_api and not address.is_loopback)
 
@@ -175,7 +181,7 @@ async def _copy(reader: StreamReader, writer: StreamWriter) -> None:
 
 
 async def _connect(url: str, proxy: SplitResult | None) -> tuple[StreamReader, StreamWriter]:
-    """To the user's HTTP proxy if there is one, and else to the URL's own host."""
+    """Opens a connection to the user's proxy if there is one, and else to the URL's own host."""
     host, port = urlsplit(url).hostname or "", Address.of(url).port
     if proxy is None:
         return await asyncio.open_connection(host, port)

@@ -24,9 +24,15 @@ from inspector.logs.streams import as_utf8, read_whole, refuse_device, start_of
 from inspector.session.report import Report
 from inspector.session.session import Session
 
-# Plays a log's replies back to an agent that may have changed since, each conversation in its own order.
-
 _PLAYED_FIELDS = ("content", "stop_reason", "stop_sequence", "stop_details")
+
+ReplySource: TypeAlias = str | PathLike[str] | Iterable[Json] | None
+
+_FORMS = 'a text, {"tool": NAME, "input": {...}}, {"error": STATUS}, a content block, or a list of texts and blocks'
+_SNIFFED_BYTES = 1024  # enough to get past the white space before a bracket
+
+
+# Plays a log's replies back to an agent that may have changed since, each conversation in its own order.
 
 
 class _Traits(Struct, frozen=True):
@@ -56,7 +62,7 @@ def _field_bytes(request: Request, name: str) -> bytes:
 
 
 class _Likeness(Struct, frozen=True, order=True):
-    """Between a request and a recorded one. The stronger signs come first."""
+    """How alike a request and a recorded one are. The stronger signs come first."""
 
     same_last_reply: bool
     shared_words: float
@@ -103,7 +109,10 @@ class Playback:
         return best.popleft().answer
 
     def _fits(self, ours: _Traits, theirs: _Traits) -> bool:
-        """A call that yesterday's agent did not make must not take the reply of another."""
+        """Whether a request may have the reply of a recorded one.
+
+        A call that yesterday's agent did not make must not take the reply of another.
+        """
         likeness = _Likeness.between(ours, theirs)
         same_task = is_same_task(ours.words, theirs.words)
         if ours.last_reply is not None:
@@ -114,12 +123,7 @@ class Playback:
         return same_task or likeness.same_system or likeness.same_tools or only_one
 
 
-# What the stand-in says: a list that the user wrote, or the replies of a recorded log.
-
-ReplySource: TypeAlias = str | PathLike[str] | Iterable[Json] | None
-
-_FORMS = 'a text, {"tool": NAME, "input": {...}}, {"error": STATUS}, a content block, or a list of texts and blocks'
-_SNIFFED_BYTES = 1024  # enough to get past the white space before a bracket
+# Lists of replies, and loading either kind
 
 
 class Replies(Protocol):
@@ -145,7 +149,7 @@ class ReplyList:
 
 
 def load_replies(source: ReplySource) -> Replies:
-    """From a file, or from the entries themselves."""
+    """The replies in a file, or those that are given as entries."""
     if isinstance(source, Mapping):
         raise TypeError("replies is a list or a path; put a single reply in a list")
     if not isinstance(source, str | PathLike):
@@ -204,7 +208,7 @@ def written_answer(entry: Json) -> SimulatedAnswer:
 
 
 def _error(entry: Object) -> SimulatedAnswer:
-    """`{"error": 529}`, `{"error": "overloaded_error"}`, or the API's own error body."""
+    """The error that an entry names: `{"error": 529}`, `{"error": "overloaded_error"}`, or the API's own body."""
     named = entry["error"]
     kind = as_text(dig(named, "type") or named)
     statuses = {name: status for status, name in ERROR_TYPES.items()}

@@ -12,7 +12,7 @@ from inspector.rules.engine import errors
 from inspector.rules.rule import Finding
 from inspector.session.report import Report
 
-DEFAULT_TEXT = "This reply is simulated: no model wrote it."
+_DEFAULT_TEXT = "This reply is simulated: no model wrote it."
 
 
 def simulate(forecast: Report, findings: list[Finding], replies: Replies) -> SimulatedAnswer:
@@ -29,7 +29,7 @@ def simulate(forecast: Report, findings: list[Finding], replies: Replies) -> Sim
         return SimulatedAnswer({name: forecast.predicted.total})
     if as_number(request.get("max_tokens")) == 0:
         return completed(SimulatedAnswer({"content": [], "stop_reason": "max_tokens"}), forecast)
-    return completed(replies.next(request) or written_answer(DEFAULT_TEXT), forecast)
+    return completed(replies.next(request) or written_answer(_DEFAULT_TEXT), forecast)
 
 
 def _rejection(finding: Finding) -> SimulatedAnswer:

@@ -42,7 +42,7 @@ def _on_stop_signals(handle: Callable[[int], None]) -> Iterator[None]:
 
 
 def run_in_terminal(command: Sequence[str], environment: Mapping[str, str]) -> int:
-    """Returns the command's exit status."""
+    """Runs the command on our terminal, and returns its exit status."""
     process = _start(command, environment)
 
     def pass_on(number: int) -> None:
@@ -54,7 +54,7 @@ def run_in_terminal(command: Sequence[str], environment: Mapping[str, str]) -> i
 
 
 def wait_for_stop(ready: Callable[[], None]) -> None:
-    """Until Ctrl-C or another signal to stop. From the call of `ready` on, none is missed."""
+    """Waits for Ctrl-C or another signal to stop. From the call of `ready` on, none is missed."""
     stopped = Event()
     with _on_stop_signals(lambda _: stopped.set()):
         ready()

@@ -42,7 +42,7 @@ _SHUTDOWN_SECONDS = 1  # for the answers that are on their way out
 
 
 class CallHook(Protocol):
-    """Its methods run on the proxy's event loop."""
+    """What the proxy tells of each call. Its methods run on the proxy's event loop."""
 
     async def before_forwarding(self, call: LiveCall, method: str) -> SimulatedAnswer | None:
         """May wait, and may rewrite the call. An answer takes the upstream's place."""
@@ -192,7 +192,7 @@ async def _listen(server: Callable[[], asyncio.Protocol], guard: Guard | None, p
 
 @asynccontextmanager
 async def serving(upstreams: list[Upstream], port: int, hook: CallHook, guard: Guard | None) -> AsyncIterator[str]:
-    """Yields the proxy's URL."""
+    """Runs the proxy, and yields its URL."""
     async with aiohttp.ClientSession(
         auto_decompress=False,
         connector=aiohttp.TCPConnector(limit=0),

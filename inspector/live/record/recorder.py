@@ -41,7 +41,7 @@ _HEAD_START = 0.02  # seconds for the end of a reply to reach its client, before
 
 
 class Recorder:
-    """A context manager. Each call passes the debugger if there is one, then the stand-in or the API, and is logged."""
+    """Runs the proxy for a `with` block. Each call passes any debugger, then the stand-in or the API, and is logged."""
 
     def __init__(
         self,
@@ -138,13 +138,13 @@ class Recorder:
 
     @property
     def environment(self) -> dict[str, str]:
-        """For a child process."""
+        """The environment that leads a child process to the proxy."""
         merged = {**os.environ, **self.variables, **self.guard_variables}
         return {name: value for name, value in merged.items() if value is not None}
 
     @property
     def shell_script(self) -> str:
-        """For another terminal."""
+        """The shell commands that lead another terminal to the proxy."""
         lines = []
         for name, value in {**self.variables, **self.guard_variables}.items():
             if value is None:
@@ -155,7 +155,7 @@ class Recorder:
 
     @cached_property
     def shell_lines(self) -> str:
-        """The same, short enough for a pane. Offline, all but the first line are read from a file."""
+        """`shell_script`, short enough for a pane. Offline, all but the first line are read from a file."""
         if not self.offline:
             return self.shell_script
         first, _, rest = self.shell_script.partition("\n")

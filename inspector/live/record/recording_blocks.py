@@ -36,7 +36,7 @@ class _Block:
 
 
 class _Environment:
-    """This process's, as the open blocks change it."""
+    """This process's environment, as the open blocks change it."""
 
     def __init__(self) -> None:
         self.users = users_environment()  # as it was when the first of them opened
@@ -45,7 +45,10 @@ class _Environment:
         self._guard_variables: dict[str, str] = {}
 
     def show(self, variables: dict[str, str | None], guard_variables: dict[str, str]) -> None:
-        """The guard's variables are kept out of `os.environ`: a client made now would keep a proxy that soon ends."""
+        """Puts the variables into the environment.
+
+        The guard's variables are kept out of `os.environ`: a client made now would keep a proxy that soon ends.
+        """
         self._before = {name: os.environ.get(name) for name in variables} | self._before
         self._shown = self._before | variables
         _update(os.environ, self._shown)
@@ -129,7 +132,10 @@ class _OpenBlocks:
         return block
 
     def _last_offline(self) -> _Block | None:
-        """It takes what belongs to no block, since that may be its work, done by a thread that is older."""
+        """The offline block that was opened last.
+
+        It takes what belongs to no block, since that may be its work, done by a thread that is older.
+        """
         return next((block for block in reversed(self._open) if block.stand_in), None)
 
     def _route(self, request: Outgoing) -> Detour | None:
@@ -190,7 +196,10 @@ class _OpenBlocks:
 
 @contextmanager
 def _applied(patch: Patch) -> Iterator[None]:
-    """A mock that has since been put over ours stays. Ours does nothing while no block is open."""
+    """Applies a patch for the length of a `with` block.
+
+    A mock that has since been put over ours stays. Ours does nothing while no block is open.
+    """
     original = getattr(patch.owner, patch.name)
     ours = wraps(original)(patch.wrap(original))
     setattr(patch.owner, patch.name, ours)

@@ -49,7 +49,7 @@ class Patch(NamedTuple):
 
 
 def transport_patches(router: Router) -> Iterator[Patch]:
-    """For each library that is installed. `requests` and botocore use urllib3, and urllib uses `http.client`."""
+    """The patches for each installed library. `requests` and botocore use urllib3, and urllib `http.client`."""
     for httpx in _installed("httpx2", "httpx"):
         yield Patch(httpx.HTTPTransport, "handle_request", partial(_httpx, router, httpx))
         yield Patch(httpx.AsyncHTTPTransport, "handle_async_request", partial(_async_httpx, router, httpx))
@@ -60,7 +60,10 @@ def transport_patches(router: Router) -> Iterator[Patch]:
 
 
 def _installed(*names: str) -> list[ModuleType]:
-    """They are imported now, since the code that is watched may do so later."""
+    """Those of the modules that are installed.
+
+    They are imported now, since the code that is watched may do so later.
+    """
     modules = []
     for name in names:
         with suppress(ImportError):
@@ -84,7 +87,7 @@ def _text(value: object) -> str:
 
 
 def _whole_url(scheme: str, host: str, port: int | None, target: str) -> str:
-    """A request that goes through an HTTP proxy has the whole URL as its target already."""
+    """The URL of a request. A request that goes through an HTTP proxy has the whole URL as its target already."""
     if not target.startswith("/"):
         return target
     name = f"[{host}]" if ":" in host else host

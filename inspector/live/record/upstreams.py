@@ -123,7 +123,7 @@ def basic_authorization(url: str) -> str:
 
 
 def http_proxy_for(url: str, proxies: Mapping[str, str]) -> str | None:
-    """As HTTP_PROXY, HTTPS_PROXY, ALL_PROXY and NO_PROXY have it. `proxies` is what `getproxies` gave."""
+    """The proxy for a URL, by HTTP_PROXY, HTTPS_PROXY, ALL_PROXY and NO_PROXY. `proxies` is from `getproxies`."""
     parts = urlsplit(url)
     host = parts.netloc.rpartition("@")[2]
     proxy = proxies.get(parts.scheme) or proxies.get("all")
@@ -134,7 +134,7 @@ def http_proxy_for(url: str, proxies: Mapping[str, str]) -> str | None:
 
 
 def users_environment() -> dict[str, str]:
-    """This process's, with the base URL of the user's profile or the SDK's default where it sets none."""
+    """This process's environment, with the base URL of the user's profile or the SDK if it sets none."""
     environment = dict(os.environ)
     if not environment.get("ANTHROPIC_BASE_URL"):
         from inspector.live.send.sender import configured_url  # slow
@@ -150,7 +150,7 @@ def has_profiles() -> bool:
 
 
 def offline_upstreams(environment: Mapping[str, str]) -> list[Upstream]:
-    """Every platform's client is led to the stand-in, so that none reaches the network."""
+    """Upstreams that lead every platform's client to the stand-in, so that none reaches the network."""
     variables = {setup.url_variable: platform for platform, setup in PLATFORM_SETUPS.items()}
     variables |= {name: "anthropic" for name in _OTHER_NAMES if environment.get(name)}
     return [Upstream(platform=platform, variable=name, url=OFFLINE_URL) for name, platform in variables.items()]

@@ -12,10 +12,15 @@ from inspector.cache.cost import estimated_cost
 from inspector.prompt.features import REDACTED_TEXT
 from inspector.session.report import APPROXIMATE, Report
 
+# The cost creeps up with every turn, so only a jump in it asks again, and never while it is small change.
+_COST_JUMP = 2
+_SMALL_CHANGE = 0.10  # dollars
+
+
 # What to tell the user before a request is sent.
 
 
-def cautions_for(request: Request, origin: Report) -> tuple[str, ...]:
+def _cautions_for(request: Request, origin: Report) -> tuple[str, ...]:
     found = []
     if origin.exchange.approximate:
         found.append(APPROXIMATE)
@@ -47,11 +52,7 @@ def cost_line(request: Request, usage: Usage) -> str:
     return f"{input_cost}; {dollars(most, estimated=True)} if the reply uses all of max_tokens"
 
 
-# What the user should know before a request leaves the machine, and when they must be asked again.
-
-# The cost creeps up with every turn, so only a jump in it asks again, and never while it is small change.
-_COST_JUMP = 2
-_SMALL_CHANGE = 0.10  # dollars
+# The offer
 
 
 class SendOffer(Struct, frozen=True):
@@ -74,7 +75,7 @@ class SendOffer(Struct, frozen=True):
             ids=request.ids,
             cost=estimated_cost(request, usage) or 0,
             cost_line=cost_line(request, usage),
-            cautions=cautions_for(request, origin),
+            cautions=_cautions_for(request, origin),
         )
 
     @property

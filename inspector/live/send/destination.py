@@ -18,7 +18,10 @@ class Destination(Struct, frozen=True):
 
 
 def check_base_url(url: str, name: str) -> None:
-    """The message never quotes the URL: in a malformed one, any part may be the password."""
+    """Raises `InputError` if a base URL cannot be used.
+
+    The message never quotes the URL: in a malformed one, any part may be the password.
+    """
     try:
         parts = urlsplit(url)
         has_address = bool(parts.hostname) and parts.port != 0

@@ -1,10 +1,12 @@
 """The one way that a request is sent, by the app or by the command: prepare, approve, send, log."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Protocol
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from inspector.api.credentials import HIDDEN, shown_url
@@ -26,16 +28,15 @@ from inspector.prompt.prompt import Prompt
 from inspector.rules.engine import check, errors
 from inspector.rules.rule import Finding
 from inspector.session.outgoing import headers, outgoing, route, streamed
+from inspector.session.report import Report
+from inspector.session.session import Session
 
 if TYPE_CHECKING:
     from inspector.live.send.sender import Sender
 
-from collections.abc import Callable
 
-from msgspec import Struct
+_FRAME = 0.08  # seconds between reports of a streaming reply: smooth to read, and cheap to paint
 
-from inspector.session.report import Report
-from inspector.session.session import Session
 
 # What goes into a send, and what comes out of it.
 
@@ -53,9 +54,7 @@ class Sent(Struct, frozen=True):
     note: str  # where it was logged, or why it was not
 
 
-# The one way that a request is sent, by the app or by the command: prepare, approve, send, log.
-
-_FRAME = 0.08  # seconds between reports of a streaming reply: smooth to read, and cheap to paint
+# The dispatcher
 
 
 class Supervisor(Protocol):
@@ -69,7 +68,7 @@ class Supervisor(Protocol):
     def announce(self, text: str) -> None: ...
 
     def progress(self, call: LiveCall) -> None:
-        """Called now and then while the reply arrives."""
+        """Shows the reply so far. It is called now and then while the reply arrives."""
 
 
 class Dispatcher:
@@ -82,7 +81,7 @@ class Dispatcher:
         self._in_flight: asyncio.Task[None] | None = None
 
     async def send(self, submission: Submission, supervisor: Supervisor, *, counting: bool = False) -> Sent | None:
-        """None if the user declines. However the call ends, it is logged."""
+        """Prepares, approves and sends a request, and logs it however the call ends. None if the user declines."""
         request = self._prepare(submission, counting=counting)
         if self.destination.offline:
             return await self._ask_stand_in(request, submission, supervisor)
@@ -106,7 +105,10 @@ class Dispatcher:
         return self._in_flight is not None and self._in_flight.cancel()
 
     def _predicted_errors(self, submission: Submission) -> list[Finding]:
-        """The record outranks us: what the API has accepted is never held back."""
+        """The errors for which we expect a rejection.
+
+        The record outranks us: what the API has accepted is never held back.
+        """
         if self._was_accepted(submission):
             return []
         return errors(submission.check(self._prepare(submission)))
@@ -183,7 +185,10 @@ class Dispatcher:
 
 
 def _version_of(accepted: Request) -> str | None:
-    """Some logs leave the version out. If only the old one takes the accepted request, then that is what it had."""
+    """The API version that an accepted request must have had, or None if the default will do.
+
+    Some logs leave the version out. If only the old one takes the accepted request, then that is what it had.
+    """
     under_new = errors(check(Prompt(outgoing(accepted))))
     if not under_new:
         return None

@@ -17,9 +17,7 @@ from inspector.live.call import LiveCall
 from inspector.live.platforms import PLATFORM_SETUPS, Platform, WireForm, bedrock_form, plain_form, vertex_form
 from inspector.live.send.destination import Destination, check_base_url
 
-# What to tell the user when the API does not answer with a reply.
-
-TIMED_OUT = "The call timed out. It may still have been processed and billed."
+_TIMED_OUT = "The call timed out. It may still have been processed and billed."
 
 _BY_STATUS = {
     402: "There is a problem with the account's billing.",
@@ -32,8 +30,14 @@ _BY_STATUS = {
 _MOST_DIGITS = 9  # Python refuses to convert thousands of digits, and this many are 30 years
 
 
-def explain_status(status: int, headers: Mapping[str, str], credentials: str) -> str:
-    """Nothing is retried behind the user's back, so a wait that the API asks for is spelled out."""
+# What to tell the user when the API does not answer with a reply.
+
+
+def _explain_status(status: int, headers: Mapping[str, str], credentials: str) -> str:
+    """What a status means, and what to do.
+
+    Nothing is retried behind the user's back, so a wait that the API asks for is spelled out.
+    """
     sentences = [_meaning(status, credentials)]
     wait = headers.get("retry-after", "")
     if wait.isdecimal():
@@ -57,7 +61,7 @@ def _meaning(status: int, credentials: str) -> str:
     return ""
 
 
-# Sends through the SDK. Importing this takes seconds, so callers do it late and off the UI thread.
+# The sender
 
 
 def _client(setup: Platform, base_url: str | None, timeout: float | None = None) -> Any:
@@ -82,7 +86,10 @@ def _client(setup: Platform, base_url: str | None, timeout: float | None = None)
 
 
 def _missing_extra(error: BaseException, setup: Platform) -> str:
-    """The SDK imports a cloud's own libraries only when it needs them, and sometimes wraps the error."""
+    """How to install the extra whose lack caused the error, if one did.
+
+    The SDK imports a cloud's own libraries only when it needs them, and sometimes wraps the error.
+    """
     is_missing = isinstance(error, ImportError) or isinstance(error.__cause__, ImportError)
     if not (is_missing and setup.extra):
         return ""
@@ -90,7 +97,7 @@ def _missing_extra(error: BaseException, setup: Platform) -> str:
 
 
 def configured_url() -> str:
-    """Only the SDK knows its profiles and its default."""
+    """The base URL that the SDK would use. Only the SDK knows its profiles and its default."""
     return str(_client(PLATFORM_SETUPS["anthropic"], None).base_url).rstrip("/")
 
 
@@ -129,7 +136,7 @@ class Sender:
         try:
             await self._read(call, await self._post(call))
         except (anthropic.APITimeoutError, httpx2.TimeoutException):
-            call.failure = TIMED_OUT
+            call.failure = _TIMED_OUT
         except Exception as error:  # a cloud's credential chain has exceptions of its own
             if missing := _missing_extra(error, self._setup):
                 raise InputError(missing) from None
@@ -169,6 +176,6 @@ class Sender:
                 is_empty = is_empty and not chunk.strip()
         finally:
             await response.aclose()
-        call.failure = explain_status(response.status_code, headers, self._setup.credentials)
+        call.failure = _explain_status(response.status_code, headers, self._setup.credentials)
         if is_empty:
             call.failure = f"{call.failure} The answer is empty.".strip()

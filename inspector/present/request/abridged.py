@@ -37,7 +37,7 @@ def abridged(value: Json, string_length: int) -> Json:
 
 
 def indented_json(value: Json, width: int, indent: str = "", label: str = "") -> str:
-    """With one key to a line, and strings cut to about the width."""
+    """JSON with one key to a line, and strings cut to about the width."""
     string_length = max(_SHORTEST_INDENTED, width - len(indent) - len('  "content": "",'))
     text = label + dumps(abridged(value, string_length), indent=len(_INDENT))
     return indent + text.replace("\n", "\n" + indent)

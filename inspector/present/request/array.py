@@ -19,7 +19,10 @@ _GLIMPSE = 200  # characters: more than any line has room for
 
 
 class OutlineLine(Struct, frozen=True):
-    """`label` and `marker` are always shown whole. `glimpse` takes what room is left between them."""
+    """One line of the outline.
+
+    `label` and `marker` are always shown whole. `glimpse` takes what room is left between them.
+    """
 
     label: Spans = ()
     glimpse: str = ""
@@ -44,7 +47,7 @@ def settings_lines(request: Request) -> list[OutlineLine]:
 
 
 def message_lines(message: Message) -> list[OutlineLine]:
-    """For the fields beside the role and the content. Most messages have none."""
+    """The lines for a message's fields beside the role and the content. Most messages have none."""
     if not isinstance(message.value, dict):
         return [value_line(message.value)]
     lines = []
@@ -57,19 +60,19 @@ def message_lines(message: Message) -> list[OutlineLine]:
 
 
 def value_line(value: Json) -> OutlineLine:
-    """For content that is no list of blocks."""
+    """The line for content that is no list of blocks."""
     if isinstance(value, str):
         return OutlineLine(glimpse=excerpt(value, _GLIMPSE), quoted=True)
     return OutlineLine(glimpse=excerpt(dumps(value), _GLIMPSE))
 
 
 def list_line(items: list[Json], last_marker: Json = None) -> OutlineLine:
-    """For a list whose items are not shown one by one."""
+    """The line for a list whose items are not shown one by one."""
     return OutlineLine(label=((f"[{len(items):,}]", "dim"),), marker=_marker(last_marker))
 
 
 def block_line(block: Block, call: str = "") -> OutlineLine:
-    """`call` names the call that a result answers."""
+    """The line for a block. `call` names the call that a result answers."""
     if not block.type:
         return value_line(block.value)
     kind = _short(block.type)

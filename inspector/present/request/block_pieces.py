@@ -26,9 +26,21 @@ _BYTES_PER_BASE64_CHARACTER = 0.75
 _TOOL_SWITCHES = ("type", "cache_control", "defer_loading", "strict", "eager_input_streaming", "allowed_callers")
 _SEALED_FIELDS = ("encrypted_content", "encrypted_stdout")
 
+_NAMES_SHOWN = 200  # more would not fit on a screen, and there can be ten thousand
+_DEFERRED = "until it is added or found"
+_FETCHED = "its tools are fetched from the server"
+_OUTCOME_NOTES = {
+    "defined": "defined here",
+    "redefined": "replaces the earlier definition",
+    "withdrawn": "still defined above",
+    "unchanged": "changes nothing",
+    "unresolved": "no such tool",
+    "conflict": "the name belongs to another kind of tool",
+}
+
 
 def describe(block: Block, path: Path, call: str = "") -> Piece:
-    """`call` names the call that a result answers."""
+    """A block as a piece. `call` names the call that a result answers."""
     if block.type == "text" and isinstance(block.fields.get("text"), str):
         citations = len(objects(block.fields.get("citations")))
         note = plural(citations, "citation") if citations else ""
@@ -67,7 +79,7 @@ def describe_tool(definition: Block, path: Path, name: str, kind: PieceKind = "t
 
 
 def call_name(call: Block) -> str:
-    """As the model knows the tool: an MCP tool goes by its server's name too."""
+    """The name by which the model knows the tool: an MCP tool goes by its server's name too."""
     name = "_".join(filter(None, (call.text("server_name"), call.text("name"))))
     return " ".join(filter(None, (call.text("toolset_name"), name)))
 
@@ -109,7 +121,7 @@ def _result(block: Block, path: Path, call: str) -> Piece:
 
 
 def _uncalled_name(result: Block) -> str:
-    """For a result whose call is not at hand. A server's result has the tool's name in its type."""
+    """The name for a result whose call is not at hand. A server's result has the tool's name in its type."""
     if result.is_server_result:
         return result.type.removesuffix("_tool_result")
     return result.text("tool_use_id")
@@ -184,18 +196,6 @@ def _media_body(block: Object) -> Spans:
 
 # Tools as the model reads them: those that are declared, and those that a message brings in or withdraws.
 
-_NAMES_SHOWN = 200  # more would not fit on a screen, and there can be ten thousand
-_DEFERRED = "until it is added or found"
-_FETCHED = "its tools are fetched from the server"
-_OUTCOME_NOTES = {
-    "defined": "defined here",
-    "redefined": "replaces the earlier definition",
-    "withdrawn": "still defined above",
-    "unchanged": "changes nothing",
-    "unresolved": "no such tool",
-    "conflict": "the name belongs to another kind of tool",
-}
-
 
 def tool_summary(prompt: Prompt) -> list[Piece]:
     tools = [tool for tool in prompt.declared.toolbox.declared.values() if not tool.listed]
@@ -228,7 +228,7 @@ def declared_tool(prompt: Prompt, index: int) -> Piece:
 
 
 def changed_tools(block: Block, path: Path, change: ToolChange) -> list[Piece]:
-    """For a `tool_addition` or a `tool_removal`."""
+    """What a `tool_addition` or a `tool_removal` shows."""
     note = _OUTCOME_NOTES.get(change.outcome, "")
     if block.type == "tool_removal":
         return [Piece(path=path, kind="removal", title=change.name, note=note)]
@@ -242,7 +242,7 @@ def changed_tools(block: Block, path: Path, change: ToolChange) -> list[Piece]:
 
 
 def listed_tools(block: Block, path: Path, changes: list[ToolChange]) -> list[Piece]:
-    """For an `mcp_tool_listing`."""
+    """What an `mcp_tool_listing` shows."""
     heading = Piece(path=path, kind="note", note=f"the tools that {block.text('mcp_server_name')} listed")
     tools = (tool for change in changes for tool in change.tools)
     return [heading, *_definitions(path, tools, "tool")]

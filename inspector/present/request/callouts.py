@@ -33,13 +33,13 @@ def finding_callout(finding: Finding, *, fix_key: str | None) -> Spans:
 
 
 def miss_callout(miss: Miss, *, is_marked: bool) -> str:
-    """`is_marked` says that the changed words are marked in the text, and need no quoting."""
+    """The callout at a miss. `is_marked` says that the changed words are marked in the text, and need no quoting."""
     reason = miss.reason
     return joined(f"▲ first difference: {reason.detail}", "" if is_marked else reason.change)
 
 
 def change_callout(difference: Difference) -> Spans:
-    """At what a fix added, changed or moved."""
+    """The callout at what a fix added, changed or moved."""
     if difference.kind == "moved":
         return ((f"moved here from {spell(difference.origin)}", "added"),)
     heading = ((f"{spell(difference.path)} {difference.kind}: ", "added"),)
@@ -50,14 +50,14 @@ def change_callout(difference: Difference) -> Spans:
 
 
 def vacancy_callout(difference: Difference) -> Spans:
-    """At the place that a fix took something from."""
+    """The callout at the place that a fix took something from."""
     if difference.kind == "moved":
         return ((f"{spell(difference.origin)} stood here", "dim"),)
     return change_callout(difference)
 
 
 def changed_words(old: Request, new: Request, path: Path) -> list[MarkedText]:
-    """Of the block at a path, if it was edited where it stands. Nothing if blocks came or went around it."""
+    """The changed words of the block at a path, if it was edited in place and no blocks came or went around it."""
     section = section_of(path)
     number = block_number(path)
     if number is None:

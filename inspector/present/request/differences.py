@@ -74,7 +74,7 @@ def fold_note(characters: int) -> Span:
 
 
 def signed(stretches: Iterable[MarkedText]) -> Spans:
-    """Signs mark the changed words as well as colour does."""
+    """The text with signs around its changed words, which mark them as well as colour does."""
     spans: list[Span] = []
     for mark, text in stretches:
         opening, closing = _SIGNS.get(mark, ("", ""))
@@ -92,7 +92,7 @@ def difference_lines(old: Request, new: Request) -> Iterator[Spans]:
 
 
 def _word_start(text: str, position: int) -> int:
-    """Near `position`, so that a fold does not cut a word in two."""
+    """The start of a word near `position`, so that a fold does not cut one in two."""
     position = max(0, min(position, len(text)))
     space = text.rfind(" ", max(0, position - _CONTEXT // 2), position)
     if space < 0:

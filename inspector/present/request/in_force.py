@@ -16,7 +16,7 @@ _GLIMPSE = 90  # characters: about three lines of the panel
 
 
 def in_force(prompt: Prompt) -> Spans:
-    """At the end of the prompt. For an earlier point, pass `prompt.at(count)`."""
+    """What governs the model at the end of the prompt. For an earlier point, pass `prompt.at(count)`."""
     place = f"after messages.{prompt.count - 1}" if prompt.count else "at the start"
     return stacked([((place, "dim"),), (), *_effort(prompt), (), *_instructions(prompt), (), *_tools(prompt)])
 
@@ -52,7 +52,7 @@ def _instructions(prompt: Prompt) -> Iterator[Spans]:
 
 
 def _glimpse_of(text: str) -> Span:
-    """A harness's own text is named by its sources."""
+    """A few words that stand for a text. A harness's own text is named by its sources."""
     sources = dict.fromkeys(passage.title for passage in passages(text, "system") if passage.injected)
     if sources:
         return f"⟨{excerpt(joined(*sources), _GLIMPSE)}⟩", "source"

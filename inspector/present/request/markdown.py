@@ -34,7 +34,10 @@ def as_markdown(
     continues: bool = True,
     firm: bool = True,
 ) -> str:
-    """`continues` says that the miss is measured against the request's own conversation, `firm` that we are sure."""
+    """The request as a Markdown report.
+
+    `continues` says that the miss is measured against the request's own conversation, `firm` that we are sure.
+    """
     remedy = miss_sentence(miss, prompt.request, continues=continues, firm=firm) if miss else ""
     parts = [
         [_escaped(joined(*prompt_facts(prompt)))],
@@ -85,7 +88,7 @@ def _seen_cell(section: SeenSection) -> str:
 
 
 def _sentence(text: str) -> str:
-    """One of ours, whose backticks mark names. Nothing is markup between backticks."""
+    """One of our sentences as Markdown. Its backticks mark names, and nothing between them is markup."""
     parts = (f"`{visible(part)}`" if role else _escaped(part) for part, role in sentence(text))
     return "".join(parts)
 

@@ -39,7 +39,7 @@ def as_parameters(schema: Json) -> Spans:
 
 
 def _without_object_type(schema: Json) -> Json:
-    """Every tool takes an object, so saying so tells the reader nothing."""
+    """A schema without its type of `object`. Every tool takes an object, so saying so tells the reader nothing."""
     if dig(schema, "type") == "object":
         return without(schema, "type")
     return schema
@@ -100,7 +100,7 @@ def _inline(value: Json, role: str) -> Spans:
 
 
 def _role_of_text(name: str, fields: Object) -> str:
-    """Code is known by the name of its field, or by the file that it is for."""
+    """The role of a field's text. Code is known by the name of its field, or by the file that it is for."""
     if name in _LANGUAGE_OF_FIELD:
         return CODE + _LANGUAGE_OF_FIELD[name]
     if name in _FILE_TEXT_FIELDS:

@@ -12,11 +12,11 @@ from inspector.prompt.prompt import Breakpoint, Prompt
 
 
 def prompt_facts(prompt: Prompt) -> list[str]:
-    facts = (prompt.request.model_id, plural(prompt.count, "message"), prompt.size(), effort_label(prompt))
+    facts = (prompt.request.model_id, plural(prompt.count, "message"), prompt.size(), _effort_label(prompt))
     return [fact for fact in facts if fact]
 
 
-def effort_label(prompt: Prompt) -> str:
+def _effort_label(prompt: Prompt) -> str:
     facts = []
     if prompt.effort.level:
         facts.append(f"effort {prompt.effort.level}")
@@ -26,7 +26,7 @@ def effort_label(prompt: Prompt) -> str:
 
 
 def breakpoints_in(prompt: Prompt, path: Path) -> list[Breakpoint]:
-    """Those that lie in a section or a block."""
+    """The breakpoints that lie in a section or a block."""
     return [point for point in prompt.breakpoints if path and point.path[: len(path)] == path]
 
 
@@ -48,7 +48,10 @@ def breakpoint_label(prompt: Prompt, point: Breakpoint) -> str:
 
 
 def differences(prompt: Prompt, lost: Iterable[InvalidThinking] = ()) -> Spans:
-    """Such as "9 messages → 7 seen · 1 cleared · tools +1 −1 · effort high, low pending"."""
+    """How the prompt differs from the array, in a line.
+
+    Such as "9 messages → 7 seen · 1 cleared · tools +1 −1 · effort high, low pending".
+    """
     return separated(_differences(prompt, lost), DOT)
 
 
@@ -69,13 +72,13 @@ def _differences(prompt: Prompt, lost: Iterable[InvalidThinking]) -> Iterator[Sp
         yield ((f"{plural(thoughts, 'thinking block')} dropped", "absent"),)
     if changes := _tool_changes(prompt):
         yield (("tools", ""), *changes)
-    if effort := effort_label(prompt):
+    if effort := _effort_label(prompt):
         is_changed = prompt.effort.since is not None or prompt.step.pending is not None
         yield ((effort, "effort" if is_changed else "dim"),)
 
 
 def _unseen_messages(prompt: Prompt) -> Counter[str]:
-    """By their state. Asking each message for its state would take too long to redo at every key."""
+    """Counts the unseen messages by their state. Asking each for its state would be too slow for every key."""
     start = prompt.first_shown
     last_user = max(start, prompt.step.last_user)
     first = prompt.steps[start]

@@ -10,8 +10,6 @@ from inspector.api.path import Path
 from inspector.api.wording import joined, plural
 from inspector.present.spans import LINE_BREAK, Span, Spans, restyled, separated, stacked, text_of
 
-# What the signs on the screen mean, for the help and the manual.
-
 SIGNS = (
     ("╳", "in the array, but it does not reach the model"),
     ("▶", "changes the tools or the effort from here on"),
@@ -26,9 +24,6 @@ SIGNS = (
     ("» ≡ #", "on the timeline: a user's prompt; a compaction; token counts"),
     ("○", "on the timeline: simulated, and never sent"),
 )
-
-
-# A block as a person reads it. The app, `render` and the Markdown report all show these pieces.
 
 PieceKind: TypeAlias = Literal[
     "text", "thinking", "call", "result", "failure", "media", "tool", "addition", "removal", "effort", "summary", "note"
@@ -59,6 +54,12 @@ _REMARK_SIGN: Span = ("░ ", "dim")
 _SHORT_BODY = 120  # characters: about two lines
 
 
+# What the signs on the screen mean, for the help and the manual.
+
+
+# Pieces
+
+
 class Absence(Struct, frozen=True):
     """Why something in the request does not reach the model."""
 
@@ -68,7 +69,10 @@ class Absence(Struct, frozen=True):
 
 
 class Piece(Struct, frozen=True):
-    """`title` and `body` stand for what the model reads, unless there is an `absence`. `note` is our own remark."""
+    """A block as a person reads it.
+
+    `title` and `body` stand for what the model reads, unless there is an `absence`. `note` is our own remark.
+    """
 
     path: Path
     kind: PieceKind
@@ -84,7 +88,7 @@ class Piece(Struct, frozen=True):
 
     @property
     def is_change(self) -> bool:
-        """To the tools or the effort."""
+        """Whether it changes the tools or the effort."""
         return self.absence is None and self.kind in _BADGES
 
 
@@ -96,7 +100,7 @@ def content_of(piece: Piece) -> Spans:
 
 
 def written_out(piece: Piece) -> Spans:
-    """For a terminal or a file, which have no badges: all that the model reads, and no text that it does not."""
+    """A piece for a terminal or a file, which have no badges: all that the model reads, and no other text."""
     if absence := piece.absence:
         words = " ".join(filter(None, (absence.subject, absence.verdict, absence.reason)))
         return ((f"╳ {words}", "absent"), *_remark(piece.note, after=True))
@@ -109,7 +113,7 @@ def written_out(piece: Piece) -> Spans:
 
 
 def folded(piece: Piece) -> Spans:
-    """For a folded row: absent and injected text give way to a word on what they are."""
+    """A piece for a folded row: absent and injected text give way to a word on what they are."""
     if piece.absence:
         return (*_verdict(piece.absence), *_remark(piece.note, after=True))
     if piece.source:
@@ -119,7 +123,7 @@ def folded(piece: Piece) -> Spans:
 
 
 def unfolded(piece: Piece) -> Spans:
-    """For an open row: all of the text."""
+    """A piece for an open row, with all of its text."""
     if piece.absence:
         return stacked(filter(None, (folded(piece), struck(piece))))
     if piece.source:
@@ -154,7 +158,10 @@ def _annotated(piece: Piece) -> Spans:
 
 
 def _with_remark(piece: Piece, title: str) -> Spans:
-    """After a long text the remark would be cut off or overlooked, so there it goes first."""
+    """A piece's title, text and remark.
+
+    After a long text the remark would be cut off or overlooked, so there it goes first.
+    """
     if piece.note and _is_long(piece.body):
         heading = _titled(replace(piece, body=()), title)
         return (*heading, *_remark(piece.note, after=bool(heading)), LINE_BREAK, *piece.body)

@@ -48,7 +48,10 @@ def _only_remark(section: Path, note: str) -> SeenSection:
 
 
 def is_dropped(lost: InvalidThinking, prompt: Prompt) -> bool:
-    """Stale thinking is dropped only on request. Otherwise it is a 400, or is read as it is."""
+    """Whether lost thinking is left out of the prompt.
+
+    Stale thinking is dropped only on request. Otherwise it is a 400, or is read as it is.
+    """
     behaviour = prompt.request.get("thinking", "block_binding", "prefix_mismatch_behavior")
     return not lost.is_stale or behaviour == "drop_block"
 
@@ -64,7 +67,10 @@ def reply_section(content: list[Json]) -> SeenSection:
 
 
 class SeenPrompt:
-    """Each section is worked out when it is asked for, so a long conversation costs nothing until it is read."""
+    """What the model sees of a prompt.
+
+    Each section is worked out when it is asked for, so a long conversation costs nothing until it is read.
+    """
 
     def __init__(self, prompt: Prompt, lost: Iterable[InvalidThinking] = ()) -> None:
         """`lost` is the thinking that earlier requests show the model will not simply read."""
@@ -100,7 +106,7 @@ class SeenPrompt:
         return SeenSection(path=SETTINGS, role="", pieces=[remark(SETTINGS, note) for note in notes])
 
     def tools(self) -> SeenSection:
-        """By name only; `tool` has each definition."""
+        """The section of the tools, by name only. `tool` has each definition."""
         return SeenSection(path=TOOLS, role="tools", pieces=tool_summary(self.prompt))
 
     def tool(self, index: int) -> Piece:
@@ -207,7 +213,10 @@ class SeenPrompt:
         return [*pieces, *loaded_tools(path, changes)]
 
     def _name_of_result(self, call: Block | None, index: int) -> str:
-        """The tool's name will do, unless there are several results to tell apart."""
+        """The name that a result is shown under.
+
+        The tool's name will do, unless there are several results to tell apart.
+        """
         if call is None:
             return ""
         is_one_of_several = len(self.prompt.steps[index + 1].calls.answers) > 1

@@ -1,4 +1,4 @@
-"""How many tokens each part of a prompt takes. The sizes above a breakpoint add up to the size at it."""
+"""How many tokens each part of a prompt takes, and which parts the cache reads and writes."""
 
 from bisect import bisect_left
 from collections.abc import Sequence
@@ -14,11 +14,14 @@ from inspector.cache.forecast import Forecast
 from inspector.prompt.place import ORIGIN, Place
 from inspector.prompt.prompt import Prompt
 
-# Which parts of a prompt are read from the cache, and which are written to it.
-
 CacheUse: TypeAlias = Literal["read", "written", "uncached"]
 
 _TOLERANCE = 1.15  # a prefix may be estimated at so much above the recorded tokens that it stands for
+
+_FRAMING = 8  # tokens: no more than the start of a turn takes
+
+
+# Which parts of a prompt are read from the cache, and which are written to it.
 
 
 class CacheExtent(Struct, frozen=True):
@@ -27,7 +30,10 @@ class CacheExtent(Struct, frozen=True):
 
     @classmethod
     def of(cls, prompt: Prompt, forecast: Forecast, recorded: Usage | None) -> "CacheExtent":
-        """The record outranks the forecast. It gives only tokens, so the prefix is the longest that they cover."""
+        """How far a request read and wrote the cache.
+
+        The record outranks the forecast. It gives only tokens, so the prefix is the longest that they cover.
+        """
         hit = forecast.hit
         if recorded is None:
             return cls(read_to=hit.path if hit else None, written_to=forecast.reach.path if forecast.reach else None)
@@ -53,13 +59,11 @@ class CacheExtent(Struct, frozen=True):
         return "uncached"
 
 
-# How many tokens each part of a prompt takes. The sizes above a breakpoint add up to the size at it.
-
-_FRAMING = 8  # tokens: no more than the start of a turn takes
+# Sizes. Those above a breakpoint add up to the size at it.
 
 
 def size_label(prompt: Prompt, path: Path) -> str:
-    """Of a block, a tool or a whole section. `?` and `+` stand for what cannot be sized."""
+    """The size of a block, a tool or a whole section. `?` and `+` stand for what cannot be sized."""
     extent = _extent(prompt, path)
     if extent is None:
         return ""

@@ -15,6 +15,11 @@ from inspector.present.spans import Spans, stacked
 from inspector.tui.widgets.hints import KeyHint, KeyHints
 from inspector.tui.widgets.plain import Items, Prose
 
+_PAGES = list(CostPage)
+_WORKING = FigureTree(title="Adding it up…", columns=(), branches=())
+_HINTS = (KeyHint("tab", "next page"), KeyHint("left right", "fold"), KeyHint("enter", "go there"))
+
+
 # A tree of figures with bars, whose branches fold.
 
 
@@ -25,7 +30,10 @@ class BranchRow(NamedTuple):
 
 
 class FigureTreeView(Items[BranchRow]):
-    """Enter on a branch that has others beneath it folds it. On any other it posts `Chosen`."""
+    """A tree of figures with bars.
+
+    Enter on a branch that has others beneath it folds it. On any other it posts `Chosen`.
+    """
 
     BINDINGS = [Binding("right,l", "unfold"), Binding("left,h", "fold")]
 
@@ -41,7 +49,7 @@ class FigureTreeView(Items[BranchRow]):
         return self._tree_layout.column_names()
 
     def show_tree(self, tree: FigureTree) -> None:
-        """A tree that was shown before keeps its folds and its cursor."""
+        """Shows a tree. A tree that was shown before keeps its folds and its cursor."""
         self._cursors[self._tree] = self.index
         self._tree = tree
         self._tree_layout = TreeLayout(tree)
@@ -77,7 +85,7 @@ class FigureTreeView(Items[BranchRow]):
             self._toggle(self.current.branch)
 
     def action_fold(self) -> None:
-        """Or, where there is nothing to fold, go to the branch above."""
+        """Folds the branch, or where there is nothing to fold goes to the branch above."""
         row = self.current
         if row and row.branch.children and self._is_open(row.branch):
             self._toggle(row.branch)
@@ -91,11 +99,7 @@ class FigureTreeView(Items[BranchRow]):
             super().action_choose()
 
 
-# The screen that shows where the context and the money went.
-
-_PAGES = list(CostPage)
-_WORKING = FigureTree(title="Adding it up…", columns=(), branches=())
-_HINTS = (KeyHint("tab", "next page"), KeyHint("left right", "fold"), KeyHint("enter", "go there"))
+# The screen
 
 
 class PageTabs(Prose):
@@ -118,7 +122,7 @@ class PageTabs(Prose):
 
 
 class CostScreen(Screen[LogPlace | None]):
-    """The answer is the place that the user chose to go to."""
+    """The pages on cost. It answers with the place that the user chose to go to."""
 
     AUTO_FOCUS = "FigureTreeView"
     CSS = """

@@ -1,4 +1,4 @@
-"""The three plain dialogs: read a page, choose an item, type a line. Esc always leaves with None."""
+"""The dialogs: read a page, choose an item, a command, a file or a letter, type a line. Esc leaves with None."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -37,6 +37,13 @@ _NARROWEST = 60  # columns of a box
 _WIDEST = 110  # longer lines are hard to read
 _FRAME = 8  # columns: the border, the padding, and a list's margins or a scrollbar
 _MOST_MEASURED = 100  # items: a longer list gets the widest box
+
+_KEY_COLUMN = 13
+
+# These three keep a keystroke under 100 ms in a large tree.
+_FILES_SEARCHED = 20_000
+_MATCHES_RANKED = 300
+_RANKED_TAIL = 60  # characters at the end of a path
 
 
 class Dialog(ModalScreen[T | None]):
@@ -80,12 +87,12 @@ class Dialog(ModalScreen[T | None]):
 
 
 class TypingDialog(Dialog[T]):
-    """One whose text is the user's work, and so belongs in the draft's backup for as long as it is open."""
+    """A dialog whose text is the user's work, and so belongs in the draft's backup while it is open."""
 
     _draft: Draft | None = None
 
     def keep_in(self, draft: Draft) -> None:
-        """Before it is shown. It goes on from what an earlier run left in it."""
+        """Ties the dialog to a draft before it is shown, going on from what an earlier run left in it."""
         self._draft = draft
         self.go_on_from(draft.open_forms.get(self.heading, {}))
 
@@ -93,7 +100,7 @@ class TypingDialog(Dialog[T]):
         raise NotImplementedError
 
     def typed(self) -> dict[str, str]:
-        """By the name of the field."""
+        """What has been typed, by the name of the field."""
         raise NotImplementedError
 
     def note_typing(self) -> None:
@@ -151,7 +158,7 @@ class LineInput(Input):
 
 
 class Choose(Dialog[T]):
-    """With a function for `options`, typing narrows them."""
+    """A list to choose from. With a function for `options`, typing narrows them."""
 
     BINDINGS = [
         Binding("down", "move(1)"),
@@ -232,7 +239,7 @@ class Ask(Dialog[str]):
 
 
 class AskForReply(Ask, TypingDialog[str]):
-    """Its line is work to keep, as a search or a file's name is not."""
+    """Asks for the text of a reply. Its line is work to keep, as a search or a file's name is not."""
 
     def go_on_from(self, typed: dict[str, str]) -> None:
         self._value = typed.get("text", self._value)
@@ -243,8 +250,6 @@ class AskForReply(Ask, TypingDialog[str]):
 
 
 # The command palette: the keys that apply now, found by what they do.
-
-_KEY_COLUMN = 13
 
 
 def palette(situation: Situation) -> Choose[Key]:
@@ -269,11 +274,6 @@ def palette(situation: Situation) -> Choose[Key]:
 
 
 # The dialog that finds a file by a few letters of its path.
-
-# These three keep a keystroke under 100 ms in a large tree.
-_FILES_SEARCHED = 20_000
-_MATCHES_RANKED = 300
-_RANKED_TAIL = 60  # characters at the end of a path
 
 
 def nearby_files() -> list[str]:

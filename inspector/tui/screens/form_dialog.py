@@ -26,7 +26,7 @@ _LONGEST_LABEL = 24
 
 
 class _TickBox(Checkbox):
-    """Textual's own shows its state by colour alone."""
+    """A checkbox that shows a sign. Textual's own shows its state by colour alone."""
 
     def render(self) -> Content:
         return Content("[x] " if self.value else "[ ] ") + self.label

@@ -29,7 +29,10 @@ class HelpColumn(NamedTuple):
 
 
 def _topics(facts: frozenset[Fact]) -> dict[str, list[tuple[str, str]]]:
-    """The footer shows the keys of other modes when they apply. Lessons and the debugger are listed while in use."""
+    """The signs and the keys, by topic.
+
+    The footer shows the keys of other modes when they apply. Lessons and the debugger are listed while in use.
+    """
     topics = {"Signs": list(SIGNS)}
     for group, keys in KEYS.items():
         if any(facts.union({Fact.LOG}).issuperset(key.needs) for key in keys):
@@ -45,7 +48,10 @@ def _topic_lines(topic: str, rows: list[tuple[str, str]], width: int) -> tuple[S
 
 
 def _columns(topics: dict[str, list[tuple[str, str]]], width: int, height: int) -> list[HelpColumn]:
-    """A topic goes into the first column with room for it, and is split only if it is taller than a whole one."""
+    """The topics, laid out in columns.
+
+    A topic goes into the first column with room for it, and is split only if it is taller than a whole one.
+    """
     columns: list[HelpColumn] = []
     for topic, rows in topics.items():
         lines = _topic_lines(topic, rows, width)

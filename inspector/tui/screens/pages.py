@@ -1,4 +1,4 @@
-"""The text of the pages that open over the view."""
+"""The text of the pages that open over the view, and of the lists of findings."""
 
 from collections.abc import Iterable
 from itertools import islice
@@ -13,6 +13,11 @@ from inspector.rules.rule import Finding
 from inspector.tui.highlight import highlighted
 from inspector.tui.keys import FIX_KEY
 
+# A page is laid out all at once, so it must stay small.
+_MOST_LINES = 2_000
+_LONGEST_LINE = 2_000  # characters
+
+
 # A finding as one line of a list.
 
 
@@ -24,11 +29,7 @@ def finding_line(finding: Finding, *, with_fix: bool) -> Spans:
     return line
 
 
-# The text of the pages that open over the view.
-
-# A page is laid out all at once, so it must stay small.
-_MOST_LINES = 2_000
-_LONGEST_LINE = 2_000  # characters
+# The pages
 
 
 def table(rows: Iterable[tuple[str, str]], width: int, role: str = "dim") -> Spans:

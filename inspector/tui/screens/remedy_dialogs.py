@@ -50,7 +50,7 @@ class RemedyList(Dialog[Advice]):
 
 
 class ReplayScreen(ModalScreen[int | None]):
-    """The answer is the request at which to open the rewritten log."""
+    """The real log above the rewritten one. The answer is the request at which to open the rewritten log."""
 
     DEFAULT_CSS = """
     ReplayScreen { background: $background; }
@@ -87,7 +87,7 @@ class ReplayScreen(ModalScreen[int | None]):
         self._go_to(self.number)
 
     def on_resize(self) -> None:
-        """Both get the same whole number of lines, or their bars could not be compared."""
+        """Gives both timelines the same whole number of lines, or their bars could not be compared."""
         for timeline in (self._real, self._rewritten):
             timeline.styles.height = max(_LEAST_TIMELINE, self.size.height // 5)
 

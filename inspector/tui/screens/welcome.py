@@ -79,7 +79,7 @@ class Welcome(Screen[Offer | None]):
 
 
 def _session_lines(transcripts: list[Path]) -> dict[Path, Spans]:
-    """It imports here, in the worker, so as not to delay the first paint."""
+    """A line for each session. It imports here, in the worker, so as not to delay the first paint."""
     from inspector.present.cost.session_rows import session_offer
     from inspector.spending.sessions import with_subagents
 

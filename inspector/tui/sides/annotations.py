@@ -68,7 +68,7 @@ class Annotations:
         return [finding for finding in nearby if self._is_at(finding.path, row)]
 
     def severity_at(self, row: Path) -> Severity | None:
-        """The gravest. An open section's heading also answers for its blocks."""
+        """The gravest severity at a row. An open section's heading also answers for its blocks."""
         if row == REPLY:
             answer = self._view.answer
             if answer and answer.failed and not self._is_silent:
@@ -82,7 +82,7 @@ class Annotations:
 
     @cached_property
     def move(self) -> Move | None:
-        """Of the first error whose fix moves something to another row. More arrows than one would be a tangle."""
+        """The move of the first error whose fix moves something to another row. More arrows would be a tangle."""
         if self._is_silent or not self._rows.look.shows_fixes:
             return None
         for finding in self._view.findings:
@@ -138,7 +138,7 @@ class Annotations:
         return None
 
     def changed_words_in(self, path: Path) -> list[MarkedText]:
-        """`path` is a block, or a section whose content is one string."""
+        """The words that changed at a miss. `path` is a block, or a section whose content is one string."""
         block = self._changed_block
         if block is None:
             return []

@@ -11,6 +11,10 @@ from inspector.tui.highlight import json_spans
 from inspector.tui.sides.look import ROLE_WIDTH
 from inspector.tui.sides.rows import Band, BandKind, Rows, page_start
 
+_ROLES = ("user", "assistant", "system", "tools", "reply", "failed")
+_SHORTEST_GLIMPSE = 6  # cells: less says nothing
+
+
 # The left side of a band as indented JSON.
 
 
@@ -90,7 +94,7 @@ class JsonSide:
 
 
 def _struck(span: Span) -> Span:
-    """An indent is not struck through."""
+    """The span struck through, unless it is an indent."""
     text, _ = span
     if text.isspace():
         return span
@@ -105,20 +109,17 @@ def _label_of(section: Path) -> str:
 
 
 def _indent_in(section: Path) -> str:
-    """Of a section's blocks. A message has them one level further in."""
+    """The indent of a section's blocks. A message has them one level further in."""
     if _label_of(section):
         return "  "
     return "    "
 
 
-# The left side of a band: the array in outline, or as JSON.
-
-_ROLES = ("user", "assistant", "system", "tools", "reply", "failed")
-_SHORTEST_GLIMPSE = 6  # cells: less says nothing
+# The outline, and the choice between it and JSON
 
 
 def role_label(role: str, style: str = "") -> Spans:
-    """In a column of its own, which a role that is no role must not overflow."""
+    """A role in a column of its own, which a role that is no role must not overflow."""
     if not style and role.lower() in _ROLES:
         style = role.lower()
     return padded(one_line(((role[:ROLE_WIDTH], style or "bold"),), ROLE_WIDTH - 1), ROLE_WIDTH)
@@ -216,7 +217,10 @@ class ArraySide:
         return ((quote, role), *words, (quote, role))
 
     def _opened(self, band: Band) -> list[Spans]:
-        """Beside its text, an open row gets JSON only where the text may not hold what the reader is after."""
+        """The lines of an open row.
+
+        Beside its text, an open row gets JSON only where the text may not hold what the reader is after.
+        """
         lines: list[Spans] = []
         if band.page == 0:
             lines += self._outline(band)

@@ -130,7 +130,7 @@ class Contents:
         return self._sections[section]
 
     def pieces(self, path: Path) -> list[Piece]:
-        """Of a whole section, or of one block or tool."""
+        """The pieces of a whole section, or of one block or tool."""
         section = section_of(path)
         number = block_number(path)
         if number is None:
@@ -140,7 +140,7 @@ class Contents:
         return self._by_path(section).get(path, [])
 
     def own_pieces(self, section: Path) -> list[Piece]:
-        """Those that belong to no one block, such as a change of effort."""
+        """The pieces that belong to no one block, such as a change of effort."""
         return self._by_path(section).get(section, [])
 
     def text(self, path: Path) -> str:
@@ -156,7 +156,7 @@ class Contents:
         return self._whole[path, plain]
 
     def is_later(self, path: Path) -> bool:
-        """While an earlier turn is in view: the model had not seen this yet."""
+        """Whether the model had not seen this yet, at the earlier turn that is in view."""
         index = index_in("messages", path)
         return index is not None and index >= self.view.prompt.count
 

@@ -17,10 +17,17 @@ from inspector.tui.sides.look import Columns, DrawnLine
 from inspector.tui.sides.rows import Band, BandKind, Row, Rows, bands_of
 from inspector.tui.sides.seen_side import SeenLine, SeenSide, is_short
 
-# The arrow in the gutter, from what is misplaced to where its fix would put it.
-
 _SHAFT = "│"
 _DESTINATION = (("f", "key"), (" moves it here", "good"))
+
+_SHADES: dict[CacheUse, Span] = {"read": ("┃", "read"), "written": ("┇", "written"), "uncached": ("│", "line")}
+_LEGEND: Spans = ((" ", ""), _SHADES["read"], (" read ", "dim"), _SHADES["written"], (" written ", "dim"))
+_RULE: Span = ("─", "line")
+_CALLOUT_LINES = 6  # a longer message is whole in the list of problems
+_NO_LINE = SeenLine(())
+
+
+# The arrow in the gutter, from what is misplaced to where its fix would put it.
 
 
 class _ArrowShape(NamedTuple):
@@ -58,20 +65,14 @@ def _ends_section(rows: Rows, row: Row) -> bool:
 
 
 def _overlaid(line: DrawnLine, sign: str) -> DrawnLine:
-    """With a sign in the gutter's second cell."""
+    """The line with a sign in the gutter's second cell."""
     if not sign:
         return line
     rest = sliced(line.spans, 2, len(text_of(line.spans)))
     return line._replace(spans=(*sliced(line.spans, 0, 1), (sign, "good"), *rest))
 
 
-# Lays a row out in lines: the gutter, the two sides, and the rules and callouts that run across both.
-
-_SHADES: dict[CacheUse, Span] = {"read": ("┃", "read"), "written": ("┇", "written"), "uncached": ("│", "line")}
-_LEGEND: Spans = ((" ", ""), _SHADES["read"], (" read ", "dim"), _SHADES["written"], (" written ", "dim"))
-_RULE: Span = ("─", "line")
-_CALLOUT_LINES = 6  # a longer message is whole in the list of problems
-_NO_LINE = SeenLine(())
+# The layout
 
 
 class Spacing(NamedTuple):
@@ -99,7 +100,7 @@ class Layout:
         return twin
 
     def heading(self) -> Spans:
-        """One cell wider than the rows on each side, where they have the cursor and the scrollbar."""
+        """The heading, a cell wider than the rows on each side, where they have the cursor and the scrollbar."""
         columns = self.columns
         width = columns.width + 2
         left: Spans = ()
@@ -201,7 +202,10 @@ class Layout:
         return self._turn_ground(row.path)
 
     def _turn_ground(self, path: Path) -> str:
-        """The model's turns stand out from the others, also where there is no room to part them."""
+        """The background of a row.
+
+        The model's turns stand out from the others, also where there is no room to part them.
+        """
         role = self.rows.contents.section(section_of(path)).role
         if role in ("assistant", "reply"):
             return "surface"
@@ -269,7 +273,7 @@ class Layout:
         return self.rows.contents.section(row.path).starts_turn and not self._is_under_rule(row)
 
     def _is_under_rule(self, row: Row) -> bool:
-        """The heading, a miss's rule or a breakpoint's stands just above."""
+        """Whether the heading, a miss's rule or a breakpoint's stands just above."""
         earlier = self.rows.before(row)
         if earlier is None or self._annotations.miss_above(row.path):
             return True
@@ -306,7 +310,7 @@ class Layout:
             yield DrawnLine(((" " * margin, ""), *line))
 
     def _breakpoints(self, row: Row, after: Band | None, through: Band | None) -> Iterator[DrawnLine]:
-        """Those of the row that lie after one band and up to the end of another, or of the row."""
+        """The row's breakpoints that lie after one band and up to the end of another, or of the row."""
         if self._look.plain:
             return
         for point in breakpoints_in(self._view.prompt, row.path):

@@ -9,8 +9,8 @@ from inspector.present.spans import Spans
 Side: TypeAlias = Literal["both", "left", "right"]
 
 ROLE_WIDTH = len("assistant ")
-SIZE_WIDTH = len(" ~10,000")
-DIVIDER_WIDTH = len("│ ")
+_SIZE_WIDTH = len(" ~10,000")
+_DIVIDER_WIDTH = len("│ ")
 
 _MARKS_WIDTH = len("✖*") + len(" ▸ ")  # around the number of a message
 _OUTLINE_WIDTHS = (ROLE_WIDTH + len("clear_at: next_user_message "), 64)  # the least that keeps it whole, and enough
@@ -53,9 +53,9 @@ class Columns(Struct, frozen=True):
     def of(cls, width: int, messages: int, look: Look) -> "Columns":
         digits = max(2, len(str(messages)))
         gutter = digits + _MARKS_WIDTH
-        room = width - gutter - DIVIDER_WIDTH
+        room = width - gutter - _DIVIDER_WIDTH
         left = _left_width(room, look)
-        size = 0 if look.plain else SIZE_WIDTH
+        size = 0 if look.plain else _SIZE_WIDTH
         label = ROLE_WIDTH
         if look.has_left and not look.as_json and room - left - size - label < _READABLE_WIDTH:
             label = 0  # the outline names the roles too

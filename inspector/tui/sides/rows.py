@@ -1,4 +1,4 @@
-"""The rows and their order. Nothing here walks the whole conversation."""
+"""The rows, their order and their bands. Nothing here walks the whole conversation."""
 
 from enum import Enum, auto
 from typing import NamedTuple
@@ -24,6 +24,9 @@ from inspector.tui.sides.look import Look
 PAGE = 6_000  # characters: a longer row becomes several, so that only what is on screen is laid out
 
 _PAGE_SLACK = 400  # characters by which a page may run on, to end with a line or a word
+
+MOST_BLOCKS = 12  # in a folded message: more than a tool loop's turn has, and fewer than fill a small screen
+_MOST_REPLY_BLOCKS = 100  # a reply has no rows of its own for them
 
 
 class Row(NamedTuple):
@@ -51,7 +54,10 @@ def page_holding(text: str, position: int) -> int:
 
 
 class Rows:
-    """A section is one folded row. Opened, it is a heading and a row for each block or tool, if it has any."""
+    """The rows of a view, in order.
+
+    A section is one folded row. Opened, it is a heading and a row for each block or tool, if it has any.
+    """
 
     def __init__(self, contents: Contents, look: Look, toggled: frozenset[Path] = frozenset()) -> None:
         """`toggled` holds the rows that are not as they start: open sections and tools, and folded blocks."""
@@ -77,7 +83,7 @@ class Rows:
     # Folding
 
     def is_open(self, path: Path) -> bool:
-        """A block opens with its message. A tool does not, since there can be thousands."""
+        """Whether a row is open. A block opens with its message. A tool does not, since there can be thousands."""
         opens_with_section = path != section_of(path) and section_of(path) != TOOLS
         return (path in self._toggled) != opens_with_section
 
@@ -85,11 +91,11 @@ class Rows:
         return path == section_of(path) and self._children(path) > 0
 
     def is_whole(self, path: Path) -> bool:
-        """The row shows all of its text, in as many pages as that takes."""
+        """Whether the row shows all of its text, in as many pages as that takes."""
         return self.is_open(path) and path != REPLY and not self.is_heading(path)
 
     def shows_whole_json(self) -> bool:
-        """In an open row. Beside the text, the JSON's long strings would only say it all again."""
+        """Whether an open row shows all its JSON. Beside the text, the long strings would only say it again."""
         return self.look.has_left and (self.look.as_json or not self.look.has_right)
 
     def pages(self, path: Path) -> int:
@@ -113,7 +119,7 @@ class Rows:
     # Order
 
     def position(self, path: Path) -> int:
-        """Of the section that holds the path, or of the nearest one."""
+        """The position of the section that holds the path, or of the nearest one."""
         section = section_of(path)
         if section in self._head:
             return self._head.index(section)
@@ -197,7 +203,7 @@ class Rows:
         return next(filter(self._is_shown, sections), None)
 
     def _is_shown(self, section: Path) -> bool:
-        """The array's side is always whole. Without it, a plain view has no row for what the model does not read."""
+        """Whether a section has a row. Without the array's side, a plain view has none for what is not read."""
         if self.look.has_left or not self.look.plain:
             return True
         return section != REPLY and any(piece.is_read for piece in self.contents.pieces(section))
@@ -209,9 +215,6 @@ class Rows:
 
 
 # Divides a row into bands. The two sides of a band start on one line, so they cannot drift apart.
-
-MOST_BLOCKS = 12  # in a folded message: more than a tool loop's turn has, and fewer than fill a small screen
-_MOST_REPLY_BLOCKS = 100  # a reply has no rows of its own for them
 
 
 class BandKind(Enum):
@@ -233,7 +236,7 @@ class Band(Struct, frozen=True):
 
 
 def bands_of(rows: Rows, row: Row, changed_tool: Path | None) -> list[Band]:
-    """`changed_tool` is shown even while the tools are folded."""
+    """The bands that a row is divided into. `changed_tool` is shown even while the tools are folded."""
     path = row.path
     is_section = path == section_of(path)
     if rows.is_whole(path):

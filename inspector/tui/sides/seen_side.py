@@ -78,7 +78,7 @@ class SeenSide:
         return with_injected_joined(self._with_changed_words(pieces, band))
 
     def _with_changed_words(self, pieces: list[Piece], band: Band) -> list[Piece]:
-        """At a miss, the block is shown as one text with its changes marked, and from the first of them."""
+        """The pieces, or at a miss one text with its changes marked, which starts at the first of them."""
         words = self._annotations.changed_words_in(band.path)
         if not words:
             return pieces

@@ -11,16 +11,17 @@ from inspector.tui.sides.look import DrawnLine
 from inspector.tui.sides.rows import Row, Rows
 from inspector.tui.sides.seen_side import FEWEST_LINES
 
-# Shares out the screen's height, so that text is cut only when there is no room for it.
-
 _USUAL_LINES = 3  # of a text: a call's title and two fields, or a sentence or two
 _TEXTS_ON_SCREEN = 7  # of a request that does not fit, at least so many stay in view
 _ROOMY = 20  # lines: on fewer, an empty one before each prompt would push too much out of view
 _TEXT_LINES = (FEWEST_LINES, 3, 4, 6, 9, 14, 22)  # few, since each try lays out a screenful
 
 
+# Shares out the screen's height, so that text is cut only when there is no room for it.
+
+
 def fitted_layout(rows: Rows, annotations: Annotations, width: int, height: int) -> Layout:
-    """The most generous in which all the rows fit, if there is one."""
+    """The most generous layout in which all the rows fit, if there is one."""
     usual_lines = max(_USUAL_LINES, height // _TEXTS_ON_SCREEN)
     usual_spacing = Spacing(usual_lines, "nothing")
     if height >= _ROOMY:
@@ -46,7 +47,7 @@ def _fits(layout: Layout, height: int) -> bool:
     return height >= 0
 
 
-# Which lines are on screen. It scrolls from an anchor row, so its cost is that of one screenful.
+# Scrolling
 
 
 class ScrollTarget(Enum):

@@ -51,7 +51,7 @@ class TwoSides(Widget):
 
     @property
     def height(self) -> int:
-        """Without the heading."""
+        """The lines that it has beneath the heading."""
         return max(1, self.size.height - 1)
 
     # What is shown
@@ -103,7 +103,7 @@ class TwoSides(Widget):
     # The cursor
 
     def select(self, row: Row, target: ScrollTarget | None = ScrollTarget.ROW) -> None:
-        """With no target, the screen stays where it is."""
+        """Puts the cursor on a row. With no target, the screen stays where it is."""
         self.cursor = self.rows.nearest(row)
         self._scroll_towards(target)
         self.post_message(self.RowSelected())
@@ -115,7 +115,10 @@ class TwoSides(Widget):
         self.refresh()
 
     def go_to(self, path: Path, *, opened: bool = False) -> None:
-        """With `opened`, the row is unfolded, and shown from where the search's match is."""
+        """Puts the cursor on the row that shows a path.
+
+        With `opened`, the row is unfolded, and shown from where the search's match is.
+        """
         if not opened:
             self.select(Row(path), ScrollTarget.SURROUNDINGS)
             return
@@ -136,7 +139,7 @@ class TwoSides(Widget):
         return 0
 
     def move(self, direction: int) -> None:
-        """A row that is taller than the screen scrolls past before the cursor leaves it."""
+        """Moves the cursor by a row. A row that is taller than the screen scrolls past before the cursor leaves it."""
         edge = -1 if direction > 0 else 0
         lines = self._layout.lines(self.cursor)
         row, line = self._current_frame()[edge]
@@ -151,7 +154,7 @@ class TwoSides(Widget):
             self.show_end_of_row()
 
     def _step_to(self, row: Row) -> None:
-        """Where nothing has to scroll, only two rows are painted again."""
+        """Puts the cursor on a neighbouring row. Where nothing has to scroll, only two rows are painted again."""
         if self._viewport.top_for(self._top, row, ScrollTarget.ROW) != self._top:
             self.select(row)
             return
@@ -199,7 +202,10 @@ class TwoSides(Widget):
         return self._viewport.layout
 
     def _new_layout(self) -> Layout:
-        """The spacing is judged with every row folded, so that opening one does not shift the others."""
+        """The layout for the present size and rows.
+
+        The spacing is judged with every row folded, so that opening one does not shift the others.
+        """
         width = max(_NARROWEST, self.size.width - 2)
         folded = Rows(self.rows.contents, self._look)
         layout = fitted_layout(folded, Annotations(folded, self._fixed), width, self.height)

@@ -41,7 +41,7 @@ class DiffView(Widget):
 
     @property
     def height(self) -> int:
-        """Without the heading."""
+        """The lines that it has beneath the heading."""
         return max(1, self.size.height - 1)
 
     def show(self, compared: SideBySide, old_name: str, new_name: str) -> None:

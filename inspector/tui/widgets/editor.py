@@ -28,7 +28,7 @@ _AFTER_ERROR = 12
 
 
 class TextBox(TextArea):
-    """A paste keeps its lines, and cannot steer the terminal."""
+    """A box for text of any number of lines. A paste keeps its lines, and cannot steer the terminal."""
 
     class Submitted(Message):
         pass
@@ -120,7 +120,7 @@ class Editor(Vertical):
 
 class _PasteBox(TextBox):
     async def _on_paste(self, event: events.Paste) -> None:
-        """A paste that replaces all is the whole answer: a large one would be slow to show."""
+        """Answers the paste dialog at once with a paste that replaces all: a large one would be slow to show."""
         if self.selected_text == self.text and isinstance(self.screen, PasteDialog):
             event.prevent_default().stop()
             self.screen.answer(event.text)

@@ -96,7 +96,7 @@ class RequestHeader(Widget):
             self.show(*self._shown)
 
     def _counts(self, view: View, status: LogStatus, is_log: bool) -> Spans:
-        """Of the whole log, unless there is one request or it is being edited."""
+        """The counts of troubles: of the whole log, unless there is one request or it is being edited."""
         is_about_log = is_log and not view.effect
         is_loaded = status.progress is None
         counts = self._troubles.counts() if is_about_log else []
@@ -110,7 +110,7 @@ class RequestHeader(Widget):
 
 
 def _title(view: View, status: LogStatus, counts: Spans, width: int) -> Spans:
-    """When room is short, the least important facts go."""
+    """The first line: the file and the facts about the request. When room is short, the least important facts go."""
     total = max(len(status.session.reports), view.report.number)
     facts = {
         "model": excerpt(view.request.model_id),

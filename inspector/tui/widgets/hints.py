@@ -45,7 +45,7 @@ class KeyHints(Widget):
 
     @property
     def text(self) -> str:
-        """Of all the hints, as if there were room."""
+        """The text of all the hints, as if there were room."""
         return "".join(text_of(hint.spans) for hint in (*self._hints, *self._kept))
 
     def show(self, hints: Sequence[KeyHint], kept: Sequence[KeyHint] = ()) -> None:
@@ -76,7 +76,7 @@ class KeyHints(Widget):
             self.app.simulate_key(event_name(key))
 
     def _key_at(self, column: int) -> str | None:
-        """A hint's word counts as its last key."""
+        """The key that is drawn at a column. A hint's word counts as its last key."""
         start = 0
         for hint in self._fitting():
             end = start + width_of(hint.spans)

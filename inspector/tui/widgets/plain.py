@@ -22,12 +22,12 @@ ITEM_MARGINS = 2  # columns: one for the cursor, and one for the arrows that sho
 
 
 def framed(title: str) -> Content:
-    """For the top border of a panel, which leaves no space around its title."""
+    """A title with a space on each side, which the top border of a panel does not leave."""
     return Content(f" {visible(title)} ")
 
 
 class Prose(Widget):
-    """It takes no room while it has nothing to say."""
+    """A paragraph. It takes no room while it has nothing to say."""
 
     ALLOW_SELECT = False
 
@@ -75,7 +75,7 @@ class _ItemLine(NamedTuple):
 
 
 class Items(Widget, Generic[T], can_focus=True):
-    """Only the items on screen are ever described."""
+    """A list with a cursor. Only the items on screen are ever described."""
 
     ALLOW_SELECT = False
     BINDINGS = [
@@ -92,7 +92,7 @@ class Items(Widget, Generic[T], can_focus=True):
         pass
 
     class Moved(Message):
-        """`current` may be another item."""
+        """Says that `current` may be another item."""
 
     def __init__(
         self, describe: Callable[[T], Spans], *, id: str | None = None, ground: str = "surface", lines: int = 1

@@ -28,9 +28,18 @@ from inspector.tui.theme import paint
 from inspector.tui.widgets.diff_view import DiffView
 from inspector.tui.widgets.plain import Prose, framed
 
-# Beneath the two sides: what they leave out of the cursor's row. As a rule, that is its real JSON.
-
 _MOST_PIECES = 20  # more than the pane has lines
+
+NARROW = 100  # columns: below this, one side at a time
+
+_AFTER_START = 0.5  # seconds: by then the first paint is done
+_PANEL_WIDTH = 36
+_DETAIL_HEIGHTS = (5, 8)  # with its heading: enough for a message of three blocks, and for one of six
+_DETAIL_SHARE = 0.16  # of the height, between those two
+_FEWEST_ROWS = 5  # lines for the two sides, which the detail gives way to
+
+
+# Beneath the two sides: what they leave out of the cursor's row. As a rule, that is its real JSON.
 
 
 class RowDetail(Widget):
@@ -88,19 +97,11 @@ class RowDetail(Widget):
         return list(wrap(highlighted(start), width, height))
 
 
-# One request on the screen: a line of differences, the two sides, what is in force, and the cursor row's JSON.
-
-NARROW = 100  # columns: below this, one side at a time
-
-_AFTER_START = 0.5  # seconds: by then the first paint is done
-_PANEL_WIDTH = 36
-_DETAIL_HEIGHTS = (5, 8)  # with its heading: enough for a message of three blocks, and for one of six
-_DETAIL_SHARE = 0.16  # of the height, between those two
-_FEWEST_ROWS = 5  # lines for the two sides, which the detail gives way to
+# The whole view
 
 
 class RequestView(Widget, can_focus=True):
-    """It binds no keys: the screen calls its methods."""
+    """One request on the screen. It binds no keys: the screen calls its methods."""
 
     DEFAULT_CSS = """
     RequestView { height: 1fr; min-height: 3; layout: vertical; }
@@ -317,7 +318,7 @@ class RequestView(Widget, can_focus=True):
 
 
 def _messages_read(cursor: Path, count: int) -> int:
-    """Once the model has read the cursor's row."""
+    """How many messages the model has read once it has read the cursor's row."""
     index = index_in("messages", cursor)
     if index is not None:
         return min(index + 1, count)

@@ -120,7 +120,7 @@ class Timeline(Widget):
         return Strip(segments).adjust_cell_length(self.size.width, gap.style)
 
     def _signs(self, window: _Window) -> Spans:
-        """On a line in each agent's colour, which begins with its letter."""
+        """The requests' signs, on a line in each agent's colour that begins with its letter."""
         line: list[Span] = [(" ", "")]
         if self._first:
             line = [("←", "dim")]
@@ -139,7 +139,7 @@ class Timeline(Widget):
         return tuple(line)
 
     def _numbers(self, window: _Window) -> Spans:
-        """The current request's, and round ones wherever they leave it room."""
+        """The current request's number, and round ones wherever they leave it room."""
         digits = len(str(window.groups[-1][-1].number)) if window.groups else 1
         step = next((step for step in _NUMBER_STEPS if step * window.slot > digits + 2), _NUMBER_STEPS[-1])
         labels: dict[int, Span] = {}
