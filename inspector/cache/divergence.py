@@ -30,10 +30,6 @@ _QUOTED_BEFORE = 14
 _QUOTED_AFTER = 26
 _GIST = 40  # characters shown of a message
 _VALUE = 40  # characters shown of a setting
-_ADVICE = {
-    "the presence of images": "The first image loses the messages' cache once. From then on, keep at least one.",
-    "citations": "Enable citations from the first request on, or not at all.",
-}
 
 
 def differences(old: Prompt, new: Prompt, limit: Path) -> list[Reason]:
@@ -193,7 +189,7 @@ def _settings(old: Prompt, new: Prompt, limit: Path) -> Iterator[Reason]:
             detail=f"{now.name} changed",
             before=excerpt(was.value, _VALUE),
             after=excerpt(now.value, _VALUE),
-            advice=_ADVICE.get(now.name, ""),
+            advice=now.advice,
             subject=now.name,
         )
 

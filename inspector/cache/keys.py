@@ -14,6 +14,8 @@ from inspector.prompt.place import Place
 from inspector.prompt.prompt import Prompt
 
 LEVELS = ("tools", "system", "messages")
+_ON_IMAGES = "The first image loses the messages' cache once. From then on, keep at least one."
+_ON_CITATIONS = "Enable citations from the first request on, or not at all."
 
 
 class Switch(Struct, frozen=True):
@@ -23,6 +25,7 @@ class Switch(Struct, frozen=True):
     path: Path
     level: str  # the first that a change loses
     value: str
+    advice: str = ""  # on a change of it, which no remedy covers
 
 
 class CacheScope(NamedTuple):
@@ -67,11 +70,11 @@ def switches(prompt: Prompt) -> list[Switch]:
         Switch("thinking", ("thinking",), "tools", _thinking(prompt)),
         Switch("effort", ("output_config", "effort"), "tools", prompt.first_effort.level),
         Switch("speed", ("speed",), "system", request.speed),
-        Switch("citations", cited_at, "system", "on" if cited_at else "off"),
+        Switch("citations", cited_at, "system", "on" if cited_at else "off", advice=_ON_CITATIONS),
         Switch("the skills", ("container", "skills"), "system", _text(request.get("container", "skills"))),
         Switch("the output format", format_at, "system", _text(output_format)),
         Switch("tool_choice", ("tool_choice",), "messages", _tool_choice(prompt)),
-        Switch("the presence of images", image_at, "messages", "some" if image_at else "none"),
+        Switch("the presence of images", image_at, "messages", "some" if image_at else "none", advice=_ON_IMAGES),
         Switch("the task budget", budget_at, "messages", _text(request.get(*budget_at))),
     ]
 

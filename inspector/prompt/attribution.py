@@ -37,6 +37,11 @@ class Passage(Struct, frozen=True):
     text: str
     title: str = ""  # only injected text has one
     server: str = ""  # the MCP server that it is about
+    part_of: str = ""  # the title of all that it is a part of, as one server's instructions are
+
+    @property
+    def general_title(self) -> str:
+        return self.part_of or self.title
 
     @property
     def injected(self) -> bool:

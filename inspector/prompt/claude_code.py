@@ -20,9 +20,14 @@ class _Heading(Struct, frozen=True):
     source: Source
     title: str  # `{}` stands for the pattern's group
     pattern: str
-    # Common words count only after injected text whose title starts like this; "" stands for any injected text.
+    # Common words count only after injected text that has this general title; "" stands for any injected text.
     within: str | None = None
 
+
+# Titles of text that is treated further.
+_COMMAND = "command"
+_DEFERRED_TOOLS = "deferred tools"
+_MCP_INSTRUCTIONS = "MCP instructions"
 
 _SUMMARY_START = "This session is being continued from a previous conversation"
 _SUMMARY_END = re.compile(
@@ -55,10 +60,10 @@ _PARAGRAPHS = (
     _Heading(Source.ENVIRONMENT, "model", r"You are powered by the model named"),
     _Heading(Source.ENVIRONMENT, "date", r"(?:# currentDate\n)?Today's date is ", within=""),
     _Heading(Source.TOOLS, "agent types", r"Available agent types for the \w+ tool"),
-    _Heading(Source.TOOLS, "deferred tools", r"The following (?:deferred tools|tools were loaded earlier)"),
-    _Heading(Source.MCP, "MCP instructions", r"# MCP Server Instructions\n"),
+    _Heading(Source.TOOLS, _DEFERRED_TOOLS, r"The following (?:deferred tools|tools were loaded earlier)"),
+    _Heading(Source.MCP, _MCP_INSTRUCTIONS, r"# MCP Server Instructions\n"),
     # A server's own instructions have headings too, but those begin with a capital.
-    _Heading(Source.MCP, "MCP instructions: {}", r"## ([a-z][^\n]{0,60})\n", within="MCP instructions"),
+    _Heading(Source.MCP, "MCP instructions: {}", r"## ([a-z][^\n]{0,60})\n", within=_MCP_INSTRUCTIONS),
     _Heading(Source.MCP, "MCP servers disconnected", r"The following MCP servers have disconnected"),
     _Heading(Source.REMINDERS, "auto mode", r"While auto mode is active:"),
     _Heading(Source.REMINDERS, "git attribution", r"Attribution for git commits"),
@@ -70,10 +75,10 @@ _REMINDER = "system-reminder"
 _TAGS = {
     _REMINDER: (Source.REMINDERS, "reminder"),
     "task-notification": (Source.REMINDERS, "task notification"),
-    "command-name": (Source.COMMANDS, "command"),
-    "command-message": (Source.COMMANDS, "command"),
-    "command-args": (Source.COMMANDS, "command"),
-    "bash-input": (Source.COMMANDS, "command"),
+    "command-name": (Source.COMMANDS, _COMMAND),
+    "command-message": (Source.COMMANDS, _COMMAND),
+    "command-args": (Source.COMMANDS, _COMMAND),
+    "bash-input": (Source.COMMANDS, _COMMAND),
     "local-command-caveat": (Source.COMMANDS, "command notice"),
     "local-command-stdout": (Source.COMMANDS, "command output"),
     "local-command-stderr": (Source.COMMANDS, "command output"),
@@ -201,9 +206,9 @@ def _sections(whole: Passage) -> list[Passage]:
     current = whole
     for paragraph in re.split(r"(?<=\n\n)(?=[^\n])", whole.text):
         words = paragraph.removeprefix(f"<{_REMINDER}>").lstrip()
-        current = _under_heading(words, _PARAGRAPHS, current.title) or current
+        current = _under_heading(words, _PARAGRAPHS, current.general_title) or current
         passage = replace(current, text=paragraph)
-        if passage.title == "deferred tools":
+        if passage.title == _DEFERRED_TOOLS:
             found += _by_server(passage)
         else:
             found.append(passage)
@@ -212,11 +217,12 @@ def _sections(whole: Passage) -> list[Passage]:
 
 def _under_heading(text: str, headings: tuple[_Heading, ...], previous_title: str) -> Passage | None:
     for heading in headings:
-        if heading.within is not None and not (previous_title and previous_title.startswith(heading.within)):
+        if heading.within is not None and not (previous_title and heading.within in ("", previous_title)):
             continue
         if match := re.match(heading.pattern, text):
             title = heading.title.format(*match.groups())
-            return Passage(source=heading.source, text=text, title=title, server=_server_named(heading, match))
+            server = _server_named(heading, match)
+            return Passage(source=heading.source, text=text, title=title, server=server, part_of=heading.within or "")
     return None
 
 
@@ -234,7 +240,9 @@ def _by_server(listing: Passage) -> Iterator[Passage]:
         if line.strip() and not line.startswith("</"):
             server, _ = mcp_parts(line.strip())
         if server:
-            yield Passage(source=Source.MCP, text=line, title=f"deferred tools: {server}", server=server)
+            yield Passage(
+                source=Source.MCP, text=line, title=f"{listing.title}: {server}", server=server, part_of=listing.title
+            )
         else:
             yield replace(listing, text=line)
 
@@ -249,7 +257,7 @@ def _merged(passages: list[Passage]) -> list[Passage]:
 
 
 def _with_command_name(passage: Passage) -> Passage:
-    if passage.title != "command":
+    if passage.title != _COMMAND:
         return passage
     typed = " ".join(_COMMAND_PART.findall(passage.text))
     return replace(passage, title=" ".join(typed.split()) or passage.title)

@@ -49,7 +49,7 @@ class PassingParts(Struct, frozen=True):
 
 class Clearing(Struct, frozen=True):
     thinking_from: int = 0  # thinking in earlier messages is out
-    thinking_reason: str = ""
+    thinking_edited: bool = False  # by context editing, and not because the model keeps only the current turn's
     results: dict[Path, Result] = {}
     inputs: frozenset[Path] = frozenset()  # calls whose input goes with the result
     recorded: bool = False  # the response says what was cleared
@@ -316,7 +316,7 @@ def _clearing(request: Request, step: Step, tokens: float, response: Json) -> Cl
     applied = dig(response, "context_management", "applied_edits")
     recorded = objects(applied) if isinstance(applied, list) else None
     edits = edits_of(request)
-    thinking_from, thinking_reason = _cleared_thinking(request, _edit(edits, "clear_thinking"), step, recorded)
+    thinking_from, thinking_edited = _cleared_thinking(request, _edit(edits, "clear_thinking"), step, recorded)
     edit = _edit(edits, "clear_tool_uses")
     results = _cleared_results(edit, step, tokens, recorded) if edit else []
     blanked = dig(edit, "clear_tool_inputs")
@@ -327,7 +327,7 @@ def _clearing(request: Request, step: Step, tokens: float, response: Json) -> Cl
             transformed[path] = entry
     return Clearing(
         thinking_from=thinking_from,
-        thinking_reason=thinking_reason,
+        thinking_edited=thinking_edited,
         results={result.path: result for result in results},
         inputs=frozenset(inputs),
         recorded=recorded is not None,
@@ -344,25 +344,23 @@ def _edit(entries: list[Object], prefix: str) -> Object | None:
 
 def _cleared_thinking(
     request: Request, edit: Object | None, step: Step, recorded: list[Object] | None
-) -> tuple[int, str]:
-    """The first message whose thinking stays, and why that of earlier ones goes."""
+) -> tuple[int, bool]:
+    """The first message whose thinking stays, and whether it is context editing that clears that of earlier ones."""
     if edit is None or (edit.get("keep") is None and not recorded):
         if request.model and not request.model.keeps_thinking:
-            return step.last_input, "stripped: this model keeps only the current turn's thinking"
-        return 0, ""
+            return step.last_input, False
+        return 0, False
     if recorded is None and edit.get("keep") == "all":
-        return 0, ""
+        return 0, False
     turns = list(dict.fromkeys(thought.turn for thought in to_list(step.thoughts)))
     if recorded is None:
         kept = as_count(dig(edit, "keep", "value")) or len(turns)
         cleared = len(turns) - kept
-        reason = "would be cleared by context editing"
     else:
         cleared = as_count(dig(_edit(recorded, "clear_thinking"), "cleared_thinking_turns"))
-        reason = "cleared by context editing (recorded)"
     if cleared <= 0:
-        return 0, reason
-    return turns[cleared] if cleared < len(turns) else step.count, reason
+        return 0, False
+    return turns[cleared] if cleared < len(turns) else step.count, True
 
 
 def _cleared_results(edit: Object, step: Step, tokens: float, recorded: list[Object] | None) -> list[Result]:

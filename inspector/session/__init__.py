@@ -1,1 +1,1 @@
-"""One log, analysed: a report per request, totals, comparisons and search."""
+"""One log, analysed: a report per request, totals, losses, comparisons and search."""

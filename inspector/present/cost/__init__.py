@@ -1,1 +1,1 @@
-"""Where the context and the money went."""
+"""Words where the context and the money went."""

@@ -1,1 +1,1 @@
-"""Advice in words."""
+"""Words advice: in a sentence under a miss, or as a page."""

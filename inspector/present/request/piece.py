@@ -81,6 +81,7 @@ class Piece(Struct, frozen=True):
     note: str = ""
     absence: Absence | None = None
     source: str = ""  # of text that a harness injected, such as "CLAUDE.md"
+    general_source: str = ""  # the same, without the name of an MCP server
 
     @property
     def is_read(self) -> bool:
@@ -145,8 +146,7 @@ def with_injected_joined(pieces: list[Piece]) -> list[Piece]:
 def _as_one(injected: list[Piece]) -> Piece:
     if len(injected) == 1:
         return injected[0]
-    # Of "MCP instructions: tickets", only the kind is kept.
-    kinds = dict.fromkeys(piece.source.partition(":")[0] for piece in injected)
+    kinds = dict.fromkeys(piece.general_source for piece in injected)
     return replace(injected[-1], source=joined(*kinds), body=stacked(piece.body for piece in injected))
 
 

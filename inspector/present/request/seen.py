@@ -249,7 +249,7 @@ class SeenPrompt:
             reason = f"by the API (recorded): {as_text(recorded.get('reason'))}"
             return Absence(verdict="dropped", reason=reason, subject="thinking")
         if block.type in THINKING and index < clearing.thinking_from:
-            if "context editing" in clearing.thinking_reason:
+            if clearing.thinking_edited:
                 return _context_editing(clearing.recorded, "thinking")
             reason = "since this model keeps only the current turn's thinking"
             return Absence(verdict="stripped", reason=reason, subject="thinking")
@@ -288,7 +288,8 @@ def _by_source(piece: Piece, role: str) -> list[Piece]:
             path=piece.path,
             kind="text",
             body=((passage.text.strip("\n"), PROSE),),
-            source=passage.title if passage.injected else "",
+            source=passage.title,
+            general_source=passage.general_title,
         )
         for passage in found
         if passage.text.strip()

@@ -131,9 +131,7 @@ def message_count(site: RequestSite) -> Problems:
     if count > limit:
         yield Problem(("messages", limit), f"There are {count:,} messages, and the limit is {limit:,}.", subject=SIZE)
     elif not count and site.request.fields.get("messages") is LISTED and not site.setting.partial:
-        yield Problem(
-            ("messages",), "There are no messages yet.", "messages: at least one message is required", subject=SIZE
-        )
+        yield Problem(("messages",), "There are no messages yet.", "messages: at least one message is required")
 
 
 def _split_by_role(request: Request, index: int) -> Request:

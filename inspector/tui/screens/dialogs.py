@@ -253,7 +253,8 @@ class AskForReply(Ask, TypingDialog[str]):
 
 
 def palette(situation: Situation) -> Choose[Key]:
-    names = {key: f"{group}: {key.help}" for group, keys in KEYS.items() for key in keys if key.applies(situation)}
+    groups = {key: group for group, keys in KEYS.items() for key in keys if key.applies(situation)}
+    names = {key: f"{group}: {key.help}" for key, group in groups.items()}
     fuzzy = FuzzySearch()
 
     def matching(text: str) -> list[Key]:
@@ -265,8 +266,7 @@ def palette(situation: Situation) -> Choose[Key]:
         return sorted((key for key in names if scores[key]), key=lambda key: -scores[key])
 
     def describe(key: Key) -> Spans:
-        group, _, what = names[key].partition(" ")
-        return (" ".join(shown(key)).ljust(_KEY_COLUMN), "key"), (f"{group} ", "dim"), (what, "")
+        return (" ".join(shown(key)).ljust(_KEY_COLUMN), "key"), (f"{groups[key]}: ", "dim"), (key.help, "")
 
     dialog = Choose("Commands", matching, describe)
     dialog.add_class("palette")

@@ -27,6 +27,9 @@ _CALLOUT_LINES = 6  # a longer message is whole in the list of problems
 _NO_LINE = SeenLine(())
 
 
+OPEN_MARK = "▾"
+FOLDED_MARK = "▸"
+
 # The arrow in the gutter, from what is misplaced to where its fix would put it.
 
 
@@ -230,10 +233,10 @@ class Layout:
 
     def _fold_mark(self, path: Path, is_cut: bool) -> str:
         if self.rows.is_open(path):
-            return "▾"
+            return OPEN_MARK
         has_rows = path == SETTINGS or section_of(path) == TOOLS or len(self.rows.contents.items(section_of(path))) > 1
         if is_cut or has_rows:
-            return "▸"
+            return FOLDED_MARK
         return " "
 
     def _label(self, row: Row) -> Spans:

@@ -14,7 +14,7 @@ from inspector.present.spans import text_of
 from inspector.session.diff import Difference
 from inspector.tui.sides.annotations import Annotations
 from inspector.tui.sides.contents import Contents
-from inspector.tui.sides.layout import Layout
+from inspector.tui.sides.layout import FOLDED_MARK, OPEN_MARK, Layout
 from inspector.tui.sides.look import Look
 from inspector.tui.sides.rows import Row, Rows, page_holding
 from inspector.tui.sides.viewport import Anchor, FrameLine, ScrollTarget, Viewport, fitted_layout
@@ -258,7 +258,7 @@ class TwoSides(Widget):
         row, line = frame[event.y - 1]
         self.select(row, target=None)
         gutter = text_of(line.spans)[: self._layout.columns.gutter]
-        is_on_mark = event.x <= len(gutter) and gutter.rstrip().endswith(("▸", "▾"))
+        is_on_mark = event.x <= len(gutter) and gutter.rstrip().endswith((FOLDED_MARK, OPEN_MARK))
         if is_on_mark or event.chain == 2:
             self.fold(None)
 
