@@ -67,7 +67,7 @@ class Inspector(App[None]):
             self.main.call_after_refresh(self._begin)  # the first paint comes first
 
     async def _begin(self) -> None:
-        from inspector.tui.controllers.registry import CONTROLLERS  # the first paint needs none of them
+        from inspector.tui.controllers import CONTROLLERS  # the first paint needs none of them
 
         await self.main.start_controllers(CONTROLLERS)
         self.has_begun = True

@@ -3,7 +3,7 @@
 from functools import partial
 from itertools import combinations
 
-from inspector.tui.controllers.registry import CONTROLLERS
+from inspector.tui.controllers import CONTROLLERS
 from inspector.tui.keys import ALL_KEYS
 from inspector.tui.widgets import footer
 from scripts import pilot
