@@ -76,6 +76,8 @@ class SharedList(Sequence[T]):
     def __getitem__(self, index: slice) -> tuple[T, ...]: ...
 
     def __getitem__(self, index: int | slice) -> T | tuple[T, ...]:
+        if not self._chunks:
+            return self._rest[index]
         if isinstance(index, slice):
             return self._slice(index)
         if index < 0:
