@@ -9,12 +9,13 @@ from inspector.api.path import REPLY, SETTINGS, SYSTEM, TOOLS, Path, block_path
 from inspector.api.request import LISTED, Request
 from inspector.api.secrets import hide_keys, hide_tokens
 from inspector.base.jsontext import dumps
-from inspector.base.values import Json, as_list, children
+from inspector.base.values import Json, as_list, as_number, children
 from inspector.session.report import Report
 
 # Any short word turns up by chance in encoded data.
 _ENCODED_FIELDS = frozenset({"signature", "encrypted_content", "encrypted_index", "encrypted_stdout"})
 _ENCODED_TYPES = ("base64", "redacted_thinking")  # of the objects whose `data` is encoded
+_PLUMBING = frozenset({"type", "id", "tool_use_id", "cache_control", "media_type", "role", "is_error", "caller"})
 _SPACE_IN_JSON = re.compile(r"\s*([:,{}\[\]])\s*")
 
 
@@ -29,6 +30,7 @@ class Search:
     def __init__(self, text: str) -> None:
         self.text = text
         self._words = text.casefold()
+        self._phrase = _plain(text)
         self._json = _SPACE_IN_JSON.sub(r"\1", self._words)
         self._is_syntax = any(sign in text for sign in '"\\{}[]:,')
         self._found: dict[Part, bool] = {}
@@ -43,6 +45,10 @@ class Search:
             earlier = all_reports[report.against - 1] if report.against else None
             for path in self._places(report.request, report.exchange.content, earlier):
                 yield SearchMatch(number=report.number, path=path)
+
+    def is_said_in(self, content: Json) -> bool:
+        """Whether the words are among those of some content, however its lines break. Its JSON does not count."""
+        return any(self._phrase in _plain(text) for text in _prose(_without_encoded(content)))
 
     def _places(self, request: Request, reply: Json, earlier: Report | None) -> Iterator[Path]:
         settings = hide_tokens(request).settings
@@ -113,3 +119,20 @@ def _texts(value: Json) -> Iterator[str]:
         if isinstance(key, str):
             yield key
         yield from _texts(item)
+
+
+def _prose(value: Json) -> Iterator[str]:
+    """The texts and numbers in some content, without its keys, types and ids."""
+    if isinstance(value, str):
+        yield value
+    elif as_number(value) is not None:
+        yield dumps(value)
+    for key, item in children(value):
+        if key == "input":  # the model's own data, where any key may hold words
+            yield from _texts(item)
+        elif key not in _PLUMBING:
+            yield from _prose(item)
+
+
+def _plain(text: str) -> str:
+    return " ".join(hide_keys(text).casefold().split())
