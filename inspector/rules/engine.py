@@ -13,12 +13,14 @@ from inspector.rules import sites
 from inspector.rules.api_types import PARAMETERS
 from inspector.rules.families import pairing, threads
 from inspector.rules.incremental import RuleMemo, RuleProblem, Scan, run_checks
+from inspector.rules.registry import RUN_CHECKS
 from inspector.rules.repairs.system_messages import minding_reminders
 from inspector.rules.replies import RecordedReplies
 from inspector.rules.rule import RANKS, Finding, Fix, Problem, Rule
 from inspector.rules.sites import (
     RequestSite,
     RuleContext,
+    RunSite,
     Thread,
 )
 from inspector.rules.suppression import without_symptoms
@@ -126,6 +128,12 @@ def check_continuation(continuation: Request, thread: Thread, ignore: Collection
     findings = check(Prompt(continuation), None, ignore, thread)
     own = [finding for finding in findings if finding.rule in threads.family.rules or finding.path == ("thread",)]
     return [replace(finding, fix=None) for finding in own]  # a fix would be applied to the whole request
+
+
+def check_run(site: RunSite, ignore: Collection[str]) -> list[Finding]:
+    """The troubles that one exchange adds to an agent's run."""
+    raised = run_checks(RUN_CHECKS, site)
+    return [finding_of(rule, problem, site.request) for rule, problem in raised if rule.name not in ignore]
 
 
 def errors(findings: list[Finding]) -> list[Finding]:

@@ -115,6 +115,11 @@ def thought(signature: str = "c2lnbmVkIGJ5IHRoZSBBUEk=", **fields: Json) -> Obje
     return {"type": "thinking", "thinking": "", "signature": signature, **fields}
 
 
+def answer(*content: Json, stop_reason: str = "end_turn") -> Object:
+    """A response of the API."""
+    return {"type": "message", "role": "assistant", "content": list(content), "stop_reason": stop_reason}
+
+
 ASK = user("Is the pass open?")
 ANSWER = assistant("Yes, until dusk.")
 AGAIN = user("And tomorrow?")

@@ -33,6 +33,7 @@ from inspector.rules.families import (
     tools,
 )
 from inspector.rules.rule import Rule
+from inspector.rules.troubles import endings
 
 _FAMILIES = (
     placement.family,
@@ -58,6 +59,7 @@ _FAMILIES = (
     compaction.family,
     threads.family,
     logged.family,
+    endings.family,
 )
 _LONGEST_VALUE = 400  # characters of JSON that an example shows whole
 
@@ -71,6 +73,7 @@ BLOCK_CHECKS = tuple(check for family in _FAMILIES for check in family.block.che
 TURN_CHECKS = tuple(check for family in _FAMILIES for check in family.turn.checks)
 REQUEST_CHECKS = tuple(check for family in _FAMILIES for check in family.request.checks)
 ANSWER_CHECKS = tuple(check for family in _FAMILIES for check in family.answer.checks)
+RUN_CHECKS = tuple(check for family in _FAMILIES for check in family.run.checks)
 
 
 def rule_named(name: str) -> Rule:

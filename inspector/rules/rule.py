@@ -15,6 +15,7 @@ from inspector.rules.sites import (
     ParameterSite,
     RequestSite,
     RuleContext,
+    RunSite,
     ToolSite,
     TurnSite,
 )
@@ -76,6 +77,7 @@ class Rule(Struct, frozen=True, eq=False):
     explanation: str
     failing: Example
     passing: Example
+    trouble: bool = False  # it finds what went wrong in the agent's run, and no fault of a request
 
 
 class Finding(Struct, frozen=True):
@@ -119,6 +121,7 @@ class Scope(Generic[Site]):
                 explanation=" ".join(docstring.split()),
                 failing=failing,
                 passing=passing,
+                trouble=self._family.troubles,
             )
             self._family.rules.append(rule)
             self.checks.append(RuleCheck(rule=rule, only=frozenset(only), run=function))
@@ -141,8 +144,9 @@ class Family:
     The names given to a scope's decorator say where the rule applies.
     """
 
-    def __init__(self, title: str) -> None:
+    def __init__(self, title: str, *, troubles: bool = False) -> None:
         self.title = title
+        self.troubles = troubles
         self.rules: list[Rule] = []
         self.setting: Scope[RuleContext] = Scope(self)
         self.parameter: Scope[ParameterSite] = Scope(self)  # names: top-level fields
@@ -152,3 +156,4 @@ class Family:
         self.turn: Scope[TurnSite] = Scope(self)  # names: as for a message, and the events in `sites.py`
         self.request: Scope[RequestSite] = Scope(self)  # names: top-level fields, features, the facts in `sites.py`
         self.answer: Scope[AnswerSite] = Scope(self)
+        self.run: Scope[RunSite] = Scope(self)

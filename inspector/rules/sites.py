@@ -198,3 +198,11 @@ class AnswerSite(Struct, frozen=True):
 
     request: Request
     exchange: Exchange
+
+
+class RunSite(Struct, frozen=True):
+    """What one exchange adds to an agent's run. These rules run on approximate requests too."""
+
+    request: Request
+    prompt: Prompt
+    exchange: Exchange

@@ -92,6 +92,11 @@ class Report(Struct, frozen=True, eq=False, dict=True):
         return self.exchange.usage is None or self.exchange.simulated
 
     @property
+    def troubles(self) -> list[Finding]:
+        """What went wrong in the agent's run at this request or in its reply. No later request repeats them."""
+        return [finding for finding in self.findings if finding.rule.trouble]
+
+    @property
     def miss(self) -> Miss | None:
         return self.outcome.miss
 

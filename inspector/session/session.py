@@ -19,10 +19,10 @@ from inspector.lineage.links import Basis, Continuation, Conversations, Link, he
 from inspector.lineage.origins import InvalidThinking, Origin, Origins, origins_in
 from inspector.logs.log import Log
 from inspector.prompt.prompt import Prompt
-from inspector.rules.engine import errors
+from inspector.rules.engine import check_run, errors, in_order
 from inspector.rules.families.logged import unseen_history
 from inspector.rules.replies import RecordedReplies
-from inspector.rules.sites import Thread
+from inspector.rules.sites import RunSite, Thread
 from inspector.session.checking import logged_findings
 from inspector.session.labels import Labeller
 from inspector.session.report import Report
@@ -200,6 +200,8 @@ class Session:
         findings = []
         if not (self.verdicts_only and (exchange.accepted or exchange.failed)):
             findings = logged_findings(exchange, prompt, prediction.lost, prediction.thread, self.ignore, self.replies)
+        if not self.verdicts_only and (troubles := check_run(RunSite(request, prompt, exchange), self.ignore)):
+            findings = in_order(findings + troubles)
         outcome = _outcome(prediction, exchange, prompt, unseen)
         if doubt:
             outcome = replace(outcome, noted=Remark(Surprise.IMPOSSIBLE_USAGE, doubt))

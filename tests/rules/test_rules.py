@@ -37,15 +37,18 @@ from inspector.rules.replies import RecordedReplies
 from inspector.rules.sites import Thread
 from inspector.session.checking import logged_findings
 from inspector.session.effect import Baseline
+from inspector.session.session import Session
 from tests.support.helpers import LONG, analysed, answered, body
 
 each_rule = pytest.mark.parametrize("rule", RULES.values(), ids=list(RULES))
 
 
-def prepared(example):
+def prepared(rule, example):
     """An example's request, and a check that knows what the example says came before it."""
     pool = MessagePool()
     request = example.request(pool)
+    if rule.trouble:
+        return request, lambda request: Session().add(Exchange(request, response=example.response)).findings
     earlier = example.after.request(pool) if example.after else None
     replies = RecordedReplies()
     if earlier:
@@ -74,7 +77,7 @@ def errors_of(request, **options):
 
 @each_rule
 def test_a_rule_finds_its_failing_example_and_any_fix_ends_in_an_accepted_request(rule):
-    request, check = prepared(rule.failing)
+    request, check = prepared(rule, rule.failing)
     findings = check(request)
     own = [finding for finding in findings if finding.rule is rule]
     assert own
@@ -86,7 +89,7 @@ def test_a_rule_finds_its_failing_example_and_any_fix_ends_in_an_accepted_reques
 
 @each_rule
 def test_a_rule_lets_its_passing_example_through_without_any_error(rule):
-    request, check = prepared(rule.passing)
+    request, check = prepared(rule, rule.passing)
     assert [x.rule.name for x in check(request) if x.rule is rule or x.severity == "error"] == []
 
 

@@ -178,7 +178,7 @@ def reminding(dice):
 
 @pytest.mark.parametrize("name", [name for name, rule in RULES.items() if "Repeated" not in repr(rule.failing)])
 def test_the_safe_fixes_of_a_rules_example_keep_its_meaning_even_when_it_is_damaged(name):
-    request, check = prepared(RULES[name].failing)
+    request, check = prepared(RULES[name], RULES[name].failing)
     assert harms_of_safe_fixes(request, check) == []
     for seed in SEEDS[:6]:
         written = damaged(request.body, Random(f"{name} {seed}"))
