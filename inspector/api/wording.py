@@ -123,6 +123,19 @@ def duration(seconds: float) -> str:
     return plural(round(seconds), "second")
 
 
+def elapsed(milliseconds: float | None) -> str:
+    """A measured time, short enough for a column, or nothing if it is unknown."""
+    if milliseconds is None:
+        return ""
+    if round(milliseconds) < 1_000:
+        return f"{milliseconds:.0f} ms"
+    seconds = milliseconds / 1_000
+    for unit, length in (("h", 3_600), ("min", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:,.1f} {unit}"
+    return f"{seconds:.1f} s"
+
+
 def byte_size(size: float) -> str:
     if size >= 1e6:
         return f"{size / 1e6:.1f} MB"

@@ -22,10 +22,12 @@ from inspector.present.cost.bill import (
     unused_tools_tree,
 )
 from inspector.present.cost.context_sizes import compactions_tree, context_lines, context_tree
+from inspector.present.cost.tools_and_time import time_tree
 from inspector.present.cost.trees import FigureTree, printed
 from inspector.present.spans import Spans
 from inspector.session.report import Report
 from inspector.session.session import Session
+from inspector.session.story import Story
 from inspector.spending.compactions import compactions_in
 from inspector.spending.spending import Share, Spending, by_source, client_total, spending_of
 
@@ -69,6 +71,7 @@ def _show_log(log: Log, session: Session, everything: bool) -> None:
         (sources_tree(spending), _SOURCES_LISTED),
         (results_tree(spending), _LISTED),
         (unused_tools_tree(spending), _LISTED),
+        (time_tree(Story(reports), spending), _LISTED),
         (compactions_tree(compactions_in(reports)), _LISTED),
         (_largest_context(reports), _SOURCES_LISTED),
     ]

@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from inspector.base.errors import InputError
 from inspector.prompt.calls import server_and_tool
-from inspector.session.search import Search
+from inspector.session.search import PhraseSearch
 from inspector.session.story import Reply, Scene, is_failure
 
 STOP_REASONS = (
@@ -129,8 +129,8 @@ def _stops(reason: str) -> _ReplyTest:
 
 
 def _brings(words: str) -> _RequestTest:
-    search = Search(words)
-    return lambda scene: any(search.is_said_in(block.value) for block in scene.new)
+    search = PhraseSearch(words)
+    return lambda scene: any(search.is_in(block.value) for block in scene.new)
 
 
 def _is_numbered(numbers: str) -> _RequestTest:

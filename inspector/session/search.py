@@ -16,6 +16,7 @@ from inspector.session.report import Report
 _ENCODED_FIELDS = frozenset({"signature", "encrypted_content", "encrypted_index", "encrypted_stdout"})
 _ENCODED_TYPES = ("base64", "redacted_thinking")  # of the objects whose `data` is encoded
 _PLUMBING = frozenset({"type", "id", "tool_use_id", "cache_control", "media_type", "role", "is_error", "caller"})
+_AROUND_WORDS = " \t\n.,;:!?*_`'\"“”‘’()[]"
 _SPACE_IN_JSON = re.compile(r"\s*([:,{}\[\]])\s*")
 
 
@@ -30,7 +31,6 @@ class Search:
     def __init__(self, text: str) -> None:
         self.text = text
         self._words = text.casefold()
-        self._phrase = _plain(text)
         self._json = _SPACE_IN_JSON.sub(r"\1", self._words)
         self._is_syntax = any(sign in text for sign in '"\\{}[]:,')
         self._found: dict[Part, bool] = {}
@@ -45,10 +45,6 @@ class Search:
             earlier = all_reports[report.against - 1] if report.against else None
             for path in self._places(report.request, report.exchange.content, earlier):
                 yield SearchMatch(number=report.number, path=path)
-
-    def is_said_in(self, content: Json) -> bool:
-        """Whether the words are among those of some content, however its lines break. Its JSON does not count."""
-        return any(self._phrase in _plain(text) for text in _prose(_without_encoded(content)))
 
     def _places(self, request: Request, reply: Json, earlier: Report | None) -> Iterator[Path]:
         settings = hide_tokens(request).settings
@@ -95,6 +91,55 @@ class Search:
             return False
         written = hide_keys(dumps(readable, compact=True)).casefold()
         return self._words in written or self._json in written
+
+
+class PhraseSearch(Search):
+    """A search for words that the model read or wrote, however their lines break. JSON and settings do not count."""
+
+    def __init__(self, text: str, *, whole_words: bool = False) -> None:
+        super().__init__(text)
+        phrase = _plain(text)
+        self._pattern = _as_whole_words(phrase) if whole_words else re.compile(re.escape(phrase))
+
+    def is_in(self, content: Json) -> bool:
+        return any(self._pattern.search(_plain(text)) for text in _prose(_without_encoded(content)))
+
+    def first_in(self, reports: Iterable[Report], all_reports: Sequence[Report]) -> SearchMatch | None:
+        """The first block that holds the words. It takes no more of `reports` than it needs."""
+        matches = (match for match in self.in_log(reports, all_reports) if match.path != SETTINGS)
+        match = next(matches, None)
+        if match is None or match.path != REPLY:
+            return match
+        content = all_reports[match.number - 1].exchange.content
+        return SearchMatch(match.number, self._blocks(REPLY, content)[0])
+
+    def _holds(self, value: Json) -> bool:
+        return self.is_in(value)
+
+
+def first_entry(words: str, report: Report, reports: Sequence[Report]) -> SearchMatch | None:
+    """Where words of a request or its reply first entered the conversation, also before a compaction.
+
+    A match in a reply's own text means that the model had read them nowhere. Punctuation around them is passed over.
+    """
+    phrase = words.strip(_AROUND_WORDS)
+    if not phrase:
+        return None
+    lineage = [report]
+    while earlier := lineage[-1].against:
+        lineage.append(reports[earlier - 1])
+    return PhraseSearch(phrase, whole_words=True).first_in(reversed(lineage), reports)
+
+
+def _as_whole_words(phrase: str) -> re.Pattern[str]:
+    """A pattern by which "90 days" is not in "190 days". Scripts that write no spaces match anywhere."""
+    pattern = re.escape(phrase)
+    for run in ("[0-9]", "[a-z]"):
+        if re.match(run, phrase):
+            pattern = rf"(?:(?<!{run})|(?<=\\n)){pattern}"  # a result that is JSON spells its line breaks
+        if re.match(run, phrase[-1:]):
+            pattern = f"{pattern}(?!{run})"
+    return re.compile(pattern)
 
 
 def _without_encoded(value: Json) -> Json:

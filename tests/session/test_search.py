@@ -17,7 +17,8 @@ from inspector.rules.examples import (
     thought,
     user,
 )
-from inspector.session.search import Search
+from inspector.session.search import Search, first_entry
+from tests.support import agent_traffic
 from tests.support.helpers import analysed, answered, body
 
 
@@ -65,3 +66,27 @@ def test_a_log_has_each_match_once_in_the_request_that_brought_it():
     )
     matches = list(Search("pass").in_log(reports, reports))
     assert matches == [(1, ("messages", 0, "content", 0)), (2, ("reply",)), (3, ("messages", 4))]
+
+
+@pytest.mark.parametrize(
+    ("words", "entry"),
+    [
+        ("**40 Crates.**", (3, ("messages", 2, "content", 0))),
+        ("lorry", (3, ("messages", 2, "content", 0))),
+        ("140", (2, ("messages", 0))),
+        ("store", (2, ("reply", 0))),
+        ("Friday", (3, ("reply", 0))),
+        ("claude", None),
+        ("…", None),
+    ],
+)
+def test_where_words_first_entered_their_own_conversation(words, entry):
+    ask = {"role": "user", "content": "Do we have 140 crates?"}
+    look = agent_traffic.call("a", "look", place="store")
+    found = agent_traffic.user(agent_traffic.result("a", "There are 40\ncrates\\nlorry"))
+    reports = analysed(
+        agent_traffic.exchange([agent_traffic.user("Another talk of 40 crates.")], "On Friday."),
+        agent_traffic.exchange([ask], look),
+        agent_traffic.exchange([ask, agent_traffic.assistant(look), found], "40 crates, by lorry on Friday."),
+    )
+    assert first_entry(words, reports[-1], reports) == entry

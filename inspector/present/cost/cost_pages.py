@@ -18,10 +18,12 @@ from inspector.present.cost.bill import (
     unused_tools_tree,
 )
 from inspector.present.cost.context_sizes import compactions_tree, context_tree
+from inspector.present.cost.tools_and_time import time_tree
 from inspector.present.cost.trees import CostPage, FigureTree
 from inspector.prompt.prompt import Prompt
 from inspector.session.labels import Labeller
 from inspector.session.report import Report
+from inspector.session.story import Story
 from inspector.spending.compactions import compactions_in
 from inspector.spending.spending import Spending, client_total, spending_of
 
@@ -71,6 +73,8 @@ class CostPages:
                 return results_tree(spending)
             case CostPage.UNUSED:
                 return unused_tools_tree(spending)
+            case CostPage.TIME:
+                return time_tree(Story(self.reports), spending)
 
     @cached_property
     def _spending(self) -> Spending:

@@ -142,6 +142,7 @@ class CostPage(StrEnum):
     RESULTS = "results"
     UNUSED = "unused"
     COMPACTIONS = "compactions"
+    TIME = "time"
 
     @property
     def number(self) -> int:

@@ -109,14 +109,14 @@ class PageTabs(Prose):
         spans = []
         for number, page in enumerate(_PAGES, start=1):
             if page is current:
-                spans.append((f" {number} {page} ", "current"))
+                spans += [(" ", ""), (f"{number} {page}", "current")]
             else:
-                spans += [(f" {number}", "key"), (f" {page} ", "dim")]
+                spans += [(f" {number}", "key"), (f" {page}", "dim")]
         self.show(tuple(spans))
 
     def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)
-        numbers = [character for character in self.text[: offset.x + 2] if character.isdigit()] if offset else []
+        numbers = [character for character in self.text[: offset.x + 1] if character.isdigit()] if offset else []
         if numbers:
             self.app.simulate_key(numbers[-1])
 
