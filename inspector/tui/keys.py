@@ -18,6 +18,7 @@ class Mode(Enum):
 class Fact(Enum):
     LOG = auto()  # there are several requests
     RECORDED = auto()  # they are traffic, not something that was written
+    TROUBLED = auto()  # some of them failed, or the run went wrong
     MISSED = auto()
     SUBAGENTS = auto()
     CURABLE = auto()  # the miss in view has a remedy
@@ -93,7 +94,7 @@ KEYS: dict[str, list[Key]] = {
         Key("escape", "navigation.present", "return to the present, and end a search"),
     ],
     "Find": [
-        Key("x", "fix.next_error", "next error, here or in a later request"),
+        Key("x", "fix.next_error", "next error or trouble, such as a loop"),
         Key("tab", "fix.problems", "list the problems; Enter explains one", ON_THE_REQUEST),
         Key(":", "navigation.go_to", "go to a path, a pasted API error or #request"),
         Key("/", "search.ask", "search the whole log"),
@@ -106,7 +107,7 @@ KEYS: dict[str, list[Key]] = {
         Key("p", "view.plain", "only what reaches the model", WITH_BOTH_SIDES),
         Key("t", "view.in_force", "instructions, tools and effort in force", WITH_BOTH_SIDES),
         Key(CONTEXT_KEY, "view.context", "where the tokens go"),
-        Key(BILL_KEY, "view.bill", "where the money went"),
+        Key(BILL_KEY, "view.bill", "where the money and the time went"),
         Key("w", "view.why", "what the cache did, and why", ON_THE_REQUEST),
         Key("d", "view.compare", "compare with another request, or show the edits"),
         Key("escape d", "view.end_comparison", "end the comparison", _only(Mode.COMPARING)),
@@ -119,7 +120,7 @@ KEYS: dict[str, list[Key]] = {
         Key(">", "navigation.edge_request(-1)", "last request", needs=_IN_A_LOG),
         Key("m", "navigation.miss(1)", "next cache miss", needs=_IN_A_LOG),
         Key("M", "navigation.miss(-1)", "previous cache miss", needs=_IN_A_LOG),
-        Key("v", "navigation.table", "table of requests, with totals"),
+        Key("v", "navigation.table", "the story: prompts, calls, results and times"),
         Key("c", "navigation.conversation", "filter by conversation", needs=_IN_A_LOG),
         Key("@", "navigation.subagent", "from a call to its subagent, and back", needs=_IN_A_LOG),
         Key("I", "fix.remedies", "remedies, and what each would have saved", needs=_IN_A_LOG),

@@ -119,6 +119,7 @@ class MainScreen(Screen[None]):
         holding = {
             Fact.LOG: len(workspace.reports) > 1,
             Fact.RECORDED: not workspace.log.is_authored and not workspace.hypothetical,
+            Fact.TROUBLED: len(workspace.reports) > 1 and self.header.has_gone_wrong,
             Fact.MISSED: view.report.lost_cache and not view.effect,
             Fact.TRAVELLING: view.at is not None,
             Fact.EDITED: view.effect is not None,
@@ -230,6 +231,7 @@ class MainScreen(Screen[None]):
         if situation.mode is not Mode.PREVIEWING:  # then the header describes the preview
             self.header.show(self.view, self._log_status())
         if situation.mode is not Mode.WAITING:  # which is brief, or behind a dialog: the footer would only flicker
+            situation = self.situation()  # the header has counted the troubles by now
             hints = footer.footer_hints(footer.ENTRIES, situation)
             self._footer.show(hints, footer.footer_hints(footer.LAST_ENTRIES, situation))
 

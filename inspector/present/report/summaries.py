@@ -10,10 +10,12 @@ from inspector.api.wording import dollars, joined, plural, request_numbers, toke
 from inspector.present.remedies.remedy_sentences import best_remedy_lines, cure_sentence
 from inspector.present.report.cache_use import miss_facts
 from inspector.present.report.finding_words import fix_kind
-from inspector.present.report.how_it_fared import verdict_of
+from inspector.present.report.how_it_fared import trouble_mark, verdict_of
 from inspector.present.spans import Spans
 from inspector.rules.engine import errors
 from inspector.rules.families.logged import rejected_by_api
+from inspector.rules.rule import Finding
+from inspector.session.episodes import Episodes
 from inspector.session.losses import (
     MissGroup,
     WasteTally,
@@ -105,12 +107,14 @@ def waste_lines(reports: Sequence[Report]) -> list[str]:
 
 
 class LogTroubles:
-    """Counts the failures and misses of a growing log, looking at each request once."""
+    """Counts the failures, troubles and misses of a growing log, looking at each request once."""
 
     def __init__(self) -> None:
         self._reports: Sequence[Report] = ()
         self._totals = Totals()
         self._waste = WasteTally()
+        self._episodes = Episodes()
+        self._troubles: list[Finding] = []
 
     def take(self, reports: Sequence[Report]) -> None:
         last = self._totals.all_requests - 1
@@ -118,15 +122,27 @@ class LogTroubles:
         if not is_same_log:
             self._totals = Totals()
             self._waste = WasteTally()
-        for report in reports[self._totals.all_requests :]:
+            self._episodes = Episodes()
+        new = reports[self._totals.all_requests :]
+        for report in new:
             self._totals.add(report)
             self._waste.add(report)
+            self._episodes.add(report)
+        if new or not is_same_log:
+            self._troubles = [episode.finding for episode in self._episodes.in_order()]
         self._reports = reports
+
+    @property
+    def has_gone_wrong(self) -> bool:
+        return bool(self._troubles or self._totals.rejected or self._totals.failed)
 
     def counts(self) -> list[Spans]:
         counts: list[Spans] = []
         if failures := self._totals.rejected + self._totals.failed:
             counts.append(((f"✖ {plural(failures, 'error')}", "failed"),))
+        if self._troubles:
+            sign, role = trouble_mark(self._troubles)
+            counts.append(((f"{sign} {plural(len(self._troubles), 'trouble')}", role),))
         if self._totals.misses:
             counts.append(((f"▲ {plural(self._totals.misses, 'miss')}", "warning"),))
         return counts

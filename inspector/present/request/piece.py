@@ -22,7 +22,7 @@ SIGNS = (
     ("*", "changed since it was loaded or last sent"),
     ("~ + ?", "an estimate; it leaves out parts of unknown size; unknown"),
     ("» ≡ #", "on the timeline: a user's prompt; a compaction; token counts"),
-    ("○", "on the timeline: simulated, and never sent"),
+    ("! ○", "on the timeline: a trouble, such as a loop; simulated"),
 )
 
 PieceKind: TypeAlias = Literal[

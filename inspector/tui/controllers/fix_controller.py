@@ -1,15 +1,16 @@
 """The keys for what is wrong: the list of problems, their fixes, and the remedies for cache misses."""
 
 import asyncio
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 
 from textual.app import ComposeResult
 
 from inspector.advice.adviser import Advice, Adviser
 from inspector.advice.cure import Cure, cure_for
-from inspector.api.path import section_of
+from inspector.api.path import Path, section_of
 from inspector.api.request import Request
+from inspector.api.wording import joined, request_numbers
 from inspector.base.errors import InputError
 from inspector.editing.draft import Edit
 from inspector.editing.view import View
@@ -20,6 +21,7 @@ from inspector.present.spans import Spans, stacked
 from inspector.rules.engine import errors
 from inspector.rules.fixing import repair
 from inspector.rules.rule import Finding
+from inspector.session.episodes import Episode, Episodes, places_gone_wrong, shown_at
 from inspector.session.session import Session
 from inspector.tui.controller import Controller, flow
 from inspector.tui.keys import Fact, Mode
@@ -109,7 +111,7 @@ class FixController(Controller):
         if finding is None:
             return
         self._hide()
-        self.host.go_to(finding.path, opened=finding.path[:1] == ("tools",))
+        self.host.go_to(shown_at(finding), opened=finding.path[:1] == ("tools",))
         offers = {}
         if finding.fix and self.host.rows.shows_fixes:
             offers["f"] = offered_label(finding.fix).replace("`", "")
@@ -117,22 +119,40 @@ class FixController(Controller):
             await self._fix(finding)
 
     def action_next_error(self) -> None:
-        """Goes to the next error: further down this request, then in another, then round again."""
-        found = errors(self.view.findings)
-        for finding in found:
-            if self.host.rows.offset_from_cursor(finding.path) > 0:
-                self.host.go_to(finding.path)
-                return
-        for report in self.workspace.others(1, wrap=True):
-            if report.rejected or errors(report.findings):
-                self.host.go_to_request(report.number)
-                return
-        if found:
-            self.host.go_to(found[0].path)
-        elif self.view.is_refused:
-            self.say("No other error.", "dim")
+        """Goes to the next error or trouble: further down this request, then in another, then round again."""
+        episodes = Episodes(self.workspace.visible_reports)
+        ending = episodes.by_request()
+        report = self.view.report
+        here = [finding.path for finding in errors(self.view.findings)]
+        if not self.view.effect:
+            if self.view.at is not None and report.number in ending:  # an earlier turn shows no troubles
+                self.host.travel(None)
+            here = places_gone_wrong(report, ending.get(report.number, ()))
+        below = [place for place in here if self.host.rows.offset_from_cursor(place) > 0]
+        places = below or self._go_to_next_gone_wrong(ending) or here
+        if places:
+            self.host.go_to(places[0])
+            self._count_troubles(episodes.in_order())
+        elif self.view.effect:
+            self.say("The draft has no errors.", "good")
         else:
-            self.say("No errors.", "good")
+            self.say("No errors, and no troubles." if self.workspace.is_traffic else "No errors.", "good")
+
+    def _go_to_next_gone_wrong(self, ending: Mapping[int, list[Episode]]) -> list[Path]:
+        """Shows the next request that has errors or troubles, if there is another, and gives their places."""
+        for report in self.workspace.others(1, wrap=True):
+            if places := places_gone_wrong(report, ending.get(report.number, ())):
+                self.host.go_to_request(report.number)
+                return places
+        return []
+
+    def _count_troubles(self, episodes: Sequence[Episode]) -> None:
+        """Says which of the log's troubles is under the cursor, if one is."""
+        for position, episode in enumerate(episodes, start=1):
+            if episode.report is self.view.report and not self.host.rows.offset_from_cursor(shown_at(episode.finding)):
+                count = f"Trouble {position:,} of {len(episodes):,}"
+                self.say(joined(count, episode.finding.rule.name, request_numbers(episode.requests)), "dim")
+                return
 
     # Fixes
 

@@ -13,6 +13,7 @@ from inspector.present.request import callouts
 from inspector.present.spans import Spans, sentence
 from inspector.rules.rule import Finding, Severity
 from inspector.session.diff import Difference
+from inspector.session.episodes import shown_at
 from inspector.tui.keys import FIX_KEY
 from inspector.tui.sides.rows import MOST_BLOCKS, Row, Rows
 
@@ -48,7 +49,7 @@ class Annotations:
             return
         for finding in self._view.findings:
             if self._view.at is None or finding.severity == "error":  # the others may not hold of an earlier turn
-                self._findings[rows.position(finding.path)].append(finding)
+                self._findings[rows.position(shown_at(finding))].append(finding)
         for difference in fixed:
             took_message = len(difference.vacancy) == 2 and difference.vacancy[0] == "messages"
             if took_message:
@@ -65,7 +66,7 @@ class Annotations:
         nearby = self._findings.get(self._rows.position(row), [])
         if not self._rows.is_heading(section_of(row)):
             return nearby
-        return [finding for finding in nearby if self._is_at(finding.path, row)]
+        return [finding for finding in nearby if self._is_at(shown_at(finding), row)]
 
     def severity_at(self, row: Path) -> Severity | None:
         """The gravest severity at a row. An open section's heading also answers for its blocks."""
@@ -73,7 +74,6 @@ class Annotations:
             answer = self._view.answer
             if answer and answer.failed and not self._is_silent:
                 return "error"
-            return None
         findings = self.findings_at(row)
         if row == section_of(row):
             findings = self._findings.get(self._rows.position(row), [])
@@ -162,9 +162,6 @@ class Annotations:
     def below(self, row: Path) -> Iterator[Callout]:
         if self._is_silent:
             return
-        if row == REPLY:
-            yield from self._about_answer()
-            return
         findings = self.findings_at(row)
         first_fixable = next((finding for finding in findings if finding.fix), None)  # the one that `f` takes
         for finding in findings[:_MOST_FINDINGS]:
@@ -175,6 +172,8 @@ class Annotations:
             yield Callout(((f"{plural(more, 'more problem')} here; Tab lists them", "dim"),))
         for difference in self._fixed_at(row)[:_MOST_FINDINGS]:
             yield Callout(callouts.change_callout(difference), ground="added-ground")
+        if row == REPLY:
+            yield from self._about_answer()
         count = len(self._view.request.messages)
         if row == ("messages", count - 1):
             yield from self.above(("messages", count))

@@ -85,6 +85,11 @@ class RequestHeader(Widget):
         self._request_line.show(request_line if has_request_line else ())
         self._verdict.show(verdict)
 
+    @property
+    def has_gone_wrong(self) -> bool:
+        """Whether the log that it shows has any error or trouble."""
+        return self._troubles.has_gone_wrong
+
     def on_resize(self) -> None:
         self._show_again()
 

@@ -15,7 +15,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from inspector.present.lines import padded, spread
-from inspector.present.report.how_it_fared import NO_MARK, event_of, mark_of
+from inspector.present.report.how_it_fared import NO_MARK, event_of, mark_of, trouble_mark
 from inspector.present.report.request_rows import agent_of
 from inspector.present.spans import Span, Spans
 from inspector.session.labels import fold_counts
@@ -127,7 +127,9 @@ class Timeline(Widget):
         conversation = None
         for report, *_ in window.groups:
             letter, role = agent_of(report)
-            signs = [sign for sign in dict.fromkeys((mark_of(report), event_of(report))) if sign != NO_MARK]
+            failure = mark_of(report) if report.status.is_failure else NO_MARK
+            by_weight = (failure, trouble_mark(report.troubles), mark_of(report), event_of(report))
+            signs = [sign for sign in dict.fromkeys(by_weight) if sign != NO_MARK]
             if self.has_agents and report.conversation != conversation:
                 signs.insert(1, (letter, role))  # after the sign that matters most
             conversation = report.conversation
