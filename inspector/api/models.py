@@ -19,6 +19,9 @@ _BUILT_IN = Path(__file__).with_name("models.toml")
 # What platforms and gateways put around a model's id: a path, a routing prefix and a vendor; a version or an option.
 _BEFORE_ID = re.compile(r"^(?:.*/)?(?:[a-z-]+\.)?(?:anthropic\.)?")
 _AFTER_ID = re.compile(r"(?:-v\d+(?::\w+)*|@.*|-latest|-fast|\[1m\])+$")
+# Gateways also have vendors and options of their own, write a version with a dot, and put it before the family.
+_GATEWAY_AFFIX = re.compile(r"^(?:(?:anthropic|databricks)-+|ai\.|\w+:)|(?::[a-z]+|-think(?:ing)?|-thought|-1m)+$")
+_FAMILY_AND_VERSION = re.compile(r"claude-(?:([a-z]+)-(\d\b(?:[-.]\d\b)?)|(\d(?:[-.]\d)?)-([a-z]+))")
 _LONGEST_ID = 500  # room for an ARN, and a bound on the work of those patterns
 _NOT_INHERITED = (
     "aliases",
@@ -147,18 +150,42 @@ class Catalog(Struct, frozen=True, eq=False, dict=True, forbid_unknown_fields=Tr
         return {name: model for model in self.models.values() for name in (model.id, *model.aliases)}
 
     def model(self, spelling: str) -> Model | None:
-        """The model that an id names, once a platform's decorations are off.
+        """The model that an id names, as a platform or a gateway spells it.
 
         The match is exact, since one id can be the prefix of another.
         """
-        unprefixed = _BEFORE_ID.sub("", spelling[:_LONGEST_ID])
-        plain = _AFTER_ID.sub("", unprefixed)
-        undated = re.sub(r"-\d{8}$", "", plain)
-        return self._by_name.get(spelling) or self._by_name.get(plain) or self._by_name.get(undated)
+        return self.platform_model(spelling) or self._gateway_model(spelling)
+
+    def platform_model(self, spelling: str) -> Model | None:
+        """The model whose own id is left once a platform's decorations are off."""
+        plain = _undecorated(spelling)
+        return self._by_name.get(spelling) or self._by_name.get(plain) or self._by_name.get(_undated(plain))
+
+    def _gateway_model(self, spelling: str) -> Model | None:
+        parts = _FAMILY_AND_VERSION.fullmatch(bare_model_id(spelling))
+        if parts is None:
+            return None
+        family = parts[1] or parts[4]
+        version = (parts[2] or parts[3]).replace(".", "-").removesuffix("-0")
+        return self._by_name.get(f"claude-{family}-{version}") or self._by_name.get(f"claude-{version}-{family}")
 
     @property
     def default(self) -> Model:
         return self.models[self.default_model]
+
+
+def bare_model_id(spelling: str) -> str:
+    """The id without its date, and without what any platform or gateway puts around it."""
+    plain = _GATEWAY_AFFIX.sub("", _undecorated(spelling.lower()))
+    return _undated(_undecorated(plain))
+
+
+def _undecorated(spelling: str) -> str:
+    return _AFTER_ID.sub("", _BEFORE_ID.sub("", spelling[:_LONGEST_ID]))
+
+
+def _undated(model_id: str) -> str:
+    return re.sub(r"-\d{8}$", "", model_id)
 
 
 def user_table() -> Path:

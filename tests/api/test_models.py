@@ -44,3 +44,43 @@ def test_a_broken_table_is_named(cli, model_table):
     ran = cli("check", file)
     assert ran.status == 2
     assert all(word in ran.err for word in ("models.toml", "min_cache"))
+
+
+@pytest.mark.parametrize(
+    ("spelling", "model"),
+    [
+        ("anthropic/claude-opus-5.5", "claude-opus-5-5"),
+        ("openrouter/anthropic/claude-3.7-sonnet:thinking", "claude-3-7-sonnet"),
+        ("anthropic/claude-4.5-sonnet-20250929", "claude-sonnet-4-5"),
+        ("github_copilot/claude-opus-4.8-fast", "claude-opus-4-8"),
+        ("databricks-claude-opus-5", "claude-opus-5"),
+        ("databricks/system.ai.claude-fable-5-2", "claude-fable-5-2"),
+        ("anthropic--claude-4.5-haiku", "claude-haiku-4-5"),
+        ("anthropic:claude-sonnet-5-6", "claude-sonnet-5-6"),
+        ("claude-2.1", "claude-2.1"),
+        ("anthropic/claude-opus-5.9", None),
+        ("claude-opus-latest", None),
+    ],
+)
+def test_a_gateways_spelling_names_its_model(spelling, model):
+    found = load_catalog().model(spelling)
+    assert (found and found.id) == model
+
+
+def test_a_gateways_spelling_is_a_fault_only_on_a_platform(cli):
+    file = write(body(ASK) | {"model": "anthropic/claude-opus-5.5"})
+    assert "no findings" in cli("check", file).out
+    assert "spells claude-opus-5-5" in cli("check", file, "--platform", "anthropic").out
+    assert "spells claude-opus-5-5" in cli("check", write(body(ASK) | {"model": "claude-opus-5.5"})).out
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        ("claude-opus-4-2", "claude-opus-4-8"),
+        ("anthropic/claude-opsu-5.5", "claude-opus-5-5"),
+        ("claude-opus", "claude-opus-5-6"),
+    ],
+)
+def test_a_mistyped_model_suggests_a_current_one(cli, written, meant):
+    assert f"`{meant}`?" in cli("check", write(body(ASK) | {"model": written})).out

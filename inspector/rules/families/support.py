@@ -6,7 +6,7 @@ from functools import partial
 
 from inspector.api.edits import without_beta
 from inspector.api.envelope import NEW_VERSION, Envelope
-from inspector.api.models import Feature, Model
+from inspector.api.models import Feature, Model, bare_model_id
 from inspector.api.path import Path, spell
 from inspector.api.request import Request
 from inspector.base.values import as_text
@@ -218,11 +218,18 @@ def _is_absent_from_mantle(model: Model) -> bool:
 )
 def model_on_platform(setting: RuleContext) -> Problems:
     """Not every platform serves every model. Bedrock's InvokeModel takes most ids only with a routing prefix such as
-    `global.`, and takes API version 2026-10-21 only from Claude 4.7 on. Catalogues change, so this is a warning."""
+    `global.`, and takes API version 2026-10-21 only from Claude 4.7 on. A gateway's spelling, such as a version with a
+    dot, works only at that gateway. Catalogues change, so this is a warning."""
     model = setting.model
     if model is None:
         return
-    if setting.platform in model.absent_from:
+    if not setting.catalog.platform_model(setting.model_id):
+        message = f"{setting.model_id} is how a gateway spells {model.id}. Only a gateway takes it."
+        if setting.platform:
+            yield Problem(("model",), message)
+        elif setting.model_id.lower().startswith("claude"):  # without a vendor before it, it may be a slip
+            yield Problem(("model",), message, severity="note")
+    elif setting.platform in model.absent_from:
         instead = "Use InvokeModel" if setting.platform == "bedrock-mantle" else "Use the Claude API"
         message = f"{model.id} is not known to be served on {setting.platform}. {instead}, or another model."
         yield Problem(("model",), message)
@@ -243,7 +250,10 @@ def unknown_model(setting: RuleContext) -> Problems:
     if setting.model_id and not setting.model:
         catalog = setting.catalog
         message = f"{setting.model_id} is not in the model table of {catalog.as_of}, so it is not checked."
-        yield Problem(("model",), suggesting(message, misspelt(setting.model_id, catalog.models)))
+        current = [model.id for model in catalog.models.values() if not model.retired]
+        written = bare_model_id(setting.model_id)
+        newest_of_family = next((name for name in current if name.rstrip("-0123456789") == written), None)
+        yield Problem(("model",), suggesting(message, newest_of_family or misspelt(written, current)))
 
 
 def _day_of(request: Request) -> date:
