@@ -1,6 +1,5 @@
 """One call in flight, from the sender or through the proxy."""
 
-import zlib
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from threading import Lock
@@ -19,13 +18,11 @@ from inspector.base.errors import InputError
 from inspector.base.jsontext import dumps, loads
 from inspector.base.values import Json
 from inspector.logs.bedrock_wire import unwrap_count, wrapped_count
+from inspector.logs.content_encoding import unpacker
 from inspector.logs.http import agent_id_of, answer_of, session_id_of
 from inspector.logs.streams import MAX_BYTES, TOO_LARGE
 
 CANCELLED = "Cancelled before the reply was complete."
-
-_PACKED = ("gzip", "deflate")
-_GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 
 
 def stamped(request: Request) -> Request:
@@ -78,12 +75,10 @@ class LiveCall:
 
     def unpacked_body(self) -> bytes:
         """The request's body without its compression. Raises `InputError` if it is damaged."""
-        if self.headers.get("content-encoding") not in _PACKED:
-            return self.body
         try:
-            return zlib.decompressobj(_GZIP_OR_ZLIB).decompress(self.body, MAX_BYTES)
-        except zlib.error as error:
-            raise InputError(f"the body cannot be unpacked ({error})") from None
+            return unpacker(self.headers.get("content-encoding", ""))(self.body)
+        except InputError as error:
+            raise InputError(f"the body {error.cause}") from None
 
     def rewrite(self, request: Request) -> None:
         """Puts another request in place of the client's, in the form that its platform wants."""
@@ -175,8 +170,7 @@ class _ReplyBody:
     """
 
     def __init__(self, headers: Mapping[str, str]) -> None:
-        is_packed = headers.get("content-encoding") in _PACKED
-        self._unpacker = zlib.decompressobj(_GZIP_OR_ZLIB) if is_packed else None
+        self._unpack = unpacker(headers.get("content-encoding", ""))
         self._is_stream = "text/event-stream" in headers.get("content-type", "")
         self._assembler = Assembler()
         self._chunks: list[bytes] = []
@@ -192,9 +186,9 @@ class _ReplyBody:
         if self._size >= MAX_BYTES:
             return
         try:
-            plain = self._unpacker.decompress(chunk, MAX_BYTES) if self._unpacker else chunk
-        except zlib.error as error:
-            self._damage = f"The answer cannot be unpacked ({error})."
+            plain = self._unpack(chunk)
+        except InputError as error:
+            self._damage = f"The answer {error.cause}."
             return
         self._size += len(plain)
         if self._size >= MAX_BYTES:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import pairwise
 
@@ -13,7 +13,7 @@ from inspector.api.request import Request
 from inspector.base.errors import InputError
 from inspector.base.jsontext import DECODER, TooManyValues, loads, loads_or_none
 from inspector.base.splice import Raw, split_array
-from inspector.base.values import Json
+from inspector.base.values import Json, as_text, objects
 from inspector.logs import call_records, foreign, http, registry
 from inspector.logs.format import UNTOLD, Format
 from inspector.logs.json_record import Record, first_byte, is_body
@@ -88,6 +88,10 @@ def _read_collection(raw: bytes, record: Record, reading: Reading) -> Iterator[E
     if format and format.series:
         reading.format = format
         return format.series.read(ItemSeries([raw], reading), reading)
+    if rows := _query_rows(record.items("results")):
+        if (status := record.text("status")) not in ("Complete", ""):
+            reading.notice(f"the query's status is {status}, so calls may be missing")
+        return call_records.read_items(rows, reading)
     if items := registry.listed_calls(record):
         return call_records.read_items(items, reading)
     if registry.of_call(record):
@@ -103,6 +107,8 @@ def _read_array(raw: bytes, reading: Reading) -> Iterator[Exchange]:
     if items and all(map(_is_quoted_object, items)):  # as when a query picks one field of each record
         items = [http.body_bytes(loads(bytes(item))) for item in items]
         return call_records.read_items(items, reading)
+    if rows := _query_rows(items):
+        return call_records.read_items(rows, reading)
     format = registry.of_items(items)
     if format and format.series:
         reading.format = format
@@ -113,6 +119,19 @@ def _read_array(raw: bytes, reading: Reading) -> Iterator[Exchange]:
         return call_records.read_items(items, reading)
     foreign.refuse_messages(items)
     return _one(Request.parse(reading.pool, raw, Envelope()), REQUEST, reading)
+
+
+def _query_rows(items: Sequence[Raw]) -> list[bytes]:
+    """The rows that `aws logs get-query-results` prints, as objects. Nothing if the items are something else."""
+    if not items or first_byte(items[0]) != b"[":
+        return []
+    rows = [objects(loads(bytes(item))) for item in items]
+    if not rows[0] or rows[0][0].keys() != {"field", "value"}:
+        return []
+    records = [{as_text(cell.get("field")): cell.get("value") for cell in row} for row in rows]
+    if "@message" not in records[0]:
+        raise InputError("these results of CloudWatch Logs Insights lack `@message`. Add it to the query's `fields`")
+    return [http.body_bytes(record) for record in records]
 
 
 def _is_quoted_object(raw: Raw) -> bool:

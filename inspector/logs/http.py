@@ -1,7 +1,9 @@
 """A recorded HTTP call as an exchange. Of its headers only the betas, the version and some ids are kept."""
 
 import io
+import re
 from collections import defaultdict
+from contextlib import suppress
 from datetime import datetime
 
 from msgspec import Struct
@@ -15,10 +17,14 @@ from inspector.base.jsontext import dumps
 from inspector.base.splice import Raw
 from inspector.base.values import Json, as_count, as_list, as_object, as_text, objects
 from inspector.logs import bedrock_wire
+from inspector.logs.content_encoding import unpacker
 from inspector.logs.json_record import Record, first_byte
 from inspector.logs.reading import Reading
-from inspector.logs.streams import read_whole, unpacked
+from inspector.logs.streams import GZIP_MAGIC, read_whole, unpacked
 
+NO_REPLY = "a call's reply was not recorded, so its usage is unknown"
+
+_MASK = re.compile(r"[*<\[{].*|redacted|filtered|dummy|x{3,}", re.IGNORECASE)  # what recorders put for a header's value
 _SESSION_HEADERS = ("x-claude-code-session-id", "x-session-id", "x-litellm-session-id", "helicone-session-id")
 
 
@@ -49,17 +55,36 @@ def exchange_of(call: HttpCall, reading: Reading) -> Exchange:
         request = bedrock_wire.unwrap_count(request)
     except InputError as error:  # its line and column would be taken for the file's
         raise InputError(f"in the request's body: {error}") from None
-    response, failure = answer_of(call.answer)
+    response, failure = _recorded_answer(call, reading)
     return Exchange(
         request=request,
         status=as_count(call.status) or None,
         response=response,
         duration_ms=call.duration_ms,
-        request_id=header_map(call.response_headers).get("request-id", ""),
+        request_id=legible_headers(call.response_headers).get("request-id", ""),
         failure=failure,
-        session_id=session_id_of(headers),
-        agent_id=agent_id_of(headers),
+        session_id=session_id_of(legible_headers(headers)),
+        agent_id=agent_id_of(legible_headers(headers)),
     )
+
+
+def _recorded_answer(call: HttpCall, reading: Reading) -> tuple[Json, str]:
+    """The response and what went wrong with it. The loss of a reply that did come is noted."""
+    try:
+        response, failure = answer_of(decoded(call.answer, call.response_headers))
+    except InputError as error:
+        response, failure = None, f"The answer cannot be read: {error.cause}"
+    if not response and as_count(call.status) == 200:
+        reading.notice("a call's reply cannot be read, so its usage is unknown" if failure else NO_REPLY)
+    return response, failure
+
+
+def decoded(body: Json, headers: Json) -> Json:
+    """The body without its `Content-Encoding`. Many recorders have undone that already, and keep the header."""
+    if isinstance(body, bytes) and not body.startswith(GZIP_MAGIC):  # `body_bytes` sees to gzip
+        with suppress(InputError):
+            return unpacker(header_map(headers).get("content-encoding", ""))(body) or body
+    return body
 
 
 def header_map(headers: Json) -> dict[str, str]:
@@ -75,11 +100,17 @@ def header_map(headers: Json) -> dict[str, str]:
 
 def envelope_of(url: str, headers: dict[str, str], time: datetime | None) -> Envelope:
     """The call's envelope. Recorders filter headers, so no beta header means no betas only beside a version header."""
-    version = headers.get("anthropic-version") or None
-    betas = beta_list(headers.get("anthropic-beta"))
-    if betas is None and version:
+    legible = legible_headers(headers)
+    version = legible.get("anthropic-version") or None
+    betas = beta_list(legible.get("anthropic-beta"))
+    if headers.get("anthropic-version") and "anthropic-beta" not in headers:
         betas = ()
-    return with_ids(envelope_for(url, betas=betas, version=version, time=time), headers)
+    return with_ids(envelope_for(url, betas=betas, version=version, time=time), legible)
+
+
+def legible_headers(headers: Json) -> dict[str, str]:
+    """The headers by name, without those whose value the recorder has masked."""
+    return {name: value for name, value in header_map(headers).items() if not _MASK.fullmatch(value)}
 
 
 def session_id_of(headers: dict[str, str]) -> str:

@@ -520,3 +520,19 @@ def test_a_damaged_file_gets_findings_or_a_message_from_every_command(name, dice
     output = fuzz.try_commands(write(fuzz.variant(clean, dice), "damaged"), write(clean, "clean"))
     assert "damaged" in output
     assert "\x1b" not in output
+
+
+@pytest.mark.parametrize("indent", [None, 4])
+@pytest.mark.parametrize("is_wrapped", [True, False])
+@pytest.mark.parametrize("logged", [specimens.bedrock_record(), {"sent": BODY, "got": MESSAGE}])
+def test_the_results_of_a_cloudwatch_query_open(logged, is_wrapped, indent):
+    cells = {"@timestamp": "2026-12-01 09:00:00.000", "@message": json.dumps(logged), "@ptr": "Cm8K"}
+    rows = [[{"field": field, "value": value} for field, value in cells.items()]]
+    printed = {"results": rows, "statistics": {"recordsMatched": 1.0}, "status": "Complete"} if is_wrapped else rows
+    (exchange,) = read(write(json.dumps(printed, indent=indent)))
+    assert (exchange.request.body, exchange.content) == (BODY, REPLY)
+    assert exchange.request.envelope.time.isoformat() == "2026-12-01T09:00:00+00:00"
+
+
+def test_a_cloudwatch_query_without_the_message_is_told_to_add_it(cli):
+    assert "lack `@message`" in cli("check", write({"results": [[{"field": "modelId", "value": "m"}]]})).err

@@ -140,7 +140,7 @@ class Proxy:
 async def _call_from(request: web.BaseRequest, upstream: Upstream, target: str) -> LiveCall:
     passed = _end_to_end(request.headers)
     headers = {name.lower(): ",".join(passed.getall(name)) for name in passed}
-    if "accept-encoding" in headers:  # only what we can unpack for the log
+    if "accept-encoding" in headers:  # gzip alone, since a client may offer encodings that we cannot unpack
         headers["accept-encoding"] = "gzip" if "gzip" in headers["accept-encoding"] else "identity"
     if upstream.authorization:  # as the SDK does when it is given such a URL itself
         headers["authorization"] = upstream.authorization

@@ -13,6 +13,7 @@ from inspector.base.splice import Raw
 from inspector.base.values import Json, as_text, dig
 from inspector.logs import http
 from inspector.logs.format import Form, Format, OpenFile
+from inspector.logs.formats.batches import RecordedBatches
 from inspector.logs.json_record import Record
 from inspector.logs.reading import Reading, milliseconds, parse_time, time_order
 from inspector.logs.streams import from_base64, read_whole
@@ -57,31 +58,40 @@ def _read_document(record: Record, reading: Reading) -> Iterator[Exchange]:
 
 def _read_entries(entries: Sequence[Raw], reading: Reading) -> Iterator[Exchange]:
     starts = [Record.parse(entry).text("startedDateTime") for entry in entries]
+    batches = RecordedBatches(reading)
     for done, index in enumerate(time_order(map(parse_time, starts))):
         reading.progress = done / len(entries)
         with reading.part(f"log.entries.{index}"):
             entry = loads(bytes(entries[index]))
-            if http.is_call(dig(entry, "request", "method"), dig(entry, "request", "url")):
+            method = dig(entry, "request", "method")
+            url = dig(entry, "request", "url")
+            if http.is_call(method, url):
                 yield _exchange(entry, reading)
+            elif batches.takes(method, url):
+                batches.add(_http_call(entry, reading))
             else:
                 reading.skipped += 1
+    yield from batches.exchanges()
 
 
-def _exchange(entry: Json, reading: Reading) -> Exchange:
+def _http_call(entry: Json, reading: Reading) -> http.HttpCall:
     request = entry["request"]
     response = entry.get("response")
-    call = http.HttpCall(
+    return http.HttpCall(
         url=request["url"],
         headers=request.get("headers"),
-        body=http.body_bytes(_text(request.get("postData"))),
+        body=http.body_bytes(http.decoded(_text(request.get("postData")), request.get("headers"))),
         time=reading.time(entry.get("startedDateTime")),
         status=dig(response, "status"),
         response_headers=dig(response, "headers"),
         answer=_text(dig(response, "content")),
         duration_ms=milliseconds(entry.get("time")),
     )
-    exchange = http.exchange_of(call, reading)
-    error = as_text(dig(response, "_error") or entry.get("_error"))
+
+
+def _exchange(entry: Json, reading: Reading) -> Exchange:
+    exchange = http.exchange_of(_http_call(entry, reading), reading)
+    error = as_text(dig(entry, "response", "_error") or entry.get("_error"))
     if error and not exchange.status:
         return replace(exchange, failure=f"The call was never answered: {error}")
     return exchange

@@ -1,7 +1,8 @@
-"""VCR cassettes, as the Python, Ruby, R and Go libraries write them. They are parsed one call at a time."""
+"""VCR cassettes, as the Python, Ruby, R and Go libraries and LangChain's tests write them."""
 
 import io
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator
 
 from inspector.api.exchange import Exchange
@@ -10,13 +11,17 @@ from inspector.base.jsontext import check_depth, dumps, loads
 from inspector.base.values import Json, as_text, dig
 from inspector.logs import http
 from inspector.logs.format import Form, Format, OpenFile
+from inspector.logs.formats.batches import RecordedBatches
 from inspector.logs.json_record import Record
 from inspector.logs.reading import Reading
 from inspector.logs.streams import from_base64, size_of
 
 _LISTS = ("interactions", "http_interactions")
-_LIST = re.compile(r"^(?:http_)?interactions:", re.MULTILINE)
-_START = re.compile(rb"(?:(?:---|#|%|version:|recorded_with:)[^\n]*\n|[ \r]*\n)*+(?:http_)?interactions:")
+_PARALLEL_LISTS = ("requests", "responses")  # LangChain's
+_STATUS_PATHS = (("status", "code"), ("status", "status_code"), ("status_code",), ("code",), ("status",))
+_OPENING = r"(?:(?:http_)?interactions:|requests:\s+- (?:body|headers|method|uri):)"
+_LIST = re.compile(f"^{_OPENING}", re.MULTILINE)
+_START = re.compile(rb"(?:(?:---|#|%|version:|recorded_with:)[^\n]*\n|[ \r]*\n)*+" + _OPENING.encode())
 
 
 def _opens(start: bytes) -> bool:
@@ -36,9 +41,25 @@ def _read_stream(opened: OpenFile, reading: Reading) -> Iterator[Exchange]:
 
     stream = opened.stream
     size = size_of(stream)
-    for exchange in _read_calls(list_items(stream, _LISTS), reading):
+    items = list_items(stream, (*_LISTS, *_PARALLEL_LISTS))
+    for exchange in _read_calls(_paired(items), reading):
         reading.progress = min(1, stream.tell() / size)
         yield exchange
+
+
+def _paired(items: Iterable[tuple[str, Json]]) -> Iterator[tuple[str, Json]]:
+    """Each call and its path, one at a time. Only in parallel lists must the requests wait for their responses."""
+    waiting: deque[tuple[str, Json]] = deque()
+    for path, item in items:
+        if path.startswith("requests."):
+            waiting.append((path, item))
+        elif not path.startswith("responses."):
+            yield path, item
+        elif waiting:
+            request_path, request = waiting.popleft()
+            yield request_path, {"request": request, "response": item}
+    for path, request in waiting:
+        yield path, {"request": request}
 
 
 def _is_json_cassette(record: Record) -> bool:
@@ -52,26 +73,34 @@ def _read_json_cassette(record: Record, reading: Reading) -> Iterator[Exchange]:
 
 
 def _read_calls(calls: Iterable[tuple[str, Json]], reading: Reading) -> Iterator[Exchange]:
+    batches = RecordedBatches(reading)
     for path, call in calls:
+        method = dig(call, "request", "method")
         url = as_text(dig(call, "request", "uri") or dig(call, "request", "url"))
-        if not http.is_call(dig(call, "request", "method"), url):
-            reading.skipped += 1
-            continue
         with reading.part(path):
-            yield http.exchange_of(_http_call(call, url, reading), reading)
+            if http.is_call(method, url):
+                exchange = http.exchange_of(_http_call(call, url, reading), reading)
+                if exchange.status is None and exchange.response is None:
+                    reading.notice(http.NO_REPLY)
+                yield exchange
+            elif batches.takes(method, url):
+                batches.add(_http_call(call, url, reading))
+            else:
+                reading.skipped += 1
+    yield from batches.exchanges()
 
 
 def _http_call(call: Json, url: str, reading: Reading) -> http.HttpCall:
     request = call["request"]
     response = call.get("response")
     response_headers = dig(response, "headers")
-    recorded_at = as_text(call.get("recorded_at")) or http.header_map(response_headers).get("date")
+    recorded_at = as_text(call.get("recorded_at")) or http.legible_headers(response_headers).get("date")
     return http.HttpCall(
         url=url,
         headers=request.get("headers"),
-        body=http.body_bytes(_body(request)),
+        body=http.body_bytes(http.decoded(_body(request), request.get("headers"))),
         time=reading.time(recorded_at),
-        status=dig(response, "status", "code") or dig(response, "code") or dig(response, "status"),
+        status=next(filter(None, (dig(response, *path) for path in _STATUS_PATHS)), None),
         response_headers=response_headers,
         answer=_body(response),
     )
@@ -79,7 +108,7 @@ def _http_call(call: Json, url: str, reading: Reading) -> http.HttpCall:
 
 def _body(side: Json) -> Json:
     """The body as text or bytes, from wherever the library keeps it."""
-    body = dig(side, "body")
+    body = dig(side, "body") or dig(side, "content")  # the latter is vcrpy's for httpx, before version 6
     if encoded := as_text(dig(body, "base64_string")):
         return from_base64(encoded)
     if isinstance(body, dict):
