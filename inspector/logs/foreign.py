@@ -68,7 +68,6 @@ _RECORDS = (
         "reads, start `inspector record` and give LiteLLM its address as `api_base`",
     ),
     _Signature("a Langfuse export", ("traceId type startTime", "trace_id type start_time", "observations htmlPath")),
-    _Signature("a LangSmith export", ("run_type inputs",)),
     _Signature("an OpenTelemetry export", ("resourceSpans", "resourceLogs", "context attributes start_time name")),
     _Signature("a conversation exported from claude.ai", ("chat_messages",)),
     _Signature("a conversation exported from ChatGPT", ("mapping current_node",)),

@@ -14,7 +14,7 @@ from inspector.base.splice import Raw
 from inspector.logs import foreign
 from inspector.logs.claude_code import raw_bodies, stream_json, transcript
 from inspector.logs.format import Format
-from inspector.logs.formats import application, batches, bedrock, claude_tap, claude_trace, har, native, vcr
+from inspector.logs.formats import application, batches, bedrock, claude_tap, claude_trace, har, langsmith, native, vcr
 from inspector.logs.json_record import Record
 from inspector.logs.streams import read_lines, start_of
 
@@ -30,6 +30,7 @@ FORMATS = (
     claude_tap.STORE,
     batches.FORMAT,
     bedrock.FORMAT,
+    langsmith.FORMAT,
     native.FORMAT,
     application.FORMAT,  # last, since it finds a request anywhere in a record
 )
