@@ -127,7 +127,7 @@ class DraftAnalysis:
         effect = self._effect_of(prompt)
         if self.unsent and not effect.harmless:
             effect = effect.beyond(self._unedited_effect)
-        predicted = check(prompt, effect.lost, self._ignore, replies=self._replies)
+        predicted = check(prompt, effect.lost, self._ignore, replies=self._replies, owed=self.report.lost_replies)
         original = self.report.request.messages
         kept = original.shared_with(draft.messages)
         return View(

@@ -16,6 +16,7 @@ from inspector.lineage.links import (
     Basis,
     Continuation,
     Link,
+    call_ids,
     first_message,
     has_call_id,
     head_of,
@@ -107,6 +108,7 @@ def _clues_to(link: Link) -> Iterator[Hashable]:
     last_turn = last_of_role(messages, "assistant")
     last_question = last_of_role(messages, "user")
     if last_turn is None:
+        yield from (("called", call_id) for call_id in call_ids(link.reply))
         yield "opened", opening.loose_key
         yield "opened under", link.head
         # However many others open alike meanwhile, these find it.
@@ -180,12 +182,26 @@ class _LinkSearch:
             return None
         if self._prompt.step.last_assistant < 0:
             opened = self._known("opened", self._opening.loose_key)
-            return self._best([link for link in opened if self._retries(link, self._opening)], Basis.RETRY)
+            retried = [link for link in opened if self._retries(link, self._opening)]
+            return self._without_reply() or self._best(retried, Basis.RETRY)
         turn = self._messages[self._prompt.step.last_assistant]
         for basis, groups in _TIERS:
             for links in groups(self, self._opening, turn):
                 if best := self._best(links, basis):
                     return self._as_reader(best, turn) or best
+        return None
+
+    def _without_reply(self) -> Continuation | None:
+        """The answered request that this one goes on from, where the client keeps no replies in its history."""
+        results = (block.call_id for block in self._messages[-1].blocks if block.type == "tool_result")
+        callers = [link for call_id in results for link in self._known("called", call_id) if self._is_ours(link)]
+        if callers:
+            return self._best(callers, Basis.WITHOUT_REPLY)
+        for step in islice(reversed(self._prompt.steps), 1, _TURNS_TRIED):
+            asked = [link for link in self._known("whole", step.loose_key) if link.reply and self._is_ours(link)]
+            waiting = [link for link in asked if not self._lineage.is_continued(link) and self._has_our_model(link)]
+            if best := self._best(waiting, Basis.WITHOUT_REPLY):
+                return best
         return None
 
     def _as_reader(self, found: Continuation, turn: Message) -> Continuation | None:

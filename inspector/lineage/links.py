@@ -37,6 +37,7 @@ class Basis(Enum):
     OTHER_QUESTION = auto()  # both have the same last reply, and go on differently
     REWORDED = auto()  # its first message is like that one's
     READS_ALONG = auto()  # both come from one agent that reads the transcript of another, and asks anew each time
+    WITHOUT_REPLY = auto()  # it repeats that one and goes on, but holds no reply at all
     SUMMARY = auto()  # it begins with the summary that that one got
     COMPACTED = auto()  # its history was replaced, and that one is the same caller's latest
 
@@ -136,6 +137,11 @@ def is_stock_phrase(message: Message) -> bool:
 
 def has_call_id(turn: Message) -> bool:
     return "tool_use" in turn.types or "server_tool_use" in turn.types
+
+
+def call_ids(turn: Message | None) -> set[str]:
+    """The ids of a turn's calls to the client's tools."""
+    return {block.call_id for block in turn.blocks if block.type == "tool_use" and block.call_id} if turn else set()
 
 
 def is_unique(message: Message) -> bool:

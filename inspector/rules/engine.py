@@ -1,6 +1,6 @@
 """Checks a request: its parts, then the whole, and turns what the rules raise into findings."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
 
@@ -8,6 +8,7 @@ from inspector.api.path import index_in, prompt_order
 from inspector.api.request import Request
 from inspector.base.sharing import to_list
 from inspector.lineage.origins import InvalidThinking
+from inspector.lineage.owed import OwedReply
 from inspector.prompt.prompt import Prompt
 from inspector.rules import sites
 from inspector.rules.api_types import PARAMETERS
@@ -23,7 +24,7 @@ from inspector.rules.sites import (
     RunSite,
     Thread,
 )
-from inspector.rules.suppression import without_symptoms
+from inspector.rules.suppression import with_losses_as_causes, without_symptoms
 from inspector.rules.unpaired import LooseEnds, Unpaired
 
 
@@ -48,6 +49,8 @@ def _of_request(site: RequestSite, memo: RuleMemo, in_parts: list[RuleProblem]) 
         names.add(sites.UNPAIRED)
     if site.lost:
         names.add(sites.LOST_THINKING)
+    if site.owed:
+        names.add(sites.LOST_REPLIES)
     if site.prompt.explicit or "cache_control" in site.request.fields:
         names.add(sites.MARKERS)
     return run_checks(memo.request_checks[frozenset(names)], site)
@@ -92,11 +95,13 @@ def check(
     ignore: Collection[str] = (),
     thread: Thread | None = None,
     replies: RecordedReplies | None = None,
+    owed: Sequence[OwedReply] = (),
 ) -> list[Finding]:
     """The findings, errors first.
 
     `lost` is the thinking that the conversation's history shows to be invalid. `thread` is what the request continues,
-    if it is a thread's continuation or was rebuilt from one. `replies` are those that its session has seen.
+    if it is a thread's continuation or was rebuilt from one. `replies` are those that its session has seen,
+    and `owed` those of its own conversation that it may lack.
     """
     request = prompt.request
     setting = RuleContext.of(prompt)
@@ -110,6 +115,7 @@ def check(
         unpaired=_unpaired(scan, prompt, setting),
         lost=lost or [],
         thread=thread,
+        owed=owed,
     )
     in_parts = checker.of_fields(request) + to_list(scan.raised)
     raised = _of_request(site, memo, in_parts) + in_parts
@@ -117,6 +123,7 @@ def check(
         raised = [item for item in raised if not _is_settled(item, thread)]
     if not raised:
         return []
+    raised = with_losses_as_causes(raised, ignore)
     findings = without_symptoms([finding_of(rule, problem, request) for rule, problem in raised], ignore)
     if "clear-at" in prompt.features:
         findings = [minding_reminders(finding, request) for finding in findings]

@@ -143,8 +143,9 @@ class PartChecker:
             summary = self._summaries.get(message) or self._summarise(message, index, replies)
             unusual_calls = summary.has_misplaced or not _are_ordinary(after.calls)
             checks = summary.turn_checks
-            if unusual_calls or after.changes or index == 0:
-                checks = self._memo.turn_checks[summary.names | _events(index, after, unusual_calls)]
+            user_again = message.role == "user" == steps[offset].speaker
+            if unusual_calls or after.changes or index == 0 or user_again:
+                checks = self._memo.turn_checks[summary.names | _events(index, after, unusual_calls, user_again)]
             raised = self._of_message(message, index) if summary.has_problems else []
             if checks:
                 site = TurnSite(
@@ -208,11 +209,12 @@ def _are_ordinary(calls: Calls) -> bool:
     return True
 
 
-def _events(index: int, after: Step, unusual_calls: bool) -> set[str]:
+def _events(index: int, after: Step, unusual_calls: bool, user_again: bool) -> set[str]:
     happened = {
         sites.FIRST_MESSAGE: index == 0,
         sites.TOOLS_CHANGE: bool(after.changes),
         sites.UNUSUAL_CALLS: unusual_calls,
+        sites.USER_AGAIN: user_again,
     }
     return {event for event in happened if happened[event]}
 

@@ -33,7 +33,7 @@ from inspector.rules.families import (
     tools,
 )
 from inspector.rules.rule import Rule
-from inspector.rules.troubles import endings
+from inspector.rules.troubles import endings, way_back
 
 _FAMILIES = (
     placement.family,
@@ -59,6 +59,7 @@ _FAMILIES = (
     compaction.family,
     threads.family,
     logged.family,
+    way_back.family,
     endings.family,
 )
 _LONGEST_VALUE = 400  # characters of JSON that an example shows whole

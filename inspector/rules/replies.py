@@ -1,6 +1,6 @@
 """The replies that a log recorded, and how an assistant turn that is sent back differs from its reply."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Literal
 
@@ -65,7 +65,10 @@ class RecordedReplies:
 
 
 def _ids(content: list[Object]) -> list[str]:
-    return [block[field] for block in content for field in _ID_FIELDS if as_text(block.get(field))]
+    """What only one reply has: ids and signatures, and a summary's text, which is left when its signature is lost."""
+    ids = [block[field] for block in content for field in _ID_FIELDS if as_text(block.get(field))]
+    summaries = (as_text(block.get("content")) for block in content if block.get("type") == "compaction")
+    return [*ids, *filter(None, summaries)]
 
 
 def resembles(turn: list[Block], reply: list[Object]) -> bool:
@@ -83,7 +86,17 @@ def resembles(turn: list[Block], reply: list[Object]) -> bool:
 
 
 class Alteration(Struct, frozen=True):
-    kind: Literal["thinking rearranged", "signature", "summary", "thinking text", "thinking dropped", "content"]
+    kind: Literal[
+        "thinking rearranged",
+        "signature",
+        "summary",
+        "summary unsigned",
+        "summary field",
+        "thinking text",
+        "thinking dropped",
+        "content",
+        "citations",
+    ]
     what: str  # as it follows "The reply came back"
     block: int | None = None  # where it shows, among the turn's blocks
 
@@ -110,7 +123,7 @@ def alterations(turn: list[Block], reply: list[Object]) -> Iterator[Alteration]:
     recorded = kept_part(reply)
     if all(_signatures(recorded)):  # some recorders lose them when they join a stream
         yield from _of_thinking(turn, recorded)
-    yield from _of_summary(turn, recorded)
+    yield from summary_alterations(turn, recorded)
     losses = dict.fromkeys([*_lost_blocks(turn, recorded), *_lost_words(turn, recorded)])
     if losses:
         yield Alteration("content", " and ".join(losses))
@@ -118,6 +131,20 @@ def alterations(turn: list[Block], reply: list[Object]) -> Iterator[Alteration]:
         yield Alteration("content", "with its blocks in another order")
     if _signatures(recorded) and not _signatures(turn):
         yield Alteration("thinking dropped", "without its thinking")
+    if _is_cited(recorded) and not _is_cited(turn):
+        yield Alteration("citations", "without its citations")
+
+
+def _is_cited(blocks: list[Block]) -> bool:
+    return any(block.fields.get("citations") for block in blocks)
+
+
+def holds_nothing_new(turn: Sequence[Block], recorded: list[Block]) -> bool:
+    """Whether a turn has only what its reply has, thinking aside, so that nothing is lost by restoring that."""
+    known = {block.loose_key for block in recorded}
+    others = [block for block in turn if block.type != "text" and block.type not in THINKING]
+    written = _words(recorded)
+    return all(_words([block]) in written for block in turn) and all(block.loose_key in known for block in others)
 
 
 def _signatures(blocks: list[Block]) -> list[str]:
@@ -138,7 +165,8 @@ def _of_thinking(turn: list[Block], recorded: list[Block]) -> Iterator[Alteratio
     missing = [block for signature, block in originals.items() if signature not in _signatures(turn)]
     for n, block in thinking.items():
         if block.signature not in originals and any(_is_version_of(block, original) for original in missing):
-            yield Alteration("signature", "with the signature of its thinking changed", n)
+            what = "with the signature of its thinking changed"
+            yield Alteration("signature", what if block.signature else "without the signature of its thinking", n)
     recorded_runs = [run for _, run in _thinking_runs(recorded)]
     for start, run in _thinking_runs(turn):
         if run not in recorded_runs and originals.keys() & set(run):
@@ -170,11 +198,26 @@ def _how_rearranged(run: list[str], recorded_runs: list[list[str]]) -> str:
     return "with its thinking joined to another reply's"
 
 
-def _of_summary(turn: list[Block], recorded: list[Block]) -> Iterator[Alteration]:
-    signed = {block.signature: block for block in recorded if block.type == "compaction" and block.signature}
+def summary_alterations(turn: list[Block], recorded: list[Block]) -> Iterator[Alteration]:
     for n, block in enumerate(turn):
-        if signed.get(block.signature, block).loose_key != block.loose_key:
+        original = original_summary(block, recorded)
+        if original is None:
+            continue
+        if original.signature and not block.signature:
+            yield Alteration("summary unsigned", "without the signature of its summary", n)
+        elif original.signature and original.loose_key != block.loose_key:
             yield Alteration("summary", "with its signed summary changed", n)
+        elif original.text("encrypted_content") and not block.text("encrypted_content"):
+            yield Alteration("summary field", "without the `encrypted_content` of its summary", n)
+
+
+def original_summary(block: Block, recorded: list[Block]) -> Block | None:
+    """The recorded summary that has a compaction block's signature or text."""
+    if block.type != "compaction":
+        return None
+    summaries = (original for original in recorded if original.type == "compaction")
+    fields = [field for field in ("signature", "content") if block.text(field)]
+    return next((one for one in summaries if any(one.text(field) == block.text(field) for field in fields)), None)
 
 
 def _identity(block: Block) -> tuple[str, str]:
@@ -182,9 +225,7 @@ def _identity(block: Block) -> tuple[str, str]:
 
 
 def _is_compared(block: Block) -> bool:
-    if block.type == "compaction":
-        return bool(block.fields.get("content"))
-    return block.type != "text" and block.type not in THINKING and block.type not in _UNREAD
+    return block.type not in ("text", "compaction") and block.type not in THINKING and block.type not in _UNREAD
 
 
 def _named(block: Block) -> str:
@@ -194,7 +235,7 @@ def _named(block: Block) -> str:
 
 
 def _lost_blocks(turn: list[Block], recorded: list[Block]) -> Iterator[str]:
-    sent = {_identity(block) for block in turn}
+    sent = {_identity(block): block for block in turn}
     for block in filter(_is_compared, recorded):
         if block.type == "tool_use" and any(_is_same_call(call, block) for call in turn):
             continue
@@ -202,6 +243,8 @@ def _lost_blocks(turn: list[Block], recorded: list[Block]) -> Iterator[str]:
             yield f"without its {_named(block)}"
         elif block.type == "tool_use":
             yield f"with its {_named(block)} changed"
+        elif block.fields.get("content") and not sent[_identity(block)].fields.get("content"):
+            yield f"with its {_named(block)} emptied"
 
 
 def _is_same_call(sent: Block, recorded: Block) -> bool:

@@ -58,6 +58,7 @@ class Problem(Struct, frozen=True):
     status: int = 400
     # Where the message has figures that change from one request to the next: what makes it the same finding.
     subject: Hashable = None
+    symptoms: tuple[Path, ...] = ()  # the places at which other rules' errors follow from it
 
 
 Problems: TypeAlias = Iterator[Problem]
@@ -91,6 +92,7 @@ class Finding(Struct, frozen=True):
     status: int = 400  # of the API's answer, if it refuses the request for this
     basis: Basis = "predicted"
     subject: Hashable = None  # as of its problem
+    inherited: bool = False  # a trouble that the request before it had too
 
 
 Site = TypeVar("Site")

@@ -1,5 +1,6 @@
 """What a rule can see. Each kind of site is all that the rules of one scope are given."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 from msgspec import Struct
@@ -11,6 +12,7 @@ from inspector.api.path import Path
 from inspector.api.request import Request
 from inspector.base.values import Json, Object, as_text, objects
 from inspector.lineage.origins import InvalidThinking
+from inspector.lineage.owed import OwedReply
 from inspector.prompt.prompt import Prompt
 from inspector.prompt.steps import Step
 from inspector.rules.api_types import Mismatches, compare_message, compare_parameter
@@ -21,12 +23,14 @@ from inspector.rules.unpaired import LooseEnds
 FIRST_MESSAGE = "first message"
 ENDS_IN_THINKING = "ends in thinking"
 ALTERED_REPLY = "may be an altered reply"
+USER_AGAIN = "user again"  # a user message follows another
 TOOLS_CHANGE = "tools change"
 UNUSUAL_CALLS = "unusual calls"  # anything but ordinary calls with their results in the ordinary place
 
 # Facts, which a request rule can name besides fields and features.
 UNPAIRED = "unpaired"
 LOST_THINKING = "lost thinking"
+LOST_REPLIES = "lost replies"
 MARKERS = "markers"
 FEATURES = "features"  # it uses any
 FAULTY_PARTS = "faulty parts"  # a rule of a narrower scope has found something
@@ -191,6 +195,7 @@ class RequestSite(Struct, frozen=True):
     unpaired: LooseEnds
     lost: list[InvalidThinking]  # the thinking that an edit has invalidated
     thread: Thread | None
+    owed: Sequence[OwedReply]  # the replies that it lacked as it was logged
 
 
 class AnswerSite(Struct, frozen=True):

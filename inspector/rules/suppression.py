@@ -12,7 +12,6 @@ from inspector.rules.families import (
     compaction,
     content,
     effort,
-    logged,
     mcp,
     media,
     pairing,
@@ -27,8 +26,10 @@ from inspector.rules.families import (
     threads,
     tool_changes,
 )
+from inspector.rules.incremental import RuleProblem
 from inspector.rules.names import meant_field
-from inspector.rules.rule import RANKS, Finding, Rule
+from inspector.rules.rule import RANKS, Finding, Problem, Rule
+from inspector.rules.troubles import way_back
 
 # The comparison with the SDK's types notices much that another rule explains better.
 _BY_TYPES = frozenset(
@@ -81,6 +82,20 @@ _OF_ITS_USE = frozenset(
     }
 )
 
+# What is wrong with a request that has lost a reply, or a part of one.
+_OF_A_LOSS = frozenset(
+    {
+        content.blank_text,
+        pairing.orphan_result,
+        pairing.server_call_unpaired,
+        placement.system_before_user,
+        shape.block_shape,
+        shape.message_shape,
+        support.missing_beta,
+        thinking.thinking_signature,
+    }
+)
+
 # A finding of the first rule explains those of the others at its place or within it.
 _EXPLAINS: dict[Rule, frozenset[Rule]] = {
     **dict.fromkeys(_KNOW_BETTER, _BY_TYPES),
@@ -89,10 +104,38 @@ _EXPLAINS: dict[Rule, frozenset[Rule]] = {
     parameters.sampling: frozenset({parameters.sampling_in_new_version}),
     pairing.orphan_result: frozenset({shape.block_shape}),
     content.blank_text: frozenset({breakpoints.breakpoint_on_block}),
-    logged.reply_altered: frozenset({content.blank_text}),
     content.block_in_wrong_role: frozenset({thinking.thinking_signature}),
     built_in_tools.tool_type_unsupported: frozenset({support.missing_beta}),
 }
+
+
+def with_losses_as_causes(raised: list[RuleProblem], ignore: Collection[str]) -> list[RuleProblem]:
+    """The problems, with each loss of a reply in the place of the errors that follow from it.
+
+    The loss takes the API's words for them, so that a recorded refusal is put down to it too.
+    """
+    losses = [item for item in raised if item.problem.symptoms and item.rule.name not in ignore]
+    if not losses:
+        return raised
+    by_place = {place: loss for loss in losses for place in loss.problem.symptoms}
+    first_errors: dict[int, Problem] = {}  # by the identity of the loss
+    kept = []
+    for item in raised:
+        path = item.problem.path
+        cause = next((by_place[path[:n]] for n in range(len(path) + 1) if path[:n] in by_place), None)
+        if cause is None or item.rule not in _OF_A_LOSS:
+            kept.append(item)
+        elif (item.problem.severity or item.rule.severity) == "error":
+            first_errors.setdefault(id(cause), item.problem)
+    return [_as_cause(item, first_errors[id(item)]) if id(item) in first_errors else item for item in kept]
+
+
+def _as_cause(loss: RuleProblem, error: Problem) -> RuleProblem:
+    problem = loss.problem
+    if (problem.severity or loss.rule.severity) != "error":
+        problem = replace(problem, message=f"{problem.message} The API refuses what is left: {error.message}")
+    problem = replace(problem, severity="error", api_message=error.api_message or problem.api_message)
+    return RuleProblem(loss.rule, problem)
 
 
 def without_symptoms(findings: list[Finding], ignore: Collection[str]) -> list[Finding]:
@@ -136,7 +179,7 @@ def _with_habits_joined(findings: list[Finding]) -> list[Finding]:
     habits: dict[str, list[Finding]] = defaultdict(list)
     joined = []
     for finding in findings:
-        if finding.rule is logged.reply_altered and finding.severity != "error":
+        if finding.rule is way_back.reply_altered and finding.severity != "error":
             habits[finding.message].append(finding)
         else:
             joined.append(finding)

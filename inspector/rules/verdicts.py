@@ -14,6 +14,7 @@ from inspector.rules.registry import ANSWER_CHECKS
 from inspector.rules.repairs.common_fixes import guess, removing_fields
 from inspector.rules.rule import Finding
 from inspector.rules.sites import AnswerSite
+from inspector.rules.troubles.way_back import is_cause_of
 
 # These warn only that the API may not know a name. If it took the request, it does.
 _OF_UNKNOWN_NAMES = (
@@ -71,6 +72,7 @@ def _as_accepted(findings: list[Finding], exchange: Exchange) -> list[Finding]:
 
 def _with_refusal(findings: list[Finding], refusal: Finding) -> list[Finding]:
     candidates = [finding for finding in findings if _predicts(finding, refusal)]
+    candidates = candidates or [finding for finding in findings if is_cause_of(finding, refusal)]
     if not candidates:
         return in_order([refusal, *findings])
     best = max(candidates, key=lambda finding: (_is_worded_alike(finding, refusal), finding.path == refusal.path))

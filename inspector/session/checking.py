@@ -1,11 +1,14 @@
 """Checks a request with all that its session knows: earlier replies, and what the API answered."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+
+from msgspec.structs import replace
 
 from inspector.api.exchange import Exchange
 from inspector.api.request import Request
 from inspector.base.values import objects
 from inspector.lineage.origins import InvalidThinking, Origins
+from inspector.lineage.owed import OwedReply, has_whole_reply
 from inspector.prompt.prompt import Prompt
 from inspector.rules.engine import check, check_continuation, in_order
 from inspector.rules.replies import RecordedReplies
@@ -13,9 +16,6 @@ from inspector.rules.rule import Finding
 from inspector.rules.sites import Thread
 from inspector.rules.verdicts import carried_over, with_answer
 from inspector.session.report import Report
-
-# After these the client is right to send back less than it got.
-_CUT_SHORT = ("max_tokens", "refusal", "model_context_window_exceeded")
 
 
 def logged_findings(
@@ -25,12 +25,13 @@ def logged_findings(
     thread: Thread | None,
     ignore: Collection[str],
     replies: RecordedReplies,
+    owed: Sequence[OwedReply] = (),
 ) -> list[Finding]:
     """What the rules predict, set against the API's answer. Its reply is added to `replies`, for later requests.
 
     `prompt` is of the whole request. `thread` is what the exchange's own request continues, if it is a delta.
     """
-    predicted = [] if exchange.approximate else check(prompt, lost, ignore, thread, replies)
+    predicted = [] if exchange.approximate else check(prompt, lost, ignore, thread, replies, owed)
     if thread and not exchange.approximate:
         predicted = in_order(check_continuation(exchange.request, thread, ignore) + predicted)
     _remember_reply(exchange, prompt, replies)
@@ -39,9 +40,16 @@ def logged_findings(
 
 def _remember_reply(exchange: Exchange, prompt: Prompt, replies: RecordedReplies) -> None:
     content = objects(exchange.content)
-    is_whole = not exchange.failure and exchange.stop_reason not in _CUT_SHORT
-    if content and is_whole and not exchange.approximate:
+    if content and has_whole_reply(exchange):
         replies.add(content, prompt.step.loose_key)
+
+
+def with_inherited_marked(findings: list[Finding], earlier: Report) -> list[Finding]:
+    """The findings, with those troubles marked that only repeat the earlier request's, as its history is repeated."""
+    known = {(finding.rule, finding.path, finding.message) for finding in earlier.findings if finding.rule.trouble}
+    if not known:
+        return findings
+    return [replace(one, inherited=(one.rule, one.path, one.message) in known) for one in findings]
 
 
 def draft_findings(
@@ -53,7 +61,7 @@ def draft_findings(
 ) -> list[Finding]:
     """The findings of a request that is in no log. The API's verdict on `source`, its original, carries over."""
     prompt = Prompt(request)
-    findings = check(prompt, origins.lost(prompt), ignore, replies=replies)
+    findings = check(prompt, origins.lost(prompt), ignore, replies=replies, owed=source.lost_replies if source else ())
     if source is None:
         return findings
     return carried_over(findings, request, source.request, source.findings)

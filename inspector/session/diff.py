@@ -46,6 +46,11 @@ def reply_changes(old: list[Json], new: list[Json]) -> Iterator[Difference]:
     return _compare(old_blocks, new_blocks, REPLY)
 
 
+def field_changes(old: Object, new: Object) -> Iterator[Difference]:
+    """Of two objects that are laid out as a request's body is."""
+    return _compare_objects(old, new, ())
+
+
 def _without_ids(block: Json) -> Json:
     if isinstance(block, dict):
         return without(block, "id", "tool_use_id", "signature")

@@ -14,6 +14,7 @@ from inspector.cache.cost import Bill, estimated_bill, recorded_bill
 from inspector.cache.misses import Miss, Outcome
 from inspector.lineage.links import Basis
 from inspector.lineage.origins import InvalidThinking
+from inspector.lineage.owed import OwedReply
 from inspector.prompt.prompt import Prompt
 from inspector.rules.engine import errors
 from inspector.rules.rule import Finding
@@ -49,6 +50,7 @@ class Report(Struct, frozen=True, eq=False, dict=True):
     lost: list[InvalidThinking]
     outcome: Outcome
     priced: Usage | None = None  # the prediction in the record's tokens, where the record gives only a size
+    lost_replies: tuple[OwedReply, ...] = ()  # of its conversation, which it lacks
 
     def prompt(self, at: int | None = None) -> Prompt:
         """What the model sees, made on demand: keeping one for each request would keep every history's steps."""
@@ -94,7 +96,7 @@ class Report(Struct, frozen=True, eq=False, dict=True):
     @property
     def troubles(self) -> list[Finding]:
         """What went wrong in the agent's run at this request or in its reply. No later request repeats them."""
-        return [finding for finding in self.findings if finding.rule.trouble]
+        return [finding for finding in self.findings if finding.rule.trouble and not finding.inherited]
 
     @property
     def miss(self) -> Miss | None:

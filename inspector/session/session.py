@@ -15,15 +15,25 @@ from inspector.cache.forecast import Forecast
 from inspector.cache.misses import Comparison, Outcome, Remark, Surprise
 from inspector.cache.simulation import CachePrediction, CacheSimulation
 from inspector.lineage.lineage import Lineage
-from inspector.lineage.links import Basis, Continuation, Conversations, Link, head_of, summary_key, whole_request
+from inspector.lineage.links import (
+    Basis,
+    Continuation,
+    Conversations,
+    Link,
+    head_of,
+    is_named_caller,
+    summary_key,
+    whole_request,
+)
 from inspector.lineage.origins import InvalidThinking, Origin, Origins, origins_in
+from inspector.lineage.owed import OwedReply, owed_after
 from inspector.logs.log import Log
 from inspector.prompt.prompt import Prompt
 from inspector.rules.engine import check_run, errors, in_order
 from inspector.rules.families.logged import unseen_history
 from inspector.rules.replies import RecordedReplies
 from inspector.rules.sites import RunSite, Thread
-from inspector.session.checking import logged_findings
+from inspector.session.checking import logged_findings, with_inherited_marked
 from inspector.session.labels import Labeller
 from inspector.session.report import Report
 from inspector.session.usage_check import doubt_about_usage, is_thread_billed, priced_at, with_size_only, without_usage
@@ -74,6 +84,7 @@ class Session:
         self._conversations = Conversations()
         self._lineage = Lineage()
         self._links: dict[int, Link] = {}
+        self._owed: dict[int, OwedReply | None] = {}  # by the number of the request that got it
         self._continued_threads: set[int] = set()
         self._presumed_rejected: dict[int, tuple[Report, Prediction]] = {}  # by the loose key of their messages
         self._cache = CacheSimulation()
@@ -198,8 +209,13 @@ class Session:
             exchange = without_usage(exchange)
             prompt = prediction.prompt.with_record(exchange)
         findings = []
+        lost_replies = self._lost_replies(prediction, exchange)
         if not (self.verdicts_only and (exchange.accepted or exchange.failed)):
-            findings = logged_findings(exchange, prompt, prediction.lost, prediction.thread, self.ignore, self.replies)
+            findings = logged_findings(
+                exchange, prompt, prediction.lost, prediction.thread, self.ignore, self.replies, lost_replies
+            )
+            if prediction.link:
+                findings = with_inherited_marked(findings, self.reports[prediction.link.number - 1])
         if not self.verdicts_only and (troubles := check_run(RunSite(request, prompt, exchange), self.ignore)):
             findings = in_order(findings + troubles)
         outcome = _outcome(prediction, exchange, prompt, unseen)
@@ -222,7 +238,26 @@ class Session:
             findings=findings,
             lost=prediction.lost,
             outcome=outcome,
+            lost_replies=lost_replies,
         )
+
+    def _lost_replies(self, prediction: Prediction, exchange: Exchange) -> tuple[OwedReply, ...]:
+        """The replies that a request lacks: those that its predecessor had lost, and the one that that got."""
+        continuation = prediction.continuation
+        if continuation is None or not prediction.exact or continuation.basis is Basis.READS_ALONG:
+            return ()
+        link = continuation.link
+        lost = [owed for owed in self.reports[link.number - 1].lost_replies if owed.loss_in(prediction.prompt)]
+        latest = self._owed[link.number]
+        loss = latest.loss_in(prediction.prompt) if latest else None
+        if latest and loss and not latest.may_lack(loss, link, exchange, is_continued=self._lineage.is_continued(link)):
+            # Where the same messages got several replies, the link is to one of them by chance.
+            is_only_reply = self.replies.answering(link.loose_key) is not None
+            is_certain = is_only_reply or is_named_caller(exchange, link.exchange)
+            lost.append(replace(latest, firm=is_certain or bool(latest.results_in(prediction.request))))
+        if not continuation.firm:
+            lost = [replace(owed, firm=bool(owed.results_in(prediction.request))) for owed in lost]
+        return tuple(lost)
 
     # Remembering
 
@@ -253,6 +288,7 @@ class Session:
             and (earlier.grown or prompt.step.last_assistant >= len(earlier.request.messages)),
         )
         self._links[report.number] = link
+        self._owed[report.number] = owed_after(link, prompt)
         self._lineage.add(link, earlier)
         if earlier and prediction.thread and exchange.accepted and not exchange.failure:
             self._continued_threads.add(earlier.number)

@@ -35,6 +35,7 @@ from inspector.rules.fixing import repair, repair_all
 from inspector.rules.registry import RULES
 from inspector.rules.replies import RecordedReplies
 from inspector.rules.sites import Thread
+from inspector.rules.troubles import way_back
 from inspector.session.checking import logged_findings
 from inspector.session.effect import Baseline
 from inspector.session.session import Session
@@ -47,6 +48,8 @@ def prepared(rule, example):
     """An example's request, and a check that knows what the example says came before it."""
     pool = MessagePool()
     request = example.request(pool)
+    if rule.family == way_back.family.title:
+        return request, partial(findings_after, example.after, pool)
     if rule.trouble:
         return request, lambda request: Session().add(Exchange(request, response=example.response)).findings
     earlier = example.after.request(pool) if example.after else None
@@ -54,6 +57,13 @@ def prepared(rule, example):
     if earlier:
         logged_findings(Exchange(earlier, response=example.after.response), Prompt(earlier), [], None, (), replies)
     return request, partial(findings_of, example, request, earlier, replies)
+
+
+def findings_after(earlier, pool, request):
+    session = Session()
+    if earlier:
+        session.add(Exchange(earlier.request(pool), status=200, response=earlier.response))
+    return session.add(Exchange(request)).findings
 
 
 def findings_of(example, original, earlier, replies, request):

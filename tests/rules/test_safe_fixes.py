@@ -468,7 +468,7 @@ def mixed(tmp_path):
 
 def test_a_reply_that_was_stored_empty_is_restored_and_not_removed(cli):
     log = write_log([answered(body(ASK), text("Yes, until dusk.")), body(ASK, assistant(text("")), AGAIN)])
-    assert [finding["rule"] for finding in cli("check", "--json", log).lines[1]["findings"]] == ["reply-altered"]
+    assert [finding["rule"] for finding in cli("check", "--json", log).lines[1]["findings"]] == ["reply-lost"]
     assert json.loads(cli("fix", log).out)["messages"] == [ASK, assistant(text("Yes, until dusk.")), AGAIN]
 
 

@@ -32,6 +32,7 @@ _BASES = {
     Basis.OTHER_QUESTION: "Both have the same last reply, and go on differently.",
     Basis.REWORDED: "Its first message is like that one's.",
     Basis.READS_ALONG: "Both read the transcript of another agent.",
+    Basis.WITHOUT_REPLY: "It goes on from that one's messages, without its reply.",
     Basis.SUMMARY: "It begins with the summary that that one got.",
     Basis.COMPACTED: "Its history was replaced after that one.",
 }

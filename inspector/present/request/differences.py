@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 
 from inspector.api.path import spell
-from inspector.api.request import Request
 from inspector.api.secrets import hide_keys
 from inspector.api.wording import excerpt, plural
 from inspector.base.jsontext import dumps
@@ -11,7 +10,7 @@ from inspector.base.matching import Mark, MarkedText, word_changes
 from inspector.base.shortening import cut_and_counted
 from inspector.base.values import Json
 from inspector.present.spans import Span, Spans, indented_by
-from inspector.session.diff import Difference, changes
+from inspector.session.diff import Difference
 
 MARK_ROLES: dict[Mark, str] = {"same": "dim", "removed": "removed-words", "added": "added-words"}
 
@@ -82,9 +81,9 @@ def signed(stretches: Iterable[MarkedText]) -> Spans:
     return tuple(spans)
 
 
-def difference_lines(old: Request, new: Request) -> Iterator[Spans]:
+def difference_lines(differences: Iterable[Difference]) -> Iterator[Spans]:
     """For each difference a heading, and then its words, indented."""
-    for difference in changes(old, new):
+    for difference in differences:
         yield ((heading_of(difference), "name"),)
         for passage in passages(marked_text(difference)):
             spans = (fold_note(passage),) if isinstance(passage, int) else signed(passage)

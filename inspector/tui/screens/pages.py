@@ -10,6 +10,7 @@ from inspector.present.report.finding_words import finding_place, fix_offer
 from inspector.present.request.differences import difference_lines
 from inspector.present.spans import HANG, Spans, sentence, sliced, stacked
 from inspector.rules.rule import Finding
+from inspector.session.diff import changes
 from inspector.tui.highlight import highlighted
 from inspector.tui.keys import FIX_KEY
 
@@ -37,7 +38,7 @@ def table(rows: Iterable[tuple[str, str]], width: int, role: str = "dim") -> Spa
 
 
 def diff(old: Request, new: Request) -> Spans:
-    return _page(difference_lines(old, new)) or (("The requests are the same.", "dim"),)
+    return _page(difference_lines(changes(old, new))) or (("The requests are the same.", "dim"),)
 
 
 def explanation(finding: Finding) -> Spans:

@@ -1,0 +1,135 @@
+"""The replies that a request owes to its conversation, and whether it has lost them.
+
+A reply that is missing or blank has no id or words to be found by. Only the link to its request shows the loss.
+"""
+
+from enum import Enum, auto
+
+from msgspec import Struct
+
+from inspector.api.exchange import Exchange
+from inspector.api.message import Block, Message, blocks_of
+from inspector.api.path import Path
+from inspector.api.request import Request
+from inspector.lineage.links import Link, call_ids
+from inspector.lineage.similarity import is_same_brief
+from inspector.prompt.prompt import Prompt
+
+# After these the client is right to send back less than it got.
+_CUT_SHORT = ("max_tokens", "refusal", "model_context_window_exceeded")
+# A call that differs in one of these has another purpose than the conversation's turns.
+_PURPOSE = ("model", "max_tokens", "tools", "tool_choice", "output_config")
+
+
+class Loss(Enum):
+    LEFT_OUT = auto()  # the user speaks again where it belongs
+    RUN_TOGETHER = auto()  # it is left out, and its calls' results are joined to the message that it answered
+    BLANKED = auto()
+    SUMMARY = auto()  # the history that it summarised is sent without it
+
+
+class OwedReply(Struct, frozen=True):
+    number: int  # of the request that got it
+    reply: Message
+    index: int  # of the message that it should be
+    asked: Message  # the message before it
+    earlier_key: int  # the loose key of all the messages before that one
+    firm: bool = True  # it is surely this conversation's, so it may be put into the request
+
+    @property
+    def summary(self) -> Block | None:
+        blocks = reversed(self.reply.blocks)
+        return next((block for block in blocks if block.type == "compaction" and block.text("content")), None)
+
+    def results_in(self, request: Request) -> list[Path]:
+        """Where a request holds the results of its calls."""
+        calls = call_ids(self.reply)
+        paths: list[Path] = []
+        for index in range(self.index - 1, len(request.messages)) if calls else ():
+            message = request.messages[index]
+            if message.role == "assistant" and index > self.index:
+                break
+            blocks = enumerate(message.blocks if message.role == "user" else ())
+            paths += [("messages", index, "content", n) for n, block in blocks if block.call_id in calls]
+        return paths
+
+    def may_lack(self, loss: Loss, link: Link, exchange: Exchange, *, is_continued: bool) -> bool:
+        """Whether a request has a reason to go without it. `link` is the request that got it.
+
+        It was sent before the reply had come, or it branches off a conversation that has gone on, or it is a side call.
+        """
+        if loss is Loss.BLANKED or self.results_in(exchange.request):
+            return False
+        theirs = link.exchange
+        answered_at = theirs.started + (theirs.duration_ms or 0) / 1000 if theirs.started else None
+        if exchange.started and answered_at and exchange.started < answered_at:
+            return True
+        if is_continued or exchange.query_source != theirs.query_source:
+            return True
+        return loss is Loss.LEFT_OUT and _differ_in_purpose(link.request, exchange.request)
+
+    def loss_in(self, prompt: Prompt) -> Loss | None:
+        """How a request has lost it. One that has cut or changed the history before it owes nothing."""
+        messages = prompt.request.messages
+        if len(messages) < self.index or prompt.steps[self.index - 1].loose_key != self.earlier_key:
+            return None
+        if messages[self.index - 1].loose_key != self.asked.loose_key:
+            return Loss.RUN_TOGETHER if self._is_run_together(messages[self.index - 1]) else None
+        later = (messages[index] for index in range(self.index, len(messages)))
+        following = next((message for message in later if message.role != "system"), None)
+        if following and following.role == "assistant" and is_blank(following):
+            return Loss.BLANKED if following is messages[self.index] else None
+        if self.summary:
+            return self._summary_loss(prompt, goes_on=following is not None)
+        if following and following.role == "user":
+            return Loss.LEFT_OUT
+        return None
+
+    def _is_run_together(self, message: Message) -> bool:
+        asked = [block.loose_key for block in self.asked.blocks]
+        is_extended = [block.loose_key for block in message.blocks[: len(asked)]] == asked
+        return is_extended and any(block.call_id in call_ids(self.reply) for block in message.blocks[len(asked) :])
+
+    def _summary_loss(self, prompt: Prompt, *, goes_on: bool) -> Loss | None:
+        carried = prompt.step.compaction
+        if carried and int(carried.path[1]) >= self.index:
+            return None
+        is_retry = not goes_on and (len(self.reply.blocks) > 1 or prompt.request.get("compaction"))
+        return None if is_retry else Loss.SUMMARY
+
+
+def _differ_in_purpose(one: Request, other: Request) -> bool:
+    if any(one.get(name) != other.get(name) for name in _PURPOSE):
+        return True
+    return one.get("system") != other.get("system") and not is_same_brief(_brief_of(one), _brief_of(other))
+
+
+def _brief_of(request: Request) -> set[str]:
+    return {word for block in blocks_of(request.get("system")) for word in block.text().split()}
+
+
+def is_blank(message: Message) -> bool:
+    """Whether a message has only empty text, as when a client fails to store what it streamed."""
+    return message.types <= {"text"} and not message.text.strip()
+
+
+def has_whole_reply(exchange: Exchange) -> bool:
+    """Whether the log holds a reply that later requests should carry as it is."""
+    return not exchange.failure and not exchange.approximate and exchange.stop_reason not in _CUT_SHORT
+
+
+def owed_after(link: Link, prompt: Prompt) -> OwedReply | None:
+    """The reply that whoever continues a request owes. `prompt` is that request's."""
+    messages = link.request.messages
+    if not link.reply or is_blank(link.reply) or not has_whole_reply(link.exchange) or link.request.continues_thread:
+        return None
+    is_prefill = prompt.step.speaker == "assistant" and not link.request.get("compaction")
+    if not messages or is_prefill:
+        return None
+    return OwedReply(
+        number=link.number,
+        reply=link.reply,
+        index=len(messages),
+        asked=messages[-1],
+        earlier_key=prompt.steps[len(messages) - 1].loose_key,
+    )
