@@ -34,23 +34,19 @@ class OwedReply(Struct, frozen=True):
     index: int  # of the message that it should be
     asked: Message  # the message before it
     earlier_key: int  # the loose key of all the messages before that one
+    calls: frozenset[str]  # the ids of its calls to the client's tools
+    summary: Block | None  # its `compaction` block
     firm: bool = True  # it is surely this conversation's, so it may be put into the request
-
-    @property
-    def summary(self) -> Block | None:
-        blocks = reversed(self.reply.blocks)
-        return next((block for block in blocks if block.type == "compaction" and block.text("content")), None)
 
     def results_in(self, request: Request) -> list[Path]:
         """Where a request holds the results of its calls."""
-        calls = call_ids(self.reply)
         paths: list[Path] = []
-        for index in range(self.index - 1, len(request.messages)) if calls else ():
+        for index in range(self.index - 1, len(request.messages)) if self.calls else ():
             message = request.messages[index]
             if message.role == "assistant" and index > self.index:
                 break
             blocks = enumerate(message.blocks if message.role == "user" else ())
-            paths += [("messages", index, "content", n) for n, block in blocks if block.call_id in calls]
+            paths += [("messages", index, "content", n) for n, block in blocks if block.call_id in self.calls]
         return paths
 
     def may_lack(self, loss: Loss, link: Link, exchange: Exchange, *, is_continued: bool) -> bool:
@@ -88,7 +84,7 @@ class OwedReply(Struct, frozen=True):
     def _is_run_together(self, message: Message) -> bool:
         asked = [block.loose_key for block in self.asked.blocks]
         is_extended = [block.loose_key for block in message.blocks[: len(asked)]] == asked
-        return is_extended and any(block.call_id in call_ids(self.reply) for block in message.blocks[len(asked) :])
+        return is_extended and any(block.call_id in self.calls for block in message.blocks[len(asked) :])
 
     def _summary_loss(self, prompt: Prompt, *, goes_on: bool) -> Loss | None:
         carried = prompt.step.compaction
@@ -126,10 +122,13 @@ def owed_after(link: Link, prompt: Prompt) -> OwedReply | None:
     is_prefill = prompt.step.speaker == "assistant" and not link.request.get("compaction")
     if not messages or is_prefill:
         return None
+    summaries = [block for block in link.reply.blocks if block.type == "compaction" and block.text("content")]
     return OwedReply(
         number=link.number,
         reply=link.reply,
         index=len(messages),
         asked=messages[-1],
         earlier_key=prompt.steps[len(messages) - 1].loose_key,
+        calls=frozenset(call_ids(link.reply)),
+        summary=summaries[-1] if summaries else None,
     )

@@ -26,11 +26,20 @@ from inspector.session.totals import Totals, totals
 
 # Fields of a request that say how it travels, or hold the API's own ids. The model sees none of them.
 _TRANSPORT = frozenset(
-    {"anthropic_beta", "anthropic_version", "cache_control", "diagnostics", "fallback_credit_token", "metadata"}
+    {
+        "anthropic_beta",
+        "anthropic_version",
+        "betas",
+        "cache_control",
+        "diagnostics",
+        "fallback_credit_token",
+        "metadata",
+    }
     | {"resumption", "service_tier", "stream", "thread"}
 )
 _MADE_UP_FIELDS = ("signature", "encrypted_content", "encrypted_index", "encrypted_stdout", "tool_id")
 _MADE_UP_ID = re.compile(r"toolu_[\w-]+|(?:msg|req|file|container)_01[0-9A-Za-z]{20,}")
+_UNREAD: Object = {}  # holds the place of a block that the model does not see
 _AS_WRITTEN = ("input", "input_schema", "input_examples", "schema")  # here a field's name is the user's, not the API's
 
 
@@ -122,7 +131,8 @@ class _Plain(Struct, frozen=True):
 
     @classmethod
     def of(cls, value: Json) -> "_Plain":
-        return cls(value, digest(dumps(value)))
+        kept = [item for item in value if item != _UNREAD] if isinstance(value, list) else value
+        return cls(value, digest(dumps(kept)))
 
 
 class _PlainParts:
@@ -174,7 +184,7 @@ class _PlainParts:
 def _setting(name: str, value: Json) -> Json:
     if name == "system":
         blocks = normal(as_blocks(value))
-        return [{} if as_text(dig(block, "text")).startswith(BILLING_HEADER) else block for block in blocks]
+        return [_UNREAD if as_text(dig(block, "text")).startswith(BILLING_HEADER) else block for block in blocks]
     if name == "container":
         return dig(value, "skills")  # the rest is its id
     return normal(value)

@@ -30,7 +30,7 @@ def partings(old, new):
 
 
 def test_ids_signatures_retries_and_transport_do_not_count():
-    new = run("b", stream=True, metadata={"user_id": "b"}, cache_control={"type": "ephemeral"})
+    new = run("b", stream=True, betas=["fast"], metadata={"user_id": "b"}, cache_control={"type": "ephemeral"})
     new.insert(1, refused([]) | {"request": new[1]["request"]})
     assert partings(run("a"), new) == []
 

@@ -1,6 +1,7 @@
 """Two runs in words: where they part, and their calls, time and cost side by side."""
 
 from collections.abc import Iterator
+from pathlib import PurePath
 
 from inspector.api.path import spell
 from inspector.api.wording import dollars, excerpt, plural, token_figure
@@ -11,7 +12,7 @@ from inspector.session.runs import Change, Parting, RunComparison, RunFigures
 
 _DIFFERENCES_SHOWN = 6  # of the first parting
 _LATER_SHOWN = 8
-_NAME_WIDTH = 28  # of a tool's name in the table
+_NAME_WIDTH = 28  # of a tool's or a file's name in the table
 _UNKNOWN = "?"
 
 
@@ -47,7 +48,16 @@ def comparison_lines(comparison: RunComparison, old_name: str, new_name: str) ->
     if len(later) > _LATER_SHOWN:
         yield ((f"  and {len(later) - _LATER_SHOWN:,} more, which --json lists", "dim"),)
     yield ()
-    yield from _side_by_side([("", old_name, new_name), *_figure_rows(comparison.old, comparison.new)])
+    yield from _side_by_side([("", *_headings(old_name, new_name)), *_figure_rows(comparison.old, comparison.new)])
+
+
+def _headings(old_name: str, new_name: str) -> tuple[str, str]:
+    """The files' own names, or the letters of the usage line where those are alike or long."""
+    old = PurePath(old_name).name
+    new = PurePath(new_name).name
+    if old == new or max(len(old), len(new)) > _NAME_WIDTH:
+        return "A", "B"
+    return old, new
 
 
 def _in_full(parting: Parting) -> Iterator[Spans]:

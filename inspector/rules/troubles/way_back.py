@@ -9,7 +9,7 @@ from inspector.api.path import Path, spell
 from inspector.api.request import Request
 from inspector.api.wording import request_numbers
 from inspector.base.values import Json, Object, objects
-from inspector.lineage.links import call_ids, is_stock_phrase
+from inspector.lineage.links import is_stock_phrase
 from inspector.lineage.owed import Loss, OwedReply, is_blank
 from inspector.rules.examples import AGAIN, ANSWER, ASK, assistant, case, text, thought
 from inspector.rules.repairs.common_fixes import guess, removing, setting_to
@@ -272,7 +272,7 @@ def reply_lost(site: RequestSite) -> Problems:
     if firm:
         label = "put back the recorded reply" if len(firm) == 1 else "put back the recorded replies"
         fix = Fix(label, partial(_with_replies, lost=firm))
-        fix = guess(fix, unless=all(owed.results_in(site.request) or not call_ids(owed.reply) for owed, _ in firm))
+        fix = guess(fix, unless=all(not owed.calls or owed.results_in(site.request) for owed, _ in firm))
     may_be_meant = len(lost) == 1 and how is Loss.LEFT_OUT and not symptoms
     which = request_numbers([owed.number for owed, _ in lost])
     which = f"reply to {which} is" if len(lost) == 1 else f"replies to {which} are"
@@ -308,7 +308,7 @@ def summary_dropped(site: RequestSite) -> Problems:
     """A `compaction` block goes back with the rest of its reply. Without it the API reads the whole history again, and
     summarises it again, and both are billed. A summary that was made on demand may be put to use later, so that is a
     note until another is asked for."""
-    dropped = [owed for owed in site.owed if owed.loss_in(site.prompt) is Loss.SUMMARY]
+    dropped = [owed for owed in site.owed if owed.summary and owed.loss_in(site.prompt) is Loss.SUMMARY]
     summary = dropped[-1].summary if dropped else None
     if summary is None:
         return
