@@ -20,22 +20,32 @@ from inspector.session.session import Session
 @json_option
 @input_options
 def command(files: tuple[str, ...], as_json: bool, inputs: Inputs) -> int:
-    """Find what the API would reject, and what wastes money."""
+    """Find what the API would reject, what wastes money, and where a run went wrong."""
     return inputs.each(files, _list_each if as_json else _show_once)
 
 
+def _read_whole(log: Log, session: Session) -> None:
+    """Analyses all of a log before any of it is shown, since only a later request tells that a pause was resumed."""
+    for exchange in log.read():
+        session.add(exchange)
+
+
 def _list_each(log: Log, session: Session) -> int:
-    for report in session.read(log):
-        say_json(log.name, report.number, {"findings": findings_of(report.findings)})
+    try:
+        _read_whole(log, session)
+    finally:  # what came before an unreadable part is still worth having
+        for report in session.reports:
+            say_json(log.name, report.number, {"findings": findings_of(report.findings)})
     return _status(session)
 
 
 def _show_once(log: Log, session: Session) -> int:
     recurrences = Recurrences()
     try:
-        for report in session.read(log):
+        _read_whole(log, session)
+    finally:
+        for report in session.reports:
             recurrences.add(report.number, report.request, report.findings)
-    finally:  # what came before an unreadable part is still worth having
         _show(recurrences, log)
     findings = [recurrence.finding for recurrence in recurrences.all]
     say(f"{log.name}: {check_summary(findings, session.reports)}")

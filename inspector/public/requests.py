@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 from msgspec.structs import replace
 
 from inspector.api.envelope import PLATFORMS
+from inspector.api.exchange import Exchange
 from inspector.api.pool import MessagePool
 from inspector.api.request import Request, request_from_arguments
 from inspector.base.errors import InputError
@@ -13,6 +14,7 @@ from inspector.live.sdk_values import keep_iterators, plain_arguments
 from inspector.prompt.prompt import Prompt
 from inspector.rules import engine
 from inspector.rules.registry import rule_named
+from inspector.rules.rounds import CallWatch
 from inspector.session.published import PublishedFinding, Rendering, findings_of, rendering_of
 
 Body: TypeAlias = Mapping[str, Any] | Iterable[Any] | None
@@ -33,7 +35,9 @@ def check(
     """
     ignored = rule_names(ignore)
     request = request_of(body, arguments, platform=platform, api_version=api_version)
-    return findings_of(engine.check(Prompt(request), ignore=ignored))
+    prompt = Prompt(request)
+    troubles = engine.check_run(Exchange(request), prompt, CallWatch(), ignored)
+    return findings_of(engine.in_order(engine.check(prompt, ignore=ignored) + troubles))
 
 
 def render(

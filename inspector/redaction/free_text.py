@@ -12,6 +12,7 @@ from inspector.prompt.head import BILLING_HEADER
 from inspector.redaction.api_words import PUBLIC_MODEL, api_words
 from inspector.redaction.substitutes import SHORT_PHRASE, Substitutes, file_substitute
 from inspector.rules.families.cautions import FINDS_TOOLS, OVERRIDE, RELAY, SCANNED
+from inspector.rules.troubles.tool_use import UNSERIALISED
 
 _WORD = r"(?:[^\s.,:;!?]++|[.,:;!?](?=\S))++"  # without the punctuation at its end
 # Two prompts that differ only in names and numbers are one agent's, so those stay apart from ordinary words.
@@ -26,7 +27,7 @@ _CLAUSE = re.compile(f"{_WORD}(?: {_WORD})*+")
 _FIRST_TO_LAST_WORD = re.compile(rf"{_WORD}(?:[\s.,:;!?]++{_WORD})*+")
 _HAS_PROPER_NOUN = re.compile(rf"(?<!\S)(?:{_IS_PROPER_NOUN})")
 # These tell a compaction, injected text from the user's, thinking that Claude Code left out, and a split character.
-_TAG = r"</?(?:summary|system-reminder)>|<REDACTED>|[\ud800-\udfff]"
+_TAG = rf"</?(?:summary|system-reminder)>|<REDACTED>|{UNSERIALISED.pattern}|[\ud800-\udfff]"
 _ENCODED_FILE = r"(?:data:[\w/]+;base64,)?(?:iVBORw0KGgo|/9j/|R0lGOD|UklGR|JVBERi)[A-Za-z0-9+/]{64,}=*"
 _TIME = r"\d{4}-\d\d-\d\d|\d{1,2}:\d\d(?::\d\d)?|\d{1,2}/\d{1,2}/\d{2,4}|\b1\d{9}\b"
 _HEX_ID = r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b[0-9a-f]{16,64}\b"

@@ -4,9 +4,11 @@ from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
 
+from inspector.api.exchange import Exchange
 from inspector.api.path import index_in, prompt_order
 from inspector.api.request import Request
 from inspector.base.sharing import to_list
+from inspector.base.values import objects
 from inspector.lineage.origins import InvalidThinking
 from inspector.lineage.owed import OwedReply
 from inspector.prompt.prompt import Prompt
@@ -17,6 +19,7 @@ from inspector.rules.incremental import RuleMemo, RuleProblem, Scan, run_checks
 from inspector.rules.registry import RUN_CHECKS
 from inspector.rules.repairs.system_messages import minding_reminders
 from inspector.rules.replies import RecordedReplies
+from inspector.rules.rounds import CallWatch
 from inspector.rules.rule import RANKS, Finding, Fix, Problem, Rule
 from inspector.rules.sites import (
     RequestSite,
@@ -137,8 +140,12 @@ def check_continuation(continuation: Request, thread: Thread, ignore: Collection
     return [replace(finding, fix=None) for finding in own]  # a fix would be applied to the whole request
 
 
-def check_run(site: RunSite, ignore: Collection[str]) -> list[Finding]:
-    """The troubles that one exchange adds to an agent's run."""
+def check_run(exchange: Exchange, prompt: Prompt, watch: CallWatch, ignore: Collection[str]) -> list[Finding]:
+    """The troubles that one exchange adds to an agent's run. `watch` has seen the earlier ones, and is shown this."""
+    if prompt.request.envelope.counting:
+        return []
+    news = watch.add(prompt, objects(exchange.content))
+    site = RunSite(request=prompt.request, prompt=prompt, exchange=exchange, news=news)
     raised = run_checks(RUN_CHECKS, site)
     return [finding_of(rule, problem, site.request) for rule, problem in raised if rule.name not in ignore]
 

@@ -33,7 +33,7 @@ from inspector.rules.families import (
     tools,
 )
 from inspector.rules.rule import Rule
-from inspector.rules.troubles import endings, way_back
+from inspector.rules.troubles import endings, tool_use, way_back
 
 _FAMILIES = (
     placement.family,
@@ -61,6 +61,7 @@ _FAMILIES = (
     logged.family,
     way_back.family,
     endings.family,
+    tool_use.family,
 )
 _LONGEST_VALUE = 400  # characters of JSON that an example shows whole
 

@@ -17,6 +17,7 @@ from inspector.prompt.prompt import Prompt
 from inspector.prompt.steps import Step
 from inspector.rules.api_types import Mismatches, compare_message, compare_parameter
 from inspector.rules.replies import RecordedReplies
+from inspector.rules.rounds import News
 from inspector.rules.unpaired import LooseEnds
 
 # Events, which a turn rule can name besides roles and types of block.
@@ -211,3 +212,4 @@ class RunSite(Struct, frozen=True):
     request: Request
     prompt: Prompt
     exchange: Exchange
+    news: News

@@ -10,14 +10,17 @@ from inspector.api.path import index_in, without_indices
 from inspector.api.request import Request
 from inspector.rules.engine import errors
 from inspector.rules.families.logged import rejected_by_api
-from inspector.rules.rule import Finding
+from inspector.rules.registry import RUN_CHECKS
+from inspector.rules.rule import RANKS, Finding
+from inspector.rules.troubles.tool_use import call_loop
 from inspector.session.report import Report, Status
 
+_OF_EVENTS = frozenset(check.rule for check in RUN_CHECKS)  # their findings are alike wherever they happen
 _NUMBER = re.compile(r"\d[\d,]*")
 
 
 class Recurrence(Struct):
-    finding: Finding  # as it first showed
+    finding: Finding  # as it first showed, or a trouble at its worst
     requests: list[int]
 
 
@@ -44,12 +47,21 @@ class Recurrences:
             if recurrence is None:
                 recurrence = Recurrence(finding=finding, requests=[])
                 self.all.append(recurrence)
+            elif _supersedes(finding, recurrence.finding):
+                recurrence.finding = finding
             recurrence.requests.append(number)
             for clue in clues:
                 self._by_clue[clue] = recurrence
 
 
+def _supersedes(later: Finding, earlier: Finding) -> bool:
+    """Whether a trouble has grown since it was last seen."""
+    return later.rule is call_loop or RANKS[later.severity] < RANKS[earlier.severity]
+
+
 def _clues(finding: Finding, request: Request) -> list[Hashable]:
+    if finding.rule in _OF_EVENTS:
+        return [(finding.rule, finding.subject or finding.message)]
     subject = finding.subject
     if finding.rule is rejected_by_api:
         subject = _recorded_error(finding.api_message or "")

@@ -32,7 +32,9 @@ from inspector.prompt.prompt import Prompt
 from inspector.rules.engine import check_run, errors, in_order
 from inspector.rules.families.logged import unseen_history
 from inspector.rules.replies import RecordedReplies
-from inspector.rules.sites import RunSite, Thread
+from inspector.rules.rounds import CallWatch
+from inspector.rules.sites import Thread
+from inspector.rules.troubles.endings import pause_not_resumed
 from inspector.session.checking import logged_findings, with_inherited_marked
 from inspector.session.labels import Labeller
 from inspector.session.report import Report
@@ -83,6 +85,7 @@ class Session:
         self.labels = Labeller()
         self._conversations = Conversations()
         self._lineage = Lineage()
+        self._calls = CallWatch()
         self._links: dict[int, Link] = {}
         self._owed: dict[int, OwedReply | None] = {}  # by the number of the request that got it
         self._continued_threads: set[int] = set()
@@ -104,6 +107,7 @@ class Session:
         twin.replies = self.replies.fork()
         twin.labels = self.labels.copy()
         twin._conversations = forked(self._conversations)
+        twin._calls = forked(self._calls)
         twin._lineage = forked(self._lineage)
         twin._cache = self._cache.fork()
         twin._simulated_cache = self._simulated_cache.fork() if self._simulated_cache else None
@@ -134,6 +138,7 @@ class Session:
             self._remember(report, prediction)
         elif report.rejected and not exchange.failed:
             self._presumed_rejected[prediction.prompt.step.loose_key] = (report, prediction)
+        self._note_resumption(prediction, exchange)
         self.reports.append(report)
         return report
 
@@ -216,7 +221,7 @@ class Session:
             )
             if prediction.link:
                 findings = with_inherited_marked(findings, self.reports[prediction.link.number - 1])
-        if not self.verdicts_only and (troubles := check_run(RunSite(request, prompt, exchange), self.ignore)):
+        if not self.verdicts_only and (troubles := check_run(exchange, prompt, self._calls, self.ignore)):
             findings = in_order(findings + troubles)
         outcome = _outcome(prediction, exchange, prompt, unseen)
         if doubt:
@@ -268,6 +273,19 @@ class Session:
         reply_at = request.reply_near(len(request.messages), -1)
         if reply_at and (earlier := self._presumed_rejected.pop(Prompt(request).steps[reply_at].loose_key, None)):
             self._remember(*earlier)
+
+    def _note_resumption(self, prediction: Prediction, exchange: Exchange) -> None:
+        """Withdraws the finding that a turn was left paused, if this request carries it on.
+
+        It is the one change that is made to a report, and is made in place because drafts are kept by their report.
+        """
+        link = prediction.link
+        if link is None or link.exchange.stop_reason != "pause_turn" or prediction.prompt.step.new_input:
+            return
+        is_retry = prediction.prompt.step.loose_key == link.loose_key
+        if not is_retry and exchange.simulated == link.exchange.simulated:
+            findings = self.reports[link.number - 1].findings
+            findings[:] = [finding for finding in findings if finding.rule is not pause_not_resumed or finding.path]
 
     def _remember(self, report: Report, prediction: Prediction) -> None:
         exchange = report.exchange

@@ -187,7 +187,8 @@ def test_replies_that_are_all_altered_alike_are_one_finding():
         made = call(f"toolu_{day}")
         records.append(answered(body(*history, tools=TOOLS), text(f"Day {day}."), made))
         history += [assistant(made), user(result(made["id"]))]
-    [finding] = analysed(*records, body(*history, tools=TOOLS))[-1].findings
+    findings = analysed(*records, body(*history, tools=TOOLS))[-1].findings
+    [finding] = [found for found in findings if found.rule.name != "call-loop"]
     assert finding.path == ("messages", 1)
     assert finding.message.endswith("It is one of 3 such replies.")
 

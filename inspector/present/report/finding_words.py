@@ -60,7 +60,7 @@ def check_summary(findings: Iterable[Finding], reports: list[Report]) -> str:
     failed = sum(report.exchange.refused and not is_refusal(report.exchange) for report in reports)
     remarks = []
     if approximate:
-        remarks.append(f"{approximate:,} only approximate, so not checked")
+        remarks.append(f"{approximate:,} only approximate, so checked only for troubles of the run")
     if failed:
         remarks.append(f"{failed:,} failed through no fault of the request")
     if not remarks:

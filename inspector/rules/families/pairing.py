@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import partial
 
+from inspector.api.message import SERVER_CALLS
 from inspector.api.path import Path, spell
 from inspector.api.request import Request
 from inspector.base.values import Json
@@ -210,6 +211,12 @@ def duplicate_result(site: TurnSite) -> Problems:
         yield Problem(path, "This call already has a result.", api_message, fix=fix)
 
 
+def _looks_paused(site: RequestSite, call: Unpaired) -> bool:
+    """Whether a turn stops at open server calls, with no call of the client's that they could be waiting behind."""
+    blocks = site.request.messages[call.index].blocks
+    return blocks[-1].type in SERVER_CALLS and all(block.type != "tool_use" for block in blocks)
+
+
 def _closing(call: Unpaired) -> Fix:
     failure = failed_server_result(call.block)
     if failure is None:
@@ -233,6 +240,8 @@ def server_call_unpaired(site: RequestSite) -> Problems:
     for call in site.unpaired.calls:
         if not call.is_clients:
             message = f"The server's call to `{call.block.text('name')}` has no result, and the turn is over."
+            if _looks_paused(site, call):
+                message += " It looks paused (`pause_turn`): send it back as the last message before any new input."
             yield Problem(call.path, message, _api_server_call(call), fix=_closing(call))
     for result in site.unpaired.results:
         if not result.is_clients and not site.setting.partial:

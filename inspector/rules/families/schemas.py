@@ -92,7 +92,7 @@ _KEYWORDS = """
 KEYWORDS = frozenset(_KEYWORDS.split())
 
 
-def _validator(schema: Object) -> "Draft202012Validator":
+def validator_of(schema: Object) -> "Draft202012Validator":
     from jsonschema_rs import Draft202012Validator
 
     return Draft202012Validator(schema, validate_formats=False, offline=True)
@@ -100,7 +100,7 @@ def _validator(schema: Object) -> "Draft202012Validator":
 
 @cache
 def _meta_validator() -> "Draft202012Validator":
-    return _validator(_META_SCHEMA)
+    return validator_of(_META_SCHEMA)
 
 
 def _schema_faults(schema: Object) -> list[Path]:
@@ -116,7 +116,7 @@ def _example_faults(schema: Object, examples: list[Json]) -> dict[int, str]:
     """By index, why an example does not fit. Nothing can be said by a schema that is invalid or refers outside."""
     faults: dict[int, str] = {}
     try:
-        validator = _validator(schema)
+        validator = validator_of(schema)
         for n, example in enumerate(examples):
             for error in validator.iter_errors(example):
                 place = ".".join(map(str, error.instance_path))

@@ -1,12 +1,27 @@
 """How a reply ended."""
 
 from inspector.api.exchange import Exchange
-from inspector.api.message import SERVER_CALLS, THINKING
+from inspector.api.message import THINKING
 from inspector.api.wording import excerpt
 from inspector.base.values import Json, Object, as_count, as_object, as_text, dig, objects
-from inspector.rules.examples import ASK, CALL, RESULT, TOOLS, answer, call, case, text
+from inspector.rules.examples import (
+    ASK,
+    CALL,
+    RESULT,
+    SEARCH,
+    SEARCH_CALL,
+    SEARCH_RESULT,
+    TOOLS,
+    answer,
+    assistant,
+    call,
+    case,
+    text,
+)
+from inspector.rules.rounds import is_call
 from inspector.rules.rule import Family, Problem, Problems, Severity
 from inspector.rules.sites import RunSite
+from inspector.rules.troubles.tool_names import acts
 
 family = Family("The agent's run", troubles=True)
 
@@ -15,6 +30,7 @@ _LABEL = 32  # `max_tokens` up to which only the first words are wanted, as by a
 _TERSE = 64  # and up to which that may be so
 _NO_WORDS = 10  # output tokens: a reply that was billed more had content, which the log has left out
 _EXPLANATION = 160  # characters
+_STOPPED_SHORT = ("max_tokens", "model_context_window_exceeded", "server_timeout", "refusal")
 _FINISHED = case(response=answer(text("Yes, until dusk.")))
 
 
@@ -25,8 +41,13 @@ def _unfinished_block(exchange: Exchange) -> Object:
     return blocks[-1] if blocks else {}
 
 
-def _is_call(block: Object) -> bool:
-    return as_text(block.get("type")) in ("tool_use", *SERVER_CALLS)
+def whole_blocks(exchange: Exchange) -> list[Object]:
+    """The blocks of a reply, without one that was cut off."""
+    blocks = objects(exchange.content)
+    stopped_short = exchange.stop_reason in _STOPPED_SHORT or bool(exchange.failure)
+    if stopped_short and blocks and blocks[-1] is _unfinished_block(exchange):
+        return blocks[:-1]
+    return blocks
 
 
 def _says_nothing(content: list[Json]) -> bool:
@@ -38,7 +59,7 @@ def _says_nothing(content: list[Json]) -> bool:
 def _where_it_stopped(site: RunSite) -> str:
     """The place in a reply at which it stopped short, if that makes the reply useless."""
     block = _unfinished_block(site.exchange)
-    if _is_call(block):
+    if is_call(block):
         return f" inside its call to `{as_text(block.get('name'))}`, whose input is incomplete and must not be run"
     if as_text(block.get("type")) in THINKING and _says_nothing(site.exchange.content):
         return " while it was still thinking, so it holds no answer"
@@ -100,6 +121,13 @@ def reply_refused(site: RunSite) -> Problems:
         yield Problem((), f"The reply is a refusal{category}{ending}")
 
 
+def _may_have_nothing_to_add(site: RunSite) -> bool:
+    step = site.prompt.step
+    calls = [made.block.fields for made in step.calls.answered.values()]
+    has_acted = bool(calls) and all(map(acts, calls)) and not any(pair.failed for pair in site.news.answered)
+    return step.speaker == "assistant" or (has_acted and not step.calls.past_results)
+
+
 def _why_empty(site: RunSite) -> str:
     if site.exchange.stop_reason == "stop_sequence":
         return " It met one of the `stop_sequences` before its first word."
@@ -112,7 +140,8 @@ def _why_empty(site: RunSite) -> str:
 @family.run(severity="warning", failing=case(ASK, CALL, RESULT, tools=TOOLS, response=answer()), passing=_FINISHED)
 def reply_empty(site: RunSite) -> Problems:
     """The model ended its turn without a word or a call. The user sees nothing, and the same request is likely to get
-    the same again. It is a note where the model may have had nothing to add: after a prefill."""
+    the same again. It is a note where the model may have had nothing to add: after a prefill, or
+    after calls that only act, such as sending a message."""
     exchange = site.exchange
     is_recorded = isinstance(dig(exchange.response, "content"), list)
     if exchange.stop_reason not in ("end_turn", "stop_sequence") or not is_recorded:
@@ -123,6 +152,28 @@ def reply_empty(site: RunSite) -> Problems:
     if not has_thought and as_count(dig(exchange.response, "usage", "output_tokens")) > _NO_WORDS:
         return
     what = "holds only thinking" if has_thought else "is empty"
-    step = site.prompt.step
-    is_prefilled = step.speaker == "assistant"
-    yield Problem((), f"The reply {what}.{_why_empty(site)}", severity="note" if is_prefilled else "warning")
+    severity: Severity = "note" if _may_have_nothing_to_add(site) else "warning"
+    yield Problem((), f"The reply {what}.{_why_empty(site)}", severity=severity)
+
+
+@family.run(
+    severity="warning",
+    failing=case(tools=[SEARCH], response=answer(SEARCH_CALL, SEARCH_RESULT, stop_reason="pause_turn")),
+    passing=case(ASK, assistant(SEARCH_CALL, SEARCH_RESULT), tools=[SEARCH], response=answer(text("Yes."))),
+)
+def pause_not_resumed(site: RunSite) -> Problems:
+    """The API pauses a long turn of server tools with `pause_turn`. What it has sent is no answer yet: the turn goes on
+    when that is sent back as the last message. The finding is withdrawn once a request does so."""
+    messages = site.request.messages
+    for pair in site.news.answered:
+        is_preloaded = pair.result.get("type") == "tool_search_tool_result"  # a client writes these to load tools
+        if pair.is_clients or pair.seen_in_reply or is_preloaded:
+            continue
+        index = int(pair.result_path[1])
+        is_last_block = pair.result_path[3] == len(messages[index].blocks) - 1
+        if is_last_block and index + 1 < len(messages) and site.prompt.steps[index + 2].new_input:
+            message = "This turn ends on a server tool's result, as a paused one does, and was not resumed."
+            yield Problem(pair.result_path, message, severity="note")
+    if site.exchange.stop_reason == "pause_turn":
+        message = "The reply paused (`pause_turn`), and the log does not resume it. Send it back as the last message."
+        yield Problem((), message)
