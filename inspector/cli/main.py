@@ -15,6 +15,7 @@ COMMANDS = (
     "check",
     "fix",
     "rules",
+    "story",
     "render",
     "diff",
     "cache",

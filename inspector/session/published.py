@@ -6,13 +6,14 @@ from msgspec import Struct
 
 from inspector.api.exchange import Usage
 from inspector.api.path import spell
-from inspector.base.values import dig
+from inspector.base.values import Json, dig
 from inspector.cache.misses import Miss, diagnosis
 from inspector.cache.reasons import Reason
 from inspector.prompt.prompt import MessageState, Prompt
 from inspector.prompt.tools import State
 from inspector.rules.rule import Finding, Severity
 from inspector.session.report import Report
+from inspector.session.story import Scene, ToolCall
 
 
 class PublishedFinding(Struct, frozen=True):
@@ -100,6 +101,45 @@ class Caching(Struct, frozen=True):
     model: str | None
     output: int | None
     label: str
+
+
+class PublishedCall(Struct, frozen=True):
+    name: str
+    input: Json
+    result: str | None
+    is_error: bool
+    duration_ms: float | None
+
+
+class Telling(Struct, frozen=True):
+    conversation: int
+    time: str | None
+    label: str
+    duration_ms: float | None
+    stop_reason: str | None
+    text: str
+    calls: list[PublishedCall]
+
+
+def call_of(call: ToolCall) -> PublishedCall:
+    return PublishedCall(
+        name=call.name, input=call.input, result=call.result, is_error=call.is_error, duration_ms=call.duration_ms
+    )
+
+
+def telling_of(scene: Scene) -> Telling:
+    """What the agent did at one request."""
+    report = scene.report
+    time = report.request.envelope.time
+    return Telling(
+        conversation=report.conversation,
+        time=time.isoformat() if time else None,
+        label=report.label.text,
+        duration_ms=scene.duration_ms,
+        stop_reason=scene.stop_reason,
+        text=scene.text,
+        calls=list(map(call_of, scene.calls)),
+    )
 
 
 def _finding_of(finding: Finding) -> PublishedFinding:

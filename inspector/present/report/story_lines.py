@@ -1,0 +1,179 @@
+"""The story of a session as lines: each prompt, then what the model said and called, what came back, and the times."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from inspector.api.wording import elapsed, excerpt, joined, number_range, plural
+from inspector.base.jsontext import dumps
+from inspector.base.shortening import shortened
+from inspector.base.values import Json, as_text
+from inspector.present.lines import one_line, padded, spread, width_of, wrap
+from inspector.present.report.how_it_fared import trouble_of
+from inspector.present.spans import HANG, Spans, sentence
+from inspector.rules.rule import GLYPHS
+from inspector.session.labels import Labeller
+from inspector.session.purposes import Purpose, last_turn
+from inspector.session.report import Status
+from inspector.session.story import Scene, ToolCall, ToolResult, new_messages
+
+_TIME_WIDTH = len("59.9 min")
+_LEAST_ROOM = 30  # columns for the text, however narrow the display
+_PROMPT_LINES = 3
+_REPLY_LINES = 6
+_FAILURE_LINES = 2
+_MOST_READ = 2_000  # characters of a text: more than those lines hold
+_MOST_VALUES = 40  # of a call's input, likewise
+_ORDINARY_ENDINGS = (None, "end_turn", "tool_use")
+_TURNS = (Purpose.PROMPT, Purpose.RESULTS, Purpose.TASK)
+
+
+def call_spans(call: ToolCall) -> Spans:
+    """A call's name and input, on one line of any length."""
+    inputs = shortened(call.input, lambda text: excerpt(text, _MOST_READ), most_values=_MOST_VALUES)
+    if not isinstance(inputs, dict):
+        return (call.name, "call"), (f" {_value(inputs)}", "")
+    pairs = (((f"  {key}: ", "dim"), (_value(value), "")) for key, value in inputs.items())
+    return (call.name, "call"), *(span for pair in pairs for span in pair)
+
+
+def result_spans(result: ToolResult) -> Spans:
+    """The start of a result, on one line of any length."""
+    text = excerpt(result.text, _MOST_READ)
+    if result.is_error:
+        return ((f"✖ {text or 'failed'}", "error"),)
+    return ((text or "(empty)", "dim"),)
+
+
+def trouble_spans(scene: Scene) -> list[Spans]:
+    """A sentence for each thing that went wrong at a request, apart from what its calls' results say."""
+    report = scene.report
+    troubles = [trouble_of(report)]
+    if report.exchange.failure and not report.status.is_failure:
+        troubles.append(((f"✖ {report.exchange.failure}", "error"),))
+    troubles += [sentence(f"{GLYPHS[each.severity]} {each.message}", each.severity) for each in report.troubles]
+    return [trouble for trouble in troubles if trouble]
+
+
+def story_headline(scenes: Sequence[Scene], of: int) -> str:
+    """The sum of some scenes, out of so many."""
+    calls = [call for scene in scenes for call in scene.calls]
+    failures = sum(call.is_error for call in calls)
+    requests = plural(of, "request")
+    return joined(
+        requests if len(scenes) == of else f"{len(scenes):,} of {requests}",
+        plural(len(calls), "tool call") + (f", {failures:,} failed" if failures else "") if scenes else "",
+    )
+
+
+class StoryLayout:
+    """Lays out scenes in order. A request's number and the model's time stand left, and a tool's time right."""
+
+    def __init__(self, labels: Labeller, requests: int, width: int) -> None:
+        self._labels = labels
+        self._number_width = len(str(requests))
+        self._margin = self._number_width + 1 + _TIME_WIDTH + 2
+        self._room = max(_LEAST_ROOM, width - self._margin)
+        self._told: set[tuple[int | None, str]] = set()  # the calls shown so far, by request and id
+
+    def lines(self, scenes: Sequence[Scene]) -> Iterator[Spans]:
+        has_several = len({scene.report.conversation for scene in scenes}) > 1
+        previous = None
+        for scene, *more_counts in _with_counts_folded(scenes):
+            report = scene.report
+            if has_several and (previous is None or previous.conversation != report.conversation):
+                yield from [()] if previous else []
+                yield self._heading(report.conversation)
+            elif previous and report.label.kind is Purpose.PROMPT:
+                yield ()
+            if more_counts:
+                yield ((f"{number_range(scene.number, more_counts[-1].number)}  token counts", "dim"),)
+            else:
+                yield from self.scene_lines(scene)
+            previous = report
+
+    def scene_lines(self, scene: Scene) -> Iterator[Spans]:
+        margin = (" " * self._margin, "")
+        for line in self._what_is_new(scene):
+            yield margin, *line
+        first, *others = [*self._reply(scene), *self._troubles(scene)] or [(("(the log has no reply)", "dim"),)]
+        number = (f"{scene.number:>{self._number_width}}", "bold")
+        yield number, (f" {elapsed(scene.duration_ms):>{_TIME_WIDTH}}  ", "dim"), *first
+        for line in others:
+            yield margin, *line
+
+    def _heading(self, conversation: int) -> Spans:
+        width = self._margin + self._room
+        title = (
+            ("── ", "line"),
+            (f"conversation {conversation}", "bold"),
+            (f" · {self._labels.name(conversation)}", "dim"),
+        )
+        return padded((*one_line(title, width - 3), (" ", "")), width, ("─", "line"))
+
+    def _what_is_new(self, scene: Scene) -> Iterator[Spans]:
+        report = scene.report
+        label = report.label
+        if label.kind is Purpose.COUNT:
+            return
+        if label.kind not in _TURNS:
+            yield ((f"({label.subject})", "dim"),)
+            return
+        if label.compacted:
+            yield (("≡ a summary replaces the earlier turns", "keyword"),)
+        elif not report.against and (earlier := len(report.request.messages) - len(new_messages(report.request))) > 1:
+            yield ((f"(after {plural(earlier, 'earlier message')})", "dim"),)
+        yield from self._untold_results(scene)
+        if prompt := scene.prompt or (label.subject if label.kind is Purpose.PROMPT else ""):
+            yield from wrap((("» ", "user"), HANG, (excerpt(prompt, _MOST_READ), "bold")), self._room, _PROMPT_LINES)
+        for message in new_messages(report.request):
+            if message.role == "system" and message.text:
+                yield one_line(((f"system: {excerpt(message.text, self._room)}", "dim"),), self._room)
+
+    def _untold_results(self, scene: Scene) -> Iterator[Spans]:
+        """The results that a request brings to calls that were not shown."""
+        for block in scene.new:
+            if block.type == "tool_result" and (scene.report.against, block.call_id) not in self._told:
+                calls = last_turn(scene.report.request).answered
+                name = next((as_text(call.get("name")) for call in calls if call.get("id") == block.call_id), "result")
+                result = result_spans(ToolResult(block.fields, scene.number))
+                yield one_line((("← ", "dim"), (name, "call"), ("  ", ""), *result), self._room)
+
+    def _reply(self, scene: Scene) -> Iterator[Spans]:
+        if scene.report.status is Status.COUNTED:
+            yield (("(token count)", "dim"),)
+        if text := excerpt(scene.text, _MOST_READ):
+            yield from wrap(((text, ""),), self._room, _REPLY_LINES)
+        for call in scene.calls:
+            self._told.add((scene.number, call.id))
+            yield from self._call(call)
+        if scene.stop_reason not in _ORDINARY_ENDINGS:
+            yield ((f"■ {scene.stop_reason}", "keyword"),)
+        elif scene.reply and not text and not scene.calls:
+            yield (("(no text)", "dim"),)
+
+    def _call(self, call: ToolCall) -> Iterator[Spans]:
+        took = ((f" {elapsed(call.duration_ms)}", "dim"),) if call.duration_ms is not None else ()
+        line = one_line((("→ ", "dim"), *call_spans(call)), self._room - width_of(took))
+        yield spread(line, took, self._room) if took else line
+        result = result_spans(call.answer) if call.answer else (("(the log has no result)", "dim"),)
+        yield from wrap((("  ", ""), *result), self._room, _FAILURE_LINES if call.is_error else 1, hang=2)
+
+    def _troubles(self, scene: Scene) -> Iterator[Spans]:
+        for trouble in trouble_spans(scene):
+            yield from wrap(trouble, self._room, _REPLY_LINES, hang=2)
+
+
+def _value(value: Json) -> str:
+    if isinstance(value, str) and value:
+        return value
+    return dumps(value)
+
+
+def _with_counts_folded(scenes: Iterable[Scene]) -> list[list[Scene]]:
+    """Each run of successful token counts as one group, and every other scene as a group of its own."""
+    groups: list[list[Scene]] = []
+    for scene in scenes:
+        if groups and scene.report.status is groups[-1][0].report.status is Status.COUNTED:
+            groups[-1].append(scene)
+        else:
+            groups.append([scene])
+    return groups
