@@ -1,6 +1,7 @@
 """JSON text to values and back, keeping key order and the spelling of numbers."""
 
 import json
+import math
 import os
 import re
 from decimal import Decimal
@@ -84,6 +85,17 @@ _COMPACT = json.JSONEncoder(ensure_ascii=False, default=_tag_number, separators=
 _QUICK_DECODER = msgspec.json.Decoder(float_hook=_float)
 _QUICK_ENCODER = msgspec.json.Encoder(enc_hook=_spell_number)
 _QUICK_SORTED_ENCODER = msgspec.json.Encoder(enc_hook=_spell_number, order="sorted")
+
+
+def plain(value: Json) -> Json:
+    """A copy in Python's own types, for other programs. A number that no float can hold stays as its text."""
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(plain, value))
+    if isinstance(value, Spelled):
+        return float(value) if math.isfinite(value) else value.text
+    return value
 
 
 def decode(data: bytes, encoding: str = "utf-8") -> str:

@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -16,6 +17,8 @@ from inspector.api.exchange import Exchange
 from inspector.api.pool import MessagePool
 from inspector.api.wording import visible
 from inspector.base.errors import InputError
+from inspector.base.jsontext import plain
+from inspector.base.values import Object
 from inspector.live.journal import Journal, RunReader
 from inspector.live.offline.scripted_replies import ReplySource, load_replies
 from inspector.live.record.recorder import Recorder
@@ -24,18 +27,65 @@ from inspector.logs.log import Log
 from inspector.present.remedies.remedy_sentences import cure_sentence
 from inspector.present.report.summaries import stopped_sentences, summary_lines
 from inspector.public.requests import check_platform, request_of, rule_names
-from inspector.session.published import CacheMiss, Caching, PublishedFinding, caching_of, findings_of
+from inspector.session.published import (
+    CacheMiss,
+    Caching,
+    PublishedCall,
+    PublishedFinding,
+    caching_of,
+    call_of,
+    findings_of,
+    telling_of,
+)
 from inspector.session.report import Report
 from inspector.session.session import Session
+from inspector.session.story import Scene, Story, ToolCall
 from inspector.session.totals import totals
 
 
-class AnalysedRequest(Caching, frozen=True, kw_only=True):
-    """A line of `inspector cache --json`, with the findings of `inspector check --json`."""
+class AnalysedCall(PublishedCall, frozen=True):
+    request: int  # whose reply made it
+
+
+class AnalysedRequest(Caching, frozen=True, kw_only=True, dict=True):
+    """A line of `inspector cache --json` and of `story --json`, with the findings of `check --json`."""
 
     file: str | None
     request: int
     findings: list[PublishedFinding]
+    duration_ms: float | None
+    stop_reason: str | None
+    text: str
+    calls: list[AnalysedCall]
+
+    @classmethod
+    def of(cls, scene: Scene, file: str | None) -> "AnalysedRequest":
+        report = scene.report
+        keys = asdict(caching_of(report, cure_sentence(report))) | asdict(telling_of(scene))
+        keys["calls"] = list(map(_analysed_call, scene.calls))
+        analysed = cls(**keys, file=file, request=report.number, findings=findings_of(report.findings))
+        vars(analysed)["scene"] = scene  # no field, so that printing a request does not print its whole history
+        return analysed
+
+    @cached_property
+    def body(self) -> Object:
+        """The request's body, which in a thread has the whole history."""
+        body: Object = plain(vars(self)["scene"].report.request.body)
+        return body
+
+    @cached_property
+    def reply(self) -> Object | None:
+        """The message that came back, or what the next request carries of it."""
+        scene: Scene = vars(self)["scene"]
+        if scene.reply is None:
+            return None
+        carried = {"role": "assistant", "content": scene.reply.content}
+        reply: Object = plain(scene.report.exchange.response if scene.reply.recorded else carried)
+        return reply
+
+
+def _analysed_call(call: ToolCall) -> AnalysedCall:
+    return AnalysedCall(**asdict(call_of(call)), request=call.request)
 
 
 def _stopped_call(sentence: str) -> PublishedFinding:
@@ -67,16 +117,17 @@ class Traffic:
 
     @property
     def requests(self) -> list[AnalysedRequest]:
-        return [self._analysed(report) for report in self._reports()]
+        return [AnalysedRequest.of(scene, self._file) for scene in Story(self._reports())]
 
-    def _analysed(self, report: Report) -> AnalysedRequest:
-        caching = asdict(caching_of(report, cure_sentence(report)))
-        return AnalysedRequest(**caching, file=self._file, request=report.number, findings=findings_of(report.findings))
+    @property
+    def calls(self) -> list[AnalysedCall]:
+        """The tool calls of all the replies, in order."""
+        return list(map(_analysed_call, Story(self._reports()).calls))
 
     @property
     def errors(self) -> list[PublishedFinding]:
         """What the API rejected, or would reject, in all the requests, and then the calls that were stopped."""
-        findings = (finding for request in self.requests for finding in request.findings)
+        findings = (finding for report in self._reports() for finding in findings_of(report.findings))
         rejections = [finding for finding in findings if finding.severity == "error"]
         return rejections + [_stopped_call(sentence) for sentence in stopped_sentences(self._stopped)]
 
@@ -100,7 +151,7 @@ class Traffic:
         return totals(self._reports()).usd
 
     def summary(self) -> str:
-        """What a failing test should print: each error and miss with its cause, place, cost and remedy."""
+        """What a failing test should print: each error, trouble and miss, with its cause and remedy."""
         reports = self._reports()
         return visible("\n".join(summary_lines(reports, shortlist_of(reports), self._stopped)))
 

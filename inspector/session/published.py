@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from inspector.api.exchange import Usage
 from inspector.api.path import spell
+from inspector.base.jsontext import plain
 from inspector.base.values import Json, dig
 from inspector.cache.misses import Miss, diagnosis
 from inspector.cache.reasons import Reason
@@ -123,7 +124,11 @@ class Telling(Struct, frozen=True):
 
 def call_of(call: ToolCall) -> PublishedCall:
     return PublishedCall(
-        name=call.name, input=call.input, result=call.result, is_error=call.is_error, duration_ms=call.duration_ms
+        name=call.name,
+        input=plain(call.input),
+        result=call.result,
+        is_error=call.is_error,
+        duration_ms=call.duration_ms,
     )
 
 

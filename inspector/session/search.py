@@ -5,11 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from inspector.api.message import Part
-from inspector.api.path import REPLY, SETTINGS, SYSTEM, TOOLS, Path, block_path
+from inspector.api.path import REPLY, SETTINGS, SYSTEM, TOOLS, Path, block_path, section_of
 from inspector.api.request import LISTED, Request
 from inspector.api.secrets import hide_keys, hide_tokens
+from inspector.api.wording import excerpt
 from inspector.base.jsontext import dumps
-from inspector.base.values import Json, as_list, as_number, children
+from inspector.base.values import Json, as_list, as_number, children, dig
 from inspector.session.report import Report
 
 # Any short word turns up by chance in encoded data.
@@ -17,6 +18,8 @@ _ENCODED_FIELDS = frozenset({"signature", "encrypted_content", "encrypted_index"
 _ENCODED_TYPES = ("base64", "redacted_thinking")  # of the objects whose `data` is encoded
 _PLUMBING = frozenset({"type", "id", "tool_use_id", "cache_control", "media_type", "role", "is_error", "caller"})
 _AROUND_WORDS = " \t\n.,;:!?*_`'\"“”‘’()[]"
+_QUOTED = 120  # characters
+_QUOTED_BEFORE = 15
 _SPACE_IN_JSON = re.compile(r"\s*([:,{}\[\]])\s*")
 
 
@@ -112,6 +115,18 @@ class PhraseSearch(Search):
             return match
         content = all_reports[match.number - 1].exchange.content
         return SearchMatch(match.number, self._blocks(REPLY, content)[0])
+
+    def quote(self, report: Report, path: Path) -> str:
+        """The words at a match, with a few of those around them."""
+        is_reply = section_of(path) == REPLY
+        content = dig(report.exchange.content, *path[1:]) if is_reply else report.request.get(*path)
+        for text in _prose(_without_encoded(content)):
+            if found := self._pattern.search(_plain(text)):
+                line = " ".join(hide_keys(text).split())
+                start = line.rfind(" ", 0, max(0, found.start() - _QUOTED_BEFORE)) + 1
+                start = max(start, found.start() - 2 * _QUOTED_BEFORE)
+                return ("…" if start else "") + excerpt(line[start:], _QUOTED)
+        return ""
 
     def _holds(self, value: Json) -> bool:
         return self.is_in(value)

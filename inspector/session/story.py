@@ -13,6 +13,7 @@ from inspector.base.jsontext import dumps
 from inspector.base.values import Json, Object, as_text, dig, objects
 from inspector.lineage.links import Basis
 from inspector.prompt.authorship import own_words
+from inspector.session.labels import Label
 from inspector.session.report import Report
 
 _CALLS = SERVER_CALLS | {"tool_use"}
@@ -125,6 +126,10 @@ class Scene(Struct, frozen=True, eq=False, dict=True):
     @property
     def number(self) -> int:
         return self.report.number
+
+    @property
+    def label(self) -> Label:
+        return self.report.label
 
     @cached_property
     def new(self) -> list[Block]:

@@ -8,8 +8,9 @@ from datetime import datetime
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from inspector.base.errors import InputError
+from inspector.base.errors import InputError, naming
 from inspector.base.files import walk
 from inspector.logs.claude_code.locations import agent_id_of_file, recent_transcripts, subagent_files
 from inspector.logs.claude_code.session_notes import can_start_session
@@ -23,6 +24,7 @@ _NO_LOGS = ("tool-results",)
 
 _ID_START = re.compile(r"[0-9a-f][0-9a-f-]{3,35}")  # fewer than four characters are more likely a mistyped name
 _START_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d)?\S{0,13}")
+_LETTERS = re.compile(rb"[a-z0-9]+")  # which JSON never escapes
 _NAMED = 5  # candidates in an error message
 
 
@@ -77,6 +79,35 @@ def active_since(sessions: Sequence[SessionSummary], since: datetime) -> list[Se
     return active
 
 
+def holding(words: str, listed: SessionList, progress: Callable[[float], None] | None = None) -> SessionList:
+    """The sessions in which the model read or wrote some words, each with the first place."""
+    from inspector.spending.log_summary import find_words  # the whole analysis is slow to import
+
+    sessions = []
+    problems = list(listed.problems)
+    for done, summary in enumerate(listed.sessions):
+        if progress:
+            progress(done / len(listed.sessions))
+        try:
+            if _may_hold(words, summary) and (found := find_words(words, summary)):
+                sessions.append(replace(summary, found=found))
+        except InputError as error:
+            problems.append(error)
+    return replace(listed, sessions=sessions, problems=problems)
+
+
+def _may_hold(words: str, summary: SessionSummary) -> bool:
+    """Whether a session is worth analysing. A transcript has its texts whole, so their letters show in its bytes."""
+    if not summary.is_transcript or summary.file.suffix != ".jsonl":
+        return True
+    runs = _LETTERS.findall(words.lower().encode(errors="replace"))
+    for file in (summary.file, *subagent_files(summary.file)):
+        with naming(str(file)), file.open("rb") as lines:
+            if any(all(run in line for run in runs) for line in map(bytes.lower, lines)):
+                return True
+    return False
+
+
 def total_of(sessions: Sequence[SessionSummary]) -> SessionSummary:
     total = SessionSummary(file=Path())
     for summary in sessions:
@@ -107,7 +138,7 @@ def _reading_order(file: Path) -> tuple[bool, float, Path]:
 def _summarise(file: Path, counter: TranscriptCounter, problems: list[InputError]) -> list[SessionSummary]:
     try:
         if file.is_file() and (summary := counter.summarise(file, problems)):
-            return [summary]
+            return [replace(summary, is_transcript=True)]
     except InputError as error:
         problems.append(error)
         return []

@@ -10,3 +10,4 @@ class Options(Struct, frozen=True):
     defaults: Envelope = Envelope()
     ignore: frozenset[str] = frozenset()
     destination: Destination = Destination()
+    sought: str = ""  # words that the listed sessions must hold

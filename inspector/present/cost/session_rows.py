@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from datetime import datetime
 
+from inspector.api.path import spell
 from inspector.api.wording import dollars, excerpt, joined, plural
 from inspector.present.spans import Spans, sentence, stacked
 from inspector.present.table import Column, Table
 from inspector.spending.sessions import total_of
-from inspector.spending.summary import SessionSummary
+from inspector.spending.summary import Found, SessionSummary
 
 _ID_LENGTH = 8  # enough to tell sessions apart, and to open one
 _PROJECT_WIDTH = 14
@@ -134,12 +135,18 @@ def session_offer(summary: SessionSummary) -> Spans:
 def session_detail(summary: SessionSummary, bill_key: str) -> Spans:
     """What a session's line has no room for. `bill_key` opens the bill of a log."""
     place = ((joined(summary.id, summary.project), "dim"),)
+    if summary.found:
+        return stacked([found_line(summary.found), place])
     if summary.lost_usd <= 0:
         return place
     lost = dollars(summary.lost_usd, estimated=summary.estimated)
     return stacked(
         [sentence(f"Cache misses lost {lost}. Open it, and `{bill_key}` lists them with their causes."), place]
     )
+
+
+def found_line(found: Found) -> Spans:
+    return (f"request {found.request}, {spell(found.path)}: ", "dim"), (found.quote, "")
 
 
 def sessions_total(sessions: Sequence[SessionSummary]) -> str:

@@ -1,6 +1,6 @@
 """The story of a session as lines: each prompt, then what the model said and called, what came back, and the times."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from inspector.api.wording import elapsed, excerpt, joined, number_range, plural
 from inspector.base.jsontext import dumps
@@ -9,10 +9,10 @@ from inspector.base.values import Json, as_text
 from inspector.present.lines import one_line, padded, spread, width_of, wrap
 from inspector.present.report.how_it_fared import trouble_of
 from inspector.present.spans import HANG, Spans, sentence
+from inspector.prompt.authorship import passages
 from inspector.rules.rule import GLYPHS
-from inspector.session.labels import Labeller
+from inspector.session.labels import Labeller, fold_counts
 from inspector.session.purposes import Purpose, last_turn
-from inspector.session.report import Status
 from inspector.session.story import Scene, ToolCall, ToolResult, new_messages
 
 _TIME_WIDTH = len("59.9 min")
@@ -55,13 +55,11 @@ def trouble_spans(scene: Scene) -> list[Spans]:
 
 def story_headline(scenes: Sequence[Scene], of: int) -> str:
     """The sum of some scenes, out of so many."""
+    if len(scenes) < of:
+        return f"{len(scenes):,} of {plural(of, 'request')}"
     calls = [call for scene in scenes for call in scene.calls]
     failures = sum(call.is_error for call in calls)
-    requests = plural(of, "request")
-    return joined(
-        requests if len(scenes) == of else f"{len(scenes):,} of {requests}",
-        plural(len(calls), "tool call") + (f", {failures:,} failed" if failures else "") if scenes else "",
-    )
+    return joined(plural(of, "request"), plural(len(calls), "tool call"), f"{failures:,} failed" if failures else "")
 
 
 class StoryLayout:
@@ -77,55 +75,58 @@ class StoryLayout:
     def lines(self, scenes: Sequence[Scene]) -> Iterator[Spans]:
         has_several = len({scene.report.conversation for scene in scenes}) > 1
         previous = None
-        for scene, *more_counts in _with_counts_folded(scenes):
-            report = scene.report
+        for group in fold_counts(scenes):
+            report = group[0].report
             if has_several and (previous is None or previous.conversation != report.conversation):
-                yield from [()] if previous else []
+                if previous:
+                    yield ()
                 yield self._heading(report.conversation)
             elif previous and report.label.kind is Purpose.PROMPT:
                 yield ()
-            if more_counts:
-                yield ((f"{number_range(scene.number, more_counts[-1].number)}  token counts", "dim"),)
-            else:
-                yield from self.scene_lines(scene)
+            yield from self._group(group)
             previous = report
 
-    def scene_lines(self, scene: Scene) -> Iterator[Spans]:
+    def _group(self, scenes: list[Scene]) -> Iterator[Spans]:
+        """The lines of one scene, or of a run of token counts, which is told in one line unless some failed."""
+        if len(scenes) > 1 and not any(map(trouble_spans, scenes)):
+            numbers = number_range(scenes[0].number, scenes[-1].number)
+            yield ((f"{numbers:<{self._margin - 1}} (token counts)", "dim"),)
+            return
+        for scene in scenes:
+            yield from self._scene(scene)
+
+    def _scene(self, scene: Scene) -> Iterator[Spans]:
         margin = (" " * self._margin, "")
-        for line in self._what_is_new(scene):
-            yield margin, *line
-        first, *others = [*self._reply(scene), *self._troubles(scene)] or [(("(the log has no reply)", "dim"),)]
+        body = [*self._reply(scene), *self._troubles(scene)]
+        if scene.label.kind in _TURNS:
+            yield from ((margin, *line) for line in self._what_is_new(scene))
+        else:
+            body.insert(0, ((f"({scene.label.subject})", "dim"),))
+        first, *others = body or [(("(the log has no reply)", "dim"),)]
         number = (f"{scene.number:>{self._number_width}}", "bold")
         yield number, (f" {elapsed(scene.duration_ms):>{_TIME_WIDTH}}  ", "dim"), *first
-        for line in others:
-            yield margin, *line
+        yield from ((margin, *line) for line in others)
 
     def _heading(self, conversation: int) -> Spans:
         width = self._margin + self._room
-        title = (
-            ("── ", "line"),
-            (f"conversation {conversation}", "bold"),
-            (f" · {self._labels.name(conversation)}", "dim"),
-        )
+        name = self._labels.name(conversation)
+        title = (("── ", "line"), (f"conversation {conversation}", "bold"), (f" · {name}", "dim"))
         return padded((*one_line(title, width - 3), (" ", "")), width, ("─", "line"))
 
     def _what_is_new(self, scene: Scene) -> Iterator[Spans]:
         report = scene.report
         label = report.label
-        if label.kind is Purpose.COUNT:
-            return
-        if label.kind not in _TURNS:
-            yield ((f"({label.subject})", "dim"),)
-            return
+        new = new_messages(report.request)
+        earlier = 0 if report.against else len(report.request.messages) - len(new)
         if label.compacted:
             yield (("≡ a summary replaces the earlier turns", "keyword"),)
-        elif not report.against and (earlier := len(report.request.messages) - len(new_messages(report.request))) > 1:
+        elif earlier:
             yield ((f"(after {plural(earlier, 'earlier message')})", "dim"),)
         yield from self._untold_results(scene)
         if prompt := scene.prompt or (label.subject if label.kind is Purpose.PROMPT else ""):
             yield from wrap((("» ", "user"), HANG, (excerpt(prompt, _MOST_READ), "bold")), self._room, _PROMPT_LINES)
-        for message in new_messages(report.request):
-            if message.role == "system" and message.text:
+        for message in new:
+            if message.role == "system" and _is_authored(message.text):
                 yield one_line(((f"system: {excerpt(message.text, self._room)}", "dim"),), self._room)
 
     def _untold_results(self, scene: Scene) -> Iterator[Spans]:
@@ -138,8 +139,6 @@ class StoryLayout:
                 yield one_line((("← ", "dim"), (name, "call"), ("  ", ""), *result), self._room)
 
     def _reply(self, scene: Scene) -> Iterator[Spans]:
-        if scene.report.status is Status.COUNTED:
-            yield (("(token count)", "dim"),)
         if text := excerpt(scene.text, _MOST_READ):
             yield from wrap(((text, ""),), self._room, _REPLY_LINES)
         for call in scene.calls:
@@ -162,18 +161,12 @@ class StoryLayout:
             yield from wrap(trouble, self._room, _REPLY_LINES, hang=2)
 
 
+def _is_authored(system_text: str) -> bool:
+    """Whether a system message is more than the notices that Claude Code adds to most turns."""
+    return any(passage.text.strip() and not passage.injected for passage in passages(system_text, "system"))
+
+
 def _value(value: Json) -> str:
     if isinstance(value, str) and value:
         return value
     return dumps(value)
-
-
-def _with_counts_folded(scenes: Iterable[Scene]) -> list[list[Scene]]:
-    """Each run of successful token counts as one group, and every other scene as a group of its own."""
-    groups: list[list[Scene]] = []
-    for scene in scenes:
-        if groups and scene.report.status is groups[-1][0].report.status is Status.COUNTED:
-            groups[-1].append(scene)
-        else:
-            groups.append([scene])
-    return groups

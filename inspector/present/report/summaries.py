@@ -14,7 +14,7 @@ from inspector.present.report.how_it_fared import trouble_mark, verdict_of
 from inspector.present.spans import Spans
 from inspector.rules.engine import errors
 from inspector.rules.families.logged import rejected_by_api
-from inspector.rules.rule import Finding
+from inspector.rules.rule import GLYPHS, RANKS, Finding
 from inspector.session.episodes import Episodes
 from inspector.session.losses import (
     MissGroup,
@@ -159,7 +159,7 @@ class LogTroubles:
 
 
 def summary_lines(reports: Sequence[Report], shortlist: Shortlist, stopped: Mapping[str, int]) -> list[str]:
-    """The headline, then the errors, then the misses. `stopped` counts the calls that went past the stand-in."""
+    """The headline, the errors, the troubles and the misses. `stopped` counts the calls that went past the stand-in."""
     failures: dict[Hashable, list[Report]] = defaultdict(list)
     for report in reports:
         if report.status.is_failure or report.exchange.failure:
@@ -169,6 +169,7 @@ def summary_lines(reports: Sequence[Report], shortlist: Shortlist, stopped: Mapp
         _run_headline(reports, sum(stopped.values())),
         *(f"  ✖ {sentence}" for sentence in stopped_sentences(stopped)),
         *_listed(list(failures.values()), _failure_lines),
+        *_trouble_lines(reports),
         *_listed(misses, partial(_miss_lines, shortlist)),
         *(best_remedy_lines(reports, shortlist) if reports else ()),
     ]
@@ -202,6 +203,21 @@ def _failure_lines(report: Report) -> list[str]:
         if finding.fix:
             lines.append(f"{fix_kind(finding.fix).capitalize()}: {finding.fix.label}.")
     return lines
+
+
+def _trouble_lines(reports: Sequence[Report]) -> Iterator[str]:
+    """What went wrong in the agent's run, the gravest first and each kind once."""
+    kinds: dict[Hashable, list[tuple[int, Finding]]] = defaultdict(list)
+    for report in reports:
+        for trouble in report.troubles:
+            kinds[trouble.rule, trouble.severity, trouble.subject or trouble.message].append((report.number, trouble))
+    gravest_first = sorted(kinds.values(), key=lambda kind: RANKS[kind[0][1].severity])
+    for (number, trouble), *others in gravest_first[:_MOST_LISTED]:
+        yield f"  #{number} {GLYPHS[trouble.severity]} {trouble.message} [{trouble.rule.name}]"
+        if later := {other for other, _ in others} - {number}:
+            yield f"     The same in {plural(len(later), 'later request')}."
+    if len(kinds) > _MOST_LISTED:
+        yield f"  … and {len(kinds) - _MOST_LISTED:,} more"
 
 
 def _miss_lines(shortlist: Shortlist, report: Report) -> list[str]:

@@ -176,8 +176,16 @@ class FilesController(Controller):
     async def _choose_session(self) -> bool:
         from inspector.tui.screens.sessions_screen import SessionsScreen
 
-        file = await self.ask(SessionsScreen(self._sessions_folder or claude_projects()))
-        return file is not None and await self.open_file(file)
+        words = self.host.options.sought
+        session = await self.ask(SessionsScreen(self._sessions_folder or claude_projects(), words))
+        if session is None or not await self.open_file(session.file):
+            return False
+        if session.found:
+            await self.host.loaded(session.found.request)
+            self.host.go_to_request(session.found.request)
+            self.host.rows.needle = words
+            self.host.go_to(session.found.path, opened=True)
+        return True
 
     # Pastes
 

@@ -15,19 +15,20 @@ from inspector.present.cost.session_rows import (
     sessions_total,
 )
 from inspector.present.spans import Spans, stacked
-from inspector.spending.sessions import sessions_under
+from inspector.spending.sessions import holding, sessions_under
 from inspector.spending.summary import SessionSummary
 from inspector.tui.keys import BILL_KEY
 from inspector.tui.screens.table_screen import TableScreen
 
 
-class SessionsScreen(TableScreen[SessionSummary, Path]):
-    """Answers with the file to open."""
+class SessionsScreen(TableScreen[SessionSummary, SessionSummary]):
+    """Answers with the session to open. With `words`, it lists only those that hold them."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, words: str = "") -> None:
         hint = "words of a title, project, id or date"
         super().__init__(session_table(), ((f"Reading {folder}…", "dim"),), verb="open", filter_hint=hint)
         self._folder = folder
+        self._words = words
         self._problems: list[InputError] = []
 
     def on_mount(self) -> None:
@@ -37,12 +38,16 @@ class SessionsScreen(TableScreen[SessionSummary, Path]):
     async def _load(self) -> None:
         try:
             found = await asyncio.to_thread(sessions_under, self._folder)
+            if self._words:
+                found = await asyncio.to_thread(holding, self._words, found)
         except InputError as error:
             self.summary.show(((str(error), "error"),))
             return
         self._problems = found.problems
         if found.sessions:
             self.show(found.sessions)
+        elif self._words:
+            self._show_summary(((f"No session in {self._folder} holds “{self._words}”.", ""),))
         else:
             self._show_summary(((f"There is no session in {self._folder}.", ""),))
 
@@ -53,8 +58,8 @@ class SessionsScreen(TableScreen[SessionSummary, Path]):
     def detail_of(self, row: SessionSummary | None) -> Spans:
         return session_detail(row, BILL_KEY) if row else (("No session matches.", "dim"),)
 
-    def answer_for(self, row: SessionSummary) -> Path:
-        return row.file
+    def answer_for(self, row: SessionSummary) -> SessionSummary:
+        return row
 
     def sum_up(self, rows: Sequence[SessionSummary], *, is_filtered: bool) -> None:
         self._show_summary(((sessions_total(rows), "bold"),))
