@@ -25,7 +25,17 @@ from scripts.mutate import damaged, garbled
 from scripts.sandbox import sandbox
 from scripts.synthetic import as_lines, tool_loop
 
-COMMANDS = ("check", "check --json", "render --request all", "render --tokens", "cache", "cost", "advise", "fix")
+COMMANDS = (
+    "check",
+    "check --json",
+    "render --request all",
+    "render --tokens",
+    "story",
+    "cache",
+    "cost",
+    "advise",
+    "fix",
+)
 
 _SLOW = 5  # seconds of processor time
 _LARGEST_SEED = 20_000  # bytes; the examples of the API's limits are far larger, and would take all the time

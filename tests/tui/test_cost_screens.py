@@ -4,7 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from inspector.tui.options import Options
 from scripts.pilot import using
+from tests.session.test_story import orchard
 from tests.spending.test_sessions import elms, pears
 from tests.support.agent_traffic import orchard_log
 from tests.support.helpers import TOUR, write_log
@@ -139,3 +141,23 @@ async def test_the_largest_share_has_the_full_bar_however_small_it_is():
         await person.press("dollar_sign 6")
         await person.see("never called: 2")
         assert "█" * 10 in line_with(person, "▌")
+
+
+async def test_a_session_that_was_found_opens_at_the_match():
+    write_log(orchard(), "logs/pears.jsonl")
+    write_log(orchard_log(), "logs/other.jsonl")
+    async with using(start=Path("logs"), options=Options(sought="no signal"), size=SMALL) as person:
+        await person.see("request 2, messages.2.content.1: No signal")
+        assert "1 session ·" in person.screen
+        await person.press("enter")
+        await person.until(lambda: person.main.cursor == ("messages", 2, "content", 1))
+        assert person.main.workspace.number == 2
+
+
+async def test_the_page_on_time_leads_to_a_failed_call():
+    async with using(write_log(orchard()), size=SMALL) as person:
+        await person.press("dollar_sign 8")
+        await person.see("Tools and time: 10.5 s in all")
+        assert "8 time" in person.screen
+        await person.press("end right down enter")
+        await person.until(lambda: person.main.cursor == ("reply", 2))

@@ -1,0 +1,102 @@
+"""`inspector story`, `sessions --find`, and the same facts in Python."""
+
+import json
+
+import pytest
+
+import inspector
+from tests.session.test_story import ASK, FOUND, LOOK, orchard
+from tests.support.agent_traffic import TranscriptWriter, call, exchange, result, usage, user
+from tests.support.helpers import jsonl, write, write_log
+
+
+@pytest.fixture(autouse=True)
+def eighty_columns(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+
+
+def test_the_text_has_the_models_time_at_the_left_and_the_tools_at_the_right(cli):
+    lines = cli("story", write_log(orchard())).out.splitlines()
+    assert lines[:6] == [
+        "            » Which pears are ripe?",
+        "1   500 ms  I will look.",
+        "            → inspect  row: 1".ljust(75) + "2.5 s",
+        "              Comice",
+        "            → mcp__farm__weather".ljust(75) + "2.5 s",
+        "              ✖ No signal",
+    ]
+    assert "            ■ max_tokens" in lines
+    assert lines[-1] == "log.jsonl: 3 requests · 2 tool calls · 1 failed"
+
+
+def test_conditions_narrow_it_and_results_of_calls_left_out_are_shown(cli):
+    out = cli("story", write_log(orchard()), "--where", "tool-error", "--where", "error").out
+    assert "← mcp__farm__weather  ✖ No signal" in out
+    assert out.endswith("1 of 3 requests\n")
+
+
+def test_a_bad_condition_is_wrong_usage(cli):
+    ran = cli("story", write_log(orchard()), "--where", "stop:cut")
+    assert (ran.status, ran.out) == (2, "")
+    assert "“cut” is no stop reason" in ran.err
+
+
+def test_a_json_line(cli):
+    assert json.loads(cli("story", write_log(orchard()), "--json", "--where", "tool:inspect").out) == {
+        "file": "log.jsonl",
+        "request": 1,
+        "conversation": 1,
+        "time": "2026-12-25T12:00:00+00:00",
+        "label": "Which pears are ripe? → inspect, farm weather",
+        "duration_ms": 500,
+        "stop_reason": "tool_use",
+        "text": "I will look.",
+        "calls": [
+            {"name": "inspect", "input": {"row": 1}, "result": "Comice", "is_error": False, "duration_ms": 2500},
+            {"name": "mcp__farm__weather", "input": {}, "result": "No signal", "is_error": True, "duration_ms": 2500},
+        ],
+    }
+
+
+def test_a_number_is_a_number_however_it_was_spelled(cli):
+    log = write(jsonl([exchange([ASK], call("a", "pay", usd=19.9))]).replace("19.9", "19.90"), "log.jsonl")
+    assert json.loads(cli("story", log, "--json").out)["calls"][0]["input"] == {"usd": 19.9}
+    assert inspector.analyse(log).calls[0].input == {"usd": 19.9}
+
+
+def test_python_has_the_calls_and_a_threads_whole_body():
+    first = exchange([ASK], *LOOK, thread={"type": "create"})
+    first["response"]["id"] = "msg_1"
+    second = exchange(FOUND[2:], "Comice.", thread={"type": "continue", "previous_message_id": "msg_1"})
+    traffic = inspector.analyse(write_log([first, second]))
+    assert [(one.request, one.name, one.is_error) for one in traffic.calls] == [
+        (1, "inspect", False),
+        (1, "mcp__farm__weather", True),
+    ]
+    last = traffic.requests[-1]
+    assert (last.body["messages"], last.reply, last.text) == (FOUND, second["response"], "Comice.")
+    assert "pears" not in repr(last).replace(last.label, "")
+
+
+def test_python_takes_an_unrecorded_reply_from_the_next_request():
+    first, last = inspector.analyse([exchange([ASK])["request"], exchange(FOUND)["request"]]).requests
+    assert (first.reply, first.stop_reason, last.reply) == (FOUND[1], None, None)
+
+
+def test_a_summary_names_the_troubles():
+    assert "#3 ▲ The reply was cut off by `max_tokens`" in inspector.analyse(write_log(orchard())).summary()
+
+
+def test_find_lists_the_sessions_that_hold_the_words(cli):
+    used = usage(uncached=20, output=2)
+    TranscriptWriter("one").prompt("Hello").reply(used).prompt("Are the Äpfel\nripe?").reply(used).save("logs")
+    TranscriptWriter("two").prompt("Ripe are the Äpfel.").reply(used).save("logs")
+    write_log([exchange([user(result("a", "The äpfel ripen."))], "Good.")], "logs/own.jsonl")
+    write_log(orchard(), "logs/other.jsonl")
+    lines = map(json.loads, cli("sessions", "logs", "--find", "ÄPFEL RIPE", "--json").out.splitlines())
+    assert {line["id"]: line["found"] for line in lines} == {
+        "one": {"request": 2, "path": "messages.2.content.0", "quote": "Are the Äpfel ripe?"},
+        "own.jsonl": {"request": 1, "path": "messages.0.content.0", "quote": "The äpfel ripen."},
+    }
+    assert "request 2, messages.2.content.0: Are the Äpfel" in cli("sessions", "logs", "--find", "äpfel ripe?").out
+    assert "no session holds “plums”" in cli("sessions", "logs", "--find", "plums").err
