@@ -101,8 +101,7 @@ def _show(sessions: list[SessionSummary], order: str, as_json: bool) -> None:
 
 
 def _as_json(summary: SessionSummary) -> Object:
-    found = summary.found
-    return {
+    line: Object = {
         "file": str(summary.file),
         "id": summary.id,
         "title": summary.title,
@@ -112,8 +111,10 @@ def _as_json(summary: SessionSummary) -> Object:
         "usd": None if summary.usd is None else round(summary.usd, 9),
         "lost_usd": round(summary.lost_usd, 9),
         "hit_rate": round(summary.hit_rate, 6),
-        "found": found and {"request": found.request, "path": spell(found.path), "quote": found.quote},
     }
+    if found := summary.found:
+        line["found"] = {"request": found.request, "path": spell(found.path), "quote": found.quote}
+    return line
 
 
 def _open_app(folder: Path, words: str) -> int:

@@ -14,6 +14,7 @@ from inspector.base.values import Json, Object, as_text, dig, objects
 from inspector.lineage.links import Basis
 from inspector.prompt.authorship import own_words
 from inspector.session.labels import Label
+from inspector.session.purposes import last_turn
 from inspector.session.report import Report
 
 _CALLS = SERVER_CALLS | {"tool_use"}
@@ -203,6 +204,8 @@ class Story:
         for block in _results_in(new_messages(report.request)):
             if caller := self._caller_of(block, report):
                 self._note_result(caller, ToolResult(block, report.number, gap_ms(caller, report)))
+            elif report.against:
+                self._note_under_new_id(block, self._read[report.against - 1], report)
         if reply := Reply.of(report.exchange.response):
             self._note_reply(report, reply)
 
@@ -218,6 +221,18 @@ class Story:
         if len(answers) < len(following):
             for block in _results_in(answers):
                 self._note_result(earlier, ToolResult(block, report.number))
+
+    def _note_under_new_id(self, result: Object, earlier: Report, report: Report) -> None:
+        """Matches a result by its call's name and input, since some clients give calls ids of their own."""
+        reply = self._replies.get(earlier.number)
+        carried = [call for call in last_turn(report.request).answered if call.get("id") == result.get("tool_use_id")]
+        if reply is None or not carried:
+            return
+        for call in reply.calls:
+            is_alike = (call.name, call.input) == (carried[0].get("name"), carried[0].get("input"))
+            if is_alike and (earlier.number, call.id) not in self._results:
+                self._results[earlier.number, call.id] = ToolResult(result, report.number, gap_ms(earlier, report))
+                return
 
     def _note_reply(self, report: Report, reply: Reply) -> None:
         self._replies[report.number] = reply

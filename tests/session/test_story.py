@@ -73,6 +73,12 @@ def test_calls_with_one_id_get_each_its_own_result():
     assert [(one.result, one.duration_ms) for one in calls] == [("row 0", 500), ("row 1", 2500), (None, None)]
 
 
+def test_a_call_that_the_client_gave_another_id_gets_its_result():
+    renamed = [ASK, assistant(call("call_0", "inspect", row=1)), user(result("call_0", "Comice"))]
+    records = timed(exchange([ASK], call("a", "inspect", row=1)), 0), timed(exchange(renamed, "Comice."), 1)
+    assert facts(Story(analysed(*records))) == [(1, "inspect", "Comice", False, 500)]
+
+
 def test_a_server_call_gets_its_result_from_the_reply_that_resumes_it():
     search = call("s", "web_search", query="pears") | {"type": "server_tool_use"}
     failure = {"type": "web_search_tool_result_error", "error_code": "unavailable"}

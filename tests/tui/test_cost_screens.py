@@ -160,4 +160,4 @@ async def test_the_page_on_time_leads_to_a_failed_call():
         await person.see("Tools and time: 10.5 s in all")
         assert "8 time" in person.screen
         await person.press("end right down enter")
-        await person.until(lambda: person.main.cursor == ("reply", 2))
+        await person.until(lambda: (person.main.workspace.number, person.main.cursor[:1]) == (1, ("reply",)))

@@ -70,7 +70,7 @@ class StoryLayout:
         self._number_width = len(str(requests))
         self._margin = self._number_width + 1 + _TIME_WIDTH + 2
         self._room = max(_LEAST_ROOM, width - self._margin)
-        self._told: set[tuple[int | None, str]] = set()  # the calls shown so far, by request and id
+        self._told: set[tuple[int | None, str]] = set()  # the results shown so far, by their call's request and id
 
     def lines(self, scenes: Sequence[Scene]) -> Iterator[Spans]:
         has_several = len({scene.report.conversation for scene in scenes}) > 1
@@ -142,7 +142,8 @@ class StoryLayout:
         if text := excerpt(scene.text, _MOST_READ):
             yield from wrap(((text, ""),), self._room, _REPLY_LINES)
         for call in scene.calls:
-            self._told.add((scene.number, call.id))
+            if call.answer:
+                self._told.add((scene.number, as_text(call.answer.block.get("tool_use_id"))))
             yield from self._call(call)
         if scene.stop_reason not in _ORDINARY_ENDINGS:
             yield ((f"■ {scene.stop_reason}", "keyword"),)
