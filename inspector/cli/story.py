@@ -49,9 +49,8 @@ def command(files: tuple[str, ...], where: list[Condition], as_json: bool, input
 def _tell(log: Log, session: Session, scenes: list[Scene]) -> None:
     from inspector.present.report.story_lines import StoryLayout, story_headline  # slow to import; JSON needs neither
 
-    requests = len(session.reports)
-    for line in StoryLayout(session.labels, requests, terminal_width()).lines(scenes):
+    for line in StoryLayout(session.labels, session.reports, terminal_width()).lines(scenes):
         say_spans(line, wrap=False)
     if scenes:
         say()
-    say(f"{log.name}: {story_headline(scenes, requests)}")
+    say(f"{log.name}: {story_headline(scenes, len(session.reports))}")

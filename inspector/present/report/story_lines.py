@@ -11,8 +11,10 @@ from inspector.present.report.how_it_fared import trouble_of
 from inspector.present.spans import HANG, Spans, sentence
 from inspector.prompt.authorship import passages
 from inspector.rules.rule import GLYPHS
+from inspector.session.episodes import Episodes
 from inspector.session.labels import Labeller, fold_counts
 from inspector.session.purposes import Purpose, last_turn
+from inspector.session.report import Report
 from inspector.session.story import Scene, ToolCall, ToolResult, new_messages
 
 _TIME_WIDTH = len("59.9 min")
@@ -43,16 +45,6 @@ def result_spans(result: ToolResult) -> Spans:
     return ((text or "(empty)", "dim"),)
 
 
-def trouble_spans(scene: Scene) -> list[Spans]:
-    """A sentence for each thing that went wrong at a request, apart from what its calls' results say."""
-    report = scene.report
-    troubles = [trouble_of(report)]
-    if report.exchange.failure and not report.status.is_failure:
-        troubles.append(((f"✖ {report.exchange.failure}", "error"),))
-    troubles += [sentence(f"{GLYPHS[each.severity]} {each.message}", each.severity) for each in report.troubles]
-    return [trouble for trouble in troubles if trouble]
-
-
 def story_headline(scenes: Sequence[Scene], of: int) -> str:
     """The sum of some scenes, out of so many."""
     if len(scenes) < of:
@@ -65,9 +57,10 @@ def story_headline(scenes: Sequence[Scene], of: int) -> str:
 class StoryLayout:
     """Lays out scenes in order. A request's number and the model's time stand left, and a tool's time right."""
 
-    def __init__(self, labels: Labeller, requests: int, width: int) -> None:
+    def __init__(self, labels: Labeller, reports: Sequence[Report], width: int) -> None:
         self._labels = labels
-        self._number_width = len(str(requests))
+        self._number_width = len(str(len(reports)))
+        self._episodes = Episodes(reports).by_request()
         self._margin = self._number_width + 1 + _TIME_WIDTH + 2
         self._room = max(_LEAST_ROOM, width - self._margin)
         self._told: set[tuple[int | None, str]] = set()  # the results shown so far, by their call's request and id
@@ -88,7 +81,7 @@ class StoryLayout:
 
     def _group(self, scenes: list[Scene]) -> Iterator[Spans]:
         """The lines of one scene, or of a run of token counts, which is told in one line unless some failed."""
-        if len(scenes) > 1 and not any(map(trouble_spans, scenes)):
+        if len(scenes) > 1 and not any(scene.report.status.is_failure for scene in scenes):
             numbers = number_range(scenes[0].number, scenes[-1].number)
             yield ((f"{numbers:<{self._margin - 1}} (token counts)", "dim"),)
             return
@@ -158,7 +151,15 @@ class StoryLayout:
         yield from wrap((("  ", ""), *result), self._room, _FAILURE_LINES if call.is_error else 1, hang=2)
 
     def _troubles(self, scene: Scene) -> Iterator[Spans]:
-        for trouble in trouble_spans(scene):
+        """The lines on what went wrong at a request. A trouble that lasts, such as a loop, is told where it ends."""
+        report = scene.report
+        troubles = [trouble_of(report)]
+        if report.exchange.failure and not report.status.is_failure:
+            troubles.append(((f"✖ {report.exchange.failure}", "error"),))
+        for episode in self._episodes.get(scene.number, ()):
+            finding = episode.finding
+            troubles.append(sentence(f"{GLYPHS[finding.severity]} {finding.message}", finding.severity))
+        for trouble in filter(None, troubles):
             yield from wrap(trouble, self._room, _REPLY_LINES, hang=2)
 
 

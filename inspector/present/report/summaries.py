@@ -15,7 +15,7 @@ from inspector.present.spans import Spans
 from inspector.rules.engine import errors
 from inspector.rules.families.logged import rejected_by_api
 from inspector.rules.rule import GLYPHS, RANKS, Finding
-from inspector.session.episodes import Episodes
+from inspector.session.episodes import Episode, Episodes
 from inspector.session.losses import (
     MissGroup,
     WasteTally,
@@ -207,15 +207,15 @@ def _failure_lines(report: Report) -> list[str]:
 
 def _trouble_lines(reports: Sequence[Report]) -> Iterator[str]:
     """What went wrong in the agent's run, the gravest first and each kind once."""
-    kinds: dict[Hashable, list[tuple[int, Finding]]] = defaultdict(list)
-    for report in reports:
-        for trouble in report.troubles:
-            kinds[trouble.rule, trouble.severity, trouble.subject or trouble.message].append((report.number, trouble))
-    gravest_first = sorted(kinds.values(), key=lambda kind: RANKS[kind[0][1].severity])
-    for (number, trouble), *others in gravest_first[:_MOST_LISTED]:
-        yield f"  #{number} {GLYPHS[trouble.severity]} {trouble.message} [{trouble.rule.name}]"
-        if later := {other for other, _ in others} - {number}:
-            yield f"     The same in {plural(len(later), 'later request')}."
+    kinds: dict[Hashable, list[Episode]] = defaultdict(list)
+    for episode in Episodes(reports).in_order():
+        kinds[episode.finding.rule, episode.finding.message].append(episode)
+    gravest_first = sorted(kinds.values(), key=lambda episodes: RANKS[episodes[0].finding.severity])
+    for first, *others in gravest_first[:_MOST_LISTED]:
+        trouble = first.finding
+        yield f"  #{first.report.number} {GLYPHS[trouble.severity]} {trouble.message} [{trouble.rule.name}]"
+        if others:
+            yield f"     The same {plural(len(others), 'more time')}."
     if len(kinds) > _MOST_LISTED:
         yield f"  … and {len(kinds) - _MOST_LISTED:,} more"
 
