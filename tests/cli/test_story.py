@@ -6,7 +6,7 @@ import pytest
 
 import inspector
 from tests.session.test_story import ASK, FOUND, LOOK, orchard
-from tests.support.agent_traffic import TranscriptWriter, call, exchange, result, usage, user
+from tests.support.agent_traffic import TranscriptWriter, assistant, call, exchange, result, tool, usage, user
 from tests.support.helpers import jsonl, write, write_log
 
 
@@ -33,6 +33,21 @@ def test_conditions_narrow_it_and_results_of_calls_left_out_are_shown(cli):
     out = cli("story", write_log(orchard()), "--where", "tool-error", "--where", "error").out
     assert "← mcp__farm__weather  ✖ No signal" in out
     assert out.endswith("1 of 3 requests\n")
+
+
+def test_a_loop_is_told_once_after_its_last_result(cli):
+    messages = [ASK]
+    records = []
+    for turn in range(5):
+        again = call(f"call_{turn}", "inspect", row=1)
+        records.append(exchange(messages, again, tools=[tool("inspect")]))
+        messages = [*messages, assistant(again), user(result(again["id"], "Locked") | {"is_error": True})]
+    lines = cli(
+        "story", write_log([*records, exchange(messages, "I give up.", tools=[tool("inspect")])])
+    ).out.splitlines()
+    [loop] = [number for number, line in enumerate(lines) if "▲" in line or "●" in line]
+    assert "5 times" in lines[loop]
+    assert lines[loop - 1].strip() == "✖ Locked"
 
 
 def test_a_bad_condition_is_wrong_usage(cli):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from inspector.api.path import REPLY, section_of
 from inspector.api.wording import elapsed, excerpt, joined, number_range, plural
 from inspector.base.jsontext import dumps
 from inspector.base.shortening import shortened
@@ -11,7 +12,8 @@ from inspector.present.report.how_it_fared import trouble_of
 from inspector.present.spans import HANG, Spans, sentence
 from inspector.prompt.authorship import passages
 from inspector.rules.rule import GLYPHS
-from inspector.session.episodes import Episodes
+from inspector.rules.troubles.tool_use import call_failed
+from inspector.session.episodes import Episodes, shown_at
 from inspector.session.labels import Labeller, fold_counts
 from inspector.session.purposes import Purpose, last_turn
 from inspector.session.report import Report
@@ -90,11 +92,12 @@ class StoryLayout:
 
     def _scene(self, scene: Scene) -> Iterator[Spans]:
         margin = (" " * self._margin, "")
-        body = [*self._reply(scene), *self._troubles(scene)]
+        body = [*self._reply(scene), *self._troubles(scene, of_reply=True), *self._outcome(scene.report)]
         if scene.label.kind in _TURNS:
             yield from ((margin, *line) for line in self._what_is_new(scene))
         else:
             body.insert(0, ((f"({scene.label.subject})", "dim"),))
+        yield from ((margin, *line) for line in self._troubles(scene, of_reply=False))
         first, *others = body or [(("(the log has no reply)", "dim"),)]
         number = (f"{scene.number:>{self._number_width}}", "bold")
         yield number, (f" {elapsed(scene.duration_ms):>{_TIME_WIDTH}}  ", "dim"), *first
@@ -150,17 +153,21 @@ class StoryLayout:
         result = result_spans(call.answer) if call.answer else (("(the log has no result)", "dim"),)
         yield from wrap((("  ", ""), *result), self._room, _FAILURE_LINES if call.is_error else 1, hang=2)
 
-    def _troubles(self, scene: Scene) -> Iterator[Spans]:
-        """The lines on what went wrong at a request. A trouble that lasts, such as a loop, is told where it ends."""
-        report = scene.report
-        troubles = [trouble_of(report)]
+    def _outcome(self, report: Report) -> Iterator[Spans]:
+        """The lines on a request that failed or missed the cache, or whose stream broke."""
+        if trouble := trouble_of(report):
+            yield from wrap(trouble, self._room, _REPLY_LINES, hang=2)
         if report.exchange.failure and not report.status.is_failure:
-            troubles.append(((f"✖ {report.exchange.failure}", "error"),))
+            yield from wrap(((f"✖ {report.exchange.failure}", "error"),), self._room, _REPLY_LINES, hang=2)
+
+    def _troubles(self, scene: Scene, *, of_reply: bool) -> Iterator[Spans]:
+        """The troubles in a request, or else in its reply. One that lasts, such as a loop, is told where it ends."""
         for episode in self._episodes.get(scene.number, ()):
             finding = episode.finding
-            troubles.append(sentence(f"{GLYPHS[finding.severity]} {finding.message}", finding.severity))
-        for trouble in filter(None, troubles):
-            yield from wrap(trouble, self._room, _REPLY_LINES, hang=2)
+            is_in_reply = section_of(shown_at(finding)) == REPLY
+            if is_in_reply == of_reply and finding.rule is not call_failed:  # the call's result has said that
+                words = sentence(f"{GLYPHS[finding.severity]} {finding.message}", finding.severity)
+                yield from wrap(words, self._room, _REPLY_LINES, hang=2)
 
 
 def _is_authored(system_text: str) -> bool:
