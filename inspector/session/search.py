@@ -18,7 +18,7 @@ _ENCODED_FIELDS = frozenset({"signature", "encrypted_content", "encrypted_index"
 _ENCODED_TYPES = ("base64", "redacted_thinking")  # of the objects whose `data` is encoded
 _PLUMBING = frozenset({"type", "id", "tool_use_id", "cache_control", "media_type", "role", "is_error", "caller"})
 _AROUND_WORDS = " \t\n.,;:!?*_`'\"“”‘’()[]"
-_QUOTED = 120  # characters
+_QUOTED = 90  # characters: with its place, a quote fits two lines of 80 columns
 _QUOTED_BEFORE = 15
 _SPACE_IN_JSON = re.compile(r"\s*([:,{}\[\]])\s*")
 

@@ -56,7 +56,7 @@ def _activity(story: Story, activity: Activity, took: float, total: float) -> Br
         name=_NAMES[activity],
         figures=("", "", "", elapsed(took)),
         share=took / total,
-        note=f"slowest: request {slowest[0].number}, {elapsed(slowest[0].duration_ms)}" if slowest else "",
+        note=f"#{slowest[0].number} took {elapsed(slowest[0].duration_ms)}" if slowest else "",
         detail=_DETAILS[activity],
         place=LogPlace(slowest[0].number, REPLY) if slowest else None,
         children=[_request(scene, total) for scene in slowest],
