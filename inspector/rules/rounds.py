@@ -47,7 +47,7 @@ class Answered(Struct, frozen=True):
     @property
     def is_empty(self) -> bool:
         content = self.result.get("content")
-        if isinstance(content, dict):
+        if not isinstance(content, str | list | None):
             return False
         return all(dig(part, "type") == "text" and _is_blank(dig(part, "text")) for part in as_blocks(content))
 
