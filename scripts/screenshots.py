@@ -57,7 +57,7 @@ async def _a_log() -> None:
         await _keep(user, "timeline", "a cache miss in a synthetic log")
         await user.press("v")
         await user.see("read from the cache")
-        await _keep(user, "table", "the requests of a synthetic log")
+        await _keep(user, "table", "the story of a synthetic log")
         await user.press("escape d enter")
         await _keep(user, "diff", "two requests compared")
 

@@ -1,7 +1,8 @@
 """A table of any rows: which of its columns fit, how wide they are, and which one it is sorted by."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from math import inf
 from typing import Generic, TypeAlias, TypeVar
 
@@ -55,8 +56,20 @@ class Table(Generic[Row]):
                 spare -= extra
                 shares -= column.stretch
 
-    def line(self, row: Row) -> Spans:
-        return self._laid_out(column.cell(row) for column in self._widths)
+    @property
+    def width(self) -> int:
+        return sum(column.gap + (width or 0) for column, width in self._widths.items())
+
+    def extent_of(self, wanted: Column[Row]) -> tuple[int, int]:
+        """Where the text of a column that is shown starts, and how wide it is."""
+        before = takewhile(lambda column: column is not wanted, self._widths)
+        start = sum(column.gap + (self._widths[column] or 0) for column in before)
+        return start + wanted.gap, self._widths[wanted] or 0
+
+    def line(self, row: Row, given: Mapping[Column[Row], Spans] | None = None) -> Spans:
+        """A row's line, with the `given` cells in place of their columns' own."""
+        given = given or {}
+        return self._laid_out(given.get(column) or column.cell(row) for column in self._widths)
 
     def heading(self, *, with_arrow: bool = False) -> Spans:
         """The names of the columns, with the one that is sorted by standing out."""

@@ -41,6 +41,7 @@ SYNTAX = {
 }
 _FORMS = {form.partition(":")[0]: form for form in SYNTAX}
 _JOINT = re.compile(r"\s+&\s+(?=[a-z-]+:|(?:tool-error|error|miss)\s*(?:&|$))")  # any other & is part of a text
+_NAMED = re.compile(r"[a-z-]+:[^\s/:]")
 _RANGE = re.compile(r"([0-9]{1,9})(?:-([0-9]{1,9}))?")
 
 _ReplyTest: TypeAlias = Callable[[Reply], bool]
@@ -86,6 +87,15 @@ class Condition(Struct, frozen=True):
     def holds_of_reply(self, reply: Reply | None) -> bool:
         """Whether its tests of the reply hold, whatever the request was."""
         return all(reply is not None and test(reply) for test in self.reply_tests)
+
+
+def is_meant_as_condition(text: str) -> bool:
+    """Whether a text looks like a condition, good or bad, and not like words such as "09:30" or "Error: 503"."""
+    first, *others = _JOINT.split(text.strip().lower())
+    name, colon, _ = first.partition(":")
+    if form := _FORMS.get(name):
+        return bool(colon) == (":" in form) or bool(others)
+    return bool(others) or _NAMED.match(first) is not None
 
 
 def _name_and_argument(test: str) -> tuple[str, str]:

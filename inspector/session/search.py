@@ -20,6 +20,10 @@ _PLUMBING = frozenset({"type", "id", "tool_use_id", "cache_control", "media_type
 _AROUND_WORDS = " \t\n.,;:!?*_`'\"“”‘’()[]"
 _QUOTED = 90  # characters: with its place, a quote fits two lines of 80 columns
 _QUOTED_BEFORE = 15
+_MOST_READ = 20_000  # characters of a reply whose phrases are offered; any other can be typed
+_FIGURE = re.compile(r"(?<![\w./-])[$€£]?\d(?:[\d.,:/-]*\d)?(?:%|[ -]?[^\W\d_]+)?")
+_CODE = re.compile(r"\b[^\W\d_]+(?:[\d_]\w*|[./:-]+\w+)(?:[./:-]+\w+)*")
+_WORD = re.compile(r"\b[^\W\d_]{4,}\b")
 _SPACE_IN_JSON = re.compile(r"\s*([:,{}\[\]])\s*")
 
 
@@ -144,6 +148,16 @@ def first_entry(words: str, report: Report, reports: Sequence[Report]) -> Search
     while earlier := lineage[-1].against:
         lineage.append(reports[earlier - 1])
     return PhraseSearch(phrase, whole_words=True).first_in(reversed(lineage), reports)
+
+
+def phrases_in(content: Json) -> list[str]:
+    """What one may ask the source of: a figure with its unit, names and codes, and after those the other words."""
+    text = hide_keys("\n".join(_prose(_without_encoded(content)))[:_MOST_READ])
+    found = [*_FIGURE.findall(text), *_CODE.findall(text), *_WORD.findall(text)]
+    firsts: dict[str, str] = {}
+    for phrase in found:
+        firsts.setdefault(phrase.casefold(), phrase)
+    return list(firsts.values())
 
 
 def _as_whole_words(phrase: str) -> re.Pattern[str]:

@@ -29,6 +29,7 @@ class Fact(Enum):
     EDITED = auto()
     NARROW = auto()  # only one side fits
     SEARCHED = auto()
+    SPOKE = auto()  # the recorded reply in view has text
     LESSON = auto()
     NARRATING = auto()
     TASK = auto()
@@ -100,6 +101,7 @@ KEYS: dict[str, list[Key]] = {
         Key("/", "search.ask", "search the whole log"),
         Key("n", "search.step(1)", "next match"),
         Key("N", "search.step(-1)", "previous match"),
+        Key("*", "search.source", "where a reply's words came from"),
     ],
     "View": [
         Key("z", "view.zoom", "zoom one side, then the other", WITH_BOTH_SIDES),

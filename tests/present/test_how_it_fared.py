@@ -3,13 +3,14 @@
 import pytest
 
 from inspector.api.wording import dollars, request_numbers
-from inspector.present.report.request_rows import matches, request_rows, request_table
+from inspector.present.report.request_rows import request_rows, request_table, row_lines, row_test
 from inspector.present.report.summaries import LogTroubles
 from inspector.present.spans import text_of
 from inspector.rules.examples import AGAIN, ANSWER, ASK, MARK, user
 from inspector.session.labels import Labeller
 from inspector.session.losses import misses_by_kind
 from inspector.session.report import Status
+from inspector.session.story import Story
 from inspector.session.totals import totals
 from tests.support.helpers import LONG, analysed, answered, at, body, write_log
 
@@ -17,10 +18,10 @@ REFUSED = {"request": body(ASK), "status": 529, "response": {"type": "error", "e
 
 
 def line_of(report):
-    [row] = request_rows([report], Labeller())
+    [row] = request_rows([report], Story([report]), Labeller())
     table = request_table([row])
-    table.fit(80)
-    return text_of(table.line(row))
+    table.fit(100)
+    return text_of(row_lines(row, table, follows_on=True))
 
 
 def test_each_request_has_one_status_and_is_counted_once():
@@ -37,14 +38,14 @@ def test_each_request_has_one_status_and_is_counted_once():
 @pytest.mark.parametrize(("simulated", "tokens"), [(False, "3,011"), (True, "~3,010")])
 def test_the_table_marks_simulated_figures_as_estimates(simulated, tokens):
     [report] = analysed(answered(body(ASK), input_tokens=3_011) | {"simulated": simulated})
-    *_, shown_tokens, cost = line_of(report).split()
+    *_, shown_tokens, _, cost = line_of(report).split()
     assert (shown_tokens, cost.startswith("~")) == (tokens, simulated)
 
 
 def test_a_refusal_is_brief_in_the_table_and_is_found_as_an_error():
     reports = analysed(REFUSED, answered(body(AGAIN), input_tokens=10))
     assert "✖ 529: Overloaded" in line_of(reports[0])
-    assert [matches(row, ["error"]) for row in request_rows(reports, Labeller())] == [True, False]
+    assert list(map(row_test("error"), request_rows(reports, Story(reports), Labeller()))) == [True, False]
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from inspector.rules.examples import (
     thought,
     user,
 )
-from inspector.session.search import Search, first_entry
+from inspector.session.search import Search, first_entry, phrases_in
 from tests.support import agent_traffic
 from tests.support.helpers import analysed, answered, body
 
@@ -90,3 +90,11 @@ def test_where_words_first_entered_their_own_conversation(words, entry):
         agent_traffic.exchange([ask, agent_traffic.assistant(look), found], "40 crates, by lorry on Friday."),
     )
     assert first_entry(words, reports[-1], reports) == entry
+
+
+def test_the_phrases_on_offer_begin_with_figures_and_codes():
+    said = "Order B-77 of 12.5 kg costs $40, or 15% less. See notes/plums.md about that order."
+    assert phrases_in([{"type": "text", "text": said}]) == [
+        *("12.5 kg", "$40", "15%", "B-77", "notes/plums.md"),
+        *("Order", "costs", "less", "notes", "plums", "about", "that"),
+    ]

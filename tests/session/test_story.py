@@ -3,7 +3,7 @@
 import pytest
 
 from inspector.base.errors import InputError
-from inspector.session.conditions import Condition
+from inspector.session.conditions import Condition, is_meant_as_condition
 from inspector.session.story import Reply, Scene, Story
 from tests.support.agent_traffic import assistant, call, exchange, refused, reminder, result, text, user
 from tests.support.helpers import analysed
@@ -142,3 +142,8 @@ def test_a_condition_is_judged_before_the_reply_and_on_a_bare_one():
 def test_a_bad_condition_says_what_to_write(written, said):
     with pytest.raises(InputError, match=said):
         Condition.parse(written)
+
+
+def test_words_are_told_from_conditions():
+    assert all(map(is_meant_as_condition, ["miss", "tool:", "tool: x", "tols:x", "error & miss"]))
+    assert not any(map(is_meant_as_condition, ["tool", "09:30", "Error: 503", "https://x", "salt & pepper", "a miss"]))

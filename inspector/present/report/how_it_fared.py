@@ -1,6 +1,7 @@
 """How one request fared: in a sign, in a line, and beside what we predicted. Every display asks here."""
 
 from collections.abc import Sequence
+from string import ascii_lowercase
 
 from inspector.api.exchange import Exchange
 from inspector.api.path import spell_place
@@ -17,6 +18,7 @@ from inspector.session.report import APPROXIMATE, Report, Status
 NO_MARK: Span = ("", "dim")
 
 
+_AGENT_ROLES = ("blue", "pink", "teal", "violet", "accent")  # none of them means good, bad or cached
 _SIMULATED = "simulated: nothing was sent"
 
 
@@ -34,6 +36,12 @@ def trouble_mark(troubles: Sequence[Finding]) -> Span:
     if not troubles:
         return NO_MARK
     return "!", min((finding.severity for finding in troubles), key=RANKS.__getitem__)
+
+
+def agent_of(report: Report) -> Span:
+    """A letter and a colour for each conversation. They repeat in a log that has very many."""
+    index = report.conversation - 1
+    return ascii_lowercase[index % len(ascii_lowercase)], _AGENT_ROLES[index % len(_AGENT_ROLES)]
 
 
 def event_of(report: Report) -> Span:

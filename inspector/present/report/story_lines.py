@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from inspector.api.path import REPLY, section_of
+from inspector.api.path import REPLY, Path, block_number, index_in, section_of, spell
 from inspector.api.wording import elapsed, excerpt, joined, number_range, plural
 from inspector.base.jsontext import dumps
 from inspector.base.shortening import shortened
@@ -11,6 +11,7 @@ from inspector.present.lines import one_line, padded, spread, width_of, wrap
 from inspector.present.report.how_it_fared import trouble_of
 from inspector.present.spans import HANG, Spans, sentence
 from inspector.prompt.authorship import passages
+from inspector.prompt.calls import call_title
 from inspector.rules.rule import GLYPHS
 from inspector.rules.troubles.tool_use import call_failed
 from inspector.session.episodes import Episodes, shown_at
@@ -51,9 +52,28 @@ def story_headline(scenes: Sequence[Scene], of: int) -> str:
     """The sum of some scenes, out of so many."""
     if len(scenes) < of:
         return f"{len(scenes):,} of {plural(of, 'request')}"
+    return joined(plural(of, "request"), calls_counted(scenes))
+
+
+def calls_counted(scenes: Sequence[Scene]) -> str:
     calls = [call for scene in scenes for call in scene.calls]
     failures = sum(call.is_error for call in calls)
-    return joined(plural(of, "request"), plural(len(calls), "tool call"), f"{failures:,} failed" if failures else "")
+    return joined(plural(len(calls), "tool call"), f"{failures:,} failed" if failures else "")
+
+
+def source_sentence(words: str, path: Path, report: Report) -> str:
+    """Says that some words first entered the context at a place in a request or its reply."""
+    quoted = f"“{excerpt(words)}”"
+    if section_of(path) == REPLY:
+        return f"{quoted} first appears in the model's own reply to request {report.number}."
+    place = f"`{spell(path)}`"
+    index = index_in("messages", path)
+    number = block_number(path)
+    if index is not None and number is not None:
+        answer = report.prompt().steps[index + 1].calls.answers.get(number)
+        if answer and answer.call:
+            place = f"the result of `{call_title(answer.call.block.fields)}`"
+    return f"{quoted} first entered the context in request {report.number}, in {place}."
 
 
 class StoryLayout:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from inspector.api.path import find_path, section_of
+from inspector.api.path import REPLY, find_path, section_of
 from inspector.api.wording import excerpt, plural
 from inspector.base.errors import InputError
 from inspector.present.spans import Spans, sentence
@@ -110,10 +110,13 @@ class NavigationController(Controller):
         from inspector.tui.screens.request_table import RequestTable
 
         workspace = self.workspace
-        table = RequestTable("Requests", workspace.session, workspace.visible_reports, workspace.number)
+        table = await RequestTable.of("Story", workspace.session, workspace.visible_reports, workspace.number)
         report = await self.ask(table)
-        if report:
-            self.host.go_to_request(report.number)
+        if report is None:
+            return
+        self.host.go_to_request(report.number)
+        if self.view.answer and report.billed and not report.lost_cache:  # else the cursor is on what is wrong
+            self.host.go_to(REPLY)
 
     @flow
     async def action_conversation(self) -> None:

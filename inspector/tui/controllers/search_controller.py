@@ -1,5 +1,6 @@
 """The keys that search the log. Workers find the matches, so no key waits for them."""
 
+import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -7,14 +8,15 @@ from functools import partial
 from textual.message import Message
 from textual.worker import get_current_worker
 
-from inspector.api.path import Path
+from inspector.api.path import Path, index_in
 from inspector.api.wording import excerpt, plural
+from inspector.base.values import Json, objects
 from inspector.editing.view import View
 from inspector.session.report import Report
-from inspector.session.search import Search, SearchMatch
+from inspector.session.search import PhraseSearch, Search, SearchMatch, first_entry, phrases_in
 from inspector.tui.controller import Controller, flow
 from inspector.tui.keys import Fact, Mode
-from inspector.tui.screens.dialogs import Ask
+from inspector.tui.screens.dialogs import Ask, Choose
 
 
 @dataclass
@@ -50,9 +52,9 @@ class SearchController(Controller):
     _counted_view: View | None = None  # whose matches the status line is to count
 
     def facts(self) -> set[Fact]:
-        if self.host.rows.needle:
-            return {Fact.SEARCHED}
-        return set()
+        reply = objects(self.view.report.exchange.content)
+        holding = {Fact.SEARCHED: self.host.rows.needle, Fact.SPOKE: any(block.get("text") for block in reply)}
+        return {fact for fact, holds in holding.items() if holds}
 
     @flow
     async def action_ask(self) -> None:
@@ -78,6 +80,53 @@ class SearchController(Controller):
             work = partial(self._search_log, search, self.workspace.visible_reports, self.workspace.reports)
             self._start_worker(work, "log")
         self._proceed()
+
+    # Where words came from
+
+    @flow
+    async def action_source(self) -> None:
+        phrases = phrases_in(self._reply_meant())
+
+        def matching(typed: str) -> list[str]:
+            words = typed.strip()
+            offered = [phrase for phrase in phrases if words.casefold() in phrase.casefold()]
+            offered.sort(key=lambda phrase: phrase.casefold() != words.casefold())
+            return list(dict.fromkeys([*offered, words] if words else offered))
+
+        about = (("Choose from the reply's words, or type any others.", "dim"),)
+        words = await self.ask(Choose("Where did it come from?", matching, lambda words: ((words, ""),), above=about))
+        if words:
+            await self._show_source(words)
+
+    def _reply_meant(self) -> Json:
+        """The content of the model's turn under the cursor, or else of its latest."""
+        request = self.view.request
+        index = index_in("messages", self.cursor)
+        if index is None or request.get("messages", index, "role") != "assistant":
+            if reply := self.view.report.exchange.content:
+                return reply
+            index = request.reply_near(len(request.messages), -1)
+        return None if index is None else request.messages[index].content
+
+    async def _show_source(self, words: str) -> None:
+        """Goes to where the words first entered this conversation, or failing that any other."""
+        from inspector.present.report.story_lines import source_sentence  # the start does without it
+
+        reports = self.workspace.reports
+        asked = self.view.report
+        own = await asyncio.to_thread(first_entry, words, asked, reports)
+        match = own or await asyncio.to_thread(PhraseSearch(words, whole_words=True).first_in, reports, reports)
+        if match is None:
+            self.say(f"The model neither read nor wrote “{excerpt(words)}”.", "warning")
+            return
+        self._search = Search(words)  # so that `n` goes on to where they turn up next
+        self._counted_view = None
+        self.host.rows.needle = words
+        self.host.go_to_request(match.number)
+        self.host.go_to(match.path, opened=True)
+        self.host.refresh_status()
+        source = source_sentence(words, match.path, reports[match.number - 1])
+        self.say(source if own else f"Request {asked.number} never had it. {source}")
 
     # The workers
 

@@ -131,7 +131,8 @@ class ViewController(Controller):
         usual = report.number
         if not self.view.effect:
             usual = report.against or max(1, report.number - 1)
-        return await self.ask(RequestTable(f"Compare {subject} with", workspace.session, workspace.reports, usual))
+        table = await RequestTable.of(f"Compare {subject} with", workspace.session, workspace.reports, usual)
+        return await self.ask(table)
 
     def action_end_comparison(self) -> None:
         self._comparison_ended.set()

@@ -1,37 +1,57 @@
-"""The table of a log's requests."""
+"""The story of a log, as a table of its requests."""
 
 import asyncio
 from collections.abc import Sequence
 
 from textual import work
+from textual.binding import Binding
 
+from inspector.api.wording import joined
+from inspector.present.lines import one_line
 from inspector.present.report.request_rows import (
+    MOST_LINES,
     RequestRow,
     in_words,
-    matches,
     request_rows,
     request_table,
+    row_lines,
+    row_test,
+    slowest_line,
 )
+from inspector.present.report.story_lines import calls_counted
 from inspector.present.report.summaries import headline, ranking, waste_lines
 from inspector.present.spans import DOT, Spans, stacked
+from inspector.present.table import Table
 from inspector.session.report import Report
 from inspector.session.session import Session
+from inspector.session.story import Story
 from inspector.session.totals import totals
 from inspector.tui.screens.table_screen import TableScreen
+from inspector.tui.widgets.hints import KeyHint
 
-_LINES_PER_CAUSE = 10  # of the screen, for each cause of misses that is listed above the table
+_LINES_PER_CAUSE = 13  # of the screen, for each cause of misses that is listed above the table
+_FILTER_HINT = "words, or tool:NAME said:REGEX stop:REASON tool-error text:WORDS error miss"
 
 
 class RequestTable(TableScreen[RequestRow, Report]):
     """Answers with the request that was chosen."""
 
-    def __init__(self, title: str, session: Session, reports: Sequence[Report], number: int) -> None:
+    ROW_LINES = MOST_LINES
+    OWN_KEYS = (KeyHint("x", "trouble"),)
+    BINDINGS = [Binding("x", "next_trouble")]
+
+    def __init__(self, title: str, rows: Sequence[RequestRow], number: int) -> None:
         """The cursor starts on the request with that number."""
         self._heading = title
-        self._all_rows = request_rows(reports, session.labels)
+        self._all_rows = rows
         self._number = number
-        hint = "words to look for, or: error, miss, prompt"
-        super().__init__(request_table(self._all_rows), ((title, "bold"),), verb="choose", filter_hint=hint)
+        super().__init__(request_table(rows), ((title, "bold"),), verb="choose", filter_hint=_FILTER_HINT)
+
+    @classmethod
+    async def of(cls, title: str, session: Session, reports: Sequence[Report], number: int) -> "RequestTable":
+        """The table of some of a session's requests. Their story is read in a thread."""
+        rows = await asyncio.to_thread(request_rows, reports, Story(session.reports), session.labels)
+        return cls(title, rows, number)
 
     def on_mount(self) -> None:
         self.show(self._all_rows)
@@ -39,28 +59,42 @@ class RequestTable(TableScreen[RequestRow, Report]):
         self.items.show(self.items.items, next(holding, 0))
 
     def matching(self, rows: Sequence[RequestRow], typed: str) -> Sequence[RequestRow]:
-        words = typed.casefold().split()
-        return [row for row in rows if matches(row, words)]
+        return list(filter(row_test(typed), rows))
+
+    def lines_of(self, row: RequestRow, table: Table[RequestRow]) -> Spans:
+        is_whole = len(self.items.items) == len(self._all_rows)
+        return row_lines(row, table, follows_on=is_whole and row.report.against is not None)
 
     def detail_of(self, row: RequestRow | None) -> Spans:
-        return in_words(row) if row else (("No request matches.", "dim"),)
+        if row is None:
+            return (("No request matches.", "dim"),)
+        return stacked(one_line(line, self.app.size.width - 2) for line in in_words(row))
 
     def answer_for(self, row: RequestRow) -> Report:
         return row.report
 
+    def action_next_trouble(self) -> None:
+        """Goes to the next row with an error or a trouble, and round again."""
+        rows = self.items.items
+        after = self.items.index + 1
+        in_turn = (*range(after, len(rows)), *range(min(after, len(rows))))
+        self.items.show(rows, next((index for index in in_turn if rows[index].has_gone_wrong), None))
+
     def sum_up(self, rows: Sequence[RequestRow], *, is_filtered: bool) -> None:
-        self._show_totals([report for row in rows for report in row.reports], is_filtered=is_filtered)
+        self._show_totals(rows, f"{self._heading}, filtered" if is_filtered else self._heading)
 
     @work(exclusive=True, description="totals")
-    async def _show_totals(self, reports: list[Report], *, is_filtered: bool) -> None:
+    async def _show_totals(self, rows: Sequence[RequestRow], heading: str) -> None:
         """Sums up in a thread, since a long log's totals take longer than a key may."""
-        summed = await asyncio.to_thread(totals, reports)
-        causes = await asyncio.to_thread(ranking, reports)
-        causes += await asyncio.to_thread(waste_lines, reports)
-        heading = self._heading
-        if is_filtered:
-            heading += ", filtered"
-        lines: list[Spans] = [((heading, "bold"), DOT, (headline(summed), ""))]
-        for cause in causes[: self.app.size.height // _LINES_PER_CAUSE]:
-            lines.append(((f"▲ {cause}", "warning"),))
-        self.summary.show(stacked(lines))
+        self.summary.show(await asyncio.to_thread(_summary, rows, heading, self.app.size.height // _LINES_PER_CAUSE))
+
+
+def _summary(rows: Sequence[RequestRow], heading: str, most_causes: int) -> Spans:
+    reports = [report for row in rows for report in row.reports]
+    lines: list[Spans] = [((heading, "bold"), DOT, (headline(totals(reports)), ""))]
+    calling = [row.scene for row in rows if row.scene.calls]
+    if work_done := joined(calls_counted(calling) if calling else "", slowest_line(rows)):
+        lines.append(((work_done, ""),))
+    causes = ranking(reports) + waste_lines(reports)
+    lines += [((f"▲ {cause}", "warning"),) for cause in causes[:most_causes]]
+    return stacked(lines)

@@ -1,13 +1,15 @@
 """A table that fills the screen, to sort, filter and choose from."""
 
+import asyncio
 from collections.abc import Sequence
-from typing import Generic, TypeVar
+from typing import ClassVar, Generic, TypeVar
 
 from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.screen import ModalScreen
 
+from inspector.base.errors import InputError
 from inspector.present.spans import Spans
 from inspector.present.table import Row, Table
 from inspector.tui.screens.dialogs import LineInput
@@ -17,12 +19,15 @@ from inspector.tui.widgets.plain import ITEM_MARGINS, Items, Prose
 Answer = TypeVar("Answer")
 
 _DETAIL_LINES = 2
+_FILTERED_AT_ONCE = 100  # rows, after which the next key is let in
 _KEYS = (KeyHint("s", "sort"), KeyHint("r", "reverse"), KeyHint("/", "filter"), KeyHint("escape", "back"))
 
 
 class TableScreen(ModalScreen[Answer | None], Generic[Row, Answer]):
     """A summary, the rows, and more about the cursor's row. A subclass says what its rows are and what they mean."""
 
+    ROW_LINES: ClassVar[int] = 1  # at most
+    OWN_KEYS: ClassVar[tuple[KeyHint, ...]] = ()
     AUTO_FOCUS = "Items"
     DEFAULT_CSS = """
     TableScreen { background: $background; }
@@ -42,10 +47,14 @@ class TableScreen(ModalScreen[Answer | None], Generic[Row, Answer]):
         """`summary` stands above the table until there are rows to sum up. `verb` says what Enter does."""
         super().__init__()
         self.summary = Prose(summary, id="table-summary")
-        self.items = Items(self._line_of, id="table-rows", ground="background")
+        self.items = Items(self._line_of, id="table-rows", ground="background", lines=self.ROW_LINES)
         self.items.styles.height = "1fr"  # the app's style sheet, which outranks ours, fits a list to its items
         self.items.steered = True
         self._table = table
+        self._matching: Sequence[Row] = ()
+        self._complaint = ""  # about what is in the filter
+        self._is_up_to_date = asyncio.Event()  # the rows that are shown are those of the filter as it stands
+        self._is_up_to_date.set()
         self._rows: Sequence[Row] | None = None  # until they have been read
         self._lines: dict[int, Spans] = {}  # by the identity of the row
         self._column_names = Prose(id="table-columns", ground="background", most=1)
@@ -53,7 +62,7 @@ class TableScreen(ModalScreen[Answer | None], Generic[Row, Answer]):
         self._detail.styles.min_height = _DETAIL_LINES  # so that the table does not shift as the cursor moves
         self._filter = LineInput(placeholder=filter_hint, compact=True)
         self._filter.display = False
-        self._hints = KeyHints((KeyHint("enter", verb), *_KEYS), id="footer")
+        self._hints = KeyHints((KeyHint("enter", verb), *self.OWN_KEYS, *_KEYS), id="footer")
 
     def compose(self) -> ComposeResult:
         yield self.summary
@@ -66,8 +75,11 @@ class TableScreen(ModalScreen[Answer | None], Generic[Row, Answer]):
     # What a subclass says
 
     def matching(self, rows: Sequence[Row], typed: str) -> Sequence[Row]:
-        """The rows that pass what was typed into the filter."""
+        """The rows that pass what was typed into the filter. It may raise `InputError`."""
         raise NotImplementedError
+
+    def lines_of(self, row: Row, table: Table[Row]) -> Spans:
+        return table.line(row)
 
     def sum_up(self, rows: Sequence[Row], *, is_filtered: bool) -> None:
         """Fills in `summary` for the rows that are shown."""
@@ -84,9 +96,11 @@ class TableScreen(ModalScreen[Answer | None], Generic[Row, Answer]):
     # Drawing
 
     def show(self, rows: Sequence[Row]) -> None:
-        self._rows = rows
+        self._rows = self._matching = rows
         self._fit()
         self._arrange()
+        if self._filter.value:
+            self.on_input_changed()
 
     def on_resize(self) -> None:
         self._fit()
@@ -98,7 +112,7 @@ class TableScreen(ModalScreen[Answer | None], Generic[Row, Answer]):
 
     def _line_of(self, row: Row) -> Spans:
         if id(row) not in self._lines:
-            self._lines[id(row)] = self._table.line(row)
+            self._lines[id(row)] = self.lines_of(row, self._table)
         return self._lines[id(row)]
 
     def _show_column_names(self) -> None:
@@ -108,14 +122,14 @@ class TableScreen(ModalScreen[Answer | None], Generic[Row, Answer]):
     def _arrange(self) -> None:
         if self._rows is None:
             return
-        typed = self._filter.value.strip()
-        rows = self._table.in_order(self.matching(self._rows, typed) if typed else self._rows)
+        rows = self._table.in_order(self._matching)
+        self._lines = {}
         self.items.show(rows, 0)
         self._show_column_names()
-        self.sum_up(rows, is_filtered=bool(typed))
+        self.sum_up(rows, is_filtered=bool(self._filter.value.strip()))
 
     def on_items_moved(self) -> None:
-        self._detail.show(self.detail_of(self.items.current))
+        self._detail.show(((self._complaint, "error"),) if self._complaint else self.detail_of(self.items.current))
 
     # Sorting
 
@@ -139,7 +153,25 @@ class TableScreen(ModalScreen[Answer | None], Generic[Row, Answer]):
         self._filter.focus()
 
     def on_input_changed(self) -> None:
+        self._is_up_to_date.clear()
+        self.run_worker(self._apply_filter, group="filter", exclusive=True)  # type: ignore[arg-type]
+
+    async def _apply_filter(self) -> None:
+        """Filters a few rows at a time, so that a long table never holds up typing."""
+        typed = self._filter.value.strip()
+        rows = self._rows or ()
+        matching: list[Row] = []
+        self._complaint = ""
+        try:
+            for start in range(0, len(rows), _FILTERED_AT_ONCE):
+                some = rows[start : start + _FILTERED_AT_ONCE]
+                matching += self.matching(some, typed) if typed else some
+                await asyncio.sleep(0)
+        except InputError as error:
+            self._complaint = str(error)
+        self._matching = matching
         self._arrange()
+        self._is_up_to_date.set()
 
     def on_input_submitted(self) -> None:
         self.items.focus()
@@ -150,7 +182,8 @@ class TableScreen(ModalScreen[Answer | None], Generic[Row, Answer]):
 
     # Leaving
 
-    def on_items_chosen(self) -> None:
+    async def on_items_chosen(self) -> None:
+        await self._is_up_to_date.wait()
         if self.items.current is not None:
             self._leave(self.answer_for(self.items.current))
 

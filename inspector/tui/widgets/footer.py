@@ -40,6 +40,7 @@ ENTRIES = (
     FooterEntry("navigation.request(-1) navigation.request(1)", "request"),
     FooterEntry("fix.next_error", "trouble", (Fact.TROUBLED, Fact.RECORDED)),
     FooterEntry("navigation.table", "story", (Fact.RECORDED, Fact.LOG)),
+    FooterEntry("search.source", "source", (Fact.SPOKE, Fact.RECORDED)),
     FooterEntry("navigation.miss(1)", "miss", (Fact.RECORDED,)),
     FooterEntry("view.why", "why", (Fact.MISSED,)),
     FooterEntry("fix.remedies", "savings", (Fact.MISSED,)),

@@ -13,8 +13,7 @@ from inspector.present.cost.trees import CostPage
 from inspector.present.lines import one_line, spread, width_of
 from inspector.present.report.cache_use import edit_verdict
 from inspector.present.report.finding_words import finding_counts
-from inspector.present.report.how_it_fared import request_verdict, usage_of
-from inspector.present.report.request_rows import agent_of
+from inspector.present.report.how_it_fared import agent_of, request_verdict, usage_of
 from inspector.present.report.summaries import LogTroubles
 from inspector.present.spans import DOT, Spans, separated
 from inspector.session.report import Report

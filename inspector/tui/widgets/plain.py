@@ -1,6 +1,7 @@
 """Two plain widgets that draw spans: a paragraph, and a list of any length."""
 
 from collections.abc import Callable, Sequence
+from itertools import accumulate, islice, takewhile
 from typing import Generic, NamedTuple, TypeVar
 
 from textual import events
@@ -129,7 +130,12 @@ class Items(Widget, Generic[T], can_focus=True):
         self._select(self.index + by)
 
     def action_page(self, direction: int) -> None:
-        self.action_move(direction * max(1, self.size.height - 1))
+        """Moves by as many items as fill the list, less a line."""
+        width, height = self.size
+        ahead = range(self.index + direction, len(self.items) if direction > 0 else -1, direction)
+        lines = accumulate(len(self._lines_of(index, width)) for index in ahead)
+        fitting = list(takewhile(lambda used: used < height, lines))
+        self.action_move(direction * max(1, len(fitting)))
 
     def action_edge(self, direction: int) -> None:
         self.action_move(direction * len(self.items))
@@ -145,10 +151,10 @@ class Items(Widget, Generic[T], can_focus=True):
         could_fit = range(min(len(self.items), viewport.height))
         return max(1, sum(len(self._lines_of(index, width)) for index in could_fit))
 
-    def _earliest_top(self) -> int:
-        """The first item from which the current one is still wholly in view."""
+    def _earliest_top(self, index: int) -> int:
+        """The first item from which that one is still wholly in view."""
         width, height = self.size
-        top = self.index
+        top = index
         used = len(self._lines_of(top, width))
         while top > 0:
             used += len(self._lines_of(top - 1, width))
@@ -162,11 +168,11 @@ class Items(Widget, Generic[T], can_focus=True):
             return []
         if self.size not in self._lines_by_size:
             width, height = self.size
-            without_room_below = min(self._top, len(self.items) - height)
-            self._top = clamp(without_room_below, self._earliest_top(), self.index)
-            shown = range(self._top, min(len(self.items), self._top + height))
-            lines = [_ItemLine(index, spans) for index in shown for spans in self._lines_of(index, width)]
-            self._lines_by_size = {self.size: lines}
+            without_room_below = min(self._top, self._earliest_top(len(self.items) - 1))
+            self._top = clamp(without_room_below, self._earliest_top(self.index), self.index)
+            from_top = range(self._top, len(self.items))
+            lines = (_ItemLine(index, spans) for index in from_top for spans in self._lines_of(index, width))
+            self._lines_by_size = {self.size: list(islice(lines, height + 1))}  # one more shows that there is more
         return self._lines_by_size[self.size]
 
     def render_line(self, y: int) -> Strip:
@@ -183,7 +189,7 @@ class Items(Widget, Generic[T], can_focus=True):
         more = " "
         if y == 0 and self._top > 0:
             more = "↑"
-        elif y == height - 1 and item < len(self.items) - 1:
+        elif y == height - 1 and len(lines) > height:
             more = "↓"
         return text + paint(((more, "dim"),), 1, self._ground, dark)
 

@@ -15,8 +15,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from inspector.present.lines import padded, spread
-from inspector.present.report.how_it_fared import NO_MARK, event_of, mark_of, trouble_mark
-from inspector.present.report.request_rows import agent_of
+from inspector.present.report.how_it_fared import NO_MARK, agent_of, event_of, mark_of, trouble_mark
 from inspector.present.spans import Span, Spans
 from inspector.session.labels import fold_counts
 from inspector.session.report import Report
@@ -128,7 +127,7 @@ class Timeline(Widget):
         for report, *_ in window.groups:
             letter, role = agent_of(report)
             failure = mark_of(report) if report.status.is_failure else NO_MARK
-            by_weight = (failure, trouble_mark(report.troubles), mark_of(report), event_of(report))
+            by_weight = (failure, _trouble_sign(report), mark_of(report), event_of(report))
             signs = [sign for sign in dict.fromkeys(by_weight) if sign != NO_MARK]
             if self.has_agents and report.conversation != conversation:
                 signs.insert(1, (letter, role))  # after the sign that matters most
@@ -165,6 +164,14 @@ class Timeline(Widget):
         position = (event.x - 1) // window.slot
         if 0 <= position < len(window.groups):
             self.post_message(self.Picked(window.groups[position][0].number))
+
+
+def _trouble_sign(report: Report) -> Span:
+    """The sign for a request's troubles. A thin stroke would be lost on the line, so it is bold or a badge."""
+    sign, severity = trouble_mark(report.troubles)
+    if not sign:
+        return NO_MARK
+    return sign, "bold" if severity == "note" else "badge-warning"
 
 
 def _bar_cell(report: Report, eighths_per_token: float, floor: int) -> _BarCell:
