@@ -50,8 +50,12 @@ REMEDIES: tuple[Remedy, ...] = (
 def is_session(reports: Sequence[Report]) -> bool:
     """Whether the log is Claude Code's. A gateway's log may hold other clients too, so the majority decides."""
     billed = [report for report in reports if report.billed]
-    its_own = sum(report.exchange.approximate or is_claude_codes(report.request) for report in billed)
+    its_own = sum(_is_transcribed(report) or is_claude_codes(report.request) for report in billed)
     return 2 * its_own > len(billed)
+
+
+def _is_transcribed(report: Report) -> bool:
+    return report.exchange.approximate and not report.exchange.traced
 
 
 def actions_behind(miss: Miss, request: Request, causes: Collection[Cause] = CAUSES) -> list[UserAction]:

@@ -67,7 +67,9 @@ class Exchange(Struct, frozen=True, eq=False, dict=True):
     started_by: str = ""  # the id of the tool call that started that subagent
     query_source: str = ""  # Claude Code's word for why it made the call, such as "compact"
     compaction: ClientCompaction | None = None  # it took place just before this call
+    tool_ms: dict[str, float] = {}  # how long the tools ran that its reply called, by call id, where a trace says
     approximate: bool = False  # the request was rebuilt from what a log kept of it, not recorded
+    traced: bool = False  # read from a tracing library's record
     simulated: bool = False  # answered by a stand-in, never sent
     edited: bool = False  # changed on its way, so not what the client sent
     priced_tokens: int | None = None  # without usage: the prompt's size by the record, at which a prediction is priced

@@ -30,9 +30,13 @@ class Member(NamedTuple):
     trail: str
 
 
-def split_object(raw: Raw) -> dict[str, Raw] | None:
-    """The members of a JSON object, unparsed. None for any other JSON value."""
-    check_value_count(raw)
+def split_object(raw: Raw, *, is_bounded: bool = False) -> dict[str, Raw] | None:
+    """The members of a JSON object, unparsed. None for any other JSON value.
+
+    With `is_bounded`, the caller has made sure that they fit in memory, so its values are not counted.
+    """
+    if not is_bounded:
+        check_value_count(raw)
     try:
         return dict(_OBJECT.decode(raw))
     except _REFUSALS:  # msgspec also refuses lone surrogates, which logs do hold
@@ -42,9 +46,10 @@ def split_object(raw: Raw) -> dict[str, Raw] | None:
     return {member.key or "": member.text.encode() for member in members(text)}
 
 
-def split_array(raw: Raw) -> Sequence[Raw] | None:
-    """The items of a JSON array, unparsed. None for any other JSON value."""
-    check_value_count(raw)
+def split_array(raw: Raw, *, is_bounded: bool = False) -> Sequence[Raw] | None:
+    """The items of a JSON array, unparsed. None for any other JSON value. `is_bounded` is as in `split_object`."""
+    if not is_bounded:
+        check_value_count(raw)
     items = _split_array(raw)
     if items and len(items) > MAX_ITEMS:
         raise InputError(TOO_LONG)

@@ -417,7 +417,7 @@ def _gap(earlier: Exchange, later: Exchange) -> float:
 def _unexplained(exchange: Exchange, earlier: AcceptedRequest, gap: float) -> Reason:
     if _is_rebuilt(exchange, earlier):
         timing = f"; it came {duration(gap)} after the one before" if gap > 0 else ""
-        advice = "A transcript does not hold the exact requests. Record them with `inspector record`."
+        advice = "This log does not hold the exact requests. Record them with `inspector record`."
         detail = f"the record shows a miss{timing}"
         may_have_expired = gap > LIFETIMES["5m"]
         return Reason("unexplained", None, detail, advice=advice, manner=Manner.DOUBTFUL, subject=may_have_expired)

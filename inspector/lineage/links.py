@@ -171,6 +171,9 @@ class Conversations:
         elif request.envelope.counting:
             # It begins none: it belongs with the traffic around it.
             return self._latest.get(exchange.session_id) or self._latest.get("", 1)
+        elif exchange.traced and not request.messages and exchange.session_id:
+            # A span without content has only its session to go by.
+            number = self._latest.get(exchange.session_id) or self._opened(exchange, request, accepted=accepted)
         else:
             number = self._opened(exchange, request, accepted=accepted)
         if not exchange.agent_id:

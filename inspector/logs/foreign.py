@@ -18,7 +18,12 @@ from inspector.logs.streams import start_of
 
 HOW_TO_RECORD = "To get a log that the inspector reads, run the program with `inspector record -- COMMAND`"
 _NOT_AS_SENT = f"which does not hold the requests as they went to the API. {HOW_TO_RECORD}"
+_NOT_OTLP = "which the inspector does not read. Export it as OTLP JSON, as the Collector's `file` exporter does"
 
+NO_CALL_TRACED = (
+    "this is an OpenTelemetry export, but nothing in it describes a call to a model in the GenAI, OpenInference or "
+    f"OpenLLMetry conventions. {HOW_TO_RECORD}"
+)
 UNKNOWN = "not a format that the inspector reads"
 _REPLY_ALONE = f"this looks like a reply of the API, without its request. {HOW_TO_RECORD}"
 _RESULT_ALONE = (
@@ -68,7 +73,8 @@ _RECORDS = (
         "reads, start `inspector record` and give LiteLLM its address as `api_base`",
     ),
     _Signature("a Langfuse export", ("traceId type startTime", "trace_id type start_time", "observations htmlPath")),
-    _Signature("an OpenTelemetry export", ("resourceSpans", "resourceLogs", "context attributes start_time name")),
+    _Signature("a trace in Jaeger's own JSON", ("traceID spans",), advice=_NOT_OTLP),
+    _Signature("a trace in Zipkin's JSON", ("traceId id localEndpoint",), advice=_NOT_OTLP),
     _Signature("a conversation exported from claude.ai", ("chat_messages",)),
     _Signature("a conversation exported from ChatGPT", ("mapping current_node",)),
     _Signature("an Inspect evaluation log", ("eval plan", "eval samples")),
@@ -96,6 +102,9 @@ _BLOCK_KEYS = {
     "toolResult": "a Bedrock Converse conversation",
 }
 _STARTS = {
+    re.compile(rb"\A.{0,4}\n.{1,400}?\n(?:\x0cservice\.name|\x16telemetry\.sdk\.language)\x12", re.DOTALL): (
+        f"OpenTelemetry's binary encoding, {_NOT_OTLP}"
+    ),
     re.compile(rb"\A\d+:\d+:\w+[;,]"): (
         "a mitmproxy dump. Turn it into HAR with `mitmdump -nr FILE --set hardump=out.har`, and open that"
     ),

@@ -17,12 +17,14 @@ from inspector.logs.format import Format
 from inspector.logs.formats import application, batches, bedrock, claude_tap, claude_trace, har, langsmith, native, vcr
 from inspector.logs.json_record import Record
 from inspector.logs.streams import read_lines, start_of
+from inspector.logs.traces import calls as traces
 
 # Of those that have the form in question, the first to recognise the input reads it.
 FORMATS = (
     transcript.FORMAT,
     raw_bodies.FORMAT,
     stream_json.FORMAT,
+    traces.FORMAT,
     har.FORMAT,
     vcr.FORMAT,
     claude_trace.FORMAT,

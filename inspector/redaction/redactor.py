@@ -102,7 +102,9 @@ class Redactor:
             started_by=name(exchange.started_by),
             query_source=self._query_source(exchange.query_source),
             compaction=_compaction(exchange.compaction),
+            tool_ms={name(call_id): time for call_id, time in exchange.tool_ms.items()},
             approximate=exchange.approximate,
+            traced=exchange.traced,
             simulated=exchange.simulated,
             edited=exchange.edited,
         )

@@ -20,7 +20,7 @@ from inspector.rules.engine import errors
 from inspector.rules.rule import Finding
 from inspector.session.labels import Label
 
-APPROXIMATE = "approximate: rebuilt from a transcript"
+APPROXIMATE = "approximate: rebuilt from an incomplete record"
 
 
 class Status(Enum):
@@ -59,7 +59,7 @@ class Report(Struct, frozen=True, eq=False, dict=True):
     def exact_request(self, file: str) -> Request:
         """The request, for a command that would repair or send it."""
         if self.exchange.approximate:
-            raise InputError(f"request {self.number} is {APPROXIMATE}, without its tools and system prompt", file=file)
+            raise InputError(f"request {self.number} is {APPROXIMATE}, so it is not what was sent", file=file)
         return self.request
 
     @property

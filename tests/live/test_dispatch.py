@@ -83,7 +83,7 @@ async def test_an_approximate_request_is_cautioned_even_after_an_approval():
     person = Agreeing()
     await person.is_asked(body(ASK))
     assert await person.is_asked(body(ASK), approximate=True)
-    assert person.asked[1].rows[-1] == ("caution", "approximate: rebuilt from a transcript")
+    assert person.asked[1].rows[-1] == ("caution", "approximate: rebuilt from an incomplete record")
 
 
 def test_redacted_thinking_is_cautioned(cli):

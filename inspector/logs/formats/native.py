@@ -24,8 +24,8 @@ _RESPONSE_KEYS = ("duration_ms", "first_byte_ms", "status", "request_id", "failu
 # These are written only where they say something, and are named as the fields that they fill.
 _ENVELOPE_KEYS = ("platform", "model", "counting", "regional", "batch", "fragment", *ID_HEADERS)
 _TEXT_KEYS = ("session_id", "agent_id", "agent", "started_by", "query_source")
-_FLAG_KEYS = ("approximate", "edited", "simulated")
-_EXCHANGE_KEYS = (*_TEXT_KEYS, *_FLAG_KEYS, "priced_tokens")
+_FLAG_KEYS = ("approximate", "traced", "edited", "simulated")
+_EXCHANGE_KEYS = (*_TEXT_KEYS, *_FLAG_KEYS, "priced_tokens", "tool_ms")
 _KEYS = frozenset((*_REQUEST_KEYS, *_RESPONSE_KEYS, *_ENVELOPE_KEYS, *_EXCHANGE_KEYS, "compaction"))
 
 
@@ -65,11 +65,18 @@ def _read(record: Record, reading: Reading) -> Exchange:
         started_by=record.text("started_by"),
         query_source=record.text("query_source"),
         compaction=_compaction(record.child("compaction")),
+        tool_ms=_tool_times(record.child("tool_ms")),
         approximate=record.get("approximate") is True,
+        traced=record.get("traced") is True,
         simulated=record.get("simulated") is True,
         edited=record.get("edited") is True,
         priced_tokens=as_count(record.get("priced_tokens")) or None,
     )
+
+
+def _tool_times(record: Record) -> dict[str, float]:
+    times = {call_id: milliseconds(record.get(call_id)) for call_id in record.members}
+    return {call_id: time for call_id, time in times.items() if time is not None}
 
 
 def _compaction(record: Record) -> ClientCompaction | None:
