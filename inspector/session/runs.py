@@ -21,7 +21,7 @@ from inspector.base.matching import gaps
 from inspector.base.values import Json, Object, as_text, dig, objects, without
 from inspector.prompt.head import BILLING_HEADER
 from inspector.session.diff import Difference, field_changes
-from inspector.session.story import Scene, Story, new_messages
+from inspector.session.story import Scene, Story, new_messages, time_together
 from inspector.session.totals import Totals, totals
 
 # Fields of a request that say how it travels, or hold the API's own ids. The model sees none of them.
@@ -101,17 +101,12 @@ def compare_runs(old: Story, new: Story) -> RunComparison:
 def run_figures(story: Story) -> RunFigures:
     scenes = list(story)
     calls = [call for scene in scenes for call in scene.calls]
-    # Calls whose results came together share one gap.
-    waits = (
-        max((call.duration_ms for call in scene.calls if call.duration_ms is not None), default=None)
-        for scene in scenes
-    )
     return RunFigures(
         totals=totals(scene.report for scene in scenes),
         calls=Counter(call.name for call in calls),
         failed_calls=sum(call.is_error for call in calls),
         model_ms=_known_sum(scene.duration_ms for scene in scenes),
-        tools_ms=_known_sum(waits),
+        tools_ms=_known_sum(time_together(scene.calls) for scene in scenes),
     )
 
 

@@ -46,6 +46,7 @@ class ToolCall(Struct, frozen=True):
     index: int  # of its block in the reply
     request: int = 0  # whose reply made it; 0 in a bare reply
     answer: ToolResult | None = None  # None if the log holds no result, or none yet
+    traced_ms: float | None = None  # how long it ran, where a trace has a span for it
 
     @property
     def id(self) -> str:
@@ -74,7 +75,9 @@ class ToolCall(Struct, frozen=True):
 
     @property
     def duration_ms(self) -> float | None:
-        """The gap until the request that brought its result. Calls whose results came together share one gap."""
+        """Its traced time, or else the gap until its result was sent, which calls that were answered together share."""
+        if self.traced_ms is not None:
+            return self.traced_ms
         return self.answer.duration_ms if self.answer else None
 
 
@@ -121,7 +124,7 @@ class Scene(Struct, frozen=True, eq=False, dict=True):
     def alone(cls, report: Report) -> "Scene":
         """A request with its recorded reply, and nothing that later ones tell."""
         reply = Reply.of(report.exchange.response)
-        calls = [replace(call, request=report.number) for call in reply.calls] if reply else []
+        calls = [_placed(call, report) for call in reply.calls] if reply else []
         return cls(report, reply, tuple(calls))
 
     @property
@@ -192,8 +195,9 @@ class Story:
             self._add(report)
         reply = self._replies.get(number)
         made = reply.calls if reply else []
-        calls = [replace(call, request=number, answer=self._results.get((number, call.id))) for call in made]
-        return Scene(self._read[number - 1], reply, tuple(calls))
+        report = self._read[number - 1]
+        calls = [_placed(call, report, self._results.get((number, call.id))) for call in made]
+        return Scene(report, reply, tuple(calls))
 
     def _add(self, report: Report) -> None:
         self._read.append(report)
@@ -259,6 +263,20 @@ class Story:
             self._results[key] = result
         elif self._read[known.request - 1].status.is_failure:
             self._results[key] = replace(result, duration_ms=known.duration_ms)
+
+
+def _placed(call: ToolCall, report: Report, answer: ToolResult | None = None) -> ToolCall:
+    return replace(call, request=report.number, answer=answer, traced_ms=report.exchange.tool_ms.get(call.id))
+
+
+def time_together(calls: Sequence[ToolCall]) -> float | None:
+    """The milliseconds that calls of one reply took. Traced times add up, but not past the wait for their results."""
+    times = [call.duration_ms for call in calls if call.duration_ms is not None]
+    if not times:
+        return None
+    traced = sum(call.traced_ms or 0 for call in calls)
+    waits = [call.answer.duration_ms for call in calls if call.answer and call.answer.duration_ms is not None]
+    return max(*times, min(traced, max(waits, default=traced)))
 
 
 def new_messages(request: Request) -> list[Message]:

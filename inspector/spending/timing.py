@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from inspector.session.purposes import Purpose
 from inspector.session.report import Report
-from inspector.session.story import Story, ToolCall, gap_ms
+from inspector.session.story import Story, ToolCall, gap_ms, time_together
 
 
 class Activity(StrEnum):
@@ -33,8 +33,10 @@ class ToolUse(Struct, frozen=True):
     @property
     def duration_ms(self) -> float | None:
         """The time until their results came, if that of any is known. Calls that ran side by side count once."""
-        gaps = {(call.request, call.answer.request): call.duration_ms for call in self.calls if call.answer}
-        known = [gap for gap in gaps.values() if gap is not None]
+        batches: defaultdict[tuple[int, int], list[ToolCall]] = defaultdict(list)
+        for call in self.calls:
+            batches[call.request, call.answer.request if call.answer else 0].append(call)
+        known = [time for time in map(time_together, batches.values()) if time is not None]
         return sum(known) if known else None
 
 
@@ -76,9 +78,8 @@ def _periods(story: Story) -> Iterator[tuple[Activity, float, float]]:
             continue
         start = round(started * 1_000)
         yield Activity.MODEL, start, scene.duration_ms
-        for call in scene.calls:
-            if call.duration_ms:
-                yield Activity.TOOLS, start + scene.duration_ms, call.duration_ms
+        if in_tools := time_together(scene.calls):
+            yield Activity.TOOLS, start + scene.duration_ms, in_tools
         if waited := _wait_for_prompt(scene.report, reports):
             yield Activity.USER, start - waited, waited
 

@@ -215,6 +215,7 @@ def _exchange(run: _Run, request: Request, carried: dict[str, list[Object]], rea
         first_byte_ms=milliseconds_between(start, parse_time(run.fields.get("first_token_time"))),
         session_id=next(filter(None, threads), ""),
         approximate=not run.is_exact,
+        traced=True,
     )
     response = _response(run, carried)
     if error := as_text(run.fields.get("error")).strip():

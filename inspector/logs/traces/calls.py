@@ -102,6 +102,8 @@ class _Traces:
         if repeats := len(self._calls) - len(groups):
             reading.notice(f"merged {plural(repeats, 'span')} with another of the same call")
         calls = [replace(group[0], exchange=_merged([call.exchange for call in group])) for group in groups]
+        if empty := sum(_lacks_content(call.exchange) for call in calls):
+            reading.notice(f"{plural(empty, 'call')} traced without content, so misses cannot be told there")
         tool_times = _tool_times(calls, self._tool_runs.values())
         stand_for_session: dict[str, bool] = {}
         for call, group in zip(calls, groups, strict=True):
@@ -145,6 +147,11 @@ class _Traces:
             for clue in clues:
                 by_clue.setdefault(clue, []).append(group)
         return groups
+
+
+def _lacks_content(exchange: Exchange) -> bool:
+    request = exchange.request
+    return exchange.approximate and not request.messages and not request.envelope.counting
 
 
 # A call that several layers traced

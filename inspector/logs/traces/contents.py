@@ -84,7 +84,10 @@ def _thinking(text: Json, signature: str = "") -> Object:
 def _call(call_id: Json, name: Json, arguments: Json) -> Object:
     kind = "server_tool_use" if as_text(call_id).startswith(_SERVER_CALL) else "tool_use"
     given = loads_or_none(arguments) if isinstance(arguments, str) else arguments
-    return {"type": kind, "id": as_text(call_id), "name": as_text(name), "input": as_object(given)}
+    call = {"type": kind, "id": as_text(call_id), "name": as_text(name)}
+    if given is None and arguments:  # cut off or hidden
+        return call
+    return call | {"input": as_object(given)}
 
 
 def _result(call_id: Json, content: Json) -> Object:
@@ -92,7 +95,7 @@ def _result(call_id: Json, content: Json) -> Object:
     if as_text(call_id).startswith(_SERVER_CALL):
         return {"type": "server_tool_result", "tool_use_id": call_id, "content": content}
     if not isinstance(content, str) and not _are_blocks(content):
-        content = dumps(content) if content else ""
+        content = "" if content in (None, []) else dumps(content)
     return {"type": "tool_result", "tool_use_id": as_text(call_id), "content": content}
 
 

@@ -163,7 +163,9 @@ def _is_sdk_call(span: TraceSpan, call: Record) -> bool:
         return False
     if "openinference" in span.scope:
         return "anthropic" in span.scope
-    return "messages" in span.name.lower()
+    name = span.name.lower()
+    is_own_wrapper = span.attributes.text(*_PROVIDER) == "anthropic" and "max_tokens" in call
+    return "messages" in name or (is_own_wrapper and "completion" not in name)  # LiteLLM's spans have that name
 
 
 def _with_blocks_as_sent(raw: bytes) -> bytes | None:

@@ -11,8 +11,11 @@ from inspector.present.spans import DOT, Spans, separated
 from inspector.prompt.prompt import Breakpoint, Prompt
 
 
-def prompt_facts(prompt: Prompt) -> list[str]:
-    facts = (prompt.request.model_id, plural(prompt.count, "message"), prompt.size(), _effort_label(prompt))
+def prompt_facts(prompt: Prompt, *, approximate: bool = False) -> list[str]:
+    """The model, the size and the effort. An approximate request without an effort may have had any."""
+    is_effort_known = not approximate or prompt.request.get("output_config", "effort")
+    effort = _effort_label(prompt) if is_effort_known else ""
+    facts = (prompt.request.model_id, plural(prompt.count, "message"), prompt.size(), effort)
     return [fact for fact in facts if fact]
 
 

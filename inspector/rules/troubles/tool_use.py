@@ -76,6 +76,9 @@ def _new_calls(site: RunSite) -> Iterator[_Made]:
     may_lack_tools = site.exchange.approximate or request.bare
     if request.continues_thread or (may_lack_tools and not has_tools):
         return
+    is_rebuilt_from_trace = site.exchange.approximate and site.exchange.traced
+    if is_rebuilt_from_trace and any(message.role == "system" for message in request.messages):
+        return  # a trace drops the tools that such a message adds
     for pair in site.news.answered if has_tools else ():
         is_models = as_text(pair.call.get("id")).startswith("toolu_")  # a client may write calls of its own
         if not pair.seen_in_reply and _is_plain_call(pair.call) and (is_models or pair.failed):
