@@ -213,6 +213,19 @@ def stream_json() -> list[Object]:
     return [record | {"session_id": "S"} for record in records]
 
 
+def otlp_batch() -> Object:
+    """A batch of OTLP with one span, as OpenInference writes it."""
+    attributes = {"openinference.span.kind": "LLM", "input.value": _TEXT, "output.value": json.dumps(MESSAGE)}
+    span = {
+        "spanId": "01",
+        "name": "messages.create",
+        "startTimeUnixNano": "1796115600000000000",
+        "attributes": [{"key": key, "value": {"stringValue": value}} for key, value in attributes.items()],
+    }
+    scope = {"name": "openinference.instrumentation.anthropic"}
+    return {"resourceSpans": [{"scopeSpans": [{"scope": scope, "spans": [span]}]}]}
+
+
 def everything() -> dict[str, str]:
     item = {"custom_id": "a", "params": BODY}
     result = {"custom_id": "a", "result": {"type": "succeeded", "message": MESSAGE}}
@@ -222,6 +235,7 @@ def everything() -> dict[str, str]:
         "transcript with request records": _lines(*eventful_transcript(request_records=True)),
         "stream-json": _lines(*stream_json()),
         "batch with results": _lines(item, result),
+        "otlp": _lines(otlp_batch()),
         "bedrock log": _lines(bedrock_record()),
     }
     return recorded() | typed() | others

@@ -63,3 +63,7 @@ def children(value: Json) -> Iterator[tuple[str | int, Json]]:
 
 def without(value: Object, *keys: str) -> Object:
     return {key: item for key, item in value.items() if key not in keys}
+
+
+def without_nulls(value: Object) -> Object:
+    return {key: item for key, item in value.items() if item is not None}

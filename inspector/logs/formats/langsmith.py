@@ -4,10 +4,8 @@ Its wrapper for the Anthropic SDK keeps the arguments of each call, so those req
 messages, from which a request is rebuilt.
 """
 
-import ast
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import groupby
 
 from msgspec import Struct
@@ -18,7 +16,18 @@ from inspector.api.exchange import Exchange
 from inspector.api.request import Request, request_from_arguments
 from inspector.base.errors import InputError
 from inspector.base.jsontext import loads, loads_or_none
-from inspector.base.values import Json, Object, as_count, as_list, as_object, as_text, dig, objects, without
+from inspector.base.values import (
+    Json,
+    Object,
+    as_count,
+    as_list,
+    as_object,
+    as_text,
+    dig,
+    objects,
+    without,
+    without_nulls,
+)
 from inspector.logs import foreign, http
 from inspector.logs.format import Form, Format, Series
 from inspector.logs.json_record import BODY_KEYS, Record
@@ -34,8 +43,6 @@ _REPLY_KEYS = (
 _LANGCHAIN_ROLES = {"system": "system", "human": "user", "ai": "assistant", "tool": "tool"}
 _LANGCHAIN_KIND = re.compile("|".join(_LANGCHAIN_ROLES))  # it opens `human` as well as `AIMessageChunk`
 # The SDK's exception, on the last line of a traceback. Older versions quote the whole body, and newer ones its message.
-_REFUSAL = re.compile(r"^(?:[\w.]*Error: )?(?:Error code: )?(?P<status>[45]\d\d) (?:- )?(?P<said>.*)", re.MULTILINE)
-_DETAILS = re.compile(r" \((?:request_id: (?P<request_id>[\w-]+), )?path: [^()]*?(?:type: (?P<type>\w+)[^()]*)?\)$")
 _NO_CALL = (
     "these are LangSmith's runs, but none is a call to Claude. Export the runs of type `llm`, which are usually the "
     f"children of a trace. {foreign.HOW_TO_RECORD}"
@@ -189,11 +196,7 @@ def _blocks(content: Json) -> list[Object]:
     """The content as blocks, without the nulls that stand for fields which the API did not send."""
     parts = [content] if isinstance(content, str) else as_list(content)
     blocks = [{"type": "text", "text": part} if isinstance(part, str) else part for part in parts if part]
-    return [_without_nulls(block) for block in objects(blocks)]
-
-
-def _without_nulls(fields: Object) -> Object:
-    return {key: value for key, value in fields.items() if value is not None}
+    return [without_nulls(block) for block in objects(blocks)]
 
 
 def _tool_use(call: Object, name: Json, arguments: Json) -> Object:
@@ -240,7 +243,7 @@ def _response(run: _Run, carried: dict[str, list[Object]]) -> Json:
     if not usage and not reply["content"]:
         return None
     fields = {key: reply.get(key) for key in _REPLY_KEYS}
-    return _without_nulls({"type": "message", "role": "assistant", **fields, "usage": usage})
+    return without_nulls({"type": "message", "role": "assistant", **fields, "usage": usage})
 
 
 def _wrapper_content(outputs: Object, carried: dict[str, list[Object]]) -> list[Object]:
@@ -303,24 +306,8 @@ def _usage(counts: Object) -> Object | None:
 
 def _failed(exchange: Exchange, error: str) -> Exchange:
     """The exchange with the API's refusal, if the run's error quotes one, and else with the error's first line."""
-    refusal = _REFUSAL.search(error)
-    if refusal is None:
-        return replace(exchange, failure=f"The run ended in an error: {error.splitlines()[0]}")
-    said = refusal["said"].strip()
-    exchange = replace(exchange, status=int(refusal["status"]))
-    if details := _DETAILS.search(said):
-        body = http.error_body(details["type"] or "", said[: details.start()])
-        return replace(exchange, response=body, request_id=details["request_id"] or "")
-    return replace(exchange, response=_quoted_error(said))
-
-
-def _quoted_error(said: str) -> Json:
-    """The error that the text spells out in JSON or in Python, or else one with the text as its message."""
-    if said.startswith("{"):
-        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            error = dig(loads_or_none(said) or ast.literal_eval(said), "error")
-            return http.error_body(as_text(dig(error, "type")), as_text(dig(error, "message")) or said)
-    return http.error_body("", said)
+    refused = http.with_quoted_refusal(exchange, error)
+    return refused or replace(exchange, failure=f"The run ended in an error: {error.splitlines()[0]}")
 
 
 FORMAT = Format(listed_as="LangSmith's runs", series=Form(_recognises, _read))

@@ -102,6 +102,7 @@ class _Traces:
         if repeats := len(self._calls) - len(groups):
             reading.notice(f"merged {plural(repeats, 'span')} with another of the same call")
         calls = [replace(group[0], exchange=_merged([call.exchange for call in group])) for group in groups]
+        calls = list(_with_threads(calls))
         if empty := sum(_lacks_content(call.exchange) for call in calls):
             reading.notice(f"{plural(empty, 'call')} traced without content, so misses cannot be told there")
         tool_times = _tool_times(calls, self._tool_runs.values())
@@ -115,7 +116,8 @@ class _Traces:
 
     def _begins_conversation(self, first: _TracedCall) -> bool:
         """Whether a trace with this first call holds a conversation of its own, and not one call or a later turn."""
-        has_history = any(message.role == "assistant" for message in first.exchange.request.messages)
+        request = first.exchange.request
+        has_history = request.continues_thread or any(message.role == "assistant" for message in request.messages)
         return first.id in self._parents and not has_history
 
     def _line_of(self, span_id: _SpanId) -> list[_SpanId]:
@@ -228,6 +230,23 @@ def _merged_response(ranked: list[Exchange]) -> Json:
 
 
 # Tools
+
+
+def _with_threads(calls: list[_TracedCall]) -> Iterator[_TracedCall]:
+    """The calls, with the `thread` that the conventions drop.
+
+    The SDK's tool runner sends only its results, and an accepted request that opens with one continues a thread.
+    """
+    replies: dict[str, str] = {}  # the id of the reply that made each tool call
+    for call in calls:
+        exchange = call.exchange
+        request = exchange.request
+        previous = replies.get(as_text(request.get("messages", 0, "content", 0, "tool_use_id")))
+        replies |= {call_id: exchange.message_id for call_id, _ in _tools_called(call)}
+        if previous and exchange.approximate and exchange.accepted:
+            request = request.set(("thread",), {"type": "continue", "previous_message_id": previous})
+            call = replace(call, exchange=replace(exchange, request=request))
+        yield call
 
 
 def _tool_run(span: TraceSpan) -> _ToolRun | None:

@@ -14,8 +14,19 @@ from inspector.api.exchange import Exchange
 from inspector.api.pool import MessagePool
 from inspector.api.request import Request, request_from_arguments
 from inspector.base.errors import InputError
-from inspector.base.jsontext import compact_bytes, loads, loads_or_none
-from inspector.base.values import Json, Object, as_list, as_number, as_object, as_text, dig, objects, without
+from inspector.base.jsontext import compact_bytes, loads
+from inspector.base.values import (
+    Json,
+    Object,
+    as_list,
+    as_number,
+    as_object,
+    as_text,
+    dig,
+    objects,
+    without,
+    without_nulls,
+)
 from inspector.logs import http
 from inspector.logs.json_record import Record
 from inspector.logs.reading import milliseconds, milliseconds_between
@@ -64,12 +75,10 @@ _STOP_REASONS = {
 }
 _INFERENCE = ("chat", "text_completion", "completion", "generate_content")
 
+_SDK_HEADERS = "x-stainless-"  # with which its helpers name themselves
 _HIDDEN = "__REDACTED__"  # OpenInference puts this in place of what it was told to hide
 _OMITTED = re.compile(r"NOT_GIVEN|<anthropic\.(?:Omit|NotGiven) object at \w+>")
 _PRINTED_BLOCK = re.compile(rb'"\w+Block(?:\[\w+\])?\(')
-_SDK_ERROR = re.compile(r"(?:[\w.]+: )?(?:Error code: )?(?P<status>[45]\d\d) (?:- )?(?P<said>.*)", re.DOTALL)
-_ERROR_DETAILS = re.compile(r" \((?:request_id|path|type): [^()]*\)\Z")
-_ERROR_TYPE = re.compile(r"\b[a-z_]+_error\b")
 
 
 def is_model_call(span: TraceSpan) -> bool:
@@ -125,7 +134,7 @@ def _envelope(span: TraceSpan, given: Envelope) -> Envelope:
         counting=_is_count(span),
         workspace_id=given.workspace_id,
         user_profile_id=given.user_profile_id,
-        left_out=given.left_out,
+        left_out=tuple(name for name in given.left_out if not name.startswith(_SDK_HEADERS)),
     )
 
 
@@ -218,7 +227,7 @@ def _response(span: TraceSpan) -> Object | None:
         tokens = attributes.count("anthropic.message.count_tokens.input_tokens") or recorded.get("input_tokens")
         return {"input_tokens": tokens} if tokens else None
     if recorded.get("type") == "message" and "usage" in recorded:
-        return _without_nulls(recorded) | {"content": list(map(_without_nulls, objects(recorded.get("content"))))}
+        return without_nulls(recorded) | {"content": list(map(without_nulls, objects(recorded.get("content"))))}
     content, finish_reason = contents.reply_in(attributes)
     usage = _usage(attributes)
     if not content and not usage:
@@ -240,11 +249,6 @@ def _response(span: TraceSpan) -> Object | None:
         "usage": usage,
     }
     return {key: value for key, value in response.items() if value}
-
-
-def _without_nulls(fields: Object) -> Object:
-    """The fields that the API sent. The Python SDK prints all that it knows of."""
-    return {key: value for key, value in fields.items() if value is not None}
 
 
 def _usage(attributes: Attributes) -> Object:
@@ -272,16 +276,13 @@ def _usage(attributes: Attributes) -> Object:
 
 
 def _with_error(exchange: Exchange, span: TraceSpan) -> Exchange:
-    """The exchange with the API's refusal, which a span keeps in the words of the SDK's exception."""
+    """The exchange with the API's refusal, or else with why its reply is missing or incomplete."""
     kind = span.attributes.text("error.type", "exception.type")
-    error = _SDK_ERROR.match(span.error_message)
-    status = int(error["status"]) if error else exchange.status
-    if exchange.response or not status or status < 400:
-        what = "The reply broke off" if exchange.status else "The call was never answered"
-        return replace(exchange, failure=f"{what}: {span.error_message or kind or 'the span has no reason'}")
-    said = error["said"] if error else span.error_message
-    body = (loads_or_none(said) or _printed_value(said)) if said.startswith("{") else None
-    if not isinstance(body, dict):
-        named = _ERROR_TYPE.findall(f"{said} {kind}")
-        body = http.error_body(named[-1] if named else kind, _ERROR_DETAILS.sub("", said))
-    return replace(exchange, status=status, response=body, failure="" if said else kind)
+    reason = span.error_message or kind or "the span does not say why"
+    if exchange.response:
+        return replace(exchange, failure=f"The reply broke off: {reason}")
+    if refused := http.with_quoted_refusal(exchange, span.error_message):
+        return refused
+    if exchange.refused:  # the SDK's own spans keep only the error's type
+        return replace(exchange, response=http.error_body(kind, span.error_message), failure=kind)
+    return replace(exchange, failure=f"The call was never answered: {reason}")
