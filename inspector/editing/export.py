@@ -6,6 +6,7 @@ import re
 import shlex
 from typing import NamedTuple
 
+from inspector.api.placeholders import refuse_placeholders
 from inspector.api.request import Request
 from inspector.api.secrets import TOKEN, hide_keys_in_json, hide_tokens, mcp_tokens
 from inspector.api.wording import visible
@@ -35,6 +36,7 @@ def _printable(json_text: str) -> str:
 
 
 def _with_variables(request: Request) -> Request:
+    refuse_placeholders(request)
     sent = hide_tokens(outgoing(request))
     for index in mcp_tokens(sent):
         sent = sent.set(("mcp_servers", index, TOKEN), f"{_TAG}MCP_TOKEN_{index}")
@@ -42,6 +44,7 @@ def _with_variables(request: Request) -> Request:
 
 
 def as_json(request: Request) -> str:
+    refuse_placeholders(request)
     return _printable(text_of(hide_tokens(standalone(request))))
 
 

@@ -70,13 +70,20 @@ def read_value(raw: bytes, reading: Reading) -> Iterator[Exchange]:
     foreign.refuse_document(record)
     if "role" in record and "messages" not in record and "request" not in record:
         foreign.refuse_messages([raw])
-        return _one(Request.parse(reading.pool, b"[%b]" % raw, Envelope(fragment=True)), _AUTHORED, reading)
+        return read_messages(raw, reading)
     if is_body(record) and "request" not in record:
         if not record.has_any("model", "max_tokens"):
             foreign.refuse_saved_conversation(record)
             foreign.refuse_messages(record.items("messages"))
         return _one(Request.from_members(reading.pool, record.members, Envelope()), REQUEST, reading)
     return _read_collection(raw, record, reading)
+
+
+def read_messages(raw: bytes, reading: Reading) -> Iterator[Exchange]:
+    """The exchange of what is known to be a `messages` array or a single message."""
+    if first_byte(raw) == b"[":
+        return _one(Request.parse(reading.pool, raw, Envelope()), REQUEST, reading)
+    return _one(Request.parse(reading.pool, b"[%b]" % raw, Envelope(fragment=True)), _AUTHORED, reading)
 
 
 def _read_collection(raw: bytes, record: Record, reading: Reading) -> Iterator[Exchange]:
@@ -118,7 +125,7 @@ def _read_array(raw: bytes, reading: Reading) -> Iterator[Exchange]:
     if format:
         return call_records.read_items(items, reading)
     foreign.refuse_messages(items)
-    return _one(Request.parse(reading.pool, raw, Envelope()), REQUEST, reading)
+    return read_messages(raw, reading)
 
 
 def _query_rows(items: Sequence[Raw]) -> list[bytes]:
@@ -147,8 +154,13 @@ def _one(request: Request, format: Format, reading: Reading) -> Iterator[Exchang
 # Text that is not JSON
 
 
+def strict_json(text: str) -> str:
+    """The text without the comments and trailing commas that people type."""
+    return _blanked(_TRAILING_COMMA, _blanked(_COMMENT, text))
+
+
 def _read_other(text: str, reading: Reading) -> Iterator[Exchange]:
-    relaxed = _blanked(_TRAILING_COMMA, _blanked(_COMMENT, text))
+    relaxed = strict_json(text)
     if _OPENS_LIKE_JSON.match(relaxed):
         format = registry.of_text(relaxed, opens_like_json=True)
         if format is None:
@@ -220,6 +232,18 @@ def _is_fenced(text: str) -> bool:
     return before.count('"""') % 2 == 0 and before.count("'''") % 2 == 0
 
 
+def _code_in(fence: re.Match[str]) -> str:
+    """What a fence holds, without the indentation that the fence itself has."""
+    margin = fence.start(1) - fence.start()
+    return re.sub(rf"(?m)^[ \t]{{0,{margin}}}", "", fence["code"])
+
+
+def unfenced(text: str) -> str:
+    """The code in the fence that the text starts with, or else the text."""
+    fence = _FENCE.match(text.lstrip("\n"))
+    return _code_in(fence) if fence else text
+
+
 def _read_fences(text: str, reading: Reading) -> Iterator[Exchange]:
     """The requests in all the fences. Those with something else, such as a traceback, are passed over."""
     found: list[Exchange] = []
@@ -227,7 +251,7 @@ def _read_fences(text: str, reading: Reading) -> Iterator[Exchange]:
         if not fence["code"].strip():
             continue
         try:
-            found += read(fence["code"], reading)
+            found += read(_code_in(fence), reading)
         except foreign.NoRequest:
             continue
         except InputError as error:

@@ -59,6 +59,7 @@ class Log(Reading):
         super().__init__(name, pool)
         self.defaults = defaults or Envelope()
         self.document: Document | None = None
+        self.unread_text = ""  # all of it, if it is one text that could not be read
         self._followed = followed
         self._copy: IO[bytes] | None = None
         if pasted is not None:
@@ -325,11 +326,13 @@ class Log(Reading):
 
     def _read_text(self, opened: OpenFile, encoding: str) -> Iterator[Exchange]:
         content = decode(streams.read_whole(opened.stream))
+        self.unread_text = content
         try:
             exchanges = list(documents.read(content, self))
         except foreign.UnknownFormat:
             foreign.refuse_prefixed_lines(content)
             raise registry.unknown_format() from None
+        self.unread_text = ""
         if self.format is documents.REQUEST and opened.path:
             self.document = Document(path=opened.path, text=content, encoding=encoding)
         return iter(exchanges)

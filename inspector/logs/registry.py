@@ -40,9 +40,9 @@ FORMATS = (
 
 def _with_notations() -> tuple[Format, ...]:
     """All the formats, with those that have no form but `text`. Most files need none of these, so they load late."""
-    from inspector.logs.formats import curl, python_call, sdk_debug
+    from inspector.logs.formats import curl, sdk_call, sdk_debug
 
-    return (*FORMATS, sdk_debug.FORMAT, curl.FORMAT, python_call.FORMAT)
+    return (*FORMATS, sdk_debug.FORMAT, curl.FORMAT, sdk_call.FORMAT)
 
 
 _START = 8192  # bytes: room for what a program prints before its first call
@@ -55,8 +55,8 @@ def unknown_format() -> foreign.UnknownFormat:
     """The error that lists what the inspector reads."""
     *others, last = (format.listed_as for format in _with_notations() if format.listed_as)
     return foreign.UnknownFormat(
-        f"{foreign.UNKNOWN}. It reads a request body, a messages array or one message (as JSON, Python or curl, also "
-        "in a Markdown fence), an array or directory of bodies, JSON Lines with a body in each line, "
+        f"{foreign.UNKNOWN}. It reads a request body, a messages array or one message (as JSON, Python, TypeScript "
+        "or curl, also in a Markdown fence), an array or directory of bodies, JSON Lines with a body in each line, "
         f"{', '.join(others)} and {last}. {foreign.HOW_TO_RECORD}"
     )
 

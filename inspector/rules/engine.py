@@ -16,6 +16,7 @@ from inspector.rules import sites
 from inspector.rules.api_types import PARAMETERS
 from inspector.rules.families import pairing, threads
 from inspector.rules.incremental import RuleMemo, RuleProblem, Scan, run_checks
+from inspector.rules.left_open import without_doubtful
 from inspector.rules.registry import RUN_CHECKS
 from inspector.rules.repairs.system_messages import minding_reminders
 from inspector.rules.replies import RecordedReplies
@@ -127,7 +128,8 @@ def check(
     if not raised:
         return []
     raised = with_losses_as_causes(raised, ignore)
-    findings = without_symptoms([finding_of(rule, problem, request) for rule, problem in raised], ignore)
+    findings = [finding_of(rule, problem, request) for rule, problem in raised]
+    findings = without_symptoms(without_doubtful(findings, request), ignore)
     if "clear-at" in prompt.features:
         findings = [minding_reminders(finding, request) for finding in findings]
     return in_order(findings)

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from inspector.api.credentials import HIDDEN, shown_url
 from inspector.api.envelope import OLD_VERSION
 from inspector.api.exchange import Exchange
+from inspector.api.placeholders import refuse_placeholders
 from inspector.api.request import Request
 from inspector.api.secrets import TOKEN
 from inspector.base.errors import InputError
@@ -82,6 +83,7 @@ class Dispatcher:
 
     async def send(self, submission: Submission, supervisor: Supervisor, *, counting: bool = False) -> Sent | None:
         """Prepares, approves and sends a request, and logs it however the call ends. None if the user declines."""
+        refuse_placeholders(submission.request)
         request = self._prepare(submission, counting=counting)
         if self.destination.offline:
             return await self._ask_stand_in(request, submission, supervisor)

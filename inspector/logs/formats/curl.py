@@ -14,7 +14,7 @@ from inspector.base.errors import InputError
 from inspector.base.values import without
 from inspector.logs import http
 from inspector.logs.format import Form, Format
-from inspector.logs.formats import batches, python_call
+from inspector.logs.formats import batches, sdk_call
 from inspector.logs.json_record import Record
 from inspector.logs.reading import Reading
 
@@ -112,7 +112,7 @@ def _ansi_character(escape: re.Match[str]) -> str:
 
 def _recognises(text: str) -> bool:
     has_command = "curl" in text and bool(_COMMAND.search(text))
-    return has_command and not python_call.has_call(text)  # a prompt may quote a command
+    return has_command and not sdk_call.has_call(text)  # a prompt may quote a command
 
 
 def _read(text: str, reading: Reading) -> Iterator[Exchange]:

@@ -1,17 +1,20 @@
 """What the Python SDK prints under `ANTHROPIC_LOG=debug`. It holds requests and statuses, but no replies."""
 
 import ast
+import json
 import re
 from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from inspector.api.exchange import Exchange
+from inspector.api.wording import excerpt
 from inspector.base.errors import InputError
-from inspector.base.values import Object, as_object, as_text
+from inspector.base.jsontext import loads
+from inspector.base.values import Json, Object, as_object, as_text
 from inspector.logs import http
+from inspector.logs.code.python_syntax import parse_python, source_of
 from inspector.logs.format import Form, Format
-from inspector.logs.formats.python_call import literal, parse
 from inspector.logs.reading import Reading
 
 _LABEL = "Request options: "
@@ -69,11 +72,18 @@ def _exchange(line: str, reading: Reading) -> Exchange | None:
 def _options(source: str) -> Object:
     """The options that we need. Only those are evaluated, since others hold objects such as `<function …>`."""
     source = _STRING_OR_OBJECT.sub(lambda match: match["string"] or "None", source)
-    match parse(source).body:
+    match parse_python(source).body:
         case [ast.Expr(value=ast.Dict(keys=keys, values=values))]:
-            nodes = {str(literal(key, source)): node for key, node in zip(keys, values, strict=True) if key}
-            return {name: literal(nodes[name], source) for name in _OPTIONS_USED if name in nodes}
+            nodes = {str(_literal(key)): node for key, node in zip(keys, values, strict=True) if key}
+            return {name: _literal(nodes[name]) for name in _OPTIONS_USED if name in nodes}
     raise InputError("the request options are not a dict")
+
+
+def _literal(node: ast.expr) -> Json:
+    try:
+        return loads(json.dumps(ast.literal_eval(node), ensure_ascii=True))
+    except (ValueError, TypeError, RecursionError):
+        raise InputError(f"`{excerpt(source_of(node))}` in the request options is not JSON") from None
 
 
 FORMAT = Format(listed_as="the Python SDK's debug output", text=Form(_recognises, _read), may_open_like_json=True)

@@ -5,6 +5,7 @@ from functools import partial
 from inspector.api.envelope import ID_HEADERS
 from inspector.api.message import Message, as_blocks
 from inspector.api.path import Path
+from inspector.api.placeholders import Placeholder, placeholder_for, placeholders_of
 from inspector.api.request import Request
 from inspector.api.wording import excerpt
 from inspector.base.jsontext import dumps
@@ -40,6 +41,22 @@ _CONVERSE_FIELDS = frozenset({"modelId", "inferenceConfig", "toolConfig"})
 _CONVERSE_BLOCKS = frozenset({"text", "toolUse", "toolResult"})
 _SAMPLED = 3  # messages at each end, which is where another API's roles and blocks show
 _DEFAULT_MAX_TOKENS = 4096  # within every model's limit
+
+
+def _to_fill_in(found: Placeholder) -> Problem:
+    return Problem(found.path, f"Fill in `{found.code}`: the code was not run, so this is not known.", subject=found)
+
+
+@family.message(failing=case(user(placeholder_for("question"))), passing=case())
+def placeholder(site: MessageSite) -> Problems:
+    """Pasted code is never run, so a value that only running it would give becomes a placeholder. Replace it or delete
+    it: until then the request cannot be sent or exported, even by force. What may depend on it is not judged."""
+    yield from map(_to_fill_in, placeholders_of(site.message, site.path))
+
+
+@family.parameter.also(placeholder)
+def _placeholder_in_parameter(site: ParameterSite) -> Problems:
+    yield from map(_to_fill_in, placeholders_of(site.part, (site.name,)))
 
 
 def _missing_parameter(request: Request, name: str, fix: Fix | None = None) -> Problem:

@@ -5,6 +5,7 @@ from textual.widget import Widget
 
 from inspector.api.exchange import Exchange
 from inspector.api.path import REPLY
+from inspector.api.placeholders import refuse_placeholders
 from inspector.editing.workspace import Workspace
 from inspector.live.call import LiveCall
 from inspector.live.debug.debug_run import DebugRun
@@ -171,6 +172,8 @@ class DebugPane(Widget):
         opened = self._calls.pending
         assert isinstance(opened, OpenHold)
         draft = self._host.workspace.draft
+        if draft.edited:
+            refuse_placeholders(draft.request, agents_own=self._host.workspace.report.request)
         if not opened.hold.has_client:
             self._host.say("The agent has hung up, so nothing is sent unless it tries again.", "warning")
         elif draft.edited:
