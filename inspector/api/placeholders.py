@@ -6,6 +6,7 @@ saved file is opened again.
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from inspector.api.message import Part
@@ -33,6 +34,7 @@ class Placeholder(NamedTuple):
         return str(self.path[-1]).startswith(SPREAD)
 
 
+@lru_cache(maxsize=1024)
 def placeholder_for(code: str) -> str:
     return f"{_START}{excerpt(code.replace(_END, '>'))}{_END}"
 

@@ -128,3 +128,13 @@ def test_fix_keeps_the_files_encoding(encoding, capsysbinary):
     written = json.dumps(body(user("Is the Flüela open?"), AGAIN, RULE), ensure_ascii=False).encode(encoding)
     assert run(["fix", str(write(written))]) == 0
     assert capsysbinary.readouterr().out == written
+
+
+def test_an_error_of_the_api_is_explained(cli):
+    words = "messages.3.clear_at: Extra inputs are not permitted"
+    ran = cli(
+        "check", write(f"anthropic.BadRequestError: Error code: 400 - { {'error': {'message': words}} }", "e.txt")
+    )
+    assert "anthropic-beta: mid-conversation-system-clear-at-2026-08-21" in ran.out
+    assert json.loads(cli("check", "--json", words).out)["rules"] == ["missing-beta"]
+    assert "No rule has these words" in cli("check", write({"error": {"message": "Overloaded"}}, "e.json")).out

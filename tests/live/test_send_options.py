@@ -118,3 +118,11 @@ def test_what_is_not_sent_is_named(cli, server):
     assert "not sent from the file: x-team, trace" in ran.err
     ran = cli("send", write_log([SOURCES["a log"] | {"platform": "aws", "workspace_id": "wrkspc_aws"}]))
     assert ("belongs to aws: workspace_id" in ran.err, ids_in(server.received[1])) == (True, {})
+
+
+@pytest.mark.parametrize("argument", ["system=load()", "betas=[beta]", "extra_headers=headers", "**more"])
+def test_a_placeholder_is_not_sent_even_by_force(cli, server, argument):
+    code = write(f"client.messages.create(**{body(ASK)!r}, {argument})", "call.py")
+    ran = cli("send", "--force", "--base-url", server.url, code)
+    assert "never sent" in ran.err
+    assert not server.received

@@ -124,7 +124,7 @@ def test_the_url_tells_the_platform_and_the_model(url, platform):
         ("", "empty"),
         (b'{"messages": ["caf\xe9"]}', "0xe9 is not UTF-8"),
         ("Dear diary", "HAR, VCR cassettes"),
-        ('client.messages.create(\n  model="m",\n  messages=open("x").read(),\n)', "line 3: `open"),
+        ("client.messages.create(\n  model=MODEL,\n  messages=;\n)", "line 3, column 12: not valid Python"),
         ("curl https://gateway.example/v1/messages -d @body.json", "open that instead"),
         ("\ncat body.json | curl https://gateway.example -d @-", "line 2: curl reads its body from a pipe"),
         ('curl "https://gateway.example" ^\r\n -d "{}"', "line 1: this is written for Windows' cmd"),

@@ -34,6 +34,7 @@ _READERS = frozenset(
     | {"dumps", "stringify", "isinstance", "enumerate", "zip", "sorted", "reversed", "get", "items", "keys", "values"}
     | {"map", "filter", "find", "slice", "join", "format", "includes", "post", "list", "copy", "deepcopy"}
 )
+_QUOTED = 200  # characters of code, which is more than a placeholder shows
 _DEEPEST_CALL = 8  # of the code's own functions within one another
 _MOST_ROUNDS = 200  # of a loop that is followed round by round
 
@@ -108,7 +109,7 @@ def _blurred(before: Any, after: Any, unknown: str) -> _Container:
 class _Evaluator:
     def __init__(self, budget: Budget, source_of: Callable[[ast.AST], str]) -> None:
         self._budget = budget
-        self._source_of = cache(source_of)
+        self._source_of = cache(lambda node: source_of(node)[:_QUOTED])
         self._scope: ChainMap[str, Json] = ChainMap()
         self._functions: dict[str, tuple[_Function, ChainMap[str, Json]]] = {}
         self._definitions: dict[_Function | ast.ClassDef, ChainMap[str, Json]] = {}
@@ -150,9 +151,8 @@ class _Evaluator:
         with suppress(_Exit):
             self._run([node for node in definition.body if not isinstance(node, _Function)])
         # The constructor goes first. Any method may have been called before one that sends.
-        for method in sorted(
-            methods, key=lambda node: (node.name != "__init__", any(map(_sdk_method, ast.walk(node))))
-        ):
+        methods.sort(key=lambda node: (node.name != "__init__", any(map(_sdk_method, ast.walk(node)))))
+        for method in methods:
             with self._journal() as changes:
                 self._enter(method, outer, [instance], {})
             if method.name != "__init__":
@@ -172,7 +172,7 @@ class _Evaluator:
     def _changing(self, container: Any) -> Any:
         for journal in self._journals:
             if id(container) not in journal:
-                self._budget.spend(STEP + 8 * len(container))
+                self._budget.look_at(container)
                 journal[id(container)] = _Change(container, container.copy())
         return container
 
@@ -339,7 +339,6 @@ class _Evaluator:
         if not isinstance(items, list) or not isinstance(index, int) or not -len(items) <= index < len(items):
             return False
         on_the_way = items[: index + 1] if index >= 0 else items[index:]
-        self._budget.spend(8 * len(on_the_way))
         return values.is_known(on_the_way)
 
     def _spoil(self, container: Json, cause: ast.expr) -> None:
@@ -387,15 +386,14 @@ class _Evaluator:
         return placeholder_for(self._source_of(node))
 
     def _value(self, node: Any) -> Json:
-        self._budget.spend(STEP)
         try:
-            return self._known_value(node)
+            value = self._known_value(node)
         except Unknowable:
-            return self._unknown(node)
+            value = self._unknown(node)
+        self._budget.look_at(value)
+        return value
 
     def _truth(self, value: Json) -> bool | None:
-        if isinstance(value, list | dict):
-            self._budget.spend(8 * len(value))
         try:
             return values.truth(value)
         except Unknowable:
@@ -452,9 +450,7 @@ class _Evaluator:
                 if (is_true := self._truth(self._value(operand))) is not None:
                     return not is_true
             case ast.Compare(left=left, ops=[sign], comparators=[right]):
-                sides = [self._value(left), self._value(right)]
-                self._budget.spend(sum(len(side) for side in sides if isinstance(side, str)))
-                return values.compared(sign, *sides)
+                return values.compared(sign, self._value(left), self._value(right))
             case ast.IfExp(test=test, body=body, orelse=otherwise):
                 if (is_true := self._truth(self._value(test))) is not None:
                     return self._value(body if is_true else otherwise)
@@ -506,7 +502,6 @@ class _Evaluator:
                 self._budget.spend(STEP * len(more))
                 fields |= more
             elif type(key) in (str, int) and values.is_known(key):
-                self._budget.spend(len(str(key)))
                 fields[str(key)] = value
             else:
                 fields |= values.fields_of("", self._source_of(name))
@@ -574,10 +569,9 @@ class _Evaluator:
             case list(), "extend", [more]:
                 self._extend(owner, values.items_of(more, self._source_of(node.args[0])))
             case list(), "unshift", _:
-                self._budget.spend(STEP * len(given) + len(owner))
+                self._budget.spend(STEP * len(given))
                 self._changing(owner)[:0] = given
             case list(), "insert", [int(at), item] if at == 0 or self._has_item(owner, at):
-                self._budget.spend(len(owner))
                 self._changing(owner).insert(at, item)
             case list(), "pop", [] if self._has_item(owner, -1):
                 self._changing(owner).pop()
@@ -610,6 +604,7 @@ class _Evaluator:
         is_complete: bool = True,
     ) -> Json:
         """Follows one of the code's own functions, and gives what it returns."""
+        self._budget.spend(10 * STEP)
         self._entered.add(function)
         caller, earlier_exits = self._scope, self._doubtful_exits
         self._scope = outer

@@ -22,7 +22,8 @@ from inspector.base.values import Json, Object
 STEP = 100  # characters that cost as much as one step of the evaluation
 OMITTED = object()  # `NOT_GIVEN` or `undefined`: a field with this value is left out
 
-_ALLOWANCE = 20_000_000  # characters: about half a second, or the text of five full context windows
+_ALLOWANCE = 10_000_000  # characters: under a second of steps, or the text of two full context windows
+_SCANNED_AT_ONCE = 16  # how much cheaper it is to look at something than to make it
 _LARGEST_NUMBER = 10**300  # JSON has no infinity, and Python refuses to print a far longer int
 _WIDEST_INDENT = 8
 _LONG_NUMBER = re.compile(r"\d{3}")  # in a format, it would pad without bounds
@@ -69,6 +70,14 @@ class Budget:
         self._left -= characters
         if self._left < 0:
             raise InputError("this code builds more than the inspector works out; record what it sends instead")
+
+    def look_at(self, value: Json) -> None:
+        """Pays for one step, which may pass once over the value's characters, items or keys."""
+        self.spend(STEP)
+        if isinstance(value, str):
+            self.spend(len(value) // _SCANNED_AT_ONCE)
+        elif isinstance(value, list | dict):
+            self.spend(len(value) * STEP // _SCANNED_AT_ONCE)
 
     def reserve(self, characters: int) -> None:
         """Pays for one value. If it is too large, it is left unknown, and the rest of the code can still be read."""

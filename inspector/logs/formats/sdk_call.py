@@ -7,6 +7,7 @@ from inspector.api.envelope import ID_HEADERS
 from inspector.api.exchange import Exchange
 from inspector.api.placeholders import SPREAD, is_placeholder, placeholder_for, placeholders_within
 from inspector.api.request import request_from_arguments
+from inspector.base.errors import InputError
 from inspector.base.jsontext import dumps
 from inspector.base.values import Json, Object, as_list, as_object, without
 from inspector.logs import documents, foreign
@@ -31,13 +32,19 @@ _SIGNS_OF_TYPESCRIPT = (
 )
 _SIGNS_OF_PYTHON = (
     _CALL,
-    re.compile(r"^[ \t]*(?:>>> )?\w+(?:: *[\w.\[\], ]+?)? *\+?=\s*(?:[\[{]|dict\()", re.MULTILINE),
+    re.compile(r"^[ \t]*(?:>>> )?\w+(?::[\w.\[\], ]{1,80})? *+\+?=\s*(?:[\[{]|dict\()", re.MULTILINE),
     re.compile(r"\A[\s\[]*(?:\{\s*'|dict\()"),
     re.compile(r'""\s*:\s*(?:True|False|None|\'|f")'),
     re.compile(r'"": *(?!true|false|null|NaN|Infinity)[A-Za-z_][\w.]* *[,}(\[\n]'),
     re.compile(r"\w\.(?:append|extend)\(\s*[\[{]"),
 )
-_OF_THE_RUNNER = ("max_iterations", "compaction_control")  # the tool runner's own arguments
+_OF_THE_RUNNER = (
+    "max_iterations",
+    "compaction_control",
+    "run_tools_eagerly",
+    "runToolsEagerly",
+    "compactionControl",
+)  # the tool runner's own arguments
 _HEADERS_SENT = ("anthropic-beta", "anthropic-version", *ID_HEADERS.values())
 
 
@@ -55,7 +62,7 @@ def has_call(text: str) -> bool:
     return bool(_CALL.search(_bare(text)))
 
 
-def outcome_of(text: str) -> Outcome:
+def _outcome_of(text: str) -> Outcome:
     text = text.replace("\r\n", "\n")
     code = _bare(text)
     is_typescript = any(sign.search(code) for sign in _SIGNS_OF_TYPESCRIPT)
@@ -65,15 +72,25 @@ def outcome_of(text: str) -> Outcome:
     return evaluate(python_syntax.parse_fragment(text), text, python_syntax.source_of)
 
 
+def stated_value(text: str) -> Json:
+    """The list or object that the text states, if it is valid code that makes no call."""
+    if not _recognises(text) or has_call(text):
+        return None
+    try:
+        return _likeliest(_outcome_of(text).values or [None])
+    except InputError:
+        return None
+
+
 def _read(text: str, reading: Reading) -> Iterator[Exchange]:
-    outcome = outcome_of(text)
+    outcome = _outcome_of(text)
     for call in outcome.calls:
         yield from _read_call(call, reading)
     if outcome.calls:
         return
     if not outcome.values:
         raise foreign.NoRequest("this code holds no `messages.create(...)` call, object or list")
-    value = likeliest(outcome.values)
+    value = _likeliest(outcome.values)
     if not any(placeholders_within(value)) or not _likeness(value):
         yield from documents.read_value(dumps(value).encode(), reading)
     elif "messages" in as_object(value):
@@ -82,7 +99,7 @@ def _read(text: str, reading: Reading) -> Iterator[Exchange]:
         yield from documents.read_messages(dumps(value).encode(), reading)
 
 
-def likeliest(values: list[Json]) -> Json:
+def _likeliest(values: list[Json]) -> Json:
     """The last request among the values, or else the last messages, or else the last of all."""
     return max(reversed(values), key=_likeness)
 

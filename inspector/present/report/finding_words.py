@@ -2,14 +2,19 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
 
 from inspector.api.path import spell_place
 from inspector.api.wording import plural
 from inspector.present.spans import Spans, sentence
 from inspector.rules.families.logged import is_refusal, rejected_by_api
+from inspector.rules.families.support import missing_beta
 from inspector.rules.fixing import AppliedFix
 from inspector.rules.rule import GLYPHS, Finding, Fix
 from inspector.session.report import Report
+
+if TYPE_CHECKING:
+    from inspector.rules.error_wordings import ExplainedError
 
 
 def finding_place(finding: Finding) -> str:
@@ -28,6 +33,27 @@ def finding_lines(finding: Finding) -> Iterator[Spans]:
         yield ((f"    {label}: {finding.api_message}{code}", "dim"),)
     if finding.fix:
         yield ((f"    {fix_kind(finding.fix)}: {finding.fix.label}", _fix_role(finding.fix)),)
+
+
+def error_lines(error: "ExplainedError") -> Iterator[Spans]:
+    """A pasted error of the API, and the rules that have its words."""
+    yield ((f"{GLYPHS['error']} {error.words}", "error"),)
+    if not error.causes:
+        yield ()
+        yield sentence("No rule has these words. Open the request that got this error to have it checked.")
+    for rule, feature in error.causes:
+        yield ()
+        if feature and rule is missing_beta:
+            beta = feature.betas[0]
+            yield sentence(f"A beta header is missing: {feature.title} needs `anthropic-beta: {beta}`.")
+        elif feature:
+            yield sentence(f"The model does not take {feature.title}. {feature.instead}".strip())
+        if feature:
+            yield ()
+        yield (*sentence(rule.explanation), (f"  [{rule.name}]", "dim"))
+    if len(error.causes) > 1:
+        yield ()
+        yield sentence("The words fit each of these rules. The request itself would tell which.", "dim")
 
 
 def fix_kind(fix: Fix) -> str:

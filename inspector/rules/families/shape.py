@@ -44,10 +44,13 @@ _DEFAULT_MAX_TOKENS = 4096  # within every model's limit
 
 
 def _to_fill_in(found: Placeholder) -> Problem:
-    return Problem(found.path, f"Fill in `{found.code}`: the code was not run, so this is not known.", subject=found)
+    fix = guess(removing(found.path, "do without these fields")) if found.is_spread else None
+    return Problem(
+        found.path, f"Fill in `{found.code}` before sending. Pasted code is not run.", fix=fix, subject=found
+    )
 
 
-@family.message(failing=case(user(placeholder_for("question"))), passing=case())
+@family.message(severity="warning", failing=case(user(placeholder_for("question"))), passing=case())
 def placeholder(site: MessageSite) -> Problems:
     """Pasted code is never run, so a value that only running it would give becomes a placeholder. Replace it or delete
     it: until then the request cannot be sent or exported, even by force. What may depend on it is not judged."""

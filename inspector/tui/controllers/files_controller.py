@@ -10,6 +10,7 @@ from pathlib import Path
 
 from textual.message import Message
 
+from inspector.api.path import spell
 from inspector.api.wording import excerpt, plural, with_line_feeds
 from inspector.base.errors import InputError
 from inspector.editing.follower import LogFollower, LogSnapshot
@@ -21,6 +22,8 @@ from inspector.lessons.example_files import EXAMPLES, TOUR, example_log
 from inspector.logs.claude_code.locations import claude_projects, recent_transcripts
 from inspector.logs.log import Log
 from inspector.logs.watch import LogChange
+from inspector.present.report.finding_words import error_lines
+from inspector.present.spans import stacked
 from inspector.tui import gc_tuning
 from inspector.tui.controller import Controller, flow
 from inspector.tui.draft_offers import offer_backup, offer_for_open_file
@@ -93,7 +96,7 @@ class FilesController(Controller):
             Offer("Start", "Lessons", "short ones; no API key needed", partial(self.host.delegate, "lessons")),
             Offer("Start", "Open a file…", "a request, log, transcript, HAR or cassette", self._pick_file),
             Offer("Start", "New request", "", partial(self._open_log, new_request())),
-            Offer("Start", "Paste…", "JSON, a Python call or a curl command", self._ask_for_paste),
+            Offer("Start", "Paste…", "JSON, code, curl or an API error", self._ask_for_paste),
         ]
         for name, (title, hint) in EXAMPLES.items():
             offers.append(Offer("Examples", title, hint, partial(self._open_example, name)))
@@ -201,11 +204,27 @@ class FilesController(Controller):
         return False
 
     async def _open_paste(self, text: str) -> bool:
-        """Opens pasted text, or the file that it names: one that is dropped on the terminal arrives as its path."""
+        """Opens pasted text, or explains it if it is an error. A file dropped on the terminal arrives as its path."""
         dropped = text.strip().strip("'\"")
         if os.path.exists(dropped):
             return await self.open_file(Path(dropped))
-        return await self._open_log(Log(self._name_for_paste(), self.host.options.defaults, with_line_feeds(text)))
+        text = with_line_feeds(text)
+        try:
+            return await self._open_log(Log(self._name_for_paste(), self.host.options.defaults, text))
+        except InputError as problem:
+            await self._explain(text, problem)
+        return False
+
+    async def _explain(self, text: str, problem: InputError) -> None:
+        """Explains a paste that is an error of the API. For any other, raises why it could not be opened."""
+        from inspector.rules.error_wordings import explain_error, unreadable
+
+        error = await asyncio.to_thread(explain_error, text)
+        if error is None:
+            raise unreadable(problem, text) from None
+        with suppress(InputError):  # the open request may not be the one that got it
+            await self.host.delegate(Place(error.words))
+        await self.ask(Page("An error of the API", stacked(error_lines(error))))
 
     def _name_for_paste(self) -> str:
         taken = {workspace.log.name for workspace in self.host.workspaces if workspace.holds_work}
@@ -216,7 +235,14 @@ class FilesController(Controller):
         return name
 
     async def _take_paste(self, text: str) -> None:
-        """Opens a paste on the main screen as a request, or else goes to the place that it names, as an error does."""
+        """Inserts the messages or tools of a paste on the main screen, opens it, or goes to the place it names."""
+        from inspector.editing.pasted_parts import pasted_into
+
+        edit = await asyncio.to_thread(pasted_into, self.workspace.draft.request, self.cursor, with_line_feeds(text))
+        if edit:
+            self.host.apply(edit)
+            self.say(f"Pasted at {spell(edit.path)}. `u` undoes it. To open a paste by itself, press `o` first.")
+            return
         try:
             await self._open_paste(text)
         except InputError as error:

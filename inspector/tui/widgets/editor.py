@@ -135,7 +135,7 @@ class PasteDialog(TypingDialog[str]):
         if len(text) >= MOST_CHARACTERS:
             text = ""
         self._text = text
-        self._about = ("Paste or type JSON, a Python call or a curl command.", "dim")
+        self._about = ("Paste or type JSON, Python, TypeScript, curl or an API error.", "dim")
         if complaint:
             self._about = (complaint, "error")
 
