@@ -121,6 +121,12 @@ def test_no_placeholder_is_lost_on_the_way_to_the_body(argument):
     assert [found.code for found in placeholders_in(request)] == ["more"]
 
 
+def test_what_a_callback_adds_is_a_placeholder():
+    code = f"const messages = [{PY_A}];\nrows.forEach((row) => messages.push(row));\n"
+    code += "client.messages.create({ messages })"
+    assert bodies(code) == [{"messages": [A, placeholder_for("what a callback changes")]}]
+
+
 def test_nothing_is_run(tmp_path):
     witness = tmp_path / "witness"
     assert requests(f"client.messages.create(system=open({str(witness)!r}, 'w').write('x'))")

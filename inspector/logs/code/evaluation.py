@@ -231,6 +231,10 @@ class _Evaluator:
                     self._assign(target, OMITTED)
             case ast.Global(names=names) | ast.Nonlocal(names=names):
                 self._outer_names.update(names)
+            case ast.FunctionDef(name=""):  # a callback, which may be called any number of times
+                with self._journal() as changes:
+                    self._enter(node, self._scope, [], {})
+                self._blur(changes, placeholder_for("what a callback changes"))
             case ast.FunctionDef() | ast.AsyncFunctionDef():
                 self._functions[node.name] = (node, self._scope)
                 self._definitions[node] = self._scope

@@ -198,6 +198,15 @@ class _Parser:
         self._at = self._closers.get(self._at, self._at)
         self._next()
 
+    def _skip_line(self) -> None:
+        """Passes over a declaration, up to its semicolon or to a line that starts another."""
+        self._next()
+        while not self._take(";") and self._peek().kind != "end":
+            follows_sign = self._peek(-1).text in ("=", "|", "&", "?", ":", "=>", ",", "<")
+            if self._peek().opens_line and self._peek().kind == "name" and not follows_sign:
+                return
+            self._skip()
+
     def _spanning(self, node: Any, start: int) -> Any:
         last = self._tokens[self._at - 1]
         self._spans.setdefault(node, (start, last.start + len(last.text)))
@@ -277,7 +286,10 @@ class _Parser:
             while self._next().kind != "string":
                 pass
             return []
-        if word in ("interface", "enum", "class") and is_named:
+        if word in ("export", "type") and self._peek(1).text in ("{", "*"):
+            self._skip_line()
+            return []
+        if word in ("interface", "enum", "namespace", "class") and is_named:
             name = self._peek(1).text
             while self._peek().text != "{":
                 self._skip()
@@ -286,9 +298,7 @@ class _Parser:
             self._skip()
             return []
         if word == "type" and is_named:
-            while not self._take("="):
-                self._skip()
-            self._skip_type()
+            self._skip_line()
             return []
         if self._take("function"):
             self._take("*")
