@@ -4,6 +4,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from msgspec import Struct
 
+from inspector.api.exchange import Exchange
 from inspector.api.path import Path
 from inspector.api.request import Request
 from inspector.logs.log import Document
@@ -16,6 +17,8 @@ class Edit(NamedTuple):
     request: Request
     path: Path  # where the cursor goes
     label: str
+    is_chat: bool | None = None  # from here on a last assistant message is a reply, and no prefill. None: as before.
+    joins: Exchange | None = None  # the answer whose reply it adds
 
     def undone_at(self, restored: Request) -> Path:
         """Where the cursor goes once this edit is taken back: to a message that returns, if one does."""
@@ -33,18 +36,27 @@ class Unfinished(Struct, frozen=True):
 
 
 class Draft:
-    def __init__(self, request: Request) -> None:
-        self.base = request  # as loaded or last sent
+    def __init__(self, request: Request, *, is_chat: bool = False, joins: Exchange | None = None) -> None:
+        self.base = request  # as loaded, or as it was when the last reply had joined it
         self.saved = request
         self.document: Document | None = None  # the file that it came from or was saved to, if that holds it alone
         self.unfinished: Unfinished | None = None
         self.open_forms: OpenForms = {}  # never changed in place, since another thread backs it up
-        self._done = [Edit(request=request, path=(), label="")]
+        self._done = [Edit(request=request, path=(), label="", is_chat=is_chat or not request.messages, joins=joins)]
         self._undone: list[Edit] = []
 
     @property
     def request(self) -> Request:
         return self._done[-1].request
+
+    @property
+    def is_chat(self) -> bool:
+        """Whether it is being carried on turn by turn, so that it may wait for the user. A file is judged as it is."""
+        return next(edit.is_chat for edit in reversed(self._done) if edit.is_chat is not None)
+
+    def has_joined(self, answer: Exchange) -> bool:
+        """Whether the answer's reply was put into the messages, whatever has become of it since."""
+        return any(edit.joins is answer for edit in self._done)
 
     @property
     def edited(self) -> bool:
@@ -71,7 +83,7 @@ class Draft:
         return len(self._done) > 1 or bool(self._undone)
 
     def apply(self, edit: Edit) -> None:
-        if not edit.request.is_same(self.request):
+        if edit.joins or not edit.request.is_same(self.request):
             self._done.append(edit)
             self._undone.clear()
 

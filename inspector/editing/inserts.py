@@ -37,6 +37,15 @@ def _put_message(request: Request, index: int, message: Message, label: str) -> 
     return Edit(with_needed_betas(request, edited), ("messages", index), label)
 
 
+def _put_system_message(request: Request, near: int, fields: Object, label: str) -> Edit:
+    """Adds a system message at the next legal place. With none, it waits at the end for the next user turn."""
+    message = Message.of({"role": "system", **fields})
+    place = legal_place(request.messages, near)
+    if place is not None and place >= near and not Prompt(request).steps[place].calls.waiting:
+        return _put_message(request, place, message, label)
+    return _put_message(request, len(request.messages), message, label)._replace(is_chat=True)
+
+
 def _put_block(request: Request, index: int, block: Object, label: str) -> Edit:
     """Adds a block at the end of the message at `index`."""
     content = ("messages", index, "content")
@@ -66,7 +75,12 @@ def _past_results(request: Request, near: int) -> int:
 def user_turn(request: Request, near: int, content: Json) -> Edit:
     """Adds a user message. It goes before any system messages there, which must stay next to the reply."""
     index = _past_results(request, near)
-    while _role_before(request, index) == "system" and not request.messages[index - 1].is_directive:
+    start = index
+    while _role_before(request, start) == "system":
+        start -= 1
+    if _role_before(request, start) != "user":  # they have been waiting for this turn
+        index = start
+    while index > start and not request.messages[index - 1].is_directive:
         index -= 1
     return _put_message(request, index, Message.of({"role": "user", "content": content}), "add a user turn")
 
@@ -76,11 +90,10 @@ def assistant_turn(request: Request, near: int, content: Json) -> Edit:
     while index < len(request.messages) and request.messages[index].role == "system":
         index += 1
     message = Message.of({"role": "assistant", "content": content})
-    return _put_message(request, index, message, "add an assistant turn")
-
-
-def append_reply(request: Request, reply: Message) -> Edit:
-    return _put_message(request, len(request.messages), reply, "append the reply")
+    edit = _put_message(request, index, message, "add an assistant turn")
+    if index == len(request.messages) and request.model and "prefill" in request.model.features:
+        return edit._replace(is_chat=False)
+    return edit
 
 
 def attachment(request: Request, near: int, block: Object) -> Edit:
@@ -124,7 +137,8 @@ def result(request: Request, call: Call, text: str, *, is_error: bool = False) -
         return _put_message(request, len(request.messages), message, label)
     called_at = int(call.path[1])
     edited = with_results(request, called_at, [block])
-    return Edit(edited, _path_of(block, edited, called_at), label)
+    is_partial = bool(Prompt(edited).step.calls.waiting)
+    return Edit(edited, _path_of(block, edited, called_at), label, is_chat=is_partial or None)
 
 
 def _path_of(value: Object, request: Request, start: int) -> Path:
@@ -138,41 +152,20 @@ def _path_of(value: Object, request: Request, start: int) -> Path:
 # System messages
 
 
-def lacks_user_turn(request: Request, near: int) -> bool:
-    """Whether a system message can go neither here nor later, until the user has spoken."""
+def refuse_tool_change_while_paused(request: Request, near: int) -> None:
+    """Raises `InputError` if the only place for a tool change is after a paused turn."""
+    last_turn = Prompt(request).step.spoken
     place = legal_place(request.messages, near)
-    if place is not None and place >= near:
-        return False
-    prompt = Prompt(request)
-    return not prompt.step.calls.waiting and not _is_paused(prompt)
-
-
-def _is_paused(prompt: Prompt) -> bool:
-    last_turn = prompt.step.spoken
-    return last_turn is not None and last_turn.is_paused
-
-
-def system_place(request: Request, near: int, *, changes_tools: bool = False) -> int:
-    """The nearest index at which a system message may stand. Raises `InputError` if there is none."""
-    place = legal_place(request.messages, near)
-    if place is not None and place >= near:
-        return place
-    prompt = Prompt(request)
-    if prompt.step.calls.waiting:
-        raise InputError("A system message cannot part a call from its result. Add the results first.")
-    if changes_tools and _is_paused(prompt):
+    if last_turn and last_turn.is_paused and (place is None or place < near):
         raise InputError("Tools cannot change while the assistant's turn is paused.")
-    return len(request.messages)
 
 
 def system_message(request: Request, near: int, text: str) -> Edit:
-    message = Message.of({"role": "system", "content": text})
-    return _put_message(request, system_place(request, near), message, "add a system message")
+    return _put_system_message(request, near, {"content": text}, "add a system message")
 
 
 def reminder(request: Request, near: int, text: str) -> Edit:
-    message = Message.of({"role": "system", "clear_at": TURN_SCOPED, "content": text})
-    return _put_message(request, system_place(request, near), message, "add a reminder")
+    return _put_system_message(request, near, {"clear_at": TURN_SCOPED, "content": text}, "add a reminder")
 
 
 def effort_change(request: Request, near: int, level: str) -> Edit:
@@ -184,7 +177,9 @@ def effort_change(request: Request, near: int, level: str) -> Edit:
 def tools_at(request: Request, near: int) -> list[Tool]:
     """The tools as they stand where a tool change would go."""
     place = legal_place(request.messages, near) or 0
-    return list(Prompt(request).steps[max(near, place)].tools.all())
+    if place < near:  # it will wait at the end, behind any others
+        place = len(request.messages)
+    return list(Prompt(request).steps[place].tools.all())
 
 
 def tool_change(request: Request, near: int, kind: ToolChange, tool: Tool) -> Edit:
@@ -212,8 +207,8 @@ def _put_tool_change(request: Request, near: int, block: Object, label: str) -> 
         current = request.messages[near - 1]
         if not current.turn_scoped and not current.is_directive:
             return _put_block(request, near - 1, block, label)
-    index = system_place(request, near, changes_tools=True)
-    return _put_message(request, index, Message.of({"role": "system", "content": [block]}), label)
+    refuse_tool_change_while_paused(request, near)
+    return _put_system_message(request, near, {"content": [block]}, label)
 
 
 # Before the messages

@@ -37,6 +37,7 @@ class Backup(Struct, frozen=True):
     origin: str = ""  # a digest of the logged request that it is a draft of
     unfinished: Unfinished | None = None
     open_forms: OpenForms = {}
+    is_chat: bool = False
 
     @classmethod
     def of(

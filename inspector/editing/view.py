@@ -2,17 +2,19 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from inspector.api.exchange import Exchange
 from inspector.api.message import Part
-from inspector.api.path import Path, index_in
+from inspector.api.path import REPLY, Path, index_in
 from inspector.api.request import BETA_KEYS, Request
 from inspector.base.values import Object
 from inspector.cache.forecast import Forecast
 from inspector.cache.misses import Miss
+from inspector.editing.turns import Waiting, waiting_in, without_waiting
 from inspector.lineage.origins import InvalidThinking
 from inspector.prompt.prompt import Prompt
 from inspector.rules.engine import check, errors
@@ -33,8 +35,30 @@ class View(Struct, frozen=True, eq=False):
     effect: Effect | None = None  # of the edits, if there are any
     kept: int = 0  # of an edited request: how many messages at its start are untouched
     original: frozenset[Part] = frozenset()  # and the messages that it had after those
-    answer: Exchange | None = None
+    answer: Exchange | None = None  # shown after the messages: it is arriving, failed, or is on record
     at: int | None = None  # the reply that the model is about to write, while travelling through the turns
+    is_chat: bool = False
+    waiting: Waiting | None = None
+    sent: Prompt | None = None  # the request as it went, where the messages have its reply as well
+    reply_at: int | None = None  # and the index of that reply
+
+    @property
+    def sized(self) -> Prompt:
+        """The prompt whose size and breakpoints are shown. A reply adds nothing to the request that got it."""
+        return self.sent or self.prompt
+
+    @property
+    def is_arriving(self) -> bool:
+        return self.answer is not None and self.answer is not self.report.exchange
+
+    @property
+    def reply_path(self) -> Path:
+        """The row of the newest reply."""
+        if self.answer is None and self.waiting:
+            return ("messages", self.waiting.start)
+        if self.answer is None and self.reply_at is not None:
+            return ("messages", self.reply_at)
+        return REPLY
 
     @property
     def request(self) -> Request:
@@ -59,6 +83,8 @@ class View(Struct, frozen=True, eq=False):
         failures = errors(self.findings)
         if failures and failures[0].path:
             return failures[0].path
+        if self.reply_at is not None:
+            return ("messages", self.reply_at)
         if self.miss and self.miss.reason.path:
             return self.miss.reason.path
         return ("messages", max(0, len(self.request.messages) - 1))
@@ -92,16 +118,24 @@ def _settings(request: Request) -> Object:
 # What a draft would do, compared with the request that it was made from.
 
 
+class Footing(NamedTuple):
+    """How a draft stands to the request that it was made from."""
+
+    base: Request  # the draft before any edit
+    unsent: bool  # that request never reached the cache
+    is_chat: bool
+    has_reply: bool  # that request's reply has joined the draft
+
+
 class DraftAnalysis:
     """Works out what a draft would do, compared with its original.
 
     It changes neither the session nor the draft, so a worker may use it.
     """
 
-    def __init__(self, session: Session, reports: Sequence[Report], report: Report, *, unsent: bool) -> None:
-        """With `unsent`, the request of `report` never reached the cache."""
+    def __init__(self, session: Session, reports: Sequence[Report], report: Report, footing: Footing) -> None:
         self.report = report
-        self.unsent = unsent
+        self.footing = footing
         self._reports = reports
         self._origins = session.origins
         self._replies = session.replies
@@ -118,30 +152,57 @@ class DraftAnalysis:
         )
         if is_traffic and report.billed and not exchange.approximate:
             view = replace(view, forecast=report.outcome.forecast)
-        if exchange.response is not None or exchange.failure or exchange.refused:
+        base = self.footing.base
+        if self.footing.is_chat and len(base.messages) > len(report.request.messages):
+            view = self._carried_on(view, report.request.with_messages(base.messages))
+        elif not base.messages and not is_traffic:
+            view = self._carried_on(view, report.request)
+        if self.footing.has_reply and view.sent:
+            view = replace(view, reply_at=len(report.request.messages))
+        elif exchange.response is not None or exchange.failure or exchange.refused:
             view = replace(view, answer=exchange)
-        return view
+        return replace(view, is_chat=self.footing.is_chat)
+
+    def _carried_on(self, view: View, conversation: Request) -> View:
+        """The view of a request, with the messages that have followed it."""
+        findings = view.findings
+        if not view.request.messages:
+            findings = self.check(conversation)
+        prompt = self._prompt.edited(conversation)
+        return replace(view, prompt=prompt, sent=self._prompt, findings=findings, waiting=waiting_in(conversation))
 
     def view_of(self, draft: Request) -> View:
         prompt = self._prompt.edited(draft)
         effect = self._effect_of(prompt)
-        if self.unsent and not effect.harmless:
+        if self.footing.unsent and not effect.harmless:
             effect = effect.beyond(self._unedited_effect)
         predicted = check(prompt, effect.lost, self._ignore, replies=self._replies, owed=self.report.lost_replies)
-        original = self.report.request.messages
+        findings = carried_over(predicted, draft, self.report.request, self.report.findings)
+        original = self.footing.base.messages
         kept = original.shared_with(draft.messages)
         return View(
             report=self.report,
             prompt=prompt,
-            findings=carried_over(predicted, draft, self.report.request, self.report.findings),
+            findings=self._while_waiting(findings, draft),
             lost=effect.lost,
             forecast=effect.forecast if effect.cached else None,
             effect=effect,
             kept=kept,
             original=frozenset(original[kept:]),
+            is_chat=self.footing.is_chat,
+            waiting=waiting_in(draft) if self.footing.is_chat else None,
         )
 
     def check(self, draft: Request) -> list[Finding]:
+        """The findings that the screen would show for a draft."""
+        return self._while_waiting(self.check_for_sending(draft), draft)
+
+    def _while_waiting(self, findings: list[Finding], draft: Request) -> list[Finding]:
+        if self.footing.is_chat:
+            return without_waiting(findings, draft, self.check_for_sending)
+        return findings
+
+    def check_for_sending(self, draft: Request) -> list[Finding]:
         return draft_findings(draft, self._last_sent.origins, self._ignore, self.report, self._replies)
 
     def _effect_of(self, prompt: Prompt) -> Effect:
@@ -152,7 +213,7 @@ class DraftAnalysis:
         effect = self._last_sent.effect_of(prompt)
         if not self.report.lost_cache or not self.report.against:
             return effect
-        if not effect.miss and not self.unsent:
+        if not effect.miss and not self.footing.unsent:
             return effect
         against_earlier = self._continued.effect_of(prompt)
         if against_earlier.harmless:
@@ -170,9 +231,9 @@ class DraftAnalysis:
 
     @cached_property
     def _last_sent(self) -> Baseline:
-        if self.unsent and self.report.against:
+        if self.footing.unsent and self.report.against:
             return self._continued
-        return self._baseline(self.report, sent=not self.unsent)
+        return self._baseline(self.report, sent=not self.footing.unsent)
 
     @cached_property
     def _continued(self) -> Baseline:

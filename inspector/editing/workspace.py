@@ -12,15 +12,17 @@ from typing import NamedTuple, Self
 from msgspec.structs import replace
 
 from inspector.api.exchange import Exchange
+from inspector.api.message import Message
 from inspector.api.models import load_catalog
 from inspector.api.request import Request
 from inspector.base.errors import InputError
 from inspector.base.jsontext import dumps
-from inspector.editing import saving
-from inspector.editing.draft import Draft, OpenForms, Unfinished
+from inspector.editing import saving, turns
+from inspector.editing.draft import Draft, Edit, OpenForms, Unfinished
 from inspector.editing.follower import LogFollower, LogSnapshot
+from inspector.editing.kept_replies import keep_end, with_kept_end
 from inspector.editing.recovery import Backup, BackupFile
-from inspector.editing.view import DraftAnalysis, View
+from inspector.editing.view import DraftAnalysis, Footing, View
 from inspector.logs.log import Document, Log
 from inspector.logs.watch import LogChange
 from inspector.rules.rule import Finding
@@ -40,10 +42,11 @@ class _Work(NamedTuple):
     request: Request
     unfinished: Unfinished | None
     open_forms: OpenForms
+    is_chat: bool
 
     @classmethod
     def of(cls, draft: Draft) -> "_Work":
-        return cls(draft.request, draft.unfinished, draft.open_forms)
+        return cls(draft.request, draft.unfinished, draft.open_forms, draft.is_chat)
 
 
 class Drafts:
@@ -66,6 +69,10 @@ class Drafts:
         if report not in self._by_report:
             self._by_report[report] = Draft(report.request)
         return self._by_report[report]
+
+    def begin(self, report: Report, draft: Draft) -> None:
+        """Gives a report a draft that holds more than its request."""
+        self._by_report[report] = draft
 
     def move(self, old: Report, new: Report) -> Draft:
         """Gives a draft, with its undo history, to the report that its request now has."""
@@ -122,13 +129,13 @@ class Drafts:
 
     def _write(self, report: Report, draft: Draft) -> None:
         work = _Work.of(draft)
-        request, unfinished, open_forms = work
+        request, unfinished, open_forms, is_chat = work
         if self._backed_up.get(draft) == work:
             return
         logged = report.request if self._of_a_log else None
         file = self._file_of(draft)
         backup = Backup.of(request, name=self._name, number=report.number, logged=logged, unfinished=unfinished)
-        file.write(replace(backup, open_forms=open_forms))
+        file.write(replace(backup, open_forms=open_forms, is_chat=is_chat))
         if unfinished is None or unfinished.text is not None:
             file.delete_editor_file()
         self._backed_up[draft] = work
@@ -168,6 +175,13 @@ class Tracking(Enum):
     OFF = auto()
 
 
+class EarlierReply(NamedTuple):
+    """The reply that a resend or a rerun has replaced."""
+
+    number: int  # of the request on the timeline whose conversation still has it
+    exchange: Exchange  # that conversation, up to and with the reply
+
+
 class Workspace:
     def __init__(self, follower: LogFollower) -> None:
         self.follower = follower
@@ -183,7 +197,11 @@ class Workspace:
         self.hypothetical = False  # the request in view is yet to be sent, as in a lesson
         self.is_earlier_run = False  # the file has been rewritten, and is open again in another workspace
         self._draft_analysis: DraftAnalysis | None = None
-        self.document = follower.log.document
+        self.earlier_replies: dict[int, EarlierReply] = {}  # by the number of the request that replaced it
+        document = follower.log.document
+        if document and (conversation := with_kept_end(document.path, self.report.request)):
+            self.drafts.begin(self.report, Draft(conversation, is_chat=True))
+        self.document = document
 
     @classmethod
     def opened(cls, log: Log, ignore: Collection[str] = ()) -> Self:
@@ -340,10 +358,12 @@ class Workspace:
         self.draft.document = document
 
     def save(self, draft: Draft, file: Path) -> None:
-        request = draft.request
+        """Writes the request that the draft would send. The reply that follows is kept for when the file is opened."""
+        request = sendable(draft)
         if self.log.document is None:  # its betas and its model may have stood beside the body
             request = saving.standalone(request)
         draft.document = saving.save(request, file, draft.document)
+        keep_end(file, request, draft.request)
         draft.saved = draft.request
 
     @property
@@ -355,38 +375,131 @@ class Workspace:
     @property
     def draft_analysis(self) -> DraftAnalysis:
         known = self._draft_analysis
-        if known is None or known.report is not self.report or known.unsent != self.unsent:
-            known = DraftAnalysis(self.session, self.reports, self.report, unsent=self.unsent)
+        draft = self.draft
+        has_reply = draft.has_joined(self.report.exchange)
+        footing = Footing(base=draft.base, unsent=self.unsent, is_chat=draft.is_chat, has_reply=has_reply)
+        if known is None or known.report is not self.report or known.footing != footing:
+            known = DraftAnalysis(self.session, self.reports, self.report, footing)
             self._draft_analysis = known
         return known
 
     def deferred_view(self) -> Callable[[], View]:
         """The work of making the view as it is now, for a worker to do."""
-        if self.draft.edited:
-            return partial(self.draft_analysis.view_of, self.draft.request)
-        return partial(self.draft_analysis.unedited_view, is_traffic=self.is_traffic)
+        analysis = self.draft_analysis
+        if not self.draft.edited:
+            return partial(analysis.unedited_view, is_traffic=self.is_traffic)
+        request = self.draft.request
+        answer = self.report.exchange if self.joining_reply() else None
+        return lambda: replace(analysis.view_of(request), answer=answer)
 
     def view(self) -> View:
         return self.deferred_view()()
 
     def check(self, request: Request) -> list[Finding]:
-        """The findings that another version of the draft would have."""
-        return self.draft_analysis.check(request)
+        """The findings that another version of the draft would have, if it were sent."""
+        return self.draft_analysis.check_for_sending(request)
 
-    def join(self, exchange: Exchange, source: Request) -> Report:
-        """Puts a send of the draft `source` on the timeline, and goes there. The draft comes along."""
+    # The conversation
+
+    def joining_reply(self) -> Edit | None:
+        """The edit that carries a logged request on with its recorded reply, while the draft still ends before that."""
+        draft = self.draft
+        report = self.report
+        if not report.exchange.content or draft.has_joined(report.exchange):
+            return None
+        if len(turns.replies_in(draft.request)) != len(turns.replies_in(report.request)):
+            return None
+        return turns.with_reply(draft.request, report.exchange)
+
+    def join(self, exchange: Exchange, asked: Request) -> Report:
+        """Puts a send on the timeline and goes there. The draft comes along, and goes on with the reply.
+
+        `asked` is the part of the draft that was sent. What followed it stays with the request that had it.
+        """
         made_from = self.report
-        if self.is_traffic:
-            report = self.follower.add(exchange, after=made_from)
-        else:
+        draft = self.draft
+        was_traffic = self.is_traffic
+        if not was_traffic:
             self.follower.replace_session(self.history)
-            report = self.follower.add(exchange)
-        self.drafts.move(made_from, report).base = source
+        is_rerun = len(asked.messages) < len(sendable(draft).messages)
+        old = None
+        if is_rerun or turns.reply_to_keep(exchange):
+            old = self._branch_off(asked, is_on_timeline=was_traffic)
+        if not made_from.exchange.content:  # this is another try at what that one was to replace
+            old = old or self.earlier_replies.get(made_from.number)
+        report = self.follower.add(exchange, after=made_from if was_traffic else None)
+        left_behind = Draft(draft.base, is_chat=draft.is_chat, joins=_joined(draft, made_from))
+        self.drafts.move(made_from, report)
+        if left_behind.is_chat and was_traffic:
+            self.drafts.begin(made_from, left_behind)
+        if old:
+            self.earlier_replies[report.number] = old
+        if edit := turns.with_reply(asked, report.exchange, _still_queued(draft, asked)):
+            draft.apply(edit)
+        elif is_rerun:
+            draft.apply(Edit(asked, ("messages", len(asked.messages) - 1), "cut off the rest", is_chat=True))
+        draft.base = draft.request
         self.snapshot = self.follower.snapshot()
         self.number = report.number
         self.conversation = None
         self.sends += 1
         return report
+
+    def _branch_off(self, asked: Request, *, is_on_timeline: bool) -> EarlierReply | None:
+        """Sees to it that the timeline has what follows `asked` in the draft, and gives the first reply of that.
+
+        Turns that were written and never sent go there as a simulated request.
+        """
+        draft = self.draft
+        whole = turns.up_to(draft.request, len(draft.request.messages) - len(_still_queued(draft, asked)))
+        if joining := self.joining_reply():
+            whole = joining.request
+        dropped = tuple(whole.messages[len(asked.messages) :])
+        if not dropped:
+            return None
+        old = self._as_it_was()
+        is_unedited = [message.raw for message in old.messages[-len(dropped) :]] == [each.raw for each in dropped]
+        if not is_unedited:
+            old = whole
+        number = self.number
+        if not (is_unedited and is_on_timeline):
+            written = Draft(old, is_chat=True)
+            report = self.follower.add(Exchange(sendable(written), simulated=True))
+            self.drafts.begin(report, written)
+            self.sends += 1
+            number = report.number
+        question = turns.up_to(old, len(old.messages) - len(dropped))
+        response = {"content": [block.value for block in dropped[0].blocks]}
+        return EarlierReply(number, Exchange(question, response=response))
+
+    def _as_it_was(self) -> Request:
+        """The conversation that the request in view has on the timeline, up to its reply."""
+        base = self.draft.base
+        if len(base.messages) == len(self.report.request.messages):
+            joining = turns.with_reply(base, self.report.exchange)
+            return joining.request if joining else base
+        waiting = turns.waiting_in(base)
+        return turns.up_to(base, waiting.queued) if waiting else base
+
+
+def sendable(draft: Draft) -> Request:
+    """The draft as it is sent, saved and exported: while it waits for the user, the request that got its last reply."""
+    waiting = turns.waiting_in(draft.request) if draft.is_chat else None
+    return turns.up_to(draft.request, waiting.start) if waiting else draft.request
+
+
+def _still_queued(draft: Draft, asked: Request) -> tuple[Message, ...]:
+    """The system messages that go on waiting for a user turn, when only the last reply is asked for again."""
+    waiting = turns.waiting_in(draft.request) if draft.is_chat else None
+    if waiting and waiting.start == len(asked.messages):
+        return tuple(draft.request.messages[waiting.queued :])
+    return ()
+
+
+def _joined(draft: Draft, report: Report) -> Exchange | None:
+    """The report's answer, if the draft had its reply before any edit."""
+    is_longer = len(draft.base.messages) > len(report.request.messages)
+    return report.exchange if is_longer and draft.has_joined(report.exchange) else None
 
 
 def _counterpart(reports: tuple[Report, ...], old: Report, *, may_move: bool) -> Report | None:

@@ -156,6 +156,6 @@ _OF_REQUEST: dict[str, Callable[[str], _RequestTest]] = {
     "tool-error": lambda _: lambda scene: any(is_failure(block.fields) for block in scene.new),
     "text": _brings,
     "request": _is_numbered,
-    "error": lambda _: lambda scene: scene.report.status.is_failure or bool(scene.report.exchange.failure),
+    "error": lambda _: lambda scene: scene.report.went_wrong,
     "miss": lambda _: lambda scene: scene.report.lost_cache,
 }

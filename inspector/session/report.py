@@ -85,6 +85,11 @@ class Report(Struct, frozen=True, eq=False, dict=True):
         return self.exchange.refused or (not self.exchange.accepted and bool(errors(self.findings)))
 
     @property
+    def went_wrong(self) -> bool:
+        """Whether it failed, or was billed for a reply that broke off."""
+        return self.status.is_failure or bool(self.exchange.failure)
+
+    @property
     def billed(self) -> bool:
         return self.status is Status.BILLED
 

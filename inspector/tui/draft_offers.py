@@ -87,7 +87,7 @@ async def offer_backup(host: Host, path: Path, backup: Backup, workspace: Worksp
         elif key == "enter":
             is_restored = True
             host.open(target)
-            host.apply(Edit(request, host.cursor, "restore the draft"))
+            host.apply(Edit(request, host.cursor, "restore the draft", is_chat=backup.is_chat or None))
             target.draft.open_forms = target.draft.open_forms | backup.open_forms
             target.drafts.keep_in(file, target.draft)
             if typed:

@@ -13,6 +13,7 @@ from textual.screen import Screen
 
 from inspector.api.exchange import Exchange
 from inspector.api.path import Path
+from inspector.api.request import Request
 from inspector.editing.draft import Edit
 from inspector.editing.view import View
 from inspector.editing.workspace import Tracking, Workspace
@@ -161,8 +162,11 @@ class Host(Protocol):
     def travel(self, at: int | None) -> None:
         """Shows what the model saw just before the reply in that message, or with None the present."""
 
-    def show_answer(self, answer: Exchange) -> None:
-        """Shows a reply that is still arriving, and keeps to its end unless the cursor has been moved away."""
+    def show_answer(self, answer: Exchange, asked: Request | None = None) -> None:
+        """Shows a reply that is still arriving, and keeps to its end unless the cursor has been moved away.
+
+        `asked` is the part of the draft that the user sent, where the call is theirs.
+        """
 
     def previewing(self, view: View, steps: Sequence[str], *, is_guess: bool) -> AbstractContextManager[None]:
         """Shows the request as an edit would leave it, while a flow waits for a decision."""
@@ -175,6 +179,9 @@ class Host(Protocol):
     # The draft
 
     def apply(self, edit: Edit) -> None: ...
+
+    def join_reply(self) -> bool:
+        """Puts the recorded reply that is shown after the messages among them. False if there is none."""
 
     def show_draft(self, cursor: Path) -> None:
         """Shows the draft after it has changed. Where that takes long, the view follows a moment later."""

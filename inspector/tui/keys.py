@@ -25,7 +25,11 @@ class Fact(Enum):
     REPLAYING = auto()  # the remedies are being tried
     TRAVELLING = auto()  # the view is at an earlier reply
     FIXABLE = auto()
-    REPLIED = auto()
+    WAITS_FOR_USER = auto()
+    WAITS_FOR_RESULTS = auto()
+    REPLIED = auto()  # the conversation ends in a reply, so sending it asks again
+    REWRITTEN = auto()  # a message was edited that a reply follows
+    REPLACED = auto()  # the reply in view took the place of an earlier one
     EDITED = auto()
     NARROW = auto()  # only one side fits
     SEARCHED = auto()
@@ -75,6 +79,7 @@ def _only(mode: Mode) -> frozenset[Mode]:
 BILL_KEY = "$"
 CONTEXT_KEY = "T"
 FIX_KEY = "f"
+RERUN_KEY = "r"
 
 _IN_A_LOG = (Fact.LOG,)
 _HELD = (Fact.HELD,)
@@ -150,15 +155,15 @@ KEYS: dict[str, list[Key]] = {
         Key("X", "edit.cut", "cut the conversation after this message"),
         Key("b", "edit.breakpoint", "breakpoint on or off; automatic on the settings"),
         Key("B", "edit.ttl", "breakpoint for 1 hour or 5 minutes"),
-        Key("r", "edit.clear_at", "clear_at on or off"),
+        Key("ctrl+k", "edit.clear_at", "clear_at on or off"),
         Key("u ctrl+z", "edit.undo", "undo"),
         Key("U ctrl+y", "edit.redo", "redo"),
     ],
     "Send": [
-        Key("s", "send.send", "send", unless=_HELD),
+        Key("s", "send.send", "send; after a reply, ask again", unless=_HELD),
         Key("escape", "send.cancel", "cancel the send, and keep what has arrived", _only(Mode.SENDING)),
-        Key("A", "send.append", "append the reply, and answer its tool calls", unless=_HELD),
-        Key("i", "send.say", "type a user turn and send", unless=_HELD),
+        Key(RERUN_KEY, "send.rerun", "rerun from here, and keep the rest as a branch", unless=_HELD),
+        Key("i", "send.say", "type the next turn or the tool results, and send", unless=_HELD),
         Key("#", "send.count", "ask the API for the exact token count"),
         Key("R", "send.rehearse", "rehearse: predict the cache, and send nothing", unless=_HELD),
     ],

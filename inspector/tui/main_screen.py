@@ -18,6 +18,7 @@ from textual.screen import Screen
 
 from inspector.api.exchange import Exchange
 from inspector.api.path import REPLY, Path
+from inspector.api.request import Request
 from inspector.base.errors import InputError
 from inspector.editing.draft import Edit
 from inspector.editing.follower import LogSnapshot
@@ -227,13 +228,19 @@ class MainScreen(Screen[None]):
 
     def refresh_status(self) -> None:
         situation = self.situation()
-        self.header.compact = situation.mode is Mode.TYPING or Fact.TASK in situation.facts
+        self.header.compact = situation.mode is Mode.TYPING or Fact.TASK in situation.facts or self._is_chatting()
         if situation.mode is not Mode.PREVIEWING:  # then the header describes the preview
             self.header.show(self.view, self._log_status())
         if situation.mode is not Mode.WAITING:  # which is brief, or behind a dialog: the footer would only flicker
             situation = self.situation()  # the header has counted the troubles by now
             hints = footer.footer_hints(footer.ENTRIES, situation)
             self._footer.show(hints, footer.footer_hints(footer.LAST_ENTRIES, situation))
+
+    def _is_chatting(self) -> bool:
+        """Whether the newest turn of a chat is in view, and nothing went wrong with it that the timeline would show."""
+        view = self.view
+        is_newest = view.report.number == len(self.workspace.reports)
+        return view.is_chat and (view.is_arriving or (is_newest and not view.report.went_wrong))
 
     def _log_status(self) -> LogStatus:
         workspace = self.workspace
@@ -296,13 +303,16 @@ class MainScreen(Screen[None]):
     def travel(self, at: int | None) -> None:
         view = self.workspace.view()
         if at is not None:
-            view = replace(view, prompt=view.prompt.at(at), at=at, answer=None)
+            view = replace(view, prompt=view.prompt.at(at), at=at, answer=None, waiting=None, sent=None, reply_at=None)
         self._show(view)
 
-    def show_answer(self, answer: Exchange) -> None:
-        is_new = self.view.answer is None or self.view.answer is self.view.report.exchange
+    def show_answer(self, answer: Exchange, asked: Request | None = None) -> None:
+        view = self.view
+        is_new = not view.is_arriving
         is_watched = is_new or self.cursor[:1] == REPLY
-        self.view = replace(self.view, answer=answer)
+        if is_new and asked:
+            view = replace(self.workspace.draft_analysis.view_of(asked), is_chat=True)
+        self._show(replace(view, answer=answer))
         if is_new:
             self.request_view.unfold(REPLY)
         if is_watched:
@@ -361,6 +371,14 @@ class MainScreen(Screen[None]):
     def apply(self, edit: Edit) -> None:
         self.workspace.draft.apply(edit)
         self.show_draft(edit.path)
+
+    def join_reply(self) -> bool:
+        edit = self.workspace.joining_reply()
+        if edit:
+            self.workspace.draft.apply(edit)
+            self._show(self.workspace.view())
+            self.go_to(edit.path)
+        return edit is not None
 
     def show_draft(self, cursor: Path) -> None:
         self.workspace.tracking = Tracking.OFF

@@ -44,6 +44,8 @@ _COLOURS = {
 # A role is a colour above, or a few effects and a colour.
 _ROLES = {
     "bold": "bold",
+    "emphasis": "italic",
+    "heading": "bold underline accent",
     "key": "bold accent",
     "remark": "italic dim",
     "name": "blue",

@@ -62,6 +62,11 @@ async def send(person, keys="s"):
     await person.press("enter")
 
 
+async def answered(person):
+    await person.until(lambda: person.main.workspace.sends and not person.main.view.is_arriving)
+    await person.pilot.pause()
+
+
 async def test_edit_fix_send_answer_a_call_and_send_again(server):
     reply = [
         thought(thinking="Dry soil."),
@@ -74,12 +79,12 @@ async def test_edit_fix_send_answer_a_call_and_send_again(server):
         await person.type(" Now!")
         await person.press("escape f enter")
         await send(person)
-        await person.see("Logged in")
+        await answered(person)
         assert all(part in person.screen for part in ("Watering.", "tool_use", "12 output", "req_loopback"))
-        await person.press("A")
+        await person.press("i")
         await person.see("The result of run_irrigation")
         await person.type("ok")
-        await person.press("enter s")
+        await person.press("enter")
         await person.see("All done.")
         await person.see("request 2 of 2")
     first, second = (received.json["messages"] for received in server.received)
@@ -95,7 +100,7 @@ async def test_a_failure_is_explained_and_loses_nothing(server, name):
     async with using(write(body(ASK))) as person:
         await person.press("e exclamation_mark escape")
         await send(person)
-        await person.see("Logged in")
+        await answered(person)
         assert explanation in person.screen
         assert "Is the pass open?!" in person.screen
         assert ("The pass" in person.screen) == (answer.status == 200)
@@ -137,7 +142,7 @@ async def test_a_400_is_shown_at_its_message_beside_the_prediction(server, messa
     server.answers.append(refusal(400, "invalid_request_error", said))
     async with using(write(body(*messages))) as person:
         await send(person, "s exclamation_mark" if AGAIN in messages else "s")
-        await person.see("Logged in")
+        await answered(person)
         assert "The API answered 400" in person.screen
         assert person.main.cursor == ("messages", 1)
         assert verdict in person.screen
@@ -146,7 +151,7 @@ async def test_a_400_is_shown_at_its_message_beside_the_prediction(server, messa
 async def test_the_chat_line_appends_and_sends_without_asking_twice(server):
     async with using(write(body(ASK))) as person:
         await send(person)
-        await person.see("Logged in")
+        await answered(person)
         await person.press("i o k enter")
         await person.see("request 2 of 2")
     assert server.received[1].json["messages"][1:] == [assistant(text("Noted.")), {"role": "user", "content": "ok"}]
@@ -157,8 +162,6 @@ async def test_a_paused_turn_is_resumed(server):
     async with using(write(body(ASK, tools=[SEARCH]))) as person:
         await send(person)
         await person.see("pause_turn")
-        await person.press("A")
-        await person.see("resumes")
         await person.press("s")
         await person.see("Noted.")
     assert server.received[1].json["messages"] == [ASK, assistant(SEARCH_CALL, SEARCH_RESULT)]
@@ -169,8 +172,7 @@ async def test_a_tool_listing_is_appended_as_it_came(server):
     server.answers.append(Answer(events(*reply)))
     async with using(write(body(ASK, mcp_servers=[SERVER], tools=[TOOLSET]))) as person:
         await send(person)
-        await person.see("Logged in")
-        await person.press("A")
+        await answered(person)
         assert person.main.view.request.get("messages", 1) == assistant(*reply)
 
 
@@ -260,5 +262,5 @@ def test_a_server_configured_the_oldest_way_gets_the_oldest_beta(server, cli):
 
 async def test_results_that_were_put_off_are_asked_for_again():
     async with using(write(body(ASK, CALL, tools=TOOLS))) as person:
-        await person.press("A escape A o k enter")
+        await person.press("i escape i o k enter")
         assert person.main.view.request.get("messages", 2) == user(result(content="ok"))

@@ -53,6 +53,7 @@ class Submission(Struct, frozen=True):
 class Sent(Struct, frozen=True):
     exchange: Exchange
     note: str  # where it was logged, or why it was not
+    is_logged: bool = True
 
 
 # The dispatcher
@@ -221,5 +222,5 @@ def _log(call: LiveCall) -> Sent:
         journal = Journal.dated("sent-%Y-%m-%d")
         journal.append(call)
     except InputError as error:
-        return Sent(call.exchange(), f"Not logged: {error}")
+        return Sent(call.exchange(), f"Not logged: {error}", is_logged=False)
     return Sent(call.exchange(), f"Logged in {journal.file}")

@@ -24,7 +24,7 @@ _SIMULATED = "simulated: nothing was sent"
 
 def mark_of(report: Report) -> Span:
     """The most important thing about a request, in one sign."""
-    if report.status.is_failure:
+    if report.went_wrong:
         return "✖", "error"
     if report.lost_cache:
         return "▲", "warning"
@@ -63,6 +63,8 @@ def trouble_of(report: Report, *, brief: bool = False) -> Spans:
     sign, role = mark_of(report)
     if report.status.is_failure:
         return sentence(f"{sign} {verdict_of(report, brief=brief)}", role)
+    if report.went_wrong and not report.lost_cache:
+        return sentence(f"{sign} {report.exchange.failure}", role)
     if report.miss and report.lost_cache:
         miss = report.miss
         others = plural(len(miss.also), "more cause") if miss.also else ""
@@ -83,7 +85,7 @@ def _cautions(report: Report) -> str:
         facts.append("edited before it was sent")
     if report.miss and not report.lost_cache and not report.rejected:
         facts.append(verdict_of(report))
-    return joined(*facts, report.outcome.remark, exchange.failure if exchange.accepted else "")
+    return joined(*facts, report.outcome.remark, exchange.failure if report.billed and report.lost_cache else "")
 
 
 def usage_of(report: Report) -> str:

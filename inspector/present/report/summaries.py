@@ -162,7 +162,7 @@ def summary_lines(reports: Sequence[Report], shortlist: Shortlist, stopped: Mapp
     """The headline, the errors, the troubles and the misses. `stopped` counts the calls that went past the stand-in."""
     failures: dict[Hashable, list[Report]] = defaultdict(list)
     for report in reports:
-        if report.status.is_failure or report.exchange.failure:
+        if report.went_wrong:
             failures[failure_kind(report)].append(report)
     misses = [group.reports for group in misses_by_kind(reports)]
     return [

@@ -6,6 +6,7 @@ from inspector.api.edits import text_block
 from inspector.api.message import Block, as_blocks
 from inspector.api.models import Model
 from inspector.api.path import Path
+from inspector.api.tokens import may_reach
 from inspector.api.wording import excerpt, plural
 from inspector.base.values import Json, as_text, dig
 from inspector.prompt.head import BILLING_HEADER
@@ -33,6 +34,8 @@ from inspector.rules.rule import Family, Problem, Problems
 from inspector.rules.sites import BlockSite, MessageSite, ParameterSite, RequestSite, TurnSite
 
 family = Family("Cautions")
+
+_LONG_ASK = user(Repeated("Is the pass open? ", 2_000))
 
 RELAY = re.compile(
     r"\buser(?:'s)?\b[^.\n]{0,40}\b(?:said|says|sent|typed|wrote|writes|added|adds|asked|asks|message|input)\b"
@@ -70,11 +73,17 @@ def _distrusts(model: Model) -> bool:
     return "distrusts-relay" in model.quirks
 
 
-@family.request("system-message", severity="note", failing=case(ASK, RULE), passing=case(ASK, RULE, cache_control=MARK))
+@family.request(
+    "system-message", severity="note", failing=case(_LONG_ASK, RULE), passing=case(_LONG_ASK, RULE, cache_control=MARK)
+)
 def system_without_breakpoint(site: RequestSite) -> Problems:
     """Appending a system message keeps the cached prefix, but only if there is one. Caching is off until the request
-    has a `cache_control`."""
-    if not site.prompt.breakpoints and not site.request.bare and not site.setting.partial:
+    has a `cache_control`. Nothing is said of a request that is too short to be cached."""
+    if site.prompt.breakpoints or site.request.bare or site.setting.partial:
+        return
+    model = site.setting.model
+    _, unknown_parts = site.prompt.estimate(None)
+    if model is None or unknown_parts or may_reach(site.prompt.tokens(), model.min_cache):
         yield Problem(
             site.prompt.features["system-message"],
             "The request has no breakpoint, so there is no cache for this message to keep.",

@@ -13,7 +13,7 @@ from inspector.editing import edits, inserts
 from inspector.editing.buffer import NewTextBuffer, WholeRequestBuffer, buffer_for
 from inspector.editing.draft import Edit
 from inspector.editing.edits import with_needed_betas
-from inspector.editing.forms.content import document_form, image_form, message_form
+from inspector.editing.forms.content import document_form, image_form
 from inspector.editing.forms.form import Form
 from inspector.editing.forms.settings import settings_form
 from inspector.editing.forms.tools import call_form, definition_path, result_form, tool_form
@@ -43,15 +43,17 @@ class EditController(Controller):
         return self.workspace.draft.request
 
     def _cursor_in_draft(self) -> Path:
-        if self.cursor[:1] == REPLY:
-            raise InputError("The reply is not part of the request yet. `A` appends it.")
+        """The cursor's path. A recorded reply under it first joins the messages."""
+        if self.cursor[:1] == REPLY and not self.host.join_reply():
+            raise InputError("There is no reply here to change.")
         return self.cursor
 
     # At one stroke
 
     def _change(self, change: Callable[[Request, Path], Edit]) -> None:
         try:
-            edit = change(self._request, self._cursor_in_draft())
+            cursor = self._cursor_in_draft()
+            edit = change(self._request, cursor)
         except InputError as error:
             self.say(str(error), "warning")
             return
@@ -99,8 +101,8 @@ class EditController(Controller):
 
     @flow
     async def action_edit(self) -> None:
-        request = self._request
         cursor = self._cursor_in_draft()
+        request = self._request
         tool = definition_path(request, cursor)
         if not cursor:
             await self._edit_settings()
@@ -111,7 +113,8 @@ class EditController(Controller):
 
     @flow
     async def action_edit_json(self) -> None:
-        await self.host.editor.edit(buffer_for(self._request, self._cursor_in_draft(), as_json=True))
+        cursor = self._cursor_in_draft()
+        await self.host.editor.edit(buffer_for(self._request, cursor, as_json=True))
 
     @flow
     async def action_settings(self) -> None:
@@ -119,7 +122,8 @@ class EditController(Controller):
 
     @flow
     async def action_external_row(self) -> None:
-        await self.host.editor.edit_externally(buffer_for(self._request, self._cursor_in_draft()))
+        cursor = self._cursor_in_draft()
+        await self.host.editor.edit_externally(buffer_for(self._request, cursor))
 
     @flow
     async def action_external_request(self) -> None:
@@ -157,8 +161,12 @@ class EditController(Controller):
 
     @flow
     async def action_add(self) -> None:
-        request = self._request
+        joining = self.workspace.joining_reply() if self.cursor[:1] == REPLY else None
+        request = joining.request if joining else self._request
         self._near = inserts.place_after(request, self.cursor)
+        waiting = self.view.waiting
+        if waiting and self._near > waiting.start:  # behind whatever waits there already
+            self._near = len(request.messages)
         where = "at the end"
         if self._near < len(request.messages):
             where = f"after messages.{self._near - 1}"
@@ -166,8 +174,11 @@ class EditController(Controller):
         entries = self._entries(calls, inserts.tools_at(request, self._near))
         start = [entry.letter for entry in entries].index("o" if calls else "u")
         steps = await self.ask(Menu(f"Add {where}, or at the next legal place", entries, start))
-        if steps:
-            await steps()
+        if steps is None:
+            return
+        if joining:
+            self.host.apply(joining)
+        await steps()
 
     def _entries(self, calls: list[Call], tools: list[Tool]) -> list[MenuEntry[_Steps]]:
         offered = [tool for tool in tools if tool.state == "offered"]
@@ -175,11 +186,13 @@ class EditController(Controller):
         callable_tools = [tool for tool in offered if not tool.server and "input_schema" in tool.definition.fields]
         add_tool = partial(self._tool_change, "tool_addition", "Offer a tool", hidden)
         remove_tool = partial(self._tool_change, "tool_removal", "Withdraw a tool", offered)
+        system_message = partial(self._text, inserts.system_message, "a system message")
+        reminder = partial(self._text, inserts.reminder, "a reminder")
         return [
-            MenuEntry("u", "user turn", "", partial(self._text, inserts.user_turn, "a user turn")),
+            MenuEntry("u", "user turn", "", self._user_turn),
             MenuEntry("a", "assistant turn", "", partial(self._text, inserts.assistant_turn, "an assistant turn")),
-            MenuEntry("s", "system message", "holds from here on", self._system_message),
-            MenuEntry("r", "reminder", "a system message for one turn", self._reminder),
+            MenuEntry("s", "system message", "holds from here on", system_message),
+            MenuEntry("r", "reminder", "a system message for one turn", reminder),
             MenuEntry(
                 "c", "tool call", "of an offered tool", partial(self._call, callable_tools), bool(callable_tools)
             ),
@@ -214,28 +227,13 @@ class EditController(Controller):
         )
         await self.host.editor.edit(buffer)
 
-    async def _system_message(self) -> None:
-        if await self._make_place_for_system_message():
-            await self._text(inserts.system_message, "a system message")
-
-    async def _reminder(self) -> None:
-        if await self._make_place_for_system_message():
-            await self._text(inserts.reminder, "a reminder")
+    async def _user_turn(self) -> None:
+        if self._near == len(self._request.messages) and self.host.join_reply():
+            self._near += 1
+        await self._text(inserts.user_turn, "a user turn")
 
     async def _system_prompt(self) -> None:
         await self._text(lambda request, _, text: inserts.system_block(request, text), "the system prompt")
-
-    async def _make_place_for_system_message(self, *, changes_tools: bool = False) -> bool:
-        """Asks for a user turn if one is lacking. Gives False if the user backed out, and raises if nothing helps."""
-        if inserts.lacks_user_turn(self._request, self._near):
-            about = "A system message must follow a user turn, so that comes first."
-            text = await self.host.fill_in(message_form("What does the user say?", verb="add", about=about))
-            if text is None:
-                return False
-            self.host.apply(inserts.user_turn(self._request, len(self._request.messages), text))
-            self._near = len(self._request.messages)
-        inserts.system_place(self._request, self._near, changes_tools=changes_tools)
-        return True
 
     async def _attachment(self, form: Form[Object]) -> None:
         block = await self.host.fill_in(form)
@@ -257,14 +255,14 @@ class EditController(Controller):
             self.host.apply(inserts.declared_tool(self._request, definition))
 
     async def _inline_tool(self) -> None:
-        if await self._make_place_for_system_message(changes_tools=True):
-            definition = await self.host.fill_in(tool_form("A tool from here on", {}, inline=True))
-            if definition:
-                self.host.apply(inserts.inline_tool(self._request, self._near, definition))
+        inserts.refuse_tool_change_while_paused(self._request, self._near)
+        definition = await self.host.fill_in(tool_form("A tool from here on", {}, inline=True))
+        if definition:
+            self.host.apply(inserts.inline_tool(self._request, self._near, definition))
 
     async def _tool_change(self, kind: inserts.ToolChange, title: str, tools: list[Tool]) -> None:
         tool = await self._choose(title, tools, _describe_tool)
-        if tool and await self._make_place_for_system_message(changes_tools=True):
+        if tool:
             self.host.apply(inserts.tool_change(self._request, self._near, kind, tool))
 
     async def _call(self, tools: list[Tool]) -> None:

@@ -12,7 +12,7 @@ from inspector.base.files import write_atomically
 from inspector.editing.export import as_curl, as_json, as_python
 from inspector.editing.recent import remember
 from inspector.editing.saving import file_named, would_replace
-from inspector.editing.workspace import Workspace
+from inspector.editing.workspace import Workspace, sendable
 from inspector.logs.log import Document
 from inspector.present.request.markdown import as_markdown
 from inspector.present.spans import sentence, stacked
@@ -66,8 +66,8 @@ class ExportController(Controller):
         remember(file)
         self.host.refresh_status()
         said = f"Saved {file}."
-        if self.view.answer and self.view.answer.content:
-            said += " The reply is not in it until `A` appends it."
+        if self.view.waiting and draft.request.messages:
+            said += " It ends at the last user turn, so it can be sent. What follows comes back when you open it."
         self.say(said, "good")
         return True
 
@@ -163,7 +163,7 @@ class ExportController(Controller):
             await export()
 
     async def _request(self, kind: str, suffix: str, write: Callable[[Request], str]) -> None:
-        await self._offer(kind, suffix, await asyncio.to_thread(write, self.workspace.draft.request))
+        await self._offer(kind, suffix, await asyncio.to_thread(write, sendable(self.workspace.draft)))
 
     async def _markdown(self) -> None:
         view = self.view

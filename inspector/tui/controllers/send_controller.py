@@ -1,16 +1,19 @@
-"""The keys that send the draft, count its tokens, rehearse it, and carry a conversation on."""
+"""The keys that carry a conversation on, send it again or from an earlier turn, count its tokens and rehearse it."""
 
 from contextlib import ExitStack
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from inspector.api.exchange import Exchange
-from inspector.api.path import REPLY
+from inspector.api.path import REPLY, Path, section_of, spell
+from inspector.api.request import Request
 from inspector.api.wording import about, joined
 from inspector.base.errors import InputError
-from inspector.editing import inserts
+from inspector.editing import inserts, turns
 from inspector.editing.forms.content import message_form
 from inspector.editing.forms.tools import result_form
+from inspector.editing.turns import Awaited
+from inspector.editing.workspace import sendable
 from inspector.live.send.dispatch import Sent, Submission
 from inspector.present.report.cache_use import usage_line
 from inspector.present.report.how_it_fared import refusal
@@ -19,7 +22,7 @@ from inspector.prompt.calls import Call
 from inspector.prompt.prompt import Prompt
 from inspector.rules.rule import Finding
 from inspector.tui.controller import Controller, flow
-from inspector.tui.keys import Fact, Mode
+from inspector.tui.keys import FIX_KEY, RERUN_KEY, Fact, Mode, key_for
 from inspector.tui.screens import pages
 from inspector.tui.screens.dialogs import AskForReply, Page
 from inspector.tui.screens.pages import finding_line
@@ -36,6 +39,8 @@ class SendController(Controller):
     NAME = "send"
 
     _while_sending: ExitStack  # holds the mode in which `esc` cancels, from when a call has left
+    _asked: Request  # what is being sent
+    _way_out: str | None = None  # the key with which the user left the list of errors
 
     @cached_property
     def dispatcher(self) -> "Dispatcher":
@@ -44,29 +49,77 @@ class SendController(Controller):
         return Dispatcher(self.host.options.destination)
 
     def facts(self) -> set[Fact]:
-        answer = self.view.answer
-        if self.workspace.sends and answer and answer.content:
-            return {Fact.REPLIED}
-        return set()
+        view = self.view
+        waiting = view.waiting
+        holding = {
+            Fact.WAITS_FOR_USER: waiting and waiting.awaited is Awaited.USER,
+            Fact.WAITS_FOR_RESULTS: waiting and waiting.awaited is Awaited.RESULTS,
+            Fact.REPLIED: waiting and waiting.start,
+            Fact.REWRITTEN: self._early_edit() is not None,
+            Fact.REPLACED: view.report.number in self.workspace.earlier_replies and not view.effect,
+        }
+        return {fact for fact, holds in holding.items() if holds}
+
+    def _early_edit(self) -> Path | None:
+        """The first edited message, if a reply follows it."""
+        view = self.view
+        if view.effect and view.original and view.request.reply_near(view.kept, 1) is not None:
+            return ("messages", view.kept)
+        return None
 
     # Sending
 
     @flow
     async def action_send(self) -> None:
-        await self._send()
+        waiting = self.view.waiting
+        has_some_results = waiting and waiting.awaited is Awaited.RESULTS and waiting.queued > waiting.start + 1
+        if not has_some_results or await self._answer_calls():
+            await self._send(self._sendable())
 
-    async def _send(self) -> None:
-        submission = self._submission()
-        if sent := await self._dispatch(submission):
-            self._show(sent.exchange, submission)
-            self.say(sent.note, "dim")
+    @flow
+    async def action_rerun(self) -> None:
+        await self._rerun(self.cursor)
+
+    async def _rerun(self, cursor: Path) -> None:
+        asked = self._sendable()
+        if cursor[:1] != REPLY:
+            is_edited = self.view.is_changed(section_of(cursor))
+            stop = turns.rerun_stop(self.workspace.draft.request, cursor, is_edited=is_edited)
+            if stop > len(asked.messages):
+                raise InputError("Nothing follows this yet. `i` goes on from here.")
+            asked = turns.up_to(asked, stop)
+        if self._is_rehearsing():
+            await self._rehearse(asked)
+        else:
+            await self._send(asked)
+
+    def _sendable(self) -> Request:
+        asked = sendable(self.workspace.draft)
+        if self.view.waiting and not asked.messages:
+            raise InputError("There is nothing to send yet. `i` types the first turn.")
+        return asked
+
+    async def _send(self, asked: Request) -> None:
+        self._way_out = None
+        if sent := await self._dispatch(self._submission(asked)):
+            self._show(sent.exchange, asked)
+            if not sent.is_logged:
+                self.say(sent.note, "warning")
+        elif self._way_out == RERUN_KEY:
+            await self._rerun(self._early_edit() or ())
+        elif self._way_out == FIX_KEY:
+            self.call_later(self._fix)  # once this flow has ended
+
+    async def _fix(self) -> None:
+        is_curable = Fact.CURABLE in self.host.situation().facts
+        await self.host.press(key_for("fix.cure" if is_curable else "fix.fix"))
 
     def action_cancel(self) -> None:
         self.dispatcher.cancel()
 
     @flow
     async def action_count(self) -> None:
-        sent = await self._dispatch(self._submission(), counting=True)
+        sent = await self._dispatch(self._submission(self._sendable()), counting=True)
         if sent is None:
             return
         exchange = sent.exchange
@@ -79,15 +132,19 @@ class SendController(Controller):
                 f"{about(tokens)} tokens. Offline, the count is simulated, and no better than the estimate.", "dim"
             )
         else:
-            estimate = about(self.view.prompt.tokens())
+            estimate = about(self.view.prompt.edited(self._asked).tokens())
             self.say(f"Exactly {tokens:,} tokens; the estimate was {estimate}. {sent.note}", "good")
 
     @flow
     async def action_rehearse(self) -> None:
-        await self._rehearse()
+        await self._rehearse(self._sendable())
 
-    async def _rehearse(self) -> None:
-        submission = self._submission()
+    def _is_rehearsing(self) -> bool:
+        exchange = self.view.report.exchange
+        return exchange.simulated and bool(exchange.response) and not self.host.options.destination.offline
+
+    async def _rehearse(self, asked: Request) -> None:
+        submission = self._submission(asked)
         exchange = self.dispatcher.rehearsal(submission, "")
         if exchange.usage:
             predicted = sentence(f"Nothing is sent. Predicted: {usage_line(exchange.usage, estimated=True)}.", "dim")
@@ -95,68 +152,52 @@ class SendController(Controller):
             if text is None:
                 return
             exchange = self.dispatcher.rehearsal(submission, text)
-        self._show(exchange, submission)
-        if exchange.content:
-            self.say("`i` types the next user turn.", "dim")
+        self._show(exchange, asked)
 
-    def _submission(self) -> Submission:
+    def _submission(self, asked: Request) -> Submission:
         workspace = self.workspace
-        return Submission(
-            request=workspace.draft.request, origin=workspace.report, history=workspace.history, check=workspace.check
-        )
+        return Submission(request=asked, origin=workspace.report, history=workspace.history, check=workspace.check)
 
     async def _dispatch(self, submission: Submission, *, counting: bool = False) -> Sent | None:
+        self._asked = submission.request
         try:
             with ExitStack() as self._while_sending:
                 return await self.dispatcher.send(submission, self, counting=counting)
         except InputError as error:
             raise InputError(f"{error} `R` rehearses without sending.") from None
 
-    def _show(self, exchange: Exchange, submission: Submission) -> None:
-        report = self.workspace.join(exchange, submission.request)
+    def _show(self, exchange: Exchange, asked: Request) -> None:
+        report = self.workspace.join(exchange, asked)
         self.host.go_to_request(report.number)
-        self.host.go_to(report.refusal_path or REPLY)
+        self.host.go_to(report.refusal_path or self.view.reply_path)
         if not report.refusal_path:
             self.host.rows.show_end_of_row()
+        self.say("")
+        if earlier := self.workspace.earlier_replies.get(report.number):
+            self.say(f"The earlier reply stays in request {earlier.number}. `d` compares the two.", "dim")
 
     # Carrying the conversation on
 
     @flow
-    async def action_append(self) -> None:
-        is_paused = self.view.report.exchange.stop_reason == "pause_turn"
-        appended = self._append_reply()
-        if self._waiting_calls():
-            answered = await self._answer_calls()
-            self.say("`s` sends the results." if answered else "`A` asks for the results again.", "dim")
-        elif appended:
-            self.say("`s` resumes the paused turn." if is_paused else "`i` types the next turn.", "dim")
-        elif self.view.effect:
-            raise InputError("There is no reply to append. `u` goes back to the version that has one.")
-        else:
-            raise InputError("There is no reply to append.")
-
-    @flow
     async def action_say(self) -> None:
-        self._append_reply()
-        if not await self._answer_calls():
-            raise InputError("A tool call still needs its result. `A` asks for it.")
-        is_rehearsal = self.view.report.exchange.simulated and not self.host.options.destination.offline
-        form = message_form("The user says", verb="rehearse" if is_rehearsal else "send")
-        text = await self.host.fill_in(form)
-        if text is None:
-            return
-        request = self.workspace.draft.request
-        self.host.apply(inserts.user_turn(request, len(request.messages), text))
-        if is_rehearsal:
-            await self._rehearse()
+        """Asks for the results of the open calls, or else for a user turn, and sends."""
+        is_rehearsal = self._is_rehearsing()
+        self.host.join_reply()
+        if self._waiting_calls():
+            is_ready = await self._answer_calls()
         else:
-            await self._send()
+            is_ready = await self._add_user_turn(verb="rehearse" if is_rehearsal else "send")
+        if is_ready and is_rehearsal:
+            await self._rehearse(self.workspace.draft.request)
+        elif is_ready:
+            await self._send(self.workspace.draft.request)
 
-    def _append_reply(self) -> bool:
-        reply = self.view.answer.reply() if self.view.answer else None
-        if reply:
-            self.host.apply(inserts.append_reply(self.workspace.draft.request, reply))
-        return reply is not None
+    async def _add_user_turn(self, *, verb: str) -> bool:
+        text = await self.host.fill_in(message_form("The user says", verb=verb))
+        if text is not None:
+            request = self.workspace.draft.request
+            self.host.apply(inserts.user_turn(request, len(request.messages), text))
+        return text is not None
 
     def _waiting_calls(self) -> list[Call]:
         return list(Prompt(self.workspace.draft.request).step.calls.waiting.values())
@@ -175,7 +216,16 @@ class SendController(Controller):
     async def overrule(self, errors: list[Finding]) -> bool:
         reason = sentence("Held back, because the API would reject it. Forcing it checks that prediction.")
         listed = [finding_line(finding, with_fix=False) for finding in errors[:_ERRORS_LISTED]]
-        return bool(await self.ask(Page("Not sent", stacked([reason, (), *listed]), {"!": "send it anyway"})))
+        offers = {}
+        edit = self._early_edit()
+        is_stale = self.view.effect is not None and bool(self.view.effect.stale)
+        if is_stale and self._asked.reply_near(self.view.kept if edit else -1, 1) is not None:
+            offers[RERUN_KEY] = f"rerun from {spell(edit) if edit else 'the start'}"
+        if any(finding.fix for finding in self.view.findings):
+            offers[FIX_KEY] = "fix it"
+        offers["!"] = "send it anyway"
+        self._way_out = await self.ask(Page("Not sent", stacked([reason, (), *listed]), offers))
+        return self._way_out == "!"
 
     async def approve(self, offer: "SendOffer") -> bool:
         return bool(await self.ask(Page("Send this request?", pages.table(offer.rows, 10), {"enter": "send"})))
@@ -186,6 +236,5 @@ class SendController(Controller):
     def progress(self, call: "LiveCall") -> None:
         if self.host.mode is not Mode.SENDING:
             self._while_sending.enter_context(self.host.in_mode(Mode.SENDING))
-            self.host.travel(None)
         if not call.request().envelope.counting:
-            self.host.show_answer(call.exchange())
+            self.host.show_answer(call.exchange(), self._asked)

@@ -3,8 +3,10 @@
 import asyncio
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from inspector.api.exchange import Exchange
-from inspector.editing.workspace import Workspace
+from inspector.editing.workspace import Workspace, sendable
 from inspector.session.effect import effect_between, effect_between_reports
 from inspector.session.report import Report
 from inspector.tui.controller import Controller, flow
@@ -105,15 +107,19 @@ class ViewController(Controller):
         if view.effect:
             new = Exchange(view.request)
             new_name = "the draft"
-        report = await self._choose_other(new_name)
+        earlier = None if view.effect else self.workspace.earlier_replies.get(view.report.number)
+        report = await self._choose_other(new_name, earlier.number if earlier else None)
         if report is None:
             return
         old = report.whole_exchange
         if view.effect and report is view.report:  # a draft has no reply to compare with
-            old = Exchange(report.request)
+            old = Exchange(report.request.with_messages(self.workspace.draft.base.messages))
+        elif earlier and earlier.number == report.number:
+            old = earlier.exchange
+            new = replace(new, request=sendable(self.workspace.draft))
         old_name = f"request {report.number}" if self.workspace.is_traffic else "as opened"
         origins = self.workspace.session.origins
-        if view.effect:
+        if view.effect or (earlier and old is earlier.exchange):
             effect = await asyncio.to_thread(effect_between, old.request, new.request, origins)
         else:
             effect = await asyncio.to_thread(effect_between_reports, report, view.report, origins)
@@ -121,7 +127,7 @@ class ViewController(Controller):
         with self.host.comparing(old, new, old_name, new_name, effect):
             await self._comparison_ended.wait()
 
-    async def _choose_other(self, subject: str) -> Report | None:
+    async def _choose_other(self, subject: str, suggested: int | None) -> Report | None:
         from inspector.tui.screens.request_table import RequestTable
 
         workspace = self.workspace
@@ -130,7 +136,7 @@ class ViewController(Controller):
             return report
         usual = report.number
         if not self.view.effect:
-            usual = report.against or max(1, report.number - 1)
+            usual = suggested or report.against or max(1, report.number - 1)
         table = await RequestTable.of(f"Compare {subject} with", workspace.session, workspace.reports, usual)
         return await self.ask(table)
 

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from inspector.api.path import REPLY, TOOLS, Path, block_number, block_path, section_of
+from inspector.api.path import MESSAGES, REPLY, TOOLS, Path, block_number, block_path, section_of
 from inspector.api.wording import plural
 from inspector.base.matching import MarkedText
+from inspector.editing.turns import Awaited
 from inspector.present.report.how_it_fared import answer_facts, troubles_of
 from inspector.present.request import callouts
 from inspector.present.spans import Spans, sentence
@@ -172,16 +173,25 @@ class Annotations:
             yield Callout(((f"{plural(more, 'more problem')} here; Tab lists them", "dim"),))
         for difference in self._fixed_at(row)[:_MOST_FINDINGS]:
             yield Callout(callouts.change_callout(difference), ground="added-ground")
-        if row == REPLY:
+        view = self._view
+        if row in (REPLY, ("messages", view.reply_at)) and not view.is_arriving and not view.effect:
             yield from self._about_answer()
         count = len(self._view.request.messages)
         if row == ("messages", count - 1):
             yield from self.above(("messages", count))
+        if row in (("messages", count - 1), MESSAGES):
+            yield from self._about_waiting()
+
+    def _about_waiting(self) -> Iterator[Callout]:
+        waiting = self._view.waiting
+        count = len(self._view.request.messages)
+        if waiting and waiting.queued < count:
+            subject = "This goes" if waiting.queued == count - 1 else f"These {count - waiting.queued} go"
+            turn = "your next turn" if waiting.awaited is Awaited.USER else "the tool results"
+            yield Callout(((f"{subject} after {turn}.", "note"),))
 
     def _about_answer(self) -> Iterator[Callout]:
         report = self._view.report
-        if self._view.answer is not report.exchange:
-            return
         for trouble in troubles_of(report):
             yield Callout(sentence(trouble, "error"), ground="error-ground")
         if facts := answer_facts(report):

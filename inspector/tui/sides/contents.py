@@ -45,7 +45,7 @@ class Contents:
         if view.forecast is None or view.at is not None:
             return CacheExtent()
         recorded = None if view.effect else view.report.exchange.usage
-        return CacheExtent.of(view.prompt, view.forecast, recorded)
+        return CacheExtent.of(view.sized, view.forecast, recorded)
 
     # The array's side
 

@@ -280,7 +280,7 @@ class Layout:
         earlier = self.rows.before(row)
         if earlier is None or self._annotations.miss_above(row.path):
             return True
-        return not self._look.plain and bool(breakpoints_in(self._view.prompt, section_of(earlier.path)))
+        return not self._look.plain and bool(breakpoints_in(self._view.sized, section_of(earlier.path)))
 
     def _ends_row(self, row: Row) -> bool:
         return row.page == self.rows.pages(row.path) - 1
@@ -316,9 +316,9 @@ class Layout:
         """The row's breakpoints that lie after one band and up to the end of another, or of the row."""
         if self._look.plain:
             return
-        for point in breakpoints_in(self._view.prompt, row.path):
+        for point in breakpoints_in(self._view.sized, row.path):
             order = prompt_order(point.path)
             is_passed = after is not None and order <= prompt_order(after.path)
             is_reached = through is None or order <= prompt_order(through.path)
             if is_reached and not is_passed:
-                yield from self._rule(breakpoint_label(self._view.prompt, point), "breakpoint", "━")
+                yield from self._rule(breakpoint_label(self._view.sized, point), "breakpoint", "━")

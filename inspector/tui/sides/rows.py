@@ -126,7 +126,8 @@ class Rows:
         if (index := index_in("messages", section)) is not None:
             return len(self._head) + max(0, min(index, self._messages - 1))
         if section == REPLY:
-            return self.count - 1
+            reply_at = self.contents.view.reply_at
+            return self.count - 1 if reply_at is None else len(self._head) + reply_at
         if section == MESSAGES:
             return len(self._head)
         return 0
@@ -248,10 +249,10 @@ def bands_of(rows: Rows, row: Row, changed_tool: Path | None) -> list[Band]:
         return [summary, Band(kind=BandKind.SUMMARY, path=changed_tool, opens_section=False)]
     if path == TOOLS or block_number(path) is not None or not rows.contents.items(path):
         return [summary]
-    return _block_bands(path, len(rows.contents.items(path)))
+    return _block_bands(path, len(rows.contents.items(path)), is_reply=path == rows.contents.view.reply_path)
 
 
-def _block_bands(section: Path, count: int) -> list[Band]:
+def _block_bands(section: Path, count: int, *, is_reply: bool) -> list[Band]:
     def block(number: int) -> Band:
         return Band(
             kind=BandKind.BLOCK,
@@ -261,7 +262,7 @@ def _block_bands(section: Path, count: int) -> list[Band]:
             is_crowded=count > MOST_BLOCKS // 3,
         )
 
-    most = _MOST_REPLY_BLOCKS if section == REPLY else MOST_BLOCKS
+    most = _MOST_REPLY_BLOCKS if is_reply else MOST_BLOCKS
     if count <= most:
         return [block(number) for number in range(count)]
     # The last block is kept, since it tends to hold the user's words and the breakpoint.

@@ -89,8 +89,9 @@ class SeenSide:
         return [replace(read, body=body, source="")]
 
     def _limit(self, band: Band) -> int:
-        if section_of(band.path) == REPLY:
-            if self._rows.is_open(REPLY):
+        view = self._contents.view
+        if section_of(band.path) == view.reply_path:
+            if view.is_chat or self._rows.is_open(REPLY):
                 return _OPEN_REPLY_LINES
             return max(_FOLDED_REPLY_LINES, self._text_lines)
         if band.is_crowded:
@@ -101,6 +102,10 @@ class SeenSide:
         spans = content_of(piece) if self._look.plain else folded(piece)
         if not spans:
             return []
+        if self._is_markdown(piece):
+            from inspector.tui.sides.markdown_text import rendered  # its parser is slow to import
+
+            spans = rendered(spans, self._width)
         limit = self._limit(band)
         if piece.source and not self._look.plain:
             limit = min(limit, FEWEST_LINES)
@@ -111,6 +116,12 @@ class SeenSide:
             lines += self._within(struck(piece), 1)[0]
         has_more = is_cut or bool(piece.source) or FOLD in piece.body
         return [SeenLine(line, piece, starts_piece=number == 0, is_cut=has_more) for number, line in enumerate(lines)]
+
+    def _is_markdown(self, piece: Piece) -> bool:
+        """Whether to render it. In a chat the model's words are, unless the view is plain or their row is open."""
+        if not self._contents.view.is_chat or self._look.plain or piece.kind != "text":
+            return False
+        return self._contents.section(section_of(piece.path)).role in ("assistant", "reply")
 
     def _within(self, spans: Spans, limit: int) -> tuple[list[Spans], bool]:
         """The lines, and whether they were cut. Text that must be cut gives up its blank lines first."""

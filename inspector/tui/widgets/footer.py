@@ -34,7 +34,14 @@ ENTRIES = (
     FooterEntry("lesson.solution", "solution"),
     FooterEntry("lesson.step(1)", "next", (Fact.TASK,)),
     FooterEntry("search.step(-1) search.step(1)", "match", (Fact.SEARCHED,)),
-    FooterEntry("send.append", "append reply", (Fact.REPLIED,)),
+    FooterEntry("send.rerun", "rerun from here", (Fact.REWRITTEN,)),
+    FooterEntry("send.say", "chat", (Fact.WAITS_FOR_USER,)),
+    FooterEntry("send.say", "give results", (Fact.WAITS_FOR_RESULTS,)),
+    FooterEntry("view.compare", "compare", (Fact.REPLACED,)),
+    FooterEntry("send.send", "ask again", (Fact.REPLIED,)),
+    FooterEntry("edit.add", "add", (Fact.REPLIED,)),
+    FooterEntry("edit.edit", "edit", (Fact.REPLIED,)),
+    FooterEntry("view.plain", "raw", (Fact.REPLIED,)),
     FooterEntry("fix.fix", "fix", (Fact.FIXABLE,)),
     FooterEntry("fix.cure", "remedy"),
     FooterEntry("navigation.request(-1) navigation.request(1)", "request"),
@@ -67,11 +74,11 @@ LAST_ENTRIES = (FooterEntry("view.help", "help"), FooterEntry("app.quit", "quit"
 
 
 def footer_hints(entries: tuple[FooterEntry, ...], situation: Situation) -> list[KeyHint]:
-    hints = []
+    hints: dict[str, KeyHint] = {}  # a key has the first word that applies
     for entry in entries:
         keys = [key_for(action) for action in entry.actions.split()]
         is_wanted = situation.facts.issuperset(entry.needs) and entry.only_in in (None, situation.mode)
         if is_wanted and all(key.applies(situation) for key in keys):
-            first_names = [key.keys.split()[0] for key in keys]
-            hints.append(KeyHint(" ".join(first_names), entry.word))
-    return list(dict.fromkeys(hints))
+            names = " ".join(key.keys.split()[0] for key in keys)
+            hints.setdefault(names, KeyHint(names, entry.word))
+    return list(hints.values())

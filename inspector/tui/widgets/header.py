@@ -101,13 +101,14 @@ class RequestHeader(Widget):
 
     def _counts(self, view: View, status: LogStatus, is_log: bool) -> Spans:
         """The counts of troubles: of the whole log, unless there is one request or it is being edited."""
-        is_about_log = is_log and not view.effect
+        is_about_log = is_log and not view.effect and not view.is_chat
         is_loaded = status.progress is None
         counts = self._troubles.counts() if is_about_log else []
         if not counts and is_about_log and is_loaded:
             counts = self._troubles.waste()
         if not counts:
-            counts = finding_counts(view.findings, call_failed=not view.effect and view.report.status.is_failure)
+            call_failed = status.is_traffic and not view.effect and view.report.went_wrong
+            counts = finding_counts(view.findings, call_failed=call_failed)
         if not counts and is_loaded and not view.report.exchange.approximate:
             return (("✔", "good"),)
         return separated(counts, ("  ", ""))
@@ -120,7 +121,7 @@ def _title(view: View, status: LogStatus, counts: Spans, width: int) -> Spans:
         "model": excerpt(view.request.model_id),
         "place": f"request {view.report.number:,} of {total:,}" if total > 1 else "",
         "conversation": f"conversation {status.conversation}" if status.conversation else "",
-        "size": view.prompt.size(),
+        "size": view.sized.size(),
         "activity": _activity(status),
     }
     name: Spans = (*one_line(((status.title, "bold"),), width // 3), ("*" if status.unsaved else "", "key"))
@@ -157,6 +158,8 @@ def _request_line(report: Report, status: LogStatus, width: int, has_agents: boo
 
 def _verdict(view: View, status: LogStatus) -> Spans:
     effect = view.effect
+    if view.is_arriving:
+        return ()
     if effect is None:
         if status.is_traffic:
             return request_verdict(view.report, status.session.reports, _TO_COMPACTIONS)

@@ -9,6 +9,7 @@ from textual.widget import Widget
 from inspector.api.exchange import Exchange
 from inspector.api.path import REPLY, Path, index_in, spell
 from inspector.api.wording import plural
+from inspector.editing.turns import Awaited
 from inspector.editing.view import View
 from inspector.present.lines import marked, padded, wrap
 from inspector.present.report.cache_use import effect_sentence
@@ -36,7 +37,12 @@ _AFTER_START = 0.5  # seconds: by then the first paint is done
 _PANEL_WIDTH = 36
 _DETAIL_HEIGHTS = (5, 8)  # with its heading: enough for a message of three blocks, and for one of six
 _DETAIL_SHARE = 0.16  # of the height, between those two
+_ROOM_FOR_ALL = 32  # lines of screen, below which a chat does without the detail
 _FEWEST_ROWS = 5  # lines for the two sides, which the detail gives way to
+_STATES: dict[Awaited, Spans] = {
+    Awaited.USER: (("Waiting for you", "user"),),
+    Awaited.RESULTS: (("Waiting for tool results", "tools"),),
+}
 
 
 # Beneath the two sides: what they leave out of the cursor's row. As a rule, that is its real JSON.
@@ -157,8 +163,11 @@ class RequestView(Widget, can_focus=True):
     # What is shown
 
     def show(self, view: View) -> None:
+        was_chat = self.view.is_chat
         self.view = view
         self._sides.show(view)
+        if view.is_chat != was_chat:
+            self._arrange()
         if not self.comparing:
             self._banner = ()
         self._sum_up()
@@ -234,6 +243,8 @@ class RequestView(Widget, can_focus=True):
     def _detail_height(self) -> int:
         if self.as_json and self.side == "both":  # the JSON is in view already
             return 0
+        if self.view.is_chat and self.app.size.height < _ROOM_FOR_ALL:
+            return 0
         least, most = _DETAIL_HEIGHTS
         height = self.size.height or self.app.size.height
         wanted = min(max(least, round(height * _DETAIL_SHARE)), most)
@@ -241,7 +252,10 @@ class RequestView(Widget, can_focus=True):
 
     def _sum_up(self) -> None:
         lost = self.view.lost if self.view.at is None else ()
-        self._line.show(self._banner or differences(self.view.prompt, lost))
+        line = differences(self.view.prompt, lost)
+        if self.view.waiting:
+            line = (*_STATES[self.view.waiting.awaited], DOT, *line)
+        self._line.show(self._banner or line)
 
     def _follow_cursor(self) -> None:
         self._detail.show(self._sides.rows, self.cursor)
