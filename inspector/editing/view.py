@@ -44,8 +44,15 @@ class View(Struct, frozen=True, eq=False):
 
     @property
     def sized(self) -> Prompt:
-        """The prompt whose size and breakpoints are shown. A reply adds nothing to the request that got it."""
+        """The prompt whose breakpoints and cache are shown. A reply adds nothing to the request that got it."""
         return self.sent or self.prompt
+
+    @property
+    def size(self) -> str:
+        """The size of the request that was sent, or else of the one that would be."""
+        if self.waiting and not self.sent:
+            return self.prompt.at(self.waiting.start).size()
+        return self.sized.size()
 
     @property
     def is_arriving(self) -> bool:

@@ -427,7 +427,10 @@ class Workspace:
             old = self._branch_off(asked, is_on_timeline=was_traffic)
         if not made_from.exchange.content:  # this is another try at what that one was to replace
             old = old or self.earlier_replies.get(made_from.number)
-        report = self.follower.add(exchange, after=made_from if was_traffic else None)
+        after = made_from if was_traffic else None
+        if old and not was_traffic:
+            after = self.follower.session.reports[old.number - 1]
+        report = self.follower.add(exchange, after=after)
         left_behind = Draft(draft.base, is_chat=draft.is_chat, joins=_joined(draft, made_from))
         self.drafts.move(made_from, report)
         if left_behind.is_chat and was_traffic:

@@ -28,12 +28,19 @@ class Label(Struct, frozen=True):
     origin: int | None = None  # the request with the user's prompt that this one serves
     calls: str = ""  # the tools that its reply called
     compacted: bool = False  # its history has just been replaced with a summary
+    resends: int | None = None  # the answered request whose messages it sends again
+    branches_off: int | None = None  # the request whose conversation it takes another way
 
     @property
     def text(self) -> str:
+        text = self.subject
+        if self.resends:
+            text = f"resend of {self.resends}: {text}"
+        elif self.branches_off:
+            text = f"branch of {self.branches_off}: {text}"
         if self.calls:
-            return f"{self.subject} → {self.calls}"
-        return self.subject
+            return f"{text} → {self.calls}"
+        return text
 
 
 class Delegation(Struct, frozen=True):

@@ -36,7 +36,8 @@ from inspector.rules.rounds import CallWatch
 from inspector.rules.sites import Thread
 from inspector.rules.troubles.endings import pause_not_resumed
 from inspector.session.checking import logged_findings, with_inherited_marked
-from inspector.session.labels import Labeller
+from inspector.session.labels import Label, Labeller
+from inspector.session.purposes import Purpose
 from inspector.session.report import Report
 from inspector.session.usage_check import doubt_about_usage, is_thread_billed, priced_at, with_size_only, without_usage
 
@@ -239,7 +240,7 @@ class Session:
             against=link.number if link else None,
             basis=continuation.basis if continuation else None,
             firm=continuation is not None and continuation.firm,
-            label=self.labels.add(number, exchange, request, conversation),
+            label=_with_departure(self.labels.add(number, exchange, request, conversation), prediction),
             findings=findings,
             lost=prediction.lost,
             outcome=outcome,
@@ -326,6 +327,21 @@ class Session:
         if self._simulated_cache and not exchange.simulated:
             also = self._simulated_cache.predict(prediction.prompt, exchange.started, report.against)
             self._simulated_cache.commit(report.number, exchange, also)
+
+
+def _with_departure(label: Label, prediction: Prediction) -> Label:
+    """The label, with a note if the request asks an answered one again or branches off its conversation."""
+    continuation = prediction.continuation
+    if continuation is None or continuation.basis not in (Basis.MADE_FROM, Basis.BRANCH):
+        return label
+    if label.kind not in (Purpose.PROMPT, Purpose.RESULTS):
+        return label
+    link = continuation.link
+    if link.loose_key == prediction.prompt.step.loose_key:
+        return replace(label, resends=link.number) if link.reply else label
+    if continuation.basis is Basis.BRANCH or len(prediction.request.messages) <= len(link.request.messages):
+        return replace(label, branches_off=link.number)
+    return label
 
 
 def _unanswered(exchange: Exchange) -> Exchange:

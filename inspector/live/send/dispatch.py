@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from inspector.api.credentials import HIDDEN, shown_url
 from inspector.api.envelope import OLD_VERSION
-from inspector.api.exchange import Exchange
+from inspector.api.exchange import Exchange, Usage
 from inspector.api.placeholders import refuse_placeholders
 from inspector.api.request import Request
 from inspector.api.secrets import TOKEN
@@ -94,8 +94,7 @@ class Dispatcher:
             return None
         sender = await self._connect(supervisor)
         call = sender.call_for(request)
-        usage = submission.history.predict(self._prepare(submission), datetime.now(UTC)).usage
-        offer = SendOffer.of(request, usage, submission.origin, endpoint=shown_url(call.url))
+        offer = SendOffer.of(request, self._expected_usage(submission), submission.origin, endpoint=shown_url(call.url))
         if not (self._approved and self._approved.covers(offer)):
             if not await supervisor.approve(offer):
                 return None
@@ -115,6 +114,14 @@ class Dispatcher:
         if self._was_accepted(submission):
             return []
         return errors(submission.check(self._prepare(submission)))
+
+    def _expected_usage(self, submission: Submission) -> Usage:
+        """The predicted usage, at the size that the app shows, which takes in the recorded size of the origin."""
+        request = self._prepare(submission)
+        usage = submission.history.predict(request, datetime.now(UTC)).usage
+        size = submission.origin.prompt().edited(request).tokens()
+        scaled = usage.scaled(size / max(1, usage.total))
+        return replace(scaled, uncached=max(0, size - scaled.cached))
 
     def rehearsal(self, submission: Submission, text: str) -> Exchange:
         """The stand-in's answer, with `text` as the reply unless it is a 400. Nothing is sent or logged."""

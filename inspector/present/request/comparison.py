@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from inspector.api.exchange import Exchange
 from inspector.api.message import Block, as_blocks
-from inspector.api.path import TOOLS, Path, block_number, blocks_path, index_in, section_of
+from inspector.api.path import REPLY, TOOLS, Path, block_number, blocks_path, index_in, section_of
 from inspector.api.request import Request
 from inspector.base.jsontext import dumps
 from inspector.base.matching import MarkedText
@@ -39,20 +39,34 @@ class SideBySide:
         self._new = new.request
         self.differences = list(changes(old.request, new.request))
         if _outcome(old) and _outcome(new):
-            self.differences += reply_changes(_outcome(old), _outcome(new))
+            self.differences += _reply_differences(_outcome(old), _outcome(new))
 
     def parts(self, difference: Difference) -> list[ComparedPart]:
         first, *others = self._parts(difference)
         return [replace(first, heading=heading_of(difference)), *others]
 
     def _parts(self, difference: Difference) -> Iterator[ComparedPart]:
-        if difference.kind == "removed":
+        if difference.path == REPLY:
+            yield ComparedPart(old=_reply(difference.old, self._old), new=_reply(difference.new, self._new))
+        elif difference.kind == "removed":
             yield ComparedPart(old=_readable(difference.old, difference.path, self._old))
         elif difference.kind in ("added", "moved"):
             new = _readable(difference.new, difference.path, self._new)
             yield ComparedPart(new=new, is_change=difference.kind == "added")
         else:
             yield from map(_passage_part, passages(marked_text(difference)))
+
+
+def _reply_differences(old: list[Json], new: list[Json]) -> list[Difference]:
+    """How two replies differ. Where their blocks do not pair up, they stand side by side as wholes."""
+    differences = list(reply_changes(old, new))
+    if {"added", "removed"} <= {difference.kind for difference in differences}:
+        return [Difference("changed", REPLY, old=old, new=new)]
+    return differences
+
+
+def _reply(blocks: Json, request: Request) -> Spans:
+    return stacked(_block(block, (*REPLY, number), request) for number, block in enumerate(as_blocks(blocks)))
 
 
 def _outcome(exchange: Exchange) -> list[Json]:

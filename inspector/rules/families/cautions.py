@@ -82,8 +82,7 @@ def system_without_breakpoint(site: RequestSite) -> Problems:
     if site.prompt.breakpoints or site.request.bare or site.setting.partial:
         return
     model = site.setting.model
-    _, unknown_parts = site.prompt.estimate(None)
-    if model is None or unknown_parts or may_reach(site.prompt.tokens(), model.min_cache):
+    if model is None or may_reach(site.prompt.tokens(), model.min_cache):
         yield Problem(
             site.prompt.features["system-message"],
             "The request has no breakpoint, so there is no cache for this message to keep.",

@@ -121,7 +121,7 @@ def _title(view: View, status: LogStatus, counts: Spans, width: int) -> Spans:
         "model": excerpt(view.request.model_id),
         "place": f"request {view.report.number:,} of {total:,}" if total > 1 else "",
         "conversation": f"conversation {status.conversation}" if status.conversation else "",
-        "size": view.sized.size(),
+        "size": view.size,
         "activity": _activity(status),
     }
     name: Spans = (*one_line(((status.title, "bold"),), width // 3), ("*" if status.unsaved else "", "key"))

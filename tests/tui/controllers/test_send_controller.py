@@ -6,10 +6,10 @@ from pathlib import Path
 import inspector
 from inspector.editing.recovery import abandoned_backups
 from inspector.editing.workspace import new_request
-from inspector.rules.examples import ASK, TOOLS, assistant, call, result, text, thought
+from inspector.rules.examples import ASK, MARK, TOOLS, assistant, call, result, text, thought
 from scripts.loopback import Answer, events, refusal
 from scripts.pilot import using
-from tests.support.helpers import body, write, write_log
+from tests.support.helpers import LONG, body, write, write_log
 
 SMALL = (80, 24)
 
@@ -88,6 +88,7 @@ async def test_five_turns_a_rerun_and_a_comparison(server):
         await sends(person, "r")
         assert server.received[-1].json["messages"] == [said("Is the pass open? In May?")]
         assert shown(person) == [said("Is the pass open? In May?"), assistant(text("It is shut."))]
+        assert person.main.view.report.label.text == "branch of 5: Is the pass open? In May?"
         await person.press("d enter")
         assert all(words in person.screen for words in ("In May?", "**open**", "It is shut."))
         await person.press("escape comma")
@@ -115,6 +116,30 @@ async def test_asking_again_keeps_the_earlier_reply_and_what_waits(server):
         assert "✖" not in person.screen
         await person.press("d enter")
         assert ("Yes." in person.screen, "No." in person.screen) == (True, True)
+
+
+async def test_a_resend_and_a_rerun_are_marked_and_are_no_misses(server):
+    usages = [(0, 3000), (3000, 20), (3020, 0), (3000, 0)]
+    for read, written in usages:
+        usage = {"input_tokens": 3, "cache_read_input_tokens": read, "cache_creation_input_tokens": written}
+        server.answers.append(Answer(events("Yes.", **usage)))
+    async with using(write(body(said("Open?"), system=LONG, cache_control=MARK)), size=SMALL) as person:
+        await sends(person, "s")
+        await say(person, "Sure?")
+        await sends(person, "s")
+        person.main.go_to(("messages", 1))
+        await sends(person, "r")
+        reports = person.main.workspace.reports
+    assert [report.label.text for report in reports] == ["Open?", "Sure?", "resend of 2: Sure?", "branch of 3: Open?"]
+    assert [report.lost_cache for report in reports] == [False] * 4
+
+
+async def test_the_approval_gives_the_size_that_the_title_gives(server):
+    response = {"type": "message", "content": [text("Yes.")], "usage": {"input_tokens": 90}}
+    async with using(write_log([{"request": body(said("Open? " * 30)), "response": response}]), size=SMALL) as person:
+        await person.press("s")
+        await person.see("~90 input tokens")
+        assert "90 tokens" in person.lines[0]
 
 
 async def test_invalid_thinking_offers_a_rerun_and_a_fix(server):
