@@ -13,10 +13,12 @@ from inspector.present.request.named_fields import CODE
 from inspector.present.request.piece import PROSE
 from inspector.present.spans import HANG, LINE_BREAK, Span, Spans, separated, stacked, text_of
 
-# Characters. Past these, text is shown as it came, since parsing it would hold up the screen while a reply streams.
-_MOST_PARSED = 20_000
+# Past these, text is shown as it came, since parsing it would hold up the screen while a reply streams.
+_MOST_PARSED = 20_000  # characters
 _LONGEST_LINE = 2_000
-_MOST_MARKS = 200  # on one line: each can send the parser along the rest of it
+_MOST_PARTS = 3_000  # lines, marks and table cells, which is what the parser spends its time on
+_PARTS_OF_A_LINE = 3  # as a list item, with its paragraph and its text
+_MOST_MARKS = 100  # on one line: each can send the parser along the rest of it
 _DEEPEST = 12  # the parser leaves out what is nested more deeply than its limit
 
 _INLINE_ROLES = {"strong": "bold", "em": "emphasis", "s": "struck", "link": "name", "image": "name"}
@@ -50,9 +52,14 @@ def _prose(text: str, width: int) -> Spans:
 def _parsed_length(text: str) -> int:
     """The length of the whole lines at the start that are quick to parse."""
     length = 0
+    parts = 0
+    cells = 0  # a table gives each row as many as its widest has
     for line in text[: _MOST_PARSED + 1].split("\n"):
         marks = sum(map(line.count, "[*_~`<"))
-        if len(line) > _LONGEST_LINE or marks > _MOST_MARKS or length + len(line) > _MOST_PARSED:
+        cells = max(cells, line.count("|")) if line else 0
+        parts += _PARTS_OF_A_LINE + marks + cells
+        is_dense = len(line) > _LONGEST_LINE or marks > _MOST_MARKS
+        if is_dense or parts > _MOST_PARTS or length + len(line) > _MOST_PARSED:
             break
         length += len(line) + 1
     return length
