@@ -129,7 +129,7 @@ async def test_a_tool_is_edited_in_its_form_and_keeps_what_the_form_lacks():
 
 async def test_a_result_can_be_an_error():
     async with using(write(body(ASK, CALL, tools=TOOLS))) as person:
-        await person.type(f"ANo signal.\t {SUBMIT}")
+        await person.type(f"aoNo signal.\t {SUBMIT}")
         (result,) = draft(person)["messages"][2]["content"]
     assert (result["content"], result["is_error"]) == ("No signal.", True)
 
