@@ -12,7 +12,8 @@ from tempfile import TemporaryDirectory
 from urllib.parse import urlsplit
 
 from inspector.base.values import Object
-from inspector.live.debug.debugger import Debugger, HoldPolicy
+from inspector.live.debug.debugger import Debugger
+from inspector.live.debug.holds import HoldPolicy
 from inspector.live.journal import Journal
 from inspector.live.record.recorder import Recorder
 from scripts.loopback import loopback
@@ -52,15 +53,15 @@ def _median_ms(url: str, *, growing: bool) -> float:
     return median(times)
 
 
-def _serve(pipe: Connection, folder: Path, upstream: str, hold: HoldPolicy | None) -> None:
+def _serve(pipe: Connection, folder: Path, upstream: str, hold: str | None) -> None:
     """Runs the recorder until it is told to stop. It has a process of its own, as in real use."""
-    debugger = Debugger(hold) if hold else None
+    debugger = Debugger(HoldPolicy(hold)) if hold else None
     with sandbox(folder, upstream), Recorder(Journal(folder / "log.jsonl"), print, debugger=debugger) as recorder:
         pipe.send(recorder.url)
         pipe.recv()
 
 
-def _added_ms(hold: HoldPolicy | None, *, growing: bool) -> float:
+def _added_ms(hold: str | None, *, growing: bool) -> float:
     processes = get_context("spawn")
     ours, theirs = processes.Pipe()
     with loopback() as server, TemporaryDirectory() as folder:
@@ -74,7 +75,7 @@ def _added_ms(hold: HoldPolicy | None, *, growing: bool) -> float:
 
 
 def main() -> None:
-    for hold in (None, HoldPolicy.ERROR):
+    for hold in (None, "error"):
         command = f"debug --hold {hold}" if hold else "record"
         print(f"{command}, a growing conversation: {_added_ms(hold, growing=True):.0f} ms added at the median")
         print(f"{command}, all new content: {_added_ms(hold, growing=False):.0f} ms added at the median")

@@ -72,6 +72,8 @@ class Exchange(Struct, frozen=True, eq=False, dict=True):
     traced: bool = False  # read from a tracing library's record
     simulated: bool = False  # answered by a stand-in, never sent
     edited: bool = False  # changed on its way, so not what the client sent
+    discarded: bool = False  # its reply was paid for, and kept from the client
+    model_content: Json = None  # what the model wrote, where `response` has what the client was given instead
     priced_tokens: int | None = None  # without usage: the prompt's size by the record, at which a prediction is priced
 
     @property

@@ -12,12 +12,17 @@ from inspector.cli.record import new_recorder, recorder_options, summarise
 from inspector.live.send.destination import Destination
 from inspector.rules.registry import rule_named
 
-_POLICIES = ("error", "miss", "all", "none")
-
 
 @click.command("debug", context_settings={"allow_interspersed_args": False})
 @recorder_options
-@click.option("--hold", type=click.Choice(_POLICIES), default="error", help="Which requests to stop. Default: error.")
+@click.option(
+    "--hold",
+    multiple=True,
+    default=["error"],
+    metavar="CONDITION",
+    help="What to stop: error (the default), miss, all, none, or a condition such as tool:NAME, said:REGEX, "
+    "stop:REASON, tool-error, text:WORDS or request:N. Repeat it for several.",
+)
 @click.option("--ignore", multiple=True, metavar="RULE", help="Silence a rule; repeat it, or use commas.")
 def command(
     agent: tuple[str, ...],
@@ -25,19 +30,21 @@ def command(
     port: int,
     offline: bool,
     replies: Path | None,
-    hold: str,
+    hold: tuple[str, ...],
     ignore: tuple[str, ...],
 ) -> int:
-    """Watch a running agent, and hold, edit or answer its requests."""
+    """Watch a running agent, and hold, edit or answer its requests and replies."""
     from inspector.live.debug.debug_run import DebugRun
-    from inspector.live.debug.debugger import Debugger, HoldPolicy
+    from inspector.live.debug.debugger import Debugger
+    from inspector.live.debug.holds import HoldPolicy
     from inspector.live.journal import RunReader
     from inspector.tui.app import Inspector
     from inspector.tui.options import Options
 
     ignored = frozenset(rule_named(name).name for name in beta_list(list(ignore)) or ())
+    policy = HoldPolicy(*hold)
     require_terminal()
-    debugger = Debugger(HoldPolicy(hold), ignored, offline=offline)
+    debugger = Debugger(policy, ignored, offline=offline)
     warnings: deque[str] = deque()
     recorder = new_recorder(output, port, offline, replies, warn=warnings.append, debugger=debugger)
     run = DebugRun(debugger, recorder, agent, warnings)

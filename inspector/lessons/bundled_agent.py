@@ -8,7 +8,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from inspector.live.debug.debug_run import DebugRun
-from inspector.live.debug.debugger import Debugger, HoldPolicy
+from inspector.live.debug.debugger import Debugger
+from inspector.live.debug.holds import HoldPolicy
 from inspector.live.journal import Journal
 from inspector.live.offline.scripted_replies import ReplyList
 from inspector.live.record.recorder import Recorder

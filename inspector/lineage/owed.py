@@ -111,7 +111,8 @@ def is_blank(message: Message) -> bool:
 
 def has_whole_reply(exchange: Exchange) -> bool:
     """Whether the log holds a reply that later requests should carry as it is."""
-    return not exchange.failure and not exchange.approximate and exchange.stop_reason not in _CUT_SHORT
+    is_whole = not exchange.failure and not exchange.approximate and exchange.stop_reason not in _CUT_SHORT
+    return is_whole and not exchange.discarded
 
 
 def owed_after(link: Link, prompt: Prompt) -> OwedReply | None:

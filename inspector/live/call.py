@@ -16,7 +16,7 @@ from inspector.api.secrets import mcp_secrets, without_echoes
 from inspector.api.stream import Assembler
 from inspector.base.errors import InputError
 from inspector.base.jsontext import dumps, loads
-from inspector.base.values import Json
+from inspector.base.values import Json, Object, dig
 from inspector.logs.bedrock_wire import unwrap_count, wrapped_count
 from inspector.logs.content_encoding import unpacker
 from inspector.logs.http import agent_id_of, answer_of, session_id_of
@@ -53,6 +53,9 @@ class LiveCall:
         self.failure = ""
         self.edited = False
         self.simulated = False
+        self.is_buffered = False  # its client gets nothing of the reply until that is whole
+        self.discarded = False
+        self.given: Object | None = None  # the message that its client got in place of the reply
         self.departed: datetime | None = None
         self._platform = platform
         self._request = request
@@ -144,7 +147,7 @@ class LiveCall:
         return Exchange(
             request=request,
             status=self.status,
-            response=response,
+            response=self.given or response,
             duration_ms=self._duration_ms or self._elapsed_ms(),
             first_byte_ms=self._first_byte_ms,
             request_id=self._request_id,
@@ -153,6 +156,8 @@ class LiveCall:
             agent_id=agent_id_of(self.headers),
             simulated=self.simulated,
             edited=self.edited,
+            discarded=self.discarded,
+            model_content=self.given and dig(response, "content"),
         )
 
     def _failure(self, unreadable: str) -> str:

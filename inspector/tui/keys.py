@@ -39,7 +39,8 @@ class Fact(Enum):
     TASK = auto()
     BY_HAND = auto()  # the task is to be done without the key that fixes
     DEBUGGING = auto()
-    HELD = auto()  # the request in view waits to leave the proxy
+    HELD = auto()  # the request in view waits to leave the proxy, or its reply does
+    REPLY_HELD = auto()
 
 
 class Situation(NamedTuple):
@@ -168,9 +169,10 @@ KEYS: dict[str, list[Key]] = {
         Key("R", "send.rehearse", "rehearse: predict the cache, and send nothing", unless=_HELD),
     ],
     "Debug": [
-        Key("s", "debug.release", "let the held request go, as it now stands", needs=_HELD),
-        Key("Y", "debug.answer", "answer the held request by hand", needs=_HELD),
-        Key("P", "debug.policy", "choose what is held", needs=(Fact.DEBUGGING,)),
+        Key("s", "debug.release", "let the held request or reply go, as it now stands", needs=_HELD),
+        Key("r", "debug.ask_again", "discard the held reply, and ask again", needs=(*_HELD, Fact.REPLY_HELD)),
+        Key("Y", "debug.answer", "answer the held call by hand", needs=_HELD),
+        Key("P", "debug.policy", "choose what is held, or pick a held call", needs=(Fact.DEBUGGING,)),
         Key("=", "debug.edits", "list the edits in force, and drop one", needs=(Fact.DEBUGGING,)),
         Key("O", "debug.output", "the command's whole output", needs=(Fact.DEBUGGING,)),
     ],

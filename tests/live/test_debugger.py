@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 from inspector.api.envelope import Envelope
 from inspector.api.request import Request
 from inspector.lineage.carrying import Carried
-from inspector.live.debug.debugger import Debugger, HoldPolicy, HoldReason
+from inspector.live.debug.debugger import Debugger
+from inspector.live.debug.holds import HoldPolicy, HoldReason
 from inspector.live.journal import Journal
 from inspector.live.offline.scripted_replies import ReplyList, written_answer
 from inspector.live.record.recorder import Recorder
@@ -27,6 +28,7 @@ from tests.support.helpers import LONG, body
 
 OPEN = "The pass has been open since the plough went through at six."
 BRIEF = system("Be brief.")
+ON_ERRORS = HoldPolicy("error")
 
 
 def carried(first, change, later):
@@ -131,7 +133,7 @@ class Rig:
 
 
 @asynccontextmanager
-async def debugging(policy=HoldPolicy.ERROR, replies=None):
+async def debugging(policy=ON_ERRORS, replies=None):
     debugger = Debugger(policy, offline=replies is not None)
     offline = None if replies is None else ReplyList(replies)
     with Recorder(Journal(Path("run.jsonl")), print, replies=offline, debugger=debugger) as recorder:
@@ -177,11 +179,11 @@ async def test_the_policy_says_what_is_held(policy, reasons):
 
 async def test_an_edit_that_no_longer_applies_holds_the_call_once(server):
     server.answers.append(Answer(events(OPEN)))
-    async with debugging(HoldPolicy.ALL) as rig:
+    async with debugging(HoldPolicy("all")) as rig:
         first = rig.post(body(ASK, system="Roads."))
         await rig.release(lambda request: request.set(("system",), "Roads, briefly."))
         await first
-        rig.debugger.policy = HoldPolicy.NONE
+        rig.debugger.policy = HoldPolicy("none")
         second = rig.post(body(ASK, assistant(OPEN), AGAIN, system="Roads and rails."))
         assert (await rig.next_hold()).reason is HoldReason.LAPSED_EDIT
         await rig.release()
@@ -192,7 +194,7 @@ async def test_an_edit_that_no_longer_applies_holds_the_call_once(server):
 
 
 async def test_a_dropped_edit_is_applied_no_more(server):
-    async with debugging(HoldPolicy.ALL) as rig:
+    async with debugging(HoldPolicy("all")) as rig:
         first = rig.post(body(ASK))
         await rig.release(inserting(1, BRIEF))
         await first
@@ -207,7 +209,7 @@ async def test_a_dropped_edit_is_applied_no_more(server):
 
 @pytest.mark.parametrize("decided_while_away", [False, True])
 async def test_a_client_that_gives_up_and_retries_is_the_same_hold(server, decided_while_away):
-    async with debugging(HoldPolicy.ALL) as rig:
+    async with debugging(HoldPolicy("all")) as rig:
         impatient = rig.post(body(ASK))
         hold = await rig.next_hold()
         impatient.cancel()
@@ -229,7 +231,7 @@ async def test_a_client_that_gives_up_and_retries_is_the_same_hold(server, decid
     ("entry", "status", "words"), [("Closed.", 200, "Closed."), ({"error": 429}, 429, "rate_limit")]
 )
 async def test_an_answer_by_hand_sends_nothing(server, entry, status, words):
-    async with debugging(HoldPolicy.ALL) as rig:
+    async with debugging(HoldPolicy("all")) as rig:
         call = rig.post(body(ASK))
         await rig.release(answer=written_answer(entry))
         answered, said = await call
@@ -238,7 +240,7 @@ async def test_an_answer_by_hand_sends_nothing(server, entry, status, words):
 
 
 async def test_two_like_calls_at_once_are_two_holds(server):
-    async with debugging(HoldPolicy.ALL) as rig:
+    async with debugging(HoldPolicy("all")) as rig:
         calls = [rig.post(body(ASK)), rig.post(body(ASK))]
         first = await rig.next_hold()
         await rig.until(lambda: len(rig.debugger.held) == 2)
@@ -250,7 +252,7 @@ async def test_two_like_calls_at_once_are_two_holds(server):
 
 
 async def test_closing_answers_the_held_calls_and_sends_nothing(server):
-    async with debugging(HoldPolicy.ALL) as rig:
+    async with debugging(HoldPolicy("all")) as rig:
         calls = [rig.post(body(ASK)), rig.post(body(AGAIN))]
         await rig.until(lambda: len(rig.debugger.held) == 2)
         rig.debugger.close()
@@ -274,7 +276,7 @@ async def run_tools(url):
 async def test_a_thread_is_continued_while_it_can_hold_the_edit_and_else_made_anew():
     replies = [{"tool": "snow_depth", "input": {"place": f"km {km}"}} for km in range(4)]
     withdrawal = system({"type": "tool_removal", "tool": {"type": "tool_reference", "name": "snow_depth"}})
-    async with debugging(HoldPolicy.ALL, replies) as rig:
+    async with debugging(HoldPolicy("all"), replies) as rig:
         agent = asyncio.create_task(run_tools(rig.url))
         await rig.release()
         await rig.release(inserting(3, BRIEF))
@@ -291,10 +293,10 @@ async def test_a_thread_is_continued_while_it_can_hold_the_edit_and_else_made_an
 
 
 async def test_a_thread_is_made_anew_after_a_reply_that_the_server_never_saw(server):
-    async with debugging(HoldPolicy.ALL) as rig:
+    async with debugging(HoldPolicy("all")) as rig:
         call = rig.post(body(ASK, thread={"type": "create"}))
         await rig.release(answer=written_answer("Closed."))
         reply = json.loads((await call)[1])
-        rig.debugger.policy = HoldPolicy.NONE
+        rig.debugger.policy = HoldPolicy("none")
         await rig.post(body(AGAIN, thread={"type": "continue", "previous_message_id": reply["id"]}))
     assert server.received[0].json == body(ASK, assistant(text("Closed.")), AGAIN, thread={"type": "create"})

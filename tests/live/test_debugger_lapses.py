@@ -9,7 +9,7 @@ import pytest
 
 from inspector.api.request import Request
 from inspector.lineage.carrying import LapseKind, Withheld
-from inspector.live.debug.debugger import HoldPolicy
+from inspector.live.debug.holds import HoldPolicy
 from inspector.live.offline.answers import SimulatedAnswer
 from inspector.rules.examples import AGAIN, ASK, assistant, system, tool, user
 from scripts.loopback import refusal, whole
@@ -46,7 +46,7 @@ async def edit_first(rig, request, change, path="/v1/messages"):
     call = rig.post(request, path)
     await rig.release(change)
     await call
-    rig.debugger.policy = HoldPolicy.NONE
+    rig.debugger.policy = HoldPolicy("none")
 
 
 async def lapses_of(rig, call):
@@ -61,7 +61,7 @@ def batch_of(*requests):
 
 @pytest.mark.parametrize("withdraw", [by_deleting, by_message])
 async def test_a_withdrawn_tool_is_held_in_each_fresh_start_until_the_edit_is_dropped(server, withdraw):
-    async with debugging(HoldPolicy.ALL) as rig:
+    async with debugging(HoldPolicy("all")) as rig:
         await edit_first(rig, body(ASK, **SHOP), withdraw)
         afresh = rig.post(body(SUMMARY, **SHOP))
         assert await lapses_of(rig, afresh) == [(LapseKind.TOOL, "issue_refund"), (LapseKind.MISFIT, "")]
@@ -78,7 +78,7 @@ async def test_a_withdrawn_tool_is_held_in_each_fresh_start_until_the_edit_is_dr
 
 
 async def test_a_tool_that_is_withdrawn_again_stays_so_and_the_first_conversation_keeps_its_edit():
-    async with debugging(HoldPolicy.ALL, replies=["Noted."] * 4) as rig:
+    async with debugging(HoldPolicy("all"), replies=["Noted."] * 4) as rig:
         await edit_first(rig, body(ASK, **SHOP), by_deleting)
         await edit_first(rig, body(SUMMARY, **SHOP), by_deleting)
         assert rig.debugger.edits_in_force == [rig.debugger.edits[1]]
@@ -99,7 +99,7 @@ async def test_a_tool_that_is_withdrawn_again_stays_so_and_the_first_conversatio
     ],
 )
 async def test_any_edit_holds_a_fresh_start_of_its_agent_but_no_side_call(server, settings, is_held):
-    async with debugging(HoldPolicy.ALL) as rig:
+    async with debugging(HoldPolicy("all")) as rig:
         await edit_first(rig, body(ASK, **SHOP), inserting(1, BRIEF))
         call = rig.post(body(SUMMARY, **settings))
         assert await lapses_of(rig, call) == [(LapseKind.MISFIT, "")] * is_held
@@ -110,7 +110,7 @@ async def test_any_edit_holds_a_fresh_start_of_its_agent_but_no_side_call(server
 
 async def test_a_retry_that_the_edit_does_not_fit_is_held(server):
     server.answers.append(refusal(529, "overloaded_error", "Busy"))
-    async with debugging(HoldPolicy.ALL) as rig:
+    async with debugging(HoldPolicy("all")) as rig:
         await edit_first(rig, body(ASK, system="10:00"), lambda request: request.set(("system",), "10:00 Be brief."))
         retry = rig.post(body(ASK, system="10:01"))
         assert await lapses_of(rig, retry) == [(LapseKind.MISFIT, "")]
@@ -122,7 +122,7 @@ async def test_a_token_count_gets_the_edit_but_no_setting_that_it_would_refuse(s
     def change(request):
         return censoring(request).set(("max_tokens",), 5).set(("stop_sequences",), ["."])
 
-    async with debugging(HoldPolicy.ALL) as rig, anthropic.AsyncAnthropic(base_url=rig.url) as client:
+    async with debugging(HoldPolicy("all")) as rig, anthropic.AsyncAnthropic(base_url=rig.url) as client:
         await edit_first(rig, body(CONFIDING), change)
         server.answers.append(whole({"input_tokens": 21}))
         count = await client.messages.count_tokens(model="claude-opus-5-6", messages=[CONFIDING, NOTED, AGAIN])
@@ -133,7 +133,7 @@ async def test_a_token_count_gets_the_edit_but_no_setting_that_it_would_refuse(s
 async def test_on_bedrock_an_edit_reaches_the_wrapped_count_and_a_new_model_the_path(server):
     request = {"anthropic_version": "bedrock-2023-05-31", "max_tokens": 9, "messages": [CONFIDING]}
     wrapped = {"input": {"invokeModel": {"body": b64encode(json.dumps(request).encode()).decode()}}}
-    async with debugging(HoldPolicy.ALL) as rig:
+    async with debugging(HoldPolicy("all")) as rig:
         path = "/model/us.anthropic.claude-opus-4-7"
         other = "us.anthropic.claude-sonnet-4-6"
         await edit_first(rig, request, lambda held: censoring(held).set(("model",), other), f"{path}/invoke")
@@ -156,7 +156,7 @@ async def test_on_bedrock_an_edit_reaches_the_wrapped_count_and_a_new_model_the_
     ],
 )
 async def test_removed_text_is_held_wherever_it_comes_back(server, path, later):
-    async with debugging(HoldPolicy.ALL) as rig:
+    async with debugging(HoldPolicy("all")) as rig:
         await edit_first(rig, body(CONFIDING), censoring)
         call = rig.post(later, path)
         assert [kind for kind, _ in await lapses_of(rig, call)] == [LapseKind.TEXT]
@@ -174,7 +174,7 @@ def test_what_is_only_moved_or_shares_a_few_words_is_not_withheld():
 
 
 async def test_a_batch_is_held_for_a_withdrawn_tool_and_otherwise_flows_on(server):
-    async with debugging(HoldPolicy.ALL) as rig:
+    async with debugging(HoldPolicy("all")) as rig:
         await edit_first(rig, body(ASK, **SHOP), by_deleting)
         assert await lapses_of(rig, rig.post(batch_of(body(SUMMARY)), BATCH)) == []
         call = rig.post(batch_of(body(SUMMARY, **SHOP)), BATCH)
@@ -194,7 +194,7 @@ async def test_a_batch_is_held_for_a_withdrawn_tool_and_otherwise_flows_on(serve
     ],
 )
 async def test_holding_all_holds_every_call_that_spends_or_tells(server, calling):
-    async with debugging(HoldPolicy.ALL) as rig, anthropic.AsyncAnthropic(base_url=rig.url) as client:
+    async with debugging(HoldPolicy("all")) as rig, anthropic.AsyncAnthropic(base_url=rig.url) as client:
         call = asyncio.ensure_future(calling(client))
         await rig.next_hold()
         rig.debugger.close()
@@ -204,7 +204,7 @@ async def test_holding_all_holds_every_call_that_spends_or_tells(server, calling
 
 
 async def test_a_count_that_is_answered_by_hand_gets_the_estimate(server):
-    async with debugging(HoldPolicy.ALL) as rig:
+    async with debugging(HoldPolicy("all")) as rig:
         call = rig.post({"model": "claude-opus-5-6", "messages": [ASK]}, COUNT)
         await rig.release(answer=SimulatedAnswer({}))
         assert list(json.loads((await call)[1])) == ["input_tokens"]
@@ -212,7 +212,7 @@ async def test_a_count_that_is_answered_by_hand_gets_the_estimate(server):
 
 
 async def test_the_app_shows_a_held_batch_and_lets_it_go_or_refuses_it(server):
-    async with app.debugging(policy=HoldPolicy.ALL) as (person, run):
+    async with app.debugging(policy=HoldPolicy("all")) as (person, run):
         first = asyncio.create_task(app.post(run, batch_of(body(ASK), body(SUMMARY)), BATCH))
         await person.see("A Message Batch of 2 requests is not sent yet")
         await person.press("s")
@@ -232,9 +232,9 @@ async def test_the_app_shows_a_held_batch_and_lets_it_go_or_refuses_it(server):
 
 
 async def test_the_pane_names_the_tool_and_does_not_call_a_lapsed_edit_in_force(server):
-    async with app.debugging(body(ASK, **SHOP), body(SUMMARY, **SHOP), policy=HoldPolicy.ALL) as (person, run):
+    async with app.debugging(body(ASK, **SHOP), body(SUMMARY, **SHOP), policy=HoldPolicy("all")) as (person, run):
         await person.see("s let go")
-        run.debugger.policy = HoldPolicy.NONE
+        run.debugger.policy = HoldPolicy("none")
         (hold,) = run.debugger.held
         run.debugger.release(hold, hold.plan, by_deleting(hold.plan.carried.request))
         await person.see("it offers issue_refund, which you withdrew")

@@ -6,7 +6,7 @@ import anthropic
 import pytest
 
 from inspector.editing.export import as_curl, as_json, as_python
-from inspector.live.debug.debugger import HoldPolicy
+from inspector.live.debug.holds import HoldPolicy
 from inspector.logs.log import Log
 from inspector.rules.examples import ASK
 from tests.live.test_debugger import debugging
@@ -102,9 +102,9 @@ def test_the_ids_outlast_an_export(cli, server, export):
 
 
 async def test_the_ids_of_a_recorded_call_are_logged_and_outlast_an_edit(server):
-    async with debugging(HoldPolicy.NONE) as rig:
+    async with debugging(HoldPolicy("none")) as rig:
         await rig.client.post("/v1/messages", json=body(ASK), headers=HEADERS)
-        rig.debugger.policy = HoldPolicy.ALL
+        rig.debugger.policy = HoldPolicy("all")
         call = rig.post(body(ASK))
         await rig.release(lambda request: request.set(("workspace_id",), "wrkspc_other"))
         await call

@@ -13,7 +13,7 @@ import pytest
 from inspector.api.secrets import hide_typed_tokens
 from inspector.base.files import data_path
 from inspector.editing.recovery import abandoned_backups
-from inspector.live.debug.debugger import HoldPolicy
+from inspector.live.debug.holds import HoldPolicy
 from inspector.rules.examples import ASK, user
 from inspector.tui.app import Inspector
 from scripts.pilot import using
@@ -215,11 +215,11 @@ def backups():
 
 
 async def test_the_edit_is_offered_when_the_same_request_is_held_again_and_is_gone_once_sent(server):
-    async with debugging(body(ASK), policy=HoldPolicy.ALL) as (person, _):
+    async with debugging(body(ASK), policy=HoldPolicy("all")) as (person, _):
         await person.see("s let go")
         await person.press("G e exclamation_mark escape")
     Path("run.jsonl").unlink()
-    async with debugging(policy=HoldPolicy.ALL) as (person, run):
+    async with debugging(policy=HoldPolicy("all")) as (person, run):
         call = asyncio.create_task(post(run, body(ASK)))
         await person.see("never saved")
         await person.press("enter s")

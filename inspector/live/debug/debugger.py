@@ -1,40 +1,47 @@
-"""Holds an agent's calls before they leave, and applies the user's edits to them and to those that follow."""
+"""Holds an agent's calls and their replies, and applies the user's edits to them and to the calls that follow."""
 
 import asyncio
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Sequence
-from contextlib import suppress
-from enum import StrEnum
-from hashlib import blake2b
+from functools import cache, partial
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from msgspec import Struct
+from msgspec.structs import replace
 
-from inspector.api.credentials import shown_url
 from inspector.api.exchange import Exchange
 from inspector.api.message import History
 from inspector.api.request import Request
-from inspector.base.errors import InputError
-from inspector.base.jsontext import loads_or_none
-from inspector.base.values import dig, objects
-from inspector.lineage.carrying import Carried, CarriedEdit, Lapse, LapseKind, prompt_texts, repeats, texts_in
+from inspector.base.values import as_object
+from inspector.lineage.carrying import Carried, CarriedEdit, Lapse, LapseKind, prompt_texts, repeats
 from inspector.live.call import LiveCall
+from inspector.live.debug.holds import (
+    HeldCall,
+    HeldOtherCall,
+    HeldReply,
+    Hold,
+    HoldPolicy,
+    HoldReason,
+    OtherCall,
+    Plan,
+    fingerprint_of,
+)
 from inspector.live.debug.turns import AnsweredTurn, AnsweredTurns
-from inspector.live.offline.answers import SimulatedAnswer
+from inspector.live.offline.answers import SimulatedAnswer, on_the_wire
 from inspector.live.offline.scripted_replies import ReplyList
 from inspector.live.offline.standin import completed, simulate
+from inspector.live.record.buffering import BufferedAnswer
 from inspector.live.rolling_analysis import RecentTraffic, forecast_of
+from inspector.session.conditions import Condition
 from inspector.session.report import Report
+from inspector.session.story import Reply, Scene
 
 _READING = ("GET", "HEAD", "OPTIONS")
 _SIGNING_IN = "/oauth/token"
 
 _CLOSED = SimulatedAnswer.error(503, "inspector debug was closed, and this call was not sent.", may_retry=False)
+_CLOSED_ON_REPLY = SimulatedAnswer.error(503, "inspector debug was closed while it held the reply.", may_retry=False)
 _REFUSED = SimulatedAnswer.error(403, "This call was refused in inspector debug, and not sent.", may_retry=False)
-
-
-# A call that is no single request, such as a Message Batch or an upload. It can be held, but not edited.
 
 
 def _may_spend_or_tell(method: str, url: str) -> bool:
@@ -43,30 +50,6 @@ def _may_spend_or_tell(method: str, url: str) -> bool:
     Endpoints are added all the time, so only those that are known to do neither are left out.
     """
     return method not in _READING and not urlsplit(url).path.endswith(_SIGNING_IN)
-
-
-class OtherCall(Struct, frozen=True):
-    method: str
-    path: str
-    body: bytes
-    texts: tuple[str, ...]
-    requests: tuple[Request, ...]  # the items of a batch
-
-    @classmethod
-    def of(cls, call: LiveCall, method: str) -> "OtherCall":
-        body = call.body
-        with suppress(InputError):
-            body = call.unpacked_body()
-        text = body.decode(errors="replace")
-        value = loads_or_none(text)
-        items = [item.get("params") for item in objects(dig(value, "requests"))]
-        return cls(
-            method=method,
-            path=urlsplit(shown_url(call.url)).path,
-            body=body,
-            texts=tuple(texts_in(value or text)),
-            requests=tuple(map(Request.of, objects(items))),
-        )
 
 
 # Notices when a call would undo an edit that cannot be applied to it, so that the user is asked first.
@@ -144,66 +127,11 @@ def _brought_back(edit: CarriedEdit, offering: Sequence[Request], texts: Iterabl
 # The debugger
 
 
-class HoldPolicy(StrEnum):
-    ERROR = "error"
-    MISS = "miss"  # and error
-    ALL = "all"
-    NONE = "none"
+class _Awaited(NamedTuple):
+    """Why a call's reply is buffered."""
 
-
-class HoldReason(StrEnum):
-    LAPSED_EDIT = "it would undo an edit"
-    ERROR = "as it came, the API would reject it"
-    MISS = "as it came, it would miss the cache"
-    POLICY = "every request is held"
-
-
-class Plan(Struct, frozen=True, eq=False):
-    """What would be sent for one of the agent's calls."""
-
-    received: Request
-    carried: Carried
-    to_send: Request
-    lapses: tuple[Lapse, ...]
-
-
-class Hold:
-    """A call that waits for the user.
-
-    It outlives its connection: a client that gives up and tries again is still the same hold.
-    """
-
-    def __init__(self, reason: HoldReason, fingerprint: bytes, lapses: tuple[Lapse, ...]) -> None:
-        self.reason = reason
-        self.fingerprint = fingerprint
-        self.lapses = lapses
-        self.has_client = False
-        self.answer: SimulatedAnswer | None = None
-        self.decided = asyncio.Event()
-
-
-class HeldCall(Hold):
-    """A request for a reply or for a token count."""
-
-    def __init__(self, plan: Plan, reason: HoldReason) -> None:
-        super().__init__(reason, _fingerprint(plan.received), plan.lapses)
-        self.plan = plan
-
-
-class HeldOtherCall(Hold):
-    def __init__(self, call: OtherCall, reason: HoldReason, lapses: tuple[Lapse, ...]) -> None:
-        super().__init__(reason, _fingerprint(call), lapses)
-        self.call = call
-
-
-def _fingerprint(sent: Request | OtherCall) -> bytes:
-    """A digest by which a call is known when it is tried again.
-
-    It leaves out `stream`, which some clients then drop.
-    """
-    if isinstance(sent, OtherCall):
-        return blake2b(f"{sent.method} {sent.path} ".encode() + sent.body).digest()
-    return blake2b(f"{sent.envelope.counting} ".encode() + sent.drop("stream").to_bytes()).digest()
+    conditions: list[Condition]
+    is_asked_again: bool
 
 
 class Debugger:
@@ -224,6 +152,10 @@ class Debugger:
         self._watch = LapseWatch()
         self._unclaimed: list[Hold] = []  # decided while their client was away
         self._plans: dict[LiveCall, Plan] = {}
+        self._awaited: dict[LiveCall, _Awaited] = {}
+        self._originals: dict[HeldReply, BufferedAnswer] = {}  # until a client has had them
+        self._retries: dict[LiveCall, HeldReply] = {}  # calls that are not sent, since their reply is here already
+        self._asked = 0  # how many requests have come, without the retries of those that were held
         self._loop: asyncio.AbstractEventLoop | None = None
         self._is_closed = False
 
@@ -247,6 +179,22 @@ class Debugger:
     def release_other(self, hold: HeldOtherCall, *, refused: bool = False) -> None:
         self._on_loop(lambda: self._decide(hold, _REFUSED if refused else None))
 
+    def release_reply(self, hold: HeldReply, instead: SimulatedAnswer | None = None) -> None:
+        """Gives the agent the reply, or the content and the stop reason of `instead`."""
+        self._on_loop(lambda: self._decide(hold, instead))
+
+    def ask_again(self, hold: HeldReply, edited: Request) -> None:
+        """Discards the reply, and sends the request again as `edited`. The new reply is held in turn."""
+        self._on_loop(lambda: self._ask_again(hold, edited))
+
+    def release_as_they_are(self, holds: Iterable[Hold]) -> None:
+        for hold in holds:
+            self._on_loop(partial(self._decide, hold, None))
+
+    def bring_forward(self, hold: Hold) -> None:
+        """Makes a hold the first in the queue."""
+        self._on_loop(lambda: self._bring_forward(hold))
+
     def drop(self, edit: CarriedEdit) -> None:
         self._on_loop(lambda: self._drop(edit))
 
@@ -263,12 +211,30 @@ class Debugger:
         if hold not in self.held:
             return
         self._decide(hold, answer)
+        self._adopt(edit, hold.plan.received, is_sent=answer is None)
+
+    def _adopt(self, edit: CarriedEdit | None, received: Request, *, is_sent: bool) -> None:
+        """Puts in force what the user changed in a held request."""
         if edit:
             self.edits += (edit,)
-        if answer is None:  # the user has seen what goes out, and it is what they want
-            plan = self._plan(hold.plan.received)
+        if is_sent:  # the user has seen what goes out, and it is what they want
+            plan = self._plan(received)
             self._watch.consent([lapse for lapse in plan.lapses if lapse.edit is not edit], plan.carried.own)
         self._plan_held_again()
+
+    def _ask_again(self, hold: HeldReply, edited: Request) -> None:
+        if hold not in self.held:
+            return
+        hold.is_asked_again = True
+        self._decide(hold, None)
+        self._turns.leave_thread(hold.plan.received)
+        self._adopt(hold.plan.carried.edit_to(edited), hold.plan.received, is_sent=True)
+        again = HeldCall(hold.plan, HoldReason.ASKED_AGAIN)
+        again.decided.set()
+        self._unclaimed.append(again)
+
+    def _bring_forward(self, hold: Hold) -> None:
+        self.held = tuple(sorted(self.held, key=lambda each: each is not hold))
 
     def _decide(self, hold: Hold, answer: SimulatedAnswer | None) -> None:
         if hold not in self.held:
@@ -276,6 +242,11 @@ class Debugger:
         self.held = tuple(each for each in self.held if each is not hold)
         hold.answer = answer
         hold.decided.set()
+        if isinstance(hold, HeldReply):
+            _log_decision(hold)
+            if hold.is_asked_again:
+                del self._originals[hold]
+                return
         if not hold.has_client:
             self._unclaimed.append(hold)
 
@@ -294,19 +265,28 @@ class Debugger:
 
     def _refuse_held(self) -> None:
         for hold in self.held:
-            self._decide(hold, _CLOSED)
+            self._decide(hold, _CLOSED_ON_REPLY if isinstance(hold, HeldReply) else _CLOSED)
 
     # The proxy's side
 
-    async def intercept(self, call: LiveCall) -> SimulatedAnswer | None:
+    async def intercept(self, call: LiveCall) -> SimulatedAnswer | BufferedAnswer | None:
         """Holds and edits a call whose body is a request. Returns the answer to give, or None to send it."""
         self._loop = asyncio.get_running_loop()
         if self._is_closed:
             return _CLOSED
         received = call.request()
+        hold = self._resumed_hold(received)
+        if isinstance(hold, HeldReply):
+            call.is_buffered = True
+            self._retries[call] = hold
+            return self._as_asked_for(hold, call)
+        is_asked_again = hold is not None and hold.reason is HoldReason.ASKED_AGAIN
+        if hold is None or is_asked_again:
+            self._asked += 1
+        number = self._asked
         plan = self._plan(received)
         answer = None
-        hold = self._resumed_hold(received) or self._new_hold(plan)
+        hold = hold or self._new_hold(plan, number)
         while hold:
             answer = await self._decision_on(hold)
             plan = self._plan(received)
@@ -321,8 +301,55 @@ class Debugger:
         self._watch.note_applied(plan.carried.applied)
         if answer:
             return completed(answer, self._forecast(plan.to_send))
+        conditions = self.policy.awaiting_reply(self._scene_of(plan, number))
+        if conditions or is_asked_again:
+            call.is_buffered = True
+            self._awaited[call] = _Awaited(conditions, is_asked_again)
         self.in_flight += (call,)
         return None
+
+    async def intercept_reply(
+        self, call: LiveCall, answer: BufferedAnswer, log: Callable[[], None]
+    ) -> BufferedAnswer | None:
+        """Holds a buffered reply, if need be. Returns what the client gets, or None to make the call again."""
+        hold = self._retries.pop(call, None) or self._new_reply_hold(call, answer, log)
+        if hold is None:
+            return answer
+        if self._is_closed:
+            self._refuse_held()
+        await self._decision_on(hold)
+        if hold.is_asked_again:
+            return None
+        del self._originals[hold]
+        if hold.call.given:
+            return _buffered(SimulatedAnswer(hold.call.given), call)
+        if hold.call.discarded and hold.answer:
+            return _buffered(hold.answer, call)
+        return answer
+
+    def _new_reply_hold(self, call: LiveCall, answer: BufferedAnswer, log: Callable[[], None]) -> HeldReply | None:
+        awaited = self._awaited.pop(call, None)
+        if awaited is None or answer.status != 200:
+            return None
+        reply = Reply.of(call.exchange().response)
+        still_set = (each for each in awaited.conditions if each.text in self.policy.texts)
+        condition = next((each for each in still_set if each.holds_of_reply(reply)), None)
+        if not (condition or (awaited.is_asked_again and reply)):
+            return None
+        call.end()
+        hold = HeldReply(self._plans[call], call, condition, log)
+        self._originals[hold] = answer
+        self._queued(hold)
+        self.in_flight = tuple(each for each in self.in_flight if each is not call)
+        return hold
+
+    def _as_asked_for(self, hold: HeldReply, retry: LiveCall) -> BufferedAnswer:
+        """A held reply for a client that has tried again, perhaps without streaming this time."""
+        original = self._originals[hold]
+        remade = _buffered(SimulatedAnswer(as_object(hold.exchange.response)), retry)
+        if remade.content_type == original.content_type:
+            return original
+        return remade
 
     async def intercept_other(self, call: LiveCall, method: str) -> SimulatedAnswer | None:
         """Holds a call that is no single request, if need be. Returns the answer to give, or None to send it."""
@@ -343,7 +370,7 @@ class Debugger:
 
     @property
     def _holds_all(self) -> bool:
-        return self.policy is HoldPolicy.ALL
+        return self.policy.level == "all"
 
     def _counted(self, answer: SimulatedAnswer, request: Request) -> SimulatedAnswer:
         """The answer to a token count that the user answered by hand: the estimate, unless they gave an error."""
@@ -378,34 +405,33 @@ class Debugger:
         abandoned = [hold for hold in (*self.held, *self._unclaimed) if not hold.has_client]
         if not abandoned:
             return None
-        fingerprint = _fingerprint(sent)
+        fingerprint = fingerprint_of(sent)
         hold = next((each for each in abandoned if each.fingerprint == fingerprint), None)
         if hold in self._unclaimed:
             self._unclaimed.remove(hold)
         return hold
 
-    def _new_hold(self, plan: Plan) -> Hold | None:
-        if reason := self._reason_to_hold(plan):
-            return self._queued(HeldCall(plan, reason))
-        return None
-
     def _queued(self, hold: Hold) -> Hold:
         self.held += (hold,)
         return hold
 
-    def _reason_to_hold(self, plan: Plan) -> HoldReason | None:
+    def _scene_of(self, plan: Plan, number: int) -> Callable[[], Scene]:
+        """The request as conditions see it, which is worked out only if one asks."""
+        return cache(lambda: Scene(replace(self._forecast(plan.to_send), number=number)))
+
+    def _new_hold(self, plan: Plan, number: int) -> Hold | None:
         if plan.lapses:
-            return HoldReason.LAPSED_EDIT
-        if self.policy is HoldPolicy.NONE:
-            return None
+            return self._queued(HeldCall(plan, HoldReason.LAPSED_EDIT))
         if not plan.received.envelope.counting:  # which costs nothing when it fails, and has no cache to miss
-            forecast = self._forecast(plan.to_send)
-            if forecast.rejected:
-                return HoldReason.ERROR
-            if self.policy is not HoldPolicy.ERROR and forecast.lost_cache:
-                return HoldReason.MISS
+            scene = self._scene_of(plan, number)
+            if self.policy.level and scene().report.rejected:
+                return self._queued(HeldCall(plan, HoldReason.ERROR))
+            if self.policy.level in ("miss", "all") and scene().report.lost_cache:
+                return self._queued(HeldCall(plan, HoldReason.MISS))
+            if condition := self.policy.met_by_request(scene):
+                return self._queued(HeldCall(plan, HoldReason.CONDITION, condition))
         if self._holds_all:
-            return HoldReason.POLICY
+            return self._queued(HeldCall(plan, HoldReason.POLICY))
         return None
 
     async def _decision_on(self, hold: Hold) -> SimulatedAnswer | None:
@@ -420,8 +446,24 @@ class Debugger:
     def ended(self, call: LiveCall, exchange: Exchange) -> None:
         self._ended.append(exchange)
         self.in_flight = tuple(each for each in self.in_flight if each is not call)
+        self._awaited.pop(call, None)
         plan = self._plans.pop(call, None)
         if plan and exchange.message_id and not plan.carried.own.continues_thread:
-            is_stored = self._offline or not exchange.simulated
+            is_stored = self._offline or not (exchange.simulated or call.given)
             turn = AnsweredTurn(carried=plan.carried, reply=exchange.reply(), is_stored=is_stored)
             self._turns.add(exchange.message_id, turn)
+
+
+def _log_decision(hold: HeldReply) -> None:
+    """Logs a held reply with what became of it. Its usage stays, whatever the agent gets."""
+    instead = hold.answer
+    if hold.is_asked_again or (instead and instead.status != 200):
+        hold.call.discarded = True
+    elif instead:
+        hold.call.given = as_object(hold.exchange.response) | {"stop_sequence": None} | instead.body
+    hold.log()
+
+
+def _buffered(answer: SimulatedAnswer, call: LiveCall) -> BufferedAnswer:
+    headers, body = on_the_wire(answer, call)
+    return BufferedAnswer(answer.status, list(headers.items()), body)

@@ -41,6 +41,11 @@ class AnsweredTurns:
             return None
         return self._turns.get(as_text(received.get("thread", "previous_message_id")))
 
+    def leave_thread(self, received: Request) -> None:
+        """Has a request start a new thread when it is sent again, since its own has gone on with the first reply."""
+        if turn := self._continued_by(received):
+            self._turns[as_text(received.get("thread", "previous_message_id"))] = replace(turn, is_stored=False)
+
     def as_the_agent_sees(self, received: Request) -> Request:
         """The whole conversation, without any edit."""
         turn = self._continued_by(received)

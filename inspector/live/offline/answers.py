@@ -53,14 +53,20 @@ def simulated_id(prefix: str) -> str:
 
 def deliver(answer: SimulatedAnswer, call: LiveCall) -> tuple[dict[str, str], bytes]:
     """Answers the call in place of the API. Returns the headers and the body that its client should get."""
-    kind, body = _encoded(answer, call)
-    headers = {"content-type": kind, "request-id": simulated_id("req")}
-    if not answer.may_retry:
-        headers["x-should-retry"] = "false"
+    headers, body = on_the_wire(answer, call)
     call.simulated = True
     call.depart()
     call.answered(answer.status, headers)
     call.receive(body)
+    return headers, body
+
+
+def on_the_wire(answer: SimulatedAnswer, call: LiveCall) -> tuple[dict[str, str], bytes]:
+    """The headers and the body of an answer, in the form that the call asks for."""
+    kind, body = _encoded(answer, call)
+    headers = {"content-type": kind, "request-id": simulated_id("req")}
+    if not answer.may_retry:
+        headers["x-should-retry"] = "false"
     return headers, body
 
 
@@ -79,7 +85,7 @@ def _server_sent(event: Object) -> bytes:
 
 
 def _events(message: Object) -> Iterator[Object]:
-    start = {key: message[key] for key in _KNOWN_AT_THE_START}
+    start = {key: message[key] for key in _KNOWN_AT_THE_START if key in message}
     yield {"type": "message_start", "message": start | {"content": [], "stop_reason": None, "stop_sequence": None}}
     for index, block in enumerate(as_list(message.get("content"))):
         empty, deltas = _split(as_object(block))
@@ -88,7 +94,7 @@ def _events(message: Object) -> Iterator[Object]:
             yield {"type": "content_block_delta", "index": index, "delta": delta}
         yield {"type": "content_block_stop", "index": index}
     ending = without(message, "content", *_KNOWN_AT_THE_START)
-    yield {"type": "message_delta", "delta": ending, "usage": message["usage"]}
+    yield {"type": "message_delta", "delta": ending, "usage": message.get("usage")}
     yield {"type": "message_stop"}
 
 

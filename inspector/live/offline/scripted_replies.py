@@ -94,7 +94,7 @@ class Playback:
     def __init__(self, log: Log) -> None:
         conversations: dict[int, deque[_RecordedTurn]] = {}
         for report in Session().read(log):
-            if report.exchange.content and not report.exchange.failure:
+            if report.exchange.content and not report.exchange.failure and not report.exchange.discarded:
                 conversations.setdefault(report.conversation, deque()).append(_RecordedTurn.of(report))
         if not conversations:
             raise InputError("this log holds no replies to play back")

@@ -3,20 +3,23 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, closing
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, closing
 from secrets import compare_digest, token_hex
 from typing import Protocol
 
 import aiohttp
 from aiohttp import web
+from msgspec.structs import replace
 from multidict import CIMultiDict, CIMultiDictProxy
 from yarl import URL
 
 from inspector.api.credentials import shown_url
 from inspector.base.errors import InputError
+from inspector.base.jsontext import dumps
 from inspector.live.call import CANCELLED, LiveCall
 from inspector.live.offline.answers import SimulatedAnswer, deliver
 from inspector.live.offline.guard import Guard
+from inspector.live.record.buffering import BufferedAnswer, WaitingClient
 from inspector.live.record.upstreams import Upstream
 from inspector.logs.streams import MAX_BYTES
 
@@ -44,8 +47,14 @@ _SHUTDOWN_SECONDS = 1  # for the answers that are on their way out
 class CallHook(Protocol):
     """What the proxy tells of each call. Its methods run on the proxy's event loop."""
 
-    async def before_forwarding(self, call: LiveCall, method: str) -> SimulatedAnswer | None:
-        """May wait, and may rewrite the call. An answer takes the upstream's place."""
+    async def before_forwarding(self, call: LiveCall, method: str) -> SimulatedAnswer | BufferedAnswer | None:
+        """May wait, rewrite the call, and ask for it to be buffered. An answer takes the upstream's place."""
+
+    async def before_returning(self, call: LiveCall, answer: BufferedAnswer) -> BufferedAnswer | None:
+        """May wait, and returns what the client of a buffered call gets. With None, the call is made again.
+
+        If it ends the call itself, the proxy does not call `ended`.
+        """
 
     def ended(self, call: LiveCall, method: str) -> None:
         """Called once, however the call ended, and before its client can act on a complete reply."""
@@ -69,19 +78,44 @@ class Proxy:
         upstream = next((each for each in self._upstreams if target.startswith(f"{each.prefix}/")), None)
         if upstream is None or (target.startswith("/_") and not upstream.prefix):
             return _own_error(404, "no base URL is configured for this platform")
-        call = await _call_from(request, upstream, target)
+        client = WaitingClient(request)
+        try:
+            response = None
+            while response is None:
+                response = await self._attempt(request, await _call_from(request, upstream, target), upstream, client)
+            return response
+        finally:
+            client.stop_filling()
+
+    async def _attempt(
+        self, request: web.BaseRequest, call: LiveCall, upstream: Upstream, client: WaitingClient
+    ) -> web.StreamResponse | None:
+        """Makes the call once. None if the hook wants it made again."""
         try:
             answer = await self._hook.before_forwarding(call, request.method)
-            if answer is None:
-                return await self._forward(request, call, upstream)
-            headers, body = deliver(answer, call)
-            return web.Response(status=answer.status, headers=headers, body=body)
+            if isinstance(answer, SimulatedAnswer):
+                headers, body = deliver(answer, call)
+                answer = BufferedAnswer(answer.status, list(headers.items()), body)
+            if not (call.is_buffered or client.is_kept_waiting):
+                if answer is None:
+                    return await self._forward(request, call, upstream)
+                return web.Response(status=answer.status, headers=answer.headers, body=answer.body)
+            answer = answer or await self._fetch(request.method, call, upstream, client)
+            client.keep_waiting(answer)
+            answer = await self._hook.before_returning(call, answer)
+            self._end(call, request)
+            return await client.give(answer) if answer else None
         except asyncio.CancelledError:
-            call.failure = CANCELLED
+            if not call.ended:
+                call.failure = CANCELLED
             raise
         except Exception as error:  # the server's own log is off, so this is the only place where it shows
-            call.failure = f"The inspector itself failed on this call, with {type(error).__name__}."
-            return _own_error(500, call.failure)
+            failure = f"The inspector itself failed on this call, with {type(error).__name__}."
+            if not call.ended:
+                call.failure = failure
+            if client.is_kept_waiting:
+                return await client.give(_own_answer(500, failure))
+            return _own_error(500, failure)
         finally:
             self._end(call, request)
 
@@ -90,29 +124,52 @@ class Proxy:
             call.end()
             self._hook.ended(call, request.method)
 
+    def _send(
+        self, method: str, call: LiveCall, upstream: Upstream
+    ) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
+        call.depart()
+        return self._client.request(
+            method,
+            URL(call.url, encoded=True),
+            headers=call.headers,
+            data=call.body or None,
+            proxy=upstream.http_proxy,
+            allow_redirects=False,
+        )
+
+    async def _fetch(self, method: str, call: LiveCall, upstream: Upstream, client: WaitingClient) -> BufferedAnswer:
+        """The upstream's whole answer, or as much as came of it."""
+        call.headers["accept-encoding"] = "identity"  # filler cannot be put before packed bytes
+        head = None
+        chunks = []
+        try:
+            async with self._send(method, call, upstream) as answer:
+                call.answered(answer.status, answer.headers)
+                headers = [(name.lower(), value) for name, value in _end_to_end(answer.headers).items()]
+                head = BufferedAnswer(answer.status, headers, b"")
+                client.keep_waiting(head)
+                async for chunk in answer.content.iter_any():
+                    call.receive(chunk)
+                    chunks.append(chunk)
+        except (aiohttp.ClientError, OSError) as error:
+            call.failure = _failure(call, upstream, error)
+        if head is None:
+            return _own_answer(502, call.failure)
+        return replace(head, body=b"".join(chunks), broke_off=bool(call.failure))
+
     async def _forward(self, request: web.BaseRequest, call: LiveCall, upstream: Upstream) -> web.StreamResponse:
         reply = web.StreamResponse()
-        call.depart()
         try:
-            async with self._client.request(
-                request.method,
-                URL(call.url, encoded=True),
-                headers=call.headers,
-                data=call.body or None,
-                proxy=upstream.http_proxy,
-                allow_redirects=False,
-            ) as answer:
+            async with self._send(request.method, call, upstream) as answer:
                 await self._relay(answer, request, reply, call)
         except (aiohttp.ClientError, OSError) as error:
-            # The error's own text is left out: it may quote a URL or a header with a credential.
             if request.transport is None or request.transport.is_closing():
                 call.failure = CANCELLED
-            elif call.status:
-                call.failure = f"The connection broke off: {type(error).__name__}"
-                request.transport.close()  # the agent must see the same broken stream
-            else:
-                call.failure = f"Cannot reach {shown_url(upstream.url)}: {type(error).__name__}"
+                return reply
+            call.failure = _failure(call, upstream, error)
+            if not call.status:
                 return _own_error(502, call.failure)
+            request.transport.close()  # the agent must see the same broken stream
         return reply
 
     async def _relay(
@@ -153,8 +210,21 @@ def _end_to_end(headers: CIMultiDictProxy[str]) -> CIMultiDict[str]:
     return CIMultiDict((name, value) for name, value in headers.items() if name.lower() not in _HOP_BY_HOP)
 
 
+def _failure(call: LiveCall, upstream: Upstream, error: Exception) -> str:
+    """Why a call failed. The error's own text is left out: it may quote a URL or a header with a credential."""
+    if call.status:
+        return f"The connection broke off: {type(error).__name__}"
+    return f"Cannot reach {shown_url(upstream.url)}: {type(error).__name__}"
+
+
+def _own_answer(status: int, message: str) -> BufferedAnswer:
+    body = dumps(SimulatedAnswer.error(status, f"inspector: {message}").body)
+    return BufferedAnswer(status, [("content-type", "application/json")], body.encode())
+
+
 def _own_error(status: int, message: str) -> web.Response:
-    return web.json_response(SimulatedAnswer.error(status, f"inspector: {message}").body, status=status)
+    answer = _own_answer(status, message)
+    return web.Response(status=status, headers=answer.headers, body=answer.body)
 
 
 class _Doorway(asyncio.Protocol):

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
-from functools import cached_property
+from functools import cached_property, partial
 from tempfile import NamedTemporaryFile
 from threading import Thread
 from types import TracebackType
@@ -22,6 +22,7 @@ from inspector.live.offline.guard import Guard
 from inspector.live.offline.scripted_replies import Replies
 from inspector.live.offline.standin import simulate
 from inspector.live.platforms import Address, ApiAddresses, Outgoing
+from inspector.live.record.buffering import BufferedAnswer
 from inspector.live.record.proxy import serving
 from inspector.live.record.transports import is_forwarding
 from inspector.live.record.upstreams import (
@@ -170,7 +171,7 @@ class Recorder:
 
     # The proxy's hook
 
-    async def before_forwarding(self, call: LiveCall, method: str) -> SimulatedAnswer | None:
+    async def before_forwarding(self, call: LiveCall, method: str) -> SimulatedAnswer | BufferedAnswer | None:
         if call.url.endswith(("/converse", "/converse-stream")):
             self._warn_once(CONVERSE)
         elif call.headers.get("authorization", "").startswith("AWS4-") and not self.offline:
@@ -188,7 +189,7 @@ class Recorder:
             return await self._debugger.intercept_other(call, method)
         return None
 
-    async def _examine(self, call: LiveCall) -> SimulatedAnswer | None:
+    async def _examine(self, call: LiveCall) -> SimulatedAnswer | BufferedAnswer | None:
         self._settle()  # this call may continue one that has only just ended
         try:
             self._traffic.parse(call)
@@ -203,6 +204,10 @@ class Recorder:
             return None
         forecast = forecast_of(call.request(), self._traffic.session, simulated=True)
         return simulate(self._cache.applied_to(forecast), forecast.findings, self._replies)
+
+    async def before_returning(self, call: LiveCall, answer: BufferedAnswer) -> BufferedAnswer | None:
+        assert self._debugger  # nothing else has a call buffered
+        return await self._debugger.intercept_reply(call, answer, log=partial(self.ended, call, "POST"))
 
     def ended(self, call: LiveCall, method: str) -> None:
         if call.departed and is_call(method, call.url):

@@ -83,6 +83,10 @@ def _cautions(report: Report) -> str:
         facts.append("simulated")
     if exchange.edited:
         facts.append("edited before it was sent")
+    if exchange.discarded:
+        facts.append("reply discarded")
+    if exchange.model_content:
+        facts.append("reply edited")
     if report.miss and not report.lost_cache and not report.rejected:
         facts.append(verdict_of(report))
     return joined(*facts, report.outcome.remark, exchange.failure if report.billed and report.lost_cache else "")

@@ -339,6 +339,8 @@ def label_of(group: Sequence[Report]) -> str:
     if len(group) > 1:
         return plural(len(group), "token count")
     report = group[0]
-    if report.exchange.edited:
+    if report.exchange.discarded:
+        return f"discarded: {report.label.text}"
+    if report.exchange.edited or report.exchange.model_content:
         return f"edited: {report.label.text}"
     return report.label.text

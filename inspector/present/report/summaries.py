@@ -184,8 +184,10 @@ def stopped_sentences(stopped: Mapping[str, int]) -> list[str]:
 
 def _run_headline(reports: Sequence[Report], stopped: int) -> str:
     facts = [headline(totals(reports)) if reports else "0 requests"]
-    if edited := sum(report.exchange.edited for report in reports):
+    if edited := sum(bool(report.exchange.edited or report.exchange.model_content) for report in reports):
         facts.append(f"{edited:,} edited")
+    if discarded := sum(report.exchange.discarded for report in reports):
+        facts.append(f"{discarded:,} discarded")
     if simulated := sum(report.exchange.simulated for report in reports):
         facts.append(f"{simulated:,} simulated")  # never "all": a child may have made calls that we did not see
     if stopped:

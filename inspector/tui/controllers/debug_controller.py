@@ -3,6 +3,7 @@
 It is idle until there is an agent, and only then imports `tui.debugging`, since the proxy is slow to import.
 """
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from inspector.api.wording import plural
@@ -11,11 +12,12 @@ from inspector.present.carried_edits import edit_line
 from inspector.present.spans import Spans, sentence, stacked
 from inspector.tui.controller import Controller, flow
 from inspector.tui.keys import Fact
-from inspector.tui.screens.dialogs import Choose, Menu, MenuEntry, Page
+from inspector.tui.screens.dialogs import Choose, Page
 
 if TYPE_CHECKING:
     from inspector.lineage.carrying import CarriedEdit
     from inspector.live.debug.debug_run import DebugRun
+    from inspector.live.debug.holds import HeldReply
     from inspector.tui.debugging.debug_pane import DebugPane
 
 
@@ -41,18 +43,55 @@ class DebugController(Controller):
             self._pane = None
         self.display = run is not None
 
+    @property
+    def _held_reply(self) -> "HeldReply | None":
+        from inspector.live.debug.holds import HeldReply
+
+        hold = self.pane.open_hold
+        return hold if isinstance(hold, HeldReply) else None
+
     def facts(self) -> set[Fact]:
         if self._pane is None:
             return set()
+        if self._held_reply:
+            return {Fact.DEBUGGING, Fact.HELD, Fact.REPLY_HELD}
         if self._pane.is_holding:
             return {Fact.DEBUGGING, Fact.HELD}
         return {Fact.DEBUGGING}
 
+    # The hold in view
+
     def action_release(self) -> None:
         if self.pane.other_hold:
             self.host.start_flow(self._ask_about_other_call)
-        elif self.pane.bring_hold_into_view():
+        elif not self.pane.bring_hold_into_view():
+            return
+        elif self._held_reply:
+            self.host.start_flow(partial(self._release_reply, self._held_reply))
+        else:
             self.pane.release(None)
+
+    async def _release_reply(self, hold: "HeldReply") -> None:
+        debugger = self.pane.run.debugger
+        request, changed_reply = hold.taken_apart(self.workspace.draft.request)
+        if hold.plan.carried.edit_to(request):
+            about = sentence("You have changed the request, and this reply answers it as it was.")
+            offers = {"enter": "ask again", "s": "let the reply go without that change"}
+            key = await self.ask(Page("Ask the model again?", about, offers))
+            if key == "enter":
+                debugger.ask_again(hold, request)
+            if key != "s":
+                return
+        if changed_reply and not changed_reply.body["content"]:
+            raise InputError("The reply is empty now. `u` undoes that, and `Y` writes another.")
+        debugger.release_reply(hold, changed_reply)
+
+    def action_ask_again(self) -> None:
+        hold = self._held_reply
+        if hold and self.pane.bring_hold_into_view():
+            request, _ = hold.taken_apart(self.workspace.draft.request)
+            self.pane.run.debugger.ask_again(hold, request)
+            self.say("Asking again. The discarded reply stays in the log and on the bill.", "dim")
 
     @flow
     async def action_answer(self) -> None:
@@ -60,8 +99,13 @@ class DebugController(Controller):
 
         if self.pane.other_hold:
             await self._ask_about_other_call()
-        elif self.pane.bring_hold_into_view() and (answer := await ask_for_answer(self.host, self.view.prompt)):
-            self.pane.release(answer)
+        elif self.pane.bring_hold_into_view():
+            hold = self._held_reply
+            answer = await ask_for_answer(self.host, self.view.prompt, has_reply=hold is not None)
+            if answer and hold:
+                self.pane.run.debugger.release_reply(hold, answer)
+            elif answer:
+                self.pane.release(answer)
 
     async def _ask_about_other_call(self) -> None:
         from inspector.tui.debugging import debug_lines
@@ -74,16 +118,34 @@ class DebugController(Controller):
         ):
             self.pane.run.debugger.release_other(hold, refused=key == "r")
 
+    # What is held, and the edits
+
     @flow
     async def action_policy(self) -> None:
         from inspector.tui.debugging import debug_lines
+        from inspector.tui.debugging.debug_dialogs import ask_what_to_hold
 
-        policies = list(debug_lines.POLICIES)
-        entries = [MenuEntry(policy[0], policy, debug_lines.POLICIES[policy], policy) for policy in policies]
-        menu = Menu("What to hold", entries, start=policies.index(self.pane.run.debugger.policy))
-        chosen = await self.ask(menu)
-        if chosen:
-            self.pane.run.debugger.policy = chosen
+        debugger = self.pane.run.debugger
+        chosen = await ask_what_to_hold(self.host, debugger.policy, waiting=len(debugger.held))
+        if chosen == "list":
+            if hold := await self.ask(Choose("Held calls", debugger.held, debug_lines.queue_line)):
+                debugger.bring_forward(hold)
+        elif chosen:
+            debugger.policy = chosen
+            if not chosen.texts:
+                await self._offer_release()
+
+    async def _offer_release(self) -> None:
+        """Offers to let go what is held, except where that would undo an edit or lose a draft."""
+        held = self.pane.run.debugger.held
+        free = [hold for hold in held if not hold.lapses and not self.pane.is_edited(hold)]
+        if not free:
+            return
+        lines = [sentence(f"Nothing more will be stopped. {plural(len(free), 'held call')} can go on unchanged.")]
+        if len(free) < len(held):
+            lines.append(sentence("What you have edited, or what would undo an edit, stays held.", "dim"))
+        if await self.ask(Page("Let the held calls go?", stacked(lines), {"enter": "let go"}, "keep holding")):
+            self.pane.run.debugger.release_as_they_are(free)
 
     @flow
     async def action_edits(self) -> None:
@@ -121,10 +183,15 @@ class DebugController(Controller):
     async def may_quit(self) -> bool:
         if self._pane is None:
             return True
+        from inspector.live.debug.holds import HeldReply
+
         debugger = self.pane.run.debugger
         consequences = []
-        if debugger.held:
-            consequences.append(f"{plural(len(debugger.held), 'held request')} will get an error, and not be sent.")
+        replies = sum(isinstance(hold, HeldReply) for hold in debugger.held)
+        if requests := len(debugger.held) - replies:
+            consequences.append(f"{plural(requests, 'held request')} will get an error, and not be sent.")
+        if replies:
+            consequences.append("The agent will get an error in place of each held reply.")
         if self.pane.run.is_running:
             consequences.append("The command will be ended.")
         elif not self.pane.run.command and self.pane.has_calls:

@@ -13,15 +13,15 @@ from inspector.api.pool import MessagePool
 from inspector.api.request import Request
 from inspector.editing.workspace import Drafts, Workspace
 from inspector.live.call import LiveCall, stamped
-from inspector.live.debug.debugger import HeldCall, Plan
+from inspector.live.debug.holds import HeldCall, HeldReply, Hold, Plan
 from inspector.session.report import Report
 from inspector.session.session import Session
 
 
 class OpenHold(Struct, frozen=True):
-    """A held call that is open as a draft."""
+    """A held request or reply that is open as a draft."""
 
-    hold: HeldCall
+    hold: HeldCall | HeldReply
     plan: Plan  # what the draft was made from; the hold's own changes when an edit is dropped
 
 
@@ -40,6 +40,7 @@ class AgentCalls:
         self._ended = Session(ignore)
         self._pool = MessagePool()  # the proxy's own is in use on another thread
         self._sends_seen = 0
+        self._set_aside: dict[Hold, tuple[OpenHold, Report]] = {}  # edited, and then left for another hold
 
     @property
     def is_pending_edited(self) -> bool:
@@ -47,11 +48,23 @@ class AgentCalls:
             return False
         return self.workspace.drafts.of(self.pending_report).edited
 
+    def opened(self, hold: HeldCall | HeldReply) -> OpenHold:
+        """A hold as it is to be shown. One that the user has edited keeps the plan that they began with."""
+        if hold in self._set_aside:
+            return self._set_aside[hold][0]
+        if isinstance(self.pending, OpenHold) and self.pending.hold is hold and self.is_edited(hold):
+            return self.pending
+        return OpenHold(hold=hold, plan=hold.plan)
+
+    def is_edited(self, hold: Hold) -> bool:
+        is_open = isinstance(self.pending, OpenHold) and self.pending.hold is hold
+        return hold in self._set_aside or (is_open and self.is_pending_edited)
+
     def update(self, ended: Iterable[Exchange], pending: PendingCall | None) -> None:
         self._adopt_sends()
         arrivals = [self._ended.add(self._as_ours(exchange)) for exchange in ended]
         shown = self._ended.fork()
-        report = shown.add(self._as_ours(self._unanswered(pending))) if pending else None
+        report = shown.add(self._as_ours(self._exchange_of(pending))) if pending else None
         if not shown.reports:  # the very first call has been let go, and is not yet in flight
             if self.workspace:
                 self._hand_over_draft(self.workspace, None)
@@ -64,11 +77,18 @@ class AgentCalls:
         workspace = self.workspace
         successor = report if pending == self.pending else self._as_ended(arrivals)
         self._hand_over_draft(workspace, successor)
-        workspace.show_session(shown, held=report if isinstance(pending, OpenHold) else None)
+        hold = pending.hold if isinstance(pending, OpenHold) else None
+        if report and hold and hold in self._set_aside:
+            workspace.drafts.move(self._set_aside.pop(hold)[1], report)
+        workspace.show_session(shown, held=report if isinstance(hold, HeldCall) else None)
         self.pending = pending
         self.pending_report = report
 
-    def _unanswered(self, pending: PendingCall) -> Exchange:
+    def _exchange_of(self, pending: PendingCall) -> Exchange:
+        if isinstance(pending, OpenHold) and isinstance(pending.hold, HeldReply):
+            sent = pending.hold.exchange
+            whole = replace(pending.plan.carried.request, envelope=sent.request.envelope)
+            return replace(sent, request=whole)
         if isinstance(pending, OpenHold):
             return Exchange(stamped(pending.plan.carried.request), simulated=self._offline)
         return Exchange(pending.exchange().request, edited=pending.edited)
@@ -83,6 +103,11 @@ class AgentCalls:
     def _hand_over_draft(self, workspace: Workspace, successor: Report | None) -> None:
         """Moves the pending call's draft to its new place. That of a hold that was let go has been sent."""
         if self.pending_report is None:
+            return
+        shown = self.pending
+        is_left_edited = successor is None and self.is_pending_edited
+        if is_left_edited and isinstance(shown, OpenHold) and not shown.hold.decided.is_set():
+            self._set_aside[shown.hold] = (shown, self.pending_report)
             return
         if successor is None:
             draft = workspace.drafts.of(self.pending_report)

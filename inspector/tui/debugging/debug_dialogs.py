@@ -1,4 +1,6 @@
-"""The debugger's own screens: the wait for the first call, the agent's output, and an answer by hand."""
+"""The debugger's own screens: the first wait, the agent's output, an answer by hand, and what to hold."""
+
+from typing import Literal
 
 from rich.cells import set_cell_size
 from textual.app import ComposeResult
@@ -6,24 +8,32 @@ from textual.binding import Binding
 from textual.containers import VerticalScroll
 from textual.screen import Screen
 
-from inspector.api.wording import visible
+from inspector.api.wording import excerpt, visible
 from inspector.base.errors import InputError
 from inspector.base.jsontext import loads
 from inspector.base.values import Json
 from inspector.live.debug.debug_run import DebugRun
+from inspector.live.debug.holds import HoldPolicy
 from inspector.live.offline.answers import ERROR_TYPES, SimulatedAnswer
 from inspector.live.offline.scripted_replies import written_answer
 from inspector.live.record.upstreams import why_nothing_came
 from inspector.present.spans import Spans, sentence, stacked
 from inspector.prompt.prompt import Prompt
+from inspector.session.conditions import SYNTAX
 from inspector.tui.debugging import debug_lines
 from inspector.tui.host import Host
 from inspector.tui.keys import key_for
-from inspector.tui.screens.dialogs import AskForReply, Choose, Menu, MenuEntry, Page
+from inspector.tui.screens.dialogs import Ask, AskForReply, Choose, Menu, MenuEntry, Page
 from inspector.tui.widgets.hints import KeyHint, KeyHints
 from inspector.tui.widgets.plain import Prose, framed
 
 _OUTPUT_WHILE_WAITING = 200  # lines: enough for a traceback
+_LEVELS = {
+    "error": "requests that the API would reject",
+    "miss": "those, and requests that would miss the cache",
+    "all": "every request, token count, batch and upload",
+}
+_LONGEST_LABEL = 24
 
 
 def output_spans(run: DebugRun, most: int, width: int | None = None) -> Spans:
@@ -102,18 +112,21 @@ class OutputPage(Page):
         self.query_one(VerticalScroll).anchor()
 
 
-async def ask_for_answer(host: Host, prompt: Prompt) -> SimulatedAnswer | None:
-    """Asks what the agent should get in place of the model's reply."""
+async def ask_for_answer(host: Host, prompt: Prompt, *, has_reply: bool = False) -> SimulatedAnswer | None:
+    """Asks what the agent should get in place of the model's reply. With `has_reply`, that has come already."""
     tools = [tool.name for tool in prompt.step.tools.all()]
     entries = [
         MenuEntry("t", "a text", "as the model's reply", "text"),
         MenuEntry("c", "a tool call", "of one of the request's tools", "call", available=bool(tools)),
-        MenuEntry("e", "an API error", "429, 529, 400…", "error"),
     ]
     if prompt.request.envelope.counting:
-        entries[:2] = [MenuEntry("n", "the estimate", "as the count", "estimate")]
+        entries = [MenuEntry("n", "the estimate", "as the count", "estimate")]
+    title = "Answer by hand, in place of this reply"
+    if not has_reply:  # or the client has been told 200, to keep it waiting
+        title = "Answer by hand, and send nothing"
+        entries.append(MenuEntry("e", "an API error", "429, 529, 400…", "error"))
     entry: Json = None
-    match await host.ask(Menu("Answer by hand, and send nothing", entries)):
+    match await host.ask(Menu(title, entries)):
         case "text":
             entry = await host.ask(AskForReply("The model says", verb="answer"))
         case "estimate":
@@ -148,3 +161,39 @@ async def _ask_for_call(host: Host, tools: list[str]) -> Json:
 
 def _error_line(status: int) -> Spans:
     return ((f"{status}  ", "number"), (ERROR_TYPES[status], ""))
+
+
+# What to hold
+
+
+async def ask_what_to_hold(host: Host, policy: HoldPolicy, waiting: int) -> HoldPolicy | Literal["list"] | None:
+    """Asks for a change to the policy. The user may also ask for the list of the `waiting` holds."""
+    entries: list[MenuEntry[HoldPolicy | Literal["list", "add"]]] = []
+    if waiting > 1:
+        entries.append(MenuEntry("l", f"the {waiting} held calls", "pick the one to see", "list"))
+    for level, meaning in _LEVELS.items():
+        if level == policy.level:
+            entries.append(MenuEntry(level[0], f"{level} ✓", meaning, policy))
+        else:
+            entries.append(MenuEntry(level[0], level, meaning, policy.with_level(level)))
+    for digit, condition in zip("123456789", policy.conditions, strict=False):
+        label = f"{excerpt(condition.text, _LONGEST_LABEL)} ✓"
+        entries.append(MenuEntry(digit, label, "take this condition away", policy.without(condition.text)))
+    entries.append(MenuEntry("c", "a condition…", "such as a reply that calls a tool", "add"))
+    entries.append(MenuEntry("n", "none", "nothing, unless it would undo an edit", HoldPolicy()))
+    chosen = await host.ask(Menu("What to hold", entries))
+    if chosen == "add":
+        return await _ask_for_condition(host, policy)
+    return chosen
+
+
+async def _ask_for_condition(host: Host, policy: HoldPolicy) -> HoldPolicy | None:
+    forms = [((f"{form:<13}", "call"), (meaning, "dim")) for form, meaning in SYNTAX.items() if form not in _LEVELS]
+    about = stacked(forms)
+    text: str | None = ""
+    while text := await host.ask(Ask("Also stop when", about, value=text or "", verb="add")):
+        try:
+            return HoldPolicy(*policy.texts, text)
+        except InputError as error:
+            about = ((str(error), "error"),)
+    return None

@@ -3,31 +3,24 @@
 import shlex
 from pathlib import Path
 
+from rich.cells import set_cell_size
+
 from inspector.api.wording import excerpt, plural
 from inspector.live.debug.debug_run import DebugRun
-from inspector.live.debug.debugger import HeldCall, HeldOtherCall, Hold, HoldPolicy, OtherCall
+from inspector.live.debug.holds import HeldCall, HeldOtherCall, HeldReply, Hold, HoldPolicy, OtherCall
 from inspector.present.carried_edits import lapse_clause
 from inspector.present.spans import DOT, Spans, sentence, separated, stacked
 
 _ITEMS_LISTED = 200  # of a batch
+_GIST_COLUMN = 28
+_LONGEST_POLICY = 44  # characters that leave room for the edits on a line of 80
 
-POLICIES = {
-    HoldPolicy.ERROR: "requests that the API would reject",
-    HoldPolicy.MISS: "those, and requests that would miss the cache",
-    HoldPolicy.ALL: "every request, token count, batch and upload",
-    HoldPolicy.NONE: "nothing, unless it would undo an edit",
-}
-_POLICY_STATES = {
-    HoldPolicy.ERROR: "stops on errors",
-    HoldPolicy.MISS: "stops on errors and misses",
-    HoldPolicy.ALL: "stops every request",
-    HoldPolicy.NONE: "stops nothing",
-}
+_LEVELS = {"error": "errors", "miss": "errors, misses", "all": "every request"}
 
 
 def state_line(run: DebugRun) -> Spans:
     debugger = run.debugger
-    facts: list[Spans] = [_agent_state(run), ((_POLICY_STATES[debugger.policy], "dim"),)]
+    facts: list[Spans] = [_agent_state(run), ((_policy_state(debugger.policy), "dim"),)]
     if debugger.in_flight:
         facts.append(((f"{len(debugger.in_flight)} in flight", "note"),))
     in_force = len(debugger.edits_in_force)
@@ -38,6 +31,12 @@ def state_line(run: DebugRun) -> Spans:
     if run.recorder.offline:
         facts.append((("offline, simulated", "warning"),))
     return separated(facts, DOT)
+
+
+def _policy_state(policy: HoldPolicy) -> str:
+    if not policy.texts:
+        return "stops nothing"
+    return excerpt(f"stops on {', '.join(_LEVELS.get(text, text) for text in policy.texts)}", _LONGEST_POLICY)
 
 
 def _agent_state(run: DebugRun) -> Spans:
@@ -62,21 +61,38 @@ def hold_line(held: tuple[Hold, ...]) -> Spans:
     text = f" Not sent yet: {why_held(hold)}."
     if isinstance(hold, HeldOtherCall):
         text = f" {call_name(hold.call)} is not sent yet: {why_held(hold)}. `s` shows it."
+    elif isinstance(hold, HeldReply):
+        text = f" The agent does not have this reply yet: {why_held(hold)}."
     elif isinstance(hold, HeldCall) and hold.plan.received.envelope.counting:
         text = f" This token count is not sent yet: {why_held(hold)}."
     if not hold.has_client:
         text += " The agent has hung up; if it tries again, it gets your decision."
     if len(held) > 1:
-        text += f" {len(held) - 1} more waiting."
+        text += f" {len(held) - 1} more waiting: `P` lists them."
     return ((" HELD ", "match"), *sentence(text, "warning"))
 
 
 def why_held(hold: Hold) -> str:
+    if not hold.lapses and hold.condition:
+        return f"it meets `{excerpt(hold.condition.text)}`"
     if not hold.lapses:
         return hold.reason
     first = hold.lapses[0]
     clauses = [lapse_clause(lapse) for lapse in hold.lapses if lapse is first or lapse.what]
     return ", and ".join(dict.fromkeys(clauses))
+
+
+def queue_line(hold: Hold) -> Spans:
+    """A hold in a list of them: what it is, and why it waits."""
+    kind = "call"
+    gist = ""
+    if isinstance(hold, HeldOtherCall):
+        gist = call_name(hold.call)
+    elif isinstance(hold, HeldCall | HeldReply):
+        kind = "reply" if isinstance(hold, HeldReply) else "request"
+        gist = hold.plan.carried.own.opening_words
+    named = set_cell_size(excerpt(gist, _GIST_COLUMN), _GIST_COLUMN)
+    return (f"{kind:<9}", "note"), (f"{named}  ", ""), *sentence(why_held(hold), "dim")
 
 
 def call_name(call: OtherCall) -> str:

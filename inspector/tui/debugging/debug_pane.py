@@ -9,7 +9,7 @@ from inspector.api.placeholders import refuse_placeholders
 from inspector.editing.workspace import Workspace
 from inspector.live.call import LiveCall
 from inspector.live.debug.debug_run import DebugRun
-from inspector.live.debug.debugger import HeldCall, HeldOtherCall, Hold
+from inspector.live.debug.holds import HeldCall, HeldOtherCall, HeldReply, Hold
 from inspector.live.offline.answers import SimulatedAnswer
 from inspector.tui.debugging import debug_lines
 from inspector.tui.debugging.agent_calls import AgentCalls, OpenHold, PendingCall
@@ -64,6 +64,14 @@ class DebugPane(Widget):
         return isinstance(self._calls.pending, OpenHold) or self.other_hold is not None
 
     @property
+    def open_hold(self) -> HeldCall | HeldReply | None:
+        pending = self._calls.pending
+        return pending.hold if isinstance(pending, OpenHold) else None
+
+    def is_edited(self, hold: Hold) -> bool:
+        return self._calls.is_edited(hold)
+
+    @property
     def has_calls(self) -> bool:
         return self._calls.workspace is not None
 
@@ -110,12 +118,9 @@ class DebugPane(Widget):
 
     def _call_to_show(self, first_hold: Hold | None) -> PendingCall | None:
         """The first call that is held, or else the newest in flight."""
-        shown = self._calls.pending
-        if not isinstance(first_hold, HeldCall):
-            return next((call for call in reversed(self._debugger.in_flight) if not call.ended), None)
-        if isinstance(shown, OpenHold) and shown.hold is first_hold and self._calls.is_pending_edited:
-            return shown
-        return OpenHold(hold=first_hold, plan=first_hold.plan)
+        if isinstance(first_hold, HeldCall | HeldReply):
+            return self._calls.opened(first_hold)
+        return next((call for call in reversed(self._debugger.in_flight) if not call.ended), None)
 
     def _update_workspace(self, ended: list[Exchange], pending: PendingCall | None) -> None:
         shown = self._calls.pending
@@ -133,7 +138,8 @@ class DebugPane(Widget):
             self._host.refresh_status()
         elif workspace is self._host.workspace:
             self._host.travel(None)
-        if isinstance(pending, OpenHold) and not (isinstance(shown, OpenHold) and shown.hold is pending.hold):
+        is_same_hold = isinstance(shown, OpenHold) and isinstance(pending, OpenHold) and shown.hold is pending.hold
+        if isinstance(self.open_hold, HeldCall) and not is_same_hold and not self._calls.is_pending_edited:
             offer_for_held_request(self._host)
 
     def _is_watching(self) -> bool:
@@ -153,7 +159,7 @@ class DebugPane(Widget):
         workspace.number = len(workspace.reports)
         self._host.open(workspace)
         view = self._host.view
-        if view.answer and view.answer.content and not view.miss:
+        if view.answer and view.answer.content and (isinstance(self.open_hold, HeldReply) or not view.miss):
             self._host.go_to(REPLY)
 
     # The held request
@@ -164,13 +170,14 @@ class DebugPane(Widget):
         if self._shows_pending():
             return True
         self._show_newest(self._calls.workspace)
-        self._host.say("This is the held request. The same key now acts on it.", "dim")
+        self._host.say("This is what is held. The same key now acts on it.", "dim")
         return False
 
     def release(self, answer: SimulatedAnswer | None) -> None:
         """Lets the held request go as the draft now stands, or gives the agent `answer` and sends nothing."""
         opened = self._calls.pending
         assert isinstance(opened, OpenHold)
+        assert isinstance(opened.hold, HeldCall)
         draft = self._host.workspace.draft
         if draft.edited:
             refuse_placeholders(draft.request, agents_own=self._host.workspace.report.request)

@@ -22,6 +22,8 @@ ENTRIES = (
     FooterEntry("view.end_comparison", "back"),
     FooterEntry("navigation.move(-1) navigation.move(1)", "scroll", only_in=Mode.COMPARING),
     FooterEntry("debug.release", "let go"),
+    FooterEntry("edit.edit", "edit", (Fact.REPLY_HELD,)),
+    FooterEntry("debug.ask_again", "ask again"),
     FooterEntry("fix.fix", "fix", (Fact.FIXABLE, Fact.HELD)),
     FooterEntry("fix.cure", "remedy", (Fact.HELD,)),
     FooterEntry("debug.answer", "answer"),

@@ -13,7 +13,8 @@ import aiohttp
 
 from inspector.lessons.courses import lessons_named
 from inspector.live.debug.debug_run import DebugRun
-from inspector.live.debug.debugger import Debugger, HoldPolicy
+from inspector.live.debug.debugger import Debugger
+from inspector.live.debug.holds import HoldPolicy
 from inspector.live.journal import Journal
 from inspector.live.record.recorder import Recorder
 from inspector.rules.examples import AGAIN, ASK, RULE, TOOLS, assistant, text, user
@@ -23,6 +24,7 @@ from scripts.loopback import Answer, events
 from scripts.pilot import User
 from tests.support.helpers import body
 
+ON_ERRORS = HoldPolicy("error")
 AGENT = """
 import json
 import os, os, sys, urllib.error, urllib.request
@@ -37,7 +39,7 @@ sys.exit(3)
 
 
 @asynccontextmanager
-async def debugging(*requests, policy=HoldPolicy.ERROR):
+async def debugging(*requests, policy=ON_ERRORS):
     """With requests, a command that sends them. Without, there is none."""
     command = [sys.executable, "-c", AGENT, *map(json.dumps, requests)] if requests else []
     debugger = Debugger(policy)
@@ -81,7 +83,7 @@ async def test_a_held_error_is_fixed_let_go_and_stays_fixed(server):
 
 
 async def test_quitting_asks_and_then_tells_the_agent_and_sends_nothing(server):
-    async with debugging(body(ASK), policy=HoldPolicy.ALL) as (person, run):
+    async with debugging(body(ASK), policy=HoldPolicy("all")) as (person, run):
         await person.see("s let go")
         await person.press("q")
         await person.see("1 held request will get an error")
@@ -127,7 +129,7 @@ async def test_a_draft_outlasts_other_calls_and_can_be_answered_by_hand(server):
 async def test_random_keys_while_requests_are_held_send_only_what_is_let_go(server):
     keys = "j k G f enter escape e x D u U b J K comma full_stop Y t P equals_sign O v d w tab X left_square_bracket"
     choices = Random(0).choices(keys.split(), k=30)
-    async with debugging(policy=HoldPolicy.ALL) as (person, run):
+    async with debugging(policy=HoldPolicy("all")) as (person, run):
         calls = [asyncio.create_task(post(run, body(ASK, RULE, user(f"Day {day}")))) for day in range(3)]
         await person.see("2 more waiting")
         await person.press(" ".join(choices))

@@ -1,0 +1,173 @@
+"""What the debugger holds: the conditions that the user has set, and the calls and replies that wait."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from enum import StrEnum
+from hashlib import blake2b
+from urllib.parse import urlsplit
+
+from msgspec import Struct
+
+from inspector.api.credentials import shown_url
+from inspector.api.request import Request
+from inspector.base.errors import InputError
+from inspector.base.jsontext import loads_or_none
+from inspector.base.values import dig, objects
+from inspector.lineage.carrying import Carried, Lapse, texts_in
+from inspector.live.call import LiveCall
+from inspector.live.offline.answers import SimulatedAnswer
+from inspector.session.conditions import Condition
+from inspector.session.story import Scene
+
+LEVELS = ("error", "miss", "all")  # each holds what the one before does, and more
+NOTHING = "none"
+
+
+class HoldPolicy:
+    """What is held: a level, any number of conditions, or both."""
+
+    def __init__(self, *texts: str) -> None:
+        """Takes the values of `--hold`. Raises `InputError` if one is no condition."""
+        words = [text.strip().lower() for text in texts]
+        self.level = next((level for level in reversed(LEVELS) if level in words), "")
+        others = [text.strip() for text, word in zip(texts, words, strict=True) if word not in (*LEVELS, NOTHING)]
+        self.conditions = tuple(map(Condition.parse, dict.fromkeys(others)))
+        if NOTHING in words and self.texts:
+            raise InputError(f"“{NOTHING}” holds nothing, so it cannot be combined with “{self.texts[0]}”")
+
+    @property
+    def texts(self) -> list[str]:
+        return list(filter(None, [self.level, *(condition.text for condition in self.conditions)]))
+
+    def with_level(self, level: str) -> "HoldPolicy":
+        return HoldPolicy(level, *(condition.text for condition in self.conditions))
+
+    def without(self, text: str) -> "HoldPolicy":
+        return HoldPolicy(*(each for each in self.texts if each != text))
+
+    def met_by_request(self, scene: Callable[[], Scene]) -> Condition | None:
+        """The first condition that stops a request before it leaves. `scene` is only called if need be."""
+        about_it = (condition for condition in self.conditions if not condition.about_reply)
+        return next((condition for condition in about_it if condition.holds_of_request(scene())), None)
+
+    def awaiting_reply(self, scene: Callable[[], Scene]) -> list[Condition]:
+        """The conditions that the reply to a request may yet meet."""
+        about_it = (condition for condition in self.conditions if condition.about_reply)
+        return [each for each in about_it if not each.about_request or each.holds_of_request(scene())]
+
+
+class HoldReason(StrEnum):
+    LAPSED_EDIT = "it would undo an edit"
+    ERROR = "as it came, the API would reject it"
+    MISS = "as it came, it would miss the cache"
+    CONDITION = "it meets a condition"
+    POLICY = "every request is held"
+    ASKED_AGAIN = "you asked for it"
+
+
+class OtherCall(Struct, frozen=True):
+    """A call that is no single request, such as a Message Batch or an upload. It can be held, but not edited."""
+
+    method: str
+    path: str
+    body: bytes
+    texts: tuple[str, ...]
+    requests: tuple[Request, ...]  # the items of a batch
+
+    @classmethod
+    def of(cls, call: LiveCall, method: str) -> "OtherCall":
+        body = call.body
+        with suppress(InputError):
+            body = call.unpacked_body()
+        text = body.decode(errors="replace")
+        value = loads_or_none(text)
+        items = [item.get("params") for item in objects(dig(value, "requests"))]
+        return cls(
+            method=method,
+            path=urlsplit(shown_url(call.url)).path,
+            body=body,
+            texts=tuple(texts_in(value or text)),
+            requests=tuple(map(Request.of, objects(items))),
+        )
+
+
+class Plan(Struct, frozen=True, eq=False):
+    """What would be sent for one of the agent's calls."""
+
+    received: Request
+    carried: Carried
+    to_send: Request
+    lapses: tuple[Lapse, ...]
+
+
+class Hold:
+    """A call that waits for the user.
+
+    It outlives its connection: a client that gives up and tries again is still the same hold.
+    """
+
+    def __init__(self, reason: HoldReason, sent: Request | OtherCall, condition: Condition | None = None) -> None:
+        self.reason = reason
+        self.condition = condition
+        self.fingerprint = fingerprint_of(sent)
+        self.lapses: tuple[Lapse, ...] = ()
+        self.has_client = False
+        self.answer: SimulatedAnswer | None = None
+        self.decided = asyncio.Event()
+
+
+class HeldCall(Hold):
+    """A request for a reply or for a token count."""
+
+    def __init__(self, plan: Plan, reason: HoldReason, condition: Condition | None = None) -> None:
+        super().__init__(reason, plan.received, condition)
+        self.plan = plan
+        self.lapses = plan.lapses
+
+
+class HeldReply(Hold):
+    """A reply that is whole and paid for, and that the agent does not have yet."""
+
+    def __init__(self, plan: Plan, call: LiveCall, condition: Condition | None, log: Callable[[], None]) -> None:
+        """`log` is called once the user has decided, so that the call's line can say what became of the reply."""
+        super().__init__(HoldReason.CONDITION if condition else HoldReason.ASKED_AGAIN, plan.received, condition)
+        self.plan = plan
+        self.call = call
+        self.exchange = call.exchange()
+        self.log = log
+        self.is_asked_again = False
+
+    def taken_apart(self, draft: Request) -> tuple[Request, SimulatedAnswer | None]:
+        """A draft of this call as its request, and the reply that stands after that if the user has changed it."""
+        messages = draft.messages
+        has_reply = _turns_in(draft) > _turns_in(self.plan.carried.request) and messages[-1].role == "assistant"
+        if not has_reply:
+            return draft, None
+        request = draft.with_messages(messages.prefix(len(messages) - 1))
+        content = [block.value for block in messages[-1].blocks]
+        if content == self.exchange.content:
+            return request, None
+        stop_reason = "tool_use" if "tool_use" in messages[-1].types else "end_turn"
+        return request, SimulatedAnswer({"content": content, "stop_reason": stop_reason})
+
+
+def _turns_in(request: Request) -> int:
+    return sum(message.role == "assistant" for message in request.messages)
+
+
+class HeldOtherCall(Hold):
+    def __init__(self, call: OtherCall, reason: HoldReason, lapses: tuple[Lapse, ...]) -> None:
+        super().__init__(reason, call)
+        self.call = call
+        self.lapses = lapses
+
+
+def fingerprint_of(sent: Request | OtherCall) -> bytes:
+    """A digest by which a call is known when it is tried again.
+
+    It leaves out `stream`, which some clients then drop.
+    """
+    if isinstance(sent, OtherCall):
+        return blake2b(f"{sent.method} {sent.path} ".encode() + sent.body).digest()
+    return blake2b(f"{sent.envelope.counting} ".encode() + sent.drop("stream").to_bytes()).digest()
