@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -78,8 +78,9 @@ class Loopback(ThreadingHTTPServer):
     def __init__(self, port: int = 0) -> None:
         super().__init__(("127.0.0.1", port), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.answers: list[Answer] = []  # used up in order; then each call gets a short text
+        self.answers: list[Answer] = []  # used up in order
         self.received: list[Received] = []
+        self.model: Callable[[Received], Answer] = lambda _: Answer(events("Noted."))  # once `answers` is used up
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -88,8 +89,9 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         body = self.rfile.read(int(self.headers.get("content-length", 0)))
         headers = {name.lower(): value for name, value in self.headers.items()}
-        self.server.received.append(Received(path=self.path, headers=headers, body=body))
-        answer = self.server.answers.pop(0) if self.server.answers else Answer(events("Noted."))
+        received = Received(path=self.path, headers=headers, body=body)
+        self.server.received.append(received)
+        answer = self.server.answers.pop(0) if self.server.answers else self.server.model(received)
         self.send_response(answer.status)
         for name, value in {"content-type": answer.kind, "request-id": "req_loopback", **answer.headers}.items():
             self.send_header(name, value)

@@ -1,6 +1,7 @@
 """One call in flight, from the sender or through the proxy."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from threading import Lock
 from time import monotonic
@@ -50,6 +51,7 @@ class LiveCall:
         self.headers = dict(headers)
         self.body = body
         self.status: int | None = None
+        self.retry_after: float | None = None  # the seconds that the answer asks us to wait
         self.failure = ""
         self.edited = False
         self.simulated = False
@@ -114,6 +116,8 @@ class LiveCall:
     def answered(self, status: int, headers: Mapping[str, str]) -> None:
         self.status = status
         self._request_id = headers.get("request-id", "")
+        with suppress(ValueError):
+            self.retry_after = float(headers.get("retry-after", ""))
         self._first_byte_ms = self._elapsed_ms()
         self._reply = _ReplyBody(headers)
 
@@ -133,6 +137,10 @@ class LiveCall:
     def is_complete(self) -> bool:
         """Whether the last event of a stream has arrived, though the connection may still be open."""
         return self._reply.is_complete
+
+    @property
+    def is_stream(self) -> bool:
+        return self._reply.is_stream
 
     def _elapsed_ms(self) -> float:
         return 1000 * (monotonic() - self._started)
@@ -176,7 +184,7 @@ class _ReplyBody:
 
     def __init__(self, headers: Mapping[str, str]) -> None:
         self._unpack = unpacker(headers.get("content-encoding", ""))
-        self._is_stream = "text/event-stream" in headers.get("content-type", "")
+        self.is_stream = "text/event-stream" in headers.get("content-type", "")
         self._assembler = Assembler()
         self._chunks: list[bytes] = []
         self._size = 0
@@ -201,7 +209,7 @@ class _ReplyBody:
             return
         with self._lock:
             self._chunks.append(plain)
-            if self._is_stream:
+            if self.is_stream:
                 self._assembler.feed_bytes(plain)
 
     def close(self) -> None:
@@ -211,7 +219,7 @@ class _ReplyBody:
     def read(self, credentials: list[Credential], *, is_error: bool) -> tuple[Json, str]:
         """The response so far, and what is wrong with it. An error comes without the credentials that it quotes."""
         with self._lock:
-            if self._is_stream and not is_error:
+            if self.is_stream and not is_error:
                 response = self._assembler.response
                 if self._assembler.error:
                     response = loads(without_echoes(dumps(response), credentials))

@@ -42,6 +42,9 @@ SYNTAX = {
 _FORMS = {form.partition(":")[0]: form for form in SYNTAX}
 _JOINT = re.compile(r"\s+&\s+(?=[a-z-]+:|(?:tool-error|error|miss)\s*(?:&|$))")  # any other & is part of a text
 _NAMED = re.compile(r"[a-z-]+:[^\s/:]")
+_LOOKS_AHEAD = re.compile(
+    r"(?<!\\)(?:\\\\)*(?:\$|\\[bBZz])|\(\?!|(?:^|&\s+)stop\s*:", re.IGNORECASE
+)  # at what comes later
 _RANGE = re.compile(r"([0-9]{1,9})(?:-([0-9]{1,9}))?")
 
 _ReplyTest: TypeAlias = Callable[[Reply], bool]
@@ -75,6 +78,11 @@ class Condition(Struct, frozen=True):
     def about_request(self) -> bool:
         """Whether a bare reply is not enough to judge it."""
         return bool(self.request_tests)
+
+    @property
+    def lasts(self) -> bool:
+        """Whether it holds of a whole reply once it holds of its beginning."""
+        return _LOOKS_AHEAD.search(self.text) is None
 
     def holds(self, scene: Scene) -> bool:
         """Whether all its tests hold. One about the reply does not while there is none."""

@@ -128,6 +128,37 @@ class Dispatcher:
         replies = ReplyList([text or []])
         return self._simulated(self._prepare(submission), submission, replies).exchange()
 
+    # The steps of a send, for a caller that makes many calls and approves and logs them itself
+
+    def vetted(self, submission: Submission) -> tuple[Request, list[Finding]]:
+        """The request as it would go out, and the errors that we predict. Raises `InputError` if it cannot go out."""
+        request = self._prepare(submission)
+        if self.destination.offline:
+            return request, []
+        _refuse_unsendable(request)
+        return request, self._predicted_errors(submission)
+
+    async def endpoint(self, request: Request) -> str:
+        if self.destination.offline:
+            return OFFLINE_URL
+        return shown_url((await self._loaded_sender()).call_for(request).url)
+
+    async def call_for(self, request: Request, submission: Submission) -> LiveCall:
+        """The call of a vetted request, for `carry` to send. Offline, it has its answer already."""
+        if not self.destination.offline:
+            return (await self._loaded_sender()).call_for(request)
+        if self._replies is None:
+            self._replies = await asyncio.to_thread(load_replies, self.destination.replies)
+        return self._simulated(request, submission, self._replies)
+
+    async def carry(self, call: LiveCall) -> None:
+        await (await self._loaded_sender()).send(call)
+
+    async def _loaded_sender(self) -> "Sender":
+        if self._sender is None:
+            self._sender = await asyncio.to_thread(self._new_sender)
+        return self._sender
+
     # Prepare
 
     def _prepare(self, submission: Submission, *, counting: bool = False) -> Request:
@@ -149,9 +180,9 @@ class Dispatcher:
     async def _connect(self, supervisor: Supervisor) -> "Sender":
         if self._sender is None:
             supervisor.announce("Loading the SDK…")
-            self._sender = await asyncio.to_thread(self._new_sender)
+            await self._loaded_sender()
             supervisor.announce("")
-        return self._sender
+        return await self._loaded_sender()
 
     def _new_sender(self) -> "Sender":
         from inspector.live.send.sender import Sender
@@ -177,9 +208,7 @@ class Dispatcher:
         return sent
 
     async def _ask_stand_in(self, request: Request, submission: Submission, supervisor: Supervisor) -> Sent:
-        if self._replies is None:
-            self._replies = await asyncio.to_thread(load_replies, self.destination.replies)
-        call = self._simulated(request, submission, self._replies)
+        call = await self.call_for(request, submission)
         supervisor.progress(call)
         return _log(call)
 

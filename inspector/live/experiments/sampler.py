@@ -1,0 +1,338 @@
+"""Draws samples side by side, within a budget. It only reads replies, so no tool of the client is ever run."""
+
+import asyncio
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from enum import Enum, auto
+from time import monotonic
+
+from msgspec.structs import astuple, replace
+
+from inspector.api.exchange import Exchange, Usage
+from inspector.base.errors import InputError
+from inspector.base.jsontext import dumps
+from inspector.base.values import as_count, dig
+from inspector.cache.cost import estimated_cost, recorded_bill
+from inspector.live.call import CANCELLED, LiveCall
+from inspector.live.experiments.budget import DEFAULT_BUDGET, NO_BUDGET, Budget, Ceiling
+from inspector.live.experiments.variants import Sample, Variant
+from inspector.live.journal import Journal
+from inspector.live.send.destination import Destination
+from inspector.live.send.dispatch import Dispatcher, Submission
+from inspector.session.conditions import Condition
+from inspector.session.story import Reply
+
+SIDE_BY_SIDE = 4
+_GLANCE = 0.05  # seconds between looks at a reply that is arriving
+_TRIES = 8  # with no sample between them; their pauses outlast a limit by the minute
+_FIRST_PAUSE = 0.5  # seconds; it doubles with each try
+_LONGEST_PAUSE = 300  # seconds; an API that asks for more is not waited for
+_PASSING = (408, 409, 429)  # statuses below 500 that another try may not meet
+_CHARACTERS_A_TOKEN = 4
+_FREE = Ceiling(prompt=0, per_token=0, max_tokens=0, least_tokens=0)
+
+
+class Ending(Enum):
+    """Why an experiment drew fewer samples than it was asked for."""
+
+    STOPPED = auto()
+    BUDGET = auto()
+
+
+class Sampler:
+    def __init__(
+        self,
+        destination: Destination,
+        budget: float = DEFAULT_BUDGET,
+        *,
+        allow_server_tools: bool = False,
+        side_by_side: int = SIDE_BY_SIDE,
+        on_change: Callable[[], None] = lambda: None,
+    ) -> None:
+        """`on_change` is called after each call, and when a pause begins."""
+        self.destination = destination
+        self.budget = Budget(budget)
+        self.allow_server_tools = allow_server_tools
+        self.on_change = on_change
+        self.calls = 0  # that were answered and billed
+        self.usage = Usage()  # of all of them
+        self.retries = 0
+        self.ending: Ending | None = None
+        self.log_note = ""  # where the samples are logged, or why they are not
+        self._dispatcher = Dispatcher(destination)
+        self._side_by_side = side_by_side
+        self._width = side_by_side  # which a rate limit narrows
+        self._in_flight: set[asyncio.Task[None]] = set()
+        self._flying = 0  # also those that have their turn and have not left yet
+        self._warming: Variant | None = None
+        self._paused_until = 0.0
+        self._changed = asyncio.Event()
+
+    # Before anything is sent
+
+    def variant(self, name: str, submission: Submission) -> Variant:
+        """Makes a request ready to be sampled, outside any thread. Raises `InputError` if it cannot be."""
+        request = submission.request
+        if request.continues_thread:
+            raise InputError(
+                "It continues a thread whose earlier turns are not here, and a turn can be taken only once."
+            )
+        if request.envelope.counting:
+            raise InputError("It only counts tokens, so it has no reply to sample.")
+        submission = replace(submission, request=request.drop("thread"))
+        return Variant(name, submission, *self._dispatcher.vetted(submission))
+
+    def refusal(self, variant: Variant) -> str:
+        """Why a variant is not sent until the user says otherwise, or nothing if it is."""
+        if self.destination.offline:
+            return ""
+        if variant.acting_tools and not self.allow_server_tools:
+            return f"Each sample would repeat the effects of {' and '.join(variant.acting_tools)}."
+        if variant.server_tools and not self.allow_server_tools:
+            return f"No budget can bound what {' and '.join(variant.server_tools)} may add to a call."
+        if variant.ceiling is None and self.budget.limit != NO_BUDGET:
+            return f"The price of {variant.request.model_id or 'the model'} is unknown, so no budget can be kept."
+        return ""
+
+    async def endpoint(self, variant: Variant) -> str:
+        """Where a variant would go. This loads the SDK, and raises `InputError` if it lacks credentials."""
+        return await self._dispatcher.endpoint(variant.request)
+
+    # Drawing
+
+    async def draw(
+        self, variants: Sequence[Variant], times: int, when: Condition | None = None, *, close_early: bool = False
+    ) -> list[list[Sample]]:
+        """Draws `times` more samples of each variant, and gives the new ones of each.
+
+        The variants take turns, so that they have about as many each if `ending` or a variant's `failure` cuts this
+        short. With `close_early`, a stream is closed once `when` is known to hold. Raises `InputError` for a `refusal`.
+        """
+        if when and when.about_request:
+            raise InputError(f"“{when.text}” is not about the reply alone: use tool:NAME, said:REGEX or stop:REASON")
+        for variant in variants:
+            if reason := self.refusal(variant):
+                raise InputError(reason)
+        before = [len(variant.samples) for variant in variants]
+        turns = (variant for _ in range(times) for variant in variants)
+        workers = [asyncio.create_task(self._work(turns, when, close_early)) for _ in range(self._side_by_side)]
+        try:
+            await asyncio.gather(*workers)
+        except BaseException:
+            self.stop()
+            await asyncio.gather(*workers, return_exceptions=True)
+            raise
+        return [variant.samples[count:] for variant, count in zip(variants, before, strict=True)]
+
+    def stop(self) -> None:
+        """Ends the calls in flight and starts no more. `draw` then returns what is known."""
+        self.ending = self.ending or Ending.STOPPED
+        for task in self._in_flight:
+            task.cancel()
+        self._changed.set()
+
+    @property
+    def is_paused(self) -> bool:
+        """Whether it is waiting out a rate limit or a failure."""
+        return monotonic() < self._paused_until
+
+    async def _work(self, turns: Iterator[Variant], when: Condition | None, close_early: bool) -> None:
+        for variant in turns:
+            if self.ending:
+                return
+            await self._sample(variant, when, close_early)
+
+    async def _sample(self, variant: Variant, when: Condition | None, close_early: bool) -> None:
+        """Adds one sample to a variant. A call that fails is no sample, and is made again."""
+        failures = 0
+        drawn = len(variant.samples)
+        while (max_tokens := await self._turn(variant)) is not None:
+            call, sample = await self._call(variant, max_tokens, when, close_early)
+            if sample:
+                variant.samples.append(sample)
+                self._width = min(self._side_by_side, self._width + 1)
+            elif self.ending is not Ending.STOPPED:
+                failures = failures + 1 if len(variant.samples) == drawn else 1
+                drawn = len(variant.samples)
+                self._after_failure(variant, call, failures)
+            self.on_change()
+            if sample:
+                return
+
+    def _after_failure(self, variant: Variant, call: LiveCall, failures: int) -> None:
+        """Slows everything down for another try, or gives the variant up."""
+        pause = _FIRST_PAUSE * 2 ** (failures - 1) if call.retry_after is None else call.retry_after
+        if call.status is None:
+            may_pass = self.calls > 0  # otherwise the address is likely wrong
+        else:
+            may_pass = call.status >= 500 or call.status in _PASSING or (call.status == 200 and call.is_stream)
+        if not may_pass or failures == _TRIES or pause > _LONGEST_PAUSE:
+            variant.failure = call.exchange().failure_message or f"The answer, with status {call.status}, is no reply."
+            return
+        self.retries += 1
+        self._width = 1
+        self._paused_until = max(self._paused_until, monotonic() + pause)
+
+    # Whose turn it is
+
+    def _ceiling(self, variant: Variant) -> Ceiling:
+        if variant.ceiling is None or self.destination.offline:
+            return replace(_FREE, max_tokens=as_count(variant.request.get("max_tokens")))
+        return variant.ceiling
+
+    async def _turn(self, variant: Variant) -> int | None:
+        """Waits until a call may leave, and gives its `max_tokens`. None if it never may."""
+        while not (self.ending or variant.failure):
+            if self._has_room_for(variant):
+                max_tokens = self.budget.max_tokens_for(self._ceiling(variant), self._side_by_side)
+                if max_tokens is not None:
+                    return max_tokens
+                if not self._flying:
+                    self.ending = Ending.BUDGET
+                    self._changed.set()
+                    break
+            self._changed.clear()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(self._paused_until - monotonic() if self.is_paused else None):
+                    await self._changed.wait()
+        return None
+
+    def _has_room_for(self, variant: Variant) -> bool:
+        """Whether a call may leave, money aside.
+
+        A cache entry can be read only once an answer has begun, so first calls go one at a time. So do calls whose
+        cost has no ceiling.
+        """
+        is_held_back = not variant.is_warm and self._warming is not None
+        width = 1 if variant.server_tools else self._width
+        return not self.is_paused and not is_held_back and self._flying < width
+
+    # One call
+
+    async def _call(
+        self, variant: Variant, max_tokens: int, when: Condition | None, close_early: bool
+    ) -> tuple[LiveCall, Sample | None]:
+        """Makes one call, which is billed and logged however it ends."""
+        ceiling = self._ceiling(variant)
+        is_lowered = max_tokens < ceiling.max_tokens
+        request = variant.request.set(("max_tokens",), max_tokens) if is_lowered else variant.request
+        held = ceiling.usd(max_tokens)
+        self.budget.hold(held)
+        self._flying += 1
+        if not variant.is_warm:
+            self._warming = variant
+        call = None
+        try:
+            call = await self._dispatcher.call_for(request, variant.submission)
+            closing = when if close_early and when and when.lasts else None
+            closed = await self._follow(call, variant, closing, max_tokens * ceiling.per_token)
+        finally:
+            usd = self._account(call, variant, held, max_tokens * ceiling.per_token)
+            self._flying -= 1
+            if self._warming is variant:
+                self._warming = None
+            self._changed.set()
+        exchange = call.exchange()
+        if not (closed or _is_whole(exchange)):
+            return call, None
+        sample = Sample(exchange, usd, cut_off=is_lowered and exchange.stop_reason == "max_tokens", closed=closed)
+        return call, replace(sample, hit=_verdict(sample, when))
+
+    async def _follow(self, call: LiveCall, variant: Variant, closing: Condition | None, at_stake: float) -> bool:
+        """Sends a call and watches its reply arrive. Gives whether it was closed because `closing` holds."""
+        if call.ended or self.ending is Ending.STOPPED:  # the stand-in answers at once
+            return False
+        call.depart()
+        task = asyncio.create_task(self._dispatcher.carry(call))
+        self._in_flight.add(task)
+        try:
+            while not task.done():
+                await asyncio.wait([task], timeout=_GLANCE)
+                if not variant.is_warm and call.status == 200 and call.exchange().response:
+                    self._warmed(variant)
+                may_close = closing and not task.done() and not call.is_complete and self.budget.can_doubt(at_stake)
+                if closing and may_close and closing.holds_of_reply(Reply.of(call.exchange().response)):
+                    return True
+            return False
+        finally:
+            self._in_flight.discard(task)
+            if not task.done() or task.cancelled():
+                call.failure = CANCELLED
+            task.cancel()
+            with suppress(asyncio.CancelledError):
+                await task
+
+    def _warmed(self, variant: Variant) -> None:
+        variant.is_warm = True
+        self._warming = None
+        self._changed.set()
+
+    def _account(self, call: LiveCall | None, variant: Variant, held: float, for_output: float) -> float | None:
+        """Logs a call that has ended, and settles it with the budget. Gives its cost, as far as that is known."""
+        if call is None or not (call.departed or call.simulated):
+            self.budget.settle(held, 0)
+            return 0
+        call.end()
+        self._log(call)
+        exchange = call.exchange()
+        usage = _usage_of(exchange, variant)
+        self.calls += call.status == 200
+        self.usage = Usage(*map(sum, zip(astuple(self.usage), astuple(usage), strict=True)))
+        usd, in_doubt = _bill(exchange, usage, held, for_output)
+        self.budget.settle(held, usd or 0, in_doubt)
+        variant.usd += usd or 0
+        if _is_whole(exchange):
+            self.budget.note_reply(usage.output)
+            variant.learn_from(exchange, usd or 0)
+        return usd
+
+    def _log(self, call: LiveCall) -> None:
+        try:
+            journal = Journal.dated("samples-%Y-%m-%d")
+            journal.append(call)
+            self.log_note = f"Logged in {journal.file}"
+        except InputError as error:
+            self.log_note = f"Not logged: {error}"
+
+
+def _is_whole(exchange: Exchange) -> bool:
+    return exchange.status == 200 and not exchange.failure and Reply.of(exchange.response) is not None
+
+
+def _verdict(sample: Sample, when: Condition | None) -> bool | None:
+    """Whether the condition holds. Of a reply that we cut off, that is known only if no ending could undo it."""
+    if when is None:
+        return None
+    holds = when.holds_of_reply(sample.reply)
+    if sample.cut_off and not (holds and when.lasts):
+        return None
+    return holds
+
+
+def _has_bill(exchange: Exchange) -> bool:
+    return exchange.usage is not None and not exchange.failure
+
+
+def _usage_of(exchange: Exchange, variant: Variant) -> Usage:
+    """The tokens that a call used, estimated as far as its answer did not say."""
+    if exchange.status != 200:
+        return Usage()
+    usage = exchange.usage or Usage(uncached=variant.prompt.tokens())
+    if _has_bill(exchange):
+        return replace(usage, output=as_count(dig(exchange.response, "usage", "output_tokens")))
+    arrived = len(dumps(exchange.content)) // _CHARACTERS_A_TOKEN
+    return replace(usage, output=min(max(usage.output, arrived), as_count(exchange.request.get("max_tokens"))))
+
+
+def _bill(exchange: Exchange, usage: Usage, held: float, for_output: float) -> tuple[float | None, float]:
+    """What a call is known to have cost, and how much more it may have."""
+    if exchange.simulated or exchange.status not in (200, None):
+        return 0, 0
+    if _has_bill(exchange):
+        bill = recorded_bill(exchange)
+        return bill.usd if bill else None, 0
+    usd = estimated_cost(exchange.request, usage)
+    most = held
+    if exchange.usage:
+        most = (estimated_cost(exchange.request, replace(usage, output=0)) or 0) + for_output
+    return usd, max(0, most - (usd or 0))
