@@ -39,8 +39,7 @@ def command(
             say_json(log.name, report.number, rendering_of(prompt))
             return
         name = log.name if log.is_authored else f"{log.name}, request {report.number}"
-        approximate = report.exchange.approximate
-        say(joined(name, *prompt_facts(prompt, approximate=approximate), APPROXIMATE if approximate else ""))
+        say(joined(name, *prompt_facts(prompt), APPROXIMATE if report.exchange.approximate else ""))
         if tokens:
             for line in context_lines(prompt, session.reports[: report.number]):
                 say_row(line)

@@ -92,6 +92,7 @@ class Prompt:
         self.step = self.steps[-1 if at is None else at]
         self.count = self.step.count
         self.first_shown = int(self.step.compaction.path[1]) if self.step.compaction else 0
+        self.is_approximate = False  # its record may have dropped anything, such as `clear_at` or the effort
         self._response: Json = None
         self._estimates: dict[Path | None, tuple[float, int]] = {}
 
@@ -100,6 +101,7 @@ class Prompt:
         sizes_stay = not _was_cleared_on_record(exchange.response)
         prompt = copy(self) if sizes_stay else Prompt(self.request)
         prompt._response = exchange.response
+        prompt.is_approximate = exchange.approximate
         prompt.observed = exchange.prompt_tokens
         if prompt.observed:
             estimated, unknown = prompt.estimate(None)
@@ -111,7 +113,9 @@ class Prompt:
         """The prompt as it was when the model wrote `messages[count]`."""
         if count is None:
             return self
-        return Prompt(self.request, count, calibration=self.calibration)
+        prompt = Prompt(self.request, count, calibration=self.calibration)
+        prompt.is_approximate = self.is_approximate
+        return prompt
 
     def edited(self, request: Request) -> "Prompt":
         """The prompt of an edited copy of the request, in which what is unchanged keeps its recorded size."""

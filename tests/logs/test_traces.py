@@ -14,8 +14,10 @@ import inspector
 from inspector.base.errors import InputError
 from inspector.logs.formats.native import line_for
 from inspector.logs.log import Log
+from inspector.present.request.overview import differences
 from inspector.session.session import Session
 from inspector.session.story import Story, time_together
+from scripts.pilot import using
 from tests.support.helpers import jsonl, write, write_log
 
 SPECIMENS = Path(__file__).with_name("specimens")
@@ -152,6 +154,7 @@ def test_approximate_conventions_keep_usage_replies_and_misses(records, cli):
     said = "".join(cli(command, "log.jsonl").out for command in ("check", "cache", "advise", "cost", "render"))
     assert not [word for word in ("transcript", "Claude Code", "breakpoint", "signature", "effort") if word in said]
     assert cli("send", "--request", 2, "log.jsonl").status == 2
+    assert "".join(words for words, _ in differences(reports[1].prompt())) == "4 messages"
 
 
 def test_the_older_form_of_openllmetry():
@@ -287,3 +290,18 @@ def test_no_value_of_any_attribute_breaks_the_analysis():
                 if "kind" not in pair["key"] and "operation" not in pair["key"] and chance.random() < 0.2:
                     pair["value"] = {chance.choice(["stringValue", "intValue", "arrayValue"]): chance.choice(odd)}
         assert inspector.analyse(write_log(records)).requests
+
+
+async def test_an_exact_request_is_edited_and_sent_with_nothing_else_changed(server):
+    expected = read(WIRE)[3].request.set(("messages", 5, "content"), "How long? Exactly.").body
+    answered = [batch for batch in EXACT if "llm.finish_reason" in json.dumps(batch)]
+    async with using(write_log(answered)) as person:
+        await person.see("request 3 of 3")
+        await person.press("G e")
+        await person.type(" Exactly.")
+        await person.press("escape s")
+        await person.see("Send this request?")
+        await person.press("enter")
+        await person.see("Noted.")
+    (received,) = server.received
+    assert (received.json, received.headers["anthropic-beta"]) == (expected, CLEAR_AT)

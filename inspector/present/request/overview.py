@@ -11,17 +11,15 @@ from inspector.present.spans import DOT, Spans, separated
 from inspector.prompt.prompt import Breakpoint, Prompt
 
 
-def prompt_facts(prompt: Prompt, *, approximate: bool = False) -> list[str]:
-    """The model, the size and the effort. An approximate request without an effort may have had any."""
-    is_effort_known = not approximate or prompt.request.get("output_config", "effort")
-    effort = _effort_label(prompt) if is_effort_known else ""
-    facts = (prompt.request.model_id, plural(prompt.count, "message"), prompt.size(), effort)
+def prompt_facts(prompt: Prompt) -> list[str]:
+    facts = (prompt.request.model_id, plural(prompt.count, "message"), prompt.size(), _effort_label(prompt))
     return [fact for fact in facts if fact]
 
 
 def _effort_label(prompt: Prompt) -> str:
     facts = []
-    if prompt.effort.level:
+    is_stated = prompt.effort.since is not None or prompt.request.get("output_config", "effort")
+    if prompt.effort.level and (is_stated or not prompt.is_approximate):
         facts.append(f"effort {prompt.effort.level}")
     if pending := prompt.step.pending:
         facts.append(f"{pending.level} pending")
@@ -62,7 +60,9 @@ def _differences(prompt: Prompt, lost: Iterable[InvalidThinking]) -> Iterator[Sp
     states = _unseen_messages(prompt)
     seen = prompt.count - states.total()
     written = len(prompt.request.messages)
-    if seen == written:
+    if seen == written and prompt.is_approximate:
+        yield ((plural(written, "message") if written else "the messages were not recorded", "dim"),)
+    elif seen == written:
         yield ((f"{plural(written, 'message')}, all seen" if written else "no messages", "dim"),)
     else:
         yield (plural(written, "message"), ""), (" → ", "dim"), (f"{seen:,} seen", "bold")
