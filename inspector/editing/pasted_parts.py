@@ -16,7 +16,10 @@ from inspector.logs.formats import sdk_call
 
 
 def pasted_into(request: Request, cursor: Path, text: str) -> Edit | None:
-    """The edit that puts the text's messages or tools after the cursor's, or else last. None if it holds neither."""
+    """The edit that puts the text's messages or tools after the cursor's, or else last. None if it holds neither.
+
+    A placeholder under the cursor is replaced by them.
+    """
     parts = _parts_in(text)
     if parts and all(map(_is_message, parts)):
         return _with_messages(request, cursor, parts)
@@ -55,7 +58,10 @@ def _with_messages(request: Request, cursor: Path, parts: list[Object]) -> Edit:
     turns = [{"role": part["role"], "content": part["content"]} if "usage" in part else part for part in parts]
     foreign.refuse_messages([dumps(turn).encode() for turn in turns])
     index = place_after(request, cursor)
-    edited = request.spliced(index, index, *map(Message.of, turns))
+    stop = index
+    if index_in("messages", cursor) is not None and is_placeholder(request.get(*cursor[:2])):
+        index -= 1
+    edited = request.spliced(index, stop, *map(Message.of, turns))
     return Edit(with_needed_betas(request, edited), ("messages", index), f"paste {plural(len(parts), 'message')}")
 
 
@@ -64,6 +70,9 @@ def _with_tools(request: Request, cursor: Path, parts: list[Object]) -> Edit:
     tools = [declared] if is_placeholder(declared) else list(as_list(declared))
     under_cursor = index_in("tools", cursor)
     index = len(tools) if under_cursor is None else under_cursor + 1
-    tools[index:index] = parts
+    stop = index
+    if cursor[:1] == ("tools",) and tools and is_placeholder(tools[index - 1]):
+        index -= 1
+    tools[index:stop] = parts
     edited = with_needed_betas(request, request.set(("tools",), tools))
     return Edit(edited, ("tools", index), f"paste {plural(len(parts), 'tool')}")

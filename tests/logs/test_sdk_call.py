@@ -100,6 +100,7 @@ def test_typescript_options_give_the_betas():
         (f"for row in [1, 2]:\n  if late: break\n  turns.append({PY_B})", ("messages", 1)),
         (f"def add():\n  if late: return\n  turns.append({PY_B})\nadd()", ("messages", 1)),
         ("if late: turns[0]['content'] = 'z'", ("messages", 0, "content")),
+        ("def trim(turns):\n  trim(turns)\ntrim(turns)", ("messages", 1)),
         ("trim(turns)", ("messages", 1)),
         ("turns.reverse()", ("messages", 1)),
         ("turns = load() + turns", ("messages", 0)),
@@ -140,9 +141,9 @@ def test_nothing_is_run(tmp_path):
         "x = []\nx.append(x)\n",
         "x = [1]\n" + "x += x\n" * 60,
         "x = 0\nfor a in range(200):\n for b in range(200):\n  for c in range(200):\n   x += 1\n",
-        "def f():\n" + " f()\n" * 20 + "x = f()\n",
+        "".join(f"def f{n}():\n" + f" f{n + 1}()\n" * 20 for n in range(8)) + "x = f0()\n",
     ],
-    ids=["shared", "circular", "doubled", "loops", "recursion"],
+    ids=["shared", "circular", "doubled", "loops", "calls"],
 )
 def test_small_code_cannot_build_without_bounds(growth):
     with pytest.raises(InputError, match=r"builds more|nested"):

@@ -115,7 +115,7 @@ class _Evaluator:
         self._definitions: dict[_Function | ast.ClassDef, ChainMap[str, Json]] = {}
         self._outer_names: set[str] = set()  # declared `global` or `nonlocal`
         self._entered: set[_Function] = set()
-        self._depth = 0
+        self._stack: list[_Function] = []
         self._journals: list[dict[int, _Change]] = []
         self._doubtful_exits: list[_Exit] = []  # from branches that may not have been taken
         self._calls: list[SdkCall] = []
@@ -197,7 +197,7 @@ class _Evaluator:
                     self._run(branch)
                 except _Exit as exit:
                     self._doubtful_exits.append(exit)
-                    goes_on = not exit.leaves_function or self._depth > 0
+                    goes_on = not exit.leaves_function or bool(self._stack)
             ending = self._undo(changes)
             endings += ending if goes_on else []
         unknown = placeholder_for(f"depends on {self._source_of(cause)}")
@@ -307,7 +307,7 @@ class _Evaluator:
         return len(self._doubtful_exits) == earlier_exits
 
     def _state(self, value: Json) -> None:
-        if isinstance(value, list | dict) and not self._depth:
+        if isinstance(value, list | dict) and not self._stack:
             self._stated.append(value)
 
     def _assign(self, target: ast.expr, value: Json) -> None:
@@ -539,7 +539,7 @@ class _Evaluator:
         if method := _sdk_method(node):
             self._note_call(node, method, given, named)
             raise Unknowable
-        if holder is None and name in self._functions and self._depth < _DEEPEST_CALL:
+        if holder is None and self._can_enter(name):
             is_spread = any(isinstance(argument, ast.Starred) for argument in node.args)
             function, outer = self._functions[name]
             result = self._enter(function, outer, [] if is_spread else given, named, is_complete=not is_spread)
@@ -564,6 +564,13 @@ class _Evaluator:
             for subject in (*subjects, *named.values()):
                 self._spoil(subject, node)
         raise Unknowable
+
+    def _can_enter(self, name: str) -> bool:
+        """Whether the name is a function of the code's own, and this is no recursion."""
+        if name not in self._functions or len(self._stack) >= _DEEPEST_CALL:
+            return False
+        function, _ = self._functions[name]
+        return function not in self._stack
 
     def _change_by_method(self, node: ast.Call, owner: Json, given: list[Json], named: Object) -> bool:
         """Carries out a method that changes a list or an object. Gives False for any other."""
@@ -614,7 +621,7 @@ class _Evaluator:
         self._scope = outer
         self._scope = outer.new_child(self._parameters(function.args, given, named, is_complete))
         self._doubtful_exits = []
-        self._depth += 1
+        self._stack.append(function)
         result = None
         with self._journal() as changes:
             try:
@@ -624,7 +631,7 @@ class _Evaluator:
         if self._doubtful_exits:
             result = placeholder_for(f"depends on {function.name}()")
             self._blur(changes, result)
-        self._depth -= 1
+        self._stack.pop()
         self._scope, self._doubtful_exits = caller, earlier_exits
         return result
 
