@@ -70,6 +70,7 @@ async def test_five_turns_a_rerun_and_a_comparison(server):
         await add(person, "r", "Be brief.")
         assert ("This goes after your next turn." in person.screen, "✖" in person.screen) == (True, False)
         await turn("How long?")
+        assert "no breakpoint" not in person.screen  # it is too short to be cached
         await add(person, "n", "webcam", "ctrl+s")
         await turn("Look.")
         assert "Waiting for tool results" in person.screen
