@@ -9,8 +9,9 @@ from secrets import token_hex
 
 from msgspec import Struct
 
+from inspector.api.exchange import Usage
 from inspector.base.jsontext import dumps
-from inspector.base.values import Json, Object, as_list, as_object, as_text, dig, without
+from inspector.base.values import Json, Object, as_list, as_object, as_text, dig, objects, without
 from inspector.live.call import LiveCall
 
 ERROR_TYPES = {
@@ -28,7 +29,22 @@ ERROR_TYPES = {
 }
 
 _DELTA = re.compile(r".{1,40}", re.DOTALL)  # about the length of a real one
-_KNOWN_AT_THE_START = ("id", "type", "role", "model", "usage")
+_IN_THE_LAST_DELTA = ("stop_reason", "stop_sequence", "stop_details", "container")
+_BESIDE_THE_LAST_DELTA = ("usage", "context_management")
+
+_BEDROCK_PATH = re.compile(r"/model/.+/(invoke|invoke-with-response-stream|count-tokens|converse|converse-stream)$")
+_BEDROCK_ERRORS = {
+    400: "ValidationException",
+    401: "AccessDeniedException",
+    403: "AccessDeniedException",
+    404: "ResourceNotFoundException",
+    408: "ModelTimeoutException",
+    424: "ModelErrorException",
+    429: "ThrottlingException",
+    500: "InternalServerException",
+    503: "ServiceUnavailableException",
+    529: "ServiceUnavailableException",
+}
 
 
 class SimulatedAnswer(Struct, frozen=True):
@@ -51,6 +67,10 @@ def simulated_id(prefix: str) -> str:
     return f"{prefix}_simulated_{token_hex(8)}"
 
 
+def is_simulated_id(name: str) -> bool:
+    return "_simulated_" in name
+
+
 def deliver(answer: SimulatedAnswer, call: LiveCall) -> tuple[dict[str, str], bytes]:
     """Answers the call in place of the API. Returns the headers and the body that its client should get."""
     headers, body = on_the_wire(answer, call)
@@ -63,21 +83,18 @@ def deliver(answer: SimulatedAnswer, call: LiveCall) -> tuple[dict[str, str], by
 
 def on_the_wire(answer: SimulatedAnswer, call: LiveCall) -> tuple[dict[str, str], bytes]:
     """The headers and the body of an answer, in the form that the call asks for."""
-    kind, body = _encoded(answer, call)
-    headers = {"content-type": kind, "request-id": simulated_id("req")}
+    encoded = _for_bedrock if _BEDROCK_PATH.search(call.url) else _for_the_api
+    headers, body = encoded(answer, call)
+    headers["request-id"] = simulated_id("req")
     if not answer.may_retry:
         headers["x-should-retry"] = "false"
     return headers, body
 
 
-def _encoded(answer: SimulatedAnswer, call: LiveCall) -> tuple[str, bytes]:
-    """The content type, and the bytes."""
-    if answer.body.get("type") == "message":
-        if call.url.endswith("/invoke-with-response-stream"):
-            return "application/vnd.amazon.eventstream", b"".join(map(_bedrock_frame, _events(answer.body)))
-        if call.request().get("stream") is True:
-            return "text/event-stream", b"".join(map(_server_sent, _events(answer.body)))
-    return "application/json", dumps(answer.body).encode()
+def _for_the_api(answer: SimulatedAnswer, call: LiveCall) -> tuple[dict[str, str], bytes]:
+    if answer.body.get("type") == "message" and call.request().get("stream") is True:
+        return {"content-type": "text/event-stream"}, b"".join(map(_server_sent, _events(answer.body)))
+    return {"content-type": "application/json"}, dumps(answer.body).encode()
 
 
 def _server_sent(event: Object) -> bytes:
@@ -85,16 +102,19 @@ def _server_sent(event: Object) -> bytes:
 
 
 def _events(message: Object) -> Iterator[Object]:
-    start = {key: message[key] for key in _KNOWN_AT_THE_START if key in message}
+    start = without(message, "incomplete_content", "context_management", *_IN_THE_LAST_DELTA)
     yield {"type": "message_start", "message": start | {"content": [], "stop_reason": None, "stop_sequence": None}}
-    for index, block in enumerate(as_list(message.get("content"))):
+    content = as_list(message.get("content"))
+    for index, block in enumerate([*content, *objects(message.get("incomplete_content"))]):
         empty, deltas = _split(as_object(block))
         yield {"type": "content_block_start", "index": index, "content_block": empty}
         for delta in deltas:
             yield {"type": "content_block_delta", "index": index, "delta": delta}
-        yield {"type": "content_block_stop", "index": index}
-    ending = without(message, "content", *_KNOWN_AT_THE_START)
-    yield {"type": "message_delta", "delta": ending, "usage": message.get("usage")}
+        stop = {"type": "content_block_stop", "index": index}
+        yield stop if index < len(content) else stop | {"incomplete": True}
+    ending = {key: message[key] for key in _IN_THE_LAST_DELTA if key in message}
+    beside = {key: message[key] for key in _BESIDE_THE_LAST_DELTA if key in message}
+    yield {"type": "message_delta", "delta": ending, "usage": {}} | beside
     yield {"type": "message_stop"}
 
 
@@ -108,12 +128,46 @@ def _split(block: Object) -> tuple[Object, list[Object]]:
             deltas = _deltas("thinking_delta", "thinking", block.get("thinking"))
             return block | {"thinking": "", "signature": ""}, [*deltas, signature]
         case "tool_use" | "server_tool_use" | "mcp_tool_use":
-            return block | {"input": {}}, _deltas("input_json_delta", "partial_json", dumps(dig(block, "input") or {}))
+            written = block.get("partial_json") or dumps(block.get("input") or {})
+            return without(block, "partial_json") | {"input": {}}, _deltas("input_json_delta", "partial_json", written)
     return block, []
 
 
 def _deltas(kind: str, field: str, text: Json) -> list[Object]:
     return [{"type": kind, field: piece} for piece in _DELTA.findall(as_text(text))]
+
+
+# Bedrock's InvokeModel
+
+
+def _for_bedrock(answer: SimulatedAnswer, call: LiveCall) -> tuple[dict[str, str], bytes]:
+    headers = {"content-type": "application/json", "x-amzn-requestid": simulated_id("req")}
+    if answer.status != 200:
+        usual_kind = _BEDROCK_ERRORS[500 if answer.status >= 500 else 400]
+        headers["x-amzn-errortype"] = _BEDROCK_ERRORS.get(answer.status, usual_kind)
+        return headers, dumps({"message": dig(answer.body, "error", "message")}).encode()
+    if answer.body.get("type") != "message":
+        return headers, dumps(answer.body).encode()
+    usage = Usage.recorded(answer.body.get("usage"))
+    if call.url.endswith("-stream"):
+        *events, last = _events(answer.body)
+        events.append(last | {"amazon-bedrock-invocationMetrics": _invocation_metrics(usage)})
+        headers["content-type"] = "application/vnd.amazon.eventstream"
+        return headers, b"".join(map(_bedrock_frame, events))
+    counts = {"input": usage.uncached, "output": usage.output, "cache-read-input": usage.read, "cache-write-input": usage.write}
+    headers |= {f"x-amzn-bedrock-{name}-token-count": str(count) for name, count in counts.items()}
+    return headers | {"x-amzn-bedrock-invocation-latency": "0"}, dumps(answer.body).encode()
+
+
+def _invocation_metrics(usage: Usage) -> Object:
+    return {
+        "inputTokenCount": usage.uncached,
+        "outputTokenCount": usage.output,
+        "invocationLatency": 0,
+        "firstByteLatency": 0,
+        "cacheReadInputTokenCount": usage.read,
+        "cacheWriteInputTokenCount": usage.write,
+    }
 
 
 def _bedrock_frame(event: Object) -> bytes:

@@ -13,9 +13,11 @@ from inspector.api.request import Request
 from inspector.api.wording import excerpt
 from inspector.base.errors import InputError, naming
 from inspector.base.jsontext import compact_bytes, decode, dumps, loads
-from inspector.base.values import Json, Object, as_object, as_text, dig
+from inspector.base.values import Json, Object, as_object, as_text, dig, without
 from inspector.lineage.similarity import is_same_task, overlap, task_words
 from inspector.live.offline.answers import ERROR_TYPES, SimulatedAnswer, simulated_id
+from inspector.live.offline.playback import Playback
+from inspector.live.offline.reply_limits import within_limits
 from inspector.logs import registry
 from inspector.logs.foreign import UnknownFormat
 from inspector.logs.json_record import Record
@@ -24,106 +26,16 @@ from inspector.logs.streams import as_utf8, read_whole, refuse_device, start_of
 from inspector.session.report import Report
 from inspector.session.session import Session
 
-_PLAYED_FIELDS = ("content", "stop_reason", "stop_sequence", "stop_details")
+_ENDING = ("stop_reason", "stop_sequence", "stop_details")
+_STOP_REASONS = (
+    *("end_turn", "tool_use", "max_tokens", "stop_sequence", "refusal", "pause_turn", "compaction"),
+    *("model_context_window_exceeded", "server_timeout", "schema_enforcement_failed"),
+)
 
 ReplySource: TypeAlias = str | PathLike[str] | Iterable[Json] | None
 
 _FORMS = 'a text, {"tool": NAME, "input": {...}}, {"error": STATUS}, a content block, or a list of texts and blocks'
 _SNIFFED_BYTES = 1024  # enough to get past the white space before a bracket
-
-
-# Plays a log's replies back to an agent that may have changed since, each conversation in its own order.
-
-
-class _Traits(Struct, frozen=True):
-    """What tells the requests of one conversation from those of another."""
-
-    last_reply: int | None
-    words: frozenset[str]  # of the opening
-    system: bytes
-    tools: bytes
-
-    @classmethod
-    def of(cls, request: Request) -> "_Traits":
-        replies = (message for message in reversed(request.messages) if message.role == "assistant")
-        last_reply = next(replies, None)
-        return cls(
-            last_reply=last_reply.loose_key if last_reply else None,
-            words=task_words(request),
-            system=_field_bytes(request, "system"),
-            tools=_field_bytes(request, "tools"),
-        )
-
-
-def _field_bytes(request: Request, name: str) -> bytes:
-    if name in request.fields:
-        return request.field_bytes(name)
-    return b""
-
-
-class _Likeness(Struct, frozen=True, order=True):
-    """How alike a request and a recorded one are. The stronger signs come first."""
-
-    same_last_reply: bool
-    shared_words: float
-    same_system: bool
-    same_tools: bool
-
-    @classmethod
-    def between(cls, ours: _Traits, theirs: _Traits) -> "_Likeness":
-        return cls(
-            same_last_reply=ours.last_reply == theirs.last_reply,
-            shared_words=overlap(ours.words, theirs.words),
-            same_system=bool(ours.system) and ours.system == theirs.system,
-            same_tools=bool(ours.tools) and ours.tools == theirs.tools,
-        )
-
-
-class _RecordedTurn(Struct, frozen=True):
-    traits: _Traits
-    answer: SimulatedAnswer
-
-    @classmethod
-    def of(cls, report: Report) -> "_RecordedTurn":
-        response = as_object(report.exchange.response)
-        body = {key: response[key] for key in _PLAYED_FIELDS if key in response}
-        return cls(traits=_Traits.of(report.request), answer=SimulatedAnswer(body))
-
-
-class Playback:
-    def __init__(self, log: Log) -> None:
-        conversations: dict[int, deque[_RecordedTurn]] = {}
-        for report in Session().read(log):
-            if report.exchange.content and not report.exchange.failure and not report.exchange.discarded:
-                conversations.setdefault(report.conversation, deque()).append(_RecordedTurn.of(report))
-        if not conversations:
-            raise InputError("this log holds no replies to play back")
-        self._conversations = list(conversations.values())
-
-    def next(self, request: Request) -> SimulatedAnswer | None:
-        ours = _Traits.of(request)
-        candidates = [turns for turns in self._conversations if turns and self._fits(ours, turns[0].traits)]
-        if not candidates:
-            return None
-        best = max(candidates, key=lambda turns: _Likeness.between(ours, turns[0].traits))
-        return best.popleft().answer
-
-    def _fits(self, ours: _Traits, theirs: _Traits) -> bool:
-        """Whether a request may have the reply of a recorded one.
-
-        A call that yesterday's agent did not make must not take the reply of another.
-        """
-        likeness = _Likeness.between(ours, theirs)
-        same_task = is_same_task(ours.words, theirs.words)
-        if ours.last_reply is not None:
-            return likeness.same_last_reply or same_task
-        if theirs.last_reply is not None:
-            return False
-        only_one = len(self._conversations) == 1
-        return same_task or likeness.same_system or likeness.same_tools or only_one
-
-
-# Lists of replies, and loading either kind
 
 
 class Replies(Protocol):
@@ -143,9 +55,12 @@ class ReplyList:
                 raise InputError(f"reply {number}: {error.cause}") from None
 
     def next(self, request: Request) -> SimulatedAnswer | None:
-        if self._answers:
-            return self._answers.popleft()
-        return None
+        if not self._answers:
+            return None
+        answer = self._answers[0]
+        if request.get("compaction") and answer.status == 200 and answer.body["stop_reason"] != "compaction":
+            return None  # this entry is for the turn after it
+        return within_limits(self._answers.popleft(), request)
 
 
 def load_replies(source: ReplySource) -> Replies:
@@ -201,10 +116,24 @@ def written_answer(entry: Json) -> SimulatedAnswer:
     """One entry of a list, or an answer typed in the debugger."""
     if dig(entry, "error") is not None:
         return _error(entry)
-    parts = entry if isinstance(entry, list) else [entry]
+    parts = list(entry) if isinstance(entry, list) else [entry]
+    ending: Object = {}
+    if parts and dig(parts[-1], "stop_reason") is not None and dig(parts[-1], "type") != "message":
+        last = as_object(parts.pop())
+        ending = {key: last[key] for key in _ENDING if key in last}
+        if rest := without(last, *_ENDING):
+            parts.append(rest)
+        if ending["stop_reason"] not in _STOP_REASONS:
+            raise InputError(f"a stop_reason is one of {', '.join(_STOP_REASONS)}")
     content = [_block(part) for part in parts]
-    calls_a_tool = any(block["type"] == "tool_use" for block in content)
-    return SimulatedAnswer({"content": content, "stop_reason": "tool_use" if calls_a_tool else "end_turn"})
+    return SimulatedAnswer({"content": content, "stop_reason": _usual_stop_reason(content)} | ending)
+
+
+def _usual_stop_reason(content: list[Object]) -> str:
+    kinds = [block["type"] for block in content]
+    if kinds == ["compaction"]:
+        return "compaction"
+    return "tool_use" if "tool_use" in kinds else "end_turn"
 
 
 def _error(entry: Object) -> SimulatedAnswer:
@@ -223,9 +152,13 @@ def _block(part: Json) -> Object:
     if isinstance(part, str):
         return {"type": "text", "text": part}
     fields = as_object(part)
+    if fields.keys() == {"text"} and isinstance(fields["text"], str):
+        return _block(fields["text"])
     kind = as_text(fields.get("type"))
     if kind == "message":
         raise InputError("this is a whole message; give only its `content`")
+    if "stop_reason" in fields:
+        raise InputError("a stop_reason belongs to the last part of a reply")
     if kind not in ("", "tool_use"):
         return fields
     name = as_text(fields.get("tool") or fields.get("name"))

@@ -4,8 +4,9 @@ from inspector.api.exchange import Usage
 from inspector.api.message import Message
 from inspector.api.path import spell
 from inspector.api.request import Request
-from inspector.base.values import Json, Object, as_list, as_number
+from inspector.base.values import Object, as_count, as_list, as_number, dig
 from inspector.live.offline.answers import SimulatedAnswer, simulated_id
+from inspector.live.offline.reply_limits import output_tokens, within_limits
 from inspector.live.offline.scripted_replies import Replies, written_answer
 from inspector.prompt.prompt import Prompt
 from inspector.rules.engine import errors
@@ -13,6 +14,7 @@ from inspector.rules.rule import Finding
 from inspector.session.report import Report
 
 _DEFAULT_TEXT = "This reply is simulated: no model wrote it."
+_DEFAULT_SUMMARY = "This summary is simulated: no model wrote it."
 
 
 def simulate(forecast: Report, findings: list[Finding], replies: Replies) -> SimulatedAnswer:
@@ -29,7 +31,13 @@ def simulate(forecast: Report, findings: list[Finding], replies: Replies) -> Sim
         return SimulatedAnswer({name: forecast.predicted.total})
     if as_number(request.get("max_tokens")) == 0:
         return completed(SimulatedAnswer({"content": [], "stop_reason": "max_tokens"}), forecast)
-    return completed(replies.next(request) or written_answer(_DEFAULT_TEXT), forecast)
+    return completed(replies.next(request) or _default_answer(request), forecast)
+
+
+def _default_answer(request: Request) -> SimulatedAnswer:
+    if request.get("compaction"):
+        return written_answer({"type": "compaction", "content": _DEFAULT_SUMMARY, "signature": simulated_id("sig")})
+    return within_limits(written_answer(_DEFAULT_TEXT), request)
 
 
 def _rejection(finding: Finding) -> SimulatedAnswer:
@@ -44,18 +52,22 @@ def completed(answer: SimulatedAnswer, forecast: Report) -> SimulatedAnswer:
     if answer.status != 200:
         return answer
     request = forecast.request
-    output = _output_tokens(request, as_list(answer.body.get("content")))
+    output = as_count(dig(answer.body, "usage", "output_tokens"))
+    usage = _usage_fields(forecast.predicted, output or output_tokens(request, as_list(answer.body.get("content"))))
+    if request.get("compaction"):  # which is billed in an iteration alone
+        usage = _usage_fields(Usage(), 0) | {"iterations": [{"type": "compaction"} | usage]}
+    elif server_tools := dig(answer.body, "usage", "server_tool_use"):
+        usage["server_tool_use"] = server_tools
     head = {"id": simulated_id("msg"), "type": "message", "role": "assistant", "model": request.model_id}
-    tail = {"stop_sequence": answer.body.get("stop_sequence"), "usage": _usage_fields(forecast.predicted, output)}
-    return SimulatedAnswer(head | answer.body | tail)
+    return SimulatedAnswer(head | answer.body | {"stop_sequence": answer.body.get("stop_sequence"), "usage": usage})
 
 
-def _output_tokens(request: Request, content: list[Json]) -> int:
-    if not content:
-        return 0
-    bare = request.drop("tools", "system").with_messages(())
-    replied = bare.with_messages([Message.of({"role": "assistant", "content": content})])
-    return max(1, Prompt(replied).tokens() - Prompt(bare).tokens())
+def replayed(answer: SimulatedAnswer, forecast: Report) -> SimulatedAnswer:
+    """A recorded reply as a whole message. It keeps its usage, by which an agent may decide when to compact."""
+    message = completed(answer, forecast).body
+    if Usage.recorded(answer.body.get("usage")).total:
+        return SimulatedAnswer(message | {"usage": answer.body["usage"]})
+    return SimulatedAnswer(message)
 
 
 def _usage_fields(usage: Usage, output: int) -> Object:
