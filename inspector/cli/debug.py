@@ -8,7 +8,7 @@ import click
 from inspector.api.envelope import beta_list
 from inspector.cli.app import require_terminal
 from inspector.cli.output import FINE
-from inspector.cli.record import new_recorder, recorder_options, summarise
+from inspector.cli.record import announce, new_recorder, recorder_options, summarise
 from inspector.live.send.destination import Destination
 from inspector.rules.registry import rule_named
 
@@ -30,6 +30,7 @@ def command(
     port: int,
     offline: bool,
     replies: Path | None,
+    live_from: int | None,
     hold: tuple[str, ...],
     ignore: tuple[str, ...],
 ) -> int:
@@ -46,7 +47,11 @@ def command(
     require_terminal()
     debugger = Debugger(policy, ignored, offline=offline)
     warnings: deque[str] = deque()
-    recorder = new_recorder(output, port, offline, replies, warn=warnings.append, debugger=debugger)
+    recorder = new_recorder(output, port, offline, replies, live_from, warn=warnings.append, debugger=debugger)
+    if recorder.rerun:
+        announce(recorder.rerun)
+        if not click.confirm("Start?", default=True, err=True):  # the app would hide those words at once
+            return FINE
     run = DebugRun(debugger, recorder, agent, warnings)
     with recorder:
         reader = RunReader(recorder.journal, ignored, offline=offline)
@@ -57,5 +62,6 @@ def command(
             status = run.status  # one that we ended has none of its own
         finally:
             run.stop()
-    summarise(recorder, reader.reports())
+    reports = reader.reports()
+    summarise(recorder, reports, recorder.departures(reports))
     return app.return_code or status or FINE

@@ -24,8 +24,9 @@ def offline_options(command: Callable[..., int]) -> Callable[..., int]:
     )
     @wraps(command)
     def with_offline(offline: bool, replies: Path | None, **rest: Any) -> int:
-        if replies and not offline:
-            raise click.UsageError("--replies is for the stand-in, so it needs --offline.")
+        if replies and not offline and not rest.get("live_from"):
+            other = ", or --live-from to rerun a log" if "live_from" in rest else ""
+            raise click.UsageError(f"--replies is for the stand-in, so it needs --offline{other}.")
         return command(offline=offline, replies=replies, **rest)
 
     return with_offline

@@ -55,6 +55,7 @@ class LiveCall:
         self.failure = ""
         self.edited = False
         self.simulated = False
+        self.replayed = False
         self.is_buffered = False  # its client gets nothing of the reply until that is whole
         self.discarded = False
         self.given: Object | None = None  # the message that its client got in place of the reply
@@ -163,6 +164,7 @@ class LiveCall:
             session_id=session_id_of(self.headers),
             agent_id=agent_id_of(self.headers),
             simulated=self.simulated,
+            replayed=self.replayed,
             edited=self.edited,
             discarded=self.discarded,
             model_content=self.given and dig(response, "content"),

@@ -9,13 +9,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from msgspec import Struct
 from msgspec.structs import asdict
 
 from inspector.advice.adviser import shortlist_of
 from inspector.api.envelope import Envelope
 from inspector.api.exchange import Exchange
+from inspector.api.path import spell
 from inspector.api.pool import MessagePool
-from inspector.api.wording import visible
+from inspector.api.wording import plural, visible
 from inspector.base.errors import InputError
 from inspector.base.jsontext import plain
 from inspector.base.values import Object
@@ -26,6 +28,7 @@ from inspector.live.record.recording_blocks import open_block
 from inspector.logs.log import Log
 from inspector.present.remedies.remedy_sentences import cure_sentence
 from inspector.present.report.summaries import stopped_sentences, summary_lines
+from inspector.present.report.two_runs import departure_lines, departure_sentence
 from inspector.public.requests import check_platform, request_of, rule_names
 from inspector.session.published import (
     CacheMiss,
@@ -38,6 +41,7 @@ from inspector.session.published import (
     telling_of,
 )
 from inspector.session.report import Report
+from inspector.session.runs import Parting
 from inspector.session.session import Session
 from inspector.session.story import Scene, Story, ToolCall
 from inspector.session.totals import totals
@@ -88,13 +92,31 @@ def _analysed_call(call: ToolCall) -> AnalysedCall:
     return AnalysedCall(**asdict(call_of(call)), request=call.request)
 
 
-def _stopped_call(sentence: str) -> PublishedFinding:
-    """The finding for a call that was kept from the API.
+class Departure(Struct, frozen=True):
+    """A request that differs from the recording that was played back."""
 
-    It is an error, or a test would pass on an agent that never got an answer.
+    request: int | None  # None if the agent did not make it
+    recorded: int | None  # its number in the recording, or None if that lacks it
+    paths: list[str]
+    message: str
+
+    @classmethod
+    def of(cls, parting: Parting) -> "Departure":
+        return cls(
+            request=parting.new.number if parting.new else None,
+            recorded=parting.old.number if parting.old else None,
+            paths=[spell(difference.path) for difference in parting.differences],
+            message=departure_sentence(parting),
+        )
+
+
+def _error_of_the_run(rule: str, sentence: str) -> PublishedFinding:
+    """The finding for a call that was kept from the API, or that differs from its recording.
+
+    It is an error, or a test would pass on an agent that never got an answer, or got those meant for another.
     """
     return PublishedFinding(
-        rule="call-stopped",
+        rule=rule,
         severity="error",
         path="",
         message=sentence,
@@ -109,7 +131,15 @@ def _stopped_call(sentence: str) -> PublishedFinding:
 class Traffic:
     """The requests of a run or a log. During a recording, it holds the calls that have ended so far."""
 
-    def __init__(self, reports: Callable[[], list[Report]], file: str | None, recorder: Recorder | None = None) -> None:
+    def __init__(
+        self,
+        reports: Callable[[], list[Report]],
+        file: str | None,
+        recorder: Recorder | None = None,
+        *,
+        allow_changes: bool = False,
+    ) -> None:
+        self._allow_changes = allow_changes
         self._reports = reports
         self._file = file
         self._recorder = recorder
@@ -126,10 +156,21 @@ class Traffic:
 
     @property
     def errors(self) -> list[PublishedFinding]:
-        """What the API rejected, or would reject, in all the requests, and then the calls that were stopped."""
+        """What the API rejected, or would reject, then the calls that were stopped, then the `differences`."""
         findings = (finding for report in self._reports() for finding in findings_of(report.findings))
         rejections = [finding for finding in findings if finding.severity == "error"]
-        return rejections + [_stopped_call(sentence) for sentence in stopped_sentences(self._stopped)]
+        stopped = [_error_of_the_run("call-stopped", sentence) for sentence in stopped_sentences(self._stopped)]
+        changes = [] if self._allow_changes else self.differences
+        return rejections + stopped + [_error_of_the_run("recording-differs", change.message) for change in changes]
+
+    @property
+    def differences(self) -> list[Departure]:
+        """The requests that differ from the log in `replies`."""
+        return list(map(Departure.of, self._departures))
+
+    @property
+    def _departures(self) -> list[Parting]:
+        return self._recorder.departures(self._reports()) if self._recorder else []
 
     @property
     def _stopped(self) -> Mapping[str, int]:
@@ -153,7 +194,10 @@ class Traffic:
     def summary(self) -> str:
         """What a failing test should print: each error, trouble and miss, with its cause and remedy."""
         reports = self._reports()
-        return visible("\n".join(summary_lines(reports, shortlist_of(reports), self._stopped)))
+        lines = summary_lines(reports, shortlist_of(reports), self._stopped)
+        if self._recorder and self._recorder.playback:
+            lines += departure_lines(self._departures, self._recorder.playback.name)
+        return visible("\n".join(lines))
 
     def __repr__(self) -> str:
         return f"<Traffic: {self.summary().splitlines()[0]}>"
@@ -193,11 +237,13 @@ def recording(
     replies: ReplySource = None,
     output: str | os.PathLike[str] | None = None,
     ignore: Collection[str] = (),
+    allow_changes: bool = False,
 ) -> Iterator[Traffic]:
     """Records the calls of every client that is made inside the block, or pointed at `traffic.base_url`.
 
     Offline, a stand-in answers every call of this process, whenever its client was made and whatever its base URL. It
-    says `replies`, which is a list of texts, tool calls and errors, or a file.
+    says `replies`, which is a list of texts, tool calls and errors, or a file. A request that differs from a log
+    that is played back is an error, unless `allow_changes`.
     The log is appended to `output`, if that is given.
     """
     if replies is not None and not offline:
@@ -220,6 +266,10 @@ def recording(
             recorder.flush()
             return reader.reports()
 
-        yield Traffic(logged_so_far, file=os.fspath(output) if output else None, recorder=recorder)
+        name = os.fspath(output) if output else None
+        traffic = Traffic(logged_so_far, file=name, recorder=recorder, allow_changes=allow_changes)
+        yield traffic
+    if not allow_changes and (differences := traffic.differences):
+        problems.append(f"The recording is stale in {plural(len(differences), 'request')}. {differences[0].message}")
     for problem in (*problems, *stopped_sentences(recorder.stopped)):
         warnings.warn(f"inspector: {problem}", stacklevel=3)

@@ -106,6 +106,7 @@ class Redactor:
             approximate=exchange.approximate,
             traced=exchange.traced,
             simulated=exchange.simulated,
+            replayed=exchange.replayed,
             edited=exchange.edited,
         )
 

@@ -104,7 +104,7 @@ class WasteTally:
         return Waste(requests=len(wastes), tokens=tokens, usd=sum([waste.usd for waste in wastes]))
 
     def add(self, report: Report) -> None:
-        if not report.billed:
+        if not report.billed or report.exchange.replayed:
             return
         if tokens := report.outcome.uncached_repeat:
             usd = _surcharge(report, paid=Usage(uncached=tokens), instead=Usage(read=tokens))

@@ -109,7 +109,7 @@ class Report(Struct, frozen=True, eq=False, dict=True):
 
     @property
     def lost_cache(self) -> bool:
-        return self.miss is not None and self.miss.is_loss
+        return self.miss is not None and self.miss.is_loss and not self.exchange.replayed
 
     @property
     def stale_thinking(self) -> list[Path]:
@@ -126,7 +126,7 @@ class Report(Struct, frozen=True, eq=False, dict=True):
     @property
     def bill(self) -> Bill | None:
         """What it cost, call by call, or None if a price is unknown."""
-        if not self.billed:
+        if not self.billed or self.exchange.replayed:
             return Bill()
         if self.exchange.usage:
             return recorded_bill(self.exchange)

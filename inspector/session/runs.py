@@ -98,6 +98,18 @@ def compare_runs(old: Story, new: Story) -> RunComparison:
     return RunComparison(partings=partings, old=run_figures(old), new=run_figures(new))
 
 
+def departures(recording: Story, run: Story) -> list[Parting]:
+    """One parting for each request at which a run differs from the recording that was played to it.
+
+    A changed setting counts at every request that has it. A reply counts only if its request was the same.
+    """
+    first_of: dict[Scene, Parting] = {}
+    for ours, theirs in _paired_conversations(_conversations(recording), _conversations(run)):
+        for parting in _partings(_paired_turns(ours, theirs), repeating=True):
+            first_of.setdefault(parting.scene, parting)
+    return sorted(first_of.values(), key=lambda parting: (parting.new is None, parting.scene.number))
+
+
 def run_figures(story: Story) -> RunFigures:
     scenes = list(story)
     calls = [call for scene in scenes for call in scene.calls]
@@ -295,7 +307,7 @@ def _paired_turns(old: _Conversation, new: _Conversation, by: Sequence[str] = ("
 # Where a pair differs.
 
 
-def _partings(pairs: Iterable[_Pair]) -> Iterator[Parting]:
+def _partings(pairs: Iterable[_Pair], *, repeating: bool = False) -> Iterator[Parting]:
     """The points at which one conversation differs. Once the histories have parted, only what is new is compared."""
     histories_agree = True
     told: set[Hashable] = set()  # the differences of settings that have been given
@@ -307,7 +319,7 @@ def _partings(pairs: Iterable[_Pair]) -> Iterator[Parting]:
             histories_agree = False
             continue
         in_messages = _history_changes(old, new) if histories_agree else _new_changes(old, new)
-        if seen := [*_setting_changes(old, new, told), *in_messages]:
+        if seen := [*_setting_changes(old, new, set() if repeating else told), *in_messages]:
             yield Parting(Change.SAW, old.scene, new.scene, seen)
         if done := _outcome_changes(old, new):
             yield Parting(Change.DID, old.scene, new.scene, done)

@@ -39,6 +39,8 @@ class Totals(Struct, kw_only=True):
 
     def _add_billed(self, report: "Report") -> None:
         self.requests += 1
+        if report.exchange.replayed:
+            return
         self.unpriced += report.cost is None
         self.estimated |= report.estimated
         self.known_usd += report.cost or 0

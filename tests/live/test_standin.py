@@ -11,10 +11,12 @@ import pytest
 
 import inspector
 from inspector.live import rolling_analysis
+from inspector.live.offline.scripted_replies import load_replies
+from inspector.logs.bedrock_wire import events_in
 from inspector.logs.log import Log
 from inspector.rules.examples import AGAIN, ASK, MARK, RULE, assistant, call, text, thought, user
 from scripts import specimens
-from tests.support.helpers import LONG, answered, body, write, write_log
+from tests.support.helpers import LONG, body, write
 
 CACHED = {"system": LONG, "cache_control": MARK}
 
@@ -111,20 +113,6 @@ def test_a_stream_carries_every_kind_of_block_whole():
     assert message.stop_reason == "tool_use"
 
 
-def test_a_log_is_played_back_to_the_matching_conversations():
-    weather = user("What will the weather do at the pass today?")
-    records = [
-        answered(body(ASK, system="Roads"), text("Open.")),
-        answered(body(weather, system="Weather"), text("Snow.")),
-        answered(body(ASK, assistant(text("Open.")), AGAIN, system="Roads"), text("Closed.")),
-    ]
-    with inspector.recording(offline=True, replies=write_log(records)):
-        assert said(user("What will the weather do at the pass on Monday?"), system="Forecasts") == "Snow."
-        assert "simulated" in said(user("Give this chat a title"))
-        assert said(ASK, system="Roads, improved") == "Open."
-        assert said(ASK, assistant("Open."), user("Sure?"), system="Roads, improved") == "Closed."
-
-
 @pytest.mark.parametrize(
     ("name", "content"),
     [("replies.json", '\ufeff["één", "two"]'), ("replies.txt", "één\r\n\r\ntwo\r\n".encode("utf-16"))],
@@ -138,6 +126,8 @@ def test_replies_are_read_as_people_save_them(cli, server, name, content):
     ("entry", "complaint"),
     [
         (5, "5 is not a text"),
+        ({"text": "No.", "stop_reason": "refused"}, "a stop_reason is one of"),
+        ([{"text": "No.", "stop_reason": "refusal"}, "Yes."], "the last part"),
         ({"error": 200}, "400 to 599"),
         ({"tool": "a", "args": {}}, 'unknown key "args"'),
         ({"type": "message", "role": "assistant", "content": []}, "only its `content`"),
@@ -162,10 +152,10 @@ def test_a_file_that_holds_no_replies_is_told_the_forms(cli):
 @pytest.mark.parametrize("name", ["stream-json", "application log", "bedrock log"])
 def test_a_log_that_is_one_array_is_played_back(name):
     lines = specimens.everything()[name]
-    with inspector.recording(offline=True, replies=write(lines, "log.jsonl")):
-        expected = [block.type for block in ask(ASK).content]
-    with inspector.recording(offline=True, replies=write(list(map(json.loads, lines.splitlines())))):
-        assert [block.type for block in ask(ASK).content] == expected
+    logs = [write(lines, "log.jsonl"), write(list(map(json.loads, lines.splitlines())))]
+    first = next(iter(Log(str(logs[0])).read()))
+    played = [load_replies(log).next(first.request).body["content"] for log in logs]
+    assert played == [first.content] * 2
 
 
 def test_sending_offline_gives_the_400(cli):
@@ -246,3 +236,54 @@ def test_a_body_that_is_no_request_gets_a_400(sent):
     with inspector.recording(offline=True) as traffic, pytest.raises(HTTPError) as refused:
         urlopen(f"{traffic.base_url}/v1/messages", sent)
     assert (refused.value.code, json.load(refused.value)["error"]["type"]) == (400, "invalid_request_error")
+
+
+@pytest.mark.parametrize(
+    ("entry", "limits", "expected"),
+    [
+        ("Open. END Closed. STOP", {"stop_sequences": ["STOP", "END"]}, (["Open. "], "stop_sequence", "END")),
+        (["Look END", {"tool": "plough"}], {"stop_sequences": ["END"]}, (["Look "], "stop_sequence", "END")),
+        ("END", {"stop_sequences": ["END"]}, ([], "stop_sequence", "END")),
+        ("Open.", {"stop_sequences": ["END"], "max_tokens": 50}, (["Open."], "end_turn", None)),
+        ({"text": "No.", "stop_reason": "refusal"}, {}, (["No."], "refusal", None)),
+        (["Wait", {"stop_reason": "pause_turn"}], {}, (["Wait"], "pause_turn", None)),
+        ({"stop_reason": "refusal"}, {}, ([], "refusal", None)),
+    ],
+)
+def test_a_reply_ends_as_the_request_or_its_entry_says(entry, limits, expected):
+    with inspector.recording(offline=True, replies=[entry]):
+        reply = ask(ASK, **limits)
+    assert ([block.text for block in reply.content], reply.stop_reason, reply.stop_sequence) == expected
+
+
+def test_a_reply_is_cut_off_at_max_tokens():
+    replies = [LONG, ["Look.", {"tool": "plough", "input": {"route": LONG}}]]
+    with inspector.recording(offline=True, replies=replies):
+        in_text, in_call = (ask(ASK, max_tokens=40) for _ in replies)
+    assert {(reply.stop_reason, reply.usage.output_tokens) for reply in (in_text, in_call)} == {("max_tokens", 40)}
+    assert LONG.startswith(in_text.content[0].text) and 40 < len(in_text.content[0].text) < 240
+    assert (in_call.content[0].text, in_call.content[1].input) == ("Look.", {})
+
+
+def test_a_compaction_gets_a_block_that_can_be_sent_back_and_uses_up_no_reply():
+    beta = {"betas": ["compact-2026-09-04"]}
+    with inspector.recording(offline=True, replies=["one"]) as traffic:
+        summary = ask(ASK, assistant("Open."), AGAIN, compaction={"type": "summarize"}, **beta)
+        assert said({"role": "assistant", "content": summary.content}, AGAIN, **beta) == "one"
+    assert ([block.type for block in summary.content], summary.stop_reason) == (["compaction"], "compaction")
+    assert (summary.usage.input_tokens, summary.usage.iterations[0].type, traffic.errors) == (0, "compaction", [])
+
+
+def test_bedrock_gets_its_errors_and_its_usage_in_its_own_form():
+    sent = json.dumps({"anthropic_version": "bedrock-2023-05-31", "max_tokens": 99, "messages": [ASK]}).encode()
+    with inspector.recording(offline=True, replies=[{"error": 429, "message": "Slow down"}]) as traffic:
+        url = f"{traffic.base_url}/_bedrock/model/anthropic.claude-opus-5-5/invoke"
+        with pytest.raises(HTTPError) as refused:
+            urlopen(url, sent)
+        whole = urlopen(url, sent)
+        *_, last = events_in(urlopen(f"{url}-with-response-stream", sent).read().decode(errors="replace"))
+    assert refused.value.headers["x-amzn-ErrorType"] == "ThrottlingException"
+    assert json.load(refused.value) == {"message": "Slow down"}
+    usage = json.load(whole)["usage"]
+    assert whole.headers["x-amzn-bedrock-input-token-count"] == str(usage["input_tokens"])
+    assert last["amazon-bedrock-invocationMetrics"]["outputTokenCount"] == usage["output_tokens"]

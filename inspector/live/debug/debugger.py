@@ -44,7 +44,7 @@ _CLOSED_ON_REPLY = SimulatedAnswer.error(503, "inspector debug was closed while 
 _REFUSED = SimulatedAnswer.error(403, "This call was refused in inspector debug, and not sent.", may_retry=False)
 
 
-def _may_spend_or_tell(method: str, url: str) -> bool:
+def may_spend_or_tell(method: str, url: str) -> bool:
     """Whether a call may cost money or carry content.
 
     Endpoints are added all the time, so only those that are known to do neither are left out.
@@ -269,8 +269,13 @@ class Debugger:
 
     # The proxy's side
 
-    async def intercept(self, call: LiveCall) -> SimulatedAnswer | BufferedAnswer | None:
-        """Holds and edits a call whose body is a request. Returns the answer to give, or None to send it."""
+    async def intercept(
+        self, call: LiveCall, reason: HoldReason | None = None
+    ) -> SimulatedAnswer | BufferedAnswer | None:
+        """Holds and edits a call whose body is a request. Returns the answer to give, or None to send it.
+
+        With a `reason`, it is held whatever the policy.
+        """
         self._loop = asyncio.get_running_loop()
         if self._is_closed:
             return _CLOSED
@@ -286,7 +291,7 @@ class Debugger:
         number = self._asked
         plan = self._plan(received)
         answer = None
-        hold = hold or self._new_hold(plan, number)
+        hold = hold or self._new_hold(plan, number, reason)
         while hold:
             answer = await self._decision_on(hold)
             plan = self._plan(received)
@@ -356,7 +361,7 @@ class Debugger:
         self._loop = asyncio.get_running_loop()
         if self._is_closed:
             return _CLOSED
-        if not _may_spend_or_tell(method, call.url):
+        if not may_spend_or_tell(method, call.url):
             return None
         other = OtherCall.of(call, method)
         lapses = self._watch.in_other_call(self.edits, other)
@@ -419,9 +424,11 @@ class Debugger:
         """The request as conditions see it, which is worked out only if one asks."""
         return cache(lambda: Scene(replace(self._forecast(plan.to_send), number=number)))
 
-    def _new_hold(self, plan: Plan, number: int) -> Hold | None:
+    def _new_hold(self, plan: Plan, number: int, reason: HoldReason | None) -> Hold | None:
         if plan.lapses:
             return self._queued(HeldCall(plan, HoldReason.LAPSED_EDIT))
+        if reason:
+            return self._queued(HeldCall(plan, reason))
         if not plan.received.envelope.counting:  # which costs nothing when it fails, and has no cache to miss
             scene = self._scene_of(plan, number)
             if self.policy.level and scene().report.rejected:

@@ -63,6 +63,8 @@ class HoldReason(StrEnum):
     MISS = "as it came, it would miss the cache"
     CONDITION = "it meets a condition"
     POLICY = "every request is held"
+    GOES_LIVE = "the rerun goes live here"
+    STRAY = "the log has no reply for it, so `s` would send it to the API"
     ASKED_AGAIN = "you asked for it"
 
 

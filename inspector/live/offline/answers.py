@@ -154,7 +154,12 @@ def _for_bedrock(answer: SimulatedAnswer, call: LiveCall) -> tuple[dict[str, str
         events.append(last | {"amazon-bedrock-invocationMetrics": _invocation_metrics(usage)})
         headers["content-type"] = "application/vnd.amazon.eventstream"
         return headers, b"".join(map(_bedrock_frame, events))
-    counts = {"input": usage.uncached, "output": usage.output, "cache-read-input": usage.read, "cache-write-input": usage.write}
+    counts = {
+        "input": usage.uncached,
+        "output": usage.output,
+        "cache-read-input": usage.read,
+        "cache-write-input": usage.write,
+    }
     headers |= {f"x-amzn-bedrock-{name}-token-count": str(count) for name, count in counts.items()}
     return headers | {"x-amzn-bedrock-invocation-latency": "0"}, dumps(answer.body).encode()
 

@@ -11,7 +11,7 @@ from inspector.api.request import Request
 from inspector.api.wording import plural
 from inspector.base.digest import digest
 from inspector.base.errors import InputError
-from inspector.base.values import Json, as_list, as_object, as_text, dig, without
+from inspector.base.values import as_list, as_object, as_text, dig, without
 from inspector.lineage.similarity import Systems, is_same_task, overlap, task_words
 from inspector.live.offline.answers import SimulatedAnswer
 from inspector.live.offline.reply_limits import within_limits

@@ -7,14 +7,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Protocol, TypeAlias
 
-from msgspec import Struct
-
 from inspector.api.request import Request
 from inspector.api.wording import excerpt
 from inspector.base.errors import InputError, naming
 from inspector.base.jsontext import compact_bytes, decode, dumps, loads
 from inspector.base.values import Json, Object, as_object, as_text, dig, without
-from inspector.lineage.similarity import is_same_task, overlap, task_words
 from inspector.live.offline.answers import ERROR_TYPES, SimulatedAnswer, simulated_id
 from inspector.live.offline.playback import Playback
 from inspector.live.offline.reply_limits import within_limits
@@ -23,8 +20,6 @@ from inspector.logs.foreign import UnknownFormat
 from inspector.logs.json_record import Record
 from inspector.logs.log import Log
 from inspector.logs.streams import as_utf8, read_whole, refuse_device, start_of
-from inspector.session.report import Report
-from inspector.session.session import Session
 
 _ENDING = ("stop_reason", "stop_sequence", "stop_details")
 _STOP_REASONS = (

@@ -1,14 +1,12 @@
 """A stand-in for the API. It refuses what the rules say would be refused, and bills what the cache model predicts."""
 
 from inspector.api.exchange import Usage
-from inspector.api.message import Message
 from inspector.api.path import spell
 from inspector.api.request import Request
 from inspector.base.values import Object, as_count, as_list, as_number, dig
 from inspector.live.offline.answers import SimulatedAnswer, simulated_id
 from inspector.live.offline.reply_limits import output_tokens, within_limits
 from inspector.live.offline.scripted_replies import Replies, written_answer
-from inspector.prompt.prompt import Prompt
 from inspector.rules.engine import errors
 from inspector.rules.rule import Finding
 from inspector.session.report import Report

@@ -13,14 +13,18 @@ from threading import Thread
 from types import TracebackType
 from typing import Self
 
+from inspector.api.request import Request
 from inspector.base.errors import InputError
+from inspector.base.values import as_text
 from inspector.live.call import LiveCall
-from inspector.live.debug.debugger import Debugger
+from inspector.live.debug.debugger import Debugger, may_spend_or_tell
+from inspector.live.debug.holds import HoldReason
 from inspector.live.journal import Journal
-from inspector.live.offline.answers import SimulatedAnswer
+from inspector.live.offline.answers import SimulatedAnswer, is_simulated_id
 from inspector.live.offline.guard import Guard
-from inspector.live.offline.scripted_replies import Replies
-from inspector.live.offline.standin import simulate
+from inspector.live.offline.playback import Course, Playback, Rerun
+from inspector.live.offline.scripted_replies import Replies, ReplyList
+from inspector.live.offline.standin import replayed, simulate
 from inspector.live.platforms import Address, ApiAddresses, Outgoing
 from inspector.live.record.buffering import BufferedAnswer
 from inspector.live.record.proxy import serving
@@ -37,8 +41,12 @@ from inspector.live.record.upstreams import (
 )
 from inspector.live.rolling_analysis import RecentTraffic, StandInCache, forecast_of
 from inspector.logs.http import is_call
+from inspector.session.report import Report
+from inspector.session.runs import Parting, departures
+from inspector.session.story import Story
 
 _HEAD_START = 0.02  # seconds for the end of a reply to reach its client, before we spend time on the call
+_HELD_IN_A_RERUN = {Course.GOES_LIVE: HoldReason.GOES_LIVE, Course.STRAY: HoldReason.STRAY}
 
 
 class Recorder:
@@ -51,6 +59,7 @@ class Recorder:
         *,
         port: int = 0,
         replies: Replies | None = None,
+        rerun: Rerun | None = None,
         debugger: Debugger | None = None,
         configuration: Mapping[str, str] | None = None,
     ) -> None:
@@ -69,6 +78,7 @@ class Recorder:
         self._cache = StandInCache()
         self._files = ExitStack()
         self._replies = replies
+        self.rerun = rerun
         self._debugger = debugger
         self._traffic = debugger.traffic if debugger else RecentTraffic()
         self._analysed: set[LiveCall] = set()  # the calls in flight that `_traffic` is waiting for
@@ -169,6 +179,18 @@ class Recorder:
         prefixes = (upstream.prefix for upstream in self.upstreams if upstream.platform == request.platform)
         return self.url + next(prefixes, "") + request.endpoint
 
+    # What was played back
+
+    @property
+    def playback(self) -> Playback | None:
+        """The log that the stand-in plays, if it plays one."""
+        return self._replies if isinstance(self._replies, Playback) else None
+
+    def departures(self, reports: list[Report]) -> list[Parting]:
+        """Where the run differs from the log that is played. What it has not asked for counts once it is over."""
+        found = departures(self.playback.story, Story(reports)) if self.playback else []
+        return [departure for departure in found if departure.new or self._stopped.done()]
+
     # The proxy's hook
 
     async def before_forwarding(self, call: LiveCall, method: str) -> SimulatedAnswer | BufferedAnswer | None:
@@ -176,7 +198,7 @@ class Recorder:
             self._warn_once(CONVERSE)
         elif call.headers.get("authorization", "").startswith("AWS4-") and not self.offline:
             self._warn_once(SIGNED)
-        if not (self.offline or self._debugger):
+        if not (self.offline or self._debugger or self.rerun):
             return None
         if is_call(method, call.url):
             return await self._examine(call)
@@ -185,6 +207,9 @@ class Recorder:
         return await self._pass_other(call, method)
 
     async def _pass_other(self, call: LiveCall, method: str) -> SimulatedAnswer | None:
+        is_upload = call.url.partition("?")[0].endswith("/files")  # which is free, and which the requests may need
+        if self.rerun and not self.rerun.is_live and may_spend_or_tell(method, call.url) and not is_upload:
+            return self._refusal(self.rerun)
         if self._debugger:
             return await self._debugger.intercept_other(call, method)
         return None
@@ -198,12 +223,45 @@ class Recorder:
                 return SimulatedAnswer.error(400, f"The request body is not valid: {error}")
             return await self._pass_other(call, "POST")
         self._analysed.add(call)
+        if self.rerun:
+            return await self._rerun(call, self.rerun)
         if self._debugger and (answer := await self._debugger.intercept(call)):
             return answer
         if self._replies is None:
             return None
-        forecast = forecast_of(call.request(), self._traffic.session, simulated=True)
+        forecast = self._forecast(call.request())
         return simulate(self._cache.applied_to(forecast), forecast.findings, self._replies)
+
+    def _forecast(self, request: Request) -> Report:
+        return forecast_of(request, self._traffic.session, simulated=True)
+
+    async def _rerun(self, call: LiveCall, rerun: Rerun) -> SimulatedAnswer | BufferedAnswer | None:
+        """Answers a request from the log, refuses it, or lets it go to the API."""
+        received = call.request()
+        if received.envelope.counting:
+            if not rerun.is_live:
+                return simulate(self._forecast(received), [], ReplyList())
+            return await self._debugger.intercept(call) if self._debugger else None
+        whole = self._forecast(received).request if received.continues_thread else received
+        course = rerun.course_of(whole)
+        if self._debugger and (answer := await self._debugger.intercept(call, _HELD_IN_A_RERUN.get(course))):
+            return answer
+        was_let_go = self._debugger is not None and course is Course.STRAY
+        if not was_let_go and rerun.course_of(whole) is Course.STRAY:  # another may have had its reply during a hold
+            return self._refusal(rerun)
+        if recorded := rerun.take(whole):
+            call.replayed = True
+            return replayed(recorded, self._forecast(call.request()))
+        parent = as_text(call.request().get("thread", "previous_message_id"))
+        if is_simulated_id(parent) and not whole.continues_thread:  # the API knows nothing of a thread that we answered
+            call.rewrite(whole.set(("thread",), {"type": "create"}))
+        return None
+
+    def _refusal(self, rerun: Rerun) -> SimulatedAnswer:
+        rerun.refused += 1
+        why = f"The log has no reply for a call that came before request {rerun.live_from}, so it was not sent."
+        self._warn_once(why)
+        return SimulatedAnswer.error(400, f"inspector: {why}", may_retry=False)
 
     async def before_returning(self, call: LiveCall, answer: BufferedAnswer) -> BufferedAnswer | None:
         assert self._debugger  # nothing else has a call buffered

@@ -64,7 +64,9 @@ def bill_cautions(spending: Spending, reports: Sequence[Report], client_usd: flo
         models = ", ".join(model or "a request without a model" for model in spending.unpriced)
         lines.append(f"No price is known for {models}: its tokens are counted, but not its dollars.")
     billed = [report.exchange for report in reports if report.billed]
-    if simulated := sum(exchange.simulated for exchange in billed):
+    if replayed := sum(exchange.replayed for exchange in billed):
+        lines.append(f"This leaves out {plural(replayed, 'request')} that a log answered, at no cost.")
+    if simulated := sum(exchange.simulated and not exchange.replayed for exchange in billed):
         lines.append(f"This includes {plural(simulated, 'simulated request')}, for which nobody paid.")
     if any(exchange.usage is None for exchange in billed):
         lines.append("Where the log holds no usage, the input is predicted and the output is left out.")

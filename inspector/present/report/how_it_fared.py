@@ -80,14 +80,14 @@ def _cautions(report: Report) -> str:
     if exchange.approximate:
         facts.append(APPROXIMATE)
     if exchange.simulated:
-        facts.append("simulated")
+        facts.append("replayed" if exchange.replayed else "simulated")
     if exchange.edited:
         facts.append("edited before it was sent")
     if exchange.discarded:
         facts.append("reply discarded")
     if exchange.model_content:
         facts.append("reply edited")
-    if report.miss and not report.lost_cache and not report.rejected:
+    if report.miss and not (report.lost_cache or report.rejected or exchange.replayed):
         facts.append(verdict_of(report))
     return joined(*facts, report.outcome.remark, exchange.failure if report.billed and report.lost_cache else "")
 
@@ -188,6 +188,8 @@ def troubles_of(report: Report) -> list[str]:
 
 def answer_facts(report: Report) -> str:
     exchange = report.exchange
+    if exchange.replayed:
+        return "replayed from a log: nothing was sent"
     if exchange.simulated:
         return joined(_SIMULATED, _simulated_usage(report))
     facts = [exchange.stop_reason]

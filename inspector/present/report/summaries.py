@@ -188,7 +188,10 @@ def _run_headline(reports: Sequence[Report], stopped: int) -> str:
         facts.append(f"{edited:,} edited")
     if discarded := sum(report.exchange.discarded for report in reports):
         facts.append(f"{discarded:,} discarded")
-    if simulated := sum(report.exchange.simulated for report in reports):
+    replayed = sum(report.exchange.replayed for report in reports)
+    if replayed:
+        facts.append(f"{replayed:,} replayed")
+    if simulated := sum(report.exchange.simulated for report in reports) - replayed:
         facts.append(f"{simulated:,} simulated")  # never "all": a child may have made calls that we did not see
     if stopped:
         facts.append(f"{stopped:,} stopped")

@@ -1,13 +1,14 @@
 """Two runs in words: where they part, and their calls, time and cost side by side."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 
 from inspector.api.path import spell
-from inspector.api.wording import dollars, excerpt, plural, token_figure
+from inspector.api.wording import dollars, excerpt, plural, request_numbers, token_figure
 from inspector.present.lines import padded, spread, width_of
 from inspector.present.request.differences import difference_lines
-from inspector.present.spans import Spans, indented_by
+from inspector.present.spans import Spans, indented_by, text_of
 from inspector.session.runs import Change, Parting, RunComparison, RunFigures
 
 _DIFFERENCES_SHOWN = 6  # of the first parting
@@ -49,6 +50,32 @@ def comparison_lines(comparison: RunComparison, old_name: str, new_name: str) ->
         yield ((f"  and {len(later) - _LATER_SHOWN:,} more, which --json lists", "dim"),)
     yield ()
     yield from _side_by_side([("", *_headings(old_name, new_name)), *_figure_rows(comparison.old, comparison.new)])
+
+
+def departure_sentence(departure: Parting) -> str:
+    """How one request differs from the recording that was played back."""
+    if departure.new is None:
+        return f"Request {departure.scene.number} of the recording was not made."
+    if departure.old is None:
+        return f"Request {departure.scene.number} is not in the recording."
+    if departure.change is Change.DID:
+        return f"Request {departure.scene.number} did not get its recorded reply."
+    return f"Request {departure.scene.number} differs from its recording at {_in_brief(departure)}."
+
+
+def departure_lines(departures: Sequence[Parting], recording: str) -> Iterator[str]:
+    """The requests that differ from their recording, with those that are alike on one line, and the first in full."""
+    if not departures:
+        return
+    yield f"  ✖ The run differs from {recording} in {plural(len(departures), 'request')}."
+    kinds: dict[tuple[Change, str], list[Parting]] = defaultdict(list)
+    for departure in departures:
+        kinds[departure.change, _in_brief(departure) if departure.change is Change.SAW else ""].append(departure)
+    for first, *others in kinds.values():
+        alike = f" The same for {request_numbers([each.scene.number for each in others])}." if others else ""
+        yield f"     {departure_sentence(first)}{alike}"
+        if first is departures[0]:
+            yield from (f"       {text_of(line)}" for line in difference_lines(first.differences[:_DIFFERENCES_SHOWN]))
 
 
 def _headings(old_name: str, new_name: str) -> tuple[str, str]:

@@ -1,6 +1,7 @@
 """Keeps the user's work and hands it on: saving, backups, the question on quitting, exports and copies."""
 
 import asyncio
+import shlex
 from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
@@ -158,6 +159,9 @@ class ExportController(Controller):
             MenuEntry("r", "Redacted log", "all requests, without their content", self._redacted_log),
             MenuEntry("l", "Lesson", "the requests in view, to teach with", self._lesson),
         ]
+        log = self.workspace.log
+        if log.path and not log.is_authored:
+            entries.append(MenuEntry("g", "Rerun", "a command that goes live from this request", self._rerun))
         export = await self.ask(Menu("Export", entries))
         if export:
             await export()
@@ -213,6 +217,21 @@ class ExportController(Controller):
             answer = await self.ask(Page("Redacted log", stacked(told), offers))
         if answer:
             await self._offer("the redacted log", ".redacted.jsonl", b"".join(lines).decode())
+
+    async def _rerun(self) -> None:
+        """Shows the command that reruns the log from the request in view."""
+        number = self.workspace.number
+        command = f"inspector debug --replies {shlex.quote(self.workspace.log.name)} --live-from {number} -- "
+        told = [
+            ((command, "call"), ("COMMAND", "dim")),
+            (),
+            sentence(
+                f"Put your agent's command at the end. This log answers the requests before {number}, at no cost,"
+                f" and the agent's tools run again. Request {number} is held, and from there on the API answers."
+            ),
+        ]
+        if await self.ask(Page(f"Rerun from request {number}", stacked(told), {"y": "copy"})):
+            self._copy(command, "the command")
 
     async def _lesson(self) -> None:
         from inspector.lessons.starter import lesson_starter

@@ -28,6 +28,8 @@ def state_line(run: DebugRun) -> Spans:
         facts.append(((f"{plural(in_force, 'edit')} in force", "accent"),))
     if len(debugger.edits) > in_force:
         facts.append(((f"{plural(len(debugger.edits) - in_force, 'edit')} lapsed", "warning"),))
+    if (rerun := run.recorder.rerun) and not rerun.is_live:
+        facts.append(((f"replaying until {rerun.live_from}", "note"),))
     if run.recorder.offline:
         facts.append((("offline, simulated", "warning"),))
     return separated(facts, DOT)
