@@ -252,7 +252,7 @@ def _conversations(story: Story) -> list[_Conversation]:
 def _came_to_nothing(attempt: Scene, following: Scene) -> bool:
     """Whether a request failed, broke off, or was sent again for want of an answer."""
     exchange = attempt.report.exchange
-    if exchange.failed or exchange.failure:
+    if exchange.failed or exchange.failure or exchange.discarded:
         return True
     return attempt.reply is None and attempt.report.request.is_same(following.report.request)
 

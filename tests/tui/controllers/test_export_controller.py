@@ -8,7 +8,7 @@ import pytest
 
 from inspector.rules.examples import user
 from scripts import pilot
-from tests.support.helpers import body, write
+from tests.support.helpers import answered, body, write, write_log
 
 using = partial(pilot.using, size=(100, 28))  # both sides fit, and a small screen is quick to draw
 
@@ -41,3 +41,10 @@ async def test_the_svg_is_valid_xml_whatever_the_content():
         await person.press("enter")
     text = "".join(ElementTree.parse("request.svg").getroot().itertext())
     assert all(part in text for part in ("]]>", "<!--", "&amp;", "&#0;", "\U0001f3d4z", "<a&b>"))
+
+
+async def test_a_recorded_request_offers_the_command_that_reruns_from_it():
+    log = write_log([answered(body(user(words))) for words in ("Open?", "Shut?")], "a run.jsonl")
+    async with using(log) as person:
+        await person.type("Wg")
+        await person.see("--replies 'a run.jsonl' --live-from 2")
