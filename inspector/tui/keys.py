@@ -60,12 +60,16 @@ _SYMBOLS = {"down": "↓", "up": "↑", "left": "←", "right": "→", "escape":
 
 
 class Key(NamedTuple):
+    """An action, and the ways to it. All are in the palette. A rare one has no key, and may be in the row's menu."""
+
     keys: str  # separated by spaces
     action: str  # a controller's name, a dot, and one of its actions
     help: str
     modes: frozenset[Mode] = IDLE
     needs: tuple[Fact, ...] = ()
     unless: tuple[Fact, ...] = ()
+    letter: str = ""  # in the row's menu
+    words: str = ""  # others by which the palette finds it
 
     def applies(self, situation: Situation) -> bool:
         facts = situation.facts
@@ -80,6 +84,7 @@ def _only(mode: Mode) -> frozenset[Mode]:
 BILL_KEY = "$"
 CONTEXT_KEY = "T"
 FIX_KEY = "f"
+MENU_KEY = "c"
 RERUN_KEY = "r"
 
 _IN_A_LOG = (Fact.LOG,)
@@ -129,7 +134,7 @@ KEYS: dict[str, list[Key]] = {
         Key("m", "navigation.miss(1)", "next cache miss", needs=_IN_A_LOG),
         Key("M", "navigation.miss(-1)", "previous cache miss", needs=_IN_A_LOG),
         Key("v", "navigation.table", "the story: prompts, calls, results and times"),
-        Key("c", "navigation.conversation", "filter by conversation", needs=_IN_A_LOG),
+        Key("", "navigation.conversation", "filter by conversation", needs=_IN_A_LOG, letter="f", words="agent thread"),
         Key("@", "navigation.subagent", "from a call to its subagent, and back", needs=_IN_A_LOG),
         Key("I", "fix.remedies", "remedies, and what each would have saved", needs=_IN_A_LOG),
         Key("escape", "fix.abandon", "stop trying remedies", _only(Mode.WAITING), needs=(Fact.REPLAYING,)),
@@ -149,6 +154,7 @@ KEYS: dict[str, list[Key]] = {
         Key("escape", "fix.decide(False)", "leave the preview", _only(Mode.PREVIEWING)),
     ],
     "Change": [
+        Key(MENU_KEY, "view.menu", "the row's menu: copy, delete, move, export…"),
         Key("D delete", "edit.delete", "delete"),
         Key("C", "edit.duplicate", "duplicate"),
         Key("J", "edit.move(1)", "move down"),
@@ -207,4 +213,7 @@ def symbol(name: str) -> str:
 
 
 def shown(key: Key) -> list[str]:
+    """The keys of an action as the user reads them. Of one that is only in the row's menu, the two to press in turn."""
+    if key.letter and not key.keys:
+        return [f"{MENU_KEY} {key.letter}"]
     return [symbol(name) for name in key.keys.split()]

@@ -50,7 +50,7 @@ async def test_the_chosen_entry_of_a_menu_and_the_examples_in_a_form_are_legible
 
 async def test_a_dialog_is_as_wide_as_its_text_needs():
     async with using(AGENT_LOG, size=(200, 60)) as person:
-        await person.press("c")
+        await person.press("c f")
         assert person.app.screen.query_one("#box").outer_size.width < 80
         assert "Audit the cold room, starting at shelf 1." in line_with(person, "30 requests   Audit")
         await person.press("escape m w")

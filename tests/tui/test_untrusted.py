@@ -51,7 +51,7 @@ async def test_every_pane(log):
             ", w",
             "T",
             "v",
-            "c",
+            "c f",
             "d enter",
             "S",
             "down down enter",

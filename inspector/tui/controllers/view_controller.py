@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from inspector.api.exchange import Exchange
+from inspector.api.path import spell
 from inspector.editing.workspace import Workspace, sendable
 from inspector.session.effect import effect_between, effect_between_reports
 from inspector.session.report import Report
 from inspector.tui.controller import Controller, flow
 from inspector.tui.screens import pages
-from inspector.tui.screens.dialogs import Page
+from inspector.tui.screens.dialogs import Page, palette, row_menu
 from inspector.tui.screens.help import Help
 from inspector.tui.theme import DARK, LIGHT
 
@@ -60,9 +61,10 @@ class ViewController(Controller):
         self.app.push_screen(Help(self.host.situation().facts))
 
     def action_palette(self) -> None:
-        from inspector.tui.screens.dialogs import palette
-
         self.app.push_screen(palette(self.host.situation()), self.host.press)
+
+    def action_menu(self) -> None:
+        self.app.push_screen(row_menu(spell(self.cursor) or "The settings", self.host.situation()), self.host.press)
 
     def action_why(self) -> None:
         self.app.push_screen(Page("The cache", pages.why(self.view)))

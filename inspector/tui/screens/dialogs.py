@@ -24,7 +24,7 @@ from inspector.api.wording import visible
 from inspector.editing.draft import Draft
 from inspector.editing.recent import files_under, recent_files, short_name
 from inspector.present.spans import Spans, stacked, text_of
-from inspector.tui.keys import KEYS, Key, Situation, shown
+from inspector.tui.keys import ALL_KEYS, KEYS, Key, Situation, shown
 from inspector.tui.theme import colour
 from inspector.tui.widgets.hints import KeyHint, KeyHints, event_name
 from inspector.tui.widgets.plain import Items, Prose
@@ -254,7 +254,7 @@ class AskForReply(Ask, TypingDialog[str]):
 
 def palette(situation: Situation) -> Choose[Key]:
     groups = {key: group for group, keys in KEYS.items() for key in keys if key.applies(situation)}
-    names = {key: f"{group}: {key.help}" for key, group in groups.items()}
+    names = {key: f"{group}: {key.help} {key.words}" for key, group in groups.items()}
     fuzzy = FuzzySearch()
 
     def matching(text: str) -> list[Key]:
@@ -354,3 +354,9 @@ class Menu(Dialog[T]):
             options.action_cursor_down()
         else:
             options.action_cursor_up()
+
+
+def row_menu(title: str, situation: Situation) -> Menu[Key]:
+    """The actions that have a letter and apply now."""
+    keys = [key for key in ALL_KEYS if key.letter and key.applies(situation)]
+    return Menu(title, [MenuEntry(key.letter, key.help, "", key) for key in keys])

@@ -36,7 +36,9 @@ def _topics(facts: frozenset[Fact]) -> dict[str, list[tuple[str, str]]]:
     topics = {"Signs": list(SIGNS)}
     for group, keys in KEYS.items():
         if any(facts.union({Fact.LOG}).issuperset(key.needs) for key in keys):
-            topics[group] = [(" ".join(shown(key)), key.help) for key in keys if Mode.BROWSING in key.modes]
+            topics[group] = [
+                (" ".join(shown(key)), key.help) for key in keys if Mode.BROWSING in key.modes and shown(key)
+            ]
     return topics
 
 

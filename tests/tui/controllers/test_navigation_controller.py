@@ -53,7 +53,7 @@ async def test_the_filter_keeps_to_one_conversation():
     other = body(user("Name this chat."))
     async with using(write_log([body(ASK), other, body(ASK, ANSWER, AGAIN)])) as person:
         await person.see("request 3 of 3")
-        await person.press("c down enter ,")
+        await person.press("c f down enter ,")
         assert person.main.workspace.number == 1
 
 
@@ -61,7 +61,7 @@ async def test_going_to_a_request_clears_the_filter_only_if_it_would_hide_it():
     other = body(user("Name this chat."))
     async with using(write_log([body(ASK), other, body(ASK, ANSWER, AGAIN)])) as person:
         workspace = person.main.workspace
-        await person.press("c down enter")
+        await person.press("c f down enter")
         await person.type(":#1\n")
         assert (workspace.number, workspace.conversation) == (1, 1)
         await person.type(":#2\n")
