@@ -15,6 +15,8 @@ MESSAGE_FIELDS = frozenset({"role", "content", "clear_at", "output_config"})
 THINKING = frozenset({"thinking", "redacted_thinking"})
 TOOL_CHANGES = frozenset({"tool_addition", "tool_removal"})
 SERVER_CALLS = frozenset({"server_tool_use", "mcp_tool_use"})
+CALLS = SERVER_CALLS | {"tool_use"}
+ENCODED_FIELDS = frozenset({"signature", "encrypted_content", "encrypted_index", "encrypted_stdout"})
 TURN_SCOPED = "next_user_message"
 
 _START = 100  # bytes by which a string is found: searching for all of it is many times slower
@@ -65,6 +67,16 @@ def as_blocks(content: Json) -> list[Json]:
             return [{"type": "text", "text": content}]
         return []
     return as_list(content)
+
+
+def is_tool_call(block: Json) -> bool:
+    """Whether a block calls a tool, the client's or the server's."""
+    return as_text(dig(block, "type")) in CALLS
+
+
+def is_error_result(block: Object) -> bool:
+    """Whether a block is a tool's result that has `is_error`, or that holds a server tool's error."""
+    return block.get("is_error") is True or as_text(dig(block, "content", "type")).endswith("_error")
 
 
 def nested_blocks(block: Object, path: Path = ()) -> Iterator[tuple[Path, Object]]:

@@ -10,7 +10,7 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 from msgspec.structs import replace
 
-from inspector.api.message import SERVER_CALLS, Block, Message
+from inspector.api.message import CALLS, Block, Message
 from inspector.api.path import Path
 from inspector.api.wording import excerpt
 from inspector.base.values import Object, as_object, as_text
@@ -68,7 +68,7 @@ class Calls(Struct, frozen=True):
         answers = {}
         repeats: tuple[int, ...] = ()
         for number, block in enumerate(message.blocks):
-            if block.type == "tool_use" or block.type in SERVER_CALLS:
+            if block.type in CALLS:
                 made = waiting if block.type == "tool_use" else server
                 if block.call_id in made:
                     repeats += (number,)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TypeAlias
 
-from inspector.api.message import SERVER_CALLS, TOOL_CHANGES, Block, Message, nested_blocks
+from inspector.api.message import CALLS, TOOL_CHANGES, Block, Message, nested_blocks
 from inspector.api.models import Catalog, Model
 from inspector.api.path import Path
 from inspector.api.request import Request, edits_of
@@ -41,7 +41,6 @@ _TOOL_FAMILIES = {
     "browser_toolset_": "toolset",
 }
 _FEATURELESS = frozenset({"text", "tool_use"})
-_CALLS = SERVER_CALLS | {"tool_use"}
 
 
 def used_by_tool(tool: Object, path: Path, catalog: Catalog) -> Iterator[Use]:
@@ -190,7 +189,7 @@ def _is_prefill(request: Request) -> bool:
         return False
     if request.envelope.fragment and len(request.messages) == 1:
         return False
-    if last.is_paused or last.types & _CALLS or last.blocks[-1].type == "compaction":
+    if last.is_paused or last.types & CALLS or last.blocks[-1].type == "compaction":
         return False
     goes_on = request.get("compaction") or request.get("resumption", "token") or request.get("fallback_credit_token")
     return not goes_on

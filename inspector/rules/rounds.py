@@ -6,7 +6,7 @@ from itertools import groupby
 from msgspec import Struct
 
 from inspector.api.identity import normal
-from inspector.api.message import SERVER_CALLS, as_blocks
+from inspector.api.message import as_blocks, is_error_result, is_tool_call
 from inspector.api.path import Path
 from inspector.base.values import Json, Object, as_text, dig
 from inspector.prompt.prompt import Prompt
@@ -41,8 +41,7 @@ class Answered(Struct, frozen=True):
 
     @property
     def failed(self) -> bool:
-        is_flagged = self.result.get("is_error") is True or self.result.get("status") == "failed"
-        return is_flagged or as_text(dig(self.result, "content", "type")).endswith("_error")
+        return is_error_result(self.result) or self.result.get("status") == "failed"
 
     @property
     def is_empty(self) -> bool:
@@ -133,7 +132,7 @@ class CallWatch:
             for pair in pairs:
                 self._seen[as_text(pair.call.get("id"))] = _Seen(_result_key(prompt, pair.result_path), latest)
             answered += [pair for pair in pairs if pair.is_clients or not pair.seen_in_reply]
-        self._awaited.update(as_text(block.get("id")) for block in reply if is_call(block))
+        self._awaited.update(as_text(block.get("id")) for block in reply if is_tool_call(block))
         return News(answered=[*answered, *_answered_by_server(prompt, reply)], rounds=rounds)
 
     def _unseen(self, prompt: Prompt) -> tuple[list[Answered], Round | None]:
@@ -163,10 +162,6 @@ class CallWatch:
         return is_latest and seen.result_key != _result_key(prompt, result.path)
 
 
-def is_call(block: Object) -> bool:
-    return as_text(block.get("type")) in ("tool_use", *SERVER_CALLS)
-
-
 def _result_key(prompt: Prompt, path: Path) -> int:
     return prompt.request.messages[int(path[1])].blocks[int(path[3])].loose_key
 
@@ -187,7 +182,7 @@ def _follows_results(prompt: Prompt, turn_end: int) -> bool:
 def _answered_by_server(prompt: Prompt, reply: list[Object]) -> Iterator[Answered]:
     calls = {call.id: call.block.fields for call in prompt.step.calls.server.values()}
     for block in reply:
-        if is_call(block):
+        if is_tool_call(block):
             calls[as_text(block.get("id"))] = block
         elif call := calls.get(as_text(block.get("tool_use_id"))):
             yield Answered(call=call, result=block, seen_in_reply=True)

@@ -11,10 +11,11 @@ from typing import TypeAlias
 
 from msgspec import Struct
 
+from inspector.api.message import is_error_result
 from inspector.base.errors import InputError
 from inspector.prompt.calls import server_and_tool
 from inspector.session.search import PhraseSearch
-from inspector.session.story import Reply, Scene, is_failure
+from inspector.session.story import Reply, Scene
 
 STOP_REASONS = (
     "end_turn",
@@ -161,7 +162,7 @@ def _is_numbered(numbers: str) -> _RequestTest:
 
 _OF_REPLY: dict[str, Callable[[str], _ReplyTest]] = {"tool": _calls, "said": _says, "stop": _stops}
 _OF_REQUEST: dict[str, Callable[[str], _RequestTest]] = {
-    "tool-error": lambda _: lambda scene: any(is_failure(block.fields) for block in scene.new),
+    "tool-error": lambda _: lambda scene: any(is_error_result(block.fields) for block in scene.new),
     "text": _brings,
     "request": _is_numbered,
     "error": lambda _: lambda scene: scene.report.went_wrong,

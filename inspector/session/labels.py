@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from inspector.api.exchange import Exchange
-from inspector.api.message import SERVER_CALLS
+from inspector.api.message import is_tool_call
 from inspector.api.request import Request
 from inspector.api.wording import excerpt
 from inspector.base.sharing import forked
@@ -17,7 +17,6 @@ from inspector.prompt.authorship import own_words, summary_carried
 from inspector.prompt.calls import calls_title
 from inspector.session.purposes import LastTurn, Purpose, is_subagent, last_turn, side_purpose
 
-_CALLS = SERVER_CALLS | {"tool_use"}
 _TASK_INPUTS = ("prompt", "task", "instructions")  # in which a call hands work to another agent
 _AT_ONCE = 64  # subagents with the very same task that may be waiting to begin
 
@@ -166,7 +165,7 @@ class Labeller:
         return state, Label(kind=Purpose.TASK, subject=f"task: {task}", origin=origin)
 
     def _with_reply(self, number: int, label: Label, reply: list[Object]) -> Label:
-        calls = [block for block in reply if as_text(block.get("type")) in _CALLS]
+        calls = [block for block in reply if is_tool_call(block)]
         for call in calls:
             self._delegations.note(call, number, label.origin)
         return replace(label, calls=calls_title(calls))

@@ -11,7 +11,7 @@ from typing import TypeAlias
 from msgspec import Struct
 
 from inspector.api.identity import normal
-from inspector.api.message import Message, Part, as_blocks
+from inspector.api.message import ENCODED_FIELDS, Message, Part, as_blocks
 from inspector.api.path import spell
 from inspector.api.request import Request
 from inspector.api.secrets import hide_tokens
@@ -37,7 +37,7 @@ _TRANSPORT = frozenset(
     }
     | {"resumption", "service_tier", "stream", "thread"}
 )
-_MADE_UP_FIELDS = ("signature", "encrypted_content", "encrypted_index", "encrypted_stdout", "tool_id")
+_MADE_UP_FIELDS = (*ENCODED_FIELDS, "tool_id")
 _MADE_UP_ID = re.compile(r"toolu_[\w-]+|(?:msg|req|file|container)_01[0-9A-Za-z]{20,}")
 _UNREAD: Object = {}  # holds the place of a block that the model does not see
 _AS_WRITTEN = ("input", "input_schema", "input_examples", "schema")  # here a field's name is the user's, not the API's

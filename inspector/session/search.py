@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from inspector.api.message import Part
+from inspector.api.message import ENCODED_FIELDS, Part
 from inspector.api.path import REPLY, SETTINGS, SYSTEM, TOOLS, Path, block_path, section_of
 from inspector.api.request import LISTED, Request
 from inspector.api.secrets import hide_keys, hide_tokens
@@ -13,8 +13,6 @@ from inspector.base.jsontext import dumps
 from inspector.base.values import Json, as_list, as_number, children, dig
 from inspector.session.report import Report
 
-# Any short word turns up by chance in encoded data.
-_ENCODED_FIELDS = frozenset({"signature", "encrypted_content", "encrypted_index", "encrypted_stdout"})
 _ENCODED_TYPES = ("base64", "redacted_thinking")  # of the objects whose `data` is encoded
 _PLUMBING = frozenset({"type", "id", "tool_use_id", "cache_control", "media_type", "role", "is_error", "caller"})
 _AROUND_WORDS = " \t\n.,;:!?*_`'\"“”‘’()[]"
@@ -172,11 +170,12 @@ def _as_whole_words(phrase: str) -> re.Pattern[str]:
 
 
 def _without_encoded(value: Json) -> Json:
+    """The value with its encoded data emptied, since any short word turns up there by chance."""
     if isinstance(value, list):
         return [_without_encoded(item) for item in value]
     if not isinstance(value, dict):
         return value
-    encoded = _ENCODED_FIELDS
+    encoded = ENCODED_FIELDS
     if value.get("type") in _ENCODED_TYPES:
         encoded |= {"data"}
     emptied = dict.fromkeys(value.keys() & encoded, "")

@@ -7,7 +7,7 @@ from itertools import dropwhile, takewhile
 from msgspec import Struct
 from msgspec.structs import replace
 
-from inspector.api.message import SERVER_CALLS, Block, Message, as_blocks
+from inspector.api.message import SERVER_CALLS, Block, Message, as_blocks, is_error_result, is_tool_call
 from inspector.api.request import Request
 from inspector.base.jsontext import dumps
 from inspector.base.values import Json, Object, as_text, dig, objects
@@ -17,7 +17,6 @@ from inspector.session.labels import Label
 from inspector.session.purposes import last_turn
 from inspector.session.report import Report
 
-_CALLS = SERVER_CALLS | {"tool_use"}
 _CLOCK_SLACK_MS = 1_000  # some logs round their times to the second, so a gap may seem negative by this much
 # On these grounds, the last reply in a request is not the one that its predecessor got.
 _NO_NEXT_TURN = (Basis.MADE_FROM, Basis.READS_ALONG, Basis.SUMMARY, Basis.COMPACTED, Basis.OTHER_QUESTION)
@@ -38,7 +37,7 @@ class ToolResult(Struct, frozen=True):
 
     @property
     def is_error(self) -> bool:
-        return is_failure(self.block)
+        return is_error_result(self.block)
 
 
 class ToolCall(Struct, frozen=True):
@@ -110,7 +109,7 @@ class Reply(Struct, frozen=True):
     def calls(self) -> list[ToolCall]:
         """Its calls, without their results."""
         blocks = enumerate(self.content)
-        return [ToolCall(block, index) for index, block in blocks if as_text(dig(block, "type")) in _CALLS]
+        return [ToolCall(block, index) for index, block in blocks if is_tool_call(block)]
 
 
 class Scene(Struct, frozen=True, eq=False, dict=True):
@@ -286,11 +285,6 @@ def new_messages(request: Request) -> list[Message]:
         return []
     before_prefill = dropwhile(_is_assistants, reversed(messages))
     return list(takewhile(lambda message: not _is_assistants(message), before_prefill))[::-1]
-
-
-def is_failure(result: Object) -> bool:
-    """Whether a block is the result of a call that failed, the client's or the server's."""
-    return result.get("is_error") is True or as_text(dig(result, "content", "type")).endswith("_error")
 
 
 def gap_ms(earlier: Report, later: Report) -> float | None:

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator, Mapping
 from msgspec import Struct
 from msgspec.structs import replace
 
-from inspector.api.message import SERVER_CALLS, THINKING, TOOL_CHANGES, Block, as_blocks
+from inspector.api.message import CALLS, THINKING, TOOL_CHANGES, Block, as_blocks
 from inspector.api.path import Path
 from inspector.api.text_tokens import Tokenizer
 from inspector.api.tokens import size_of, size_of_tool
@@ -154,7 +154,7 @@ def _block_items(block: Block, role: str, call: Block | None, tokenizer: Tokeniz
     )
     if block.type == "text":
         return _passage_items(tokens, passages(block.text(), role))
-    if block.type == "tool_use" or block.type in SERVER_CALLS:
+    if block.type in CALLS:
         return [_of_call(replace(whole, source=Source.CALLS), block.fields)]
     if block.type == "tool_result" or block.is_server_result:
         result = replace(whole, source=Source.RESULTS)

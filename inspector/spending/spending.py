@@ -7,7 +7,7 @@ from enum import StrEnum
 from msgspec import Struct
 
 from inspector.api.exchange import Usage
-from inspector.api.message import SERVER_CALLS
+from inspector.api.message import is_tool_call
 from inspector.api.models import Price
 from inspector.base.values import as_text, objects
 from inspector.cache.cost import Bill, ModelCall, dollars_of, recorded_bill
@@ -178,7 +178,7 @@ def grouped(charges: Iterable[Charge], heading_of: Callable[[Item], str]) -> dic
 
 
 def _tools_called(report: Report) -> list[str]:
-    calls = (block for block in objects(report.exchange.content) if block.get("type") in ("tool_use", *SERVER_CALLS))
+    calls = filter(is_tool_call, objects(report.exchange.content))
     return [as_text(call.get("name")) for call in calls]
 
 

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from inspector.api.message import SERVER_CALLS, Block, Message
+from inspector.api.message import CALLS, Block, Message
 from inspector.api.request import Request
 from inspector.api.wording import excerpt
 from inspector.base.jsontext import dumps
@@ -118,7 +118,7 @@ def _role_of_type(block: Block) -> str:
 
 
 def _name_in(block: Block) -> str:
-    if block.type == "tool_use" or block.type in SERVER_CALLS:
+    if block.type in CALLS:
         return call_name(block)
     if block.type == "mcp_tool_listing":
         return f"{block.text('mcp_server_name')} [{len(as_list(block.fields.get('tools'))):,}]"

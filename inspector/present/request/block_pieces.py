@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from inspector.api.media import read_image
-from inspector.api.message import SERVER_CALLS, THINKING, Block, as_blocks
+from inspector.api.message import CALLS, SERVER_CALLS, THINKING, Block, as_blocks, is_error_result
 from inspector.api.path import TOOLS, Path, block_path, spell
 from inspector.api.secrets import hide_keys
 from inspector.api.wording import byte_size, excerpt, joined, plural
@@ -47,7 +47,7 @@ def describe(block: Block, path: Path, call: str = "") -> Piece:
         return _piece(path, "text", body=((block.text(), PROSE),), note=note)
     if block.type in THINKING:
         return _thinking(block, path)
-    if block.type == "tool_use" or block.type in SERVER_CALLS:
+    if block.type in CALLS:
         return _call(block, path)
     if block.type == "tool_result" or block.is_server_result:
         return _result(block, path, call)
@@ -111,7 +111,7 @@ def _call(block: Block, path: Path) -> Piece:
 def _result(block: Block, path: Path, call: str) -> Piece:
     content = block.fields.get("content")
     status = block.text("status")
-    if block.fields.get("is_error") is True or as_text(dig(content, "type")).endswith("_error"):
+    if is_error_result(block.fields):
         status = "error"
     title = f"← {call or _uncalled_name(block)}"
     if status:

@@ -1,7 +1,7 @@
 """How a reply ended."""
 
 from inspector.api.exchange import Exchange
-from inspector.api.message import THINKING
+from inspector.api.message import THINKING, is_tool_call
 from inspector.api.wording import excerpt
 from inspector.base.values import Json, Object, as_count, as_object, as_text, dig, objects
 from inspector.rules.examples import (
@@ -18,7 +18,6 @@ from inspector.rules.examples import (
     case,
     text,
 )
-from inspector.rules.rounds import is_call
 from inspector.rules.rule import Family, Problem, Problems, Severity
 from inspector.rules.sites import RunSite
 from inspector.rules.troubles.tool_names import acts
@@ -59,7 +58,7 @@ def _says_nothing(content: list[Json]) -> bool:
 def _where_it_stopped(site: RunSite) -> str:
     """The place in a reply at which it stopped short, if that makes the reply useless."""
     block = _unfinished_block(site.exchange)
-    if is_call(block):
+    if is_tool_call(block):
         return f" inside its call to `{as_text(block.get('name'))}`, whose input is incomplete and must not be run"
     if as_text(block.get("type")) in THINKING and _says_nothing(site.exchange.content):
         return " while it was still thinking, so it holds no answer"
