@@ -11,7 +11,7 @@ from inspector.api.pool import MessagePool
 from inspector.api.wording import excerpt
 from inspector.base.errors import InputError
 from inspector.base.jsontext import dumps
-from inspector.base.values import Json, as_number
+from inspector.base.values import Json, Object, as_number
 from inspector.logs.format import UNTOLD
 
 MAX_PROBLEMS = 1_000  # with so many, the file is not what it was taken for
@@ -110,6 +110,17 @@ def milliseconds(value: Json) -> float | None:
     if number is not None and 0 <= number < _LONGEST_DURATION_MS:
         return number
     return None
+
+
+def usage_from_totals(*, prompt: int, read: int, written: int, output: int) -> Object:
+    """A tracer's counts as the API's `usage`. Most tracers include the cached tokens in `prompt`, and some do not."""
+    cached = read + written
+    return {
+        "input_tokens": prompt - cached if prompt >= cached else prompt,
+        "cache_creation_input_tokens": written,
+        "cache_read_input_tokens": read,
+        "output_tokens": output,
+    }
 
 
 def milliseconds_between(start: datetime | None, end: datetime | None) -> float | None:

@@ -31,7 +31,7 @@ from inspector.base.values import (
 from inspector.logs import foreign, http
 from inspector.logs.format import Form, Format, Series
 from inspector.logs.json_record import BODY_KEYS, Record
-from inspector.logs.reading import Reading, milliseconds_between, parse_time
+from inspector.logs.reading import Reading, milliseconds_between, parse_time, usage_from_totals
 
 _LISTS = ("runs", "items", "post", "patch")
 _KEPT = ("start_time", "end_time", "first_token_time", "outputs", "error", "parent_run_id", "parent_run_ids")
@@ -42,7 +42,6 @@ _REPLY_KEYS = (
 )
 _LANGCHAIN_ROLES = {"system": "system", "human": "user", "ai": "assistant", "tool": "tool"}
 _LANGCHAIN_KIND = re.compile("|".join(_LANGCHAIN_ROLES))  # it opens `human` as well as `AIMessageChunk`
-# The SDK's exception, on the last line of a traceback. Older versions quote the whole body, and newer ones its message.
 _NO_CALL = (
     "these are LangSmith's runs, but none is a call to Claude. Export the runs of type `llm`, which are usually the "
     f"children of a trace. {foreign.HOW_TO_RECORD}"
@@ -288,17 +287,12 @@ def _usage(counts: Object) -> Object | None:
         return None
     details = as_object(counts.get("input_token_details"))
     by_ttl = {key: as_count(details.get(key)) for key in ("ephemeral_5m_input_tokens", "ephemeral_1h_input_tokens")}
-    read = as_count(details.get("cache_read"))
-    written = sum(by_ttl.values()) or as_count(details.get("cache_creation"))
-    uncached = as_count(counts.get("input_tokens"))
-    if uncached >= read + written:
-        uncached -= read + written
-    usage: Object = {
-        "input_tokens": uncached,
-        "cache_creation_input_tokens": written,
-        "cache_read_input_tokens": read,
-        "output_tokens": as_count(counts.get("output_tokens")),
-    }
+    usage = usage_from_totals(
+        prompt=as_count(counts.get("input_tokens")),
+        read=as_count(details.get("cache_read")),
+        written=sum(by_ttl.values()) or as_count(details.get("cache_creation")),
+        output=as_count(counts.get("output_tokens")),
+    )
     if any(by_ttl.values()):
         usage["cache_creation"] = by_ttl
     return usage

@@ -29,7 +29,7 @@ from inspector.base.values import (
 )
 from inspector.logs import http
 from inspector.logs.json_record import Record
-from inspector.logs.reading import milliseconds, milliseconds_between
+from inspector.logs.reading import milliseconds, milliseconds_between, usage_from_totals
 from inspector.logs.traces import contents
 from inspector.logs.traces.encodings import Attributes, TraceSpan
 
@@ -252,19 +252,14 @@ def _response(span: TraceSpan) -> Object | None:
 
 
 def _usage(attributes: Attributes) -> Object:
-    """The usage as the API counts it. The conventions add the cached tokens to the input, and some writers do not."""
+    """The usage as the API counts it."""
     prompt = attributes.count(*_PROMPT_TOKENS)
     read = attributes.count(*_READ_TOKENS)
     written = attributes.count(*_WRITTEN_TOKENS)
     output = attributes.count(*_OUTPUT_TOKENS)
     if not (prompt or read or written or output):
         return {}
-    usage: Object = {
-        "input_tokens": prompt - read - written if prompt >= read + written else prompt,
-        "cache_creation_input_tokens": written,
-        "cache_read_input_tokens": read,
-        "output_tokens": output,
-    }
+    usage = usage_from_totals(prompt=prompt, read=read, written=written, output=output)
     names = {
         key: f"anthropic.usage.cache_creation.{key}" for key in map("ephemeral_{}_input_tokens".format, ("5m", "1h"))
     }
