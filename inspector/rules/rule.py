@@ -94,6 +94,11 @@ class Finding(Struct, frozen=True):
     subject: Hashable = None  # as of its problem
     inherited: bool = False  # a trouble that the request before it had too
 
+    @property
+    def trouble_key(self) -> Hashable:
+        """What is equal for one trouble in every request that shows it, whatever its place."""
+        return self.rule, self.subject or self.message
+
 
 Site = TypeVar("Site")
 

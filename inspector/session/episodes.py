@@ -29,7 +29,7 @@ class Episodes:
 
     def add(self, report: Report) -> None:
         for finding in report.troubles:
-            kind = (finding.rule, finding.subject or finding.message)
+            kind = finding.trouble_key
             episode = self._latest.pop((report.against, kind), None)
             if episode is None:
                 episode = Episode(finding, report, requests=[])

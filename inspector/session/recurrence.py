@@ -61,7 +61,7 @@ def _supersedes(later: Finding, earlier: Finding) -> bool:
 
 def _clues(finding: Finding, request: Request) -> list[Hashable]:
     if finding.rule in _OF_EVENTS:
-        return [(finding.rule, finding.subject or finding.message)]
+        return [finding.trouble_key]
     subject = finding.subject
     if finding.rule is rejected_by_api:
         subject = _recorded_error(finding.api_message or "")
