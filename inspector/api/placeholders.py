@@ -53,7 +53,7 @@ def placeholders_within(value: Json, path: Path = ()) -> Iterator[Placeholder]:
 
 
 def placeholders_of(part: Part, path: Path) -> list[Placeholder]:
-    """Those of a message or a top-level field. A look at its bytes spares nearly all of them the walk."""
+    """The placeholders in a message or a top-level field. Its bytes are searched first, since few parts have any."""
     if _LABEL.encode() not in part.raw:
         return []
     return list(placeholders_within(part.value, path))

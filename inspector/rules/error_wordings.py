@@ -137,7 +137,7 @@ def explain_error(text: str) -> ExplainedError | None:
 
 
 def unreadable(problem: InputError, text: str) -> InputError:
-    """Why a text could not be read. Of one sentence, which may be an error of the API, also that no rule has it."""
+    """The error for an unreadable text. For one sentence, which may be the API's, it adds that no rule has it."""
     if not isinstance(problem, UnknownFormat) or "\n" in text.strip() or not _SENTENCE.match(text):
         return problem
     return InputError(f"no rule has these words, and this is {problem.cause}", file=problem.file)

@@ -47,7 +47,7 @@ def reply_changes(old: list[Json], new: list[Json]) -> Iterator[Difference]:
 
 
 def field_changes(old: Object, new: Object) -> Iterator[Difference]:
-    """Of two objects that are laid out as a request's body is."""
+    """The differences between two objects that are laid out as a request's body is."""
     return _compare_objects(old, new, ())
 
 

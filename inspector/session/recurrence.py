@@ -1,4 +1,4 @@
-"""A log repeats its history, and with it its findings and failures. This tells which of them are one and the same."""
+"""Tells which findings and failures of a log are one and the same, since they repeat with its history."""
 
 import re
 from collections import Counter
