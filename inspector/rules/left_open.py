@@ -6,7 +6,7 @@ from inspector.api.request import Request
 from inspector.rules.families import (
     breakpoints,
     built_in_tools,
-    calls,
+    call_blocks,
     cautions,
     compaction,
     effort,
@@ -21,16 +21,18 @@ from inspector.rules.families import (
     thinking,
     threads,
     tool_changes,
-    tools,
+    tool_definitions,
 )
 from inspector.rules.rule import Finding, Rule
 
 # What a placeholder leaves open elsewhere in the request, by what it stands for.
 _OF_CACHING = frozenset({breakpoints.breakpoints_below_minimum, cautions.system_without_breakpoint})
 _OF_CALLS = frozenset(
-    {*pairing.family.rules, *calls.family.rules, *results.family.rules, cautions.deferred_tool_unreachable}
+    {*pairing.family.rules, *call_blocks.family.rules, *results.family.rules, cautions.deferred_tool_unreachable}
 )
-_OF_TOOLS = _OF_CALLS.union(*(module.family.rules for module in (tools, built_in_tools, tool_changes, mcp, cautions)))
+_OF_TOOLS = _OF_CALLS.union(
+    *(module.family.rules for module in (tool_definitions, built_in_tools, tool_changes, mcp, cautions))
+)
 _OF_HISTORY = _OF_TOOLS.union(*(module.family.rules for module in (compaction, threads, effort)))
 _OF_SETTINGS = frozenset().union(*(module.family.rules for module in (thinking, effort, parameters, cautions)))
 _OF_ORDER = frozenset({*placement.family.rules, *reminders.family.rules})

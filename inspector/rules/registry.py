@@ -10,7 +10,7 @@ from inspector.rules.examples import Example
 from inspector.rules.families import (
     breakpoints,
     built_in_tools,
-    calls,
+    call_blocks,
     cautions,
     compaction,
     content,
@@ -30,7 +30,7 @@ from inspector.rules.families import (
     thinking,
     threads,
     tool_changes,
-    tools,
+    tool_definitions,
 )
 from inspector.rules.rule import Rule
 from inspector.rules.troubles import endings, tool_use, way_back
@@ -45,9 +45,9 @@ _FAMILIES = (
     support.family,
     breakpoints.family,
     pairing.family,
-    calls.family,
+    call_blocks.family,
     results.family,
-    tools.family,
+    tool_definitions.family,
     built_in_tools.family,
     schemas.family,
     strict_schemas.family,

@@ -10,7 +10,7 @@ from inspector.base.values import Json, as_list, as_object, as_text, dig, withou
 from inspector.present.request.block_pieces import call_name
 from inspector.present.spans import Span, Spans, separated
 from inspector.prompt.tools import name_of
-from inspector.rules.families.tools import LONGEST_TOOL_NAME
+from inspector.rules.families.tool_definitions import LONGEST_TOOL_NAME
 
 ALIGNMENT = "alignment"  # the role of spaces that can go when room is short
 
