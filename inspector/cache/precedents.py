@@ -5,17 +5,16 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from inspector.api.message import Block
-from inspector.api.path import prompt_order, spell
+from inspector.api.path import Path, prompt_order, spell
 from inspector.api.tokens import size_of
 from inspector.api.wording import common_start
 from inspector.base.digest import chained, digest
 from inspector.cache.divergence import contrast, differences
 from inspector.cache.forecast import is_long_enough
 from inspector.cache.keys import scope_of
-from inspector.cache.likeness import outlines, variation_between
 from inspector.cache.reasons import Manner, Reason
 from inspector.cache.shortfall import AcceptedRequest, Lookup, Shortfall, bad_timing, why_unread
-from inspector.lineage.similarity import Systems, Variation
+from inspector.lineage.similarity import Systems, Variation, outlines_of, variation_of
 from inspector.prompt.place import Place
 from inspector.prompt.prompt import Prompt
 
@@ -53,7 +52,7 @@ class Precedents:
         written = _unread(places, lookup)
         if not written:
             return
-        by_path = outlines(lookup.prompt, places)
+        by_path = _outlines(lookup.prompt, places)
         for key in {key for place in written for key in by_path[place.path]}:
             self._by_outline[key] = _after(self._by_outline.get(key), number)
         for place, key in _text_starts(places, written, lookup):
@@ -116,7 +115,7 @@ class Precedents:
     def _nearly_the_same(self, places: list[Place], written: list[Place], lookup: Lookup) -> Shortfall | None:
         """The shortfall where the prefix differs only by a clock, an id or a name, or by the order of its tools."""
         prompt = lookup.prompt
-        by_path = outlines(prompt, places)
+        by_path = _outlines(prompt, places)
         matches = []
         for place in written:
             known = [self._by_outline[key] for key in by_path[place.path] if key in self._by_outline]
@@ -272,10 +271,45 @@ def _accidental_differences(precedent: _Precedent, limit: Place, lookup: Lookup)
         is_in_head = reason.cause in ("tools-changed", "system-changed")
         if not reason.volatile and (may_differ or not is_in_head):
             return []
-    variation = variation_between(old, prompt, limit)
+    variation = _variation_between(old, prompt, limit)
     recurs = precedent.variants >= _AGENTS_ON_ONE_TEMPLATE
     if not recurs and Systems(old.request, prompt.request).differ_in_role:
         return []
     if variation is Variation.VALUES or (variation is Variation.FEW_WORDS and recurs):
         return reasons
     return []
+
+
+# Telling one prompt with a varying value in it from the prompts of two agents
+
+
+class _BlockOutlines(dict[int, tuple[int, int]]):
+    """By the block's key. Every conversation under one system prompt asks for the same."""
+
+
+def _outlines(prompt: Prompt, places: list[Place]) -> dict[Path, tuple[int, int]]:
+    """For each place, two keys of the prefix that a clock, an id or the order of the tools does not change."""
+    by_starts = chained(digest(repr(scope_of(prompt))), prompt.declared.names_key)
+    by_ends = by_starts
+    known = prompt.request.pool.memo(_BlockOutlines)
+    found = {}
+    for place in places:
+        if place.path[0] != "tools":
+            block = place.block
+            if block.key not in known:
+                known[block.key] = outlines_of(block)
+            start, end = known[block.key]
+            by_starts = chained(by_starts, start)
+            by_ends = chained(by_ends, end)
+        found[place.path] = (by_starts, by_ends)
+    return found
+
+
+def _variation_between(old: Prompt, new: Prompt, limit: Place) -> Variation:
+    """How the two differ up to a place."""
+    return variation_of(_text_up_to(old, limit), _text_up_to(new, limit))
+
+
+def _text_up_to(prompt: Prompt, limit: Place) -> str:
+    blocks = [place.block for place in prompt.places_back(limit.path)]
+    return "\n".join(block.text() or block.text("description") for block in blocks)
