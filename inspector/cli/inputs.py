@@ -30,6 +30,7 @@ request_option = click.option("--request", "number", type=int, metavar="N", help
 class Inputs(Struct, frozen=True):
     defaults: Envelope = Envelope()
     ignore: frozenset[str] = frozenset()
+    models: tuple[str, ...] = ()  # each that was named; the last is the default
 
     def open(self, name: str, *, followed: bool = False) -> Log:
         """The log that `name` stands for: a file or a folder, `-`, or the id or start of a Claude Code session."""
@@ -88,14 +89,14 @@ def _showing_progress_of(log: Log) -> AbstractContextManager[None]:
 def input_options(command: Callable[..., int]) -> Callable[..., int]:
     """Adds the options, and passes them on as one `inputs` argument."""
 
-    @click.option("--model", help="The model, where the file names none. `send` always uses it.")
+    @click.option("--model", multiple=True, help="The model, where the file names none. `send` uses each one given.")
     @click.option("--beta", multiple=True, help='A beta that was sent; repeat it, or give "" for none.')
     @click.option("--platform", type=click.Choice(PLATFORMS), metavar="NAME", help=f"{', '.join(PLATFORMS)}.")
     @click.option("--api-version", metavar="DATE", help="The anthropic-version that was sent.")
     @click.option("--ignore", multiple=True, metavar="RULE", help="Silence a rule; repeat it, or use commas.")
     @wraps(command)
     def with_inputs(
-        model: str | None,
+        model: tuple[str, ...],
         beta: tuple[str, ...],
         platform: str | None,
         api_version: str | None,
@@ -104,9 +105,9 @@ def input_options(command: Callable[..., int]) -> Callable[..., int]:
     ) -> int:
         load_catalog()  # a broken model table is reported once, not for each file
         betas = beta_list(list(beta)) if beta else None
-        defaults = Envelope(betas=betas, api_version=api_version, platform=platform, model=model)
+        defaults = Envelope(betas=betas, api_version=api_version, platform=platform, model=model[-1] if model else None)
         rule_names = beta_list(list(ignore)) or ()  # they are listed as betas are
         rules = frozenset(rule_named(name).name for name in rule_names)
-        return command(inputs=Inputs(defaults=defaults, ignore=rules), **rest)
+        return command(inputs=Inputs(defaults=defaults, ignore=rules, models=model), **rest)
 
     return with_inputs

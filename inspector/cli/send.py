@@ -2,7 +2,9 @@
 
 import asyncio
 import sys
+from collections.abc import Iterator
 from functools import partial
+from typing import NamedTuple
 
 import click
 from msgspec.structs import replace
@@ -10,64 +12,162 @@ from msgspec.structs import replace
 from inspector.api.envelope import Envelope
 from inspector.api.message import Block
 from inspector.api.request import BETA_KEYS, Request
+from inspector.base.errors import naming
 from inspector.base.jsontext import dumps
 from inspector.base.values import Json, dig
 from inspector.cli.destination_options import destination_options
-from inspector.cli.inputs import Inputs, input_options, request_option
-from inspector.cli.output import FAULTY, FINE, say, tell
+from inspector.cli.experiments import (
+    budget_option,
+    insist_on_consent,
+    run_experiment,
+    server_tools_option,
+    tell_errors,
+    tell_rows,
+    when_option,
+)
+from inspector.cli.inputs import Inputs, files_argument, input_options, request_option
+from inspector.cli.output import FAULTY, FINE, say, say_json_line, say_spans, tell, terminal_width
 from inspector.live.call import LiveCall
+from inspector.live.experiments.budget import DEFAULT_BUDGET
+from inspector.live.experiments.repeating import Repetition
+from inspector.live.experiments.sampler import Sampler
+from inspector.live.experiments.variants import Variant
 from inspector.live.send.approval import SendOffer
 from inspector.live.send.destination import Destination
 from inspector.live.send.dispatch import Dispatcher, Submission
-from inspector.present.report.finding_words import finding_place
 from inspector.present.report.how_it_fared import answer_lines
 from inspector.present.request.block_pieces import describe
 from inspector.present.spans import text_of
 from inspector.rules.rule import Finding
 from inspector.session.checking import draft_findings
+from inspector.session.conditions import Condition
 from inspector.session.report import Report
+from inspector.session.tallies import Tally, tally_of_one
+
+_NOT_SENT = "Not sent. Repair it with `inspector fix`, or check the prediction with --force."
+
+
+class _Source(NamedTuple):
+    file: str
+    submission: Submission
+    after: Report | None  # the logged request that a send of it follows
 
 
 @click.command("send")
-@click.argument("file")
+@files_argument
 @request_option
+@click.option("--times", type=click.IntRange(min=1), metavar="N", help="Draw so many samples, and tally them.")
+@when_option
+@budget_option
+@server_tools_option
+@click.option("--json", "as_json", is_flag=True, help="One JSON line per variant.")
 @destination_options
 @click.option("--force", is_flag=True, help="Send it even if errors are predicted.")
 @input_options
-def command(file: str, number: int | None, destination: Destination, force: bool, inputs: Inputs) -> int:
-    """Send a request and stream the reply. --model, --beta and --api-version outrank the file."""
+def command(
+    files: tuple[str, ...],
+    number: int | None,
+    times: int | None,
+    when: Condition | None,
+    budget: float | None,
+    allow_server_tools: bool,
+    as_json: bool,
+    destination: Destination,
+    force: bool,
+    inputs: Inputs,
+) -> int:
+    """Send a request and stream the reply, or repeat it and tally the replies.
+
+    Several files, or --model more than once, are variants to compare. --model, --beta and --api-version outrank the
+    file.
+    """
     wanted = inputs.defaults
     if wanted.platform not in (None, "anthropic") and not destination.via:
         raise click.UsageError(f"--platform says where a file is from. To send there, give --via {wanted.platform}.")
+    sources = [_source(file, number, inputs) for file in files]
+    if not (times or when or budget or len(sources) > 1 or len(inputs.models) > 1):
+        return _send_once(sources[0], destination, _Terminal(force, prints_reply=not as_json))
+    sampler = Sampler(destination, budget or DEFAULT_BUDGET, allow_server_tools=allow_server_tools)
+    variants = list(_variants(sampler, sources, inputs.models))
+    return _repeat(Repetition(sampler, variants, times or 1, when), force=force, as_json=as_json)
+
+
+def _source(file: str, number: int | None, inputs: Inputs) -> _Source:
+    wanted = inputs.defaults
     log, session, report = replace(inputs, defaults=Envelope(platform=wanted.platform)).pick(file, number)
-    history = session
-    after: Report | None = report
-    if log.is_authored:  # it was never sent, so it has cached nothing
-        history = session.restarted()
-        after = None
     submission = Submission(
         request=_as_wanted(report.exact_request(log.name), wanted),
         origin=report,
-        history=history,
+        history=session.restarted() if log.is_authored else session,  # what was never sent has cached nothing
         check=partial(
             draft_findings, origins=session.origins, ignore=inputs.ignore, source=report, replies=session.replies
         ),
         api_version=wanted.api_version,
     )
-    terminal = _Terminal(force)
+    return _Source(file, submission, after=None if log.is_authored else report)
+
+
+def _send_once(source: _Source, destination: Destination, terminal: "_Terminal") -> int:
     try:
-        sent = asyncio.run(Dispatcher(destination).send(submission, terminal))
+        sent = asyncio.run(Dispatcher(destination).send(source.submission, terminal))
     finally:
         terminal.print_the_rest()
     if sent is None:
-        tell("Not sent. Repair it with `inspector fix`, or check the prediction with --force.")
+        tell(_NOT_SENT)
         return FAULTY
-    answered = history.add(sent.exchange, after)
+    exchange = sent.exchange
+    if not terminal.prints_reply:
+        say_json_line(tally_of_one(exchange).published(0) | {"status": exchange.status, "response": exchange.response})
+    answered = source.submission.history.add(exchange, source.after)
     for line in (*answer_lines(answered), sent.note):
         tell(line)
-    if sent.exchange.refused or sent.exchange.failure:
+    if exchange.refused or exchange.failure:
         return FAULTY
     return FINE
+
+
+def _variants(sampler: Sampler, sources: list[_Source], models: tuple[str, ...]) -> Iterator[Variant]:
+    """Each file with each model, named by what sets it apart."""
+    for file, submission, _ in sources:
+        with naming(file):
+            if len(models) < 2:
+                yield sampler.variant(file, submission)
+                continue
+            for model in models:
+                name = f"{file} on {model}" if len(sources) > 1 else model
+                yield sampler.variant(name, replace(submission, request=submission.request.set(("model",), model)))
+
+
+def _repeat(repetition: Repetition, *, force: bool, as_json: bool) -> int:
+    sampler = repetition.sampler
+    insist_on_consent(sampler, repetition.variants)
+    rejected = [variant for variant in repetition.variants if variant.errors]
+    for variant in rejected:
+        tell(f"{variant.name}:")
+        tell_errors(variant.errors)
+    if rejected and not force:
+        tell(_NOT_SENT)
+        return FAULTY
+
+    async def steps() -> None:
+        tell_rows(await repetition.plan())
+        await repetition.run()
+
+    run_experiment(sampler, steps(), lambda: repetition.done, lambda: _show(repetition.tally(), as_json=as_json))
+    return FINE if repetition.done == 1 else FAULTY
+
+
+def _show(tally: Tally, *, as_json: bool) -> None:
+    from inspector.present.report.tally_lines import failure_lines, tally_lines, verdict_lines  # slow to import
+
+    if as_json:
+        for index in range(len(tally.variants)):
+            say_json_line(tally.published(index))
+    elif tally.outcomes:
+        for line in ((), *tally_lines(tally, terminal_width()), (), *verdict_lines(tally)):
+            say_spans(line)
+    for line in failure_lines(tally):
+        tell(text_of(line))
 
 
 def _as_wanted(request: Request, wanted: Envelope) -> Request:
@@ -84,26 +184,27 @@ def _as_wanted(request: Request, wanted: Envelope) -> Request:
 class _Terminal:
     """Stands for a user who has already agreed by typing the command. The reply goes to standard output."""
 
-    def __init__(self, force: bool) -> None:
+    def __init__(self, force: bool, *, prints_reply: bool) -> None:
+        self.prints_reply = prints_reply
         self._force = force
         self._call: LiveCall | None = None
         self._blocks_printed = 0
         self._characters_printed = 0  # of the block after those
 
     async def overrule(self, errors: list[Finding]) -> bool:
-        for finding in errors:
-            tell(f"{finding_place(finding)}  {finding.message}  [{finding.rule.name}]")
+        tell_errors(errors)
         return self._force
 
     async def approve(self, offer: SendOffer) -> bool:
-        for name, value in offer.rows:
-            tell(f"{name:<9} {value}")
+        tell_rows(offer.rows)
         return True
 
     def announce(self, text: str) -> None:
         """Prints nothing. The rows of the offer have said it all."""
 
     def progress(self, call: LiveCall) -> None:
+        if not self.prints_reply:
+            return
         self._call = call
         content = call.exchange().content
         self._print_whole(content[:-1])

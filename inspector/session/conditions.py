@@ -70,6 +70,14 @@ class Condition(Struct, frozen=True):
                 request_tests.append(_OF_REQUEST[name](argument))
         return cls(text.strip(), tuple(request_tests), tuple(reply_tests))
 
+    @classmethod
+    def of_reply(cls, text: str) -> "Condition":
+        """The condition that a text spells. Raises `InputError` unless a bare reply is enough to judge it."""
+        condition = cls.parse(text)
+        if condition.about_request:
+            raise InputError(f"“{text}” is not about the reply alone: use tool:NAME, said:REGEX or stop:REASON")
+        return condition
+
     @property
     def about_reply(self) -> bool:
         """Whether it cannot be judged until the reply is there."""

@@ -85,6 +85,7 @@ BILL_KEY = "$"
 CONTEXT_KEY = "T"
 FIX_KEY = "f"
 MENU_KEY = "c"
+REPEAT_KEY = "%"
 RERUN_KEY = "r"
 
 _IN_A_LOG = (Fact.LOG,)
@@ -171,6 +172,7 @@ KEYS: dict[str, list[Key]] = {
         Key("escape", "send.cancel", "cancel the send, and keep what has arrived", _only(Mode.SENDING)),
         Key(RERUN_KEY, "send.rerun", "rerun from here, and keep the rest as a branch", unless=_HELD),
         Key("i", "send.say", "type the next turn or the tool results, and send", unless=_HELD),
+        Key(REPEAT_KEY, "experiment.repeat", "repeat and compare: draft against original"),
         Key("#", "send.count", "ask the API for the exact token count"),
         Key("R", "send.rehearse", "rehearse: predict the cache, and send nothing", unless=_HELD),
     ],

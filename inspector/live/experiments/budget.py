@@ -1,22 +1,33 @@
 """The most that a call can cost, and the money that an experiment has left. Nothing here touches the network."""
 
+from contextlib import suppress
 from math import inf
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from inspector.api.exchange import Usage
+from inspector.base.errors import InputError
 from inspector.base.values import as_count
 from inspector.cache.cost import estimated_cost
 from inspector.prompt.prompt import Prompt
 
 DEFAULT_BUDGET = 1.0  # dollars
 NO_BUDGET = inf
-_ESTIMATE_MARGIN = 1.5  # at its worst, an estimate of tokens is short by a third
 _SHORTEST_USEFUL = 256  # tokens: a lower `max_tokens` would mostly buy undecided samples
 _ROOMY = 1024  # tokens that a reply is given however short those before it were
 _HEADROOM = 4  # times the longest reply so far
 _DOUBT_SHARE = 0.2  # of the budget, that closing streams early may tie up
+
+
+def read_budget(text: str) -> float:
+    """The budget that a user wrote. Raises `InputError` if it is none."""
+    if text.strip().lower() == "none":
+        return NO_BUDGET
+    with suppress(ValueError):
+        if 0 < (usd := float(text.strip().removeprefix("$"))) < inf:
+            return usd
+    raise InputError(f"“{text}” is no budget: give dollars above 0, such as 2.50, or none")
 
 
 class Ceiling(Struct, frozen=True):
@@ -28,11 +39,11 @@ class Ceiling(Struct, frozen=True):
     least_tokens: int  # below which it is not worth sending, or not valid
 
     @classmethod
-    def of(cls, prompt: Prompt, measured: int | None = None) -> "Ceiling | None":
-        """The ceiling of a prompt whose real size may have been `measured`. None if a price is unknown."""
+    def of(cls, prompt: Prompt, tokens: int) -> "Ceiling | None":
+        """The ceiling of a prompt that has at most so many tokens. None if a price is unknown."""
         request = prompt.request
         max_tokens = as_count(request.get("max_tokens"))
-        usage = _dearest_usage(prompt, measured or _most_tokens(prompt))
+        usage = _dearest_usage(prompt, tokens)
         for_prompt = estimated_cost(request, usage)
         with_a_token = estimated_cost(request, replace(usage, output=1))
         if for_prompt is None or with_a_token is None:
@@ -51,15 +62,6 @@ class Ceiling(Struct, frozen=True):
         if usd < self.prompt:
             return -1
         return int((usd - self.prompt) / self.per_token)
-
-
-def _most_tokens(prompt: Prompt) -> int:
-    """A bound on a prompt's size. A part that cannot be sized, such as a file on the server, may fill the window."""
-    model = prompt.request.model
-    _, unknown_parts = prompt.estimate(None)
-    if unknown_parts and model:
-        return max(model.context, model.beta_context)
-    return round(prompt.tokens() * _ESTIMATE_MARGIN)
 
 
 def _dearest_usage(prompt: Prompt, tokens: int) -> Usage:
@@ -91,17 +93,18 @@ class Budget:
         """
         affordable = ceiling.tokens_for(self.left)
         wanted = ceiling.max_tokens
-        least = ceiling.least_tokens
-        if self._longest_reply is not None:
-            ample = max(_ROOMY, least, _HEADROOM * self._longest_reply)
-            if ceiling.usd(wanted) * side_by_side > self.left:
-                wanted = min(wanted, ample)
-            least = min(wanted, max(least, self._longest_reply))
+        least = self.least_tokens(ceiling)
+        if self._longest_reply is not None and ceiling.usd(wanted) * side_by_side > self.left:
+            wanted = min(wanted, max(_ROOMY, least, _HEADROOM * self._longest_reply))
         if affordable >= wanted:
             return wanted
         if affordable >= least and not self._held:
             return affordable
         return None
+
+    def least_tokens(self, ceiling: Ceiling) -> int:
+        """The lowest `max_tokens` that is worth sending: room for the longest reply so far."""
+        return min(ceiling.max_tokens, max(ceiling.least_tokens, self._longest_reply or 0))
 
     def hold(self, worst: float) -> None:
         self._held.append(worst)

@@ -9,6 +9,7 @@ from time import monotonic
 from msgspec.structs import astuple, replace
 
 from inspector.api.exchange import Exchange, Usage
+from inspector.api.wording import dollars, joined, plural
 from inspector.base.errors import InputError
 from inspector.base.jsontext import dumps
 from inspector.base.values import as_count, dig
@@ -66,6 +67,8 @@ class Sampler:
         self._flying = 0  # also those that have their turn and have not left yet
         self._warming: Variant | None = None
         self._paused_until = 0.0
+        self._needed = 0.0  # dollars, for the call that the budget could not cover
+        self._is_priced = True
         self._changed = asyncio.Event()
 
     # Before anything is sent
@@ -86,13 +89,20 @@ class Sampler:
         """Why a variant is not sent until the user says otherwise, or nothing if it is."""
         if self.destination.offline:
             return ""
+        reasons = []
         if variant.acting_tools and not self.allow_server_tools:
-            return f"Each sample would repeat the effects of {' and '.join(variant.acting_tools)}."
-        if variant.server_tools and not self.allow_server_tools:
-            return f"No budget can bound what {' and '.join(variant.server_tools)} may add to a call."
+            reasons.append(f"Each sample would repeat the effects of {' and '.join(variant.acting_tools)}.")
+        elif variant.server_tools and not self.allow_server_tools:
+            reasons.append(f"No budget can bound what {' and '.join(variant.server_tools)} may add to a call.")
         if variant.ceiling is None and self.budget.limit != NO_BUDGET:
-            return f"The price of {variant.request.model_id or 'the model'} is unknown, so no budget can be kept."
-        return ""
+            reasons.append(f"The price of {variant.request.model_id or 'the model'} is unknown, so no budget can hold.")
+        return " ".join(reasons)
+
+    def waive_refusals(self, variants: Sequence[Variant]) -> None:
+        """Lets variants be sent whose `refusal` the user has read and overruled."""
+        self.allow_server_tools |= any(variant.server_tools for variant in variants)
+        if any(map(self.refusal, variants)):
+            self.budget.limit = NO_BUDGET
 
     async def endpoint(self, variant: Variant) -> str:
         """Where a variant would go. This loads the SDK, and raises `InputError` if it lacks credentials."""
@@ -108,8 +118,8 @@ class Sampler:
         The variants take turns, so that they have about as many each if `ending` or a variant's `failure` cuts this
         short. With `close_early`, a stream is closed once `when` is known to hold. Raises `InputError` for a `refusal`.
         """
-        if when and when.about_request:
-            raise InputError(f"“{when.text}” is not about the reply alone: use tool:NAME, said:REGEX or stop:REASON")
+        if when:
+            Condition.of_reply(when.text)
         for variant in variants:
             if reason := self.refusal(variant):
                 raise InputError(reason)
@@ -135,6 +145,29 @@ class Sampler:
     def is_paused(self) -> bool:
         """Whether it is waiting out a rate limit or a failure."""
         return monotonic() < self._paused_until
+
+    @property
+    def hindrance(self) -> str:
+        """What holds it up or has ended it early, in a sentence, or nothing."""
+        if self.ending is Ending.BUDGET:
+            return f"The budget ended it: the next call could cost {dollars(self._needed)}, and less is left."
+        if self.ending is Ending.STOPPED:
+            return "Stopped. Replies that were still arriving are not counted."
+        return "Waiting, as the API is limiting the rate or has failed." if self.is_paused else ""
+
+    @property
+    def account(self) -> str:
+        """What it has used so far, in a line."""
+        if self.destination.offline:
+            return joined(plural(self.calls, "call"), "simulated")
+        budget = self.budget
+        spent = dollars(budget.spent if self._is_priced else None, estimated=budget.in_doubt > 0)
+        return joined(
+            plural(self.calls, "call"),
+            spent if budget.limit == NO_BUDGET else f"{spent} of {dollars(budget.limit)}",
+            f"{self.usage.read / self.usage.total:.0%} read from the cache" if self.usage.total else "",
+            f"{self.retries} tried again" if self.retries else "",
+        )
 
     async def _work(self, turns: Iterator[Variant], when: Condition | None, close_early: bool) -> None:
         for variant in turns:
@@ -184,11 +217,13 @@ class Sampler:
         """Waits until a call may leave, and gives its `max_tokens`. None if it never may."""
         while not (self.ending or variant.failure):
             if self._has_room_for(variant):
-                max_tokens = self.budget.max_tokens_for(self._ceiling(variant), self._side_by_side)
+                ceiling = self._ceiling(variant)
+                max_tokens = self.budget.max_tokens_for(ceiling, self._side_by_side)
                 if max_tokens is not None:
                     return max_tokens
                 if not self._flying:
                     self.ending = Ending.BUDGET
+                    self._needed = ceiling.usd(self.budget.least_tokens(ceiling))
                     self._changed.set()
                     break
             self._changed.clear()
@@ -281,6 +316,7 @@ class Sampler:
         usd, in_doubt = _bill(exchange, usage, held, for_output)
         self.budget.settle(held, usd or 0, in_doubt)
         variant.usd += usd or 0
+        self._is_priced &= usd is not None
         if _is_whole(exchange):
             self.budget.note_reply(usage.output)
             variant.learn_from(exchange, usd or 0)

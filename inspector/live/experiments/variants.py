@@ -14,6 +14,7 @@ from inspector.prompt.prompt import Prompt
 from inspector.rules.rule import Finding
 from inspector.session.story import Reply
 
+_ESTIMATE_MARGIN = 1.5  # at its worst, an estimate of tokens is short by a third
 # Features with which the server does more than answer: those that may act on the world, and those that only cost.
 _ACTING = {
     "mcp": "MCP servers",
@@ -55,7 +56,7 @@ class Variant:
         self.request = request  # as it goes out, but for `max_tokens`
         self.errors = errors  # for which we expect the API to reject it
         self.prompt: Prompt = submission.origin.prompt().edited(request)
-        self.ceiling = Ceiling.of(self.prompt)
+        self.ceiling = Ceiling.of(self.prompt, self._most_tokens())
         self.samples: list[Sample] = []
         self.usd = 0.0  # also of the calls that gave no sample
         self.failure = ""  # why no more can be drawn of it
@@ -64,6 +65,20 @@ class Variant:
     @property
     def rate(self) -> Rate:
         return rate_of(self.samples)
+
+    def _most_tokens(self) -> int:
+        """A bound on the prompt's size, for as long as no answer has given it.
+
+        A part that cannot be sized, such as a file on the server, may fill the window, unless the record of the
+        original takes it in. With server tools there is no bound to keep.
+        """
+        original = self.submission.origin.prompt()
+        _, unsized = self.prompt.estimate(None)
+        _, on_record = original.estimate(None) if original.observed else (0, 0)
+        model = self.request.model
+        if model and unsized > on_record and not self.server_tools:
+            return max(model.context, model.beta_context)
+        return round(self.prompt.tokens() * _ESTIMATE_MARGIN)
 
     def learn_from(self, exchange: Exchange, usd: float) -> None:
         """Sets the ceiling by an answer: to the real size of the prompt, or to the dearest call with server tools."""

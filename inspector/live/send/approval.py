@@ -20,7 +20,7 @@ _SMALL_CHANGE = 0.10  # dollars
 # What to tell the user before a request is sent.
 
 
-def _cautions_for(request: Request, origin: Report) -> tuple[str, ...]:
+def cautions_for(request: Request, origin: Report) -> tuple[str, ...]:
     found = []
     if origin.exchange.approximate:
         found.append(APPROXIMATE)
@@ -64,6 +64,7 @@ class SendOffer(Struct, frozen=True):
     cost: float  # of the input, if the request is sent for a reply
     cost_line: str
     cautions: tuple[str, ...]
+    only_counts: bool = False
 
     @classmethod
     def of(cls, request: Request, usage: Usage, origin: Report, endpoint: str) -> "SendOffer":
@@ -75,7 +76,8 @@ class SendOffer(Struct, frozen=True):
             ids=request.ids,
             cost=estimated_cost(request, usage) or 0,
             cost_line=cost_line(request, usage),
-            cautions=_cautions_for(request, origin),
+            cautions=cautions_for(request, origin),
+            only_counts=request.envelope.counting,
         )
 
     @property

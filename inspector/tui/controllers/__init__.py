@@ -3,6 +3,7 @@
 from inspector.tui.controller import Controller
 from inspector.tui.controllers.debug_controller import DebugController
 from inspector.tui.controllers.edit_controller import EditController
+from inspector.tui.controllers.experiment_controller import ExperimentController
 from inspector.tui.controllers.export_controller import ExportController
 from inspector.tui.controllers.files_controller import FilesController
 from inspector.tui.controllers.fix_controller import FixController
@@ -19,6 +20,7 @@ CONTROLLERS: tuple[type[Controller], ...] = (
     ViewController,
     EditController,
     SendController,
+    ExperimentController,
     FilesController,
     ExportController,
     FixController,

@@ -22,7 +22,7 @@ from inspector.prompt.calls import Call
 from inspector.prompt.prompt import Prompt
 from inspector.rules.rule import Finding
 from inspector.tui.controller import Controller, flow
-from inspector.tui.keys import FIX_KEY, RERUN_KEY, Fact, Mode, key_for
+from inspector.tui.keys import FIX_KEY, REPEAT_KEY, RERUN_KEY, Fact, Mode, key_for
 from inspector.tui.screens import pages
 from inspector.tui.screens.dialogs import AskForReply, Page
 from inspector.tui.screens.pages import finding_line
@@ -109,6 +109,8 @@ class SendController(Controller):
             await self._rerun(self._early_edit() or ())
         elif self._way_out == FIX_KEY:
             self.call_later(self._fix)  # once this flow has ended
+        elif self._way_out == REPEAT_KEY:
+            self.call_later(self.host.press, key_for("experiment.repeat"))
 
     async def _fix(self) -> None:
         is_curable = Fact.CURABLE in self.host.situation().facts
@@ -228,7 +230,11 @@ class SendController(Controller):
         return self._way_out == "!"
 
     async def approve(self, offer: "SendOffer") -> bool:
-        return bool(await self.ask(Page("Send this request?", pages.table(offer.rows, 10), {"enter": "send"})))
+        offers = {"enter": "send"}
+        if not offer.only_counts and self._asked.is_same(sendable(self.workspace.draft)):
+            offers[REPEAT_KEY] = "repeat and compare"
+        self._way_out = await self.ask(Page("Send this request?", pages.table(offer.rows, 10), offers))
+        return self._way_out == "enter"
 
     def announce(self, text: str) -> None:
         self.say(text, "dim")

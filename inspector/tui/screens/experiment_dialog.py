@@ -1,0 +1,122 @@
+"""The dialog of any experiment: it shows the plan and asks, then the findings as they come, and Esc stops it."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from enum import Enum, auto
+
+from textual import events
+from textual.app import ComposeResult
+from textual.containers import VerticalScroll
+
+from inspector.base.errors import InputError
+from inspector.live.experiments.sampler import Sampler
+from inspector.live.experiments.variants import Variant
+from inspector.present.spans import Spans, stacked
+from inspector.tui.screens import pages
+from inspector.tui.screens.dialogs import CANCEL, Dialog
+from inspector.tui.widgets.hints import KeyHint, event_name
+from inspector.tui.widgets.plain import Prose
+
+_FRAME = 0.2  # seconds between redraws
+_ERRORS_LISTED = 3
+
+
+class _Stage(Enum):
+    ASKING = auto()
+    RUNNING = auto()
+    ENDED = auto()
+
+
+class ExperimentDialog(Dialog[str]):
+    """The answer is the key of the offer that was taken, if any."""
+
+    def __init__(
+        self,
+        title: str,
+        sampler: Sampler,
+        variants: Sequence[Variant],
+        *,
+        plan: Sequence[tuple[str, str]],
+        run: Callable[[], Awaitable[object]],
+        findings: Callable[[int, bool], Sequence[Spans]],
+        offers_before: dict[str, str] | None = None,
+        offers_after: dict[str, str] | None = None,
+    ) -> None:
+        """`findings` gives the lines for a width, and is told whether the run has ended.
+
+        If one of `variants` is refused, or would be rejected, it takes `!` to run. The offers map keys to what they
+        would do, at the plan and at the end.
+        """
+        super().__init__(title, [])
+        self.add_class("high", "experiment")  # so that the table stays in place as it grows
+        self._sampler = sampler
+        self._variants = variants
+        self._run = run
+        self._findings = findings
+        self._offers = {_Stage.ASKING: offers_before or {}, _Stage.RUNNING: {}, _Stage.ENDED: offers_after or {}}
+        self._stage = _Stage.ASKING
+        self._error = ""
+        objections = self._objections()
+        self._start = KeyHint("!", "run it anyway") if objections else KeyHint("enter", "run")
+        self._text = Prose(stacked([pages.table(plan, 10), *([(), *objections] if objections else [])]))
+
+    def _objections(self) -> list[Spans]:
+        reasons = dict.fromkeys(filter(None, map(self._sampler.refusal, self._variants)))
+        lines: list[Spans] = [((reason, "warning"),) for reason in reasons]
+        for variant in self._variants:
+            if variant.errors:
+                lines.append(((f"The API would reject the {variant.name}:", "warning"),))
+                lines += [pages.finding_line(error, with_fix=False) for error in variant.errors[:_ERRORS_LISTED]]
+        return lines
+
+    def body(self) -> ComposeResult:
+        with VerticalScroll():
+            yield self._text
+
+    def on_mount(self) -> None:
+        self._enter(_Stage.ASKING)
+        self.set_interval(_FRAME, self._redraw)
+
+    def _enter(self, stage: _Stage) -> None:
+        self._stage = stage
+        offered = [KeyHint(key, word) for key, word in self._offers[stage].items()]
+        hints = {
+            _Stage.ASKING: [self._start, *offered, CANCEL],
+            _Stage.RUNNING: [KeyHint("escape", "stop, and keep what is known")],
+            _Stage.ENDED: [*offered, KeyHint("escape", "close")],
+        }
+        self.hints.show(hints[stage])
+        self._redraw()
+
+    def _redraw(self) -> None:
+        if self._stage is _Stage.ASKING:
+            return
+        has_ended = self._stage is _Stage.ENDED
+        lines = [*self._findings(self._text.size.width, has_ended), ()]
+        if warning := self._error or self._sampler.hindrance:
+            lines.append(((warning, "warning"),))
+        lines.append(((self._sampler.account, "dim"),))
+        self._text.show(stacked(lines))
+
+    async def _run_to_the_end(self) -> None:
+        try:
+            await self._run()
+        except InputError as error:
+            self._error = str(error)
+        self._enter(_Stage.ENDED)
+
+    def on_key(self, event: events.Key) -> None:
+        offered = {event_name(key): key for key in self._offers[self._stage]}
+        if self._stage is _Stage.ASKING and event.key == event_name(self._start.keys):
+            event.stop()
+            self._sampler.waive_refusals(self._variants)
+            self._enter(_Stage.RUNNING)
+            self.run_worker(self._run_to_the_end())
+        elif event.key in offered:
+            event.stop()
+            self.answer(offered[event.key])
+
+    def action_close(self) -> None:
+        if self._stage is _Stage.RUNNING:
+            self._sampler.stop()
+        else:
+            self.answer(None)
