@@ -75,8 +75,9 @@ def is_tool_call(block: Json) -> bool:
 
 
 def is_error_result(block: Object) -> bool:
-    """Whether a block is a tool's result that has `is_error`, or that holds a server tool's error."""
-    return block.get("is_error") is True or as_text(dig(block, "content", "type")).endswith("_error")
+    """Whether a block is a tool's result that says it failed, or that holds a server tool's error."""
+    says_so = block.get("is_error") is True or block.get("status") == "failed"
+    return says_so or as_text(dig(block, "content", "type")).endswith("_error")
 
 
 def nested_blocks(block: Object, path: Path = ()) -> Iterator[tuple[Path, Object]]:

@@ -78,11 +78,6 @@ class View(Struct, frozen=True, eq=False):
         return self.report.miss
 
     @property
-    def is_refused(self) -> bool:
-        """Whether the API itself refused the request, and it has not been edited since."""
-        return self.report.exchange.refused and not self.effect
-
-    @property
     def focus(self) -> Path:
         """Where a reader should look first: at what is wrong, or else at what is new."""
         if not self.effect and self.report.refusal_path:

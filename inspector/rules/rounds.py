@@ -41,7 +41,7 @@ class Answered(Struct, frozen=True):
 
     @property
     def failed(self) -> bool:
-        return is_error_result(self.result) or self.result.get("status") == "failed"
+        return is_error_result(self.result)
 
     @property
     def is_empty(self) -> bool:

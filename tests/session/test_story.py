@@ -41,6 +41,12 @@ def test_parallel_calls_share_the_gap_until_the_first_attempt_to_bring_their_res
     ]
 
 
+def test_a_result_whose_status_is_failed_is_a_failure():
+    results = user(result("a", "Comice") | {"status": "completed"}, result("b", "No signal") | {"status": "failed"})
+    story = Story(analysed(exchange([ASK], *LOOK), exchange([ASK, assistant(*LOOK), results], "Comice.")))
+    assert [one.is_error for one in story.calls] == [False, True]
+
+
 def test_replies_that_were_not_recorded_come_from_the_next_history():
     story = Story(analysed(*({"request": record["request"]} for record in orchard()[::2])))
     assert facts(story) == [(1, "inspect", "Comice", False, None), (1, "mcp__farm__weather", "No signal", True, None)]

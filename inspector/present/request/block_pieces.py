@@ -111,12 +111,13 @@ def _call(block: Block, path: Path) -> Piece:
 def _result(block: Block, path: Path, call: str) -> Piece:
     content = block.fields.get("content")
     status = block.text("status")
-    if is_error_result(block.fields):
+    failed = is_error_result(block.fields)
+    if failed and status != "failed":
         status = "error"
     title = f"← {call or _uncalled_name(block)}"
     if status:
         title += f" ({status})"
-    kind: PieceKind = "failure" if status in ("error", "failed") else "result"
+    kind: PieceKind = "failure" if failed else "result"
     return _piece(path, kind, title=title, body=_content(content))
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from inspector.api.message import Block, as_blocks
+from inspector.api.message import Block, as_blocks, is_error_result
 from inspector.api.path import Path, spell
 from inspector.api.request import Request
 from inspector.base.values import Json, as_list, as_text, dig
@@ -81,7 +81,7 @@ def result_content(site: BlockSite) -> Problems:
     `status` and `is_error` exclude each other."""
     fields = site.block.fields
     path = site.path
-    failed = fields.get("is_error") is True or fields.get("status") == "failed"
+    failed = is_error_result(fields)
     if fields.get("status") is not None and fields.get("is_error") is not None:
         yield _status_and_error(site)
         return
