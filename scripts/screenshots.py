@@ -45,9 +45,9 @@ async def _one_request() -> None:
         await user.press("f")
         await _keep(user, "fix", "its fix, previewed in place")
     async with using(example_log("tour.json"), size=(160, 44)) as user:
-        await user.press("ctrl+t t")
+        await user.press("ctrl+t t 1 enter")
         await _keep(user, "light", "the light theme, with what is in force")
-        await user.press("ctrl+t t")  # the choices are remembered
+        await user.press("ctrl+t t 1 enter")  # the choices are remembered
 
 
 async def _a_log() -> None:
@@ -65,7 +65,7 @@ async def _a_log() -> None:
 async def _a_bill() -> None:
     async with using(example_log("coding-session.jsonl"), size=(120, 32)) as user:
         await user.until(lambda: user.main.workspace.snapshot.progress is None)
-        await user.press("$ 3")
+        await user.press("t 4 right")
         await user.until(lambda: all(worker.node is not user.app.screen for worker in user.app.workers))
         await _keep(user, "cost", "where the money went in a synthetic session")
 

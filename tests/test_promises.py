@@ -76,7 +76,7 @@ def test_the_functions_keep_their_results():
 
 def test_each_key_of_the_app_is_still_bound():
     bound = {name for group in KEYS.values() for key in group for name in key.keys.split()}
-    assert set(offered("keys")) - bound == {"A"}  # which has an upgrade step in the changelog
+    assert set(offered("keys")) - bound == set("ATwI$")  # which are in the changelog
 
 
 def test_the_traffic_keeps_its_attributes():

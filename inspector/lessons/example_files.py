@@ -10,7 +10,7 @@ EXAMPLES = {
     TOUR: ("A tour", "reminders, tools, effort, breakpoints"),
     "misplaced-message.json": ("A misplaced message", "a 400, and its fix"),
     "synthetic-agent-log.jsonl": ("An agent's log", "synthetic: 30 requests, 4 planted faults"),
-    "coding-session.jsonl": ("A coding session", "synthetic: press $ to see what it cost"),
+    "coding-session.jsonl": ("A coding session", "synthetic: press t 4 to see what it cost"),
 }
 
 

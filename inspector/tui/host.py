@@ -17,6 +17,7 @@ from inspector.api.request import Request
 from inspector.editing.draft import Edit
 from inspector.editing.view import View
 from inspector.editing.workspace import Tracking, Workspace
+from inspector.present.spans import Spans
 from inspector.tui.keys import Key, Mode, Situation
 from inspector.tui.options import Options
 from inspector.tui.sides.look import Side
@@ -74,6 +75,8 @@ class RequestRows(Protocol):
     def show_end_of_row(self) -> None: ...
 
     def offset_from_cursor(self, path: Path) -> int: ...
+
+    def in_force_at_cursor(self) -> Spans: ...
 
     def copied(self) -> tuple[str, str]: ...
 

@@ -3,6 +3,8 @@
 from enum import Enum, auto
 from typing import NamedTuple
 
+from inspector.tui.tabs import PANEL_KEY
+
 # What decides whether a key applies: the screen's one mode, and any number of facts.
 
 
@@ -22,7 +24,6 @@ class Fact(Enum):
     MISSED = auto()
     SUBAGENTS = auto()
     CURABLE = auto()  # the miss in view has a remedy
-    REPLAYING = auto()  # the remedies are being tried
     TRAVELLING = auto()  # the view is at an earlier reply
     FIXABLE = auto()
     WAITS_FOR_USER = auto()
@@ -81,8 +82,6 @@ def _only(mode: Mode) -> frozenset[Mode]:
 
 
 # Keys that sentences name.
-BILL_KEY = "$"
-CONTEXT_KEY = "T"
 FIX_KEY = "f"
 MENU_KEY = "c"
 REPEAT_KEY = "%"
@@ -119,10 +118,20 @@ KEYS: dict[str, list[Key]] = {
         Key("z", "view.zoom", "zoom one side, then the other", WITH_BOTH_SIDES),
         Key("V", "view.json", "the array as an outline or as JSON", WITH_BOTH_SIDES),
         Key("p", "view.plain", "only what reaches the model", WITH_BOTH_SIDES),
-        Key("t", "view.in_force", "instructions, tools and effort in force", WITH_BOTH_SIDES),
-        Key(CONTEXT_KEY, "view.context", "where the tokens go"),
-        Key(BILL_KEY, "view.bill", "where the money and the time went"),
-        Key("w", "view.why", "what the cache did, and why", ON_THE_REQUEST),
+        Key(PANEL_KEY, "panel.open", "the panel: in force, cache, tokens, cost, remedies", WITH_BOTH_SIDES),
+        Key("", "panel.tab(1)", "instructions, tools and effort in force", WITH_BOTH_SIDES, words="system pin"),
+        Key("", "panel.tab(2)", "what the cache did, and why", WITH_BOTH_SIDES, words="miss hit"),
+        Key("", "panel.tab(3)", "where the tokens go", WITH_BOTH_SIDES, words="context size"),
+        Key(
+            "",
+            "panel.tab(4)",
+            "the cost: where the money went",
+            WITH_BOTH_SIDES,
+            words="bill price sources unused",
+        ),
+        Key("", "panel.tab(5)", "where the time went", WITH_BOTH_SIDES, words="slow latency"),
+        Key("", "panel.tab(6)", "remedies, and what each would have saved", WITH_BOTH_SIDES, needs=_IN_A_LOG),
+        Key("", "panel.tab(7)", "what compactions dropped", WITH_BOTH_SIDES, needs=_IN_A_LOG),
         Key("d", "view.compare", "compare with another request, or show the edits"),
         Key("escape d", "view.end_comparison", "end the comparison", _only(Mode.COMPARING)),
         Key("ctrl+t", "view.theme", "dark or light theme", ANY_MODE),
@@ -137,8 +146,6 @@ KEYS: dict[str, list[Key]] = {
         Key("v", "navigation.table", "the story: prompts, calls, results and times"),
         Key("", "navigation.conversation", "filter by conversation", needs=_IN_A_LOG, letter="f", words="agent thread"),
         Key("@", "navigation.subagent", "from a call to its subagent, and back", needs=_IN_A_LOG),
-        Key("I", "fix.remedies", "remedies, and what each would have saved", needs=_IN_A_LOG),
-        Key("escape", "fix.abandon", "stop trying remedies", _only(Mode.WAITING), needs=(Fact.REPLAYING,)),
         Key("F", "files.stick", "stick to the newest request of a growing log"),
     ],
     "Write": [

@@ -28,7 +28,7 @@ def line_with(person, words):
 
 async def test_the_context_leads_to_the_largest_block():
     async with using(write_log(orchard_log()), size=SMALL) as person:
-        await person.press("comma comma T")
+        await person.press("comma comma t 3")
         await person.see("Where the 4,200 tokens of request 4 go")
         assert "▌" in line_with(person, "results of Read · Read trees.csv")
         await person.press("enter")
@@ -38,17 +38,17 @@ async def test_the_context_leads_to_the_largest_block():
 
 async def test_the_pages_of_the_bill():
     async with using(write_log(orchard_log()), size=SMALL) as person:
-        await person.press("dollar_sign")
+        await person.press("t 4")
         await person.see("$0.05 at list prices · 6 requests")
         assert "$0.0018" in line_with(person, "subagent: Count pears")
-        await person.press("tab")
+        await person.press("right")
         await person.see("MCP server barn")
         assert "Read trees.csv" not in line_with(person, "results of Read")
-        await person.press("right down")
+        await person.press("l down")
         await person.see("was carried through 3 requests")
-        await person.press("6")
+        await person.press("right right right")
         await person.see("never called: 2")
-        await person.press("5")
+        await person.press("left")
         await person.see("Tool results, largest first")
         await person.press("enter")
         assert person.main.workspace.number == 2
@@ -57,7 +57,7 @@ async def test_the_pages_of_the_bill():
 
 async def test_what_a_compaction_dropped_opens_in_the_request_before_it():
     async with using(write_log(orchard_log()), size=SMALL) as person:
-        await person.press("T 7")
+        await person.press("t 7")
         await person.see("Request 6: compacted from 4,200 to 1,000 tokens")
         assert "Two elms are sick." in person.screen
         await person.press("down down down down down down")
@@ -68,10 +68,10 @@ async def test_what_a_compaction_dropped_opens_in_the_request_before_it():
 
 async def test_the_context_of_a_draft_follows_its_edits():
     async with using(TOUR, size=SMALL) as person:
-        await person.press("T")
+        await person.press("t 3")
         await person.see("tokens of the request go")
         before = line_with(person, "tokens of the request go")
-        await person.press("escape home down down D T")
+        await person.press("escape home down down D t")
         await person.see("tokens of the request go")
         assert line_with(person, "tokens of the request go") != before
 
@@ -96,7 +96,7 @@ async def test_the_welcome_screen_leads_to_the_session_that_wasted_most(projects
         assert "▌" in line_with(person, "Check the elms.")
         await person.press("enter")
         await person.until(lambda: len(person.main.workspace.reports) == 3)
-        await person.press("dollar_sign")
+        await person.press("t 4")
         await person.see("lost to cache misses")
         assert "100,000" in line_with(person, "request 3:")
 
@@ -138,7 +138,7 @@ async def test_a_missing_folder_of_sessions_is_said():
 
 async def test_the_largest_share_has_the_full_bar_however_small_it_is():
     async with using(write_log(orchard_log()), size=SMALL) as person:
-        await person.press("dollar_sign 6")
+        await person.press("t 5 left")
         await person.see("never called: 2")
         assert "█" * 10 in line_with(person, "▌")
 
@@ -156,8 +156,8 @@ async def test_a_session_that_was_found_opens_at_the_match():
 
 async def test_the_page_on_time_leads_to_a_failed_call():
     async with using(write_log(orchard()), size=SMALL) as person:
-        await person.press("dollar_sign 8")
+        await person.press("t 5")
         await person.see("Tools and time: 10.5 s in all")
-        assert "8 time" in person.screen
+        assert "5 time" in person.screen
         await person.press("end right down enter")
         await person.until(lambda: (person.main.workspace.number, person.main.cursor[:1]) == (1, ("reply",)))

@@ -53,7 +53,7 @@ async def test_a_dialog_is_as_wide_as_its_text_needs():
         await person.press("c f")
         assert person.app.screen.query_one("#box").outer_size.width < 80
         assert "Audit the cold room, starting at shelf 1." in line_with(person, "30 requests   Audit")
-        await person.press("escape m w")
+        await person.press("escape m t")
         assert "09:02." in line_with(person, "▲ system-changed")
 
 

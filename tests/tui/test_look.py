@@ -14,7 +14,7 @@ SMALL = (80, 24)
 MEDIUM = (120, 40)
 PICTURES = {
     "two_sides": (TOUR, MEDIUM, ""),
-    "light_with_panel": (TOUR, (150, 36), "ctrl+t t"),
+    "light_with_panel": (TOUR, (150, 36), "ctrl+t t 1 enter"),
     "plain": (TOUR, MEDIUM, "p"),
     "as_json": (TOUR, (120, 30), "V"),
     "narrow": (TOUR, SMALL, "g j j j j"),

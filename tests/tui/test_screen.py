@@ -164,7 +164,7 @@ async def test_the_panel_lists_what_is_in_force_at_the_cursor():
             start = line_with(person, "in force ─").index("in force") - 2
             return " ".join(" ".join(line[start:] for line in person.lines[:30]).split())
 
-        await person.press("t")
+        await person.press("t enter")
         assert "2 instructions ● Be kind. system.0 ● Use metres. messages.4" in panel()
         await person.press("k k k")
         assert "● Be brief. messages.1, until the next user message" in panel()

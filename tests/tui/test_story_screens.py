@@ -111,9 +111,9 @@ async def test_one_key_finds_where_words_of_a_reply_came_from():
         await person.see("The model neither read nor wrote “quince”.")
 
 
-async def test_the_cost_screen_has_a_page_on_tools_and_time():
+async def test_the_panel_has_a_tab_on_tools_and_time():
     async with using(orchard()) as person:
-        await person.press("$ 8")
+        await person.press("t 5")
         await person.see("By tool")
         assert line_with(person, "weigh").split()[:2] == ["3", "3"]
         assert "8.5 s" in line_with(person, "almanac")

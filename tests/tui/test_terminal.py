@@ -15,7 +15,7 @@ def test_the_app_takes_keys_after_reading_a_pipe():
         screen.see("what the model sees")
         screen.type("t")
         screen.see("in force")
-        screen.type("q")
+        screen.type("qq")
         assert screen.status() == 0
 
 

@@ -46,10 +46,11 @@ async def test_every_pane(log):
         await person.see("request 3 of 3")
         assert "[/] [bold]x ␛[2J" in person.screen
         panes = (
-            "t",
+            "t 1",
+            "t 1 enter",
             "tab enter",
-            ", w",
-            "T",
+            ", t 2",
+            "t 3",
             "v",
             "c f",
             "d enter",

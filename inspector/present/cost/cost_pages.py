@@ -1,4 +1,4 @@
-"""The pages of the cost screen. Each is worked out when it is first asked for."""
+"""The panel's pages of figures. Each is worked out when it is first asked for."""
 
 from collections.abc import Sequence
 from functools import cached_property

@@ -143,8 +143,3 @@ class CostPage(StrEnum):
     UNUSED = "unused"
     COMPACTIONS = "compactions"
     TIME = "time"
-
-    @property
-    def number(self) -> int:
-        """Its place among the pages, from 1."""
-        return list(CostPage).index(self) + 1

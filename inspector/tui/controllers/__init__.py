@@ -9,6 +9,7 @@ from inspector.tui.controllers.files_controller import FilesController
 from inspector.tui.controllers.fix_controller import FixController
 from inspector.tui.controllers.lesson_controller import LessonController
 from inspector.tui.controllers.navigation_controller import NavigationController
+from inspector.tui.controllers.panel_controller import PanelController
 from inspector.tui.controllers.search_controller import SearchController
 from inspector.tui.controllers.send_controller import SendController
 from inspector.tui.controllers.view_controller import ViewController
@@ -18,6 +19,7 @@ CONTROLLERS: tuple[type[Controller], ...] = (
     NavigationController,
     SearchController,
     ViewController,
+    PanelController,
     EditController,
     SendController,
     ExperimentController,

@@ -1,12 +1,11 @@
 """The keys for what is wrong: the list of problems, their fixes, and the remedies for cache misses."""
 
 import asyncio
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 from textual.app import ComposeResult
 
-from inspector.advice.adviser import Advice, Adviser
 from inspector.advice.cure import Cure, cure_for
 from inspector.api.path import Path, section_of
 from inspector.api.request import Request
@@ -14,15 +13,13 @@ from inspector.api.wording import joined, request_numbers
 from inspector.base.errors import InputError
 from inspector.editing.draft import Edit
 from inspector.editing.view import View
-from inspector.editing.workspace import Workspace
 from inspector.present.remedies.remedy_sentences import cure_preview
 from inspector.present.report.finding_words import offered_label, step_line
-from inspector.present.spans import Spans, stacked
+from inspector.present.spans import Spans
 from inspector.rules.engine import errors
 from inspector.rules.fixing import repair
 from inspector.rules.rule import Finding
 from inspector.session.episodes import Episode, Episodes, places_gone_wrong, shown_at
-from inspector.session.session import Session
 from inspector.tui.controller import Controller, flow
 from inspector.tui.keys import Fact, Mode
 from inspector.tui.screens import pages
@@ -31,8 +28,6 @@ from inspector.tui.screens.pages import finding_line
 from inspector.tui.widgets.plain import Items, framed
 
 _LINES_EACH = 3
-_TITLE = "What would have saved money"
-_PROGRESS_INTERVAL = 0.1  # seconds
 
 
 class FixController(Controller):
@@ -41,8 +36,6 @@ class FixController(Controller):
     NAME = "fix"
 
     _decision: asyncio.Future[bool]  # on what is previewed
-    _adviser: Adviser | None = None  # it remembers its replays, so asking again is quick
-    _replay: asyncio.Task[list[Advice]] | None = None
     _viewed: View | None = None
     _cure: Cure | None = None  # for the miss of `_viewed`
     _cured: Request | None = None  # a second `f` is for whatever the remedy left
@@ -59,7 +52,6 @@ class FixController(Controller):
         holding = {
             Fact.FIXABLE: any(finding.fix for finding in view.findings),
             Fact.CURABLE: self._cure and not self._is_in_list,  # there, `f` is for the problem that is chosen
-            Fact.REPLAYING: self._replay,
         }
         return {fact for fact, holds in holding.items() if holds}
 
@@ -202,67 +194,7 @@ class FixController(Controller):
         if not self._decision.done():
             self._decision.set_result(agreed)
 
-    # Remedies
-
-    def on_unmount(self) -> None:
-        self.action_abandon()
-
-    def action_abandon(self) -> None:
-        if self._adviser:
-            self._adviser.abandon()
-            self._adviser = None
-        if self._replay:
-            self._replay.cancel()
-
-    @flow
-    async def action_remedies(self) -> None:
-        await self.host.loaded()
-        adviser = self._current_adviser()
-        found = await self._advise(adviser)
-        if found is not None:
-            await self._offer(adviser, found)
-
-    def _current_adviser(self) -> Adviser:
-        reports = self.workspace.reports
-        if self._adviser is None or self._adviser.reports[-1] is not reports[-1]:
-            self._adviser = Adviser(reports, self.host.options.ignore)
-        return self._adviser
-
-    async def _advise(self, adviser: Adviser) -> list[Advice] | None:
-        """Replays the log with each remedy. Gives None if the user stops that, and its thread then ends by itself."""
-
-        def tell_progress() -> None:
-            self.say(f"Replaying the log with each remedy… {adviser.progress:.0%}. `esc` stops.", "dim")
-
-        replay = self._replay = asyncio.create_task(asyncio.to_thread(adviser.advise))
-        ticker = self.set_interval(_PROGRESS_INTERVAL, tell_progress)
-        try:
-            await asyncio.wait([replay])
-        finally:
-            ticker.stop()
-            self._replay = None
-            self.say("")
-        return replay.result() if self._adviser is adviser else None
-
-    async def _offer(self, adviser: Adviser, found: list[Advice]) -> None:
-        from inspector.present.remedies.advice_page import advice_page
-        from inspector.tui.screens.remedy_dialogs import RemedyList, ReplayScreen
-
-        if not found:
-            await self.ask(Page(_TITLE, stacked(advice_page(adviser, found))))
-            return
-        chosen = found[0]
-        while advice := await self.ask(RemedyList(_TITLE, adviser, found, chosen)):
-            chosen = advice
-            if number := await self.ask(ReplayScreen(advice)):
-                await self._open_rewritten(advice, number)
-                return
-
-    async def _open_rewritten(self, advice: Advice, number: int) -> None:
-        name = f"rewritten {self.workspace.title}"
-        self.host.open(await asyncio.to_thread(_rewritten, name, advice, self.host.options.ignore))
-        self.host.go_to_request(number)
-        self.say("This is the rewritten log. `o` lists the real one as open.", "dim")
+    # The remedy for one miss
 
     @flow
     async def action_cure(self) -> None:
@@ -278,13 +210,6 @@ class FixController(Controller):
         edit = Edit(cure.request, self.cursor, f"apply {cure.name}")
         if await self._preview(edit, [cure_preview(cure)]):
             self.say(f"Applied {cure.name}. `d` shows what changed, and `u` undoes it.", "dim")
-
-
-def _rewritten(name: str, advice: Advice, ignore: Collection[str]) -> Workspace:
-    session = Session(ignore)
-    for exchange in advice.priced_log():
-        session.add(exchange)
-    return Workspace.of_session(session, name)
 
 
 def _cure_for(view: View) -> Cure | None:

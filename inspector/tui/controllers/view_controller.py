@@ -1,33 +1,24 @@
 """The keys that change how the request is shown, compare it with another, or open a page about it."""
 
 import asyncio
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from inspector.api.exchange import Exchange
 from inspector.api.path import spell
-from inspector.editing.workspace import Workspace, sendable
+from inspector.editing.workspace import sendable
 from inspector.session.effect import effect_between, effect_between_reports
 from inspector.session.report import Report
 from inspector.tui.controller import Controller, flow
-from inspector.tui.screens import pages
-from inspector.tui.screens.dialogs import Page, palette, row_menu
+from inspector.tui.screens.dialogs import palette, row_menu
 from inspector.tui.screens.help import Help
 from inspector.tui.theme import DARK, LIGHT
-
-if TYPE_CHECKING:
-    from inspector.present.cost.cost_pages import CostPages
 
 
 class ViewController(Controller):
     NAME = "view"
 
     _comparison_ended: asyncio.Event
-    _pages: "CostPages | None" = None  # kept, since a long log takes a while to add up
-
-    def workspace_changed(self, workspace: Workspace) -> None:
-        self._pages = None
 
     # The look, which is remembered
 
@@ -45,11 +36,6 @@ class ViewController(Controller):
         rows.plain = not rows.plain
         self.host.remember(plain=rows.plain)
 
-    def action_in_force(self) -> None:
-        rows = self.host.rows
-        rows.in_force = not rows.in_force
-        self.host.remember(in_force=rows.in_force)
-
     def action_theme(self) -> None:
         theme = LIGHT if self.app.current_theme.dark else DARK
         self.app.theme = theme.name
@@ -65,36 +51,6 @@ class ViewController(Controller):
 
     def action_menu(self) -> None:
         self.app.push_screen(row_menu(spell(self.cursor) or "The settings", self.host.situation()), self.host.press)
-
-    def action_why(self) -> None:
-        self.app.push_screen(Page("The cache", pages.why(self.view)))
-
-    @flow
-    async def action_context(self) -> None:
-        await self._show_costs(bill_first=False)
-
-    @flow
-    async def action_bill(self) -> None:
-        await self._show_costs(bill_first=True)
-
-    async def _show_costs(self, bill_first: bool) -> None:
-        from inspector.present.cost.cost_pages import CostPages
-        from inspector.present.cost.trees import CostPage
-        from inspector.tui.screens.cost_screen import CostScreen
-
-        workspace = self.workspace
-        if self._pages is None or self._pages.reports != workspace.reports:
-            labels = workspace.session.labels
-            self._pages = CostPages(workspace.log, workspace.reports, labels, is_loading=workspace.is_loading)
-        self._pages.look_at(self.view.report, self.view.prompt)
-        first = CostPage.BILL if bill_first else CostPage.CONTEXT
-        place = await self.ask(CostScreen(self._pages, first))
-        if place is None or self.workspace is not workspace:
-            return
-        if place.number is not None:
-            self.host.go_to_request(min(place.number, len(workspace.reports)))
-        if place.path:
-            self.host.go_to(place.path, opened=True)
 
     # Comparison
 

@@ -4,8 +4,7 @@ from collections.abc import Iterable
 from itertools import islice
 
 from inspector.api.request import Request
-from inspector.editing.view import View
-from inspector.present.report.explanations import caching_explained, edit_explained, finding_explained
+from inspector.present.report.explanations import finding_explained
 from inspector.present.report.finding_words import finding_place, fix_offer
 from inspector.present.request.differences import difference_lines
 from inspector.present.spans import HANG, Spans, sentence, sliced, stacked
@@ -43,13 +42,6 @@ def diff(old: Request, new: Request) -> Spans:
 
 def explanation(finding: Finding) -> Spans:
     return highlighted(finding_explained(finding))
-
-
-def why(view: View) -> Spans:
-    """What the cache did with a request, or would do with an edit."""
-    if view.effect:
-        return edit_explained(view.effect, view.request)
-    return caching_explained(view.report)
 
 
 def _page(lines: Iterable[Spans]) -> Spans:

@@ -17,8 +17,8 @@ from inspector.present.cost.session_rows import (
 from inspector.present.spans import Spans, stacked
 from inspector.spending.sessions import holding, sessions_under
 from inspector.spending.summary import SessionSummary
-from inspector.tui.keys import BILL_KEY
 from inspector.tui.screens.table_screen import TableScreen
+from inspector.tui.tabs import Tab
 
 
 class SessionsScreen(TableScreen[SessionSummary, SessionSummary]):
@@ -56,7 +56,7 @@ class SessionsScreen(TableScreen[SessionSummary, SessionSummary]):
         return [summary for summary in rows if matches(summary, words)]
 
     def detail_of(self, row: SessionSummary | None) -> Spans:
-        return session_detail(row, BILL_KEY) if row else (("No session matches.", "dim"),)
+        return session_detail(row, " ".join(Tab.COST.keys)) if row else (("No session matches.", "dim"),)
 
     def answer_for(self, row: SessionSummary) -> SessionSummary:
         return row

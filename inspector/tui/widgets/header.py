@@ -9,7 +9,6 @@ from textual.widget import Widget
 
 from inspector.api.wording import excerpt
 from inspector.editing.view import View
-from inspector.present.cost.trees import CostPage
 from inspector.present.lines import one_line, spread, width_of
 from inspector.present.report.cache_use import edit_verdict
 from inspector.present.report.finding_words import finding_counts
@@ -18,7 +17,7 @@ from inspector.present.report.summaries import LogTroubles
 from inspector.present.spans import DOT, Spans, separated
 from inspector.session.report import Report
 from inspector.session.session import Session
-from inspector.tui.keys import CONTEXT_KEY
+from inspector.tui.tabs import Tab
 from inspector.tui.widgets.plain import Prose
 from inspector.tui.widgets.timeline import Timeline
 
@@ -27,7 +26,6 @@ _SHORTEST_WITH_TIMELINE = 16  # lines of screen
 _FEW = 8  # requests: their bars need no height to be compared
 _PROGRESS_CELLS = 12
 _SHORTEST_LABEL = 60  # cells for what a request is, before its usage gets any
-_TO_COMPACTIONS = (CONTEXT_KEY, str(CostPage.COMPACTIONS.number))  # the keys that lead there
 
 
 class LogStatus(Struct, frozen=True):
@@ -162,7 +160,7 @@ def _verdict(view: View, status: LogStatus) -> Spans:
         return ()
     if effect is None:
         if status.is_traffic:
-            return request_verdict(view.report, status.session.reports, _TO_COMPACTIONS)
+            return request_verdict(view.report, status.session.reports, Tab.COMPACTIONS.keys)
         return ()
     if status.unsent and not view.report.against and not effect.stale:
         return ()  # the original never reached the cache, and nothing came before it

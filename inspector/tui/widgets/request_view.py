@@ -260,8 +260,11 @@ class RequestView(Widget, can_focus=True):
     def _follow_cursor(self) -> None:
         self._detail.show(self._sides.rows, self.cursor)
         if self._panel.display:
-            prompt = self._sides.rows.contents.view.prompt
-            self._in_force.show(in_force(prompt.at(_messages_read(self.cursor, prompt.count))))
+            self._in_force.show(self.in_force_at_cursor())
+
+    def in_force_at_cursor(self) -> Spans:
+        prompt = self._sides.rows.contents.view.prompt
+        return in_force(prompt.at(_messages_read(self.cursor, prompt.count)))
 
     def on_resize(self) -> None:
         self._arrange()

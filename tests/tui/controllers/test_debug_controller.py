@@ -127,7 +127,7 @@ async def test_a_draft_outlasts_other_calls_and_can_be_answered_by_hand(server):
 
 
 async def test_random_keys_while_requests_are_held_send_only_what_is_let_go(server):
-    keys = "j k G f enter escape e x D u U b J K comma full_stop Y t P equals_sign O v d w tab X left_square_bracket"
+    keys = "j k G f enter escape e x D u U b J K comma full_stop Y t P equals_sign O v d tab X left_square_bracket"
     choices = Random(0).choices(keys.split(), k=30)
     async with debugging(policy=HoldPolicy("all")) as (person, run):
         calls = [asyncio.create_task(post(run, body(ASK, RULE, user(f"Day {day}")))) for day in range(3)]

@@ -38,7 +38,7 @@ async def test_the_mouse_selects_a_request_and_a_row():
 async def test_the_keys_for_misses_errors_and_the_diff():
     async with using(AGENT_LOG) as person:
         await person.see("request 30 of 30")
-        await person.press("m w")
+        await person.press("m t")
         assert "Request 8 continues request 7" in person.screen
         await person.press("escape d enter")
         assert (person.main.mode, "request 7" in person.screen) == (Mode.COMPARING, True)

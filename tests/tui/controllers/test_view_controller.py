@@ -42,7 +42,7 @@ async def test_the_last_row_of_a_long_list_comes_into_view():
 
 async def test_the_theme_and_the_view_choices_are_remembered():
     async with using(TOUR) as person:
-        await person.press("ctrl+t t V z")
+        await person.press("ctrl+t t 1 enter V z")
     async with using(MISPLACED) as person:
         shown = person.main.request_view
         assert not person.app.current_theme.dark

@@ -1,52 +1,24 @@
-"""The list of remedies, and a log as it was above the same log as one of them would have made it."""
-
-from collections.abc import Sequence
+"""A log as it was, above the same log as a remedy would have made it."""
 
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import VerticalScroll
 from textual.screen import ModalScreen
 
-from inspector.advice.adviser import Advice, Adviser
-from inspector.present.remedies.advice_page import advice_entry, replay_heading, replay_lines, uncured_lines
+from inspector.advice.adviser import Advice
+from inspector.present.remedies.advice_page import replay_heading, replay_lines
 from inspector.present.spans import stacked
-from inspector.tui.screens.dialogs import Dialog
 from inspector.tui.widgets.hints import KeyHint, KeyHints
-from inspector.tui.widgets.plain import Items, Prose
+from inspector.tui.widgets.plain import Prose
 from inspector.tui.widgets.timeline import Timeline
 
-_ENTRY_LINES = 12  # enough for a combination, whose last words say what changes for the model
-_UNCURED_LINES = 8
 _LEAST_TIMELINE = 4  # lines: two of bars, the signs and the numbers
-_LIST_HINTS = (KeyHint("up down", "move"), KeyHint("enter", "replay"), KeyHint("escape", "close"))
 _REPLAY_HINTS = (
     KeyHint("left right", "step"),
     KeyHint("n", "next saving"),
     KeyHint("enter", "open rewritten log"),
     KeyHint("up down", "scroll"),
 )
-
-
-class RemedyList(Dialog[Advice]):
-    DEFAULT_CSS = "RemedyList #uncured { margin-top: 1; padding: 0 1; }"
-    BINDINGS = [Binding("q", "close")]
-
-    def __init__(self, title: str, adviser: Adviser, found: Sequence[Advice], start: Advice) -> None:
-        super().__init__(title, _LIST_HINTS)
-        self._found = found
-        self._start = found.index(start)
-        self._items = Items(advice_entry, lines=_ENTRY_LINES)
-        self._uncured = stacked(uncured_lines(adviser, found))
-
-    def body(self) -> ComposeResult:
-        yield self._items
-        yield Prose(self._uncured, id="uncured", most=_UNCURED_LINES)
-
-    def on_mount(self) -> None:
-        self._items.show(self._found, self._start)
-
-    def on_items_chosen(self) -> None:
-        self.answer(self._items.current)
 
 
 class ReplayScreen(ModalScreen[int | None]):
