@@ -5,17 +5,19 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum, auto
 from fractions import Fraction
+from functools import partial
 from typing import NamedTuple, TypeAlias
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from inspector.api.edits import last_marker, marked_at_end, repeated_messages, with_betas_as_sent, with_part
-from inspector.api.identity import normal
 from inspector.api.message import History, Message, Part
 from inspector.api.request import BETA_KEYS, COUNTED, Request
 from inspector.base.jsontext import dumps
 from inspector.base.matching import gaps
-from inspector.base.values import Json, Object, objects, without
+from inspector.base.values import Json, objects, without
+from inspector.lineage.merging import differ_by_clocks, merged
 from inspector.lineage.similarity import is_same_brief
 from inspector.prompt.prompt import Prompt
 from inspector.prompt.tools import name_of, toolset_name
@@ -140,10 +142,10 @@ class FieldChange(Struct, frozen=True):
             return with_part(request, self.name, self.new)
         if current is None or self.old is None or self.new is None:
             return None
-        merged = _merged(current.value, self.old.value, self.new.value)
-        if merged is None:
+        both = merged(current.value, self.old.value, self.new.value)
+        if both is None:
             return None
-        return request.set((self.name,), merged)
+        return request.set((self.name,), both)
 
     def _is_no_part_of_count(self, current: Part | None) -> bool:
         """Whether this field's absence from a token count is in order.
@@ -159,40 +161,19 @@ def _alike(first: Part | None, second: Part | None) -> bool:
     return first.raw == second.raw or first.value == second.value
 
 
-def _merged(current: Json, old: Json, new: Json) -> Json:
-    """`current` with the change from `old` to `new`, where the agent changed other items than the user did."""
-    if all(isinstance(value, list) for value in (current, old, new)):
-        return _merged_items(current, old, new)
-    if all(isinstance(value, dict) for value in (current, old, new)):
-        return _merged_members(current, old, new)
-    return None
-
-
-def _merged_members(current: Object, old: Object, new: Object) -> Object | None:
-    merged = dict(current)
-    for key in old | new:
-        if old.get(key) == new.get(key):
-            continue
-        if current.get(key) not in (old.get(key), new.get(key)):
-            return None
-        if key in new:
-            merged[key] = new[key]
-        else:
-            merged.pop(key, None)
-    return merged
-
-
-def _merged_items(current: list[Json], old: list[Json], new: list[Json]) -> list[Json] | None:
-    merged = list(current)
-    changes = list(gaps(list(map(dumps, old)), list(map(dumps, new))))
-    for gap in reversed(changes):
-        wanted = normal(old[gap.old.start : gap.old.stop])
-        starts = (gap.old.start, *range(len(merged)))  # where it was, if it is still there
-        start = next((at for at in starts if normal(merged[at : at + len(wanted)]) == wanted), None)
-        if start is None:
-            return None
-        merged[start : start + len(wanted)] = new[gap.new.start : gap.new.stop]
-    return merged
+def _tool_by_tool(before: Request, change: FieldChange) -> list[FieldChange]:
+    """A change that only deletes tools, as one change for each. Any other stays whole."""
+    old = objects(before.get("tools"))
+    kept = objects(change.new and change.new.value)
+    gone = [index for index, tool in enumerate(old) if tool not in kept]
+    if change.name != "tools" or change.new is None or len(gone) < 2 or [tool for tool in old if tool in kept] != kept:
+        return [change]
+    changes = []
+    for index in reversed(gone):
+        after = before.delete(("tools", index))
+        changes.append(FieldChange(name="tools", old=before.fields["tools"], new=after.fields["tools"]))
+        before = after
+    return changes
 
 
 class Placement(Struct, frozen=True):
@@ -200,21 +181,54 @@ class Placement(Struct, frozen=True):
 
     message: Message
     source: int | None  # the index of the agent's message that it is a moved or changed form of
+    is_part: bool = False  # of a system message, whose other parts are edits of their own
 
 
 class CarriedEdit(Struct, frozen=True, eq=False):
-    """All that the user changed in one held request."""
+    """One thing that the user changed in a held request."""
 
     made_on: Request  # as the agent sent it
-    withheld: Withheld
-    removed: frozenset[Position]
-    placed: dict[Position, Placement]
-    fields: tuple[FieldChange, ...]
-    betas_added: tuple[str, ...]
-    betas_removed: tuple[str, ...]
+    withheld: Withheld = Withheld(tools={}, phrases=frozenset())
+    removed: frozenset[Position] = frozenset()
+    placed: dict[Position, Placement] = {}
+    fields: tuple[FieldChange, ...] = ()
+    betas_added: tuple[str, ...] = ()  # all those of its hold, since any of its edits may need them
+    betas_removed: tuple[str, ...] = ()
+    reworded: frozenset[int] = frozenset()  # the agent's messages that were changed in its hold: a clock may run there
+    elsewhere: list["CarriedEdit"] = []  # the same edit, made again in other conversations
+
+    @property
+    def is_portable(self) -> bool:
+        """Whether it has a meaning in another conversation: it adds a system message, or changes a field."""
+        adds_system = (each.source is None and each.message.role == "system" for each in self.placed.values())
+        return not self.removed and all(adds_system)
+
+    def form_for(self, request: Request) -> "CarriedEdit | None":
+        """The edit as it was made in this request's conversation, if it was."""
+        return next((form for form in (self, *self.elsewhere) if form._is_continued_by(request)), None)
 
     def is_repeated_by(self, request: Request) -> bool:
-        return repeats(request, self.made_on.messages)
+        return self.form_for(request) is not None
+
+    def _is_continued_by(self, request: Request) -> bool:
+        then = self.made_on.messages
+        now = request.messages
+        if len(now) < len(then):
+            return False
+        differing = (at for at in range(repeated_messages(then, now), len(then)) if then[at].key != now[at].key)
+        return all(at in self.reworded and differ_by_clocks(then[at], now[at]) for at in differing)
+
+    def can_be_made_in(self, carried: "Carried") -> bool:
+        """Whether this is a conversation that lacks the edit, and can take it."""
+        is_new = self.is_portable and not self.is_repeated_by(carried.own) and not carried.own.continues_thread
+        return is_new and self.with_settings(carried.request) is not None
+
+    def make_again(self, carried: "Carried") -> None:
+        """Makes a portable edit in another conversation too. Its system message goes at the end."""
+        positions = list(carried.layout)
+        room = _positions_before(positions, len(positions), len(self.placed))
+        placed = dict(zip(room, self.placed.values(), strict=True))
+        self.elsewhere.append(replace(self, made_on=carried.own, placed=placed, reworded=frozenset(), elsewhere=[]))
 
     def is_for_agent_of(self, request: Request) -> bool:
         """Whether the request is from the agent that was edited.
@@ -240,15 +254,19 @@ class CarriedEdit(Struct, frozen=True, eq=False):
         betas = dict.fromkeys((*(request.betas or ()), *self.betas_added))
         return with_betas_as_sent(request, [name for name in betas if name not in self.betas_removed])
 
-    def rearrange(self, layout: Layout, own: Sequence[Message]) -> None:
-        """Makes the edit's changes in the layout. `own` are the agent's messages now."""
-        for position in self.removed:
-            layout.pop(position, None)
+    def rearranged(self, layout: Layout, own: Sequence[Message]) -> Layout | None:
+        """The layout with the edit's changes, or None if they do not fit. `own` are the agent's messages now."""
+        changed = {position: message for position, message in layout.items() if position not in self.removed}
         for position, placement in self.placed.items():
-            message = placement.message
+            message: Message | None = placement.message
             if placement.source is not None:
-                message = _following_marker(message, self.made_on.messages[placement.source], own[placement.source])
-            layout[position] = message
+                message = _following(placement.message, self.made_on.messages[placement.source], own[placement.source])
+            elif placement.is_part and position in changed:
+                message = _joined(changed[position], placement.message)
+            if message is None:
+                return None
+            changed[position] = message
+        return changed
 
 
 class LapseKind(Enum):
@@ -278,15 +296,33 @@ def _system_words(request: Request) -> set[str]:
     return {word for text in texts_in(request.get("system")) for word in text.split()}
 
 
-def _following_marker(message: Message, then: Message, now: Message) -> Message:
-    """The edited message with the marker that the agent's own has now.
+def _following(message: Message, then: Message, now: Message) -> Message | None:
+    """The edited message with the clock and the marker that the agent's own has now. None if they clash.
 
     Agents move their breakpoint to the newest message. One left behind on each edit would soon be one too many.
     """
+    if then.key != now.key:
+        content = merged(now.content, then.content, message.content)
+        if content is None:
+            return None
+        message = message.holding(message.fields | {"content": content})
     marker = last_marker(now)
     if marker == last_marker(then) or not message.blocks:
         return message
     return message.holding(message.fields | {"content": marked_at_end(message, marker)})
+
+
+def _parts(placement: Placement) -> list[Placement]:
+    """A new system message as one placement for each of its blocks. Any other message stays whole."""
+    message = placement.message
+    if placement.source is not None or message.role != "system" or len(message.blocks) < 2:
+        return [placement]
+    parts = (message.holding(message.fields | {"content": [block.value]}) for block in message.blocks)
+    return [Placement(part, source=None, is_part=True) for part in parts]
+
+
+def _joined(first: Message, second: Message) -> Message:
+    return first.holding(first.fields | {"content": [block.value for block in (*first.blocks, *second.blocks)]})
 
 
 class Carried(Struct, frozen=True):
@@ -299,39 +335,55 @@ class Carried(Struct, frozen=True):
 
     @classmethod
     def onto(cls, own: Request, edits: Sequence[CarriedEdit]) -> "Carried":
-        request = own
-        layout: Layout = dict(enumerate(own.messages))
+        return cls(own=own, request=own, layout=dict(enumerate(own.messages)), applied=()).with_edits(edits)
+
+    def with_edits(self, edits: Sequence[CarriedEdit]) -> "Carried":
+        own = self.own
+        request = self.request
+        layout = self.layout
         applied = []
         for edit in edits:
-            if not edit.is_repeated_by(own):
+            form = edit.form_for(own)
+            if form is None:
                 continue
-            changed = edit.with_settings(request)
-            if changed is not None:
+            changed = form.with_settings(request)
+            rearranged = form.rearranged(layout, own.messages)
+            if changed is not None and rearranged is not None:
                 request = changed
-                edit.rearrange(layout, own.messages)
+                layout = rearranged
                 applied.append(edit)
         if applied:
             layout = dict(sorted(layout.items()))
             request = request.with_messages(request.pool.message(message.raw) for message in layout.values())
-        return cls(own=own, request=request, layout=layout, applied=tuple(applied))
+        return Carried(own=own, request=request, layout=layout, applied=(*self.applied, *applied))
 
-    def edit_to(self, edited: Request) -> CarriedEdit | None:
-        """What the user did to `request` to get `edited`. None if that is nothing."""
+    def is_changed_in(self, edited: Request) -> bool:
+        return bool(self._changes_to(edited))
+
+    def edits_to(self, edited: Request) -> list[CarriedEdit]:
+        """What the user did to `request` to get `edited`, as edits that can each be dropped."""
+        edits = self._changes_to(edited)
+        watched = []
+        for edit in edits:  # each watches for what would come back without it
+            others = self.with_edits([each for each in edits if each is not edit])
+            watched.append(replace(edit, withheld=Withheld.between(others.request, edited)))
+        return watched
+
+    def _changes_to(self, edited: Request) -> list[CarriedEdit]:
         removed, placed = self._message_changes(edited.messages)
-        fields = _field_changes(self.request, edited)
         old_betas = self.request.betas or ()
         new_betas = edited.betas or ()
-        if not (removed or placed or fields) and set(old_betas) == set(new_betas):
-            return None
-        return CarriedEdit(
-            made_on=self.own,
-            withheld=Withheld.between(self.request, edited),
-            removed=frozenset(removed),
-            placed=placed,
-            fields=fields,
-            betas_added=tuple(name for name in new_betas if name not in old_betas),
-            betas_removed=tuple(name for name in old_betas if name not in new_betas),
-        )
+        added = tuple(name for name in new_betas if name not in old_betas)
+        reworded = frozenset(each.source for each in placed.values() if each.source is not None)
+        edit = partial(CarriedEdit, made_on=self.own, betas_added=added, reworded=reworded)
+        edits = [edit(removed=frozenset(gone), placed=put) for gone, put in _apart(removed, placed)]
+        for change in _field_changes(self.request, edited):
+            edits += [edit(fields=(part,)) for part in _tool_by_tool(self.request, change)]
+        if dropped := tuple(name for name in old_betas if name not in new_betas):
+            edits.append(edit(betas_removed=dropped))
+        if added and not edits:
+            edits.append(edit())
+        return edits
 
     def _message_changes(self, edited: Sequence[Message]) -> tuple[list[Position], dict[Position, Placement]]:
         positions = list(self.layout)
@@ -356,6 +408,28 @@ class Carried(Struct, frozen=True):
         if position in own:
             return int(position)
         return None
+
+
+def _apart(
+    removed: list[Position], placed: dict[Position, Placement]
+) -> Iterator[tuple[set[Position], dict[Position, Placement]]]:
+    """The changes to the messages, in groups that do not depend on each other.
+
+    Moves stay together, since each takes another's place. So do deletions, which part no call from its result.
+    """
+    moves = {at: each.source for at, each in placed.items() if each.source is not None and each.source != at}
+    moved = {*moves, *moves.values()}
+    if moved:
+        yield moved.intersection(removed), {at: each for at, each in placed.items() if at in moved}
+    for at, placement in placed.items():
+        if at in moved:
+            continue
+        if at in removed:
+            yield {at}, {at: placement}
+        else:
+            yield from ((set(), {at: part}) for part in _parts(placement))
+    if deleted := set(removed) - moved - placed.keys():
+        yield deleted, {}
 
 
 def _content(part: Part | None) -> str | None:

@@ -44,7 +44,7 @@ _MOST_PROMPTS = 4  # with one model and one set of tools: more are one template,
 
 _WORD = re.compile(r"\w+(?:[@./:+-]\w+)*")  # a date, an id or an address is one word
 _LABELLED = re.compile(r"[:=] ?(\w+)")  # as in "user: alice"
-_CLOCK = re.compile(r"\d:\d\d|\d{4}-\d\d-\d\d|\d/\d\d?/\d\d")
+CLOCK = re.compile(r"\d:\d\d|\d{4}-\d\d-\d\d|\d/\d\d?/\d\d")
 _ROLE = re.compile(
     r"(?![a-z ])(?:"  # no alternative begins so, and saying that makes the search three times as fast
     r"\b(?:You are (?:the|an?)|You(?: will)? (?:play|act as|speak for|represent)|Your (?:name|role) is"
@@ -117,7 +117,7 @@ class Systems:
     def distance(self) -> Distance:
         ours, theirs = self._differing_lines
         differing = set(ours.split()) ^ set(theirs.split())
-        clocks = sum(1 for word in differing if _CLOCK.search(word))
+        clocks = sum(1 for word in differing if CLOCK.search(word))
         return Distance(words=len(differing) - clocks, clocks=clocks)
 
     @cached_property

@@ -188,8 +188,8 @@ KEYS: dict[str, list[Key]] = {
         Key("r", "debug.ask_again", "discard the held reply, and ask again", needs=(*_HELD, Fact.REPLY_HELD)),
         Key("Y", "debug.answer", "answer the held call by hand", needs=_HELD),
         Key("P", "debug.policy", "choose what is held, or pick a held call", needs=(Fact.DEBUGGING,)),
-        Key("=", "debug.edits", "list the edits in force, and drop one", needs=(Fact.DEBUGGING,)),
-        Key("O", "debug.output", "the command's whole output", needs=(Fact.DEBUGGING,)),
+        Key("=", "debug.edits", "list your edits, to drop or extend one", needs=(Fact.DEBUGGING,)),
+        Key("O", "debug.output", "the command's whole output, and type to it", needs=(Fact.DEBUGGING,)),
     ],
     "Files": [
         Key("ctrl+s", "export.save", "save", ANY_MODE),

@@ -28,7 +28,7 @@ def test_a_carried_edit_loses_the_marker_of_an_inline_tool_when_the_agent_does()
         return Request.of(body(ASK, {"role": "system", "content": [block]}, *later))
 
     held = Carried.onto(request(adding("look", cache_control=MARK)), [])
-    edit = held.edit_to(request(adding("peer", cache_control=MARK)))
+    (edit,) = held.edits_to(request(adding("peer", cache_control=MARK)))
     sent = Carried.onto(request(adding("look"), assistant("Yes."), AGAIN), [edit]).request
     assert sent.get("messages", 1, "content") == [adding("peer")]
 

@@ -34,7 +34,7 @@ ON_ERRORS = HoldPolicy("error")
 def carried(first, change, later):
     """The body that `later` becomes, after the user has made `change` to `first`. None if that does not apply."""
     start = Carried.onto(Request.of(first), [])
-    result = Carried.onto(Request.of(later), [start.edit_to(change(start.request))])
+    result = Carried.onto(Request.of(later), start.edits_to(change(start.request)))
     return result.request.body if result.applied else None
 
 
@@ -64,21 +64,91 @@ def test_settings_are_merged_with_what_the_agent_changes_beside_them():
     assert carried(first, change, later) == body(
         ASK, tools=[tool("c"), tool("a")], output_config={"effort": "low", "format": None}
     )
-    assert carried(first, change, later | {"output_config": {"effort": "max"}}) is None
+    clashing = carried(first, change, later | {"output_config": {"effort": "max"}})
+    assert clashing == body(ASK, tools=[tool("c"), tool("a")], output_config={"effort": "max"})
+
+
+def test_the_changes_of_one_hold_are_edits_that_can_each_be_dropped():
+    removal = {"type": "tool_removal", "tool": {"type": "tool_reference", "name": "a"}}
+    own = body(ASK, system="You watch the roads of the valley.", tools=[tool("a"), tool("b"), tool("c")])
+    told = "You watch the roads of the valley. Never guess."
+    held = Carried.onto(Request.of(own), [])
+    edits = held.edits_to(Request.of(body(ASK, system(text("Be brief."), removal), system=told, tools=[tool("a")])))
+    assert sorted(map(edit_line, edits)) == [
+        'adds system "Be brief." after messages.0',
+        'changes `system` to say "Never guess."',
+        "deletes the tool `b`",
+        "deletes the tool `c`",
+        "withdraws `a`",
+    ]
+
+    def without(words):
+        return held.with_edits([edit for edit in edits if words not in edit_line(edit)]).request
+
+    assert without("nothing").get("messages") == [ASK, system(text("Be brief."), removal)]
+    assert without("withdraws").get("messages") == [ASK, system(text("Be brief."))]
+    assert without("Be brief").get("messages") == [ASK, system(removal)]
+    assert without("tool `c`").get("tools") == [tool("a"), tool("c")]
+    assert without("Never").get("system") == own["system"]
+    assert sorted(name for edit in edits for name in edit.withheld.tools) == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize("shaped", [str, lambda words: [text("Preamble."), text(words, cache_control=MARK)]])
+@pytest.mark.parametrize(
+    ("edited", "expected"),
+    [
+        ("Never refund. It is 10:00", "Never refund. It is 10:07"),
+        ("Always refund. It is 10:00 sharp", "Always refund. It is 10:07 sharp"),
+        ("Always refund. It is noon", None),
+    ],
+)
+def test_a_change_to_a_text_survives_a_clock_elsewhere_in_it(shaped, edited, expected):
+    then, now = (shaped(f"Always refund. It is {clock}") for clock in ("10:00", "10:07"))
+    result = carried(body(ASK, system=then), lambda held: held.set(("system",), shaped(edited)), body(ASK, system=now))
+    assert result == (expected and body(ASK, system=shaped(expected)))
+
+    def rewording(held):
+        return held.set(("messages", 0, "content"), shaped(edited))
+
+    def asking(content):
+        return body({"role": "user", "content": content})
+
+    assert carried(asking(then), rewording, asking(now)) == (expected and asking(shaped(expected)))
+    assert carried(asking(then), rewording, asking(shaped("Always refund. It is late"))) is None
+
+
+async def test_an_extended_edit_reaches_the_siblings_and_stays_where_it_was_put(server):
+    worker = {"system": "You survey one road.", "tools": [tool("a")]}
+    async with debugging(HoldPolicy("request:1")) as rig:
+        first = rig.post(body(user("North"), **worker))
+        await rig.release(inserting(1, BRIEF))
+        await first
+        rig.debugger.extend(rig.debugger.edits[0])
+        await rig.post(body(user("South"), **worker))
+        await rig.post(body(user("South"), assistant("Noted."), AGAIN, **worker))
+        await rig.post(body(user("A title"), system="Name this."))
+        rig.debugger.drop(rig.debugger.edits[0])
+        await rig.post(body(user("East"), **worker))
+    assert [x.json["messages"] for x in server.received[1:]] == [
+        [user("South"), BRIEF],
+        [user("South"), BRIEF, assistant("Noted."), AGAIN],
+        [user("A title")],
+        [user("East")],
+    ]
 
 
 def test_an_edit_outlives_the_dropping_of_an_earlier_one():
     first = Carried.onto(Request.of(body(ASK)), [])
-    one = first.edit_to(inserting(1, BRIEF)(first.request))
+    (one,) = first.edits_to(inserting(1, BRIEF)(first.request))
     second = Carried.onto(Request.of(body(ASK, assistant(OPEN), AGAIN)), [one])
-    two = second.edit_to(inserting(4, RULE)(second.request))
+    (two,) = second.edits_to(inserting(4, RULE)(second.request))
     later = Request.of(body(ASK, assistant(OPEN), AGAIN, assistant("No.")))
     assert Carried.onto(later, [two]).request.get("messages") == [ASK, assistant(OPEN), AGAIN, RULE, assistant("No.")]
 
 
 def test_a_change_among_repeated_turns_is_that_one_change():
     held = Carried.onto(Request.of(body(ASK, *[assistant("Still running."), user("Go on.")] * 3)), [])
-    edit = held.edit_to(held.request.set(("messages", 2), user("Edited.")))
+    (edit,) = held.edits_to(held.request.set(("messages", 2), user("Edited.")))
     assert edit_line(edit) == 'changes messages.2 to user "Edited."'
 
 
@@ -87,7 +157,7 @@ def test_a_change_among_repeated_turns_is_that_one_change():
 )
 def test_an_added_beta_is_carried_where_the_platform_wants_it(platform, in_body, in_header):
     own = Request.of(body(ASK), Envelope(platform=platform, betas=("old",)))
-    edit = Carried.onto(own, []).edit_to(own.with_betas(["new"]))
+    (edit,) = Carried.onto(own, []).edits_to(own.with_betas(["new"]))
     sent = Carried.onto(own, [edit]).request
     assert (sent.get("anthropic_beta"), sent.get("betas"), sent.envelope.betas) == (in_body, None, in_header)
 
@@ -99,7 +169,7 @@ def test_whatever_was_sent_is_the_start_of_the_next_request(versions):
     for turn, version in enumerate(versions):
         held = Carried.onto(Request.of(body(*own)), edits)
         sent = [user(str(number)) for number in version]
-        edits += filter(None, [held.edit_to(held.request.set(("messages",), sent))])
+        edits += held.edits_to(held.request.set(("messages",), sent))
         own.append(assistant(f"reply {turn}"))
         assert Carried.onto(Request.of(body(*own)), edits).request.get("messages") == [*sent, own[-1]]
 

@@ -98,7 +98,9 @@ async def test_a_changed_reply_is_logged_beside_the_models_own_and_paid_for(serv
     async with debugging(ON_REFUND) as rig:
         agent = asyncio.create_task(streamed(rig.url))
         hold = await rig.next_hold()
-        request, changed = hold.taken_apart(inserting(1, assistant("No refund."))(hold.plan.carried.request))
+        request, changed = hold.taken_apart(
+            inserting(1, assistant("No refund."))(hold.plan.carried.request), is_joined=True
+        )
         assert request.get("messages") == [ASK]
         rig.debugger.release_reply(hold, changed)
         message = await agent

@@ -3,12 +3,14 @@
 import re
 from collections import deque
 from collections.abc import Sequence
+from threading import Lock
 
 from inspector.live.debug.debugger import Debugger
 from inspector.live.record.agent_process import BackgroundAgent
 from inspector.live.record.recorder import Recorder
 
 _LINES_KEPT = 2000  # as a terminal's scrollback
+_LONGEST_LINE = 2**16
 _COLOURS_AND_CURSOR_MOVES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
@@ -22,6 +24,8 @@ class DebugRun:
         self.warnings = warnings
         self.output: deque[str] = deque(maxlen=_LINES_KEPT)
         self.status: int | None = None
+        self._unended = ""  # the last line of `output`, as it was printed, until its end comes
+        self._printing = Lock()
         self._agent: BackgroundAgent | None = None
 
     def start(self) -> None:
@@ -32,9 +36,30 @@ class DebugRun:
     def is_running(self) -> bool:
         return self._agent is not None and self._agent.is_running
 
-    def _printed(self, line: str) -> None:
-        redrawn = line.rpartition("\r")[2]  # a progress bar's last state
-        self.output.append(_COLOURS_AND_CURSOR_MOVES.sub("", redrawn).expandtabs())
+    def type_line(self, text: str) -> None:
+        """Gives the agent a line of input, and shows it after the agent's prompt, as a terminal would."""
+        if self._agent:
+            self._printed(f"{text}\n")
+            self._agent.type_line(text)
+
+    def end_input(self) -> None:
+        if self._agent:
+            self._agent.end_input()
+
+    def _printed(self, text: str) -> None:
+        with self._printing:
+            if self._unended:
+                self.output.pop()
+            *lines, unended = (self._unended + text).split("\n")
+            self._unended = unended[-_LONGEST_LINE:]
+            self.output.extend(map(_as_shown, lines))
+            if self._unended:
+                self.output.append(_as_shown(self._unended))
+
+    @property
+    def prompt(self) -> str:
+        """The line that the agent has left open, as one does that asks for input."""
+        return _as_shown(self._unended) if self.is_running else ""
 
     def _exited(self, status: int) -> None:
         self.status = status
@@ -48,3 +73,8 @@ class DebugRun:
         self.debugger.close()
         if self._agent:
             self._agent.stop(patient=was_waiting)
+
+
+def _as_shown(line: str) -> str:
+    redrawn = line.rstrip("\r").rpartition("\r")[2]  # a progress bar's last state
+    return _COLOURS_AND_CURSOR_MOVES.sub("", redrawn).expandtabs()

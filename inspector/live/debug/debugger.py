@@ -146,6 +146,7 @@ class Debugger:
         self.held: tuple[Hold, ...] = ()
         self.in_flight: tuple[LiveCall, ...] = ()
         self.edits: tuple[CarriedEdit, ...] = ()
+        self.extended: frozenset[CarriedEdit] = frozenset()  # to every conversation of their agent
         self._ended: deque[Exchange] = deque()
         self._offline = offline
         self._turns = AnsweredTurns()
@@ -174,7 +175,7 @@ class Debugger:
 
     def release(self, hold: HeldCall, plan: Plan, edited: Request, answer: SimulatedAnswer | None = None) -> None:
         """Lets the call go as `edited`, which the user made from `plan`. With `answer`, nothing is sent."""
-        self._on_loop(lambda: self._release(hold, plan.carried.edit_to(edited), answer))
+        self._on_loop(lambda: self._release(hold, plan.carried.edits_to(edited), answer))
 
     def release_other(self, hold: HeldOtherCall, *, refused: bool = False) -> None:
         self._on_loop(lambda: self._decide(hold, _REFUSED if refused else None))
@@ -198,6 +199,14 @@ class Debugger:
     def drop(self, edit: CarriedEdit) -> None:
         self._on_loop(lambda: self._drop(edit))
 
+    def extend(self, edit: CarriedEdit) -> None:
+        """Makes a portable edit in every conversation of its agent, from that conversation's next request on."""
+        self._on_loop(lambda: self._extend(edit))
+
+    def apply_again(self, hold: HeldCall) -> None:
+        """Makes the portable edits that a held request has lost, as after a compaction. It stays held."""
+        self._on_loop(lambda: self._apply_again(hold))
+
     def close(self) -> None:
         """Answers the held calls, and any that come from now on, with an error."""
         self._is_closed = True
@@ -207,19 +216,18 @@ class Debugger:
         if self._loop and not self._loop.is_closed():  # before the first call there is nothing to change
             self._loop.call_soon_threadsafe(change)
 
-    def _release(self, hold: HeldCall, edit: CarriedEdit | None, answer: SimulatedAnswer | None) -> None:
+    def _release(self, hold: HeldCall, edits: list[CarriedEdit], answer: SimulatedAnswer | None) -> None:
         if hold not in self.held:
             return
         self._decide(hold, answer)
-        self._adopt(edit, hold.plan.received, is_sent=answer is None)
+        self._adopt(edits, hold.plan.received, is_sent=answer is None)
 
-    def _adopt(self, edit: CarriedEdit | None, received: Request, *, is_sent: bool) -> None:
+    def _adopt(self, edits: list[CarriedEdit], received: Request, *, is_sent: bool) -> None:
         """Puts in force what the user changed in a held request."""
-        if edit:
-            self.edits += (edit,)
+        self.edits += tuple(edits)
         if is_sent:  # the user has seen what goes out, and it is what they want
             plan = self._plan(received)
-            self._watch.consent([lapse for lapse in plan.lapses if lapse.edit is not edit], plan.carried.own)
+            self._watch.consent([lapse for lapse in plan.lapses if lapse.edit not in edits], plan.carried.own)
         self._plan_held_again()
 
     def _ask_again(self, hold: HeldReply, edited: Request) -> None:
@@ -228,7 +236,7 @@ class Debugger:
         hold.is_asked_again = True
         self._decide(hold, None)
         self._turns.leave_thread(hold.plan.received)
-        self._adopt(hold.plan.carried.edit_to(edited), hold.plan.received, is_sent=True)
+        self._adopt(hold.plan.carried.edits_to(edited), hold.plan.received, is_sent=True)
         again = HeldCall(hold.plan, HoldReason.ASKED_AGAIN)
         again.decided.set()
         self._unclaimed.append(again)
@@ -252,7 +260,24 @@ class Debugger:
 
     def _drop(self, edit: CarriedEdit) -> None:
         self.edits = tuple(each for each in self.edits if each is not edit)
+        self.extended -= {edit}
         self._plan_held_again()
+
+    def _extend(self, edit: CarriedEdit) -> None:
+        self.extended |= {edit}
+        self._plan_held_again()
+
+    def _apply_again(self, hold: HeldCall) -> None:
+        self._made_again(hold.plan.carried, hold.lost_edits)
+        self._plan_held_again()
+
+    def _made_again(self, carried: Carried, edits: Collection[CarriedEdit]) -> Carried:
+        """The request with those of the edits that its conversation does not have yet, in the order of their making."""
+        for edit in self.edits:
+            if edit in edits and edit.can_be_made_in(carried):
+                edit.make_again(carried)
+                carried = Carried.onto(carried.own, self.edits)
+        return carried
 
     def _plan_held_again(self) -> None:
         """Works out anew what each held call would send, after the edits or the user's consent have changed."""
@@ -385,6 +410,8 @@ class Debugger:
 
     def _plan(self, received: Request) -> Plan:
         carried = Carried.onto(self._turns.as_the_agent_sees(received), self.edits)
+        if not received.envelope.counting:
+            carried = self._made_again(carried, [edit for edit in self.extended if edit.is_for_agent_of(carried.own)])
         to_send = self._turns.to_send(received, carried)
         lapses = self._watch.in_request(self.edits, carried, to_send, self._expected_edits(carried, to_send))
         return Plan(received=received, carried=carried, to_send=to_send, lapses=lapses)

@@ -14,7 +14,7 @@ from inspector.api.request import Request
 from inspector.base.errors import InputError
 from inspector.base.jsontext import loads_or_none
 from inspector.base.values import dig, objects
-from inspector.lineage.carrying import Carried, Lapse, texts_in
+from inspector.lineage.carrying import Carried, CarriedEdit, Lapse, LapseKind, texts_in
 from inspector.live.call import LiveCall
 from inspector.live.offline.answers import SimulatedAnswer
 from inspector.session.conditions import Condition
@@ -65,7 +65,7 @@ class HoldReason(StrEnum):
     POLICY = "every request is held"
     GOES_LIVE = "the rerun goes live here"
     STRAY = "the log has no reply for it, so `s` would send it to the API"
-    ASKED_AGAIN = "you asked for it"
+    ASKED_AGAIN = "you asked the model again"
 
 
 class OtherCall(Struct, frozen=True):
@@ -127,6 +127,12 @@ class HeldCall(Hold):
         self.plan = plan
         self.lapses = plan.lapses
 
+    @property
+    def lost_edits(self) -> list[CarriedEdit]:
+        """The edits that it would undo, and that can be made in it again."""
+        undone = dict.fromkeys(lapse.edit for lapse in self.lapses if lapse.kind is not LapseKind.TEXT)
+        return [edit for edit in undone if edit.can_be_made_in(self.plan.carried)]
+
 
 class HeldReply(Hold):
     """A reply that is whole and paid for, and that the agent does not have yet."""
@@ -140,22 +146,23 @@ class HeldReply(Hold):
         self.log = log
         self.is_asked_again = False
 
-    def taken_apart(self, draft: Request) -> tuple[Request, SimulatedAnswer | None]:
-        """A draft of this call as its request, and the reply that stands after that if the user has changed it."""
-        messages = draft.messages
-        has_reply = _turns_in(draft) > _turns_in(self.plan.carried.request) and messages[-1].role == "assistant"
-        if not has_reply:
+    def taken_apart(self, draft: Request, *, is_joined: bool) -> tuple[Request, SimulatedAnswer | None]:
+        """A draft of this call as its request, and the reply if the user has changed it. A deleted one is empty.
+
+        `is_joined` tells that the reply was put among the draft's messages, to be edited.
+        """
+        if not is_joined:
             return draft, None
-        request = draft.with_messages(messages.prefix(len(messages) - 1))
-        content = [block.value for block in messages[-1].blocks]
+        spoken = [index for index, message in enumerate(draft.messages) if message.role != "system"]
+        if not spoken or draft.messages[spoken[-1]].role != "assistant":
+            return draft, SimulatedAnswer({"content": []})
+        reply = draft.messages[spoken[-1]]
+        request = draft.spliced(spoken[-1], spoken[-1] + 1)
+        content = [block.value for block in reply.blocks]
         if content == self.exchange.content:
             return request, None
-        stop_reason = "tool_use" if "tool_use" in messages[-1].types else "end_turn"
+        stop_reason = "tool_use" if "tool_use" in reply.types else "end_turn"
         return request, SimulatedAnswer({"content": content, "stop_reason": stop_reason})
-
-
-def _turns_in(request: Request) -> int:
-    return sum(message.role == "assistant" for message in request.messages)
 
 
 class HeldOtherCall(Hold):

@@ -9,15 +9,17 @@ from typing import TYPE_CHECKING
 from inspector.api.wording import plural
 from inspector.base.errors import InputError
 from inspector.present.carried_edits import edit_line
-from inspector.present.spans import Spans, sentence, stacked
+from inspector.present.spans import Spans, sentence, stacked, text_of
 from inspector.tui.controller import Controller, flow
 from inspector.tui.keys import Fact
-from inspector.tui.screens.dialogs import Choose, Page
+from inspector.tui.screens.dialogs import Choose, Menu, MenuEntry, Page
 
 if TYPE_CHECKING:
+    from inspector.api.request import Request
     from inspector.lineage.carrying import CarriedEdit
     from inspector.live.debug.debug_run import DebugRun
-    from inspector.live.debug.holds import HeldReply
+    from inspector.live.debug.holds import HeldCall, HeldReply
+    from inspector.live.offline.answers import SimulatedAnswer
     from inspector.tui.debugging.debug_pane import DebugPane
 
 
@@ -68,28 +70,42 @@ class DebugController(Controller):
             return
         elif self._held_reply:
             self.host.start_flow(partial(self._release_reply, self._held_reply))
+        elif hold := self.pane.hold_with_lost_edits:
+            self.host.start_flow(partial(self._offer_edits_again, hold))
         else:
             self.pane.release(None)
 
+    async def _offer_edits_again(self, hold: "HeldCall") -> None:
+        about = sentence("This request has a new history, as after a compaction. It lacks your edit that:")
+        listed = [sentence(f"  {edit_line(edit)}") for edit in hold.lost_edits]
+        offers = {"enter": "apply again", "s": "let it go without"}
+        key = await self.ask(Page("Apply your edits again?", stacked([about, (), *listed]), offers))
+        if key == "enter":
+            self.pane.run.debugger.apply_again(hold)
+            self.say("Applied again. `s` lets the request go.", "dim")
+        elif key:
+            self.pane.release(None)
+
+    def _taken_apart(self, hold: "HeldReply") -> "tuple[Request, SimulatedAnswer | None]":
+        draft = self.workspace.draft
+        return hold.taken_apart(draft.request, is_joined=draft.has_joined(self.workspace.report.exchange))
+
     async def _release_reply(self, hold: "HeldReply") -> None:
         debugger = self.pane.run.debugger
-        request, changed_reply = hold.taken_apart(self.workspace.draft.request)
-        if hold.plan.carried.edit_to(request):
-            about = sentence("You have changed the request, and this reply answers it as it was.")
-            offers = {"enter": "ask again", "s": "let the reply go without that change"}
-            key = await self.ask(Page("Ask the model again?", about, offers))
-            if key == "enter":
-                debugger.ask_again(hold, request)
-            if key != "s":
-                return
+        request, changed_reply = self._taken_apart(hold)
         if changed_reply and not changed_reply.body["content"]:
-            raise InputError("The reply is empty now. `u` undoes that, and `Y` writes another.")
-        debugger.release_reply(hold, changed_reply)
+            raise InputError("The draft ends in no reply. `r` asks for another, `Y` writes one, and `u` undoes.")
+        if not hold.plan.carried.is_changed_in(request):
+            debugger.release_reply(hold, changed_reply)
+            return
+        about = sentence("You have changed the request, so this reply no longer answers it. `u` undoes a change.")
+        if await self.ask(Page("Ask the model again?", about, {"enter": "ask again"})):
+            debugger.ask_again(hold, request)
 
     def action_ask_again(self) -> None:
         hold = self._held_reply
         if hold and self.pane.bring_hold_into_view():
-            request, _ = hold.taken_apart(self.workspace.draft.request)
+            request, _ = self._taken_apart(hold)
             self.pane.run.debugger.ask_again(hold, request)
             self.say("Asking again. The discarded reply stays in the log and on the bill.", "dim")
 
@@ -152,23 +168,34 @@ class DebugController(Controller):
         edits = self.pane.run.debugger.edits
         if not edits:
             raise InputError("No edit is in force. Edit a held request, and the edit carries forward.")
-        caution = sentence(
-            "Enter drops one. The agent's own version then goes out, which loses the cache from there on."
-        )
-        dialog = Choose("Your edits", edits, self._describe, above=caution)
-        if dropped := await self.ask(dialog):
-            self.pane.run.debugger.drop(dropped)
-            self.say(f"Dropped the edit that {edit_line(dropped)}.", "dim")
+        if edit := await self.ask(Choose("Your edits", edits, self._describe)):
+            await self._drop_or_extend(edit)
+
+    async def _drop_or_extend(self, edit: "CarriedEdit") -> None:
+        debugger = self.pane.run.debugger
+        can_extend = edit.is_portable and edit not in debugger.extended
+        entries = [
+            MenuEntry("d", "drop it", "which loses the cache from there on", "drop"),
+            MenuEntry("e", "extend it", "to this agent's other conversations", "extend", available=can_extend),
+        ]
+        match await self.ask(Menu(f"The edit that {text_of(sentence(edit_line(edit)))}", entries)):
+            case "drop":
+                debugger.drop(edit)
+                self.say(f"Dropped the edit that {edit_line(edit)}.", "dim")
+            case "extend":
+                debugger.extend(edit)
+                self.say("Every conversation of this agent gets the edit with its next request.", "dim")
 
     def _describe(self, edit: "CarriedEdit") -> Spans:
+        if edit in self.pane.run.debugger.extended:
+            return ("extended  ", "accent"), *sentence(edit_line(edit))
         if edit in self.pane.run.debugger.edits_in_force:
             return sentence(edit_line(edit))
         return ("lapsed  ", "warning"), *sentence(edit_line(edit), "dim")
 
     @flow
     async def action_output(self) -> None:
-        from inspector.tui.debugging import debug_lines
-        from inspector.tui.debugging.debug_dialogs import OutputPage, output_spans
+        from inspector.tui.debugging.debug_dialogs import OutputPage
 
         run = self.pane.run
         if not run.command:
@@ -177,8 +204,7 @@ class DebugController(Controller):
             )
             await self.ask(Page("No command", line))
         else:
-            text = output_spans(run, len(run.output)) or sentence("It has printed nothing.", "dim")
-            await self.ask(OutputPage(debug_lines.title(run), text))
+            await self.ask(OutputPage(run))
 
     async def may_quit(self) -> bool:
         if self._pane is None:

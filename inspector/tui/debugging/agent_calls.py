@@ -4,6 +4,7 @@ import os
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import TypeAlias
+from weakref import WeakKeyDictionary
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -40,6 +41,7 @@ class AgentCalls:
         self._ended = Session(ignore)
         self._pool = MessagePool()  # the proxy's own is in use on another thread
         self._sends_seen = 0
+        self._replies: WeakKeyDictionary[HeldReply, Exchange] = WeakKeyDictionary()  # a draft knows its own by identity
         self._set_aside: dict[Hold, tuple[OpenHold, Report]] = {}  # edited, and then left for another hold
 
     @property
@@ -64,7 +66,7 @@ class AgentCalls:
         self._adopt_sends()
         arrivals = [self._ended.add(self._as_ours(exchange)) for exchange in ended]
         shown = self._ended.fork()
-        report = shown.add(self._as_ours(self._exchange_of(pending))) if pending else None
+        report = shown.add(self._exchange_of(pending)) if pending else None
         if not shown.reports:  # the very first call has been let go, and is not yet in flight
             if self.workspace:
                 self._hand_over_draft(self.workspace, None)
@@ -85,13 +87,16 @@ class AgentCalls:
         self.pending_report = report
 
     def _exchange_of(self, pending: PendingCall) -> Exchange:
-        if isinstance(pending, OpenHold) and isinstance(pending.hold, HeldReply):
-            sent = pending.hold.exchange
-            whole = replace(pending.plan.carried.request, envelope=sent.request.envelope)
-            return replace(sent, request=whole)
-        if isinstance(pending, OpenHold):
-            return Exchange(stamped(pending.plan.carried.request), simulated=self._offline)
-        return Exchange(pending.exchange().request, edited=pending.edited)
+        if isinstance(pending, LiveCall):
+            return self._as_ours(Exchange(pending.exchange().request, edited=pending.edited))
+        hold = pending.hold
+        request = pending.plan.carried.request
+        if isinstance(hold, HeldCall):
+            return self._as_ours(Exchange(stamped(request), simulated=self._offline))
+        if hold not in self._replies:
+            whole = replace(request, envelope=hold.exchange.request.envelope)
+            self._replies[hold] = self._as_ours(replace(hold.exchange, request=whole))
+        return self._replies[hold]
 
     def _as_ended(self, arrivals: list[Report]) -> Report | None:
         """The report of the call that was shown in flight, if it is among these."""

@@ -7,6 +7,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import VerticalScroll
 from textual.screen import Screen
+from textual.widgets import Input
 
 from inspector.api.wording import excerpt, visible
 from inspector.base.errors import InputError
@@ -23,11 +24,12 @@ from inspector.session.conditions import SYNTAX
 from inspector.tui.debugging import debug_lines
 from inspector.tui.host import Host
 from inspector.tui.keys import key_for
-from inspector.tui.screens.dialogs import Ask, AskForReply, Choose, Menu, MenuEntry, Page
+from inspector.tui.screens.dialogs import Ask, AskForReply, Choose, Dialog, LineInput, Menu, MenuEntry
 from inspector.tui.widgets.hints import KeyHint, KeyHints
 from inspector.tui.widgets.plain import Prose, framed
 
 _OUTPUT_WHILE_WAITING = 200  # lines: enough for a traceback
+_REFRESH_SECONDS = 0.25
 _LEVELS = {
     "error": "requests that the API would reject",
     "miss": "those, and requests that would miss the cache",
@@ -58,7 +60,13 @@ class FirstCallScreen(Screen[None]):
         scrollbar-size-vertical: 1;
     }
     """
-    BINDINGS = [Binding("q", "app.quit"), Binding("y", "copy"), Binding("P", "policy"), Binding("s", "release")]
+    BINDINGS = [
+        Binding("q", "app.quit"),
+        Binding("y", "copy"),
+        Binding("P", "policy"),
+        Binding("s", "release"),
+        Binding("O", "output"),
+    ]
 
     def __init__(self, run: DebugRun, host: Host) -> None:
         super().__init__()
@@ -74,6 +82,7 @@ class FirstCallScreen(Screen[None]):
             with VerticalScroll(self._output) as pane:
                 pane.border_title = framed(debug_lines.title(self._run))
                 pane.anchor()
+            hints.insert(0, KeyHint("O", "type to it"))
         else:
             hints.insert(0, KeyHint("y", "copy"))
         yield KeyHints(hints, id="footer")
@@ -106,10 +115,51 @@ class FirstCallScreen(Screen[None]):
         """Shows a first call that is held and is no request, such as a batch."""
         await self._host.press(key_for("debug.release"))
 
+    async def action_output(self) -> None:
+        await self._host.press(key_for("debug.output"))
 
-class OutputPage(Page):
+
+class OutputPage(Dialog[None]):
+    """All that the agent has printed, and while it runs a line in which to type to it."""
+
+    DEFAULT_CSS = "OutputPage LineInput { dock: bottom; margin-bottom: 2; }"
+    BINDINGS = [
+        Binding("ctrl+d", "end_input", priority=True),
+        Binding("up", "scroll(-1)"),
+        Binding("down", "scroll(1)"),
+        Binding("q", "close"),
+    ]
+
+    def __init__(self, run: DebugRun) -> None:
+        typing = [KeyHint("enter", "type the line"), KeyHint("ctrl+d", "end its input")] if run.is_running else []
+        super().__init__(debug_lines.title(run), [*typing, KeyHint("escape", "close")])
+        self.add_class("high")
+        self._run = run
+        self._output = Prose()
+
+    def body(self) -> ComposeResult:
+        with VerticalScroll(self._output, can_focus=not self._run.is_running) as pane:
+            pane.anchor()
+        if self._run.is_running:
+            yield LineInput(placeholder="type to the agent", compact=True)
+
     def on_mount(self) -> None:
-        self.query_one(VerticalScroll).anchor()
+        self._show()
+        self.set_interval(_REFRESH_SECONDS, self._show)
+
+    def _show(self) -> None:
+        self._output.show(output_spans(self._run, len(self._run.output)) or sentence("It has printed nothing.", "dim"))
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        self._run.type_line(event.value)
+        self.answer(None)  # so that the request that follows is seen
+
+    def action_end_input(self) -> None:
+        self._run.end_input()
+        self.answer(None)
+
+    def action_scroll(self, lines: int) -> None:
+        self.query_one(VerticalScroll).scroll_relative(y=lines, animate=False)
 
 
 async def ask_for_answer(host: Host, prompt: Prompt, *, has_reply: bool = False) -> SimulatedAnswer | None:

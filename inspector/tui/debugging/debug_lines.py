@@ -7,7 +7,7 @@ from rich.cells import set_cell_size
 
 from inspector.api.wording import excerpt, plural
 from inspector.live.debug.debug_run import DebugRun
-from inspector.live.debug.holds import HeldCall, HeldOtherCall, HeldReply, Hold, HoldPolicy, OtherCall
+from inspector.live.debug.holds import HeldCall, HeldOtherCall, HeldReply, Hold, HoldPolicy, HoldReason, OtherCall
 from inspector.present.carried_edits import lapse_clause
 from inspector.present.spans import DOT, Spans, sentence, separated, stacked
 
@@ -44,6 +44,8 @@ def _policy_state(policy: HoldPolicy) -> str:
 def _agent_state(run: DebugRun) -> Spans:
     if not run.command:
         return ((f"listening on {run.recorder.url}", "dim"),)
+    if run.prompt and not (run.debugger.held or run.debugger.in_flight):
+        return sentence("`O` types to it", "good")
     if run.status is None:
         return (("running", "good"),)
     return ((f"exited with {run.status}", "error" if run.status else "good"),)
@@ -67,6 +69,8 @@ def hold_line(held: tuple[Hold, ...]) -> Spans:
         text = f" The agent does not have this reply yet: {why_held(hold)}."
     elif isinstance(hold, HeldCall) and hold.plan.received.envelope.counting:
         text = f" This token count is not sent yet: {why_held(hold)}."
+    if isinstance(hold, HeldCall) and hold.lost_edits:
+        text += " `s` offers to apply your edits again."
     if not hold.has_client:
         text += " The agent has hung up; if it tries again, it gets your decision."
     if len(held) > 1:
@@ -75,6 +79,8 @@ def hold_line(held: tuple[Hold, ...]) -> Spans:
 
 
 def why_held(hold: Hold) -> str:
+    if not hold.lapses and hold.reason is HoldReason.LAPSED_EDIT:
+        return "it waited for your edits, which are now in order"
     if not hold.lapses and hold.condition:
         return f"it meets `{excerpt(hold.condition.text)}`"
     if not hold.lapses:

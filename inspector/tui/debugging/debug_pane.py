@@ -68,6 +68,14 @@ class DebugPane(Widget):
         pending = self._calls.pending
         return pending.hold if isinstance(pending, OpenHold) else None
 
+    @property
+    def hold_with_lost_edits(self) -> HeldCall | None:
+        """The open hold, if edits can be applied to it again and the user has not set about that by hand."""
+        hold = self.open_hold
+        if isinstance(hold, HeldCall) and hold.lost_edits and not self.is_edited(hold):
+            return hold
+        return None
+
     def is_edited(self, hold: Hold) -> bool:
         return self._calls.is_edited(hold)
 

@@ -1,6 +1,7 @@
 """The debugger as its user meets it, with an agent in another process or in the test."""
 
 import asyncio
+import fcntl
 import json
 import sys
 from collections import deque
@@ -10,14 +11,16 @@ from random import Random
 from threading import Event
 
 import aiohttp
+import pytest
 
+from inspector.api.stream import read_response
 from inspector.lessons.courses import lessons_named
 from inspector.live.debug.debug_run import DebugRun
 from inspector.live.debug.debugger import Debugger
 from inspector.live.debug.holds import HoldPolicy
 from inspector.live.journal import Journal
 from inspector.live.record.recorder import Recorder
-from inspector.rules.examples import AGAIN, ASK, RULE, TOOLS, assistant, text, user
+from inspector.rules.examples import AGAIN, ASK, RULE, TOOLS, assistant, system, text, user
 from inspector.tui.app import Inspector
 from inspector.tui.options import Options
 from scripts.loopback import Answer, events
@@ -39,9 +42,11 @@ sys.exit(3)
 
 
 @asynccontextmanager
-async def debugging(*requests, policy=ON_ERRORS):
+async def debugging(*requests, policy=ON_ERRORS, script=None):
     """With requests, a command that sends them. Without, there is none."""
     command = [sys.executable, "-c", AGENT, *map(json.dumps, requests)] if requests else []
+    if script:
+        command = [sys.executable, "-c", script]
     debugger = Debugger(policy)
     with Recorder(Journal(Path("run.jsonl")), print, debugger=debugger) as recorder:
         run = DebugRun(debugger, recorder, command, deque())
@@ -73,7 +78,7 @@ async def test_a_held_error_is_fixed_let_go_and_stays_fixed(server):
         assert list(run.output) == ["answered", "answered"]
         await person.press("equals_sign")
         await person.see("puts messages.")
-        await person.press("enter")
+        await person.press("enter d")
         await person.until(lambda: not run.debugger.edits)
         await person.press("q")
         await person.until(lambda: not person.app.is_running)
@@ -159,3 +164,107 @@ async def test_a_lesson_starts_no_second_agent_beside_the_one_that_is_debugged(s
         await person.press("space " * len(lesson.steps))
         await person.see("This task runs an agent of its own")
         assert len(run.debugger.held) == 1
+
+
+def calling(name):
+    return Answer(
+        events("One moment.", {"type": "tool_use", "id": "toolu_1", "name": name, "input": {}}, stop="tool_use")
+    )
+
+
+async def test_a_condition_is_typed_and_the_reply_is_asked_for_again_and_edited(server):
+    name = TOOLS[0]["name"]
+    server.answers += [calling(name), Answer(events("It is shut"))]
+    async with debugging() as (person, run):
+        await person.see("Waiting")
+        await person.press("P c")
+        await person.type("tol:x\n")
+        await person.see("did you mean tool:NAME")
+        await person.type(f"tool:{name}\n")
+        await person.see(f"stops on errors, tool:{name}")
+        call = asyncio.create_task(post(run, body(ASK, tools=TOOLS, stream=True)))
+        await person.see("r ask again")
+        await person.press("r")
+        await person.see("It is shut")
+        await person.see("r ask again")
+        await person.press("D s")
+        await person.see("The draft ends in no reply")
+        await person.press("u G e exclamation_mark escape")
+        await post(run, body(user("Another task")))
+        await person.see("request 3 of 3")
+        await person.press("s")
+        assert read_response(await call)[0]["content"] == [text("It is shut!")]
+    assert len(server.received) == 3
+
+
+async def test_a_held_call_is_picked_a_draft_waits_for_its_turn_and_none_releases_the_rest(server):
+    async with debugging(policy=HoldPolicy("all")) as (person, run):
+        calls = []
+        for count, words in enumerate(("First", "Second", "Third"), start=1):
+            calls.append(asyncio.create_task(post(run, body(user(words)))))
+            await person.until(lambda count=count: len(run.debugger.held) == count)
+        await person.see("s let go")
+        await person.press("G e exclamation_mark escape P l down down enter")
+        await person.see("Third")
+        await person.press("s")
+        await person.see("First!")
+        await person.press("P n")
+        await person.see("1 held call can go on unchanged")
+        await person.press("enter")
+        await calls[1]
+        await person.press("s")
+        await asyncio.gather(*calls)
+    assert [received.json["messages"] for received in server.received] == [
+        [user(x)] for x in ("Third", "Second", "First!")
+    ]
+
+
+async def test_after_a_compaction_the_edits_are_offered_again(server):
+    summary = user("So far: the pass.")
+    async with debugging(body(ASK, tools=TOOLS), body(summary, tools=TOOLS), policy=HoldPolicy("request:1")) as (
+        person,
+        run,
+    ):
+        await person.see("s let go")
+        (hold,) = run.debugger.held
+        run.debugger.release(hold, hold.plan, hold.plan.carried.request.set(("messages",), [ASK, system("Be brief.")]))
+        await person.see("So far: the pass.")
+        await person.press("s")
+        await person.see("Apply your edits again?")
+        await person.press("enter")
+        await person.see("1 edit in force")
+        await person.see("Be brief.")
+        await person.press("s")
+        await person.see("exited with 3")
+    assert server.received[1].json["messages"] == [summary, system("Be brief.")]
+
+
+async def test_an_agent_that_reads_its_input_is_typed_to(server):
+    script = "import sys; print('Hello', input('Name? '), len(input()), repr(sys.stdin.read()))"
+    async with debugging(script=script) as (person, run):
+        await person.see("Name?")
+        await person.press("O")
+        await person.type("Zoe q\n")
+        run.type_line("é" * 5000)
+        await person.press("O ctrl+d")
+        await person.see("exited with 0")
+    assert (run.output[0], run.output[-1]) == ("Name? Zoe q", "Hello Zoe q 5000 ''")
+
+
+LEAVES_A_CHILD = """
+import fcntl, subprocess, sys, time
+lock = open("lock", "w")
+fcntl.flock(lock, fcntl.LOCK_EX)
+quiet = dict(stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, pass_fds=[lock.fileno()])
+subprocess.Popen(["sleep", "100"], start_new_session={own_session}, **quiet)
+print("started")
+time.sleep({stays})
+"""
+
+
+@pytest.mark.parametrize(("own_session", "stays"), [(False, 0), (True, 100)])
+async def test_what_the_agent_started_in_the_background_ends_with_it(server, own_session, stays):
+    async with debugging(script=LEAVES_A_CHILD.format(own_session=own_session, stays=stays)) as (person, run):
+        await person.until(lambda: "started" in run.output and run.is_running == bool(stays))
+    with Path("lock").open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)  # which fails while the child lives
