@@ -165,6 +165,10 @@ class StoryLayout:
             yield ((f"■ {scene.stop_reason}", "keyword"),)
         elif scene.reply and not text and not scene.calls:
             yield (("(no text)", "dim"),)
+        if scene.report.exchange.discarded:
+            yield (("■ discarded: the agent never got this reply", "keyword"),)
+        elif scene.report.exchange.model_content:
+            yield (("■ edited: the model wrote another reply", "keyword"),)
 
     def _call(self, call: ToolCall) -> Iterator[Spans]:
         took = ((f" {elapsed(call.duration_ms)}", "dim"),) if call.duration_ms is not None else ()
