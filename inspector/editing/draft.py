@@ -54,6 +54,10 @@ class Draft:
         """Whether it is being carried on turn by turn, so that it may wait for the user. A file is judged as it is."""
         return next(edit.is_chat for edit in reversed(self._done) if edit.is_chat is not None)
 
+    @property
+    def has_joined_any(self) -> bool:
+        return any(edit.joins for edit in self._done)
+
     def has_joined(self, answer: Exchange) -> bool:
         """Whether the answer's reply was put into the messages, whatever has become of it since."""
         return any(edit.joins is answer for edit in self._done)

@@ -118,6 +118,11 @@ class Hold:
         self.answer: SimulatedAnswer | None = None
         self.decided = asyncio.Event()
 
+    @property
+    def is_risky(self) -> bool:
+        """Whether letting it go would undo an edit, or pay for a call that was to be played back."""
+        return bool(self.lapses) or self.reason is HoldReason.STRAY
+
 
 class HeldCall(Hold):
     """A request for a reply or for a token count."""

@@ -88,7 +88,7 @@ class DebugController(Controller):
 
     def _taken_apart(self, hold: "HeldReply") -> "tuple[Request, SimulatedAnswer | None]":
         draft = self.workspace.draft
-        return hold.taken_apart(draft.request, is_joined=draft.has_joined(self.workspace.report.exchange))
+        return hold.taken_apart(draft.request, is_joined=draft.has_joined_any)
 
     async def _release_reply(self, hold: "HeldReply") -> None:
         debugger = self.pane.run.debugger
@@ -152,14 +152,14 @@ class DebugController(Controller):
                 await self._offer_release()
 
     async def _offer_release(self) -> None:
-        """Offers to let go what is held, except where that would undo an edit or lose a draft."""
+        """Offers to let go what is held, except where that is risky or would lose a draft."""
         held = self.pane.run.debugger.held
-        free = [hold for hold in held if not hold.lapses and not self.pane.is_edited(hold)]
+        free = [hold for hold in held if not hold.is_risky and not self.pane.is_edited(hold)]
         if not free:
             return
         lines = [sentence(f"Nothing more will be stopped. {plural(len(free), 'held call')} can go on unchanged.")]
         if len(free) < len(held):
-            lines.append(sentence("What you have edited, or what would undo an edit, stays held.", "dim"))
+            lines.append(sentence("The others need a decision of their own, and stay held.", "dim"))
         if await self.ask(Page("Let the held calls go?", stacked(lines), {"enter": "let go"}, "keep holding")):
             self.pane.run.debugger.release_as_they_are(free)
 

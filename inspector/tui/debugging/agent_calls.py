@@ -4,7 +4,6 @@ import os
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import TypeAlias
-from weakref import WeakKeyDictionary
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -41,7 +40,6 @@ class AgentCalls:
         self._ended = Session(ignore)
         self._pool = MessagePool()  # the proxy's own is in use on another thread
         self._sends_seen = 0
-        self._replies: WeakKeyDictionary[HeldReply, Exchange] = WeakKeyDictionary()  # a draft knows its own by identity
         self._set_aside: dict[Hold, tuple[OpenHold, Report]] = {}  # edited, and then left for another hold
 
     @property
@@ -93,10 +91,8 @@ class AgentCalls:
         request = pending.plan.carried.request
         if isinstance(hold, HeldCall):
             return self._as_ours(Exchange(stamped(request), simulated=self._offline))
-        if hold not in self._replies:
-            whole = replace(request, envelope=hold.exchange.request.envelope)
-            self._replies[hold] = self._as_ours(replace(hold.exchange, request=whole))
-        return self._replies[hold]
+        whole = replace(request, envelope=hold.exchange.request.envelope)
+        return self._as_ours(replace(hold.exchange, request=whole))
 
     def _as_ended(self, arrivals: list[Report]) -> Report | None:
         """The report of the call that was shown in flight, if it is among these."""

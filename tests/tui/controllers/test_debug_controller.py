@@ -193,6 +193,7 @@ async def test_a_condition_is_typed_and_the_reply_is_asked_for_again_and_edited(
         await post(run, body(user("Another task")))
         await person.see("request 3 of 3")
         await person.press("s")
+        await person.until(call.done)
         assert read_response(await call)[0]["content"] == [text("It is shut!")]
     assert len(server.received) == 3
 
