@@ -28,6 +28,7 @@ NO_REPLY = "a call's reply was not recorded, so its usage is unknown"
 
 _MASK = re.compile(r"[*<\[{].*|redacted|filtered|dummy|x{3,}", re.IGNORECASE)  # what recorders put for a header's value
 _REFUSAL = re.compile(r"^(?:[\w.]*Error: )?(?:Error code: )?(?P<status>[45]\d\d) (?:- )?(?P<said>.*)", re.MULTILINE)
+_STATUS = re.compile(r"\s*([1-5][0-9]{2})\b")
 _DETAILS = re.compile(r" \((?:request_id: (?P<request_id>[\w-]+), )?path: [^()]*?(?:type: (?P<type>\w+)[^()]*)?\)$")
 _SESSION_HEADERS = ("x-claude-code-session-id", "x-session-id", "x-litellm-session-id", "helicone-session-id")
 
@@ -62,7 +63,7 @@ def exchange_of(call: HttpCall, reading: Reading) -> Exchange:
     response, failure = _recorded_answer(call, reading)
     return Exchange(
         request=request,
-        status=as_count(call.status) or None,
+        status=_status_code(call.status),
         response=response,
         duration_ms=call.duration_ms,
         request_id=legible_headers(call.response_headers).get("request-id", ""),
@@ -72,13 +73,20 @@ def exchange_of(call: HttpCall, reading: Reading) -> Exchange:
     )
 
 
+def _status_code(written: Json) -> int | None:
+    """The status, which a recorder may write as text, with or without its reason: `429 Too Many Requests`."""
+    if match := _STATUS.match(as_text(written)):
+        return int(match[1])
+    return as_count(written) or None
+
+
 def _recorded_answer(call: HttpCall, reading: Reading) -> tuple[Json, str]:
     """The response and what went wrong with it. The loss of a reply that did come is noted."""
     try:
         response, failure = answer_of(decoded(call.answer, call.response_headers))
     except InputError as error:
         response, failure = None, f"The answer cannot be read: {error.cause}"
-    if not response and as_count(call.status) == 200:
+    if not response and _status_code(call.status) == 200:
         reading.notice("a call's reply cannot be read, so its usage is unknown" if failure else NO_REPLY)
     return response, failure
 

@@ -100,3 +100,13 @@ def test_a_cassettes_missing_reply_is_remarked_on(response):
     recorded["interactions"][0]["response"] = response
     _, (remark,) = opened(yaml.safe_dump(recorded))
     assert "interactions.0: a call's reply was not recorded" in remark
+
+
+@pytest.mark.parametrize(
+    "status", [{"status_code": "429"}, {"status": "429 Too Many Requests"}, {"status": {"code": "429"}}]
+)
+def test_a_cassettes_status_written_as_text(status):
+    request = {"method": "POST", "uri": "https://api.anthropic.com/v1/messages", "body": '{"messages": []}'}
+    cassette = {"interactions": [{"request": request, "response": status}], "version": 1}
+    [exchange] = Log(str(write(json.dumps(cassette)))).read()
+    assert exchange.status == 429
