@@ -152,9 +152,9 @@ def _billed_iterations(exchange: Exchange, iterations: list[Object]) -> list[Obj
     return billed
 
 
-def price_of(exchange: Exchange, usage: Usage) -> Price | None:
-    """What the prompt was billed at, or would be."""
+def cost_of_loss(exchange: Exchange, usage: Usage, lost: int) -> float | None:
+    """What a miss added to the bill, or None if the price is unknown. In a refusal that is free, it adds nothing."""
     bill = recorded_bill(exchange) if exchange.usage else estimated_bill(exchange.request, usage)
-    if bill and bill.calls:
-        return bill.calls[0].price
-    return None
+    if bill is None:
+        return None
+    return dollars_lost(usage, lost, bill.calls[0].price) if bill.calls else 0.0

@@ -11,7 +11,7 @@ from inspector.api.request import Request
 from inspector.api.tokens import may_reach
 from inspector.api.wording import about, duration, joined
 from inspector.base.values import as_text, dig
-from inspector.cache.cost import TOKEN_SLACK, dollars_lost, price_of
+from inspector.cache.cost import TOKEN_SLACK, cost_of_loss
 from inspector.cache.divergence import differences
 from inspector.cache.entries import LIFETIMES
 from inspector.cache.forecast import Forecast
@@ -297,12 +297,11 @@ class Comparison:
             lost = min(lost, _most_lost(shortfall, recorded))
         if not lost:
             return None
-        price = price_of(self._exchange, usage)
         return Miss(
             reason=shortfall.reasons[0],
             against=shortfall.earlier.number,
             lost_tokens=lost,
-            lost_usd=dollars_lost(usage, lost, price) if price else None,
+            lost_usd=cost_of_loss(self._exchange, usage, lost),
             observed=self._usage is not None and not self._exchange.simulated,
             also=tuple(shortfall.reasons[1:]),
             earlier=shortfall.earlier.exchange,

@@ -98,6 +98,13 @@ def test_a_miss_costs_what_was_written_again_above_the_price_of_reading_it():
     assert miss.lost_usd == pytest.approx(0.00672)  # 1,400 at 5 - 0.20
 
 
+def test_a_miss_in_a_refusal_that_is_free_costs_nothing():
+    first, second = half_lost()
+    second["response"] |= {"content": [], "stop_reason": "refusal", "stop_details": {"category": "cyber"}}
+    miss = analysed(first, second)[1].miss
+    assert (miss.lost_tokens, miss.lost_usd) == (1_400, 0)
+
+
 def test_lost_tokens_that_are_not_written_again_cost_the_price_of_input():
     first = half_lost()[0]
     unmarked = answered(body(ASK, ANSWER, AGAIN, model=OPUS, system=LONG), **usage(uncached=2_100))
