@@ -21,7 +21,8 @@ from inspector.base.matching import gaps
 from inspector.base.values import Json, Object, as_text, dig, objects, without
 from inspector.prompt.head import BILLING_HEADER
 from inspector.session.diff import Difference, field_changes
-from inspector.session.story import Scene, Story, new_messages, time_together
+from inspector.session.story import Scene, Story, new_messages
+from inspector.session.timing import Activity, time_spent
 from inspector.session.totals import Totals, totals
 
 # Fields of a request that say how it travels, or hold the API's own ids. The model sees none of them.
@@ -113,18 +114,15 @@ def departures(recording: Story, run: Story) -> list[Parting]:
 def run_figures(story: Story) -> RunFigures:
     scenes = list(story)
     calls = [call for scene in scenes for call in scene.calls]
+    spent = time_spent(story)
+    has_tool_times = any(call.duration_ms is not None for call in calls)
     return RunFigures(
         totals=totals(scene.report for scene in scenes),
         calls=Counter(call.name for call in calls),
         failed_calls=sum(call.is_error for call in calls),
-        model_ms=_known_sum(scene.duration_ms for scene in scenes),
-        tools_ms=_known_sum(time_together(scene.calls) for scene in scenes),
+        model_ms=spent.get(Activity.MODEL),
+        tools_ms=spent.get(Activity.TOOLS) if has_tool_times else None,
     )
-
-
-def _known_sum(times: Iterable[float | None]) -> float | None:
-    known = [time for time in times if time is not None]
-    return sum(known) if known else None
 
 
 # What is compared.

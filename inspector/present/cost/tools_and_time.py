@@ -7,8 +7,8 @@ from inspector.api.wording import elapsed, excerpt, plural, token_figure
 from inspector.present.cost.trees import Branch, FigureTree, LogPlace, heading
 from inspector.prompt.calls import call_title
 from inspector.session.story import Scene, Story, ToolCall
+from inspector.session.timing import Activity, ToolUse, time_spent, tool_uses
 from inspector.spending.spending import Spending
-from inspector.spending.timing import Activity, ToolUse, time_spent, tool_uses
 
 _NAMES = {
     Activity.MODEL: "the model",

@@ -2,8 +2,8 @@
 
 from inspector.present.cost.tools_and_time import time_tree
 from inspector.session.story import Story
+from inspector.session.timing import time_spent, tool_uses
 from inspector.spending.spending import spending_of
-from inspector.spending.timing import time_spent, tool_uses
 from tests.support.agent_traffic import assistant, call, exchange, result, user
 from tests.support.helpers import analysed
 
