@@ -70,6 +70,7 @@ class Exchange(Struct, frozen=True, eq=False, dict=True):
     tool_ms: dict[str, float] = {}  # how long the tools ran that its reply called, by call id, where a trace says
     approximate: bool = False  # the request was rebuilt from what a log kept of it, not recorded
     traced: bool = False  # read from a tracing library's record
+    redacted: bool = False  # its texts and numbers are substitutes
     simulated: bool = False  # answered by a stand-in, never sent
     replayed: bool = False  # simulated with the reply of an earlier run, as part of a real one, so it cost nothing
     edited: bool = False  # changed on its way, so not what the client sent
@@ -88,6 +89,11 @@ class Exchange(Struct, frozen=True, eq=False, dict=True):
         if self.status:
             return self.status >= 400
         return bool(dig(self.response, "type") == "error")
+
+    @property
+    def lacks_content(self) -> bool:
+        """Whether the record has none of the messages that were sent, as a span with content switched off."""
+        return self.approximate and not self.request.messages and not self.request.envelope.counting
 
     @property
     def accepted(self) -> bool:

@@ -18,6 +18,7 @@ from inspector.lineage.links import (
     Link,
     call_ids,
     first_message,
+    goes_on_without,
     has_call_id,
     head_of,
     is_named_caller,
@@ -202,7 +203,18 @@ class _LinkSearch:
             waiting = [link for link in asked if not self._lineage.is_continued(link) and self._has_our_model(link)]
             if best := self._best(waiting, Basis.WITHOUT_REPLY):
                 return best
-        return None
+        joined = filter(self._joins_question_of, self._known("opened under", self._head))
+        return self._best(list(joined), Basis.WITHOUT_REPLY)
+
+    def _joins_question_of(self, link: Link) -> bool:
+        """Whether this request is the link's, with the user's next words joined to its end in place of its reply."""
+        theirs = link.request.messages
+        if link.reply is None or len(theirs) != len(self._messages) or self._lineage.is_continued(link):
+            return False
+        if not self._is_ours(link) or not self._is_own_setup(link):
+            return False
+        is_joined = goes_on_without(link.reply, theirs[-1], self._messages[-1])
+        return is_joined and all(theirs[n].loose_key == self._messages[n].loose_key for n in range(len(theirs) - 1))
 
     def _as_reader(self, found: Continuation, turn: Message) -> Continuation | None:
         """The link as one that reads along, if another agent wrote the last reply and this one drops what it last
@@ -222,7 +234,9 @@ class _LinkSearch:
         yield [link for link in waiting if self._reply_fits(link, turn)]
 
     def same_turn(self, _: Message, turn: Message) -> _Groups:
-        yield [link for link in self._siblings(turn) if self._extends(link) or self._ends_alike(link)]
+        siblings = self._siblings(turn)
+        yield [link for link in siblings if self._extends(link) or self._ends_alike(link)]
+        yield list(filter(self._joins_question_of, siblings))
 
     def carries_reply(self, _: Message, turn: Message) -> _Groups:
         yield [link for link in self._known("replied", turn.loose_key) if self._carries_reply(link, turn)]

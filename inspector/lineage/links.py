@@ -15,6 +15,7 @@ from inspector.prompt.authorship import summary_carried, summary_written
 from inspector.prompt.prompt import Prompt
 
 _STOCK_PHRASE = 16  # characters: greetings and acknowledgements, which many users write alike, are shorter
+_QUOTATION = 24  # characters of a reply's start that are looked for, since a client may shorten it
 _UNIQUE_TEXT = 200  # characters: two models or people do not write this much alike by chance
 
 
@@ -133,6 +134,15 @@ def last_of_role(messages: History, role: str) -> Message | None:
 
 def is_stock_phrase(message: Message) -> bool:
     return message.types <= {"text"} and len(message.text) < _STOCK_PHRASE
+
+
+def goes_on_without(reply: Message, asked: Message, message: Message) -> bool:
+    """Whether a user message is the one that was asked with more blocks or lines, none of which quote its reply."""
+    if asked.role != "user" or message.role != "user" or not asked.types == message.types == {"text"}:
+        return False
+    start = asked.text + "\n"
+    whole = message.text
+    return whole.startswith(start) and reply.text.strip()[:_QUOTATION] not in whole[len(start) :]
 
 
 def has_call_id(turn: Message) -> bool:

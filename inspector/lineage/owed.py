@@ -11,7 +11,7 @@ from inspector.api.exchange import Exchange
 from inspector.api.message import Block, Message, blocks_of
 from inspector.api.path import Path
 from inspector.api.request import Request
-from inspector.lineage.links import Link, call_ids
+from inspector.lineage.links import Link, call_ids, goes_on_without
 from inspector.lineage.similarity import is_same_brief
 from inspector.prompt.prompt import Prompt
 
@@ -24,6 +24,7 @@ _PURPOSE = ("model", "max_tokens", "tools", "tool_choice", "output_config")
 class Loss(Enum):
     LEFT_OUT = auto()  # the user speaks again where it belongs
     RUN_TOGETHER = auto()  # it is left out, and its calls' results are joined to the message that it answered
+    JOINED = auto()  # it is left out, and the user's next words are joined to the message that it answered
     BLANKED = auto()
     SUMMARY = auto()  # the history that it summarised is sent without it
 
@@ -62,7 +63,7 @@ class OwedReply(Struct, frozen=True):
             return True
         if is_continued or exchange.query_source != theirs.query_source:
             return True
-        return loss is Loss.LEFT_OUT and _differ_in_purpose(link.request, exchange.request)
+        return loss in (Loss.LEFT_OUT, Loss.JOINED) and _differ_in_purpose(link.request, exchange.request)
 
     def loss_in(self, prompt: Prompt) -> Loss | None:
         """How a request has lost it. One that has cut or changed the history before it owes nothing."""
@@ -70,7 +71,9 @@ class OwedReply(Struct, frozen=True):
         if len(messages) < self.index or prompt.steps[self.index - 1].loose_key != self.earlier_key:
             return None
         if messages[self.index - 1].loose_key != self.asked.loose_key:
-            return Loss.RUN_TOGETHER if self._is_run_together(messages[self.index - 1]) else None
+            if self._is_run_together(messages[self.index - 1]):
+                return Loss.RUN_TOGETHER
+            return Loss.JOINED if goes_on_without(self.reply, self.asked, messages[self.index - 1]) else None
         later = (messages[index] for index in range(self.index, len(messages)))
         following = next((message for message in later if message.role != "system"), None)
         if following and following.role == "assistant" and is_blank(following):

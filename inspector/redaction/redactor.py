@@ -105,6 +105,7 @@ class Redactor:
             tool_ms={name(call_id): time for call_id, time in exchange.tool_ms.items()},
             approximate=exchange.approximate,
             traced=exchange.traced,
+            redacted=True,
             simulated=exchange.simulated,
             replayed=exchange.replayed,
             edited=exchange.edited,

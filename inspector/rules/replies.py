@@ -1,5 +1,6 @@
 """The replies that a log recorded, and how an assistant turn that is sent back differs from its reply."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Literal
@@ -15,6 +16,8 @@ from inspector.prompt.features import REDACTED_TEXT
 _ID_FIELDS = ("id", "signature", "data")
 _DROPPED_AT_FALLBACK = THINKING | {"tool_use", "connector_text"}
 _UNREAD = frozenset({"fallback", "mcp_tool_listing", "connector_text"})  # their loss costs the model nothing
+# What `str` or `JSON.stringify` makes of a reply's content.
+_PRINTED = re.compile(r"""\[(?:\w+Block\(|\{["'](?:type["']: ?["'](?:text|thinking)["']|citations["']:))""")
 _TELLING = 24  # characters that two texts share before one is taken for a version of the other
 
 
@@ -127,12 +130,18 @@ def alterations(turn: list[Block], reply: list[Object]) -> Iterator[Alteration]:
     losses = dict.fromkeys([*_lost_blocks(turn, recorded), *_lost_words(turn, recorded)])
     if losses:
         yield Alteration("content", " and ".join(losses))
+    elif _is_printed(turn) and not _is_printed(recorded):
+        yield Alteration("content", "as a printout of its blocks")
     elif _is_reordered(turn, recorded):
         yield Alteration("content", "with its blocks in another order")
     if _signatures(recorded) and not _signatures(turn):
         yield Alteration("thinking dropped", "without its thinking")
     if _is_cited(recorded) and not _is_cited(turn):
         yield Alteration("citations", "without its citations")
+
+
+def _is_printed(blocks: list[Block]) -> bool:
+    return any(_PRINTED.match(block.text()) for block in blocks)
 
 
 def _is_cited(blocks: list[Block]) -> bool:

@@ -139,6 +139,8 @@ class Labeller:
             label = _later_label(number, state, turn, side)
         else:
             state, label = self._begin(number, exchange, request, turn, side)
+        if exchange.lacks_content and label.kind is Purpose.PROMPT:
+            label = replace(label, subject="(prompt not recorded)")
         summary = turn.server_summary or summary_carried(request)
         if summary and summary not in state.summaries and not exchange.failed:
             label = replace(label, compacted=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import dropwhile, takewhile
+from itertools import dropwhile, islice, takewhile
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -137,12 +137,12 @@ class Scene(Struct, frozen=True, eq=False, dict=True):
     @cached_property
     def new(self) -> list[Block]:
         """What the request adds after the model's last turn: a prompt, results and system messages."""
-        return [block for message in new_messages(self.report.request) for block in message.blocks]
+        return [block for message in news_of(self.report) for block in message.blocks]
 
     @property
     def prompt(self) -> str:
         """The user's own words in what is new, without what a harness put around them."""
-        messages = [message for message in new_messages(self.report.request) if message.role == "user"]
+        messages = [message for message in news_of(self.report) if message.role == "user"]
         return own_words([block.text() for message in messages for block in message.blocks if block.type == "text"])
 
     @property
@@ -204,7 +204,7 @@ class Story:
             return
         if report.against:
             self._learn_from_history(self._read[report.against - 1], report)
-        for block in _results_in(new_messages(report.request)):
+        for block in _results_in(news_of(report)):
             if caller := self._caller_of(block, report):
                 self._note_result(caller, ToolResult(block, report.number, gap_ms(caller, report)))
             elif report.against:
@@ -278,12 +278,22 @@ def time_together(calls: Sequence[ToolCall]) -> float | None:
     return max(*times, min(traced, max(waits, default=traced)))
 
 
-def new_messages(request: Request) -> list[Message]:
-    """The messages after the model's last turn. A prefill is passed over; a paused turn, sent back, adds nothing."""
+def news_of(report: Report) -> list[Message]:
+    """A request's new messages. Where the client lost the model's last turn, they begin where that belongs."""
+    start = report.lost_replies[-1].index if report.lost_replies else 0
+    return new_messages(report.request, start)
+
+
+def new_messages(request: Request, start: int = 0) -> list[Message]:
+    """The messages after the model's last turn, of those from `start` on, which always include the last.
+
+    A prefill is passed over; a paused turn, sent back, adds nothing.
+    """
     messages = request.messages
     if messages and _is_assistants(messages[-1]) and messages[-1].types & SERVER_CALLS:
         return []
-    before_prefill = dropwhile(_is_assistants, reversed(messages))
+    latest = islice(reversed(messages), max(1, len(messages) - start))
+    before_prefill = dropwhile(_is_assistants, latest)
     return list(takewhile(lambda message: not _is_assistants(message), before_prefill))[::-1]
 
 

@@ -24,6 +24,7 @@ class Totals(Struct, kw_only=True):
     known_usd: float = 0
     misses: int = 0
     lost_usd: float = 0  # to those misses
+    without_content: int = 0  # so that their misses cannot be told
     read_tokens: int = 0
     input_tokens: int = 0
 
@@ -42,6 +43,7 @@ class Totals(Struct, kw_only=True):
         if report.exchange.replayed:
             return
         self.unpriced += report.cost is None
+        self.without_content += report.exchange.lacks_content
         self.estimated |= report.estimated
         self.known_usd += report.cost or 0
         self.read_tokens += report.usage.read
@@ -61,6 +63,7 @@ class Totals(Struct, kw_only=True):
         self.known_usd += other.known_usd
         self.misses += other.misses
         self.lost_usd += other.lost_usd
+        self.without_content += other.without_content
         self.read_tokens += other.read_tokens
         self.input_tokens += other.input_tokens
 

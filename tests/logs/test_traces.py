@@ -305,3 +305,89 @@ async def test_an_exact_request_is_edited_and_sent_with_nothing_else_changed(ser
         await person.see("Noted.")
     (received,) = server.received
     assert (received.json, received.headers["anthropic-beta"]) == (expected, CLEAR_AT)
+
+
+BAKE = [{"id": "toolu_1", "type": "function", "function": {"name": "oven", "arguments": '{"deck": 2}'}}]
+OLDER_EVENTS = [
+    ("system.message", {"content": "You bake."}),
+    ("user.message", {"content": "How hot?"}),
+    ("assistant.message", {"tool_calls": BAKE}),
+    ("tool.message", {"id": "toolu_1", "content": "230"}),
+    ("choice", {"index": 0, "finish_reason": "length", "message": {"content": "It is"}}),
+]
+CONVERSE_EVENTS = [
+    ("system.message", {"content": [{"text": "You bake."}]}),
+    ("user.message", {"content": [{"text": "How hot?"}]}),
+    ("assistant.message", {"content": [{"toolUse": {"toolUseId": "toolu_1", "name": "oven", "input": {"deck": 2}}}]}),
+    ("tool.message", {"content": [{"toolResult": {"toolUseId": "toolu_1", "content": [{"text": "230"}]}}]}),
+    ("choice", {"finish_reason": "max_tokens", "message": [{"text": "It is"}]}),
+]
+
+
+def logged(events):
+    records = [
+        {
+            "traceId": "t",
+            "spanId": "a",
+            "timeUnixNano": str(n),
+            "eventName": f"gen_ai.{name}",
+            "body": {"stringValue": json.dumps(fields)},
+        }
+        for n, (name, fields) in enumerate(events, 1)
+    ]
+    return {"resourceLogs": [{"scopeLogs": [{"logRecords": records[::-1]}]}]}
+
+
+def span_with(events):
+    batch = span("a", 0, 1, chat())
+    batch["resourceSpans"][0]["scopeSpans"][0]["spans"][0]["events"] = [
+        {
+            "name": f"gen_ai.{name}",
+            "attributes": {
+                key: value if isinstance(value, str) else json.dumps(value) for key, value in fields.items()
+            },
+        }
+        for name, fields in events
+    ]
+    return batch
+
+
+@pytest.mark.parametrize("events", [OLDER_EVENTS, CONVERSE_EVENTS])
+@pytest.mark.parametrize("deliveries", [1, 2])
+@pytest.mark.parametrize("as_logs", [True, False])
+def test_a_message_in_each_event(events, deliveries, as_logs):
+    records = [logged(events), span("a", 0, 1, chat())] if as_logs else [span_with(events)]
+    [exchange] = read(write_log(records * deliveries))
+    request = exchange.request
+    asked, called, answered = request.messages
+    assert request.get("system", 0, "text") == "You bake."
+    assert asked.text == "How hot?"
+    assert called.content == [{"type": "tool_use", "id": "toolu_1", "name": "oven", "input": {"deck": 2}}]
+    assert answered.role == "user"
+    assert answered.content[0]["content"] in ("230", [{"type": "text", "text": "230"}])
+    assert exchange.content == [{"type": "text", "text": "It is"}]
+    assert (exchange.stop_reason, exchange.usage.total) == ("max_tokens", 100)
+
+
+def test_events_without_content_are_no_empty_results():
+    blank = [("assistant.message", {"tool_calls": BAKE}), ("tool.message", {"id": "toolu_1"})]
+    [report] = reports_of([span("a", 0, 1, chat()), logged(blank)])
+    assert report.exchange.lacks_content
+    assert not report.findings
+
+
+@pytest.mark.parametrize("key", ["result", "trace"])
+def test_an_export_in_the_answer_of_a_query(key):
+    assert list(map(whole, read(write_log([{key: DOCUMENT}])))) == list(map(whole, read(write_log(EXACT))))
+
+
+def test_spans_without_content_give_no_reassurance(cli):
+    blank = span("a", 0, 1, chat())
+    file = write_log([blank])
+    assert cli("cache", file).out.rstrip().endswith("misses cannot be told")
+    assert "0 misses" not in cli("cache", file).out
+    story = " ".join(cli("story", file).out.split())
+    assert "(prompt not recorded) 1 1.0 s (the log has no reply)" in story
+    assert story.endswith("tool calls cannot be told")
+    mixed = write_log([blank, span("b", 2, 3, chat([("user", text("How hot?"))], [text("230")]))])
+    assert "0 misses · misses cannot be told for 1 request" in " ".join(cli("cache", mixed).out.split())

@@ -241,3 +241,9 @@ def test_troubles_survive_redaction():
     reports = analysed(*log)
     assert len({found.rule for report in reports for found in report.troubles}) == 6
     assert redact(reports, lambda _: None, secret=b"fixed").changed == {}
+
+
+def test_bounds_are_checked_except_in_a_redacted_log():
+    log = run(("forecast", {"place": "Col", "days": 3}, {"content": "Frost"}))
+    assert troubles(*log) == [(1, "input-breaks-schema", "warning")]
+    assert troubles(*(line | {"redacted": True} for line in log)) == []

@@ -191,3 +191,37 @@ def test_a_loss_is_a_trouble_only_where_it_first_shows():
 )
 def test_a_turn_sent_twice(messages, place):
     assert losses(body(*messages)) == ([("warning", "turn-sent-twice", place)] if place else [])
+
+
+@pytest.mark.parametrize("history", [[], [user("I drive north tomorrow."), assistant(text("Take chains."))]])
+@pytest.mark.parametrize("join", ["\n\n".join, lambda texts: list(map(text, texts))], ids=["lines", "blocks"])
+def test_a_reply_lost_between_joined_texts_is_a_note(history, join):
+    def asking(*texts):
+        return body(*history, {"role": "user", "content": join(texts)})
+
+    before = [answered(body(history[0]), *history[1]["content"])] if history else []
+    log = [*before, answered(asking("Is the pass open?"), YES)]
+    joined = asking("Is the pass open?", "And the tunnel?")
+    assert losses(*log, joined) == [("note", "reply-lost", f"messages.{len(history)}")]
+    assert not any(found.fix for found in analysed(*log, joined)[-1].findings)
+    assert losses(*log, asking("Is the pass open?", f"You said: {YES['text']}", "And the tunnel?")) == []
+
+
+@pytest.mark.parametrize("printed", [str([YES]), json.dumps([YES]), f"[TextBlock(text={YES['text']!r}, type='text')]"])
+def test_a_reply_that_went_back_as_a_printout(printed):
+    log = [answered(body(ASK, ANSWER, AGAIN), YES), body(ASK, ANSWER, AGAIN, assistant(text(printed)), THIRD)]
+    assert losses(*log) == [("warning", "reply-altered", "messages.3")]
+
+
+def test_a_turn_joined_to_itself_as_text():
+    assert losses(body(user("Book the night ferry.\n\nBook the night ferry."))) == [
+        ("warning", "turn-sent-twice", "messages.0")
+    ]
+    assert losses(body(user("Book the night ferry.\n" * 4))) == []
+    assert losses(body(user("Book the night ferry.\nBook the early ferry."))) == []
+
+
+def test_the_story_tells_each_question_once_though_the_replies_are_lost(cli):
+    log = [FIRST, answered(body(ASK, AGAIN), NO), body(ASK, AGAIN, THIRD)]
+    prompts = [line.split("» ")[1] for line in cli("story", write_log(log)).out.splitlines() if "» " in line]
+    assert prompts == [ASK["content"], AGAIN["content"], "Which road should I take then?"]

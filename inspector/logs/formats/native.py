@@ -24,7 +24,7 @@ _RESPONSE_KEYS = ("duration_ms", "first_byte_ms", "status", "request_id", "failu
 # These are written only where they say something, and are named as the fields that they fill.
 _ENVELOPE_KEYS = ("platform", "model", "counting", "regional", "batch", "fragment", *ID_HEADERS)
 _TEXT_KEYS = ("session_id", "agent_id", "agent", "started_by", "query_source")
-_FLAG_KEYS = ("approximate", "traced", "edited", "simulated", "replayed", "discarded")
+_FLAG_KEYS = ("approximate", "traced", "redacted", "edited", "simulated", "replayed", "discarded")
 _EXCHANGE_KEYS = (*_TEXT_KEYS, *_FLAG_KEYS, "model_content", "priced_tokens", "tool_ms")
 _KEYS = frozenset((*_REQUEST_KEYS, *_RESPONSE_KEYS, *_ENVELOPE_KEYS, *_EXCHANGE_KEYS, "compaction"))
 
@@ -68,6 +68,7 @@ def _read(record: Record, reading: Reading) -> Exchange:
         tool_ms=_tool_times(record.child("tool_ms")),
         approximate=record.get("approximate") is True,
         traced=record.get("traced") is True,
+        redacted=record.get("redacted") is True,
         simulated=record.get("simulated") is True,
         replayed=record.get("replayed") is True,
         edited=record.get("edited") is True,

@@ -22,6 +22,7 @@ from inspector.logs.reading import Reading, milliseconds_between
 from inspector.logs.streams import read_lines, read_whole
 from inspector.logs.traces import conventions, encodings
 from inspector.logs.traces.encodings import TraceSpan
+from inspector.logs.traces.events import MessageEvent
 
 _SESSION = ("gen_ai.conversation.id", "session.id", "traceloop.association.properties.session_id")
 _TOOL_NAME = ("gen_ai.tool.name", "tool.name", "traceloop.entity.name")
@@ -72,12 +73,16 @@ class _Traces:
         self._other_calls: set[_SpanId] = set()
         self._parents: dict[_SpanId, _SpanId] = {}
         self._sessions: dict[_SpanId, str] = {}
+        self._messages: dict[_SpanId, dict[Hashable, MessageEvent]] = {}  # of each span, by their place
         self._count = 0
 
-    def add(self, raw: Raw, scope: str) -> None:
+    def add(self, raw: Raw, scope: str, place: Hashable) -> None:
+        """Takes a span or a log record. Its `place` is the same when its batch is delivered again."""
         span = encodings.parse(raw, scope)
         self._count += 1
         span_id = _SpanId(span.trace_id, span.id or f"span {self._count}")
+        for index, event in enumerate(span.messages):
+            self._messages.setdefault(span_id, {})[place if span.start is None else None, index] = event
         if span.parent_id:
             self._parents[span_id] = _SpanId(span.trace_id, span.parent_id)
         if session := span.attributes.text(*_SESSION):
@@ -101,9 +106,9 @@ class _Traces:
         groups = self._grouped()
         if repeats := len(self._calls) - len(groups):
             reading.notice(f"merged {plural(repeats, 'span')} with another of the same call")
-        calls = [replace(group[0], exchange=_merged([call.exchange for call in group])) for group in groups]
+        calls = [replace(group[0], exchange=_merged(list(map(self._with_messages, group)))) for group in groups]
         calls = list(_with_threads(calls))
-        if empty := sum(_lacks_content(call.exchange) for call in calls):
+        if empty := sum(call.exchange.lacks_content for call in calls):
             reading.notice(f"{plural(empty, 'call')} traced without content, so misses cannot be told there")
         tool_times = _tool_times(calls, self._tool_runs.values())
         stand_for_session: dict[str, bool] = {}
@@ -113,6 +118,11 @@ class _Traces:
             is_session = stand_for_session.setdefault(trace, self._begins_conversation(call))
             session_id = next(filter(None, named), trace if is_session else "")
             yield replace(call.exchange, session_id=session_id, tool_ms=tool_times.get(call, {}))
+
+    def _with_messages(self, call: _TracedCall) -> Exchange:
+        if call.exchange.lacks_content and call.id in self._messages:
+            return conventions.with_messages(call.exchange, self._messages[call.id].values())
+        return call.exchange
 
     def _begins_conversation(self, first: _TracedCall) -> bool:
         """Whether a trace with this first call holds a conversation of its own, and not one call or a later turn."""
@@ -149,11 +159,6 @@ class _Traces:
             for clue in clues:
                 by_clue.setdefault(clue, []).append(group)
         return groups
-
-
-def _lacks_content(exchange: Exchange) -> bool:
-    request = exchange.request
-    return exchange.approximate and not request.messages and not request.envelope.counting
 
 
 # A call that several layers traced
@@ -297,8 +302,9 @@ def _read_series(series: Series, reading: Reading) -> Iterator[Exchange]:
     traces = _Traces(reading)
 
     def add_all(record: bytes) -> None:
-        for span, scope in encodings.split(record):
-            traces.add(span, scope)
+        batch = hash(record)
+        for index, (span, scope) in enumerate(encodings.split(record)):
+            traces.add(span, scope, (batch, index))
 
     list(series.parse(add_all))
     yield from traces.exchanges()
@@ -322,7 +328,7 @@ def _read_spans(spans: list[tuple[Raw, str]], reading: Reading) -> Iterator[Exch
     for index, (span, scope) in enumerate(spans):
         reading.progress = index / len(spans)
         with reading.part(f"span {index + 1}"):
-            traces.add(span, scope)
+            traces.add(span, scope, index)
     spans.clear()  # they hold the whole file
     yield from traces.exchanges()
 

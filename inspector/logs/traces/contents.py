@@ -31,7 +31,7 @@ def reply_in(attributes: Attributes) -> tuple[list[Object], str]:
 def _messages(attributes: Attributes, genai: str, openllmetry: str, openinference: str) -> list[Object]:
     """The messages, under the name that each convention has for them."""
     return (
-        [_genai_message(message) for message in objects(attributes.json(genai))]
+        [_genai_message(message) for message in objects(attributes.json(genai, openllmetry))]
         or [_openllmetry_message(message) for message in attributes.numbered(openllmetry)]
         or [_openinference_message(message) for message in attributes.numbered(openinference)]
     )
@@ -107,10 +107,18 @@ def _are_blocks(value: Json) -> bool:
 
 
 def _genai_message(message: Object) -> Object:
-    return {
-        "role": as_text(message.get("role")) or "user",
-        "content": _blocks(message.get("parts", message.get("content"))),
-    }
+    """A message of parts, or in the older form with `content`, in which calls and results stand as OpenAI has them."""
+    role = as_text(message.get("role")) or "user"
+    content = message.get("parts", message.get("content"))
+    blocks = _blocks([content] if isinstance(content, dict) else content or None)
+    call_id = message.get("id") or message.get("tool_call_id")
+    if role == "tool" and call_id and not any(block["type"].endswith("tool_result") for block in blocks):
+        blocks = [_result(call_id, content)]
+    calls = [
+        _call(call.get("id"), dig(call, "function", "name"), dig(call, "function", "arguments"))
+        for call in objects(message.get("tool_calls"))
+    ]
+    return {"role": role, "content": _with_calls(blocks, calls)}
 
 
 def _blocks(parts: Json) -> list[Object]:
@@ -140,8 +148,28 @@ def _block(part: Attributes) -> Object:
             return {"type": medium, "source": {"type": "url", "url": part.text("uri")}}
         case "file":
             return {"type": medium, "source": {"type": "file", "file_id": part.text("file_id")}}
+        case "" if len(part) == 1:
+            return _converse_block(*part.popitem())
         case other:  # the API's own block, of which the SDK keeps only the type
             return part | {"type": other.removeprefix("anthropic_")}
+
+
+def _converse_block(kind: str, value: Json) -> Object:
+    """A block as Bedrock's Converse API has it, and so the traces of Strands and botocore."""
+    fields = as_object(value)
+    match kind:
+        case "text":
+            return _text(value)
+        case "json":
+            return _text(dumps(value))
+        case "reasoningContent":
+            return _thinking(dig(fields, "reasoningText", "text"))
+        case "toolUse":
+            return _call(fields.get("toolUseId"), fields.get("name"), fields.get("input"))
+        case "toolResult":
+            result = _result(fields.get("toolUseId"), _blocks(fields.get("content")))
+            return result | {"is_error": True} if fields.get("status") == "error" else result
+    return {"type": kind}
 
 
 # The older form of OpenLLMetry

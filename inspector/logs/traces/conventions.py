@@ -5,6 +5,7 @@ Only OpenInference's instrumentation of the SDK keeps the request itself. The ot
 
 import ast
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -32,6 +33,7 @@ from inspector.logs.json_record import Record
 from inspector.logs.reading import milliseconds, milliseconds_between, usage_from_totals
 from inspector.logs.traces import contents
 from inspector.logs.traces.encodings import Attributes, TraceSpan
+from inspector.logs.traces.events import MessageEvent, as_attributes
 
 # The names of each fact, in the GenAI conventions, the Anthropic SDK, OpenLLMetry and OpenInference.
 _MODEL = ("gen_ai.request.model", "llm.request.model_name", "llm.model_name", "gen_ai.response.model")
@@ -116,6 +118,22 @@ def exchange_of(span: TraceSpan, pool: MessagePool) -> Exchange:
         traced=True,
     )
     return _with_error(exchange, span) if span.failed else exchange
+
+
+def with_messages(exchange: Exchange, told: Iterable[MessageEvent]) -> Exchange:
+    """The exchange of a span without content, with the prompt and the reply that its events tell."""
+    attributes = Attributes(as_attributes(told))
+    if not attributes:
+        return exchange
+    request = exchange.request
+    body = compact_bytes(request.body | contents.prompt_in(attributes))
+    exchange = replace(exchange, request=Request.parse(request.pool, body, request.envelope))
+    content, finish_reason = contents.reply_in(attributes)
+    if exchange.failed or not content:
+        return exchange
+    reply = {"type": "message", "role": "assistant", "content": content}
+    ending = {"stop_reason": _STOP_REASONS.get(finish_reason, finish_reason)} if finish_reason else {}
+    return replace(exchange, status=exchange.status or 200, response=reply | ending | as_object(exchange.response))
 
 
 def _is_count(span: TraceSpan) -> bool:

@@ -11,12 +11,15 @@ from inspector.base.splice import Raw, split_array, split_object
 from inspector.base.values import Json, Object, as_count, as_list, as_number, as_object, as_text, children, dig, objects
 from inspector.logs.json_record import Record
 from inspector.logs.reading import parse_time
+from inspector.logs.traces import events
+from inspector.logs.traces.events import MessageEvent
 
 # OTLP's names are in camel case, and some of its writers keep those of the protocol's definition.
 _RESOURCES = ("resourceSpans", "resource_spans", "resourceLogs", "resource_logs", "batches")
 _SCOPES = ("scopeSpans", "scope_spans", "scopeLogs", "scope_logs", "instrumentationLibrarySpans")
 _SPANS = ("spans", "logRecords", "log_records")
 _SIGNALS = (*_RESOURCES[:-1], "resourceMetrics")
+_WRAPPERS = ("result", "trace")  # in which the query APIs of Jaeger and Tempo put an export
 _ERROR_CODES = (2, "STATUS_CODE_ERROR", "ERROR")
 _STRUCTURED = (
     "gen_ai.input.messages",
@@ -66,6 +69,7 @@ class TraceSpan(Struct, frozen=True, kw_only=True):
     start: datetime | None
     end: datetime | None
     attributes: Attributes  # with those of its events
+    messages: list[MessageEvent]  # among its events, or the one that a log record is
     failed: bool
     error_message: str
 
@@ -73,6 +77,8 @@ class TraceSpan(Struct, frozen=True, kw_only=True):
 def holds_spans(record: Record) -> bool:
     """Whether it is a batch of OTLP, a page of Phoenix's spans or a single span."""
     if record.has_any(*_SIGNALS) or _is_span(record):
+        return True
+    if any(record.child(key).has_any(*_SIGNALS) for key in _WRAPPERS):
         return True
     firsts = map(Record.parse, (*record.items("data")[:1], *record.items("batches")[:1]))
     return any(_is_span(first) or first.has_any(*_SCOPES) for first in firsts)
@@ -92,6 +98,8 @@ def split(raw: bytes) -> list[tuple[Raw, str]]:
     if _is_span(Record(export)):
         return [(raw, "")]
     found = [(span, "") for span in _items(export, "data")]
+    for key in export.keys() & _WRAPPERS:
+        export |= _members(export[key])
     for resource in map(_members, _items(export, *_RESOURCES)):
         for scoped in map(_members, _items(resource, *_SCOPES)):
             record = Record(scoped)
@@ -130,9 +138,25 @@ def parse(raw: Raw, scope: str) -> TraceSpan:
         start=_time(span.first("startTimeUnixNano", "start_time_unix_nano")) or parse_time(span.get("start_time")),
         end=_time(span.first("endTimeUnixNano", "end_time_unix_nano")) or parse_time(span.get("end_time")),
         attributes=attributes,
+        messages=list(_message_events([span, *objects(span.get("events"))])),
         failed=code in _ERROR_CODES or bool(attributes.text("error.type")),
         error_message=attributes.text("exception.message") or message,
     )
+
+
+def _message_events(records: list[Object]) -> Iterator[MessageEvent]:
+    """The messages among log records and a span's events. The latter have their fields as attributes, or all in one."""
+    for record in map(Attributes, records):
+        name = record.text("eventName", "event_name", "name")
+        if name and name not in events.NAMES:
+            continue
+        attributes = Attributes(_attributes(record.get("attributes")))
+        name = name or attributes.text("event.name")
+        if name in events.NAMES:
+            attributes["body"] = _value(record.get("body"))
+            body = as_object(attributes.json("body", "gen_ai.event.content")) or attributes
+            time = _whole_number(record.first("timeUnixNano", "time_unix_nano"))
+            yield MessageEvent(time or 0, name, body)
 
 
 def _attributes(written: Json) -> Object:

@@ -18,7 +18,7 @@ from inspector.session.episodes import Episodes, shown_at
 from inspector.session.labels import Labeller, fold_counts
 from inspector.session.purposes import Purpose, last_turn
 from inspector.session.report import Report
-from inspector.session.story import Scene, ToolCall, ToolResult, new_messages
+from inspector.session.story import Scene, ToolCall, ToolResult, news_of
 
 _TIME_WIDTH = len("59.9 min")
 _LEAST_ROOM = 30  # columns for the text, however narrow the display
@@ -57,6 +57,8 @@ def story_headline(scenes: Sequence[Scene], of: int) -> str:
 
 def calls_counted(scenes: Sequence[Scene]) -> str:
     calls = [call for scene in scenes for call in scene.calls]
+    if not calls and any(scene.report.exchange.lacks_content for scene in scenes):
+        return "tool calls cannot be told"
     failures = sum(call.is_error for call in calls)
     return joined(plural(len(calls), "tool call"), f"{failures:,} failed" if failures else "")
 
@@ -132,7 +134,7 @@ class StoryLayout:
     def _what_is_new(self, scene: Scene) -> Iterator[Spans]:
         report = scene.report
         label = report.label
-        new = new_messages(report.request)
+        new = news_of(report)
         earlier = 0 if report.against else len(report.request.messages) - len(new)
         if label.compacted:
             yield (("≡ a summary replaces the earlier turns", "keyword"),)
@@ -164,7 +166,7 @@ class StoryLayout:
         if scene.stop_reason not in _ORDINARY_ENDINGS:
             yield ((f"■ {scene.stop_reason}", "keyword"),)
         elif scene.reply and not text and not scene.calls:
-            yield (("(no text)", "dim"),)
+            yield (("(the log has no reply)" if scene.report.exchange.lacks_content else "(no text)", "dim"),)
         if scene.report.exchange.discarded:
             yield (("■ discarded: the agent never got this reply", "keyword"),)
         elif scene.report.exchange.model_content:

@@ -42,10 +42,19 @@ def headline(summed: Totals) -> str:
         plural(summed.all_requests, "request"),
         f"{'~' if estimated else ''}{summed.hit_rate:.0%} read from the cache",
         dollars(summed.usd, estimated=estimated),
-        misses,
+        misses if summed.misses or not summed.requests or summed.without_content < summed.requests else None,
+        _untold_misses(summed),
         f"{summed.rejected:,} rejected" if summed.rejected else None,
         f"{summed.failed:,} failed" if summed.failed else None,
     )
+
+
+def _untold_misses(summed: Totals) -> str:
+    if not summed.without_content:
+        return ""
+    if summed.without_content == summed.requests:
+        return "misses cannot be told"
+    return f"misses cannot be told for {plural(summed.without_content, 'request')}"
 
 
 def ranking_row(group: MissGroup) -> str:
@@ -145,6 +154,8 @@ class LogTroubles:
             counts.append(((f"{sign} {plural(len(self._troubles), 'trouble')}", role),))
         if self._totals.misses:
             counts.append(((f"▲ {plural(self._totals.misses, 'miss')}", "warning"),))
+        elif self._totals.without_content:
+            counts.append((("misses cannot be told", "dim"),))
         return counts
 
     def waste(self) -> list[Spans]:

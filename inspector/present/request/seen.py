@@ -40,7 +40,7 @@ def remark(path: Path, note: str) -> Piece:
 
 
 def no_messages() -> SeenSection:
-    return _only_remark(MESSAGES, "no messages yet: i types one, a adds any kind")
+    return _only_remark(MESSAGES, "no messages on record: i types one, a adds any kind")
 
 
 def _only_remark(section: Path, note: str) -> SeenSection:

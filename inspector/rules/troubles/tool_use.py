@@ -38,6 +38,7 @@ _NOT_DONE = re.compile(r"\b(?:pending|queued|running|waiting|processing|in.progr
 UNSERIALISED = re.compile(r"\[object (?:Object|Promise)\]")
 # Redaction keeps what these keywords judge. It replaces numbers and texts, so bounds and patterns would fail by chance.
 _STRUCTURE = ("type", "required", "additionalProperties", "minItems", "maxItems")
+_BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "minLength", "maxLength", "pattern")
 
 _NEEDS_PLACE = [tool(input_schema={"type": "object", "required": ["place"]})]
 _HEALTHY = case(ASK, CALL, RESULT, tools=TOOLS)
@@ -141,28 +142,28 @@ class _Validators(dict[int, "Draft202012Validator | None"]):
         return self[definition.key]
 
 
-def _is_structural(error: "ValidationError") -> bool:
+def _is_fault(error: "ValidationError", keywords: tuple[str, ...]) -> bool:
     keyword = error.schema_path[-1] if error.schema_path else ""
     if keyword in ("anyOf", "oneOf"):
         branches = getattr(error.kind, "context", [[]])
-        return all(any(map(_is_structural, branch)) for branch in branches)
+        return all(any(_is_fault(inner, keywords) for inner in branch) for branch in branches)
     if keyword in ("enum", "const"):
         return isinstance(error.instance, str)
-    return keyword in _STRUCTURE
+    return keyword in keywords
 
 
-def _first_fault(validator: "Draft202012Validator", given: Json) -> "ValidationError | None":
+def _first_fault(validator: "Draft202012Validator", given: Json, keywords: tuple[str, ...]) -> "ValidationError | None":
     try:
-        return next(filter(_is_structural, validator.iter_errors(given)), None)
+        return next((error for error in validator.iter_errors(given) if _is_fault(error, keywords)), None)
     except ValueError:  # text that is not Unicode, or nesting past the library's limit
         return None
 
 
-def _breaking_schema(made: _Made, validators: _Validators) -> Problems:
+def _breaking_schema(made: _Made, validators: _Validators, keywords: tuple[str, ...]) -> Problems:
     called = made.tools.get(made.name)
     given = made.call.get("input")
     validator = validators.of(called.definition) if called and isinstance(given, dict) else None
-    if validator and (fault := _first_fault(validator, given)):
+    if validator and (fault := _first_fault(validator, given, keywords)):
         place = ".".join(map(str, fault.instance_path))
         where = f" at `{place}`" if place else ""
         message = f"The input to `{made.name}` breaks its schema{where}: {excerpt(fault.message, _QUOTED)}"
@@ -176,10 +177,11 @@ def _breaking_schema(made: _Made, validators: _Validators) -> Problems:
 )
 def input_breaks_schema(site: RunSite) -> Problems:
     """Unless a tool is `strict`, nothing holds the model's input to its schema. This looks for arguments that are
-    missing, unknown, of the wrong type or not among the listed words. It leaves the bounds of numbers and the lengths
-    and patterns of texts to the tool."""
+    missing, unknown, of the wrong type or not among the listed words. Except in a redacted log, it also checks the
+    bounds of numbers and the lengths and patterns of texts."""
+    keywords = _STRUCTURE if site.exchange.redacted else _STRUCTURE + _BOUNDS
     validators = site.request.pool.memo(_Validators)
-    problems = (problem for made in _new_calls(site) for problem in _breaking_schema(made, validators))
+    problems = (problem for made in _new_calls(site) for problem in _breaking_schema(made, validators, keywords))
     return _once_each(problems)
 
 

@@ -259,26 +259,28 @@ def _left_invalid(request: Request, owed: OwedReply, loss: Loss) -> list[Path]:
 def reply_lost(site: RequestSite) -> Problems:
     """Each reply goes into the history. Where it is left out or blank, the model takes the question for unanswered and
     answers it again. It is an error where the API refuses what is left, such as a result without its call. A single
-    reply that is left out is a note, since it may have been discarded on purpose. The fix puts the recorded replies
-    back, if they are surely this conversation's."""
+    reply that is left out is a note, since it may have been discarded on purpose. So are those between texts that
+    the client joins into one message, which may be a growing document. The fix puts the recorded replies back, if they
+    are surely this conversation's."""
     losses = ((owed, owed.loss_in(site.prompt)) for owed in site.owed)
     lost = [(owed, loss) for owed, loss in losses if loss and loss is not Loss.SUMMARY]
     if not lost:
         return
     first, how = lost[0]
-    firm = [(owed, loss) for owed, loss in lost if owed.firm]
+    firm = [(owed, loss) for owed, loss in lost if owed.firm and loss is not Loss.JOINED]
     symptoms = [place for owed, loss in firm for place in _left_invalid(site.request, owed, loss)]
     fix = None
     if firm:
         label = "put back the recorded reply" if len(firm) == 1 else "put back the recorded replies"
         fix = Fix(label, partial(_with_replies, lost=firm))
         fix = guess(fix, unless=all(not owed.calls or owed.results_in(site.request) for owed, _ in firm))
-    may_be_meant = len(lost) == 1 and how is Loss.LEFT_OUT and not symptoms
+    is_one_left_out = len(lost) == 1 and how is Loss.LEFT_OUT and not symptoms
+    may_be_meant = is_one_left_out or all(loss is Loss.JOINED for _, loss in lost)
     which = request_numbers([owed.number for owed, _ in lost])
     which = f"reply to {which} is" if len(lost) == 1 else f"replies to {which} are"
     fate = "blank in" if all(loss is Loss.BLANKED for _, loss in lost) else "missing from"
     yield Problem(
-        ("messages", first.index - 1 if how is Loss.RUN_TOGETHER else first.index),
+        ("messages", first.index - 1 if how in (Loss.RUN_TOGETHER, Loss.JOINED) else first.index),
         f"The {which} {fate} the history, so the model does not see what it wrote.",
         severity="note" if may_be_meant else None,
         fix=fix,
@@ -359,6 +361,18 @@ def _joined_twice(site: MessageSite) -> Problems:
     is_double = len(blocks) == 2 and blocks[0].loose_key == blocks[1].loose_key
     if is_double and site.message.types == {"text"} and len(blocks[0].text().split()) > _FEW_WORDS:
         yield _sent_twice((*site.path, "content", 1), (*site.path, "content", 0))
+    elif len(blocks) == 1 and _is_doubled(blocks[0].text()):
+        yield Problem(site.path, "This holds the same text twice, so the model reads the user's turn twice.")
+
+
+def _is_doubled(words: str) -> bool:
+    """Whether a text is some lines and then the same again. One that has them more often is filler or data."""
+    middle = len(words) // 2
+    if "\n" not in words[middle - 1 : middle + 1]:
+        return False
+    first = words[:middle].strip()
+    is_varied = len(set(first.split())) > _FEW_WORDS and words.count(first.partition("\n")[0]) == 2
+    return first == words[middle:].strip() and is_varied
 
 
 def is_cause_of(loss: Finding, refusal: Finding) -> bool:
