@@ -12,7 +12,7 @@ from inspector.live.experiments.budget import NO_BUDGET
 from inspector.live.experiments.rates import Rate
 from inspector.live.experiments.sampler import Ending, Sampler
 from inspector.live.send.destination import Destination
-from inspector.rules.examples import ASK, MARK, SERVER, TOOLSET, text, user
+from inspector.rules.examples import ASK, MARK, RESULT, SERVER, TOOLSET, assistant, call, text, thought, user
 from inspector.session.conditions import Condition
 from scripts.loopback import Answer, event, events, refusal
 from scripts.sampling_model import Said, SamplingModel, calls_tool
@@ -51,7 +51,7 @@ async def test_one_call_warms_the_cache_and_then_the_others_go_together(server):
     begin, finish = Event(), Event()
     first, *rest = events("Hello.")
     server.model = lambda _: Answer([begin, first, finish, *rest])
-    sampler, variant = prepared(messages=[user(text(LONG, **MARK))])
+    sampler, variant = prepared(messages=[user(text(LONG, cache_control=MARK))])
     drawing = asyncio.create_task(sampler.draw([variant], 6))
     await until(lambda: server.received)
     await asyncio.sleep(0.2)
@@ -73,7 +73,7 @@ async def test_the_budget_holds(server, seed):
 
     server.model = model = SamplingModel(behave, seed, limit_every=random.choice([0, 5]), pace=0.002)
     budget = random.choice([0.002, 0.03, 0.1, 0.4])
-    asked = user(text("word " * random.choice([1, 9000]), **random.choice([{}, MARK])))
+    asked = user(text("word " * random.choice([1, 9000]), **random.choice([{}, {"cache_control": MARK}])))
     sampler, variant = prepared(budget, messages=[asked], max_tokens=random.choice([300, 4000, 64_000]))
     await sampler.draw([variant], 16, REFUND, close_early=True)
     assert sum(model.bills) <= sampler.budget.spent + sampler.budget.in_doubt + 1e-9 <= budget + 2e-9
@@ -87,6 +87,19 @@ async def test_a_sample_that_the_budget_cuts_off_is_undecided(server):
     await sampler.draw([variant], 5, Condition.parse("stop:max_tokens"))
     assert 1980 < server.received[0].json["max_tokens"] < 2000
     assert (variant.rate, sampler.ending) == (Rate(0, 0, 1), Ending.BUDGET)
+
+
+@pytest.mark.parametrize(
+    ("messages", "least", "most"),
+    [
+        ([user({"type": "document", "source": {"type": "file", "file_id": "file_1"}})], 200_000, 200_000),
+        ([user({"type": "image", "source": {"type": "url", "url": "https://roads.example/a.png"}})], 1500, 1700),
+        ([ASK, assistant(thought(signature="s" * 8000), call()), RESULT], 4000, 4300),
+    ],
+)
+def test_what_cannot_be_sized_counts_at_its_largest(messages, least, most):
+    _, variant = prepared(messages=messages, thinking={"type": "enabled", "budget_tokens": 1024})
+    assert least <= round(variant.ceiling.prompt * 1e6) <= most
 
 
 async def test_max_tokens_stays_above_the_thinking_budget(server):

@@ -6,7 +6,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from inspector.api.exchange import Exchange
+from inspector.api.media import image_tokens, read_image
+from inspector.api.message import THINKING, nested_blocks
+from inspector.api.models import Model
 from inspector.api.request import Request
+from inspector.base.values import Object, as_text, dig
 from inspector.live.experiments.budget import Ceiling
 from inspector.live.experiments.rates import Rate
 from inspector.live.send.dispatch import Submission
@@ -15,6 +19,8 @@ from inspector.rules.rule import Finding
 from inspector.session.story import Reply
 
 _ESTIMATE_MARGIN = 1.5  # at its worst, an estimate of tokens is short by a third
+_DENSEST_THINKING = 2  # characters a token; text in base64 has about five
+_HUGE_EDGE = 3000  # pixels, more than any model takes
 # Features with which the server does more than answer: those that may act on the world, and those that only cost.
 _ACTING = {
     "mcp": "MCP servers",
@@ -47,6 +53,23 @@ def rate_of(samples: Iterable[Sample]) -> Rate:
     return Rate.of(sample.hit for sample in samples)
 
 
+def _window(model: Model) -> int:
+    return max(model.context, model.beta_context)
+
+
+def _most_hidden_in(block: Object, model: Model) -> int:
+    """The most tokens that a block may have beyond its estimate. Thinking is carried, encrypted, in its signature."""
+    kind = as_text(block.get("type"))
+    if kind in THINKING:
+        return sum(len(as_text(block.get(field))) for field in ("thinking", "signature", "data")) // _DENSEST_THINKING
+    if kind == "image" and read_image(block) is None:
+        return image_tokens(_HUGE_EDGE, _HUGE_EDGE, model.tokenizer)
+    document = dig(block, "content", "content") if kind == "web_fetch_tool_result" else block
+    if dig(document, "type") == "document" and dig(document, "source", "type") not in ("text", "content"):
+        return _window(model)
+    return 0
+
+
 class Variant:
     """One request of an experiment. `Sampler.variant` makes it, and `Sampler.draw` fills it in."""
 
@@ -69,16 +92,18 @@ class Variant:
     def _most_tokens(self) -> int:
         """A bound on the prompt's size, for as long as no answer has given it.
 
-        A part that cannot be sized, such as a file on the server, may fill the window, unless the record of the
-        original takes it in. With server tools there is no bound to keep.
+        Parts that cannot be sized count at their largest, unless the record of the original takes them in.
         """
+        most = round(self.prompt.tokens() * _ESTIMATE_MARGIN)
         original = self.submission.origin.prompt()
         _, unsized = self.prompt.estimate(None)
         _, on_record = original.estimate(None) if original.observed else (0, 0)
         model = self.request.model
-        if model and unsized > on_record and not self.server_tools:
-            return max(model.context, model.beta_context)
-        return round(self.prompt.tokens() * _ESTIMATE_MARGIN)
+        if model is None or unsized <= on_record:
+            return most
+        blocks = (block.fields for message in self.request.messages for block in message.blocks)
+        most += sum(_most_hidden_in(part, model) for block in blocks for _, part in nested_blocks(block))
+        return min(most, _window(model))
 
     def learn_from(self, exchange: Exchange, usd: float) -> None:
         """Sets the ceiling by an answer: to the real size of the prompt, or to the dearest call with server tools."""
