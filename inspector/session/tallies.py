@@ -37,15 +37,15 @@ class Observed(Struct, frozen=True, dict=True):
     def words(self) -> set[str]:
         return set(_WORD.findall(self.reply.text.casefold())) or set(self.reply.text.split())
 
-    @property
-    def name(self) -> str:
+    def name(self, quoted: int = _QUOTED) -> str:
+        """What it did, with so many characters of its text."""
         if self.cut_off:
             return CUT_OFF
         did = "says nothing"
         if self.tools:
             did = f"calls {', '.join(self.tools)}"
         elif self.reply.text.strip():
-            did = f"says “{excerpt(self.reply.text, _QUOTED)}”"
+            did = f"says “{excerpt(self.reply.text, quoted)}”"
         return did if self.reply.stop_reason in _USUAL_ENDS else f"{self.reply.stop_reason}: {did}"
 
     def is_like(self, other: "Observed") -> bool:
@@ -74,7 +74,7 @@ def outcomes_of(variants: Sequence[Sequence[Observed]]) -> list[Outcome]:
         for sample in samples:
             outcome = next((outcome for outcome in outcomes if outcome.example.is_like(sample)), None)
             if outcome is None:
-                names[name := sample.name] += 1
+                names[name := sample.name()] += 1
                 outcome = Outcome(name if names[name] == 1 else f"{name} ({names[name]})", sample, [0] * len(variants))
                 outcomes.append(outcome)
             outcome.counts[index] += 1

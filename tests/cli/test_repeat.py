@@ -29,6 +29,15 @@ def test_the_plan_comes_first_and_then_the_tally(cli, server):
     assert (ran.status, "budget    $1.00" in ran.err, len(server.received)) == (0, True, 5)
 
 
+def test_long_names_become_numbers_and_rare_outcomes_one_row(cli, server):
+    server.answers = [Answer(events(f"Number {number}.")) for number in range(14)]
+    files = [request(f"a-request-with-quite-a-long-name-{letter}.json") for letter in "ab"]
+    lines = cli("send", *files, "--times", 7).out.strip().splitlines()
+    assert (lines[0], lines[2].split()) == (f"#1 {files[0]}", ["#1", "#2"])
+    assert "5 other outcomes 0 5" in " ".join(lines[12].split())
+    assert max(map(len, lines)) <= 80
+
+
 def test_json_has_a_line_for_each_file_and_model(cli, server):
     files = request("a.json"), request("b.json")
     ran = cli("send", *files, "--model", HAIKU, "--model", "claude-sonnet-4-5", "--times", 2, "--json")

@@ -29,7 +29,7 @@ class Repetition(Struct, frozen=True):
 
     async def plan(self) -> list[tuple[str, str]]:
         """What the user should know before it runs, as rows with a name each."""
-        each = f" of each of {', '.join(variant.name for variant in self.variants)}" if len(self.variants) > 1 else ""
+        each = f" each: {', '.join(variant.name for variant in self.variants)}" if len(self.variants) > 1 else ""
         rows = [("plan", plural(self.times, "sample") + each)]
         if self.when:
             rows.append(("when", self.when.text))

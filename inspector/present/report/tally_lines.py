@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from inspector.api.wording import dollars, elapsed, excerpt, plural
-from inspector.present.lines import one_line, width_of
+from inspector.api.wording import dollars, elapsed, plural
+from inspector.present.lines import width_of, wrap
 from inspector.present.report.story_lines import call_spans
-from inspector.present.spans import Spans, separated
+from inspector.present.spans import Spans, restyled, separated
 from inspector.present.table import Column, Table
 from inspector.session.tallies import Outcome, Tally, VariantTally
 
-_MOST_OUTCOMES = 6
 _LEAST_LABEL = 28  # columns; with less, the variants go by their numbers
+_WIDEST_LABEL = 64
 _GAP = 3
 
 
@@ -19,7 +19,6 @@ class _Row(NamedTuple):
     label: Spans
     cells: Sequence[str]
     role: str = ""
-    example: Spans = ()
 
 
 def interval_text(interval: tuple[float, float]) -> str:
@@ -27,9 +26,9 @@ def interval_text(interval: tuple[float, float]) -> str:
     return f"{low:.0%} to {high:.0%}"
 
 
-def tally_lines(tally: Tally, width: int) -> list[Spans]:
-    """The table, in lines of at most that width."""
-    rows = [*_outcome_rows(tally), *_sum_rows(tally)]
+def tally_lines(tally: Tally, width: int, most_outcomes: int = 10) -> list[Spans]:
+    """The table, in lines of at most that width. An outcome takes one line or two."""
+    rows = [*_outcome_rows(tally, most_outcomes), *_sum_rows(tally)]
     names = [variant.name for variant in tally.variants]
     lines: list[Spans] = []
     if len(names) == 1:
@@ -40,13 +39,12 @@ def tally_lines(tally: Tally, width: int) -> list[Spans]:
     if len(names) > 1:
         rows.insert(0, _Row((), names, "bold"))
     widths = _widths(names, rows)
-    label_width = min(max(_LEAST_LABEL, *(width_of(row.label) for row in rows)), max(1, width - sum(widths)))
+    label_width = max(2, min(_WIDEST_LABEL, width - sum(widths)))
     labels: Column[_Row] = Column(title="", width=label_width, cell=lambda row: row.label, gap=0)
     table = Table([labels, *(_column(index, wide) for index, wide in enumerate(widths))], labels)
     for row in rows:
-        lines.append(table.line(row) if row.cells else ())
-        if row.example:
-            lines.append(one_line((("  ", ""), *row.example), width))
+        first, *rest = wrap(row.label, label_width, limit=2, hang=2)
+        lines += [table.line(row, {labels: first}) if row.cells else (), *rest]
     return lines
 
 
@@ -59,11 +57,10 @@ def _column(index: int, width: int) -> Column[_Row]:
     return Column(title="", width=width, cell=lambda row: ((row.cells[index], row.role),), is_figure=True, gap=0)
 
 
-def _outcome_rows(tally: Tally) -> Iterator[_Row]:
-    listed = len(tally.outcomes) if len(tally.outcomes) <= _MOST_OUTCOMES else _MOST_OUTCOMES - 1
+def _outcome_rows(tally: Tally, most: int) -> Iterator[_Row]:
+    listed = len(tally.outcomes) if len(tally.outcomes) <= most else most - 1
     for outcome in tally.outcomes[:listed]:
-        role = "warning" if outcome.example.cut_off else "call" if outcome.example.tools else ""
-        yield _Row(((outcome.name, role),), list(map(str, outcome.counts)), example=_example(outcome))
+        yield _Row(_described(outcome), list(map(str, outcome.counts)))
     if others := tally.outcomes[listed:]:
         counts = map(sum, zip(*(outcome.counts for outcome in others), strict=True))
         yield _Row(((plural(len(others), "other outcome"), ""),), list(map(str, counts)))
@@ -71,13 +68,15 @@ def _outcome_rows(tally: Tally) -> Iterator[_Row]:
         yield _Row((), ())
 
 
-def _example(outcome: Outcome) -> Spans:
-    """One of its replies, unless its name says all of that."""
-    reply = outcome.example.reply
-    if reply.calls:
-        return tuple((text, "dim") for text, _ in separated(map(call_spans, reply.calls), (", ", "")))
-    text = excerpt(reply.text, 400)
-    return () if text in outcome.name else ((text, "dim"),)
+def _described(outcome: Outcome) -> Spans:
+    """An outcome with an example: the start of a text, or a reply's calls beneath their names."""
+    example = outcome.example
+    if example.cut_off:
+        return ((outcome.name, "warning"),)
+    if not example.tools:
+        return ((example.name(2 * _WIDEST_LABEL), ""),)
+    calls = separated(map(call_spans, example.reply.calls), (", ", ""))
+    return (outcome.name, "call"), ("\n  ", ""), *restyled(calls, "dim")
 
 
 def _sum_rows(tally: Tally) -> Iterator[_Row]:

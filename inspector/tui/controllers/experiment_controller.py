@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from inspector.live.experiments.repeating import Repetition
 
 _CHANGE_KEY = "e"
+_OTHER_LINES = 17  # of the screen, beside the outcomes: the frame, the sums and the verdict
 
 
 class _Terms(Struct, frozen=True):
@@ -55,7 +56,7 @@ class ExperimentController(Controller):
             variants,
             plan=plan,
             run=repetition.run,
-            findings=partial(_findings, repetition),
+            findings=partial(_findings, repetition, self.app.size.height),
             offers_before={_CHANGE_KEY: "change the plan"},
             offers_after={_CHANGE_KEY: "plan another run"},
         )
@@ -86,12 +87,13 @@ class ExperimentController(Controller):
         return None
 
 
-def _findings(repetition: "Repetition", width: int, has_ended: bool) -> list[Spans]:
+def _findings(repetition: "Repetition", height: int, width: int, has_ended: bool) -> list[Spans]:
     from inspector.present.report.tally_lines import failure_lines, tally_lines, verdict_lines
 
     tally = repetition.tally()
     remarks = failure_lines(tally) + (verdict_lines(tally) if has_ended else [])
-    return tally_lines(tally, width) + ([(), *remarks] if remarks else [])
+    most_outcomes = max(2, (height - _OTHER_LINES) // 2)
+    return tally_lines(tally, width, most_outcomes) + ([(), *remarks] if remarks else [])
 
 
 def _terms_form(terms: _Terms) -> Form[_Terms]:

@@ -23,7 +23,7 @@ async def test_the_draft_runs_against_its_original_once_the_user_agrees(server):
         workspace = person.main.workspace
         person.main.apply(Edit(workspace.draft.request.set(("system",), "Ask."), ("system",), "edit"))
         await person.press("%")
-        await person.see("10 samples of each of original, draft")
+        await person.see("10 samples each: original, draft")
         assert not server.received
         await person.press("enter")
         await person.see("higher for original than for draft")
