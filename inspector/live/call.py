@@ -140,6 +140,11 @@ class LiveCall:
         return self._reply.is_complete
 
     @property
+    def has_error_event(self) -> bool:
+        """Whether the server itself ended the stream, with an error."""
+        return self._reply.has_error_event
+
+    @property
     def is_stream(self) -> bool:
         return self._reply.is_stream
 
@@ -196,6 +201,10 @@ class _ReplyBody:
     @property
     def is_complete(self) -> bool:
         return self._assembler.finished
+
+    @property
+    def has_error_event(self) -> bool:
+        return self._assembler.error is not None
 
     def add(self, chunk: bytes) -> None:
         if self._size >= MAX_BYTES:

@@ -6,10 +6,10 @@ from threading import Event
 
 import pytest
 
-from inspector.rules.examples import ASK, RULE, SERVER, TOOLSET
+from inspector.rules.examples import AGAIN, ASK, RULE, SERVER, TOOLSET, text
 from scripts.loopback import Answer, events, refusal
 from scripts.sampling_model import Said, SamplingModel, calls_tool
-from tests.support.helpers import body, write
+from tests.support.helpers import answered, body, write, write_log
 
 HAIKU = "claude-haiku-4-5"
 CALL = {"type": "tool_use", "id": "toolu_1", "name": "refund", "input": {"order": 7}}
@@ -98,9 +98,20 @@ def test_ctrl_c_keeps_what_is_known(cli, server):
 
     server.answers = [Answer(events("First."))]
     server.model = model
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in the background ignores it
     ran = cli("send", request(), "--times", 50, "--json")
+    signal.signal(signal.SIGINT, before)
     never.set()
     assert (ran.status, ran.lines[0]["samples"], "Stopped" in ran.err) == (130, 1, True)
+
+
+def test_a_thread_is_sampled_as_the_whole_conversation(cli, server):
+    created = answered(body(ASK, system="Be brief.", thread={"type": "create"}), text("Yes."))
+    created["response"]["id"] = "msg_1"
+    continued = answered(body(AGAIN, thread={"type": "continue", "previous_message_id": "msg_1"}), text("No."))
+    assert cli("send", write_log([created, continued]), "--times", 2).status == 0
+    sent = server.received[0].json
+    assert (len(sent["messages"]), sent["system"], "thread" in sent) == (3, "Be brief.", False)
 
 
 @pytest.mark.parametrize(

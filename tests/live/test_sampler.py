@@ -151,6 +151,14 @@ async def test_a_stream_that_breaks_is_billed_and_drawn_again(server):
     assert (variant.rate, sampler.calls) == (Rate(0, 1), 2)
 
 
+async def test_an_overload_before_any_output_does_not_use_up_the_budget(server):
+    broken = [events()[0], event("error", error={"type": "overloaded_error", "message": "Overloaded"})]
+    server.answers = [Answer(broken, headers={"retry-after": "0"})]
+    sampler, variant = prepared(0.1, max_tokens=64_000)
+    await sampler.draw([variant], 3)
+    assert (len(variant.samples), sampler.budget.in_doubt) == (3, 0)
+
+
 @pytest.mark.parametrize(("status", "calls"), [(400, 1), (401, 1), (529, 8)])
 async def test_a_lasting_failure_ends_the_variant(server, status, calls):
     server.model = lambda _: refusal(status, "error", "Not this.", retry_after="0")

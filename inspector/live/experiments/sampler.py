@@ -314,6 +314,8 @@ class Sampler:
         self.calls += call.status == 200
         self.usage = Usage(*map(sum, zip(astuple(self.usage), astuple(usage), strict=True)))
         usd, in_doubt = _bill(exchange, usage, held, for_output)
+        if call.has_error_event and not exchange.content:  # the server gave up before it wrote anything
+            in_doubt = 0
         self.budget.settle(held, usd or 0, in_doubt)
         variant.usd += usd or 0
         self._is_priced &= usd is not None

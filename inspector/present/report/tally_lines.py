@@ -75,6 +75,8 @@ def _described(outcome: Outcome) -> Spans:
         return ((outcome.name, "warning"),)
     if not example.tools:
         return ((example.name(2 * _WIDEST_LABEL), ""),)
+    if not any(call.input for call in example.reply.calls):
+        return ((outcome.name, "call"),)
     calls = separated(map(call_spans, example.reply.calls), (", ", ""))
     return (outcome.name, "call"), ("\n  ", ""), *restyled(calls, "dim")
 

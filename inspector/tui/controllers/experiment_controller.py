@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from inspector.live.experiments.repeating import Repetition
 
 _CHANGE_KEY = "e"
-_OTHER_LINES = 17  # of the screen, beside the outcomes: the frame, the sums and the verdict
+_OTHER_LINES = 16  # of the screen, beside the outcomes: the frame, the sums and the verdict
 
 
 class _Terms(Struct, frozen=True):
