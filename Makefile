@@ -33,6 +33,7 @@ bench: .venv/installed
 	$(BIN)/python -m scripts.bench_app
 	$(BIN)/python -m scripts.bench_keys
 	$(BIN)/python -m scripts.bench_proxy
+	$(BIN)/python -m scripts.bench_why
 
 fuzz: .venv/installed
 	$(BIN)/python -m scripts.fuzz

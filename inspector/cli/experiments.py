@@ -51,19 +51,24 @@ def insist_on_consent(sampler: Sampler, variants: Sequence[Variant]) -> None:
 
 
 def run_experiment(
-    sampler: Sampler, steps: Coroutine[Any, Any, object], done: Callable[[], float], show: Callable[[], None]
+    sampler: Sampler,
+    steps: Coroutine[Any, Any, object],
+    done: Callable[[], float],
+    show: Callable[[], None],
+    *,
+    with_account: bool = True,
 ) -> None:
     """Runs the steps under a progress bar, and then shows what is known, also after Ctrl-C."""
     try:
         with showing_progress("Sampling", done):
             asyncio.run(steps)
     except KeyboardInterrupt:
-        _conclude(sampler, show)
+        _conclude(sampler, show, with_account)
         raise
-    _conclude(sampler, show)
+    _conclude(sampler, show, with_account)
 
 
-def _conclude(sampler: Sampler, show: Callable[[], None]) -> None:
+def _conclude(sampler: Sampler, show: Callable[[], None], with_account: bool) -> None:
     show()
-    for line in filter(None, (sampler.hindrance, sampler.account, sampler.log_note)):
+    for line in filter(None, (sampler.hindrance, sampler.account if with_account else "", sampler.log_note)):
         tell(line)

@@ -68,18 +68,21 @@ class Inputs(Struct, frozen=True):
             return UNREADABLE
         return status
 
-    def pick(self, name: str, number: int | None) -> tuple[Log, Session, Report]:
-        """One request of a file, with the session up to it."""
+    def pick(self, name: str, number: int | None, *, to_the_end: bool = False) -> tuple[Log, Session, Report]:
+        """One request of a file, with the session up to it, or `to_the_end`."""
         log = self.open(name)
         session = Session(self.ignore)
         with _showing_progress_of(log):
-            is_found = any(report.number == number for report in session.read(log))
+            reports = session.read(log)
+            is_found = any(report.number == number for report in reports)
+            if to_the_end:
+                list(reports)
         for remark in log.remarks:
             complain(remark)
         if number is not None and not is_found:
             held = plural(len(session.reports), "request")
             raise InputError(f"there is no request {number}: it holds {held}, counted from 1", file=name)
-        return log, session, session.reports[-1]
+        return log, session, session.reports[-1 if number is None else number - 1]
 
 
 def _showing_progress_of(log: Log) -> AbstractContextManager[None]:

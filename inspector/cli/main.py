@@ -23,6 +23,7 @@ COMMANDS = (
     "cost",
     "sessions",
     "send",
+    "why",
     "record",
     "debug",
     "redact",

@@ -44,7 +44,7 @@ from inspector.session.conditions import Condition
 from inspector.session.report import Report
 from inspector.session.tallies import Tally, tally_of_one
 
-_NOT_SENT = "Not sent. Repair it with `inspector fix`, or check the prediction with --force."
+NOT_SENT = "Not sent. Repair it with `inspector fix`, or check the prediction with --force."
 
 
 class _Source(NamedTuple):
@@ -81,10 +81,8 @@ def command(
     Several files, or --model more than once, are variants to compare. --model, --beta and --api-version outrank the
     file.
     """
-    wanted = inputs.defaults
-    if wanted.platform not in (None, "anthropic") and not destination.via:
-        raise click.UsageError(f"--platform says where a file is from. To send there, give --via {wanted.platform}.")
-    sources = [_source(file, number, inputs) for file in files]
+    refuse_other_platform(inputs, destination)
+    sources = [source_of(file, number, inputs) for file in files]
     if not (times or when or budget or len(sources) > 1 or len(inputs.models) > 1):
         return _send_once(sources[0], destination, _Terminal(force, prints_reply=not as_json))
     sampler = Sampler(destination, budget or DEFAULT_BUDGET, allow_server_tools=allow_server_tools)
@@ -92,9 +90,17 @@ def command(
     return _repeat(Repetition(sampler, variants, times or 1, when), force=force, as_json=as_json)
 
 
-def _source(file: str, number: int | None, inputs: Inputs) -> _Source:
+def refuse_other_platform(inputs: Inputs, destination: Destination) -> None:
+    platform = inputs.defaults.platform
+    if platform not in (None, "anthropic") and not destination.via:
+        raise click.UsageError(f"--platform says where a file is from. To send there, give --via {platform}.")
+
+
+def source_of(file: str, number: int | None, inputs: Inputs, *, to_the_end: bool = False) -> _Source:
+    """A request of a file, as the options want it sent."""
     wanted = inputs.defaults
-    log, session, report = replace(inputs, defaults=Envelope(platform=wanted.platform)).pick(file, number)
+    as_written = replace(inputs, defaults=Envelope(platform=wanted.platform))
+    log, session, report = as_written.pick(file, number, to_the_end=to_the_end)
     submission = Submission(
         request=_as_wanted(report.exact_request(log.name), wanted),
         origin=report,
@@ -113,7 +119,7 @@ def _send_once(source: _Source, destination: Destination, terminal: "_Terminal")
     finally:
         terminal.print_the_rest()
     if sent is None:
-        tell(_NOT_SENT)
+        tell(NOT_SENT)
         return FAULTY
     exchange = sent.exchange
     if not terminal.prints_reply:
@@ -146,7 +152,7 @@ def _repeat(repetition: Repetition, *, force: bool, as_json: bool) -> int:
         tell(f"{variant.name}:")
         tell_errors(variant.errors)
     if rejected and not force:
-        tell(_NOT_SENT)
+        tell(NOT_SENT)
         return FAULTY
 
     async def steps() -> None:

@@ -157,6 +157,9 @@ class Sampler:
 
     @property
     def account(self) -> str:
+        return self.used(of_budget=self.budget.limit != NO_BUDGET)
+
+    def used(self, *, of_budget: bool = False) -> str:
         """What it has used so far, in a line."""
         if self.destination.offline:
             return joined(plural(self.calls, "call"), "simulated")
@@ -164,7 +167,7 @@ class Sampler:
         spent = dollars(budget.spent if self._is_priced else None, estimated=budget.in_doubt > 0)
         return joined(
             plural(self.calls, "call"),
-            spent if budget.limit == NO_BUDGET else f"{spent} of {dollars(budget.limit)}",
+            f"{spent} of {dollars(budget.limit)}" if of_budget else spent,
             f"{self.usage.read / self.usage.total:.0%} read from the cache" if self.usage.total else "",
             f"{self.retries} tried again" if self.retries else "",
         )

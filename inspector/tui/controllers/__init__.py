@@ -13,6 +13,7 @@ from inspector.tui.controllers.panel_controller import PanelController
 from inspector.tui.controllers.search_controller import SearchController
 from inspector.tui.controllers.send_controller import SendController
 from inspector.tui.controllers.view_controller import ViewController
+from inspector.tui.controllers.why_controller import WhyController
 
 # Those with a panel stand beneath the request, in this order.
 CONTROLLERS: tuple[type[Controller], ...] = (
@@ -23,6 +24,7 @@ CONTROLLERS: tuple[type[Controller], ...] = (
     EditController,
     SendController,
     ExperimentController,
+    WhyController,
     FilesController,
     ExportController,
     FixController,
