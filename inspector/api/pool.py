@@ -62,6 +62,10 @@ class MessagePool:
             self._models[spelling] = self.catalog.model(spelling)
         return self._models[spelling]
 
+    def drop_memos(self) -> None:
+        """Frees the memos, which refer back to the pool and would otherwise wait for a full garbage collection."""
+        self._memos = {}
+
     def memo(self, kind: type[T]) -> T:
         """This pool's one instance of `kind`, made on first use."""
         if kind not in self._memos:

@@ -237,6 +237,18 @@ def size_of(block: Block, tokenizer: Tokenizer) -> tuple[float, int]:
     return block.sizes[tokenizer]
 
 
+class _GenerousTally(Tally):
+    def add_text(self, text: Json) -> None:
+        self.tokens += len(as_text(text))
+
+
+def generous_size_of(block: Block, tokenizer: Tokenizer) -> tuple[float, int]:
+    """As `size_of`, with a token for each character. That reads no text, and is nearly always too much."""
+    tally = _GenerousTally(tokenizer)
+    tally.add_block(block.fields)
+    return _tokens_in(tally), tally.unknown_parts
+
+
 def size_of_tool(tool: Block, tokenizer: Tokenizer, catalog: Catalog) -> tuple[float, int]:
     if tokenizer not in tool.sizes:
         tally = Tally(tokenizer)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum, auto
 from fractions import Fraction
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple, TypeAlias
 
 from msgspec import Struct
@@ -28,6 +28,7 @@ Phrase: TypeAlias = tuple[str, ...]
 
 _WORD = re.compile(r"\w+(?:[@.+/-]\w+)*")  # an address, a path or a card number is one word
 _WORDS_IN_A_PHRASE = 5  # fewer in a row recur by chance
+_QUICKLY_SOUGHT = 200  # words: looking for more, one by one, takes longer than splitting a text up
 _IDENTIFYING = re.compile(r"(?=.*[\d@]).{4}|.{16}")  # a word that tells something by itself, unlike "open" or "12"
 # These say how a prompt is built, and every request has the like.
 _STRUCTURE = frozenset(
@@ -35,7 +36,7 @@ _STRUCTURE = frozenset(
 )
 
 
-class Withheld(Struct, frozen=True):
+class Withheld(Struct, frozen=True, dict=True):
     tools: dict[str, str]  # the MCP server of each, or ""
     phrases: frozenset[Phrase]
     cleared: set[int] = set()  # the hashes of texts that have none of them, since each call repeats the history
@@ -63,12 +64,23 @@ class Withheld(Struct, frozen=True):
         if not self.phrases:
             return ""
         for text in texts:
-            if hash(text) in self.cleared:
+            if hash(text) in self.cleared or not self._may_be_in(text):
                 continue
             if phrase := next(filter(self.phrases.__contains__, _phrases([text])), None):
                 return " ".join(phrase)
             self.cleared.add(hash(text))
         return ""
+
+    def _may_be_in(self, text: str) -> bool:
+        """Whether the text has the longest word of any phrase, which is far quicker to tell than to split it up."""
+        if len(self._longest_words) > _QUICKLY_SOUGHT or any(word in text for word in self._longest_words):
+            return True
+        self.cleared.add(hash(text))
+        return False
+
+    @cached_property
+    def _longest_words(self) -> set[str]:
+        return {max(phrase, key=len) for phrase in self.phrases}
 
 
 def _withdrawn_tools(before: Request, after: Request) -> dict[str, str]:

@@ -71,6 +71,7 @@ class RecentTraffic:
     def _start_afresh(self) -> None:
         kept = self._worth_keeping()
         self.session = Session(self.session.ignore)
+        self._pool.drop_memos()
         self._pool = MessagePool()
         # The more is kept, the later the next fresh start, so that their cost stays in proportion to the traffic.
         bodies = [old.request.to_bytes() for old in kept]

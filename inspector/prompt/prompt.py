@@ -80,15 +80,25 @@ def takes_marker(block: Block) -> bool:
 
 
 class Prompt:
-    def __init__(self, request: Request, at: int | None = None, *, calibration: Calibration = UNCALIBRATED) -> None:
-        """The prompt of a request, or with `at`, as it was when the model wrote `messages[at]`."""
+    def __init__(
+        self,
+        request: Request,
+        at: int | None = None,
+        *,
+        calibration: Calibration = UNCALIBRATED,
+        generous: bool = False,
+    ) -> None:
+        """The prompt of a request, or with `at`, as it was when the model wrote `messages[at]`.
+
+        A `generous` one overstates the size of its messages, and is much quicker to make where they are new.
+        """
         self.request = request
         self.calibration = calibration
         self.observed: int | None = None  # the recorded size
         self.declared = declared_tools(request)
         self.system = system_prompt(request)
         self.tokenizer = self.declared.tokenizer
-        self.steps = fold(self.declared, request)
+        self.steps = fold(self.declared, request, generous=generous)
         self.step = self.steps[-1 if at is None else at]
         self.count = self.step.count
         self.first_shown = int(self.step.compaction.path[1]) if self.step.compaction else 0

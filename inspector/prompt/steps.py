@@ -11,7 +11,7 @@ from inspector.api.models import Catalog
 from inspector.api.path import Path
 from inspector.api.request import Request
 from inspector.api.text_tokens import Tokenizer
-from inspector.api.tokens import size_of, size_of_tool, turn_tokens
+from inspector.api.tokens import generous_size_of, size_of, size_of_tool, turn_tokens
 from inspector.base.digest import chained, digest
 from inspector.base.sharing import LinkedList, SharedList
 from inspector.base.values import objects
@@ -72,7 +72,8 @@ class _FactsMemo:
     Each message is worked through once for one tokenizer, and forgotten along with the message.
     """
 
-    def __init__(self, tokenizer: Tokenizer, catalog: Catalog) -> None:
+    def __init__(self, tokenizer: Tokenizer, catalog: Catalog, *, generous: bool) -> None:
+        self._size_of = generous_size_of if generous else size_of
         self._tokenizer = tokenizer
         self._catalog = catalog
         self._no_tools = Toolbox.of(())
@@ -89,7 +90,7 @@ class _FactsMemo:
         return facts
 
     def _of_block(self, block: Block) -> _BlockFacts:
-        tokens, unknown = size_of(block, self._tokenizer)
+        tokens, unknown = self._size_of(block, self._tokenizer)
         nested = nested_blocks(block.fields)
         return _BlockFacts(
             block=block,
@@ -291,30 +292,34 @@ class _StepsMemo(PrefixMemo[Step]):
     """The steps of a pool's conversations."""
 
 
-class _FactsMemos(dict[Tokenizer, _FactsMemo]):
-    """A pool's memos of facts, by tokenizer."""
+class _GenerousStepsMemo(_StepsMemo):
+    """The same with generous sizes."""
 
 
-def _first_step(declared: Declared, request: Request) -> Step:
+class _FactsMemos(dict[tuple[Tokenizer, bool], _FactsMemo]):
+    """A pool's memos of facts, by tokenizer and by whether their sizes are generous."""
+
+
+def _first_step(declared: Declared, request: Request, *, generous: bool) -> Step:
     tokenizer = declared.tokenizer
     memos = request.pool.memo(_FactsMemos)
-    if tokenizer not in memos:
-        memos[tokenizer] = _FactsMemo(tokenizer, declared.catalog)
+    if (tokenizer, generous) not in memos:
+        memos[tokenizer, generous] = _FactsMemo(tokenizer, declared.catalog, generous=generous)
     return Step(
         declared=declared,
         tokenizer=tokenizer,
-        facts=memos[tokenizer],
+        facts=memos[tokenizer, generous],
         tools=declared.toolbox,
         features=declared.features,
     )
 
 
-def fold(declared: Declared, request: Request) -> SharedList[Step]:
+def fold(declared: Declared, request: Request, *, generous: bool = False) -> SharedList[Step]:
     """The steps through a request: item `n` is the state before `messages[n]`, and the last is that after them all."""
 
     def finish(known: SharedList[Step]) -> SharedList[Step]:
         if not known:
-            known = SharedList([_first_step(declared, request)])
+            known = SharedList([_first_step(declared, request, generous=generous)])
         step = known[-1]
         new = []
         for message in request.messages[step.count :]:
@@ -322,4 +327,4 @@ def fold(declared: Declared, request: Request) -> SharedList[Step]:
             new.append(step)
         return known.extended(new)
 
-    return request.pool.memo(_StepsMemo).resumed(declared, request, finish)
+    return request.pool.memo(_GenerousStepsMemo if generous else _StepsMemo).resumed(declared, request, finish)

@@ -126,6 +126,19 @@ class Session:
         timed = replace(request, envelope=replace(request.envelope, time=now))
         return self._predict(Exchange(timed, simulated=simulated), None)
 
+    def may_reject(self, exchange: Exchange) -> bool:
+        """Whether the rules may find an error in a request that is not answered yet. This changes nothing.
+
+        It weighs no text and explains no miss, so a yes is to be confirmed by `add`.
+        """
+        prediction = self._predict(exchange, None, generous=True)
+        owed = self._lost_replies(prediction, exchange)
+        prompt = prediction.prompt
+        findings = logged_findings(
+            exchange, prompt, prediction.lost, prediction.thread, self.ignore, self.replies, owed
+        )
+        return bool(errors(findings))
+
     def add(self, exchange: Exchange, after: Report | None = None) -> Report:
         """Analyses the next exchange. `after` is the request that it was made from, where that is known."""
         if self.predicted_only:
@@ -145,8 +158,8 @@ class Session:
 
     # Predicting
 
-    def _predict(self, question: Exchange, after: Report | None) -> Prediction:
-        continuation, thread, prompt = self._place(question, after)
+    def _predict(self, question: Exchange, after: Report | None, *, generous: bool = False) -> Prediction:
+        continuation, thread, prompt = self._place(question, after, generous=generous)
         link = continuation.link if continuation else None
         request = prompt.request
         is_whole = not question.approximate and not request.continues_thread
@@ -160,7 +173,7 @@ class Session:
         was_compacted = link is not None and (question.compaction or summary not in (0, link.summary))
         reads_along = continuation is not None and continuation.basis is Basis.READS_ALONG
         continues = None if was_compacted or reads_along else self._last_cached(link, cache)
-        caching = cache.predict(prompt, question.started, continues, exact=exact)
+        caching = cache.predict(prompt, question.started, continues, exact=exact and not generous)
         return Prediction(
             prompt=prompt,
             continuation=continuation,
@@ -172,7 +185,9 @@ class Session:
             exact=exact,
         )
 
-    def _place(self, question: Exchange, after: Report | None) -> tuple[Continuation | None, Thread | None, Prompt]:
+    def _place(
+        self, question: Exchange, after: Report | None, *, generous: bool
+    ) -> tuple[Continuation | None, Thread | None, Prompt]:
         """What a request continues, and its whole prompt."""
         request = question.request
         stored = self._lineage.stored_thread(question) if request.continues_thread else None
@@ -184,8 +199,8 @@ class Session:
                 paused=stored.exchange.stop_reason == "pause_turn",
             )
             whole = whole_request(request, stored.request, stored.reply)
-            return Continuation(stored, Basis.NAMED, firm=True), thread, Prompt(whole)
-        prompt = Prompt(request)
+            return Continuation(stored, Basis.NAMED, firm=True), thread, Prompt(whole, generous=generous)
+        prompt = Prompt(request, generous=generous)
         source = after and (self._links.get(after.number) or self._links.get(after.against or 0))
         if source:
             return Continuation(source, Basis.MADE_FROM, firm=True), None, prompt

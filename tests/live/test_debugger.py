@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from inspector.api.envelope import Envelope
+from inspector.api.exchange import Exchange
 from inspector.api.request import Request
 from inspector.lineage.carrying import Carried
 from inspector.live.debug.debugger import Debugger
@@ -21,6 +22,7 @@ from inspector.live.offline.scripted_replies import ReplyList, written_answer
 from inspector.live.record.recorder import Recorder
 from inspector.logs.log import Log
 from inspector.present.carried_edits import edit_line
+from inspector.rules import registry
 from inspector.rules.examples import AGAIN, ASK, MARK, RULE, assistant, system, text, tool, user
 from inspector.session.session import Session
 from scripts.loopback import Answer, events
@@ -370,3 +372,15 @@ async def test_a_thread_is_made_anew_after_a_reply_that_the_server_never_saw(ser
         rig.debugger.policy = HoldPolicy("none")
         await rig.post(body(AGAIN, thread={"type": "continue", "previous_message_id": reply["id"]}))
     assert server.received[0].json == body(ASK, assistant(text("Closed.")), AGAIN, thread={"type": "create"})
+
+
+@pytest.mark.parametrize("example", ["failing", "passing"])
+def test_the_quick_check_before_a_call_leaves_agrees_with_the_whole_one(example):
+    for rule in registry.RULES.values():
+        exchange = Exchange(getattr(rule, example).request())
+        assert Session().may_reject(exchange) == Session().add(exchange).rejected, rule.name
+
+
+def test_the_quick_check_does_not_overlook_a_prompt_that_is_far_too_long():
+    exchange = Exchange(Request.of(body(user("7 1 " * 1_500_000))))
+    assert Session().may_reject(exchange) and Session().add(exchange).rejected

@@ -14,7 +14,7 @@ from inspector.api.message import History
 from inspector.api.request import Request
 from inspector.base.values import as_object
 from inspector.lineage.carrying import Carried, CarriedEdit, Lapse, LapseKind, prompt_texts, repeats
-from inspector.live.call import LiveCall
+from inspector.live.call import LiveCall, stamped
 from inspector.live.debug.holds import (
     HeldCall,
     HeldOtherCall,
@@ -416,6 +416,9 @@ class Debugger:
         lapses = self._watch.in_request(self.edits, carried, to_send, self._expected_edits(carried, to_send))
         return Plan(received=received, carried=carried, to_send=to_send, lapses=lapses)
 
+    def _may_reject(self, request: Request) -> bool:
+        return self.traffic.session.may_reject(Exchange(stamped(request), simulated=self._offline))
+
     def _forecast(self, request: Request) -> Report:
         return forecast_of(request, self.traffic.session, simulated=self._offline)
 
@@ -458,7 +461,7 @@ class Debugger:
             return self._queued(HeldCall(plan, reason))
         if not plan.received.envelope.counting:  # which costs nothing when it fails, and has no cache to miss
             scene = self._scene_of(plan, number)
-            if self.policy.level and scene().report.rejected:
+            if self.policy.level and self._may_reject(plan.to_send) and scene().report.rejected:
                 return self._queued(HeldCall(plan, HoldReason.ERROR))
             if self.policy.level in ("miss", "all") and scene().report.lost_cache:
                 return self._queued(HeldCall(plan, HoldReason.MISS))
