@@ -115,7 +115,7 @@ def _debug(pipe: Connection, folder: Path, upstream: str) -> None:
             gc_tuning.collect_in_small_steps()
             pipe.send((run.recorder.url, _used()))
             await asyncio.to_thread(pipe.recv)
-            await pilot.pause(_TOOL_TIME)
+            await pilot.pause(1)  # for the last calls to be shown
             pipe.send(_used())
 
     debugger = Debugger(HoldPolicy("error"))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from inspector.api.edits import marked_block
-from inspector.api.message import THINKING, Block, Message
+from inspector.api.message import THINKING, Block, Message, as_blocks
 from inspector.api.path import Path, spell
 from inspector.api.request import Request
 from inspector.api.wording import request_numbers
@@ -69,7 +69,7 @@ def _recorded_reply(site: TurnSite, messages: tuple[Message, ...], blocks: list[
     if len(messages) > 1 or is_blank(site.message):  # a blank one is `reply_lost`'s
         return None
     reply = replies.answering(site.before.loose_key)
-    if reply is None or reply == site.message.content or reply[0].get("type") == "compaction":
+    if reply is None or reply == as_blocks(site.message.content) or reply[0].get("type") == "compaction":
         return None
     has_own_ids = any(block.type != "text" for block in blocks)
     if resembles(blocks, reply) or (site.index >= _LONG_HISTORY and not has_own_ids):

@@ -1,5 +1,7 @@
 """The debugger's pane, which keeps the screen up with an agent's calls."""
 
+from time import monotonic
+
 from textual.app import ComposeResult
 from textual.widget import Widget
 
@@ -20,6 +22,7 @@ from inspector.tui.keys import Mode
 from inspector.tui.widgets.plain import Prose, framed
 
 _POLL = 0.08  # seconds between looks at the proxy: smooth for a streaming reply
+_BETWEEN_CALLS = 0.4  # seconds for which a call stays in view: nobody reads faster, and drawing is the dearest part
 _OUTPUT_LINES = 2
 _OUTPUT_LINES_IF_ROOMY = 6
 
@@ -44,6 +47,7 @@ class DebugPane(Widget):
         self._calls = AgentCalls(run.recorder.journal.file, host.options.ignore, offline=run.recorder.offline)
         self._first_call_screen = FirstCallScreen(run, host)
         self._reported_status = run.status
+        self._next_call_at = 0.0
         self.other_hold: HeldOtherCall | None = None  # the first in the queue, if it is no request
         self._output = Prose()
         self._state = Prose(most=1)
@@ -111,11 +115,16 @@ class DebugPane(Widget):
             self._host.say(self.run.warnings.popleft(), "warning")
 
     def _catch_up(self) -> None:
-        ended = self._debugger.take_ended()
         first_hold = next(iter(self._debugger.held), None)
+        is_urgent = first_hold or self.is_holding or self.run.status is not None
+        if not is_urgent and monotonic() < self._next_call_at:
+            return
+        ended = self._debugger.take_ended()
         pending = self._call_to_show(first_hold)
         if ended or pending != self._calls.pending:
             self._update_workspace(ended, pending)
+            if len(ended) > 1:  # they come faster than they can be shown one by one
+                self._next_call_at = monotonic() + _BETWEEN_CALLS
             self._host.report_agent(self.run)
         if isinstance(pending, LiveCall) and self._shows_pending() and not self._calls.is_pending_edited:
             self._host.show_answer(pending.exchange())
