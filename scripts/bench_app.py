@@ -41,27 +41,29 @@ _LONG_LOG = 3_000
 _FOLLOWED = 20  # requests that are appended to each
 _ROUNDS = 5  # the two take turns, so that a busy moment slows them alike
 _ESCAPE = "\x1b"
+_HOME = "\x01"
+_END = "\x05"
 # Each is typed in one burst, and leaves the app as it found it.
 _KEYS = {
     "cursor": "kkkjjj",
-    "first and last row": "gG",
+    "first and last row": f"{_HOME}{_END}",
     "turn": f"[[{_ESCAPE}",
     "request": ",,..",
     "first and last request": "<>",
     "miss and error": "mx>",
-    "panels": "ttVVpp",
+    "panels": "ttzzzzz",
     "search": f"/no such text\n{_ESCAPE}",
     "table": f"v{_ESCAPE}",
     "diff": f"d\n{_ESCAPE}",
     "tokens": f"T{_ESCAPE}",
     "cost": f"${_ESCAPE}",
     "help": f"?{_ESCAPE}",
-    "add": f"Gauhello{_ESCAPE}u",
-    "delete the first message": ":0\nDu",
-    "settings": f"S{_ESCAPE}",
+    "add": f"{_END}auhello{_ESCAPE}u",
+    "delete the first message": ":0\ncdu",
+    "settings": f"cs{_ESCAPE}",
 }
 _KEYS_ON_ONE_REQUEST = {
-    "cursor": "kkkjjjgG",
+    "cursor": f"kkkjjj{_HOME}{_END}",
     "unfold": f"\n{'j' * 8}\n",
     "turn": f"[[{_ESCAPE}",
     "panels": "ttVVpp",
@@ -129,7 +131,7 @@ async def _append(user: User, log: Path, line: bytes) -> tuple[float, float] | N
 async def _follow(user: User, log: Path, lines: list[bytes]) -> list[tuple[float, float]]:
     """Follows the log once it has loaded, and gives the wait and the CPU time for each request that the lines add."""
     await user.until(lambda: not user.main.workspace.is_loading, patience=3600)
-    await user.type("F")
+    await user.press("<stick>")
     appended = [await _append(user, log, line) for line in lines]
     return list(filter(None, appended))
 

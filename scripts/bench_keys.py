@@ -28,7 +28,7 @@ def _latencies(folder: Path, messages: int) -> dict[str, float]:
         for name, key in _REPEATED_KEYS.items():
             presses = [screen.press(key) for _ in range(_PRESSES)]
             latencies[name] = median(end for _, end in presses)
-        screen.press("G")
+        screen.press("\x1b[F")  # End
         screen.press("e", quiet=1)
         presses = [screen.press("a", _TYPING_GAP) for _ in range(_PRESSES)]
     latencies["keystroke, to its echo"] = median(echo for echo, _ in presses)

@@ -41,7 +41,7 @@ def with_key_table(page: str) -> str:
     for group, keys in KEYS.items():
         for key in keys:
             heading = group if key is keys[0] else ""
-            names = " ".join(f"`{name}`" for name in shown(key))
+            names = " ".join(f"`{name}`" for name in shown(key)) or "palette"
             rows.append(f"| {heading} | {names} | {key.help} |")
     return re.sub(r"(?s)(?<=<!-- keys -->\n).*(?=<!-- /keys -->)", lambda _: "\n".join(rows) + "\n", page)
 

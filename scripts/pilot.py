@@ -19,7 +19,7 @@ from inspector.tui.options import Options
 from inspector.tui.widgets.hints import event_name
 
 _PATIENCE = 60  # seconds
-_NAMED = {" ": "space", "\n": "enter", "\t": "tab", "\x1b": "escape", "\x13": "ctrl+s"}
+_NAMED = {" ": "space", "\n": "enter", "\t": "tab", "\x1b": "escape", "\x13": "ctrl+s", "\x01": "home", "\x05": "end"}
 
 
 class User:
@@ -37,9 +37,13 @@ class User:
         return "\n".join(self.lines)
 
     async def press(self, keys: str) -> None:
-        """Names of keys, separated by spaces."""
+        """Names of keys, separated by spaces. `<word>` runs the first action that the palette finds for the word."""
         for key in keys.split():
-            await self.pilot.press(key)
+            if key[0] == "<" and key[-1] == ">":
+                await self.press("ctrl+p")
+                await self.type(f"{key[1:-1]}\n")
+            else:
+                await self.pilot.press(key)
             await self._settle()
 
     async def _settle(self) -> None:

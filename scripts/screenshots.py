@@ -45,9 +45,9 @@ async def _one_request() -> None:
         await user.press("f")
         await _keep(user, "fix", "its fix, previewed in place")
     async with using(example_log("tour.json"), size=(160, 44)) as user:
-        await user.press("ctrl+t t 1 enter")
+        await user.press("<theme> t 1 enter")
         await _keep(user, "light", "the light theme, with what is in force")
-        await user.press("ctrl+t t 1 enter")  # the choices are remembered
+        await user.press("<theme> t 1 enter")  # the choices are remembered
 
 
 async def _a_log() -> None:

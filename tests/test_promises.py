@@ -5,6 +5,7 @@
 
 import inspect
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -74,9 +75,14 @@ def test_the_functions_keep_their_results():
     assert [message.state for message in inspector.render(messages).messages] == ["shown", "shown"]
 
 
-def test_each_key_of_the_app_is_still_bound():
+def test_each_key_of_the_app_is_still_bound_unless_the_changelog_says_where_it_went():
+    changelog = (Path(__file__).parents[1] / "CHANGELOG.md").read_text(encoding="utf-8")
+    table = changelog.partition("| Old key |")[2].partition("\n\n")[0]
+    moved = {name for row in table.splitlines()[2:] for name in re.findall(r"`(.+?)`", row.split("|")[1])}
     bound = {name for group in KEYS.values() for key in group for name in key.keys.split()}
-    assert set(offered("keys")) - bound == set("ATwI$")  # which are in the changelog
+    released = set(offered("keys"))
+    assert released - bound == moved - bound
+    assert moved <= released
 
 
 def test_the_traffic_keeps_its_attributes():

@@ -39,6 +39,10 @@ class Buffer(ABC):
         self._masks: dict[str, str] = {}
         self.text = self.masked(text)
 
+    @property
+    def heading(self) -> str:
+        return f"editing {self.title} as JSON" if self.is_json else f"editing {self.title}"
+
     def edit(self, text: str) -> Edit:
         """The edit that the text amounts to.
 

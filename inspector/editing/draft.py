@@ -8,8 +8,9 @@ from inspector.api.exchange import Exchange
 from inspector.api.path import Path
 from inspector.api.request import Request
 from inspector.logs.log import Document
+from inspector.session.diff import changes
 
-# What was typed in dialogs that were never closed: by the title of the dialog, and then by the name of the field.
+# What was typed in dialogs and editors, and never accepted: by their title, and then by the name of the field.
 OpenForms: TypeAlias = dict[str, dict[str, str]]
 
 
@@ -19,12 +20,17 @@ class Edit(NamedTuple):
     label: str
     is_chat: bool | None = None  # from here on a last assistant message is a reply, and no prefill. None: as before.
     joins: Exchange | None = None  # the answer whose reply it adds
+    source: Path | None = None  # of what it moved or copied
 
     def undone_at(self, restored: Request) -> Path:
-        """Where the cursor goes once this edit is taken back: to a message that returns, if one does."""
+        """Where the cursor goes once this edit is taken back: to what that restores."""
+        if self.source is not None:
+            return self.source
         if len(restored.messages) > len(self.request.messages):
             return ("messages", restored.messages.shared_with(self.request.messages))
-        return self.path
+        if self.path and restored.get(*self.path) != self.request.get(*self.path):
+            return self.path
+        return next((change.path for change in changes(self.request, restored)), self.path)
 
 
 class Unfinished(Struct, frozen=True):
@@ -67,8 +73,13 @@ class Draft:
         return self.request is not self.base
 
     @property
+    def can_be_saved(self) -> bool:
+        """Whether it has work that belongs in its file, as what was left in a form does not."""
+        return self.request is not self.saved or self.unfinished is not None
+
+    @property
     def unsaved(self) -> bool:
-        return self.request is not self.saved or self.unfinished is not None or bool(self.open_forms)
+        return self.can_be_saved or bool(self.open_forms)
 
     def note_form(self, title: str, typed: dict[str, str]) -> None:
         """Notes what is typed in an open form. With nothing typed, the form is forgotten."""

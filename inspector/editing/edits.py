@@ -42,7 +42,7 @@ def duplicate(request: Request, path: Path) -> Edit:
         items = list(as_list(request.get(*parent)))
         items.insert(index, items[index])
         edited = request.set(parent, items)
-    return Edit(edited, (*parent, index + 1), f"duplicate {spell(path)}")
+    return Edit(edited, (*parent, index + 1), f"duplicate {spell(path)}", source=path)
 
 
 def move(request: Request, path: Path, by: int) -> Edit:
@@ -59,7 +59,7 @@ def move(request: Request, path: Path, by: int) -> Edit:
     else:
         items.insert(target, items.pop(index))
         edited = request.set(parent, items)
-    return Edit(edited, (*parent, target), f"move {spell(path)}")
+    return Edit(edited, (*parent, target), f"move {spell(path)}", source=path)
 
 
 def cut(request: Request, path: Path) -> Edit:

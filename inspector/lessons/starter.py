@@ -21,7 +21,7 @@ _TASK_HINT = """
 # [task]
 # show = {show}
 # say = "What the learner is to do."
-# hint = "What `H` shows."
+# hint = "What `h` shows."
 # solution = "{solution}"
 # praise = "What was gained."
 # goal = {{sees = [{{role = "system", text = "some words"}}]}}

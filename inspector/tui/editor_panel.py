@@ -10,10 +10,11 @@ from textual.app import SuspendNotSupported
 from textual.widget import Widget
 
 from inspector.api.path import Path
+from inspector.api.secrets import hide_keys, hide_typed_tokens
 from inspector.base.errors import InputError
 from inspector.editing.buffer import Buffer, is_large
 from inspector.editing.external_editor import run_editor, saved_text, without_added_newline
-from inspector.present.spans import sentence, stacked
+from inspector.present.spans import Spans, sentence, stacked
 from inspector.tui.host import Host
 from inspector.tui.keys import Mode
 from inspector.tui.screens.dialogs import Page
@@ -48,15 +49,16 @@ class EditorPanel(Widget):
         """Opens the editor, and waits until it has closed. Every key in between changes the draft."""
         from inspector.tui.widgets.editor import Editor
 
+        left = self._left_in(buffer)
         if text is None:
-            text = buffer.text
+            text = left or buffer.text
         if is_large(text):
             page = Page("Too large", sentence("This is too large to edit here."), {"enter": "open $EDITOR"})
             if await self._host.ask(page):
                 await self.edit_externally(buffer, text)
             return
         self._host.show_draft(buffer.cursor)
-        self.editor = Editor(buffer, text)
+        self.editor = Editor(buffer, text, is_resumed=text == left)
         self._typing_ended = asyncio.Event()
         self.display = True
         await self.mount(self.editor)
@@ -86,57 +88,71 @@ class EditorPanel(Widget):
         if self.editor and self._host.view.request is not self._host.workspace.draft.request:
             self._host.show_draft(self._typed_at)
 
-    def close(self) -> bool:
-        """Closes the editor. Gives False if it stays open, to warn of text that would be lost."""
+    def accept(self) -> bool:
+        """Closes the editor if its text can be read. Gives False if it stays open."""
+        if self.editor and not self._take_typing():
+            self._host.say("This cannot be read yet. Correct it, or press `esc` to leave it for later.", "warning")
+            return False
+        self.close()
+        return True
+
+    def close(self) -> None:
+        """Closes the editor. Text that cannot be read is there again when the same thing is next edited."""
         editor = self.editor
         if editor is None:
-            return True
-        if not self._take_typing() and not editor.warned:
-            editor.warned = True
-            self._host.say(
-                "The JSON is not valid. Mend it, or press Esc again to keep the last valid version.", "warning"
-            )
-            return False
+            return
+        self._set_aside(editor.buffer, None if self._take_typing() else editor.text)
         self._show_typing()
-        self._host.workspace.draft.unfinished = None
         self.editor = None
         self.display = False
         editor.remove()
         self._host.focus_rows()
         self._typing_ended.set()
-        return True
+
+    def _left_in(self, buffer: Buffer) -> str | None:
+        return self._host.workspace.draft.open_forms.get(buffer.heading, {}).get("text")
+
+    def _set_aside(self, buffer: Buffer, text: str | None) -> None:
+        """Keeps text that the draft has not taken. With None, forgets what was kept."""
+        draft = self._host.workspace.draft
+        draft.unfinished = None
+        draft.note_form(buffer.heading, {"text": hide_keys(hide_typed_tokens(text))} if text else {})
+        if text:
+            self._host.say(f"Not applied. Your text is there again when you go back to {buffer.heading}.", "warning")
 
     # $EDITOR
 
     async def edit_externally(self, buffer: Buffer, text: str | None = None) -> None:
         """Runs $EDITOR on the text. Its file stays in the backup until it is taken or dropped, however the app ends."""
         workspace = self._host.workspace
-        given = buffer.text if text is None else text
+        given = text or self._left_in(buffer) or buffer.text
         file = workspace.drafts.hand_to_editor(workspace.report, buffer.unfinished(None), given)
         while True:
             failure = self._run_editor(file)
+            edited = None
             try:
                 edited = without_added_newline(saved_text(file), buffer.text)
                 edit = buffer.edit(edited)
             except InputError as error:
-                if await self._drops_unreadable(error, failure):
-                    break
+                causes = stacked(((str(each), "error"),) for each in (failure, error) if each)
+                key = await self._ask_what_now("Cannot read it", causes, "edit again")
+                if key == "enter":
+                    continue
             else:
+                key = "enter"
                 if failure and edited == buffer.text:
                     self._host.say(str(failure), "error")
-                elif not failure or await self._takes_in_spite_of(failure):
+                elif failure:  # it may have been called off, or killed
+                    about = sentence(f"{failure} It had saved changes.")
+                    key = await self._ask_what_now("The editor failed", about, "take the changes")
+                if key == "enter":
                     self._host.apply(edit)
-                break
-        workspace.draft.unfinished = None
+            if key or edited is not None:  # else the file, which is no text, stays in the backup
+                self._set_aside(buffer, None if key else edited)
+            return
 
-    async def _drops_unreadable(self, error: InputError, failure: InputError | None) -> bool:
-        causes = stacked(((str(each), "error"),) for each in (failure, error) if each)
-        return bool(await self._host.ask(Page("Cannot read it", causes, {"d": "drop these changes"}, "edit again")))
-
-    async def _takes_in_spite_of(self, failure: InputError) -> bool:
-        """Asks whether to take what a failed editor saved: it may have been called off, or killed."""
-        about = sentence(f"{failure} It had saved changes.")
-        return bool(await self._host.ask(Page("The editor failed", about, {"enter": "take the changes"}, "drop them")))
+    async def _ask_what_now(self, title: str, about: Spans, verb: str) -> str | None:
+        return await self._host.ask(Page(title, about, {"enter": verb, "d": "drop the changes"}, "leave for later"))
 
     def _run_editor(self, file: File) -> InputError | None:
         try:

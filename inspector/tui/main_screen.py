@@ -10,9 +10,9 @@ from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from msgspec.structs import replace
+from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.events import Paste, ScreenResume
 from textual.reactive import var
 from textual.screen import Screen
 
@@ -30,10 +30,10 @@ from inspector.session.effect import Effect
 from inspector.tui.controller import Controller
 from inspector.tui.editor_panel import EditorPanel
 from inspector.tui.host import Errand, Pasted, RequestRows
-from inspector.tui.keys import ALL_KEYS, Fact, Key, Mode, Situation
+from inspector.tui.keys import ALL_KEYS, Fact, Key, Mode, Situation, is_spare_capital, key_for
 from inspector.tui.options import Options
-from inspector.tui.screens.dialogs import TypingDialog
-from inspector.tui.widgets import footer
+from inspector.tui.screens.dialogs import Ask, TypingDialog
+from inspector.tui.widgets.footer import footer_hints
 from inspector.tui.widgets.header import LogStatus, RequestHeader
 from inspector.tui.widgets.hints import KeyHints, event_name
 from inspector.tui.widgets.plain import Prose
@@ -75,6 +75,7 @@ class MainScreen(Screen[None]):
         self.controllers: dict[str, Controller] = {}
         self._footer = KeyHints(id="footer")
         self._is_analysing = False
+        self._lines_left: dict[str, str] = {}  # by the title of the dialog that Esc closed
         self._log_read = asyncio.Event()
 
     def compose(self) -> ComposeResult:
@@ -149,21 +150,22 @@ class MainScreen(Screen[None]):
             with self.reporting_errors():
                 await self.app.run_action(action, self.controllers.get(name, self.app))
 
-    def on_key(self) -> None:
+    async def on_key(self, event: events.Key) -> None:
         if self.workspace.tracking is Tracking.ONCE_LOADED:
             self.workspace.tracking = Tracking.OFF
         if self.mode not in (Mode.WAITING, Mode.SENDING):
             self.say("")
+        if self.mode is Mode.BROWSING and is_spare_capital(event.key):  # what is typed after it must not be obeyed
+            await self.press(key_for("view.palette"))
 
-    def on_paste(self, event: Paste) -> None:
-
+    def on_paste(self, event: events.Paste) -> None:
         self.start_flow(partial(self.delegate, Pasted(event.text)))
 
     def on_timeline_picked(self, event: Timeline.Picked) -> None:
         if self.mode is Mode.BROWSING and event.number <= len(self.workspace.reports):
             self.go_to_request(event.number)
 
-    def on_screen_resume(self, event: ScreenResume) -> None:
+    def on_screen_resume(self, event: events.ScreenResume) -> None:
         event.refresh_styles = False  # no dialog changes them, and it would slow the closing of each
 
     def on_resize(self) -> None:
@@ -232,9 +234,7 @@ class MainScreen(Screen[None]):
         if situation.mode is not Mode.PREVIEWING:  # then the header describes the preview
             self.header.show(self.view, self._log_status())
         if situation.mode is not Mode.WAITING:  # which is brief, or behind a dialog: the footer would only flicker
-            situation = self.situation()  # the header has counted the troubles by now
-            hints = footer.footer_hints(footer.ENTRIES, situation)
-            self._footer.show(hints, footer.footer_hints(footer.LAST_ENTRIES, situation))
+            self._footer.show(footer_hints(self.situation()))  # the header has counted the troubles by now
 
     def _is_chatting(self) -> bool:
         """Whether the newest turn of a chat is in view, and nothing went wrong with it that the timeline would show."""
@@ -264,6 +264,8 @@ class MainScreen(Screen[None]):
     async def ask(self, dialog: Screen[T]) -> T:
         if isinstance(dialog, TypingDialog):
             dialog.keep_in(self.workspace.draft)
+        elif isinstance(dialog, Ask):
+            dialog.leave_line_in(self._lines_left)
         return await self.app.push_screen_wait(dialog)
 
     async def fill_in(self, form: "Form[T]") -> T | None:

@@ -24,19 +24,19 @@ BETA = re.compile(r"(?:mid-conversation|inline-tools|mcp-client)-[\w-]*\w")
 
 # For each lesson: the keys that its hint leads to, and syntax that its steps must show as JSON.
 EXPECTED = {
-    "01-append": ("a s d o g s escape", ['"role": "system"']),
-    "02-placement": ("J", ['"role": "system"', '"tool_removal"']),
+    "01-append": ("a s d o g s enter", ['"role": "system"']),
+    "02-placement": ("c ]", ['"role": "system"', '"tool_removal"']),
     "03-reminders": ("b up b", ['"clear_at": "next_user_message"', '"clear_at": "never"']),
     "04-tools": ("a plus enter a minus down enter", ['"defer_loading": true', '"tool_removal"', '"tool_addition"']),
     "05-inline-tools": ("a n w i n d enter", ['"tool_definition"', '"cache_control"', '"computer_', '"mcp_toolset"']),
     "06-effort": ("a e down down enter", ['"content": [], "output_config": {"effort": "high"}']),
-    "07-breakpoints": ("up up up b B", ['"cache_control": {"type": "ephemeral"', '"ttl": "1h"']),
+    "07-breakpoints": ("up up up b c h", ['"cache_control": {"type": "ephemeral"', '"ttl": "1h"']),
     "08-stale-thinking": ("a s o p e n escape", ['"signature"']),
-    "09-relaying": ("D", ['"role": "system"', '"tool_result"']),
-    "10-finding-misses": ("enter down J J up up J", ['"clear_at"']),
+    "09-relaying": ("c d", ['"role": "system"', '"tool_result"']),
+    "10-finding-misses": ("enter down c ] c ] up up c ]", ['"clear_at"']),
     "11-permissions": ("a s o f f escape", ['"role": "system"']),
-    "12-error-codes": ("D a minus down enter", ['"tool_reference"', '"defer_loading": true']),
-    "13-models-and-platforms": ("D g down down e P i e r space 2 escape", ['"anthropic_beta"']),
+    "12-error-codes": ("c d a minus down enter", ['"tool_reference"', '"defer_loading": true']),
+    "13-models-and-platforms": ("c d home down down e P i e r space 2 escape", ['"anthropic_beta"']),
     "14-advice": ("f enter", ['"role": "system"']),
 }
 each_lesson = pytest.mark.parametrize("lesson", LESSONS, ids=lambda lesson: Path(lesson.file).stem)
@@ -144,7 +144,7 @@ async def test_a_task_done_the_costly_way_is_not_done_and_its_solution_marks_onl
     lesson = lessons_named("1")
     async with using(start=lesson) as person:
         await reach_task(person, lesson)
-        await person.press("H g down down e d o g s escape")
+        await person.press("h home down down e d o g s escape")
         assert "Hint: On the last message" in narration(person)
         assert "Not yet: it loses the cache" in narration(person)
         await person.press("exclamation_mark")
@@ -273,7 +273,7 @@ def test_a_saved_lesson_keeps_any_text_and_no_credential():
 
 async def test_the_app_saves_the_start_of_a_lesson_and_opens_it():
     async with using(write(body(ASK)), size=SMALL) as person:
-        await person.press("W l enter")
+        await person.press("c x l enter")
         await person.see("Wrote request.toml")
         await person.main.controllers["files"].open_file(Path("request.toml"))
         await person.see("Say what to notice here.")

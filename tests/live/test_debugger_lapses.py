@@ -222,7 +222,7 @@ async def test_the_app_shows_a_held_batch_and_lets_it_go_or_refuses_it(server):
         count = asyncio.create_task(app.post(run, {"model": "claude-opus-5-6", "messages": [ASK]}, COUNT))
         await person.see("This token count is not sent yet")
         await person.see("s let go")
-        await person.press("Y n")
+        await person.press("p n")
         assert "input_tokens" in await count
         second = asyncio.create_task(app.post(run, batch_of(body(ASK)), BATCH))
         await person.see("A Message Batch of 1 request")

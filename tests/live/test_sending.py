@@ -75,7 +75,7 @@ async def test_edit_fix_send_answer_a_call_and_send_again(server):
     ]
     server.answers += [Answer(events(*reply, stop="tool_use", input_tokens=880)), Answer(events("All done."))]
     async with using(write(MISPLACED.read_bytes())) as person:
-        await person.press("G e")
+        await person.press("end e")
         await person.type(" Now!")
         await person.press("escape f enter")
         await send(person)
@@ -179,7 +179,7 @@ async def test_a_tool_listing_is_appended_as_it_came(server):
 async def test_the_exact_count_is_asked_for(server):
     server.answers.append(whole({"input_tokens": 1234}))
     async with using(write(body(ASK))) as person:
-        await send(person, "number_sign")
+        await send(person, "c #")
         await person.see("Exactly 1,234 tokens")
     assert (server.received[0].path, "max_tokens" in server.received[0].json) == ("/v1/messages/count_tokens", False)
 
@@ -189,7 +189,7 @@ async def test_without_credentials_one_can_still_rehearse(server, monkeypatch):
     async with using(write(body(user(LONG), cache_control=MARK))) as person:
         await person.press("s")
         await person.see("Set ANTHROPIC_API_KEY")
-        await person.press("R y e s enter i o k enter n o enter")
+        await person.press("p enter y e s enter i o k enter enter n o enter")
         assert ("simulated" in person.screen, "✖" in person.screen) == (True, False)
         first, second = person.main.workspace.reports
         assert second.predicted.read == first.predicted.write > 0

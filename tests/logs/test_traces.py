@@ -297,7 +297,7 @@ async def test_an_exact_request_is_edited_and_sent_with_nothing_else_changed(ser
     answered = [batch for batch in EXACT if "llm.finish_reason" in json.dumps(batch)]
     async with using(write_log(answered)) as person:
         await person.see("request 3 of 3")
-        await person.press("G up e")  # past the reply
+        await person.press("end up e")  # past the reply
         await person.type(" Exactly.")
         await person.press("escape s")
         await person.see("Send this request?")

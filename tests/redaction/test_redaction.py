@@ -327,7 +327,7 @@ def test_a_line_that_cannot_be_read_is_left_out_and_named(cli):
 
 async def test_the_app_exports_the_same_after_saying_what_it_keeps(cli):
     async with using(AGENT_LOG, size=(80, 24)) as person:
-        await person.press("W r")
+        await person.press("c x r")
         await person.see("read_ledger")
         await person.press("n")
         await person.until(lambda: "Checked" in person.screen and "read_ledger" not in person.screen)

@@ -71,18 +71,18 @@ async def test_the_context_of_a_draft_follows_its_edits():
         await person.press("t 3")
         await person.see("tokens of the request go")
         before = line_with(person, "tokens of the request go")
-        await person.press("escape home down down D t")
+        await person.press("escape home down down delete t")
         await person.see("tokens of the request go")
         assert line_with(person, "tokens of the request go") != before
 
 
 async def test_to_a_subagent_and_back_to_its_call():
     async with using(write_log(orchard_log()), size=SMALL) as person:
-        await person.press("at")
+        await person.press("c g")
         assert person.main.workspace.number == 3
-        await person.press("at")
+        await person.press("c g")
         assert (person.main.workspace.number, person.main.cursor[0]) == (2, "reply")
-        await person.press("at")
+        await person.press("c g")
         assert person.main.workspace.number == 3
 
 
@@ -105,7 +105,7 @@ async def test_sessions_are_filtered_by_typing(projects):
     async with using(start=projects / "orchard", size=SMALL) as person:
         await person.see("1 session ·")
     async with using(TOUR, size=SMALL) as person:
-        await person.press("L")
+        await person.press("<sessions>")
         await person.see("2 sessions")
         await person.press("slash o r c h")
         await person.see("1 session · 3 requests")
@@ -117,7 +117,7 @@ async def test_sessions_are_filtered_by_typing(projects):
 
 async def test_sessions_take_the_keys_of_the_table_of_requests(projects):
     async with using(TOUR, size=SMALL) as person:
-        await person.press("L")
+        await person.press("<sessions>")
         await person.see("cost↓")
         await person.press("r")
         assert "cost↑" in person.screen
@@ -130,7 +130,7 @@ async def test_sessions_take_the_keys_of_the_table_of_requests(projects):
 
 async def test_a_missing_folder_of_sessions_is_said():
     async with using(TOUR, size=SMALL) as person:
-        await person.press("L")
+        await person.press("<sessions>")
         await person.see("no such folder")
         await person.press("s enter slash a escape escape")
         assert person.app.screen is person.main

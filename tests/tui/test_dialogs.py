@@ -38,10 +38,10 @@ def test_read_and_written_differ_without_colour(dark):
     assert contrast(colour("read", dark), colour("written", dark)) > 1.4
 
 
-@pytest.mark.parametrize("theme_keys", ["", "ctrl+t"])
+@pytest.mark.parametrize("theme_keys", ["", "<theme>"])
 async def test_the_chosen_entry_of_a_menu_and_the_examples_in_a_form_are_legible(theme_keys):
     async with using(TOUR) as person:
-        await person.press(f"{theme_keys} W")
+        await person.press(f"{theme_keys} c x")
         assert contrast_of(person, "the request as it is") >= LEGIBLE
         await person.press("escape a t")
         assert contrast_of(person, "_weather") >= LEGIBLE
@@ -59,7 +59,7 @@ async def test_a_dialog_is_as_wide_as_its_text_needs():
 
 async def test_the_line_that_narrows_a_list_stays_where_it_is():
     async with using(TOUR, size=(120, 40)) as person:
-        await person.press("S enter")
+        await person.press("c s space")
         before = position_of(person, "type to narrow")
         await person.type("HAIKU")
         await person.until(lambda: "claude-sonnet" not in person.screen)

@@ -42,7 +42,7 @@ def run_of(*words):
 async def test_quitting_asks_and_a_kept_draft_is_offered_back():
     file = write(body(ASK, ANSWER, AGAIN))
     async with using(file) as person:
-        await person.press("D q")
+        await person.press("delete q")
         await person.see("Unsaved changes")
         await person.press("k")
     async with using(file) as person:
@@ -78,7 +78,7 @@ def test_what_the_screen_reads_does_not_change_while_the_log_is_read_on():
 
 async def test_discarding_leaves_no_backup():
     async with using(write(body(ASK, ANSWER, AGAIN))) as person:
-        await person.press("D")
+        await person.press("delete")
         await person.until(backed_up)
         await person.type("qd")
         await person.until(lambda: person.app.return_code == 0)
@@ -167,7 +167,7 @@ async def test_a_growing_log_keeps_the_place_until_it_is_followed():
         with file.open("a") as stream:
             stream.write(jsonl(lines[3:4]))
         await person.see("request 2 of 4")
-        await person.press("F")
+        await person.press("<stick>")
         with file.open("a") as stream:
             stream.write(jsonl(lines[4:]))
         await person.see("request 5 of 5")

@@ -3,11 +3,14 @@
 from functools import partial
 from itertools import combinations
 
+import pytest
+
+from inspector.rules.examples import AGAIN, ANSWER, ASK, TOOLS, user
 from inspector.tui.controllers import CONTROLLERS
-from inspector.tui.keys import ALL_KEYS
+from inspector.tui.keys import ALL_KEYS, MENU, Mode
 from inspector.tui.widgets import footer
 from scripts import pilot
-from tests.support.helpers import AGENT_LOG
+from tests.support.helpers import AGENT_LOG, MISPLACED, TOUR, body, write
 
 using = partial(pilot.using, size=(100, 28))  # both sides fit, and a small screen is quick to draw
 
@@ -37,6 +40,100 @@ async def test_the_keys_of_the_footer_and_of_a_dialog_take_clicks():
         await person.click(". request")
         assert person.main.workspace.number == 30
         await person.click("? help")
-        assert "Signs" in person.screen
+        assert "The first hour" in person.screen
         await person.click("esc close")
         assert person.app.screen is person.main
+
+
+def test_the_letters_of_the_menu_differ_and_none_moves_in_it():
+    letters = [key.letter for key in MENU]
+    assert len(set(letters) - set("jkq")) == len(letters)
+
+
+def test_the_only_capital_is_the_previous_match():
+    assert [key.keys for key in ALL_KEYS if key.keys != key.keys.lower()] == ["N"]
+
+
+@pytest.mark.parametrize(("file", "keys"), [(AGENT_LOG, "m"), (MISPLACED, ""), (TOUR, "[ / a enter")])
+async def test_sending_and_chatting_never_fall_off_the_footer(file, keys):
+    async with using(file, size=(60, 24)) as person:
+        await person.press(keys)
+        assert all(hint in person.lines[-1] for hint in ("s send", "i chat", "? help", "q quit"))
+
+
+async def test_what_follows_a_capital_that_is_no_key_is_not_obeyed(server):
+    async with using(write(body(ASK))) as person:
+        await person.type("Wscd")
+        await person.press("escape")
+        assert (person.app.screen, person.main.workspace.draft.edited, server.received) == (person.main, False, [])
+
+
+def draft(person):
+    return person.main.workspace.draft.request
+
+
+@pytest.mark.parametrize("keys", ["i", "a t", "a i", "c s tab", "c e", "p t", "/", "o down down down enter"])
+async def test_escape_leaves_and_the_text_is_there_again(keys):
+    async with using(write(body(ASK))) as person:
+        await person.press(keys)
+        await person.type("marmot")
+        await person.press("escape escape")
+        assert (person.app.screen, person.main.mode, draft(person).body) == (person.main, Mode.BROWSING, body(ASK))
+        await person.press(keys)
+        assert "marmot" in person.screen
+        await person.press("x")
+        assert ("marmot" in person.screen) is (keys != "/")  # a search is there to be typed over
+
+
+@pytest.mark.parametrize("keys", ["a t", "c e", "p t", "o down down down enter"])
+async def test_text_that_was_left_can_be_dropped(keys):
+    async with using(write(body(ASK))) as person:
+        await person.press(keys)
+        await person.type("marmot")
+        await person.press(f"escape escape {keys} ctrl+l")
+        assert "marmot" not in person.screen
+        await person.type("ibex")
+        assert "ibex" in person.screen
+
+
+async def test_enter_accepts_in_the_editor_and_ctrl_j_begins_a_line():
+    async with using(write(body(ASK))) as person:
+        await person.press("e ctrl+j ! enter")
+        assert (person.main.mode, draft(person).get("messages")) == (Mode.BROWSING, [user("Is the pass open?\n!")])
+
+
+async def test_saving_accepts_no_form_and_quitting_names_what_was_left():
+    async with using(write(body(ASK))) as person:
+        await person.press("a t x ctrl+s")
+        assert ("then ctrl+s saves" in person.screen, draft(person).get("tools")) == (True, None)
+        await person.press("escape q")
+        assert ("You left text in “A new tool”" in person.screen, "s save" in person.screen) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("keys", "restored"),
+    [
+        (":1\ncd", ("messages", 1)),
+        (":1\nc]", ("messages", 1)),
+        (":1\nc+", ("messages", 1)),
+        (":0\nct", ("messages", 1)),
+        (":0\ne!\njj", ("messages", 0)),
+        (":tools.0\ncd:2\n", ("tools", 0)),
+        ("cs\t7\n:2\n", ()),
+    ],
+)
+async def test_undo_goes_to_what_it_restored(keys, restored):
+    async with using(write(body(ASK, ANSWER, AGAIN, tools=TOOLS))) as person:
+        await person.type(keys)
+        assert person.main.workspace.draft.edited
+        await person.press("u")
+        assert person.main.cursor == restored
+
+
+async def test_a_tool_call_is_written_by_hand_without_a_debugger():
+    async with using(write(body(ASK, tools=TOOLS))) as person:
+        await person.press("p c enter")
+        await person.type("{\n")
+        assert "column" in person.screen
+        await person.type("}\n")
+        await person.see("Waiting for tool results")

@@ -14,11 +14,11 @@ SMALL = (80, 24)
 MEDIUM = (120, 40)
 PICTURES = {
     "two_sides": (TOUR, MEDIUM, ""),
-    "light_with_panel": (TOUR, (150, 36), "ctrl+t t 1 enter"),
-    "plain": (TOUR, MEDIUM, "p"),
-    "as_json": (TOUR, (120, 30), "V"),
-    "narrow": (TOUR, SMALL, "g j j j j"),
-    "open_tools": (TOUR, (120, 30), "g j enter j enter"),
+    "light_with_panel": (TOUR, (150, 36), "<theme> t 1 enter"),
+    "plain": (TOUR, MEDIUM, "<plain>"),
+    "as_json": (TOUR, (120, 30), "<outline>"),
+    "narrow": (TOUR, SMALL, "home j j j j"),
+    "open_tools": (TOUR, (120, 30), "home j enter j enter"),
     "error": (MISPLACED, MEDIUM, ""),
     "fix_preview": (MISPLACED, SMALL, "f"),
     "miss": (AGENT_LOG, MEDIUM, "m"),

@@ -17,7 +17,7 @@ from tests.support.helpers import TOUR, write, write_log
 
 KEYS = sorted({name for key in ALL_KEYS for name in key.keys.split()} - {"q"}) + ["enter", "escape", "down"] * 9
 # What a burst is made of: commands, the letters of the menus, and the keys that leave a dialog. None quits.
-BURST = "aeESfdDuUvtT$@/:nxcbriopzV,.jk[]+-" + "\n\x1b\t" * 5
+BURST = "aefduvtgh/:nxccccbriopzwyZ,.jk[]+-" + "\n\x1b\t" * 5
 
 
 async def flail(person, dice, steps):

@@ -58,11 +58,11 @@ async def test_the_array_is_an_outline_beside_what_the_model_sees():
         await person.press("k k")
         assert '"tool_use_id": "toolu_merge"' in person.screen
 
-        await person.press("p")
+        await person.press("<plain>")
         assert not any(remark in person.screen for remark in ("CLEARED", "░", "breakpoint"))
         assert "Look before you answer." in person.screen  # the array stays whole
 
-        await person.press("p V")
+        await person.press("<plain> <outline>")
         assert '  "role": "user",' in person.screen
         assert "tool_result   merge_records" not in person.screen
 
@@ -80,8 +80,8 @@ async def test_what_steers_the_api_stays_whole_on_the_narrowest_outline():
 
 async def test_a_narrow_screen_has_both_the_json_and_what_is_seen_of_the_row():
     async with using(TOUR, size=(80, 24)) as person:
-        await person.press("g j j j j")
-        for keys in ("", "z", "V"):
+        await person.press("home j j j j")
+        for keys in ("", "z", "z"):
             await person.press(keys)
             assert '"clear_at": "next_user_message"' in person.screen
             assert "CLEARED  by messages.3" in person.screen
@@ -89,7 +89,7 @@ async def test_a_narrow_screen_has_both_the_json_and_what_is_seen_of_the_row():
 
 async def test_an_error_is_explained_on_its_row_and_its_fix_is_previewed_in_place():
     async with using(MISPLACED, size=(120, 40)) as person:
-        await person.press("g")
+        await person.press("home")
         assert person.lines[0].rstrip().endswith("✖ 1 error")
         assert is_on(person, "The grower has unlocked the pumps.", "error-ground")
         places = [position_of(person, words)[1] for words in ("✖╭ 5", " 400 ", "Go ahead", "▶ f moves it here")]
@@ -135,7 +135,7 @@ async def test_a_long_text_unfolds_to_its_end_and_a_search_lands_on_its_match():
     notice = "\n".join(f"Clause {number} applies." for number in range(2_000))
     source = {"type": "text", "media_type": "text/plain", "data": notice}
     async with using(write(body(user({"type": "document", "source": source}))), size=(120, 30)) as person:
-        await person.press("enter G")
+        await person.press("enter end")
         assert "Clause 1999 applies." in person.screen
 
         await person.press("slash")
@@ -148,7 +148,7 @@ async def test_a_long_text_unfolds_to_its_end_and_a_search_lands_on_its_match():
 async def test_injected_text_is_folded_under_its_source():
     injected = text("<system-reminder>\nThe barrier is down.\n</system-reminder>")
     async with using(write(body(user(injected, text("May I pass?")), assistant(thought()))), size=(80, 30)) as person:
-        await person.press("g")
+        await person.press("home")
         assert "⟨reminder⟩ 3 lines" in person.screen
         assert "May I pass?" in person.screen
         assert "barrier" not in person.screen
@@ -174,7 +174,7 @@ async def test_the_panel_lists_what_is_in_force_at_the_cursor():
 async def test_a_reply_has_its_blocks_in_the_json_view():
     log = write_log([answered(body(ASK), text("Yes."), text("Until dusk."))])
     async with using(log, size=(120, 40)) as person:
-        await person.press("V")
+        await person.press("<outline>")
         assert '"text": "Until dusk."' in person.screen
         assert "null" not in person.screen
 
@@ -184,5 +184,5 @@ async def test_a_call_with_little_room_shows_more_than_its_first_field():
     edit = {"type": "tool_use", "id": "toolu_1", "name": "Edit", "input": fields}
     request = body(*[ASK, ANSWER] * 10, ASK, assistant(edit))
     async with using(write(request), size=(80, 24)) as person:
-        await person.press("G")
+        await person.press("end")
         assert "→ Edit  replace_all: false  file_path: huts.py" in person.screen

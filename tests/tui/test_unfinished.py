@@ -50,7 +50,7 @@ def end(screen, ending):
 async def test_json_that_is_not_valid_comes_back_as_it_was_left():
     file = write(body(ASK))
     async with using(file) as person:
-        await person.press("E right")
+        await person.press("c e right")
         await person.type('"name": "half')
         typed = person.main.editor.editor.text
     async with using(file) as person:
@@ -74,7 +74,7 @@ async def test_what_was_typed_in_a_form_is_there_when_it_is_opened_again():
         await person.see("You were typing in")
         await person.press("enter a t end")
         await person.type("pth")
-        await person.press("ctrl+s")
+        await person.press("enter")
         draft = person.main.workspace.draft
         assert (draft.request.get("tools", 0, "name"), draft.open_forms) == ("snow_depth", {})
 
@@ -82,19 +82,19 @@ async def test_what_was_typed_in_a_form_is_there_when_it_is_opened_again():
 async def test_a_reply_that_was_being_typed_is_kept():
     file = write(body(ASK))
     async with using(file) as person:
-        await person.press("R")
+        await person.press("p enter")
         await person.type("Closed until May")
     async with using(file) as person:
         await person.see("You were typing in")
-        await person.press("enter R enter")
+        await person.press("enter p enter enter")
         await person.see("Closed until May")
 
 
-async def test_a_form_that_was_cancelled_or_left_untouched_is_not_kept():
+async def test_a_form_that_was_emptied_or_left_untouched_is_not_kept():
     async with using(write(body(ASK))) as person:
         await person.press("a t")
         await person.type("snow")
-        await person.press("escape S")
+        await person.press("escape a t ctrl+l escape c s")
     assert stored() == ""
 
 
@@ -116,9 +116,9 @@ async def test_what_was_typed_in_the_paste_dialog_is_kept_without_its_secrets():
 
 async def test_text_that_the_user_gave_up_is_not_kept():
     async with using(write(body(ASK))) as person:
-        await person.type("Ex")
+        await person.type("cex")
         await person.until(lambda: "unfinished" in stored())
-        await person.press("escape escape")
+        await person.press("escape c e ctrl+l escape")
     assert abandoned_backups() == {}
 
 
@@ -140,7 +140,7 @@ def test_a_token_is_found_in_json_that_cannot_be_read(typed):
 
 async def test_the_backup_of_unfinished_settings_has_no_token():
     async with using(write(body(ASK))) as person:
-        await person.press("S ctrl+r right")
+        await person.press("c s ctrl+r right")
         await person.type('"mcp_servers": [{"authorization_token": "oak-7431')
     assert ("mcp_servers" in stored(), "oak-7431" in stored()) == (True, False)
 
@@ -148,7 +148,7 @@ async def test_the_backup_of_unfinished_settings_has_no_token():
 async def test_the_editors_text_is_taken_without_the_newline_that_it_adds(editor):
     editor('echo " Now?" >> "$1"')
     async with using(write(body(ASK))) as person:
-        await person.press("ctrl+e")
+        await person.press("c v")
         assert person.main.workspace.draft.request.get("messages") == [user("Is the pass open? Now?")]
         await person.press("ctrl+s")
         await person.until(lambda: not list(data_path("drafts").iterdir()))
@@ -158,7 +158,7 @@ async def test_the_editors_text_is_taken_without_the_newline_that_it_adds(editor
 async def test_what_a_failed_editor_saved_is_offered(editor, key, content):
     editor('echo Saved. > "$1"; exit 1')
     async with using(write(body(ASK))) as person:
-        await person.press("ctrl+e")
+        await person.press("c v")
         await person.see("ended with status 1")
         await person.press(key)
         draft = person.main.workspace.draft
@@ -183,7 +183,7 @@ async def test_what_the_editor_saved_outlasts_the_terminal(monkeypatch, ending):
     file = write(body(ASK))
     with terminal(*INSPECTOR, file, lines=24) as screen:
         screen.see("Is the pass open?")
-        screen.type("\x05")
+        screen.type("cv")
         screen.see("Editing")
         end(screen, ending)
     async with using(file) as person:
@@ -197,7 +197,7 @@ async def test_an_edit_to_a_held_request_outlasts_the_terminal(server, ending):
     agent = [sys.executable, "-c", AGENT, json.dumps(body(ASK))]
     with terminal(*INSPECTOR, "debug", "--hold", "all", "--output", "run.jsonl", "--", *agent) as screen:
         screen.see("let go")
-        screen.type("Ge Now?")
+        screen.type("\x1b[Fe Now?")
         screen.see("open? Now?")
         while ending == signal.SIGKILL and not any("Now?" in file.read_text() for file in backups()):
             screen.settle(0.1)
@@ -217,7 +217,7 @@ def backups():
 async def test_the_edit_is_offered_when_the_same_request_is_held_again_and_is_gone_once_sent(server):
     async with debugging(body(ASK), policy=HoldPolicy("all")) as (person, _):
         await person.see("s let go")
-        await person.press("G e exclamation_mark escape")
+        await person.press("end e exclamation_mark escape")
     Path("run.jsonl").unlink()
     async with debugging(policy=HoldPolicy("all")) as (person, run):
         call = asyncio.create_task(post(run, body(ASK)))

@@ -19,8 +19,8 @@ CHECKED = "yes"  # the answer of a box that is ticked; that of an empty one is "
 
 class FieldKind(Enum):
     LINE = auto()
-    MESSAGE = auto()  # any number of lines, and Enter ends it
-    LINES = auto()  # Enter begins the next line
+    MESSAGE = auto()  # any number of lines, typed with the conversation in view
+    LINES = auto()  # a list, with an item on each line
     CHOICE = auto()
     CHECK = auto()
 

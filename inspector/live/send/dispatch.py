@@ -16,7 +16,7 @@ from inspector.api.placeholders import refuse_placeholders
 from inspector.api.request import Request
 from inspector.api.secrets import TOKEN
 from inspector.base.errors import InputError
-from inspector.base.values import as_list, as_text, dig
+from inspector.base.values import Json, as_list, as_text, dig
 from inspector.live.call import CANCELLED, LiveCall
 from inspector.live.journal import Journal
 from inspector.live.offline.answers import deliver
@@ -123,9 +123,9 @@ class Dispatcher:
         scaled = usage.scaled(size / max(1, usage.total))
         return replace(scaled, uncached=max(0, size - scaled.cached))
 
-    def rehearsal(self, submission: Submission, text: str) -> Exchange:
-        """The stand-in's answer, with `text` as the reply unless it is a 400. Nothing is sent or logged."""
-        replies = ReplyList([text or []])
+    def rehearsal(self, submission: Submission, reply: Json) -> Exchange:
+        """The stand-in's answer, which is the written `reply` unless it is a 400. Nothing is sent or logged."""
+        replies = ReplyList([reply or []])
         return self._simulated(self._prepare(submission), submission, replies).exchange()
 
     # The steps of a send, for a caller that makes many calls and approves and logs them itself

@@ -27,6 +27,7 @@ class DebugController(Controller):
     NAME = "debug"
 
     _pane: "DebugPane | None" = None
+    _line_left = ""  # typed for the agent, and not yet given to it
 
     @property
     def pane(self) -> "DebugPane":
@@ -94,7 +95,7 @@ class DebugController(Controller):
         debugger = self.pane.run.debugger
         request, changed_reply = self._taken_apart(hold)
         if changed_reply and not changed_reply.body["content"]:
-            raise InputError("The draft ends in no reply. `r` asks for another, `Y` writes one, and `u` undoes.")
+            raise InputError("The draft ends in no reply. `r` asks for another, `p` writes one, and `u` undoes.")
         if not hold.plan.carried.is_changed_in(request):
             debugger.release_reply(hold, changed_reply)
             return
@@ -111,16 +112,21 @@ class DebugController(Controller):
 
     @flow
     async def action_answer(self) -> None:
-        from inspector.tui.debugging.debug_dialogs import ask_for_answer
+        from inspector.live.offline.answers import SimulatedAnswer
+        from inspector.live.offline.scripted_replies import written_answer
+        from inspector.tui.screens.reply_by_hand import ESTIMATE, ask_for_reply
 
         if self.pane.other_hold:
             await self._ask_about_other_call()
         elif self.pane.bring_hold_into_view():
             hold = self._held_reply
-            answer = await ask_for_answer(self.host, self.view.prompt, has_reply=hold is not None)
-            if answer and hold:
+            reply = await ask_for_reply(self.host, self.view.prompt, has_reply=hold is not None)
+            if reply is None:
+                return
+            answer = SimulatedAnswer({}) if reply is ESTIMATE else written_answer(reply)  # the debugger fills it in
+            if hold:
                 self.pane.run.debugger.release_reply(hold, answer)
-            elif answer:
+            else:
                 self.pane.release(answer)
 
     async def _ask_about_other_call(self) -> None:
@@ -204,7 +210,8 @@ class DebugController(Controller):
             )
             await self.ask(Page("No command", line))
         else:
-            await self.ask(OutputPage(run))
+            left = await self.ask(OutputPage(run, self._line_left))
+            self._line_left = left or ""
 
     async def may_quit(self) -> bool:
         if self._pane is None:

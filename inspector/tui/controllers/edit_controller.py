@@ -129,6 +129,9 @@ class EditController(Controller):
     async def action_external_request(self) -> None:
         await self.host.editor.edit_externally(WholeRequestBuffer(self._request, self.cursor))
 
+    def action_accept(self) -> None:
+        self.host.editor.accept()
+
     def action_close_editor(self) -> None:
         self.host.editor.close()
 

@@ -45,7 +45,7 @@ class ExportController(Controller):
             finally:
                 self._is_saving = False
 
-        if not self._is_saving and self.host.editor.close():
+        if not self._is_saving and self.host.editor.accept():
             self._is_saving = True
             self.run_worker(save(), group="saving")
 
@@ -111,13 +111,16 @@ class ExportController(Controller):
         while unsaved := [workspace for workspace in self.host.workspaces if workspace.drafts.unsaved]:
             names = ", ".join(workspace.title for workspace in unsaved)
             offers = {}
-            if unsaved == [self.workspace] and self.workspace.draft.unsaved and self.screen.is_active:
+            draft = self.workspace.draft
+            if unsaved == [self.workspace] and draft.can_be_saved and self.screen.is_active:
                 offers["s"] = "save"
             offers |= {"k": "keep for next time", "d": "discard"}
-            page = Page("Unsaved changes", ((f"There are unsaved changes to {names}.", ""),), offers)
+            lines = [f"There are unsaved changes to {names}."]
+            lines += [f"You left text in “{title}”." for title in draft.open_forms]
+            page = Page("Unsaved changes", stacked(((line, ""),) for line in lines), offers)
             match await self.ask(page):
                 case "s":  # and ask again, if another request of the log has a draft too
-                    if not self.host.editor.close() or not await self._save():
+                    if not self.host.editor.accept() or not await self._save():
                         return False
                 case "k":
                     self._keep(unsaved)

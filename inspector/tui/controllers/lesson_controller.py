@@ -172,7 +172,7 @@ class LessonController(Controller):
         is_skipping = direction > 0 and isinstance(self._stage, Task) and not self._is_solved
         if is_skipping and not self._asked_to_skip:
             self._asked_to_skip = True
-            self.say("The task is not done yet. `H` gives a hint, and `space` again skips it.", "warning")
+            self.say("The task is not done yet. `h` gives a hint, and `space` again skips it.", "warning")
         elif number >= len(self.lesson.stages):
             await self._choose()
         elif number >= 0:

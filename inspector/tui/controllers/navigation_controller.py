@@ -168,7 +168,7 @@ class NavigationController(Controller):
         self.host.go_to_request(last.number)
         self.host.go_to(("messages", 0))
         labels = self.workspace.session.labels
-        way_back = " `@` goes back to its call." if labels.delegation_of(last.conversation) else ""
+        way_back = " `c g` goes back to its call." if labels.delegation_of(last.conversation) else ""
         self.say(f"This is the subagent's last request, which holds all that it saw.{way_back}", "dim")
 
     def _describe_subagent(self, run: list[Report]) -> Spans:

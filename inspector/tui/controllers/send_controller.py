@@ -24,7 +24,7 @@ from inspector.rules.rule import Finding
 from inspector.tui.controller import Controller, flow
 from inspector.tui.keys import FIX_KEY, REPEAT_KEY, RERUN_KEY, Fact, Mode, key_for
 from inspector.tui.screens import pages
-from inspector.tui.screens.dialogs import AskForReply, Page
+from inspector.tui.screens.dialogs import Page
 from inspector.tui.screens.pages import finding_line
 
 if TYPE_CHECKING:
@@ -146,14 +146,16 @@ class SendController(Controller):
         return exchange.simulated and bool(exchange.response) and not self.host.options.destination.offline
 
     async def _rehearse(self, asked: Request) -> None:
+        from inspector.tui.screens.reply_by_hand import ESTIMATE, ask_for_reply
+
         submission = self._submission(asked)
         exchange = self.dispatcher.rehearsal(submission, "")
         if exchange.usage:
             predicted = sentence(f"Nothing is sent. Predicted: {usage_line(exchange.usage, estimated=True)}.", "dim")
-            text = await self.ask(AskForReply("What would the model reply?", predicted))
-            if text is None:
+            reply = await ask_for_reply(self.host, Prompt(asked), predicted)
+            if reply is None:
                 return
-            exchange = self.dispatcher.rehearsal(submission, text)
+            exchange = self.dispatcher.rehearsal(submission, None if reply is ESTIMATE else reply)
         self._show(exchange, asked)
 
     def _submission(self, asked: Request) -> Submission:
@@ -166,7 +168,7 @@ class SendController(Controller):
             with ExitStack() as self._while_sending:
                 return await self.dispatcher.send(submission, self, counting=counting)
         except InputError as error:
-            raise InputError(f"{error} `R` rehearses without sending.") from None
+            raise InputError(f"{error} `p` lets you write the reply by hand.") from None
 
     def _show(self, exchange: Exchange, asked: Request) -> None:
         report = self.workspace.join(exchange, asked)

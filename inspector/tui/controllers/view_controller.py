@@ -22,9 +22,10 @@ class ViewController(Controller):
 
     # The look, which is remembered
 
-    def action_zoom(self) -> None:
-        self.host.rows.zoom()
-        self.host.remember(zoomed=self.host.rows.zoomed)
+    def action_cycle(self) -> None:
+        rows = self.host.rows
+        self.say(rows.next_view(), "dim")
+        self.host.remember(zoomed=rows.zoomed, as_json=rows.as_json, plain=rows.plain)
 
     def action_json(self) -> None:
         rows = self.host.rows

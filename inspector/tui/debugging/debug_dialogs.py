@@ -1,5 +1,6 @@
 """The debugger's own screens: the first wait, the agent's output, an answer by hand, and what to hold."""
 
+from functools import partial
 from typing import Literal
 
 from rich.cells import set_cell_size
@@ -10,21 +11,15 @@ from textual.screen import Screen
 from textual.widgets import Input
 
 from inspector.api.wording import excerpt, visible
-from inspector.base.errors import InputError
-from inspector.base.jsontext import loads
-from inspector.base.values import Json
 from inspector.live.debug.debug_run import DebugRun
 from inspector.live.debug.holds import HoldPolicy
-from inspector.live.offline.answers import ERROR_TYPES, SimulatedAnswer
-from inspector.live.offline.scripted_replies import written_answer
 from inspector.live.record.upstreams import why_nothing_came
 from inspector.present.spans import Spans, sentence, stacked
-from inspector.prompt.prompt import Prompt
 from inspector.session.conditions import SYNTAX
 from inspector.tui.debugging import debug_lines
 from inspector.tui.host import Host
 from inspector.tui.keys import key_for
-from inspector.tui.screens.dialogs import Ask, AskForReply, Choose, Dialog, LineInput, Menu, MenuEntry
+from inspector.tui.screens.dialogs import Ask, Dialog, LineInput, Menu, MenuEntry
 from inspector.tui.widgets.hints import KeyHint, KeyHints
 from inspector.tui.widgets.plain import Prose, framed
 
@@ -63,9 +58,9 @@ class FirstCallScreen(Screen[None]):
     BINDINGS = [
         Binding("q", "app.quit"),
         Binding("y", "copy"),
-        Binding("P", "policy"),
+        Binding("h", "policy"),
         Binding("s", "release"),
-        Binding("O", "output"),
+        Binding("o", "output"),
     ]
 
     def __init__(self, run: DebugRun, host: Host) -> None:
@@ -77,12 +72,12 @@ class FirstCallScreen(Screen[None]):
 
     def compose(self) -> ComposeResult:
         yield self._explanation
-        hints = [KeyHint("P", "hold"), KeyHint("q", "quit")]
+        hints = [KeyHint("h", "hold"), KeyHint("q", "quit")]
         if self._run.command:
             with VerticalScroll(self._output) as pane:
                 pane.border_title = framed(debug_lines.title(self._run))
                 pane.anchor()
-            hints.insert(0, KeyHint("O", "type to it"))
+            hints.insert(0, KeyHint("o", "type to it"))
         else:
             hints.insert(0, KeyHint("y", "copy"))
         yield KeyHints(hints, id="footer")
@@ -119,7 +114,7 @@ class FirstCallScreen(Screen[None]):
         await self._host.press(key_for("debug.output"))
 
 
-class OutputPage(Dialog[None]):
+class OutputPage(Dialog[str]):
     """All that the agent has printed, and while it runs a line in which to type to it."""
 
     DEFAULT_CSS = "OutputPage LineInput { dock: bottom; margin-bottom: 2; }"
@@ -130,18 +125,20 @@ class OutputPage(Dialog[None]):
         Binding("q", "close"),
     ]
 
-    def __init__(self, run: DebugRun) -> None:
+    def __init__(self, run: DebugRun, line: str) -> None:
+        """`line` was typed before, and left. The answer is what is left this time."""
         typing = [KeyHint("enter", "type the line"), KeyHint("ctrl+d", "end its input")] if run.is_running else []
         super().__init__(debug_lines.title(run), [*typing, KeyHint("escape", "close")])
         self.add_class("high")
         self._run = run
         self._output = Prose()
+        self._line = LineInput(line, placeholder="type to the agent", compact=True, select_on_focus=False)
 
     def body(self) -> ComposeResult:
         with VerticalScroll(self._output, can_focus=not self._run.is_running) as pane:
             pane.anchor()
         if self._run.is_running:
-            yield LineInput(placeholder="type to the agent", compact=True)
+            yield self._line
 
     def on_mount(self) -> None:
         self._show()
@@ -154,63 +151,15 @@ class OutputPage(Dialog[None]):
         self._run.type_line(event.value)
         self.answer(None)  # so that the request that follows is seen
 
+    def action_close(self) -> None:
+        self.answer(self._line.value)
+
     def action_end_input(self) -> None:
         self._run.end_input()
         self.answer(None)
 
     def action_scroll(self, lines: int) -> None:
         self.query_one(VerticalScroll).scroll_relative(y=lines, animate=False)
-
-
-async def ask_for_answer(host: Host, prompt: Prompt, *, has_reply: bool = False) -> SimulatedAnswer | None:
-    """Asks what the agent should get in place of the model's reply. With `has_reply`, that has come already."""
-    tools = [tool.name for tool in prompt.step.tools.all()]
-    entries = [
-        MenuEntry("t", "a text", "as the model's reply", "text"),
-        MenuEntry("c", "a tool call", "of one of the request's tools", "call", available=bool(tools)),
-    ]
-    if prompt.request.envelope.counting:
-        entries = [MenuEntry("n", "the estimate", "as the count", "estimate")]
-    title = "Answer by hand, in place of this reply"
-    if not has_reply:  # or the client has been told 200, to keep it waiting
-        title = "Answer by hand, and send nothing"
-        entries.append(MenuEntry("e", "an API error", "429, 529, 400…", "error"))
-    entry: Json = None
-    match await host.ask(Menu(title, entries)):
-        case "text":
-            entry = await host.ask(AskForReply("The model says", verb="answer"))
-        case "estimate":
-            return SimulatedAnswer({})  # the debugger fills it in, as it does a reply's usage
-        case "call":
-            entry = await _ask_for_call(host, tools)
-        case "error":
-            status = await host.ask(Choose("Which error?", list(ERROR_TYPES), _error_line))
-            if status:
-                entry = {"error": status}
-    if entry:
-        return written_answer(entry)
-    return None
-
-
-async def _ask_for_call(host: Host, tools: list[str]) -> Json:
-    name = await host.ask(Choose("Which tool?", tools, lambda name: ((name, "call"),)))
-    if name is None:
-        return None
-    text = await host.ask(AskForReply(f"The input of {name}, in JSON", value="{}", verb="answer"))
-    while text is not None:
-        try:
-            entry = {"tool": name, "input": loads(text)}
-            written_answer(entry)
-        except InputError as error:
-            complaint = ((str(error), "error"),)
-            text = await host.ask(AskForReply(f"The input of {name}, in JSON", complaint, value=text, verb="answer"))
-        else:
-            return entry
-    return None
-
-
-def _error_line(status: int) -> Spans:
-    return ((f"{status}  ", "number"), (ERROR_TYPES[status], ""))
 
 
 # What to hold
@@ -240,10 +189,6 @@ async def ask_what_to_hold(host: Host, policy: HoldPolicy, waiting: int) -> Hold
 async def _ask_for_condition(host: Host, policy: HoldPolicy) -> HoldPolicy | None:
     forms = [((f"{form:<13}", "call"), (meaning, "dim")) for form, meaning in SYNTAX.items() if form not in _LEVELS]
     about = stacked(forms)
-    text: str | None = ""
-    while text := await host.ask(Ask("Also stop when", about, value=text or "", verb="add")):
-        try:
-            return HoldPolicy(*policy.texts, text)
-        except InputError as error:
-            about = ((str(error), "error"),)
-    return None
+    with_added = partial(HoldPolicy, *policy.texts)
+    text = await host.ask(Ask("Also stop when", about, verb="add", check=with_added))
+    return with_added(text) if text else None

@@ -45,7 +45,7 @@ def _agent_state(run: DebugRun) -> Spans:
     if not run.command:
         return ((f"listening on {run.recorder.url}", "dim"),)
     if run.prompt and not (run.debugger.held or run.debugger.in_flight):
-        return sentence("`O` types to it", "good")
+        return sentence("`c o` types to it", "good")
     if run.status is None:
         return (("running", "good"),)
     return ((f"exited with {run.status}", "error" if run.status else "good"),)
@@ -74,7 +74,7 @@ def hold_line(held: tuple[Hold, ...]) -> Spans:
     if not hold.has_client:
         text += " The agent has hung up; if it tries again, it gets your decision."
     if len(held) > 1:
-        text += f" {len(held) - 1} more waiting: `P` lists them."
+        text += f" {len(held) - 1} more waiting: `h` lists them."
     return ((" HELD ", "match"), *sentence(text, "warning"))
 
 

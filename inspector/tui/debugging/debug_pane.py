@@ -201,5 +201,5 @@ class DebugPane(Widget):
         if not opened.hold.has_client:
             self._host.say("The agent has hung up, so nothing is sent unless it tries again.", "warning")
         elif draft.edited:
-            self._host.say("Your edit carries forward. `=` lists the edits in force.", "dim")
+            self._host.say("Your edit carries forward. `c =` lists the edits in force.", "dim")
         self._debugger.release(opened.hold, opened.plan, draft.request, answer)

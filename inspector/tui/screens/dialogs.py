@@ -1,6 +1,7 @@
 """The dialogs: read a page, choose an item, a command, a file or a letter, type a line. Esc leaves with None."""
 
 import os
+import re
 from collections.abc import Callable, Sequence
 from itertools import islice
 from pathlib import Path
@@ -21,10 +22,11 @@ from textual.widgets import Input, OptionList
 from textual.widgets.option_list import Option
 
 from inspector.api.wording import visible
+from inspector.base.errors import InputError
 from inspector.editing.draft import Draft
 from inspector.editing.recent import files_under, recent_files, short_name
 from inspector.present.spans import Spans, stacked, text_of
-from inspector.tui.keys import ALL_KEYS, KEYS, Key, Situation, shown
+from inspector.tui.keys import KEYS, MENU, Key, Situation, shown
 from inspector.tui.theme import colour
 from inspector.tui.widgets.hints import KeyHint, KeyHints, event_name
 from inspector.tui.widgets.plain import Items, Prose
@@ -32,6 +34,8 @@ from inspector.tui.widgets.plain import Items, Prose
 T = TypeVar("T")
 
 CANCEL = KeyHint("escape", "cancel")
+LEAVE = KeyHint("escape", "leave")
+RESUMED = "as you left it; ctrl+l starts afresh"
 
 _NARROWEST = 60  # columns of a box
 _WIDEST = 110  # longer lines are hard to read
@@ -87,14 +91,40 @@ class Dialog(ModalScreen[T | None]):
 
 
 class TypingDialog(Dialog[T]):
-    """A dialog whose text is the user's work, and so belongs in the draft's backup while it is open."""
+    """A dialog whose text is the user's work. That stays with the draft, and so in its backup, until Enter takes it."""
+
+    BINDINGS = [Binding("ctrl+s", "save"), Binding("ctrl+l", "start_afresh")]
 
     _draft: Draft | None = None
+    _is_resumed = False
 
     def keep_in(self, draft: Draft) -> None:
-        """Ties the dialog to a draft before it is shown, going on from what an earlier run left in it."""
+        """Ties the dialog to a draft before it is shown, going on from what was left in it."""
         self._draft = draft
+        self._is_resumed = self.heading in draft.open_forms
         self.go_on_from(draft.open_forms.get(self.heading, {}))
+
+    def on_mount(self) -> None:
+        if self._is_resumed:
+            self._remark(RESUMED)
+            for line in self.query(Input):  # the first key must not replace what was left
+                line.select_on_focus = False
+                line.action_end()
+
+    def _remark(self, text: str) -> None:
+        self.query_one("#box").border_subtitle = text
+
+    def action_save(self) -> None:
+        """Saves nothing, since the file would lack what is being typed."""
+        self._remark("enter or esc first; then ctrl+s saves the request")
+
+    async def action_start_afresh(self) -> None:
+        if self._is_resumed:
+            self._is_resumed = False
+            self.go_on_from({})
+            await self.recompose()
+            self.query(".field, Input, TextArea").first().focus()
+            self.note_typing()
 
     def go_on_from(self, typed: dict[str, str]) -> None:
         raise NotImplementedError
@@ -115,7 +145,7 @@ class TypingDialog(Dialog[T]):
 
     def answer(self, result: T | None) -> None:
         if self._draft and self.is_active:
-            self._draft.note_form(self.heading, {})
+            self._draft.note_form(self.heading, self.typed() if result is None else {})
             self._draft = None
         super().answer(result)
 
@@ -224,29 +254,51 @@ class Choose(Dialog[T]):
 
 
 class Ask(Dialog[str]):
-    def __init__(self, title: str, about: Spans = (), value: str = "", verb: str = "ok") -> None:
-        super().__init__(title, [KeyHint("enter", verb), CANCEL])
+    """Asks for a line. It stays open for as long as `check` raises `InputError` for that."""
+
+    def __init__(
+        self, title: str, about: Spans = (), value: str = "", verb: str = "ok", check: Callable[[str], object] = str
+    ) -> None:
+        super().__init__(title, [KeyHint("enter", verb), LEAVE])
+        self._check = check
         self.add_class("low")
         self._about = about
-        self._value = visible(value)
+        self._given = self._value = visible(value)
+        self._lines_left: dict[str, str] = {}
+
+    def leave_line_in(self, lines: dict[str, str]) -> None:
+        """Has Esc leave the line among others by the dialog's title, and goes on from one that is there."""
+        self._lines_left = lines
+        self._value = lines.pop(self.heading, self._value)
+
+    def action_close(self) -> None:
+        line = self.query_one(Input).value
+        if line != self._given:
+            self._lines_left[self.heading] = line
+        super().action_close()
 
     def body(self) -> ComposeResult:
         yield Prose(self._about, id="above", most=6)
         yield LineInput(self._value, compact=True)
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
-        self.answer(event.value)
+        try:
+            self._check(event.value)
+        except InputError as error:
+            self.query_one(Prose).show(((str(error), "error"),))
+        else:
+            self.answer(event.value)
 
 
 class AskForReply(Ask, TypingDialog[str]):
     """Asks for the text of a reply. Its line is work to keep, as a search or a file's name is not."""
 
     def go_on_from(self, typed: dict[str, str]) -> None:
-        self._value = typed.get("text", self._value)
+        self._value = typed.get("text", self._given)
 
     def typed(self) -> dict[str, str]:
         text = self.query_one(Input).value
-        return {"text": text} if text else {}
+        return {"text": text} if text not in ("", self._given) else {}
 
 
 # The command palette: the keys that apply now, found by what they do.
@@ -260,15 +312,15 @@ def palette(situation: Situation) -> Choose[Key]:
     def matching(text: str) -> list[Key]:
         words = text.lower().split()
         literal = [key for key, name in names.items() if all(word in name.lower() for word in words)]
-        if literal:
-            return literal
+        if literal:  # whole words first: "cut" is also in "shortcut"
+            return sorted(literal, key=lambda key: not set(words) <= set(re.findall(r"\w+", names[key].lower())))
         scores = {key: fuzzy.match(text, name)[0] for key, name in names.items()}
         return sorted((key for key in names if scores[key]), key=lambda key: -scores[key])
 
     def describe(key: Key) -> Spans:
         return (" ".join(shown(key)).ljust(_KEY_COLUMN), "key"), (f"{groups[key]}: ", "dim"), (key.help, "")
 
-    dialog = Choose("Commands", matching, describe)
+    dialog = Choose("All actions", matching, describe)
     dialog.add_class("palette")
     return dialog
 
@@ -358,5 +410,5 @@ class Menu(Dialog[T]):
 
 def row_menu(title: str, situation: Situation) -> Menu[Key]:
     """The actions that have a letter and apply now."""
-    keys = [key for key in ALL_KEYS if key.letter and key.applies(situation)]
+    keys = [key for key in MENU if key.applies(situation)]
     return Menu(title, [MenuEntry(key.letter, key.help, "", key) for key in keys])

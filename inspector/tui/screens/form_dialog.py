@@ -15,14 +15,20 @@ from inspector.api.wording import visible
 from inspector.base.errors import InputError
 from inspector.editing.forms.form import CHECKED, Answers, FieldKind, Form, FormField
 from inspector.present.spans import Spans, sentence
-from inspector.tui.screens.dialogs import CANCEL, Choose, LineInput, TypingDialog
+from inspector.tui.screens.dialogs import LEAVE, Choose, LineInput, TypingDialog
 from inspector.tui.widgets.editor import TextBox
-from inspector.tui.widgets.hints import KeyHint
+from inspector.tui.widgets.hints import NEW_LINE, KeyHint
 from inspector.tui.widgets.plain import Prose
 
 T = TypeVar("T")
 
 _LONGEST_LABEL = 24
+_FIELD_HINTS = {
+    FieldKind.MESSAGE: [NEW_LINE],
+    FieldKind.LINES: [NEW_LINE],
+    FieldKind.CHOICE: [KeyHint("space", "choose")],
+    FieldKind.CHECK: [KeyHint("space", "on or off")],
+}
 
 
 class _TickBox(Checkbox):
@@ -35,7 +41,7 @@ class _TickBox(Checkbox):
 class _Picker(Widget, can_focus=True):
     """One line, which opens a list. A form of Textual's `Select`s takes a quarter of a second to appear."""
 
-    BINDINGS = [Binding("enter,space", "open"), Binding("left", "step(-1)"), Binding("right", "step(1)")]
+    BINDINGS = [Binding("space", "open"), Binding("left", "step(-1)"), Binding("right", "step(1)")]
 
     def __init__(self, field: FormField) -> None:
         super().__init__()
@@ -86,7 +92,7 @@ def _widget_for(field: FormField) -> Widget:
         case FieldKind.LINE:
             return LineInput(value, placeholder=visible(field.example), compact=True)
         case FieldKind.MESSAGE | FieldKind.LINES:
-            box = TextBox(value, placeholder=visible(field.example), enter_submits=field.kind is FieldKind.MESSAGE)
+            box = TextBox(value, placeholder=visible(field.example))
             box.move_cursor(box.document.end)
             return box
         case FieldKind.CHOICE:
@@ -112,7 +118,7 @@ def _answer_in(widget: Widget, field: FormField) -> str:
 class FormDialog(TypingDialog[T]):
     AUTO_FOCUS = ".field"
     BINDINGS = [
-        Binding("ctrl+s", "submit"),
+        Binding("enter", "submit", priority=True),
         Binding("ctrl+r", "as_json"),
         Binding("down", "app.focus_next"),
         Binding("up", "app.focus_previous"),
@@ -128,6 +134,7 @@ class FormDialog(TypingDialog[T]):
         self._note = Prose(id="note", most=3)
 
     def go_on_from(self, typed: Answers) -> None:
+        self._fields = {}
         for field in self._form.fields:
             as_left = replace(field, value=typed.get(field.name, field.value))
             self._fields[_widget_for(as_left).add_class("field")] = field
@@ -157,28 +164,15 @@ class FormDialog(TypingDialog[T]):
         field = self._fields.get(event.widget)
         if field:
             self._note.show(sentence(field.hint, "dim"))
-            self.hints.show(self._hints_for(field.kind), kept=[CANCEL])
+            self.hints.show(self._hints_for(field.kind), kept=[LEAVE])
 
     def _hints_for(self, kind: FieldKind) -> list[KeyHint]:
-        verb = self._form.verb
-        hints = {
-            FieldKind.LINE: [KeyHint("enter", verb)],
-            FieldKind.MESSAGE: [KeyHint("enter", verb), KeyHint("ctrl+j", "new line")],
-            FieldKind.LINES: [KeyHint("ctrl+s", verb)],
-            FieldKind.CHOICE: [KeyHint("enter", "choose"), KeyHint("ctrl+s", verb)],
-            FieldKind.CHECK: [KeyHint("space", "on or off"), KeyHint("ctrl+s", verb)],
-        }[kind]
+        hints = [KeyHint("enter", self._form.verb), *_FIELD_HINTS.get(kind, ())]
         if len(self._fields) > 1:
             hints.append(KeyHint("tab", "next field"))
         if self._offers_json:
             hints.append(KeyHint("ctrl+r", "as JSON"))
         return hints
-
-    def on_input_submitted(self) -> None:
-        self.action_submit()
-
-    def on_text_box_submitted(self) -> None:
-        self.action_submit()
 
     def action_submit(self) -> None:
         self._submit(wants_json=False)

@@ -1,4 +1,4 @@
-"""The help: the signs, then the keys, in as many columns and pages as the screen needs. Nothing scrolls."""
+"""The help: the keys for a first hour, the signs and the other keys, in columns and pages. Nothing scrolls."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -11,16 +11,43 @@ from textual.containers import Horizontal
 from inspector.present.lines import wrap
 from inspector.present.request.piece import SIGNS
 from inspector.present.spans import HANG, Spans, stacked
-from inspector.tui.keys import KEYS, Fact, Mode, shown
+from inspector.tui.keys import ALL_KEYS, Fact, Mode, key_for, shown
 from inspector.tui.screens.dialogs import Dialog
 from inspector.tui.widgets.hints import KeyHint
 from inspector.tui.widgets.plain import Prose
 
-_NARROWEST_COLUMN = 52  # in which most keys take one line
-_MOST_COLUMNS = 3
+_NARROWEST_COLUMN = 72  # in which most keys take one line
+_MOST_COLUMNS = 2
 _GUTTER = 2
 _FRAME_WIDTH = 4  # the box's border and padding
 _FRAME_HEIGHT = 4  # its border, and the line of keys with the space above it
+
+# With its heading and the two rows that follow, it fills a screen of 24 lines.
+_FIRST_HOUR = (
+    (
+        "navigation.move(-1) navigation.move(1) navigation.fold(True) navigation.fold(False)",
+        "move among the rows; open a row, and fold it",
+    ),
+    ("send.say", "type the next turn or the tool results, and send"),
+    ("send.send send.rerun", "send, or ask again; rerun from this row"),
+    ("edit.edit edit.add", "edit the row; add a turn, system message, tool, image…"),
+    ("edit.undo edit.redo", "undo and redo"),
+    ("fix.next_error fix.fix", "go to the next error; preview its fix"),
+    ("view.cycle", "next view: each side alone, JSON, raw text"),
+    ("panel.open", "the panel: in force, cache, tokens, cost, remedies"),
+    ("navigation.turn(-1) navigation.turn(1)", "what the model saw at the reply before, or after"),
+    ("navigation.request(-1) navigation.request(1)", "previous and next request of a log"),
+    ("navigation.table navigation.miss(1)", "the story of a log; its next cache miss"),
+    ("view.compare", "compare two requests or replies, or show the edits"),
+    ("search.ask search.step(1) search.step(-1)", "search; next and previous match"),
+    ("view.menu", "the row's menu: delete, move, copy, settings, export…"),
+    ("view.palette", "find any action by name"),
+    ("files.open export.save app.quit", "open a file, an example or a lesson; save; quit"),
+)
+_EVERYWHERE = (
+    ("enter", "accept what you typed or chose; ctrl+j begins a new line"),
+    ("esc", "go back; what you typed is kept"),
+)
 
 
 class HelpColumn(NamedTuple):
@@ -29,17 +56,20 @@ class HelpColumn(NamedTuple):
 
 
 def _topics(facts: frozenset[Fact]) -> dict[str, list[tuple[str, str]]]:
-    """The signs and the keys, by topic.
+    """The keys and the signs, by topic.
 
     The footer shows the keys of other modes when they apply. Lessons and the debugger are listed while in use.
     """
-    topics = {"Signs": list(SIGNS)}
-    for group, keys in KEYS.items():
-        if any(facts.union({Fact.LOG}).issuperset(key.needs) for key in keys):
-            topics[group] = [
-                (" ".join(shown(key)), key.help) for key in keys if Mode.BROWSING in key.modes and shown(key)
-            ]
-    return topics
+    first = [(" ".join(_first_name(action) for action in actions.split()), text) for actions, text in _FIRST_HOUR]
+    told = {action for actions, _ in _FIRST_HOUR for action in actions.split()}
+    in_use = facts | {Fact.LOG}
+    others = [key for key in ALL_KEYS if key.action not in told and Mode.BROWSING in key.modes and key.keys]
+    more = [(" ".join(shown(key)), key.help) for key in others if in_use.issuperset(key.needs)]
+    return {"The first hour": [*first, *_EVERYWHERE], "Signs": list(SIGNS), "More keys": more}
+
+
+def _first_name(action: str) -> str:
+    return shown(key_for(action))[0]
 
 
 def _topic_lines(topic: str, rows: list[tuple[str, str]], width: int) -> tuple[Spans, ...]:
@@ -75,7 +105,7 @@ class Help(Dialog[None]):
     BINDINGS = [
         Binding("right,l,down,j,space,pagedown,tab", "turn(1)"),
         Binding("left,h,up,k,backspace,pageup,shift+tab", "turn(-1)"),
-        Binding("q,enter,question_mark,f1", "close"),
+        Binding("q,enter,question_mark", "close"),
     ]
 
     def __init__(self, facts: frozenset[Fact]) -> None:

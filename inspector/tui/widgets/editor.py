@@ -7,7 +7,6 @@ from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Vertical
-from textual.message import Message
 from textual.widgets import TextArea
 
 from inspector.api.secrets import hide_keys, hide_typed_tokens
@@ -16,8 +15,8 @@ from inspector.base.errors import InputError
 from inspector.editing.buffer import MOST_CHARACTERS, Buffer
 from inspector.editing.draft import Edit
 from inspector.present.spans import Spans
-from inspector.tui.screens.dialogs import CANCEL, TypingDialog
-from inspector.tui.widgets.hints import KeyHint
+from inspector.tui.screens.dialogs import LEAVE, RESUMED, TypingDialog
+from inspector.tui.widgets.hints import NEW_LINE, KeyHint
 from inspector.tui.widgets.plain import Prose, framed
 
 _INDENT = "  "
@@ -30,28 +29,24 @@ _AFTER_ERROR = 12
 class TextBox(TextArea):
     """A box for text of any number of lines. A paste keeps its lines, and cannot steer the terminal."""
 
-    class Submitted(Message):
-        pass
-
     def __init__(
         self,
         text: str = "",
         *,
         placeholder: str = "",
         numbered: bool = False,
-        enter_submits: bool = False,
         tab_indents: bool = False,
     ) -> None:
         super().__init__(text, compact=True, show_line_numbers=numbered, placeholder=placeholder)
         self.cursor_blink = False
         self.highlight_cursor_line = False
-        self._enter_submits = enter_submits
         self._tab_indents = tab_indents
 
     async def _on_key(self, event: events.Key) -> None:
-        if event.key == "enter" and self._enter_submits:
-            self.post_message(self.Submitted())
-        elif event.key in _LINE_BREAK_KEYS:
+        if event.key == "enter":  # goes on to whatever holds the box, which accepts the text
+            event.prevent_default()
+            return
+        if event.key in _LINE_BREAK_KEYS:
             self._type("\n")
         elif event.key == "tab" and self._tab_indents:
             self._type(_INDENT)
@@ -68,12 +63,14 @@ class TextBox(TextArea):
 
 
 class Editor(Vertical):
-    def __init__(self, buffer: Buffer, text: str) -> None:
+    BINDINGS = [Binding("ctrl+l", "start_afresh")]
+
+    def __init__(self, buffer: Buffer, text: str, *, is_resumed: bool = False) -> None:
         super().__init__()
+        self._is_resumed = is_resumed
         self.buffer = buffer
         self.error: InputError | None = None
-        self.warned = False  # that closing now would drop what cannot be read
-        self.border_title = framed(f"editing {buffer.title} as JSON" if buffer.is_json else f"editing {buffer.title}")
+        self.border_title = framed(f"{buffer.heading}, {RESUMED}" if is_resumed else buffer.heading)
         self._box = TextBox(text, placeholder=buffer.placeholder, numbered=buffer.is_json, tab_indents=True)
         self._complaint = Prose(most=2)
 
@@ -88,6 +85,11 @@ class Editor(Vertical):
         elif self.read() is None and self.error and self.error.line:  # it goes on from text that was left unfinished
             self._box.move_cursor((self.error.line - 1, (self.error.column or 1) - 1))
 
+    def action_start_afresh(self) -> None:
+        if self._is_resumed:
+            self._box.replace(self.buffer.text, (0, 0), self._box.document.end)
+            self.border_title = framed(self.buffer.heading)
+
     @property
     def text(self) -> str:
         return self._box.text
@@ -99,7 +101,6 @@ class Editor(Vertical):
         except InputError as error:
             if str(error) != str(self.error):
                 self.error = error
-                self.warned = False
                 self._complaint.show(((f"✖ {error}", "error"), *self._text_around(error)))
             return None
         self.error = None
@@ -127,11 +128,11 @@ class _PasteBox(TextBox):
 
 
 class PasteDialog(TypingDialog[str]):
-    BINDINGS = [Binding("ctrl+s", "open")]
+    BINDINGS = [Binding("enter", "open")]
 
     def __init__(self, text: str = "", complaint: str = "") -> None:
         """`text` is an earlier paste, and `complaint` says why it could not be opened."""
-        super().__init__("Paste a request", [KeyHint("ctrl+s", "open"), CANCEL])
+        super().__init__("Paste a request", [KeyHint("enter", "open"), NEW_LINE, LEAVE])
         if len(text) >= MOST_CHARACTERS:
             text = ""
         self._text = text
@@ -140,7 +141,6 @@ class PasteDialog(TypingDialog[str]):
             self._about = (complaint, "error")
 
     def go_on_from(self, typed: dict[str, str]) -> None:
-        self._is_resumed = bool(typed)
         self._box = _PasteBox(visible(with_line_feeds(typed.get("text", self._text))), numbered=True)
 
     def typed(self) -> dict[str, str]:

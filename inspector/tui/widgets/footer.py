@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from inspector.tui.keys import Fact, Mode, Situation, key_for
-from inspector.tui.widgets.hints import KeyHint
+from inspector.tui.keys import MENU_KEY, Fact, Key, Mode, Situation, key_for
+from inspector.tui.widgets.hints import NEW_LINE, KeyHint
 
 
 class FooterEntry(NamedTuple):
@@ -15,7 +15,8 @@ class FooterEntry(NamedTuple):
 
 # The first ones are the last to be dropped when room is short.
 ENTRIES = (
-    FooterEntry("edit.close_editor", "done"),
+    FooterEntry("edit.accept", "done"),
+    FooterEntry("edit.close_editor", "leave"),
     FooterEntry("send.cancel", "cancel"),
     FooterEntry("fix.decide(True)", "apply"),
     FooterEntry("fix.decide(False)", "cancel"),
@@ -26,9 +27,8 @@ ENTRIES = (
     FooterEntry("debug.ask_again", "ask again"),
     FooterEntry("fix.fix", "fix", (Fact.FIXABLE, Fact.HELD)),
     FooterEntry("fix.cure", "remedy", (Fact.HELD,)),
-    FooterEntry("debug.answer", "answer"),
+    FooterEntry("debug.answer", "reply by hand"),
     FooterEntry("debug.policy", "hold"),
-    FooterEntry("debug.edits", "edits"),
     FooterEntry("debug.output", "output"),
     FooterEntry("navigation.present", "present", (Fact.TRAVELLING,)),
     FooterEntry("lesson.step(1)", "next", (Fact.NARRATING,)),
@@ -43,42 +43,55 @@ ENTRIES = (
     FooterEntry("send.send", "ask again", (Fact.REPLIED,)),
     FooterEntry("edit.add", "add", (Fact.REPLIED,)),
     FooterEntry("edit.edit", "edit", (Fact.REPLIED,)),
-    FooterEntry("view.plain", "raw", (Fact.REPLIED,)),
+    FooterEntry("view.cycle", "view", (Fact.REPLIED,)),
     FooterEntry("fix.fix", "fix", (Fact.FIXABLE,)),
     FooterEntry("fix.cure", "remedy"),
+    FooterEntry("panel.open", "why", (Fact.MISSED,)),
     FooterEntry("navigation.request(-1) navigation.request(1)", "request"),
     FooterEntry("fix.next_error", "trouble", (Fact.TROUBLED, Fact.RECORDED)),
     FooterEntry("navigation.table", "story", (Fact.RECORDED, Fact.LOG)),
-    FooterEntry("search.source", "source", (Fact.SPOKE, Fact.RECORDED)),
     FooterEntry("navigation.miss(1)", "miss", (Fact.RECORDED,)),
-    FooterEntry("panel.open", "why", (Fact.MISSED,)),
+    FooterEntry("search.source", "source", (Fact.SPOKE, Fact.RECORDED)),
     FooterEntry("panel.open", "panel", (Fact.RECORDED,)),
     FooterEntry("navigation.subagent", "subagent", (Fact.SUBAGENTS,)),
     FooterEntry("edit.edit", "edit"),
     FooterEntry("edit.add", "add"),
-    FooterEntry("view.zoom", "side", (Fact.NARROW,)),
+    FooterEntry("view.menu", "menu"),
+    FooterEntry("view.cycle", "view", (Fact.NARROW,)),
     FooterEntry("send.send", "send"),
+    FooterEntry("send.say", "chat"),
     FooterEntry("edit.undo", "undo", (Fact.EDITED,)),
     FooterEntry("export.save", "save", (Fact.EDITED,)),
     FooterEntry("navigation.turn(-1) navigation.turn(1)", "turn"),
-    FooterEntry("send.say", "chat"),
     FooterEntry("search.ask", "search"),
     FooterEntry("panel.open", "panel"),
     FooterEntry("navigation.table", "story", (Fact.LOG,)),
     FooterEntry("view.compare", "diff", (Fact.LOG,)),
-    FooterEntry("view.json", "JSON"),
-    FooterEntry("view.plain", "plain"),
+    FooterEntry("view.cycle", "view"),
     FooterEntry("files.open", "open"),
+    FooterEntry("view.palette", "all actions"),
+    FooterEntry("view.help", "help"),
+    FooterEntry("app.quit", "quit"),
 )
-LAST_ENTRIES = (FooterEntry("view.help", "help"), FooterEntry("app.quit", "quit"))
+_NEVER_DROPPED = ("s", "i", "?", "q")
 
 
-def footer_hints(entries: tuple[FooterEntry, ...], situation: Situation) -> list[KeyHint]:
+def footer_hints(situation: Situation) -> list[KeyHint]:
     hints: dict[str, KeyHint] = {}  # a key has the first word that applies
-    for entry in entries:
+    for entry in ENTRIES:
         keys = [key_for(action) for action in entry.actions.split()]
         is_wanted = situation.facts.issuperset(entry.needs) and entry.only_in in (None, situation.mode)
         if is_wanted and all(key.applies(situation) for key in keys):
-            names = " ".join(key.keys.split()[0] for key in keys)
-            hints.setdefault(names, KeyHint(names, entry.word))
-    return list(hints.values())
+            hint = _hint(keys, entry.word)
+            hints.setdefault(hint.keys, hint)
+    listed = list(hints.values())
+    if situation.mode is Mode.TYPING:
+        listed.insert(1, NEW_LINE)
+    return listed
+
+
+def _hint(keys: list[Key], word: str) -> KeyHint:
+    if not keys[0].keys:
+        return KeyHint(f"{MENU_KEY} {keys[0].letter}", word, in_turn=True)
+    names = " ".join(key.keys.split()[0] for key in keys)
+    return KeyHint(names, word, stays=names in _NEVER_DROPPED)

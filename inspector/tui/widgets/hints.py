@@ -19,11 +19,16 @@ _GAP = "  "
 class KeyHint(NamedTuple):
     keys: str  # separated by spaces
     word: str
+    stays: bool = False  # when room is short
+    in_turn: bool = False  # the keys are pressed one after another, and are no alternatives
 
     @property
     def spans(self) -> Spans:
         symbols = " ".join(map(symbol, self.keys.split()))
         return (symbols, "key"), (f" {self.word}{_GAP}", "dim")
+
+
+NEW_LINE = KeyHint("ctrl+j", "new line")
 
 
 def event_name(key: str) -> str:
@@ -55,13 +60,14 @@ class KeyHints(Widget):
             self.refresh()
 
     def _fitting(self) -> list[KeyHint]:
-        room = self.size.width + len(_GAP) - sum(width_of(hint.spans) for hint in self._kept)
+        staying = [hint for hint in self._hints if hint.stays]
+        room = self.size.width + len(_GAP) - sum(width_of(hint.spans) for hint in (*staying, *self._kept))
         fitting = []
         for hint in self._hints:
-            room -= width_of(hint.spans)
-            if room < 0:
-                break
-            fitting.append(hint)
+            if not hint.stays:
+                room -= width_of(hint.spans)
+            if hint.stays or room >= 0:
+                fitting.append(hint)
         return [*fitting, *self._kept]
 
     def render_line(self, y: int) -> Strip:
@@ -71,21 +77,23 @@ class KeyHints(Widget):
 
     def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)
-        key = None if offset is None else self._key_at(offset.x)
-        if key:
-            self.app.simulate_key(event_name(key))
+        if offset is not None:
+            for key in self._keys_at(offset.x):
+                self.app.simulate_key(event_name(key))
 
-    def _key_at(self, column: int) -> str | None:
-        """The key that is drawn at a column. A hint's word counts as its last key."""
+    def _keys_at(self, column: int) -> list[str]:
+        """The keys that a click at a column presses. A hint's word counts as its last key."""
         start = 0
         for hint in self._fitting():
             end = start + width_of(hint.spans)
             if column < end:
                 *others, last = hint.keys.split()
+                if hint.in_turn:
+                    return [*others, last]
                 for key in others:
                     start += len(symbol(key)) + 1
                     if column < start:
-                        return key
-                return last
+                        return [key]
+                return [last]
             start = end
-        return None
+        return []

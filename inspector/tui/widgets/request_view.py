@@ -1,5 +1,7 @@
 """One request on the screen: a line of differences, the two sides, what is in force, and the cursor row's JSON."""
 
+from typing import NamedTuple
+
 from textual.app import ComposeResult
 from textual.containers import Horizontal, VerticalScroll
 from textual.reactive import var
@@ -106,6 +108,20 @@ class RowDetail(Widget):
 # The whole view
 
 
+class _Arrangement(NamedTuple):
+    name: str
+    zoomed: Side = "both"
+    as_json: bool = False
+    plain: bool = False
+
+
+_ARRAY = _Arrangement("the array", zoomed="left")
+_JSON = _Arrangement("the array as JSON", as_json=True)
+_RAW = _Arrangement("raw text, with only what reaches the model", plain=True)
+_WIDE_VIEWS = (_Arrangement("both sides"), _Arrangement("what the model sees", zoomed="right"), _ARRAY, _JSON, _RAW)
+_NARROW_VIEWS = (_Arrangement("what the model sees"), _ARRAY, _JSON, _RAW)
+
+
 class RequestView(Widget, can_focus=True):
     """One request on the screen. It binds no keys: the screen calls its methods."""
 
@@ -207,25 +223,28 @@ class RequestView(Widget, can_focus=True):
     @property
     def side(self) -> Side:
         """The side that is really shown."""
-        if self.zoomed == "both" and self._is_narrow:
-            if self.as_json:
-                return "left"
-            return "right"
-        return self.zoomed
+        return self._side_of(self.zoomed, self.as_json)
+
+    def _side_of(self, zoomed: Side, as_json: bool) -> Side:
+        if zoomed == "both" and self._is_narrow:
+            return "left" if as_json else "right"
+        return zoomed
 
     @property
     def _is_narrow(self) -> bool:
         panel = _PANEL_WIDTH if self.in_force else 0
         return self.app.size.width - panel < NARROW
 
-    def zoom(self) -> None:
-        if not self._is_narrow:
-            following: dict[Side, Side] = {"both": "right", "right": "left", "left": "both"}
-            self.zoomed = following[self.zoomed]
-        elif self.side == "right":
-            self.zoomed = "left"
-        else:
-            self.zoomed = "right" if self.as_json else "both"
+    def next_view(self) -> str:
+        """Goes on to the next view, and gives its name. From a mixture that is none of them, it goes to the first."""
+        views = list(_NARROW_VIEWS if self._is_narrow else _WIDE_VIEWS)
+        if self.view.is_chat:  # whose Markdown is rendered, so the raw text comes next
+            views.insert(1, views.pop())
+        now = (self.side, self.as_json, self.plain)
+        looks = [(self._side_of(view.zoomed, view.as_json), view.as_json, view.plain) for view in views]
+        index = (looks.index(now) + 1) % len(views) if now in looks else 0
+        name, self.zoomed, self.as_json, self.plain = views[index]
+        return f"View {index + 1} of {len(views)}: {name}."
 
     def _arrange(self) -> None:
         look = Look(

@@ -76,7 +76,7 @@ async def test_a_held_error_is_fixed_let_go_and_stays_fixed(server):
         await person.see("exited with 3")
         await person.see("request 2 of 2")
         assert list(run.output) == ["answered", "answered"]
-        await person.press("equals_sign")
+        await person.press("c =")
         await person.see("puts messages.")
         await person.press("enter d")
         await person.until(lambda: not run.debugger.edits)
@@ -118,14 +118,14 @@ async def test_without_a_command_the_line_is_shown_and_a_reply_streams_in(server
 async def test_a_draft_outlasts_other_calls_and_can_be_answered_by_hand(server):
     async with debugging() as (person, run):
         await person.see("Waiting")
-        await person.press("P a")
+        await person.press("h a")
         held = asyncio.create_task(post(run, body(ASK, tools=TOOLS)))
         await person.see("s let go")
-        await person.press("G e exclamation_mark escape P n")
+        await person.press("end e exclamation_mark escape h n")
         await post(run, body(user("Another task")))
         await person.see("request 2 of 2")
         assert "Is the pass open?!" in person.screen
-        await person.press("Y c enter enter")
+        await person.press("p c enter enter")
         reply = json.loads(await held)
     assert (reply["content"][0]["name"], reply["stop_reason"]) == (TOOLS[0]["name"], "tool_use")
     assert [received.json["messages"] for received in server.received] == [[user("Another task")]]
@@ -177,9 +177,10 @@ async def test_a_condition_is_typed_and_the_reply_is_asked_for_again_and_edited(
     server.answers += [calling(name), Answer(events("It is shut"))]
     async with debugging() as (person, run):
         await person.see("Waiting")
-        await person.press("P c")
+        await person.press("h c")
         await person.type("tol:x\n")
         await person.see("did you mean tool:NAME")
+        await person.press("ctrl+u")
         await person.type(f"tool:{name}\n")
         await person.see(f"stops on errors, tool:{name}")
         call = asyncio.create_task(post(run, body(ASK, tools=TOOLS, stream=True)))
@@ -187,9 +188,9 @@ async def test_a_condition_is_typed_and_the_reply_is_asked_for_again_and_edited(
         await person.press("r")
         await person.see("It is shut")
         await person.see("r ask again")
-        await person.press("D s")
+        await person.press("delete s")
         await person.see("The draft ends in no reply")
-        await person.press("u G e exclamation_mark escape")
+        await person.press("u end e exclamation_mark escape")
         await post(run, body(user("Another task")))
         await person.see("request 3 of 3")
         await person.press("s")
@@ -205,11 +206,11 @@ async def test_a_held_call_is_picked_a_draft_waits_for_its_turn_and_none_release
             calls.append(asyncio.create_task(post(run, body(user(words)))))
             await person.until(lambda count=count: len(run.debugger.held) == count)
         await person.see("s let go")
-        await person.press("G e exclamation_mark escape P l down down enter")
+        await person.press("end e exclamation_mark escape h l down down enter")
         await person.see("Third")
         await person.press("s")
         await person.see("First!")
-        await person.press("P n")
+        await person.press("h n")
         await person.see("1 held call can go on unchanged")
         await person.press("enter")
         await calls[1]
@@ -244,10 +245,10 @@ async def test_an_agent_that_reads_its_input_is_typed_to(server):
     script = "import sys; print('Hello', input('Name? '), len(input()), repr(sys.stdin.read()))"
     async with debugging(script=script) as (person, run):
         await person.see("Name?")
-        await person.press("O")
+        await person.press("c o")
         await person.type("Zoe q\n")
         run.type_line("é" * 5000)
-        await person.press("O ctrl+d")
+        await person.press("c o ctrl+d")
         await person.see("exited with 0")
     assert (run.output[0], run.output[-1]) == ("Name? Zoe q", "Hello Zoe q 5000 ''")
 

@@ -16,7 +16,8 @@ from tests.support.helpers import LONG, MISPLACED, TOUR, answered, body, write, 
 using = partial(pilot.using, size=(100, 28))  # both sides fit, and a small screen is quick to draw
 
 ESCAPE = "\x1b"
-SUBMIT = "\x13"  # Ctrl+S
+SUBMIT = "\n"
+SAVE = "\x13"  # Ctrl+S
 
 
 def draft(person):
@@ -32,10 +33,10 @@ async def test_the_view_follows_the_typing_and_waits_out_invalid_json():
     async with using(write(body(ASK))) as person:
         await person.type("exyz")
         await person.see('"content": "Is the pass open?xyz"}')
-        await person.type(f"{ESCAPE}Ex")
+        await person.type(f"{ESCAPE}cex")
         await person.see("line 1, column 1")
         assert '"content": "Is the pass open?xyz"}' in person.screen
-        await person.press("escape")
+        await person.press("enter")
         assert person.main.mode is Mode.TYPING
         await person.press("backspace escape u")
         assert (person.main.mode, person.main.workspace.draft.edited) == (Mode.BROWSING, False)
@@ -44,7 +45,7 @@ async def test_the_view_follows_the_typing_and_waits_out_invalid_json():
 async def test_keys_that_are_typed_ahead_reach_what_the_keys_before_them_open():
     async with using() as person:
         await person.click("New request")
-        await person.type(f"auquiz{ESCAPE}arDuD{ESCAPE}{SUBMIT}")
+        await person.type(f"auquiz{ESCAPE}arDuD{ESCAPE}{SAVE}")
         await person.see("Save as")
         await person.press("enter")
         await person.see("Saved")
@@ -89,7 +90,7 @@ async def test_the_request_of_the_tour_is_written_with_no_json():
             await write_in("at", tool["name"], "\t")
             await write_in("", tool["description"], "\t")
             await write_in("", lines, ("\t " if tool.get("defer_loading") else "") + SUBMIT)
-        await write_in("ap", tour["system"][0]["text"], f"{ESCAPE}B")
+        await write_in("ap", tour["system"][0]["text"], f"{ESCAPE}ch")
         await write_in("au", messages[0]["content"])
         await write_in("ar", messages[1]["content"])
         await write_in("ac\n", "copies(isbn) > 1", "\n")
@@ -99,8 +100,8 @@ async def test_the_request_of_the_tour_is_written_with_no_json():
         await write_in("as", messages[6]["content"][0]["text"], f"{ESCAPE}a+\na-j\n")
         await write_in("acj\n", "4107, 9312", "\n")
         await write_in("ao", messages[8]["content"][0]["content"], "\nae\n")
-        await write_in("ar", messages[10]["content"], f"{ESCAPE}gbS\t\t\n")
-        await person.press("down down down enter ctrl+s")
+        await write_in("ar", messages[10]["content"], f"{ESCAPE}")
+        await person.press("home b c s tab tab space down down down enter enter")
         written = json.dumps(draft(person))
     assert json.loads(written.replace("toolu_01", "toolu_dupes").replace("toolu_02", "toolu_merge")) == tour
 
@@ -108,13 +109,13 @@ async def test_the_request_of_the_tour_is_written_with_no_json():
 async def test_the_settings_form_changes_only_what_was_changed():
     written = '{"max_tokens": 1e3, "novel": 1.50, "model": "house-model", "messages": []}'
     async with using(file := write(written)) as person:
-        await person.type("S\n")
+        await person.type("cs ")
         await person.see("claude-sonnet-5-6")
-        await person.type(f"sonnet-5-6\n{SUBMIT}{SUBMIT}")
+        await person.type(f"sonnet-5-6\n{SUBMIT}{SAVE}")
         await person.see("Saved")
-        await person.type("S\tlots\n")
+        await person.type("cs\tlots\n")
         assert "max_tokens must be a whole number" in person.screen
-        await person.press("escape S ctrl+r")
+        await person.press("escape c s ctrl+l ctrl+r")
         assert "editing the settings as JSON" in person.screen
     assert file.read_text() == written.replace("house-model", "claude-sonnet-5-6")
 
@@ -136,7 +137,7 @@ async def test_a_result_can_be_an_error():
 
 async def test_the_chat_line_keeps_the_lines_of_a_paste_and_takes_new_ones():
     async with using(write(body(ASK, ANSWER))) as person:
-        await person.press("R enter i")
+        await person.press("p enter i")
         await paste(person, "one\r  two")
         await person.press("ctrl+j 3 enter")
         assert draft(person)["messages"][-1] == user("one\n  two\n3")
@@ -169,7 +170,7 @@ async def test_a_fix_is_previewed_in_place_and_changes_nothing_until_enter():
         await person.press("f")
         assert (person.app.screen, person.main.mode) == (person.main, Mode.PREVIEWING)
         assert all(words in person.screen for words in ("PREVIEW", "enter apply"))
-        await person.press("D escape")
+        await person.press("delete escape")
         assert ("PREVIEW" in person.screen, person.main.workspace.draft.edited) == (False, False)
         await person.press("f enter")
         assert [message["role"] for message in draft(person)["messages"][5:7]] == ["user", "system"]
@@ -188,7 +189,7 @@ async def test_a_suggestion_is_offered_and_previewed_as_a_guess():
 
 async def test_an_edit_that_causes_a_400_shows_no_green_tick():
     async with using(write(body(ASK, ANSWER, AGAIN, reminder("Go.")))) as person:
-        await person.press("K")
+        await person.press("c [")
         assert ("✖" in person.screen, "✔" in person.screen) == (True, False)
 
 
@@ -201,7 +202,7 @@ async def test_an_edit_leaves_the_rest_at_its_recorded_size():
 
 async def test_an_edit_at_the_top_of_a_long_conversation_is_analysed_by_a_worker():
     async with using(write(body(*[ASK, ANSWER] * 200, AGAIN))) as person:
-        await person.type(f":0\ne!{ESCAPE}jDD")
+        await person.type(f":0\ne!{ESCAPE}jcdcd")
         await person.until(lambda: len(person.main.view.request.messages) == 399)
         assert person.main.view.request is person.main.workspace.draft.request
         assert draft(person)["messages"][:2] == [user("Is the pass open?!"), ANSWER]
@@ -209,7 +210,7 @@ async def test_an_edit_at_the_top_of_a_long_conversation_is_analysed_by_a_worker
 
 async def test_cutting_off_what_was_cached_says_what_it_loses():
     async with using(write(TOUR.read_bytes())) as person:
-        await person.type(":0\nX")
+        await person.type(":0\nct")
         await person.see("loses the cache")
-        await person.type("D")
+        await person.type("cd")
         assert draft(person)["messages"] == []

@@ -16,7 +16,7 @@ using = partial(pilot.using, size=(100, 28))  # both sides fit, and a small scre
 @pytest.mark.parametrize(("letter", "file"), [("m", "request.md"), ("v", "request.svg")])
 async def test_the_view_is_exported_with_its_content_escaped(letter, file):
     async with using(write(body(user("<script>|x")))) as person:
-        await person.type(f"W{letter}")
+        await person.type(f"cx{letter}")
         await person.see("A file name")
         await person.press("enter")
     assert "script" in Path(file).read_text()
@@ -25,7 +25,7 @@ async def test_the_view_is_exported_with_its_content_escaped(letter, file):
 
 async def test_the_svg_fetches_nothing():
     async with using(write(body(user("@font-face {x}")))) as person:
-        await person.type("Wv")
+        await person.type("cxv")
         await person.see("A file name")
         await person.press("enter")
     picture = ElementTree.parse("request.svg").getroot()
@@ -36,7 +36,7 @@ async def test_the_svg_fetches_nothing():
 async def test_the_svg_is_valid_xml_whatever_the_content():
     awkward = "a\ufffe\uffff\x00\x0b\x1b\ud83d ]]> <!-- &amp; &#0; \"' \U0001f3d4z"
     async with using(write(body(user(awkward), model=awkward), "<a&b>\uffff.json")) as person:
-        await person.type("Wv")
+        await person.type("cxv")
         await person.see("A file name")
         await person.press("enter")
     text = "".join(ElementTree.parse("request.svg").getroot().itertext())
@@ -46,5 +46,5 @@ async def test_the_svg_is_valid_xml_whatever_the_content():
 async def test_a_recorded_request_offers_the_command_that_reruns_from_it():
     log = write_log([answered(body(user(words))) for words in ("Open?", "Shut?")], "a run.jsonl")
     async with using(log) as person:
-        await person.type("Wg")
+        await person.type("cxg")
         await person.see("--replies 'a run.jsonl' --live-from 2")

@@ -33,7 +33,7 @@ async def test_a_second_paste_leaves_the_first_within_reach():
     async with using() as person:
         person.app.post_message(Paste(json.dumps(body(ASK, ANSWER, AGAIN))))
         await person.see("And tomorrow?")
-        await person.press("D")
+        await person.press("delete")
         person.app.post_message(Paste(json.dumps(body(user("Other.")))))
         await person.see("Still open, with unsaved changes: pasted request.")
         assert "pasted request 2" in person.lines[0]

@@ -37,7 +37,7 @@ async def test_f_uses_only_what_the_model_has():
 
 async def test_a_problem_is_listed_and_explained():
     async with using(MISPLACED) as person:
-        await person.press("g tab")
+        await person.press("home tab")
         assert "problems (" in person.screen
         await person.press("enter")
         assert "The API says" in person.screen

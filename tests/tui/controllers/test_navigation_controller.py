@@ -31,7 +31,7 @@ async def test_the_mouse_selects_a_request_and_a_row():
         await person.pilot.click(person.main.header.timeline, offset=(5, 1))
         await person.see("request 2 of 30")
         await person.click("On to shelf 1.")
-        await person.press("y")
+        await person.press("c y")
         assert json.loads(person.app.clipboard)["content"][0]["text"] == "On to shelf 1."
 
 
@@ -42,7 +42,7 @@ async def test_the_keys_for_misses_errors_and_the_diff():
         assert "Request 8 continues request 7" in person.screen
         await person.press("escape d enter")
         assert (person.main.mode, "request 7" in person.screen) == (Mode.COMPARING, True)
-        await person.press("D escape x")
+        await person.press("delete escape x")
         assert (person.main.workspace.number, person.main.cursor) == (26, ("messages", 76))
         assert not person.main.workspace.drafts.unsaved
         await person.press("v home enter")

@@ -71,7 +71,7 @@ async def test_five_turns_a_rerun_and_a_comparison(server):
         assert ("This goes after your next turn." in person.screen, "✖" in person.screen) == (True, False)
         await turn("How long?")
         assert "no breakpoint" not in person.screen  # it is too short to be cached
-        await add(person, "n", "webcam", "ctrl+s")
+        await add(person, "n", "webcam", "enter")
         await turn("Look.")
         assert "Waiting for tool results" in person.screen
         await add(person, "r", "No guesses.")
@@ -179,7 +179,7 @@ async def test_a_saved_chat_can_be_sent_and_opens_with_its_reply(server):
         conversation = shown(person)
         await person.press("ctrl+s")
         await person.see("Saved")
-        await person.press("W n enter")
+        await person.press("c x n enter")
         await person.see("Wrote")
     for saved in (json.loads(file.read_text()), json.loads(Path("request.json").read_text())):
         assert saved["messages"] == server.received[-1].json["messages"]
@@ -233,7 +233,7 @@ async def test_a_reply_has_the_screen_and_its_request_one_size(server):
         await say(person, "Heights?")
         assert sum("• " in line for line in person.lines) >= 18
         assert ("880 tokens" in person.lines[0], "880 uncached" in person.screen) == (True, True)
-        await person.press("p")
+        await person.press("z")
         assert ("- **" in person.screen, "• " in person.screen) == (True, False)
 
 
