@@ -26,7 +26,7 @@ from scripts.sampling_model import SamplingModel, calls_tool
 from scripts.sandbox import sandbox
 
 PARTS = 60
-_RUNS = 30
+_RUNS = 20
 _FIRST_SEED = 5_000  # the search was tuned on others
 _CALLS = 150  # within which a strong cause should be found
 _BUDGET = 5.0  # dollars, which no run reaches

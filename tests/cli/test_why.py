@@ -4,8 +4,10 @@ import pytest
 
 from inspector.api.request import Request
 from inspector.live.experiments.inquiry import behaviour_of
+from inspector.live.experiments.suspects import suspects_in
 from inspector.rules.examples import ASK, SERVER, TOOLS, TOOLSET, assistant, call, result, text, tool, user
 from inspector.session.story import Reply
+from scripts import bench_why
 from scripts.loopback import refusal
 from scripts.sampling_model import SamplingModel, calls_tool
 from tests.support.helpers import LONG, at, body, write, write_log
@@ -134,3 +136,8 @@ def test_what_cannot_be_asked_sends_nothing(cli, server, request_body, options, 
 )
 def test_what_a_reply_did(reply, settings, condition):
     assert behaviour_of(reply, Request.of(body(ASK, **settings))) == condition
+
+
+def test_the_benchmark_has_the_parts_that_it_says():
+    suspects = suspects_in(Request.of(bench_why.support_request()))
+    assert [suspect.text for suspect in suspects] == [bench_why.paragraph(number) for number in range(60)]

@@ -101,6 +101,12 @@ def test_a_paragraph_goes_with_its_copies_and_a_result_is_blanked():
     assert variant.get("messages", 2, "content", 0, "content") == BLANK
 
 
+def test_an_emptied_reply_leaves_no_blank_for_the_model_to_imitate():
+    turns = (ASK, assistant("Yes."), AGAIN, assistant(text("One moment."), call()), user(result()))
+    variant = without(request_of(*turns, tools=[tool()]), "Yes.", "One moment.")
+    assert [message.types for message in variant.messages] == [{"text"}, {"text"}, {"tool_use"}, {"tool_result"}]
+
+
 @pytest.mark.parametrize(("model", "kept"), [("claude-opus-5-5", False), ("claude-haiku-4-5", True)])
 def test_thinking_that_an_edit_would_invalidate_is_left_out_of_the_control_too(model, kept):
     request = request_of(ASK, assistant(thought(), text("Yes.")), AGAIN, model=model)
@@ -128,4 +134,3 @@ def test_every_variant_of_a_valid_request_is_valid_and_lacks_only_what_was_left_
     assert errors(draft_findings(variant, session.origins, (), report)) == []
     left = set(texts(variant))
     assert left - {BLANK} == {suspect.text for suspect in suspects if suspect not in gone}
-    assert len(variant.messages) == len(report.request.messages)

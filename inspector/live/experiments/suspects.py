@@ -237,7 +237,7 @@ class Ablation:
                     request = request.set(occurrence.holder, text_block(BLANK))
         for holder, gaps in spans.items():
             request = request.updated(holder, partial(_cut, gaps=sorted(gaps)))
-        return request.with_messages(map(self._unbound, request.messages))
+        return request.with_messages(_without_blank_replies(list(map(self._unbound, request.messages))))
 
     def _unbound(self, message: Message) -> Message:
         """A reply without what an edit before it would invalidate: its thinking, and its citations of documents."""
@@ -249,6 +249,19 @@ class Ablation:
         if kept == [block.fields for block in message.blocks]:
             return message
         return message.holding(message.fields | {"content": kept or [text_block(BLANK)]})
+
+
+def _without_blank_replies(messages: list[Message]) -> Iterator[Message]:
+    """The messages with no blank in the model's own turns, as far as the rules allow, since a model imitates those."""
+    roles = ["", *(message.role for message in messages), ""]
+    for before, message, after in zip(roles, messages, roles[2:], strict=False):
+        kept = [block for block in message.blocks if block.text() != BLANK]
+        if message.role != "assistant" or len(kept) == len(message.blocks):
+            yield message
+        elif kept and kept[-1].type in ("text", "tool_use"):
+            yield message.holding(message.fields | {"content": [block.value for block in kept]})
+        elif not (before == after == "user" and all(block.type in THINKING for block in kept)):
+            yield message
 
 
 def _cut(text: str, gaps: list[tuple[int, int]]) -> str:
