@@ -15,18 +15,18 @@ from inspector.live.send.destination import Destination, check_base_url
 def offline_options(command: Callable[..., int]) -> Callable[..., int]:
     """Adds the options `offline` and `replies` to a command."""
 
-    @click.option("--offline", is_flag=True, help="Answer with a stand-in for the API: no key, cost or network.")
+    @click.option("--offline", is_flag=True, help="Answer with a simulator of the API: no key, cost or network.")
     @click.option(
         "--replies",
         type=click.Path(exists=True, path_type=Path),
         metavar="FILE",
-        help="What the stand-in says: a log to play back, or a JSON list of texts, tool calls and errors.",
+        help="What the simulator says: a log to play back, or a JSON list of texts, tool calls and errors.",
     )
     @wraps(command)
     def with_offline(offline: bool, replies: Path | None, **rest: Any) -> int:
         if replies and not offline and not rest.get("live_from"):
             other = ", or --live-from to rerun a log" if "live_from" in rest else ""
-            raise click.UsageError(f"--replies is for the stand-in, so it needs --offline{other}.")
+            raise click.UsageError(f"--replies is for the simulator, so it needs --offline{other}.")
         return command(offline=offline, replies=replies, **rest)
 
     return with_offline

@@ -120,7 +120,7 @@ def announce(rerun: "Rerun") -> None:
 
 def _upstream_names(recorder: "Recorder") -> str:
     if recorder.offline:
-        return "the offline stand-in"
+        return "the simulator"
     return " and ".join(dict.fromkeys(shown_url(upstream.url) for upstream in recorder.upstreams))
 
 

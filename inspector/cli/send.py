@@ -44,7 +44,7 @@ from inspector.session.conditions import Condition
 from inspector.session.report import Report
 from inspector.session.tallies import Tally, tally_of_one
 
-NOT_SENT = "Not sent. Repair it with `inspector fix`, or check the prediction with --force."
+NOT_SENT = "Not sent. Run `inspector fix`, or check the prediction with --force."
 
 
 class _Source(NamedTuple):

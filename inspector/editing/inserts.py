@@ -32,7 +32,7 @@ def place_after(request: Request, cursor: Path) -> int:
 
 def _put_message(request: Request, index: int, message: Message, label: str) -> Edit:
     if request.fields.get("messages", LISTED) is not LISTED:
-        raise InputError("`messages` is not an array. Mend that first.")
+        raise InputError("`messages` is not an array. Fix that first.")
     edited = request.spliced(index, index, message)
     return Edit(with_needed_betas(request, edited), ("messages", index), label)
 

@@ -247,7 +247,7 @@ def recording(
     The log is appended to `output`, if that is given.
     """
     if replies is not None and not offline:
-        raise InputError("replies are for the stand-in, so they need offline=True")
+        raise InputError("replies are for the simulator, so they need offline=True")
     ignored = rule_names(ignore)
     problems: list[str] = []
     with ExitStack() as stack:

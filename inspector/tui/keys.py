@@ -169,7 +169,7 @@ KEYS: dict[str, list[Key]] = {
         Key(
             FIX_KEY, "fix.fix", "preview the fix of a problem", unless=(Fact.CURABLE, Fact.BY_HAND), words="repair mend"
         ),
-        Key(FIX_KEY, "fix.cure", "on a cache miss, preview its remedy", needs=(Fact.CURABLE,), unless=(Fact.BY_HAND,)),
+        Key(FIX_KEY, "fix.cure", "on a cache miss, preview its fix", needs=(Fact.CURABLE,), unless=(Fact.BY_HAND,)),
         Key("enter", "fix.decide(True)", "apply the fix that is previewed", _only(Mode.PREVIEWING)),
         Key("escape", "fix.decide(False)", "leave the preview", _only(Mode.PREVIEWING)),
     ],
@@ -219,7 +219,7 @@ KEYS: dict[str, list[Key]] = {
         Key(
             "s",
             "debug.release",
-            "let the held request or reply go, as it now stands",
+            "send the held request or reply, as it now stands",
             needs=_HELD,
             words="continue resume release",
         ),

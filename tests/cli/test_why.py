@@ -110,7 +110,7 @@ def test_the_reply_may_come_from_a_later_request_or_end_a_saved_conversation(cli
 @pytest.mark.parametrize(
     ("request_body", "options", "said"),
     [
-        (ASKED, ["--offline", "--when", "tool:x"], "stand-in cannot tell why"),
+        (ASKED, ["--offline", "--when", "tool:x"], "simulator cannot tell why"),
         (ASKED, [], "has no recorded reply"),
         (ASKED, ["--when", "tool-error"], "not about the reply alone"),
         (body(ASK), ["--when", "said:yes"], "nothing can be left out"),

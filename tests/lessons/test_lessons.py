@@ -127,7 +127,7 @@ async def test_the_bundled_agent_is_held_mended_and_runs_to_its_end():
     lesson = lessons_named("debugger")
     async with using(size=SMALL, start=lesson) as person:
         await reach_task(person, lesson)
-        await person.see("let go")
+        await person.see("s send on")
         await person.press("f enter")
         assert "Done" not in narration(person)
         await person.press("s")
@@ -136,7 +136,7 @@ async def test_the_bundled_agent_is_held_mended_and_runs_to_its_end():
         assert [report.rejected for report in reports] == [False, False, False]
         assert reports[-1].request.get("messages", 5, "content") == "Pier 2 is closed."
         await person.press("space")
-        assert "let go" not in person.screen
+        assert "s send on" not in person.screen
         assert "client." in person.screen
 
 

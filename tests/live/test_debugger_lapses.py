@@ -221,7 +221,7 @@ async def test_the_app_shows_a_held_batch_and_lets_it_go_or_refuses_it(server):
         assert "refused" in await first
         count = asyncio.create_task(app.post(run, {"model": "claude-opus-5-6", "messages": [ASK]}, COUNT))
         await person.see("This token count is not sent yet")
-        await person.see("s let go")
+        await person.see("s send on")
         await person.press("p n")
         assert "input_tokens" in await count
         second = asyncio.create_task(app.post(run, batch_of(body(ASK)), BATCH))
@@ -233,7 +233,7 @@ async def test_the_app_shows_a_held_batch_and_lets_it_go_or_refuses_it(server):
 
 async def test_the_pane_names_the_tool_and_does_not_call_a_lapsed_edit_in_force(server):
     async with app.debugging(body(ASK, **SHOP), body(SUMMARY, **SHOP), policy=HoldPolicy("all")) as (person, run):
-        await person.see("s let go")
+        await person.see("s send on")
         run.debugger.policy = HoldPolicy("none")
         (hold,) = run.debugger.held
         run.debugger.release(hold, hold.plan, by_deleting(hold.plan.carried.request))

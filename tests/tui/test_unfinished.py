@@ -196,7 +196,7 @@ async def test_what_the_editor_saved_outlasts_the_terminal(monkeypatch, ending):
 async def test_an_edit_to_a_held_request_outlasts_the_terminal(server, ending):
     agent = [sys.executable, "-c", AGENT, json.dumps(body(ASK))]
     with terminal(*INSPECTOR, "debug", "--hold", "all", "--output", "run.jsonl", "--", *agent) as screen:
-        screen.see("let go")
+        screen.see("s send on")
         screen.type("\x1b[Fe Now?")
         screen.see("open? Now?")
         while ending == signal.SIGKILL and not any("Now?" in file.read_text() for file in backups()):
@@ -216,7 +216,7 @@ def backups():
 
 async def test_the_edit_is_offered_when_the_same_request_is_held_again_and_is_gone_once_sent(server):
     async with debugging(body(ASK), policy=HoldPolicy("all")) as (person, _):
-        await person.see("s let go")
+        await person.see("s send on")
         await person.press("end e exclamation_mark escape")
     Path("run.jsonl").unlink()
     async with debugging(policy=HoldPolicy("all")) as (person, run):

@@ -47,7 +47,7 @@ def asked_and_replied(conversation: Request, index: int) -> tuple[Request, Reply
 
 def refuse_stand_in(destination: Destination) -> None:
     if destination.offline:
-        raise InputError("The offline stand-in cannot tell why: its replies do not depend on what it reads.")
+        raise InputError("The simulator cannot tell why: its replies do not depend on what it reads.")
 
 
 class Inquiry:

@@ -78,7 +78,7 @@ async def terms(sampler: Sampler, variants: Sequence[Variant], times: int) -> li
         ("model", ", ".join(dict.fromkeys(variant.request.model_id or "none" for variant in variants))),
     ]
     if sampler.destination.offline:
-        return [*rows, ("caution", "the stand-in does not sample, so its counts say nothing about the model")]
+        return [*rows, ("caution", "the simulator does not sample, so its counts say nothing about the model")]
     limit = sampler.budget.limit
     rows.append(("cost", _expected_cost(variants, times)))
     rows.append(("budget", "none" if limit == NO_BUDGET else dollars(limit)))

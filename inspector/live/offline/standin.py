@@ -21,7 +21,7 @@ def simulate(forecast: Report, findings: list[Finding], replies: Replies) -> Sim
     if request.bare:
         return SimulatedAnswer.error(400, "The request body must be a JSON object.")
     if request.continues_thread:  # it could not be rebuilt
-        return SimulatedAnswer.error(404, "The stand-in does not know this thread.", code="thread_not_found")
+        return SimulatedAnswer.error(404, "The simulator does not know this thread.", code="thread_not_found")
     if predicted := errors(findings):
         return _rejection(predicted[0])
     if request.envelope.counting:

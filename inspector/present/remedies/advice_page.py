@@ -87,7 +87,7 @@ def uncured_lines(adviser: Adviser, found: Sequence[Advice]) -> list[Spans]:
         lines += [(HANG, *sentence(text)) for text in what_to_do]
     if not lines:
         return []
-    heading = "Misses that none of these cures:" if found else "The log still has misses:"
+    heading = "Misses that none of these prevents:" if found else "The log still has misses:"
     return [((heading, "bold"),), *_indented(lines, 3)]
 
 

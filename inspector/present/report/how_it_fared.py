@@ -151,7 +151,7 @@ def _compaction(report: Report, reports: Sequence[Report], keys: Sequence[str]) 
 
 
 def refusal(exchange: Exchange) -> str:
-    answerer = "The stand-in" if exchange.simulated else "The API"
+    answerer = "The simulator" if exchange.simulated else "The API"
     text = f"{answerer} answered {exchange.status or 'with an error'}"
     if exchange.error_message:
         text += f": {exchange.error_message}"

@@ -93,11 +93,12 @@ def _piece(path: Path, kind: PieceKind, *, title: str = "", body: Spans = (), no
 def _thinking(block: Block, path: Path) -> Piece:
     text = block.text("thinking")
     if block.type == "redacted_thinking":
-        return _piece(path, "thinking", title="∴ redacted thinking", note="sealed")
+        return _piece(path, "thinking", title="∴ redacted thinking", note="encrypted")
     if text == _REDACTED_THINKING:
         note = f"text removed by the recorder: {_REDACTED_THINKING}"
         return _piece(path, "thinking", title="∴ thinking", note=note)
-    return _piece(path, "thinking", title="∴ thinking", body=((text, "remark"),), note="sealed")
+    note = "signed" if block.text("signature") else "no signature"
+    return _piece(path, "thinking", title="∴ thinking", body=((text, "remark"),), note=note)
 
 
 def _call(block: Block, path: Path) -> Piece:

@@ -117,7 +117,7 @@ def _automatic_ttl(automatic: Breakpoint, explicit: list[Breakpoint], short: Pat
             f"ttl='{twin.ttl}'. When both are specified on the same block, they must have matching TTLs."
         )
         fix = setting_to(path, twin.ttl, f"make the automatic one {twin.ttl}")
-        yield Problem(_AUTOMATIC, f"The marker on {spell(twin.path)} has another TTL.", api_message, fix=fix)
+        yield Problem(_AUTOMATIC, f"The breakpoint on {spell(twin.path)} has another TTL.", api_message, fix=fix)
     elif automatic.ttl == "1h" and short:
         fix = setting_to(path, "5m", "make the automatic one 5m")
         yield Problem(_AUTOMATIC, f"A 1h breakpoint cannot come after the 5m one at {spell(short)}.", fix=fix)
@@ -156,7 +156,7 @@ def _malformed(marker: Object, path: Path) -> Problem:
     if marker.get("ttl") not in (None, *_TTLS):
         mended["ttl"] = "1h" if str(marker["ttl"]) in _AN_HOUR else "5m"
     fix = setting_to(path, mended, f"make it ephemeral, for {mended.get('ttl') or '5m'}")
-    return Problem(path, 'A marker has `type: "ephemeral"`, and its `ttl` is "5m" or "1h".', fix=fix)
+    return Problem(path, 'A breakpoint has `type: "ephemeral"`, and its `ttl` is "5m" or "1h".', fix=fix)
 
 
 @family.request(MARKERS, failing=case(cache_control=MARK | {"ttl": "10m"}), passing=case(cache_control=HOUR))
@@ -187,7 +187,9 @@ def breakpoint_scope(site: RequestSite) -> Problems:
     paths = [(*marker_path(site.request, point.path), "scope") for point in site.prompt.explicit]
     scopes = [path for path in paths if site.request.get(*path) is not None]
     if scopes:
-        yield Problem(scopes[0], "Bedrock may reject a marker's `scope`. Leave it out.", fix=removing_fields(scopes))
+        yield Problem(
+            scopes[0], "Bedrock may reject a breakpoint's `scope`. Leave it out.", fix=removing_fields(scopes)
+        )
 
 
 @family.request(

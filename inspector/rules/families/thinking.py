@@ -164,7 +164,7 @@ def _removing_thinking(site: BlockSite) -> Fix:
 @family.block(*THINKING, failing=case(ASK, assistant(thought("..."), text("Yes.")), AGAIN), passing=case(*_THOUGHT))
 def thinking_signature(site: BlockSite) -> Problems:
     """The signature, not the text, carries the thinking, so a block goes back exactly as it came. Offline, only a
-    missing or empty signature, or an obvious stand-in, can be told from a real one."""
+    missing or empty signature, or an obvious placeholder, can be told from a real one."""
     block = site.block
     field = "signature" if block.type == "thinking" else "data"
     fix = _removing_thinking(site)
@@ -173,7 +173,7 @@ def thinking_signature(site: BlockSite) -> Problems:
         yield Problem(site.path, f"This thinking block has no `{field}`.", api_message, fix=fix)
     elif len(block.text(field).strip(". …")) < _SHORTEST_SIGNATURE:
         api_message = f"{spell(site.path)}: Invalid `{field}` in `{block.type}` block"
-        yield Problem(site.path, f"This thinking block's `{field}` is empty or a stand-in.", api_message, fix=fix)
+        yield Problem(site.path, f"This thinking block's `{field}` is empty or a placeholder.", api_message, fix=fix)
 
 
 @family.request(

@@ -120,7 +120,7 @@ def _consequence(alteration: Alteration, path: Path) -> tuple[str, str | None]:
         case "thinking text":
             return "which the API may refuse", f"{spell(path)}: {_MODIFIED}"
         case "thinking dropped":
-            return "so the model has lost its reasoning", None
+            return "so the model has lost its thinking", None
     return "so the model does not see what it wrote", None
 
 

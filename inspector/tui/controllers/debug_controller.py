@@ -79,11 +79,11 @@ class DebugController(Controller):
     async def _offer_edits_again(self, hold: "HeldCall") -> None:
         about = sentence("This request has a new history, as after a compaction. It lacks your edit that:")
         listed = [sentence(f"  {edit_line(edit)}") for edit in hold.lost_edits]
-        offers = {"enter": "apply again", "s": "let it go without"}
+        offers = {"enter": "apply again", "s": "send it without"}
         key = await self.ask(Page("Apply your edits again?", stacked([about, (), *listed]), offers))
         if key == "enter":
             self.pane.run.debugger.apply_again(hold)
-            self.say("Applied again. `s` lets the request go.", "dim")
+            self.say("Applied again. `s` sends the request.", "dim")
         elif key:
             self.pane.release(None)
 
@@ -134,7 +134,7 @@ class DebugController(Controller):
 
         hold = self.pane.other_hold
         assert hold
-        offers = {"enter": "let it go", "r": "refuse it"}
+        offers = {"enter": "send it", "r": "refuse it"}
         if key := await self.ask(
             Page(debug_lines.call_name(hold.call), debug_lines.other_call_page(hold), offers, "not now")
         ):
@@ -166,7 +166,7 @@ class DebugController(Controller):
         lines = [sentence(f"Nothing more will be stopped. {plural(len(free), 'held call')} can go on unchanged.")]
         if len(free) < len(held):
             lines.append(sentence("The others need a decision of their own, and stay held.", "dim"))
-        if await self.ask(Page("Let the held calls go?", stacked(lines), {"enter": "let go"}, "keep holding")):
+        if await self.ask(Page("Send the held calls?", stacked(lines), {"enter": "send"}, "keep holding")):
             self.pane.run.debugger.release_as_they_are(free)
 
     @flow

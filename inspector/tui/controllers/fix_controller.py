@@ -172,7 +172,7 @@ class FixController(Controller):
         )
         repaired = await asyncio.to_thread(work)
         if repaired is None:
-            raise InputError("That fix would bring on another error here, so this needs mending by hand.")
+            raise InputError("That fix would bring on another error here, so this must be fixed by hand.")
         edit = Edit(repaired.request, finding.path, f"fix {finding.rule.name}")
         steps = list(map(step_line, repaired.steps))
         if await self._preview(edit, steps, is_guess=not repaired.is_safe):

@@ -190,7 +190,7 @@ class SendController(Controller):
         if self._waiting_calls():
             is_ready = await self._answer_calls()
         else:
-            is_ready = await self._add_user_turn(verb="rehearse" if is_rehearsal else "send")
+            is_ready = await self._add_user_turn(verb="simulate" if is_rehearsal else "send")
         if is_ready and is_rehearsal:
             await self._rehearse(self.workspace.draft.request)
         elif is_ready:

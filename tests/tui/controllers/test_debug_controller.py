@@ -69,7 +69,7 @@ async def test_a_held_error_is_fixed_let_go_and_stays_fixed(server):
     first = body(ASK, RULE, AGAIN)
     second = body(ASK, RULE, AGAIN, assistant(text("Noted.")), ASK)
     async with debugging(first, second) as (person, run):
-        await person.see("s let go")
+        await person.see("s send on")
         await person.see("the API would reject it")
         assert server.received == []
         await person.press("f enter s")
@@ -89,7 +89,7 @@ async def test_a_held_error_is_fixed_let_go_and_stays_fixed(server):
 
 async def test_quitting_asks_and_then_tells_the_agent_and_sends_nothing(server):
     async with debugging(body(ASK), policy=HoldPolicy("all")) as (person, run):
-        await person.see("s let go")
+        await person.see("s send on")
         await person.press("q")
         await person.see("1 held request will get an error")
         await person.press("escape")
@@ -120,7 +120,7 @@ async def test_a_draft_outlasts_other_calls_and_can_be_answered_by_hand(server):
         await person.see("Waiting")
         await person.press("h a")
         held = asyncio.create_task(post(run, body(ASK, tools=TOOLS)))
-        await person.see("s let go")
+        await person.see("s send on")
         await person.press("end e exclamation_mark escape h n")
         await post(run, body(user("Another task")))
         await person.see("request 2 of 2")
@@ -148,9 +148,9 @@ async def test_the_screen_follows_an_edited_first_call_that_it_never_saw_in_flig
     monkeypatch.setattr(Debugger, "in_flight", never_seen, raising=False)
     server.answers.append(Answer([gate := Event(), *events("Noted.")]))
     async with debugging(body(ASK, RULE, AGAIN)) as (person, _):
-        await person.see("s let go")
+        await person.see("s send on")
         await person.press("f enter s")
-        await person.until(lambda: "s let go" not in person.screen)
+        await person.until(lambda: "s send on" not in person.screen)
         gate.set()
         await person.see("Noted.")
         assert person.main.cursor == ("reply",)
@@ -159,7 +159,7 @@ async def test_the_screen_follows_an_edited_first_call_that_it_never_saw_in_flig
 async def test_a_lesson_starts_no_second_agent_beside_the_one_that_is_debugged(server):
     lesson = lessons_named("debugger")
     async with debugging(body(ASK, RULE, AGAIN)) as (person, run):
-        await person.see("s let go")
+        await person.see("s send on")
         await person.main.delegate(lesson)
         await person.press("space " * len(lesson.steps))
         await person.see("This task runs an agent of its own")
@@ -205,7 +205,7 @@ async def test_a_held_call_is_picked_a_draft_waits_for_its_turn_and_none_release
         for count, words in enumerate(("First", "Second", "Third"), start=1):
             calls.append(asyncio.create_task(post(run, body(user(words)))))
             await person.until(lambda count=count: len(run.debugger.held) == count)
-        await person.see("s let go")
+        await person.see("s send on")
         await person.press("end e exclamation_mark escape h l down down enter")
         await person.see("Third")
         await person.press("s")
@@ -227,7 +227,7 @@ async def test_after_a_compaction_the_edits_are_offered_again(server):
         person,
         run,
     ):
-        await person.see("s let go")
+        await person.see("s send on")
         (hold,) = run.debugger.held
         run.debugger.release(hold, hold.plan, hold.plan.carried.request.set(("messages",), [ASK, system("Be brief.")]))
         await person.see("So far: the pass.")

@@ -64,4 +64,4 @@ async def test_it_is_asked_of_the_call_under_the_cursor(server):
 async def test_the_stand_in_cannot_tell_why():
     async with using(refund_log(), options=Options(destination=Destination(offline=True))) as person:
         await person.press("c w")
-        await person.see("stand-in cannot tell why")
+        await person.see("simulator cannot tell why")
