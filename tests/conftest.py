@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
@@ -21,6 +22,8 @@ def pytest_configure(config):
     home = TemporaryDirectory()
     config.add_cleanup(home.cleanup)
     os.environ.update(HOME=home.name, XDG_CONFIG_HOME=home.name)
+    # A shell starts background jobs with Ctrl+C ignored, and the tests that press it would wait for ever.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
