@@ -75,6 +75,8 @@ class Exchange(Struct, frozen=True, eq=False, dict=True):
     replayed: bool = False  # simulated with the reply of an earlier run, as part of a real one, so it cost nothing
     edited: bool = False  # changed on its way, so not what the client sent
     discarded: bool = False  # its reply was paid for, and kept from the client
+    held_ms: int = 0  # how long the debugger kept the request from leaving
+    reply_held_ms: int = 0  # and its reply from the client
     model_content: Json = None  # what the model wrote, where `response` has what the client was given instead
     priced_tokens: int | None = None  # without usage: the prompt's size by the record, at which a prediction is priced
 

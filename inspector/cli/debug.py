@@ -60,8 +60,9 @@ def command(
             app = Inspector([], Options(ignore=ignored, destination=Destination(offline=offline)), agent=run)
             app.run()
             status = run.status  # one that we ended has none of its own
+            was_asking = bool(run.prompt)
         finally:
             run.stop()
     reports = reader.reports()
-    summarise(recorder, reports, recorder.departures(reports))
+    summarise(recorder, reports, recorder.departures(reports), was_asking=was_asking)
     return app.return_code or status or FINE

@@ -124,7 +124,10 @@ def _upstream_names(recorder: "Recorder") -> str:
     return " and ".join(dict.fromkeys(shown_url(upstream.url) for upstream in recorder.upstreams))
 
 
-def summarise(recorder: "Recorder", reports: "list[Report]", departures: "list[Parting]") -> None:
+def summarise(
+    recorder: "Recorder", reports: "list[Report]", departures: "list[Parting]", *, was_asking: bool = False
+) -> None:
+    """Tells how the run went. `was_asking` says that the agent was ended while it waited for input."""
     from inspector.advice.adviser import shortlist_of
     from inspector.live.record.upstreams import why_nothing_came
     from inspector.present.report.summaries import summary_lines
@@ -135,7 +138,8 @@ def summarise(recorder: "Recorder", reports: "list[Report]", departures: "list[P
         return
     if not reports and not recorder.stopped:
         tell("No Messages API call came through the proxy.")
-        for reason in why_nothing_came(recorder.upstreams):
+        reasons = ["The agent seemed to be waiting for input."] if was_asking else why_nothing_came(recorder.upstreams)
+        for reason in reasons:
             tell(f"  {reason}")
         return
     headline, *details = summary_lines(reports, shortlist_of(reports), recorder.stopped)

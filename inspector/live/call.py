@@ -58,6 +58,8 @@ class LiveCall:
         self.replayed = False
         self.is_buffered = False  # its client gets nothing of the reply until that is whole
         self.discarded = False
+        self.held_ms = 0
+        self.reply_held_ms = 0
         self.given: Object | None = None  # the message that its client got in place of the reply
         self.departed: datetime | None = None
         self._platform = platform
@@ -172,6 +174,8 @@ class LiveCall:
             replayed=self.replayed,
             edited=self.edited,
             discarded=self.discarded,
+            held_ms=self.held_ms,
+            reply_held_ms=self.reply_held_ms,
             model_content=self.given and dig(response, "content"),
         )
 

@@ -109,6 +109,9 @@ class Redactor:
             simulated=exchange.simulated,
             replayed=exchange.replayed,
             edited=exchange.edited,
+            discarded=exchange.discarded,
+            held_ms=exchange.held_ms,
+            reply_held_ms=exchange.reply_held_ms,
         )
 
     def _query_source(self, source: str) -> str:

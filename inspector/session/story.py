@@ -117,13 +117,13 @@ class Scene(Struct, frozen=True, eq=False, dict=True):
 
     report: Report
     reply: Reply | None = None
-    calls: tuple[ToolCall, ...] = ()
+    calls: tuple[ToolCall, ...] = ()  # those that could run
 
     @classmethod
     def alone(cls, report: Report) -> "Scene":
         """A request with its recorded reply, and nothing that later ones tell."""
         reply = Reply.of(report.exchange.response)
-        calls = [_placed(call, report) for call in reply.calls] if reply else []
+        calls = [_placed(call, report) for call in _calls_made(reply, report)]
         return cls(report, reply, tuple(calls))
 
     @property
@@ -133,6 +133,13 @@ class Scene(Struct, frozen=True, eq=False, dict=True):
     @property
     def label(self) -> Label:
         return self.report.label
+
+    @property
+    def discarded_calls(self) -> list[ToolCall]:
+        """The calls that never ran, since the debugger kept their reply from the agent."""
+        if self.reply and self.report.exchange.discarded:
+            return [call for call in self.reply.calls if not call.on_server]
+        return []
 
     @cached_property
     def new(self) -> list[Block]:
@@ -193,8 +200,8 @@ class Story:
         for report in self._reports[len(self._read) :]:
             self._add(report)
         reply = self._replies.get(number)
-        made = reply.calls if reply else []
         report = self._read[number - 1]
+        made = _calls_made(reply, report)
         calls = [_placed(call, report, self._results.get((number, call.id))) for call in made]
         return Scene(report, reply, tuple(calls))
 
@@ -239,7 +246,7 @@ class Story:
 
     def _note_reply(self, report: Report, reply: Reply) -> None:
         self._replies[report.number] = reply
-        for call in reply.calls:
+        for call in _calls_made(reply, report):
             self._callers.setdefault(call.id, []).append(report)
         for block in objects(reply.content):
             if "tool_use_id" in block and (caller := self._caller_of(block, report)):
@@ -262,6 +269,12 @@ class Story:
             self._results[key] = result
         elif self._read[known.request - 1].status.is_failure:
             self._results[key] = replace(result, duration_ms=known.duration_ms)
+
+
+def _calls_made(reply: Reply | None, report: Report) -> list[ToolCall]:
+    """The calls of a reply that could run. Of a discarded one, those are only the server's."""
+    calls = reply.calls if reply else []
+    return [call for call in calls if call.on_server or not report.exchange.discarded]
 
 
 def _placed(call: ToolCall, report: Report, answer: ToolResult | None = None) -> ToolCall:
@@ -298,13 +311,17 @@ def new_messages(request: Request, start: int = 0) -> list[Message]:
 
 
 def gap_ms(earlier: Report, later: Report) -> float | None:
-    """The time from the end of one request's reply until another was sent, if the log tells."""
+    """The time from the end of one request's reply until another was sent, if the log tells.
+
+    The time that the debugger held either of them is left out, since the agent only waited.
+    """
     started = earlier.exchange.started
     took = earlier.exchange.duration_ms
     resumed = later.exchange.started
     if started is None or took is None or resumed is None:
         return None
-    gap = (resumed - started) * 1_000 - took
+    held = earlier.exchange.reply_held_ms + later.exchange.held_ms
+    gap = (resumed - started) * 1_000 - took - held
     if gap < -_CLOCK_SLACK_MS:
         return None
     return max(0, round(gap))

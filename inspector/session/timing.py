@@ -73,15 +73,16 @@ def _periods(story: Story) -> Iterator[tuple[Activity, float, float]]:
     scenes = list(story)
     reports = [scene.report for scene in scenes]
     for scene in scenes:
-        started = scene.report.exchange.started
+        exchange = scene.report.exchange
+        started = exchange.started
         if started is None or scene.duration_ms is None:
             continue
         start = round(started * 1_000)
         yield Activity.MODEL, start, scene.duration_ms
         if in_tools := time_together(scene.calls):
-            yield Activity.TOOLS, start + scene.duration_ms, in_tools
+            yield Activity.TOOLS, start + scene.duration_ms + exchange.reply_held_ms, in_tools
         if waited := _wait_for_prompt(scene.report, reports):
-            yield Activity.USER, start - waited, waited
+            yield Activity.USER, start - exchange.held_ms - waited, waited
 
 
 def _wait_for_prompt(report: Report, reports: Sequence[Report]) -> float | None:

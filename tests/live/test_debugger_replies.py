@@ -8,9 +8,12 @@ import anthropic
 import pytest
 
 from inspector.base.errors import InputError
+from inspector.live.debug import holds
 from inspector.live.debug.holds import HeldReply, HoldPolicy
+from inspector.live.offline.answers import _bedrock_frame
 from inspector.live.offline.scripted_replies import written_answer
 from inspector.live.record import buffering
+from inspector.logs.http import answer_of
 from inspector.rules.examples import AGAIN, ASK, assistant, text, user
 from scripts.loopback import Answer, events, refusal, whole
 from tests.live.test_debugger import BRIEF, debugging, inserting, reports
@@ -174,3 +177,47 @@ async def test_a_thread_is_made_anew_after_a_reply_that_was_replaced(server):
         await call
         await rig.post(body(AGAIN, thread={"type": "continue", "previous_message_id": "msg_1"}))
     assert server.received[1].json == body(ASK, assistant(text("No.")), AGAIN, thread={"type": "create"})
+
+
+async def test_the_log_says_how_long_a_request_and_its_reply_were_held(server, monkeypatch):
+    now = [0.0]
+    monkeypatch.setattr(holds, "monotonic", lambda: now[0])
+    server.answers.append(whole(MESSAGE))
+    async with debugging(HoldPolicy("all", "tool:issue_refund")) as rig:
+        call = rig.post(body(ASK))
+        await rig.next_hold()
+        now[0] = 4
+        await rig.release()
+        hold = await rig.next_hold()
+        now[0] = 6.5
+        rig.debugger.release_reply(hold)
+        await call
+    assert [(report.exchange.held_ms, report.exchange.reply_held_ms) for report in reports()] == [(4_000, 2_500)]
+
+
+@pytest.mark.parametrize("decision", ["as it is", "by hand", "ask again"])
+async def test_a_reply_in_bedrocks_frames_is_held_and_reaches_the_client_in_frames(server, pinged, decision):
+    def framed(stream):
+        frames = [_bedrock_frame(json.loads(event.partition(b"data: ")[2])) for event in stream]
+        return Answer(frames, kind="application/vnd.amazon.eventstream")
+
+    server.answers += [framed(REFUNDING), framed(events("Asked again."))]
+    request = {"anthropic_version": "bedrock-2023-05-31", "max_tokens": 1024, "messages": [ASK]}
+    async with debugging(ON_REFUND) as rig:
+        path = "/model/global.anthropic.claude-opus-5-6/invoke-with-response-stream"
+        call = asyncio.ensure_future(rig.client.post(path, json=request))
+        hold = await rig.next_hold()
+        assert not call.done()
+        if decision == "ask again":
+            rig.debugger.ask_again(hold, hold.plan.carried.request)
+            await rig.until(lambda: hold not in rig.debugger.held)
+        rig.debugger.release_reply(await rig.next_hold(), written_answer("No.") if decision == "by hand" else None)
+        response = await call
+        message, failure = answer_of(await response.read())
+    assert (response.content_type, failure) == ("application/vnd.amazon.eventstream", "")
+    expected = {
+        "as it is": [text("I will refund it."), REFUND],
+        "by hand": [text("No.")],
+        "ask again": [text("Asked again.")],
+    }
+    assert message["content"] == reports()[-1].exchange.content == expected[decision]

@@ -5,6 +5,7 @@ import pytest
 from inspector.base.errors import InputError
 from inspector.session.conditions import Condition, is_meant_as_condition
 from inspector.session.story import Reply, Scene, Story
+from inspector.session.timing import time_spent
 from tests.support.agent_traffic import assistant, call, exchange, refused, reminder, result, text, user
 from tests.support.helpers import analysed
 
@@ -153,3 +154,25 @@ def test_a_bad_condition_says_what_to_write(written, said):
 def test_words_are_told_from_conditions():
     assert all(map(is_meant_as_condition, ["miss", "tool:", "tool: x", "tols:x", "error & miss"]))
     assert not any(map(is_meant_as_condition, ["tool", "09:30", "Error: 503", "https://x", "salt & pepper", "a miss"]))
+
+
+def test_of_a_discarded_reply_only_the_servers_calls_count():
+    search = {"type": "server_tool_use", "id": "s", "name": "web_search", "input": {"query": "pears"}}
+    discarded = exchange([ASK], search, *LOOK) | {"discarded": True}
+    story = Story(analysed(discarded, exchange([ASK], *LOOK), exchange(FOUND, "Comice.")))
+    made = [(one.request, one.name, one.result) for one in story.calls]
+    assert made == [(1, "web_search", None), (2, "inspect", "Comice"), (2, "mcp__farm__weather", "No signal")]
+    assert [[one.name for one in scene.discarded_calls] for scene in story] == [
+        ["inspect", "mcp__farm__weather"],
+        [],
+        [],
+    ]
+    assert [one.name for one in Scene.alone(story.scene(1).report).calls] == ["web_search"]
+
+
+def test_the_time_of_a_hold_is_no_tools():
+    first = timed(exchange([ASK], *LOOK), 0) | {"held_ms": 9_000, "reply_held_ms": 20_000}
+    second = timed(exchange(FOUND, "Comice."), 60) | {"held_ms": 38_000, "reply_held_ms": 7_000}
+    story = Story(analysed(first, second))
+    assert [one.duration_ms for one in story.calls] == [1_500, 1_500]
+    assert time_spent(story) == {"model": 1_000, "tools": 1_500, "user": 0, "other": 58_000}

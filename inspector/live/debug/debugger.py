@@ -319,6 +319,7 @@ class Debugger:
         hold = hold or self._new_hold(plan, number, reason)
         while hold:
             answer = await self._decision_on(hold)
+            call.held_ms += hold.waited_ms
             plan = self._plan(received)
             hold = None
             if plan.lapses and not answer:  # the edits have changed since the user looked
@@ -493,6 +494,7 @@ class Debugger:
 
 def _log_decision(hold: HeldReply) -> None:
     """Logs a held reply with what became of it. Its usage stays, whatever the agent gets."""
+    hold.call.reply_held_ms = hold.waited_ms
     instead = hold.answer
     if hold.is_asked_again or (instead and instead.status != 200):
         hold.call.discarded = True

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from enum import StrEnum
 from hashlib import blake2b
+from time import monotonic
 from urllib.parse import urlsplit
 
 from msgspec import Struct
@@ -117,6 +118,11 @@ class Hold:
         self.has_client = False
         self.answer: SimulatedAnswer | None = None
         self.decided = asyncio.Event()
+        self._since = monotonic()
+
+    @property
+    def waited_ms(self) -> int:
+        return round(1_000 * (monotonic() - self._since))
 
     @property
     def is_risky(self) -> bool:

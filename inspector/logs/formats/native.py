@@ -25,7 +25,7 @@ _RESPONSE_KEYS = ("duration_ms", "first_byte_ms", "status", "request_id", "failu
 _ENVELOPE_KEYS = ("platform", "model", "counting", "regional", "batch", "fragment", *ID_HEADERS)
 _TEXT_KEYS = ("session_id", "agent_id", "agent", "started_by", "query_source")
 _FLAG_KEYS = ("approximate", "traced", "redacted", "edited", "simulated", "replayed", "discarded")
-_EXCHANGE_KEYS = (*_TEXT_KEYS, *_FLAG_KEYS, "model_content", "priced_tokens", "tool_ms")
+_EXCHANGE_KEYS = (*_TEXT_KEYS, *_FLAG_KEYS, "model_content", "priced_tokens", "tool_ms", "held_ms", "reply_held_ms")
 _KEYS = frozenset((*_REQUEST_KEYS, *_RESPONSE_KEYS, *_ENVELOPE_KEYS, *_EXCHANGE_KEYS, "compaction"))
 
 
@@ -73,6 +73,8 @@ def _read(record: Record, reading: Reading) -> Exchange:
         replayed=record.get("replayed") is True,
         edited=record.get("edited") is True,
         discarded=record.get("discarded") is True,
+        held_ms=as_count(record.get("held_ms")),
+        reply_held_ms=as_count(record.get("reply_held_ms")),
         model_content=record.get("model_content"),
         priced_tokens=as_count(record.get("priced_tokens")) or None,
     )

@@ -77,7 +77,7 @@ class RequestRow(Struct, frozen=True, eq=False, dict=True):
         parts = [self.agent, report.request.model_id, label_of(self.reports), str(report.label.kind)]
         parts += [scene.prompt, scene.text, scene.stop_reason or "", text_of(trouble_of(report))]
         parts += [f"trouble {trouble.rule.name} {trouble.message}" for trouble in report.troubles]
-        for call in scene.calls:
+        for call in (*scene.calls, *scene.discarded_calls):
             parts += [text_of(call_spans(call)), excerpt(call.result or "", _LONGEST_TEXT)]
         return " ".join(parts).casefold()
 
@@ -228,6 +228,9 @@ def _reply(scene: Scene) -> Iterator[_Beat]:
             yield _Beat((*called, (" ← ", "dim"), *result_spans(call.answer)))
     if others := [call.block for call in failed_first[_MOST_CALLS:]]:
         yield _Beat(((f"→ and {calls_title(others)}", "dim"),))
+    if scene.report.exchange.discarded:
+        unmade = calls_title([call.block for call in scene.discarded_calls])
+        yield _Beat(((f"■ discarded, so {unmade} did not run" if unmade else "■ discarded", "keyword"),))
 
 
 def _trouble(trouble: Finding) -> _Beat:

@@ -163,9 +163,11 @@ class StoryLayout:
             if call.answer:
                 self._told.add((scene.number, as_text(call.answer.block.get("tool_use_id"))))
             yield from self._call(call)
+        for call in scene.discarded_calls:
+            yield one_line((("→ ", "dim"), *call_spans(call)), self._room)
         if scene.stop_reason not in _ORDINARY_ENDINGS:
             yield ((f"■ {scene.stop_reason}", "keyword"),)
-        elif scene.reply and not text and not scene.calls:
+        elif scene.reply and not text and not scene.reply.calls:
             yield (("(the log has no reply)" if scene.report.exchange.lacks_content else "(no text)", "dim"),)
         if scene.report.exchange.discarded:
             yield (("■ discarded: the agent never got this reply", "keyword"),)
