@@ -242,8 +242,8 @@ def recording(
     """Records the calls of every client that is made inside the block, or pointed at `traffic.base_url`.
 
     Offline, a stand-in answers every call of this process, whenever its client was made and whatever its base URL. It
-    says `replies`, which is a list of texts, tool calls and errors, or a file. A request that differs from a log
-    that is played back is an error, unless `allow_changes`.
+    says `replies`, which is a list of texts, tool calls and errors, or a file. If the run differs from a log
+    that is played back, the block ends with an `AssertionError`, unless `allow_changes`.
     The log is appended to `output`, if that is given.
     """
     if replies is not None and not offline:
@@ -269,7 +269,8 @@ def recording(
         name = os.fspath(output) if output else None
         traffic = Traffic(logged_so_far, file=name, recorder=recorder, allow_changes=allow_changes)
         yield traffic
-    if not allow_changes and (differences := traffic.differences):
-        problems.append(f"The recording is stale in {plural(len(differences), 'request')}. {differences[0].message}")
     for problem in (*problems, *stopped_sentences(recorder.stopped)):
         warnings.warn(f"inspector: {problem}", stacklevel=3)
+    if not allow_changes and (differences := traffic.differences):
+        stale = f"The recording is stale in {plural(len(differences), 'request')}. {differences[0].message}"
+        raise AssertionError(f"{stale} Record it again, or pass allow_changes=True.")

@@ -115,3 +115,11 @@ def test_find_lists_the_sessions_that_hold_the_words(cli):
     }
     assert "request 2, messages.2.content.0: Are the Äpfel" in cli("sessions", "logs", "--find", "äpfel ripe?").out
     assert "no session holds “plums”" in cli("sessions", "logs", "--find", "plums").err
+
+
+def test_a_discarded_call_is_shown_but_not_counted_even_after_redaction(cli):
+    log = write_log([exchange([ASK], *LOOK) | {"discarded": True}] * 3 + [exchange([ASK], "None are.")])
+    out = cli("story", log).out
+    assert (out.count("→ inspect  row: 1"), "no result" in out, "in a row" in out) == (3, False, False)
+    assert inspector.analyse(log).calls == []
+    assert inspector.analyse(write(cli("redact", log).out, "shared.jsonl")).calls == []

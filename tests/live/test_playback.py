@@ -2,7 +2,7 @@
 
 import json
 import sys
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, nullcontext
 from pathlib import Path
 
 import aiohttp
@@ -31,7 +31,9 @@ SECOND = body(ASK, assistant("One."), SURE, **SHOP)
 THIRD = body(ASK, assistant("One."), SURE, assistant("Two."), LAST, **SHOP)
 BILLED = {"input_tokens": 1000, "output_tokens": 100}
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*recording is stale")
+
+def found_stale():
+    return pytest.raises(AssertionError, match="The recording is stale")
 
 
 def yesterday(*requests):
@@ -71,25 +73,25 @@ def test_the_same_agent_gets_its_replies_and_no_complaint():
 )
 def test_another_conversation_gets_none_of_them(changed):
     log = write_log([answered(FIRST, text("Refunding."), call("toolu_1", "refund"))])
-    with inspector.recording(offline=True, replies=log) as traffic:
+    with found_stale(), inspector.recording(offline=True, replies=log) as traffic:
         assert "simulated" in said(changed)
     assert {error.rule for error in traffic.errors} == {"recording-differs"}
 
 
 def test_another_question_later_on_gets_no_reply_either():
-    with inspector.recording(offline=True, replies=yesterday()):
+    with found_stale(), inspector.recording(offline=True, replies=yesterday()):
         said(FIRST)
         assert "simulated" in said(body(ASK, assistant("One."), OTHER, **SHOP))
 
 
 @pytest.mark.parametrize("allowed", [False, True])
-def test_every_request_that_differs_is_reported(allowed, recwarn):
-    with inspector.recording(offline=True, replies=yesterday(), allow_changes=allowed) as traffic:
+def test_every_request_that_differs_is_reported(allowed):
+    ending = nullcontext() if allowed else found_stale()
+    with ending, inspector.recording(offline=True, replies=yesterday(), allow_changes=allowed) as traffic:
         assert [said(each | {"system": "You run a big shop."}) for each in (FIRST, SECOND)] == ["One.", "Two."]
     found = [(each.request, each.recorded, each.paths) for each in traffic.differences]
     assert found == [(1, 1, ["system.0.text"]), (2, 2, ["system.0.text"]), (None, 3, [])]
     assert len(traffic.errors) == (0 if allowed else 3)
-    assert any("stale" in str(warning.message) for warning in recwarn) is not allowed
     assert "Request 1 differs from its recording at system.0.text. The same for request 2." in traffic.summary()
 
 

@@ -16,6 +16,7 @@ import aiohttp
 import anthropic
 import pytest
 
+from inspector.cli.record import summarise
 from inspector.live.journal import Journal
 from inspector.live.record.recorder import Recorder
 from inspector.live.record.upstreams import configured_upstreams
@@ -330,3 +331,9 @@ async def test_calls_that_cannot_be_recorded_are_explained(server, monkeypatch, 
     async with proxied() as (client, _):
         await post(client, f"/_bedrock/model/anthropic.claude-opus-5-5/{action}", headers=headers)
     assert (len(server.received), warning in capsys.readouterr().out) == (1, True)
+
+
+def test_an_agent_that_was_waiting_for_input_is_not_blamed_for_its_base_url(capsys):
+    summarise(Recorder(Journal(Path("run.jsonl")), print), [], [], was_asking=True)
+    told = capsys.readouterr().err
+    assert ("waiting for input" in told, "base URL" in told) == (True, False)

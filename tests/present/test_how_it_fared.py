@@ -6,7 +6,7 @@ from inspector.api.wording import dollars, request_numbers
 from inspector.present.report.request_rows import request_rows, request_table, row_lines, row_test
 from inspector.present.report.summaries import LogTroubles
 from inspector.present.spans import text_of
-from inspector.rules.examples import AGAIN, ANSWER, ASK, MARK, user
+from inspector.rules.examples import AGAIN, ANSWER, ASK, MARK, call, user
 from inspector.session.labels import Labeller
 from inspector.session.losses import misses_by_kind
 from inspector.session.report import Status
@@ -22,6 +22,11 @@ def line_of(report):
     table = request_table([row])
     table.fit(100)
     return text_of(row_lines(row, table, follows_on=True))
+
+
+def test_the_table_says_that_the_call_of_a_discarded_reply_did_not_run():
+    [report] = analysed(answered(body(ASK), call("toolu_1", "refund")) | {"discarded": True})
+    assert "■ discarded, so refund did not run" in line_of(report)
 
 
 def test_each_request_has_one_status_and_is_counted_once():
