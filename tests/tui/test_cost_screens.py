@@ -159,5 +159,5 @@ async def test_the_page_on_time_leads_to_a_failed_call():
         await person.press("t 5")
         await person.see("Tools and time: 10.5 s in all")
         assert "5 time" in person.screen
-        await person.press("end right down enter")
+        await person.press("end enter down enter")
         await person.until(lambda: (person.main.workspace.number, person.main.cursor[:1]) == (1, ("reply",)))
