@@ -3,12 +3,14 @@
 A reply that is missing or blank has no id or words to be found by. Only the link to its request shows the loss.
 """
 
+from collections import defaultdict
+from collections.abc import Iterable
 from enum import Enum, auto
 
 from msgspec import Struct
 
 from inspector.api.exchange import Exchange
-from inspector.api.message import Block, Message, blocks_of
+from inspector.api.message import Block, History, Message, blocks_of
 from inspector.api.path import Path
 from inspector.api.request import Request
 from inspector.lineage.links import Link, call_ids, goes_on_without
@@ -41,14 +43,7 @@ class OwedReply(Struct, frozen=True):
 
     def results_in(self, request: Request) -> list[Path]:
         """Where a request holds the results of its calls."""
-        paths: list[Path] = []
-        for index in range(self.index - 1, len(request.messages)) if self.calls else ():
-            message = request.messages[index]
-            if message.role == "assistant" and index > self.index:
-                break
-            blocks = enumerate(message.blocks if message.role == "user" else ())
-            paths += [("messages", index, "content", n) for n, block in blocks if block.call_id in self.calls]
-        return paths
+        return results_of([self], request)[self.number]
 
     def may_lack(self, loss: Loss, link: Link, exchange: Exchange, *, is_continued: bool) -> bool:
         """Whether a request has a reason to go without it. `link` is the request that got it.
@@ -70,12 +65,12 @@ class OwedReply(Struct, frozen=True):
         messages = prompt.request.messages
         if len(messages) < self.index or prompt.steps[self.index - 1].loose_key != self.earlier_key:
             return None
-        if messages[self.index - 1].loose_key != self.asked.loose_key:
-            if self._is_run_together(messages[self.index - 1]):
+        before = messages[self.index - 1]
+        if before.loose_key != self.asked.loose_key:
+            if self._is_run_together(before):
                 return Loss.RUN_TOGETHER
-            return Loss.JOINED if goes_on_without(self.reply, self.asked, messages[self.index - 1]) else None
-        later = (messages[index] for index in range(self.index, len(messages)))
-        following = next((message for message in later if message.role != "system"), None)
+            return Loss.JOINED if goes_on_without(self.reply, self.asked, before) else None
+        following = _next_turn(messages, self.index)
         if following and following.role == "assistant" and is_blank(following):
             return Loss.BLANKED if following is messages[self.index] else None
         if self.summary:
@@ -95,6 +90,43 @@ class OwedReply(Struct, frozen=True):
             return None
         is_retry = not goes_on and (len(self.reply.blocks) > 1 or prompt.request.get("compaction"))
         return None if is_retry else Loss.SUMMARY
+
+
+def _next_turn(messages: History, start: int) -> Message | None:
+    """The first message from `start` on that is no system message."""
+    for index in range(start, len(messages)):
+        message = messages[index]
+        if message.role != "system":
+            return message
+    return None
+
+
+def results_of(lost: Iterable[OwedReply], request: Request) -> dict[int, list[Path]]:
+    """Where a request holds the results of each reply's calls, by its number. `lost` is oldest first.
+
+    Replies that were lost in a row share one search, since each would otherwise go through all that follows it.
+    """
+    found = {}
+    by_call: dict[str, list[Path]] = {}
+    searched_to = 0
+    for owed in lost:
+        if owed.calls and owed.index >= searched_to:
+            by_call, searched_to = _results_around(request, owed.index)
+        paths = [path for call in owed.calls for path in by_call.get(call, ()) if int(path[1]) >= owed.index - 1]
+        found[owed.number] = sorted(paths)
+    return found
+
+
+def _results_around(request: Request, reply_index: int) -> tuple[dict[str, list[Path]], int]:
+    """The results from the message before a reply's place up to the next reply, by call, and where that one stands."""
+    by_call: dict[str, list[Path]] = defaultdict(list)
+    for index in range(reply_index - 1, len(request.messages)):
+        message = request.messages[index]
+        if message.role == "assistant" and index > reply_index:
+            return by_call, index
+        for n, block in enumerate(message.blocks if message.role == "user" else ()):
+            by_call[block.call_id].append(("messages", index, "content", n))
+    return by_call, len(request.messages)
 
 
 def _differ_in_purpose(one: Request, other: Request) -> bool:

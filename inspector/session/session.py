@@ -26,7 +26,7 @@ from inspector.lineage.links import (
     whole_request,
 )
 from inspector.lineage.origins import InvalidThinking, Origin, Origins, origins_in
-from inspector.lineage.owed import OwedReply, owed_after
+from inspector.lineage.owed import OwedReply, owed_after, results_of
 from inspector.logs.log import Log
 from inspector.prompt.prompt import Prompt
 from inspector.rules.engine import check_run, errors, in_order
@@ -277,7 +277,8 @@ class Session:
             is_certain = is_only_reply or is_named_caller(exchange, link.exchange)
             lost.append(replace(latest, firm=is_certain or bool(latest.results_in(prediction.request))))
         if not continuation.firm:
-            lost = [replace(owed, firm=bool(owed.results_in(prediction.request))) for owed in lost]
+            results = results_of(lost, prediction.request)
+            lost = [replace(owed, firm=bool(results[owed.number])) for owed in lost]
         return tuple(lost)
 
     # Remembering

@@ -78,6 +78,16 @@ def test_a_lost_call_is_the_one_error_and_is_restored(cli, sent):
     assert fixed(cli, *log)[1:] == [assistant(YES, call()), RESULT]
 
 
+def test_calls_lost_in_a_row_and_after_a_kept_reply_are_one_error_and_all_go_back(cli):
+    calls = [call(f"toolu_{n}") for n in range(4)]
+    results = [user(result(f"toolu_{n}")) for n in range(4)]
+    sent = [ASK, results[0], results[1], assistant(calls[2]), results[2], results[3]]
+    log = [answered(body(*sent[:length], tools=TOOLS), made) for length, made in zip((1, 2, 3, 5), calls, strict=True)]
+    log.append(body(*sent, tools=TOOLS))
+    assert losses(*log) == [("error", "reply-lost", "messages.1")]
+    assert fixed(cli, *log)[1:] == [message for n in range(4) for message in (assistant(calls[n]), results[n])]
+
+
 def test_a_recorded_refusal_is_put_down_to_the_loss():
     words = (
         "messages.0.content.1: unexpected `tool_use_id` found in `tool_result` blocks: toolu_1. Each `tool_result` "

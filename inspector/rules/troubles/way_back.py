@@ -10,7 +10,7 @@ from inspector.api.request import Request
 from inspector.api.wording import request_numbers
 from inspector.base.values import Json, Object, objects
 from inspector.lineage.links import is_stock_phrase
-from inspector.lineage.owed import Loss, OwedReply, is_blank
+from inspector.lineage.owed import Loss, OwedReply, is_blank, results_of
 from inspector.rules.examples import AGAIN, ANSWER, ASK, assistant, case, text, thought
 from inspector.rules.repairs.common_fixes import guess, removing, setting_to
 from inspector.rules.replies import (
@@ -240,9 +240,9 @@ def _with_replies(request: Request, lost: Sequence[tuple[OwedReply, Loss]]) -> R
     return request
 
 
-def _left_invalid(request: Request, owed: OwedReply, loss: Loss) -> list[Path]:
-    """The places that the API may refuse for want of a reply."""
-    places = owed.results_in(request)
+def _left_invalid(owed: OwedReply, loss: Loss, results: list[Path]) -> list[Path]:
+    """The places that the API may refuse for want of a reply. `results` are those of its calls."""
+    places = list(results)
     if loss is Loss.BLANKED:
         places.append(("messages", owed.index))
     elif owed.asked.role == "system":
@@ -268,12 +268,13 @@ def reply_lost(site: RequestSite) -> Problems:
         return
     first, how = lost[0]
     firm = [(owed, loss) for owed, loss in lost if owed.firm and loss is not Loss.JOINED]
-    symptoms = [place for owed, loss in firm for place in _left_invalid(site.request, owed, loss)]
+    results = results_of((owed for owed, _ in firm), site.request)
+    symptoms = [place for owed, loss in firm for place in _left_invalid(owed, loss, results[owed.number])]
     fix = None
     if firm:
         label = "put back the recorded reply" if len(firm) == 1 else "put back the recorded replies"
         fix = Fix(label, partial(_with_replies, lost=firm))
-        fix = guess(fix, unless=all(not owed.calls or owed.results_in(site.request) for owed, _ in firm))
+        fix = guess(fix, unless=all(not owed.calls or results[owed.number] for owed, _ in firm))
     is_one_left_out = len(lost) == 1 and how is Loss.LEFT_OUT and not symptoms
     may_be_meant = is_one_left_out or all(loss is Loss.JOINED for _, loss in lost)
     which = request_numbers([owed.number for owed, _ in lost])
