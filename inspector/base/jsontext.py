@@ -28,8 +28,8 @@ _TAGGED_NUMBER = re.compile(f'"{_NUMBER_TAG}([^"]+)"')
 _UNPRINTABLE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _NEGATIVE_ZERO = re.compile(rb"-0(?![\w.:-])")
 _STRING_OR_CONSTANT = re.compile(r'"(?:[^"\\]+|\\.)*+"|(NaN|-?Infinity)')
-_BEFORE_A_VALUE = b",[{"
-_NOT_COUNTED = bytes(byte for byte in range(256) if byte not in _BEFORE_A_VALUE + b'"')
+_NOT_BEFORE_A_VALUE = bytes(byte for byte in range(256) if byte not in b",[{")
+_NOT_COUNTED = _NOT_BEFORE_A_VALUE.replace(b'"', b"")
 _COUNTED_AT_ONCE = 2**20  # bytes
 
 
@@ -111,7 +111,7 @@ def check_value_count(source: str | bytes | msgspec.Raw) -> None:
     if len(source) <= MAX_VALUES:
         return
     data = source.encode(errors="replace") if isinstance(source, str) else bytes(source)
-    if sum(map(data.count, _BEFORE_A_VALUE)) <= MAX_VALUES:  # even with those in strings
+    if len(data.translate(None, _NOT_BEFORE_A_VALUE)) <= MAX_VALUES:  # even with those in strings
         return
     unescaped = data.replace(b"\\\\", b"").replace(b'\\"', b"")
     values = 0
