@@ -1,6 +1,7 @@
 """The published results. `--json` prints these, and the Python API returns them: fields may be added, never changed."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -14,7 +15,9 @@ from inspector.prompt.prompt import MessageState, Prompt
 from inspector.prompt.tools import State
 from inspector.rules.rule import Finding, Severity
 from inspector.session.report import Report
-from inspector.session.story import Scene, ToolCall
+
+if TYPE_CHECKING:
+    from inspector.session.story import Scene, ToolCall
 
 
 class PublishedFinding(Struct, frozen=True):
@@ -122,7 +125,7 @@ class Telling(Struct, frozen=True):
     calls: list[PublishedCall]
 
 
-def call_of(call: ToolCall) -> PublishedCall:
+def call_of(call: "ToolCall") -> PublishedCall:
     return PublishedCall(
         name=call.name,
         input=plain(call.input),
@@ -132,7 +135,7 @@ def call_of(call: ToolCall) -> PublishedCall:
     )
 
 
-def telling_of(scene: Scene) -> Telling:
+def telling_of(scene: "Scene") -> Telling:
     """What the agent did at one request."""
     report = scene.report
     time = report.request.envelope.time

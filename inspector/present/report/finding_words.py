@@ -9,12 +9,12 @@ from inspector.api.wording import plural
 from inspector.present.spans import Spans, sentence
 from inspector.rules.families.logged import is_refusal, rejected_by_api
 from inspector.rules.families.support import missing_beta
-from inspector.rules.fixing import AppliedFix
 from inspector.rules.rule import GLYPHS, Finding, Fix
 from inspector.session.report import Report
 
 if TYPE_CHECKING:
     from inspector.rules.error_wordings import ExplainedError
+    from inspector.rules.fixing import AppliedFix
 
 
 def finding_place(finding: Finding) -> str:
@@ -73,7 +73,7 @@ def offered_label(fix: Fix) -> str:
     return fix.label if fix.safe else f"guess: {fix.label}"
 
 
-def step_line(step: AppliedFix) -> str:
+def step_line(step: "AppliedFix") -> str:
     return f"{spell_place(step.path)}: {step.fix.label}"
 
 
