@@ -113,7 +113,7 @@ class TranscriptWriter:
     def add(self, kind, **fields):
         uuid = f"{self.session_id}-{len(self.records)}"
         timestamp = self.time.isoformat(timespec="milliseconds").replace("+00:00", "Z")
-        envelope = {"sessionId": self.session_id, "cxd": self.project, "timestamp": timestamp}
+        envelope = {"sessionId": self.session_id, "cwd": self.project, "timestamp": timestamp}
         self.records.append({"type": kind, "uuid": uuid, "parentUuid": self.parent, **envelope, **fields})
         self.parent = uuid
         self.time += timedelta(seconds=1)
