@@ -203,7 +203,7 @@ def stream_json() -> list[Object]:
     task = {"subagent_type": "scout", "description": "Look", "prompt": "Is it open?"}
     result = {"type": "tool_result", "tool_use_id": "toolu_1", "content": "Closed."}
     records: list[Object] = [
-        {"type": "system", "subtype": "init", "cxd": "/alps"},
+        {"type": "system", "subtype": "init", "cwd": "/alps"},
         reply("msg_1", tool_call("toolu_1", "Agent") | {"input": task}),
         reply("msg_2", text_block("Closed."), agent="toolu_1"),
         {"type": "user", "message": {"role": "user", "content": [result]}, "parent_tool_use_id": None},

@@ -102,7 +102,7 @@ class _Translator:
         speaker = (session, agent)
         match record.get("type"), record.get("subtype"):
             case "system", "init":
-                self._client.project = as_text(record.get("cxd"))
+                self._client.project = as_text(record.get("cwd"))
             case "system", "compact_boundary":
                 self._last_entries.pop(speaker, None)
                 return self._add_entry(speaker, _compact_boundary(as_object(record.get("compact_metadata"))))

@@ -88,7 +88,7 @@ class Transcript:
 
     def _note_session(self, kind: str, record: Object) -> None:
         client = self._reading.client
-        client.project = client.project or as_text(record.get("cxd"))
+        client.project = client.project or as_text(record.get("cwd"))
         self._fork.note_record(kind, record.get("timestamp"), has_uuid="uuid" in record)
         if kind == "cost-state":
             client.total_usd = dollars(record.get("totalCostUSD"))
