@@ -137,3 +137,11 @@ async def test_a_tool_call_is_written_by_hand_without_a_debugger():
         assert "column" in person.screen
         await person.type("}\n")
         await person.see("Waiting for tool results")
+
+
+async def test_a_filter_that_was_left_is_there_again():
+    async with using(AGENT_LOG) as person:
+        await person.press("v / i b e x escape")
+        assert "ibex" not in person.screen
+        await person.press("/")
+        assert "ibex" in person.screen

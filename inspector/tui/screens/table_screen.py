@@ -62,6 +62,7 @@ class TableScreen(ModalScreen[Answer | None], Generic[Row, Answer]):
         self._detail.styles.min_height = _DETAIL_LINES  # so that the table does not shift as the cursor moves
         self._filter = LineInput(placeholder=filter_hint, compact=True)
         self._filter.display = False
+        self._filter_left = ""  # what was in it when Esc closed it
         self._hints = KeyHints((KeyHint("enter", verb), *self.OWN_KEYS, *_KEYS), id="footer")
 
     def compose(self) -> ComposeResult:
@@ -149,6 +150,8 @@ class TableScreen(ModalScreen[Answer | None], Generic[Row, Answer]):
     # Filtering
 
     def action_filter(self) -> None:
+        if not self._filter.display:
+            self._filter.value = self._filter_left
         self._filter.display = True
         self._filter.focus()
 
@@ -193,6 +196,7 @@ class TableScreen(ModalScreen[Answer | None], Generic[Row, Answer]):
             self._leave(None)
             return
         self._filter.display = False
+        self._filter_left = self._filter.value
         self._filter.value = ""
         self.items.focus()
 

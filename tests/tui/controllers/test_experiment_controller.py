@@ -56,7 +56,7 @@ async def test_the_plan_can_be_changed(server):
         await person.see("10 samples")
         await person.press("e")
         await person.see("count when")
-        await person.press("home c r")
+        await person.press("home ctrl+k")
         await person.type("2\tsaid:noted\n")
         await person.see("2 samples")
         await person.press("enter")
