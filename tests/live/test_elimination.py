@@ -85,6 +85,11 @@ async def test_a_cause_that_is_spread_wide_is_not_pinned_on_a_part():
     assert (search.causes, search.conclusion) == ([], Conclusion.UNCLEAR)
 
 
+async def test_a_late_group_that_yields_no_cause_does_not_hide_an_earlier_one():
+    search, _ = await searched(sure(lambda gone: 7 not in gone and not gone >= {41, 46, 51, 56}))
+    assert (named(search), search.conclusion) == ([(7,)], Conclusion.UNCLEAR)
+
+
 async def test_a_cause_that_overrides_a_ban_is_found_though_the_bare_request_does_it_too():
     search, _ = await searched(sure(lambda gone: 25 not in gone or 6 in gone))
     assert named(search) == [(25,)]

@@ -80,6 +80,7 @@ class Elimination:
         self.conclusion: Conclusion | None = None
         self._blocks = blocks
         self._draw = draw
+        self._set_aside: set[int] = set()  # groups that gave no cause, and must not hide one elsewhere
         self._rates: dict[LeftOut, Rate] = defaultdict(Rate)
 
     @property
@@ -117,16 +118,16 @@ class Elimination:
         while len(self.causes) < _MOST_CAUSES:
             group = await self._group_that_matters()
             if not group:
-                self.lead = ()
-                return Conclusion.SEARCHED
+                self.lead = sorted(self._set_aside)
+                return Conclusion.UNCLEAR if self.lead else Conclusion.SEARCHED
             if cause := await self._cause_in(group):
                 self.causes = sorted([*self.causes, cause], key=lambda cause: cause.rate.share)
                 continue
             refuted += 1
-            if refuted == _MOST_REFUTED:  # a second try has the first one's samples to go by
-                self.lead = group
-                return Conclusion.UNCLEAR
-            await self._sample([frozenset(group), CONTROL], ROUND)  # in case the group only had bad luck
+            if refuted >= _MOST_REFUTED or len(group) == 1:  # a second try has the first one's samples to go by
+                self._set_aside.update(group)
+            else:
+                await self._sample([frozenset(group), CONTROL], ROUND)  # in case the group only had bad luck
         self.lead = ()
         return Conclusion.MANY
 
@@ -146,14 +147,14 @@ class Elimination:
         One test without everything would not do: what asks for a behaviour often overrides what forbids it, and
         without both the behaviour is back.
         """
-        tools, system, messages = map(self._unnamed_in, (TOOLS, SYSTEM, MESSAGES))
+        tools, system, messages = map(self._unsettled_in, (TOOLS, SYSTEM, MESSAGES))
         ends = (messages[len(messages) // 2 :], messages, system + messages, tools + system + messages)
         return [group for group in (*ends, system, tools) if group]
 
-    def _unnamed_in(self, place: Path) -> list[int]:
-        named = {suspect for cause in self.causes for suspect in cause.suspects}
+    def _unsettled_in(self, place: Path) -> list[int]:
+        settled = {suspect for cause in self.causes for suspect in cause.suspects} | self._set_aside
         within = (suspect for suspect, block in enumerate(self._blocks) if block[: len(place)] == place)
-        return [suspect for suspect in within if suspect not in named]
+        return [suspect for suspect in within if suspect not in settled]
 
     async def _lowers(self, variant: LeftOut) -> bool:
         """Whether the behaviour seems rarer in a variant. It samples until that is likely or unlikely enough.
@@ -186,7 +187,7 @@ class Elimination:
             gone = frozenset(found)
             if await self._lowers(gone):
                 return await self._confirmed(gone, against=[gone - {suspect} for suspect in found])
-        block = frozenset(self._unnamed_in(self._blocks[found[0]]) if found else ())
+        block = frozenset(self._unsettled_in(self._blocks[found[0]]) if found else ())
         if len(block) > 1 and await self._lowers(block):
             return await self._confirmed(block, against=[CONTROL])
         return None
