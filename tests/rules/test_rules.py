@@ -25,10 +25,12 @@ from inspector.rules.examples import (
     addition,
     assistant,
     call,
+    inline,
     reminder,
     result,
     system,
     text,
+    tool,
     user,
 )
 from inspector.rules.fixing import repair, repair_all
@@ -158,3 +160,9 @@ def test_a_record_of_caching_outweighs_an_estimate_below_the_minimum():
     recorded, unknown = analysed(answered(request, input_tokens=90, cache_creation_input_tokens=600), request)
     assert [x.rule.name for x in unknown.findings] == ["breakpoints-below-minimum"]
     assert recorded.findings == []
+
+
+@pytest.mark.parametrize(("caching", "is_warned"), [({}, False), ({"cache_control": MARK}, True)])
+def test_a_first_inline_tool_loses_only_a_cache_that_exists(caching, is_warned):
+    findings = inspector.check(body(user(LONG), system(inline(tool("webcam"))), **caching))
+    assert ("inline-tool-resets-cache" in [x.rule for x in findings]) == is_warned

@@ -93,13 +93,14 @@ def system_without_breakpoint(site: RequestSite) -> Problems:
 @family.request(
     "inline-tool",
     severity="warning",
-    failing=case(ASK, system(inline(tool("webcam")))),
-    passing=case(ASK, system(inline(tool("webcam"))), tools=TOOLS),
+    failing=case(ASK, system(inline(tool("webcam"))), cache_control=MARK),
+    passing=case(ASK, system(inline(tool("webcam"))), tools=TOOLS, cache_control=MARK),
 )
 def inline_tool_resets_cache(site: RequestSite) -> Problems:
     """While `tools` has no tool that is not deferred, the first inline definition changes the very start of the prompt,
-    and the whole cache is lost once. Declare one tool from the outset; a tool search tool will do."""
-    if site.setting.knows_tools and not site.prompt.declared.section.places:
+    and the whole cache is lost once. Declare one tool from the outset; a tool search tool will do. Nothing is said of
+    a request with no breakpoint, which has no cache to lose."""
+    if site.prompt.breakpoints and site.setting.knows_tools and not site.prompt.declared.section.places:
         path = site.prompt.features["inline-tool"]
         yield Problem(path, "`tools` offers no tool, so this first inline definition loses the whole cache.")
 
