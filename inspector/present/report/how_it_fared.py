@@ -178,11 +178,11 @@ def _prediction(report: Report) -> str:
     return "We did not predict this."
 
 
-def troubles_of(report: Report) -> list[str]:
+def troubles_of(report: Report, *, with_failure: bool = True) -> list[str]:
     """What went wrong with the call, or with our prediction of it."""
     exchange = report.exchange
     troubles = [refusal(exchange)] if exchange.refused else []
-    troubles += [exchange.failure, _prediction(report)]
+    troubles += [exchange.failure if with_failure else "", _prediction(report)]
     return [trouble for trouble in troubles if trouble]
 
 

@@ -39,8 +39,9 @@ def remark(path: Path, note: str) -> Piece:
     return Piece(path=path, kind="note", note=note)
 
 
-def no_messages() -> SeenSection:
-    return _only_remark(MESSAGES, "no messages on record: i types one, a adds any kind")
+def no_messages(*, is_new: bool) -> SeenSection:
+    """What stands for an empty array: that of a chat yet to begin, or of a call that was logged without its content."""
+    return _only_remark(MESSAGES, "i types the first turn; a adds any message" if is_new else "no messages on record")
 
 
 def _only_remark(section: Path, note: str) -> SeenSection:

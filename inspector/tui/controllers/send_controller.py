@@ -178,7 +178,7 @@ class SendController(Controller):
             self.host.rows.show_end_of_row()
         self.say("")
         if earlier := self.workspace.earlier_replies.get(report.number):
-            self.say(f"The earlier reply stays in request {earlier.number}. `d` compares the two.", "dim")
+            self.say(f"The earlier reply stays in request {earlier.number}. `d` and `enter` compare the two.", "dim")
 
     # Carrying the conversation on
 

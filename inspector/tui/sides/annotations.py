@@ -13,6 +13,7 @@ from inspector.present.report.how_it_fared import answer_facts, troubles_of
 from inspector.present.request import callouts
 from inspector.present.spans import Spans, sentence
 from inspector.rules.rule import Finding, Severity
+from inspector.rules.troubles.endings import reply_cut_off
 from inspector.session.diff import Difference
 from inspector.session.episodes import shown_at
 from inspector.tui.keys import FIX_KEY
@@ -175,7 +176,7 @@ class Annotations:
             yield Callout(callouts.change_callout(difference), ground="added-ground")
         view = self._view
         if row in (REPLY, ("messages", view.reply_at)) and not view.is_arriving and not view.effect:
-            yield from self._about_answer()
+            yield from self._about_answer(findings)
         count = len(self._view.request.messages)
         if row == ("messages", count - 1):
             yield from self.above(("messages", count))
@@ -190,9 +191,11 @@ class Annotations:
             turn = "your next turn" if waiting.awaited is Awaited.USER else "the tool results"
             yield Callout(((f"{subject} after {turn}.", "note"),))
 
-    def _about_answer(self) -> Iterator[Callout]:
+    def _about_answer(self, findings: Sequence[Finding]) -> Iterator[Callout]:
+        """How the call fared. Where a finding says that the reply broke off, the cause is left to the header."""
         report = self._view.report
-        for trouble in troubles_of(report):
+        is_told = any(finding.rule is reply_cut_off for finding in findings)
+        for trouble in troubles_of(report, with_failure=not is_told):
             yield Callout(sentence(trouble, "error"), ground="error-ground")
         if facts := answer_facts(report):
             yield Callout(((facts, "dim"),), sign="")

@@ -180,5 +180,5 @@ class Contents:
                 return replace(reply, role="failed")
             return reply
         if section == MESSAGES:
-            return no_messages()
+            return no_messages(is_new=not self.view.prompt.is_approximate)
         return self.seen.message(int(section[1]))

@@ -200,6 +200,11 @@ async def test_a_chat_that_was_never_saved_comes_back_waiting(server):
         assert ("Waiting for you" in person.screen, "✖" in person.screen) == (True, False)
 
 
+async def test_an_empty_request_says_how_to_begin():
+    async with using(write(body()), size=SMALL) as person:
+        assert ("i types the first turn" in person.screen, "on record" in person.screen) == (True, False)
+
+
 async def test_a_logged_reply_outlasts_an_edit(server):
     response = {"type": "message", "role": "assistant", "content": [text("Yes.")]}
     async with using(write_log([{"request": body(said("Open?")), "response": response}]), size=SMALL) as person:
@@ -245,3 +250,5 @@ async def test_a_dropped_stream_is_a_failure_and_its_words_are_kept(server):
         assert "✖ failed" in person.lines[0]
         assert "✖" in "".join(person.lines[1:4])
         assert shown(person)[-1] == assistant(text("The pass "))
+        screen = "".join(person.lines)
+        assert (screen.count("The stream stopped"), screen.count("The reply broke off")) == (1, 1)
