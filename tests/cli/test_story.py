@@ -123,3 +123,8 @@ def test_a_discarded_call_is_shown_but_not_counted_even_after_redaction(cli):
     assert (out.count("→ inspect  row: 1"), "no result" in out, "in a row" in out) == (3, False, False)
     assert inspector.analyse(log).calls == []
     assert inspector.analyse(write(cli("redact", log).out, "shared.jsonl")).calls == []
+
+
+def test_the_cause_of_a_broken_stream_is_told_once(cli):
+    record = exchange([ASK], "The pears") | {"failure": "The line went dead."}
+    assert cli("story", write_log([record])).out.count("The line went dead.") == 1

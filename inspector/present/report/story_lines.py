@@ -185,7 +185,7 @@ class StoryLayout:
         """The lines on a request that failed or missed the cache, or whose stream broke."""
         if trouble := trouble_of(report):
             yield from wrap(trouble, self._room, _REPLY_LINES, hang=2)
-        if report.exchange.failure and not report.status.is_failure:
+        if report.exchange.failure and report.billed and report.lost_cache:  # else it was said above
             yield from wrap(((f"✖ {report.exchange.failure}", "error"),), self._room, _REPLY_LINES, hang=2)
 
     def _troubles(self, scene: Scene, *, of_reply: bool) -> Iterator[Spans]:
