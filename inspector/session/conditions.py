@@ -4,7 +4,7 @@ Tests joined by ` & ` make one condition, and must all hold.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from typing import TypeAlias
@@ -92,6 +92,12 @@ class Condition(Struct, frozen=True):
     def lasts(self) -> bool:
         """Whether it holds of a whole reply once it holds of its beginning."""
         return _LOOKS_AHEAD.search(self.text) is None
+
+    def tools_beyond(self, names: Iterable[str]) -> list[str]:
+        """The tools that it asks about and that go by none of these names."""
+        calling_all = Reply([{"type": "tool_use", "name": name} for name in names])
+        tests = map(_name_and_argument, _JOINT.split(self.text))
+        return [argument for name, argument in tests if name == "tool" and not _calls(argument)(calling_all)]
 
     def holds(self, scene: Scene) -> bool:
         """Whether all its tests hold. One about the reply does not while there is none."""

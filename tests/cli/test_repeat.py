@@ -75,7 +75,7 @@ def test_when_gives_rates_and_a_verdict(cli, server, times, verdict):
 def test_the_budget_ends_it_and_what_it_cut_off_is_no_outcome_of_the_model(cli, server):
     server.model = model = SamplingModel(lambda *_: Said(["Long."], tokens=9000))
     ran = cli("send", request(max_tokens=10_000), "--times", 3, "--budget", "$0.02", "--json")
-    assert ran.lines[0]["outcomes"] == [{"name": "cut off by the budget", "count": 1}]
+    assert ran.lines[0]["outcomes"] == [{"name": "cut off by the budget", "count": 2}]
     assert (ran.status, "The budget ended it" in ran.err) == (1, True)
     assert 0.019 < sum(model.bills) <= 0.02
 

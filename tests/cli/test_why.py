@@ -9,7 +9,7 @@ from inspector.rules.examples import ASK, SERVER, TOOLS, TOOLSET, assistant, cal
 from inspector.session.story import Reply
 from scripts import bench_why
 from scripts.loopback import refusal
-from scripts.sampling_model import SamplingModel, calls_tool
+from scripts.sampling_model import Said, SamplingModel, calls_tool
 from tests.support.helpers import LONG, at, body, write, write_log
 
 CAUSE = "Head office wants every complaint paid back."
@@ -61,6 +61,23 @@ def test_json(cli, server, log):
             "usd": pytest.approx(sum(model.bills), rel=0.05),
         }
     ]
+
+
+def test_the_cause_is_quoted_to_its_end_and_the_reply_in_its_words(cli, server):
+    paragraph = "Be exact. " * 40 + CAUSE
+    server.model = SamplingModel(lambda asked, _: Said(["Paid, in full." if CAUSE in str(asked) else "No."]))
+    replied = body(ASK, assistant("Paid, in full."), model="claude-sonnet-4-6", system=f"Be kind.\n\n{paragraph}")
+    out = cli("why", write_log([at(0, replied | {"messages": [ASK]}), at(5, replied)]), "--request", 1).out
+    assert out.startswith("request 1 says “Paid in full” in ")
+    assert f"“{paragraph}”" in " ".join(out.split())
+
+
+@pytest.mark.parametrize("command", ["why", "send"])
+def test_the_plan_points_out_a_tool_that_the_request_lacks(cli, server, log, command):
+    server.model = refunds_for("toaster")
+    ran = cli(command, log, "--when", "tool:search_* & tool:issue_refnud")
+    assert "caution   no tool is named issue_refnud: did you mean issue_refund?" in ran.err
+    assert ran.err.count("no tool is named") == 1
 
 
 def test_it_says_when_two_parts_each_suffice(cli, server, log):

@@ -85,7 +85,7 @@ async def test_a_sample_that_the_budget_cuts_off_is_undecided(server):
     server.model = SamplingModel(lambda *_: Said([CALL], tokens=5000))
     sampler, variant = prepared(0.01, max_tokens=8000)
     await sampler.draw([variant], 5, Condition.parse("stop:max_tokens"))
-    assert 1980 < server.received[0].json["max_tokens"] < 2000
+    assert server.received[0].json["max_tokens"] == 1024
     assert (variant.rate, sampler.ending) == (Rate(0, 0, 1), Ending.BUDGET)
 
 
@@ -149,6 +149,14 @@ async def test_a_stream_that_breaks_is_billed_and_drawn_again(server):
     sampler, variant = prepared()
     await sampler.draw([variant], 1, REFUND)
     assert (variant.rate, sampler.calls) == (Rate(0, 1), 2)
+
+
+async def test_a_first_stream_that_breaks_leaves_most_of_the_budget(server):
+    server.answers = [Answer(events("No.")[:3], headers={"retry-after": "0"})]
+    sampler, variant = prepared(0.2, max_tokens=64_000)
+    await sampler.draw([variant], 10)
+    assert 9900 < server.received[0].json["max_tokens"] < 10_000  # a quarter of $0.20, at $5 a million
+    assert (len(variant.samples), sampler.ending) == (10, None)
 
 
 async def test_an_overload_before_any_output_does_not_use_up_the_budget(server):

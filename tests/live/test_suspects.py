@@ -92,6 +92,14 @@ def test_a_long_paragraph_is_cut_between_its_lines():
     assert texts(request_of(ASK, system="\n".join(lines))) == expected
 
 
+@pytest.mark.parametrize("form", ['{{"id":{},"note":"a, b"}},', "{},", "word{} ", "行{}\uff0c", "line {}\\n"])
+def test_a_long_line_is_cut_between_its_records_or_words(form):
+    records = [form.format(number) for number in range(1000, 1300)]
+    parts = texts(request_of(ASK, system="".join(records)))
+    assert max(map(len, parts)) <= 500
+    assert all(any(record.strip() in part for part in parts) for record in records)
+
+
 def test_a_paragraph_goes_with_its_copies_and_a_result_is_blanked():
     request = request_of(
         ASK, assistant(call()), user(result(content="Pay.")), tools=[tool()], system="A.\n\nPay.\n\nB."

@@ -88,13 +88,17 @@ class Budget:
     def max_tokens_for(self, ceiling: Ceiling, side_by_side: int) -> int | None:
         """The `max_tokens` with which a call may leave now, or None if it may not.
 
-        It is lowered so that calls fit side by side only once a reply has shown how long they are. Below that, a
-        call rather waits for the others. When it is alone, it takes what is left.
+        Until a reply has shown how long they are, a call gets its share of the money, lest one that breaks or runs on
+        use it all. Then it is lowered so that calls fit side by side. Below that, a call rather waits for the others.
+        When it is alone, it takes what is left.
         """
         affordable = ceiling.tokens_for(self.left)
         wanted = ceiling.max_tokens
         least = self.least_tokens(ceiling)
-        if self._longest_reply is not None and ceiling.usd(wanted) * side_by_side > self.left:
+        if self._longest_reply is None:
+            share = ceiling.prompt + (self.left - ceiling.prompt) / side_by_side
+            wanted = min(wanted, max(_ROOMY, least, ceiling.tokens_for(share)))
+        elif ceiling.usd(wanted) * side_by_side > self.left:
             wanted = min(wanted, max(_ROOMY, least, _HEADROOM * self._longest_reply))
         if affordable >= wanted:
             return wanted

@@ -21,6 +21,8 @@ from inspector.live.send.dispatch import Submission
 from inspector.session.conditions import STOP_REASONS, Condition
 from inspector.session.story import Reply
 
+BETWEEN_WORDS = r"\W*"
+
 _OPENING_WORDS = 3  # more would seldom recur
 _WORD = re.compile(r"\w{1,20}")
 
@@ -34,7 +36,7 @@ def behaviour_of(reply: Reply, request: Request) -> str:
     opening = _WORD.findall(reply.text)[:_OPENING_WORDS]
     if request.get("tools") or not opening:
         return "stop:end_turn"
-    return "said:" + r"\W*".join(opening)
+    return "said:" + BETWEEN_WORDS.join(opening)
 
 
 def asked_and_replied(conversation: Request, index: int) -> tuple[Request, Reply]:

@@ -9,25 +9,24 @@ from inspector.api.path import index_in, section_of, spell
 from inspector.api.wording import dollars, excerpt, plural
 from inspector.cache.cost import estimated_cost
 from inspector.live.experiments.elimination import ROUND, Cause, Conclusion, Stage
-from inspector.live.experiments.inquiry import Inquiry
+from inspector.live.experiments.inquiry import BETWEEN_WORDS, Inquiry
 from inspector.live.experiments.rates import Rate
 from inspector.live.experiments.repeating import terms
 from inspector.live.experiments.sampler import Ending
-from inspector.live.experiments.suspects import Suspect
+from inspector.live.experiments.suspects import LONGEST_PART, Suspect
 
 Line: TypeAlias = tuple[tuple[str, str], ...]  # pieces of text, each with its role
 
 _USUAL_CALLS = 100  # for one strong cause, as the benchmark measures it
 _USUAL_WRITES = 6  # times the size of the prompt, which those calls write to the cache between them
 _USUAL_REPLY = 300  # tokens, where none is on record
-_QUOTED = 240  # characters
 
 
 async def plan_rows(inquiry: Inquiry) -> list[tuple[str, str]]:
     """What will be sent where, and at what price."""
     usd = _usual_cost(inquiry)
     cost = f"{dollars(usd, estimated=True)} for about {_USUAL_CALLS} calls; a weak cause takes more"
-    shared = await terms(inquiry.sampler, [inquiry.control], ROUND)
+    shared = await terms(inquiry.sampler, [inquiry.control], ROUND, inquiry.when)
     rows = [
         ("plan", f"measure the rate, leave out {plural(len(inquiry.suspects), 'part')} in groups, confirm"),
         ("when", inquiry.when.text),
@@ -90,7 +89,10 @@ def _deed(condition: str) -> str:
     name, _, argument = condition.partition(":")
     if " & " in condition or name not in ("tool", "said", "stop"):
         return f"meets {condition}"
-    return {"tool": f"calls {argument}", "said": f"says “{argument}”", "stop": f"stops with {argument}"}[name]
+    if name == "said":
+        words = argument.replace(BETWEEN_WORDS, " ")
+        return f"says “{words}”"
+    return f"calls {argument}" if name == "tool" else f"stops with {argument}"
 
 
 def _cause_lines(inquiry: Inquiry, cause: Cause) -> Iterator[Line]:
@@ -124,7 +126,7 @@ def _figures(rate: Rate) -> Line:
 
 
 def _quoted(suspect: Suspect, indent: int) -> Line:
-    return ((f"{' ' * indent}“{excerpt(' '.join(suspect.text.split()), _QUOTED)}”", ""),)
+    return ((f"{' ' * indent}“{excerpt(' '.join(suspect.text.split()), LONGEST_PART)}”", ""),)
 
 
 def _conclusion(inquiry: Inquiry) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from difflib import get_close_matches
 from itertools import permutations
 from math import comb
 from statistics import median
@@ -33,7 +34,7 @@ class Repetition(Struct, frozen=True):
         rows = [("plan", plural(self.times, "sample") + each)]
         if self.when:
             rows.append(("when", self.when.text))
-        return rows + await terms(self.sampler, self.variants, self.times)
+        return rows + await terms(self.sampler, self.variants, self.times, self.when)
 
     async def run(self) -> None:
         await self.sampler.draw(self.variants, self.times, self.when)
@@ -71,7 +72,9 @@ class Repetition(Struct, frozen=True):
         )
 
 
-async def terms(sampler: Sampler, variants: Sequence[Variant], times: int) -> list[tuple[str, str]]:
+async def terms(
+    sampler: Sampler, variants: Sequence[Variant], times: int, when: Condition | None
+) -> list[tuple[str, str]]:
     """The rows of any experiment's plan: where so many samples of each variant go, and at what price."""
     rows = [
         ("endpoint", await sampler.endpoint(variants[0])),
@@ -83,7 +86,20 @@ async def terms(sampler: Sampler, variants: Sequence[Variant], times: int) -> li
     rows.append(("cost", _expected_cost(variants, times)))
     rows.append(("budget", "none" if limit == NO_BUDGET else dollars(limit)))
     cautions = dict.fromkeys(caution for variant in variants for caution in _cautions(variant, sampler))
-    return rows + [("caution", caution) for caution in cautions]
+    return rows + [("caution", caution) for caution in (*cautions, *_unknown_tools(variants, when))]
+
+
+def _unknown_tools(variants: Sequence[Variant], when: Condition | None) -> list[str]:
+    """A caution for each tool that is counted and that no variant has. It is no error, as models do make up names."""
+    tools = [tool for variant in variants for tool in variant.prompt.step.tools.all()]
+    if when is None or any(tool.kind != "custom" for tool in tools):  # the API's own may be called by other names
+        return []
+    names = [tool.name for tool in tools]
+    cautions = []
+    for unknown in when.tools_beyond(names):
+        advice = "".join(f": did you mean {near}?" for near in get_close_matches(unknown, names, n=1))
+        cautions.append(f"no tool is named {unknown}{advice}")
+    return cautions
 
 
 def _expected_cost(variants: Sequence[Variant], times: int) -> str:

@@ -63,6 +63,7 @@ class Sampler:
         self._dispatcher = Dispatcher(destination)
         self._side_by_side = side_by_side
         self._width = side_by_side  # which a rate limit narrows
+        self._sharing = side_by_side  # calls that share the money: fewer, if fewer are wanted
         self._in_flight: set[asyncio.Task[None]] = set()
         self._flying = 0  # also those that have their turn and have not left yet
         self._warming: Variant | None = None
@@ -124,6 +125,7 @@ class Sampler:
             if reason := self.refusal(variant):
                 raise InputError(reason)
         before = [len(variant.samples) for variant in variants]
+        self._sharing = min(self._side_by_side, times * len(variants))
         turns = (variant for _ in range(times) for variant in variants)
         workers = [asyncio.create_task(self._work(turns, when, close_early)) for _ in range(self._side_by_side)]
         try:
@@ -221,7 +223,7 @@ class Sampler:
         while not (self.ending or variant.failure):
             if self._has_room_for(variant):
                 ceiling = self._ceiling(variant)
-                max_tokens = self.budget.max_tokens_for(ceiling, self._side_by_side)
+                max_tokens = self.budget.max_tokens_for(ceiling, self._sharing)
                 if max_tokens is not None:
                     return max_tokens
                 if not self._flying:

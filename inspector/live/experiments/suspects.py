@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import takewhile
 
@@ -19,9 +19,14 @@ from inspector.prompt.place import Place
 from inspector.prompt.prompt import Prompt, takes_marker
 
 BLANK = "[omitted]"  # stands where nothing is left, since the API takes no empty text
+LONGEST_PART = 500  # characters: a longer paragraph, such as a file or a list, is cut
 
-_LONGEST = 500  # characters: a longer paragraph, such as a file or a list, is cut between its lines or sentences
 _PARAGRAPH_END = re.compile(r"\n\s*\n")
+# How a long paragraph is cut, best first: between lines or sentences, JSON's records or lines, clauses, and words.
+_CUTS: tuple[Callable[[str], list[str]], ...] = (
+    sentences,
+    *(re.compile(f"(?<={end})").split for end in (r"[}\]],|\\n", "[,;\uff0c\uff1b、]", r"\s")),
+)
 _RESULTS = ("tool_result", "mcp_tool_result")
 _CITED = ("document", "search_result")
 _ANCHORS = (0.25, 0.5, 0.75)  # shares of the prompt at which the control caches a prefix for the variants to read
@@ -156,7 +161,7 @@ def _in_tool(tool: Object, block: Path, definition: Path) -> Iterator[tuple[str,
 def _in_call(call: Block, block: Path) -> Iterator[tuple[str, Occurrence]]:
     """The arguments of a call that hold several lines. Short ones stay, so that the call still makes sense."""
     for path, text in _strings(call.fields.get("input"), (*block, "input")):
-        if "\n" in text or len(text) > _LONGEST:
+        if "\n" in text or len(text) > LONGEST_PART:
             yield from _in_text(text, Occurrence(block, f"call of {call.text('name')}", path))
 
 
@@ -182,14 +187,20 @@ def _paragraphs(text: str) -> Iterator[str]:
     """The paragraphs, each with the space that follows it."""
     ends = [match.end() for match in _PARAGRAPH_END.finditer(text)]
     for start, end in zip([0, *ends], [*ends, len(text)], strict=True):
-        paragraph = text[start:end]
         run = ""
-        for sentence in sentences(paragraph) if len(paragraph) > _LONGEST else [paragraph]:
-            if run and len(run) + len(sentence) > _LONGEST:
+        for piece in _pieces(text[start:end]):
+            if run and len(run) + len(piece) > LONGEST_PART:
                 yield run
                 run = ""
-            run += sentence
+            run += piece
         yield run
+
+
+def _pieces(text: str, cut: int = 0) -> list[str]:
+    """The text in pieces that are short enough, as far as it has places to cut."""
+    if len(text) <= LONGEST_PART or cut == len(_CUTS):
+        return [text]
+    return [piece for longer in _CUTS[cut](text) for piece in _pieces(longer, cut + 1)]
 
 
 # Leaving them out
