@@ -46,7 +46,7 @@ ENTRIES = (
     FooterEntry("view.cycle", "view", (Fact.REPLIED,)),
     FooterEntry("fix.fix", "fix", (Fact.FIXABLE,)),
     FooterEntry("fix.cure", "fix"),
-    FooterEntry("panel.open", "why", (Fact.MISSED,)),
+    FooterEntry("panel.open", "explain", (Fact.MISSED,)),
     FooterEntry("navigation.request(-1) navigation.request(1)", "request"),
     FooterEntry("fix.next_error", "trouble", (Fact.TROUBLED, Fact.RECORDED)),
     FooterEntry("navigation.table", "story", (Fact.RECORDED, Fact.LOG)),
