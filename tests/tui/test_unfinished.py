@@ -196,7 +196,7 @@ async def test_what_the_editor_saved_outlasts_the_terminal(monkeypatch, ending):
 async def test_an_edit_to_a_held_request_outlasts_the_terminal(server, ending):
     agent = [sys.executable, "-c", AGENT, json.dumps(body(ASK))]
     with terminal(*INSPECTOR, "debug", "--hold", "all", "--output", "run.jsonl", "--", *agent) as screen:
-        screen.see("s send on")
+        screen.see("send on")
         screen.type("\x1b[Fe Now?")
         screen.see("open? Now?")
         while ending == signal.SIGKILL and not any("Now?" in file.read_text() for file in backups()):

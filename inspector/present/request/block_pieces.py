@@ -97,7 +97,7 @@ def _thinking(block: Block, path: Path) -> Piece:
     if text == _REDACTED_THINKING:
         note = f"text removed by the recorder: {_REDACTED_THINKING}"
         return _piece(path, "thinking", title="∴ thinking", note=note)
-    note = "signed" if block.text("signature") else "no signature"
+    note = "signed" if block.text("signature") else ""  # a trace drops it, so only a rule may call it missing
     return _piece(path, "thinking", title="∴ thinking", body=((text, "remark"),), note=note)
 
 
