@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -10,6 +11,7 @@ from inspector.advice.rewriting import head_prompt
 from inspector.api.exchange import Exchange
 from inspector.api.message import Message
 from inspector.api.request import Request
+from inspector.cache.entries import LIFETIMES
 from inspector.lineage.similarity import Opening, agents_of
 from inspector.session.report import Report
 
@@ -78,6 +80,17 @@ def have_usage(calls: Sequence[LoggedCall]) -> bool:
     Without it, a sample of busy traffic looks like quiet traffic: calls outside the log may read any entry.
     """
     return 2 * sum(call.has_usage for call in calls) >= len(calls)
+
+
+def may_end_before_pauses(calls: Sequence[LoggedCall]) -> bool:
+    """Whether the calls are a short stretch of several conversations, with no gap that an hour's entry would bridge.
+
+    Such a log may end while each of them pauses, so it cannot show that a 1-hour entry goes unread.
+    """
+    if not have_times(calls) or len({call.conversation for call in calls}) == 1:
+        return False
+    gaps = [call.seconds_since(earlier) for earlier, call in pairwise(calls)]
+    return sum(gaps) < LIFETIMES["1h"] and max(gaps) <= LIFETIMES["5m"]
 
 
 def can_be_rewritten(exchange: Exchange, request: Request) -> bool:

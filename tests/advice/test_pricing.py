@@ -93,7 +93,7 @@ MAY_BE_SAMPLES = {
     "hours apart": single_calls(6, 7200, **shared()),
     "hours apart, kept for an hour": single_calls(6, 7200, **shared(HOUR)),
     "minutes apart": single_calls(6, 600, **shared()),
-    "a burst, kept for an hour": single_calls(6, 10, **shared(HOUR)),
+    "a busy hour, kept for an hour": single_calls(14, 280, **shared(HOUR)),
     "a brisk chat, kept for an hour": chat(cache_control=HOUR),
     "one call of each tenant": single_calls(6, varying=tenant, cache_control=None),
     "one question about each document": single_calls(6, varying=about_a_chart, **shared()),
@@ -104,6 +104,12 @@ MAY_BE_SAMPLES = {
 def test_only_usage_shows_that_no_call_outside_the_log_needs_a_breakpoint_or_fills_a_pause(records):
     assert advised(records) == {}
     assert advised(with_usage(records)).keys() & {"ttl", "breakpoints"}
+
+
+@pytest.mark.parametrize("automatic", [None, HOUR])
+def test_the_first_minutes_of_several_conversations_do_not_show_that_an_hour_goes_unread(automatic):
+    settings = shared(HOUR) | {"cache_control": automatic}
+    assert advised(with_usage(single_calls(6, 40, **settings))) == {}
 
 
 def test_without_usage_a_breakpoint_is_added_before_one_that_others_may_read():
@@ -134,7 +140,7 @@ def test_a_longer_life_saves_only_the_writes_that_the_record_shows():
 
 
 def test_an_entry_from_outside_the_log_is_not_counted_on_to_outlive_a_shorter_lifetime():
-    advice = tried(ttl, billed(single_calls(4, 10, **shared(HOUR)), [HIT] * 4, hour=True))
+    advice = tried(ttl, billed(single_calls(14, 280, **shared(HOUR)), [HIT] * 14, hour=True))
     assert micro(advice.saves_usd) == -3000 * 4.8
 
 
@@ -202,7 +208,7 @@ def test_a_prefix_that_the_record_puts_under_the_minimum_gets_no_breakpoint():
 # Without times
 
 
-@pytest.mark.parametrize("records", [chat(cache_control=HOUR), single_calls(**shared(HOUR))])
+@pytest.mark.parametrize("records", [chat(cache_control=HOUR), single_calls(14, 280, **shared(HOUR))])
 def test_without_times_the_lifetime_is_left_alone(records):
     records = with_usage(records)
     assert "ttl" in advised(records)

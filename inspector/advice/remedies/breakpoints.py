@@ -8,7 +8,7 @@ from msgspec import Struct
 from inspector.advice.breakpoint_plan import BreakpointPlan, Planner, history_end, user_places
 from inspector.advice.remedy import BLOCKS, Remedy, Rewrite, agent_by_agent, code_for_blocks, subscripts, wrapper
 from inspector.advice.rewriting import markers_of, with_markers
-from inspector.advice.workload import LoggedCall, Workload, have_times, have_usage
+from inspector.advice.workload import LoggedCall, Workload, have_times, have_usage, may_end_before_pauses
 from inspector.api.edits import marker_for
 from inspector.api.path import Path, prompt_order, spell
 from inspector.api.request import Request
@@ -44,6 +44,9 @@ def _for_agent(workload: Workload, calls: list[LoggedCall]) -> Rewrite | None:
         return None
     if rule.replaces and not plan.from_end and workload.lacks_turns(calls) and any(call.reads for call in calls):
         return None  # the turns that would read these histories are not in the log
+    gives_up_hour = _ends_with_hour(calls[0].request) and not (plan.from_end and rule.history_ttl == "1h")
+    if gives_up_hour and may_end_before_pauses(calls) and any(call.reads for call in calls):
+        return None
     placed = {call: _placed(call.request, rule) for call in calls}
     if not have_usage(calls) and not all(_keeps_what_others_may_read(*each) for each in placed.items()):
         return None
@@ -67,6 +70,10 @@ def _plan(workload: Workload, calls: list[LoggedCall]) -> BreakpointPlan | None:
     if not have_times(calls) or (points and own.gain > 0):
         return own
     return max(planner.plan("5m"), planner.plan("1h"), key=lambda plan: plan.gain)
+
+
+def _ends_with_hour(request: Request) -> bool:
+    return any(point.ttl == "1h" for point in Prompt(request).breakpoints[-1:])
 
 
 def _places(request: Request) -> list[Path]:

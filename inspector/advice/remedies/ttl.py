@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from inspector.advice.remedy import BLOCKS, Remedy, Rewrite, agent_by_agent, wrapper
 from inspector.advice.rewriting import markable_places, with_markers
-from inspector.advice.workload import LoggedCall, Workload, have_times, have_usage
+from inspector.advice.workload import LoggedCall, Workload, have_times, have_usage, may_end_before_pauses
 from inspector.api.path import Path, spell
 from inspector.api.request import Request
 from inspector.cache.entries import LIFETIMES
@@ -24,7 +24,9 @@ def _for_agent(workload: Workload, calls: list[LoggedCall]) -> Rewrite | None:
     if _hour_repays_conversations(workload, calls):
         instruction = 'Give every breakpoint `ttl: "1h"`, from the first request on: it outlasts the pauses.'
         return _rewrite(calls, None, instruction)
-    if not have_usage(calls):  # calls outside the log may fill its pauses, or need the hour
+    if not have_usage(calls) or may_end_before_pauses(
+        calls  # calls outside the log may fill its pauses, or need the hour
+    ):  # calls outside the log may fill its pauses, or need the hour
         return None
     has_pauses = any(_needs_an_hour(call.seconds_since(earlier)) for earlier, call in pairwise(calls))
     shared = _shared_markers(calls) if has_pauses else []
