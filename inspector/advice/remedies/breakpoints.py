@@ -48,7 +48,7 @@ def _for_agent(workload: Workload, calls: list[LoggedCall]) -> Rewrite | None:
     if gives_up_hour and may_end_before_pauses(calls) and any(call.reads for call in calls):
         return None
     placed = {call: _placed(call.request, rule) for call in calls}
-    if not have_usage(calls) and not all(_keeps_what_others_may_read(*each) for each in placed.items()):
+    if _may_lack_readers(calls) and not all(_keeps_what_others_may_read(*each) for each in placed.items()):
         return None
     if all(_places(request) == _places(call.request) for call, request in placed.items()):
         return None  # what is left to change is for `ttl`
@@ -78,6 +78,15 @@ def _ends_with_hour(request: Request) -> bool:
 
 def _places(request: Request) -> list[Path]:
     return [point.path for point in Prompt(request).breakpoints]
+
+
+def _may_lack_readers(calls: list[LoggedCall]) -> bool:
+    """Whether calls outside the log may read what these wrote.
+
+    Usage shows it if they do, except where a cache that works is sampled at its first turns only.
+    """
+    is_first_turns = any(call.reads for call in calls) and not any(call.continues for call in calls)
+    return is_first_turns or not have_usage(calls)
 
 
 def _open_to_others(call: LoggedCall) -> dict[Path, str]:
@@ -112,7 +121,7 @@ def _rule(plan: BreakpointPlan, calls: list[LoggedCall]) -> _Rule:
     earliest_end = min((prompt_order(end.path) for end in ends if end), default=())
     last_wanted = max([earliest_end, *map(prompt_order, plan.shared)])
     everywhere = [path for path in present[0] if all(path in markers for markers in present)]
-    needed = {} if have_usage(calls) else _open_to_others(calls[0])
+    needed = _open_to_others(calls[0]) if _may_lack_readers(calls) else {}
     unplanned = [path for path in everywhere if path not in plan.shared]
     harmless = [path for path in unplanned if path in needed or prompt_order(path) < last_wanted]
     free_slots = first.request.catalog.limits["breakpoints"] - len(plan.shared) - bool(plan.from_end) - plan.bridges

@@ -253,4 +253,10 @@ def _tells_time(text: str) -> bool:
     return bool(CLOCK.search(text)) and is_value(pattern_of(text))
 
 
-REMEDY = Remedy(name="turn-scoped", cures=("history-changed",), rewrite=rewrite, moves_text=True)
+REMEDY = Remedy(
+    name="turn-scoped",
+    cures=("history-changed",),
+    rewrite=rewrite,
+    moves_text=True,
+    yields_to="breakpoints",
+)
