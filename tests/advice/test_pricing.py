@@ -75,9 +75,11 @@ def test_a_sample_that_always_reads_gets_no_advice(seconds):
     assert advised(billed(single_calls(6, seconds, **shared()), [HIT] * 6)) == {}
 
 
-def test_taking_the_breakpoint_off_a_sample_is_priced_as_the_loss_that_it_is():
-    advice = tried(breakpoints, billed(single_calls(6, 7200, **shared()), [WRITE] * 5 + [HIT]))
-    assert micro(advice.before.usd) == 5 * 15_000 + 600 + 6 * 80
+def test_one_recorded_read_keeps_the_breakpoint_of_single_calls():
+    records = single_calls(6, 7200, **shared())
+    assert tried(breakpoints, billed(records, [WRITE] * 5 + [HIT])) is None
+    advice = tried(breakpoints, billed(records, [WRITE] * 6))
+    assert micro(advice.before.usd) == 6 * 15_000 + 6 * 80
     assert micro(advice.after.usd) == 6 * 3020 * 4
 
 
@@ -96,7 +98,6 @@ MAY_BE_SAMPLES = {
     "a busy hour, kept for an hour": single_calls(14, 280, **shared(HOUR)),
     "a brisk chat, kept for an hour": chat(cache_control=HOUR),
     "one call of each tenant": single_calls(6, varying=tenant, cache_control=None),
-    "one question about each document": single_calls(6, varying=about_a_chart, **shared()),
 }
 
 
@@ -110,6 +111,11 @@ def test_only_usage_shows_that_no_call_outside_the_log_needs_a_breakpoint_or_fil
 def test_the_first_minutes_of_several_conversations_do_not_show_that_an_hour_goes_unread(automatic):
     settings = shared(HOUR) | {"cache_control": automatic}
     assert advised(with_usage(single_calls(6, 40, **settings))) == {}
+
+
+def test_first_questions_do_not_show_that_no_later_one_reads_their_document():
+    records = single_calls(6, varying=about_a_chart, **shared())
+    assert advised(records) == advised(with_usage(records)) == {}
 
 
 def test_without_usage_a_breakpoint_is_added_before_one_that_others_may_read():

@@ -5,6 +5,8 @@ from datetime import datetime
 
 import pytest
 
+from inspector.advice.adviser import Adviser
+from inspector.advice.remedies import REMEDIES
 from inspector.advice.varying_text import split_texts
 from inspector.lineage.similarity import group_versions
 from inspector.present.remedies.remedy_sentences import cure_sentence
@@ -45,12 +47,18 @@ def offered(cli):
     return advise
 
 
+def _promise_of(name, records):
+    advice = Adviser(analysed(*records)).tried([remedy for remedy in REMEDIES if remedy.name == name])
+    return {"before_usd": advice.before.usd, "after_usd": advice.after.usd}
+
+
 @pytest.fixture
 def applied(cli, offered):
     """The lines of the rewritten log, which must have no error and cost what was promised."""
 
-    def apply(remedy, records):
-        promised = offered(records)[remedy]
+    def apply(remedy, records, is_listed=True):
+        listed = offered(records)
+        promised = listed[remedy] if is_listed else _promise_of(remedy, records)
         ran = cli("advise", "--apply", remedy, "log.jsonl")
         rewritten = write(ran.out, "rewritten.jsonl")
         assert cli("check", rewritten).status == 0
@@ -239,11 +247,16 @@ def test_message_effort_is_not_offered_where_it_would_only_be_pending(offered):
     ],
 )
 def test_turn_scoped_leaves_reminders_in_place(cli, applied, varying, last_reminder):
-    reminders = list(system_messages(applied("turn-scoped", chat(varying=varying))[-1]).values())
+    reminders = list(system_messages(applied("turn-scoped", chat(varying=varying), is_listed=False)[-1]).values())
     assert reminders[-1] == {"role": "system", "clear_at": "next_user_message", "content": last_reminder}
     assert len(reminders) >= 3
     # The second request may repeat no message of the first, so that it cannot be given the first's reminder.
     assert not any(line["miss"] for line in cli("cache", "--json", "rewritten.jsonl").lines[2:])
+
+
+def test_a_note_gains_no_authority_where_a_breakpoint_saves_as_much(offered):
+    listed = list(offered(chat(varying=reminded)))
+    assert listed[0] == "breakpoints" and "turn-scoped" not in listed
 
 
 @pytest.mark.parametrize("tidied", [[], [{"role": "system", "clear_at": "next_user_message", "content": "Done."}]])
