@@ -4,10 +4,9 @@ from collections.abc import Iterator
 
 from inspector.api.request import Request
 from inspector.base.errors import InputError
-from inspector.editing.draft import Edit
 from inspector.lessons.goals import unmet
 from inspector.lessons.lesson import Lesson, LessonStep, Task
-from inspector.lessons.staging import cursor_of, request_named, solution_for, workspace_for
+from inspector.lessons.staging import cursor_of, request_named, solved_workspace, workspace_for
 from inspector.rules.registry import rule_named
 
 
@@ -38,9 +37,7 @@ def failure_of(lesson: Lesson) -> str:
     task = lesson.task
     if task is None:
         return ""
-    workspace = workspace_for(lesson, task)
-    solution = solution_for(lesson, task, workspace.draft.base)
-    workspace.draft.apply(Edit(solution, (), "show the solution"))
+    workspace = solved_workspace(lesson, task)
     return unmet(task.goal, workspace.view(), workspace.session)
 
 

@@ -17,7 +17,6 @@ from inspector.lessons.lesson import Lesson, read_lesson
 LESSON_SUFFIX = ".toml"
 
 _NUMBER = re.compile(r"(\d+)")
-_LEADING_NUMBER = re.compile(r"^\d+-")
 
 _FILE = "progress.json"
 
@@ -29,6 +28,16 @@ _TOUR = Path(__file__).with_name("tour.toml")
 class Course(Struct, frozen=True):
     title: str
     lessons: list[Lesson]
+    name: str = ""  # of a built-in course, for `inspector learn NAME`. Its lessons go by name too, and have no numbers.
+
+
+def built_in_courses() -> list[Course]:
+    """The course on the feature, and the one on debugging."""
+    lessons = built_in_course().lessons
+    return [
+        Course(name="feature", title="Mid-conversation system messages", lessons=lessons[:9]),
+        Course(name="debugging", title="Debugging an agent", lessons=lessons[9:]),
+    ]
 
 
 def built_in_course() -> Course:
@@ -66,13 +75,16 @@ def lessons_named(name: str) -> Lesson | Course:
     path = Path(name)
     if path.is_file() or path.suffix == LESSON_SUFFIX:
         return open_lesson(path)
-    lessons = {_LEADING_NUMBER.sub("", Path(lesson.file).stem): lesson for lesson in built_in_course().lessons}
+    lessons = {lesson.name: lesson for lesson in built_in_course().lessons}
     is_course = path.is_dir() and any(path.glob(f"*{LESSON_SUFFIX}"))  # any folder might be called `tools`
     for number, (stem, lesson) in enumerate(lessons.items(), 1):
         if name.lstrip("0") in (str(number), stem, f"{number}-{stem}") and not is_course:
             return lesson
     if path.is_dir():
         return Course(title=path.resolve().name, lessons=[open_lesson(file) for file in lesson_files(path)])
+    for course in built_in_courses():
+        if name == course.name:
+            return course
     if name == "tour":
         return tour()
     choices = f"a number from 1 to {len(lessons)}, a path, or one of {', '.join(lessons)}"

@@ -12,6 +12,7 @@ from inspector.base.values import Json
 from inspector.present.request.named_fields import CODE
 from inspector.present.spans import Spans, sentence
 
+_LEADING_NUMBER = re.compile(r"^\d+-")
 _MARKUP = re.compile(
     r"^```(?P<language>\w*)\n(?P<block>.*?)\n```$|(?P<code>`[^`\n]*`)|\*\*(?P<bold>[^*\n]+)\*\*",
     re.DOTALL | re.MULTILINE,
@@ -59,6 +60,7 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
 
 class LessonStep(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     say: str
+    title: str = ""  # its point, in a few words
     show: list[str] = []  # requests, as if sent in this order
     log: str = ""  # or a file
     request: int | None = None
@@ -107,6 +109,11 @@ class Lesson(Struct, frozen=True, forbid_unknown_fields=True, eq=False, kw_only=
     task: Task | None = None  # without one, it is a demonstration
     ending: LessonStep | None = None
     file: str = ""
+
+    @property
+    def name(self) -> str:
+        """The name of its file, less the number that puts it in order."""
+        return _LEADING_NUMBER.sub("", File(self.file).stem)
 
     @property
     def stages(self) -> list[LessonStep]:

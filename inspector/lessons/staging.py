@@ -12,6 +12,7 @@ from inspector.api.wording import plural
 from inspector.base.errors import InputError
 from inspector.base.jsontext import dumps, loads
 from inspector.base.values import Object, as_list, as_object
+from inspector.editing.draft import Edit
 from inspector.editing.workspace import Workspace
 from inspector.lessons.lesson import Lesson, LessonStep, Recipe, Task
 from inspector.logs.log import Log
@@ -100,6 +101,14 @@ def solution_for(lesson: Lesson, task: Task, start: Request) -> Request:
     own_messages = {dumps(message.value): message for message in start.messages}
     messages = [own_messages.get(dumps(message.value), message) for message in solved.messages]
     return replace(start, fields=fields).with_messages(messages)
+
+
+def solved_workspace(lesson: Lesson, task: Task) -> Workspace:
+    """The workspace of a task, with the solution as its draft."""
+    workspace = workspace_for(lesson, task)
+    solution = solution_for(lesson, task, workspace.draft.base)
+    workspace.draft.apply(Edit(solution, (), "show the solution"))
+    return workspace
 
 
 def cursor_of(step: LessonStep) -> Path | None:
