@@ -14,7 +14,7 @@ from inspector.editing.saving import standalone, text_of
 from inspector.logs.log import Document
 from inspector.present.report.finding_words import finding_place, step_line
 from inspector.rules.engine import errors
-from inspector.rules.fixing import Repair, repair_all
+from inspector.rules.fixing import Fixed, fix_all
 from inspector.session.checking import draft_findings
 from inspector.session.effect import Baseline
 
@@ -32,23 +32,23 @@ def command(file: str, number: int | None, inputs: Inputs, unsafe: bool) -> int:
     check = partial(
         draft_findings, origins=baseline.origins, ignore=inputs.ignore, source=report, replies=session.replies
     )
-    repaired = repair_all(request, check, unsafe=unsafe)
-    _print(repaired.request, log.document)
-    for step in repaired.steps:
+    fixed = fix_all(request, check, unsafe=unsafe)
+    _print(fixed.request, log.document)
+    for step in fixed.steps:
         tell(f"{'fixed' if step.fix.safe else 'guessed'} {step_line(step)}")
-    left = [finding for finding in repaired.findings if finding.severity != "note"]
+    left = [finding for finding in fixed.findings if finding.severity != "note"]
     for finding in left:
         tell(f"left  {finding_place(finding)}: {finding.message}")
     if left and not unsafe:
-        _tell_suggestions(repair_all(repaired.request, check, unsafe=True))
-    if not left and not repaired.steps:
+        _tell_suggestions(fix_all(fixed.request, check, unsafe=True))
+    if not left and not fixed.steps:
         tell("nothing to fix")
     if errors(left):
         return FAULTY
     return FINE
 
 
-def _tell_suggestions(further: Repair) -> None:
+def _tell_suggestions(further: Fixed) -> None:
     if further.steps:
         tell("--unsafe-fixes would also do this, which may change the meaning:")
     for step in further.steps:

@@ -17,8 +17,8 @@ from inspector.editing.edits import with_needed_betas
 from inspector.prompt.calls import Call
 from inspector.prompt.prompt import Prompt
 from inspector.prompt.tools import Tool, toolset_name
-from inspector.rules.repairs.call_pairs import with_results
-from inspector.rules.repairs.system_messages import legal_place
+from inspector.rules.fixes.call_pairs import with_results
+from inspector.rules.fixes.system_messages import legal_place
 
 ToolChange: TypeAlias = Literal["tool_addition", "tool_removal"]
 

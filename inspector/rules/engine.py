@@ -15,10 +15,10 @@ from inspector.prompt.prompt import Prompt
 from inspector.rules import sites
 from inspector.rules.api_types import PARAMETERS
 from inspector.rules.families import pairing, threads
+from inspector.rules.fixes.system_messages import minding_reminders
 from inspector.rules.incremental import RuleMemo, RuleProblem, Scan, run_checks
 from inspector.rules.left_open import without_doubtful
 from inspector.rules.registry import RUN_CHECKS
-from inspector.rules.repairs.system_messages import minding_reminders
 from inspector.rules.replies import RecordedReplies
 from inspector.rules.rounds import CallWatch
 from inspector.rules.rule import RANKS, Finding, Fix, Problem, Rule

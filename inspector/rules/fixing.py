@@ -8,8 +8,8 @@ from typing import NamedTuple, TypeAlias
 from inspector.api.path import Path, prompt_order
 from inspector.api.request import Request, changed_at
 from inspector.base.values import Json
-from inspector.rules.repairs.common_fixes import ValueEdit
-from inspector.rules.repairs.system_messages import revives_reminder
+from inspector.rules.fixes.common_fixes import ValueEdit
+from inspector.rules.fixes.system_messages import revives_reminder
 from inspector.rules.rule import Finding, Fix, Rule
 
 Checker: TypeAlias = Callable[[Request], list[Finding]]
@@ -22,7 +22,7 @@ class AppliedFix(NamedTuple):
     fix: Fix
 
 
-class Repair(NamedTuple):
+class Fixed(NamedTuple):
     request: Request
     findings: list[Finding]  # that are left
     steps: list[AppliedFix]
@@ -32,36 +32,36 @@ class Repair(NamedTuple):
         return all(step.fix.safe for step in self.steps)
 
 
-def repair(request: Request, findings: list[Finding], target: Finding, check: Checker) -> Repair | None:
+def fix_one(request: Request, findings: list[Finding], target: Finding, check: Checker) -> Fixed | None:
     """One fix, with those it calls for in turn, such as adding a beta. None if it would not be an improvement.
 
     Any of them may be a suggestion, so the result is for the user to agree to.
     """
-    return _repair_together(request, findings, [target], check, unsafe=True)
+    return _fix_together(request, findings, [target], check, unsafe=True)
 
 
-def repair_all(request: Request, check: Checker, *, unsafe: bool = False) -> Repair:
+def fix_all(request: Request, check: Checker, *, unsafe: bool = False) -> Fixed:
     """Every safe fix for an error or a warning. With `unsafe`, then the suggestions for what those leave."""
-    done = _repair_rest(Repair(request, check(request), []), check, unsafe=False)
+    done = _fix_rest(Fixed(request, check(request), []), check, unsafe=False)
     if unsafe:
-        return _repair_rest(done, check, unsafe=True)
+        return _fix_rest(done, check, unsafe=True)
     return done
 
 
-def _repair_rest(done: Repair, check: Checker, *, unsafe: bool) -> Repair:
+def _fix_rest(done: Fixed, check: Checker, *, unsafe: bool) -> Fixed:
     """Applies fixes until none helps. The fixes of one rule are tried together, to save a check for each."""
     futile: set[tuple[Rule, Path]] = set()
     seen = {done.request.to_bytes()}
     while targets := _next_targets(_fixable(done.findings, unsafe=unsafe), futile):
-        step = _repair_together(done.request, done.findings, targets, check, unsafe=unsafe)
+        step = _fix_together(done.request, done.findings, targets, check, unsafe=unsafe)
         if step is None and len(targets) > 1:
-            step = _repair_together(done.request, done.findings, targets[:1], check, unsafe=unsafe)
+            step = _fix_together(done.request, done.findings, targets[:1], check, unsafe=unsafe)
         # The fixes for two warnings could undo each other.
         if step is None or (body := step.request.to_bytes()) in seen:
             futile.add((targets[0].rule, targets[0].path))
             continue
         seen.add(body)
-        done = Repair(step.request, step.findings, done.steps + step.steps)
+        done = Fixed(step.request, step.findings, done.steps + step.steps)
     return done
 
 
@@ -87,9 +87,9 @@ def _count_errors(findings: list[Finding]) -> Counter[Rule]:
     return Counter(finding.rule for finding in findings if finding.severity == "error")
 
 
-def _repair_together(
+def _fix_together(
     request: Request, findings: list[Finding], targets: list[Finding], check: Checker, *, unsafe: bool
-) -> Repair | None:
+) -> Fixed | None:
     aim = targets[0]
     alike_before = sum(_is_like(finding, aim) for finding in findings)
     errors_before = _count_errors(findings)
@@ -105,7 +105,7 @@ def _repair_together(
         if not added:
             improved = sum(_is_like(finding, aim) for finding in left) < alike_before
             if improved:
-                return Repair(request, left, steps)
+                return Fixed(request, left, steps)
             return None
         new_errors = [new for new in left if new.rule in added and new.severity == "error"]
         targets = _like_first(_fixable(new_errors, unsafe=unsafe))

@@ -30,12 +30,14 @@ RANKS: dict[Severity, int] = {"error": 0, "warning": 1, "note": 2}
 
 
 class Fix(Struct, frozen=True):
-    """A repair. Several of one rule are applied from the last to the first, so `apply` may rely on the places before
-    its own, but must look up whatever comes after.
+    """An edit that removes a problem.
+
+    Several of one rule are applied from the last to the first, so `apply` may rely on the places before its own, but
+    must look up whatever comes after.
 
     A safe fix keeps the meaning: it leaves the model no tool, domain or permission that it lacked, forces no other
     tool, loses no text, gives no text more authority, and leaves a schema accepting what it was meant to accept. Any
-    other is a suggestion, which `edits.guess` makes.
+    other is a suggestion, which `common_fixes.guess` makes.
     """
 
     label: str
@@ -53,7 +55,7 @@ class Problem(Struct, frozen=True):
     api_message: str | None = None
     error_code: str | None = None
     severity: Severity | None = None  # where it differs from the rule's
-    # A repair that depends on other messages is planned on demand, since a problem is reused for later requests.
+    # A fix that depends on other messages is planned on demand, since a problem is reused for later requests.
     fix: Fix | FixPlan | None = None
     status: int = 400
     # Where the message has figures that change from one request to the next: what makes it the same finding.

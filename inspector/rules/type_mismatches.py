@@ -1,4 +1,4 @@
-"""Puts a mismatch with the SDK's types into words, and finds its repair."""
+"""Puts a mismatch with the SDK's types into words, and finds its fix."""
 
 import re
 from collections import defaultdict
@@ -11,8 +11,8 @@ from inspector.api.wording import excerpt
 from inspector.base.jsontext import dumps, loads_or_none
 from inspector.base.values import Json, as_object, as_text
 from inspector.rules.api_types import JsonKind, Mismatch, Mismatches, compare
+from inspector.rules.fixes.common_fixes import guess, removing, renaming, setting_to
 from inspector.rules.names import meant_field, misspelt, newest_dated, suggesting, surely_means
-from inspector.rules.repairs.common_fixes import guess, removing, renaming, setting_to
 from inspector.rules.rule import Fix, Problem, Problems
 
 _KIND_NAMES: dict[JsonKind, str] = {

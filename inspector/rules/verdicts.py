@@ -10,8 +10,8 @@ from inspector.api.request import Request
 from inspector.rules.engine import finding_of, in_order
 from inspector.rules.families import breakpoints, media, shape, support
 from inspector.rules.families.logged import rejected_by_api
+from inspector.rules.fixes.common_fixes import guess, removing_fields
 from inspector.rules.registry import ANSWER_CHECKS
-from inspector.rules.repairs.common_fixes import guess, removing_fields
 from inspector.rules.rule import Finding
 from inspector.rules.sites import AnswerSite
 from inspector.rules.troubles.way_back import is_cause_of

@@ -57,7 +57,7 @@ class Report(Struct, frozen=True, eq=False, dict=True):
         return Prompt(self.request).with_record(self.exchange).at(at)
 
     def exact_request(self, file: str) -> Request:
-        """The request, for a command that would repair or send it."""
+        """The request, for a command that would fix or send it."""
         if self.exchange.approximate:
             raise InputError(f"request {self.number} is {APPROXIMATE}, so it is not what was sent", file=file)
         return self.request

@@ -161,7 +161,7 @@ def test_a_value_in_the_wrong_form_is_one_finding_and_is_converted(wrong, right)
 
 
 @pytest.mark.parametrize(
-    ("definition", "keyword", "mended"),
+    ("definition", "keyword", "expected"),
     [
         ({"minimum": 0, "exclusiveMinimum": True}, "exclusiveMinimum", {"exclusiveMinimum": 0}),
         ({"maximum": 9, "exclusiveMaximum": False}, "exclusiveMaximum", {"maximum": 9}),
@@ -172,12 +172,12 @@ def test_a_value_in_the_wrong_form_is_one_finding_and_is_converted(wrong, right)
         ({"description": None}, "description", {}),
     ],
 )
-def test_an_invalid_schema_names_the_tool_and_the_keyword(definition, keyword, mended):
+def test_an_invalid_schema_names_the_tool_and_the_keyword(definition, keyword, expected):
     [finding] = inspector.check(with_property(definition))
     assert finding.path == f"tools.0.input_schema.properties.height.{keyword}"
     assert f"`forecast`, `{keyword}`" in finding.message
     schema = fixed(with_property(definition))["tools"][0]["input_schema"]
-    assert schema["properties"]["height"] == mended
+    assert schema["properties"]["height"] == expected
     assert schema.get("required") == (["height"] if keyword == "required" else None)
 
 
@@ -257,7 +257,7 @@ def with_format(definition):
 
 
 @pytest.mark.parametrize(
-    ("definition", "mended"),
+    ("definition", "expected"),
     [
         ({"oneOf": EITHER}, {"anyOf": EITHER}),
         ({"oneOf": [ROAD, STRING], "discriminator": {"propertyName": "kind"}}, {"anyOf": [ROAD, STRING]}),
@@ -275,11 +275,11 @@ def with_format(definition):
         ({"type": "object", "properties": {"a": STRING}, "anyOf": [{"required": ["a"]}]}, None),
     ],
 )
-def test_what_a_strict_schema_cannot_have_is_one_error(definition, mended):
+def test_what_a_strict_schema_cannot_have_is_one_error(definition, expected):
     request = with_format(definition)
     assert [finding[:2] for finding in found(request)] == [("error", "output-schema")]
-    if mended:
-        assert fixed(request, unsafe=True) == with_format(mended)
+    if expected:
+        assert fixed(request, unsafe=True) == with_format(expected)
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,7 @@ from inspector.rules.examples import (
     tool,
     user,
 )
-from inspector.rules.fixing import repair, repair_all
+from inspector.rules.fixing import fix_all, fix_one
 from inspector.rules.registry import RULES
 from tests.support.helpers import body
 from tests.support.strategies import damaged, requests
@@ -56,9 +56,9 @@ def found(written, **envelope):
 
 
 def fixed(written, *, unsafe=False, **envelope):
-    repaired = repair_all(Request.of(written, Envelope(**envelope)), checked, unsafe=unsafe)
-    assert errors(repaired.findings) == []
-    return repaired.request.body
+    outcome = fix_all(Request.of(written, Envelope(**envelope)), checked, unsafe=unsafe)
+    assert errors(outcome.findings) == []
+    return outcome.request.body
 
 
 def effort(level, *content):
@@ -80,7 +80,7 @@ def effort(level, *content):
 def test_a_moved_system_message_stays_ahead_of_a_later_one(messages, expected):
     request = Request.of(body(*messages, tools=TOOLS))
     findings = checked(request)
-    assert repair(request, findings, findings[0], checked).request.body["messages"] == list(expected)
+    assert fix_one(request, findings, findings[0], checked).request.body["messages"] == list(expected)
     assert fixed(body(*messages, tools=TOOLS))["messages"] == list(expected)
 
 
@@ -103,10 +103,10 @@ def test_a_model_without_system_messages_gets_all_that_they_said_another_way():
         system="You report on roads.",
         tools=TOOLS,
     )
-    mended = fixed(written, unsafe=True)
-    assert [block["text"] for block in mended["system"]] == ["You report on roads.", RULE["content"], FEET["content"]]
-    assert mended["messages"] == [ASK, ANSWER, AGAIN, user("Be brief.")]
-    assert mended["tools"] == [*TOOLS, webcam]
+    after = fixed(written, unsafe=True)
+    assert [block["text"] for block in after["system"]] == ["You report on roads.", RULE["content"], FEET["content"]]
+    assert after["messages"] == [ASK, ANSWER, AGAIN, user("Be brief.")]
+    assert after["tools"] == [*TOOLS, webcam]
 
 
 def test_a_misplaced_message_on_such_a_model_is_one_finding():
@@ -117,13 +117,13 @@ def test_a_misplaced_message_on_such_a_model_is_one_finding():
 def test_a_platform_without_tool_changes_gets_the_tools_that_are_in_force():
     removal = {"type": "tool_removal", "tool": addition()["tool"]}
     written = body(ASK, system(addition("webcam"), removal), tools=[*TOOLS, tool("webcam", defer_loading=True)])
-    mended = fixed(written, platform="bedrock")
-    assert (mended["messages"], mended["tools"]) == ([ASK], [tool("webcam")])
+    after = fixed(written, platform="bedrock")
+    assert (after["messages"], after["tools"]) == ([ASK], [tool("webcam")])
 
 
 def test_a_model_without_effort_by_message_gets_the_level_in_force():
-    mended = fixed(body(ASK, ANSWER, effort("low"), AGAIN, model="claude-opus-4-8"))
-    assert (mended["messages"], mended["output_config"]) == ([ASK, ANSWER, AGAIN], {"effort": "low"})
+    after = fixed(body(ASK, ANSWER, effort("low"), AGAIN, model="claude-opus-4-8"))
+    assert (after["messages"], after["output_config"]) == ([ASK, ANSWER, AGAIN], {"effort": "low"})
 
 
 def test_a_result_in_a_later_turn_is_one_finding_that_names_what_splits_them():
@@ -158,7 +158,7 @@ def test_so_is_a_server_result():
     ],
     ids=["a slip in the id", "swapped", "wrong role", "a dot in the id", "all twice", "another API's field"],
 )
-def test_a_broken_pair_is_one_finding_and_is_mended_whole(messages, rule):
+def test_a_broken_pair_is_one_finding_and_is_fixed_whole(messages, rule):
     written = body(*messages, tools=TOOLS)
     assert [name for name, _, _ in found(written)] == [rule]
     assert fixed(written)["messages"][1:] == [CALL, RESULT]
@@ -166,9 +166,9 @@ def test_a_broken_pair_is_one_finding_and_is_mended_whole(messages, rule):
 
 def test_two_calls_with_one_id_each_keep_their_own_result():
     calls = assistant(call(), call(name="webcam"))
-    mended = fixed(body(ASK, calls, user(result(content="Frost"), result(content="Fog")), tools=TOOLS))
-    assert mended["messages"][2] == user(result(content="Frost"), result("toolu_1_1_1", "Fog"))
-    assert mended["messages"][1] == assistant(call(), call("toolu_1_1_1", "webcam"))
+    after = fixed(body(ASK, calls, user(result(content="Frost"), result(content="Fog")), tools=TOOLS))
+    assert after["messages"][2] == user(result(content="Frost"), result("toolu_1_1_1", "Fog"))
+    assert after["messages"][1] == assistant(call(), call("toolu_1_1_1", "webcam"))
 
 
 def test_a_result_whose_call_was_trimmed_away_keeps_what_it_says():
@@ -226,9 +226,9 @@ def test_another_apis_body_is_one_finding():
 
 def test_a_renamed_tool_is_renamed_in_its_calls_but_not_in_their_input():
     made = call(name="road.status", input={"type": "tool_use", "name": "road.status"})
-    mended = fixed(body(ASK, assistant(made), RESULT, tools=[tool("road.status")]))
-    assert mended["tools"] == [tool("road_status")]
-    assert mended["messages"][1] == assistant(made | {"name": "road_status"})
+    after = fixed(body(ASK, assistant(made), RESULT, tools=[tool("road.status")]))
+    assert after["tools"] == [tool("road_status")]
+    assert after["messages"][1] == assistant(made | {"name": "road_status"})
 
 
 @pytest.mark.parametrize(
@@ -248,7 +248,7 @@ def test_many_faults_of_one_kind_take_few_checks(messages):
         checks.append(request)
         return check(Prompt(request), ignore=["call-id-reused"])
 
-    assert errors(repair_all(Request.of(body(*messages, tools=TOOLS)), counting).findings) == []
+    assert errors(fix_all(Request.of(body(*messages, tools=TOOLS)), counting).findings) == []
     assert len(checks) <= 3
 
 
@@ -260,8 +260,8 @@ def test_many_faults_of_one_kind_take_few_checks(messages):
     ],
     ids=["messages that are no list", "a name that is no string"],
 )
-def test_a_request_that_is_past_repair_keeps_its_error(written):
-    assert errors(repair_all(Request.of(written), checked).findings)
+def test_a_request_that_no_fix_helps_keeps_its_error(written):
+    assert errors(fix_all(Request.of(written), checked).findings)
 
 
 def count_errors(findings):
@@ -275,10 +275,10 @@ def test_a_fix_removes_its_finding_adds_no_error_and_keeps_all_text(written, dat
     texts = {block.text() for message in request.messages for block in message.blocks}
     findings = checked(request)
     for finding in errors(findings):
-        if finding.fix and (repaired := repair(request, findings, finding, checked)):
-            assert not count_errors(repaired.findings) - count_errors(findings)
-            assert count_errors(repaired.findings)[finding.rule] < count_errors(findings)[finding.rule]
-            assert all(words.encode() in repaired.request.to_bytes() for words in texts)
+        if finding.fix and (outcome := fix_one(request, findings, finding, checked)):
+            assert not count_errors(outcome.findings) - count_errors(findings)
+            assert count_errors(outcome.findings)[finding.rule] < count_errors(findings)[finding.rule]
+            assert all(words.encode() in outcome.request.to_bytes() for words in texts)
 
 
 SMALL_EXAMPLES = [rule.failing for rule in RULES.values() if "Repeated" not in repr(rule.failing)]
@@ -287,7 +287,7 @@ SMALL_EXAMPLES = [rule.failing for rule in RULES.values() if "Repeated" not in r
 @given(damaged(st.sampled_from(SMALL_EXAMPLES).map(lambda example: example.request().body), times=2))
 def test_fixing_a_damaged_request_never_adds_an_error(written):
     request = Request.of(written if isinstance(written, dict) else {"messages": written})
-    assert not count_errors(repair_all(request, checked, unsafe=True).findings) - count_errors(checked(request))
+    assert not count_errors(fix_all(request, checked, unsafe=True).findings) - count_errors(checked(request))
 
 
 def rules_found(written):
@@ -319,7 +319,7 @@ def manual(**settings):
         (body(ASK, stream_options={"include_usage": True}), body(ASK)),
     ],
 )
-def test_a_misnamed_or_leftover_field_is_one_finding_and_is_mended(written, expected):
+def test_a_misnamed_or_leftover_field_is_one_finding_and_is_fixed(written, expected):
     assert len(rules_found(written)) == 1
     assert fixed(written) == expected
 

@@ -33,7 +33,7 @@ from inspector.rules.examples import (
     tool,
     user,
 )
-from inspector.rules.fixing import repair, repair_all
+from inspector.rules.fixing import fix_all, fix_one
 from inspector.rules.registry import RULES
 from inspector.rules.replies import RecordedReplies
 from inspector.rules.sites import Thread
@@ -95,8 +95,8 @@ def test_a_rule_finds_its_failing_example_and_any_fix_ends_in_an_accepted_reques
     assert own
     for finding in own:
         if finding.fix:
-            assert repair(request, findings, finding, check)
-            assert engine.errors(repair_all(request, check, unsafe=True).findings) == []
+            assert fix_one(request, findings, finding, check)
+            assert engine.errors(fix_all(request, check, unsafe=True).findings) == []
 
 
 @each_rule

@@ -35,7 +35,7 @@ from inspector.rules.examples import (
     tool,
     user,
 )
-from inspector.rules.fixing import repair_all
+from inspector.rules.fixing import fix_all
 from inspector.rules.names import surely_means
 from inspector.rules.registry import RULES
 from scripts.mutate import damaged
@@ -52,7 +52,7 @@ def checked(request):
 
 
 def fixed(written, *, unsafe=False, **envelope):
-    return repair_all(Request.of(written, Envelope(**envelope)), checked, unsafe=unsafe).request.body
+    return fix_all(Request.of(written, Envelope(**envelope)), checked, unsafe=unsafe).request.body
 
 
 def harms_of_safe_fixes(request, check=checked):
@@ -60,7 +60,7 @@ def harms_of_safe_fixes(request, check=checked):
     fixes = [finding.fix for finding in check(request) if finding.fix and finding.fix.safe]
     if not fixes:
         return []
-    results = [*((fix.label, fix.apply(request)) for fix in fixes), ("all", repair_all(request, check).request)]
+    results = [*((fix.label, fix.apply(request)) for fix in fixes), ("all", fix_all(request, check).request)]
     written = request.body
     return [f"{label}: {harm}: {written}" for label, after in results for harm in harms(written, after.body)]
 
@@ -187,12 +187,12 @@ def test_the_safe_fixes_of_a_rules_example_keep_its_meaning_even_when_it_is_dama
 
 @pytest.mark.parametrize("generate", [changing_tools, filtering, with_schema, conversing, reminding])
 def test_the_safe_fixes_of_a_generated_request_keep_its_meaning(generate):
-    mended = 0
+    changed = 0
     for seed in SEEDS:
         written = generate(Random(seed))
         assert harms_of_safe_fixes(Request.of(written)) == []
-        mended += fixed(written) != written
-    assert mended > len(SEEDS) / 10
+        changed += fixed(written) != written
+    assert changed > len(SEEDS) / 10
 
 
 GATES = [*TOOLS, tool("unlock_gate", defer_loading=True)]

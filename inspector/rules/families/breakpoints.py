@@ -29,7 +29,7 @@ from inspector.rules.examples import (
     tool,
     user,
 )
-from inspector.rules.repairs.common_fixes import removing, removing_fields, setting_to
+from inspector.rules.fixes.common_fixes import removing, removing_fields, setting_to
 from inspector.rules.rule import SIZE, Family, Fix, FixPlan, Problem, Problems
 from inspector.rules.sites import MARKERS, BlockSite, MessageSite, RequestSite, ToolSite
 
@@ -152,10 +152,10 @@ def _is_well_formed(marker: Object) -> bool:
 
 
 def _malformed(marker: Object, path: Path) -> Problem:
-    mended = marker | {"type": "ephemeral"}
+    fixed = marker | {"type": "ephemeral"}
     if marker.get("ttl") not in (None, *_TTLS):
-        mended["ttl"] = "1h" if str(marker["ttl"]) in _AN_HOUR else "5m"
-    fix = setting_to(path, mended, f"make it ephemeral, for {mended.get('ttl') or '5m'}")
+        fixed["ttl"] = "1h" if str(marker["ttl"]) in _AN_HOUR else "5m"
+    fix = setting_to(path, fixed, f"make it ephemeral, for {fixed.get('ttl') or '5m'}")
     return Problem(path, 'A breakpoint has `type: "ephemeral"`, and its `ttl` is "5m" or "1h".', fix=fix)
 
 

@@ -21,9 +21,9 @@ from inspector.rules.examples import (
     user,
 )
 from inspector.rules.families.pairing import PAIRED
+from inspector.rules.fixes.call_pairs import with_call_renamed
+from inspector.rules.fixes.common_fixes import guess, removing, removing_block
 from inspector.rules.names import is_same_name
-from inspector.rules.repairs.call_pairs import with_call_renamed
-from inspector.rules.repairs.common_fixes import guess, removing, removing_block
 from inspector.rules.rule import Family, Fix, Problem, Problems
 from inspector.rules.sites import UNUSUAL_CALLS, BlockSite, MessageSite, RequestSite, TurnSite
 

@@ -29,7 +29,7 @@ from inspector.rules.examples import (
     tool,
     user,
 )
-from inspector.rules.repairs.common_fixes import replacing, setting_to
+from inspector.rules.fixes.common_fixes import replacing, setting_to
 from inspector.rules.rule import Family, Problem, Problems
 from inspector.rules.sites import BlockSite, MessageSite, ParameterSite, RequestSite, TurnSite
 

@@ -11,8 +11,8 @@ from inspector.api.request import Request
 from inspector.base.values import Json, Object, as_list, as_number, as_object, as_text, dig
 from inspector.rules.examples import AGAIN, ANSWER, ASK, assistant, case, text, thought
 from inspector.rules.families.parameters import too_many_output_tokens
-from inspector.rules.repairs.common_fixes import changing, guess, removing, removing_block, setting_to
-from inspector.rules.repairs.feature_removal import letting_model_choose, removing_compaction_edit
+from inspector.rules.fixes.common_fixes import changing, guess, removing, removing_block, setting_to
+from inspector.rules.fixes.feature_removal import letting_model_choose, removing_compaction_edit
 from inspector.rules.rule import Family, Fix, Problem, Problems, error_if
 from inspector.rules.sites import BlockSite, ParameterSite, RequestSite, TurnSite
 

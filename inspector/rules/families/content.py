@@ -12,7 +12,7 @@ from inspector.api.path import Path, spell
 from inspector.api.request import LISTED, Request
 from inspector.base.values import Json, as_list, as_text, children, dig, without
 from inspector.rules.examples import AGAIN, ASK, DOCUMENT, IMAGE, assistant, case, text, thought, user
-from inspector.rules.repairs.common_fixes import changing, guess, removing, removing_block, removing_empty, setting_to
+from inspector.rules.fixes.common_fixes import changing, guess, removing, removing_block, removing_empty, setting_to
 from inspector.rules.rule import SIZE, Family, Fix, Problem, Problems, error_if
 from inspector.rules.sites import BlockSite, MessageSite, ParameterSite, RequestSite
 

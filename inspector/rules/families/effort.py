@@ -9,8 +9,8 @@ from inspector.api.wording import excerpt
 from inspector.base.jsontext import dumps
 from inspector.base.values import Json, as_object, as_text, dig
 from inspector.rules.examples import ASK, case, system, user
+from inspector.rules.fixes.common_fixes import guess, removing, setting_to
 from inspector.rules.names import nearest, suggesting, surely_means
-from inspector.rules.repairs.common_fixes import guess, removing, setting_to
 from inspector.rules.rule import Family, Fix, Problem, Problems, error_if
 from inspector.rules.sites import MessageSite, ParameterSite, RuleContext
 

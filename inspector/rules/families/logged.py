@@ -7,7 +7,7 @@ from inspector.api.wording import about
 from inspector.base.values import Object, as_object, as_text, dig
 from inspector.prompt.prompt import Prompt
 from inspector.rules.examples import AGAIN, ASK, Repeated, case, text
-from inspector.rules.repairs.common_fixes import guess, removing
+from inspector.rules.fixes.common_fixes import guess, removing
 from inspector.rules.rule import SIZE, Family, Fix, Problem, Problems
 from inspector.rules.sites import (
     AnswerSite,

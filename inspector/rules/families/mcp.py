@@ -7,8 +7,8 @@ from inspector.base.values import Json, as_list, as_object, as_text
 from inspector.prompt.tools import toolset_name
 from inspector.rules.examples import AGAIN, ASK, SERVER, TOOLSET, assistant, case, text
 from inspector.rules.families.tool_changes import changes_with
+from inspector.rules.fixes.common_fixes import guess, removing, removing_block, setting_to
 from inspector.rules.names import nearest, suggesting
-from inspector.rules.repairs.common_fixes import guess, removing, removing_block, setting_to
 from inspector.rules.rule import Family, Fix, Problem, Problems, error_if
 from inspector.rules.sites import TOOLS_CHANGE, ParameterSite, RequestSite, ToolSite, TurnSite
 

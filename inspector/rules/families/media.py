@@ -12,7 +12,7 @@ from inspector.api.wording import byte_size
 from inspector.base.sharing import to_list
 from inspector.base.values import Object, as_object, as_text, dig, without
 from inspector.rules.examples import DOCUMENT, case, user
-from inspector.rules.repairs.common_fixes import guess, removing, setting_to
+from inspector.rules.fixes.common_fixes import guess, removing, setting_to
 from inspector.rules.rule import SIZE, Family, Fix, Problem, Problems, error_if
 from inspector.rules.sites import BlockSite, RequestSite, RuleContext
 

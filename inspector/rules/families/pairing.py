@@ -24,8 +24,7 @@ from inspector.rules.examples import (
     user,
 )
 from inspector.rules.examples import result as result_block
-from inspector.rules.names import is_same_name
-from inspector.rules.repairs.call_pairs import (
+from inspector.rules.fixes.call_pairs import (
     NO_RESULT,
     failed_server_result,
     next_turn,
@@ -34,7 +33,8 @@ from inspector.rules.repairs.call_pairs import (
     with_results,
     with_results_first,
 )
-from inspector.rules.repairs.common_fixes import guess, removing, removing_block, replacing, setting_to
+from inspector.rules.fixes.common_fixes import guess, removing, removing_block, replacing, setting_to
+from inspector.rules.names import is_same_name
 from inspector.rules.rule import Family, Fix, Problem, Problems
 from inspector.rules.sites import UNPAIRED, UNUSUAL_CALLS, RequestSite, TurnSite
 from inspector.rules.unpaired import Unpaired

@@ -17,8 +17,8 @@ from inspector.base.values import Json, as_list, as_number, as_text, dig
 from inspector.prompt.features import is_long_output
 from inspector.rules.api_types import PARAMETERS
 from inspector.rules.examples import MARK, SEARCH, Repeated, case, user
-from inspector.rules.repairs.common_fixes import guess, removing, setting_to
-from inspector.rules.repairs.feature_removal import letting_model_choose
+from inspector.rules.fixes.common_fixes import guess, removing, setting_to
+from inspector.rules.fixes.feature_removal import letting_model_choose
 from inspector.rules.rule import SIZE, Family, Problem, Problems, error_if
 from inspector.rules.sites import BlockSite, ParameterSite, RequestSite, RuleContext, ToolSite
 

@@ -23,8 +23,8 @@ from inspector.rules.examples import (
     system,
     text,
 )
-from inspector.rules.repairs.common_fixes import guess, removing_empty
-from inspector.rules.repairs.system_messages import hoisting_opening, moving_on
+from inspector.rules.fixes.common_fixes import guess, removing_empty
+from inspector.rules.fixes.system_messages import hoisting_opening, moving_on
 from inspector.rules.rule import Family, Fix, Problem, Problems
 from inspector.rules.sites import MessageSite, TurnSite
 

@@ -6,8 +6,8 @@ from inspector.api.message import TOOL_CHANGES, TURN_SCOPED, Message
 from inspector.api.request import Request
 from inspector.base.values import as_text, without
 from inspector.rules.examples import ASK, TOOLS, addition, case, reminder, system, text, user
+from inspector.rules.fixes.common_fixes import guess, removing, setting_to
 from inspector.rules.names import nearest, suggesting, surely_means
-from inspector.rules.repairs.common_fixes import guess, removing, setting_to
 from inspector.rules.rule import Family, Fix, Problem, Problems
 from inspector.rules.sites import MessageSite
 

@@ -22,8 +22,8 @@ from inspector.rules.examples import (
     result,
     user,
 )
-from inspector.rules.repairs.call_pairs import READABLE, as_quoted
-from inspector.rules.repairs.common_fixes import guess, removing, setting_to
+from inspector.rules.fixes.call_pairs import READABLE, as_quoted
+from inspector.rules.fixes.common_fixes import guess, removing, setting_to
 from inspector.rules.rule import Family, Fix, Problem, Problems
 from inspector.rules.sites import UNUSUAL_CALLS, BlockSite, RequestSite, TurnSite
 

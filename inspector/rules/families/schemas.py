@@ -10,8 +10,8 @@ from inspector.api.wording import excerpt
 from inspector.base.jsontext import dumps, loads_or_none
 from inspector.base.values import Json, Object, as_list, as_object, as_text, dig, objects, without
 from inspector.rules.examples import TOOLS, case, tool
+from inspector.rules.fixes.common_fixes import changing, guess, removing, setting_to
 from inspector.rules.names import meant_field, misspelt
-from inspector.rules.repairs.common_fixes import changing, guess, removing, setting_to
 from inspector.rules.rule import Family, Fix, Problem, Problems, error_if
 from inspector.rules.sites import ToolSite
 
@@ -251,10 +251,10 @@ def _with_required_listed(parent: Json, name: str) -> Object:
     """
     definition = parent["properties"][name]
     required = as_list(parent.get("required"))
-    mended = as_object(parent) | {"properties": parent["properties"] | {name: without(definition, "required")}}
+    fixed = as_object(parent) | {"properties": parent["properties"] | {name: without(definition, "required")}}
     if definition["required"] and name not in required:
-        mended["required"] = [*required, name]
-    return mended
+        fixed["required"] = [*required, name]
+    return fixed
 
 
 def _standard_type(name: Json) -> str | None:

@@ -13,8 +13,8 @@ from inspector.base.values import dig, objects, without
 from inspector.rules import type_mismatches
 from inspector.rules.api_types import PARAMETERS, TABLE, Mismatch, Mismatches
 from inspector.rules.examples import AGAIN, ANSWER, ASK, SEARCH, TOOLS, case, text, tool, user
+from inspector.rules.fixes.common_fixes import guess, removing, renaming, setting_to
 from inspector.rules.names import meant_field, misspelt, suggesting, surely_means
-from inspector.rules.repairs.common_fixes import guess, removing, renaming, setting_to
 from inspector.rules.rule import Family, Fix, FixPlan, Problem, Problems
 from inspector.rules.sites import FAULTY_PARTS, MessageSite, ParameterSite, RequestSite
 

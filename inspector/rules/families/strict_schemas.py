@@ -14,7 +14,7 @@ from inspector.base.jsontext import dumps
 from inspector.base.values import Json, Object, as_list, as_object, as_text, children, dig, objects, without
 from inspector.rules.examples import ASK, Example, assistant, case, tool
 from inspector.rules.families.schemas import KEYWORDS, find_cycle, references_into_parts, target_of
-from inspector.rules.repairs.common_fixes import ValueEdit, changing, guess, removing, setting_to
+from inspector.rules.fixes.common_fixes import ValueEdit, changing, guess, removing, setting_to
 from inspector.rules.rule import Family, Fix, Problem, Problems, error_if
 from inspector.rules.sites import ParameterSite, RequestSite, RuleContext, ToolSite
 

@@ -13,9 +13,9 @@ from inspector.base.values import as_text
 from inspector.prompt.features import missing_betas
 from inspector.rules.api_types import TABLE
 from inspector.rules.examples import ASK, RULE, TOOLS, case, inline, reminder, system, tool
+from inspector.rules.fixes.common_fixes import guess, removing
+from inspector.rules.fixes.feature_removal import removing_feature
 from inspector.rules.names import misspelt, suggesting
-from inspector.rules.repairs.common_fixes import guess, removing
-from inspector.rules.repairs.feature_removal import removing_feature
 from inspector.rules.rule import Family, Fix, Problem, Problems, error_if
 from inspector.rules.sites import FEATURES, RequestSite, RuleContext
 

@@ -11,8 +11,8 @@ from inspector.base.values import Object, as_number, as_object, as_text, without
 from inspector.prompt.features import REDACTED_TEXT
 from inspector.prompt.head import is_claude_codes
 from inspector.rules.examples import AGAIN, ASK, assistant, case, text, thought
+from inspector.rules.fixes.common_fixes import guess, removing, setting_to
 from inspector.rules.names import meant_field
-from inspector.rules.repairs.common_fixes import guess, removing, setting_to
 from inspector.rules.rule import Family, Fix, Problem, Problems, error_if
 from inspector.rules.sites import ENDS_IN_THINKING, LOST_THINKING, BlockSite, ParameterSite, RequestSite, TurnSite
 

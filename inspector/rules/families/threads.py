@@ -8,7 +8,7 @@ from inspector.base.values import Json, Object, as_text, dig
 from inspector.prompt.head import is_billing
 from inspector.rules.examples import AGAIN, TOOLS, case
 from inspector.rules.families.compaction import EDITS
-from inspector.rules.repairs.common_fixes import guess, removing
+from inspector.rules.fixes.common_fixes import guess, removing
 from inspector.rules.rule import Family, Problem, Problems, error_if
 from inspector.rules.sites import RequestSite, Thread
 

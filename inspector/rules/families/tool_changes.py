@@ -24,9 +24,9 @@ from inspector.rules.examples import (
     tool,
     user,
 )
+from inspector.rules.fixes.common_fixes import guess, removing_block, setting_to
+from inspector.rules.fixes.system_messages import legal_place, moved_on
 from inspector.rules.names import nearest, suggesting
-from inspector.rules.repairs.common_fixes import guess, removing_block, setting_to
-from inspector.rules.repairs.system_messages import legal_place, moved_on
 from inspector.rules.rule import Family, Fix, Problem, Problems
 from inspector.rules.sites import (
     FIRST_MESSAGE,

@@ -12,9 +12,9 @@ from inspector.prompt.prompt import Prompt
 from inspector.prompt.tools import name_of
 from inspector.rules.examples import ASK, CALL, TOOLS, case, result, tool, user
 from inspector.rules.families.tool_changes import changes_with
+from inspector.rules.fixes.common_fixes import changing, guess, removing, setting_to
+from inspector.rules.fixes.feature_removal import letting_model_choose
 from inspector.rules.names import nearest, suggesting
-from inspector.rules.repairs.common_fixes import changing, guess, removing, setting_to
-from inspector.rules.repairs.feature_removal import letting_model_choose
 from inspector.rules.rule import Family, Fix, Problem, Problems, error_if
 from inspector.rules.sites import TOOLS_CHANGE, ParameterSite, RequestSite, ToolSite, TurnSite
 

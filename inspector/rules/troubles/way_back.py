@@ -12,7 +12,7 @@ from inspector.base.values import Json, Object, objects
 from inspector.lineage.links import is_stock_phrase
 from inspector.lineage.owed import Loss, OwedReply, is_blank, results_of
 from inspector.rules.examples import AGAIN, ANSWER, ASK, assistant, case, text, thought
-from inspector.rules.repairs.common_fixes import guess, removing, setting_to
+from inspector.rules.fixes.common_fixes import guess, removing, setting_to
 from inspector.rules.replies import (
     Alteration,
     alterations,

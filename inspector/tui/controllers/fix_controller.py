@@ -17,7 +17,7 @@ from inspector.present.remedies.remedy_sentences import cure_preview
 from inspector.present.report.finding_words import offered_label, step_line
 from inspector.present.spans import Spans
 from inspector.rules.engine import errors
-from inspector.rules.fixing import repair
+from inspector.rules.fixing import fix_one
 from inspector.rules.rule import Finding
 from inspector.session.episodes import Episode, Episodes, places_gone_wrong, shown_at
 from inspector.tui.controller import Controller, flow
@@ -168,14 +168,14 @@ class FixController(Controller):
 
     async def _fix(self, finding: Finding) -> None:
         work = partial(
-            repair, self.workspace.draft.request, self.view.findings, finding, self.workspace.draft_analysis.check
+            fix_one, self.workspace.draft.request, self.view.findings, finding, self.workspace.draft_analysis.check
         )
-        repaired = await asyncio.to_thread(work)
-        if repaired is None:
+        fixed = await asyncio.to_thread(work)
+        if fixed is None:
             raise InputError("That fix would bring on another error here, so this must be fixed by hand.")
-        edit = Edit(repaired.request, finding.path, f"fix {finding.rule.name}")
-        steps = list(map(step_line, repaired.steps))
-        if await self._preview(edit, steps, is_guess=not repaired.is_safe):
+        edit = Edit(fixed.request, finding.path, f"fix {finding.rule.name}")
+        steps = list(map(step_line, fixed.steps))
+        if await self._preview(edit, steps, is_guess=not fixed.is_safe):
             self.say(f"Fixed {steps[0]}. `u` undoes it.", "dim")
 
     async def _preview(self, edit: Edit, steps: Sequence[str], *, is_guess: bool = False) -> bool:

@@ -189,18 +189,18 @@ class RequestView(Widget, can_focus=True):
         self._sum_up()
         self._follow_cursor()
 
-    def preview_fix(self, repaired: View, steps: list[str], *, is_guess: bool) -> None:
-        """Shows the repaired request with its changes marked, until the next `show`."""
-        fixed = list(changes(self.view.request, repaired.request))
-        self._sides.show(repaired, fixed)
+    def preview_fix(self, fixed: View, steps: list[str], *, is_guess: bool) -> None:
+        """Shows the fixed request with its changes marked, until the next `show`."""
+        changed = list(changes(self.view.request, fixed.request))
+        self._sides.show(fixed, changed)
         said = "; ".join(steps)
         if is_guess:
             self._banner = ((" GUESS ", "badge-warning"), *sentence(f" May change the meaning. {said}", "warning"))
         else:
             self._banner = ((" PREVIEW ", "badge-added"), (" ", ""), *sentence(said, "good"))
         self._sum_up()
-        if fixed:
-            self._sides.go_to(fixed[0].path)
+        if changed:
+            self._sides.go_to(changed[0].path)
 
     def compare(self, old: Exchange, new: Exchange, old_name: str, new_name: str, effect: Effect | None = None) -> None:
         """Shows the differences side by side, until `end_comparison`."""

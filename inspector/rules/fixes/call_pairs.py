@@ -9,7 +9,7 @@ from inspector.api.path import Path
 from inspector.api.request import Request
 from inspector.base.values import Json, Object, dig
 from inspector.rules.api_types import TABLE, compare_message
-from inspector.rules.repairs.common_fixes import guess, replacing
+from inspector.rules.fixes.common_fixes import guess, replacing
 from inspector.rules.rule import Fix
 
 NO_RESULT = {"content": "No result was recorded for this call.", "is_error": True}

@@ -10,7 +10,7 @@ from inspector.api.request import Request
 from inspector.base.values import Json, Object, as_list, as_object, dig, without
 from inspector.prompt.prompt import Prompt
 from inspector.prompt.tools import Tool, Toolbox, is_deferred, name_of, toolset_name
-from inspector.rules.repairs.common_fixes import ValueEdit, guess, setting_to
+from inspector.rules.fixes.common_fixes import ValueEdit, guess, setting_to
 from inspector.rules.rule import Finding, Fix
 
 # A reminder that has had its turn stays cleared. It may say "you may do this now", which must not hold again.

@@ -4,8 +4,8 @@ from inspector.api.message import Message
 from inspector.api.path import Path
 from inspector.api.request import Request
 from inspector.base.values import as_list, as_object, dig, without
-from inspector.rules.repairs.common_fixes import guess, removing, setting_to
-from inspector.rules.repairs.system_messages import (
+from inspector.rules.fixes.common_fixes import guess, removing, setting_to
+from inspector.rules.fixes.system_messages import (
     replacing_message_effort,
     replacing_system_messages,
     replacing_tool_changes,
