@@ -98,6 +98,12 @@ class View(Struct, frozen=True, eq=False):
                 return (section,)
         return ("messages", self.kept)
 
+    def at_turn(self, at: int | None) -> "View":
+        """The view as it was when the model wrote `messages[at]`."""
+        if at is None:
+            return self
+        return replace(self, prompt=self.prompt.at(at), at=at, answer=None, waiting=None, sent=None, reply_at=None)
+
     def is_changed(self, path: Path) -> bool:
         if not self.effect:
             return False

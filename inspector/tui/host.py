@@ -17,10 +17,10 @@ from inspector.api.request import Request
 from inspector.editing.draft import Edit
 from inspector.editing.view import View
 from inspector.editing.workspace import Tracking, Workspace
+from inspector.present.sides.rows import Side
 from inspector.present.spans import Spans
 from inspector.tui.keys import Key, Mode, Situation
 from inspector.tui.options import Options
-from inspector.tui.sides.look import Side
 
 if TYPE_CHECKING:
     from inspector.editing.buffer import Buffer

@@ -254,7 +254,7 @@ KEYS: dict[str, list[Key]] = {
     "Files": [
         Key("ctrl+s", "export.save", "save", ANY_MODE),
         Key(
-            "",
+            "W",
             "export.menu",
             "save as, or export: Python, curl, Markdown…",
             letter="x",

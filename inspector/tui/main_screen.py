@@ -303,10 +303,7 @@ class MainScreen(Screen[None]):
         self.go_to(self.view.focus)
 
     def travel(self, at: int | None) -> None:
-        view = self.workspace.view()
-        if at is not None:
-            view = replace(view, prompt=view.prompt.at(at), at=at, answer=None, waiting=None, sent=None, reply_at=None)
-        self._show(view)
+        self._show(self.workspace.view().at_turn(at))
 
     def show_answer(self, answer: Exchange, asked: Request | None = None) -> None:
         view = self.view

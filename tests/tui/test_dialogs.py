@@ -3,7 +3,7 @@
 import pytest
 from textual.color import Color
 
-from inspector.tui.theme import colour
+from inspector.present.palette import colour
 from scripts.pilot import using
 from tests.support.helpers import AGENT_LOG, TOUR
 from tests.tui.test_screen import line_with, position_of, style_of

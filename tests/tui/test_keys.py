@@ -50,8 +50,8 @@ def test_the_letters_of_the_menu_differ_and_none_moves_in_it():
     assert len(set(letters) - set("jkq")) == len(letters)
 
 
-def test_the_only_capital_is_the_previous_match():
-    assert [key.keys for key in ALL_KEYS if key.keys != key.keys.lower()] == ["N"]
+def test_the_only_capitals_are_the_previous_match_and_the_export():
+    assert [key.keys for key in ALL_KEYS if key.keys != key.keys.lower()] == ["N", "W"]
 
 
 @pytest.mark.parametrize(("file", "keys"), [(AGENT_LOG, "m"), (MISPLACED, ""), (TOUR, "[ / a enter")])

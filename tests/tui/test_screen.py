@@ -2,6 +2,7 @@
 
 import pytest
 
+from inspector.present.palette import colour
 from inspector.rules.examples import (
     AGAIN,
     ANSWER,
@@ -21,7 +22,6 @@ from inspector.rules.examples import (
     tool,
     user,
 )
-from inspector.tui.theme import colour
 from scripts.pilot import using
 from tests.support.helpers import MISPLACED, TOUR, answered, body, write, write_log
 

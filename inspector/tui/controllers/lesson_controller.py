@@ -13,9 +13,9 @@ from inspector.lessons.courses import Course, built_in_course, load_progress, no
 from inspector.lessons.goals import unmet
 from inspector.lessons.lesson import Lesson, LessonStep, Task, narrated
 from inspector.lessons.staging import cursor_of, solution_for, workspace_for
+from inspector.present.highlight import highlighted
 from inspector.present.spans import Spans, sentence, stacked
 from inspector.tui.controller import Controller, flow
-from inspector.tui.highlight import highlighted
 from inspector.tui.host import Errand
 from inspector.tui.keys import Fact
 from inspector.tui.screens.dialogs import Choose

@@ -25,9 +25,9 @@ from inspector.api.wording import visible
 from inspector.base.errors import InputError
 from inspector.editing.draft import Draft
 from inspector.editing.recent import files_under, recent_files, short_name
+from inspector.present.palette import colour
 from inspector.present.spans import Spans, stacked, text_of
 from inspector.tui.keys import KEYS, MENU, Key, Situation, shown
-from inspector.tui.theme import colour
 from inspector.tui.widgets.hints import KeyHint, KeyHints, event_name
 from inspector.tui.widgets.plain import Items, Prose
 

@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from itertools import islice
 
 from inspector.api.request import Request
+from inspector.present.highlight import highlighted
 from inspector.present.report.explanations import finding_explained
 from inspector.present.report.finding_words import finding_place, fix_offer
 from inspector.present.request.differences import difference_lines
 from inspector.present.spans import HANG, Spans, sentence, sliced, stacked
 from inspector.rules.rule import Finding
 from inspector.session.diff import changes
-from inspector.tui.highlight import highlighted
 from inspector.tui.keys import FIX_KEY
 
 # A page is laid out all at once, so it must stay small.

@@ -1,15 +1,15 @@
 """The left side of a band: the array in outline, or as JSON."""
 
-from inspector.api.path import REPLY, SETTINGS, Path, block_number, index_in, section_of
+from inspector.api.path import REPLY, SETTINGS, Path, section_of
 from inspector.api.wording import plural
 from inspector.base.values import Json
+from inspector.present.highlight import json_spans
 from inspector.present.lines import marked, one_line, padded, spread, width_of, wrap
 from inspector.present.request.abridged import abridged, around_blocks, indented_json
 from inspector.present.request.array import ALIGNMENT, OutlineLine
+from inspector.present.sides.rows import Band, BandKind, Rows, page_start
 from inspector.present.spans import Span, Spans, restyled
-from inspector.tui.highlight import json_spans
-from inspector.tui.sides.look import ROLE_WIDTH
-from inspector.tui.sides.rows import Band, BandKind, Rows, page_start
+from inspector.tui.sides.columns import ROLE_WIDTH
 
 _ROLES = ("user", "assistant", "system", "tools", "reply", "failed")
 _SHORTEST_GLIMPSE = 6  # cells: less says nothing
@@ -171,18 +171,10 @@ class ArraySide:
     def _content_lines(self, band: Band) -> list[OutlineLine]:
         if band.kind is BandKind.SKIPPED:
             return [OutlineLine(glimpse=f"… {plural(band.skipped, 'more block')}")]
-        number = block_number(band.path)
-        if number is None:
-            return self._contents.content_lines(band.path)
-        return [self._contents.item_line(section_of(band.path), number)]
+        return self._contents.outline(band.path)
 
     def _role(self, section: Path) -> Spans:
-        if section == SETTINGS:
-            return role_label("settings", "dim")
-        index = index_in("messages", section)
-        if index is None:
-            return role_label(str(section[0]))
-        return role_label(self._contents.view.request.messages[index].role or "?")
+        return role_label(self._contents.written_role(section), "dim" if section == SETTINGS else "")
 
     def _fitted(self, line: OutlineLine, width: int, *, is_struck: bool) -> list[Spans]:
         """One line, unless the label alone is too long for that."""

@@ -8,13 +8,14 @@ from inspector.api.path import REPLY, SETTINGS, TOOLS, Path, index_in, prompt_or
 from inspector.present.lines import one_line, padded, spread, width_of, wrap
 from inspector.present.request.overview import breakpoint_label, breakpoints_in
 from inspector.present.request.piece import TITLE_ROLES
-from inspector.present.request.sizes import CacheExtent, CacheUse, size_label
+from inspector.present.request.sizes import CacheExtent, CacheUse
+from inspector.present.sides.annotations import Annotations, Callout, Move
+from inspector.present.sides.rows import Band, BandKind, Row, Rows, bands_of
 from inspector.present.spans import Span, Spans, sliced, text_of
 from inspector.rules.rule import GLYPHS
-from inspector.tui.sides.annotations import Annotations, Callout, Move
+from inspector.tui.keys import FIX_KEY
 from inspector.tui.sides.array_side import ArraySide, role_label
-from inspector.tui.sides.look import Columns, DrawnLine
-from inspector.tui.sides.rows import Band, BandKind, Row, Rows, bands_of
+from inspector.tui.sides.columns import Columns, DrawnLine
 from inspector.tui.sides.seen_side import SeenLine, SeenSide, is_short
 
 _SHAFT = "│"
@@ -191,9 +192,7 @@ class Layout:
     def _size(self, band: Band) -> str:
         if self._look.plain or band.page or band.kind is BandKind.SKIPPED:
             return ""
-        if self.rows.is_absent(band.path):
-            return "0"
-        return size_label(self._view.prompt, band.path)
+        return self.rows.contents.size(band.path)
 
     def _ground(self, row: Row, band: Band) -> str:
         if self._annotations.severity_at(row.path) == "error":
@@ -287,7 +286,7 @@ class Layout:
 
     def _callouts_below(self, row: Row) -> Iterator[DrawnLine]:
         if self._ends_row(row):
-            for callout in self._annotations.below(row.path):
+            for callout in self._annotations.below(row.path, FIX_KEY):
                 yield from self._callout(callout)
 
     def _callout(self, callout: Callout) -> Iterator[DrawnLine]:

@@ -6,14 +6,14 @@ from msgspec.structs import replace
 
 from inspector.api.path import REPLY, SETTINGS, section_of
 from inspector.api.wording import excerpt, plural
+from inspector.present.highlight import highlighted
 from inspector.present.lines import clipped, marked, wrap
 from inspector.present.request.callouts import FOLD, in_full, with_folds
 from inspector.present.request.piece import Piece, content_of, folded, struck, with_injected_joined
 from inspector.present.request.seen import remark
+from inspector.present.sides.annotations import Annotations
+from inspector.present.sides.rows import Band, BandKind, Rows, page_start
 from inspector.present.spans import Spans, sliced, text_of
-from inspector.tui.highlight import highlighted
-from inspector.tui.sides.annotations import Annotations
-from inspector.tui.sides.rows import Band, BandKind, Rows, page_start
 
 FEWEST_LINES = 2  # that a text is ever cut to
 

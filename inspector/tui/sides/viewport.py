@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
-from inspector.tui.sides.annotations import Annotations
+from inspector.present.sides.annotations import Annotations
+from inspector.present.sides.rows import Row, Rows
+from inspector.tui.sides.columns import DrawnLine
 from inspector.tui.sides.layout import Layout, Spacing
-from inspector.tui.sides.look import DrawnLine
-from inspector.tui.sides.rows import Row, Rows
 from inspector.tui.sides.seen_side import FEWEST_LINES
 
 _USUAL_LINES = 3  # of a text: a call's title and two fields, or a sentence or two

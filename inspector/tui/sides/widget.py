@@ -10,13 +10,12 @@ from textual.widget import Widget
 
 from inspector.api.path import SETTINGS, Path, section_of
 from inspector.editing.view import View
+from inspector.present.sides.annotations import Annotations
+from inspector.present.sides.contents import Contents
+from inspector.present.sides.rows import Look, Row, Rows, page_holding
 from inspector.present.spans import text_of
 from inspector.session.diff import Difference
-from inspector.tui.sides.annotations import Annotations
-from inspector.tui.sides.contents import Contents
 from inspector.tui.sides.layout import FOLDED_MARK, OPEN_MARK, Layout
-from inspector.tui.sides.look import Look
-from inspector.tui.sides.rows import Row, Rows, page_holding
 from inspector.tui.sides.viewport import Anchor, FrameLine, ScrollTarget, Viewport, fitted_layout
 from inspector.tui.theme import paint
 

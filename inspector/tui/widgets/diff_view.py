@@ -7,10 +7,10 @@ from typing import NamedTuple
 from textual.strip import Strip
 from textual.widget import Widget
 
+from inspector.present.highlight import highlighted
 from inspector.present.lines import one_line, padded, spread, wrap
 from inspector.present.request.comparison import ComparedPart, SideBySide
 from inspector.present.spans import Span, Spans, sliced, text_of
-from inspector.tui.highlight import highlighted
 from inspector.tui.sides.widget import WHEEL_LINES
 from inspector.tui.theme import paint
 

@@ -13,6 +13,7 @@ from inspector.api.path import REPLY, Path, index_in, spell
 from inspector.api.wording import plural
 from inspector.editing.turns import Awaited
 from inspector.editing.view import View
+from inspector.present.highlight import highlighted, json_spans, load_common_lexers
 from inspector.present.lines import marked, padded, wrap
 from inspector.present.report.cache_use import effect_sentence
 from inspector.present.request.abridged import fitted_json
@@ -20,12 +21,10 @@ from inspector.present.request.comparison import SideBySide
 from inspector.present.request.in_force import in_force
 from inspector.present.request.overview import differences
 from inspector.present.request.piece import folded, with_injected_joined
+from inspector.present.sides.rows import Look, Row, Rows, Side
 from inspector.present.spans import DOT, Spans, sentence, sliced, stacked
 from inspector.session.diff import changes
 from inspector.session.effect import Effect
-from inspector.tui.highlight import highlighted, json_spans, load_common_lexers
-from inspector.tui.sides.look import Look, Side
-from inspector.tui.sides.rows import Row, Rows
 from inspector.tui.sides.widget import TwoSides
 from inspector.tui.theme import paint
 from inspector.tui.widgets.diff_view import DiffView

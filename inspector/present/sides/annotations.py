@@ -11,13 +11,12 @@ from inspector.base.matching import MarkedText
 from inspector.editing.turns import Awaited
 from inspector.present.report.how_it_fared import answer_facts, troubles_of
 from inspector.present.request import callouts
+from inspector.present.sides.rows import MOST_BLOCKS, Row, Rows
 from inspector.present.spans import Spans, sentence
 from inspector.rules.rule import Finding, Severity
 from inspector.rules.troubles.endings import reply_cut_off
 from inspector.session.diff import Difference
 from inspector.session.episodes import shown_at
-from inspector.tui.keys import FIX_KEY
-from inspector.tui.sides.rows import MOST_BLOCKS, Row, Rows
 
 _MOST_FINDINGS = 3  # on one row; the list of problems has them all
 _GROUNDS: dict[Severity, str] = {"error": "error-ground", "warning": "background", "note": "background"}
@@ -61,6 +60,16 @@ class Annotations:
 
     def _is_at(self, path: Path, row: Path) -> bool:
         return self._rows.nearest(Row(path)).path == row
+
+    def sections(self) -> set[Path]:
+        """The sections that anything is said about."""
+        view = self._view
+        last = ("messages", len(view.request.messages) - 1)
+        places = [last, REPLY, *self._vacated]
+        if self._miss_path is not None:
+            places.append(self._miss_path)
+        positions = {*self._findings, *self._fixed, *map(self._rows.position, places)}
+        return set(map(self._rows.section_at, positions))
 
     # Findings
 
@@ -161,22 +170,27 @@ class Annotations:
         for difference in self._vacated.get(row, [])[:_MOST_FINDINGS]:
             yield Callout(callouts.vacancy_callout(difference), sign="┄")
 
-    def below(self, row: Path) -> Iterator[Callout]:
+    def below(self, row: Path, fix_key: str) -> Iterator[Callout]:
+        """All that stands beneath a row on the screen, where `fix_key` takes a fix."""
         if self._is_silent:
             return
         findings = self.findings_at(row)
         first_fixable = next((finding for finding in findings if finding.fix), None)  # the one that `f` takes
         for finding in findings[:_MOST_FINDINGS]:
             with_fix = finding is first_fixable and self._rows.look.shows_fixes
-            spans = callouts.finding_callout(finding, fix_key=FIX_KEY if with_fix else None)
+            spans = callouts.finding_callout(finding, fix_key=fix_key if with_fix else None)
             yield Callout(spans, ground=_GROUNDS[finding.severity])
         if more := len(findings[_MOST_FINDINGS:]):
             yield Callout(((f"{plural(more, 'more problem')} here; Tab lists them", "dim"),))
+        yield from self.after_findings(row)
+
+    def after_findings(self, row: Path) -> Iterator[Callout]:
+        """What else stands beneath a row: what a fix changed, how the call fared, and what waits for its turn."""
         for difference in self._fixed_at(row)[:_MOST_FINDINGS]:
             yield Callout(callouts.change_callout(difference), ground="added-ground")
         view = self._view
         if row in (REPLY, ("messages", view.reply_at)) and not view.is_arriving and not view.effect:
-            yield from self._about_answer(findings)
+            yield from self._about_answer(self.findings_at(row))
         count = len(self._view.request.messages)
         if row == ("messages", count - 1):
             yield from self.above(("messages", count))

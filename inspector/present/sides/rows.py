@@ -1,7 +1,7 @@
 """The rows, their order and their bands. Nothing here walks the whole conversation."""
 
 from enum import Enum, auto
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 from msgspec import Struct
 
@@ -17,9 +17,8 @@ from inspector.api.path import (
     index_in,
     section_of,
 )
+from inspector.present.sides.contents import Contents
 from inspector.present.spans import text_of
-from inspector.tui.sides.contents import Contents
-from inspector.tui.sides.look import Look
 
 PAGE = 6_000  # characters: a longer row becomes several, so that only what is on screen is laid out
 
@@ -27,6 +26,27 @@ _PAGE_SLACK = 400  # characters by which a page may run on, to end with a line o
 
 MOST_BLOCKS = 12  # in a folded message: more than a tool loop's turn has, and fewer than fill a small screen
 _MOST_REPLY_BLOCKS = 100  # a reply has no rows of its own for them
+
+
+Side: TypeAlias = Literal["both", "left", "right"]
+
+
+class Look(Struct, frozen=True):
+    """How the two sides are to be shown."""
+
+    side: Side = "both"
+    plain: bool = False  # only what reaches the model, with no remark of ours
+    as_json: bool = False  # the array's side is indented JSON, not an outline
+    shows_fixes: bool = True
+    needle: str = ""  # a search's text
+
+    @property
+    def has_left(self) -> bool:
+        return self.side != "right"
+
+    @property
+    def has_right(self) -> bool:
+        return self.side != "left"
 
 
 class Row(NamedTuple):
@@ -77,8 +97,7 @@ class Rows:
 
     def is_absent(self, path: Path) -> bool:
         """Whether to mark a row or a block as one that does not reach the model."""
-        pieces = self.contents.pieces(path)
-        return bool(pieces) and all(piece.absence for piece in pieces) and not self.look.plain
+        return self.contents.is_absent(path) and not self.look.plain
 
     # Folding
 
@@ -190,7 +209,7 @@ class Rows:
             return Row(path)
         return Row(path, min(row.page, self.pages(path) - 1))
 
-    def _section_at(self, position: int) -> Path:
+    def section_at(self, position: int) -> Path:
         index = position - len(self._head)
         if index < 0:
             return self._head[position]
@@ -200,7 +219,7 @@ class Rows:
 
     def _shown_from(self, position: int, direction: int) -> Path | None:
         end = self.count if direction > 0 else -1
-        sections = map(self._section_at, range(position, end, direction))
+        sections = map(self.section_at, range(position, end, direction))
         return next(filter(self._is_shown, sections), None)
 
     def _is_shown(self, section: Path) -> bool:

@@ -1,12 +1,11 @@
-"""How the two sides are to be shown, and the widths of their columns."""
+"""The widths of the two sides' columns, and a line as it is drawn across them."""
 
-from typing import Literal, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from msgspec import Struct
 
+from inspector.present.sides.rows import Look
 from inspector.present.spans import Spans
-
-Side: TypeAlias = Literal["both", "left", "right"]
 
 ROLE_WIDTH = len("assistant ")
 _SIZE_WIDTH = len(" ~10,000")
@@ -16,22 +15,6 @@ _MARKS_WIDTH = len("✖*") + len(" ▸ ")  # around the number of a message
 _OUTLINE_WIDTHS = (ROLE_WIDTH + len("clear_at: next_user_message "), 64)  # the least that keeps it whole, and enough
 _READABLE_WIDTH = 40  # of text, below which sentences break up
 _OUTLINE_SHARE = 0.39  # of the room, between those two
-
-
-class Look(Struct, frozen=True):
-    side: Side = "both"
-    plain: bool = False  # only what reaches the model, with no remark of ours
-    as_json: bool = False  # the array's side is indented JSON, not an outline
-    shows_fixes: bool = True
-    needle: str = ""  # a search's text
-
-    @property
-    def has_left(self) -> bool:
-        return self.side != "right"
-
-    @property
-    def has_right(self) -> bool:
-        return self.side != "left"
 
 
 class DrawnLine(NamedTuple):

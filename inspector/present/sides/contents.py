@@ -26,7 +26,7 @@ from inspector.present.request.array import OutlineLine
 from inspector.present.request.block_pieces import call_name
 from inspector.present.request.piece import Piece, content_of, unfolded
 from inspector.present.request.seen import SeenPrompt, SeenSection, no_messages, reply_section
-from inspector.present.request.sizes import CacheExtent
+from inspector.present.request.sizes import CacheExtent, size_label
 from inspector.present.spans import Spans, stacked, text_of
 
 
@@ -88,7 +88,23 @@ class Contents:
             return []
         return array.message_lines(self.view.request.messages[index])
 
-    def content_lines(self, section: Path) -> list[OutlineLine]:
+    def written_role(self, section: Path) -> str:
+        """What the array's side calls a section."""
+        if section == SETTINGS:
+            return "settings"
+        index = index_in("messages", section)
+        if index is None:
+            return str(section[0])
+        return self.view.request.messages[index].role or "?"
+
+    def outline(self, path: Path) -> list[OutlineLine]:
+        """The outline of a block or a tool, or of a section's content as a whole."""
+        number = block_number(path)
+        if number is None:
+            return self._content_lines(path)
+        return [self._item_line(section_of(path), number)]
+
+    def _content_lines(self, section: Path) -> list[OutlineLine]:
         """The outline of content that is not listed block by block."""
         if section in (SETTINGS, REPLY):
             return []
@@ -103,7 +119,7 @@ class Contents:
             return [array.list_line(content)]
         return [array.value_line(content)]
 
-    def item_line(self, section: Path, number: int) -> OutlineLine:
+    def _item_line(self, section: Path, number: int) -> OutlineLine:
         block = self._blocks(section)[number]
         if section == TOOLS:
             return array.tool_line(block)
@@ -154,6 +170,16 @@ class Contents:
             parts = map(content_of if plain else unfolded, pieces)
             self._whole[path, plain] = stacked(filter(None, parts))
         return self._whole[path, plain]
+
+    def is_absent(self, path: Path) -> bool:
+        """Whether nothing of a row or a block reaches the model."""
+        pieces = self.pieces(path)
+        return bool(pieces) and all(piece.absence for piece in pieces)
+
+    def size(self, path: Path) -> str:
+        if self.is_absent(path):
+            return "0"
+        return size_label(self.view.prompt, path)
 
     def is_later(self, path: Path) -> bool:
         """Whether the model had not seen this yet, at the earlier turn that is in view."""
