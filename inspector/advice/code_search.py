@@ -11,6 +11,7 @@ from inspector.api.wording import common_start
 from inspector.base.errors import InputError
 from inspector.base.files import walk
 from inspector.base.matching import unmatched
+from inspector.base.regex import Regex
 from inspector.base.values import Json, as_text, children, dig
 from inspector.cache.misses import Miss
 from inspector.cache.reasons import Reason
@@ -22,7 +23,7 @@ _REACH = 300  # characters on either side of the difference
 _SHORTEST = 5  # characters: "Now: " is about the least that labels a value
 _MOST_PLACES = 3  # a phrase found more often is too common to point anywhere
 # What a program fills in, or what its source may spell with an escape.
-_NOT_LITERAL = re.compile(r"[^\s=(\[<>]*\d\S*|[\n\t\"'\\]")
+_NOT_LITERAL = Regex(r"[^\s=(\[<>]*\d\S*|[\n\t\"'\\]")
 
 
 class SourceTree:

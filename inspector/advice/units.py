@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterator
 
+from inspector.base.regex import Regex
+
 LONGEST_UNIT = 800  # characters: what is longer is too dear to say again, and too much to move
 LONG_LINE = 200  # characters: a paragraph, and no longer one statement
 
-CLOCK = re.compile(
+CLOCK = Regex(
     r"""(?=\d)(?<!\d)(?:  # looking ahead first makes the search four times as fast
         \d{1,2}[:h]\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s?[AaPp][Mm]\b)?
       | \d{4}[-/.]\d\d?[-/.]\d\d? | \d\d?[-/.]\d\d?[-/.]\d{4}
@@ -16,17 +18,17 @@ CLOCK = re.compile(
     re.VERBOSE,
 )
 # Each alternative begins with one plain character, which lets the search skip all others.
-_SENTENCE_END = re.compile(r"(?:\n| (?<=[^\W\d][.!?] )(?![a-z\d])| (?<=\d\d[.!?] )(?=[A-Z])|。|\uff01|\uff1f)\s*")
-_COMPLETE = re.compile(
+_SENTENCE_END = Regex(r"(?:\n| (?<=[^\W\d][.!?] )(?![a-z\d])| (?<=\d\d[.!?] )(?=[A-Z])|。|\uff01|\uff1f)\s*")
+_COMPLETE = Regex(
     r"""(?:[.!?。\uff01\uff1f।؟]["'”»)*]*|[}\]]|</.*>)$|^[^\W\d][^:\uff1a]{0,40}(?:: |\uff1a).*[^:\uff1a,]$"""
 )
-_DEPENDENT = re.compile(r"\s+\S|[-*+•・|>]|\(?\w{1,2}[.)] |[{\[]\s*$|```")  # indented, listed, quoted or data
-_LABELLED = re.compile(r"(?:[-*] |[<\[])?[^\W\d].*[^,{\[]$")
-_SECTION = re.compile(r"\s*#{1,6} ")
-_HEADED = re.compile(r"\s*#{1,6} |.*[:\uff1a][ \r]*\n\s*\n(?![-*+•・]|\d)")  # by a line that stands over paragraphs
-_OWN_LABEL = re.compile(r"[<\[{]|[^:\uff1a\n]{1,40}[:\uff1a]")
-ENDS_PARAGRAPH = re.compile(r"\n\s*\n\Z")
-_TAG = re.compile(r"<(/?)([^\W\d][\w:.-]*+)[^<>]*(?<!/)>")
+_DEPENDENT = Regex(r"\s+\S|[-*+•・|>]|\(?\w{1,2}[.)] |[{\[]\s*$|```")  # indented, listed, quoted or data
+_LABELLED = Regex(r"(?:[-*] |[<\[])?[^\W\d].*[^,{\[]$")
+_SECTION = Regex(r"\s*#{1,6} ")
+_HEADED = Regex(r"\s*#{1,6} |.*[:\uff1a][ \r]*\n\s*\n(?![-*+•・]|\d)")  # by a line that stands over paragraphs
+_OWN_LABEL = Regex(r"[<\[{]|[^:\uff1a\n]{1,40}[:\uff1a]")
+ENDS_PARAGRAPH = Regex(r"\n\s*\n\Z")
+_TAG = Regex(r"<(/?)([^\W\d][\w:.-]*+)[^<>]*(?<!/)>")
 
 
 def sentences(text: str) -> list[str]:

@@ -17,12 +17,13 @@ from inspector.advice.units import (
     units,
 )
 from inspector.api.wording import common_start
+from inspector.base.regex import Regex
 
-_NUMBER = re.compile(r"(?<![A-Za-z\d])[A-Za-z]{0,8}+\d[A-Za-z\d]{0,31}")
+_NUMBER = Regex(r"(?<![A-Za-z\d])[A-Za-z]{0,8}+\d[A-Za-z\d]{0,31}")
 _LONGEST_VALUE = 48  # bytes: a name, a plan or a date in words, and no room for a passage
 _LONGEST_OWN_WORDS = 400  # bytes, of all wordings together: a rule or a reminder, and not a mail or a page
 _MOST_WORDINGS = 2  # a switch in the code. A place that takes more wordings is being filled with data.
-_SOURCED = re.compile(
+_SOURCED = Regex(
     r"""https?:// | \bwww\. | \w@[\w-]+\.\w | ^\s*>  # an address, or a quoted line
       | <[^<>]{1,200}\b(?:src|source|url|href|path|file|title|from|author)=
       | [<\[](?:\w+[_-])?(?:doc|document|page|e?mail|passage|snippet|excerpt|quote|attachment|file|result|selection)s?\b
@@ -156,15 +157,15 @@ def are_own_words(uses: Iterable[str]) -> bool:
 # Whether what varies in a prompt may be taken from its place and said later.
 
 _NAME_WORDS = 3  # more can be an instruction
-_LABEL = re.compile(r"[^\W\d][^:\uff1a\n]{0,40}[:\uff1a]")
-_LABEL_WORD = re.compile(r"[^\W\d]{4,}")
+_LABEL = Regex(r"[^\W\d][^:\uff1a\n]{0,40}[:\uff1a]")
+_LABEL_WORD = Regex(r"[^\W\d]{4,}")
 # No such list is complete. What makes a move safe is that only a labelled value moves; these only refuse more.
-_POINTS_BACK = re.compile(
+_POINTS_BACK = Regex(
     r"\b(?:above|preced|précéd|previous|foregoing|oben|obig|dessus|arriba|anterior|acima|sopra|hierboven|ovan|powyż|выше)"
     r"|上記|上述|以上|上面|위의",
     re.IGNORECASE,
 )
-_POINTS_ON = re.compile(
+_POINTS_ON = Regex(
     r"\b(?:below|following|follows|next (?:line|para|sent|rule|text)|unten|folgend|dessous|suivant|abajo"
     r"|siguiente|abaixo|seguint|sotto|seguent|hieronder|nedan|poniż|ниже)|下記|以下|下面|아래",
     re.IGNORECASE,

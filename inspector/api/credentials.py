@@ -7,39 +7,40 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from inspector.api.envelope import bare_url
+from inspector.base.regex import Regex
 
 HIDDEN = "<hidden>"
 
 # These are matched against a name's words, in lower case and joined by hyphens.
-_SURE_NAME = re.compile(
+_SURE_NAME = Regex(
     r"(?:authorization|secret|password|passwd|credentials?|(?<![a-z])auth"
     r"|(?:api|access|auth|secret|subscription|virtual|private)-?key"
     r"|(?:^|api|access|auth|bearer|security|session|refresh)-?token)$"
 )
-_POSSIBLE_NAME = re.compile(r"(?:key|token|secret|auth|authentication|signature|jwt)(?:-v?\d+|-value)?$|^sig$|^code$")
-_HARMLESS_NAME = re.compile(r"(?:cache|idempotency|partition|routing|shard|sort|public|websocket)-?(?:key|token)$")
-_WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
+_POSSIBLE_NAME = Regex(r"(?:key|token|secret|auth|authentication|signature|jwt)(?:-v?\d+|-value)?$|^sig$|^code$")
+_HARMLESS_NAME = Regex(r"(?:cache|idempotency|partition|routing|shard|sort|public|websocket)-?(?:key|token)$")
+_WORD_BREAK = Regex(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
 
-_JSON_MEMBER = re.compile(r'"([^"\\]+)"\s*:\s*"([^"\\]+)"')
-_COOKIE_VALUE = re.compile(r'="?([^;"\s]+)')
-_BASIC = re.compile(r"basic\s+(?P<encoded>(?:[a-z0-9+/]{4})*(?:[a-z0-9+/]{2}==|[a-z0-9+/]{3}=)?)", re.I | re.ASCII)
+_JSON_MEMBER = Regex(r'"([^"\\]+)"\s*:\s*"([^"\\]+)"')
+_COOKIE_VALUE = Regex(r'="?([^;"\s]+)')
+_BASIC = Regex(r"basic\s+(?P<encoded>(?:[a-z0-9+/]{4})*(?:[a-z0-9+/]{2}==|[a-z0-9+/]{3}=)?)", re.I | re.ASCII)
 
-_CHANGE_OF_KIND = re.compile(r"[A-Za-z](?=\d)|\d(?=[A-Za-z])|[a-z](?=[A-Z])")
+_CHANGE_OF_KIND = Regex(r"[A-Za-z](?=\d)|\d(?=[A-Za-z])|[a-z](?=[A-Z])")
 _FEWEST_CHANGES = 4  # `reader42`, `gpt4o` and `harbourLibraryCard` have fewer
-_LONG_RUN = re.compile(r"(?=[A-Za-z]*\d)[A-Za-z0-9]{16}|[A-Za-z]{24}")
-_LONG_AND_MIXED = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w.~%+=-]{20,}")
+_LONG_RUN = Regex(r"(?=[A-Za-z]*\d)[A-Za-z0-9]{16}|[A-Za-z]{24}")
+_LONG_AND_MIXED = Regex(r"(?=.*\d)(?=.*[A-Za-z])[\w.~%+=-]{20,}")
 
-_URL = re.compile(r"(?P<scheme>\w+://)?(?P<user>[^/?#]*@)?(?P<host>[^/?#]*)(?P<path>[^?#]*)(?P<rest>.*)", re.DOTALL)
-_SEGMENT = re.compile(r"[^/]+")
-_PARAMETER = re.compile(r"(?<=[?&#])(?:(?P<name>[^=&#]*)=)?(?P<value>[^&#]+)")
+_URL = Regex(r"(?P<scheme>\w+://)?(?P<user>[^/?#]*@)?(?P<host>[^/?#]*)(?P<path>[^?#]*)(?P<rest>.*)", re.DOTALL)
+_SEGMENT = Regex(r"[^/]+")
+_PARAMETER = Regex(r"(?<=[?&#])(?:(?P<name>[^=&#]*)=)?(?P<value>[^&#]+)")
 # What Bedrock's and Vertex's clients add to a base URL. It names the model, and so must be kept.
-_CLOUD_ROUTE = re.compile(
+_CLOUD_ROUTE = Regex(
     r"/model/.+/(?:invoke|invoke-with-response-stream|count-tokens)$"
     r"|(?:/projects/[^/]+/locations/[^/]+)?/publishers/anthropic/models/[^/]+$"
 )
 _PLAIN_WORD = r"(?:[A-Z]?[a-z]{1,12}|v?\d{1,2}(?:alpha|beta)?\d?)"
-_PLAIN_SEGMENT = re.compile(rf"{_PLAIN_WORD}(?:[-_.]{_PLAIN_WORD}){{0,2}}")
-_SECRET_WORD = re.compile(r"(?<![a-z])(?:key|token|tok|secret|password|sk)(?![a-z])", re.IGNORECASE)
+_PLAIN_SEGMENT = Regex(rf"{_PLAIN_WORD}(?:[-_.]{_PLAIN_WORD}){{0,2}}")
+_SECRET_WORD = Regex(r"(?<![a-z])(?:key|token|tok|secret|password|sk)(?![a-z])", re.IGNORECASE)
 
 
 class Credential(NamedTuple):

@@ -8,6 +8,8 @@ from urllib.parse import quote, unquote
 from msgspec import Struct
 from msgspec.structs import replace
 
+from inspector.base.regex import Regex
+
 OLD_VERSION = "2023-06-01"
 NEW_VERSION = "2026-10-21"
 
@@ -24,12 +26,12 @@ _HOSTS = {
     ".services.ai.azure.com": "foundry",
 }
 _MODEL_IN_URL = {
-    "bedrock": re.compile(r"/model/(.+)/(?:invoke|invoke-with-response-stream|count-tokens)$"),
-    "vertex": re.compile(r"/publishers/anthropic/models/([^/:]+):(?:rawPredict|streamRawPredict)$"),
+    "bedrock": Regex(r"/model/(.+)/(?:invoke|invoke-with-response-stream|count-tokens)$"),
+    "vertex": Regex(r"/publishers/anthropic/models/([^/:]+):(?:rawPredict|streamRawPredict)$"),
 }
-_VERTEX_REGION = re.compile(r"/locations/(?!global/)[^/]+/publishers/anthropic/")
-_QUERY = re.compile(r"[?#].*", re.DOTALL)
-_USER_AND_PASSWORD = re.compile(r"^(\w+://)?[^/]*@")
+_VERTEX_REGION = Regex(r"/locations/(?!global/)[^/]+/publishers/anthropic/")
+_QUERY = Regex(r"[?#].*", re.DOTALL)
+_USER_AND_PASSWORD = Regex(r"^(\w+://)?[^/]*@")
 
 
 class Envelope(Struct, frozen=True):

@@ -13,15 +13,16 @@ from platformdirs import user_config_path
 
 from inspector.base.errors import InputError
 from inspector.base.jsontext import decode
+from inspector.base.regex import Regex
 from inspector.base.values import Object, as_object, without
 
 _BUILT_IN = Path(__file__).with_name("models.toml")
 # What platforms and gateways put around a model's id: a path, a routing prefix and a vendor; a version or an option.
-_BEFORE_ID = re.compile(r"^(?:.*/)?(?:[a-z-]+\.)?(?:anthropic\.)?")
-_AFTER_ID = re.compile(r"(?:-v\d+(?::\w+)*|@.*|-latest|-fast|\[1m\])+$")
+_BEFORE_ID = Regex(r"^(?:.*/)?(?:[a-z-]+\.)?(?:anthropic\.)?")
+_AFTER_ID = Regex(r"(?:-v\d+(?::\w+)*|@.*|-latest|-fast|\[1m\])+$")
 # Gateways also have vendors and options of their own, write a version with a dot, and put it before the family.
-_GATEWAY_AFFIX = re.compile(r"^(?:(?:anthropic|databricks)-+|ai\.|\w+:)|(?::[a-z]+|-think(?:ing)?|-thought|-1m)+$")
-_FAMILY_AND_VERSION = re.compile(r"claude-(?:([a-z]+)-(\d\b(?:[-.]\d\b)?)|(\d(?:[-.]\d)?)-([a-z]+))")
+_GATEWAY_AFFIX = Regex(r"^(?:(?:anthropic|databricks)-+|ai\.|\w+:)|(?::[a-z]+|-think(?:ing)?|-thought|-1m)+$")
+_FAMILY_AND_VERSION = Regex(r"claude-(?:([a-z]+)-(\d\b(?:[-.]\d\b)?)|(\d(?:[-.]\d)?)-([a-z]+))")
 _LONGEST_ID = 500  # room for an ARN, and a bound on the work of those patterns
 _NOT_INHERITED = (
     "aliases",

@@ -3,10 +3,12 @@
 import re
 from typing import TypeAlias
 
+from inspector.base.regex import Regex
+
 Path: TypeAlias = tuple[str | int, ...]
 
-_MENTION = re.compile(r"\b(?:messages|tools|system|mcp_servers)(?:\.\d{1,9}|\[\d{1,9}\])(?:\.\w{1,64}|\[\d{1,9}\])*")
-_LEADING_FIELD = re.compile(r"[a-z_]+(?:\.\w{1,64})*(?=:|$)")
+_MENTION = Regex(r"\b(?:messages|tools|system|mcp_servers)(?:\.\d{1,9}|\[\d{1,9}\])(?:\.\w{1,64}|\[\d{1,9}\])*")
+_LEADING_FIELD = Regex(r"[a-z_]+(?:\.\w{1,64})*(?=:|$)")
 _SECTIONS: dict[str | int, int] = {"tools": 1, "system": 2, "messages": 3}
 
 

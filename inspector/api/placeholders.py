@@ -4,7 +4,6 @@ A placeholder is text within the body, so that it is shown, edited and saved lik
 saved file is opened again.
 """
 
-import re
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
@@ -14,6 +13,7 @@ from inspector.api.path import Path, spell
 from inspector.api.request import LISTED, Request
 from inspector.api.wording import excerpt
 from inspector.base.errors import InputError
+from inspector.base.regex import Regex
 from inspector.base.values import Json, children
 
 SPREAD = "**"  # starts the key of a placeholder that stands for any number of an object's fields
@@ -21,7 +21,7 @@ SPREAD = "**"  # starts the key of a placeholder that stands for any number of a
 _LABEL = "to fill in: "
 _START = f"‹{_LABEL}"
 _END = "›"
-_MARK = re.compile(f"{_START}([^{_END}]{{0,80}})")
+_MARK = Regex(f"{_START}([^{_END}]{{0,80}})")
 
 
 class Placeholder(NamedTuple):

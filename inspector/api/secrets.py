@@ -16,12 +16,13 @@ from inspector.api.credentials import (
 )
 from inspector.api.request import Request
 from inspector.base.jsontext import dumps, loads_or_none
+from inspector.base.regex import Regex
 from inspector.base.values import Json, as_list, as_text, dig
 
 TOKEN = "authorization_token"
 
 _KEY_PREFIX = "sk-ant-"
-_API_KEY = re.compile(rf"{_KEY_PREFIX}[\w-]{{16,}}")
+_API_KEY = Regex(rf"{_KEY_PREFIX}[\w-]{{16,}}")
 
 _VARIABLES = (
     "ANTHROPIC_BASE_URL",
@@ -32,10 +33,10 @@ _VARIABLES = (
     "ANTHROPIC_FOUNDRY_API_KEY",
     "AWS_BEARER_TOKEN_BEDROCK",
 )
-_JSON_STRING = re.compile(r'(?P<string>"(?:[^"\\]++|\\.)*+")(?P<colon>\s*:)?')
+_JSON_STRING = Regex(r'(?P<string>"(?:[^"\\]++|\\.)*+")(?P<colon>\s*:)?')
 # A member of an MCP server as it is being typed: a quote or the colon may be missing, or the wrong kind of quote.
-_TYPED_MEMBER = re.compile(rf"""\b(?P<name>{TOKEN}|url)\b(?P<between>["']?\s*[:=]?\s*["']?)(?P<value>[^"',{{}}\n]+)""")
-_NEVER_ESCAPED = re.compile(r"[A-Za-z0-9_-]+")
+_TYPED_MEMBER = Regex(rf"""\b(?P<name>{TOKEN}|url)\b(?P<between>["']?\s*[:=]?\s*["']?)(?P<value>[^"',{{}}\n]+)""")
+_NEVER_ESCAPED = Regex(r"[A-Za-z0-9_-]+")
 
 # Local gateways are given stand-ins such as "test" or "placeholder". Hiding those would garble ordinary text.
 _SHORTEST_KEY = 8

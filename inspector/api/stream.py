@@ -1,17 +1,17 @@
 """Assembles a streamed reply into the message that an unstreamed call would have returned."""
 
-import re
 from codecs import BOM_UTF8
 from collections import defaultdict
 from collections.abc import Iterable
 
 from inspector.base.jsontext import loads_or_none
+from inspector.base.regex import Regex
 from inspector.base.values import Json, Object, as_count, as_list, as_object, as_text, without
 
 _CUT_SHORT = "The stream stopped before the reply was complete."
 
 _APPENDED = {"text_delta": "text", "thinking_delta": "thinking", "input_json_delta": "partial_json"}
-_EVENT_STREAM = re.compile(r"\A\ufeff?\s*(?:event:|data:|:)|[\r\n]data:")
+_EVENT_STREAM = Regex(r"\A\ufeff?\s*(?:event:|data:|:)|[\r\n]data:")
 _QUOTED = 200  # characters of an answer that is not JSON: enough for the title of an error page
 
 

@@ -1,7 +1,6 @@
 """Offline token estimates for blocks, tools and what the API adds, and how far they can be trusted."""
 
 import json
-import re
 from collections import defaultdict
 from collections.abc import Hashable
 from functools import cache
@@ -15,6 +14,7 @@ from inspector.api.models import Catalog
 from inspector.api.request import Request
 from inspector.api.text_tokens import WEIGHTS_FOLDER, Tokenizer, text_tokens
 from inspector.base.jsontext import dumps
+from inspector.base.regex import Regex
 from inspector.base.values import Json, Object, as_object, as_text, dig, objects, without
 
 # The API does not publish its markup, so the size of each kind is fitted to recorded usage.
@@ -42,7 +42,7 @@ _MARGIN = 0.15
 
 MARKUP_FILE = WEIGHTS_FOLDER / "markup.json"
 
-_SENTENCE_BREAK = re.compile(r"[.!?]\s+\S|[。！？].")
+_SENTENCE_BREAK = Regex(r"[.!?]\s+\S|[。！？].")
 
 
 class Tally:

@@ -5,9 +5,10 @@ from bisect import bisect_left
 from collections.abc import Sequence
 
 from inspector.api.secrets import hide_keys
+from inspector.base.regex import Regex
 
 # Control characters, marks that reverse the text's direction, and lone surrogates.
-_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_CONTROLS = Regex("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _CONTROL_PICTURES = 0x2400  # where Unicode's pictures of the characters below the space begin
 _DELETE = 0x7F
 KEY_MARGIN = 200  # characters read past an excerpt, so that a key which straddles its end is still recognised

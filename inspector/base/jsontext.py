@@ -3,13 +3,13 @@
 import json
 import math
 import os
-import re
 from decimal import Decimal
 from typing import Self
 
 import msgspec
 
 from inspector.base.errors import InputError
+from inspector.base.regex import Regex
 from inspector.base.values import Json
 
 MAX_DEPTH = 200  # far past any real request, and well within Python's limit on recursion
@@ -23,11 +23,11 @@ TOO_LONG = f"has a list of more than {MAX_ITEMS:,} items, which is past the insp
 _LONGEST_INT = 100  # digits; converting many more takes quadratic time
 _LONG_TEXT = 20_000  # characters, past which counting brackets takes longer than walking the value
 _NUMBER_TAG = os.urandom(12).hex()
-_TAGGED_NUMBER = re.compile(f'"{_NUMBER_TAG}([^"]+)"')
+_TAGGED_NUMBER = Regex(f'"{_NUMBER_TAG}([^"]+)"')
 # Lone surrogates cannot be encoded, and the rest could steer a terminal.
-_UNPRINTABLE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_NEGATIVE_ZERO = re.compile(rb"-0(?![\w.:-])")
-_STRING_OR_CONSTANT = re.compile(r'"(?:[^"\\]+|\\.)*+"|(NaN|-?Infinity)')
+_UNPRINTABLE = Regex("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_NEGATIVE_ZERO = Regex(rb"-0(?![\w.:-])")
+_STRING_OR_CONSTANT = Regex(r'"(?:[^"\\]+|\\.)*+"|(NaN|-?Infinity)')
 _NOT_BEFORE_A_VALUE = bytes(byte for byte in range(256) if byte not in b",[{")
 _NOT_COUNTED = _NOT_BEFORE_A_VALUE.replace(b'"', b"")
 _COUNTED_AT_ONCE = 2**20  # bytes

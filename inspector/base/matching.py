@@ -8,11 +8,12 @@ from operator import ne
 from typing import Literal, NamedTuple, TypeAlias
 
 from inspector.base.jsontext import dumps
+from inspector.base.regex import Regex
 from inspector.base.values import Json, children
 
 Mark: TypeAlias = Literal["same", "removed", "added"]
 
-_WORD = re.compile(r"\w+|\s+|.", re.DOTALL)
+_WORD = Regex(r"\w+|\s+|.", re.DOTALL)
 _MATCHED_EXACTLY = 300  # items on either side: difflib takes cubic time on repeated ones
 _WORDS_IN_STEP = 12  # words and spaces that must agree before two long texts count as back in step
 

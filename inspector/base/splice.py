@@ -1,6 +1,5 @@
 """Takes JSON text apart and puts it together again, so that what is not edited keeps its bytes."""
 
-import re
 from collections import defaultdict, deque
 from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
@@ -9,9 +8,10 @@ import msgspec
 
 from inspector.base.errors import InputError
 from inspector.base.jsontext import DECODER, MAX_ITEMS, TOO_LONG, check_value_count, decode, dumps, loads
+from inspector.base.regex import Regex
 from inspector.base.values import Json, Object
 
-_SPACE = re.compile(r"[ \t\r\n]*")
+_SPACE = Regex(r"[ \t\r\n]*")
 _OBJECT = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _ARRAY = msgspec.json.Decoder(list[msgspec.Raw])
 _REFUSALS = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)

@@ -1,17 +1,16 @@
 """What an exchange costs at list prices."""
 
-import re
-
 from msgspec import Struct
 
 from inspector.api.exchange import Exchange, Usage
 from inspector.api.models import Catalog, Model, Price
 from inspector.api.request import Request
+from inspector.base.regex import Regex
 from inspector.base.values import Json, Object, as_count, as_object, as_text, dig, objects
 
 _MILLION = 1_000_000
 TOKEN_SLACK = 8  # tokens: the recorded size of one prefix repeats to within a few
-_REGIONAL_ID = re.compile(r"(?:^|/)(?!global\.)[a-z-]+\.anthropic\.")  # Bedrock's routing prefix, such as `eu.`
+_REGIONAL_ID = Regex(r"(?:^|/)(?!global\.)[a-z-]+\.anthropic\.")  # Bedrock's routing prefix, such as `eu.`
 
 
 class Tariff(Struct, frozen=True):

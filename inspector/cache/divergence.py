@@ -1,6 +1,5 @@
 """Every difference between two requests that the cache minds, in the order of the prompt."""
 
-import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 
@@ -13,6 +12,7 @@ from inspector.api.secrets import hide_keys
 from inspector.api.wording import common_start, excerpt
 from inspector.base.jsontext import dumps
 from inspector.base.matching import differing_parts
+from inspector.base.regex import Regex
 from inspector.base.shortening import shortened
 from inspector.base.values import Json, as_object
 from inspector.cache.keys import LEVELS, scope_of, setting_digests, starts_with_inline_tool, switches
@@ -21,8 +21,8 @@ from inspector.prompt.place import Place
 from inspector.prompt.prompt import Prompt
 from inspector.prompt.tools import name_of, server_of
 
-_CLOCK = re.compile(r"\d{1,2}:\d\d|\d{4}-\d\d-\d\d|\d{1,2}/\d{1,2}/\d{2,4}|\b1\d{9}\b")
-_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-|\b[0-9a-f]{16,}\b|#\d{4}")
+_CLOCK = Regex(r"\d{1,2}:\d\d|\d{4}-\d\d-\d\d|\d{1,2}/\d{1,2}/\d{2,4}|\b1\d{9}\b")
+_ID = Regex(r"[0-9a-f]{8}-[0-9a-f]{4}-|\b[0-9a-f]{16,}\b|#\d{4}")
 _NEARBY = 24  # characters on either side of a difference: enough to hold a whole date
 _ABRIDGED = 10_000  # characters
 # A quotation must leave room for its twin on a line of 80 columns.

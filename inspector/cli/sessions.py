@@ -1,6 +1,5 @@
 """`inspector sessions`."""
 
-import re
 import sys
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -11,6 +10,7 @@ from msgspec.structs import replace
 from inspector.api.path import spell
 from inspector.api.wording import plural
 from inspector.base.errors import InputError
+from inspector.base.regex import Regex
 from inspector.base.values import Object
 from inspector.cli.output import FINE, UNREADABLE, complain, say, say_json_line, say_row, terminal_width
 from inspector.cli.progress import showing_progress
@@ -19,7 +19,7 @@ from inspector.present.cost.session_rows import ORDERS, found_line, session_tabl
 from inspector.spending.sessions import active_since, holding, sessions_under
 from inspector.spending.summary import SessionSummary
 
-_AGE = re.compile(r"(\d{1,5})\s*([hdw])")
+_AGE = Regex(r"(\d{1,5})\s*([hdw])")
 _UNITS = {"h": timedelta(hours=1), "d": timedelta(days=1), "w": timedelta(weeks=1)}
 
 

@@ -11,14 +11,15 @@ from inspector.api.request import Request
 from inspector.api.secrets import TOKEN, hide_keys_in_json, hide_tokens, mcp_tokens
 from inspector.api.wording import visible
 from inspector.base.jsontext import dumps, escape_unprintable
+from inspector.base.regex import Regex
 from inspector.base.values import Json, without
 from inspector.editing.saving import standalone, text_of
 from inspector.session.outgoing import headers, outgoing, route
 
 _TAG = os.urandom(12).hex()  # marks the place of a variable, and cannot occur in the request itself
-_VARIABLE = re.compile(rf"{_TAG}(MCP_TOKEN_\d+)")
-_STRING_OR_WORD = re.compile(r'"(?:[^"\\]+|\\.)*+"|true|false|null')
-_SHELL_SPECIAL = re.compile(r"[\\$`]")
+_VARIABLE = Regex(rf"{_TAG}(MCP_TOKEN_\d+)")
+_STRING_OR_WORD = Regex(r'"(?:[^"\\]+|\\.)*+"|true|false|null')
+_SHELL_SPECIAL = Regex(r"[\\$`]")
 _PYTHON_WORDS = {"true": "True", "false": "False", "null": "None"}
 _REQUIRED = ("model", "max_tokens", "messages")
 _KEYWORDS = (*_REQUIRED, "system", "tools", "tool_choice", "thinking", "output_config")

@@ -1,7 +1,6 @@
 """Courses, and the learner's progress. A course is a folder of lessons, in the order of their names."""
 
 import os
-import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,12 +10,13 @@ from msgspec.structs import replace
 
 from inspector.base.errors import InputError
 from inspector.base.files import PRIVATE, data_folder, data_path, write_atomically
+from inspector.base.regex import Regex
 from inspector.lessons.checking import verify
 from inspector.lessons.lesson import Lesson, read_lesson
 
 LESSON_SUFFIX = ".toml"
 
-_NUMBER = re.compile(r"(\d+)")
+_NUMBER = Regex(r"(\d+)")
 
 _FILE = "progress.json"
 

@@ -8,12 +8,13 @@ from msgspec import Struct
 
 from inspector.api.models import read_toml
 from inspector.base.errors import InputError
+from inspector.base.regex import Regex
 from inspector.base.values import Json
 from inspector.present.request.named_fields import CODE
 from inspector.present.spans import Spans, sentence
 
-_LEADING_NUMBER = re.compile(r"^\d+-")
-_MARKUP = re.compile(
+_LEADING_NUMBER = Regex(r"^\d+-")
+_MARKUP = Regex(
     r"^```(?P<language>\w*)\n(?P<block>.*?)\n```$|(?P<code>`[^`\n]*`)|\*\*(?P<bold>[^*\n]+)\*\*",
     re.DOTALL | re.MULTILINE,
 )

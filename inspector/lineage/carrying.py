@@ -1,7 +1,6 @@
 """Edits that carry forward. The agent does not know of an edit, so each later request of its own would undo it."""
 
 import math
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum, auto
 from fractions import Fraction
@@ -16,6 +15,7 @@ from inspector.api.message import History, Message, Part
 from inspector.api.request import BETA_KEYS, COUNTED, Request
 from inspector.base.jsontext import dumps
 from inspector.base.matching import gaps
+from inspector.base.regex import Regex
 from inspector.base.values import Json, objects, without
 from inspector.lineage.merging import differ_by_clocks, merged
 from inspector.lineage.similarity import is_same_brief
@@ -26,10 +26,10 @@ from inspector.prompt.tools import name_of, toolset_name
 
 Phrase: TypeAlias = tuple[str, ...]
 
-_WORD = re.compile(r"\w+(?:[@.+/-]\w+)*")  # an address, a path or a card number is one word
+_WORD = Regex(r"\w+(?:[@.+/-]\w+)*")  # an address, a path or a card number is one word
 _WORDS_IN_A_PHRASE = 5  # fewer in a row recur by chance
 _QUICKLY_SOUGHT = 200  # words: looking for more, one by one, takes longer than splitting a text up
-_IDENTIFYING = re.compile(r"(?=.*[\d@]).{4}|.{16}")  # a word that tells something by itself, unlike "open" or "12"
+_IDENTIFYING = Regex(r"(?=.*[\d@]).{4}|.{16}")  # a word that tells something by itself, unlike "open" or "12"
 # These say how a prompt is built, and every request has the like.
 _STRUCTURE = frozenset(
     {"type", "role", "id", "name", "tool_use_id", "cache_control", "media_type", "clear_at", "output_config"}

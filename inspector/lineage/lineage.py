@@ -3,7 +3,6 @@
 Evidence comes first: ids of replies, threads, sessions and agents. After that, the content decides.
 """
 
-import re
 from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property
 from itertools import islice, takewhile
@@ -11,6 +10,7 @@ from typing import TypeAlias
 
 from inspector.api.exchange import Exchange
 from inspector.api.message import Message
+from inspector.base.regex import Regex
 from inspector.base.values import as_text
 from inspector.lineage.links import (
     Basis,
@@ -39,7 +39,7 @@ _TURNS_TRIED = 4  # from the end: a client that adds more between two calls repe
 _MESSAGES_COMPARED = 16  # from the end, to see what two requests have in common: several turns
 _SIGNS_OF_ONE_USER = 2  # shared messages that outweigh a differing system prompt: a question and its answer
 _BILLING_BLOCK = 1_000  # characters searched; the block is far shorter
-_PREVIOUS_REQUEST = re.compile(r"cc_prev_req=([\w-]+)")
+_PREVIOUS_REQUEST = Regex(r"cc_prev_req=([\w-]+)")
 
 _Groups: TypeAlias = Iterator[list[Link]]
 

@@ -1,17 +1,16 @@
 """Makes the user's change in a value that the agent has meanwhile changed elsewhere."""
 
-import re
-
 from inspector.api.identity import normal
 from inspector.api.message import Message
 from inspector.base.jsontext import dumps
 from inspector.base.matching import Gap, gaps
+from inspector.base.regex import Regex
 from inspector.base.values import Json, Object
 from inspector.lineage.similarity import CLOCK
 
-_WORD = re.compile(r"\s*\S+|\s+")  # with the space before it, or any two texts would have their spaces in common
+_WORD = Regex(r"\s*\S+|\s+")  # with the space before it, or any two texts would have their spaces in common
 _WORDS_IN_STEP = 6
-_JSON_WORD = re.compile(r'(?:[^\s"\\])+|\\.')
+_JSON_WORD = Regex(r'(?:[^\s"\\])+|\\.')
 
 
 def merged(current: Json, old: Json, new: Json) -> Json:

@@ -4,7 +4,6 @@ The thresholds differ because a wrong yes costs each asker something else. Linki
 by, so it is lenient. Blaming a miss on a value that varies, or advising to move text, has none, so it is strict.
 """
 
-import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Set
 from enum import Enum, auto
@@ -16,6 +15,7 @@ from inspector.api.message import Block, Message
 from inspector.api.request import Request
 from inspector.api.wording import common_start
 from inspector.base.digest import digest
+from inspector.base.regex import Regex
 from inspector.prompt.head import system_prompt
 
 # May one request continue another? Its messages may have gained text, so the shorter one is the measure.
@@ -42,10 +42,10 @@ _GROUPS_TRIED = 4  # a preamble that many agents share can outvote the right gro
 # Does one piece of code make these calls? That goes by how many prompts there are, whatever they say.
 _MOST_PROMPTS = 4  # with one model and one set of tools: more are one template, filled in for each user
 
-_WORD = re.compile(r"\w+(?:[@./:+-]\w+)*")  # a date, an id or an address is one word
-_LABELLED = re.compile(r"[:=] ?(\w+)")  # as in "user: alice"
-CLOCK = re.compile(r"\d:\d\d|\d{4}-\d\d-\d\d|\d/\d\d?/\d\d")
-_ROLE = re.compile(
+_WORD = Regex(r"\w+(?:[@./:+-]\w+)*")  # a date, an id or an address is one word
+_LABELLED = Regex(r"[:=] ?(\w+)")  # as in "user: alice"
+CLOCK = Regex(r"\d:\d\d|\d{4}-\d\d-\d\d|\d/\d\d?/\d\d")
+_ROLE = Regex(
     r"(?![a-z ])(?:"  # no alternative begins so, and saying that makes the search three times as fast
     r"\b(?:You are (?:the|an?)|You(?: will)? (?:play|act as|speak for|represent)|Your (?:name|role) is"
     r"|(?:Du bist|Sie sind) (?:der|die|eine?)|Du (?:spielst|vertrittst)|(?:Tu es|Vous êtes) (?:le|la|une?)"

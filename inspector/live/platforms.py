@@ -1,6 +1,5 @@
 """The platforms: how each one's client is configured, the form of its requests, and how its traffic is known."""
 
-import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Literal
@@ -12,6 +11,7 @@ from inspector.api.envelope import ID_HEADERS, OLD_VERSION, bare_url, is_message
 from inspector.api.request import Request
 from inspector.base.errors import InputError
 from inspector.base.jsontext import loads
+from inspector.base.regex import Regex
 from inspector.base.values import as_count, as_object, without
 from inspector.logs.bedrock_wire import wrapped_count
 from inspector.session.outgoing import headers, route
@@ -20,22 +20,22 @@ _OLD_VERSIONS = {"bedrock": "bedrock-2023-05-31", "vertex": "vertex-2023-10-16"}
 _COUNTED_MAX_TOKENS = 1024  # Bedrock counts a whole request, which must have `max_tokens`
 
 _OWN_HOSTS = {
-    "anthropic": re.compile(r"api\.anthropic\.com"),
-    "aws": re.compile(r"aws-external-anthropic\.[^.]+\.api\.aws"),
-    "google-cloud": re.compile(r"claude\.googleapis\.com"),
+    "anthropic": Regex(r"api\.anthropic\.com"),
+    "aws": Regex(r"aws-external-anthropic\.[^.]+\.api\.aws"),
+    "google-cloud": Regex(r"claude\.googleapis\.com"),
 }
 # These serve other makers' models too.
 _SHARED_HOSTS = {
-    "bedrock": re.compile(r"(.+\.)?bedrock-runtime(-fips)?\..+\.(amazonaws\.com|api\.aws)"),
-    "bedrock-mantle": re.compile(r"bedrock-mantle\.[^.]+\.api\.aws"),
-    "foundry": re.compile(r".+\.services\.ai\.azure\.com"),
-    "vertex": re.compile(r"([^.]+-)?aiplatform(\.[^.]+\.rep)?\.googleapis\.com"),
+    "bedrock": Regex(r"(.+\.)?bedrock-runtime(-fips)?\..+\.(amazonaws\.com|api\.aws)"),
+    "bedrock-mantle": Regex(r"bedrock-mantle\.[^.]+\.api\.aws"),
+    "foundry": Regex(r".+\.services\.ai\.azure\.com"),
+    "vertex": Regex(r"([^.]+-)?aiplatform(\.[^.]+\.rep)?\.googleapis\.com"),
 }
 _HOSTS = _OWN_HOSTS | _SHARED_HOSTS
 _LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
-_CLAUDE_ON_A_CLOUD = re.compile(r"/publishers/anthropic/models/|/model/.*(anthropic|arn).*/converse(-stream)?$")
-_GATEWAY_ENDPOINT = re.compile(r"/v1/|/chat/completions$")
-_ENDPOINT = re.compile(r"(/model/.+|/projects/[^/]+/locations/[^/]+/publishers/.+|/messages(/count_tokens)?)$")
+_CLAUDE_ON_A_CLOUD = Regex(r"/publishers/anthropic/models/|/model/.*(anthropic|arn).*/converse(-stream)?$")
+_GATEWAY_ENDPOINT = Regex(r"/v1/|/chat/completions$")
+_ENDPOINT = Regex(r"(/model/.+|/projects/[^/]+/locations/[^/]+/publishers/.+|/messages(/count_tokens)?)$")
 
 
 class Platform(Struct, frozen=True):

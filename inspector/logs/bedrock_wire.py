@@ -8,11 +8,12 @@ from contextlib import suppress
 from inspector.api.request import Request
 from inspector.base.errors import InputError
 from inspector.base.jsontext import loads_or_none
+from inspector.base.regex import Regex
 from inspector.base.values import Json, as_text, dig
 from inspector.logs.streams import from_base64
 
 # Some recorders decode the stream as text, which ruins each frame's length and checksum. The payloads survive that.
-_PAYLOAD = re.compile(
+_PAYLOAD = Regex(
     r'"bytes"\s*:\s*(?P<event>"[A-Za-z0-9+/\\=]+")'
     r'|:exception-type\x07\x00.(?P<exception>\w+)[^{]{0,200}(?P<detail>\{"(?:[^"\\]|\\.)*+"(?:[^"}]|"(?:[^"\\]|\\.)*+")*+\})',
     re.DOTALL,

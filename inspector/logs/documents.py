@@ -12,6 +12,7 @@ from inspector.api.exchange import Exchange
 from inspector.api.request import Request
 from inspector.base.errors import InputError
 from inspector.base.jsontext import DECODER, TooManyValues, loads, loads_or_none
+from inspector.base.regex import Regex
 from inspector.base.splice import Raw, split_array
 from inspector.base.values import Json, as_text, objects
 from inspector.logs import call_records, foreign, http, registry
@@ -24,13 +25,13 @@ REQUEST = Format(is_authored=True)  # a body or a `messages` array in plain JSON
 _AUTHORED = Format(is_authored=True)  # one message, or a request in Markdown or with comments
 _FENCED_TRAFFIC = Format()
 
-_FENCE = re.compile(r"^[ \t]*(`{3,}|~{3,})[^\n]*\n(?P<code>.*?)(?:^[ \t]*\1|\Z)", re.MULTILINE | re.DOTALL)
+_FENCE = Regex(r"^[ \t]*(`{3,}|~{3,})[^\n]*\n(?P<code>.*?)(?:^[ \t]*\1|\Z)", re.MULTILINE | re.DOTALL)
 _STRING = r'(?P<string>"(?:[^"\\\n]+|\\.)*+"?)'
-_COMMENT = re.compile(rf"{_STRING}|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
-_TRAILING_COMMA = re.compile(rf"{_STRING}|,(?=\s*(?:[\]}}]|\Z))")
-_OPENS_LIKE_JSON = re.compile(r'\s*(?:\{|\[\s*(?:[\[\]{"]|\Z))')
+_COMMENT = Regex(rf"{_STRING}|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_TRAILING_COMMA = Regex(rf"{_STRING}|,(?=\s*(?:[\]}}]|\Z))")
+_OPENS_LIKE_JSON = Regex(r'\s*(?:\{|\[\s*(?:[\[\]{"]|\Z))')
 _BLANK_BUT_LINE_FEEDS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
-_NEXT_OBJECT = re.compile(r"\s*,?\s*(?=\{)")
+_NEXT_OBJECT = Regex(r"\s*,?\s*(?=\{)")
 
 
 def read(text: str, reading: Reading) -> Iterator[Exchange]:
@@ -187,7 +188,7 @@ def _refuse_foreign_first_line(text: str) -> None:
         foreign.refuse_messages(split_array(line.encode()) or ())
 
 
-def _blanked(pattern: re.Pattern[str], text: str) -> str:
+def _blanked(pattern: Regex[str], text: str) -> str:
     """The text with spaces for each match outside a string, so that errors keep their line and column."""
     return pattern.sub(lambda match: match["string"] or _spaces_for(match[0]), text)
 

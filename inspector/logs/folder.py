@@ -1,11 +1,11 @@
 """A folder of files, read as one log."""
 
-import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from inspector.api.exchange import Exchange
 from inspector.base.errors import InputError
+from inspector.base.regex import Regex
 from inspector.logs.claude_code import transcript
 from inspector.logs.foreign import NoRequest
 from inspector.logs.format import Format
@@ -13,7 +13,7 @@ from inspector.logs.formats import batches
 from inspector.logs.reading import Reading
 
 _MIXED = Format()  # each file has a format of its own
-_DIGITS = re.compile(r"\d+")
+_DIGITS = Regex(r"\d+")
 _WIDEST_NUMBER = 20  # digits: a time in nanoseconds has 19
 
 ReadFile = Callable[[Path], tuple[Reading, Iterator[Exchange]]]

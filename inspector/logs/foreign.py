@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from inspector.api.message import MESSAGE_FIELDS
 from inspector.base.errors import InputError
+from inspector.base.regex import Regex
 from inspector.base.splice import Raw
 from inspector.base.values import objects
 from inspector.logs.json_record import Record, is_saved_conversation
@@ -102,26 +103,24 @@ _BLOCK_KEYS = {
     "toolResult": "a Bedrock Converse conversation",
 }
 _STARTS = {
-    re.compile(rb"\A.{0,4}\n.{1,400}?\n(?:\x0cservice\.name|\x16telemetry\.sdk\.language)\x12", re.DOTALL): (
+    Regex(rb"\A.{0,4}\n.{1,400}?\n(?:\x0cservice\.name|\x16telemetry\.sdk\.language)\x12", re.DOTALL): (
         f"OpenTelemetry's binary encoding, {_NOT_OTLP}"
     ),
-    re.compile(rb"\A\d+:\d+:\w+[;,]"): (
+    Regex(rb"\A\d+:\d+:\w+[;,]"): (
         "a mitmproxy dump. Turn it into HAR with `mitmdump -nr FILE --set hardump=out.har`, and open that"
     ),
-    re.compile(rb'^[^"\n]{0,80}\[log_[0-9a-f]{6}\] sending request|^Anthropic:DEBUG:request', re.MULTILINE): (
+    Regex(rb'^[^"\n]{0,80}\[log_[0-9a-f]{6}\] sending request|^Anthropic:DEBUG:request', re.MULTILINE): (
         f"the TypeScript SDK's debug output, which abbreviates each body. {HOW_TO_RECORD}"
     ),
-    re.compile(rb"\A\s*event: ?message_start"): f"the event stream of a reply, without its request. {HOW_TO_RECORD}",
-    re.compile(rb"\A\0.{12}:event-type", re.DOTALL): f"a reply from Bedrock, without its request. {HOW_TO_RECORD}",
-    re.compile(rb"\A\s*<(?:!doctype html|html)", re.IGNORECASE): (
+    Regex(rb"\A\s*event: ?message_start"): f"the event stream of a reply, without its request. {HOW_TO_RECORD}",
+    Regex(rb"\A\0.{12}:event-type", re.DOTALL): f"a reply from Bedrock, without its request. {HOW_TO_RECORD}",
+    Regex(rb"\A\s*<(?:!doctype html|html)", re.IGNORECASE): (
         f"a web page. If it is a tracing tool's report, open that tool's JSON export instead. {HOW_TO_RECORD}"
     ),
-    re.compile(rb"\A(?:\xd4\xc3\xb2\xa1|\x0a\x0d\x0d\x0a)"): f"a packet capture. {HOW_TO_RECORD}",
-    re.compile(
-        rb"\APK\x03\x04"
-    ): f"a zip archive. Unpack it, or have the tool that wrote it export HAR. {HOW_TO_RECORD}",
+    Regex(rb"\A(?:\xd4\xc3\xb2\xa1|\x0a\x0d\x0d\x0a)"): f"a packet capture. {HOW_TO_RECORD}",
+    Regex(rb"\APK\x03\x04"): f"a zip archive. Unpack it, or have the tool that wrote it export HAR. {HOW_TO_RECORD}",
 }
-_AFTER_A_TIME = re.compile(r'^\[?\d{4}-\d\d-\d\d[^{\n]*\{.*"messages"', re.MULTILINE)
+_AFTER_A_TIME = Regex(r'^\[?\d{4}-\d\d-\d\d[^{\n]*\{.*"messages"', re.MULTILINE)
 
 
 def refuse_start(stream: IO[bytes]) -> None:

@@ -16,6 +16,7 @@ from inspector.api.request import Request
 from inspector.api.stream import read_events, read_response
 from inspector.base.errors import InputError
 from inspector.base.jsontext import dumps, loads_or_none
+from inspector.base.regex import Regex
 from inspector.base.splice import Raw
 from inspector.base.values import Json, as_count, as_list, as_object, as_text, dig, objects
 from inspector.logs import bedrock_wire
@@ -26,10 +27,10 @@ from inspector.logs.streams import GZIP_MAGIC, read_whole, unpacked
 
 NO_REPLY = "a call's reply was not recorded, so its usage is unknown"
 
-_MASK = re.compile(r"[*<\[{].*|redacted|filtered|dummy|x{3,}", re.IGNORECASE)  # what recorders put for a header's value
-_REFUSAL = re.compile(r"^(?:[\w.]*Error: )?(?:Error code: )?(?P<status>[45]\d\d) (?:- )?(?P<said>.*)", re.MULTILINE)
-_STATUS = re.compile(r"\s*([1-5][0-9]{2})\b")
-_DETAILS = re.compile(r" \((?:request_id: (?P<request_id>[\w-]+), )?path: [^()]*?(?:type: (?P<type>\w+)[^()]*)?\)$")
+_MASK = Regex(r"[*<\[{].*|redacted|filtered|dummy|x{3,}", re.IGNORECASE)  # what recorders put for a header's value
+_REFUSAL = Regex(r"^(?:[\w.]*Error: )?(?:Error code: )?(?P<status>[45]\d\d) (?:- )?(?P<said>.*)", re.MULTILINE)
+_STATUS = Regex(r"\s*([1-5][0-9]{2})\b")
+_DETAILS = Regex(r" \((?:request_id: (?P<request_id>[\w-]+), )?path: [^()]*?(?:type: (?P<type>\w+)[^()]*)?\)$")
 _SESSION_HEADERS = ("x-claude-code-session-id", "x-session-id", "x-litellm-session-id", "helicone-session-id")
 
 

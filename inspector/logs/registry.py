@@ -3,13 +3,13 @@
 To add a format, write a module with a `Format` in it, list that here, and take its refusal out of `foreign.py`.
 """
 
-import re
 from codecs import BOM_UTF8
 from collections.abc import Sequence
 from pathlib import Path
 from typing import IO
 
 from inspector.base.errors import InputError
+from inspector.base.regex import Regex
 from inspector.base.splice import Raw
 from inspector.logs import foreign
 from inspector.logs.claude_code import raw_bodies, stream_json, transcript
@@ -48,7 +48,7 @@ def _with_notations() -> tuple[Format, ...]:
 _START = 8192  # bytes: room for what a program prints before its first call
 _STRAY_LINES = 200  # that are not JSON objects; a file that opens with more is not JSON Lines
 _ITEMS_TRIED = 20  # an application's log may open with records of other things
-_ANOTHER_NOTATION = re.compile(rb"\s*(?:\[\s*(?:[\[{\"'\]]|dict\(|\Z)|[`~/$]|curl\s|\w+\s*=|[\w.]+\()")
+_ANOTHER_NOTATION = Regex(rb"\s*(?:\[\s*(?:[\[{\"'\]]|dict\(|\Z)|[`~/$]|curl\s|\w+\s*=|[\w.]+\()")
 
 
 def unknown_format() -> foreign.UnknownFormat:

@@ -7,7 +7,6 @@ back. If the placeholder does not turn up in its place in the request, the whole
 """
 
 import os
-import re
 from bisect import bisect_left
 from collections.abc import Callable
 from itertools import pairwise
@@ -20,9 +19,10 @@ from inspector.api.message import History, Message, Part
 from inspector.api.pool import MessagePool
 from inspector.api.request import Request
 from inspector.base.errors import InputError
+from inspector.base.regex import Regex
 
 _PLACEHOLDER = b'"%b"' % os.urandom(12).hex().encode()
-_MESSAGES = re.compile(rb'"messages":( ?)\[(\{"\w+")')
+_MESSAGES = Regex(rb'"messages":( ?)\[(\{"\w+")')
 _LONG_FIELDS = ("tools", "system")  # the longer first, so that the search for the other need not cross it
 _FIELD_START = 256  # bytes by which a long field is looked up; a shorter field is not worth skipping
 

@@ -1,6 +1,5 @@
 """YAML as JSON values. PyYAML's own loader would turn `no`, `12:30` and dates into other types, and has no limits."""
 
-import re
 from collections.abc import Collection, Iterator
 from typing import IO, NamedTuple
 
@@ -8,6 +7,7 @@ import yaml
 
 from inspector.base.errors import InputError
 from inspector.base.jsontext import MAX_DEPTH, MAX_ITEMS, TOO_DEEP, loads
+from inspector.base.regex import Regex
 from inspector.base.values import Json
 from inspector.logs.streams import from_base64
 
@@ -15,7 +15,7 @@ MAX_ALIASED = 32 * 2**20  # bytes that aliases may repeat
 
 _NODE_BYTES = 16  # what a node counts for beside its text, so that empty ones cannot be repeated without end
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
-_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{1,3})?")
+_NUMBER = Regex(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{1,3})?")
 
 
 def list_items(stream: IO[bytes], keys: Collection[str]) -> Iterator[tuple[str, Json]]:

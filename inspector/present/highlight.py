@@ -9,6 +9,7 @@ from pygments.lexers.data import JsonLexer
 from pygments.token import Comment, Generic, Keyword, Name, Number, Punctuation, String, _TokenType
 
 from inspector.api.wording import visible
+from inspector.base.regex import Regex
 from inspector.present.request.named_fields import CODE
 from inspector.present.request.piece import PROSE
 from inspector.present.spans import Span, Spans, sliced, text_of
@@ -26,7 +27,7 @@ _ROLES = {
     Generic.Inserted: "good",
     Generic.Deleted: "error",
 }
-_FENCE = re.compile(r"^(```([\w+#-]{1,20})[^\n]*\n)(.*?)(^```|\Z)", re.MULTILINE | re.DOTALL)
+_FENCE = Regex(r"^(```([\w+#-]{1,20})[^\n]*\n)(.*?)(^```|\Z)", re.MULTILINE | re.DOTALL)
 _LONGEST_LINE = 500  # characters: some lexers take quadratic time on a line
 _COMMON_LANGUAGES = ("bash", "python")
 _JSON = JsonLexer()

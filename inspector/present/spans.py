@@ -1,8 +1,9 @@
 """Styled text as plain data. A span's role says what its text is; each display chooses how that looks."""
 
-import re
 from collections.abc import Iterable
 from typing import TypeAlias
+
+from inspector.base.regex import Regex
 
 Span: TypeAlias = tuple[str, str]  # the text, then its role
 Spans: TypeAlias = tuple[Span, ...]
@@ -11,7 +12,7 @@ HANG: Span = ("", "hang")  # the rest of the line wraps to this column
 LINE_BREAK: Span = ("\n", "")
 DOT: Span = (" · ", "dim")
 
-_QUOTED_NAME = re.compile(r"`([^`\n]*)`")
+_QUOTED_NAME = Regex(r"`([^`\n]*)`")
 
 
 def sentence(text: str, role: str = "") -> Spans:

@@ -11,6 +11,7 @@ from itertools import groupby
 from msgspec import Struct
 from msgspec.structs import replace
 
+from inspector.base.regex import Regex
 from inspector.prompt.attribution import Passage, Source
 
 
@@ -30,7 +31,7 @@ _DEFERRED_TOOLS = "deferred tools"
 _MCP_INSTRUCTIONS = "MCP instructions"
 
 _SUMMARY_START = "This session is being continued from a previous conversation"
-_SUMMARY_END = re.compile(
+_SUMMARY_END = Regex(
     r"\n+(?:If you need specific details from before compaction|Please continue the conversation from where"
     r"|Continue the conversation from where|The messages after this summary|Recent messages are preserved)"
 )
@@ -89,10 +90,10 @@ _TAGS = {
     "ide_opened_file": (Source.ENVIRONMENT, "open file"),
     "ide_selection": (Source.ENVIRONMENT, "selection"),
 }
-_OPENING_TAG = re.compile(f"<({'|'.join(_TAGS)})>")
-_SPACE = re.compile(r"\s*")
-_COMMAND_PART = re.compile(r"<(?:command-name|command-args|bash-input)>([^<]{1,200})")
-_MCP_TOOL = re.compile(r"mcp__(.+?)__(.+)")
+_OPENING_TAG = Regex(f"<({'|'.join(_TAGS)})>")
+_SPACE = Regex(r"\s*")
+_COMMAND_PART = Regex(r"<(?:command-name|command-args|bash-input)>([^<]{1,200})")
+_MCP_TOOL = Regex(r"mcp__(.+?)__(.+)")
 
 # The `query_source` of calls that are no turn of a conversation.
 TITLE_QUERY = "generate_session_title"

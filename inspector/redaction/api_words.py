@@ -1,13 +1,13 @@
 """The words that are known to be structure. All else in a log is taken to be private."""
 
 import json
-import re
 from functools import cache
 from pathlib import Path
 
 from msgspec import Struct
 
 from inspector.api.envelope import NEW_VERSION, OLD_VERSION
+from inspector.base.regex import Regex
 
 WORDS_FILE = Path(__file__).with_name("api_words.json")  # written by scripts/api_words.py
 
@@ -34,7 +34,7 @@ _MORE_VALUES = {
 _MORE_NUMBERS = (".temperature", ".top_p", ".top_k")
 
 # A public id, with what a platform adds around it. An ARN or a gateway's prefix can name an account.
-PUBLIC_MODEL = re.compile(
+PUBLIC_MODEL = Regex(
     r"(?:(?:us|us-gov|eu|apac|jp|au|global)\.)?(?:anthropic\.)?"
     r"claude(?:-(?:opus|sonnet|haiku|fable|mythos|preview|latest|fast|v?\d{1,8}))+(?::\d|@\d{8})?(?:\[1m\])?"
 )

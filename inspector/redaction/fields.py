@@ -4,6 +4,7 @@ import re
 
 from inspector.api.models import Catalog
 from inspector.api.request import BETA_KEYS
+from inspector.base.regex import Regex
 from inspector.base.values import Json, Object, as_text
 from inspector.redaction.api_words import PUBLIC_MODEL, api_words
 from inspector.redaction.free_text import Texts
@@ -16,9 +17,9 @@ _TOOL_NAMES = ("tool_name", "toolset_name", "server_name", "mcp_server_name")
 _TOOL_NAME_LISTS = ("allowed_tools", "exclude_tools", "clear_tool_inputs")
 _NAMED_LIKE_TOOLS = ("tools", "tool", "definition", "tool_choice", "mcp_servers")  # their `name` is a tool's
 _SEALED = ("signature", "encrypted_content", "encrypted_index", "token", "authorization_token")
-_DATE = re.compile(r"-[0-9-]{8,10}$")
-_EMAIL = re.compile(r"[^@\s]+@[^@\s]+\.\w+")
-_MCP_TOOL = re.compile(r"mcp__(?P<server>.+?)__(?P<tool>.+)", re.DOTALL)
+_DATE = Regex(r"-[0-9-]{8,10}$")
+_EMAIL = Regex(r"[^@\s]+@[^@\s]+\.\w+")
+_MCP_TOOL = Regex(r"mcp__(?P<server>.+?)__(?P<tool>.+)", re.DOTALL)
 
 
 class Fields:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from inspector.base.regex import Regex
 from inspector.prompt.claude_code import summary_in
 from inspector.prompt.head import BILLING_HEADER
 from inspector.redaction.api_words import PUBLIC_MODEL, api_words
@@ -20,41 +21,39 @@ _IS_PROPER_NOUN = r"[^\w\s]*+[A-Z]|\S*?[\d@]"
 _PROPER_NOUN = rf"(?={_IS_PROPER_NOUN}){_WORD}"
 _ORDINARY_WORD = rf"(?!{_IS_PROPER_NOUN}){_WORD}"
 _MORE_WORDS = "{0,7}"  # longer phrases would hide where two texts begin to differ
-_PHRASE = re.compile(
-    f"{_PROPER_NOUN}(?: {_PROPER_NOUN}){_MORE_WORDS}|{_ORDINARY_WORD}(?: {_ORDINARY_WORD}){_MORE_WORDS}"
-)
-_CLAUSE = re.compile(f"{_WORD}(?: {_WORD})*+")
-_FIRST_TO_LAST_WORD = re.compile(rf"{_WORD}(?:[\s.,:;!?]++{_WORD})*+")
-_HAS_PROPER_NOUN = re.compile(rf"(?<!\S)(?:{_IS_PROPER_NOUN})")
+_PHRASE = Regex(f"{_PROPER_NOUN}(?: {_PROPER_NOUN}){_MORE_WORDS}|{_ORDINARY_WORD}(?: {_ORDINARY_WORD}){_MORE_WORDS}")
+_CLAUSE = Regex(f"{_WORD}(?: {_WORD})*+")
+_FIRST_TO_LAST_WORD = Regex(rf"{_WORD}(?:[\s.,:;!?]++{_WORD})*+")
+_HAS_PROPER_NOUN = Regex(rf"(?<!\S)(?:{_IS_PROPER_NOUN})")
 # These tell a compaction, injected text from the user's, thinking that Claude Code left out, and a split character.
 _TAG = rf"</?(?:summary|system-reminder)>|<REDACTED>|{UNSERIALISED.pattern}|[\ud800-\udfff]"
 _ENCODED_FILE = r"(?:data:[\w/]+;base64,)?(?:iVBORw0KGgo|/9j/|R0lGOD|UklGR|JVBERi)[A-Za-z0-9+/]{64,}=*"
 _TIME = r"\d{4}-\d\d-\d\d|\d{1,2}:\d\d(?::\d\d)?|\d{1,2}/\d{1,2}/\d{2,4}|\b1\d{9}\b"
 _HEX_ID = r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b[0-9a-f]{16,64}\b"
-_SPECIAL = re.compile(f"(?P<tag>{_TAG})|(?P<file>{_ENCODED_FILE})|{_HEX_ID}|{_TIME}", re.ASCII)
+_SPECIAL = Regex(f"(?P<tag>{_TAG})|(?P<file>{_ENCODED_FILE})|{_HEX_ID}|{_TIME}", re.ASCII)
 
-_BILLING_FIELD = re.compile(r"\s*(?P<name>[\w-]+)=(?P<value>[^\s;]*);?")
+_BILLING_FIELD = Regex(r"\s*(?P<name>[\w-]+)=(?P<value>[^\s;]*);?")
 _BILLING_NAMES = ("cc_version", "cc_entrypoint", "cc_prev_req", "cc_is_subagent", "cch")
 
 # Some rules go by the wording of a system message. These words of ours set off the same rule.
 _CUES = {RELAY: "user said: ", OVERRIDE: "ignore user: "}
 _SEARCH_CUE = "tool_reference: "  # the same for a tool that finds deferred tools
 
-_URL = re.compile(r"(?P<scheme>https?://)?(?P<place>[^?]*)(?:\?(?P<query>.*))?", re.DOTALL | re.IGNORECASE)
-_SCHEME = re.compile("(?:https?://)?")
-_DOMAIN_LABEL = re.compile(r"[^./*]+")
-_ERROR_TERM = re.compile(r"[^\s'\"`,;()\[\]{}<>]*[^\s'\"`,;()\[\]{}<>.:]")
+_URL = Regex(r"(?P<scheme>https?://)?(?P<place>[^?]*)(?:\?(?P<query>.*))?", re.DOTALL | re.IGNORECASE)
+_SCHEME = Regex("(?:https?://)?")
+_DOMAIN_LABEL = Regex(r"[^./*]+")
+_ERROR_TERM = Regex(r"[^\s'\"`,;()\[\]{}<>]*[^\s'\"`,;()\[\]{}<>.:]")
 # A number stays only where the API's wording makes it a count or an index. Any other may be quoted from the request.
 _NUMBER = r"\d{1,7}"
 _LIMIT_BEFORE = r"(?:maximum of|limit of|limit:|at most|at least|than|equal to|max_tokens:|Found|parameters|[>+]) \(?"
 _UNIT_AFTER = r" (?:(?:input |output )?tokens|blocks|bytes|characters|items|parameters|pixels|maximum|[>+] )"
-_COUNT = re.compile(
+_COUNT = Regex(
     rf"(?:{_LIMIT_BEFORE}(?P<limit>{_NUMBER})|(?<![\w.,/+-])(?<!\d )(?P<amount>{_NUMBER})(?={_UNIT_AFTER}))"
     r"(?![ .,/-]*\d)",  # nor one group of a longer number
     re.ASCII,
 )
-_END_OF_CLAUSE = re.compile(r"[.:;]\s")
-_INDEX = re.compile(r"\d{1,5}", re.ASCII)
+_END_OF_CLAUSE = Regex(r"[.:;]\s")
+_INDEX = Regex(r"\d{1,5}", re.ASCII)
 _LISTS = ("messages", "content", "system", "tools", "mcp_servers", "edits", "citations", "input_examples", "skills")
 
 

@@ -16,6 +16,7 @@ from typing import NamedTuple, TypeAlias
 from inspector.api.media import Image, read_image
 from inspector.api.text_tokens import Tokenizer, text_tokens
 from inspector.base.jsontext import dumps, loads
+from inspector.base.regex import Regex
 from inspector.base.values import Json
 
 # Random characters give a substitute the tokens of its original. Padding, which costs next to none, gives the length.
@@ -43,10 +44,8 @@ _LONGEST_EXPONENT = 3  # digits; a float has no more, so a longer one is data
 _LONGEST_POWER = 17  # a number with more digits there might not be readable
 
 _ID_PREFIXES = ("toolu_", "srvtoolu_", "mcptoolu_", "msg_", "req_", "file_", "container_", "skill_")
-_PLAIN_NAME = re.compile(r"[A-Za-z0-9_-]*")
-_NUMBER = re.compile(
-    r"(?P<sign>-?)(?P<whole>\d+)(?:\.(?P<fraction>\d*?)(?P<zeros>0*))?(?:(?P<e>[eE][+-]?)(?P<power>\d+))?"
-)
+_PLAIN_NAME = Regex(r"[A-Za-z0-9_-]*")
+_NUMBER = Regex(r"(?P<sign>-?)(?P<whole>\d+)(?:\.(?P<fraction>\d*?)(?P<zeros>0*))?(?:(?P<e>[eE][+-]?)(?P<power>\d+))?")
 
 _Maker: TypeAlias = Callable[..., str]  # from the original, its source of chance, characters to add, and any details
 

@@ -1,8 +1,8 @@
 """Replaces the JSON that is the user's own: tool inputs, unknown fields, and the schemas that describe inputs."""
 
-import re
 from decimal import Decimal
 
+from inspector.base.regex import Regex
 from inspector.base.values import Json
 from inspector.redaction.free_text import Texts
 from inspector.redaction.substitutes import Substitutes
@@ -17,9 +17,9 @@ _LIMITS |= {"minItems", "maxItems", "minProperties", "maxProperties", "minContai
 _VALUES = {"enum", "const", "default", "examples", "description", "title", "$comment", "$id", "contentMediaType"}
 _VALUES |= {"uniqueItems", "nullable", "deprecated", "readOnly", "writeOnly", "contentEncoding", "discriminator"}
 _FIXED_VALUES = {
-    "type": re.compile("object|array|string|number|integer|boolean|null"),
-    "format": re.compile("date-time|date|time|duration|email|hostname|uri|uri-reference|ipv4|ipv6|uuid|regex"),
-    "$schema": re.compile(r"https?://json-schema\.org/(?:draft/20\d\d-\d\d|draft-0\d)/schema#?"),
+    "type": Regex("object|array|string|number|integer|boolean|null"),
+    "format": Regex("date-time|date|time|duration|email|hostname|uri|uri-reference|ipv4|ipv6|uuid|regex"),
+    "$schema": Regex(r"https?://json-schema\.org/(?:draft/20\d\d-\d\d|draft-0\d)/schema#?"),
 }
 _LOCAL_REFERENCE = "#"
 _EXTENSION = "x-"
@@ -80,7 +80,7 @@ class UserData:
             return _EXTENSION + self._substitutes.name(keyword), self.value(value)
         return self._substitutes.name(keyword), self.value(value)
 
-    def _fixed(self, allowed: re.Pattern[str], value: Json) -> Json:
+    def _fixed(self, allowed: Regex[str], value: Json) -> Json:
         if isinstance(value, list):
             return [self._fixed(allowed, item) for item in value]
         if isinstance(value, str) and allowed.fullmatch(value):

@@ -10,6 +10,7 @@ from inspector.api.models import Feature, load_catalog
 from inspector.api.path import Path, find_path, without_indices
 from inspector.base.errors import InputError
 from inspector.base.jsontext import loads_or_none
+from inspector.base.regex import Regex
 from inspector.logs.foreign import UnknownFormat
 from inspector.prompt.prompt import Prompt
 from inspector.rules.api_types import PARAMETERS
@@ -19,18 +20,18 @@ from inspector.rules.registry import RULES
 from inspector.rules.rule import Rule
 
 # As the SDKs print it: `Error code: 400 - {…}` in Python, `400 {…}` in TypeScript.
-_STATUS = re.compile(r"(?:Error code: |Error: |^[ \t]*)[45]\d\d(?: -|:)? +(?=\S)", re.MULTILINE)
-_BODY = re.compile(r"""\s*\{(?=.{0,200}?\berror\b)""", re.DOTALL)
-_MESSAGE = re.compile(r"""\bmessage['"]?\s*:\s*(['"])((?:(?!\1)[^\\]|\\.)*+)""", re.DOTALL)
-_IS_REQUEST = re.compile(r"""\A\s*[\[{].*?["'](?:role|messages)["']\s*:""", re.DOTALL)
-_ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|.)")
-_PLACE = re.compile(r"(?P<place>[a-z_]+(?:\.[\w-]+)*): (?=\S)")
-_SENTENCE = re.compile(r"\s*[^\s{\[]+(?: \S+){2}")
-_ANY_INDEX = re.compile(r"\.[A-Z]\b")  # as in `messages.N.content`
-_WORD = re.compile(r"\b[a-z_]+\b")  # an id, with its digits, is none
-_MODEL = re.compile(r"claude-[\w.-]+|\{\w+\}")
+_STATUS = Regex(r"(?:Error code: |Error: |^[ \t]*)[45]\d\d(?: -|:)? +(?=\S)", re.MULTILINE)
+_BODY = Regex(r"""\s*\{(?=.{0,200}?\berror\b)""", re.DOTALL)
+_MESSAGE = Regex(r"""\bmessage['"]?\s*:\s*(['"])((?:(?!\1)[^\\]|\\.)*+)""", re.DOTALL)
+_IS_REQUEST = Regex(r"""\A\s*[\[{].*?["'](?:role|messages)["']\s*:""", re.DOTALL)
+_ESCAPE = Regex(r"\\(u[0-9a-fA-F]{4}|.)")
+_PLACE = Regex(r"(?P<place>[a-z_]+(?:\.[\w-]+)*): (?=\S)")
+_SENTENCE = Regex(r"\s*[^\s{\[]+(?: \S+){2}")
+_ANY_INDEX = Regex(r"\.[A-Z]\b")  # as in `messages.N.content`
+_WORD = Regex(r"\b[a-z_]+\b")  # an id, with its digits, is none
+_MODEL = Regex(r"claude-[\w.-]+|\{\w+\}")
 # The validator's phrases, which say nothing without their place.
-_STOCK = re.compile(
+_STOCK = Regex(
     r"(?P<extra>Extra inputs are not permitted)|Field required|Input (?:should|does not match|tag)"
     r"|(?:String|List|Value) should|Unable to extract tag"
 )

@@ -5,11 +5,12 @@ from collections.abc import Collection
 from difflib import get_close_matches
 
 from inspector.api.wording import common_start
+from inspector.base.regex import Regex
 
 _LIKENESS = 0.8  # one slip in a five-letter word
 _MOST_COMPARED = 1_000  # difflib needs about 20 ms for this many names
 _LONGEST = 200  # no name of the API's is longer, and difflib is quadratic in the length
-_POLARITY = re.compile("^(?:dis|en|un|non)")
+_POLARITY = Regex("^(?:dis|en|un|non)")
 # Other APIs' names for the same field or choice, which no likeness of spelling would find.
 _SYNONYMS = {
     "arguments": "input",

@@ -1,6 +1,5 @@
 """The replies that a log recorded, and how an assistant turn that is sent back differs from its reply."""
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Literal
@@ -9,6 +8,7 @@ from msgspec import Struct
 
 from inspector.api.message import SERVER_CALLS, THINKING, Block, Message, blocks_of
 from inspector.api.wording import common_start
+from inspector.base.regex import Regex
 from inspector.base.sharing import forked
 from inspector.base.values import Object, as_object, as_text
 from inspector.prompt.features import REDACTED_TEXT
@@ -17,7 +17,7 @@ _ID_FIELDS = ("id", "signature", "data")
 _DROPPED_AT_FALLBACK = THINKING | {"tool_use", "connector_text"}
 _UNREAD = frozenset({"fallback", "mcp_tool_listing", "connector_text"})  # their loss costs the model nothing
 # What `str` or `JSON.stringify` makes of a reply's content.
-_PRINTED = re.compile(r"""\[(?:\w+Block\(|\{["'](?:type["']: ?["'](?:text|thinking)["']|citations["']:))""")
+_PRINTED = Regex(r"""\[(?:\w+Block\(|\{["'](?:type["']: ?["'](?:text|thinking)["']|citations["']:))""")
 _TELLING = 24  # characters that two texts share before one is taken for a version of the other
 
 

@@ -1,6 +1,5 @@
 """Puts a mismatch with the SDK's types into words, and finds its fix."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from decimal import Decimal
@@ -9,6 +8,7 @@ from inspector.api.edits import text_block
 from inspector.api.path import Path, spell
 from inspector.api.wording import excerpt
 from inspector.base.jsontext import dumps, loads_or_none
+from inspector.base.regex import Regex
 from inspector.base.values import Json, as_object, as_text
 from inspector.rules.api_types import JsonKind, Mismatch, Mismatches, compare
 from inspector.rules.fixes.common_fixes import guess, removing, renaming, setting_to
@@ -27,7 +27,7 @@ _API_KINDS: dict[tuple[JsonKind, ...], str] = {
     ("integer",): "Input should be a valid integer",
     ("array",): "Input should be a valid array",
 }
-_LISTED_DOMAIN = re.compile(r"""[^,;\s'"\[\]]+""")
+_LISTED_DOMAIN = Regex(r"""[^,;\s'"\[\]]+""")
 _MOST_LISTED = 6  # more choices than this make a sentence that no one reads
 _FREE_TEXT = ("content", "text", "id", "tool_use_id", "user_id")  # fields in which JSON means the same as a string
 _EMPTY: dict[str, Json] = {"input": {}, "thinking": ""}  # required fields that clients drop when they are empty

@@ -1,12 +1,12 @@
 """Sets predicted findings against what the log shows that the API said. The record outranks us."""
 
-import re
 from collections.abc import Collection
 
 from msgspec.structs import replace
 
 from inspector.api.exchange import Exchange
 from inspector.api.request import Request
+from inspector.base.regex import Regex
 from inspector.rules.engine import finding_of, in_order
 from inspector.rules.families import breakpoints, media, shape, support
 from inspector.rules.families.logged import rejected_by_api
@@ -27,9 +27,9 @@ _OF_UNKNOWN_NAMES = (
 )
 # Their warnings are doubts about one value. A refusal of that value settles them, in whatever words.
 _OF_DOUBTFUL_VALUES = (*_OF_UNKNOWN_NAMES, media.image_data, media.document_data)
-_LEADING_PATH = re.compile(r"^[\w.]+: ")
-_INDEX = re.compile(r"\.\d+\b")
-_VARYING = re.compile(r"claude-[\w.-]+|[`'\"\d]")  # what differs between two reports of one error
+_LEADING_PATH = Regex(r"^[\w.]+: ")
+_INDEX = Regex(r"\.\d+\b")
+_VARYING = Regex(r"claude-[\w.-]+|[`'\"\d]")  # what differs between two reports of one error
 _TELLING = 30  # characters of an error's wording, past which it has often been reworded
 _STOCK_PHRASE = len("Extra inputs are not permitted")  # so short a wording says nothing without its field
 _ACCEPTED = "The log shows that the request was accepted all the same."

@@ -13,6 +13,7 @@ from msgspec import Struct
 
 from inspector.api.message import is_error_result
 from inspector.base.errors import InputError
+from inspector.base.regex import Regex
 from inspector.prompt.calls import server_and_tool
 from inspector.session.search import PhraseSearch
 from inspector.session.story import Reply, Scene
@@ -41,12 +42,10 @@ SYNTAX = {
     "miss": "the request lost what was cached",
 }
 _FORMS = {form.partition(":")[0]: form for form in SYNTAX}
-_JOINT = re.compile(r"\s+&\s+(?=[a-z-]+:|(?:tool-error|error|miss)\s*(?:&|$))")  # any other & is part of a text
-_NAMED = re.compile(r"[a-z-]+:[^\s/:]")
-_LOOKS_AHEAD = re.compile(
-    r"(?<!\\)(?:\\\\)*(?:\$|\\[bBZz])|\(\?!|(?:^|&\s+)stop\s*:", re.IGNORECASE
-)  # at what comes later
-_RANGE = re.compile(r"([0-9]{1,9})(?:-([0-9]{1,9}))?")
+_JOINT = Regex(r"\s+&\s+(?=[a-z-]+:|(?:tool-error|error|miss)\s*(?:&|$))")  # any other & is part of a text
+_NAMED = Regex(r"[a-z-]+:[^\s/:]")
+_LOOKS_AHEAD = Regex(r"(?<!\\)(?:\\\\)*(?:\$|\\[bBZz])|\(\?!|(?:^|&\s+)stop\s*:", re.IGNORECASE)  # at what comes later
+_RANGE = Regex(r"([0-9]{1,9})(?:-([0-9]{1,9}))?")
 
 _ReplyTest: TypeAlias = Callable[[Reply], bool]
 _RequestTest: TypeAlias = Callable[[Scene], bool]

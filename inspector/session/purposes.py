@@ -8,12 +8,13 @@ from msgspec import Struct
 from inspector.api.exchange import Exchange
 from inspector.api.message import Block
 from inspector.api.request import Request
+from inspector.base.regex import Regex
 from inspector.base.values import Object, as_count, as_text, dig
 from inspector.prompt import claude_code
 from inspector.prompt.authorship import own_words
 from inspector.prompt.head import BILLING_HEADER
 
-_ASKS_FOR_TITLE = re.compile(r"\b(?:generate|write|create|extract|suggest)\b[^.\n]{0,60}\btitle\b", re.IGNORECASE)
+_ASKS_FOR_TITLE = Regex(r"\b(?:generate|write|create|extract|suggest)\b[^.\n]{0,60}\btitle\b", re.IGNORECASE)
 _INSTRUCTION_LENGTH = 2_000  # a prompt for a title says so at once, so a long one need not be searched to its end
 
 

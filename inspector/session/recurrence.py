@@ -1,6 +1,5 @@
 """Tells which findings and failures of a log are one and the same, since they repeat with its history."""
 
-import re
 from collections import Counter
 from collections.abc import Hashable
 
@@ -8,6 +7,7 @@ from msgspec import Struct
 
 from inspector.api.path import index_in, without_indices
 from inspector.api.request import Request
+from inspector.base.regex import Regex
 from inspector.rules.engine import errors
 from inspector.rules.families.logged import rejected_by_api
 from inspector.rules.registry import RUN_CHECKS
@@ -16,7 +16,7 @@ from inspector.rules.troubles.tool_use import call_loop
 from inspector.session.report import Report, Status
 
 _OF_EVENTS = frozenset(check.rule for check in RUN_CHECKS)  # their findings are alike wherever they happen
-_NUMBER = re.compile(r"\d[\d,]*")
+_NUMBER = Regex(r"\d[\d,]*")
 
 
 class Recurrence(Struct):

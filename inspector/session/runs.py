@@ -1,6 +1,5 @@
 """Compares two runs of an agent: pairs their conversations and requests, and finds where they part."""
 
-import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from enum import StrEnum
@@ -18,6 +17,7 @@ from inspector.api.secrets import hide_tokens
 from inspector.base.digest import digest
 from inspector.base.jsontext import dumps
 from inspector.base.matching import gaps
+from inspector.base.regex import Regex
 from inspector.base.values import Json, Object, as_text, dig, objects, without
 from inspector.prompt.head import BILLING_HEADER
 from inspector.session.diff import Difference, field_changes
@@ -39,7 +39,7 @@ _TRANSPORT = frozenset(
     | {"resumption", "service_tier", "stream", "thread"}
 )
 _MADE_UP_FIELDS = (*ENCODED_FIELDS, "tool_id")
-_MADE_UP_ID = re.compile(r"toolu_[\w-]+|(?:msg|req|file|container)_01[0-9A-Za-z]{20,}")
+_MADE_UP_ID = Regex(r"toolu_[\w-]+|(?:msg|req|file|container)_01[0-9A-Za-z]{20,}")
 _UNREAD: Object = {}  # holds the place of a block that the model does not see
 _AS_WRITTEN = ("input", "input_schema", "input_examples", "schema")  # here a field's name is the user's, not the API's
 

@@ -10,6 +10,7 @@ from inspector.api.request import LISTED, Request
 from inspector.api.secrets import hide_keys, hide_tokens
 from inspector.api.wording import excerpt
 from inspector.base.jsontext import dumps
+from inspector.base.regex import Regex
 from inspector.base.values import Json, as_list, as_number, children, dig
 from inspector.session.report import Report
 
@@ -19,10 +20,10 @@ _AROUND_WORDS = " \t\n.,;:!?*_`'\"“”‘’()[]"
 _QUOTED = 90  # characters: with its place, a quote fits two lines of 80 columns
 _QUOTED_BEFORE = 15
 _MOST_READ = 20_000  # characters of a reply whose phrases are offered; any other can be typed
-_FIGURE = re.compile(r"(?<![\w./-])[$€£]?\d(?:[\d.,:/-]*\d)?(?:%|[ -]?[^\W\d_]+)?")
-_CODE = re.compile(r"\b[^\W\d_]+(?:[\d_]\w*|[./:-]+\w+)(?:[./:-]+\w+)*")
-_WORD = re.compile(r"\b[^\W\d_]{4,}\b")
-_SPACE_IN_JSON = re.compile(r"\s*([:,{}\[\]])\s*")
+_FIGURE = Regex(r"(?<![\w./-])[$€£]?\d(?:[\d.,:/-]*\d)?(?:%|[ -]?[^\W\d_]+)?")
+_CODE = Regex(r"\b[^\W\d_]+(?:[\d_]\w*|[./:-]+\w+)(?:[./:-]+\w+)*")
+_WORD = Regex(r"\b[^\W\d_]{4,}\b")
+_SPACE_IN_JSON = Regex(r"\s*([:,{}\[\]])\s*")
 
 
 class SearchMatch(NamedTuple):

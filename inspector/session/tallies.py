@@ -1,6 +1,5 @@
 """The replies to one request, grouped by what they did: the tools called, the stop reason and like text."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
@@ -10,13 +9,14 @@ from msgspec import Struct
 
 from inspector.api.exchange import Exchange
 from inspector.api.wording import excerpt
+from inspector.base.regex import Regex
 from inspector.cache.cost import recorded_bill
 from inspector.lineage.similarity import overlap
 from inspector.session.story import Reply
 
 CUT_OFF = "cut off by the budget"
 _USUAL_ENDS = (None, "end_turn", "tool_use")
-_WORD = re.compile(r"\w+")
+_WORD = Regex(r"\w+")
 _FEW_WORDS = 12  # in so short a reply, one word is the answer
 _ALIKE = 0.4  # the share of their words that two wordings of one longer answer have in common
 _QUOTED = 40  # characters

@@ -1,6 +1,5 @@
 """A history of sessions: finding them in a tree of files or by name, and summing each up."""
 
-import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -12,6 +11,7 @@ from msgspec.structs import replace
 
 from inspector.base.errors import InputError, naming
 from inspector.base.files import walk
+from inspector.base.regex import Regex
 from inspector.logs.claude_code.locations import agent_id_of_file, recent_transcripts, subagent_files
 from inspector.logs.claude_code.session_notes import can_start_session
 from inspector.logs.claude_code.usage_records import read_records
@@ -22,9 +22,9 @@ _LOG_SUFFIXES = (".jsonl", ".ndjson", ".json", ".gz", ".har", ".yaml", ".yml", "
 _HIDDEN_LOGS = (".claude", ".claude-trace", ".traces")  # the last is claude-tap's
 _NO_LOGS = ("tool-results",)
 
-_ID_START = re.compile(r"[0-9a-f][0-9a-f-]{3,35}")  # fewer than four characters are more likely a mistyped name
-_START_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d)?\S{0,13}")
-_LETTERS = re.compile(rb"[a-z0-9]+")  # which JSON never escapes
+_ID_START = Regex(r"[0-9a-f][0-9a-f-]{3,35}")  # fewer than four characters are more likely a mistyped name
+_START_TIME = Regex(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d)?\S{0,13}")
+_LETTERS = Regex(rb"[a-z0-9]+")  # which JSON never escapes
 _NAMED = 5  # candidates in an error message
 
 

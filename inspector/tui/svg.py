@@ -6,11 +6,12 @@ from typing import Any
 from textual.app import App
 
 from inspector.api.wording import visible
+from inspector.base.regex import Regex
 
 # XML 1.0 has no way to write these, escaped or not.
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_NOT_XML = Regex("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 # Rich has the viewer download its font. The text's own widths keep the columns in line with any other.
-_FONT_DOWNLOAD = re.compile(r"@font-face \{.*?\}\s*", re.DOTALL)
+_FONT_DOWNLOAD = Regex(r"@font-face \{.*?\}\s*", re.DOTALL)
 _RICH_FONTS = "Fira Code, monospace;"
 _LOCAL_FONTS = "Fira Code, Menlo, monospace; font-variant-ligatures: none;"
 

@@ -1,6 +1,5 @@
 """The forms for a tool's definition, for a call of it, and for that call's result."""
 
-import re
 from functools import partial
 
 from inspector.api.path import Path
@@ -8,6 +7,7 @@ from inspector.api.request import Request
 from inspector.api.wording import excerpt, joined
 from inspector.base.errors import InputError
 from inspector.base.jsontext import dumps, loads
+from inspector.base.regex import Regex
 from inspector.base.values import Json, Object, as_list, as_object, as_text, dig
 from inspector.editing import inserts
 from inspector.editing.draft import Edit
@@ -26,7 +26,7 @@ from inspector.prompt.calls import Call
 _SYNTAX = "One a line: `name: type description`. `name?` is optional; `integer[]` is a list; `red|green` is a choice."
 
 _TYPES = ("string", "integer", "number", "boolean", "object")
-_LINE = re.compile(r"(?P<name>[^\s:?]+)(?P<optional>\?)?\s*(?::\s*(?P<type>\S+)\s*(?P<description>.*))?")
+_LINE = Regex(r"(?P<name>[^\s:?]+)(?P<optional>\?)?\s*(?::\s*(?P<type>\S+)\s*(?P<description>.*))?")
 
 _SWITCHES = {"defer_loading": "hidden until it is added or found", "strict": "inputs always match the schema"}
 _QUOTED_INPUT = 300  # characters: about four lines of a narrow screen

@@ -1,17 +1,17 @@
 """One run of the debugger: the proxy, the agent's command, and what that has printed."""
 
-import re
 from collections import deque
 from collections.abc import Sequence
 from threading import Lock
 
+from inspector.base.regex import Regex
 from inspector.live.debug.debugger import Debugger
 from inspector.live.record.agent_process import BackgroundAgent
 from inspector.live.record.recorder import Recorder
 
 _LINES_KEPT = 2000  # as a terminal's scrollback
 _LONGEST_LINE = 2**16
-_COLOURS_AND_CURSOR_MOVES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_COLOURS_AND_CURSOR_MOVES = Regex(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
 class DebugRun:

@@ -1,7 +1,6 @@
 """Asks why a request gets the reply that it does: the search for causes, run on real samples."""
 
 import asyncio
-import re
 from collections.abc import Sequence
 from itertools import takewhile
 
@@ -10,6 +9,7 @@ from msgspec.structs import replace
 from inspector.api.path import spell
 from inspector.api.request import Request
 from inspector.base.errors import InputError
+from inspector.base.regex import Regex
 from inspector.base.values import Object
 from inspector.live.experiments.elimination import CONTROL, Cause, Elimination, LeftOut
 from inspector.live.experiments.rates import Rate
@@ -24,7 +24,7 @@ from inspector.session.story import Reply
 BETWEEN_WORDS = r"\W*"
 
 _OPENING_WORDS = 3  # more would seldom recur
-_WORD = re.compile(r"\w{1,20}")
+_WORD = Regex(r"\w{1,20}")
 
 
 def behaviour_of(reply: Reply, request: Request) -> str:

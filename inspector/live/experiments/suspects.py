@@ -1,6 +1,5 @@
 """The parts of a request that may have caused a behaviour, and the request with some of them left out."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -13,6 +12,7 @@ from inspector.api.edits import marker_for, marker_path, text_block
 from inspector.api.message import THINKING, Block, Message, nested_blocks
 from inspector.api.path import Path, blocks_path, prompt_order, section_of
 from inspector.api.request import Request
+from inspector.base.regex import Regex
 from inspector.base.values import Json, Object, as_object, children, dig, without
 from inspector.prompt.authorship import own_words, passages
 from inspector.prompt.place import Place
@@ -21,11 +21,11 @@ from inspector.prompt.prompt import Prompt, takes_marker
 BLANK = "[omitted]"  # stands where nothing is left, since the API takes no empty text
 LONGEST_PART = 500  # characters: a longer paragraph, such as a file or a list, is cut
 
-_PARAGRAPH_END = re.compile(r"\n\s*\n")
+_PARAGRAPH_END = Regex(r"\n\s*\n")
 # How a long paragraph is cut, best first: between lines or sentences, JSON's records or lines, clauses, and words.
 _CUTS: tuple[Callable[[str], list[str]], ...] = (
     sentences,
-    *(re.compile(f"(?<={end})").split for end in (r"[}\]],|\\n", "[,;\uff0c\uff1b、]", r"\s")),
+    *(Regex(f"(?<={end})").split for end in (r"[}\]],|\\n", "[,;\uff0c\uff1b、]", r"\s")),
 )
 _RESULTS = ("tool_result", "mcp_tool_result")
 _CITED = ("document", "search_result")

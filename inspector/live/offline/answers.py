@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from inspector.api.exchange import Usage
 from inspector.base.jsontext import dumps
+from inspector.base.regex import Regex
 from inspector.base.values import Json, Object, as_list, as_object, as_text, dig, objects, without
 from inspector.live.call import LiveCall
 
@@ -28,11 +29,11 @@ ERROR_TYPES = {
     529: "overloaded_error",
 }
 
-_DELTA = re.compile(r".{1,40}", re.DOTALL)  # about the length of a real one
+_DELTA = Regex(r".{1,40}", re.DOTALL)  # about the length of a real one
 _IN_THE_LAST_DELTA = ("stop_reason", "stop_sequence", "stop_details", "container")
 _BESIDE_THE_LAST_DELTA = ("usage", "context_management")
 
-_BEDROCK_PATH = re.compile(r"/model/.+/(invoke|invoke-with-response-stream|count-tokens|converse|converse-stream)$")
+_BEDROCK_PATH = Regex(r"/model/.+/(invoke|invoke-with-response-stream|count-tokens|converse|converse-stream)$")
 _BEDROCK_ERRORS = {
     400: "ValidationException",
     401: "AccessDeniedException",

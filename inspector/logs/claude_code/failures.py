@@ -1,17 +1,16 @@
 """The two records in which Claude Code notes a failed call: one for a call that it retries, one when it gives up."""
 
-import re
-
 from msgspec import Struct
 from msgspec.structs import replace
 
 from inspector.api.exchange import Exchange
 from inspector.api.message import as_blocks
 from inspector.base.jsontext import loads_or_none
+from inspector.base.regex import Regex
 from inspector.base.values import Json, Object, as_count, as_object, as_text, dig
 from inspector.logs.http import error_body
 
-_STATUS_AND_REST = re.compile(r"(?:API Error: )?([45]\d\d) ([^\n]*)")
+_STATUS_AND_REST = Regex(r"(?:API Error: )?([45]\d\d) ([^\n]*)")
 
 
 class CallError(Struct, frozen=True, kw_only=True):

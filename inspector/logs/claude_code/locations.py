@@ -1,14 +1,14 @@
 """Where Claude Code keeps its transcripts, and how it names a session."""
 
 import os
-import re
 from pathlib import Path
 
 from inspector.api.request import Request
+from inspector.base.regex import Regex
 from inspector.base.values import as_text
 
 # `metadata.user_id` is a string of JSON. In older versions it is `user_…_account_…_session_…`.
-_SESSION_IN_USER_ID = re.compile(r'(?:"session_id"\s*:\s*"|_session_)([\w-]+)')
+_SESSION_IN_USER_ID = Regex(r'(?:"session_id"\s*:\s*"|_session_)([\w-]+)')
 
 
 def session_id_in(request: Request) -> str:

@@ -14,6 +14,7 @@ from inspector.api.request import Request
 from inspector.api.wording import plural
 from inspector.base.errors import InputError, naming
 from inspector.base.jsontext import loads
+from inspector.base.regex import Regex
 from inspector.base.values import Object, as_object, as_text
 from inspector.logs.claude_code.locations import session_id_in
 from inspector.logs.format import Form, Format, Series
@@ -26,8 +27,8 @@ _NO_RESPONSE = "The call failed or was interrupted. Claude Code saves no answer 
 
 _LONGEST_CALL = timedelta(hours=1)
 _CLOCK_SLACK = timedelta(seconds=1)  # a request's file can be written just after a quick reply has ended
-_RESPONSE_FILE = re.compile(r"([\w.-]{1,200})\.response\.json", re.ASCII)
-_BILLING_PAIR = re.compile(r"(\w+)=([^;]*);")
+_RESPONSE_FILE = Regex(r"([\w.-]{1,200})\.response\.json", re.ASCII)
+_BILLING_PAIR = Regex(r"(\w+)=([^;]*);")
 _BILLING_LENGTH = 1000  # characters searched, in case the first block is a long prompt instead
 
 

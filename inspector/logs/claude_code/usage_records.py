@@ -3,7 +3,6 @@
 Typed decoding skips all the rest without building it, which is several times faster than parsing each line whole.
 """
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, TypeAlias
@@ -12,10 +11,11 @@ import msgspec
 from msgspec import Meta, Raw, Struct
 
 from inspector.base.errors import InputError, naming
+from inspector.base.regex import Regex
 from inspector.base.values import Json
 
 _BUFFER = 2**18  # bytes: most lines then take one copy
-_SURROGATE = re.compile(rb"\\u[dD][89a-fA-F][0-9a-fA-F]{2}")
+_SURROGATE = Regex(rb"\\u[dD][89a-fA-F][0-9a-fA-F]{2}")
 _UNREADABLE = (ValueError, msgspec.MsgspecError, RecursionError)
 
 _Count: TypeAlias = Annotated[int, Meta(ge=0, le=2**53)]

@@ -9,14 +9,15 @@ from itertools import islice
 
 from inspector.base.errors import InputError
 from inspector.base.jsontext import MAX_ITEMS, TOO_DEEP
+from inspector.base.regex import Regex
 
 # Roughly as Python splits them. Its parser takes a kilobyte for each.
-_TOKEN = re.compile(r""" "(?:[^"\\]++|\\.)*+" | '(?:[^'\\]++|\\.)*+' | \w+ | \S """, re.DOTALL | re.VERBOSE)
-_FIRST_PROMPT = re.compile(r"^[ \t]*(?:>>>|In \[[\d ]*\]:)", re.MULTILINE)
-_PROMPT = re.compile(r"[ \t]*(?:>>>|In \[[\d ]*\]:|\.\.\.:?)(?: |$)")
-_CELL_LABEL = re.compile(r"^(?:In ?\[[\d ]*\]:[ ]?|Out ?\[\d*\]:.*)", re.MULTILINE)
-_MAGIC = re.compile(r"^[%!]+\w.*", re.MULTILINE)
-_MARGIN = re.compile(r"^[ \t]*+(?=[^\s#])", re.MULTILINE)
+_TOKEN = Regex(r""" "(?:[^"\\]++|\\.)*+" | '(?:[^'\\]++|\\.)*+' | \w+ | \S """, re.DOTALL | re.VERBOSE)
+_FIRST_PROMPT = Regex(r"^[ \t]*(?:>>>|In \[[\d ]*\]:)", re.MULTILINE)
+_PROMPT = Regex(r"[ \t]*(?:>>>|In \[[\d ]*\]:|\.\.\.:?)(?: |$)")
+_CELL_LABEL = Regex(r"^(?:In ?\[[\d ]*\]:[ ]?|Out ?\[\d*\]:.*)", re.MULTILINE)
+_MAGIC = Regex(r"^[%!]+\w.*", re.MULTILINE)
+_MARGIN = Regex(r"^[ \t]*+(?=[^\s#])", re.MULTILINE)
 _MOST_LEVELS = 8  # of indentation that are tried
 
 

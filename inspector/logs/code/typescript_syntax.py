@@ -10,10 +10,11 @@ from typing import Any, NamedTuple, TypeVar
 
 from inspector.base.errors import InputError
 from inspector.base.jsontext import MAX_ITEMS, TOO_DEEP
+from inspector.base.regex import Regex
 
 T = TypeVar("T")
 
-_TOKEN = re.compile(
+_TOKEN = Regex(
     r"""(?P<space>(?:\s|//[^\n]*|/\*.*?(?:\*/|\Z)|\A\#![^\n]*)++)
       | (?P<string>"(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+')
       | (?P<number>0[xX][\da-fA-F]+|(?:\d[\d_]*(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?)
@@ -21,9 +22,9 @@ _TOKEN = re.compile(
       | (?P<sign>\.\.\.|=>|[=!]==?|[<>]=|\?\.(?!\d)|\+\+|--|(?:&&|\|\||\?\?|\*\*|[-+*/%|&])=?|.)""",
     re.VERBOSE | re.DOTALL,
 )
-_TEMPLATE_TEXT = re.compile(r"(?:[^`\\$]++|\\.|\$(?!\{))*+(?:`|\$\{)", re.DOTALL)
-_PATTERN = re.compile(r"/(?:[^/\\\[\n]++|\\.|\[(?:[^\]\\\n]|\\.)*+\])++/\w*")
-_ESCAPE = re.compile(r"\\(?:u\{(10[\da-f]{4}|[\da-f]{1,5})\}|u([\da-f]{4})|x([\da-f]{2})|(.))", re.DOTALL | re.I)
+_TEMPLATE_TEXT = Regex(r"(?:[^`\\$]++|\\.|\$(?!\{))*+(?:`|\$\{)", re.DOTALL)
+_PATTERN = Regex(r"/(?:[^/\\\[\n]++|\\.|\[(?:[^\]\\\n]|\\.)*+\])++/\w*")
+_ESCAPE = Regex(r"\\(?:u\{(10[\da-f]{4}|[\da-f]{1,5})\}|u([\da-f]{4})|x([\da-f]{2})|(.))", re.DOTALL | re.I)
 _LETTERS = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f", "v": "\v", "0": "\0", "\n": ""}
 _BRACKETS = {"(": ")", "[": "]", "{": "}"}
 _MODIFIERS = (

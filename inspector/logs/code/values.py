@@ -17,6 +17,7 @@ from typing import Any
 from inspector.api.placeholders import SPREAD, is_placeholder, placeholder_for, placeholders_within
 from inspector.base.errors import InputError
 from inspector.base.jsontext import MAX_DEPTH, TOO_DEEP
+from inspector.base.regex import Regex
 from inspector.base.values import Json, Object
 
 STEP = 100  # characters that cost as much as one step of the evaluation
@@ -26,8 +27,8 @@ _ALLOWANCE = 10_000_000  # characters: under a second of steps, or the text of t
 _SCANNED_AT_ONCE = 16  # how much cheaper it is to look at something than to make it
 _LARGEST_NUMBER = 10**300  # JSON has no infinity, and Python refuses to print a far longer int
 _WIDEST_INDENT = 8
-_LONG_NUMBER = re.compile(r"\d{3}")  # in a format, it would pad without bounds
-_PERCENT_FIELD = re.compile(r"%(.?)", re.DOTALL)
+_LONG_NUMBER = Regex(r"\d{3}")  # in a format, it would pad without bounds
+_PERCENT_FIELD = Regex(r"%(.?)", re.DOTALL)
 _ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,

@@ -1,6 +1,5 @@
 """An application's own JSON log, with a request body anywhere in a record, as an object or as a string of JSON."""
 
-import re
 from collections.abc import Iterator
 
 from msgspec import Struct
@@ -11,6 +10,7 @@ from inspector.api.exchange import Exchange
 from inspector.api.request import Request
 from inspector.base.errors import InputError
 from inspector.base.jsontext import loads
+from inspector.base.regex import Regex
 from inspector.base.splice import Raw, split_array
 from inspector.base.values import Json, as_count, as_text
 from inspector.logs import http
@@ -20,9 +20,9 @@ from inspector.logs.json_record import BODY_KEYS, TIME_KEYS, Record, first_byte,
 from inspector.logs.reading import Reading, milliseconds, parse_time
 
 _DEEPEST = 8  # levels searched: loggers nest a few, and each level is scanned anew
-_MENTIONS_MESSAGES = re.compile(rb'messages\\*"')
-_MENTIONS_ANSWER = re.compile(rb'(?:input_tokens|stop_reason|_error)\\*"')
-_OTHER_MAKERS = re.compile(r"(?:\w+/)?(?:gpt-|chatgpt-|o\d|gemini|mistral|grok)")
+_MENTIONS_MESSAGES = Regex(rb'messages\\*"')
+_MENTIONS_ANSWER = Regex(rb'(?:input_tokens|stop_reason|_error)\\*"')
+_OTHER_MAKERS = Regex(r"(?:\w+/)?(?:gpt-|chatgpt-|o\d|gemini|mistral|grok)")
 _ANSWER_KEYS = ("response", "response_body", "responseBody")
 _LEAST_STATUS = 100  # a smaller number is an application's own code
 
@@ -133,7 +133,7 @@ def _is_event_stream(text: str) -> bool:
     return "message_start" in text and "data:" in text
 
 
-def _objects_in(found: _Found, sign: re.Pattern[bytes]) -> Iterator[_Found]:
+def _objects_in(found: _Found, sign: Regex[bytes]) -> Iterator[_Found]:
     """The object and those within it, outermost first. Only members that show the sign are searched."""
     yield found
     if len(found.holders) == _DEEPEST:

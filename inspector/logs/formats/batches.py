@@ -1,6 +1,5 @@
 """Message Batches: the requests of a batch, joined with its results where those are at hand."""
 
-import re
 from collections import Counter
 from collections.abc import Container, Iterator
 
@@ -11,6 +10,7 @@ from inspector.api.exchange import Exchange
 from inspector.api.request import Request
 from inspector.base.errors import InputError
 from inspector.base.jsontext import loads_or_none
+from inspector.base.regex import Regex
 from inspector.base.values import Json, as_count, as_text, dig
 from inspector.logs import http
 from inspector.logs.format import Form, Format, Series
@@ -21,7 +21,7 @@ RESULTS_ALONE = (
     "these are the results of a Message Batch, which hold no requests. Put them in a folder with the batch's requests, "
     "and open the folder"
 )
-_ENDPOINT = re.compile(r"(?:POST .*/messages/batches|GET .*/messages/batches/(?P<batch>[^/]+)/results)/?")
+_ENDPOINT = Regex(r"(?:POST .*/messages/batches|GET .*/messages/batches/(?P<batch>[^/]+)/results)/?")
 _SHARED_IDS = "items that share a `custom_id` are shown without their results; give each batch a folder of its own"
 
 

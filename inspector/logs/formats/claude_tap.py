@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 from inspector.api.exchange import Exchange
 from inspector.base.errors import InputError
+from inspector.base.regex import Regex
 from inspector.base.splice import Raw
 from inspector.base.values import dig
 from inspector.logs import http
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 _SQLITE = b"SQLite format 3\0"
 
 # In valid JSON, a quote within a string is escaped, so this matches no text that merely quotes a reference.
-_REFERENCE = re.compile(rb'\{\s*"__claude_tap_blob_ref__"\s*:\s*\{[^{}]*"hash"\s*:\s*"([\w:]+)"[^{}]*\}\s*\}')
+_REFERENCE = Regex(rb'\{\s*"__claude_tap_blob_ref__"\s*:\s*\{[^{}]*"hash"\s*:\s*"([\w:]+)"[^{}]*\}\s*\}')
 _RECORDS = """
     SELECT session_id, record_index, CAST(payload_json AS BLOB) FROM records
     WHERE payload_json IS NOT NULL ORDER BY timestamp, record_index

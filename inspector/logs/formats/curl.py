@@ -11,6 +11,7 @@ from inspector.api.envelope import ID_HEADERS, Envelope, beta_list, envelope_for
 from inspector.api.exchange import Exchange
 from inspector.api.request import Request
 from inspector.base.errors import InputError
+from inspector.base.regex import Regex
 from inspector.base.values import without
 from inspector.logs import http
 from inspector.logs.format import Form, Format
@@ -21,7 +22,7 @@ from inspector.logs.reading import Reading
 _HERE_DOCUMENT = "<<"
 _HERE_STRING = "<<<"
 
-_PIECE = re.compile(
+_PIECE = Regex(
     r"""(?P<space>(?:[ \t]|\\[ \t]*\n)+)
       | <<-?[ ]*(?P<quote>['"]?)(?P<tag>\w+)(?P=quote)[^\n]*\n(?P<document>.*?)\n[ \t]*(?P=tag)(?=\)|$)
       | '(?P<single>[^']*)'
@@ -30,11 +31,11 @@ _PIECE = re.compile(
       | (?P<plain>(?:\$\([^()]*\)|[^\s'"\\;|&$)`]+|&(?!&)|\\[^\n]|\$(?!'))++)""",
     re.VERBOSE | re.DOTALL | re.MULTILINE,
 )
-_ANSI_ESCAPE = re.compile(r"\\(?:u(?P<wide>[0-9a-fA-F]{4})|x(?P<byte>[0-9a-fA-F]{2})|(?P<letter>.))", re.DOTALL)
+_ANSI_ESCAPE = Regex(r"\\(?:u(?P<wide>[0-9a-fA-F]{4})|x(?P<byte>[0-9a-fA-F]{2})|(?P<letter>.))", re.DOTALL)
 _ANSI_LETTERS = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\", "'": "'", '"': '"'}
 _ESCAPABLE = {"plain": ".", "double": r'[$`"\\]', "document": r"[$`\\]"}
-_EXPANSION = re.compile(r"\\.|(\$[({]?\w+[)}]?|`)", re.DOTALL)
-_COMMAND = re.compile(
+_EXPANSION = Regex(r"\\.|(\$[({]?\w+[)}]?|`)", re.DOTALL)
+_COMMAND = Regex(
     r"""(?: ^[ \t]*(?:\$[ ])?                                          # first on its line
           | ^(?:[^\#'\n]|'[^'\n]*')*?(?:[(|;&]|[{)][ ]|="?`)[ \t]*     # or later, outside comments and single quotes
         )
@@ -42,7 +43,7 @@ _COMMAND = re.compile(
         (?:/[\w/]*/)?curl(?:\.exe)?(?=\s)""",
     re.MULTILINE | re.VERBOSE,
 )
-_OPTION_WITH_VALUE = re.compile(r"--(?P<long>[a-z-]+)=|-[fikLNsSv]*(?P<short>[dH])")
+_OPTION_WITH_VALUE = Regex(r"--(?P<long>[a-z-]+)=|-[fikLNsSv]*(?P<short>[dH])")
 _BODY_OPTIONS = ("-d", "--data", "--data-raw", "--data-binary", "--json", _HERE_DOCUMENT, _HERE_STRING)
 _HEADER_OPTIONS = ("-H", "--header")
 

@@ -1,6 +1,5 @@
 """HAR 1.2, as browsers, mitmproxy and Polly.js write it. It is parsed one entry at a time."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 import msgspec
@@ -9,6 +8,7 @@ from msgspec.structs import replace
 from inspector.api.exchange import Exchange
 from inspector.base.errors import InputError
 from inspector.base.jsontext import check_value_count, loads
+from inspector.base.regex import Regex
 from inspector.base.splice import Raw
 from inspector.base.values import Json, as_text, dig
 from inspector.logs import http
@@ -18,7 +18,7 @@ from inspector.logs.json_record import Record
 from inspector.logs.reading import Reading, milliseconds, parse_time, time_order
 from inspector.logs.streams import from_base64, read_whole
 
-_START = re.compile(rb'\s*\{\s*"log"\s*:\s*\{\s*"(?:version|creator|browser|pages|entries|comment|_)')
+_START = Regex(rb'\s*\{\s*"log"\s*:\s*\{\s*"(?:version|creator|browser|pages|entries|comment|_)')
 
 
 class _Entries(msgspec.Struct):

@@ -4,7 +4,6 @@ Its wrapper for the Anthropic SDK keeps the arguments of each call, so those req
 messages, from which a request is rebuilt.
 """
 
-import re
 from collections.abc import Iterator
 from itertools import groupby
 
@@ -16,6 +15,7 @@ from inspector.api.exchange import Exchange
 from inspector.api.request import Request, request_from_arguments
 from inspector.base.errors import InputError
 from inspector.base.jsontext import loads, loads_or_none
+from inspector.base.regex import Regex
 from inspector.base.values import (
     Json,
     Object,
@@ -41,7 +41,7 @@ _REPLY_KEYS = (
     *("context_management", "incomplete_content", "input_transformations"),
 )
 _LANGCHAIN_ROLES = {"system": "system", "human": "user", "ai": "assistant", "tool": "tool"}
-_LANGCHAIN_KIND = re.compile("|".join(_LANGCHAIN_ROLES))  # it opens `human` as well as `AIMessageChunk`
+_LANGCHAIN_KIND = Regex("|".join(_LANGCHAIN_ROLES))  # it opens `human` as well as `AIMessageChunk`
 _NO_CALL = (
     "these are LangSmith's runs, but none is a call to Claude. Export the runs of type `llm`, which are usually the "
     f"children of a trace. {foreign.HOW_TO_RECORD}"

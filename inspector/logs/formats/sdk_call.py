@@ -9,6 +9,7 @@ from inspector.api.placeholders import SPREAD, is_placeholder, placeholder_for, 
 from inspector.api.request import request_from_arguments
 from inspector.base.errors import InputError
 from inspector.base.jsontext import dumps
+from inspector.base.regex import Regex
 from inspector.base.values import Json, Object, as_list, as_object, without
 from inspector.logs import documents, foreign
 from inspector.logs.code import python_syntax
@@ -17,26 +18,26 @@ from inspector.logs.code.typescript_syntax import parse_typescript
 from inspector.logs.format import Form, Format
 from inspector.logs.reading import Reading
 
-_NOT_CODE = re.compile(
+_NOT_CODE = Regex(
     r"""(?P<comment>(?:\#|//)[^\n]*|/\*.*?(?:\*/|\Z))
       | \"\"\".*?(?:\"\"\"|\Z) | '''.*?(?:'''|\Z) | `(?:[^`\\]++|\\.)*+`?
       | "(?:[^"\\\n]++|\\.)*+"? | (?P<single>'(?:[^'\\\n]++|\\.)*+'?)""",
     re.VERBOSE | re.DOTALL,
 )
-_CALL = re.compile(rf"messages\s*\.\s*(?:{'|'.join(METHODS)}|{BATCH})\s*\(")
+_CALL = Regex(rf"messages\s*\.\s*(?:{'|'.join(METHODS)}|{BATCH})\s*\(")
 _SIGNS_OF_TYPESCRIPT = (
-    re.compile(rf"{_CALL.pattern}\s*\{{"),
-    re.compile(r"^[ \t]*(?:export )?(?:const|let|var) +(?:[\w$]+ *[:=]|[{\[])", re.MULTILINE),
-    re.compile(r"\A[\s\[(]*\{\s*(?:[a-z_]+\s*:|\.\.\.\w)"),
-    re.compile(r"\w\.push\(\s*\{|[\]}] as const\b"),
+    Regex(rf"{_CALL.pattern}\s*\{{"),
+    Regex(r"^[ \t]*(?:export )?(?:const|let|var) +(?:[\w$]+ *[:=]|[{\[])", re.MULTILINE),
+    Regex(r"\A[\s\[(]*\{\s*(?:[a-z_]+\s*:|\.\.\.\w)"),
+    Regex(r"\w\.push\(\s*\{|[\]}] as const\b"),
 )
 _SIGNS_OF_PYTHON = (
     _CALL,
-    re.compile(r"^[ \t]*(?:>>> )?\w+(?::[\w.\[\], ]{1,80})? *+\+?=\s*(?:[\[{]|dict\()", re.MULTILINE),
-    re.compile(r"\A[\s\[]*(?:\{\s*'|dict\()"),
-    re.compile(r'""\s*:\s*(?:True|False|None|\'|f")'),
-    re.compile(r'"": *(?!true|false|null|NaN|Infinity)[A-Za-z_][\w.]* *[,}(\[\n]'),
-    re.compile(r"\w\.(?:append|extend)\(\s*[\[{]"),
+    Regex(r"^[ \t]*(?:>>> )?\w+(?::[\w.\[\], ]{1,80})? *+\+?=\s*(?:[\[{]|dict\()", re.MULTILINE),
+    Regex(r"\A[\s\[]*(?:\{\s*'|dict\()"),
+    Regex(r'""\s*:\s*(?:True|False|None|\'|f")'),
+    Regex(r'"": *(?!true|false|null|NaN|Infinity)[A-Za-z_][\w.]* *[,}(\[\n]'),
+    Regex(r"\w\.(?:append|extend)\(\s*[\[{]"),
 )
 _OF_THE_RUNNER = (
     "max_iterations",

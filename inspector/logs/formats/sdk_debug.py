@@ -2,7 +2,6 @@
 
 import ast
 import json
-import re
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -11,6 +10,7 @@ from inspector.api.exchange import Exchange
 from inspector.api.wording import excerpt
 from inspector.base.errors import InputError
 from inspector.base.jsontext import loads
+from inspector.base.regex import Regex
 from inspector.base.values import Json, Object, as_object, as_text
 from inspector.logs import http
 from inspector.logs.code.python_syntax import parse_python, source_of
@@ -19,9 +19,9 @@ from inspector.logs.reading import Reading
 
 _LABEL = "Request options: "
 _OPTIONS_USED = ("method", "url", "headers", "json_data", "extra_json")
-_TIME = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d")
-_STATUS = re.compile(r'HTTP Response: \w+ \S+ "(\d{3})')
-_STRING_OR_OBJECT = re.compile(r"""(?P<string>'(?:[^'\\]+|\\.)*+'|"(?:[^"\\]+|\\.)*+")|<(?:[^<>]+|<[^<>]*>)*+>""")
+_TIME = Regex(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d")
+_STATUS = Regex(r'HTTP Response: \w+ \S+ "(\d{3})')
+_STRING_OR_OBJECT = Regex(r"""(?P<string>'(?:[^'\\]+|\\.)*+'|"(?:[^"\\]+|\\.)*+")|<(?:[^<>]+|<[^<>]*>)*+>""")
 
 
 def _recognises(text: str) -> bool:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from inspector.api.exchange import Exchange
 from inspector.base.errors import InputError
 from inspector.base.jsontext import check_depth, dumps, loads
+from inspector.base.regex import Regex
 from inspector.base.values import Json, as_text, dig
 from inspector.logs import http
 from inspector.logs.format import Form, Format, OpenFile
@@ -20,8 +21,8 @@ _LISTS = ("interactions", "http_interactions")
 _PARALLEL_LISTS = ("requests", "responses")  # LangChain's
 _STATUS_PATHS = (("status", "code"), ("status", "status_code"), ("status_code",), ("code",), ("status",))
 _OPENING = r"(?:(?:http_)?interactions:|requests:\s+- (?:body|headers|method|uri):)"
-_LIST = re.compile(f"^{_OPENING}", re.MULTILINE)
-_START = re.compile(rb"(?:(?:---|#|%|version:|recorded_with:)[^\n]*\n|[ \r]*\n)*+" + _OPENING.encode())
+_LIST = Regex(f"^{_OPENING}", re.MULTILINE)
+_START = Regex(rb"(?:(?:---|#|%|version:|recorded_with:)[^\n]*\n|[ \r]*\n)*+" + _OPENING.encode())
 
 
 def _opens(start: bytes) -> bool:

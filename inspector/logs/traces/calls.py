@@ -3,7 +3,6 @@
 Spans come in any order, and a parent after its children, so each is cut down as it is read and all are joined last.
 """
 
-import re
 from collections.abc import Hashable, Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple
@@ -14,6 +13,7 @@ from msgspec.structs import replace
 from inspector.api.exchange import Exchange
 from inspector.api.wording import plural
 from inspector.base.errors import InputError
+from inspector.base.regex import Regex
 from inspector.base.splice import Raw
 from inspector.base.values import Json, as_object, as_text, dig, objects
 from inspector.logs import foreign
@@ -28,7 +28,7 @@ _SESSION = ("gen_ai.conversation.id", "session.id", "traceloop.association.prope
 _TOOL_NAME = ("gen_ai.tool.name", "tool.name", "traceloop.entity.name")
 _TOOL_CALL_ID = ("gen_ai.tool.call.id", "tool.id", "tool_call.id")
 _KIND = ("gen_ai.operation.name", "openinference.span.kind", "traceloop.span.kind")
-_OPENS_AN_EXPORT = re.compile(rb'\s*\{\s*"resource(?:Spans|_spans)"\s*:')
+_OPENS_AN_EXPORT = Regex(rb'\s*\{\s*"resource(?:Spans|_spans)"\s*:')
 _DEEPEST = 100  # ancestors that are looked at, so that a broken export's cycle ends
 _COMPARED = 16  # the latest calls with one id or one usage, so that a stub's constant answer costs a constant
 

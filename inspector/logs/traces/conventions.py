@@ -4,7 +4,6 @@ Only OpenInference's instrumentation of the SDK keeps the request itself. The ot
 """
 
 import ast
-import re
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -16,6 +15,7 @@ from inspector.api.pool import MessagePool
 from inspector.api.request import Request, request_from_arguments
 from inspector.base.errors import InputError
 from inspector.base.jsontext import compact_bytes, loads
+from inspector.base.regex import Regex
 from inspector.base.values import (
     Json,
     Object,
@@ -79,8 +79,8 @@ _INFERENCE = ("chat", "text_completion", "completion", "generate_content")
 
 _SDK_HEADERS = "x-stainless-"  # with which its helpers name themselves
 _HIDDEN = "__REDACTED__"  # OpenInference puts this in place of what it was told to hide
-_OMITTED = re.compile(r"NOT_GIVEN|<anthropic\.(?:Omit|NotGiven) object at \w+>")
-_PRINTED_BLOCK = re.compile(rb'"\w+Block(?:\[\w+\])?\(')
+_OMITTED = Regex(r"NOT_GIVEN|<anthropic\.(?:Omit|NotGiven) object at \w+>")
+_PRINTED_BLOCK = Regex(rb'"\w+Block(?:\[\w+\])?\(')
 
 
 def is_model_call(span: TraceSpan) -> bool:

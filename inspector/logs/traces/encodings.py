@@ -1,12 +1,12 @@
 """Spans, from OTLP JSON and from the lists that Phoenix and the Python SDK's console exporter write."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 
 from msgspec import Struct
 
 from inspector.base.jsontext import check_value_count, loads, loads_or_none
+from inspector.base.regex import Regex
 from inspector.base.splice import Raw, split_array, split_object
 from inspector.base.values import Json, Object, as_count, as_list, as_number, as_object, as_text, children, dig, objects
 from inspector.logs.json_record import Record
@@ -27,8 +27,8 @@ _STRUCTURED = (
     "gen_ai.system_instructions",
     "gen_ai.tool.definitions",
 )
-_WHOLE_NUMBER = re.compile(r"-?[0-9]{1,20}")
-_NUMBERED = re.compile(r"([0-9]{1,9})\.(.+)")
+_WHOLE_NUMBER = Regex(r"-?[0-9]{1,20}")
+_NUMBERED = Regex(r"([0-9]{1,9})\.(.+)")
 _BYTES_PER_COMMA = 16  # OTLP spends twice as many even on a number
 
 

@@ -1,12 +1,12 @@
 """The two sides as Markdown, with the problems and the miss, for a bug report."""
 
-import re
 from collections.abc import Iterable, Iterator
 
 from inspector.api.path import spell, spell_place
 from inspector.api.secrets import hide_tokens
 from inspector.api.wording import joined, visible
 from inspector.base.jsontext import dumps
+from inspector.base.regex import Regex
 from inspector.base.shortening import cut_and_counted
 from inspector.cache.misses import Miss
 from inspector.lineage.origins import InvalidThinking
@@ -21,8 +21,8 @@ from inspector.prompt.prompt import Prompt
 from inspector.rules.rule import GLYPHS, Finding
 
 _LONGEST = 600  # characters of one cell
-_MARKUP = re.compile(r"[\\`*_\[\]<>|&~#!$@]")
-_LINK_SIGN = re.compile(r"(?<=\w)[:.](?=//|\w+\.\w+\.[a-z])")  # a bare address would become a link
+_MARKUP = Regex(r"[\\`*_\[\]<>|&~#!$@]")
+_LINK_SIGN = Regex(r"(?<=\w)[:.](?=//|\w+\.\w+\.[a-z])")  # a bare address would become a link
 
 
 def as_markdown(

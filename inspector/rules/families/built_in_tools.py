@@ -1,9 +1,8 @@
 """Anthropic's own tools: which model takes which, and which of their options go together."""
 
-import re
-
 from inspector.api.edits import without_beta
 from inspector.api.path import Path, spell
+from inspector.base.regex import Regex
 from inspector.base.values import Json, Object, as_list, as_object, as_text, dig, objects
 from inspector.prompt.tools import name_of
 from inspector.rules.api_types import PARAMETERS, TABLE
@@ -18,8 +17,8 @@ from inspector.rules.sites import ParameterSite, RequestSite, ToolSite
 family = Family("Anthropic's tools")
 
 _DOMAIN_LISTS = ("allowed_domains", "blocked_domains")
-_SCHEME = re.compile(r"^https?://")
-_HOST = re.compile(r"(?:https?://)?(?:\*?\.|www\.)?([a-z0-9-]+(?:\.[a-z0-9-]+)*)\.?(?::\d+)?(?:/\S*)?")
+_SCHEME = Regex(r"^https?://")
+_HOST = Regex(r"(?:https?://)?(?:\*?\.|www\.)?([a-z0-9-]+(?:\.[a-z0-9-]+)*)\.?(?::\d+)?(?:/\S*)?")
 _WEB_TOOLS = ("web_search_", "web_fetch_")
 _FIRST_FILTERING = "20260209"  # web tools from this version on run code to filter what they find
 _FIRST_CALLING = "code_execution_20260120"  # the first version whose code can call tools

@@ -1,9 +1,9 @@
 """What a tool call looks like: its id, and its place in the turn."""
 
-import re
 from functools import partial
 
 from inspector.api.path import Path, spell
+from inspector.base.regex import Regex
 from inspector.base.sharing import to_list
 from inspector.rules.examples import (
     AGAIN,
@@ -30,9 +30,9 @@ from inspector.rules.sites import UNUSUAL_CALLS, BlockSite, MessageSite, Request
 family = Family("Calls and results")
 
 _ID_PATTERN = "^[a-zA-Z0-9_-]+$"
-_NOT_IN_ID = re.compile("[^a-zA-Z0-9_-]")
+_NOT_IN_ID = Regex("[^a-zA-Z0-9_-]")
 _SERVER_PREFIX = "srvtoolu_"
-_SERVER_ID = re.compile(f"^{_SERVER_PREFIX}[a-zA-Z0-9_]+$")
+_SERVER_ID = Regex(f"^{_SERVER_PREFIX}[a-zA-Z0-9_]+$")
 
 
 def _giving_own_id(path: Path, old_id: str, *, only_repeat: bool = False) -> Fix:

@@ -8,6 +8,7 @@ from inspector.api.models import Model
 from inspector.api.path import Path
 from inspector.api.tokens import may_reach
 from inspector.api.wording import excerpt, plural
+from inspector.base.regex import Regex
 from inspector.base.values import Json, as_text, dig
 from inspector.prompt.head import BILLING_HEADER
 from inspector.rules.examples import (
@@ -37,17 +38,17 @@ family = Family("Cautions")
 
 _LONG_ASK = user(Repeated("Is the pass open? ", 2_000))
 
-RELAY = re.compile(
+RELAY = Regex(
     r"\buser(?:'s)?\b[^.\n]{0,40}\b(?:said|says|sent|typed|wrote|writes|added|adds|asked|asks|message|input)\b"
     r"|\b(?:message|input|reply|note)\b[^.\n]{0,30}\bfrom (?:the )?user\b|^user:",
     re.IGNORECASE | re.MULTILINE,
 )
-OVERRIDE = re.compile(r"\b(?:ignore|disregard)\b[^.\n]{0,30}\buser\b", re.IGNORECASE)
-_BILLING_LINE = re.compile(rf"{BILLING_HEADER}(?:[ \t]*[\w-]+=[^;\s]*;?)*")
-FINDS_TOOLS = re.compile(
+OVERRIDE = Regex(r"\b(?:ignore|disregard)\b[^.\n]{0,30}\buser\b", re.IGNORECASE)
+_BILLING_LINE = Regex(rf"{BILLING_HEADER}(?:[ \t]*[\w-]+=[^;\s]*;?)*")
+FINDS_TOOLS = Regex(
     r"tool_reference|tool.{0,60}(?:search|load|discover|find)|(?:search|load|discover|find).{0,60}tool", re.IGNORECASE
 )
-_BASE64 = re.compile(r"(?:[A-Za-z0-9+/]|\\/|\\n|\n)+")
+_BASE64 = Regex(r"(?:[A-Za-z0-9+/]|\\/|\\n|\n)+")
 # How each format's first bytes are written in base64.
 _ENCODED_STARTS = {
     "iVBORw0KGgo": "a PNG image",

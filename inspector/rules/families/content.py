@@ -1,6 +1,5 @@
 """What messages and the system prompt may hold."""
 
-import re
 from functools import partial
 from itertools import groupby
 
@@ -10,6 +9,7 @@ from inspector.api.message import THINKING, Block, Message, Part, as_blocks, nes
 from inspector.api.models import Model
 from inspector.api.path import Path, spell
 from inspector.api.request import LISTED, Request
+from inspector.base.regex import Regex
 from inspector.base.values import Json, as_list, as_text, children, dig, without
 from inspector.rules.examples import AGAIN, ASK, DOCUMENT, IMAGE, assistant, case, text, thought, user
 from inspector.rules.fixes.common_fixes import changing, guess, removing, removing_block, removing_empty, setting_to
@@ -26,8 +26,8 @@ _ROLE_OF = {
     "search_result": "user",
     "tool_result": "user",
 }
-_SURROGATE = re.compile("[\ud800-\udfff]")
-_ESCAPED_SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
+_SURROGATE = Regex("[\ud800-\udfff]")
+_ESCAPED_SURROGATE = Regex(rb"\\u[dD][89a-fA-F]")
 _CITATIONS_IN = ("text", "search_result")
 
 

@@ -1,8 +1,7 @@
 """MCP servers, their toolsets and their listings."""
 
-import re
-
 from inspector.api.request import Request
+from inspector.base.regex import Regex
 from inspector.base.values import Json, as_list, as_object, as_text
 from inspector.prompt.tools import toolset_name
 from inspector.rules.examples import AGAIN, ASK, SERVER, TOOLSET, assistant, case, text
@@ -17,7 +16,7 @@ family = Family("MCP")
 _CONNECTED = case(mcp_servers=[SERVER], tools=[TOOLSET])
 _LISTED = assistant({"type": "mcp_tool_listing", "mcp_server_name": "roads", "tools": []}, text("It is open."))
 _BEFORE_TOOLSETS = "mcp-client-2025-04-04"
-_SAFE_NAME = re.compile(r"[A-Za-z0-9_-]+")
+_SAFE_NAME = Regex(r"[A-Za-z0-9_-]+")
 
 
 @family.parameter(

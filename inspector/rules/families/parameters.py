@@ -1,7 +1,6 @@
 """Sampling, limits, the API version, token counting, and fields that hold an id which the API issued."""
 
 import hashlib
-import re
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -13,6 +12,7 @@ from inspector.api.path import Path
 from inspector.api.request import BETA_KEYS, COUNTED
 from inspector.api.tokens import may_reach, surely_reaches
 from inspector.api.wording import about, byte_size, excerpt
+from inspector.base.regex import Regex
 from inspector.base.values import Json, as_list, as_number, as_text, dig
 from inspector.prompt.features import is_long_output
 from inspector.rules.api_types import PARAMETERS
@@ -31,8 +31,8 @@ _SAMPLING_DEFAULTS = {"temperature": 1, "top_p": 0.99, "top_k": -1}
 _LEAST_TOP_P = 0.95  # with thinking on
 _STOP_CHARACTERS = 2_500
 _USER_ID_CHARACTERS = 512
-_CUSTOM_ID = re.compile("[a-zA-Z0-9_-]{1,64}")
-_EMAIL = re.compile(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
+_CUSTOM_ID = Regex("[a-zA-Z0-9_-]{1,64}")
+_EMAIL = Regex(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
 _TOLERATED_IN_COUNTING = (*COUNTED, *BETA_KEYS, *ID_HEADERS, "anthropic_version", "output_format", "safeguards")
 _NOT_IN_BATCHES = ("prewarm", "thread", "async-tools", "result-status", "fast-mode", "fallbacks", "profile-billing")
 _FAR_BEYOND = 2  # times the window: an estimate of odd text can be off by more than its usual margin

@@ -1,6 +1,5 @@
 """A custom tool's `input_schema`, as JSON Schema 2020-12, and its `input_examples`."""
 
-import re
 from collections.abc import Iterator
 from functools import cache, partial
 from typing import TYPE_CHECKING
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING
 from inspector.api.path import Path, spell
 from inspector.api.wording import excerpt
 from inspector.base.jsontext import dumps, loads_or_none
+from inspector.base.regex import Regex
 from inspector.base.values import Json, Object, as_list, as_object, as_text, dig, objects, without
 from inspector.rules.examples import TOOLS, case, tool
 from inspector.rules.fixes.common_fixes import changing, guess, removing, setting_to
@@ -130,7 +130,7 @@ def _example_faults(schema: Object, examples: list[Json]) -> dict[int, str]:
 
 family = Family("Schemas")
 
-_PROPERTY = re.compile("^[a-zA-Z0-9_.-]{1,64}$")
+_PROPERTY = Regex("^[a-zA-Z0-9_.-]{1,64}$")
 _COMBINATORS = ("oneOf", "allOf", "anyOf")
 _MERGED = frozenset({"type", "properties", "required"})
 _NAMING = ("properties", "patternProperties", "$defs", "definitions")  # their keys are names, not keywords

@@ -11,6 +11,7 @@ from inspector.api.models import Model
 from inspector.api.path import Path, spell
 from inspector.api.request import changed_at
 from inspector.base.jsontext import dumps
+from inspector.base.regex import Regex
 from inspector.base.values import Json, Object, as_list, as_object, as_text, children, dig, objects, without
 from inspector.rules.examples import ASK, Example, assistant, case, tool
 from inspector.rules.families.schemas import KEYWORDS, find_cycle, references_into_parts, target_of
@@ -157,7 +158,7 @@ _MORE_PROPERTIES = frozenset(
 )
 _HOLDERS = ("properties", "$defs", "definitions", "anyOf", "allOf", "oneOf", "prefixItems")
 # Steps over whole escapes and character classes, within which these signs mean something else.
-UNSUPPORTED_PATTERN = re.compile(r"\A(?>\\.|\[(?:\\.|[^\]\\])*\]?|.)*?(?:\(\?<?[=!]|\\[1-9bB]|\\k<)", re.DOTALL)
+UNSUPPORTED_PATTERN = Regex(r"\A(?>\\.|\[(?:\\.|[^\]\\])*\]?|.)*?(?:\(\?<?[=!]|\\[1-9bB]|\\k<)", re.DOTALL)
 _STRING_FORMATS = ("date-time", "time", "date", "duration", "email", "hostname", "uri", "ipv4", "ipv6", "uuid")
 
 

@@ -1,6 +1,5 @@
 """What the betas, the model and the platform allow, by the table in `models.toml`."""
 
-import re
 from datetime import UTC, date, datetime
 from functools import partial
 
@@ -9,6 +8,7 @@ from inspector.api.envelope import NEW_VERSION, Envelope
 from inspector.api.models import Feature, Model, bare_model_id
 from inspector.api.path import Path, spell
 from inspector.api.request import Request
+from inspector.base.regex import Regex
 from inspector.base.values import as_text
 from inspector.prompt.features import missing_betas
 from inspector.rules.api_types import TABLE
@@ -25,7 +25,7 @@ _REMINDED = (ASK, reminder("Be brief."))
 _INLINE = (ASK, system(inline(tool("webcam"))))
 _CLEAR_AT_BETA = "mid-conversation-system-clear-at-2026-08-21"
 _ON_BEDROCK = Envelope(platform="bedrock")
-_DATE = re.compile(r"-\d{4}-\d\d-\d\d$")
+_DATE = Regex(r"-\d{4}-\d\d-\d\d$")
 
 
 def _capitalised(title: str) -> str:

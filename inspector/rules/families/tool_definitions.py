@@ -1,12 +1,12 @@
 """Tool definitions and `tool_choice`."""
 
-import re
 from functools import partial
 
 from inspector.api.edits import text_block
 from inspector.api.models import Model
 from inspector.api.path import Path
 from inspector.api.request import Request
+from inspector.base.regex import Regex
 from inspector.base.values import Json, as_list, as_object, as_text, dig
 from inspector.prompt.prompt import Prompt
 from inspector.prompt.tools import name_of
@@ -22,7 +22,7 @@ family = Family("Tools")
 
 _FINE = case(tools=TOOLS)
 LONGEST_TOOL_NAME = 128
-_NOT_IN_NAME = re.compile("[^a-zA-Z0-9_-]")
+_NOT_IN_NAME = Regex("[^a-zA-Z0-9_-]")
 _FOUND = user(result(content=[{"type": "tool_reference", "tool_name": "webcam"}]))
 _BUDGET = {"type": "enabled", "budget_tokens": 2048}
 _MENTIONS = ("tool_use", "tool_reference")

@@ -1,14 +1,13 @@
 """What a tool's name says of its kind. It is a guess, so it only ever makes a finding milder."""
 
-import re
-
+from inspector.base.regex import Regex
 from inspector.base.values import Object, as_text
 from inspector.prompt.calls import server_and_tool
 
-_WORD = re.compile("[A-Z]?[a-z]+|[A-Z]+")
-_WAITS = re.compile("wait|sleep|poll|status|scroll|press|key|click|next|step|computer|browser")
-_READS = re.compile("get|list|read|search|find|fetch|query|lookup|load|view|show")
-_ACTS = re.compile(
+_WORD = Regex("[A-Z]?[a-z]+|[A-Z]+")
+_WAITS = Regex("wait|sleep|poll|status|scroll|press|key|click|next|step|computer|browser")
+_READS = Regex("get|list|read|search|find|fetch|query|lookup|load|view|show")
+_ACTS = Regex(
     "add|append|apply|bash|browser|cancel|clear|click|close|cmd|command|commit|computer|copy|create|delete|done|edit|"
     "emit|exec|execute|finish|insert|kill|log|mark|memory|mkdir|move|notify|patch|post|press|publish|put|record|"
     "remember|remove|rename|replace|reply|reset|run|save|scroll|send|set|shell|sleep|start|stop|store|submit|terminal|"

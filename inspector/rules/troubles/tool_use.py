@@ -10,6 +10,7 @@ from msgspec import Struct
 from inspector.api.message import Block
 from inspector.api.path import Path, spell
 from inspector.api.wording import excerpt
+from inspector.base.regex import Regex
 from inspector.base.values import Json, Object, as_object, as_text
 from inspector.prompt.calls import call_title
 from inspector.prompt.tools import Toolbox
@@ -34,8 +35,8 @@ _GLANCE = 200  # characters of a result that are searched
 _NAMED = 4  # calls of a cycle
 _SHORTEST_ARGUMENT = 3  # characters: a shorter one is in a message by chance
 
-_NOT_DONE = re.compile(r"\b(?:pending|queued|running|waiting|processing|in.progress|not.ready)\b", re.IGNORECASE)
-UNSERIALISED = re.compile(r"\[object (?:Object|Promise)\]")
+_NOT_DONE = Regex(r"\b(?:pending|queued|running|waiting|processing|in.progress|not.ready)\b", re.IGNORECASE)
+UNSERIALISED = Regex(r"\[object (?:Object|Promise)\]")
 # Redaction keeps what these keywords judge. It replaces numbers and texts, so bounds and patterns would fail by chance.
 _STRUCTURE = ("type", "required", "additionalProperties", "minItems", "maxItems")
 _BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "minLength", "maxLength", "pattern")

@@ -1,11 +1,11 @@
 """The keys that move through a request, its turns, the requests of a log and their subagents."""
 
-import re
 from collections import Counter
 
 from inspector.api.path import REPLY, find_path, section_of
 from inspector.api.wording import excerpt, plural
 from inspector.base.errors import InputError
+from inspector.base.regex import Regex
 from inspector.present.spans import Spans, sentence
 from inspector.session.report import Report
 from inspector.session.subagents import path_of_call, subagents_at, subagents_in
@@ -14,7 +14,7 @@ from inspector.tui.host import Errand, Place
 from inspector.tui.keys import Fact
 from inspector.tui.screens.dialogs import Ask, Choose
 
-_REQUEST_NUMBER = re.compile(r"#\s*(\d{1,9})")
+_REQUEST_NUMBER = Regex(r"#\s*(\d{1,9})")
 _ALL = 0  # in the list of conversations, which count from 1
 
 
