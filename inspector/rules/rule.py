@@ -82,6 +82,12 @@ class Rule(Struct, frozen=True, eq=False):
     passing: Example
     trouble: bool = False  # it finds what went wrong in the agent's run, and no fault of a request
 
+    @property
+    def summary(self) -> str:
+        """The first sentence of the explanation, which stands alone in a list of rules."""
+        first, _, rest = self.explanation.partition(". ")
+        return f"{first}." if rest else first
+
 
 class Finding(Struct, frozen=True):
     rule: Rule

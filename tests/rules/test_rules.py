@@ -105,6 +105,13 @@ def test_a_rule_lets_its_passing_example_through_without_any_error(rule):
     assert [x.rule.name for x in check(request) if x.rule is rule or x.severity == "error"] == []
 
 
+@each_rule
+def test_a_rule_sums_itself_up_in_one_short_sentence(rule):
+    assert rule.explanation.startswith(rule.summary)
+    assert rule.summary.endswith(".")
+    assert len(rule.summary.split()) <= 22
+
+
 PAUSED = assistant(SEARCH_CALL, SEARCH_RESULT)
 EFFORT = system(output_config={"effort": "low"})
 

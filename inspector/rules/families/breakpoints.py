@@ -69,8 +69,8 @@ def _sent_breakpoints(site: RequestSite) -> list[Breakpoint]:
 
 @family.request(MARKERS, failing=case(user(*[_MARKED] * 5)), passing=case(user(*[_MARKED] * 4)))
 def too_many_breakpoints(site: RequestSite) -> Problems:
-    """A request may have four breakpoints, and a top-level `cache_control` always counts as one. The usual cause is
-    marking each new turn without unmarking the old ones. In a thread, those on stored turns do not count."""
+    """A request may have at most four breakpoints, and a top-level `cache_control` always counts as one. The usual
+    cause is marking each new turn without unmarking the old ones. In a thread, those on stored turns do not count."""
     limit = site.setting.catalog.limits["breakpoints"]
     paths = [point.path for point in _sent_breakpoints(site)]
     count = len(paths)
@@ -125,7 +125,7 @@ def _automatic_ttl(automatic: Breakpoint, explicit: list[Breakpoint], short: Pat
 
 @family.request(MARKERS, failing=case(user(_MARKED, _MARKED_HOUR)), passing=case(user(_MARKED_HOUR, _MARKED)))
 def ttl_order(site: RequestSite) -> Problems:
-    """All 1-hour breakpoints come before all 5-minute ones, through tools, system and messages. The automatic
+    """All 1-hour breakpoints must come before all 5-minute ones, through tools, system and messages. The automatic
     breakpoint is the last, and must agree with a marker on its own block."""
     explicit = _sent_breakpoints(site)
     short = None
@@ -161,7 +161,7 @@ def _malformed(marker: Object, path: Path) -> Problem:
 
 @family.request(MARKERS, failing=case(cache_control=MARK | {"ttl": "10m"}), passing=case(cache_control=HOUR))
 def breakpoint_form(site: RequestSite) -> Problems:
-    """A marker is `{"type": "ephemeral"}`, with an optional `ttl` of "5m" or "1h"."""
+    """A `cache_control` is `{"type": "ephemeral"}`, with an optional `ttl` of "5m" or "1h"."""
     automatic = site.request.get("cache_control")
     if isinstance(automatic, dict) and not _is_well_formed(automatic):
         yield _malformed(automatic, _AUTOMATIC)
@@ -181,7 +181,7 @@ def breakpoint_form(site: RequestSite) -> Problems:
     passing=case(user(_MARKED), via=Envelope(platform="bedrock")),
 )
 def breakpoint_scope(site: RequestSite) -> Problems:
-    """Claude Code gives some markers a `scope`, which is not documented. Bedrock has been reported to reject it."""
+    """Bedrock has been reported to reject the undocumented `scope` that Claude Code gives some breakpoints."""
     if not site.setting.on_bedrock:
         return
     paths = [(*marker_path(site.request, point.path), "scope") for point in site.prompt.explicit]
@@ -199,7 +199,7 @@ def breakpoint_scope(site: RequestSite) -> Problems:
     passing=case(system=Repeated("Report each road's surface and closures. ", 90), cache_control=MARK),
 )
 def breakpoints_below_minimum(site: RequestSite) -> Problems:
-    """Each model has a minimum length for caching. Under it a breakpoint silently does nothing. Sizes are estimates, so
+    """A breakpoint silently caches nothing if its prefix is shorter than the model's minimum. Sizes are estimates, so
     near the minimum this is only a note."""
     model = site.setting.model
     prompt = site.prompt
@@ -256,8 +256,8 @@ def _lifting(source: Path, block: Path, marker: Json) -> Fix:
 
 @family.message("system", failing=case(ASK, reminder(_MARKED)), passing=case(user(_MARKED), reminder("Be brief.")))
 def breakpoint_on_reminder(site: MessageSite) -> Problems:
-    """A turn-scoped message leaves the prompt at the next turn, so an entry that ended in it could never be read. Put
-    the breakpoint at the end of the preceding user turn."""
+    """A turn-scoped message cannot hold a breakpoint. It leaves the prompt at the next turn, so an entry that ended in
+    it could never be read. Put the breakpoint at the end of the preceding user turn."""
     if not site.message.turn_scoped:
         return
     for n, block in enumerate(site.message.blocks):
@@ -280,8 +280,8 @@ def breakpoint_on_reminder(site: MessageSite) -> Problems:
     passing=case(ASK, assistant(thought(), text("Yes.", cache_control=MARK)), AGAIN),
 )
 def breakpoint_on_block(site: BlockSite) -> Problems:
-    """Thinking, empty text, fallback markers, MCP listings and deferred inline tools cannot be marked. A later
-    breakpoint takes them in."""
+    """A breakpoint cannot go on thinking, empty text, a fallback marker, an MCP listing or a deferred inline tool. A
+    later breakpoint takes them in."""
     block = site.block
     if block.marker is None or takes_marker(block) or site.message.turn_scoped:
         return
@@ -303,7 +303,7 @@ def breakpoint_on_block(site: BlockSite) -> Problems:
     passing=case(ASK, CALL, user(result(cache_control=MARK)), tools=TOOLS),
 )
 def breakpoint_inside_result(site: BlockSite) -> Problems:
-    """The marker goes on the `tool_result` itself, not on a block within its content."""
+    """A breakpoint goes on the `tool_result` itself, not on a block within its content."""
     for n, part in enumerate(as_list(site.block.fields.get("content"))):
         marker = dig(part, "cache_control")
         if marker:
@@ -318,7 +318,7 @@ def breakpoint_inside_result(site: BlockSite) -> Problems:
 
 @family.message(failing=case(user("Is the pass open?", cache_control=MARK)), passing=case(user(_MARKED)))
 def breakpoint_on_message(site: MessageSite) -> Problems:
-    """Markers go on content blocks. A message has no such field."""
+    """A breakpoint goes on a content block, since a message has no `cache_control` field."""
     marker = site.message.fields.get("cache_control")
     if not marker:
         return
@@ -337,7 +337,7 @@ def breakpoint_on_message(site: MessageSite) -> Problems:
     passing=case(ASK, system(inline(tool("webcam"), cache_control=MARK)), tools=TOOLS),
 )
 def breakpoint_twice(site: BlockSite) -> Problems:
-    """An inline tool is marked on its block or in its definition, never on both."""
+    """An inline tool has its breakpoint on its block or in its definition, never on both."""
     inner = ("tool", "definition", "cache_control")
     if site.block.fields.get("cache_control") and dig(site.block.fields, *inner):
         fix = removing((*site.path, *inner), "remove the one in the definition")
@@ -349,7 +349,8 @@ def breakpoint_twice(site: BlockSite) -> Problems:
     passing=case(tools=[tool(cache_control=MARK), tool("webcam", defer_loading=True)]),
 )
 def breakpoint_on_deferred_tool(site: ToolSite) -> Problems:
-    """A deferred tool is not in the prompt's prefix, so it cannot end one. Mark the last tool that is not deferred."""
+    """A breakpoint cannot go on a deferred tool, which is not in the prompt's prefix. Mark the last tool that is not
+    deferred."""
     if site.path[0] != "tools" or not as_object(site.tool.get("cache_control")) or not is_deferred(site.tool):
         return
     fix = _moving_back(site.path)

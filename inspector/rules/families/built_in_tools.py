@@ -36,9 +36,9 @@ _FROM_CODE = tool(allowed_callers=[_FIRST_CALLING])
 
 @family.tool(failing=case(tools=[_OLD_COMPUTER]), passing=case(tools=[COMPUTER]))
 def tool_type_unsupported(site: ToolSite) -> Problems:
-    """Newer models drop some versions of Anthropic's own tools, and older ones lack the toolsets. Bedrock keeps one
-    version of computer use that the Claude API has dropped. A version that is only not listed for the model gets a
-    warning."""
+    """Each model takes only some versions of Anthropic's own tools. Newer models drop some, and older ones lack the
+    toolsets. Bedrock keeps one version of computer use that the Claude API has dropped. A version that is only not
+    listed for the model gets a warning."""
     model = site.setting.model
     if model is None or site.type not in model.rejected_tools + model.unlisted_tools:
         return
@@ -147,8 +147,8 @@ def _empty_list(site: ToolSite, name: str) -> Problem:
     passing=case(tools=[SEARCH | {"allowed_domains": ["roads.example"]}]),
 )
 def web_domains(site: ToolSite) -> Problems:
-    """A web tool has a list of allowed domains or of blocked ones, not both, and the list is not empty. A domain has no
-    scheme and no wildcard, and for web fetch no path."""
+    """A web tool has a list of allowed domains or of blocked ones, never both and never empty. A domain has no scheme
+    and no wildcard, and for web fetch no path."""
     if not site.type.startswith(_WEB_TOOLS):
         return
     if all(site.tool.get(name) for name in _DOMAIN_LISTS):
@@ -193,9 +193,9 @@ def _undeclared_sources(definition: Object, path: Path, declared: list[str]) -> 
     passing=case(tools=[_FILTERING_SEARCH, _CODE]),
 )
 def web_tool_conflict(site: ParameterSite) -> Problems:
-    """The web tools of 2026 filter what they find by running code. So they exclude older versions of code execution,
-    and on a model whose code cannot call tools they need `allowed_callers: ["direct"]`. The tools that `url_sources`
-    names must be declared."""
+    """The web tools of 2026 filter what they find by running code, so they exclude older versions of code execution. On
+    a model whose code cannot call tools they need `allowed_callers: ["direct"]`. The tools that `url_sources` names
+    must be declared."""
     definitions = [as_object(definition) for definition in as_list(site.value)]
     filtering = any(map(_filters_by_code, definitions))
     for n, definition in enumerate(definitions):
@@ -249,8 +249,8 @@ def _member_settings(site: ToolSite) -> Problems:
     passing=case(tools=[COMPUTER | {"configs": {"zoom": {"enabled": False}}}]),
 )
 def toolset_options(site: ToolSite) -> Problems:
-    """The computer and browser toolsets take no `strict`, `input_examples` or `defer_loading` of their own, cannot be
-    called from code, and exclude the old beta for streaming tool input. Their members are deferred all together, in
+    """The computer and browser toolsets take no `strict`, `input_examples` or `defer_loading` of their own. They cannot
+    be called from code, and exclude the old beta for streaming tool input. Their members are deferred all together, in
     `configs`, and one at least is enabled."""
     if not site.type.startswith(("computer_toolset_", "browser_toolset_")):
         return
@@ -280,8 +280,8 @@ def _is_called_from_code(definition: Json) -> bool:
     passing=case(tools=[_CODE, _FROM_CODE]),
 )
 def called_from_code(site: RequestSite) -> Problems:
-    """A tool that code may call cannot be strict or have a recursive schema, and the request cannot disable parallel
-    calls."""
+    """A tool that code may call cannot be strict or have a recursive schema. The request cannot disable parallel calls
+    either."""
     path: Path = ("tool_choice", "disable_parallel_tool_use")
     if site.request.get(*path) is True:
         yield Problem(path, "Parallel calls cannot be disabled while code may call tools.", fix=guess(removing(path)))
@@ -297,7 +297,7 @@ def called_from_code(site: RequestSite) -> Problems:
 
 @family.parameter("container", failing=case(container=_MANY_SKILLS, tools=[_CODE]), passing=_SKILLED)
 def too_many_skills(site: ParameterSite) -> Problems:
-    """A request may name 20 skills."""
+    """A request may name at most 20 skills."""
     count = len(as_list(dig(site.value, "skills")))
     most = site.setting.catalog.limits["skills"]
     if count > most:
@@ -306,8 +306,8 @@ def too_many_skills(site: ParameterSite) -> Problems:
 
 @family.request("skills", failing=case(container=_SKILLS), passing=_SKILLED)
 def skills_without_code(site: RequestSite) -> Problems:
-    """Skills run in the container of the code execution tool, so the request needs that tool. A web tool that filters
-    by code brings it along."""
+    """Skills need the code execution tool, since they run in its container. A web tool that filters by code brings it
+    along."""
     declared = as_list(site.request.get("tools"))
     runs_code = "code-execution" in site.prompt.features or any(map(_filters_by_code, objects(declared)))
     if site.setting.knows_tools and not runs_code:

@@ -43,7 +43,7 @@ def _giving_own_id(path: Path, old_id: str, *, only_repeat: bool = False) -> Fix
 
 @family.turn(UNUSUAL_CALLS, failing=case(ASK, assistant(call(), call()), RESULT), passing=PAIRED)
 def duplicate_call_id(site: TurnSite) -> Problems:
-    """The calls of one assistant turn have distinct ids."""
+    """The tool calls of one assistant turn need distinct ids."""
     blocks = site.message.blocks
     for n in site.after.calls.repeats:
         path = site.block_path(n)
@@ -62,7 +62,8 @@ def duplicate_call_id(site: TurnSite) -> Problems:
 
 @family.request(severity="warning", failing=case(ASK, CALL, RESULT, CALL, RESULT), passing=PAIRED)
 def call_id_reused(site: RequestSite) -> Problems:
-    """One id in two different turns is often reported as a 400, though one recorded session got away with it."""
+    """Tool calls in different turns should have distinct ids. A repeated one is often reported as a 400, though one
+    recorded session got away with it."""
     step = site.prompt.step
     if not step.ids_may_repeat:
         return
@@ -83,8 +84,8 @@ def call_id_reused(site: RequestSite) -> Problems:
     passing=case(ASK, assistant(SEARCH_CALL, SEARCH_RESULT, text("Yes.")), AGAIN),
 )
 def server_call_id_form(site: BlockSite) -> Problems:
-    """A server call's id starts with `srvtoolu_`. One that does not was made by another provider, whose results the API
-    could not decrypt either."""
+    """The id of a server tool's call must start with `srvtoolu_`. One that does not was made by another provider, whose
+    results the API could not decrypt either."""
     call_id = site.block.fields.get("id")
     if isinstance(call_id, str) and not _SERVER_ID.fullmatch(call_id):
         yield Problem(
@@ -97,8 +98,8 @@ def server_call_id_form(site: BlockSite) -> Problems:
 
 @family.block("tool_use", failing=case(ASK, assistant(call("a.1")), user(result("a.1"))), passing=PAIRED)
 def call_id_form(site: BlockSite) -> Problems:
-    """A call's id has only letters, digits, `_` and `-`. An id that starts with `srvtoolu_` marks a call that the
-    server ran: it is replayed as `server_tool_use`, and takes no result from the client."""
+    """A tool call's id may have only letters, digits, `_` and `-`. An id that starts with `srvtoolu_` marks a call that
+    the server ran: it is replayed as `server_tool_use`, and takes no result from the client."""
     old_id = site.block.fields.get("id")
     if not isinstance(old_id, str):
         return
@@ -125,8 +126,8 @@ def call_id_form(site: BlockSite) -> Problems:
     passing=case(ASK, assistant(text("One moment."), call()), RESULT, tools=TOOLS),
 )
 def text_after_call(site: MessageSite) -> Problems:
-    """The model writes its text before its calls. Some models refuse a turn in which text follows the last call, with
-    an error that speaks of a missing result."""
+    """Some models refuse an assistant turn in which text follows the last tool call. Their error speaks of a missing
+    result. The model itself writes its text before its calls."""
     blocks = site.message.blocks
     if site.message.role == "assistant" and blocks[-1].type == "text" and blocks[-1].text().strip():
         yield Problem((*site.path, "content", len(blocks) - 1), "Text after a turn's tool calls may be refused.")

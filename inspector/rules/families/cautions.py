@@ -78,8 +78,8 @@ def _distrusts(model: Model) -> bool:
     "system-message", severity="note", failing=case(_LONG_ASK, RULE), passing=case(_LONG_ASK, RULE, cache_control=MARK)
 )
 def system_without_breakpoint(site: RequestSite) -> Problems:
-    """Appending a system message keeps the cached prefix, but only if there is one. Caching is off until the request
-    has a `cache_control`. Nothing is said of a request that is too short to be cached."""
+    """Appending a system message keeps the cached prefix, but a request without a breakpoint has none to keep. Caching
+    is off until the request has a `cache_control`. Nothing is said of a request that is too short to be cached."""
     if site.prompt.breakpoints or site.request.bare or site.setting.partial:
         return
     model = site.setting.model
@@ -98,9 +98,9 @@ def system_without_breakpoint(site: RequestSite) -> Problems:
     passing=case(ASK, system(inline(tool("webcam"))), tools=TOOLS, cache_control=MARK),
 )
 def inline_tool_resets_cache(site: RequestSite) -> Problems:
-    """While `tools` has no tool that is not deferred, the first inline definition changes the very start of the prompt,
-    and the whole cache is lost once. Declare one tool from the outset; a tool search tool will do. Nothing is said of
-    a request with no breakpoint, which has no cache to lose."""
+    """The first inline tool definition loses the whole cache if `tools` has no tool that is not deferred. It then
+    changes the very start of the prompt, once. Declare one tool from the outset; a tool search tool will do. Nothing is
+    said of a request with no breakpoint, which has no cache to lose."""
     if site.prompt.breakpoints and site.setting.knows_tools and not site.prompt.declared.section.places:
         path = site.prompt.features["inline-tool"]
         yield Problem(path, "`tools` offers no tool, so this first inline definition loses the whole cache.")
@@ -120,8 +120,8 @@ def _results_before(site: TurnSite) -> list[Block]:
     passing=case(ASK, CALL, user(result(), text(_TYPED)), tools=TOOLS, on=_distrusts),
 )
 def relay_distrusted(site: TurnSite) -> Problems:
-    """Some models take a system message that quotes the user after tool results for an injection. For them, put the
-    user's words in a text block after the last result. This rule goes by the message's wording."""
+    """Some models distrust a system message that quotes the user after tool results, taking it for an injection. For
+    them, put the user's words in a text block after the last result. This rule goes by the message's wording."""
     if not site.setting.has_quirk("distrusts-relay") or not _results_before(site):
         return
     if RELAY.search(site.message.text[:SCANNED]):
@@ -135,8 +135,8 @@ def relay_distrusted(site: TurnSite) -> Problems:
     passing=case(ASK, CALL, user(result(content=_PAGE)), RULE, tools=TOOLS),
 )
 def untrusted_text_in_system(site: TurnSite) -> Problems:
-    """Whatever is in a system message speaks with the operator's authority. Tool output, documents and web pages
-    belong in tool results. This rule notices only a copy of the results just before."""
+    """Tool output that is copied into a system message speaks with the operator's authority. It belongs in tool
+    results, as do documents and web pages. This rule notices only a copy of the results just before."""
     said = site.message.text
     if len(said) < _QUOTED:
         return
@@ -153,7 +153,7 @@ def untrusted_text_in_system(site: TurnSite) -> Problems:
     passing=case(ASK, system("The road service has ended. Only rail information is available now.")),
 )
 def system_overrides_user(site: MessageSite) -> Problems:
-    """Telling the model to overrule its user tends to fail. Tell it the new facts instead."""
+    """A system message that tells the model to overrule its user tends to fail. Tell it the new facts instead."""
     if OVERRIDE.search(site.message.text[:SCANNED]):
         yield Problem(site.path, "The model resists being told to ignore the user; say what has changed instead.")
 
@@ -165,8 +165,8 @@ def system_overrides_user(site: MessageSite) -> Problems:
     passing=case(*_ROUNDS, reminder("Be brief."), tools=TOOLS),
 )
 def reminder_not_repeated(site: RequestSite) -> Problems:
-    """A turn of tool results clears a reminder like any other user message. To keep it in view through a tool loop,
-    append it again after each turn of results."""
+    """The last tool results cleared a turn-scoped message, and no new one follows them. They clear it as any user
+    message does. To keep it in view through a tool loop, append it again after each turn of results."""
     messages = site.request.messages
     before_last_call = len(messages) - 3
     if before_last_call > 0 and messages[-1].types == {"tool_result"} and messages[before_last_call].turn_scoped:
@@ -221,8 +221,8 @@ def _encoded_file(words: Json, path: Path) -> Problems:
     passing=case(ASK, CALL, RESULT, tools=TOOLS),
 )
 def image_as_text(site: BlockSite) -> Problems:
-    """An image or a PDF that is pasted into text as base64 is read as letters. The model cannot see it, and it costs
-    many times the tokens. Put it in an `image` or `document` block, which a tool result can hold too."""
+    """An image or a PDF that is pasted into text as base64 cannot be seen by the model. It is read as letters, and
+    costs many times the tokens. Put it in an `image` or `document` block, which a tool result can hold too."""
     fields = site.block.fields
     if site.block.type == "text":
         yield from _encoded_file(fields.get("text"), site.path)
@@ -246,8 +246,9 @@ def _finds_tools(definition: Block) -> bool:
     passing=case(tools=[_TOOL_SEARCH, _HIDDEN]),
 )
 def deferred_tool_unreachable(site: RequestSite) -> Problems:
-    """The model knows nothing of a deferred tool until a tool search finds it or a `tool_addition` offers it. This rule
-    is silent where the request has a search tool, has changed its tools, or sends a beta for tool changes."""
+    """A deferred tool needs a tool search to find it or a `tool_addition` to offer it. Until then the model knows
+    nothing of it. This rule is silent where the request has a search tool, has changed its tools, or sends a beta for
+    tool changes."""
     prompt = site.prompt
     if prompt.step.tools.changed or "tool-change" in prompt.features:
         return

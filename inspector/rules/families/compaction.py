@@ -56,8 +56,8 @@ def _judge_clear_thinking(edit: Object, path: Path, site: ParameterSite) -> Prob
     passing=case(context_management={"edits": [_CLEAR_THINKING, _CLEAR_RESULTS]}),
 )
 def context_edit(site: ParameterSite) -> Problems:
-    """`clear_thinking` comes first among the edits, keeps at least one turn, and needs thinking to be on. A compaction
-    threshold is at least 50,000 tokens."""
+    """`clear_thinking` comes first among the context edits, keeps at least one turn, and needs thinking to be on. A
+    compaction threshold is at least 50,000 tokens."""
     least = site.setting.catalog.limits["compaction_trigger"]
     for n, edit in enumerate(map(as_object, as_list(dig(site.value, "edits")))):
         path = (*EDITS, n)
@@ -80,8 +80,8 @@ def _from_summary(request: Request, path: Path) -> Request:
 
 @family.turn("compaction", failing=case(ASK, _SUMMARY, AGAIN), passing=case(_SUMMARY, AGAIN))
 def compaction_block(site: TurnSite) -> Problems:
-    """A signed summary, from compaction on demand, replaces what it summarises: it is the conversation's very first
-    block, and the only summary. No summary can be an empty string."""
+    """A signed summary, from compaction on demand, must be the conversation's very first block and its only summary. It
+    replaces what it summarises. No summary can be an empty string."""
     earlier = site.before.compaction
     for n, block in enumerate(site.message.blocks):
         if block.type != "compaction":
@@ -129,7 +129,7 @@ def _conflicts_with_summarising(site: RequestSite) -> Problems:
     passing=case(ASK, ANSWER, compaction=_SUMMARIZE),
 )
 def compaction_conflict(site: RequestSite) -> Problems:
-    """A request for a summary takes no context edits, stop sequences, output format, forced tool or async results, and
+    """A request for a summary takes no context edits, stop sequences, output format, forced tool or async results. It
     cannot end in an unfinished turn. A signed summary excludes threshold compaction. Neither the request for one nor a
     request that holds one can say how much of a task budget remains."""
     summarises = bool(site.request.get("compaction")) and not site.setting.counting
@@ -154,8 +154,8 @@ def compaction_conflict(site: RequestSite) -> Problems:
     passing=case(ASK, assistant(_FALLBACK, text("Yes.")), AGAIN),
 )
 def fallback_leftovers(site: BlockSite) -> Problems:
-    """When a turn fell back to another model, the client should drop the first model's thinking and tool calls from
-    before the marker. The marker itself stays."""
+    """After a fallback to another model, the client should drop the thinking and tool calls from before the `fallback`
+    marker. The marker itself stays."""
     before = site.message.blocks[: int(site.path[-1])]
     if any(block.type in _DROPPED_AT_FALLBACK for block in before):
         yield Problem(site.path, "The refusing model's thinking or calls are still before this fallback marker.")

@@ -164,7 +164,8 @@ def _api_wrong_role(site: BlockSite) -> str | None:
     passing=case(ASK, assistant(thought(), text("Yes.")), AGAIN),
 )
 def block_in_wrong_role(site: BlockSite) -> Problems:
-    """Thinking and tool calls are the assistant's. Images, search results and tool results are the user's."""
+    """Thinking and tool calls go in assistant messages, and images, search results and tool results in user
+    messages."""
     role = site.message.role
     kind = site.block.type
     if role == _ROLE_OF[kind] or role not in ("user", "assistant"):
@@ -233,8 +234,8 @@ def _judge_characters(part: Part, path: Path) -> Problems:
 
 @family.message(failing=case(user("Is the pass open? \ud83d")), passing=case(user("Is the pass open? \U0001f3d4")))
 def half_a_character(site: MessageSite) -> Problems:
-    """JSON writes some characters as a pair of escapes. One of the pair by itself makes the whole body invalid. The
-    usual cause is JavaScript's `slice` on a tool's output."""
+    """Half of a surrogate pair makes the whole body invalid JSON. JSON writes some characters, such as emoji, as a pair
+    of escapes. The usual cause is JavaScript's `slice` on a tool's output."""
     yield from _judge_characters(site.message, site.path)
 
 
@@ -254,7 +255,7 @@ def _prefills(model: Model) -> bool:
     passing=case(ASK, assistant("The pass is"), on=_prefills),
 )
 def prefill_ends_in_space(site: RequestSite) -> Problems:
-    """The model continues a prefill from its last character, which must not be white space."""
+    """A prefill cannot end in white space, since the model continues from its last character."""
     path = site.prompt.features["prefill"]
     message = site.request.messages[-1]
     words = message.blocks[-1].text()

@@ -63,14 +63,14 @@ def _judge_level(level: Json, path: Path, setting: RuleContext) -> Problems:
     passing=case(output_config={"effort": "xhigh"}),
 )
 def effort_level(site: ParameterSite) -> Problems:
-    """The levels are low, medium, high, xhigh and max. Older models have fewer or none, and some keep the top two for
-    when thinking is on."""
+    """The effort must be a level that the model has: low, medium, high, xhigh or max. Older models have fewer or none,
+    and some keep the top two for when thinking is on."""
     yield from _judge_level(dig(site.value, "effort"), ("output_config", "effort"), site.setting)
 
 
 @family.message("system", failing=case(ASK, system(output_config={"effort": "none"})), passing=case(ASK, _LOW))
 def message_effort_level(site: MessageSite) -> Problems:
-    """A system message chooses from the same effort levels as the request."""
+    """A per-message effort must be a level that the model has. The levels are the same as for the request."""
     level = dig(site.message.fields, "output_config", "effort")
     yield from _judge_level(level, (*site.path, "output_config", "effort"), site.setting)
 

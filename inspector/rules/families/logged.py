@@ -67,7 +67,7 @@ def _removing_extra(request: Request, path: Path) -> Fix:
 
 @family.answer(failing=case(response=_REFUSED), passing=case())
 def rejected_by_api(site: AnswerSite) -> Problems:
-    """A request that the log shows refused is an error, whether or not a rule predicts it. Where one does, the API's
+    """The log shows that the API refused the request, for a reason that no rule predicts. Where one does, the API's
     words go with that finding instead. The reverse holds too: a request that the log shows accepted has no errors."""
     exchange = site.exchange
     if not is_refusal(exchange):
@@ -105,9 +105,9 @@ def unseen_history(whole: Request, exchange: Exchange) -> int:
     passing=case(AGAIN, thread=_CONTINUE, after=_THREAD, response=_billed("msg_2", 430)),
 )
 def thread_not_kept(site: AnswerSite) -> Problems:
-    """A turn of a thread is billed for the whole history, cached or not. If it is billed for its new messages alone,
-    whatever answered keeps no threads, as a gateway to another provider may not. The model then sees neither the
-    history nor the system prompt and tools, and no error says so."""
+    """A thread's turn was billed for its new messages alone, so whatever answered keeps no threads. The model then sees
+    neither the history nor the system prompt and tools, and no error says so. The API bills each turn for the whole
+    history, cached or not, but a gateway to another provider may keep none."""
     if history := unseen_history(site.request, site.exchange):
         yield Problem(
             ("thread",),

@@ -25,7 +25,7 @@ _SAFE_NAME = Regex(r"[A-Za-z0-9_-]+")
     passing=_CONNECTED,
 )
 def mcp_server(site: ParameterSite) -> Problems:
-    """An MCP server has the type "url", an https address and a name of its own."""
+    """An MCP server needs the type "url", an https address and a name of its own."""
     by_name: dict[str, Json] = {}
     for n, server in enumerate(map(as_object, as_list(site.value))):
         path = ("mcp_servers", n)
@@ -48,7 +48,8 @@ def mcp_server(site: ParameterSite) -> Problems:
     passing=_CONNECTED,
 )
 def mcp_server_name(site: ParameterSite) -> Problems:
-    """Some models reject a server's name, by criteria that are not published. Letters, digits, `-` and `_` are safe."""
+    """An MCP server's name should have only letters, digits, `-` and `_`. Some models reject other names, by criteria
+    that are not published."""
     for n, server in enumerate(map(as_object, as_list(site.value))):
         name = as_text(server.get("name"))
         if name and not _SAFE_NAME.fullmatch(name):
@@ -74,7 +75,7 @@ def _is_meant_by_a_toolset(site: RequestSite, name: str) -> bool:
 
 @family.request("mcp", failing=case(mcp_servers=[SERVER], betas=["mcp-client-2026-09-15"]), passing=_CONNECTED)
 def mcp_server_unused(site: RequestSite) -> Problems:
-    """Every server needs an `mcp_toolset`, in `tools` or inline. Toolsets came with the second MCP beta, so this is
+    """Every MCP server needs an `mcp_toolset`, in `tools` or inline. Toolsets came with the second MCP beta, so this is
     only a warning while the betas are unknown."""
     betas = site.setting.betas
     in_use = site.prompt.betas_needed if betas is None else betas
@@ -95,7 +96,8 @@ def mcp_server_unused(site: RequestSite) -> Problems:
 
 @family.tool(failing=case(tools=[TOOLSET | {"mcp_server_name": "road"}], mcp_servers=[SERVER]), passing=_CONNECTED)
 def mcp_toolset_without_server(site: ToolSite) -> Problems:
-    """A toolset only names its server. The address and the token stay in `mcp_servers`, for an inline toolset too."""
+    """An `mcp_toolset` must name a server in `mcp_servers`. The address and the token stay there, for an inline toolset
+    too."""
     if site.type != "mcp_toolset" or not site.setting.knows_tools:
         return
     name = as_text(site.tool.get("mcp_server_name"))
@@ -111,7 +113,7 @@ def mcp_toolset_without_server(site: ToolSite) -> Problems:
     passing=case(ASK, _LISTED, AGAIN, mcp_servers=[SERVER], tools=[TOOLSET]),
 )
 def mcp_listing_unresolved(site: TurnSite) -> Problems:
-    """A listing that is sent back needs its server's toolset, in `tools` or defined before it."""
+    """An `mcp_tool_listing` that is sent back needs its server's toolset, in `tools` or defined before it."""
     if not site.setting.knows_tools:
         return
     for path, block, _ in changes_with(site, "unresolved", "mcp_tool_listing"):

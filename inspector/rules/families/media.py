@@ -55,7 +55,8 @@ def _media(site: BlockSite) -> Iterator[tuple[Path, Object, Object]]:
     passing=case(user(_image(type="url", url="https://maps.example/pass.png")), via=Envelope(platform="anthropic")),
 )
 def media_source(site: BlockSite) -> Problems:
-    """A URL source must be https. Bedrock and Vertex take only base64, and token counting takes no uploaded file."""
+    """The URL of an image or a document must be https, and Bedrock and Vertex take only base64. Token counting takes no
+    uploaded file."""
     for path, media, source in _media(site):
         if source.get("type") == "file" and site.setting.counting:
             api_message = "File sources are not supported in the token counting endpoint."
@@ -155,9 +156,9 @@ def _judge_picture(path: Path, media: Object, image: Image, site: BlockSite) -> 
 
 @family.block(*_HOLDERS, failing=case(user(_WIDE)), passing=case(user(_DOT)))
 def image_data(site: BlockSite) -> Problems:
-    """An image is JPEG, PNG, GIF or WebP, at most 8,000 pixels a side and 10 MB of base64 (5 MB on Bedrock), with no
-    `data:` prefix. It must fit the model unscaled if it asks not to be scaled, or answers a toolset's call. A declared
-    type that differs from the bytes has been both accepted and rejected."""
+    """An image is a JPEG, PNG, GIF or WebP within the limits on its size. Those are 8,000 pixels a side and 10 MB of
+    base64 (5 MB on Bedrock), which has no `data:` prefix. It must fit the model unscaled if it asks not to be scaled,
+    or answers a toolset's call. A declared type that differs from the bytes has been both accepted and rejected."""
     for path, media, source in _media(site):
         if media.get("type") != "image" or source.get("type") != "base64":
             continue
@@ -216,8 +217,8 @@ def document_data(site: BlockSite) -> Problems:
     passing=case(user(_DOT)),
 )
 def many_images(site: RequestSite) -> Problems:
-    """A request may hold 600 images, or 100 on a model with a 200,000-token window, counting the history and tool
-    results. With more than 20, no side may pass 3,000 pixels; until October 2026 that was 2,000."""
+    """A request may hold at most 600 images, or 100 on a model with a 200,000-token window. Those in the history and in
+    tool results count. With more than 20, no side may pass 3,000 pixels; until October 2026 that was 2,000."""
     limits = site.setting.catalog.limits
     images = to_list(site.prompt.step.images)
     many = limits["many_images"]
@@ -256,7 +257,7 @@ def _switching_citations(kinds: tuple[str, ...], label: str, *, enabled: bool) -
 
 @family.request("citations", failing=case(user(_CITED, DOCUMENT)), passing=case(user(_CITED, _CITED)))
 def mixed_citations(site: RequestSite) -> Problems:
-    """Citations are on for all the documents of a request or for none, and the same goes for its search results."""
+    """Citations are on for all the documents of a request or for none. The same goes for its search results."""
     used = site.prompt.features
     for kind, plural_name in _CITABLE.items():
         cited = used.get(f"cited-{kind}")

@@ -150,7 +150,7 @@ def missing_result(site: RequestSite) -> Problems:
     passing=case(ASK, CALL, user(result_block(), text("Here it is.")), tools=TOOLS),
 )
 def results_not_first(site: TurnSite) -> Problems:
-    """The results open their user turn, in one unbroken run. Text may follow them."""
+    """Tool results must open their user turn, in one unbroken run. Text may follow them."""
     answers = site.after.calls.answers
     late = {n: answer.call for n, answer in answers.items() if answer.pairing == "misplaced" and answer.call}
     if late:
@@ -172,8 +172,8 @@ def _may_answer_unseen_call(site: RequestSite, result: Unpaired) -> bool:
 
 @family.request(UNPAIRED, failing=case(ASK, ANSWER, RESULT), passing=PAIRED)
 def orphan_result(site: RequestSite) -> Problems:
-    """A result answers a call of the assistant turn just before it, or an async call that is still running. Trimming a
-    history between a call and its result is the usual cause."""
+    """A tool result must answer a call of the assistant turn just before it, or an async call that is still running.
+    Trimming a history between a call and its result is the usual cause."""
     for call, result in site.unpaired.split:
         if call.is_clients and result.index < call.index:
             message = f"This result comes before its call, which is in messages.{call.index}."
@@ -194,7 +194,7 @@ def orphan_result(site: RequestSite) -> Problems:
 
 @family.turn(UNUSUAL_CALLS, failing=case(ASK, CALL, user(result_block(), result_block()), tools=TOOLS), passing=PAIRED)
 def duplicate_result(site: TurnSite) -> Problems:
-    """A turn holds one result for each call."""
+    """A turn holds only one result for each tool call."""
     blocks = site.message.blocks
     for n, answer in site.after.calls.answers.items():
         if answer.pairing != "repeated" or answer.call is None:
@@ -226,8 +226,8 @@ def _closing(call: Unpaired) -> Fix:
 
 @family.request(UNPAIRED, failing=case(ASK, assistant(SEARCH_CALL), AGAIN, tools=[SEARCH]), passing=_SEARCHED)
 def server_call_unpaired(site: RequestSite) -> Problems:
-    """A server tool's call and result both stay in the assistant's turn. A call may stay open only while that turn is
-    paused, or while the user sends nothing but tool results."""
+    """A server tool's call and result must both stay in the assistant's turn. A call may stay open only while that turn
+    is paused, or while the user sends nothing but tool results."""
     for call, result in site.unpaired.split:
         if call.is_clients:
             continue

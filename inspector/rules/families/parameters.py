@@ -90,8 +90,8 @@ def _judge_sampling(site: RequestSite, name: str) -> Problems:
     passing=case(temperature=0.2, on=_samples, via=_OLD),
 )
 def sampling(site: RequestSite) -> Problems:
-    """Newer models take the sampling parameters only at their defaults, and some older ones only one of `temperature`
-    and `top_p`. Both lie between 0 and 1, and thinking narrows them further."""
+    """Newer models take `temperature`, `top_p` and `top_k` only at their defaults. Some older ones take only one of
+    `temperature` and `top_p`. Both lie between 0 and 1, and thinking narrows them further."""
     if site.setting.version == NEW_VERSION:
         return
     given = [name for name in _SAMPLING_DEFAULTS if site.request.get(name) is not None]
@@ -109,7 +109,8 @@ def sampling(site: RequestSite) -> Problems:
 
 @family.setting(severity="warning", failing=case(via=Envelope(api_version="2024-01-01")), passing=case(via=_NEW))
 def unknown_api_version(setting: RuleContext) -> Problems:
-    """The versions are 2023-06-01 and 2026-10-21. Another may be newer than the inspector, so this is a warning."""
+    """The API version should be 2023-06-01 or 2026-10-21. Another may be newer than the inspector, so this is a
+    warning."""
     if setting.version not in (None, OLD_VERSION, NEW_VERSION):
         api_message = f'anthropic-version: "{setting.version}" is not a valid version'
         yield Problem((), f"{setting.version} is not an API version that the inspector knows.", api_message)
@@ -153,8 +154,8 @@ def max_tokens(site: ParameterSite) -> Problems:
 
 @family.request("prewarm", failing=case(max_tokens=0, stream=True), passing=case(max_tokens=0, cache_control=MARK))
 def prewarm_conflict(site: RequestSite) -> Problems:
-    """`max_tokens: 0` warms the cache and writes nothing. It excludes streaming, manual thinking, an output format, a
-    forced tool and compaction."""
+    """`max_tokens: 0` excludes streaming, manual thinking, an output format, a forced tool and compaction. Such a
+    request warms the cache and writes nothing."""
     request = site.request
     used = site.prompt.features
     conflicts = [used[name] for name in ("output-format", "forced-tool") if name in used]
@@ -212,7 +213,7 @@ def request_too_large(site: RequestSite) -> Problems:
 
 @family.parameter("stop_sequences", failing=case(stop_sequences=["\n"]), passing=case(stop_sequences=["END"]))
 def stop_sequences(site: ParameterSite) -> Problems:
-    """A stop sequence needs more than white space, and together they may have 2,500 characters."""
+    """A stop sequence needs more than white space, and all together may have at most 2,500 characters."""
     sequences = as_list(site.value)
     for n, sequence in enumerate(sequences):
         if isinstance(sequence, str) and not sequence.strip():
@@ -251,8 +252,8 @@ def user_id(site: ParameterSite) -> Problems:
     passing=case(via=Envelope(batch=True)),
 )
 def batch_conflict(site: RequestSite) -> Problems:
-    """An item of a Message Batch cannot stream, warm the cache or bill a user profile, or use a thread, async tools,
-    a result's `status`, fast mode or `fallbacks`."""
+    """An item of a Message Batch cannot stream, warm the cache or use a thread. Nor can it bill a user profile, or use
+    async tools, a result's `status`, fast mode or `fallbacks`."""
     if not site.setting.batch:
         return
     if site.request.get("stream") is True:
@@ -311,7 +312,7 @@ def counting_server_tool(site: ToolSite) -> Problems:
     passing=case(),
 )
 def task_budget(site: ParameterSite) -> Problems:
-    """A task budget has a minimum. The figure is from August 2026, so this is a warning."""
+    """A task budget must be at least the API's minimum. The figure is from August 2026, so this is a warning."""
     total = as_number(dig(site.value, "task_budget", "total"))
     least = site.setting.catalog.limits["task_budget"]
     if total is not None and total < least:
@@ -352,9 +353,9 @@ def _ids_in(site: ParameterSite) -> Iterator[tuple[Path, Json, str]]:
     passing=case(diagnostics={_PREVIOUS: "msg_1"}),
 )
 def issued_id(site: ParameterSite) -> Problems:
-    """`previous_message_id` is the `id` of an earlier reply, never one that the client made up. So too for the ids of
-    containers, custom skills and files. A gateway may issue ids of its own, so this is an error only for `diagnostics`,
-    where the refusal is on record."""
+    """The id of an earlier reply, a container, a custom skill or a file must be one that the API issued. A client
+    cannot make up a `previous_message_id`. A gateway may issue ids of its own, so this is an error only for
+    `diagnostics`, where the refusal is on record."""
     if site.name != "diagnostics":
         for path, value, prefix in _ids_in(site):
             if _is_foreign(value, prefix):

@@ -69,8 +69,8 @@ def _must_follow(site: TurnSite, message: str) -> Problem:
 
 @family.turn("system", failing=case(RULE, ASK), passing=case(ASK, system="Give heights in metres."))
 def system_first(site: TurnSite) -> Problems:
-    """The opening instructions belong in the top-level `system` parameter. Only a message that does nothing but set
-    the effort may come first."""
+    """A system message cannot come first: the opening instructions belong in the top-level `system` parameter. The
+    exception is a message that does nothing but set the effort."""
     if _opens_run(site) and site.before.spoken is None and not site.setting.partial:
         yield Problem(
             ("messages", 0),
@@ -82,8 +82,8 @@ def system_first(site: TurnSite) -> Problems:
 
 @family.turn("system", failing=case(ASK, ANSWER, RULE, AGAIN), passing=case(ASK, ANSWER, AGAIN, RULE))
 def system_after_assistant(site: TurnSite) -> Problems:
-    """A system message follows a user turn, even one of tool results alone. It may follow an assistant turn only when
-    that turn is paused, which shows in its ending on a server tool's result."""
+    """A system message must follow a user turn or a paused assistant turn. A user turn of tool results alone will do. A
+    paused turn is one that ends on a server tool's result."""
     if _follows_assistant(site) and not site.before.calls.waiting:
         yield _must_follow(site, "A system message must follow a user turn or a paused assistant turn.")
 
@@ -94,15 +94,16 @@ def system_after_assistant(site: TurnSite) -> Problems:
     passing=case(ASK, CALL, RESULT, RULE, tools=TOOLS),
 )
 def system_between_call_and_result(site: TurnSite) -> Problems:
-    """Nothing with content may part a tool call from its result. Wait for the results, then add the system message."""
+    """A system message with content cannot stand between a tool call and its result. Wait for the results, then add the
+    system message."""
     if _follows_assistant(site) and site.before.calls.waiting:
         yield _must_follow(site, "A system message cannot stand between a tool call and its result.")
 
 
 @family.turn("system", failing=case(ASK, RULE, AGAIN), passing=case(ASK, AGAIN, RULE))
 def system_before_user(site: TurnSite) -> Problems:
-    """The model answers a system message next, so it comes last or just before an assistant turn. This holds for a
-    cleared reminder too. The usual cause is a reply that failed and was dropped from the history."""
+    """A system message must come last or just before an assistant turn, since the model answers it next. This holds for
+    a cleared reminder too. The usual cause is a reply that failed and was dropped from the history."""
     precedes_user = site.next is not None and site.next.role == "user"
     if precedes_user and site.after.speaker == "system" and _follows_well(site):
         must_precede = "role 'system' must precede an 'assistant' message or end the array"
@@ -127,7 +128,7 @@ def _media_in_user_turn(request: Request, index: int) -> Request:
 
 @family.message("system", failing=case(ASK, system(IMAGE)), passing=case(ASK, system(text("Give heights in metres."))))
 def system_content(site: MessageSite) -> Problems:
-    """A system message holds text, tool additions and tool removals. Images and documents go in a user turn."""
+    """A system message holds only text, tool additions and tool removals. Images and documents go in a user turn."""
     for n, block in enumerate(site.message.blocks):
         if not block.type or block.type in _ALLOWED:
             continue

@@ -44,7 +44,7 @@ def _splitting(site: MessageSite) -> Fix:
     "user", "assistant", failing=case(user("Go on.", clear_at=TURN_SCOPED)), passing=case(ASK, reminder(_NOTE))
 )
 def clear_at_role(site: MessageSite) -> Problems:
-    """Only a system message can be turn-scoped."""
+    """Only a system message can have `clear_at`, which makes it turn-scoped."""
     if site.message.fields.get("clear_at") is not None:
         path = (*site.path, "clear_at")
         yield Problem(
@@ -84,7 +84,8 @@ def clear_at_value(site: MessageSite) -> Problems:
     passing=case(ASK, system(addition()), reminder(_NOTE), tools=TOOLS),
 )
 def reminder_with_tool_change(site: MessageSite) -> Problems:
-    """A tool change lasts, so it cannot share a message that will be cleared. Use two adjacent system messages."""
+    """A turn-scoped message cannot hold a tool change, since the change lasts and the message is cleared. Use two
+    adjacent system messages."""
     if site.message.turn_scoped:
         yield Problem(
             site.path,
@@ -100,7 +101,8 @@ def reminder_with_tool_change(site: MessageSite) -> Problems:
     passing=case(ASK, system(output_config={"effort": "low"}), reminder(_NOTE)),
 )
 def reminder_with_effort(site: MessageSite) -> Problems:
-    """An effort change lasts, so it cannot share a message that will be cleared. Use two adjacent system messages."""
+    """A turn-scoped message cannot set the effort, since the change lasts and the message is cleared. Use two adjacent
+    system messages."""
     if site.message.turn_scoped and site.message.fields.get("output_config"):
         yield Problem(
             site.path,

@@ -77,8 +77,8 @@ def _status_and_error(site: BlockSite) -> Problem:
     passing=case(ASK, CALL, user(result(content="Timed out", is_error=True)), tools=TOOLS),
 )
 def result_content(site: BlockSite) -> Problems:
-    """An error result needs text, and only text. Tool references and search results each fill a result by themselves.
-    `status` and `is_error` exclude each other."""
+    """A tool result's content must suit its kind: an error needs text, and only text. Tool references and search
+    results each fill a result by themselves. `status` and `is_error` exclude each other."""
     fields = site.block.fields
     path = site.path
     failed = is_error_result(fields)
@@ -131,8 +131,8 @@ def _browser_state(path: Path, block: Block, toolset: str) -> Problems:
     passing=case(ASK, _SCREENSHOT, user(result(toolset_name="computer")), tools=[COMPUTER]),
 )
 def toolset_result(site: TurnSite) -> Problems:
-    """The result of a call to the computer or browser toolset repeats the call's `toolset_name`, and no other result
-    has one. It holds text and images, and for the browser one `browser_state` with one active tab."""
+    """The result of a call to the computer or browser toolset must repeat the call's `toolset_name`. No other result
+    has one. A toolset's result holds text and images, and for the browser one `browser_state` with one active tab."""
     for path, block, made in _answers(site):
         toolset = made.block.text("toolset_name")
         name_path = (*path, "toolset_name")
@@ -157,8 +157,8 @@ def _is_from_code(made: Call) -> bool:
     passing=case(ASK, assistant(SEARCH_CALL), tools=[SEARCH]),
 )
 def pending_call(site: RequestSite) -> Problems:
-    """A server call that is still open needs its tool in the request. A call that was made from code needs the
-    `container` in which that code waits."""
+    """A call that is still open needs its server tool, or its `container`, in the request. The container is for a call
+    that was made from code, which waits there."""
     step = site.prompt.step
     if not step.calls.server or not site.setting.knows_tools or site.setting.counting:
         return
@@ -180,7 +180,7 @@ def pending_call(site: RequestSite) -> Problems:
     passing=case(ASK, _FROM_CODE, RESULT, tools=[_CODE, *TOOLS], container="container_1"),
 )
 def result_for_code(site: TurnSite) -> Problems:
-    """Code that called a tool waits for its result. That result is text, and cannot be `running`."""
+    """The result of a call that was made from code is text, and cannot be `running`. The code waits for it."""
     for path, block, made in _answers(site):
         if not _is_from_code(made):
             continue
@@ -211,8 +211,8 @@ def _async_results(site: RequestSite) -> Iterator[tuple[Path, Block, Call]]:
     passing=case(ASK, CALL, _RUNNING, tools=[*TOOLS, _WAIT_TOOL]),
 )
 def async_result(site: RequestSite) -> Problems:
-    """Once any result in the history is running or late, the request needs the wait tool, and the tool that was called
-    must stay defined as a custom tool. Such a result holds no tool references."""
+    """Once any result in the history is running or late, the request needs the wait tool. The tool that was called must
+    stay defined as a custom tool. Such a result holds no tool references."""
     if not site.setting.knows_tools:
         return
     tools = site.prompt.step.tools

@@ -215,8 +215,8 @@ def _root_problem(schema: Json, path: Path, api_path: str) -> Problem | None:
 
 @family.tool(failing=case(tools=[tool(input_schema={"properties": {}})]), passing=case(tools=TOOLS))
 def input_schema(site: ToolSite) -> Problems:
-    """A custom tool's `input_schema` has `type: "object"` at its root, no `oneOf`, `allOf` or `anyOf` there, and
-    property names of up to 64 letters, digits, `_`, `.` or `-`."""
+    """A custom tool's `input_schema` needs `type: "object"` at its root, and no `oneOf`, `allOf` or `anyOf` there. The
+    names of its properties have up to 64 letters, digits, `_`, `.` or `-`."""
     if site.type != "custom":
         return
     schema = site.tool.get("input_schema")

@@ -52,8 +52,9 @@ def _to_fill_in(found: Placeholder) -> Problem:
 
 @family.message(severity="warning", failing=case(user(placeholder_for("question"))), passing=case())
 def placeholder(site: MessageSite) -> Problems:
-    """Pasted code is never run, so a value that only running it would give becomes a placeholder. Replace it or delete
-    it: until then the request cannot be sent or exported, even by force. What may depend on it is not judged."""
+    """A placeholder stands for a value that only running the pasted code would give, and must be replaced or deleted.
+    Pasted code is never run. Until then the request cannot be sent or exported, even by force. What may depend on it is
+    not judged."""
     yield from map(_to_fill_in, placeholders_of(site.message, site.path))
 
 
@@ -73,9 +74,9 @@ def _missing_parameter(request: Request, name: str, fix: Fix | None = None) -> P
 
 @family.request(failing=case(max_tokens=...), passing=case())
 def request_shape(site: RequestSite) -> Problems:
-    """A request needs `model`, `max_tokens` and `messages`; a bare `messages` array is not asked for the rest. Each
-    parameter has the fields, the kinds of value and the ranges that the SDK's types give it. One that is not wanted is
-    left out, not null."""
+    """A request needs `model`, `max_tokens` and `messages`, and each parameter has the form that the SDK's types give
+    it. The types give its fields, their kinds of value and their ranges. A parameter that is not wanted is left out,
+    not null. A bare `messages` array is not asked for the rest."""
     request = site.request
     if "messages" not in request.fields:
         yield _missing_parameter(request, "messages")
@@ -184,7 +185,7 @@ def block_shape(site: MessageSite) -> Problems:
     passing=case(ASK, ANSWER, AGAIN),
 )
 def response_fields(site: MessageSite) -> Problems:
-    """When a response goes back as history, only its `role` and `content` go with it."""
+    """A response goes back as history with only its `role` and `content`."""
     fields = site.message.fields
     extra = [key for key in fields if key in _RESPONSE_ONLY]
     if extra:
@@ -204,8 +205,9 @@ def _renaming_unless_taken(request: Request, key: str, meant: str) -> Fix | None
 
 @family.parameter(severity="warning", failing=case(max_token=10), passing=case())
 def unknown_parameter(site: ParameterSite) -> Problems:
-    """The API rejects every field that it does not know. This one may be newer than the inspector, so it is a warning,
-    and the field is kept and sent. It has a fix only if it is a slip, is empty, or is a known leftover of a client."""
+    """A parameter has a name or a field that the inspector does not know, and the API rejects unknown fields. It may be
+    newer than the inspector, so this is a warning, and the field is kept and sent. It has a fix only if it is a slip,
+    is empty, or is a known leftover of a client."""
     if site.name in ID_HEADERS:  # as with `betas`, the SDK and `send` move it to a header
         return
     if site.name not in PARAMETERS:
@@ -232,7 +234,8 @@ def unknown_parameter(site: ParameterSite) -> Problems:
     passing=case(tool_choice={"type": "auto"}, tools=TOOLS),
 )
 def unknown_value(site: ParameterSite) -> Problems:
-    """Many settings take one of a few words. Another may be newer than the inspector, so this is a warning."""
+    """A setting has a value that is not among the choices that the inspector knows. It may be newer than the inspector,
+    so this is a warning."""
     if site.name != "tools" and site.mismatches:
         yield from type_mismatches.unknown(
             [mismatch for mismatch in site.mismatches if mismatch.flaw != "unknown field"]
@@ -241,15 +244,15 @@ def unknown_value(site: ParameterSite) -> Problems:
 
 @family.parameter("tools", severity="warning", failing=case(tools=[tool(timeout=5)]), passing=case(tools=TOOLS))
 def unknown_tool_option(site: ParameterSite) -> Problems:
-    """The API rejects every type of tool, and every field of one, that it does not know. This one may be newer than the
-    inspector, so it is a warning."""
+    """A tool has a type or a field that the inspector does not know, and the API rejects unknown ones. It may be newer
+    than the inspector, so this is a warning."""
     yield from type_mismatches.unknown(site.mismatches)
 
 
 @family.message(severity="warning", failing=case(user(text("Open?", lang="en"))), passing=case())
 def unknown_content(site: MessageSite) -> Problems:
-    """The API rejects every field and block type that it does not know. This one may be newer than the inspector, so it
-    is a warning, and the content is kept, shown and sent."""
+    """A message has a field or a block type that the inspector does not know, and the API rejects unknown ones. It may
+    be newer than the inspector, so this is a warning, and the content is kept, shown and sent."""
     if site.mismatches and isinstance(site.message.value, dict):
         yield from type_mismatches.unknown(_own_mismatches(site))
 
@@ -290,8 +293,8 @@ def _other_api(request: Request) -> str | None:
     FAULTY_PARTS, failing=case(tools=[{"type": "function", "function": {"name": "forecast"}}]), passing=case()
 )
 def another_api(site: RequestSite) -> Problems:
-    """OpenAI's API and Bedrock's Converse API have bodies of their own, which the Messages API does not take. Capture
-    the request after your gateway or library has translated it."""
+    """The Messages API does not take a body written for OpenAI's API or Bedrock's Converse API. Capture the request
+    after your gateway or library has translated it."""
     other = _other_api(site.request)
     if other is None:
         return

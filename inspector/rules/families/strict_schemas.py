@@ -344,9 +344,10 @@ def _judge_schema(schema: Json, root: Path, api_path: str, setting: RuleContext)
 
 @family.tool(failing=case(tools=[tool(strict=True)]), passing=case(tools=[tool(strict=True, input_schema=_CLOSED)]))
 def strict_schema(site: ToolSite) -> Problems:
-    """A strict tool's schema is compiled to a grammar. Every object needs `additionalProperties: false`, and numeric
-    bounds, most array bounds, `oneOf`, `not`, recursion and external references are not supported. An `anyOf` has no
-    `type` or `properties` beside it, and an `enum` has a single type."""
+    """A strict tool's schema may use only the subset of JSON Schema that can be compiled to a grammar. Every object
+    needs `additionalProperties: false`, and numeric bounds, most array bounds, `oneOf`, `not`, recursion and external
+    references are not supported. An `anyOf` has no `type` or `properties` beside it, and an `enum` has a single
+    type."""
     if site.tool.get("strict") is True:
         root = (*site.path, "input_schema")
         yield from _judge_schema(site.tool.get("input_schema"), root, f"{spell(site.path)}.custom", site.setting)
@@ -392,7 +393,7 @@ def _prefills(model: Model) -> bool:
     passing=case(ASK, output_config=_FORMATTED, on=_prefills),
 )
 def prefill_with_format(site: RequestSite) -> Problems:
-    """An output format shapes the reply from its first token, so it cannot be combined with a prefill."""
+    """An output format cannot be combined with a prefill, since it shapes the reply from its first token."""
     used = site.prompt.features
     if "output-format" in used and site.setting.model and _prefills(site.setting.model):
         yield Problem(used["prefill"], "An output format cannot be combined with a prefilled assistant turn.")
@@ -421,8 +422,9 @@ def _count_parameters(schemas: list[Json]) -> tuple[int, int]:
 
 @family.request("strict-tool", "output-format", failing=_with_optional(25), passing=_with_optional(2))
 def strict_limits(site: RequestSite) -> Problems:
-    """Strict tools are limited in number. Together with the output schema they may have 24 optional parameters and 16
-    with union types; on the newest models those two limits are unconfirmed, and give a warning."""
+    """Strict tools are limited in number, and so are their optional parameters and those with union types. Together
+    with the output schema they may have 24 optional parameters and 16 with union types; on the newest models those two
+    limits are unconfirmed, and give a warning."""
     model = site.setting.model
     if model is None:
         return

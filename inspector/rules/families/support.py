@@ -108,9 +108,9 @@ def _missing_beta(site: RequestSite, name: str, beta: str) -> Problem:
 
 @family.request(FEATURES, failing=case(*_REMINDED, betas=[]), passing=case(*_REMINDED, betas=[_CLEAR_AT_BETA]))
 def missing_beta(site: RequestSite) -> Problems:
-    """Once a feature is in the history, its beta has to go with all later requests. This is judged only where the
-    list of betas is known; `--beta` supplies one. A later date of the right beta may be newer than the inspector, so
-    it gets a warning, but for `fallbacks`, which takes no other date."""
+    """A beta feature needs its beta header, on every request whose history holds the feature. This is judged only where
+    the list of betas is known; `--beta` supplies one. A later date of the right beta may be newer than the inspector,
+    so it gets a warning, but for `fallbacks`, which takes no other date."""
     used = site.prompt.features
     if site.setting.betas is None:
         return
@@ -142,8 +142,8 @@ def misspelt_beta(setting: RuleContext) -> Problems:
 
 @family.request(FEATURES, severity="note", failing=case(*_REMINDED), passing=case(ASK, RULE))
 def betas_needed(site: RequestSite) -> Problems:
-    """A body alone does not say which betas went with it, so the inspector lists those that it needs. When the
-    inspector sends such a request, it adds them."""
+    """The request needs betas, and a body alone does not say whether they went with it. The finding lists them, and the
+    inspector adds them when it sends the request."""
     if site.setting.betas is not None:
         return
     needed = site.prompt.betas_needed
@@ -159,8 +159,9 @@ def _lacks_system_messages(model: Model) -> bool:
 
 @family.request(FEATURES, failing=case(ASK, RULE, on=_lacks_system_messages), passing=case(ASK, RULE))
 def unsupported_by_model(site: RequestSite) -> Problems:
-    """System messages, tool changes, per-message effort, prefill, a forced tool choice, compaction and some other
-    features exist only on some models. Where the documentation and real traffic disagree, this is a warning."""
+    """The model must support each feature that the request uses. System messages, tool changes, per-message effort,
+    prefill, a forced tool choice, compaction and some others exist only on some models. Where the documentation and
+    real traffic disagree, this is a warning."""
     model = site.setting.model
     if model is None:
         return
@@ -217,9 +218,9 @@ def _is_absent_from_mantle(model: Model) -> bool:
     passing=case(via=_ON_BEDROCK),
 )
 def model_on_platform(setting: RuleContext) -> Problems:
-    """Not every platform serves every model. Bedrock's InvokeModel takes most ids only with a routing prefix such as
-    `global.`, and takes API version 2026-10-21 only from Claude 4.7 on. A gateway's spelling, such as a version with a
-    dot, works only at that gateway. Catalogues change, so this is a warning."""
+    """The platform must serve the model, under the id that the request gives. Bedrock's InvokeModel takes most ids only
+    with a routing prefix such as `global.`, and takes API version 2026-10-21 only from Claude 4.7 on. A gateway's
+    spelling, such as a version with a dot, works only at that gateway. Catalogues change, so this is a warning."""
     model = setting.model
     if model is None:
         return
@@ -246,7 +247,8 @@ def model_on_platform(setting: RuleContext) -> Problems:
 
 @family.setting(severity="note", failing=case(model="claude-next"), passing=case())
 def unknown_model(setting: RuleContext) -> Problems:
-    """Nothing that depends on the model is checked for one that the table lacks. Add it to your own `models.toml`."""
+    """The model is not in the model table, so nothing that depends on it is checked. Add it to your own
+    `models.toml`."""
     if setting.model_id and not setting.model:
         catalog = setting.catalog
         message = f"{setting.model_id} is not in the model table of {catalog.as_of}, so it is not checked."
@@ -267,8 +269,8 @@ def _day_of(request: Request) -> date:
     passing=case(),
 )
 def retired_model(site: RequestSite) -> Problems:
-    """A retired model answers 404. This is judged at the request's date, else today. Cloud platforms keep their own
-    schedules, so it is a warning."""
+    """A request to a retired model is answered with 404. This is judged at the request's date, else today. Cloud
+    platforms keep their own schedules, so it is a warning."""
     model = site.setting.model
     if model and model.retired and _day_of(site.request) > model.retired:
         message = f"{model.id} was retired on {model.retired}."

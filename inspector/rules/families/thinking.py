@@ -97,8 +97,8 @@ def _making_room(budget: int, max_tokens: int, site: RequestSite) -> Fix | None:
     passing=case(thinking=_budget(2048), on=_is_manual),
 )
 def thinking_budget(site: RequestSite) -> Problems:
-    """A manual budget is at least 1,024 tokens, and less than `max_tokens` unless thinking is interleaved with tool
-    calls."""
+    """A manual thinking budget is at least 1,024 tokens, and less than `max_tokens` unless thinking is interleaved with
+    tool calls."""
     request = site.request
     model = site.setting.model
     if site.setting.thinking != "enabled" or (model and "enabled" not in model.thinking):
@@ -163,8 +163,8 @@ def _removing_thinking(site: BlockSite) -> Fix:
 
 @family.block(*THINKING, failing=case(ASK, assistant(thought("..."), text("Yes.")), AGAIN), passing=case(*_THOUGHT))
 def thinking_signature(site: BlockSite) -> Problems:
-    """The signature, not the text, carries the thinking, so a block goes back exactly as it came. Offline, only a
-    missing or empty signature, or an obvious placeholder, can be told from a real one."""
+    """A thinking block must go back with its signature, exactly as it came. The signature, not the text, carries the
+    thinking. Offline, only a missing or empty signature, or an obvious placeholder, can be told from a real one."""
     block = site.block
     field = "signature" if block.type == "thinking" else "data"
     fix = _removing_thinking(site)
@@ -183,8 +183,8 @@ def thinking_signature(site: BlockSite) -> Problems:
     passing=case(*_THOUGHT),
 )
 def thinking_text_redacted(site: RequestSite) -> Problems:
-    """Claude Code writes `<REDACTED>` for the text of thinking when it logs raw bodies. The request that it sent had
-    the real text, so this one is not a faithful copy, and the API may refuse it as modified."""
+    """Claude Code's raw bodies have `<REDACTED>` for the text of thinking, so they are no faithful copy of the request.
+    The request that it sent had the real text, and the API may refuse this one as modified."""
     message = "The recorder removed the text of the thinking, here and after. Sent again, it may be refused."
     yield Problem(site.prompt.features["redacted-text"], message)
 
@@ -193,7 +193,8 @@ def thinking_text_redacted(site: RequestSite) -> Problems:
     ENDS_IN_THINKING, severity="warning", failing=case(ASK, assistant(thought()), AGAIN), passing=case(*_THOUGHT)
 )
 def ends_in_thinking(site: TurnSite) -> Problems:
-    """A reply that ran out of tokens while thinking is rejected on some routes when it is sent back."""
+    """An assistant message that ends in a thinking block is rejected on some routes. The usual cause is a reply that
+    ran out of tokens while thinking."""
     goes_on = site.next.role == "assistant" if site.next else site.setting.open_ended
     if site.message.role == "assistant" and not goes_on:
         api_message = f"messages.{site.index}: The final block in an assistant message cannot be `thinking`."
@@ -223,10 +224,10 @@ def _removing_from(first: int) -> Fix:
     passing=case(*_THOUGHT, system="It is 09:00.", after=case(ASK, system="It is 09:00.")),
 )
 def stale_thinking(site: RequestSite) -> Problems:
-    """On the newest models a thinking block is bound to the system prompt, the tools and all that came before it, so an
-    edit invalidates the thinking after it. Some models then answer 400, some only on certain accounts, and with
-    "drop_block" the API drops the block. It takes a log, or an edit in the app, to tell. Claude Code makes such edits
-    itself, as after `/compact`, yet is documented to need no change, so its requests get a warning."""
+    """On the newest models, an edit to the system prompt, the tools or the history invalidates the thinking after it. A
+    thinking block is bound to all that came before it. Some models then answer 400, some only on certain accounts, and
+    with "drop_block" the API drops the block. It takes a log, or an edit in the app, to tell. Claude Code makes such
+    edits itself, as after `/compact`, yet is documented to need no change, so its requests get a warning."""
     setting = site.setting
     stale = [lost for lost in site.lost if lost.is_stale]
     if setting.model is None or not stale or setting.counting:
@@ -265,7 +266,7 @@ def stale_thinking(site: RequestSite) -> Problems:
     passing=case(*_THOUGHT, after=case(ASK)),
 )
 def unreadable_thinking(site: RequestSite) -> Problems:
-    """A model reads only some other models' thinking. The API drops the rest, with no error and no charge."""
+    """The API drops the thinking of another model that this one cannot read, with no error and no charge."""
     for lost in site.lost:
         if lost.reason == "model" and lost.origin.model:
             message = f"This model cannot read the thinking of {lost.origin.model.id}, so the API drops it."

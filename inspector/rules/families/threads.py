@@ -31,8 +31,8 @@ _FIXED: tuple[Path, ...] = (
 
 @family.request("thread", failing=case(AGAIN, thread=_CONTINUE, tools=TOOLS), passing=case(AGAIN, thread=_CONTINUE))
 def thread_continuation(site: RequestSite) -> Problems:
-    """A continuation names the reply before it and carries only new messages: the thread keeps `system` and `tools`.
-    Claude Code's billing block is the one exception."""
+    """A thread's continuation names the reply before it and carries only new messages: the thread keeps `system` and
+    `tools`. Claude Code's billing block is the one exception."""
     request = site.request
     if not request.continues_thread:
         return
@@ -50,8 +50,8 @@ def thread_continuation(site: RequestSite) -> Problems:
 
 @family.request("thread", severity="note", failing=case(AGAIN, thread=_CONTINUE), passing=case(thread=_CREATE))
 def thread_history_missing(site: RequestSite) -> Problems:
-    """A thread's history is on the server. The inspector rebuilds it when the log holds the earlier replies, and
-    otherwise suspends the rules that look backwards."""
+    """The thread's history is on the server and not in this log, so the rules that look backwards are suspended. The
+    inspector rebuilds it when the log holds the earlier replies."""
     if site.request.continues_thread and site.thread is None:
         message = "The thread's earlier turns are not in this file, so checks on history are suspended."
         yield Problem(("thread",), message)
@@ -68,8 +68,8 @@ def _keeps_all_thinking(edit: Object) -> bool:
     passing=case(thread=_CREATE, context_management={"edits": [{"type": "clear_thinking_20251015", "keep": "all"}]}),
 )
 def thread_unsupported(site: RequestSite) -> Problems:
-    """A thread only grows. It excludes compaction, and every context edit but `clear_thinking` with `keep: "all"`.
-    Sources disagree on threshold compaction, which gets a warning."""
+    """A thread excludes compaction, and every context edit but `clear_thinking` with `keep: "all"`, since it only
+    grows. Sources disagree on threshold compaction, which gets a warning."""
     request = site.request
     if not request.get("thread"):
         return
@@ -113,9 +113,10 @@ def _changed_fields(request: Request, thread: Thread) -> list[Path]:
     passing=case(AGAIN, thread=_CONTINUE, after=case(thread=_CREATE)),
 )
 def thread_mismatch(site: RequestSite) -> Problems:
-    """Each reply can be continued once, though a turn whose stream broke may be tried again. The model, the betas and
-    the settings that shape the prompt stay as they were when the thread was created. A continuation does not repeat
-    the reply, and resumes a paused one with no messages. It takes a log to tell."""
+    """A thread's continuation must keep the thread's settings, and each reply can be continued only once. A turn whose
+    stream broke may be tried again. The model, the betas and the settings that shape the prompt stay as they were when
+    the thread was created. A continuation does not repeat the reply, and resumes a paused one with no messages. It
+    takes a log to tell."""
     request = site.request
     thread = site.thread
     if thread is None or not request.continues_thread:

@@ -72,7 +72,8 @@ def _into_system_message(request: Request, index: int) -> Request:
     passing=case(user("Look for yourself."), system(addition("webcam")), tools=_DEFERRED),
 )
 def tool_change_outside_system(site: MessageSite) -> Problems:
-    """Tools are the operator's to give and take, so `tool_addition` and `tool_removal` go in a system message."""
+    """`tool_addition` and `tool_removal` go only in a system message, since tools are the operator's to give and
+    take."""
     if site.message.role in ("user", "assistant"):
         api_message = (
             f"messages.{site.index}.content: 'tool_addition'/'tool_removal' blocks are only permitted within "
@@ -114,8 +115,9 @@ def _unresolved(path: Path, block: Block, name: str, tools: Toolbox) -> Problem:
     passing=case(ASK, system(addition("webcam")), tools=_DEFERRED),
 )
 def tool_change_unresolved(site: TurnSite) -> Problems:
-    """A reference names a tool from `tools`, or one that an earlier block defined. So a tool must stay in `tools` for
-    as long as the history mentions it. An MCP tool is named with `mcp_tool_reference`, not as `server_tool`."""
+    """A tool change must refer to a tool in `tools`, or to one that an earlier block defined. So a tool must stay in
+    `tools` for as long as the history mentions it. An MCP tool is named with `mcp_tool_reference`, not as
+    `server_tool`."""
     if site.setting.knows_tools:
         for path, block, change in changes_with(site, "unresolved", *TOOL_CHANGES):
             yield _unresolved(path, block, change.name, site.after.tools)
@@ -127,8 +129,8 @@ def tool_change_unresolved(site: TurnSite) -> Problems:
     passing=case(ASK, system(inline(tool(description="Now by the hour."))), tools=TOOLS),
 )
 def tool_name_conflict(site: TurnSite) -> Problems:
-    """An inline definition may replace a tool of the same kind, with a new schema or a newer version. It cannot take
-    the name of an available tool of another kind, or from another MCP server."""
+    """An inline definition cannot take the name of an available tool of another kind, or from another MCP server. It
+    may replace a tool of the same kind, with a new schema or a newer version."""
     for path, _, change in changes_with(site, "conflict", "tool_addition"):
         yield Problem(path, f"`{change.name}` already names a tool of another kind.", error_code="tool_name_conflict")
 
@@ -149,8 +151,8 @@ def _declared_instead(request: Request, path: Path) -> Request:
     passing=case(ASK, system(inline(tool("webcam"))), tools=TOOLS),
 )
 def tool_change_form(site: BlockSite) -> Problems:
-    """An addition holds a reference or a definition, and a removal only a reference. Computer use and browser use
-    cannot be defined inline: declare them in `tools` and add them by reference."""
+    """A `tool_addition` holds a reference or a definition, and a `tool_removal` only a reference. Computer use and
+    browser use cannot be defined inline: declare them in `tools` and add them by reference."""
     definition = dig(site.block.fields, "tool", "definition")
     if dig(site.block.fields, "tool", "type") != "tool_definition" or not isinstance(definition, dict):
         return
@@ -186,8 +188,8 @@ def _excess(step: Step, setting: RuleContext) -> str | None:
     passing=case(ASK, system(inline(tool("atlas", description="Every road."))), tools=TOOLS),
 )
 def too_many_tools(site: TurnSite) -> Problems:
-    """After any message, at most 10,000 deferred tools and 10,000 inline tools may be available, and the inline
-    definitions may total 4 MB. Withdrawn tools do not count."""
+    """After any message, at most 10,000 deferred tools, 10,000 inline tools and 4 MB of inline definitions may be
+    available. Withdrawn tools do not count."""
     excess = _excess(site.after, site.setting)
     already_reported = site.index > 0 and _excess(site.before, site.setting)
     if excess and not already_reported:
@@ -197,8 +199,8 @@ def too_many_tools(site: TurnSite) -> Problems:
 
 @family.request("tools", severity="warning", failing=case(tools=[_ATLAS]), passing=case(tools=TOOLS))
 def tool_text_too_large(site: RequestSite) -> Problems:
-    """The tools may come to 4 MB as the prompt renders them. That text is unpublished, so this goes by their JSON, and
-    is a warning."""
+    """The tools may come to at most 4 MB as the prompt renders them. That text is unpublished, so this goes by their
+    JSON, and is a warning."""
     step = site.prompt.step
     limit = site.setting.catalog.limits["tool_bytes"]
     at_most = len(site.request.fields["tools"].raw) + step.tools.totals.inline_bytes

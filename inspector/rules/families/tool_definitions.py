@@ -78,8 +78,8 @@ def tool_name(site: ToolSite) -> Problems:
 
 @family.parameter("tools", failing=case(tools=TOOLS * 2), passing=_FINE)
 def duplicate_tool(site: ParameterSite) -> Problems:
-    """Each name occurs once in `tools`, and each MCP server has one toolset there. The computer and browser toolsets
-    take the names `computer` and `browser`."""
+    """Each name may occur only once in `tools`, and each MCP server has one toolset there. The computer and browser
+    toolsets take the names `computer` and `browser`."""
     by_name: dict[str, Json] = {}
     for n, definition in enumerate(map(as_object, as_list(site.value))):
         name = name_of(definition)
@@ -141,7 +141,7 @@ def _without_reference(content: Json, name: str) -> Json:
     passing=case(ASK, CALL, _FOUND, tools=[*TOOLS, tool("webcam", defer_loading=True)]),
 )
 def tool_reference_unresolved(site: TurnSite) -> Problems:
-    """A tool that a search result refers to must stay defined for as long as that result is in the history."""
+    """A tool that a tool search has found must stay defined for as long as that result is in the history."""
     if not site.setting.knows_tools:
         return
     for path, _, change in changes_with(site, "unresolved", "tool_result", "tool_search_tool_result"):

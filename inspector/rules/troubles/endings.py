@@ -73,7 +73,7 @@ def _where_it_stopped(site: RunSite) -> str:
     passing=case(max_tokens=1, response=answer(text("Yes"), stop_reason="max_tokens")),
 )
 def reply_cut_off(site: RunSite) -> Problems:
-    """A reply that reaches `max_tokens` or the server's time limit, or whose stream breaks, is incomplete. A tool call
+    """The reply is incomplete: it reached `max_tokens` or the server's time limit, or its stream broke. A tool call
     that is cut off can look whole, with some of its arguments missing. If the client runs it, the model is told only of
     those, and tries the same again. A limit of a few tokens is taken to be meant."""
     exchange = site.exchange
@@ -99,8 +99,8 @@ def reply_cut_off(site: RunSite) -> Problems:
     passing=_FINISHED,
 )
 def out_of_context(site: RunSite) -> Problems:
-    """The API takes a request that leaves less room than `max_tokens`, and stops the reply when the context window is
-    full. A higher limit does not help."""
+    """The reply stopped because the context window was full. The API takes a request that leaves less room than
+    `max_tokens`, so a higher limit does not help."""
     if site.exchange.stop_reason == "model_context_window_exceeded":
         where = _where_it_stopped(site)
         yield Problem((), f"The context window filled up and cut the reply off{where}. Compact or shorten the history.")
@@ -108,8 +108,8 @@ def out_of_context(site: RunSite) -> Problems:
 
 @family.run(severity="warning", failing=case(response=answer(stop_reason="refusal")), passing=_FINISHED)
 def reply_refused(site: RunSite) -> Problems:
-    """A refusal comes with status 200, so a client that does not read `stop_reason` takes it for an answer. So does a
-    reply that could not be made to fit its schema."""
+    """The reply is a refusal, or could not be made to fit its schema. Both come with status 200, so a client that does
+    not read `stop_reason` takes them for an answer."""
     if site.exchange.stop_reason == "schema_enforcement_failed":
         yield Problem((), "The reply stopped with `schema_enforcement_failed`: its output did not fit the schema.")
     elif site.exchange.stop_reason == "refusal":
@@ -161,8 +161,9 @@ def reply_empty(site: RunSite) -> Problems:
     passing=case(ASK, assistant(SEARCH_CALL, SEARCH_RESULT), tools=[SEARCH], response=answer(text("Yes."))),
 )
 def pause_not_resumed(site: RunSite) -> Problems:
-    """The API pauses a long turn of server tools with `pause_turn`. What it has sent is no answer yet: the turn goes on
-    when that is sent back as the last message. The finding is withdrawn once a request does so."""
+    """A reply stopped with `pause_turn` and was not sent back, so its turn never finished. The API pauses a long turn
+    of server tools, and goes on when what it has sent comes back as the last message. The finding is withdrawn once a
+    request does so."""
     messages = site.request.messages
     for pair in site.news.answered:
         is_preloaded = pair.result.get("type") == "tool_search_tool_result"  # a client writes these to load tools

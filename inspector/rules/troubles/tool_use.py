@@ -125,9 +125,9 @@ def _not_in_force(made: _Made) -> Problems:
     passing=case(tools=TOOLS, response=answer(call(), stop_reason="tool_use")),
 )
 def tool_not_in_force(site: RunSite) -> Problems:
-    """The model can call a tool that it was never given, or that is withdrawn or still deferred, mostly because the
-    prompt or the history names it. A call that only the history shows is a note unless it failed, since an earlier
-    request may have had other tools."""
+    """The model called a tool that it was never given, or that is withdrawn or still deferred. Mostly the prompt or the
+    history names it. A call that only the history shows is a note unless it failed, since an earlier request may have
+    had other tools."""
     return _once_each(problem for made in _new_calls(site) for problem in _not_in_force(made))
 
 
@@ -177,8 +177,8 @@ def _breaking_schema(made: _Made, validators: _Validators, keywords: tuple[str, 
     passing=case(tools=_NEEDS_PLACE, response=answer(call(input={"place": "Pass"}), stop_reason="tool_use")),
 )
 def input_breaks_schema(site: RunSite) -> Problems:
-    """Unless a tool is `strict`, nothing holds the model's input to its schema. This looks for arguments that are
-    missing, unknown, of the wrong type or not among the listed words. Except in a redacted log, it also checks the
+    """The model's input to a tool breaks the tool's schema, which only `strict` prevents. This looks for arguments that
+    are missing, unknown, of the wrong type or not among the listed words. Except in a redacted log, it also checks the
     bounds of numbers and the lengths and patterns of texts."""
     keywords = _STRUCTURE if site.exchange.redacted else _STRUCTURE + _BOUNDS
     validators = site.request.pool.memo(_Validators)
@@ -219,9 +219,10 @@ def _looping(latest: Round, loop: Loop, site: RunSite) -> Problem:
     passing=case(ASK, *_tried("Frost", "Sleet", "Thaw"), tools=TOOLS),
 )
 def call_loop(site: RunSite) -> Problems:
-    """The same call gets the same result three times in a row, or a cycle of up to four turns does, with no new prompt
-    in between. The model learns nothing, and pays for the whole history each time. Polling whose result changes is
-    healthy. What looks like waiting or stepping is a note until the tenth time."""
+    """The agent is stuck: the same call gets the same result three times in a row. A cycle of up to four turns counts
+    too, and a new prompt in between starts the count again. The model learns nothing, and pays for the whole history
+    each time. Polling whose result changes is healthy. What looks like waiting or stepping is a note until the tenth
+    time."""
     loops = {loop.first_call: (latest, loop) for latest in site.news.rounds if (loop := _loop_of(latest))}
     for latest, loop in loops.values():
         yield _looping(latest, loop, site)
@@ -253,8 +254,8 @@ def _lasting_failures(latest: Round) -> set[Hashable]:
     passing=_HEALTHY,
 )
 def call_failed(site: RunSite) -> Problems:
-    """A result is marked as an error, by the client or by a server tool. The model often recovers, so this is a note
-    until a tool fails in the same way in three turns in a row."""
+    """A tool call failed: its result is marked as an error, by the client or by a server tool. The model often
+    recovers, so this is a note until a tool fails in the same way in three turns in a row."""
     alike = defaultdict(list)
     for pair in site.news.answered:
         if pair.failed:
@@ -276,9 +277,9 @@ def _may_return_nothing(pair: Answered, site: RunSite) -> bool:
 
 @family.run(severity="note", failing=case(ASK, CALL, user(result(content=[])), tools=TOOLS), passing=_HEALTHY)
 def result_empty(site: RunSite) -> Problems:
-    """The model cannot tell an empty result from one that an adapter lost, so it tries again or makes something up. A
-    tool whose name says that it acts, such as `send_mail`, may return nothing. `[object Object]` is what JavaScript
-    makes of a result that was not serialised, and is a warning."""
+    """A tool's result is empty, which the model cannot tell from one that an adapter lost. So it tries again or makes
+    something up. A tool whose name says that it acts, such as `send_mail`, may return nothing. `[object Object]` is
+    what JavaScript makes of a result that was not serialised, and is a warning."""
     empty = defaultdict(list)
     unserialised: dict[str, Problem] = {}
     for pair in site.news.answered:

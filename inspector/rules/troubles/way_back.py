@@ -130,7 +130,7 @@ def _consequence(alteration: Alteration, path: Path) -> tuple[str, str | None]:
     passing=case(ASK, assistant(*_REPLY), AGAIN, after=_ANSWERED),
 )
 def reply_altered(site: TurnSite) -> Problems:
-    """An assistant turn goes back as the API returned it. The API refuses thinking blocks that were joined, split,
+    """An assistant turn must go back as the API returned it. The API refuses thinking blocks that were joined, split,
     repeated or reordered, a changed signature and a changed signed summary. With other changes the model loses what it
     wrote, which is a warning. It takes a log with replies to tell."""
     if not site.replies:
@@ -257,11 +257,10 @@ def _left_invalid(owed: OwedReply, loss: Loss, results: list[Path]) -> list[Path
     passing=case(ASK, ANSWER, AGAIN, after=_SAID),
 )
 def reply_lost(site: RequestSite) -> Problems:
-    """Each reply goes into the history. Where it is left out or blank, the model takes the question for unanswered and
-    answers it again. It is an error where the API refuses what is left, such as a result without its call. A single
-    reply that is left out is a note, since it may have been discarded on purpose. So are those between texts that
-    the client joins into one message, which may be a growing document. The fix puts the recorded replies back, if they
-    are surely this conversation's."""
+    """A reply was left out of the history or is blank there, so the model answers its question again. It is an error
+    where the API refuses what is left, such as a result without its call. A single reply that is left out is a note,
+    since it may have been discarded on purpose. So are those between texts that the client joins into one message,
+    which may be a growing document. The fix puts the recorded replies back, if they are surely this conversation's."""
     losses = ((owed, owed.loss_in(site.prompt)) for owed in site.owed)
     lost = [(owed, loss) for owed, loss in losses if loss and loss is not Loss.SUMMARY]
     if not lost:
@@ -308,9 +307,9 @@ def _from_summary(request: Request, index: int, summary: Block) -> Request:
     passing=case(ASK, assistant(_SUMMARY, text(ANSWER["content"])), AGAIN, after=_COMPACTED),
 )
 def summary_dropped(site: RequestSite) -> Problems:
-    """A `compaction` block goes back with the rest of its reply. Without it the API reads the whole history again, and
-    summarises it again, and both are billed. A summary that was made on demand may be put to use later, so that is a
-    note until another is asked for."""
+    """A `compaction` block must go back with the rest of its reply. Without it the API reads the whole history again,
+    and summarises it again, and both are billed. A summary that was made on demand may be put to use later, so that is
+    a note until another is asked for."""
     dropped = [owed for owed in site.owed if owed.summary and owed.loss_in(site.prompt) is Loss.SUMMARY]
     summary = dropped[-1].summary if dropped else None
     if summary is None:
@@ -344,8 +343,8 @@ def _sent_twice(path: Path, first: Path) -> Problem:
 
 @family.turn(USER_AGAIN, severity="warning", failing=case(ASK, ASK), passing=case(ASK, ANSWER, ASK))
 def turn_sent_twice(site: TurnSite) -> Problems:
-    """A client that adds the user's turn to the history and also sends it as the new input, or adds it again after a
-    failure, sends it twice. The API takes that, and the model may act on it twice."""
+    """The history holds the user's turn twice, and the model may act on it twice. The API takes that. The client may
+    have added the turn to the history and also sent it as the new input, or added it again after a failure."""
     messages = site.messages
     before = site.index - 1
     if messages[before].loose_key == site.message.loose_key and _is_telling(site.message):
