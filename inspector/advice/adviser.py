@@ -26,8 +26,8 @@ from inspector.api.exchange import Exchange
 from inspector.api.request import Request
 from inspector.cache.reasons import Cause
 from inspector.rules.rule import Finding
+from inspector.session.recorded_usage import without_usage
 from inspector.session.report import Report
-from inspector.session.usage_check import without_usage
 
 _LEFT_AFTER_REPLAY = (
     0.7  # of the progress bar: how many replays a log needs shows only on the way, and is mostly 3 to 6

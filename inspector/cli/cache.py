@@ -19,7 +19,7 @@ from inspector.cli.output import FAULTY, FINE, say, say_json, tell
 from inspector.logs.log import Log
 from inspector.present.remedies.remedy_sentences import best_remedy_lines, cure_sentence
 from inspector.present.report.cache_table import HEADING, CacheRow, CacheTable
-from inspector.present.report.summaries import headline, ranking_row, repeat_lines, waste_lines
+from inspector.present.report.log_summary import headline, ranking_row, repeat_lines, waste_lines
 from inspector.session.losses import dearest_first, misses_by_cause
 from inspector.session.published import caching_of
 from inspector.session.report import Report

@@ -130,7 +130,7 @@ def summarise(
     """Tells how the run went. `was_asking` says that the agent was ended while it waited for input."""
     from inspector.advice.adviser import shortlist_of
     from inspector.live.record.upstreams import why_nothing_came
-    from inspector.present.report.summaries import summary_lines
+    from inspector.present.report.log_summary import summary_lines
     from inspector.present.report.two_runs import departure_lines
 
     if recorder.calls and not reports:

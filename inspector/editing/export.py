@@ -14,7 +14,7 @@ from inspector.base.jsontext import dumps, escape_unprintable
 from inspector.base.regex import Regex
 from inspector.base.values import Json, without
 from inspector.editing.saving import standalone, text_of
-from inspector.session.outgoing import headers, outgoing, route
+from inspector.prompt.outgoing import headers, outgoing, route
 
 _TAG = os.urandom(12).hex()  # marks the place of a variable, and cannot occur in the request itself
 _VARIABLE = Regex(rf"{_TAG}(MCP_TOKEN_\d+)")

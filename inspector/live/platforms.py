@@ -14,7 +14,7 @@ from inspector.base.jsontext import loads
 from inspector.base.regex import Regex
 from inspector.base.values import as_count, as_object, without
 from inspector.logs.bedrock_wire import wrapped_count
-from inspector.session.outgoing import headers, route
+from inspector.prompt.outgoing import headers, route
 
 _OLD_VERSIONS = {"bedrock": "bedrock-2023-05-31", "vertex": "vertex-2023-10-16"}
 _COUNTED_MAX_TOKENS = 1024  # Bedrock counts a whole request, which must have `max_tokens`

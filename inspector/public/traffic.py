@@ -27,7 +27,7 @@ from inspector.live.record.recorder import Recorder
 from inspector.live.record.recording_blocks import open_block
 from inspector.logs.log import Log
 from inspector.present.remedies.remedy_sentences import cure_sentence
-from inspector.present.report.summaries import stopped_sentences, summary_lines
+from inspector.present.report.log_summary import stopped_sentences, summary_lines
 from inspector.present.report.two_runs import departure_lines, departure_sentence
 from inspector.public.requests import check_platform, request_of, rule_names
 from inspector.session.published import (

@@ -95,7 +95,7 @@ class Labeller:
         self._conversations: dict[int, _ConversationState] = {}
         self._delegations = _Delegations()
 
-    def copy(self) -> Self:
+    def fork(self) -> Self:
         twin = forked(self)
         twin._delegations = forked(self._delegations)
         return twin

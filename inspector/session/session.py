@@ -38,8 +38,14 @@ from inspector.rules.troubles.endings import pause_not_resumed
 from inspector.session.checking import logged_findings, with_inherited_marked
 from inspector.session.labels import Label, Labeller
 from inspector.session.purposes import Purpose
+from inspector.session.recorded_usage import (
+    doubt_about_usage,
+    is_thread_billed,
+    priced_at,
+    with_size_only,
+    without_usage,
+)
 from inspector.session.report import Report
-from inspector.session.usage_check import doubt_about_usage, is_thread_billed, priced_at, with_size_only, without_usage
 
 
 class Prediction(Struct, frozen=True):
@@ -106,7 +112,7 @@ class Session:
         twin = forked(self)
         twin.origins = self.origins.fork()
         twin.replies = self.replies.fork()
-        twin.labels = self.labels.copy()
+        twin.labels = self.labels.fork()
         twin._conversations = forked(self._conversations)
         twin._calls = forked(self._calls)
         twin._lineage = forked(self._lineage)

@@ -10,7 +10,7 @@ import pytest
 from inspector.advice.adviser import LONGEST_LOG, Adviser, shortlist_of
 from inspector.advice.remedies import breakpoints, trim_in_batches, ttl
 from inspector.advice.workload import Workload
-from inspector.present.report.summaries import summary_lines
+from inspector.present.report.log_summary import summary_lines
 from inspector.prompt.prompt import Prompt
 from tests.support.agents import (
     HOUR,

@@ -3,8 +3,8 @@
 import pytest
 
 from inspector.api.wording import dollars, request_numbers
+from inspector.present.report.log_summary import LogCounts
 from inspector.present.report.request_rows import request_rows, request_table, row_lines, row_test
-from inspector.present.report.summaries import LogTroubles
 from inspector.present.spans import text_of
 from inspector.rules.examples import AGAIN, ANSWER, ASK, MARK, call, user
 from inspector.session.labels import Labeller
@@ -34,7 +34,7 @@ def test_each_request_has_one_status_and_is_counted_once():
     assert [report.status for report in reports] == [Status.BILLED, Status.REFUSED, Status.INVALID]
     summed = totals(reports)
     assert (summed.requests, summed.failed, summed.rejected, summed.all_requests) == (1, 1, 1, 3)
-    troubles = LogTroubles()
+    troubles = LogCounts()
     troubles.take(reports[:2])
     troubles.take(reports)
     assert list(map(text_of, troubles.counts())) == ["✖ 2 errors"]

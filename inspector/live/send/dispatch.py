@@ -25,10 +25,10 @@ from inspector.live.offline.standin import simulate
 from inspector.live.rolling_analysis import forecast_of
 from inspector.live.send.approval import SendOffer
 from inspector.live.send.destination import OFFLINE_URL, Destination
+from inspector.prompt.outgoing import headers, outgoing, route, streamed
 from inspector.prompt.prompt import Prompt
 from inspector.rules.engine import check, errors
 from inspector.rules.rule import Finding
-from inspector.session.outgoing import headers, outgoing, route, streamed
 from inspector.session.report import Report
 from inspector.session.session import Session
 

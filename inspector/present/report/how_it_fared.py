@@ -58,7 +58,7 @@ def event_of(report: Report) -> Span:
     return NO_MARK
 
 
-def trouble_of(report: Report, *, brief: bool = False) -> Spans:
+def failure_and_miss(report: Report, *, brief: bool = False) -> Spans:
     """One sentence on a request that failed or missed the cache, and nothing for any other."""
     sign, role = mark_of(report)
     if report.status.is_failure:
@@ -133,7 +133,7 @@ def request_verdict(report: Report, reports: Sequence[Report], to_compactions: S
 
     `to_compactions` are the keys that lead to the page on compactions.
     """
-    events = stacked(filter(None, (trouble_of(report), _compaction(report, reports, to_compactions))))
+    events = stacked(filter(None, (failure_and_miss(report), _compaction(report, reports, to_compactions))))
     cautions = sentence(_cautions(report), "dim")
     return separated(filter(None, (events, cautions)), DOT)
 
@@ -178,7 +178,7 @@ def _prediction(report: Report) -> str:
     return "We did not predict this."
 
 
-def troubles_of(report: Report, *, with_failure: bool = True) -> list[str]:
+def answer_faults(report: Report, *, with_failure: bool = True) -> list[str]:
     """What went wrong with the call, or with our prediction of it."""
     exchange = report.exchange
     troubles = [refusal(exchange)] if exchange.refused else []
@@ -212,4 +212,4 @@ def _simulated_usage(report: Report) -> str:
 
 
 def answer_lines(report: Report) -> list[str]:
-    return [line for line in (*troubles_of(report), answer_facts(report)) if line]
+    return [line for line in (*answer_faults(report), answer_facts(report)) if line]

@@ -15,8 +15,8 @@ from inspector.present.report.how_it_fared import (
     NO_MARK,
     agent_of,
     event_of,
+    failure_and_miss,
     trouble_mark,
-    trouble_of,
     usage_of,
 )
 from inspector.present.report.story_lines import call_spans, result_spans
@@ -75,7 +75,7 @@ class RequestRow(Struct, frozen=True, eq=False, dict=True):
         report = self.report
         scene = self.scene
         parts = [self.agent, report.request.model_id, label_of(self.reports), str(report.label.kind)]
-        parts += [scene.prompt, scene.text, scene.stop_reason or "", text_of(trouble_of(report))]
+        parts += [scene.prompt, scene.text, scene.stop_reason or "", text_of(failure_and_miss(report))]
         parts += [f"trouble {trouble.rule.name} {trouble.message}" for trouble in report.troubles]
         for call in (*scene.calls, *scene.discarded_calls):
             parts += [text_of(call_spans(call)), excerpt(call.result or "", _LONGEST_TEXT)]
@@ -189,7 +189,7 @@ def _beats(row: RequestRow, *, follows_on: bool) -> list[_Beat]:
     of_reply = [trouble for trouble in troubles if section_of(shown_at(trouble)) == REPLY]
     of_request = [trouble for trouble in troubles if trouble not in of_reply]
     outcome = [*map(_trouble, of_request), *_reply(row.scene), *map(_trouble, of_reply)]
-    if failure := trouble_of(report, brief=True):
+    if failure := failure_and_miss(report, brief=True):
         outcome.append(_Beat(failure, _TROUBLE_LINES))
     elif report.exchange.failure:
         outcome.append(_Beat(((f"✖ {report.exchange.failure}", "error"),), _TROUBLE_LINES))

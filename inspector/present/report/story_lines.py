@@ -8,7 +8,7 @@ from inspector.base.jsontext import dumps
 from inspector.base.shortening import shortened
 from inspector.base.values import Json, as_text
 from inspector.present.lines import one_line, padded, spread, width_of, wrap
-from inspector.present.report.how_it_fared import trouble_of
+from inspector.present.report.how_it_fared import failure_and_miss
 from inspector.present.spans import HANG, Spans, sentence
 from inspector.prompt.authorship import passages
 from inspector.prompt.calls import call_title
@@ -183,7 +183,7 @@ class StoryLayout:
 
     def _outcome(self, report: Report) -> Iterator[Spans]:
         """The lines on a request that failed or missed the cache, or whose stream broke."""
-        if trouble := trouble_of(report):
+        if trouble := failure_and_miss(report):
             yield from wrap(trouble, self._room, _REPLY_LINES, hang=2)
         if report.exchange.failure and report.billed and report.lost_cache:  # else it was said above
             yield from wrap(((f"✖ {report.exchange.failure}", "error"),), self._room, _REPLY_LINES, hang=2)

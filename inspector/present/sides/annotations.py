@@ -9,7 +9,7 @@ from inspector.api.path import MESSAGES, REPLY, TOOLS, Path, block_number, block
 from inspector.api.wording import plural
 from inspector.base.matching import MarkedText
 from inspector.editing.turns import Awaited
-from inspector.present.report.how_it_fared import answer_facts, troubles_of
+from inspector.present.report.how_it_fared import answer_facts, answer_faults
 from inspector.present.request import callouts
 from inspector.present.sides.rows import MOST_BLOCKS, Row, Rows
 from inspector.present.spans import Spans, sentence
@@ -209,7 +209,7 @@ class Annotations:
         """How the call fared. Where a finding says that the reply broke off, the cause is left to the header."""
         report = self._view.report
         is_told = any(finding.rule is reply_cut_off for finding in findings)
-        for trouble in troubles_of(report, with_failure=not is_told):
+        for trouble in answer_faults(report, with_failure=not is_told):
             yield Callout(sentence(trouble, "error"), ground="error-ground")
         if facts := answer_facts(report):
             yield Callout(((facts, "dim"),), sign="")

@@ -8,6 +8,7 @@ from textual.binding import Binding
 
 from inspector.api.wording import joined
 from inspector.present.lines import one_line
+from inspector.present.report.log_summary import headline, ranking, waste_lines
 from inspector.present.report.request_rows import (
     MOST_LINES,
     RequestRow,
@@ -19,7 +20,6 @@ from inspector.present.report.request_rows import (
     slowest_line,
 )
 from inspector.present.report.story_lines import calls_counted
-from inspector.present.report.summaries import headline, ranking, waste_lines
 from inspector.present.spans import DOT, Spans, stacked
 from inspector.present.table import Table
 from inspector.session.report import Report

@@ -13,7 +13,7 @@ from inspector.present.lines import one_line, spread, width_of
 from inspector.present.report.cache_use import edit_verdict
 from inspector.present.report.finding_words import finding_counts
 from inspector.present.report.how_it_fared import agent_of, request_verdict, usage_of
-from inspector.present.report.summaries import LogTroubles
+from inspector.present.report.log_summary import LogCounts
 from inspector.present.spans import DOT, Spans, separated
 from inspector.session.report import Report
 from inspector.session.session import Session
@@ -56,7 +56,7 @@ class RequestHeader(Widget):
         self._title_line = Prose(id="header-title", most=1)
         self._request_line = Prose(ground="background", most=1)
         self._verdict = Prose(ground="background", most=3)
-        self._troubles = LogTroubles()
+        self._troubles = LogCounts()
         self._shown: tuple[View, LogStatus] | None = None
 
     def compose(self) -> ComposeResult:

@@ -1,4 +1,4 @@
-"""Decides whether the usage in a log is to be believed."""
+"""What a session makes of recorded usage: whether to believe it, and how to price a prediction at its size."""
 
 from collections.abc import Sequence
 

@@ -115,7 +115,7 @@ def waste_lines(reports: Sequence[Report]) -> list[str]:
     return lines
 
 
-class LogTroubles:
+class LogCounts:
     """Counts the failures, troubles and misses of a growing log, looking at each request once."""
 
     def __init__(self) -> None:
