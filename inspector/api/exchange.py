@@ -71,7 +71,7 @@ class Exchange(Struct, frozen=True, eq=False, dict=True):
     approximate: bool = False  # the request was rebuilt from what a log kept of it, not recorded
     traced: bool = False  # read from a tracing library's record
     redacted: bool = False  # its texts and numbers are substitutes
-    simulated: bool = False  # answered by a stand-in, never sent
+    simulated: bool = False  # answered by the simulator, never sent
     replayed: bool = False  # simulated with the reply of an earlier run, as part of a real one, so it cost nothing
     edited: bool = False  # changed on its way, so not what the client sent
     discarded: bool = False  # its reply was paid for, and kept from the client

@@ -22,7 +22,7 @@ from inspector.cli.send import NOT_SENT, refuse_other_platform, source_of
 from inspector.editing.turns import waiting_in
 from inspector.live.experiments.budget import DEFAULT_BUDGET
 from inspector.live.experiments.elimination import Conclusion
-from inspector.live.experiments.inquiry import Inquiry, asked_and_replied, behaviour_of, refuse_stand_in
+from inspector.live.experiments.inquiry import Inquiry, asked_and_replied, behaviour_of, refuse_simulator
 from inspector.live.experiments.inquiry_words import answer_lines, plan_rows, share_done
 from inspector.live.experiments.sampler import Sampler
 from inspector.live.send.destination import Destination
@@ -57,7 +57,7 @@ def command(
 
     It samples the request, usually about 100 times. Without --when, it traces what the recorded reply did.
     """
-    refuse_stand_in(destination)
+    refuse_simulator(destination)
     refuse_other_platform(inputs, destination)
     sampler = Sampler(destination, budget or DEFAULT_BUDGET, allow_server_tools=allow_server_tools)
     submission, reply = _with_reply(source_of(file, number, inputs, to_the_end=when is None).submission)

@@ -1,16 +1,22 @@
 """A request as a file. What was not edited keeps its bytes, and a failed save leaves the old file whole."""
 
+import hashlib
 import os
+from contextlib import suppress
 from pathlib import Path
 
+import msgspec
+from msgspec import Struct
 from msgspec.structs import replace
 
 from inspector.api.request import LISTED, Request
-from inspector.base.errors import InputError
-from inspector.base.files import write_atomically
+from inspector.base.errors import InputError, naming
+from inspector.base.files import PRIVATE, data_folder, data_path, write_atomically
 from inspector.base.jsontext import dumps
 from inspector.base.splice import members, refill_array, refill_object
 from inspector.logs.log import Document, Log
+
+_KEPT_ENDS = "replies"  # the folder
 
 
 def standalone(request: Request) -> Request:
@@ -103,3 +109,48 @@ def file_named(typed: str) -> Path:
     if not name or "\0" in name:
         raise InputError("That is not a file name.")
     return Path(os.path.expanduser(name))
+
+
+# The end of a saved conversation: its last reply, and what waits behind that. The API takes no request that ends so.
+# The file therefore holds the request, and the rest is kept in the data directory, under the file's name.
+
+
+class _KeptEnd(Struct, frozen=True):
+    follows: str  # a digest of the messages in the file
+    messages: list[str]  # as JSON
+    format: int = 1
+
+
+def _place_for(file: Path) -> Path:
+    name = hashlib.sha256(os.fsencode(os.path.realpath(file))).hexdigest()
+    return data_path(_KEPT_ENDS) / f"{name}.json"
+
+
+def _digest(request: Request) -> str:
+    """A digest of what the messages say, which a formatter leaves as it is."""
+    return hashlib.sha256(repr([message.value for message in request.messages]).encode()).hexdigest()
+
+
+def keep_end(file: Path, saved: Request, conversation: Request) -> None:
+    """Stores the messages that the conversation has beyond those saved in the file. Raises `InputError`."""
+    rest = [message.raw.decode() for message in conversation.messages[len(saved.messages) :]]
+    place = _place_for(file)
+    if rest:
+        data_folder(_KEPT_ENDS)
+        write_atomically(place, msgspec.json.encode(_KeptEnd(_digest(saved), rest)), PRIVATE)
+    elif os.path.exists(place):
+        with naming(str(place)):
+            place.unlink()
+
+
+def with_kept_end(file: Path, request: Request) -> Request | None:
+    """The conversation that a file was saved from, if it had more, and the file's messages have not changed since."""
+    with suppress(OSError, msgspec.DecodeError):
+        kept = msgspec.json.decode(_place_for(file).read_bytes(), type=_KeptEnd)
+        if kept.follows == _digest(request):
+            end = len(request.messages)
+            return request.spliced(end, end, *(request.pool.message(text.encode()) for text in kept.messages))
+    return None
+
+
+# A request as a file. What was not edited keeps its bytes, and a failed save leaves the old file whole.

@@ -9,7 +9,7 @@ from inspector.api.message import SERVER_CALLS, Block, Message
 from inspector.api.path import MESSAGES, Path, index_in
 from inspector.api.request import LISTED, Request
 from inspector.editing import inserts
-from inspector.editing.draft import Edit
+from inspector.editing.draft import Draft, Edit
 from inspector.prompt.prompt import Prompt
 from inspector.rules.rule import Finding
 
@@ -54,6 +54,20 @@ def up_to(conversation: Request, stop: int) -> Request:
     if stop >= len(conversation.messages):
         return conversation
     return conversation.with_messages(conversation.messages.prefix(stop))
+
+
+def sendable(draft: Draft) -> Request:
+    """The draft as it is sent, saved and exported: while it waits for the user, the request that got its last reply."""
+    waiting = waiting_in(draft.request) if draft.is_chat else None
+    return up_to(draft.request, waiting.start) if waiting else draft.request
+
+
+def still_queued(draft: Draft, asked: Request) -> tuple[Message, ...]:
+    """The system messages that go on waiting for a user turn, when only the last reply is asked for again."""
+    waiting = waiting_in(draft.request) if draft.is_chat else None
+    if waiting and waiting.start == len(asked.messages):
+        return tuple(draft.request.messages[waiting.queued :])
+    return ()
 
 
 def without_waiting(

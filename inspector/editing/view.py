@@ -123,9 +123,6 @@ def _settings(request: Request) -> Object:
     return request.drop("stream", *BETA_KEYS).settings
 
 
-# What a draft would do, compared with the request that it was made from.
-
-
 class Footing(NamedTuple):
     """How a draft stands to the request that it was made from."""
 

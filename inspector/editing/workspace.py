@@ -2,26 +2,21 @@
 
 import os
 from collections.abc import Callable, Collection, Iterator
-from contextlib import suppress
 from enum import Enum, auto
 from functools import partial
 from pathlib import Path
-from threading import Lock
 from typing import NamedTuple, Self
 
 from msgspec.structs import replace
 
 from inspector.api.exchange import Exchange
-from inspector.api.message import Message
 from inspector.api.models import load_catalog
 from inspector.api.request import Request
-from inspector.base.errors import InputError
 from inspector.base.jsontext import dumps
 from inspector.editing import saving, turns
-from inspector.editing.draft import Draft, Edit, OpenForms, Unfinished
+from inspector.editing.draft import Draft, Edit
 from inspector.editing.follower import LogFollower, LogSnapshot
-from inspector.editing.kept_replies import keep_end, with_kept_end
-from inspector.editing.recovery import Backup, BackupFile
+from inspector.editing.open_drafts import Drafts
 from inspector.editing.view import DraftAnalysis, Footing, View
 from inspector.logs.log import Document, Log
 from inspector.logs.watch import LogChange
@@ -31,135 +26,6 @@ from inspector.session.session import Session
 
 _BEFORE_FIRST_PAINT = 0.08  # seconds of reading: enough for a short log, and too little to be felt
 _TRIAL = 0.01  # seconds of reading, which show whether a log is that short
-
-
-# The drafts made of one log's requests, and their backups.
-
-
-class _Work(NamedTuple):
-    """All that a backup keeps of a draft, at one moment."""
-
-    request: Request
-    unfinished: Unfinished | None
-    open_forms: OpenForms
-    is_chat: bool
-
-    @classmethod
-    def of(cls, draft: Draft) -> "_Work":
-        return cls(draft.request, draft.unfinished, draft.open_forms, draft.is_chat)
-
-
-class Drafts:
-    """The drafts of one log's requests, and their backups.
-
-    Only the UI thread edits them. Any thread may back them up.
-    """
-
-    def __init__(self, name: str, *, of_a_log: bool) -> None:
-        """`name` identifies what is open from one run to the next."""
-        self.held: Report | None = None  # a request of an agent that has yet to leave
-        self._name = name
-        self._of_a_log = of_a_log
-        self._by_report: dict[Report, Draft] = {}
-        self._files: dict[Draft, BackupFile] = {}
-        self._backed_up: dict[Draft, _Work] = {}
-        self._writing = Lock()
-
-    def of(self, report: Report) -> Draft:
-        if report not in self._by_report:
-            self._by_report[report] = Draft(report.request)
-        return self._by_report[report]
-
-    def begin(self, report: Report, draft: Draft) -> None:
-        """Gives a report a draft that holds more than its request."""
-        self._by_report[report] = draft
-
-    def move(self, old: Report, new: Report) -> Draft:
-        """Gives a draft, with its undo history, to the report that its request now has."""
-        draft = self.of(old)
-        self._by_report[new] = draft
-        del self._by_report[old]
-        return draft
-
-    def worked_on(self) -> list[Report]:
-        return [report for report, draft in self._by_report.items() if draft.has_history or draft.unsaved]
-
-    def forget_untouched(self) -> None:
-        self._by_report = {report: self._by_report[report] for report in self.worked_on()}
-
-    @property
-    def unsaved(self) -> dict[Report, Draft]:
-        drafts = self._by_report.copy()  # the UI thread may be adding one
-        return {report: draft for report, draft in drafts.items() if draft.unsaved}
-
-    # Backups
-
-    @property
-    def need_backup(self) -> bool:
-        """Whether the backups are out of date, as when a recovered draft was saved and its old file must go."""
-        work = {draft: _Work.of(draft) for draft in self.unsaved.values()}
-        return self._backed_up != work or len(self._files) > len(work)
-
-    def keep_in(self, file: BackupFile, draft: Draft) -> None:
-        """Has a recovered draft go on being backed up where it was."""
-        with self._writing:
-            if draft in self._files:
-                self._files[draft].release()
-            self._files[draft] = file
-            self._backed_up.pop(draft, None)
-
-    def hand_to_editor(self, report: Report, unfinished: Unfinished, text: str) -> Path:
-        """A file with the text, which belongs to the draft's backup from now on. Raises `InputError`."""
-        draft = self.of(report)
-        with self._writing:
-            file = self._file_of(draft).write_for_editor(unfinished, text)
-            draft.unfinished = unfinished
-            self._write(report, draft)
-        return file
-
-    def back_up(self) -> None:
-        """Writes those that have changed, and deletes the backups of those that were saved. Raises `InputError`."""
-        with self._writing:
-            unsaved = self.unsaved
-            for report, draft in unsaved.items():
-                self._write(report, draft)
-            for draft in self._files.keys() - set(unsaved.values()):
-                self._files.pop(draft).delete()
-                self._backed_up.pop(draft, None)
-
-    def _write(self, report: Report, draft: Draft) -> None:
-        work = _Work.of(draft)
-        request, unfinished, open_forms, is_chat = work
-        if self._backed_up.get(draft) == work:
-            return
-        logged = report.request if self._of_a_log else None
-        file = self._file_of(draft)
-        backup = Backup.of(request, name=self._name, number=report.number, logged=logged, unfinished=unfinished)
-        file.write(replace(backup, open_forms=open_forms, is_chat=is_chat))
-        if unfinished is None or unfinished.text is not None:
-            file.delete_editor_file()
-        self._backed_up[draft] = work
-
-    def _file_of(self, draft: Draft) -> BackupFile:
-        if draft not in self._files:
-            self._files[draft] = BackupFile()
-        return self._files[draft]
-
-    def discard(self) -> None:
-        for draft in self.unsaved.values():
-            draft.give_up()
-        self.back_up()
-
-    def leave_for_next_run(self) -> None:
-        """Backs the drafts up and releases them as the app ends. No one is left to tell of a failure."""
-        with suppress(InputError):
-            self.back_up()
-        with self._writing:
-            for file in self._files.values():
-                file.release()
-
-
-# The workspace
 
 
 def new_request() -> Log:
@@ -199,7 +65,7 @@ class Workspace:
         self._draft_analysis: DraftAnalysis | None = None
         self.earlier_replies: dict[int, EarlierReply] = {}  # by the number of the request that replaced it
         document = follower.log.document
-        if document and (conversation := with_kept_end(document.path, self.report.request)):
+        if document and (conversation := saving.with_kept_end(document.path, self.report.request)):
             self.drafts.begin(self.report, Draft(conversation, is_chat=True))
         self.document = document
 
@@ -359,11 +225,11 @@ class Workspace:
 
     def save(self, draft: Draft, file: Path) -> None:
         """Writes the request that the draft would send. The reply that follows is kept for when the file is opened."""
-        request = sendable(draft)
+        request = turns.sendable(draft)
         if self.log.document is None:  # its betas and its model may have stood beside the body
             request = saving.standalone(request)
         draft.document = saving.save(request, file, draft.document)
-        keep_end(file, request, draft.request)
+        saving.keep_end(file, request, draft.request)
         draft.saved = draft.request
 
     @property
@@ -421,7 +287,7 @@ class Workspace:
         was_traffic = self.is_traffic
         if not was_traffic:
             self.follower.replace_session(self.history)
-        is_rerun = len(asked.messages) < len(sendable(draft).messages)
+        is_rerun = len(asked.messages) < len(turns.sendable(draft).messages)
         old = None
         if is_rerun or turns.reply_to_keep(exchange):
             old = self._branch_off(asked, is_on_timeline=was_traffic)
@@ -437,7 +303,7 @@ class Workspace:
             self.drafts.begin(made_from, left_behind)
         if old:
             self.earlier_replies[report.number] = old
-        if edit := turns.with_reply(asked, report.exchange, _still_queued(draft, asked)):
+        if edit := turns.with_reply(asked, report.exchange, turns.still_queued(draft, asked)):
             draft.apply(edit)
         elif is_rerun:
             draft.apply(Edit(asked, ("messages", len(asked.messages) - 1), "cut off the rest", is_chat=True))
@@ -454,7 +320,7 @@ class Workspace:
         Turns that were written and never sent go there as a simulated request.
         """
         draft = self.draft
-        whole = turns.up_to(draft.request, len(draft.request.messages) - len(_still_queued(draft, asked)))
+        whole = turns.up_to(draft.request, len(draft.request.messages) - len(turns.still_queued(draft, asked)))
         if joining := self.joining_reply():
             whole = joining.request
         dropped = tuple(whole.messages[len(asked.messages) :])
@@ -467,7 +333,7 @@ class Workspace:
         number = self.number
         if not (is_unedited and is_on_timeline):
             written = Draft(old, is_chat=True)
-            report = self.follower.add(Exchange(sendable(written), simulated=True))
+            report = self.follower.add(Exchange(turns.sendable(written), simulated=True))
             self.drafts.begin(report, written)
             self.sends += 1
             number = report.number
@@ -483,20 +349,6 @@ class Workspace:
             return joining.request if joining else base
         waiting = turns.waiting_in(base)
         return turns.up_to(base, waiting.queued) if waiting else base
-
-
-def sendable(draft: Draft) -> Request:
-    """The draft as it is sent, saved and exported: while it waits for the user, the request that got its last reply."""
-    waiting = turns.waiting_in(draft.request) if draft.is_chat else None
-    return turns.up_to(draft.request, waiting.start) if waiting else draft.request
-
-
-def _still_queued(draft: Draft, asked: Request) -> tuple[Message, ...]:
-    """The system messages that go on waiting for a user turn, when only the last reply is asked for again."""
-    waiting = turns.waiting_in(draft.request) if draft.is_chat else None
-    if waiting and waiting.start == len(asked.messages):
-        return tuple(draft.request.messages[waiting.queued :])
-    return ()
 
 
 def _joined(draft: Draft, report: Report) -> Exchange | None:

@@ -1,4 +1,4 @@
-"""Runs the bundled agent under the debugger, with the stand-in in place of the API."""
+"""Runs the bundled agent under the debugger, with the simulator in place of the API."""
 
 import sys
 from collections import deque

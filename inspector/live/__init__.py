@@ -1,1 +1,1 @@
-"""Calls as they happen: sending, recording, holding and editing them, with the API or with a stand-in for it."""
+"""Calls as they happen: sending, recording, holding and editing them, with the API or with the simulator."""

@@ -103,9 +103,6 @@ class Journal:
         return open(self.file, "a+b", buffering=0, opener=lambda name, flags: os.open(name, flags, PRIVATE))
 
 
-# The analysis of the calls that one run adds to a log.
-
-
 class RunReader:
     """Analyses the calls that one run adds to a log.
 

@@ -8,11 +8,8 @@ from msgspec.structs import replace
 from inspector.api.exchange import Exchange
 from inspector.api.pool import MessagePool
 from inspector.api.request import Request
-from inspector.cache.entries import LIFETIMES, CacheStore
-from inspector.cache.forecast import Forecast, commit, forecast_for
-from inspector.cache.keys import Keys
+from inspector.cache.entries import LIFETIMES
 from inspector.live.call import LiveCall, stamped
-from inspector.prompt.prompt import Prompt
 from inspector.session.report import Report
 from inspector.session.session import Session
 
@@ -27,28 +24,6 @@ _BYTES_KEPT = _MOST_BYTES // 4
 def forecast_of(request: Request, session: Session, *, simulated: bool) -> Report:
     """How a request would fare if it were sent now. The session does not change."""
     return session.fork().add(Exchange(stamped(request), simulated=simulated))
-
-
-class StandInCache:
-    """The prompt cache that the stand-in bills by. It holds only digests, so unlike a session it never forgets."""
-
-    def __init__(self) -> None:
-        self._store = CacheStore()
-        self._requests = 0
-
-    def applied_to(self, forecast: Report) -> Report:
-        if not forecast.billed:
-            return forecast
-        return replace(forecast, outcome=replace(forecast.outcome, forecast=self._forecast(forecast)))
-
-    def add(self, report: Report) -> None:
-        if report.billed:
-            self._requests += 1
-            commit(self._store, self._forecast(report), report.whole_exchange, self._requests)
-
-    def _forecast(self, report: Report) -> Forecast:
-        prompt = Prompt(report.request)
-        return forecast_for(prompt, Keys(prompt), self._store, report.exchange.started)
 
 
 class RecentTraffic:

@@ -241,8 +241,8 @@ def recording(
 ) -> Iterator[Traffic]:
     """Records the calls of every client that is made inside the block, or pointed at `traffic.base_url`.
 
-    Offline, a stand-in answers every call of this process, whenever its client was made and whatever its base URL. It
-    says `replies`, which is a list of texts, tool calls and errors, or a file. If the run differs from a log
+    Offline, the simulator answers every call of this process, whenever its client was made and whatever its base URL.
+    It says `replies`, which is a list of texts, tool calls and errors, or a file. If the run differs from a log
     that is played back, the block ends with an `AssertionError`, unless `allow_changes`.
     The log is appended to `output`, if that is given.
     """

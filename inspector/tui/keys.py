@@ -209,7 +209,7 @@ KEYS: dict[str, list[Key]] = {
         Key("", "send.count", "ask the API for the exact token count", letter="#"),
         Key(
             "p",
-            "send.rehearse",
+            "send.simulate",
             "play the model: write the reply by hand",
             unless=_HELD,
             words="rehearse simulate mock dry run",

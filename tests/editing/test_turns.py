@@ -7,7 +7,8 @@ import pytest
 from inspector.api.exchange import Exchange
 from inspector.editing import edits, inserts, turns
 from inspector.editing.draft import Edit
-from inspector.editing.workspace import Workspace, new_request, sendable
+from inspector.editing.turns import sendable
+from inspector.editing.workspace import Workspace, new_request
 from inspector.logs.log import Log
 from inspector.rules.engine import errors
 from inspector.rules.examples import ASK, assistant, call, text, thought, tool

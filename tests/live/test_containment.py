@@ -21,9 +21,9 @@ import pytest
 import urllib3
 
 import inspector
+from inspector.live.addresses import Address, ApiAddresses, Outgoing
 from inspector.live.journal import Journal
 from inspector.live.offline.scripted_replies import ReplyList
-from inspector.live.platforms import Address, ApiAddresses, Outgoing
 from inspector.live.record.recorder import Recorder
 from inspector.logs.log import Log
 from inspector.rules.examples import AGAIN, ASK, RULE, user
@@ -66,7 +66,7 @@ async def test_a_base_url_and_a_proxy_in_code_are_passed_over(other, http_client
     with inspector.recording(offline=True, replies=["one"], output="run.jsonl"):
         async with client, client.messages.stream(**body(ASK)) as stream:
             assert await stream.get_final_text() == "one"
-    assert (other.received, json.loads(Path("run.jsonl").read_text())["url"]) == ([], "offline://stand-in/v1/messages")
+    assert (other.received, json.loads(Path("run.jsonl").read_text())["url"]) == ([], "offline://simulator/v1/messages")
 
 
 @pytest.mark.parametrize(
@@ -288,7 +288,7 @@ def agent(code):
 @pytest.mark.parametrize(
     "variable", ["ANTHROPIC_API_URL", "ANTHROPIC_API_BASE", "AWS_BEDROCK_RUNTIME_ENDPOINT", "BEDROCK_MANTLE_API_BASE"]
 )
-def test_the_variables_of_other_clients_lead_to_the_stand_in(cli, other, monkeypatch, variable):
+def test_the_variables_of_other_clients_lead_to_the_simulator(cli, other, monkeypatch, variable):
     monkeypatch.setenv(variable, other.url)
     ran = cli("record", "--offline", *agent(f"post(os.environ[{variable!r}], {ASKING!r})"))
     assert ("Recorded 1 request" in ran.err, other.received) == (True, [])

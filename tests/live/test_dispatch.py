@@ -91,12 +91,12 @@ def test_redacted_thinking_is_cautioned(cli):
     assert any(line.startswith("caution") and "<REDACTED>" in line for line in ran.err.splitlines())
 
 
-async def test_a_rehearsal_warms_the_next_rehearsal_and_not_the_real_cache():
+async def test_a_simulation_warms_the_next_simulation_and_not_the_real_cache():
     person = Agreeing()
     history = Session()
     draft = submission(body(user(LONG), cache_control=MARK), history)
-    first = history.add(person.dispatcher.rehearsal(draft, "Open.")).usage
-    assert person.dispatcher.rehearsal(draft, "Open.").usage.read == first.write > 0
+    first = history.add(person.dispatcher.simulate(draft, "Open.")).usage
+    assert person.dispatcher.simulate(draft, "Open.").usage.read == first.write > 0
     await person.dispatcher.send(draft, person)
     price = draft.request.model.price
     assert person.asked[0].cost == pytest.approx((first.write * price.write_5m + first.uncached * price.input) / 1e6)

@@ -184,7 +184,7 @@ async def test_the_exact_count_is_asked_for(server):
     assert (server.received[0].path, "max_tokens" in server.received[0].json) == ("/v1/messages/count_tokens", False)
 
 
-async def test_without_credentials_one_can_still_rehearse(server, monkeypatch):
+async def test_without_credentials_one_can_still_simulate(server, monkeypatch):
     monkeypatch.delenv("ANTHROPIC_API_KEY")
     async with using(write(body(user(LONG), cache_control=MARK))) as person:
         await person.press("s")

@@ -1,4 +1,4 @@
-"""Runs a small program through the real SDK against the stand-in, as it was and with the code that `advise` shows."""
+"""Runs a small program through the real SDK against the simulator, as it was and with the code that `advise` shows."""
 
 import ast
 import asyncio
@@ -30,7 +30,7 @@ class Program:
 
 
 def run(program, snippet=None):
-    """The records of the program's log. A request that the stand-in refuses raises the SDK's error."""
+    """The records of the program's log. A request that the simulator refuses raises the SDK's error."""
     source = dedent(program.before)
     if snippet is not None:
         assert "SNIPPET" in program.after

@@ -26,10 +26,10 @@ from inspector.live.debug.holds import (
     Plan,
     fingerprint_of,
 )
-from inspector.live.debug.turns import AnsweredTurn, AnsweredTurns
+from inspector.live.debug.threads import AnsweredTurn, AnsweredTurns
 from inspector.live.offline.answers import SimulatedAnswer, on_the_wire
 from inspector.live.offline.scripted_replies import ReplyList
-from inspector.live.offline.standin import completed, simulate
+from inspector.live.offline.simulator import completed, simulate
 from inspector.live.record.buffering import BufferedAnswer
 from inspector.live.rolling_analysis import RecentTraffic, forecast_of
 from inspector.session.conditions import Condition

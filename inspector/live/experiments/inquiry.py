@@ -47,7 +47,7 @@ def asked_and_replied(conversation: Request, index: int) -> tuple[Request, Reply
     return conversation.with_messages(conversation.messages.prefix(start)), Reply(content, recorded=False)
 
 
-def refuse_stand_in(destination: Destination) -> None:
+def refuse_simulator(destination: Destination) -> None:
     if destination.offline:
         raise InputError("The simulator cannot tell why: its replies do not depend on what it reads.")
 
@@ -56,7 +56,7 @@ class Inquiry:
     """One such question. Making it sends nothing, and raises `InputError` if it cannot be asked."""
 
     def __init__(self, submission: Submission, when: Condition, sampler: Sampler, name: str = "request") -> None:
-        refuse_stand_in(sampler.destination)
+        refuse_simulator(sampler.destination)
         self.when = when
         self.sampler = sampler
         self.suspects = suspects_in(submission.request)

@@ -280,7 +280,7 @@ class Sampler:
 
     async def _follow(self, call: LiveCall, variant: Variant, closing: Condition | None, at_stake: float) -> bool:
         """Sends a call and watches its reply arrive. Gives whether it was closed because `closing` holds."""
-        if call.ended or self.ending is Ending.STOPPED:  # the stand-in answers at once
+        if call.ended or self.ending is Ending.STOPPED:  # the simulator answers at once
             return False
         call.depart()
         task = asyncio.create_task(self._dispatcher.carry(call))

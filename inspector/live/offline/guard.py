@@ -11,8 +11,8 @@ from urllib.request import getproxies
 
 from inspector.base.errors import InputError
 from inspector.base.jsontext import dumps
+from inspector.live.addresses import Address, ApiAddresses, Outgoing
 from inspector.live.offline.answers import SimulatedAnswer
-from inspector.live.platforms import Address, ApiAddresses, Outgoing
 from inspector.live.record.upstreams import basic_authorization, http_proxy_for
 
 _END_OF_HEAD = b"\r\n\r\n"

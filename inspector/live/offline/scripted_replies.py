@@ -1,4 +1,4 @@
-"""What the stand-in says: a list that the user wrote, or the replies of a recorded log."""
+"""What the simulator says: a list that the user wrote, or the replies of a recorded log."""
 
 from codecs import BOM_UTF8
 from collections import deque

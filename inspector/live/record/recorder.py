@@ -16,6 +16,7 @@ from typing import Self
 from inspector.api.request import Request
 from inspector.base.errors import InputError
 from inspector.base.values import as_text
+from inspector.live.addresses import Address, ApiAddresses, Outgoing
 from inspector.live.call import LiveCall
 from inspector.live.debug.debugger import Debugger, may_spend_or_tell
 from inspector.live.debug.holds import HoldReason
@@ -24,8 +25,7 @@ from inspector.live.offline.answers import SimulatedAnswer, is_simulated_id
 from inspector.live.offline.guard import Guard
 from inspector.live.offline.playback import Course, Playback, Rerun
 from inspector.live.offline.scripted_replies import Replies, ReplyList
-from inspector.live.offline.standin import replayed, simulate
-from inspector.live.platforms import Address, ApiAddresses, Outgoing
+from inspector.live.offline.simulator import SimulatedCache, replayed, simulate
 from inspector.live.record.buffering import BufferedAnswer
 from inspector.live.record.proxy import serving
 from inspector.live.record.transports import is_forwarding
@@ -39,7 +39,7 @@ from inspector.live.record.upstreams import (
     offline_upstreams,
     users_environment,
 )
-from inspector.live.rolling_analysis import RecentTraffic, StandInCache, forecast_of
+from inspector.live.rolling_analysis import RecentTraffic, forecast_of
 from inspector.logs.http import is_call
 from inspector.session.report import Report
 from inspector.session.runs import Parting, departures
@@ -50,7 +50,7 @@ _HELD_IN_A_RERUN = {Course.GOES_LIVE: HoldReason.GOES_LIVE, Course.STRAY: HoldRe
 
 
 class Recorder:
-    """Runs the proxy for a `with` block. Each call passes any debugger, then the stand-in or the API, and is logged."""
+    """Runs the proxy for a `with` block. A call passes any debugger, then the simulator or the API, and is logged."""
 
     def __init__(
         self,
@@ -75,7 +75,7 @@ class Recorder:
         self._warned: set[str] = set()
         self._port = port
         self._guard = Guard(self.api) if self.offline else None
-        self._cache = StandInCache()
+        self._cache = SimulatedCache()
         self._files = ExitStack()
         self._replies = replies
         self.rerun = rerun
@@ -183,7 +183,7 @@ class Recorder:
 
     @property
     def playback(self) -> Playback | None:
-        """The log that the stand-in plays, if it plays one."""
+        """The log that the simulator plays, if it plays one."""
         return self._replies if isinstance(self._replies, Playback) else None
 
     def departures(self, reports: list[Report]) -> list[Parting]:

@@ -15,7 +15,7 @@ from threading import RLock, Thread, current_thread
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from inspector.live.platforms import Outgoing
+from inspector.live.addresses import Outgoing
 from inspector.live.record.recorder import Recorder
 from inspector.live.record.transports import Detour, Method, Patch, transport_patches
 from inspector.live.record.upstreams import DUMMY_KEYS, users_environment
@@ -26,13 +26,13 @@ class _Block:
         self.recorder = recorder
         self.outer = outer
         self.variables: dict[str, str | None] = (outer.variables if outer else {}) | recorder.variables
-        # A block inside an offline one forwards to that one's stand-in, so it is offline too.
-        outer_stand_in = outer.stand_in if outer else None
-        self.stand_in: Recorder | None = recorder if recorder.offline else outer_stand_in
+        # A block inside an offline one forwards to that one's simulator, so it is offline too.
+        outer_simulator = outer.simulator if outer else None
+        self.simulator: Recorder | None = recorder if recorder.offline else outer_simulator
 
     @property
     def guard_variables(self) -> dict[str, str]:
-        return self.stand_in.guard_variables if self.stand_in else {}
+        return self.simulator.guard_variables if self.simulator else {}
 
 
 class _Environment:
@@ -136,18 +136,18 @@ class _OpenBlocks:
 
         It takes what belongs to no block, since that may be its work, done by a thread that is older.
         """
-        return next((block for block in reversed(self._open) if block.stand_in), None)
+        return next((block for block in reversed(self._open) if block.simulator), None)
 
     def _route(self, request: Outgoing) -> Detour | None:
         addressed = next((block for block in self._open if request.url.startswith(f"{block.recorder.url}/")), None)
-        addressed_offline = addressed if addressed and addressed.stand_in else None
+        addressed_offline = addressed if addressed and addressed.simulator else None
         block = self._current() or addressed_offline or self._last_offline()
         if block is None:
             return None
         headers = dict(request.headers)
-        if block.stand_in and block is addressed:
+        if block.simulator and block is addressed:
             return Detour(request.url, headers)
-        if block.stand_in and (addressed or block.stand_in.api.would_receive(request)):
+        if block.simulator and (addressed or block.simulator.api.would_receive(request)):
             return Detour(block.recorder.url_for(request), headers)
         if addressed is None or addressed is block:
             return None

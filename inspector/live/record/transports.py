@@ -17,7 +17,7 @@ from urllib.parse import urlsplit
 
 import aiohttp
 
-from inspector.live.platforms import Outgoing
+from inspector.live.addresses import Outgoing
 
 # Set where the proxy itself forwards a call, which must not be led back to it.
 is_forwarding = ContextVar("is_forwarding", default=False)

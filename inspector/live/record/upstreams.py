@@ -150,7 +150,7 @@ def has_profiles() -> bool:
 
 
 def offline_upstreams(environment: Mapping[str, str]) -> list[Upstream]:
-    """Upstreams that lead every platform's client to the stand-in, so that none reaches the network."""
+    """Upstreams that lead every platform's client to the simulator, so that none reaches the network."""
     variables = {setup.url_variable: platform for platform, setup in PLATFORM_SETUPS.items()}
     variables |= {name: "anthropic" for name in _OTHER_NAMES if environment.get(name)}
     return [Upstream(platform=platform, variable=name, url=OFFLINE_URL) for name, platform in variables.items()]

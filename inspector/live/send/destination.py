@@ -7,14 +7,14 @@ from msgspec import Struct
 
 from inspector.base.errors import InputError
 
-OFFLINE_URL = "offline://stand-in"  # what the log names in place of an address
+OFFLINE_URL = "offline://simulator"  # what the log names in place of an address
 
 
 class Destination(Struct, frozen=True):
     base_url: str | None = None
     via: str | None = None  # a platform; None is the Claude API
     offline: bool = False
-    replies: Path | None = None  # what the stand-in says
+    replies: Path | None = None  # what the simulator says
 
 
 def check_base_url(url: str, name: str) -> None:

@@ -21,7 +21,7 @@ from inspector.live.call import CANCELLED, LiveCall
 from inspector.live.journal import Journal
 from inspector.live.offline.answers import deliver
 from inspector.live.offline.scripted_replies import Replies, ReplyList, load_replies
-from inspector.live.offline.standin import simulate
+from inspector.live.offline.simulator import simulate
 from inspector.live.rolling_analysis import forecast_of
 from inspector.live.send.approval import SendOffer
 from inspector.live.send.destination import OFFLINE_URL, Destination
@@ -87,7 +87,7 @@ class Dispatcher:
         refuse_placeholders(submission.request)
         request = self._prepare(submission, counting=counting)
         if self.destination.offline:
-            return await self._ask_stand_in(request, submission, supervisor)
+            return await self._ask_simulator(request, submission, supervisor)
         _refuse_unsendable(request)
         predicted = self._predicted_errors(submission)
         if predicted and not counting and not await supervisor.overrule(predicted):
@@ -123,8 +123,8 @@ class Dispatcher:
         scaled = usage.scaled(size / max(1, usage.total))
         return replace(scaled, uncached=max(0, size - scaled.cached))
 
-    def rehearsal(self, submission: Submission, reply: Json) -> Exchange:
-        """The stand-in's answer, which is the written `reply` unless it is a 400. Nothing is sent or logged."""
+    def simulate(self, submission: Submission, reply: Json) -> Exchange:
+        """The simulator's answer, which is the written `reply` unless it is a 400. Nothing is sent or logged."""
         replies = ReplyList([reply or []])
         return self._simulated(self._prepare(submission), submission, replies).exchange()
 
@@ -207,7 +207,7 @@ class Dispatcher:
             sent = _log(call)
         return sent
 
-    async def _ask_stand_in(self, request: Request, submission: Submission, supervisor: Supervisor) -> Sent:
+    async def _ask_simulator(self, request: Request, submission: Submission, supervisor: Supervisor) -> Sent:
         call = await self.call_for(request, submission)
         supervisor.progress(call)
         return _log(call)

@@ -170,7 +170,7 @@ class LogCounts:
 
 
 def summary_lines(reports: Sequence[Report], shortlist: Shortlist, stopped: Mapping[str, int]) -> list[str]:
-    """The headline, the errors, the troubles and the misses. `stopped` counts the calls that went past the stand-in."""
+    """The headline, the errors, the troubles and the misses. `stopped` counts the calls that missed the simulator."""
     failures: dict[Hashable, list[Report]] = defaultdict(list)
     for report in reports:
         if report.went_wrong:

@@ -9,7 +9,7 @@ from inspector.api.request import Request
 from inspector.base.errors import InputError
 from inspector.editing import turns
 from inspector.editing.forms.form import Answers, Form, FormField, read_integer
-from inspector.editing.workspace import sendable
+from inspector.editing.turns import sendable
 from inspector.live.experiments.budget import DEFAULT_BUDGET, NO_BUDGET, read_budget
 from inspector.live.send.dispatch import Submission
 from inspector.present.spans import Spans

@@ -13,7 +13,8 @@ from inspector.base.files import write_atomically
 from inspector.editing.export import as_curl, as_json, as_python
 from inspector.editing.recent import remember
 from inspector.editing.saving import file_named, would_replace
-from inspector.editing.workspace import Workspace, sendable
+from inspector.editing.turns import sendable
+from inspector.editing.workspace import Workspace
 from inspector.logs.log import Document
 from inspector.present.request.markdown import as_markdown
 from inspector.present.spans import sentence, stacked

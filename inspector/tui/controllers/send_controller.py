@@ -1,4 +1,4 @@
-"""The keys that carry a conversation on, send it again or from an earlier turn, count its tokens and rehearse it."""
+"""The keys that carry a conversation on, send it again or from an earlier turn, count its tokens and simulate it."""
 
 from contextlib import ExitStack
 from functools import cached_property
@@ -12,8 +12,7 @@ from inspector.base.errors import InputError
 from inspector.editing import inserts, turns
 from inspector.editing.forms.content import message_form
 from inspector.editing.forms.tools import result_form
-from inspector.editing.turns import Awaited
-from inspector.editing.workspace import sendable
+from inspector.editing.turns import Awaited, sendable
 from inspector.live.send.dispatch import Sent, Submission
 from inspector.present.report.cache_use import usage_line
 from inspector.present.report.how_it_fared import refusal
@@ -88,8 +87,8 @@ class SendController(Controller):
             if stop > len(asked.messages):
                 raise InputError("Nothing follows this yet. `i` goes on from here.")
             asked = turns.up_to(asked, stop)
-        if self._is_rehearsing():
-            await self._rehearse(asked)
+        if self._is_simulating():
+            await self._simulate(asked)
         else:
             await self._send(asked)
 
@@ -138,24 +137,24 @@ class SendController(Controller):
             self.say(f"Exactly {tokens:,} tokens; the estimate was {estimate}. {sent.note}", "good")
 
     @flow
-    async def action_rehearse(self) -> None:
-        await self._rehearse(self._sendable())
+    async def action_simulate(self) -> None:
+        await self._simulate(self._sendable())
 
-    def _is_rehearsing(self) -> bool:
+    def _is_simulating(self) -> bool:
         exchange = self.view.report.exchange
         return exchange.simulated and bool(exchange.response) and not self.host.options.destination.offline
 
-    async def _rehearse(self, asked: Request) -> None:
+    async def _simulate(self, asked: Request) -> None:
         from inspector.tui.screens.reply_by_hand import ESTIMATE, ask_for_reply
 
         submission = self._submission(asked)
-        exchange = self.dispatcher.rehearsal(submission, "")
+        exchange = self.dispatcher.simulate(submission, "")
         if exchange.usage:
             predicted = sentence(f"Nothing is sent. Predicted: {usage_line(exchange.usage, estimated=True)}.", "dim")
             reply = await ask_for_reply(self.host, Prompt(asked), predicted)
             if reply is None:
                 return
-            exchange = self.dispatcher.rehearsal(submission, None if reply is ESTIMATE else reply)
+            exchange = self.dispatcher.simulate(submission, None if reply is ESTIMATE else reply)
         self._show(exchange, asked)
 
     def _submission(self, asked: Request) -> Submission:
@@ -185,14 +184,14 @@ class SendController(Controller):
     @flow
     async def action_say(self) -> None:
         """Asks for the results of the open calls, or else for a user turn, and sends."""
-        is_rehearsal = self._is_rehearsing()
+        is_simulated = self._is_simulating()
         self.host.join_reply()
         if self._waiting_calls():
             is_ready = await self._answer_calls()
         else:
-            is_ready = await self._add_user_turn(verb="simulate" if is_rehearsal else "send")
-        if is_ready and is_rehearsal:
-            await self._rehearse(self.workspace.draft.request)
+            is_ready = await self._add_user_turn(verb="simulate" if is_simulated else "send")
+        if is_ready and is_simulated:
+            await self._simulate(self.workspace.draft.request)
         elif is_ready:
             await self._send(self.workspace.draft.request)
 

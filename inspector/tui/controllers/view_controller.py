@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from inspector.api.exchange import Exchange
 from inspector.api.path import spell
-from inspector.editing.workspace import sendable
+from inspector.editing.turns import sendable
 from inspector.session.effect import effect_between, effect_between_reports
 from inspector.session.report import Report
 from inspector.tui.controller import Controller, flow

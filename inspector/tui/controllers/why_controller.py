@@ -8,7 +8,7 @@ from inspector.api.request import Request
 from inspector.api.wording import excerpt
 from inspector.base.errors import InputError
 from inspector.editing.forms.form import Answers, Form, FormField
-from inspector.editing.workspace import sendable
+from inspector.editing.turns import sendable
 from inspector.live.experiments.budget import DEFAULT_BUDGET, NO_BUDGET, read_budget
 from inspector.live.send.dispatch import Submission
 from inspector.present.spans import Spans
@@ -41,9 +41,9 @@ class WhyController(Controller):
 
     @flow
     async def action_ask(self) -> None:
-        from inspector.live.experiments.inquiry import behaviour_of, refuse_stand_in  # the start does without these
+        from inspector.live.experiments.inquiry import behaviour_of, refuse_simulator  # the start does without these
 
-        refuse_stand_in(self.host.options.destination)
+        refuse_simulator(self.host.options.destination)
         question = self._question()
         terms: _Terms | None
         if question.reply:

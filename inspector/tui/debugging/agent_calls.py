@@ -11,7 +11,8 @@ from msgspec.structs import replace
 from inspector.api.exchange import Exchange
 from inspector.api.pool import MessagePool
 from inspector.api.request import Request
-from inspector.editing.workspace import Drafts, Workspace
+from inspector.editing.open_drafts import Drafts
+from inspector.editing.workspace import Workspace
 from inspector.live.call import LiveCall, stamped
 from inspector.live.debug.holds import HeldCall, HeldReply, Hold, Plan
 from inspector.session.report import Report

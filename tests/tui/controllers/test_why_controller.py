@@ -61,7 +61,7 @@ async def test_it_is_asked_of_the_call_under_the_cursor(server):
         assert len(server.received[0].json["messages"]) == 3
 
 
-async def test_the_stand_in_cannot_tell_why():
+async def test_the_simulator_cannot_tell_why():
     async with using(refund_log(), options=Options(destination=Destination(offline=True))) as person:
         await person.press("c w")
         await person.see("simulator cannot tell why")

@@ -1,18 +1,46 @@
-"""A stand-in for the API. It refuses what the rules say would be refused, and bills what the cache model predicts."""
+"""The simulator. It refuses what the rules say the API would, and bills what the cache model predicts."""
+
+from msgspec.structs import replace
 
 from inspector.api.exchange import Usage
 from inspector.api.path import spell
 from inspector.api.request import Request
 from inspector.base.values import Object, as_count, as_list, as_number, dig
+from inspector.cache.entries import CacheStore
+from inspector.cache.forecast import Forecast, commit, forecast_for
+from inspector.cache.keys import Keys
 from inspector.live.offline.answers import SimulatedAnswer, simulated_id
 from inspector.live.offline.reply_limits import output_tokens, within_limits
 from inspector.live.offline.scripted_replies import Replies, written_answer
+from inspector.prompt.prompt import Prompt
 from inspector.rules.engine import errors
 from inspector.rules.rule import Finding
 from inspector.session.report import Report
 
 _DEFAULT_TEXT = "This reply is simulated: no model wrote it."
 _DEFAULT_SUMMARY = "This summary is simulated: no model wrote it."
+
+
+class SimulatedCache:
+    """The prompt cache that the simulator bills by. It holds only digests, so unlike a session it never forgets."""
+
+    def __init__(self) -> None:
+        self._store = CacheStore()
+        self._requests = 0
+
+    def applied_to(self, forecast: Report) -> Report:
+        if not forecast.billed:
+            return forecast
+        return replace(forecast, outcome=replace(forecast.outcome, forecast=self._forecast(forecast)))
+
+    def add(self, report: Report) -> None:
+        if report.billed:
+            self._requests += 1
+            commit(self._store, self._forecast(report), report.whole_exchange, self._requests)
+
+    def _forecast(self, report: Report) -> Forecast:
+        prompt = Prompt(report.request)
+        return forecast_for(prompt, Keys(prompt), self._store, report.exchange.started)
 
 
 def simulate(forecast: Report, findings: list[Finding], replies: Replies) -> SimulatedAnswer:

@@ -1,4 +1,4 @@
-"""The stand-in, as the real SDK meets it."""
+"""The simulator, as the real SDK meets it."""
 
 import json
 import os
@@ -216,7 +216,7 @@ def test_blocks_with_one_output_have_their_own_calls_and_their_own_cache(output)
     assert (outer.misses, inner.misses, inner.hit_rate) == ([], [], 0)
 
 
-def test_the_cloud_clients_reach_the_stand_in_too():
+def test_the_cloud_clients_reach_the_simulator_too():
     request = body(ASK, model="anthropic.claude-opus-5-5")
     with inspector.recording(offline=True, replies=["one", "two"], output="run.jsonl"):
         bedrock = anthropic.AnthropicBedrock(api_key="dummy", aws_region="us-east-1")
