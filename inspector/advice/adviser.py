@@ -88,16 +88,16 @@ class Advice(Struct, frozen=True):
 
     @property
     def pays(self) -> bool:
-        if self.is_for_claude_code and not self._cures_a_miss_or_needs_none():
+        if self.is_for_claude_code and not self._prevents_a_miss_or_needs_none():
             return False
         return self.error is None and self.share >= WORTHWHILE
 
-    def _cures_a_miss_or_needs_none(self) -> bool:
+    def _prevents_a_miss_or_needs_none(self) -> bool:
         """Whether it helps a request, or is not meant for misses.
 
         Claude Code's user is told which step of theirs to leave out, and only a miss points to one.
         """
-        needs_none = not any(remedy.cures for remedy in self.applied.steps)
+        needs_none = not any(remedy.causes for remedy in self.applied.steps)
         return needs_none or any(self.helps(report.number) for report in self.before.reports)
 
     @property
@@ -119,9 +119,9 @@ class Advice(Struct, frozen=True):
         """The request that shows it best. An early one is short, and has few earlier changes in it."""
         changed = sorted(self.applied.requests)
         typical = max(map(self.saved_on, changed)) / len(changed)
-        cured = (number for number in changed if self.helps(number))
+        helped = (number for number in changed if self.helps(number))
         cheaper = (number for number in changed if self.saved_on(number) >= typical)
-        return next(cured, None) or next(cheaper, changed[0])
+        return next(helped, None) or next(cheaper, changed[0])
 
 
 class Adviser:
@@ -299,7 +299,7 @@ class Shortlist(Struct, frozen=True):
         """The causes of the request's miss that the advice neither removes nor is meant for."""
         miss = advice.after.reports[report.number - self.skipped - 1].miss
         causes = {reason.cause for reason in miss.reasons} if miss else set()
-        return causes.difference(*(remedy.cures for remedy in advice.applied.steps))
+        return causes.difference(*(remedy.causes for remedy in advice.applied.steps))
 
 
 def shortlist_of(reports: Sequence[Report], ignore: Collection[str] = ()) -> Shortlist:

@@ -170,8 +170,8 @@ def _recorded_saving(real: Report, old: Report, new: Report, usage: Usage) -> fl
     paid = dollars_of(recorded, bill.calls[0].price)
     # The ratio keeps a tariff that only the response names, such as a batch's.
     saving = paid * (1 - (estimated_cost(new.request, usage) or 0) / listed)
-    is_cure = real.lost_cache or old.lost_cache or _lifetimes(old) == _lifetimes(new)
-    if is_cure and _caches_alike(old, new):
+    is_for_a_miss = real.lost_cache or old.lost_cache or _lifetimes(old) == _lifetimes(new)
+    if is_for_a_miss and _caches_alike(old, new):
         return min(saving, _lost_usd(real))
     return saving
 

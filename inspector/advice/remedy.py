@@ -27,7 +27,7 @@ class Rewrite(Struct, frozen=True):
 
 class Remedy(Struct, frozen=True, eq=False):
     name: str
-    cures: tuple[Cause, ...]
+    causes: tuple[Cause, ...]  # of the misses that it is meant for
     rewrite: Callable[[Workload], Rewrite]
     moves_text: bool = False  # whether it may depends on what the text says
     is_what_if: bool = False  # it prices leaving a thing alone, so its requests are meant to say something else

@@ -35,7 +35,7 @@ NEEDS_AN_HOUR = UserAction(
 SHORT_PAUSE = replace(NEEDS_AN_HOUR, can_do="Expect to write the prefix again after such a pause.")
 
 _SHORTER = "Set `promptCacheTtl` to `5m` in Claude Code's settings: your pauses do not repay 1-hour writes."
-_SHORTER_LIFETIME = Remedy(name=ttl.REMEDY.name, cures=(), rewrite=partial(ttl.one_lifetime, "5m", _SHORTER))
+_SHORTER_LIFETIME = Remedy(name=ttl.REMEDY.name, causes=(), rewrite=partial(ttl.one_lifetime, "5m", _SHORTER))
 
 # Those whose saving a user can have, by leaving a thing alone or by a setting.
 REMEDIES: tuple[Remedy, ...] = (

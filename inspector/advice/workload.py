@@ -22,8 +22,8 @@ _MANY_GAPS = 0.2  # of an agent's calls
 class LoggedCall(Struct, frozen=True, eq=False):
     """A call as remedies hand it on to each other.
 
-    It is no `Report`: its request is replaced and its link redrawn without a new analysis, and a cure makes one from a
-    miss alone.
+    It is no `Report`: its request is replaced and its link redrawn without a new analysis, and `one_miss` makes one
+    from a miss alone.
     """
 
     number: int

@@ -17,7 +17,7 @@ from inspector.cache.reasons import CAUSES
 from inspector.cli.inputs import Inputs, files_argument, input_options, json_option
 from inspector.cli.output import FAULTY, FINE, say, say_json, tell
 from inspector.logs.log import Log
-from inspector.present.remedies.remedy_sentences import best_remedy_lines, cure_sentence
+from inspector.present.remedies.remedy_sentences import best_remedy_lines, remedy_sentence
 from inspector.present.report.cache_table import HEADING, CacheRow, CacheTable
 from inspector.present.report.log_summary import headline, ranking_row, repeat_lines, waste_lines
 from inspector.session.losses import dearest_first, misses_by_cause
@@ -94,7 +94,7 @@ def _show(options: _CacheOptions, tree: SourceTree | None, log: Log, session: Se
     table = CacheTable(sources_of, shortlist)
     for report in chain(opening, rest):
         if options.as_json:
-            remedy = cure_sentence(report, shortlist)
+            remedy = remedy_sentence(report, shortlist)
             say_json(log.name, report.number, caching_of(report, remedy, sources_of(report)))
             continue
         if report.number == 1:

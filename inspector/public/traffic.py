@@ -26,7 +26,7 @@ from inspector.live.offline.scripted_replies import ReplySource, load_replies
 from inspector.live.record.recorder import Recorder
 from inspector.live.record.recording_blocks import open_block
 from inspector.logs.log import Log
-from inspector.present.remedies.remedy_sentences import cure_sentence
+from inspector.present.remedies.remedy_sentences import remedy_sentence
 from inspector.present.report.log_summary import stopped_sentences, summary_lines
 from inspector.present.report.two_runs import departure_lines, departure_sentence
 from inspector.public.requests import check_platform, request_of, rule_names
@@ -65,7 +65,7 @@ class AnalysedRequest(Caching, frozen=True, kw_only=True, dict=True):
     @classmethod
     def of(cls, scene: Scene, file: str | None) -> "AnalysedRequest":
         report = scene.report
-        keys = asdict(caching_of(report, cure_sentence(report))) | asdict(telling_of(scene))
+        keys = asdict(caching_of(report, remedy_sentence(report))) | asdict(telling_of(scene))
         keys["calls"] = list(map(_analysed_call, scene.calls))
         analysed = cls(**keys, file=file, request=report.number, findings=findings_of(report.findings))
         vars(analysed)["scene"] = scene  # no field, so that printing a request does not print its whole history
@@ -178,7 +178,7 @@ class Traffic:
 
     @property
     def misses(self) -> list[CacheMiss]:
-        lost = (caching_of(report, cure_sentence(report)).miss for report in self._reports() if report.lost_cache)
+        lost = (caching_of(report, remedy_sentence(report)).miss for report in self._reports() if report.lost_cache)
         return [miss for miss in lost if miss]
 
     @property

@@ -8,13 +8,13 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from inspector.advice.adviser import Adviser
-from inspector.advice.cure import cure_for
 from inspector.advice.harm import Harm, harm_of
+from inspector.advice.one_miss import remedy_for
 from inspector.advice.remedies import REMEDIES
 from inspector.advice.remedy import Remedy, Rewrite
 from inspector.advice.units import units
 from inspector.advice.workload import Workload
-from inspector.present.remedies.remedy_sentences import cure_sentence
+from inspector.present.remedies.remedy_sentences import remedy_sentence
 from tests.support.agents import (
     MARK,
     OLD_SONNET,
@@ -206,14 +206,14 @@ def test_one_conversation_with_retrieved_text_rules_out_its_agents_others():
 def test_the_sentence_under_a_miss_goes_by_that_miss():
     endings = ["Mode: plan", "Mode: act", prose(1, 50), prose(2, 50)]
     reports = analysed(*with_system(endings.__getitem__, turns=4, metadata={"user_id": "ana"}))
-    assert ["system message" in cure_sentence(report) for report in reports[1:]] == [True, False, False]
+    assert ["system message" in remedy_sentence(report) for report in reports[1:]] == [True, False, False]
 
 
-def test_a_cure_adds_no_fifth_breakpoint():
+def test_a_remedy_adds_no_fifth_breakpoint():
     tools = [tool(name, cache_control=MARK) for name in ("depth", "fee", "tide")]
     records = chat(2, varying=lambda turn: {"system": f"Now: 09:0{turn}\n{RULES}"}, tools=tools, model=OLD_SONNET)
     missed = analysed(*records)[1]
-    assert cure_for(missed.miss, missed.request, continues=True, firm=True) is None
+    assert remedy_for(missed.miss, missed.request, continues=True, firm=True) is None
 
 
 def test_the_order_of_a_schemas_properties_is_left_alone():
@@ -360,7 +360,7 @@ def test_the_check_finds_each_harm_and_the_remedy_is_not_offered(changes, harm):
     reports = analysed(*logged([bo, *(body | {"metadata": {"user_id": "ana"}} for body in ana)]))
     requests = {3: analysed(request(**{"messages": ASKED, "system": ANA, **changes}))[0].request}
     assert harm_of(Workload.of(reports), requests) is harm
-    careless = Remedy(name="careless", cures=(), rewrite=lambda _: Rewrite(requests=requests, instruction="", code=""))
+    careless = Remedy(name="careless", causes=(), rewrite=lambda _: Rewrite(requests=requests, instruction="", code=""))
     assert (Adviser(reports).tried([careless]) is None) == (harm is not None)
 
 
@@ -440,7 +440,7 @@ def assert_harmless(old, new, name):
     has_replies=st.booleans(),
 )
 @example(seed=3465, habits={"tools"}, model=OPUS, has_ids=False, has_replies=True)  # the last greeting that is left
-def test_no_advice_and_no_cure_harms_a_user_among_many(seed, habits, model, has_ids, has_replies):
+def test_no_advice_and_no_remedy_harms_a_user_among_many(seed, habits, model, has_ids, has_replies):
     records, users = traffic(seed, habits, model, has_ids, has_replies)
     reports = analysed(*records)
     adviser = Adviser(reports)
@@ -449,5 +449,5 @@ def test_no_advice_and_no_cure_harms_a_user_among_many(seed, habits, model, has_
             assert_harmless(reports[number - 1].request, new, users[number - 1])
     for report, name in zip(reports, users, strict=True):
         continues = report.miss and report.miss.against == report.against
-        if cure := report.miss and cure_for(report.miss, report.request, continues, report.firm):
-            assert_harmless(report.request, cure.request, name)
+        if remedy := report.miss and remedy_for(report.miss, report.request, continues, report.firm):
+            assert_harmless(report.request, remedy.request, name)

@@ -170,7 +170,7 @@ def test_the_pauses_of_a_log_that_skips_turns_and_has_no_usage_are_not_believed(
     assert advised(chat(12, 140)[::3]) == {}
 
 
-def test_a_log_that_begins_warm_keeps_its_first_read_under_a_cure():
+def test_a_log_that_begins_warm_keeps_its_first_read_under_a_remedy():
     def reordered(turn):
         return {"messages": history(turn + 4), "tools": [tool("depth"), tool("fee")][:: 1 if turn < 2 else -1]}
 
@@ -252,7 +252,7 @@ def test_a_rewritten_log_and_a_prediction_are_priced_at_the_recorded_sizes(cli):
     assert [json.loads(line)["priced_tokens"] for line in applied.read_text().splitlines()] == [2003, 2203, 2603]
 
 
-def test_advise_cache_and_cost_agree_and_a_cure_saves_no_more_than_its_miss_cost(cli):
+def test_advise_cache_and_cost_agree_and_a_remedy_saves_no_more_than_its_miss_cost(cli):
     log = write_log(reordered_tools())
     (advice,) = [line for line in cli("advise", "--json", log).lines if line["remedy"] == "stable-order"]
     rows = cli("cache", "--json", log).lines
@@ -264,7 +264,7 @@ def test_advise_cache_and_cost_agree_and_a_cure_saves_no_more_than_its_miss_cost
     assert "would save ~$0.011, 43% of the input cost" in cli("cache", "--summary", log).out
 
 
-def test_a_cure_is_not_credited_with_what_no_miss_lost():
+def test_a_remedy_is_not_credited_with_what_no_miss_lost():
     def tools(turn):
         return {"tools": [tool("depth"), tool("fee")][:: -1 if turn == 2 else 1]}
 

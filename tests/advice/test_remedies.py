@@ -9,7 +9,7 @@ from inspector.advice.adviser import Adviser
 from inspector.advice.remedies import REMEDIES
 from inspector.advice.varying_text import split_texts
 from inspector.lineage.similarity import group_versions
-from inspector.present.remedies.remedy_sentences import cure_sentence
+from inspector.present.remedies.remedy_sentences import remedy_sentence
 from tests.support.agents import (
     HOUR,
     MARK,
@@ -155,7 +155,7 @@ def test_an_appended_message_moves_on_when_its_reply_failed(applied):
 def test_no_remedy_uses_what_the_model_lacks_or_ignores(offered, model, varying):
     names = "+".join(offered(chat(varying=varying, model=model)))
     assert not {"append-system", "tool-changes", "turn-scoped"} & set(names.split("+"))
-    said = " ".join(map(cure_sentence, analysed(*chat(varying=varying, model=model))))
+    said = " ".join(map(remedy_sentence, analysed(*chat(varying=varying, model=model))))
     assert said.strip()
     assert not any(words in said for words in ("system message", "tool_addition", "clear_at"))
 
@@ -402,7 +402,7 @@ def test_remedies_that_only_pay_together_are_combined(applied, offered):
     assert applied("stable-order+append-system", records)[-1]["request"]["tools"] == tools
 
 
-def test_a_combination_holds_one_cure_for_one_fault(applied, offered):
+def test_a_combination_holds_one_remedy_for_one_fault(applied, offered):
     def chat_of(name, hour):
         return [
             request([user(f"I am {name}."), *history(turn)[1:]], system=f"{RULES}\nThe time is {hour}:0{turn}.")
@@ -532,7 +532,7 @@ def test_claude_codes_user_hears_of_settings_not_of_code(cli, records, words):
 def test_the_sentence_under_a_miss_knows_what_an_hour_outlasts(seconds, suggests_the_hour):
     missed = analysed(*chat(turns=2, seconds=seconds))[1]
     assert missed.miss.reason.cause == "expired"
-    assert ('ttl: "1h"' in cure_sentence(missed)) == suggests_the_hour
+    assert ('ttl: "1h"' in remedy_sentence(missed)) == suggests_the_hour
 
 
 def test_versions_are_grouped_however_many_agents_take_turns():
@@ -553,19 +553,19 @@ def test_the_sentence_under_a_miss_covers_every_cause(model, later_tools, says):
         return request(history(turn), model=model, system=system, tools=[tool(name) for name in names])
 
     missed = analysed(turn_with(0, ["depth", "fee"]), turn_with(1, later_tools))[1]
-    assert [words for words in says if words in cure_sentence(missed)] == says
+    assert [words for words in says if words in remedy_sentence(missed)] == says
 
 
 def test_the_sentence_under_a_first_turn_keeps_the_history_cached():
     missed = analysed(*single_calls(system=RULES))[1]
-    assert cure_sentence(missed).endswith("none after it unless the conversation goes on.")
+    assert remedy_sentence(missed).endswith("none after it unless the conversation goes on.")
 
 
 def test_the_sentence_under_a_miss_never_turns_caching_off():
     requests = [request([user(words)], system=RULES) for words in ("How deep is it?", "What is the fee?")]
     missed = analysed(*logged(requests, seconds=600))[1]
     assert [reason.cause for reason in missed.miss.reasons] == ["no-breakpoint", "expired"]
-    assert cure_sentence(missed).startswith("Put a breakpoint")
+    assert remedy_sentence(missed).startswith("Put a breakpoint")
 
 
 def test_tools_that_are_deferred_for_later_come_with_their_beta(applied):

@@ -124,4 +124,4 @@ def _with_system_of(request: Request, first: Request) -> Request:
     return with_part(request, "system", first.fields.get("system"))
 
 
-REMEDY = Remedy(name="append-system", cures=("system-changed",), rewrite=rewrite, moves_text=True)
+REMEDY = Remedy(name="append-system", causes=("system-changed",), rewrite=rewrite, moves_text=True)

@@ -225,4 +225,4 @@ def _code(rule: _Rule, calls: list[LoggedCall]) -> str:
     return wrapper("with_breakpoints", lines)
 
 
-REMEDY = Remedy(name="breakpoints", cures=("no-breakpoint", "lookback"), rewrite=rewrite)
+REMEDY = Remedy(name="breakpoints", causes=("no-breakpoint", "lookback"), rewrite=rewrite)

@@ -66,4 +66,4 @@ def _with_effort_of(request: Request, first: Request) -> Request:
     return with_part(request, "output_config", None)
 
 
-REMEDY = Remedy(name="message-effort", cures=("setting-changed",), rewrite=rewrite)
+REMEDY = Remedy(name="message-effort", causes=("setting-changed",), rewrite=rewrite)

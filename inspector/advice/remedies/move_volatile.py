@@ -73,7 +73,7 @@ class _Move:
     def _cut_in_place(self) -> dict[str, tuple[str, str]]:
         """Each text, cut where the versions part.
 
-        Nothing moves, so anything may vary. Where most of the fixed text comes after it, this is no cure.
+        Nothing moves, so anything may vary. Where most of the fixed text comes after it, this is no remedy.
         """
         texts = list(dict.fromkeys(self._texts.values()))
         start = shared_start(texts)
@@ -231,7 +231,7 @@ def _texts_at(workload: Workload, site: _Site) -> dict[int, str]:
 
 REMEDY = Remedy(
     name="move-volatile",
-    cures=("system-changed", "history-changed", "no-breakpoint"),
+    causes=("system-changed", "history-changed", "no-breakpoint"),
     rewrite=rewrite,
     moves_text=True,
     yields_to="append-system",

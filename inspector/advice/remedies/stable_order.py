@@ -92,4 +92,4 @@ def rewrite(workload: Workload) -> Rewrite:
     )
 
 
-REMEDY = Remedy(name="stable-order", cures=("tools-changed", "history-changed"), rewrite=rewrite)
+REMEDY = Remedy(name="stable-order", causes=("tools-changed", "history-changed"), rewrite=rewrite)

@@ -134,7 +134,7 @@ def _restate(context: CallInContext, spares: dict[str, Block]) -> Restated | Non
     gone = [tool for name, tool in old.items() if name not in new]
     added = [tool for name, tool in new.items() if name not in old or old[name].key != tool.key]
     if any(name in old and old[name].loose_key == tool.loose_key for name, tool in new.items() if tool in added):
-        return None  # keys in another order: defining the tool anew on every turn is no cure for that
+        return None  # keys in another order: defining the tool anew on every turn is no remedy for that
     if not all(tool.text("name") for tool in gone + added):  # a toolset has settings outside `tools`
         return None
     prompt = Prompt(kept)
@@ -181,4 +181,4 @@ def _addition(tool: Block, prompt: Prompt) -> Object:
     return {"type": "tool_definition", "definition": marked_block(tool.value, None)}
 
 
-REMEDY = Remedy(name="tool-changes", cures=("tools-changed",), rewrite=rewrite)
+REMEDY = Remedy(name="tool-changes", causes=("tools-changed",), rewrite=rewrite)

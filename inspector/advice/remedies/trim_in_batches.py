@@ -159,4 +159,4 @@ def _untrimmed(request: Request, earlier: History, new_from: int) -> Request:
     return request.with_messages(own.prefix(start).extended([*restored, *own[new_from:]]))
 
 
-REMEDY = Remedy(name="trim-in-batches", cures=("history-changed",), rewrite=rewrite)
+REMEDY = Remedy(name="trim-in-batches", causes=("history-changed",), rewrite=rewrite)

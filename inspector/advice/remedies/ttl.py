@@ -117,4 +117,4 @@ def _hour_repays_conversations(workload: Workload, calls: list[LoggedCall]) -> b
     return kept * (price.write_5m - price.read) > written * (price.write_1h - price.write_5m)
 
 
-REMEDY = Remedy(name="ttl", cures=("expired",), rewrite=rewrite)
+REMEDY = Remedy(name="ttl", causes=("expired",), rewrite=rewrite)

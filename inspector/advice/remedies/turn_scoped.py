@@ -255,7 +255,7 @@ def _tells_time(text: str) -> bool:
 
 REMEDY = Remedy(
     name="turn-scoped",
-    cures=("history-changed",),
+    causes=("history-changed",),
     rewrite=rewrite,
     moves_text=True,
     yields_to="breakpoints",

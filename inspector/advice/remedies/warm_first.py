@@ -84,4 +84,4 @@ def _delayed(request: Request, seconds: float) -> Request:
     return replace(request, envelope=replace(request.envelope, time=time and time + delay))
 
 
-REMEDY = Remedy(name="warm-first", cures=("concurrent",), rewrite=rewrite)
+REMEDY = Remedy(name="warm-first", causes=("concurrent",), rewrite=rewrite)

@@ -7,11 +7,11 @@ from inspector.advice.pricing import WORTHWHILE, PricedLog
 from inspector.api.wording import dollars, joined, plural, request_numbers
 from inspector.present.remedies.before_after import differing_lines
 from inspector.present.remedies.remedy_sentences import (
-    actions_cured,
+    actions_remedied,
     caveat_of,
     compared_dollars,
-    cure_sentence,
     detail_of,
+    remedy_sentence,
     settings_of,
 )
 from inspector.present.report.cache_use import usage_line
@@ -44,7 +44,7 @@ def advice_page(adviser: Adviser, found: Sequence[Advice]) -> Iterator[Spans]:
         repeats_others = len(steps) > 1 and all(remedy.name in shown_alone for remedy in steps)
         if not advice.is_for_claude_code and not repeats_others:
             yield from _indented([(), *_request_lines(advice, advice.example), (), *_code_lines(advice)], 3)
-    if others := uncured_lines(adviser, found):
+    if others := misses_left_lines(adviser, found):
         yield from [(), *others]
 
 
@@ -75,15 +75,15 @@ def replay_lines(advice: Advice, number: int) -> Iterator[Spans]:
         yield from _code_lines(advice)
 
 
-def uncured_lines(adviser: Adviser, found: Sequence[Advice]) -> list[Spans]:
-    """The misses that no remedy cures, so that a short list of remedies does not pass for a healthy log."""
+def misses_left_lines(adviser: Adviser, found: Sequence[Advice]) -> list[Spans]:
+    """The misses that no remedy prevents, so that a short list of remedies does not pass for a healthy log."""
     shortlist = Shortlist(found=found, was_tried=True)
-    uncured = (report for report in adviser.reports if report.lost_cache and not shortlist.helping(report))
+    left = (report for report in adviser.reports if report.lost_cache and not shortlist.helping(report))
     lines: list[Spans] = []
-    for group in misses_by_cause(uncured):
+    for group in misses_by_cause(left):
         facts = joined(request_numbers(group.numbers), f"lost {dollars(group.usd, estimated=True)}")
         lines.append(((group.cause, "warning"), DOT, (facts, "dim")))
-        what_to_do = dict.fromkeys(cure_sentence(report, shortlist) for report in group.reports)
+        what_to_do = dict.fromkeys(remedy_sentence(report, shortlist) for report in group.reports)
         lines += [(HANG, *sentence(text)) for text in what_to_do]
     if not lines:
         return []
@@ -102,7 +102,7 @@ def _saving(advice: Advice) -> Spans:
 
 def _instructions(advice: Advice) -> Iterator[Spans]:
     if advice.is_for_claude_code:
-        actions = actions_cured(advice)
+        actions = actions_remedied(advice)
         for action, numbers in actions.items():
             yield HANG, *sentence(f"At {request_numbers(numbers)} you {action.did}.")
             yield HANG, *sentence(action.can_do, "good")

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from inspector.advice import user_actions
 from inspector.advice.adviser import Advice, Shortlist
-from inspector.advice.cure import Cure, usual_cure
+from inspector.advice.one_miss import MissRemedy, usual_remedy
 from inspector.advice.user_actions import UserAction
 from inspector.api.request import Request
 from inspector.api.wording import dollars
@@ -61,7 +61,7 @@ def result_of(file: str, advice: Advice) -> AdviceResult:
     )
 
 
-def cure_sentence(report: Report, shortlist: Shortlist | None = None) -> str:
+def remedy_sentence(report: Report, shortlist: Shortlist | None = None) -> str:
     """What to do about the report's miss. With a shortlist, it names no remedy that is not on it."""
     miss = report.miss
     if miss is None:
@@ -75,7 +75,7 @@ def cure_sentence(report: Report, shortlist: Shortlist | None = None) -> str:
         return _with_plain_advice([], miss, CAUSES)
     causes = {reason.cause for reason in miss.reasons}
     steps = advice.applied.steps
-    meant = [step for remedy, step in steps.items() if causes.intersection(remedy.cures)] or list(steps.values())
+    meant = [step for remedy, step in steps.items() if causes.intersection(remedy.causes)] or list(steps.values())
     left = shortlist.causes_left(report, advice)
     return _with_plain_advice([*(step.instruction for step in meant), *(step.caveat for step in meant)], miss, left)
 
@@ -84,8 +84,8 @@ def miss_sentence(miss: Miss, request: Request, *, continues: bool = True, firm:
     """What to do about a miss, judged by its two requests alone."""
     if is_claude_codes(request):
         return _claude_code_sentence(miss, request, hour_pays=True)
-    if cure := usual_cure(miss, request, continues, firm):
-        return _with_plain_advice([cure.instruction, cure.caveat], miss, cure.left)
+    if remedy := usual_remedy(miss, request, continues, firm):
+        return _with_plain_advice([remedy.instruction, remedy.caveat], miss, remedy.left)
     return _with_plain_advice([], miss, CAUSES)
 
 
@@ -102,10 +102,10 @@ def _with_plain_advice(sentences: list[str], miss: Miss, left: Collection[Cause]
     return " ".join(dict.fromkeys(filter(None, sentences + plain)))
 
 
-def cure_preview(cure: Cure) -> str:
+def remedy_preview(remedy: MissRemedy) -> str:
     """What a preview of the remedy says."""
-    earlier = "It pays once the earlier requests are written this way too." if cure.changes_earlier else ""
-    return " ".join(filter(None, [cure.instruction, earlier, cure.caveat]))
+    earlier = "It pays once the earlier requests are written this way too." if remedy.changes_earlier else ""
+    return " ".join(filter(None, [remedy.instruction, earlier, remedy.caveat]))
 
 
 def best_remedy_lines(reports: Sequence[Report], shortlist: Shortlist) -> list[str]:
@@ -123,13 +123,13 @@ def best_remedy_lines(reports: Sequence[Report], shortlist: Shortlist) -> list[s
 def detail_of(advice: Advice) -> str:
     """What to do, as running text."""
     if advice.is_for_claude_code:
-        return " ".join([*map(_action_sentence, actions_cured(advice)), *settings_of(advice)])
+        return " ".join([*map(_action_sentence, actions_remedied(advice)), *settings_of(advice)])
     return " ".join(rewrite.instruction for rewrite in advice.applied.steps.values())
 
 
 def settings_of(advice: Advice) -> list[str]:
-    """What Claude Code's user can do that cures no miss."""
-    return [step.instruction for remedy, step in advice.applied.steps.items() if not remedy.cures]
+    """What Claude Code's user can do that prevents no miss."""
+    return [step.instruction for remedy, step in advice.applied.steps.items() if not remedy.causes]
 
 
 def caveat_of(advice: Advice) -> str:
@@ -137,9 +137,9 @@ def caveat_of(advice: Advice) -> str:
     return "" if advice.is_for_claude_code else advice.applied.caveat
 
 
-def actions_cured(advice: Advice) -> dict[UserAction, list[int]]:
-    """What Claude Code's user did that the advice cures, with the requests at which each showed."""
-    causes = {cause for remedy in advice.applied.steps for cause in remedy.cures}
+def actions_remedied(advice: Advice) -> dict[UserAction, list[int]]:
+    """What Claude Code's user did that the advice is meant for, with the requests at which each showed."""
+    causes = {cause for remedy in advice.applied.steps for cause in remedy.causes}
     actions: defaultdict[UserAction, list[int]] = defaultdict(list)
     for report in advice.before.reports:
         if report.miss and advice.helps(report.number):

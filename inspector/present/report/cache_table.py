@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from inspector.advice.adviser import Shortlist
 from inspector.api.wording import dollars, number_range, plural, token_figure
-from inspector.present.remedies.remedy_sentences import cure_sentence
+from inspector.present.remedies.remedy_sentences import remedy_sentence
 from inspector.present.report.cache_use import cache_facts, miss_facts, stale_thinking_line
 from inspector.present.report.how_it_fared import verdict_of
 from inspector.session.recurrence import failure_kind
@@ -73,7 +73,7 @@ class CacheTable:
         if report.status.is_failure:
             details = [verdict_of(report), *whence]
         elif report.miss:
-            facts = miss_facts(report.miss, cure_sentence(report, self._shortlist))
+            facts = miss_facts(report.miss, remedy_sentence(report, self._shortlist))
             details = [facts.what, *whence, *facts.more, facts.remedy, *_remarks(report)]
         else:
             details = _remarks(report)

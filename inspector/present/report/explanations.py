@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from inspector.api.request import Request
 from inspector.lineage.links import Basis
-from inspector.present.remedies.remedy_sentences import cure_sentence, miss_sentence
+from inspector.present.remedies.remedy_sentences import miss_sentence, remedy_sentence
 from inspector.present.report.cache_use import cache_facts, effect_sentence, miss_facts, stale_thinking_line
 from inspector.present.report.finding_words import finding_place
 from inspector.present.report.how_it_fared import mark_of, verdict_of
@@ -76,7 +76,7 @@ def caching_explained(report: Report) -> Spans:
 def _outcome(report: Report) -> Iterator[Spans]:
     sign, role = mark_of(report)
     if report.miss and not report.rejected:
-        facts = miss_facts(report.miss, cure_sentence(report))
+        facts = miss_facts(report.miss, remedy_sentence(report))
         yield (f"{sign} {report.miss.reason.cause}  ".lstrip(), role), *sentence(facts.what)
         yield from map(sentence, facts.more)
         yield from ((), _instead(facts.remedy), ())

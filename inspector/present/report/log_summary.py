@@ -7,7 +7,7 @@ from functools import partial
 from inspector.advice.adviser import Shortlist
 from inspector.api.path import spell, spell_place
 from inspector.api.wording import dollars, joined, plural, request_numbers, token_figure
-from inspector.present.remedies.remedy_sentences import best_remedy_lines, cure_sentence
+from inspector.present.remedies.remedy_sentences import best_remedy_lines, remedy_sentence
 from inspector.present.report.cache_use import miss_facts
 from inspector.present.report.finding_words import fix_kind
 from inspector.present.report.how_it_fared import trouble_mark, verdict_of
@@ -238,7 +238,7 @@ def _trouble_lines(reports: Sequence[Report]) -> Iterator[str]:
 
 def _miss_lines(shortlist: Shortlist, report: Report) -> list[str]:
     assert report.miss
-    facts = miss_facts(report.miss, cure_sentence(report, shortlist))
+    facts = miss_facts(report.miss, remedy_sentence(report, shortlist))
     return [f"▲ {report.miss.reason.cause}: {facts.what}", *facts.more, *filter(None, [facts.remedy])]
 
 

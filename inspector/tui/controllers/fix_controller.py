@@ -6,14 +6,14 @@ from functools import partial
 
 from textual.app import ComposeResult
 
-from inspector.advice.cure import Cure, cure_for
+from inspector.advice.one_miss import MissRemedy, remedy_for
 from inspector.api.path import Path, section_of
 from inspector.api.request import Request
 from inspector.api.wording import joined, request_numbers
 from inspector.base.errors import InputError
 from inspector.editing.draft import Edit
 from inspector.editing.view import View
-from inspector.present.remedies.remedy_sentences import cure_preview
+from inspector.present.remedies.remedy_sentences import remedy_preview
 from inspector.present.report.finding_words import offered_label, step_line
 from inspector.present.spans import Spans
 from inspector.rules.engine import errors
@@ -37,7 +37,7 @@ class FixController(Controller):
 
     _decision: asyncio.Future[bool]  # on what is previewed
     _viewed: View | None = None
-    _cure: Cure | None = None  # for the miss of `_viewed`
+    _cure: MissRemedy | None = None  # for the miss of `_viewed`
     _cured: Request | None = None  # a second `f` is for whatever the remedy left
 
     def compose(self) -> ComposeResult:
@@ -208,17 +208,17 @@ class FixController(Controller):
             raise InputError(f"{cure.name} would add an error here: {added[0].message}")
         self._cured = cure.request
         edit = Edit(cure.request, self.cursor, f"apply {cure.name}")
-        if await self._preview(edit, [cure_preview(cure)]):
+        if await self._preview(edit, [remedy_preview(cure)]):
             self.say(f"Applied {cure.name}. `d` shows what changed, and `u` undoes it.", "dim")
 
 
-def _cure_for(view: View) -> Cure | None:
+def _cure_for(view: View) -> MissRemedy | None:
     """The cure for the miss in view. A 400 comes first, unless it is stale thinking, which has the same cause."""
     has_other_errors = any(finding.rule.name != "stale-thinking" for finding in errors(view.findings))
     if view.miss is None or not view.miss.is_loss or has_other_errors:
         return None
     continues = view.effect is not None or view.miss.against == view.report.against
-    cure = cure_for(view.miss, view.request, continues, firm=view.effect is not None or view.report.firm)
+    cure = remedy_for(view.miss, view.request, continues, firm=view.effect is not None or view.report.firm)
     if cure and not cure.request.is_same(view.request):
         return cure
     return None

@@ -14,7 +14,7 @@ from textual.widget import Widget
 from inspector.advice.adviser import Advice, Adviser
 from inspector.present.cost.cost_pages import CostPages
 from inspector.present.cost.trees import Branch, CostPage, FigureTree, LogPlace, TreeLayout, depth_below
-from inspector.present.remedies.advice_page import advice_entry, advice_page, uncured_lines
+from inspector.present.remedies.advice_page import advice_entry, advice_page, misses_left_lines
 from inspector.present.report.explanations import caching_explained, edit_explained
 from inspector.present.spans import Spans, stacked
 from inspector.tui.host import Host
@@ -335,7 +335,7 @@ class Panel(Screen[Destination | None]):
         if found := search.result():
             self._bring_forward(self._remedies, KeyHint("up down", "move"), KeyHint("enter", "replay"))
             self._remedies.show(found)
-            self._uncured.show(stacked(uncured_lines(adviser, found)))
+            self._uncured.show(stacked(misses_left_lines(adviser, found)))
         else:
             self._show_text(stacked(advice_page(adviser, found)))
 

@@ -21,23 +21,23 @@ _EARLIER = 1
 _MISSED = 2
 
 
-class Cure(Struct, frozen=True):
+class MissRemedy(Struct, frozen=True):
     name: str  # of the remedies
     request: Request  # with them applied
     instruction: str
     caveat: str
     changes_earlier: bool  # the request that it missed would have had to be written that way too
     moves_text: bool
-    left: frozenset[Cause]  # the causes that no remedy mends
+    left: frozenset[Cause]  # the causes that no remedy removes
 
 
-class _UsualCures(dict[Hashable, Cure | None]):
-    """The cures found so far. A log repeats one miss thousands of times."""
+class _UsualRemedies(dict[Hashable, MissRemedy | None]):
+    """The remedies found so far. A log repeats one miss thousands of times."""
 
 
-def usual_cure(miss: Miss, request: Request, continues: bool, firm: bool) -> Cure | None:
-    """The cure for the first miss of this kind. Its words hold for this one too, and its request does not."""
-    known = request.pool.memo(_UsualCures)
+def usual_remedy(miss: Miss, request: Request, continues: bool, firm: bool) -> MissRemedy | None:
+    """The remedy for the first miss of this kind. Its words hold for this one too, and its request does not."""
+    known = request.pool.memo(_UsualRemedies)
     key = (
         miss.kind,
         _minutes_paused(miss, request),
@@ -48,18 +48,18 @@ def usual_cure(miss: Miss, request: Request, continues: bool, firm: bool) -> Cur
         request.fields.get("thinking"),
     )
     if key not in known:
-        known[key] = cure_for(miss, request, continues, firm)
+        known[key] = remedy_for(miss, request, continues, firm)
     usual = known[key]
     if usual is None or not usual.moves_text:
         return usual
     worded = (key, *(pattern_of(reason.change) for reason in miss.reasons))  # a clock may move where a mail may not
     if worded not in known:
-        known[worded] = cure_for(miss, request, continues, firm)
+        known[worded] = remedy_for(miss, request, continues, firm)
     return known[worded]
 
 
 def _minutes_paused(miss: Miss, request: Request) -> int | None:
-    """How long the pause before an expiry was, since that decides its cure."""
+    """How long the pause before an expiry was, since that decides its remedy."""
     before = miss.earlier.request.envelope.time if miss.earlier else None
     now = request.envelope.time
     if before and now and any(reason.cause == "expired" for reason in miss.reasons):
@@ -67,7 +67,7 @@ def _minutes_paused(miss: Miss, request: Request) -> int | None:
     return None
 
 
-def cure_for(miss: Miss, request: Request, continues: bool, firm: bool) -> Cure | None:
+def remedy_for(miss: Miss, request: Request, continues: bool, firm: bool) -> MissRemedy | None:
     """The remedies that would have spared one miss.
 
     `continues` says whether the miss is against the same conversation. Remedies are tried until no cause is left.
@@ -89,17 +89,17 @@ def cure_for(miss: Miss, request: Request, continues: bool, firm: bool) -> Cure 
     )
     applied = AppliedRemedies(steps={}, workload=Workload([earlier, missed]))
     causes = {reason.cause for reason in miss.reasons}
-    incurable = {"expired"} if missed.seconds_since(earlier) > LIFETIMES["1h"] else set()
+    beyond_remedy = {"expired"} if missed.seconds_since(earlier) > LIFETIMES["1h"] else set()
     for remedy in REMEDIES:
-        if causes.intersection(remedy.cures) - incurable:
+        if causes.intersection(remedy.causes) - beyond_remedy:
             further = with_remedy(applied, remedy)
             if further is not applied and _still_caches(further.workload):
                 applied = further
-                causes -= _mended_by(remedy, applied.workload)
+                causes -= _removed_by(remedy, applied.workload)
     if not applied.steps:
         return None
     rewrites = applied.steps.values()
-    return Cure(
+    return MissRemedy(
         name=applied.name,
         request=applied.workload[_MISSED].request,
         instruction=" ".join(rewrite.instruction for rewrite in rewrites),
@@ -119,10 +119,10 @@ def _still_caches(workload: Workload) -> bool:
     return 0 < most <= workload[_MISSED].request.catalog.limits["breakpoints"]
 
 
-def _mended_by(remedy: Remedy, workload: Workload) -> set[Cause]:
+def _removed_by(remedy: Remedy, workload: Workload) -> set[Cause]:
     """The causes that the remedy has removed.
 
-    A remedy may mend one of its causes and not another, as when the tools are put in order beside a clock.
+    A remedy may remove one of its causes and not another, as when the tools are put in order beside a clock.
     """
     old = Prompt(workload[_EARLIER].request)
     new = Prompt(workload[_MISSED].request)
@@ -130,4 +130,4 @@ def _mended_by(remedy: Remedy, workload: Workload) -> set[Cause]:
     if workload[_MISSED].continues is None:  # separate calls are meant to differ in their messages
         paths = [path for path in paths if path[0] != "messages"] or paths[:1]
     remaining = differences(old, new, paths[-1]) if paths else []
-    return set(remedy.cures) - {reason.cause for reason in remaining}
+    return set(remedy.causes) - {reason.cause for reason in remaining}
