@@ -98,7 +98,7 @@ class Inspector(App[None]):
         self._keep_drafts()
 
     def _keep_drafts(self) -> None:
-        for workspace in list(self.main.workspaces):
+        for workspace in self.main.files:
             workspace.drafts.leave_for_next_run()
 
     async def action_quit(self) -> None:

@@ -10,10 +10,11 @@ from textual.widget import Widget
 from inspector.api.path import Path
 from inspector.editing.view import View
 from inspector.editing.workspace import Workspace
-from inspector.tui.host import Errand, Host
+from inspector.tui.host import Errand, Host, RequestRows
 from inspector.tui.keys import Fact, Mode
 
 if TYPE_CHECKING:
+    from inspector.editing.forms.form import Form
     from inspector.live.debug.debug_run import DebugRun
 
 P = ParamSpec("P")
@@ -72,14 +73,33 @@ class Controller(Widget):
         return self.host.view
 
     @property
+    def rows(self) -> RequestRows:
+        return self.host.rows
+
+    @property
     def cursor(self) -> Path:
-        return self.host.cursor
+        return self.rows.cursor
 
     def say(self, text: str, role: str = "") -> None:
         self.host.say(text, role)
 
     async def ask(self, dialog: Screen[T]) -> T:
         return await self.host.ask(dialog)
+
+    async def fill_in(self, form: "Form[T]") -> T | None:
+        """Shows a form, and gives what was read from it, or None if the user backed out."""
+        from inspector.tui.screens.form_dialog import FormDialog  # Textual's text area is slow to import
+
+        return await self.ask(FormDialog(form))
+
+    def join_reply(self) -> bool:
+        """Puts the recorded reply that is shown after the messages among them. False if there is none."""
+        edit = self.workspace.joining_reply()
+        if edit:
+            self.workspace.draft.apply(edit)
+            self.host.travel(None)  # at once, unlike `apply`: the caller goes on from the cursor
+            self.rows.go_to(edit.path)
+        return edit is not None
 
 
 def flow(steps: Callable[Concatenate[C, P], Awaitable[object]]) -> Callable[Concatenate[C, P], None]:

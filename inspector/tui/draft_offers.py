@@ -68,7 +68,7 @@ async def offer_backup(host: Host, path: Path, backup: Backup, workspace: Worksp
             target = workspace
             target.number = _number_in(workspace, backup)
             target.tracking = Tracking.OFF
-            host.switch(target)
+            host.files.show(target)
         else:
             about = f"This draft of {Path(backup.name).name} was never saved. It opens as a request of its own."
             target = Workspace.read_whole(new_request(), host.options.ignore)
@@ -86,8 +86,8 @@ async def offer_backup(host: Host, path: Path, backup: Backup, workspace: Worksp
             file.delete()
         elif key == "enter":
             is_restored = True
-            host.open(target)
-            host.apply(Edit(request, host.cursor, "restore the draft", is_chat=backup.is_chat or None))
+            host.files.open(target)
+            host.apply(Edit(request, host.rows.cursor, "restore the draft", is_chat=backup.is_chat or None))
             target.draft.open_forms = target.draft.open_forms | backup.open_forms
             target.drafts.keep_in(file, target.draft)
             if typed:
@@ -98,7 +98,7 @@ async def offer_backup(host: Host, path: Path, backup: Backup, workspace: Worksp
 
 
 async def _has_its_request(host: Host, workspace: Workspace, backup: Backup) -> bool:
-    await host.loaded(backup.number)
+    await host.files.loaded(workspace, backup.number)
     if backup.origin and backup.number > len(workspace.reports):
         return False
     return backup.is_draft_of(workspace.reports[_number_in(workspace, backup) - 1].request)

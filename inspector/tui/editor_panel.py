@@ -106,7 +106,7 @@ class EditorPanel(Widget):
         self.editor = None
         self.display = False
         editor.remove()
-        self._host.focus_rows()
+        self._host.rows.take_focus()
         self._typing_ended.set()
 
     def _left_in(self, buffer: Buffer) -> str | None:

@@ -20,16 +20,15 @@ from inspector.editing.workspace import Tracking, Workspace
 from inspector.present.sides.rows import Side
 from inspector.present.spans import Spans
 from inspector.tui.keys import Key, Mode, Situation
+from inspector.tui.open_files import OpenFiles
 from inspector.tui.options import Options
 
 if TYPE_CHECKING:
     from inspector.editing.buffer import Buffer
-    from inspector.editing.follower import LogSnapshot
-    from inspector.editing.forms.form import Form
+    from inspector.editing.comparing import ComparedPair
     from inspector.lessons.courses import Course
     from inspector.lessons.lesson import Lesson
     from inspector.live.debug.debug_run import DebugRun
-    from inspector.session.effect import Effect
 
 T = TypeVar("T")
 
@@ -63,6 +62,17 @@ class RequestRows(Protocol):
     zoomed: Side
 
     def next_view(self) -> str: ...
+
+    def previewing(self, fixed: View, steps: Sequence[str], *, is_guess: bool) -> AbstractContextManager[None]: ...
+
+    def comparing(self, pair: "ComparedPair") -> AbstractContextManager[None]: ...
+
+    @property
+    def cursor(self) -> Path: ...
+
+    def take_focus(self) -> None: ...
+
+    def go_to(self, path: Path, *, opened: bool = False) -> None: ...
 
     def move(self, direction: int) -> None: ...
 
@@ -100,17 +110,13 @@ class Host(Protocol):
     def options(self) -> Options: ...
 
     @property
-    def workspaces(self) -> Sequence[Workspace]:
-        """The open files that `o` goes between. A lesson's is not one of them."""
+    def files(self) -> OpenFiles: ...
 
     @property
     def workspace(self) -> Workspace: ...
 
     @property
     def view(self) -> View: ...
-
-    @property
-    def cursor(self) -> Path: ...
 
     @property
     def mode(self) -> Mode: ...
@@ -135,9 +141,6 @@ class Host(Protocol):
     def in_mode(self, mode: Mode) -> AbstractContextManager[None]:
         """Lets the keys of that mode apply while a flow waits."""
 
-    def reporting_errors(self) -> AbstractContextManager[None]:
-        """Turns an `InputError` into a message on the status line."""
-
     # The user
 
     def say(self, text: str, role: str = "") -> None:
@@ -146,9 +149,6 @@ class Host(Protocol):
     async def ask(self, dialog: Screen[T]) -> T:
         """Shows a dialog, and gives its answer. What is typed in it is kept in the draft's backup."""
 
-    async def fill_in(self, form: "Form[T]") -> T | None:
-        """Shows a form, and gives what was read from it, or None if the user backed out."""
-
     def refresh_status(self) -> None:
         """Redraws the header and the footer, after a change that leaves the view as it is."""
 
@@ -156,10 +156,6 @@ class Host(Protocol):
         """Stores a preference for later files and runs."""
 
     # What is in view
-
-    def focus_rows(self) -> None: ...
-
-    def go_to(self, path: Path, *, opened: bool = False) -> None: ...
 
     def go_to_request(self, number: int, tracking: Tracking = Tracking.OFF) -> None:
         """Shows a request, and clears a filter that would hide it. The cursor goes to what is wrong, or else new."""
@@ -173,43 +169,11 @@ class Host(Protocol):
         `asked` is the part of the draft that the user sent, where the call is theirs.
         """
 
-    def previewing(self, view: View, steps: Sequence[str], *, is_guess: bool) -> AbstractContextManager[None]:
-        """Shows the request as an edit would leave it, while a flow waits for a decision."""
-
-    def comparing(
-        self, old: Exchange, new: Exchange, old_name: str, new_name: str, effect: "Effect | None"
-    ) -> AbstractContextManager[None]:
-        """Shows two requests side by side, while a flow waits."""
-
-    # The draft
-
-    def apply(self, edit: Edit) -> None: ...
-
-    def join_reply(self) -> bool:
-        """Puts the recorded reply that is shown after the messages among them. False if there is none."""
+    def apply(self, edit: Edit) -> None:
+        """Changes the draft, and shows it."""
 
     def show_draft(self, cursor: Path) -> None:
         """Shows the draft after it has changed. Where that takes long, the view follows a moment later."""
-
-    # Workspaces
-
-    def open(self, workspace: Workspace) -> None:
-        """Lists a workspace and shows it. Of those that were open, the ones stay that have a file or hold work."""
-
-    def open_in_background(self, workspace: Workspace) -> None:
-        """Lists a workspace without showing it."""
-
-    def switch(self, workspace: Workspace) -> None:
-        """Shows a workspace without listing it."""
-
-    def close(self, workspace: Workspace) -> None:
-        """Takes a workspace off the list."""
-
-    def accept(self, workspace: Workspace, snapshot: "LogSnapshot") -> None:
-        """Takes in what has been read of a workspace's log."""
-
-    async def loaded(self, requests: int | None = None) -> None:
-        """Waits until the log in view has been read, or at least that many of its requests."""
 
     # Other controllers
 

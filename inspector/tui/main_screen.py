@@ -4,7 +4,7 @@ Controllers know it as a `Host`, where its services are described.
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
@@ -21,16 +21,15 @@ from inspector.api.path import REPLY, Path
 from inspector.api.request import Request
 from inspector.base.errors import InputError
 from inspector.editing.draft import Edit
-from inspector.editing.follower import LogSnapshot
 from inspector.editing.preferences import Preferences, store_preferences
 from inspector.editing.view import View
 from inspector.editing.workspace import Tracking, Workspace
 from inspector.present.spans import sentence
-from inspector.session.effect import Effect
 from inspector.tui.controller import Controller
 from inspector.tui.editor_panel import EditorPanel
-from inspector.tui.host import Errand, Pasted, RequestRows
+from inspector.tui.host import Errand, Pasted
 from inspector.tui.keys import ALL_KEYS, Fact, Key, Mode, Situation, is_spare_capital, key_for
+from inspector.tui.open_files import OpenFiles
 from inspector.tui.options import Options
 from inspector.tui.screens.dialogs import Ask, TypingDialog
 from inspector.tui.widgets.footer import footer_hints
@@ -41,7 +40,6 @@ from inspector.tui.widgets.request_view import NARROW, RequestView
 from inspector.tui.widgets.timeline import Timeline
 
 if TYPE_CHECKING:
-    from inspector.editing.forms.form import Form
     from inspector.live.debug.debug_run import DebugRun
 
 T = TypeVar("T")
@@ -63,33 +61,33 @@ class MainScreen(Screen[None]):
 
     def __init__(self, workspaces: list[Workspace], options: Options, preferences: Preferences) -> None:
         super().__init__()
-        self.workspaces = workspaces
+        self.files = OpenFiles(workspaces, show=self._switch)
         self.options = options
         self._preferences = preferences
         self.set_reactive(MainScreen.workspace, workspaces[0])
         self.set_reactive(MainScreen.view, workspaces[0].view())
         self.header = RequestHeader()
-        self.request_view = RequestView(self.view)
+        self.rows = RequestView(self.view)
         self.editor = EditorPanel(self)
         self.status = Prose(id="status", most=4)
         self.controllers: dict[str, Controller] = {}
         self._footer = KeyHints(id="footer")
         self._is_analysing = False
         self._lines_left: dict[str, str] = {}  # by the title of the dialog that Esc closed
-        self._log_read = asyncio.Event()
 
     def compose(self) -> ComposeResult:
         self.set_class(self.app.size.height >= _ROOMY, "roomy")  # later, it would restyle every widget
         yield self.header
-        yield self.request_view
+        yield self.rows
         yield self.editor
         yield self.status
         yield self._footer
 
     def on_mount(self) -> None:
         self._restore_look()
+        self.watch(self.rows, "needle", self.refresh_status, init=False)  # the footer has keys for a search
         self.refresh_status()
-        self.go_to(self.view.focus)
+        self.rows.go_to(self.view.focus)
 
     # The controllers
 
@@ -204,25 +202,25 @@ class MainScreen(Screen[None]):
     # From the reactives to the widgets
 
     def watch_workspace(self, workspace: Workspace) -> None:
-        self.request_view.fold_all()
+        self.rows.fold_all()
         self._restore_look()  # a lesson sets its own for each step
         for controller in self._running_controllers():
             controller.workspace_changed(workspace)
 
     def _restore_look(self) -> None:
-        self.request_view.zoomed = self._preferences.zoomed
-        self.request_view.plain = self._preferences.plain
-        self.request_view.as_json = self._preferences.as_json
-        self.request_view.in_force = self._preferences.in_force
+        self.rows.zoomed = self._preferences.zoomed
+        self.rows.plain = self._preferences.plain
+        self.rows.as_json = self._preferences.as_json
+        self.rows.in_force = self._preferences.in_force
 
     def watch_view(self, view: View) -> None:
-        self.request_view.show(view)
+        self.rows.show(view)
         self.refresh_status()
         for controller in self._running_controllers():
             controller.view_changed(view)
 
     def watch_mode(self, mode: Mode) -> None:
-        self.request_view.can_focus = mode is not Mode.TYPING  # a click must not take the keys from the editor
+        self.rows.can_focus = mode is not Mode.TYPING  # a click must not take the keys from the editor
         if self.is_running:
             self.refresh_status()
         for controller in self._running_controllers():
@@ -231,8 +229,7 @@ class MainScreen(Screen[None]):
     def refresh_status(self) -> None:
         situation = self.situation()
         self.header.compact = situation.mode is Mode.TYPING or Fact.TASK in situation.facts or self._is_chatting()
-        if situation.mode is not Mode.PREVIEWING:  # then the header describes the preview
-            self.header.show(self.view, self._log_status())
+        self.header.show(self.rows.previewed or self.view, self._log_status())
         if situation.mode is not Mode.WAITING:  # which is brief, or behind a dialog: the footer would only flicker
             self._footer.show(footer_hints(self.situation()))  # the header has counted the troubles by now
 
@@ -268,31 +265,11 @@ class MainScreen(Screen[None]):
             dialog.leave_line_in(self._lines_left)
         return await self.app.push_screen_wait(dialog)
 
-    async def fill_in(self, form: "Form[T]") -> T | None:
-        from inspector.tui.screens.form_dialog import FormDialog  # Textual's text area is slow to import
-
-        return await self.ask(FormDialog(form))
-
     def remember(self, **choice: object) -> None:
         self._preferences = replace(self._preferences, **choice)
         store_preferences(self._preferences)
 
     # What is in view
-
-    @property
-    def rows(self) -> RequestRows:
-        return self.request_view
-
-    @property
-    def cursor(self) -> Path:
-        return self.request_view.cursor
-
-    def focus_rows(self) -> None:
-        self.request_view.can_focus = True  # the editor closes a moment before its mode ends
-        self.set_focus(self.request_view)
-
-    def go_to(self, path: Path, *, opened: bool = False) -> None:
-        self.request_view.go_to(path, opened=opened)
 
     def go_to_request(self, number: int, tracking: Tracking = Tracking.OFF) -> None:
         self.workspace.number = number
@@ -300,7 +277,7 @@ class MainScreen(Screen[None]):
         if self.workspace.conversation != self.workspace.report.conversation:
             self.workspace.conversation = None
         self._show(self.workspace.view())
-        self.go_to(self.view.focus)
+        self.rows.go_to(self.view.focus)
 
     def travel(self, at: int | None) -> None:
         self._show(self.workspace.view().at_turn(at))
@@ -308,76 +285,24 @@ class MainScreen(Screen[None]):
     def show_answer(self, answer: Exchange, asked: Request | None = None) -> None:
         view = self.view
         is_new = not view.is_arriving
-        is_watched = is_new or self.cursor[:1] == REPLY
+        is_watched = is_new or self.rows.cursor[:1] == REPLY
         if is_new and asked:
             view = replace(self.workspace.draft_analysis.view_of(asked), is_chat=True)
         self._show(replace(view, answer=answer))
         if is_new:
-            self.request_view.unfold(REPLY)
+            self.rows.unfold(REPLY)
         if is_watched:
-            self.go_to(REPLY)
-            self.request_view.show_end_of_row()
+            self.rows.go_to(REPLY)
+            self.rows.show_end_of_row()
 
-    @contextmanager
-    def previewing(self, view: View, steps: Sequence[str], *, is_guess: bool) -> Iterator[None]:
-        with self.in_mode(Mode.PREVIEWING):
-            self.header.show(view, self._log_status())
-            self.request_view.preview_fix(view, list(steps), is_guess=is_guess)
-            yield
-        self.request_view.show(self.view)
-
-    @contextmanager
-    def comparing(
-        self, old: Exchange, new: Exchange, old_name: str, new_name: str, effect: Effect | None
-    ) -> Iterator[None]:
-        self.request_view.compare(old, new, old_name, new_name, effect)
-        with self.in_mode(Mode.COMPARING):
-            yield
-        self.request_view.end_comparison()
-
-    # Workspaces
-
-    def open(self, workspace: Workspace) -> None:
-        if workspace not in self.workspaces:
-            self.workspaces = [other for other in self.workspaces if other.log.path or other.holds_work]
-            self.workspaces.append(workspace)
-        self.switch(workspace)
-
-    def open_in_background(self, workspace: Workspace) -> None:
-        self.workspaces.append(workspace)
-        self.refresh_status()
-
-    def switch(self, workspace: Workspace) -> None:
+    def _switch(self, workspace: Workspace) -> None:
         self.remove_class("vacant")
         self.workspace = workspace
         self.go_to_request(workspace.number, workspace.tracking)
 
-    def close(self, workspace: Workspace) -> None:
-        self.workspaces = [other for other in self.workspaces if other is not workspace]
-
-    def accept(self, workspace: Workspace, snapshot: LogSnapshot) -> None:
-        workspace.accept(snapshot)
-        self.refresh_status()
-        self._log_read.set()
-
-    async def loaded(self, requests: int | None = None) -> None:
-        while self.workspace.is_loading and (requests is None or len(self.workspace.reports) < requests):
-            self._log_read.clear()
-            await self._log_read.wait()
-
-    # The draft
-
     def apply(self, edit: Edit) -> None:
         self.workspace.draft.apply(edit)
         self.show_draft(edit.path)
-
-    def join_reply(self) -> bool:
-        edit = self.workspace.joining_reply()
-        if edit:
-            self.workspace.draft.apply(edit)
-            self._show(self.workspace.view())
-            self.go_to(edit.path)
-        return edit is not None
 
     def show_draft(self, cursor: Path) -> None:
         self.workspace.tracking = Tracking.OFF
@@ -387,7 +312,7 @@ class MainScreen(Screen[None]):
             to_analyse -= draft.messages.shared_with(self.view.request.messages)
         if to_analyse <= _ANALYSED_AT_ONCE:
             self._show(self.workspace.view())
-            self.go_to(cursor)
+            self.rows.go_to(cursor)
         else:
             self._is_analysing = True
             analyse = partial(self._analyse, cursor)  # a coroutine that is superseded before it starts would warn
@@ -399,7 +324,7 @@ class MainScreen(Screen[None]):
         view = await asyncio.to_thread(self.workspace.deferred_view())
         self._is_analysing = False
         self.view = view
-        self.go_to(cursor)
+        self.rows.go_to(cursor)
 
     def _show(self, view: View) -> None:
         """Shows a view, in place of whatever a worker is analysing."""

@@ -144,7 +144,7 @@ async def test_a_400_is_shown_at_its_message_beside_the_prediction(server, messa
         await send(person, "s exclamation_mark" if AGAIN in messages else "s")
         await answered(person)
         assert "The API answered 400" in person.screen
-        assert person.main.cursor == ("messages", 1)
+        assert person.main.rows.cursor == ("messages", 1)
         assert verdict in person.screen
 
 

@@ -33,7 +33,7 @@ async def test_the_context_leads_to_the_largest_block():
         assert "▌" in line_with(person, "results of Read · Read trees.csv")
         await person.press("enter")
         assert person.main.workspace.number == 4
-        assert person.main.cursor == ("messages", 2, "content", 0)
+        assert person.main.rows.cursor == ("messages", 2, "content", 0)
 
 
 async def test_the_pages_of_the_bill():
@@ -52,7 +52,7 @@ async def test_the_pages_of_the_bill():
         await person.see("Tool results, largest first")
         await person.press("enter")
         assert person.main.workspace.number == 2
-        assert person.main.cursor == ("messages", 2, "content", 0)
+        assert person.main.rows.cursor == ("messages", 2, "content", 0)
 
 
 async def test_what_a_compaction_dropped_opens_in_the_request_before_it():
@@ -81,7 +81,7 @@ async def test_to_a_subagent_and_back_to_its_call():
         await person.press("c g")
         assert person.main.workspace.number == 3
         await person.press("c g")
-        assert (person.main.workspace.number, person.main.cursor[0]) == (2, "reply")
+        assert (person.main.workspace.number, person.main.rows.cursor[0]) == (2, "reply")
         await person.press("c g")
         assert person.main.workspace.number == 3
 
@@ -150,7 +150,7 @@ async def test_a_session_that_was_found_opens_at_the_match():
         await person.see("request 2, messages.2.content.1: No signal")
         assert "1 session ·" in person.screen
         await person.press("enter")
-        await person.until(lambda: person.main.cursor == ("messages", 2, "content", 1))
+        await person.until(lambda: person.main.rows.cursor == ("messages", 2, "content", 1))
         assert person.main.workspace.number == 2
 
 
@@ -160,4 +160,4 @@ async def test_the_page_on_time_leads_to_a_failed_call():
         await person.see("Tools and time: 10.5 s in all")
         assert "5 time" in person.screen
         await person.press("end enter down enter")
-        await person.until(lambda: (person.main.workspace.number, person.main.cursor[:1]) == (1, ("reply",)))
+        await person.until(lambda: (person.main.workspace.number, person.main.rows.cursor[:1]) == (1, ("reply",)))

@@ -155,7 +155,7 @@ async def test_a_draft_is_not_restored_onto_another_request():
     async with using(file) as person:
         await person.see("a request of its own")
         await person.press("enter")
-        log, recovered = person.main.workspaces
+        log, recovered = person.main.files
         assert (log.drafts.unsaved, recovered.draft.request.get("messages")) == ({}, [user("two!")])
 
 
@@ -207,7 +207,7 @@ async def test_an_open_edit_stays_on_its_request_when_the_log_is_replaced(replac
         await person.until(lambda: person.main.workspace.follower.successor)
         await person.type("!\x1b")
         await person.see("Your work stays on its earlier contents")
-        earlier, later = person.main.workspaces
+        earlier, later = person.main.files
         assert (openings(earlier), earlier.draft.request.get("messages")) == (["one", "two"], [user("two!")])
         assert (openings(later), later.drafts.unsaved) == (new, {})
 

@@ -127,7 +127,7 @@ async def test_undo_goes_to_what_it_restored(keys, restored):
         await person.type(keys)
         assert person.main.workspace.draft.edited
         await person.press("u")
-        assert person.main.cursor == restored
+        assert person.main.rows.cursor == restored
 
 
 async def test_a_tool_call_is_written_by_hand_without_a_debugger():

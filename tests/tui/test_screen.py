@@ -111,7 +111,7 @@ async def test_an_arrow_also_points_upwards_and_an_exercise_has_none():
         assert (arrow[0], arrow[-1]) == ("╭", "╰")
         assert position_of(person, "moves it here")[1] < position_of(person, "✖╰")[1]
 
-        person.main.request_view.shows_fixes = False
+        person.main.rows.shows_fixes = False
         await person.until(lambda: "moves it here" not in person.screen)
         assert " 400 " in person.screen
 

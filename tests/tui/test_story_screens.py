@@ -43,7 +43,7 @@ async def test_troubles_are_counted_once_marked_and_stepped_through():
         stops = []
         for _ in range(5):
             await person.press("x")
-            stops.append((person.main.workspace.number, person.main.cursor[:2]))
+            stops.append((person.main.workspace.number, person.main.rows.cursor[:2]))
             if len(stops) == 2:
                 assert "Trouble 1 of 3 · call-loop · request 5" in person.screen
                 assert "was made 3 times in a row" in person.screen
@@ -68,7 +68,7 @@ async def test_the_story_tells_calls_results_endings_and_times():
         assert "model↓" in person.screen
         assert numbers(person)[0] == 3
         await person.press("enter")
-        assert (person.main.workspace.number, person.main.cursor) == (3, REPLY)
+        assert (person.main.workspace.number, person.main.rows.cursor) == (3, REPLY)
 
 
 async def test_a_page_of_the_story_skips_no_row():
@@ -101,7 +101,7 @@ async def test_one_key_finds_where_words_of_a_reply_came_from():
     async with using(orchard()) as person:
         await person.press(", asterisk enter")
         await person.see("“40 days” first entered the context in request 2, in the result of almanac")
-        assert (person.main.workspace.number, person.main.cursor) == (2, ("messages", 2, "content", 0))
+        assert (person.main.workspace.number, person.main.rows.cursor) == (2, ("messages", 2, "content", 0))
 
         await person.type(">,*3\n")
         await person.see("“3 ladders” first appears in the model's own reply to request 5.")

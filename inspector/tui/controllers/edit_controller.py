@@ -44,7 +44,7 @@ class EditController(Controller):
 
     def _cursor_in_draft(self) -> Path:
         """The cursor's path. A recorded reply under it first joins the messages."""
-        if self.cursor[:1] == REPLY and not self.host.join_reply():
+        if self.cursor[:1] == REPLY and not self.join_reply():
             raise InputError("There is no reply here to change.")
         return self.cursor
 
@@ -231,7 +231,7 @@ class EditController(Controller):
         await self.host.editor.edit(buffer)
 
     async def _user_turn(self) -> None:
-        if self._near == len(self._request.messages) and self.host.join_reply():
+        if self._near == len(self._request.messages) and self.join_reply():
             self._near += 1
         await self._text(inserts.user_turn, "a user turn")
 
@@ -239,7 +239,7 @@ class EditController(Controller):
         await self._text(lambda request, _, text: inserts.system_block(request, text), "the system prompt")
 
     async def _attachment(self, form: Form[Object]) -> None:
-        block = await self.host.fill_in(form)
+        block = await self.fill_in(form)
         if block:
             self.host.apply(inserts.attachment(self._request, self._near, block))
 
@@ -253,13 +253,13 @@ class EditController(Controller):
     # Adding tools
 
     async def _declared_tool(self) -> None:
-        definition = await self.host.fill_in(tool_form("A new tool", {}))
+        definition = await self.fill_in(tool_form("A new tool", {}))
         if definition:
             self.host.apply(inserts.declared_tool(self._request, definition))
 
     async def _inline_tool(self) -> None:
         inserts.refuse_tool_change_while_paused(self._request, self._near)
-        definition = await self.host.fill_in(tool_form("A tool from here on", {}, inline=True))
+        definition = await self.fill_in(tool_form("A tool from here on", {}, inline=True))
         if definition:
             self.host.apply(inserts.inline_tool(self._request, self._near, definition))
 
@@ -273,7 +273,7 @@ class EditController(Controller):
         if tool is None:
             return
         form = call_form(tool.name, tool.definition.fields["input_schema"])
-        arguments = await self.host.fill_in(form) if form else {}
+        arguments = await self.fill_in(form) if form else {}
         if arguments is not None:
             self.host.apply(inserts.tool_call(self._request, self._near, tool.name, arguments))
 
@@ -281,7 +281,7 @@ class EditController(Controller):
         call: Call | None = calls[0]
         if len(calls) > 1:
             call = await self._choose("The result of", calls, _describe_call)
-        edit = await self.host.fill_in(result_form(self._request, call)) if call else None
+        edit = await self.fill_in(result_form(self._request, call)) if call else None
         if edit:
             self.host.apply(edit)
 

@@ -37,7 +37,7 @@ class ExperimentController(Controller):
     async def action_repeat(self) -> None:
         terms = _Terms(when=self._recorded_call())
         while await self._offer(terms) == _CHANGE_KEY:
-            terms = await self.host.fill_in(_terms_form(terms)) or terms
+            terms = await self.fill_in(_terms_form(terms)) or terms
 
     async def _offer(self, terms: _Terms) -> str | None:
         from inspector.live.experiments.repeating import Repetition  # the first keys do not need these

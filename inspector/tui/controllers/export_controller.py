@@ -41,8 +41,9 @@ class ExportController(Controller):
 
         async def save() -> None:
             try:
-                with self.host.reporting_errors():
-                    await self._save()
+                await self._save()
+            except InputError as error:
+                self.say(str(error), "error")
             finally:
                 self._is_saving = False
 
@@ -92,7 +93,7 @@ class ExportController(Controller):
         """Backs drafts up by the clock, and not after a pause in the typing, which may never come."""
         while True:
             await asyncio.sleep(_BACKUP_INTERVAL)
-            for workspace in list(self.host.workspaces):
+            for workspace in self.host.files:
                 if workspace.drafts.need_backup:
                     await self._back_up(workspace)
 
@@ -109,7 +110,7 @@ class ExportController(Controller):
     # Quitting
 
     async def may_quit(self) -> bool:
-        while unsaved := [workspace for workspace in self.host.workspaces if workspace.drafts.unsaved]:
+        while unsaved := [workspace for workspace in self.host.files if workspace.drafts.unsaved]:
             names = ", ".join(workspace.title for workspace in unsaved)
             offers = {}
             draft = self.workspace.draft
@@ -143,7 +144,7 @@ class ExportController(Controller):
     # Exporting
 
     def action_copy(self) -> None:
-        text, what = self.host.rows.copied()
+        text, what = self.rows.copied()
         self._copy(text, what)
 
     def _copy(self, text: str, what: str) -> None:

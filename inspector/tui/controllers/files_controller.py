@@ -100,7 +100,7 @@ class FilesController(Controller):
         ]
         for name, (title, hint) in EXAMPLES.items():
             offers.append(Offer("Examples", title, hint, partial(self._open_example, name)))
-        for workspace in self.host.workspaces:
+        for workspace in self.host.files:
             if workspace.log.path or workspace.holds_work or workspace is not self.workspace:
                 hint = "unsaved" if workspace.drafts.unsaved else ""
                 offers.append(Offer("Open now", workspace.title, hint, partial(self._return_to, workspace)))
@@ -117,7 +117,7 @@ class FilesController(Controller):
         return offers
 
     async def _return_to(self, workspace: Workspace) -> bool:
-        self.host.switch(workspace)
+        self.host.files.show(workspace)
         return True
 
     # Opening
@@ -128,8 +128,8 @@ class FilesController(Controller):
             workspace = await asyncio.to_thread(Workspace.opened, log, self.host.options.ignore)
         finally:
             self.say("")
-        self.host.open(workspace)
-        unsaved = [other.title for other in self.host.workspaces if other.drafts.unsaved]
+        self.host.files.open(workspace)
+        unsaved = [other.title for other in self.host.files if other.drafts.unsaved]
         if unsaved:
             self.say(f"Still open, with unsaved changes: {', '.join(unsaved)}. `o` goes back.", "warning")
         return True
@@ -147,8 +147,8 @@ class FilesController(Controller):
         return True
 
     async def _greet_named_files(self) -> None:
-        if len(self.host.workspaces) > 1:
-            self.say(f"{plural(len(self.host.workspaces), 'file')} are open. `o` goes between them.", "dim")
+        if len(self.host.files) > 1:
+            self.say(f"{plural(len(self.host.files), 'file')} are open. `o` goes between them.", "dim")
         await self._greet()
 
     async def _greet(self) -> None:
@@ -184,10 +184,10 @@ class FilesController(Controller):
         if session is None or not await self.open_file(session.file):
             return False
         if session.found:
-            await self.host.loaded(session.found.request)
+            await self.host.files.loaded(self.workspace, session.found.request)
             self.host.go_to_request(session.found.request)
-            self.host.rows.needle = words
-            self.host.go_to(session.found.path, opened=True)
+            self.rows.needle = words
+            self.rows.go_to(session.found.path, opened=True)
         return True
 
     # Pastes
@@ -227,7 +227,7 @@ class FilesController(Controller):
         await self.ask(Page("An error of the API", stacked(error_lines(error))))
 
     def _name_for_paste(self) -> str:
-        taken = {workspace.log.name for workspace in self.host.workspaces if workspace.holds_work}
+        taken = {workspace.log.name for workspace in self.host.files if workspace.holds_work}
         name = "pasted request"
         numbers = count(2)
         while name in taken:
@@ -267,7 +267,8 @@ class FilesController(Controller):
 
     def on_log_read(self, event: LogRead) -> None:
         if event.follower is event.workspace.follower:
-            self.host.accept(event.workspace, event.snapshot)
+            self.host.files.accept(event.workspace, event.snapshot)
+            self.host.refresh_status()
             self._catch_up()
 
     def mode_changed(self, mode: Mode) -> None:
@@ -304,7 +305,8 @@ class FilesController(Controller):
         request_in_view = workspace.report.request
         if not workspace.continue_with(successor):
             workspace.is_earlier_run = True
-            self.host.open_in_background(Workspace(successor))
+            self.host.files.open_in_background(Workspace(successor))
+            self.host.refresh_status()
             self.say(f"{happened}. Your work stays on its earlier contents, and `o` opens the new ones.", "warning")
             return
         if workspace.report.request.is_same(request_in_view):

@@ -62,7 +62,7 @@ class FixController(Controller):
         return self.screen.focused is self.items
 
     def _describe(self, finding: Finding) -> Spans:
-        return finding_line(finding, with_fix=self.host.rows.shows_fixes)
+        return finding_line(finding, with_fix=self.rows.shows_fixes)
 
     def view_changed(self, view: View) -> None:
         if self.display and view.findings:
@@ -84,7 +84,7 @@ class FixController(Controller):
 
     def _hide(self) -> None:
         if self._is_in_list:
-            self.host.focus_rows()
+            self.rows.take_focus()
         self.display = False
 
     def action_problems(self) -> None:
@@ -103,9 +103,9 @@ class FixController(Controller):
         if finding is None:
             return
         self._hide()
-        self.host.go_to(shown_at(finding), opened=finding.path[:1] == ("tools",))
+        self.rows.go_to(shown_at(finding), opened=finding.path[:1] == ("tools",))
         offers = {}
-        if finding.fix and self.host.rows.shows_fixes:
+        if finding.fix and self.rows.shows_fixes:
             offers["f"] = offered_label(finding.fix).replace("`", "")
         if await self.ask(Page(finding.rule.name, pages.explanation(finding), offers)):
             await self._fix(finding)
@@ -120,10 +120,10 @@ class FixController(Controller):
             if self.view.at is not None and report.number in ending:  # an earlier turn shows no troubles
                 self.host.travel(None)
             here = places_gone_wrong(report, ending.get(report.number, ()))
-        below = [place for place in here if self.host.rows.offset_from_cursor(place) > 0]
+        below = [place for place in here if self.rows.offset_from_cursor(place) > 0]
         places = below or self._go_to_next_gone_wrong(ending) or here
         if places:
-            self.host.go_to(places[0])
+            self.rows.go_to(places[0])
             self._count_troubles(episodes.in_order())
         elif self.view.effect:
             self.say("The draft has no errors.", "good")
@@ -141,7 +141,7 @@ class FixController(Controller):
     def _count_troubles(self, episodes: Sequence[Episode]) -> None:
         """Says which of the log's troubles is under the cursor, if one is."""
         for position, episode in enumerate(episodes, start=1):
-            if episode.report is self.view.report and not self.host.rows.offset_from_cursor(shown_at(episode.finding)):
+            if episode.report is self.view.report and not self.rows.offset_from_cursor(shown_at(episode.finding)):
                 count = f"Trouble {position:,} of {len(episodes):,}"
                 self.say(joined(count, episode.finding.rule.name, request_numbers(episode.requests)), "dim")
                 return
@@ -182,12 +182,12 @@ class FixController(Controller):
         """Shows the request as the edit would leave it, and applies the edit if the user agrees."""
         previewed = await asyncio.to_thread(self.workspace.draft_analysis.view_of, edit.request)
         self._decision = asyncio.get_running_loop().create_future()
-        with self.host.previewing(previewed, steps, is_guess=is_guess):
+        with self.rows.previewing(previewed, steps, is_guess=is_guess), self.host.in_mode(Mode.PREVIEWING):
             agreed = await self._decision
         if agreed:
-            self.host.apply(edit._replace(path=self.host.cursor))
+            self.host.apply(edit._replace(path=self.cursor))
         else:
-            self.host.go_to(edit.path)
+            self.rows.go_to(edit.path)
         return agreed
 
     def action_decide(self, agreed: bool) -> None:

@@ -82,7 +82,7 @@ class LessonController(Controller):
             self.lesson = None
             self._stop_agent()
         self.display = self.lesson is not None
-        self.host.rows.shows_fixes = not isinstance(self._stage, Task)
+        self.rows.shows_fixes = not isinstance(self._stage, Task)
 
     # Choosing a lesson
 
@@ -93,7 +93,7 @@ class LessonController(Controller):
             case Course():
                 self._course = errand
                 first = errand.lessons[0]
-                self.host.switch(workspace_for(first, first.stages[0]))  # to stand behind the list
+                self.host.files.show(workspace_for(first, first.stages[0]))  # to stand behind the list
                 return await self._choose()
             case Lesson():
                 self._start(errand, stage_number=0)
@@ -149,13 +149,13 @@ class LessonController(Controller):
         note_stage(lesson, stage_number)
         if lesson.task is None and stage is lesson.stages[-1]:
             note_finished(lesson)
-        self.host.switch(self._shown)
+        self.host.files.show(self._shown)
         self._arrange(stage)
         if isinstance(stage, Task) and stage.agent:
             self._start_agent()
 
     def _arrange(self, stage: LessonStep) -> None:
-        rows = self.host.rows
+        rows = self.rows
         rows.plain = stage.plain
         rows.in_force = stage.tools
         rows.as_json = stage.json
@@ -163,7 +163,7 @@ class LessonController(Controller):
         if stage.turn is not None:
             self.host.travel(stage.turn)
         if cursor := cursor_of(stage):
-            self.host.go_to(cursor, opened=len(cursor) > 1 and cursor[0] == "tools")
+            self.rows.go_to(cursor, opened=len(cursor) > 1 and cursor[0] == "tools")
 
     @flow
     async def action_step(self, direction: int) -> None:
@@ -187,7 +187,7 @@ class LessonController(Controller):
         task = self.lesson.task
         solution = solution_for(self.lesson, task, self.workspace.draft.base)
         self.host.apply(Edit(solution, cursor_of(task) or (), "show the solution"))
-        self.host.go_to(self.view.first_change)
+        self.rows.go_to(self.view.first_change)
         self.say("This is one solution. `d` shows what changed, and `u` takes it back.", "dim")
 
     # The bundled agent
@@ -209,8 +209,8 @@ class LessonController(Controller):
             return
         self._agent = None
         self.host.report_agent(None)
-        for workspace in filter(agent.owns, self.host.workspaces):
-            self.host.close(workspace)
+        for workspace in filter(agent.owns, self.host.files):
+            self.host.files.close(workspace)
         self.run_worker(agent.stop(), group="agent")
 
     async def on_unmount(self) -> None:

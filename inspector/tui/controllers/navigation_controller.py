@@ -35,37 +35,36 @@ class NavigationController(Controller):
     # In one request
 
     def action_move(self, direction: int) -> None:
-        self.host.rows.move(direction)
+        self.rows.move(direction)
 
     def action_page(self, direction: int) -> None:
-        self.host.rows.page(direction)
+        self.rows.page(direction)
 
     def action_edge(self, direction: int) -> None:
-        self.host.rows.edge(direction)
+        self.rows.edge(direction)
 
     def action_fold(self, opened: bool | None) -> None:
-        self.host.rows.fold(opened)
+        self.rows.fold(opened)
 
     def action_turn(self, direction: int) -> None:
         view = self.view
         reply = view.request.reply_near(view.prompt.count, direction)
         if reply is not None:
             self.host.travel(reply)
-            self.host.go_to(("messages", reply))
+            self.rows.go_to(("messages", reply))
         elif direction < 0:
             self.say("There is no earlier reply.")
         elif view.at is None:
             self.say("There is no later reply.")
         else:
             self.host.travel(None)
-            self.host.go_to(("messages", len(view.request.messages)))
+            self.rows.go_to(("messages", len(view.request.messages)))
 
     def action_present(self) -> None:
-        self.host.rows.needle = ""
-        self.host.focus_rows()
+        self.rows.needle = ""
+        self.rows.take_focus()
         if self.view.at is not None:
             self.host.travel(None)
-        self.host.refresh_status()
 
     @flow
     async def action_go_to(self) -> None:
@@ -86,7 +85,7 @@ class NavigationController(Controller):
         path = find_path(text)
         if path is None or self.view.request.get(*(section_of(path) or path[:1])) is None:
             raise InputError(f"This request has nothing at “{excerpt(text)}”.")
-        self.host.go_to(path, opened=path != section_of(path))
+        self.rows.go_to(path, opened=path != section_of(path))
 
     # Among the requests of a log
 
@@ -116,7 +115,7 @@ class NavigationController(Controller):
             return
         self.host.go_to_request(report.number)
         if self.view.answer and report.billed and not report.lost_cache:  # else the cursor is on what is wrong
-            self.host.go_to(REPLY)
+            self.rows.go_to(REPLY)
 
     @flow
     async def action_conversation(self) -> None:
@@ -153,7 +152,7 @@ class NavigationController(Controller):
             await self._enter([run for run in runs if run[0].number in called])
         elif delegation:
             self.host.go_to_request(delegation.number)
-            self.host.go_to(path_of_call(self.view.report, delegation), opened=True)
+            self.rows.go_to(path_of_call(self.view.report, delegation), opened=True)
         else:
             await self._enter(runs)
 
@@ -166,7 +165,7 @@ class NavigationController(Controller):
             return
         last = run[-1]
         self.host.go_to_request(last.number)
-        self.host.go_to(("messages", 0))
+        self.rows.go_to(("messages", 0))
         labels = self.workspace.session.labels
         way_back = " `c g` goes back to its call." if labels.delegation_of(last.conversation) else ""
         self.say(f"This is the subagent's last request, which holds all that it saw.{way_back}", "dim")

@@ -96,12 +96,12 @@ class PanelController(Controller):
         place, advice = destination
         if advice:
             name = f"rewritten {self.workspace.title}"
-            self.host.open(await asyncio.to_thread(_rewritten, name, advice, self.host.options.ignore))
+            self.host.files.open(await asyncio.to_thread(_rewritten, name, advice, self.host.options.ignore))
             self.say("This is the rewritten log. `o` lists the real one as open.", "dim")
         if place.number is not None:
             self.host.go_to_request(min(place.number, len(self.workspace.reports)))
         if place.path:
-            self.host.go_to(place.path, opened=True)
+            self.rows.go_to(place.path, opened=True)
 
 
 def _rewritten(name: str, advice: Advice, ignore: Collection[str]) -> Workspace:

@@ -53,7 +53,7 @@ class SearchController(Controller):
 
     def facts(self) -> set[Fact]:
         reply = objects(self.view.report.exchange.content)
-        holding = {Fact.SEARCHED: self.host.rows.needle, Fact.SPOKE: any(block.get("text") for block in reply)}
+        holding = {Fact.SEARCHED: self.rows.needle, Fact.SPOKE: any(block.get("text") for block in reply)}
         return {fact for fact, holds in holding.items() if holds}
 
     @flow
@@ -71,8 +71,7 @@ class SearchController(Controller):
             self.action_ask()
 
     def _begin(self, search: Search, *, direction: int, may_stay: bool) -> None:
-        self.host.rows.needle = search.text
-        self.host.refresh_status()
+        self.rows.needle = search.text
         self._jump = _Jump(view=self.view, direction=direction, may_stay=may_stay)
         self._counted_view = self.view
         if self._log_matches() is None:
@@ -121,10 +120,9 @@ class SearchController(Controller):
             return
         self._search = Search(words)  # so that `n` goes on to where they turn up next
         self._counted_view = None
-        self.host.rows.needle = words
+        self.rows.needle = words
         self.host.go_to_request(match.number)
-        self.host.go_to(match.path, opened=True)
-        self.host.refresh_status()
+        self.rows.go_to(match.path, opened=True)
         source = source_sentence(words, match.path, reports[match.number - 1])
         self.say(source if own else f"Request {asked.number} never had it. {source}")
 
@@ -174,7 +172,7 @@ class SearchController(Controller):
     def _proceed(self) -> None:
         """Does as much as is known by now. Nothing is done once the user has gone on to something else."""
         search = self._search
-        is_wanted = self._counted_view is self.view and self.host.rows.needle
+        is_wanted = self._counted_view is self.view and self.rows.needle
         if search is None or not is_wanted or self.host.mode not in (Mode.BROWSING, Mode.WAITING):
             return
         places = self._places()
@@ -194,7 +192,7 @@ class SearchController(Controller):
         """Goes to the next match here, then in another request, then round again. Gives False if it must wait."""
         places = places[:: jump.direction]
         wanted = {jump.direction, 0} if jump.may_stay else {jump.direction}
-        ahead = (place for place in places if self.host.rows.offset_from_cursor(place) in wanted)
+        ahead = (place for place in places if self.rows.offset_from_cursor(place) in wanted)
         place = next(ahead, None)
         if place is None and not (jump.may_stay and places):
             if self._in_log is None:
@@ -206,7 +204,7 @@ class SearchController(Controller):
         if place is None and places:
             place = places[0]
         if place is not None:
-            self.host.go_to(place, opened=True)
+            self.rows.go_to(place, opened=True)
         return True
 
     def _match_elsewhere(self, matches: tuple[SearchMatch, ...], direction: int) -> SearchMatch | None:
@@ -223,7 +221,7 @@ class SearchController(Controller):
         if not places:
             self.say(f"“{excerpt(search.text)}” is not in this {'log' if is_log else 'request'}.", "warning")
             return
-        passed = sum(self.host.rows.offset_from_cursor(place) <= 0 for place in places)
+        passed = sum(self.rows.offset_from_cursor(place) <= 0 for place in places)
         count = f"Match {max(1, passed):,} of {len(places):,}"
         if is_log and self._in_log:
             count += f" in this request · {plural(len(self._in_log.matches), 'match')} in the log, without repeats"

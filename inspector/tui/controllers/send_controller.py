@@ -172,9 +172,9 @@ class SendController(Controller):
     def _show(self, exchange: Exchange, asked: Request) -> None:
         report = self.workspace.join(exchange, asked)
         self.host.go_to_request(report.number)
-        self.host.go_to(report.refusal_path or self.view.reply_path)
+        self.rows.go_to(report.refusal_path or self.view.reply_path)
         if not report.refusal_path:
-            self.host.rows.show_end_of_row()
+            self.rows.show_end_of_row()
         self.say("")
         if earlier := self.workspace.earlier_replies.get(report.number):
             self.say(f"The earlier reply stays in request {earlier.number}. `d` and `enter` compare the two.", "dim")
@@ -185,7 +185,7 @@ class SendController(Controller):
     async def action_say(self) -> None:
         """Asks for the results of the open calls, or else for a user turn, and sends."""
         is_simulated = self._is_simulating()
-        self.host.join_reply()
+        self.join_reply()
         if self._waiting_calls():
             is_ready = await self._answer_calls()
         else:
@@ -196,7 +196,7 @@ class SendController(Controller):
             await self._send(self.workspace.draft.request)
 
     async def _add_user_turn(self, *, verb: str) -> bool:
-        text = await self.host.fill_in(message_form("The user says", verb=verb))
+        text = await self.fill_in(message_form("The user says", verb=verb))
         if text is not None:
             request = self.workspace.draft.request
             self.host.apply(inserts.user_turn(request, len(request.messages), text))
@@ -208,7 +208,7 @@ class SendController(Controller):
     async def _answer_calls(self) -> bool:
         """Asks for the result of each open tool call. Gives False if the user left one unanswered."""
         for call in self._waiting_calls():
-            edit = await self.host.fill_in(result_form(self.workspace.draft.request, call))
+            edit = await self.fill_in(result_form(self.workspace.draft.request, call))
             if edit is None:
                 return False
             self.host.apply(edit)

@@ -49,9 +49,9 @@ class WhyController(Controller):
         if question.reply:
             terms = _Terms(Condition.of_reply(behaviour_of(question.reply, question.request)))
         else:
-            terms = await self.host.fill_in(_terms_form("", DEFAULT_BUDGET))
+            terms = await self.fill_in(_terms_form("", DEFAULT_BUDGET))
         while terms and await self._inquire(question, terms) == _CHANGE_KEY:
-            terms = await self.host.fill_in(_terms_form(terms.when.text, terms.budget)) or terms
+            terms = await self.fill_in(_terms_form(terms.when.text, terms.budget)) or terms
 
     def _question(self) -> _Question:
         """About the call or the model's turn under the cursor, or else about the newest reply."""
@@ -115,9 +115,8 @@ class WhyController(Controller):
             chosen = await self.ask(Choose("Show which cause?", causes, _cause_line))
         if chosen:
             self.host.travel(None)
-            self.host.rows.needle = chosen.text
-            self.host.go_to(chosen.first.block, opened=True)
-            self.host.refresh_status()
+            self.rows.needle = chosen.text
+            self.rows.go_to(chosen.first.block, opened=True)
             is_newest = len(question.request.messages) == len(self.workspace.report.request.messages)
             retry = f"`{REPEAT_KEY}` compares the edit with this" if is_newest else f"`{RERUN_KEY}` reruns from here"
             self.say(f"This is the cause. `e` edits it, and {retry}.")

@@ -174,10 +174,10 @@ class DebugPane(Widget):
 
     def _show_newest(self, workspace: Workspace) -> None:
         workspace.number = len(workspace.reports)
-        self._host.open(workspace)
+        self._host.files.open(workspace)
         view = self._host.view
         if view.answer and view.answer.content and (isinstance(self.open_hold, HeldReply) or not view.miss):
-            self._host.go_to(REPLY)
+            self._host.rows.go_to(REPLY)
 
     # The held request
 

@@ -325,7 +325,7 @@ class Panel(Screen[Destination | None]):
 
     @work
     async def _find_remedies(self) -> None:
-        await self._host.loaded()
+        await self._host.files.loaded(self._host.workspace)
         adviser, search = self._search()
         while not search.done():
             self._show_text(((f"Replaying the log with each remedy… {adviser.progress:.0%}", "dim"),))

@@ -1,7 +1,7 @@
 """The story of a log, as a table of its requests."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from textual import work
 from textual.binding import Binding
@@ -36,22 +36,30 @@ _FILTER_HINT = "words, or tool:NAME said:REGEX stop:REASON tool-error text:WORDS
 class RequestTable(TableScreen[RequestRow, Report]):
     """Answers with the request that was chosen."""
 
-    ROW_LINES = MOST_LINES
+    ROW_LINES = MOST_LINES + 1  # with a note
     OWN_KEYS = (KeyHint("x", "trouble"),)
     BINDINGS = [Binding("x", "next_trouble")]
 
-    def __init__(self, title: str, rows: Sequence[RequestRow], number: int) -> None:
-        """The cursor starts on the request with that number."""
+    def __init__(self, title: str, rows: Sequence[RequestRow], number: int, notes: Mapping[int, str]) -> None:
+        """The cursor starts on the request with that number. A note stands above the request that has its number."""
+        self._notes = notes
         self._heading = title
         self._all_rows = rows
         self._number = number
         super().__init__(request_table(rows), ((title, "bold"),), verb="choose", filter_hint=_FILTER_HINT)
 
     @classmethod
-    async def of(cls, title: str, session: Session, reports: Sequence[Report], number: int) -> "RequestTable":
+    async def of(
+        cls,
+        title: str,
+        session: Session,
+        reports: Sequence[Report],
+        number: int,
+        notes: Mapping[int, str] | None = None,
+    ) -> "RequestTable":
         """The table of some of a session's requests. Their story is read in a thread."""
         rows = await asyncio.to_thread(request_rows, reports, Story(session.reports), session.labels)
-        return cls(title, rows, number)
+        return cls(title, rows, number, notes or {})
 
     def on_mount(self) -> None:
         self.show(self._all_rows)
@@ -63,7 +71,10 @@ class RequestTable(TableScreen[RequestRow, Report]):
 
     def lines_of(self, row: RequestRow, table: Table[RequestRow]) -> Spans:
         is_whole = len(self.items.items) == len(self._all_rows)
-        return row_lines(row, table, follows_on=is_whole and row.report.against is not None)
+        lines = row_lines(row, table, follows_on=is_whole and row.report.against is not None)
+        if note := self._notes.get(row.report.number):
+            return stacked([((f"{note}:", "key"),), lines])
+        return lines
 
     def detail_of(self, row: RequestRow | None) -> Spans:
         if row is None:

@@ -1,6 +1,8 @@
 """One request on the screen: a line of differences, the two sides, what is in force, and the cursor row's JSON."""
 
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, NamedTuple
 
 from textual.app import ComposeResult
 from textual.containers import Horizontal, VerticalScroll
@@ -8,7 +10,6 @@ from textual.reactive import var
 from textual.strip import Strip
 from textual.widget import Widget
 
-from inspector.api.exchange import Exchange
 from inspector.api.path import REPLY, Path, index_in, spell
 from inspector.api.wording import plural
 from inspector.editing.turns import Awaited
@@ -24,11 +25,13 @@ from inspector.present.request.piece import folded, with_injected_joined
 from inspector.present.sides.rows import Look, Row, Rows, Side
 from inspector.present.spans import DOT, Spans, sentence, sliced, stacked
 from inspector.session.diff import changes
-from inspector.session.effect import Effect
 from inspector.tui.sides.widget import TwoSides
 from inspector.tui.theme import paint
 from inspector.tui.widgets.diff_view import DiffView
 from inspector.tui.widgets.plain import Prose, framed
+
+if TYPE_CHECKING:
+    from inspector.editing.comparing import ComparedPair
 
 _MOST_PIECES = 20  # more than the pane has lines
 
@@ -149,7 +152,8 @@ class RequestView(Widget, can_focus=True):
     def __init__(self, view: View) -> None:
         super().__init__()
         self.view = view
-        self.comparing = False
+        self.previewed: View | None = None
+        self.is_comparing = False
         self._banner: Spans = ()  # of a preview or a comparison, in place of the differences
         self._line = Prose(id="differences", ground="background", most=2)
         self._sides = TwoSides(view)
@@ -183,13 +187,15 @@ class RequestView(Widget, can_focus=True):
         self._sides.show(view)
         if view.is_chat != was_chat:
             self._arrange()
-        if not self.comparing:
+        if not self.is_comparing:
             self._banner = ()
         self._sum_up()
         self._follow_cursor()
 
-    def preview_fix(self, fixed: View, steps: list[str], *, is_guess: bool) -> None:
-        """Shows the fixed request with its changes marked, until the next `show`."""
+    @contextmanager
+    def previewing(self, fixed: View, steps: Sequence[str], *, is_guess: bool) -> Iterator[None]:
+        """Shows the request as a fix would leave it, with the changes marked."""
+        self.previewed = fixed
         changed = list(changes(self.view.request, fixed.request))
         self._sides.show(fixed, changed)
         said = "; ".join(steps)
@@ -200,22 +206,24 @@ class RequestView(Widget, can_focus=True):
         self._sum_up()
         if changed:
             self._sides.go_to(changed[0].path)
+        yield
+        self.previewed = None
+        self.show(self.view)
 
-    def compare(self, old: Exchange, new: Exchange, old_name: str, new_name: str, effect: Effect | None = None) -> None:
-        """Shows the differences side by side, until `end_comparison`."""
-        comparison = SideBySide(old, new)
-        self._diff.show(comparison, old_name, new_name)
-        self._banner = ((plural(len(comparison.differences), "difference"), "bold"),)
-        if effect:
-            role = "good" if effect.harmless else "warning"
-            self._banner += (DOT, *sentence(f"this {effect_sentence(effect)}", role))
-        self.comparing = True
-        self._arrange()
-        self._sum_up()
+    @contextmanager
+    def comparing(self, pair: "ComparedPair") -> Iterator[None]:
+        """Shows the differences of two requests side by side."""
+        comparison = SideBySide(pair.old, pair.new)
+        self._diff.show(comparison, pair.old_name, pair.new_name)
+        count = plural(len(comparison.differences), "difference")
+        effect = sentence(f"this {effect_sentence(pair.effect)}", "good" if pair.effect.harmless else "warning")
+        self._show_comparison(((count, "bold"), DOT, *effect))
+        yield
+        self._show_comparison(())
 
-    def end_comparison(self) -> None:
-        self.comparing = False
-        self._banner = ()
+    def _show_comparison(self, banner: Spans) -> None:
+        self.is_comparing = bool(banner)
+        self._banner = banner
         self._arrange()
         self._sum_up()
 
@@ -250,11 +258,11 @@ class RequestView(Widget, can_focus=True):
             side=self.side, plain=self.plain, as_json=self.as_json, shows_fixes=self.shows_fixes, needle=self.needle
         )
         self._sides.set_look(look)
-        self._sides.display = not self.comparing
-        self._diff.display = self.comparing
-        self._panel.display = self.in_force and not self.comparing
+        self._sides.display = not self.is_comparing
+        self._diff.display = self.is_comparing
+        self._panel.display = self.in_force and not self.is_comparing
         height = self._detail_height()
-        self._detail.display = height > 1 and not self.comparing
+        self._detail.display = height > 1 and not self.is_comparing
         self._detail.styles.height = height
         self._follow_cursor()
 
@@ -305,9 +313,13 @@ class RequestView(Widget, can_focus=True):
     def cursor(self) -> Path:
         return self._sides.cursor.path
 
+    def take_focus(self) -> None:
+        self.can_focus = True  # the editor closes a moment before its mode ends
+        self.screen.set_focus(self)
+
     @property
     def _scrolled(self) -> TwoSides | DiffView:
-        if self.comparing:
+        if self.is_comparing:
             return self._diff
         return self._sides
 

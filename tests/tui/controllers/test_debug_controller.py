@@ -153,7 +153,7 @@ async def test_the_screen_follows_an_edited_first_call_that_it_never_saw_in_flig
         await person.until(lambda: "s send on" not in person.screen)
         gate.set()
         await person.see("Noted.")
-        assert person.main.cursor == ("reply",)
+        assert person.main.rows.cursor == ("reply",)
 
 
 async def test_a_lesson_starts_no_second_agent_beside_the_one_that_is_debugged(server):

@@ -174,7 +174,7 @@ async def test_a_fix_is_previewed_in_place_and_changes_nothing_until_enter():
         assert ("PREVIEW" in person.screen, person.main.workspace.draft.edited) == (False, False)
         await person.press("f enter")
         assert [message["role"] for message in draft(person)["messages"][5:7]] == ["user", "system"]
-        assert person.main.cursor == ("messages", 6)
+        assert person.main.rows.cursor == ("messages", 6)
 
 
 async def test_a_suggestion_is_offered_and_previewed_as_a_guess():

@@ -42,7 +42,7 @@ async def test_a_problem_is_listed_and_explained():
         await person.press("enter")
         assert "The API says" in person.screen
         await person.press("escape")
-        assert (person.main.cursor, "problems (" in person.screen) == (("messages", 5), False)
+        assert (person.main.rows.cursor, "problems (" in person.screen) == (("messages", 5), False)
 
 
 async def test_the_editor_takes_the_keys_from_the_list_of_problems():

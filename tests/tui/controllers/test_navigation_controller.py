@@ -14,7 +14,7 @@ using = partial(pilot.using, size=(100, 28))  # both sides fit, and a small scre
 async def test_travelling_rewinds_the_prompt_until_escape():
     async with using(TOUR) as person:
         await person.press("[ [ [")
-        assert (person.main.view.at, person.main.cursor) == (2, ("messages", 2))
+        assert (person.main.view.at, person.main.rows.cursor) == (2, ("messages", 2))
         await person.press("escape")
         assert person.main.view.at is None
 
@@ -22,7 +22,7 @@ async def test_travelling_rewinds_the_prompt_until_escape():
 async def test_go_to_takes_a_pasted_error():
     async with using(TOUR) as person:
         await person.type(":400 messages.6.content.1: no\n")
-        assert person.main.cursor == ("messages", 6, "content", 1)
+        assert person.main.rows.cursor == ("messages", 6, "content", 1)
 
 
 async def test_the_mouse_selects_a_request_and_a_row():
@@ -43,7 +43,7 @@ async def test_the_keys_for_misses_errors_and_the_diff():
         await person.press("escape d enter")
         assert (person.main.mode, "request 7" in person.screen) == (Mode.COMPARING, True)
         await person.press("delete escape x")
-        assert (person.main.workspace.number, person.main.cursor) == (26, ("messages", 76))
+        assert (person.main.workspace.number, person.main.rows.cursor) == (26, ("messages", 76))
         assert not person.main.workspace.drafts.unsaved
         await person.press("v home enter")
         assert person.main.workspace.number == 1

@@ -17,7 +17,7 @@ async def test_search_counts_its_matches_and_goes_round_the_log():
     async with using(write_log([body(*first), body(user("A MARMOT again.")), other])) as person:
         await person.type("/marmot\n")
         await person.see("Match 1 of 2 in this request · 3 matches in the log")
-        assert (person.main.workspace.number, person.main.cursor[:2]) == (1, ("messages", 0))
+        assert (person.main.workspace.number, person.main.rows.cursor[:2]) == (1, ("messages", 0))
         await person.press("n")
         await person.see("Match 2 of 2")
         await person.press("n")

@@ -83,7 +83,7 @@ async def test_five_turns_a_rerun_and_a_comparison(server):
         )
         assert before[8]["content"] == [result("toolu_1", "sunny")]
 
-        person.main.go_to(("messages", 0))
+        person.main.rows.go_to(("messages", 0))
         await add_to_row(person, " In May?")
         await person.see("r rerun from here")
         await sends(person, "r")
@@ -128,7 +128,7 @@ async def test_a_resend_and_a_rerun_are_marked_and_are_no_misses(server):
         await sends(person, "s")
         await say(person, "Sure?")
         await sends(person, "s")
-        person.main.go_to(("messages", 1))
+        person.main.rows.go_to(("messages", 1))
         await sends(person, "r")
         reports = person.main.workspace.reports
     assert [report.label.text for report in reports] == ["Open?", "Sure?", "resend of 2: Sure?", "branch of 3: Open?"]
@@ -149,7 +149,7 @@ async def test_invalid_thinking_offers_a_rerun_and_a_fix(server):
     async with using(write(body(said("Open?"), thinking=binding)), size=SMALL) as person:
         await sends(person, "s")
         await say(person, "Sure?")
-        person.main.go_to(("messages", 0))
+        person.main.rows.go_to(("messages", 0))
         await add_to_row(person, "!")
         await person.press("s")
         await person.see("rerun from messages.0")
@@ -163,7 +163,7 @@ async def test_invalid_thinking_offers_a_rerun_and_a_fix(server):
 async def test_a_rerun_keeps_turns_that_were_never_sent(server):
     written = [said("Open?"), assistant(text("Yes.")), said("Sure?")]
     async with using(write(body(*written)), size=SMALL) as person:
-        person.main.go_to(("messages", 0))
+        person.main.rows.go_to(("messages", 0))
         await sends(person, "r")
         assert shown(person) == [written[0], assistant(text("Noted."))]
         await person.press("comma")
@@ -208,7 +208,7 @@ async def test_an_empty_request_says_how_to_begin():
 async def test_a_logged_reply_outlasts_an_edit(server):
     response = {"type": "message", "role": "assistant", "content": [text("Yes.")]}
     async with using(write_log([{"request": body(said("Open?")), "response": response}]), size=SMALL) as person:
-        person.main.go_to(("messages", 0))
+        person.main.rows.go_to(("messages", 0))
         await add_to_row(person, "!")
         assert "Yes." in person.screen
         await say(person, "Sure?")

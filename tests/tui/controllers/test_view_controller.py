@@ -55,7 +55,7 @@ async def test_the_palette_knows_the_words_that_people_try(word, first):
 )
 async def test_one_key_cycles_the_views(size, views):
     async with using(TOUR, size=size) as person:
-        rows = person.main.request_view
+        rows = person.main.rows
         for view in views:
             await person.press("z")
             assert (rows.side, rows.as_json, rows.plain) == view
@@ -81,7 +81,7 @@ async def test_the_theme_and_the_view_choices_are_remembered():
     async with using(TOUR) as person:
         await person.press("<theme> t 1 enter z <outline>")
     async with using(MISPLACED) as person:
-        rows = person.main.request_view
+        rows = person.main.rows
         assert not person.app.current_theme.dark
         assert (rows.in_force, rows.as_json, rows.zoomed, rows.plain) == (True, True, "left", False)
 

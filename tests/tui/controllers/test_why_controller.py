@@ -26,7 +26,7 @@ async def test_it_asks_first_then_finds_the_cause_and_marks_it(server):
         assert "without messages.2, result of search_kb   0 of 10" in person.screen
         await person.press("escape")
         await person.see("This is the cause.")
-        assert person.main.cursor[:2] == ("messages", 2)
+        assert person.main.rows.cursor[:2] == ("messages", 2)
         assert person.main.rows.needle == CAUSE
         assert CAUSE[:20] in person.screen
 
@@ -54,7 +54,7 @@ async def test_it_is_asked_of_the_call_under_the_cursor(server):
     server.model = refunds_for("toaster")
     turn = [assistant(call("toolu_3", "search_kb"), REFUND), user(result("toolu_3"), result("toolu_2"))]
     async with using(write(ASKED | {"messages": [*ASKED["messages"], *turn]})) as person:
-        person.main.go_to(("messages", 3, "content", 1), opened=True)
+        person.main.rows.go_to(("messages", 3, "content", 1), opened=True)
         await person.press("c w enter")
         await person.see("it did not recur")
         assert "messages.3 calls issue_refund in 0 of 10 samples" in person.screen
