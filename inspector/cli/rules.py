@@ -6,10 +6,11 @@ from textwrap import fill, shorten
 import click
 
 from inspector.cli.output import COLOURS, FINE, say, say_spans, terminal_width
+from inspector.rules.error_wordings import api_messages
 from inspector.rules.registry import RULES, rule_named, spelled_out
 from inspector.rules.rule import GLYPHS, Rule
 
-_NARROWEST = 70  # columns: below this the list's explanations would be all ellipsis
+_NARROWEST = 70  # columns: below this the list's sentences would be all ellipsis
 _WIDEST = 140  # longer lines are hard to follow
 
 
@@ -28,6 +29,10 @@ def command(name: str | None) -> int:
 def _explain(rule: Rule, width: int) -> None:
     say(f"{GLYPHS[rule.severity]} {rule.name} ({rule.severity})", COLOURS[rule.severity])
     say(f"\n{fill(rule.explanation, width)}")
+    if messages := api_messages(rule):
+        say("\nThe API says:")
+        for message in messages:
+            say(f"  {message}", hang=2)
     say(f"\nFails:\n{spelled_out(rule.failing)}", wrap=False)
     say(f"\nPasses:\n{spelled_out(rule.passing)}", wrap=False)
 
@@ -38,7 +43,7 @@ def _list(width: int) -> None:
         say(family, "cyan")
         for rule in rules:
             glyph = f"  {GLYPHS[rule.severity]} "
-            summary = shorten(rule.explanation, width - len(glyph) - column - 1, placeholder="…")
+            summary = shorten(rule.summary, width - len(glyph) - column - 1, placeholder="…")
             say_spans(((glyph, rule.severity), (f"{rule.name:<{column}}{summary}", "")), wrap=False)
     legend = "  ".join(f"{glyph} {severity}" for severity, glyph in GLYPHS.items())
     say(f"\n{legend}  ·  more: inspector rules NAME")

@@ -11,13 +11,17 @@ from inspector.api.path import Path, find_path, without_indices
 from inspector.base.errors import InputError
 from inspector.base.jsontext import loads_or_none
 from inspector.base.regex import Regex
+from inspector.base.values import dig, objects
+from inspector.lineage.origins import Origins
 from inspector.logs.foreign import UnknownFormat
 from inspector.prompt.prompt import Prompt
 from inspector.rules.api_types import PARAMETERS
 from inspector.rules.engine import check
+from inspector.rules.examples import Example
 from inspector.rules.families import schemas, shape, support, thinking
 from inspector.rules.registry import RULES
-from inspector.rules.rule import Rule
+from inspector.rules.replies import RecordedReplies
+from inspector.rules.rule import Finding, Rule
 
 # As the SDKs print it: `Error code: 400 - {…}` in Python, `400 {…}` in TypeScript.
 _STATUS = Regex(r"(?:Error code: |Error: |^[ \t]*)[45]\d\d(?: -|:)? +(?=\S)", re.MULTILINE)
@@ -38,72 +42,11 @@ _STOCK = Regex(
 _LONGEST_TEXT = 200_000  # characters: room for any traceback
 _LONGEST_SENTENCE = 2_000
 _TELLING = 14  # words of a wording, past which it has often been reworded
+_OWN_STEPS = 4  # of a place: those before them say only what holds the block, such as a tool result
 _ENOUGH = 0.8  # of those words: the rest are names and figures that differ from case to case
 
 # Where these features stand, since their wording in `models.toml` leaves the place open.
 _FEATURE_PLACES = {"clear-at": "messages.clear_at", "message-effort": "messages.output_config"}
-# What rules say in other cases than that of their failing example. An ellipsis stands for what varies.
-_OF_GRAMMARS = (
-    "For 'object' type, 'additionalProperties' must be explicitly set to false",
-    "For '…' type, property '…' is not supported",
-    "For 'string' type, format '…' is not supported",
-    "For 'anyOf', '…' is not supported",
-    "Schema type 'oneOf' is not supported",
-    "Empty schema (…) that accepts any JSON value is not supported",
-    "Invalid schema: Enum value … does not match declared type",
-    "Invalid schema: Circular reference detected in schema definitions",
-)
-OTHER_WORDINGS: dict[str, tuple[str, ...]] = {
-    "strict-schema": tuple(f"tools: {words}" for words in _OF_GRAMMARS),
-    "output-schema": tuple(f"output_config: {words}" for words in _OF_GRAMMARS),
-    "strict-limits": (
-        "Too many strict tools (…). The maximum number of strict tools supported is",
-        "Schemas contains too many parameters with union types",
-    ),
-    "input-schema": (
-        "input_schema does not support oneOf, allOf, or anyOf at the top level",
-        "Property keys should match pattern",
-    ),
-    "blank-text": ("text content blocks must contain non-whitespace text",),
-    "message-shape": ('Unexpected role "…". Allowed roles are "user", "assistant" or "system"',),
-    "web-domains": ("Empty list of domains is ambiguous",),
-    "effort-level": (
-        "This model does not support the effort parameter",
-        "output_config.effort '…' is not supported when thinking is disabled on this model",
-    ),
-    "sampling": (
-        "`temperature` and `top_p` cannot both be specified for this model",
-        "`temperature` may only be set to 1 when thinking is enabled",
-    ),
-    "too-many-breakpoints": ("a maximum of … blocks with cache_control may be provided when `thread` is set",),
-    "ttl-order": ("Top-level cache_control has ttl='…' but the target block already has cache_control",),
-    "breakpoint-on-block": ("cache_control cannot be set for empty text blocks",),
-    "result-content": (
-        "all content must be type `text` if `is_error` is true",
-        "Tool definitions/code execution functions cannot be mixed with other content",
-        "if any blocks in a tool result are of type `search_result`, all blocks must be of that type",
-    ),
-    "async-result": ('a `tool_result` can set `status: "running"`, or follow an earlier result of the same call',),
-    "thinking-mode": ("adaptive thinking is not supported on this model",),
-    "thinking-budget": ("thinking.enabled.budget_tokens: Input should be greater than or equal to",),
-    "stale-thinking": ("Invalid `signature` in `thinking` block. The block is bound to a different conversation",),
-    "reply-altered": ("`thinking` or `redacted_thinking` blocks in the latest assistant message cannot be modified",),
-    "model-on-platform": ("Invocation of model ID … with on-demand throughput isn’t supported",),
-    "context-edit": ("strategy requires `thinking` to be enabled or adaptive",),
-    "image-data": (
-        "messages.content.image.source.base64.media_type: Input should be 'image/jpeg'",
-        "The image was specified using the … media type, but the image appears to be a",
-    ),
-    "media-source": ("File sources are not supported in the token counting endpoint", "URL sources are not supported"),
-    "duplicate-call-id": ("`server_tool_use` ids must be unique per assistant turn",),
-    "server-call-unpaired": (
-        "unexpected `tool_use_id` found in `…` blocks: … must have a corresponding `server_tool_use`",
-    ),
-    "forced-tool": (
-        "Tool '…' not found in provided tools",
-        "tool_choice.any may only be specified while providing tools",
-    ),
-}
 
 
 class Cause(NamedTuple):
@@ -190,11 +133,29 @@ def _known_errors() -> Iterator[tuple[Cause, str]]:
             is_feature = name in catalog.features
             yield Cause(support.unsupported_by_model if is_feature else thinking.thinking_mode), words
     for rule in RULES.values():
-        for finding in check(Prompt(rule.failing.request())):
-            if finding.rule is rule and finding.api_message:
-                yield Cause(rule), finding.api_message
-        for words in OTHER_WORDINGS.get(rule.name, ()):
+        for words in api_messages(rule):
             yield Cause(rule), words
+
+
+def api_messages(rule: Rule) -> list[str]:
+    """What the API says to a rule's failing examples, as far as its wording is known."""
+    examples = (rule.failing, *rule.also_failing)
+    messages = (finding.api_message for example in examples for finding in _findings_of(rule, example))
+    return list(dict.fromkeys(filter(None, messages)))
+
+
+def _findings_of(rule: Rule, example: Example) -> list[Finding]:
+    """What one rule finds in an example, given the thinking and the reply of the request before it."""
+    request = example.request()
+    origins = Origins()
+    replies = RecordedReplies()
+    if example.after:
+        earlier = example.after.request(request.pool)
+        origins.learn(origins.presumed(1, earlier, request))
+        if reply := objects(dig(example.after.response, "content")):
+            replies.add(reply, Prompt(earlier).step.loose_key)
+    prompt = Prompt(request)
+    return check(prompt, origins.lost(prompt), ignore=RULES.keys() - {rule.name}, replies=replies)
 
 
 def _causes(words: str) -> list[Cause]:
@@ -216,13 +177,14 @@ def _one_for_each_rule(wordings: list[_Wording]) -> list[Cause]:
 
 def _is_same_phrase(known: _Wording, place: Path, sentence: str) -> bool:
     """Whether a stock phrase is said of the same field. People often copy only the end of a place."""
-    if not place or not known.place or not sentence.startswith(known.sentence.rstrip("….")):
+    ours = known.sentence.rstrip("….")
+    if not place or not known.place or not (sentence.startswith(ours) or ours.startswith(sentence)):
         return False
     if len(place) == 1 and place[0] not in PARAMETERS:
         return known.place[-1:] == place and known.cause.feature is not None
     if known.cause.feature and place[0] == "thinking":  # the API puts the mode among the steps
         return known.place == (place[0], place[-1])
-    return known.place == place
+    return known.place[-_OWN_STEPS:] == place[-_OWN_STEPS:]
 
 
 def _by_place(place: Path, is_extra: bool) -> list[Cause]:
@@ -251,7 +213,8 @@ def _likeness(known: _Wording, place: Path, sentence: str) -> tuple[float, bool]
     theirs = _words_of(sentence)
     same_section = known.place[:1] == place[:1]
     if len(ours) < 3:  # as in `model: claude-…`
-        is_alike = bool(place) and same_section and ours == theirs
+        is_placed_alike = same_section if known.place else bool(ours)
+        is_alike = is_placed_alike and ours == theirs
         return float(is_alike), is_alike
     blocks = SequenceMatcher(None, ours, theirs, autojunk=False).get_matching_blocks()
     shared = sum(block.size for block in blocks)

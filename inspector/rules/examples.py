@@ -136,4 +136,5 @@ SERVER = {"type": "url", "name": "roads", "url": "https://roads.example/mcp"}
 TOOLSET = {"type": "mcp_toolset", "mcp_server_name": "roads"}
 COMPUTER = {"type": "computer_toolset_20260801"}
 IMAGE = {"type": "image", "source": {"type": "url", "url": "https://maps.example/pass.png"}}
+PASSAGE = {"type": "search_result", "source": "roads", "title": "The pass", "content": [text("Open.")]}
 DOCUMENT = {"type": "document", "source": {"type": "text", "media_type": "text/plain", "data": "Open."}}

@@ -1,6 +1,6 @@
 """How a rule is declared: a function that yields problems, whose docstring explains it, with two examples."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Generic, Literal, TypeAlias, TypeVar
 
 from msgspec import Struct
@@ -80,6 +80,7 @@ class Rule(Struct, frozen=True, eq=False):
     explanation: str
     failing: Example
     passing: Example
+    also_failing: Sequence[Example] = ()  # one for each error of the API that `failing` does not show
     trouble: bool = False  # it finds what went wrong in the agent's run, and no fault of a request
 
     @property
@@ -125,7 +126,12 @@ class Scope(Generic[Site]):
         self.checks: list[RuleCheck[Site]] = []
 
     def __call__(
-        self, *only: str, severity: Severity = "error", failing: Example, passing: Example
+        self,
+        *only: str,
+        severity: Severity = "error",
+        failing: Example,
+        passing: Example,
+        also_failing: Sequence[Example] = (),
     ) -> Callable[[Callable[[Site], Problems]], Rule]:
         def declare(function: Callable[[Site], Problems]) -> Rule:
             docstring = function.__doc__ or ""
@@ -136,6 +142,7 @@ class Scope(Generic[Site]):
                 explanation=" ".join(docstring.split()),
                 failing=failing,
                 passing=passing,
+                also_failing=also_failing,
                 trouble=self._family.troubles,
             )
             self._family.rules.append(rule)

@@ -43,7 +43,10 @@ def test_options_supply_what_the_file_does_not_say(cli):
 
 def test_rules_lists_and_explains(cli):
     assert "system-first" in cli("rules").out
-    assert '"role": "system"' in cli("rules", "system-first").out
+    entry = cli("rules", "system-first").out
+    assert "The exception is" in " ".join(entry.split())
+    assert "The API says:\n  messages.0: use the top-level 'system' parameter" in entry
+    assert entry.index("Fails:") < entry.index('"role": "system"') < entry.index("Passes:")
 
 
 def test_fix_moves_the_message_and_keeps_every_line(cli):

@@ -1,13 +1,10 @@
 """An error of the API, without its request."""
 
 import json
-import re
-from pathlib import Path
 
 import pytest
 
-from inspector import rules
-from inspector.rules.error_wordings import OTHER_WORDINGS, explain_error
+from inspector.rules.error_wordings import api_messages, explain_error
 from inspector.rules.registry import RULES
 
 
@@ -40,6 +37,15 @@ def printed(words):
         ("prompt is too long: 213456 tokens > 200000 maximum", ["prompt-too-long"]),
         ("tools.2.custom: For 'array' type, property 'maxItems' is not supported", ["strict-schema"]),
         ("output_config.format.schema: For 'array' type, property 'maxItems' is not supported", ["output-schema"]),
+        ("thinking.enabled.budget_tokens: Input should be greater than or equal to 1024", ["thinking-budget"]),
+        ("messages.2.content.0.text: cache_control cannot be set for empty text blocks", ["breakpoint-on-block"]),
+        (
+            "messages.8.content.0.tool_result.content.1.image.source.base64.media_type: Input should be 'image/jpeg'",
+            ["image-data"],
+        ),
+        ("messages.6.content.2.image.source.base64: invalid base64 data", ["image-data", "document-data"]),
+        ("messages.0.content.0.pdf.source.base64.data: The PDF specified was not valid.", ["document-data"]),
+        ("tools.9.custom.input_schema.properties: Property keys should match pattern '^[a-z]+$'", ["input-schema"]),
         ('messages.4: The weather is not "fine" on this model\'s day.', []),
     ],
 )
@@ -55,12 +61,8 @@ def test_other_text_is_no_error(text):
     assert explain_error(text) is None
 
 
-def test_the_other_wordings_are_those_of_the_rules():
-    source = "".join(file.read_text() for file in Path(rules.__file__).parent.glob("*/*.py"))
-    letters = re.sub(r"[^a-z]", "", re.sub(r'\bf"', "", source).lower())
-    for name, wordings in OTHER_WORDINGS.items():
-        assert name in RULES
-        for words in wordings:
-            assert name in names(words)
-            for piece in re.sub(r"^[\w.]+: ", "", words).split("…"):
-                assert re.sub(r"[^a-z]", "", piece.lower()) in letters
+@pytest.mark.parametrize("rule", RULES.values(), ids=list(RULES))
+def test_each_wording_of_a_rule_leads_back_to_it(rule):
+    messages = api_messages(rule)
+    assert len(messages) >= len(rule.also_failing)
+    assert [words for words in messages if rule.name not in names(words)] == []

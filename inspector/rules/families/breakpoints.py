@@ -67,7 +67,12 @@ def _sent_breakpoints(site: RequestSite) -> list[Breakpoint]:
     return [point for point in site.prompt.explicit if index_in("messages", point.path) not in stored]
 
 
-@family.request(MARKERS, failing=case(user(*[_MARKED] * 5)), passing=case(user(*[_MARKED] * 4)))
+@family.request(
+    MARKERS,
+    failing=case(user(*[_MARKED] * 5)),
+    also_failing=[case(user(*[_MARKED] * 5), thread={"type": "create"})],
+    passing=case(user(*[_MARKED] * 4)),
+)
 def too_many_breakpoints(site: RequestSite) -> Problems:
     """A request may have at most four breakpoints, and a top-level `cache_control` always counts as one. The usual
     cause is marking each new turn without unmarking the old ones. In a thread, those on stored turns do not count."""
@@ -123,7 +128,12 @@ def _automatic_ttl(automatic: Breakpoint, explicit: list[Breakpoint], short: Pat
         yield Problem(_AUTOMATIC, f"A 1h breakpoint cannot come after the 5m one at {spell(short)}.", fix=fix)
 
 
-@family.request(MARKERS, failing=case(user(_MARKED, _MARKED_HOUR)), passing=case(user(_MARKED_HOUR, _MARKED)))
+@family.request(
+    MARKERS,
+    failing=case(user(_MARKED, _MARKED_HOUR)),
+    also_failing=[case(user(_MARKED), cache_control=HOUR)],
+    passing=case(user(_MARKED_HOUR, _MARKED)),
+)
 def ttl_order(site: RequestSite) -> Problems:
     """All 1-hour breakpoints must come before all 5-minute ones, through tools, system and messages. The automatic
     breakpoint is the last, and must agree with a marker on its own block."""
@@ -277,6 +287,7 @@ def breakpoint_on_reminder(site: MessageSite) -> Problems:
     "mcp_tool_listing",
     "tool_addition",
     failing=case(ASK, assistant(thought(cache_control=MARK), text("Yes.")), AGAIN),
+    also_failing=[case(user(text("Open?"), text("", cache_control=MARK)))],
     passing=case(ASK, assistant(thought(), text("Yes.", cache_control=MARK)), AGAIN),
 )
 def breakpoint_on_block(site: BlockSite) -> Problems:

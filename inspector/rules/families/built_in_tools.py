@@ -144,6 +144,7 @@ def _empty_list(site: ToolSite, name: str) -> Problem:
 
 @family.tool(
     failing=case(tools=[SEARCH | {"allowed_domains": ["roads.example"], "blocked_domains": ["ads.example"]}]),
+    also_failing=[case(tools=[SEARCH | {"blocked_domains": []}])],
     passing=case(tools=[SEARCH | {"allowed_domains": ["roads.example"]}]),
 )
 def web_domains(site: ToolSite) -> Problems:

@@ -41,7 +41,12 @@ def _giving_own_id(path: Path, old_id: str, *, only_repeat: bool = False) -> Fix
     return Fix("give this call and its result an id of their own", rename)
 
 
-@family.turn(UNUSUAL_CALLS, failing=case(ASK, assistant(call(), call()), RESULT), passing=PAIRED)
+@family.turn(
+    UNUSUAL_CALLS,
+    failing=case(ASK, assistant(call(), call()), RESULT),
+    also_failing=[case(ASK, assistant(SEARCH_CALL, SEARCH_CALL, SEARCH_RESULT, text("Yes.")), AGAIN)],
+    passing=PAIRED,
+)
 def duplicate_call_id(site: TurnSite) -> Problems:
     """The tool calls of one assistant turn need distinct ids."""
     blocks = site.message.blocks

@@ -53,6 +53,14 @@ def _judge_clear_thinking(edit: Object, path: Path, site: ParameterSite) -> Prob
 @family.parameter(
     "context_management",
     failing=case(context_management={"edits": [_CLEAR_RESULTS, _CLEAR_THINKING]}),
+    also_failing=[
+        case(context_management={"edits": [_CLEAR_THINKING]}, on=lambda model: model.default_thinking == "disabled"),
+        case(
+            context_management={
+                "edits": [{"type": "compact_20260112", "trigger": {"type": "input_tokens", "value": 9}}]
+            }
+        ),
+    ],
     passing=case(context_management={"edits": [_CLEAR_THINKING, _CLEAR_RESULTS]}),
 )
 def context_edit(site: ParameterSite) -> Problems:

@@ -11,7 +11,7 @@ from inspector.api.path import Path, spell
 from inspector.api.request import LISTED, Request
 from inspector.base.regex import Regex
 from inspector.base.values import Json, as_list, as_text, children, dig, without
-from inspector.rules.examples import AGAIN, ASK, DOCUMENT, IMAGE, assistant, case, text, thought, user
+from inspector.rules.examples import AGAIN, ASK, DOCUMENT, IMAGE, PASSAGE, assistant, case, text, thought, user
 from inspector.rules.fixes.common_fixes import changing, guess, removing, removing_block, removing_empty, setting_to
 from inspector.rules.rule import SIZE, Family, Fix, Problem, Problems, error_if
 from inspector.rules.sites import BlockSite, MessageSite, ParameterSite, RequestSite
@@ -58,7 +58,13 @@ def _blank_blocks(blocks: list[Json], holder: Path, *, space_is_fine: bool) -> P
             )
 
 
-@family.message("text", "tool_result", failing=case(user(text(""), text("Is it open?"))), passing=case())
+@family.message(
+    "text",
+    "tool_result",
+    failing=case(user(text(""), text("Is it open?"))),
+    also_failing=[case(user(" "))],
+    passing=case(),
+)
 def blank_text(site: MessageSite) -> Problems:
     """A text block cannot be empty, and a message cannot be only white space. Beside other blocks, white space is
     accepted from the assistant and unconfirmed elsewhere. Inside a tool result, an empty one is a warning."""
@@ -161,6 +167,7 @@ def _api_wrong_role(site: BlockSite) -> str | None:
 @family.block(
     *_ROLE_OF,
     failing=case(user(thought(), text("Is it open?"))),
+    also_failing=[case(ASK, assistant(IMAGE), AGAIN), case(ASK, assistant(PASSAGE), AGAIN)],
     passing=case(ASK, assistant(thought(), text("Yes.")), AGAIN),
 )
 def block_in_wrong_role(site: BlockSite) -> Problems:

@@ -60,6 +60,14 @@ def _judge_level(level: Json, path: Path, setting: RuleContext) -> Problems:
 @family.parameter(
     "output_config",
     failing=case(output_config={"effort": "xhigh"}, on=lambda model: "xhigh" not in model.efforts),
+    also_failing=[
+        case(output_config={"effort": "low"}, on=lambda model: not model.efforts),
+        case(
+            output_config={"effort": "max"},
+            thinking={"type": "disabled"},
+            on=lambda model: "effort-needs-thinking" in model.quirks,
+        ),
+    ],
     passing=case(output_config={"effort": "xhigh"}),
 )
 def effort_level(site: ParameterSite) -> Problems:

@@ -11,7 +11,7 @@ from inspector.api.request import Request
 from inspector.api.wording import byte_size
 from inspector.base.sharing import to_list
 from inspector.base.values import Object, as_object, as_text, dig, without
-from inspector.rules.examples import DOCUMENT, case, user
+from inspector.rules.examples import DOCUMENT, IMAGE, case, user
 from inspector.rules.fixes.common_fixes import guess, removing, setting_to
 from inspector.rules.rule import SIZE, Family, Fix, Problem, Problems, error_if
 from inspector.rules.sites import BlockSite, RequestSite, RuleContext
@@ -52,6 +52,10 @@ def _media(site: BlockSite) -> Iterator[tuple[Path, Object, Object]]:
 @family.block(
     *_HOLDERS,
     failing=case(user(_image(type="url", url="http://maps.example/pass.png"))),
+    also_failing=[
+        case(user(_image(type="file", file_id="file_1")), max_tokens=..., via=Envelope(counting=True)),
+        case(user(IMAGE), via=Envelope(platform="bedrock")),
+    ],
     passing=case(user(_image(type="url", url="https://maps.example/pass.png")), via=Envelope(platform="anthropic")),
 )
 def media_source(site: BlockSite) -> Problems:
@@ -65,6 +69,13 @@ def media_source(site: BlockSite) -> Problems:
             yield from _judge_url(path, media, as_text(source.get("url")), site.setting)
 
 
+def _api_source(image: Path) -> str:
+    """An image's source as the API spells it, with the type of each block among the steps."""
+    if image[4:5] == ("content",):
+        image = (*image[:4], "tool_result", *image[4:])
+    return f"{spell(image)}.image.source.base64"
+
+
 def _judge_url(path: Path, media: Object, url: str, setting: RuleContext) -> Problems:
     header, _, data = url.partition(";base64,")
     if header.startswith("data:") and data:
@@ -74,7 +85,7 @@ def _judge_url(path: Path, media: Object, url: str, setting: RuleContext) -> Pro
             path, "A `data:` URL is not a source that the API takes.", "Only HTTPS URLs are supported.", fix=fix
         )
     elif setting.platform in CLOUDS:
-        api_message = f"{spell(path)}.image.source.base64.data: URL sources are not supported"
+        api_message = f"{_api_source(path)}.data: URL sources are not supported"
         message = "This platform takes no URL sources. Download the file, and send it as base64."
         yield Problem(path, message, api_message if media["type"] == "image" else None)
     elif url and not url.lower().startswith("https://"):
@@ -111,7 +122,8 @@ def _judge_encoding(path: Path, media: Object, image: Image | None, setting: Rul
     if data.startswith("data:"):
         return _with_prefix(path, data)
     if source.get("media_type") not in _TYPES:
-        api_message = "Input should be 'image/jpeg', 'image/png', 'image/gif' or 'image/webp'"
+        choices = "'image/jpeg', 'image/png', 'image/gif' or 'image/webp'"
+        api_message = f"{_api_source(path)}.media_type: Input should be {choices}"
         message = "An image's `media_type` must be JPEG, PNG, GIF or WebP."
         fix = _declaring(path, image)
         if data.startswith(_PDF_START):
@@ -154,7 +166,18 @@ def _judge_picture(path: Path, media: Object, image: Image, site: BlockSite) -> 
     return None
 
 
-@family.block(*_HOLDERS, failing=case(user(_WIDE)), passing=case(user(_DOT)))
+@family.block(
+    *_HOLDERS,
+    failing=case(user(_WIDE)),
+    also_failing=[
+        case(user(_image(type="base64", media_type="image/bmp", data="Qk0="))),
+        case(user(_image(type="base64", media_type="image/png", data=_DOT["source"]["data"]))),
+        case(user(_gif("data:image/gif;base64,R0lGODlh"))),
+        case(user(_gif(""))),
+        case(user(_gif("bm8gcGljdHVyZQ=="))),
+    ],
+    passing=case(user(_DOT)),
+)
 def image_data(site: BlockSite) -> Problems:
     """An image is a JPEG, PNG, GIF or WebP within the limits on its size. Those are 8,000 pixels a side and 10 MB of
     base64 (5 MB on Bedrock), which has no `data:` prefix. It must fit the model unscaled if it asks not to be scaled,
@@ -194,6 +217,7 @@ def _sending_as_what_it_is(path: Path, media: Object, data: str) -> Fix | None:
     "document",
     "tool_result",
     failing=case(user(_pdf("data:application/pdf;base64,JVBERi0xLjQK"))),
+    also_failing=[case(user(_pdf("")))],
     passing=case(user(_pdf("JVBERi0xLjQK"))),
 )
 def document_data(site: BlockSite) -> Problems:

@@ -224,7 +224,15 @@ def _closing(call: Unpaired) -> Fix:
     return replacing(call.path, [call.block.value, failure], "add an error result for it")
 
 
-@family.request(UNPAIRED, failing=case(ASK, assistant(SEARCH_CALL), AGAIN, tools=[SEARCH]), passing=_SEARCHED)
+@family.request(
+    UNPAIRED,
+    failing=case(ASK, assistant(SEARCH_CALL), AGAIN, tools=[SEARCH]),
+    also_failing=[
+        case(ASK, assistant(SEARCH_RESULT, text("Yes.")), AGAIN, tools=[SEARCH]),
+        case(ASK, assistant(SEARCH_CALL | {"type": "mcp_tool_use", "server_name": "roads"}), AGAIN),
+    ],
+    passing=_SEARCHED,
+)
 def server_call_unpaired(site: RequestSite) -> Problems:
     """A server tool's call and result must both stay in the assistant's turn. A call may stay open only while that turn
     is paused, or while the user sends nothing but tool results."""

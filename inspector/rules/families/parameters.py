@@ -87,6 +87,11 @@ def _judge_sampling(site: RequestSite, name: str) -> Problems:
 @family.request(
     *_SAMPLING_DEFAULTS,
     failing=case(temperature=0.2, via=_OLD),
+    also_failing=[
+        case(temperature=0.2, top_p=0.9, on=_samples, via=_OLD),
+        case(temperature=0.2, thinking={"type": "enabled", "budget_tokens": 2048}, on=_samples, via=_OLD),
+        case(temperature=2, on=_samples, via=_OLD),
+    ],
     passing=case(temperature=0.2, on=_samples, via=_OLD),
 )
 def sampling(site: RequestSite) -> Problems:
@@ -211,7 +216,12 @@ def request_too_large(site: RequestSite) -> Problems:
         yield Problem((), message, error_code="request_too_large", status=413, subject=SIZE)
 
 
-@family.parameter("stop_sequences", failing=case(stop_sequences=["\n"]), passing=case(stop_sequences=["END"]))
+@family.parameter(
+    "stop_sequences",
+    failing=case(stop_sequences=["\n"]),
+    also_failing=[case(stop_sequences=[Repeated("END", 900)])],
+    passing=case(stop_sequences=["END"]),
+)
 def stop_sequences(site: ParameterSite) -> Problems:
     """A stop sequence needs more than white space, and all together may have at most 2,500 characters."""
     sequences = as_list(site.value)

@@ -12,6 +12,8 @@ from inspector.rules.examples import (
     ASK,
     CALL,
     COMPUTER,
+    IMAGE,
+    PASSAGE,
     RESULT,
     SEARCH,
     SEARCH_CALL,
@@ -20,6 +22,7 @@ from inspector.rules.examples import (
     call,
     case,
     result,
+    text,
     user,
 )
 from inspector.rules.fixes.call_pairs import READABLE, as_quoted
@@ -74,6 +77,16 @@ def _status_and_error(site: BlockSite) -> Problem:
 @family.block(
     "tool_result",
     failing=case(ASK, CALL, user(result(content="", is_error=True)), tools=TOOLS),
+    also_failing=[
+        case(ASK, CALL, user(result(content=[text("Blurred"), IMAGE], is_error=True)), tools=TOOLS),
+        case(
+            ASK,
+            CALL,
+            user(result(content=[text("Found"), {"type": "tool_reference", "tool_name": "forecast"}])),
+            tools=TOOLS,
+        ),
+        case(ASK, CALL, user(result(content=[text("Found"), PASSAGE])), tools=TOOLS),
+    ],
     passing=case(ASK, CALL, user(result(content="Timed out", is_error=True)), tools=TOOLS),
 )
 def result_content(site: BlockSite) -> Problems:
@@ -208,6 +221,7 @@ def _async_results(site: RequestSite) -> Iterator[tuple[Path, Block, Call]]:
 @family.request(
     "async-result",
     failing=case(ASK, CALL, _RUNNING, tools=TOOLS),
+    also_failing=[case(ASK, CALL, _RUNNING, tools=[_WAIT_TOOL])],
     passing=case(ASK, CALL, _RUNNING, tools=[*TOOLS, _WAIT_TOOL]),
 )
 def async_result(site: RequestSite) -> Problems:

@@ -213,7 +213,14 @@ def _root_problem(schema: Json, path: Path, api_path: str) -> Problem | None:
     return None
 
 
-@family.tool(failing=case(tools=[tool(input_schema={"properties": {}})]), passing=case(tools=TOOLS))
+@family.tool(
+    failing=case(tools=[tool(input_schema={"properties": {}})]),
+    also_failing=[
+        case(tools=[tool(input_schema=_ROAD | {"anyOf": [_ROAD]})]),
+        case(tools=[tool(input_schema=_ROAD | {"properties": {"road name": {}}})]),
+    ],
+    passing=case(tools=TOOLS),
+)
 def input_schema(site: ToolSite) -> Problems:
     """A custom tool's `input_schema` needs `type: "object"` at its root, and no `oneOf`, `allOf` or `anyOf` there. The
     names of its properties have up to 64 letters, digits, `_`, `.` or `-`."""

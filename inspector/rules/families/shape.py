@@ -157,7 +157,11 @@ def _no_content(site: MessageSite) -> Problem:
     return Problem(path, message, api_message=f"messages.{site.index}.content: Field required", fix=fix)
 
 
-@family.message(failing=case("Is the pass open?"), passing=case())
+@family.message(
+    failing=case("Is the pass open?"),
+    also_failing=[case(ASK | {"role": "human"})],
+    passing=case(),
+)
 def message_shape(site: MessageSite) -> Problems:
     """A message is an object with a role (user, assistant or system) and content, which is a string or a list."""
     message = site.message

@@ -145,6 +145,16 @@ family = Family("Schemas")
 
 _CLOSED = {"type": "object", "additionalProperties": False}
 _FORMATTED = {"format": {"type": "json_schema", "schema": _CLOSED}}
+_REFUSED: list[Object] = [  # one for each of the API's errors
+    {"type": "integer", "minimum": 0},
+    {"type": "string", "format": "postcode"},
+    {"type": "string", "anyOf": [{"type": "string"}]},
+    {"oneOf": [{"type": "string"}, {"type": "null"}]},
+    {},
+    {"type": ["string", "null"], "enum": ["open", None]},
+    {"$ref": "#"},
+]
+_WITH_REFUSED = [_CLOSED | {"properties": {"road": schema}, "required": ["road"]} for schema in _REFUSED]
 _BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "maxItems")
 # Sources disagree on these, or only leave them out of what is supported.
 _DISPUTED_BOUNDS = (
@@ -342,7 +352,11 @@ def _judge_schema(schema: Json, root: Path, api_path: str, setting: RuleContext)
         yield Problem(root, "A strict schema cannot be recursive.", api_message)
 
 
-@family.tool(failing=case(tools=[tool(strict=True)]), passing=case(tools=[tool(strict=True, input_schema=_CLOSED)]))
+@family.tool(
+    failing=case(tools=[tool(strict=True)]),
+    also_failing=[case(tools=[tool(strict=True, input_schema=schema)]) for schema in _WITH_REFUSED],
+    passing=case(tools=[tool(strict=True, input_schema=_CLOSED)]),
+)
 def strict_schema(site: ToolSite) -> Problems:
     """A strict tool's schema may use only the subset of JSON Schema that can be compiled to a grammar. Every object
     needs `additionalProperties: false`, and numeric bounds, most array bounds, `oneOf`, `not`, recursion and external
@@ -367,6 +381,10 @@ def _unwrapping(output_format: Object, path: Path) -> Fix | None:
 @family.parameter(
     *_FORMATS,
     failing=case(output_config={"format": {"type": "json_schema", "json_schema": _CLOSED}}),
+    also_failing=[
+        case(output_config={"format": {"type": "json_schema", "schema": schema}})
+        for schema in ({"type": "object"}, *_WITH_REFUSED)
+    ],
     passing=case(output_config={"format": {"type": "json_schema", "schema": _CLOSED}}),
 )
 def output_schema(site: ParameterSite) -> Problems:
@@ -399,8 +417,8 @@ def prefill_with_format(site: RequestSite) -> Problems:
         yield Problem(used["prefill"], "An output format cannot be combined with a prefilled assistant turn.")
 
 
-def _with_optional(count: int) -> Example:
-    properties = {f"stop_{n}": {"type": "string"} for n in range(count)}
+def _with_optional(count: int, kind: Json = "string") -> Example:
+    properties = {f"stop_{n}": {"type": kind} for n in range(count)}
     tools = [tool(strict=True, input_schema=_CLOSED | {"properties": properties})]
     return case(tools=tools, on=lambda model: "known-keywords" not in model.quirks)
 
@@ -420,7 +438,19 @@ def _count_parameters(schemas: list[Json]) -> tuple[int, int]:
     return optional, unions
 
 
-@family.request("strict-tool", "output-format", failing=_with_optional(25), passing=_with_optional(2))
+@family.request(
+    "strict-tool",
+    "output-format",
+    failing=_with_optional(25),
+    also_failing=[
+        _with_optional(17, ["string", "null"]),
+        case(
+            tools=[tool(f"gauge_{n}", strict=True, input_schema=_CLOSED) for n in range(21)],
+            on=lambda model: model.strict_tools <= 20,
+        ),
+    ],
+    passing=_with_optional(2),
+)
 def strict_limits(site: RequestSite) -> Problems:
     """Strict tools are limited in number, and so are their optional parameters and those with union types. Together
     with the output schema they may have 24 optional parameters and 16 with union types; on the newest models those two

@@ -215,6 +215,7 @@ def _is_absent_from_mantle(model: Model) -> bool:
 @family.setting(
     severity="warning",
     failing=case(via=Envelope(platform="bedrock-mantle"), on=_is_absent_from_mantle),
+    also_failing=[case(model="anthropic.claude-haiku-4-5-20251001-v1:0", via=_ON_BEDROCK)],
     passing=case(via=_ON_BEDROCK),
 )
 def model_on_platform(setting: RuleContext) -> Problems:

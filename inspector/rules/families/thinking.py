@@ -59,7 +59,15 @@ def _switching_mode(site: ParameterSite, model: Model) -> Fix:
     return setting_to(site.path, options | {"type": mode}, f"use {mode}")
 
 
-@family.parameter("thinking", failing=case(thinking=_budget(2048)), passing=case(thinking={"type": "adaptive"}))
+@family.parameter(
+    "thinking",
+    failing=case(thinking=_budget(2048)),
+    also_failing=[
+        case(thinking={"type": "adaptive"}, on=_is_manual),
+        case(thinking={"type": "between_tools"}, on=_is_manual),
+    ],
+    passing=case(thinking={"type": "adaptive"}),
+)
 def thinking_mode(site: ParameterSite) -> Problems:
     """Each model takes only some values of `thinking.type`. The newest think adaptively, always, and are steered by
     effort instead of a budget."""
@@ -94,6 +102,7 @@ def _making_room(budget: int, max_tokens: int, site: RequestSite) -> Fix | None:
 @family.request(
     "thinking",
     failing=case(thinking=_budget(8192), on=_is_manual),
+    also_failing=[case(thinking=_budget(512), on=_is_manual)],
     passing=case(thinking=_budget(2048), on=_is_manual),
 )
 def thinking_budget(site: RequestSite) -> Problems:
@@ -110,10 +119,11 @@ def thinking_budget(site: RequestSite) -> Problems:
         return  # it is under another name, which `request-shape` says
     max_tokens = request.get("max_tokens")
     if (as_number(budget) or 0) < least:
+        api_message = f"thinking.enabled.budget_tokens: Input should be greater than or equal to {least}"
         yield Problem(
             _BUDGET,
             f"Manual thinking needs a budget of at least {least:,} tokens.",
-            api_message=None if budget is None else f"…Input should be greater than or equal to {least}",
+            api_message=None if budget is None else api_message,
             fix=setting_to(_BUDGET, least, f"make it {least}"),
         )
     elif type(budget) is int and type(max_tokens) is int and budget >= max_tokens:
@@ -161,7 +171,12 @@ def _removing_thinking(site: BlockSite) -> Fix:
     return guess(fix, unless=not any(str(value or "").strip(". …") for value in held))
 
 
-@family.block(*THINKING, failing=case(ASK, assistant(thought("..."), text("Yes.")), AGAIN), passing=case(*_THOUGHT))
+@family.block(
+    *THINKING,
+    failing=case(ASK, assistant(thought("..."), text("Yes.")), AGAIN),
+    also_failing=[case(ASK, assistant({"type": "redacted_thinking", "data": ""}, text("Yes.")), AGAIN)],
+    passing=case(*_THOUGHT),
+)
 def thinking_signature(site: BlockSite) -> Problems:
     """A thinking block must go back with its signature, exactly as it came. The signature, not the text, carries the
     thinking. Offline, only a missing or empty signature, or an obvious placeholder, can be told from a real one."""

@@ -188,6 +188,10 @@ def _forced_by_name(site: RequestSite, name: str) -> Problems:
 @family.request(
     "forced-tool",
     failing=case(tools=TOOLS, tool_choice={"type": "any"}, thinking=_BUDGET, on=_forceable),
+    also_failing=[
+        case(tools=TOOLS, tool_choice={"type": "tool", "name": "webcam"}, on=_forceable),
+        case(tool_choice={"type": "any"}, on=_forceable),
+    ],
     passing=case(tools=TOOLS, tool_choice={"type": "any"}, on=_forceable),
 )
 def forced_tool(site: RequestSite) -> Problems:
