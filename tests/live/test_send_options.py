@@ -121,8 +121,9 @@ def test_what_is_not_sent_is_named(cli, server):
 
 
 @pytest.mark.parametrize("argument", ["system=load()", "betas=[beta]", "extra_headers=headers", "**more"])
-def test_a_placeholder_is_not_sent_even_by_force(cli, server, argument):
+@pytest.mark.parametrize("command", ["send", "send --times 2", "why --when said:yes"])
+def test_a_placeholder_is_not_sent_even_by_force(cli, server, argument, command):
     code = write(f"client.messages.create(**{body(ASK)!r}, {argument})", "call.py")
-    ran = cli("send", "--force", "--base-url", server.url, code)
+    ran = cli(*command.split(), "--force", "--base-url", server.url, code)
     assert "never sent" in ran.err
     assert not server.received

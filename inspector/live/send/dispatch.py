@@ -132,6 +132,7 @@ class Dispatcher:
 
     def vetted(self, submission: Submission) -> tuple[Request, list[Finding]]:
         """The request as it would go out, and the errors that we predict. Raises `InputError` if it cannot go out."""
+        refuse_placeholders(submission.request)
         request = self._prepare(submission)
         if self.destination.offline:
             return request, []
