@@ -99,7 +99,6 @@ class LiveCall:
         self.body = request.to_bytes()
         if request.envelope.counting and request.envelope.model and request.platform == "bedrock":
             self.body = wrapped_count(request)
-        self.edited = True
         for name in ("content-length", "content-encoding", "anthropic-beta"):
             self.headers.pop(name, None)
         if request.envelope.betas:

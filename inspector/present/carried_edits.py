@@ -26,7 +26,7 @@ def lapse_clause(lapse: Lapse) -> str:
         case LapseKind.TEXT:
             return f'it has text that you removed ("{excerpt(lapse.what, _LONGEST_VALUE)}")'
         case LapseKind.MISFIT:
-            return f"your edit that {edit_line(lapse.edit)} cannot be applied to it"
+            return f"it lacks your edit that {edit_line(lapse.edit)}"
 
 
 def _changes(edit: CarriedEdit) -> Iterator[str]:

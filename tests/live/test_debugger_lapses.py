@@ -11,7 +11,7 @@ from inspector.api.request import Request
 from inspector.lineage.carrying import LapseKind, Withheld
 from inspector.live.debug.holds import HoldPolicy
 from inspector.live.offline.answers import SimulatedAnswer
-from inspector.rules.examples import AGAIN, ASK, assistant, system, tool, user
+from inspector.rules.examples import AGAIN, ASK, assistant, reminder, system, tool, user
 from scripts.loopback import refusal, whole
 from tests.live.test_debugger import BRIEF, debugging, inserting, reports
 from tests.support.helpers import body
@@ -106,6 +106,69 @@ async def test_any_edit_holds_a_fresh_start_of_its_agent_but_no_side_call(server
         assert len(rig.debugger.edits_in_force) == (not is_held)
         rig.debugger.close()
         await call
+
+
+def lowering_effort(request):
+    return request.set(("output_config", "effort"), "low")
+
+
+@pytest.mark.parametrize(
+    ("change", "settings"),
+    [
+        (inserting(1, BRIEF), {"model": "claude-haiku-4-5"}),
+        (lowering_effort, {"model": "claude-haiku-4-5"}),
+        (by_message, {"tools": [tool("find_order")]}),
+    ],
+)
+async def test_an_extended_edit_that_would_get_a_sibling_rejected_holds_each_one_instead(server, change, settings):
+    siblings = [body(user(task), **SHOP | settings) for task in ("The north quay.", "The south quay.")]
+    async with debugging(HoldPolicy("all")) as rig:
+        await edit_first(rig, body(ASK, **SHOP), change)
+        rig.debugger.extend(*rig.debugger.edits)
+        for sibling in siblings:
+            call = rig.post(sibling)
+            assert await lapses_of(rig, call) == [(LapseKind.MISFIT, "")]
+            assert rig.debugger.held[0].plan.lost_edits == []
+            await rig.release()
+            await call
+    assert [received.json for received in server.received[1:]] == siblings
+
+
+async def test_of_several_edits_those_that_fit_are_offered_again(server):
+    def change(request):
+        return lowering_effort(request).set(("max_tokens",), 77)
+
+    sibling = body(SUMMARY, **SHOP, model="claude-haiku-4-5")
+    async with debugging(HoldPolicy("all")) as rig:
+        await edit_first(rig, body(ASK, **SHOP), change)
+        call = rig.post(sibling)
+        hold = await rig.next_hold()
+        rig.debugger.apply_again(hold)
+        await rig.until(lambda: len(hold.lapses) == 1)
+        await rig.release()
+        await call
+    assert server.received[1].json == sibling | {"max_tokens": 77}
+
+
+async def test_an_edit_is_made_again_after_the_servers_compaction(server):
+    summary = assistant({"type": "compaction", "content": "A torn sail.", "signature": "c2lnbmVkIHN1bW1hcnk="})
+    async with debugging(HoldPolicy("all")) as rig:
+        await edit_first(rig, body(ASK, **SHOP), inserting(1, BRIEF))
+        call = rig.post(body(summary, AGAIN, **SHOP))
+        hold = await rig.next_hold()
+        rig.debugger.apply_again(hold)
+        await rig.until(lambda: not hold.lapses)
+        await rig.release()
+        await call
+        await rig.post(body(summary, AGAIN, NOTED, ASK, **SHOP))
+    assert server.received[2].json["messages"] == [summary, AGAIN, BRIEF, NOTED, ASK]
+
+
+async def test_a_reminder_was_for_one_turn_and_holds_no_fresh_start(server):
+    async with debugging(HoldPolicy("all")) as rig:
+        await edit_first(rig, body(ASK, **SHOP), inserting(1, reminder("Check the tide.")))
+        assert await lapses_of(rig, rig.post(body(SUMMARY, **SHOP))) == []
+    assert server.received[1].json["messages"] == [SUMMARY]
 
 
 async def test_a_retry_that_the_edit_does_not_fit_is_held(server):

@@ -205,6 +205,23 @@ async def test_the_debugger_holds_request_n_and_no_other(server):
     assert [each.json["messages"][3] for each in server.received] == [rule, rule]
 
 
+async def test_only_what_the_user_changed_in_a_replayed_thread_counts_as_edited(server):
+    server.answers += [live("Menu."), live()]
+    async with debugging_a_rerun(3) as rig:
+        stray = rig.post(body(OTHER))
+        await rig.release(lambda request: request.set(("max_tokens",), 9))
+        await stray
+        _, reply = await rig.post(FIRST | {"thread": {"type": "create"}})
+        for message in (SURE, LAST):
+            thread = {"type": "continue", "previous_message_id": json.loads(reply)["id"]}
+            call = rig.post(body(message, thread=thread))
+            await rig.until(lambda call=call: call.done() or rig.debugger.held)
+            rig.debugger.release_as_they_are(rig.debugger.held)
+            _, reply = await call
+    logged = [(exchange.replayed, exchange.edited) for exchange in Log("run.jsonl").read()]
+    assert logged == [(False, True), (True, False), (True, False), (False, False)]
+
+
 async def test_the_debugger_asks_before_it_sends_what_the_log_cannot_answer(server):
     async with debugging_a_rerun(3) as rig:
         stray = rig.post(body(OTHER))

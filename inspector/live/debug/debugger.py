@@ -1,8 +1,8 @@
-"""Holds an agent's calls and their replies, and applies the user's edits to them and to the calls that follow."""
+"""Holds an agent's calls and their replies, until the user decides what becomes of them."""
 
 import asyncio
 from collections import deque
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable
 from functools import cache, partial
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -10,11 +10,10 @@ from urllib.parse import urlsplit
 from msgspec.structs import replace
 
 from inspector.api.exchange import Exchange
-from inspector.api.message import History
 from inspector.api.request import Request
-from inspector.base.values import as_object
-from inspector.lineage.carrying import Carried, CarriedEdit, Lapse, LapseKind, prompt_texts, repeats
-from inspector.live.call import LiveCall, stamped
+from inspector.base.values import as_object, without
+from inspector.lineage.carrying import CarriedEdit
+from inspector.live.call import LiveCall
 from inspector.live.debug.holds import (
     HeldCall,
     HeldOtherCall,
@@ -22,18 +21,16 @@ from inspector.live.debug.holds import (
     Hold,
     HoldPolicy,
     HoldReason,
-    OtherCall,
-    Plan,
     fingerprint_of,
 )
-from inspector.live.debug.threads import AnsweredTurn, AnsweredTurns
+from inspector.live.debug.plans import OtherCall, Plan, Planner, misfits
+from inspector.live.debug.threads import AnsweredTurn
 from inspector.live.offline.answers import SimulatedAnswer, on_the_wire
 from inspector.live.offline.scripted_replies import ReplyList
 from inspector.live.offline.simulator import completed, simulate
 from inspector.live.record.buffering import BufferedAnswer
-from inspector.live.rolling_analysis import RecentTraffic, forecast_of
+from inspector.live.rolling_analysis import RecentTraffic
 from inspector.session.conditions import Condition
-from inspector.session.report import Report
 from inspector.session.story import Reply, Scene
 
 _READING = ("GET", "HEAD", "OPTIONS")
@@ -50,81 +47,6 @@ def may_spend_or_tell(method: str, url: str) -> bool:
     Endpoints are added all the time, so only those that are known to do neither are left out.
     """
     return method not in _READING and not urlsplit(url).path.endswith(_SIGNING_IN)
-
-
-# Notices when a call would undo an edit that cannot be applied to it, so that the user is asked first.
-
-
-class _Consent(NamedTuple):
-    """The user has let one conversation go in spite of a lapse. It is not held for that again."""
-
-    edit: CarriedEdit
-    kind: LapseKind
-    history: History
-
-    def covers(self, lapse: Lapse, own: Request) -> bool:
-        return self.edit is lapse.edit and self.kind is lapse.kind and repeats(own, self.history)
-
-
-class LapseWatch:
-    """Finds the edits that a call would undo.
-
-    A lapsed edit is kept: its conversation may yet go on, and what it took out may come back in another.
-    """
-
-    def __init__(self) -> None:
-        self.lapsed: frozenset[CarriedEdit] = frozenset()  # the agent has gone on without them
-        self._consents: list[_Consent] = []
-
-    def in_request(
-        self, edits: Sequence[CarriedEdit], carried: Carried, to_send: Request, expected: Sequence[CarriedEdit]
-    ) -> tuple[Lapse, ...]:
-        """The lapses that sending this request would cause.
-
-        `expected` are the edits that this conversation should have.
-        """
-        found = []
-        for edit in edits:
-            offering = [] if to_send.envelope.counting else [carried.request]  # no model reads a count
-            found += _brought_back(edit, offering, prompt_texts(to_send))
-            if edit in expected and edit not in carried.applied:
-                found.append(Lapse(edit, LapseKind.MISFIT))
-        return tuple(lapse for lapse in found if not any(each.covers(lapse, carried.own) for each in self._consents))
-
-    def in_other_call(self, edits: Sequence[CarriedEdit], call: OtherCall) -> tuple[Lapse, ...]:
-        found = []
-        for edit in edits:
-            found += _brought_back(edit, call.requests, call.texts)
-            if any(map(edit.is_repeated_by, call.requests)):
-                found.append(Lapse(edit, LapseKind.MISFIT))
-        return tuple(found)
-
-    def consent(self, lapses: Sequence[Lapse], own: Request) -> None:
-        self._consents += [_Consent(lapse.edit, lapse.kind, own.messages) for lapse in lapses]
-        self.lapsed |= _misfits(lapses)
-
-    def note_applied(self, edits: Sequence[CarriedEdit]) -> None:
-        self.lapsed = self.lapsed.difference(edits)
-
-
-def _misfits(lapses: Sequence[Lapse]) -> set[CarriedEdit]:
-    return {lapse.edit for lapse in lapses if lapse.kind is LapseKind.MISFIT}
-
-
-def _brought_back(edit: CarriedEdit, offering: Sequence[Request], texts: Iterable[str]) -> list[Lapse]:
-    """What the edit took out, among the tools that the requests offer and among the texts."""
-    found = []
-    names = dict.fromkeys(name for request in offering for name in edit.withheld.tools_in(request))
-    if names:
-        found.append(Lapse(edit, LapseKind.TOOL, ", ".join(names)))
-        # A tool's description comes back with it, and is no second reason.
-        texts = (text for request in offering for text in prompt_texts(request.drop("tools")))
-    if words := edit.withheld.text_in(texts):
-        found.append(Lapse(edit, LapseKind.TEXT, words))
-    return found
-
-
-# The debugger
 
 
 class _Awaited(NamedTuple):
@@ -145,12 +67,9 @@ class Debugger:
         self.traffic = RecentTraffic(ignore)
         self.held: tuple[Hold, ...] = ()
         self.in_flight: tuple[LiveCall, ...] = ()
-        self.edits: tuple[CarriedEdit, ...] = ()
-        self.extended: frozenset[CarriedEdit] = frozenset()  # to every conversation of their agent
         self._ended: deque[Exchange] = deque()
         self._offline = offline
-        self._turns = AnsweredTurns()
-        self._watch = LapseWatch()
+        self._planner = Planner(self.traffic, offline=offline)
         self._unclaimed: list[Hold] = []  # decided while their client was away
         self._plans: dict[LiveCall, Plan] = {}
         self._awaited: dict[LiveCall, _Awaited] = {}
@@ -163,10 +82,18 @@ class Debugger:
     # What the user asks for, from any thread
 
     @property
+    def edits(self) -> tuple[CarriedEdit, ...]:
+        return self._planner.edits
+
+    @property
+    def extended(self) -> frozenset[CarriedEdit]:
+        return self._planner.extended
+
+    @property
     def edits_in_force(self) -> list[CarriedEdit]:
         """The carried edits, except those that the agent has gone on without, or is about to."""
         waiting = [lapse for hold in self.held if isinstance(hold, HeldCall) for lapse in hold.lapses]
-        lapsed = self._watch.lapsed | _misfits(waiting)
+        lapsed = self._planner.lapsed | misfits(waiting)
         return [edit for edit in self.edits if edit not in lapsed]
 
     def take_ended(self) -> list[Exchange]:
@@ -197,37 +124,37 @@ class Debugger:
         self._on_loop(lambda: self._bring_forward(hold))
 
     def drop(self, edit: CarriedEdit) -> None:
-        self._on_loop(lambda: self._drop(edit))
+        self._change_edits(lambda: self._planner.drop(edit))
 
-    def extend(self, edit: CarriedEdit) -> None:
-        """Makes a portable edit in every conversation of its agent, from that conversation's next request on."""
-        self._on_loop(lambda: self._extend(edit))
+    def extend(self, *edits: CarriedEdit) -> None:
+        """Makes portable edits in every conversation of their agent, from that conversation's next request on."""
+        self._change_edits(lambda: self._planner.extend(edits))
 
     def apply_again(self, hold: HeldCall) -> None:
         """Makes the portable edits that a held request has lost, as after a compaction. It stays held."""
-        self._on_loop(lambda: self._apply_again(hold))
+        self._change_edits(lambda: self._planner.made_again(hold.plan.carried, hold.plan.lost_edits))
 
     def close(self) -> None:
         """Answers the held calls, and any that come from now on, with an error."""
         self._is_closed = True
         self._on_loop(self._refuse_held)
 
-    def _on_loop(self, change: Callable[[], None]) -> None:
+    def _on_loop(self, change: Callable[[], object]) -> None:
         if self._loop and not self._loop.is_closed():  # before the first call there is nothing to change
             self._loop.call_soon_threadsafe(change)
+
+    def _change_edits(self, change: Callable[[], object]) -> None:
+        def change_and_plan_again() -> None:
+            change()
+            self._plan_held_again()
+
+        self._on_loop(change_and_plan_again)
 
     def _release(self, hold: HeldCall, edits: list[CarriedEdit], answer: SimulatedAnswer | None) -> None:
         if hold not in self.held:
             return
         self._decide(hold, answer)
-        self._adopt(edits, hold.plan.received, is_sent=answer is None)
-
-    def _adopt(self, edits: list[CarriedEdit], received: Request, *, is_sent: bool) -> None:
-        """Puts in force what the user changed in a held request."""
-        self.edits += tuple(edits)
-        if is_sent:  # the user has seen what goes out, and it is what they want
-            plan = self._plan(received)
-            self._watch.consent([lapse for lapse in plan.lapses if lapse.edit not in edits], plan.carried.own)
+        self._planner.adopt(edits, hold.plan.received, is_sent=answer is None)
         self._plan_held_again()
 
     def _ask_again(self, hold: HeldReply, edited: Request) -> None:
@@ -235,8 +162,9 @@ class Debugger:
             return
         hold.is_asked_again = True
         self._decide(hold, None)
-        self._turns.leave_thread(hold.plan.received)
-        self._adopt(hold.plan.carried.edits_to(edited), hold.plan.received, is_sent=True)
+        self._planner.turns.leave_thread(hold.plan.received)
+        self._planner.adopt(hold.plan.carried.edits_to(edited), hold.plan.received, is_sent=True)
+        self._plan_held_again()
         again = HeldCall(hold.plan, HoldReason.ASKED_AGAIN)
         again.decided.set()
         self._unclaimed.append(again)
@@ -258,34 +186,13 @@ class Debugger:
         if not hold.has_client:
             self._unclaimed.append(hold)
 
-    def _drop(self, edit: CarriedEdit) -> None:
-        self.edits = tuple(each for each in self.edits if each is not edit)
-        self.extended -= {edit}
-        self._plan_held_again()
-
-    def _extend(self, edit: CarriedEdit) -> None:
-        self.extended |= {edit}
-        self._plan_held_again()
-
-    def _apply_again(self, hold: HeldCall) -> None:
-        self._made_again(hold.plan.carried, hold.lost_edits)
-        self._plan_held_again()
-
-    def _made_again(self, carried: Carried, edits: Collection[CarriedEdit]) -> Carried:
-        """The request with those of the edits that its conversation does not have yet, in the order of their making."""
-        for edit in self.edits:
-            if edit in edits and edit.can_be_made_in(carried):
-                edit.make_again(carried)
-                carried = Carried.onto(carried.own, self.edits)
-        return carried
-
     def _plan_held_again(self) -> None:
         """Works out anew what each held call would send, after the edits or the user's consent have changed."""
         for hold in self.held:
             if isinstance(hold, HeldOtherCall):
-                hold.lapses = self._watch.in_other_call(self.edits, hold.call)
+                hold.lapses = self._planner.lapses_in_other(hold.call)
             elif isinstance(hold, HeldCall) and (self.edits or hold.plan.carried.applied or hold.lapses):
-                hold.plan = self._plan(hold.plan.received)
+                hold.plan = self._planner.plan(hold.plan.received)
                 hold.lapses = hold.plan.lapses
 
     def _refuse_held(self) -> None:
@@ -314,24 +221,25 @@ class Debugger:
         if hold is None or is_asked_again:
             self._asked += 1
         number = self._asked
-        plan = self._plan(received)
+        plan = self._planner.plan(received)
         answer = None
         hold = hold or self._new_hold(plan, number, reason)
         while hold:
             answer = await self._decision_on(hold)
             call.held_ms += hold.waited_ms
-            plan = self._plan(received)
+            plan = self._planner.plan(received)
             hold = None
             if plan.lapses and not answer:  # the edits have changed since the user looked
                 hold = self._queued(HeldCall(plan, HoldReason.LAPSED_EDIT))
         if plan.to_send is not received:
             call.rewrite(plan.to_send)
+            call.edited = bool(plan.carried.applied)  # a thread that is only made whole says what the agent said
         if received.envelope.counting:
             return answer and self._counted(answer, plan.to_send)
         self._plans[call] = plan
-        self._watch.note_applied(plan.carried.applied)
+        self._planner.note_sent(plan)
         if answer:
-            return completed(answer, self._forecast(plan.to_send))
+            return completed(answer, self._planner.forecast(plan.to_send))
         conditions = self.policy.awaiting_reply(self._scene_of(plan, number))
         if conditions or is_asked_again:
             call.is_buffered = True
@@ -390,7 +298,7 @@ class Debugger:
         if not may_spend_or_tell(method, call.url):
             return None
         other = OtherCall.of(call, method)
-        lapses = self._watch.in_other_call(self.edits, other)
+        lapses = self._planner.lapses_in_other(other)
         hold = self._resumed_hold(other)
         if hold is None and (lapses or self._holds_all):
             reason = HoldReason.LAPSED_EDIT if lapses else HoldReason.POLICY
@@ -407,35 +315,7 @@ class Debugger:
         """The answer to a token count that the user answered by hand: the estimate, unless they gave an error."""
         if answer.status != 200:
             return answer
-        return simulate(self._forecast(request), [], ReplyList([]))
-
-    def _plan(self, received: Request) -> Plan:
-        carried = Carried.onto(self._turns.as_the_agent_sees(received), self.edits)
-        if not received.envelope.counting:
-            carried = self._made_again(carried, [edit for edit in self.extended if edit.is_for_agent_of(carried.own)])
-        to_send = self._turns.to_send(received, carried)
-        lapses = self._watch.in_request(self.edits, carried, to_send, self._expected_edits(carried, to_send))
-        return Plan(received=received, carried=carried, to_send=to_send, lapses=lapses)
-
-    def _may_reject(self, request: Request) -> bool:
-        return self.traffic.session.may_reject(Exchange(stamped(request), simulated=self._offline))
-
-    def _forecast(self, request: Request) -> Report:
-        return forecast_of(request, self.traffic.session, simulated=self._offline)
-
-    def _expected_edits(self, carried: Carried, to_send: Request) -> list[CarriedEdit]:
-        """Of those that were not applied, the ones that the user would take to be in force for this request."""
-        unused = [edit for edit in self.edits if edit not in carried.applied and edit not in self._watch.lapsed]
-        if not unused or to_send.envelope.counting:
-            return []
-        forecast = self._forecast(to_send)
-        expected = {edit for edit in unused if edit.is_repeated_by(carried.own)}
-        if forecast.against:
-            earlier = self.traffic.session.reports[forecast.against - 1]
-            expected.update(self._turns.edits_in(earlier.exchange.message_id))
-        if not forecast.firm:  # a fresh start looks like any new conversation of the same agent
-            expected.update(edit for edit in unused if edit.is_for_agent_of(carried.own))
-        return [edit for edit in unused if edit in expected]
+        return simulate(self._planner.forecast(request), [], ReplyList())
 
     def _resumed_hold(self, sent: Request | OtherCall) -> Hold | None:
         abandoned = [hold for hold in (*self.held, *self._unclaimed) if not hold.has_client]
@@ -453,7 +333,7 @@ class Debugger:
 
     def _scene_of(self, plan: Plan, number: int) -> Callable[[], Scene]:
         """The request as conditions see it, which is worked out only if one asks."""
-        return cache(lambda: Scene(replace(self._forecast(plan.to_send), number=number)))
+        return cache(lambda: Scene(replace(self._planner.forecast(plan.to_send), number=number)))
 
     def _new_hold(self, plan: Plan, number: int, reason: HoldReason | None) -> Hold | None:
         if plan.lapses:
@@ -462,7 +342,7 @@ class Debugger:
             return self._queued(HeldCall(plan, reason))
         if not plan.received.envelope.counting:  # which costs nothing when it fails, and has no cache to miss
             scene = self._scene_of(plan, number)
-            if self.policy.level and self._may_reject(plan.to_send) and scene().report.rejected:
+            if self.policy.level and self._planner.would_be_rejected(plan.to_send):
                 return self._queued(HeldCall(plan, HoldReason.ERROR))
             if self.policy.level in ("miss", "all") and scene().report.lost_cache:
                 return self._queued(HeldCall(plan, HoldReason.MISS))
@@ -489,7 +369,7 @@ class Debugger:
         if plan and exchange.message_id and not plan.carried.own.continues_thread:
             is_stored = self._offline or not (exchange.simulated or call.given)
             turn = AnsweredTurn(carried=plan.carried, reply=exchange.reply(), is_stored=is_stored)
-            self._turns.add(exchange.message_id, turn)
+            self._planner.turns.add(exchange.message_id, turn)
 
 
 def _log_decision(hold: HeldReply) -> None:
@@ -499,7 +379,8 @@ def _log_decision(hold: HeldReply) -> None:
     if hold.is_asked_again or (instead and instead.status != 200):
         hold.call.discarded = True
     elif instead:
-        hold.call.given = as_object(hold.exchange.response) | {"stop_sequence": None} | instead.body
+        kept = without(as_object(hold.exchange.response), "stop_details")
+        hold.call.given = kept | {"stop_sequence": None} | instead.body
     hold.log()
 
 

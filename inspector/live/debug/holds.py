@@ -2,22 +2,16 @@
 
 import asyncio
 from collections.abc import Callable
-from contextlib import suppress
 from enum import StrEnum
 from hashlib import blake2b
 from time import monotonic
-from urllib.parse import urlsplit
 
-from msgspec import Struct
-
-from inspector.api.credentials import shown_url
 from inspector.api.request import Request
 from inspector.base.errors import InputError
-from inspector.base.jsontext import loads_or_none
-from inspector.base.values import dig, objects
-from inspector.lineage.carrying import Carried, CarriedEdit, Lapse, LapseKind, texts_in
+from inspector.lineage.carrying import Lapse
 from inspector.live.call import LiveCall
-from inspector.live.offline.answers import SimulatedAnswer
+from inspector.live.debug.plans import OtherCall, Plan
+from inspector.live.offline.answers import SimulatedAnswer, usual_stop_reason
 from inspector.session.conditions import Condition
 from inspector.session.story import Scene
 
@@ -69,41 +63,6 @@ class HoldReason(StrEnum):
     ASKED_AGAIN = "you asked the model again"
 
 
-class OtherCall(Struct, frozen=True):
-    """A call that is no single request, such as a Message Batch or an upload. It can be held, but not edited."""
-
-    method: str
-    path: str
-    body: bytes
-    texts: tuple[str, ...]
-    requests: tuple[Request, ...]  # the items of a batch
-
-    @classmethod
-    def of(cls, call: LiveCall, method: str) -> "OtherCall":
-        body = call.body
-        with suppress(InputError):
-            body = call.unpacked_body()
-        text = body.decode(errors="replace")
-        value = loads_or_none(text)
-        items = [item.get("params") for item in objects(dig(value, "requests"))]
-        return cls(
-            method=method,
-            path=urlsplit(shown_url(call.url)).path,
-            body=body,
-            texts=tuple(texts_in(value or text)),
-            requests=tuple(map(Request.of, objects(items))),
-        )
-
-
-class Plan(Struct, frozen=True, eq=False):
-    """What would be sent for one of the agent's calls."""
-
-    received: Request
-    carried: Carried
-    to_send: Request
-    lapses: tuple[Lapse, ...]
-
-
 class Hold:
     """A call that waits for the user.
 
@@ -138,12 +97,6 @@ class HeldCall(Hold):
         self.plan = plan
         self.lapses = plan.lapses
 
-    @property
-    def lost_edits(self) -> list[CarriedEdit]:
-        """The edits that it would undo, and that can be made in it again."""
-        undone = dict.fromkeys(lapse.edit for lapse in self.lapses if lapse.kind is not LapseKind.TEXT)
-        return [edit for edit in undone if edit.can_be_made_in(self.plan.carried)]
-
 
 class HeldReply(Hold):
     """A reply that is whole and paid for, and that the agent does not have yet."""
@@ -172,8 +125,7 @@ class HeldReply(Hold):
         content = [block.value for block in reply.blocks]
         if content == self.exchange.content:
             return request, None
-        stop_reason = "tool_use" if "tool_use" in reply.types else "end_turn"
-        return request, SimulatedAnswer({"content": content, "stop_reason": stop_reason})
+        return request, SimulatedAnswer({"content": content, "stop_reason": usual_stop_reason(content)})
 
 
 class HeldOtherCall(Hold):

@@ -64,6 +64,13 @@ class SimulatedAnswer(Struct, frozen=True):
         return cls(body={"type": "error", "error": error}, status=status, may_retry=may_retry)
 
 
+def usual_stop_reason(content: list[Json]) -> str:
+    kinds = [dig(block, "type") for block in content]
+    if kinds == ["compaction"]:
+        return "compaction"
+    return "tool_use" if "tool_use" in kinds else "end_turn"
+
+
 def simulated_id(prefix: str) -> str:
     return f"{prefix}_simulated_{token_hex(8)}"
 
@@ -94,11 +101,11 @@ def on_the_wire(answer: SimulatedAnswer, call: LiveCall) -> tuple[dict[str, str]
 
 def _for_the_api(answer: SimulatedAnswer, call: LiveCall) -> tuple[dict[str, str], bytes]:
     if answer.body.get("type") == "message" and call.request().get("stream") is True:
-        return {"content-type": "text/event-stream"}, b"".join(map(_server_sent, _events(answer.body)))
+        return {"content-type": "text/event-stream"}, b"".join(map(server_sent, _events(answer.body)))
     return {"content-type": "application/json"}, dumps(answer.body).encode()
 
 
-def _server_sent(event: Object) -> bytes:
+def server_sent(event: Object) -> bytes:
     return f"event: {event['type']}\ndata: {dumps(event)}\n\n".encode()
 
 

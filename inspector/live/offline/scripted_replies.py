@@ -12,7 +12,7 @@ from inspector.api.wording import excerpt
 from inspector.base.errors import InputError, naming
 from inspector.base.jsontext import compact_bytes, decode, dumps, loads
 from inspector.base.values import Json, Object, as_object, as_text, dig, without
-from inspector.live.offline.answers import ERROR_TYPES, SimulatedAnswer, simulated_id
+from inspector.live.offline.answers import ERROR_TYPES, SimulatedAnswer, simulated_id, usual_stop_reason
 from inspector.live.offline.playback import Playback
 from inspector.live.offline.reply_limits import within_limits
 from inspector.logs import registry
@@ -20,12 +20,9 @@ from inspector.logs.foreign import UnknownFormat
 from inspector.logs.json_record import Record
 from inspector.logs.log import Log
 from inspector.logs.streams import as_utf8, read_whole, refuse_device, start_of
+from inspector.session.conditions import STOP_REASONS
 
 _ENDING = ("stop_reason", "stop_sequence", "stop_details")
-_STOP_REASONS = (
-    *("end_turn", "tool_use", "max_tokens", "stop_sequence", "refusal", "pause_turn", "compaction"),
-    *("model_context_window_exceeded", "server_timeout", "schema_enforcement_failed"),
-)
 
 ReplySource: TypeAlias = str | PathLike[str] | Iterable[Json] | None
 
@@ -118,17 +115,10 @@ def written_answer(entry: Json) -> SimulatedAnswer:
         ending = {key: last[key] for key in _ENDING if key in last}
         if rest := without(last, *_ENDING):
             parts.append(rest)
-        if ending["stop_reason"] not in _STOP_REASONS:
-            raise InputError(f"a stop_reason is one of {', '.join(_STOP_REASONS)}")
+        if ending["stop_reason"] not in STOP_REASONS:
+            raise InputError(f"a stop_reason is one of {', '.join(STOP_REASONS)}")
     content = [_block(part) for part in parts]
-    return SimulatedAnswer({"content": content, "stop_reason": _usual_stop_reason(content)} | ending)
-
-
-def _usual_stop_reason(content: list[Object]) -> str:
-    kinds = [block["type"] for block in content]
-    if kinds == ["compaction"]:
-        return "compaction"
-    return "tool_use" if "tool_use" in kinds else "end_turn"
+    return SimulatedAnswer({"content": content, "stop_reason": usual_stop_reason(content)} | ending)
 
 
 def _error(entry: Object) -> SimulatedAnswer:

@@ -6,9 +6,9 @@ from contextlib import suppress
 from aiohttp import web
 from msgspec import Struct
 
-from inspector.base.jsontext import dumps, loads_or_none
+from inspector.base.jsontext import loads_or_none
 from inspector.base.values import dig
-from inspector.live.offline.answers import SimulatedAnswer
+from inspector.live.offline.answers import SimulatedAnswer, server_sent
 
 _KEEP_ALIVE_SECONDS = 1.0  # below any read timeout that a model's reply could meet
 _EVENT_STREAM = "text/event-stream"
@@ -84,4 +84,4 @@ def _error_event(answer: BufferedAnswer) -> bytes:
     error = loads_or_none(answer.body.decode(errors="replace"))
     if dig(error, "type") != "error":
         error = SimulatedAnswer.error(answer.status, f"The answer had the status {answer.status}.").body
-    return f"event: error\ndata: {dumps(error)}\n\n".encode()
+    return server_sent(error)

@@ -251,7 +251,6 @@ class Recorder:
             return self._refusal(rerun)
         if recorded := rerun.take(whole):
             call.replayed = True
-            call.edited &= bool(self._debugger and self._debugger.edits)  # a thread made whole is no edit here
             return replayed(recorded, self._forecast(call.request()))
         parent = as_text(call.request().get("thread", "previous_message_id"))
         if is_simulated_id(parent) and not whole.continues_thread:  # the API knows nothing of a thread that we answered

@@ -77,13 +77,17 @@ class DebugController(Controller):
             self.pane.release(None)
 
     async def _offer_edits_again(self, hold: "HeldCall") -> None:
-        about = sentence("This request has a new history, as after a compaction. It lacks your edit that:")
-        listed = [sentence(f"  {edit_line(edit)}") for edit in hold.lost_edits]
-        offers = {"enter": "apply again", "s": "send it without"}
-        key = await self.ask(Page("Apply your edits again?", stacked([about, (), *listed]), offers))
+        about = sentence("This is a new history, after a compaction or in a sibling. It lacks your edit that:")
+        listed = [sentence(f"  {edit_line(edit)}") for edit in hold.plan.lost_edits]
+        extending = sentence("An edit that you extend reaches this agent's other conversations without a hold.", "dim")
+        offers = {"enter": "apply again", "e": "extend", "s": "send it without"}
+        key = await self.ask(Page("Apply your edits again?", stacked([about, (), *listed, (), extending]), offers))
         if key == "enter":
             self.pane.run.debugger.apply_again(hold)
             self.say("Applied again. `s` sends the request.", "dim")
+        elif key == "e":
+            self.pane.run.debugger.extend(*hold.plan.lost_edits)
+            self.say("Extended. `s` sends the request.", "dim")
         elif key:
             self.pane.release(None)
 

@@ -14,7 +14,8 @@ from inspector.api.request import Request
 from inspector.editing.open_drafts import Drafts
 from inspector.editing.workspace import Workspace
 from inspector.live.call import LiveCall, stamped
-from inspector.live.debug.holds import HeldCall, HeldReply, Hold, Plan
+from inspector.live.debug.holds import HeldCall, HeldReply, Hold
+from inspector.live.debug.plans import Plan
 from inspector.session.report import Report
 from inspector.session.session import Session
 

@@ -7,7 +7,8 @@ from rich.cells import set_cell_size
 
 from inspector.api.wording import excerpt, plural
 from inspector.live.debug.debug_run import DebugRun
-from inspector.live.debug.holds import HeldCall, HeldOtherCall, HeldReply, Hold, HoldPolicy, HoldReason, OtherCall
+from inspector.live.debug.holds import HeldCall, HeldOtherCall, HeldReply, Hold, HoldPolicy, HoldReason
+from inspector.live.debug.plans import OtherCall
 from inspector.present.carried_edits import lapse_clause
 from inspector.present.spans import DOT, Spans, sentence, separated, stacked
 
@@ -69,7 +70,7 @@ def hold_line(held: tuple[Hold, ...]) -> Spans:
         text = f" The agent does not have this reply yet: {why_held(hold)}."
     elif isinstance(hold, HeldCall) and hold.plan.received.envelope.counting:
         text = f" This token count is not sent yet: {why_held(hold)}."
-    if isinstance(hold, HeldCall) and hold.lost_edits:
+    if isinstance(hold, HeldCall) and hold.plan.lost_edits:
         text += " `s` offers to apply your edits again."
     if not hold.has_client:
         text += " The agent has hung up; if it tries again, it gets your decision."

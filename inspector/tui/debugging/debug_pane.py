@@ -76,7 +76,7 @@ class DebugPane(Widget):
     def hold_with_lost_edits(self) -> HeldCall | None:
         """The open hold, if edits can be applied to it again and the user has not set about that by hand."""
         hold = self.open_hold
-        if isinstance(hold, HeldCall) and hold.lost_edits and not self.is_edited(hold):
+        if isinstance(hold, HeldCall) and hold.plan.lost_edits and not self.is_edited(hold):
             return hold
         return None
 

@@ -221,7 +221,8 @@ async def test_a_held_call_is_picked_a_draft_waits_for_its_turn_and_none_release
     ]
 
 
-async def test_after_a_compaction_the_edits_are_offered_again(server):
+@pytest.mark.parametrize("key", ["enter", "e"])
+async def test_after_a_compaction_the_edits_are_offered_again(server, key):
     summary = user("So far: the pass.")
     async with debugging(body(ASK, tools=TOOLS), body(summary, tools=TOOLS), policy=HoldPolicy("request:1")) as (
         person,
@@ -233,11 +234,12 @@ async def test_after_a_compaction_the_edits_are_offered_again(server):
         await person.see("So far: the pass.")
         await person.press("s")
         await person.see("Apply your edits again?")
-        await person.press("enter")
+        await person.press(key)
         await person.see("1 edit in force")
         await person.see("Be brief.")
         await person.press("s")
         await person.see("exited with 3")
+        assert len(run.debugger.extended) == (key == "e")
     assert server.received[1].json["messages"] == [summary, system("Be brief.")]
 
 
