@@ -6,6 +6,8 @@ import click
 from msgspec.structs import replace
 
 from inspector.base.errors import InputError, naming
+from inspector.causes.elimination import Conclusion
+from inspector.causes.question import asked_and_replied, behaviour_of
 from inspector.cli.destination_options import destination_options
 from inspector.cli.experiments import (
     budget_option,
@@ -21,12 +23,11 @@ from inspector.cli.output import FAULTY, FINE, say_json_line, say_spans, tell
 from inspector.cli.send import NOT_SENT, refuse_other_platform, source_of
 from inspector.editing.turns import waiting_in
 from inspector.live.experiments.budget import DEFAULT_BUDGET
-from inspector.live.experiments.elimination import Conclusion
-from inspector.live.experiments.inquiry import Inquiry, asked_and_replied, behaviour_of, refuse_simulator
-from inspector.live.experiments.inquiry_words import answer_lines, plan_rows, share_done
+from inspector.live.experiments.inquiry import Inquiry, refuse_simulator
 from inspector.live.experiments.sampler import Sampler
 from inspector.live.send.destination import Destination
 from inspector.live.send.dispatch import Submission
+from inspector.present.report.cause_lines import answer_lines
 from inspector.present.spans import DOT, text_of
 from inspector.session.conditions import Condition
 from inspector.session.story import Reply, Story
@@ -75,11 +76,11 @@ def command(
         return FAULTY
 
     async def steps() -> None:
-        tell_rows(await plan_rows(inquiry))
+        tell_rows(await inquiry.plan())
         await inquiry.search.run()
 
     show = partial(_show, inquiry, subject, as_json=as_json)
-    run_experiment(sampler, steps(), partial(share_done, inquiry), show, with_account=as_json)
+    run_experiment(sampler, steps(), lambda: inquiry.done, show, with_account=as_json)
     return FAULTY if inquiry.search.conclusion in (Conclusion.INTERRUPTED, Conclusion.UNDECIDED) else FINE
 
 
@@ -95,7 +96,7 @@ def _with_reply(submission: Submission) -> tuple[Submission, Reply | None]:
 
 
 def _show(inquiry: Inquiry, subject: str, *, as_json: bool) -> None:
-    *lines, conclusion = answer_lines(inquiry, subject)
+    *lines, conclusion = answer_lines(inquiry.answer, subject)
     if as_json:
         say_json_line(inquiry.published())
         tell(text_of(conclusion).strip())

@@ -8,8 +8,8 @@ import pytest
 
 from inspector.base.errors import InputError
 from inspector.base.files import data_folder
+from inspector.causes.rates import Rate
 from inspector.live.experiments.budget import NO_BUDGET
-from inspector.live.experiments.rates import Rate
 from inspector.live.experiments.sampler import Ending, Sampler
 from inspector.live.send.destination import Destination
 from inspector.rules.examples import ASK, MARK, RESULT, SERVER, TOOLSET, assistant, call, text, thought, user

@@ -2,49 +2,30 @@
 
 import asyncio
 from collections.abc import Sequence
-from itertools import takewhile
+from math import exp
 
 from msgspec.structs import replace
 
+from inspector.api.exchange import Usage
 from inspector.api.path import spell
-from inspector.api.request import Request
+from inspector.api.wording import dollars, plural
 from inspector.base.errors import InputError
-from inspector.base.regex import Regex
 from inspector.base.values import Object
-from inspector.live.experiments.elimination import CONTROL, Cause, Elimination, LeftOut
-from inspector.live.experiments.rates import Rate
-from inspector.live.experiments.sampler import Sampler
-from inspector.live.experiments.suspects import Ablation, Suspect, suspects_in
+from inspector.cache.cost import estimated_cost
+from inspector.causes.elimination import CONTROL, Elimination, LeftOut
+from inspector.causes.question import Answer, Interruption
+from inspector.causes.rates import Rate
+from inspector.causes.suspects import Ablation, suspects_in
+from inspector.live.experiments.repeating import terms
+from inspector.live.experiments.sampler import Ending, Sampler
 from inspector.live.experiments.variants import Variant, rate_of
 from inspector.live.send.destination import Destination
 from inspector.live.send.dispatch import Submission
-from inspector.session.conditions import STOP_REASONS, Condition
-from inspector.session.story import Reply
+from inspector.session.conditions import Condition
 
-BETWEEN_WORDS = r"\W*"
-
-_OPENING_WORDS = 3  # more would seldom recur
-_WORD = Regex(r"\w{1,20}")
-
-
-def behaviour_of(reply: Reply, request: Request) -> str:
-    """What a reply did, as a condition: its calls, or an unusual end, or that it called nothing, or how it began."""
-    if names := dict.fromkeys(call.name for call in reply.calls):
-        return " & ".join(f"tool:{name}" for name in names)
-    if reply.stop_reason in STOP_REASONS and reply.stop_reason != "end_turn":
-        return f"stop:{reply.stop_reason}"
-    opening = _WORD.findall(reply.text)[:_OPENING_WORDS]
-    if request.get("tools") or not opening:
-        return "stop:end_turn"
-    return "said:" + BETWEEN_WORDS.join(opening)
-
-
-def asked_and_replied(conversation: Request, index: int) -> tuple[Request, Reply]:
-    """The request that the model's turn at `index` answered, and that turn."""
-    start = conversation.reply_near(index + 1, -1) or 0
-    turn = takewhile(lambda message: message.role == "assistant", conversation.messages[start:])
-    content = [block.value for message in turn for block in message.blocks]
-    return conversation.with_messages(conversation.messages.prefix(start)), Reply(content, recorded=False)
+_USUAL_CALLS = 100  # for one strong cause, as the benchmark measures it
+_USUAL_WRITES = 6  # times the size of the prompt, which those calls write to the cache between them
+_USUAL_REPLY = 300  # tokens, where none is on record
 
 
 def refuse_simulator(destination: Destination) -> None:
@@ -74,19 +55,39 @@ class Inquiry:
         """The error that ended it, if one did."""
         return next((variant.failure for variant in self._variants.values() if variant.failure), "")
 
-    def suspects_of(self, cause: Cause) -> list[Suspect]:
-        """What a cause names: each suspect that suffices, or else one that has all its text."""
-        suspects = [self.suspects[number] for number in cause.suspects]
-        if cause.each_suffices or len(suspects) == 1:
-            return suspects
-        return [Suspect("\n\n".join(suspect.text for suspect in suspects), (suspects[0].first,))]
+    @property
+    def answer(self) -> Answer:
+        interruption = Interruption.BUDGET if self.sampler.ending is Ending.BUDGET else Interruption.STOPPED
+        if self.failure:
+            interruption = Interruption.FAILURE
+        return Answer(when=self.when, suspects=self.suspects, search=self.search, interruption=interruption)
+
+    @property
+    def done(self) -> float:
+        """A guess at how far it has come, which nears 1 and never reaches it."""
+        return 1 - exp(-2 * self.sampler.calls / _USUAL_CALLS)
+
+    async def plan(self) -> list[tuple[str, str]]:
+        """What will be sent where, and at what price, as rows with a name each."""
+        usd = _usual_cost(self.control)
+        cost = f"{dollars(usd, estimated=True)} for about {_USUAL_CALLS} calls; a weak cause takes more"
+        rows = [
+            ("plan", f"measure the rate, leave out {plural(len(self.suspects), 'part')} in groups, confirm"),
+            ("when", self.when.text),
+            *await terms(self.sampler, [self.control], self.when, cost=cost),
+        ]
+        if usd and usd > self.sampler.budget.limit:
+            rows.append(("caution", "the budget is likely to end before the search does"))
+        if self.ablation.drops_thinking:
+            rows.append(("caution", "earlier thinking is left out throughout, as any edit would invalidate it"))
+        return rows
 
     def published(self) -> Object:
         """What is known, for `--json`."""
         causes = [
             {"path": spell(block), "text": suspect.text, **_counts(cause.rate)}
             for cause in self.search.causes
-            for suspect in self.suspects_of(cause)
+            for suspect in self.answer.suspects_of(cause)
             for block in suspect.blocks
         ]
         return {
@@ -106,6 +107,19 @@ class Inquiry:
         variants = [self._variants.get(one) or await asyncio.to_thread(self._variant, one) for one in wanted]
         drawn = await self.sampler.draw(variants, times, self.when, close_early=True)
         return [rate_of(samples) for samples in drawn]
+
+
+def _usual_cost(control: Variant) -> float | None:
+    tokens = control.prompt.tokens()
+    recorded = control.submission.origin.exchange.usage
+    output = recorded.output if recorded else _USUAL_REPLY
+    if control.request.model and tokens < control.request.model.min_cache:
+        usage = Usage(uncached=tokens, output=output)
+    else:
+        written = tokens * _USUAL_WRITES // _USUAL_CALLS
+        usage = Usage(read=tokens - written, write=written, output=output)
+    each = estimated_cost(control.request, usage)
+    return None if each is None else each * _USUAL_CALLS
 
 
 def _counts(rate: Rate) -> Object:

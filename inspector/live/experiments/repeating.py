@@ -13,8 +13,8 @@ from msgspec.structs import replace
 from inspector.api.exchange import Usage
 from inspector.api.wording import dollars, plural
 from inspector.cache.cost import estimated_cost
+from inspector.causes.rates import differ
 from inspector.live.experiments.budget import NO_BUDGET
-from inspector.live.experiments.rates import differ
 from inspector.live.experiments.sampler import Sampler
 from inspector.live.experiments.variants import Variant
 from inspector.live.send.approval import cautions_for
@@ -34,7 +34,8 @@ class Repetition(Struct, frozen=True):
         rows = [("plan", plural(self.times, "sample") + each)]
         if self.when:
             rows.append(("when", self.when.text))
-        return rows + await terms(self.sampler, self.variants, self.times, self.when)
+        cost = _expected_cost(self.variants, self.times)
+        return rows + await terms(self.sampler, self.variants, self.when, cost=cost)
 
     async def run(self) -> None:
         await self.sampler.draw(self.variants, self.times, self.when)
@@ -73,9 +74,9 @@ class Repetition(Struct, frozen=True):
 
 
 async def terms(
-    sampler: Sampler, variants: Sequence[Variant], times: int, when: Condition | None
+    sampler: Sampler, variants: Sequence[Variant], when: Condition | None, *, cost: str
 ) -> list[tuple[str, str]]:
-    """The rows of any experiment's plan: where so many samples of each variant go, and at what price."""
+    """The rows of any experiment's plan: where the samples go, and at what price."""
     rows = [
         ("endpoint", await sampler.endpoint(variants[0])),
         ("model", ", ".join(dict.fromkeys(variant.request.model_id or "none" for variant in variants))),
@@ -83,7 +84,7 @@ async def terms(
     if sampler.destination.offline:
         return [*rows, ("caution", "the simulator does not sample, so its counts say nothing about the model")]
     limit = sampler.budget.limit
-    rows.append(("cost", _expected_cost(variants, times)))
+    rows.append(("cost", cost))
     rows.append(("budget", "none" if limit == NO_BUDGET else dollars(limit)))
     cautions = dict.fromkeys(caution for variant in variants for caution in _cautions(variant, sampler))
     return rows + [("caution", caution) for caution in (*cautions, *_unknown_tools(variants, when))]

@@ -14,16 +14,16 @@ from inspector.base.errors import InputError
 from inspector.base.jsontext import dumps
 from inspector.base.values import as_count, dig
 from inspector.cache.cost import estimated_cost, recorded_bill
-from inspector.live.call import CANCELLED, LiveCall
+from inspector.live.call import LiveCall
 from inspector.live.experiments.budget import DEFAULT_BUDGET, NO_BUDGET, Budget, Ceiling
 from inspector.live.experiments.variants import Sample, Variant
-from inspector.live.journal import Journal
 from inspector.live.send.destination import Destination
-from inspector.live.send.dispatch import Dispatcher, Submission
+from inspector.live.send.dispatch import Dispatcher, Submission, logged
 from inspector.session.conditions import Condition
 from inspector.session.story import Reply
 
 SIDE_BY_SIDE = 4
+_LOG = "samples-%Y-%m-%d"
 _GLANCE = 0.05  # seconds between looks at a reply that is arriving
 _TRIES = 8  # with no sample between them; their pauses outlast a limit by the minute
 _FIRST_PAUSE = 0.5  # seconds; it doubles with each try
@@ -282,25 +282,17 @@ class Sampler:
         """Sends a call and watches its reply arrive. Gives whether it was closed because `closing` holds."""
         if call.ended or self.ending is Ending.STOPPED:  # the simulator answers at once
             return False
-        call.depart()
-        task = asyncio.create_task(self._dispatcher.carry(call))
-        self._in_flight.add(task)
-        try:
+        async with self._dispatcher.carrying(call) as task:
+            self._in_flight.add(task)
+            task.add_done_callback(self._in_flight.discard)
             while not task.done():
                 await asyncio.wait([task], timeout=_GLANCE)
                 if not variant.is_warm and call.status == 200 and call.exchange().response:
                     self._warmed(variant)
-                may_close = closing and not task.done() and not call.is_complete and self.budget.can_doubt(at_stake)
+                may_close = not task.done() and not call.is_complete and self.budget.can_doubt(at_stake)
                 if closing and may_close and closing.holds_of_reply(Reply.of(call.exchange().response)):
                     return True
-            return False
-        finally:
-            self._in_flight.discard(task)
-            if not task.done() or task.cancelled():
-                call.failure = CANCELLED
-            task.cancel()
-            with suppress(asyncio.CancelledError):
-                await task
+        return False
 
     def _warmed(self, variant: Variant) -> None:
         variant.is_warm = True
@@ -312,9 +304,9 @@ class Sampler:
         if call is None or not (call.departed or call.simulated):
             self.budget.settle(held, 0)
             return 0
-        call.end()
-        self._log(call)
-        exchange = call.exchange()
+        sent = logged(call, _LOG)
+        self.log_note = sent.note
+        exchange = sent.exchange
         usage = _usage_of(exchange, variant)
         self.calls += call.status == 200
         self.usage = Usage(*map(sum, zip(astuple(self.usage), astuple(usage), strict=True)))
@@ -328,14 +320,6 @@ class Sampler:
             self.budget.note_reply(usage.output)
             variant.learn_from(exchange, usd or 0)
         return usd
-
-    def _log(self, call: LiveCall) -> None:
-        try:
-            journal = Journal.dated("samples-%Y-%m-%d")
-            journal.append(call)
-            self.log_note = f"Logged in {journal.file}"
-        except InputError as error:
-            self.log_note = f"Not logged: {error}"
 
 
 def _is_whole(exchange: Exchange) -> bool:

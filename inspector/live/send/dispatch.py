@@ -1,8 +1,8 @@
 """The one way that a request is sent, by the app or by the command: prepare, approve, send, log."""
 
 import asyncio
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Protocol
 
@@ -36,10 +36,8 @@ if TYPE_CHECKING:
     from inspector.live.send.sender import Sender
 
 
+_LOG = "sent-%Y-%m-%d"
 _FRAME = 0.08  # seconds between reports of a streaming reply: smooth to read, and cheap to paint
-
-
-# What goes into a send, and what comes out of it.
 
 
 class Submission(Struct, frozen=True):
@@ -54,9 +52,6 @@ class Sent(Struct, frozen=True):
     exchange: Exchange
     note: str  # where it was logged, or why it was not
     is_logged: bool = True
-
-
-# The dispatcher
 
 
 class Supervisor(Protocol):
@@ -92,15 +87,18 @@ class Dispatcher:
         predicted = self._predicted_errors(submission)
         if predicted and not counting and not await supervisor.overrule(predicted):
             return None
-        sender = await self._connect(supervisor)
-        call = sender.call_for(request)
+        if self._sender is None:
+            supervisor.announce("Loading the SDK…")
+            await self._loaded_sender()
+            supervisor.announce("")
+        call = await self.call_for(request, submission)
         offer = SendOffer.of(request, self._expected_usage(submission), submission.origin, endpoint=shown_url(call.url))
         if not (self._approved and self._approved.covers(offer)):
             if not await supervisor.approve(offer):
                 return None
             self._approved = offer
         supervisor.announce(f"Sending to {offer.endpoint} · cost {offer.cost_line}")
-        return await self._transmit(sender, call, supervisor)
+        return await self._transmit(call, supervisor)
 
     def cancel(self) -> bool:
         """Ends the call in flight, if there is one. `send` then returns what had arrived."""
@@ -145,15 +143,27 @@ class Dispatcher:
         return shown_url((await self._loaded_sender()).call_for(request).url)
 
     async def call_for(self, request: Request, submission: Submission) -> LiveCall:
-        """The call of a vetted request, for `carry` to send. Offline, it has its answer already."""
+        """The call of a vetted request, for `carrying` to send. Offline, it has its answer already."""
         if not self.destination.offline:
             return (await self._loaded_sender()).call_for(request)
         if self._replies is None:
             self._replies = await asyncio.to_thread(load_replies, self.destination.replies)
         return self._simulated(request, submission, self._replies)
 
-    async def carry(self, call: LiveCall) -> None:
-        await (await self._loaded_sender()).send(call)
+    @asynccontextmanager
+    async def carrying(self, call: LiveCall) -> AsyncIterator[asyncio.Task[None]]:
+        """Sends a call in a task, which is cancelled if the block ends first."""
+        sender = await self._loaded_sender()
+        call.depart()
+        task = asyncio.create_task(sender.send(call))
+        try:
+            yield task
+        finally:
+            if not task.done() or task.cancelled():
+                call.failure = CANCELLED
+            task.cancel()
+            with suppress(asyncio.CancelledError):
+                await task
 
     async def _loaded_sender(self) -> "Sender":
         if self._sender is None:
@@ -178,40 +188,29 @@ class Dispatcher:
 
     # Send
 
-    async def _connect(self, supervisor: Supervisor) -> "Sender":
-        if self._sender is None:
-            supervisor.announce("Loading the SDK…")
-            await self._loaded_sender()
-            supervisor.announce("")
-        return await self._loaded_sender()
-
     def _new_sender(self) -> "Sender":
         from inspector.live.send.sender import Sender
 
         return Sender(self.destination, self._timeout)
 
-    async def _transmit(self, sender: "Sender", call: LiveCall, supervisor: Supervisor) -> Sent:
-        call.depart()
-        task = asyncio.create_task(sender.send(call))
-        self._in_flight = task
+    async def _transmit(self, call: LiveCall, supervisor: Supervisor) -> Sent:
         try:
-            while not task.done():
-                supervisor.progress(call)
-                await asyncio.wait([task], timeout=_FRAME)
-        finally:  # also when the app quits, on Ctrl-C and on a closed pipe
+            async with self.carrying(call) as self._in_flight:
+                while not self._in_flight.done():
+                    supervisor.progress(call)
+                    await asyncio.wait([self._in_flight], timeout=_FRAME)
+        except BaseException:  # as when the app quits, on Ctrl-C and on a closed pipe
+            if call.status or call.failure:  # otherwise it could not leave
+                logged(call, _LOG)
+            raise
+        finally:
             self._in_flight = None
-            if not task.done() or task.cancelled():
-                call.failure = CANCELLED
-            task.cancel()
-            with suppress(asyncio.CancelledError):
-                await task
-            sent = _log(call)
-        return sent
+        return logged(call, _LOG)
 
     async def _ask_simulator(self, request: Request, submission: Submission, supervisor: Supervisor) -> Sent:
         call = await self.call_for(request, submission)
         supervisor.progress(call)
-        return _log(call)
+        return logged(call, _LOG)
 
     def _simulated(self, request: Request, submission: Submission, replies: Replies) -> LiveCall:
         forecast = forecast_of(request, submission.history, simulated=True)
@@ -253,10 +252,11 @@ def _refuse_unsendable(request: Request) -> None:
             raise InputError(f"The {name} header can only hold plain ASCII.")
 
 
-def _log(call: LiveCall) -> Sent:
+def logged(call: LiveCall, stem: str) -> Sent:
+    """Ends a call, and appends it to the day's log. `stem` is a `strftime` pattern."""
     call.end()
     try:
-        journal = Journal.dated("sent-%Y-%m-%d")
+        journal = Journal.dated(stem)
         journal.append(call)
     except InputError as error:
         return Sent(call.exchange(), f"Not logged: {error}", is_logged=False)

@@ -19,8 +19,8 @@ from inspector.tui.keys import REPEAT_KEY, RERUN_KEY
 from inspector.tui.screens.dialogs import Choose
 
 if TYPE_CHECKING:
+    from inspector.causes.suspects import Suspect
     from inspector.live.experiments.inquiry import Inquiry
-    from inspector.live.experiments.suspects import Suspect
 
 _CHANGE_KEY = "e"
 
@@ -41,7 +41,8 @@ class WhyController(Controller):
 
     @flow
     async def action_ask(self) -> None:
-        from inspector.live.experiments.inquiry import behaviour_of, refuse_simulator  # the start does without these
+        from inspector.causes.question import behaviour_of  # the start does without these
+        from inspector.live.experiments.inquiry import refuse_simulator
 
         refuse_simulator(self.host.options.destination)
         question = self._question()
@@ -55,7 +56,7 @@ class WhyController(Controller):
 
     def _question(self) -> _Question:
         """About the call or the model's turn under the cursor, or else about the newest reply."""
-        from inspector.live.experiments.inquiry import asked_and_replied
+        from inspector.causes.question import asked_and_replied
 
         view = self.view
         is_on_a_reply = self.cursor[:1] == REPLY or view.request.get(*self.cursor[:2], "role") == "assistant"
@@ -75,8 +76,8 @@ class WhyController(Controller):
 
     async def _inquire(self, question: _Question, terms: _Terms) -> str | None:
         from inspector.live.experiments.inquiry import Inquiry
-        from inspector.live.experiments.inquiry_words import answer_lines, plan_rows
         from inspector.live.experiments.sampler import Sampler
+        from inspector.present.report.cause_lines import answer_lines
         from inspector.tui.screens.experiment_dialog import ExperimentDialog
 
         workspace = self.workspace
@@ -84,12 +85,12 @@ class WhyController(Controller):
         sampler = Sampler(self.host.options.destination, terms.budget)
         self.say("Making a plan…", "dim")
         inquiry = await asyncio.to_thread(Inquiry, submission, terms.when, sampler)
-        plan = await plan_rows(inquiry)
+        plan = await inquiry.plan()
         self.say("")
 
         def findings(width: int, has_ended: bool) -> list[Spans]:
             failure = [(), ((inquiry.failure, "error"),)] if inquiry.failure else []
-            return [*answer_lines(inquiry, question.subject), *failure]
+            return [*answer_lines(inquiry.answer, question.subject), *failure]
 
         dialog = ExperimentDialog(
             "Why this reply?",
@@ -109,7 +110,7 @@ class WhyController(Controller):
 
     async def _mark_a_cause(self, inquiry: "Inquiry", question: _Question) -> None:
         """Goes to the cause and marks its words. Of several, the user chooses."""
-        causes = [suspect for cause in inquiry.search.causes for suspect in inquiry.suspects_of(cause)]
+        causes = [suspect for cause in inquiry.search.causes for suspect in inquiry.answer.suspects_of(cause)]
         chosen = causes[0] if causes else None
         if len(causes) > 1:
             chosen = await self.ask(Choose("Show which cause?", causes, _cause_line))

@@ -13,14 +13,14 @@ from typing import TypeAlias
 from msgspec import Struct
 
 from inspector.api.path import MESSAGES, SYSTEM, TOOLS, Path
-from inspector.live.experiments.rates import Rate, chance_of_lead
+from inspector.causes.rates import Rate, chance_of_lead
 
 LeftOut: TypeAlias = frozenset[int]
 # Gives that many new samples of each variant, or fewer if no more can be had.
 Draw: TypeAlias = Callable[[Sequence[LeftOut], int], Awaitable[list[Rate]]]
 
 CONTROL: LeftOut = frozenset()
-ROUND = 10  # samples of a variant between two looks, when a rate is measured or a cause confirmed
+_ROUND = 10  # samples of a variant between two looks, when a rate is measured or a cause confirmed
 _BATCH = 3  # the same while searching: few are wasted, and the later ones read what the first has cached
 _RAREST = 0.25  # a rarer behaviour would take several hundred calls to trace
 _FREQUENT = 0.8  # a rate that one round shows well enough
@@ -107,9 +107,9 @@ class Elimination:
         return fresh
 
     async def _recurs(self) -> bool:
-        await self._sample([CONTROL], ROUND)
+        await self._sample([CONTROL], _ROUND)
         if 0 < self.baseline.share < _FREQUENT:
-            await self._sample([CONTROL], ROUND)
+            await self._sample([CONTROL], _ROUND)
         return self.baseline.share >= _RAREST
 
     async def _find_causes(self) -> Conclusion:
@@ -127,7 +127,7 @@ class Elimination:
             if refuted >= _MOST_REFUTED or len(group) == 1:  # a second try has the first one's samples to go by
                 self._set_aside.update(group)
             else:
-                await self._sample([frozenset(group), CONTROL], ROUND)  # in case the group only had bad luck
+                await self._sample([frozenset(group), CONTROL], _ROUND)  # in case the group only had bad luck
         self.lead = ()
         return Conclusion.MANY
 
@@ -224,13 +224,13 @@ class Elimination:
         variants = [gone, *against]
         totals = [Rate()] * len(variants)
         for _ in range(_CONFIRMING_ROUNDS):
-            fresh = await self._sample(variants, ROUND)
+            fresh = await self._sample(variants, _ROUND)
             totals = [total + rate for total, rate in zip(totals, fresh, strict=True)]
             lowered, *others = totals
             chance = max(chance_of_lead(rate, lowered) for rate in others)
             if chance <= _CHANCE:
                 return Cause(tuple(self.lead), lowered, each_suffices=len(against) > 1)
-            if chance > _HOPELESS and lowered.drawn > ROUND:
+            if chance > _HOPELESS and lowered.drawn > _ROUND:
                 break
         return None
 

@@ -1,4 +1,4 @@
-"""How often something happened, and whether two such rates differ beyond chance. Nothing here touches the network."""
+"""How often something happened, and whether two such rates differ beyond chance."""
 
 from collections.abc import Iterable
 from math import comb, sqrt
