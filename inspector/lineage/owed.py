@@ -3,6 +3,7 @@
 A reply that is missing or blank has no id or words to be found by. Only the link to its request shows the loss.
 """
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable
 from enum import Enum, auto
@@ -90,6 +91,35 @@ class OwedReply(Struct, frozen=True):
             return None
         is_retry = not goes_on and (len(self.reply.blocks) > 1 or prompt.request.get("compaction"))
         return None if is_retry else Loss.SUMMARY
+
+
+class LostReplies(Struct, frozen=True):
+    """The replies that one request lacks, oldest first, each with the way in which it was lost."""
+
+    messages: History = History()  # of that request
+    losses: tuple[tuple[OwedReply, Loss], ...] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.losses)
+
+    def losses_in(self, prompt: Prompt) -> list[tuple[OwedReply, Loss]]:
+        """Those that a later or an edited request lacks too.
+
+        A client that loses one reply tends to lose all, so those within the turns that both requests share are not
+        judged again. A lost summary is, since it may come back anywhere.
+        """
+        if not self.losses:
+            return []
+        settled = 0
+        if not any(owed.summary for owed, _ in self.losses):
+            shared = self.messages.shared_with(prompt.request.messages)
+            turns_end = prompt.steps[shared].run_start
+            settled = bisect_left(self.losses, turns_end, key=lambda lost: lost[0].index)
+        judged = [(owed, loss) for owed, _ in self.losses[settled:] if (loss := owed.loss_in(prompt))]
+        return [*self.losses[:settled], *judged]
+
+
+NONE_LOST = LostReplies()
 
 
 def _next_turn(messages: History, start: int) -> Message | None:

@@ -134,7 +134,7 @@ def ends_with_reminder(text: str) -> bool:
 
 
 def is_summary_order(text: str) -> bool:
-    return re.match(_SUMMARY_ORDER, text) is not None and "<summary>" in text
+    return "<summary>" in text and re.match(_SUMMARY_ORDER, text) is not None
 
 
 def summary_in(text: str) -> str:

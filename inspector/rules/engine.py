@@ -1,6 +1,6 @@
 """Checks a request: its parts, then the whole, and turns what the rules raise into findings."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 from msgspec.structs import replace
 
@@ -10,7 +10,7 @@ from inspector.api.request import Request
 from inspector.base.sharing import to_list
 from inspector.base.values import objects
 from inspector.lineage.origins import InvalidThinking
-from inspector.lineage.owed import OwedReply
+from inspector.lineage.owed import NONE_LOST, LostReplies
 from inspector.prompt.prompt import Prompt
 from inspector.rules import sites
 from inspector.rules.api_types import PARAMETERS
@@ -99,7 +99,7 @@ def check(
     ignore: Collection[str] = (),
     thread: Thread | None = None,
     replies: RecordedReplies | None = None,
-    owed: Sequence[OwedReply] = (),
+    owed: LostReplies = NONE_LOST,
 ) -> list[Finding]:
     """The findings, errors first.
 

@@ -1,6 +1,5 @@
 """What a rule can see. Each kind of site is all that the rules of one scope are given."""
 
-from collections.abc import Sequence
 from functools import cached_property
 
 from msgspec import Struct
@@ -12,7 +11,7 @@ from inspector.api.path import Path
 from inspector.api.request import Request
 from inspector.base.values import Json, Object, as_text, objects
 from inspector.lineage.origins import InvalidThinking
-from inspector.lineage.owed import OwedReply
+from inspector.lineage.owed import LostReplies
 from inspector.prompt.prompt import Prompt
 from inspector.prompt.steps import Step
 from inspector.rules.api_types import Mismatches, compare_message, compare_parameter
@@ -196,7 +195,7 @@ class RequestSite(Struct, frozen=True):
     unpaired: LooseEnds
     lost: list[InvalidThinking]  # the thinking that an edit has invalidated
     thread: Thread | None
-    owed: Sequence[OwedReply]  # the replies that it lacked as it was logged
+    owed: LostReplies  # the replies that it lacked as it was logged
 
 
 class AnswerSite(Struct, frozen=True):

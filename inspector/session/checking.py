@@ -1,6 +1,6 @@
 """Checks a request with all that its session knows: earlier replies, and what the API answered."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 from msgspec.structs import replace
 
@@ -8,7 +8,7 @@ from inspector.api.exchange import Exchange
 from inspector.api.request import Request
 from inspector.base.values import objects
 from inspector.lineage.origins import InvalidThinking, Origins
-from inspector.lineage.owed import OwedReply, has_whole_reply
+from inspector.lineage.owed import NONE_LOST, LostReplies, has_whole_reply
 from inspector.prompt.prompt import Prompt
 from inspector.rules.engine import check, check_continuation, in_order
 from inspector.rules.replies import RecordedReplies
@@ -25,7 +25,7 @@ def logged_findings(
     thread: Thread | None,
     ignore: Collection[str],
     replies: RecordedReplies,
-    owed: Sequence[OwedReply] = (),
+    owed: LostReplies = NONE_LOST,
 ) -> list[Finding]:
     """What the rules predict, set against the API's answer. Its reply is added to `replies`, for later requests.
 
@@ -61,7 +61,8 @@ def draft_findings(
 ) -> list[Finding]:
     """The findings of a request that is in no log. The API's verdict on `source`, its original, carries over."""
     prompt = Prompt(request)
-    findings = check(prompt, origins.lost(prompt), ignore, replies=replies, owed=source.lost_replies if source else ())
+    owed = source.lost_replies if source else NONE_LOST
+    findings = check(prompt, origins.lost(prompt), ignore, replies=replies, owed=owed)
     if source is None:
         return findings
     return carried_over(findings, request, source.request, source.findings)

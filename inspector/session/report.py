@@ -14,7 +14,7 @@ from inspector.cache.cost import Bill, estimated_bill, recorded_bill
 from inspector.cache.misses import Miss, Outcome
 from inspector.lineage.links import Basis
 from inspector.lineage.origins import InvalidThinking
-from inspector.lineage.owed import OwedReply
+from inspector.lineage.owed import NONE_LOST, LostReplies
 from inspector.prompt.prompt import Prompt
 from inspector.rules.engine import errors
 from inspector.rules.rule import Finding
@@ -50,7 +50,7 @@ class Report(Struct, frozen=True, eq=False, dict=True):
     lost: list[InvalidThinking]
     outcome: Outcome
     priced: Usage | None = None  # the prediction in the record's tokens, where the record gives only a size
-    lost_replies: tuple[OwedReply, ...] = ()  # of its conversation, which it lacks
+    lost_replies: LostReplies = NONE_LOST  # of its conversation, which it lacks
 
     def prompt(self, at: int | None = None) -> Prompt:
         """What the model sees, made on demand: keeping one for each request would keep every history's steps."""

@@ -26,7 +26,7 @@ from inspector.lineage.links import (
     whole_request,
 )
 from inspector.lineage.origins import InvalidThinking, Origin, Origins, origins_in
-from inspector.lineage.owed import OwedReply, owed_after, results_of
+from inspector.lineage.owed import NONE_LOST, LostReplies, OwedReply, owed_after, results_of
 from inspector.logs.log import Log
 from inspector.prompt.prompt import Prompt
 from inspector.rules.engine import check_run, errors, in_order
@@ -268,24 +268,27 @@ class Session:
             lost_replies=lost_replies,
         )
 
-    def _lost_replies(self, prediction: Prediction, exchange: Exchange) -> tuple[OwedReply, ...]:
+    def _lost_replies(self, prediction: Prediction, exchange: Exchange) -> LostReplies:
         """The replies that a request lacks: those that its predecessor had lost, and the one that that got."""
         continuation = prediction.continuation
         if continuation is None or not prediction.exact or continuation.basis is Basis.READS_ALONG:
-            return ()
+            return NONE_LOST
         link = continuation.link
-        lost = [owed for owed in self.reports[link.number - 1].lost_replies if owed.loss_in(prediction.prompt)]
+        lost = self.reports[link.number - 1].lost_replies.losses_in(prediction.prompt)
         latest = self._owed[link.number]
         loss = latest.loss_in(prediction.prompt) if latest else None
         if latest and loss and not latest.may_lack(loss, link, exchange, is_continued=self._lineage.is_continued(link)):
             # Where the same messages got several replies, the link is to one of them by chance.
             is_only_reply = self.replies.answering(link.loose_key) is not None
             is_certain = is_only_reply or is_named_caller(exchange, link.exchange)
-            lost.append(replace(latest, firm=is_certain or bool(latest.results_in(prediction.request))))
+            firm = is_certain or bool(latest.results_in(prediction.request))
+            lost.append((replace(latest, firm=firm), loss))
+        if not lost:
+            return NONE_LOST
         if not continuation.firm:
-            results = results_of(lost, prediction.request)
-            lost = [replace(owed, firm=bool(results[owed.number])) for owed in lost]
-        return tuple(lost)
+            results = results_of((owed for owed, _ in lost), prediction.request)
+            lost = [(replace(owed, firm=bool(results[owed.number])), how) for owed, how in lost]
+        return LostReplies(prediction.request.messages, tuple(lost))
 
     # Remembering
 

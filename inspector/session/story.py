@@ -293,8 +293,10 @@ def time_together(calls: Sequence[ToolCall]) -> float | None:
 
 def news_of(report: Report) -> list[Message]:
     """A request's new messages. Where the client lost the model's last turn, they begin where that belongs."""
-    start = report.lost_replies[-1].index if report.lost_replies else 0
-    return new_messages(report.request, start)
+    if not report.lost_replies:
+        return new_messages(report.request)
+    latest, _ = report.lost_replies.losses[-1]
+    return new_messages(report.request, latest.index)
 
 
 def new_messages(request: Request, start: int = 0) -> list[Message]:

@@ -261,8 +261,7 @@ def reply_lost(site: RequestSite) -> Problems:
     where the API refuses what is left, such as a result without its call. A single reply that is left out is a note,
     since it may have been discarded on purpose. So are those between texts that the client joins into one message,
     which may be a growing document. The fix puts the recorded replies back, if they are surely this conversation's."""
-    losses = ((owed, owed.loss_in(site.prompt)) for owed in site.owed)
-    lost = [(owed, loss) for owed, loss in losses if loss and loss is not Loss.SUMMARY]
+    lost = [(owed, loss) for owed, loss in site.owed.losses_in(site.prompt) if loss is not Loss.SUMMARY]
     if not lost:
         return
     first, how = lost[0]
@@ -310,7 +309,7 @@ def summary_dropped(site: RequestSite) -> Problems:
     """A `compaction` block must go back with the rest of its reply. Without it the API reads the whole history again,
     and summarises it again, and both are billed. A summary that was made on demand may be put to use later, so that is
     a note until another is asked for."""
-    dropped = [owed for owed in site.owed if owed.summary and owed.loss_in(site.prompt) is Loss.SUMMARY]
+    dropped = [owed for owed, loss in site.owed.losses_in(site.prompt) if loss is Loss.SUMMARY]
     summary = dropped[-1].summary if dropped else None
     if summary is None:
         return
