@@ -41,24 +41,37 @@ PUBLIC_MODEL = Regex(
 
 # The API's error messages are made of these, of the names of fields, and of what they quote from the request.
 _ERROR_PROSE = """
-2020-12 a accepted add additionalproperties address after all allowed already also an and any anyof appears are array
-arrays as assistant at available balance be because been before behavior being below beta between block blocks both
-bound build but by cache call can cannot causes change circular come compilation conflict contain contains control
-conversation corresponding cost could counting created credit deferred defined definition definitions deprecated
-detected different differs directive directly documentation does draft duplicate each effect either email empty enable
-enabled end ending endpoint entry equal error exceed exceeded exceeds expected explicitly exponential extended extra
-false field final first follow followed following for forces form format found from grammar greater has hash have header
-https id ids if immediately in include inefficient initial inline input inputs instead integer internal invalid is it
-item items its json key last latest least length less level levels limit list long low make many marked match max
-maximum may mcp message messages minimum missing model modified more most multiple must mutually names needs next no non
-not note nullable number object of on one only optional or order original our output overloaded parameter parameters
-pattern per permitted place please position precede prefill previous process processed prompt properties property
-provided range rate reduce reducing reference referenced references referencing remain remove request required response
-result same schema schemas scoped send server set shape should single size sources specified start string such support
-supported supports tag tags than that the these they this timeout to token tokens too tool top trailing true try turn
-typed types unexpected union unions unique unknown unsupported urls use user using uuid valid value was were when which
-whitespace window with within without would you your
+2020-12 a accepted accepts add additionalproperties address after all allof allowed already also ambiguous an and any
+anyof appears are arn array arrays as assistant at available balance be because been before behavior being below beta
+between block blocks body both bound build but by cache call can cannot causes change circular code come compilation
+conflict contain contains control conversation corresponding cost could counting created credit declared deferred
+defined defines definition definitions demand deprecated detected different differs directive directly documentation
+does domain domains draft duplicate each earlier effect either email empty enable enabled end ending endpoint entry enum
+equal error exceed exceeded exceeds execution expected explicitly exponential extended extra false field final first
+follow followed following for forces form format found from functions grammar greater has hash have header https id ids
+if immediately in include inefficient inference initial inline input inputs instead integer internal invalid invocation
+is isn’t it item items its json key keys last late latest least length less level levels limit list long low make many
+marked match matching max maximum may mcp media message messages minimum missing mixed model modified more most multiple
+must mutually names needs next no non not note null nullable number object of on one oneof only optional or order
+original other our output overloaded parameter parameters pattern per permitted place please position precede prefill
+previous prior process processed profile prompt properties property provide provided providing range rate reduce
+reducing reference referenced references referencing remain remove request required requires response result retry roles
+same schema schemas scoped send server set shape should single size sources specified start starts strategy string such
+support supported supports tag tags target than that the these they this throughput timeout to token tokens too tool top
+trailing true try ttls turn turns typed types unexpected union unions unique unknown unsupported urls use used user
+using uuid valid value was were when which while whitespace window with within without would you your
 """
+# What they have besides words.
+ERROR_SIGNS = (
+    "'^[a-zA-Z0-9_-]+$'",
+    "'^srvtoolu_[a-zA-Z0-9_]+$'",
+    "'^[a-zA-Z0-9_.-]{1,64}$'",
+    "'tool_addition'/'tool_removal'",
+    "value(s)",
+    "range: 0..1",
+    "set to 1 when thinking",
+    "/v1/messages response (starts with `msg_`)",
+)
 
 
 class ApiWords(Struct, frozen=True):

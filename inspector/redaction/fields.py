@@ -1,25 +1,23 @@
 """Walks the fields of a request or a response, and keeps only what it knows to be structure."""
 
-import re
-
 from inspector.api.models import Catalog
 from inspector.api.request import BETA_KEYS
 from inspector.base.regex import Regex
-from inspector.base.values import Json, Object, as_text
+from inspector.base.values import Json, Object, as_number, as_text
+from inspector.prompt.claude_code import mcp_parts
 from inspector.redaction.api_words import PUBLIC_MODEL, api_words
 from inspector.redaction.free_text import Texts
 from inspector.redaction.substitutes import Substitutes, file_substitute
-from inspector.redaction.user_data import UserData, is_number
+from inspector.redaction.user_data import UserData
 
 _USER_DATA = ("input", "safeguards")
 _SCHEMAS = ("input_schema", "schema")
 _TOOL_NAMES = ("tool_name", "toolset_name", "server_name", "mcp_server_name")
 _TOOL_NAME_LISTS = ("allowed_tools", "exclude_tools", "clear_tool_inputs")
 _NAMED_LIKE_TOOLS = ("tools", "tool", "definition", "tool_choice", "mcp_servers")  # their `name` is a tool's
-_SEALED = ("signature", "encrypted_content", "encrypted_index", "token", "authorization_token")
+_OPAQUE = ("signature", "encrypted_content", "encrypted_index", "token", "authorization_token")
 _DATE = Regex(r"-[0-9-]{8,10}$")
 _EMAIL = Regex(r"[^@\s]+@[^@\s]+\.\w+")
-_MCP_TOOL = Regex(r"mcp__(?P<server>.+?)__(?P<tool>.+)", re.DOTALL)
 
 
 class Fields:
@@ -56,7 +54,7 @@ class Fields:
             return self._object(key, value)
         if isinstance(value, str):
             return self._string(key, value, holder or {}, place)
-        if is_number(value) and f"{place}.{key}" in self._words.numbers:
+        if as_number(value) is not None and f"{place}.{key}" in self._words.numbers:
             return value
         return self._data.value(value)
 
@@ -118,11 +116,11 @@ class Fields:
             return ",".join(self.beta(name.strip()) for name in text.split(","))
         if _names_a_tool(key, holder, place):
             return self._tool_name(text)
-        if text in self._words.values[key] or (key in _SEALED and not text.strip(".")):
+        if text in self._words.values[key] or (key in _OPAQUE and not text.strip(".")):
             return text
         if key == "user_id" and _EMAIL.fullmatch(text):  # the API rejects one
             return self._substitutes.name(text).removesuffix("~") + "@mail.example"
-        if key == "id" or key.endswith("_id") or key in _SEALED or key == "container":
+        if key == "id" or key.endswith("_id") or key in _OPAQUE or key == "container":
             return self._substitutes.name(text)
         if key == "url":
             return self._texts.url(text)
@@ -148,8 +146,9 @@ class Fields:
         if not self._hide_tool_names:
             self.kept_tool_names.add(name)
             return name
-        if mcp := _MCP_TOOL.fullmatch(name):
-            return f"mcp__{self._substitutes.name(mcp['server'])}__{self._substitutes.name(mcp['tool'])}"
+        server, tool = mcp_parts(name)
+        if server:
+            return f"mcp__{self._substitutes.name(server)}__{self._substitutes.name(tool)}"
         return self._substitutes.name(name)
 
 

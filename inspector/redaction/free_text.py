@@ -9,8 +9,9 @@ from itertools import pairwise
 
 from inspector.base.regex import Regex
 from inspector.prompt.claude_code import summary_in
+from inspector.prompt.features import REDACTED_TEXT
 from inspector.prompt.head import BILLING_HEADER
-from inspector.redaction.api_words import PUBLIC_MODEL, api_words
+from inspector.redaction.api_words import ERROR_SIGNS, PUBLIC_MODEL, api_words
 from inspector.redaction.substitutes import SHORT_PHRASE, Substitutes, file_substitute
 from inspector.rules.families.cautions import FINDS_TOOLS, OVERRIDE, RELAY, SCANNED
 from inspector.rules.troubles.tool_use import UNSERIALISED
@@ -26,7 +27,7 @@ _CLAUSE = Regex(f"{_WORD}(?: {_WORD})*+")
 _FIRST_TO_LAST_WORD = Regex(rf"{_WORD}(?:[\s.,:;!?]++{_WORD})*+")
 _HAS_PROPER_NOUN = Regex(rf"(?<!\S)(?:{_IS_PROPER_NOUN})")
 # These tell a compaction, injected text from the user's, thinking that Claude Code left out, and a split character.
-_TAG = rf"</?(?:summary|system-reminder)>|<REDACTED>|{UNSERIALISED.pattern}|[\ud800-\udfff]"
+_TAG = rf"</?(?:summary|system-reminder)>|{REDACTED_TEXT}|{UNSERIALISED.pattern}|[\ud800-\udfff]"
 _ENCODED_FILE = r"(?:data:[\w/]+;base64,)?(?:iVBORw0KGgo|/9j/|R0lGOD|UklGR|JVBERi)[A-Za-z0-9+/]{64,}=*"
 _TIME = r"\d{4}-\d\d-\d\d|\d{1,2}:\d\d(?::\d\d)?|\d{1,2}/\d{1,2}/\d{2,4}|\b1\d{9}\b"
 _HEX_ID = r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b[0-9a-f]{16,64}\b"
@@ -43,6 +44,7 @@ _URL = Regex(r"(?P<scheme>https?://)?(?P<place>[^?]*)(?:\?(?P<query>.*))?", re.D
 _SCHEME = Regex("(?:https?://)?")
 _DOMAIN_LABEL = Regex(r"[^./*]+")
 _ERROR_TERM = Regex(r"[^\s'\"`,;()\[\]{}<>]*[^\s'\"`,;()\[\]{}<>.:]")
+_SIGNS_OR_TERM = Regex("|".join([*(rf"{re.escape(signs)}(?!\S)" for signs in ERROR_SIGNS), _ERROR_TERM.pattern]))
 # A number stays only where the API's wording makes it a count or an index. Any other may be quoted from the request.
 _NUMBER = r"\d{1,7}"
 _LIMIT_BEFORE = r"(?:maximum of|limit of|limit:|at most|at least|than|equal to|max_tokens:|Found|parameters|[>+]) \(?"
@@ -102,14 +104,14 @@ class Texts:
 
         def term(match: re.Match[str]) -> str:
             text = match[0]
-            if text in kept_names or match.span() in counts or PUBLIC_MODEL.fullmatch(text):
+            if text in ERROR_SIGNS or text in kept_names or match.span() in counts or PUBLIC_MODEL.fullmatch(text):
                 return text
             steps = text.split(".")
             if not _is_error_word(steps[0]):
                 return self._substitutes.name(text)
             return ".".join(self._path_step(step, before) for before, step in pairwise(["", *steps]))
 
-        return _ERROR_TERM.sub(term, message)
+        return _SIGNS_OR_TERM.sub(term, message)
 
     def _path_step(self, step: str, before: str) -> str:
         if _is_error_word(step) or (before in _LISTS and _INDEX.fullmatch(step)):
@@ -184,5 +186,7 @@ def _ends_in_api_words(text: str) -> bool:
 
 
 def _is_error_word(word: str) -> bool:
+    """Whether it is one of the API's words, or is made of them, as `top-level` and `defer_loading=true` are."""
     known = api_words().error_words
-    return word.lower() in known or known.issuperset(word.lower().split("-"))
+    parts = re.split("[-/=]", word.lower().removesuffix("="))
+    return word.lower() in known or known.issuperset(parts)

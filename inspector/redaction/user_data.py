@@ -1,9 +1,7 @@
 """Replaces the JSON that is the user's own: tool inputs, unknown fields, and the schemas that describe inputs."""
 
-from decimal import Decimal
-
 from inspector.base.regex import Regex
-from inspector.base.values import Json
+from inspector.base.values import Json, as_number
 from inspector.redaction.free_text import Texts
 from inspector.redaction.substitutes import Substitutes
 from inspector.rules.families.strict_schemas import UNSUPPORTED_PATTERN
@@ -28,10 +26,6 @@ _EXTENSION = "x-"
 _SMALL_NUMBER = 1_000
 
 
-def is_number(value: Json) -> bool:
-    return isinstance(value, int | float | Decimal) and not isinstance(value, bool)
-
-
 class UserData:
     def __init__(self, substitutes: Substitutes, texts: Texts) -> None:
         self._substitutes = substitutes
@@ -45,7 +39,7 @@ class UserData:
             return [self.value(item, in_definition=in_definition) for item in value]
         if isinstance(value, str):
             return self._texts.free(value)
-        if not is_number(value) or (in_definition and -_SMALL_NUMBER < value < _SMALL_NUMBER):
+        if as_number(value) is None or (in_definition and -_SMALL_NUMBER < value < _SMALL_NUMBER):
             return value
         return self._substitutes.number(value)
 
@@ -68,7 +62,7 @@ class UserData:
             return keyword, {self._pattern(pattern): self.schema(item) for pattern, item in value.items()}
         if keyword in _FIXED_VALUES:
             return keyword, self._fixed(_FIXED_VALUES[keyword], value)
-        if keyword in _LIMITS and is_number(value):
+        if keyword in _LIMITS and as_number(value) is not None:
             return keyword, value
         if keyword == "pattern" and isinstance(value, str):
             return keyword, self._pattern(value)

@@ -15,7 +15,9 @@ from inspector.logs.log import Log
 from inspector.redaction.free_text import Texts
 from inspector.redaction.redactor import redact
 from inspector.redaction.substitutes import Substitutes
+from inspector.rules.error_wordings import api_messages
 from inspector.rules.examples import ASK, MARK, assistant, call, reminder, result, system, text, thought, tool, user
+from inspector.rules.registry import RULES
 from inspector.session.session import Session
 from scripts.pilot import using
 from tests.support.helpers import AGENT_LOG, LONG, analysed, answered, at, body, jsonl, write, write_log
@@ -198,6 +200,27 @@ def test_an_error_keeps_the_words_of_the_api_and_names_the_new_id():
 def redacted_error(message):
     [line] = redacted({"request": body(ASK), "status": 400, "response": {"error": {"message": message}}})
     return line["response"]["error"]["message"]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "all-tools-deferred",
+        "call-id-form",
+        "context-edit",
+        "input-schema",
+        "issued-id",
+        "result-content",
+        "sampling",
+        "skills-without-code",
+        "tool-change-outside-system",
+        "web-domains",
+    ],
+)
+def test_an_error_that_quotes_nothing_is_kept_whole_so_that_its_rule_is_still_found(name):
+    messages = [message.strip("…") for message in api_messages(RULES[name])]
+    assert messages
+    assert list(map(redacted_error, messages)) == messages
 
 
 @pytest.mark.parametrize(
