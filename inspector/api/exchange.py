@@ -93,6 +93,15 @@ class Exchange(Struct, frozen=True, eq=False, dict=True):
         return bool(dig(self.response, "type") == "error")
 
     @property
+    def is_at_fault(self) -> bool:
+        """Whether the API found fault with the request itself, as it does not with a rate limit or a bad key."""
+        if self.status == 404:
+            return self.error_message.startswith("model:")
+        if self.status:
+            return self.status in (400, 413)
+        return self.refused and self.error_type == "invalid_request_error"
+
+    @property
     def lacks_content(self) -> bool:
         """Whether the record has none of the messages that were sent, as a span with content switched off."""
         return self.approximate and not self.request.messages and not self.request.envelope.counting
@@ -108,6 +117,10 @@ class Exchange(Struct, frozen=True, eq=False, dict=True):
         A stream that broke off has not failed: its prompt was billed.
         """
         return self.refused or (bool(self.failure) and not self.accepted)
+
+    @property
+    def error_type(self) -> str:
+        return as_text(dig(self.response, "error", "type"))
 
     @property
     def error_message(self) -> str:

@@ -95,6 +95,14 @@ def dollars(amount: float | None, *, estimated: bool = False, decimals: int = 2,
     return f"{sign}${amount:,.{decimals}f}"
 
 
+def first_few(names: Sequence[str], most: int, separator: str = ", ") -> str:
+    """Up to so many names, and a count of the others."""
+    listed = separator.join(names[:most])
+    if len(names) > most:
+        return f"{listed} and {len(names) - most:,} more"
+    return listed
+
+
 def number_range(first: int, last: int) -> str:
     if first == last:
         return str(first)

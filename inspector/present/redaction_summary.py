@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from inspector.api.wording import plural
+from inspector.api.wording import first_few, plural
 from inspector.redaction.redactor import Redaction
 
 _KEPT = (
@@ -19,9 +19,7 @@ def redaction_lines(redaction: Redaction, option: str) -> Iterator[str]:
     yield f"Redacted {plural(redaction.requests, 'request')}."
     yield _KEPT
     if names := redaction.kept_tool_names:
-        listed = ", ".join(names[:_NAMES_SHOWN])
-        if len(names) > _NAMES_SHOWN:
-            listed += f" and {len(names) - _NAMES_SHOWN} more"
+        listed = first_few(names, _NAMES_SHOWN)
         yield f"Also kept: the names of tools and MCP servers ({listed}). {option} replaces them too."
     if redaction.unknown_fields:
         yield f"Replaced whole, name and value: {plural(redaction.unknown_fields, 'unknown field')}."

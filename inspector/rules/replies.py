@@ -108,14 +108,15 @@ def kept_part(reply: list[Object]) -> list[Block]:
     """What is to be sent back. A model that refused leaves only its text and its finished server calls."""
     blocks = list(blocks_of(reply))
     last_fallback = max((n for n, block in enumerate(blocks) if block.type == "fallback"), default=0)
-    answered = {block.text("tool_use_id") for block in blocks}
+    kept = [block for block in blocks[:last_fallback] if outlasts_fallback(block, blocks)]
+    return [*kept, *blocks[last_fallback:]]
 
-    def is_kept(block: Block) -> bool:
-        if block.type in SERVER_CALLS:
-            return block.text("id") in answered
-        return block.type not in _DROPPED_AT_FALLBACK
 
-    return [*filter(is_kept, blocks[:last_fallback]), *blocks[last_fallback:]]
+def outlasts_fallback(block: Block, turn: Sequence[Block]) -> bool:
+    """Whether a block from before a turn's `fallback` marker is to be sent back."""
+    if block.type in SERVER_CALLS:
+        return any(other.text("tool_use_id") == block.text("id") for other in turn)
+    return block.type not in _DROPPED_AT_FALLBACK
 
 
 def alterations(turn: list[Block], reply: list[Object]) -> Iterator[Alteration]:

@@ -157,14 +157,10 @@ def without_symptoms(findings: list[Finding], ignore: Collection[str]) -> list[F
 
 def _without_misnamed(findings: list[Finding]) -> list[Finding]:
     """The findings without those of unknown parameters that the finding for a missing one already names."""
-    missing = [str(finding.path[0]) for finding in findings if _is_missing_parameter(finding)]
+    missing = [str(finding.path[0]) for finding in findings if finding.subject is shape.MISSING]
     if not missing:
         return findings
     return [finding for finding in findings if not _stands_in(finding, missing)]
-
-
-def _is_missing_parameter(finding: Finding) -> bool:
-    return finding.rule is shape.request_shape and finding.api_message == f"{finding.path[0]}: Field required"
 
 
 def _stands_in(finding: Finding, missing: list[str]) -> bool:

@@ -13,10 +13,10 @@ from inspector.rules.families.logged import rejected_by_api
 from inspector.rules.registry import RUN_CHECKS
 from inspector.rules.rule import RANKS, Finding
 from inspector.rules.troubles.tool_use import call_loop
-from inspector.session.report import Report, Status
+from inspector.session.report import Report
 
 _OF_EVENTS = frozenset(check.rule for check in RUN_CHECKS)  # their findings are alike wherever they happen
-_NUMBER = Regex(r"\d[\d,]*")
+_FIGURE_OR_ID = Regex(r"\b[^\W\d]*\d[\w,]*")
 
 
 class Recurrence(Struct):
@@ -64,7 +64,7 @@ def _clues(finding: Finding, request: Request) -> list[Hashable]:
         return [finding.trouble_key]
     subject = finding.subject
     if finding.rule is rejected_by_api:
-        subject = _recorded_error(finding.api_message or "")
+        subject = _without_figures(finding.api_message or "")
     kind = (finding.rule, finding.severity, subject)
     by_place = (kind, finding.path, finding.message if subject is None else "")
     index = index_in("messages", finding.path)
@@ -75,14 +75,18 @@ def _clues(finding: Finding, request: Request) -> list[Hashable]:
 
 
 def failure_kind(report: Report) -> Hashable:
-    """What stays the same when a request fails as an earlier one did."""
-    if report.status is Status.INVALID:
-        first = errors(report.findings)[0]
-        return (report.status, first.rule, without_indices(first.path))
+    """What stays the same when a request fails as an earlier one did: the rule, the error's type, or else its words."""
     exchange = report.exchange
-    return (report.status, exchange.status, _recorded_error(exchange.failure_message))
+    causes = [finding for finding in errors(report.findings) if finding.rule is not rejected_by_api]
+    if exchange.failed:
+        causes = [finding for finding in causes if finding.basis == "recorded"]
+    if causes:
+        return report.status, causes[0].rule, without_indices(causes[0].path)
+    if exchange.error_type and not exchange.is_at_fault:
+        return report.status, exchange.status, exchange.error_type
+    return report.status, exchange.status, _without_figures(exchange.failure_message)
 
 
-def _recorded_error(text: str) -> str:
-    """An error from a log, without its indices and sizes. A log holds nothing but the text to tell errors apart by."""
-    return _NUMBER.sub("", text)
+def _without_figures(error: str) -> str:
+    """An error that no rule knows, without its indices, sizes and ids. Only its words tell it from another."""
+    return _FIGURE_OR_ID.sub("", error)

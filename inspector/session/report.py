@@ -85,6 +85,13 @@ class Report(Struct, frozen=True, eq=False, dict=True):
         return self.exchange.refused or (not self.exchange.accepted and bool(errors(self.findings)))
 
     @property
+    def is_faulty(self) -> bool:
+        """Whether it was or would be rejected for what it holds, and not for a reason such as an overloaded server."""
+        if self.exchange.refused:
+            return self.exchange.is_at_fault
+        return self.rejected
+
+    @property
     def went_wrong(self) -> bool:
         """Whether it failed, or was billed for a reply that broke off."""
         return self.status.is_failure or bool(self.exchange.failure)

@@ -17,6 +17,8 @@ from inspector.session.labels import Label
 from inspector.session.purposes import last_turn
 from inspector.session.report import Report
 
+USUAL_ENDS = (None, "end_turn", "tool_use")  # stop reasons that are not worth a word
+
 _CLOCK_SLACK_MS = 1_000  # some logs round their times to the second, so a gap may seem negative by this much
 # On these grounds, the last reply in a request is not the one that its predecessor got.
 _NO_NEXT_TURN = (Basis.MADE_FROM, Basis.READS_ALONG, Basis.SUMMARY, Basis.COMPACTED, Basis.OTHER_QUESTION)

@@ -12,10 +12,9 @@ from inspector.api.wording import excerpt
 from inspector.base.regex import Regex
 from inspector.cache.cost import recorded_bill
 from inspector.lineage.similarity import overlap
-from inspector.session.story import Reply
+from inspector.session.story import USUAL_ENDS, Reply
 
 CUT_OFF = "cut off by the budget"
-_USUAL_ENDS = (None, "end_turn", "tool_use")
 _WORD = Regex(r"\w+")
 _FEW_WORDS = 12  # in so short a reply, one word is the answer
 _ALIKE = 0.4  # the share of their words that two wordings of one longer answer have in common
@@ -46,7 +45,7 @@ class Observed(Struct, frozen=True, dict=True):
             did = f"calls {', '.join(self.tools)}"
         elif self.reply.text.strip():
             did = f"says “{excerpt(self.reply.text, quoted)}”"
-        return did if self.reply.stop_reason in _USUAL_ENDS else f"{self.reply.stop_reason}: {did}"
+        return did if self.reply.stop_reason in USUAL_ENDS else f"{self.reply.stop_reason}: {did}"
 
     def is_like(self, other: "Observed") -> bool:
         """Whether the two did the same. What is said beside a call does not count, unless the condition tells."""

@@ -8,8 +8,6 @@ from msgspec import Struct
 if TYPE_CHECKING:  # a list of transcripts is summed up without loading the analysis
     from inspector.session.report import Report
 
-_ABOUT_THE_REQUEST = (None, 400, 404, 413)  # statuses; with none, the rejection is our prediction
-
 
 class Totals(Struct, kw_only=True):
     """The running sum of some requests."""
@@ -33,7 +31,7 @@ class Totals(Struct, kw_only=True):
             self._add_billed(report)
         elif not report.status.is_failure:
             self.token_counts += 1
-        elif report.rejected and report.exchange.status in _ABOUT_THE_REQUEST:
+        elif report.is_faulty:
             self.rejected += 1
         else:
             self.failed += 1

@@ -3,12 +3,14 @@
 import pytest
 
 from inspector.api.wording import dollars, request_numbers
+from inspector.present.report.how_it_fared import request_verdict
 from inspector.present.report.log_summary import LogCounts
-from inspector.present.report.request_rows import request_rows, request_table, row_lines, row_test
+from inspector.present.report.request_rows import request_rows, request_table, row_lines, row_test, slowest_line
 from inspector.present.spans import text_of
-from inspector.rules.examples import AGAIN, ANSWER, ASK, MARK, call, user
+from inspector.rules.examples import AGAIN, ANSWER, ASK, MARK, assistant, call, user
 from inspector.session.labels import Labeller
 from inspector.session.losses import misses_by_kind
+from inspector.session.recurrence import failure_kind
 from inspector.session.report import Status
 from inspector.session.story import Story
 from inspector.session.totals import totals
@@ -17,8 +19,8 @@ from tests.support.helpers import LONG, analysed, answered, at, body, write_log
 REFUSED = {"request": body(ASK), "status": 529, "response": {"type": "error", "error": {"message": "Overloaded"}}}
 
 
-def line_of(report):
-    [row] = request_rows([report], Story([report]), Labeller())
+def line_of(report, reports=None):
+    [row] = request_rows([report], Story(reports or [report]), Labeller())
     table = request_table([row])
     table.fit(100)
     return text_of(row_lines(row, table, follows_on=True))
@@ -116,3 +118,59 @@ def test_a_request_that_would_be_rejected_loses_nothing_on_the_bill(cli):
     log = write_log([first, invalid])
     assert "0 misses" in cli("cache", log).out
     assert "lost to cache misses" not in cli("cost", log).out
+
+
+def error(kind, message, status=None):
+    response = {"type": "error", "error": {"type": kind, "message": message}}
+    return {"request": body(ASK), "status": status, "response": response}
+
+
+@pytest.mark.parametrize(
+    ("record", "word"),
+    [
+        (error("overloaded_error", "Overloaded", 529), "failed"),
+        (error("overloaded_error", "Overloaded"), "failed"),
+        (error("not_found_error", "Not Found", 404), "failed"),
+        (error("not_found_error", "model: claude-gone", 404), "rejected"),
+        (error("invalid_request_error", "Not today."), "rejected"),
+    ],
+)
+def test_the_row_the_headline_and_the_check_agree_on_whose_fault_an_error_is(cli, record, word):
+    log = write_log([record, answered(body(AGAIN), input_tokens=10)])
+    printed = cli("cache", log).out
+    assert (f"✖ {word}" in printed, f"1 {word}" in printed) == (True, True)
+    assert ("1 failed through no fault" in cli("check", log).out) == (word == "failed")
+
+
+def test_errors_are_grouped_by_their_rule_their_type_or_else_their_words():
+    def unanswered(call_id, words):
+        return error("invalid_request_error", words, 400) | {"request": body(ASK, assistant(call(call_id)), AGAIN)}
+
+    lacks_result = "messages.1: `tool_use` ids were found without `tool_result` blocks immediately after"
+    records = (
+        unanswered("toolu_abc", f"{lacks_result}: toolu_abc."),
+        unanswered("toolu_xyz", f"{lacks_result}: toolu_xyz."),
+        error("rate_limit_error", "Try again in a second.", 429),
+        error("rate_limit_error", "Try again in 20 seconds.", 429),
+        error("invalid_request_error", "The container cnt_01Ab is over 1,000 MB.", 400),
+        error("invalid_request_error", "The container cnt_01Xy is over 900 MB.", 400),
+        error("invalid_request_error", "Your credit balance is too low.", 400),
+    )
+    kinds = [failure_kind(*analysed(record)) for record in records]
+    assert [kinds.index(kind) for kind in kinds] == [0, 0, 2, 2, 4, 4, 6]
+
+
+def test_a_reply_that_broke_off_is_told_once_beside_a_miss(cli):
+    first = at(0, body(ASK, system=LONG, cache_control=MARK))
+    second = at(10, body(ASK, ANSWER, AGAIN, system=f"Be brief. {LONG}", cache_control=MARK))
+    records = [first, second | {"status": 200, "failure": "the stream broke"}]
+    reports = analysed(*records)
+    verdict = text_of(request_verdict(reports[1], reports, ()))
+    for told in (line_of(reports[1], reports), cli("story", write_log(records)).out, verdict):
+        assert (told.count("✖ the stream broke"), told.count("▲ miss")) == (1, 1)
+
+
+def test_traced_calls_that_ran_in_turn_add_up_in_the_table():
+    reply = answered(body(ASK), call("toolu_1", "webcam"), call("toolu_2", "forecast"), input_tokens=10)
+    reports = analysed(reply | {"tool_ms": {"toolu_1": 2_000, "toolu_2": 3_000}})
+    assert slowest_line(request_rows(reports, Story(reports), Labeller())) == "slowest: webcam, forecast 5.0 s (#1)"

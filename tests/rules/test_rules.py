@@ -139,6 +139,22 @@ def test_an_effort_message_next_to_text_is_placed_as_text():
     assert errors_of(body(ASK, ANSWER, EFFORT, RULE, AGAIN))
 
 
+@pytest.mark.parametrize(
+    ("before", "is_left_over"),
+    [([{"type": "connector_text", "text": "Hm."}], True), ([SEARCH_CALL], True), ([SEARCH_CALL, SEARCH_RESULT], False)],
+)
+def test_what_stays_before_a_fallback_marker(before, is_left_over):
+    marker = {"type": "fallback", "from": {"model": "first"}, "to": {"model": "second"}}
+    findings = inspector.check(body(ASK, assistant(*before, marker, text("Yes.")), AGAIN, tools=[SEARCH]))
+    assert ("fallback-leftovers" in [finding.rule for finding in findings]) == is_left_over
+
+
+def test_many_calls_without_a_result_are_all_counted():
+    calls = assistant(*(call(f"toolu_{n}", f"t{n}") for n in range(7)))
+    [finding] = inspector.check(body(ASK, calls, AGAIN))
+    assert finding.message.startswith("The calls to `t0`, `t1`, `t2`, `t3`, `t4` and 2 more have no result")
+
+
 def test_all_errors_are_reported_at_once():
     found = errors_of(body(RULE, ASK, CALL, AGAIN, reminder(text("Go.", cache_control=MARK)), tools=TOOLS))
     assert [path.split(".")[1] for _, path in found] == ["0", "2", "4"]

@@ -144,7 +144,7 @@ def _code_lines(advice: Advice) -> Iterator[Spans]:
 def _no_advice_lines(adviser: Adviser) -> list[str]:
     """Why there is no advice and what could not be tried, so that silence does not pass for health."""
     billed = [report for report in adviser.reports if report.billed]
-    rejected = sum(report.rejected for report in adviser.reports)
+    rejected = sum(report.is_faulty for report in adviser.reports)
     if len(billed) < 2:
         lines = ["A remedy is tried on a log of several requests that the API accepts, and this has too few."]
     elif all(report.cost is None for report in billed):

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from inspector.api.message import Block, blocks_of
 from inspector.api.request import Request
 from inspector.api.secrets import hide_keys, hide_tokens
+from inspector.api.wording import first_few
 from inspector.base.jsontext import dumps
 from inspector.base.matching import unmatched
 from inspector.base.shortening import shortened
@@ -56,9 +57,7 @@ def _tools(tools: Sequence[Block], others: Sequence[Block]) -> Iterator[tuple[st
     if names == other_names:
         yield from _items("tools", [tool.value for tool in tools], [tool.value for tool in others])
         return
-    shown = 2 * _ITEMS
-    more = f" and {len(names) - shown:,} more" if len(names) > shown else ""
-    yield "tools", ", ".join(names[:shown]) + more
+    yield "tools", first_few(names, 2 * _ITEMS)
 
 
 def _items(name: str, items: list[Json], others: list[Json]) -> Iterator[tuple[str, str]]:

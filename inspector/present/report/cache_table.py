@@ -52,7 +52,7 @@ class CacheTable:
         role: Literal["", "error", "warning"] = ""
         if report.status.is_failure:
             role = "error"
-            mark = "✖ rejected" if report.rejected else "✖ failed"
+            mark = "✖ rejected" if report.is_faulty else "✖ failed"
         elif report.miss:
             role = "warning" if report.lost_cache else ""
             mark = f"▲ {report.miss.reason.cause}"

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from inspector.api.path import spell_place
 from inspector.api.wording import plural
 from inspector.present.spans import Spans, sentence
-from inspector.rules.families.logged import is_refusal, rejected_by_api
+from inspector.rules.families.logged import rejected_by_api
 from inspector.rules.families.support import missing_beta
 from inspector.rules.rule import GLYPHS, Finding, Fix
 from inspector.session.report import Report
@@ -83,7 +83,7 @@ def check_summary(findings: Iterable[Finding], reports: list[Report]) -> str:
     found = ", ".join(plural(counts[severity], severity) for severity in GLYPHS if counts[severity])
     summary = f"{found or 'no findings'} in {plural(len(reports), 'request')}"
     approximate = sum(report.exchange.approximate for report in reports)
-    failed = sum(report.exchange.refused and not is_refusal(report.exchange) for report in reports)
+    failed = sum(report.exchange.refused and not report.exchange.is_at_fault for report in reports)
     remarks = []
     if approximate:
         remarks.append(f"{approximate:,} only approximate, so checked only for troubles of the run")

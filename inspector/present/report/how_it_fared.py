@@ -59,18 +59,17 @@ def event_of(report: Report) -> Span:
 
 
 def failure_and_miss(report: Report, *, brief: bool = False) -> Spans:
-    """One sentence on a request that failed or missed the cache, and nothing for any other."""
-    sign, role = mark_of(report)
+    """A line if the request failed or its reply broke off, and a line if it missed the cache."""
     if report.status.is_failure:
-        return sentence(f"{sign} {verdict_of(report, brief=brief)}", role)
-    if report.went_wrong and not report.lost_cache:
-        return sentence(f"{sign} {report.exchange.failure}", role)
+        return sentence(f"✖ {verdict_of(report, brief=brief)}", "error")
+    lines = []
+    if report.exchange.failure:
+        lines.append(sentence(f"✖ {report.exchange.failure}", "error"))
     if report.miss and report.lost_cache:
         miss = report.miss
         others = plural(len(miss.also), "more cause") if miss.also else ""
-        facts = joined(f"miss: {miss.reason.detail}", others, f"lost {loss_line(miss)}")
-        return sentence(f"{sign} {facts}", role)
-    return ()
+        lines.append(sentence(joined(f"▲ miss: {miss.reason.detail}", others, f"lost {loss_line(miss)}"), "warning"))
+    return stacked(lines)
 
 
 def _cautions(report: Report) -> str:
@@ -89,7 +88,7 @@ def _cautions(report: Report) -> str:
         facts.append("reply edited")
     if report.miss and not (report.lost_cache or report.rejected or exchange.replayed):
         facts.append(verdict_of(report))
-    return joined(*facts, report.outcome.remark, exchange.failure if report.billed and report.lost_cache else "")
+    return joined(*facts, report.outcome.remark)
 
 
 def usage_of(report: Report) -> str:
@@ -129,7 +128,7 @@ def _billed_verdict(report: Report) -> str:
 
 
 def request_verdict(report: Report, reports: Sequence[Report], to_compactions: Sequence[str]) -> Spans:
-    """A request's trouble, compaction and cautions, or nothing if it simply went well.
+    """A request's failure, miss, compaction and cautions, or nothing if it simply went well.
 
     `to_compactions` are the keys that lead to the page on compactions.
     """
@@ -181,9 +180,9 @@ def _prediction(report: Report) -> str:
 def answer_faults(report: Report, *, with_failure: bool = True) -> list[str]:
     """What went wrong with the call, or with our prediction of it."""
     exchange = report.exchange
-    troubles = [refusal(exchange)] if exchange.refused else []
-    troubles += [exchange.failure if with_failure else "", _prediction(report)]
-    return [trouble for trouble in troubles if trouble]
+    faults = [refusal(exchange)] if exchange.refused else []
+    faults += [exchange.failure if with_failure else "", _prediction(report)]
+    return list(filter(None, faults))
 
 
 def answer_facts(report: Report) -> str:

@@ -30,7 +30,7 @@ from inspector.session.episodes import Episodes, places_gone_wrong, shown_at
 from inspector.session.labels import Labeller, fold_counts
 from inspector.session.purposes import Purpose
 from inspector.session.report import Report
-from inspector.session.story import Scene, Story
+from inspector.session.story import USUAL_ENDS, Scene, Story, time_together
 
 MOST_LINES = 14  # of a row, so that it fits the smallest screen
 
@@ -66,8 +66,8 @@ class RequestRow(Struct, frozen=True, eq=False, dict=True):
 
     @property
     def tools_ms(self) -> float | None:
-        """The time until the last of its calls' results came, if the log tells."""
-        return max((call.duration_ms for call in self.scene.calls if call.duration_ms is not None), default=None)
+        """The time that its calls took together, if the log tells."""
+        return time_together(self.scene.calls)
 
     @cached_property
     def words(self) -> str:
@@ -156,7 +156,8 @@ def slowest_line(rows: Sequence[RequestRow]) -> str:
         facts.append(f"model {elapsed(row.scene.duration_ms)} (#{row.report.number})")
     if timed := [row for row in rows if row.tools_ms]:
         row = max(timed, key=lambda row: row.tools_ms or 0)
-        calls = calls_title([call.block for call in row.scene.calls if call.duration_ms == row.tools_ms])
+        awaited = [call for call in row.scene.calls if call.duration_ms == row.tools_ms]
+        calls = calls_title([call.block for call in awaited or row.scene.calls])
         facts.append(f"{calls} {elapsed(row.tools_ms)} (#{row.report.number})")
     return f"slowest: {', '.join(facts)}" if facts else ""
 
@@ -191,8 +192,6 @@ def _beats(row: RequestRow, *, follows_on: bool) -> list[_Beat]:
     outcome = [*map(_trouble, of_request), *_reply(row.scene), *map(_trouble, of_reply)]
     if failure := failure_and_miss(report, brief=True):
         outcome.append(_Beat(failure, _TROUBLE_LINES))
-    elif report.exchange.failure:
-        outcome.append(_Beat(((f"✖ {report.exchange.failure}", "error"),), _TROUBLE_LINES))
     is_plain_turn = report.label.kind is Purpose.RESULTS and event_of(report) == NO_MARK and not report.exchange.edited
     if is_plain_turn and row.scene.reply and outcome:
         return outcome
@@ -268,7 +267,7 @@ def _model(row: RequestRow) -> Spans:
 
 def _ending(row: RequestRow) -> Spans:
     reason = row.scene.stop_reason or ""
-    return ((reason, "dim" if reason in ("tool_use", "end_turn") else "warning"),)
+    return ((reason, "dim" if reason in USUAL_ENDS else "warning"),)
 
 
 def _time_column(title: str, time_of: Callable[[RequestRow], float | None]) -> Column[RequestRow]:

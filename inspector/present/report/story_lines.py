@@ -18,7 +18,7 @@ from inspector.session.episodes import Episodes, shown_at
 from inspector.session.labels import Labeller, fold_counts
 from inspector.session.purposes import Purpose, last_turn
 from inspector.session.report import Report
-from inspector.session.story import Scene, ToolCall, ToolResult, news_of
+from inspector.session.story import USUAL_ENDS, Scene, ToolCall, ToolResult, news_of
 
 _TIME_WIDTH = len("59.9 min")
 _LEAST_ROOM = 30  # columns for the text, however narrow the display
@@ -27,7 +27,6 @@ _REPLY_LINES = 6
 _FAILURE_LINES = 2
 _MOST_READ = 2_000  # characters of a text: more than those lines hold
 _MOST_VALUES = 40  # of a call's input, likewise
-_ORDINARY_ENDINGS = (None, "end_turn", "tool_use")
 _TURNS = (Purpose.PROMPT, Purpose.RESULTS, Purpose.TASK)
 
 
@@ -165,7 +164,7 @@ class StoryLayout:
             yield from self._call(call)
         for call in scene.discarded_calls:
             yield one_line((("→ ", "dim"), *call_spans(call)), self._room)
-        if scene.stop_reason not in _ORDINARY_ENDINGS:
+        if scene.stop_reason not in USUAL_ENDS:
             yield ((f"■ {scene.stop_reason}", "keyword"),)
         elif scene.reply and not text and not scene.reply.calls:
             yield (("(the log has no reply)" if scene.report.exchange.lacks_content else "(no text)", "dim"),)
@@ -183,10 +182,8 @@ class StoryLayout:
 
     def _outcome(self, report: Report) -> Iterator[Spans]:
         """The lines on a request that failed or missed the cache, or whose stream broke."""
-        if trouble := failure_and_miss(report):
-            yield from wrap(trouble, self._room, _REPLY_LINES, hang=2)
-        if report.exchange.failure and report.billed and report.lost_cache:  # else it was said above
-            yield from wrap(((f"✖ {report.exchange.failure}", "error"),), self._room, _REPLY_LINES, hang=2)
+        if told := failure_and_miss(report):
+            yield from wrap(told, self._room, _REPLY_LINES, hang=2)
 
     def _troubles(self, scene: Scene, *, of_reply: bool) -> Iterator[Spans]:
         """The troubles in a request, or else in its reply. One that lasts, such as a loop, is told where it ends."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 
 from inspector.api.path import spell
-from inspector.api.wording import dollars, excerpt, plural, request_numbers, token_figure
+from inspector.api.wording import dollars, elapsed, excerpt, plural, request_numbers, token_figure
 from inspector.present.lines import padded, spread, width_of
 from inspector.present.request.differences import difference_lines
 from inspector.present.spans import Spans, indented_by, text_of
@@ -120,15 +120,11 @@ def _figures(figures: RunFigures, tools: list[str]) -> list[tuple[str, str]]:
         ("tool calls", f"{figures.calls.total():,}"),
         *((f"  {excerpt(name, _NAME_WIDTH)}", f"{figures.calls[name]:,}") for name in tools),
         ("failed calls", f"{figures.failed_calls:,}"),
-        ("time in the model", _time(figures.model_ms)),
-        ("time in tools", _time(figures.tools_ms)),
+        ("time in the model", elapsed(figures.model_ms) or _UNKNOWN),
+        ("time in tools", elapsed(figures.tools_ms) or _UNKNOWN),
         ("input tokens", token_figure(summed.input_tokens, estimated=summed.estimated)),
         ("cost", dollars(summed.usd, estimated=summed.estimated, decimals=4)),
     ]
-
-
-def _time(milliseconds: float | None) -> str:
-    return _UNKNOWN if milliseconds is None else f"{milliseconds / 1000:,.1f} s"
 
 
 def _side_by_side(rows: list[tuple[str, str, str]]) -> Iterator[Spans]:

@@ -8,23 +8,23 @@ from inspector.api.media import read_image
 from inspector.api.message import CALLS, SERVER_CALLS, THINKING, Block, as_blocks, is_error_result
 from inspector.api.path import TOOLS, Path, block_path, spell
 from inspector.api.secrets import hide_keys
-from inspector.api.wording import byte_size, excerpt, joined, plural
+from inspector.api.wording import byte_size, excerpt, first_few, joined, plural
 from inspector.base.jsontext import dumps
 from inspector.base.values import Json, Object, as_object, as_text, dig, objects, without
 from inspector.present.request.named_fields import CODE, as_fields, as_parameters
 from inspector.present.request.piece import PROSE, Absence, Piece, PieceKind, content_of
 from inspector.present.request.sizes import position_of
 from inspector.present.spans import Spans, indented_by, stacked, text_of
+from inspector.prompt.features import REDACTED_TEXT
 from inspector.prompt.prompt import Prompt
 from inspector.prompt.tools import Tool, Toolbox, ToolChange, is_deferred, name_of
 
-_REDACTED_THINKING = "<REDACTED>"  # what Claude Code's raw bodies hold in place of the text
 _MEDIA = ("image", "document", "search_result", "container_upload")
 _LONGEST_ADDRESS = 120  # characters: a data URL can be as long as its file
 _BYTES_PER_BASE64_CHARACTER = 0.75
 # These steer the API, and are no part of what the model reads.
 _TOOL_SWITCHES = ("type", "cache_control", "defer_loading", "strict", "eager_input_streaming", "allowed_callers")
-_SEALED_FIELDS = ("encrypted_content", "encrypted_stdout")
+_ENCRYPTED_FIELDS = ("encrypted_content", "encrypted_stdout")
 
 _NAMES_SHOWN = 200  # more would not fit on a screen, and there can be ten thousand
 _DEFERRED = "until it is added or found"
@@ -94,8 +94,8 @@ def _thinking(block: Block, path: Path) -> Piece:
     text = block.text("thinking")
     if block.type == "redacted_thinking":
         return _piece(path, "thinking", title="∴ redacted thinking", note="encrypted")
-    if text == _REDACTED_THINKING:
-        note = f"text removed by the recorder: {_REDACTED_THINKING}"
+    if text == REDACTED_TEXT:
+        note = f"text removed by the recorder: {REDACTED_TEXT}"
         return _piece(path, "thinking", title="∴ thinking", note=note)
     note = "signed" if block.text("signature") else ""  # a trace drops it, so only a rule may call it missing
     return _piece(path, "thinking", title="∴ thinking", body=((text, "remark"),), note=note)
@@ -153,7 +153,7 @@ def _inner_block(block: Json) -> Spans:
         case kind if kind in _MEDIA:
             title: Spans = ((_media_title(block), "keyword"),)
             return stacked(filter(None, (title, _media_body(block))))
-    return as_fields(without(block, "type", "cache_control", *_SEALED_FIELDS))
+    return as_fields(without(block, "type", "cache_control", *_ENCRYPTED_FIELDS))
 
 
 def _media_title(block: Object) -> str:
@@ -282,7 +282,4 @@ def _toolset(path: Path, name: str, members: list[Tool], note: str) -> Piece:
 
 
 def _names(names: list[str]) -> str:
-    shown = " · ".join(names[:_NAMES_SHOWN])
-    if len(names) > _NAMES_SHOWN:
-        return f"{shown} and {len(names) - _NAMES_SHOWN:,} more"
-    return shown
+    return first_few(names, _NAMES_SHOWN, " · ")

@@ -10,6 +10,7 @@ from inspector.api.path import Path
 from inspector.api.wording import joined, plural
 from inspector.present.spans import LINE_BREAK, Span, Spans, restyled, separated, stacked, text_of
 
+# What the signs on the screen mean, for the help and the manual.
 SIGNS = (
     ("╳", "in the array, but it does not reach the model"),
     ("▶", "changes the tools or the effort from here on"),
@@ -52,12 +53,6 @@ _SIGNS: dict[PieceKind, str] = {"addition": "+ ", "removal": "− "}
 _GAP: Span = ("  ", "")
 _REMARK_SIGN: Span = ("░ ", "dim")
 _SHORT_BODY = 120  # characters: about two lines
-
-
-# What the signs on the screen mean, for the help and the manual.
-
-
-# Pieces
 
 
 class Absence(Struct, frozen=True):

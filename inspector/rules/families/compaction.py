@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from functools import partial
 
 from inspector.api.edits import with_content
-from inspector.api.message import THINKING
 from inspector.api.models import Model
 from inspector.api.path import Path
 from inspector.api.request import Request
@@ -13,6 +12,7 @@ from inspector.rules.examples import AGAIN, ANSWER, ASK, assistant, case, text, 
 from inspector.rules.families.parameters import too_many_output_tokens
 from inspector.rules.fixes.common_fixes import changing, guess, removing, removing_block, setting_to
 from inspector.rules.fixes.feature_removal import letting_model_choose, removing_compaction_edit
+from inspector.rules.replies import outlasts_fallback
 from inspector.rules.rule import Family, Fix, Problem, Problems, error_if
 from inspector.rules.sites import BlockSite, ParameterSite, RequestSite, TurnSite
 
@@ -20,7 +20,6 @@ family = Family("Context editing, compaction and fallbacks")
 
 EDITS = ("context_management", "edits")
 _REMAINING = ("output_config", "task_budget", "remaining")
-_DROPPED_AT_FALLBACK = THINKING | {"tool_use"}
 _NOT_ASKED_OF_FALLBACKS = ("fallback-list", "task-budget")
 _FIRST_FALLBACK_BETA = "server-side-fallback-2026-06-01"
 _SECOND_FALLBACK_BETA = "server-side-fallback-2026-07-01"  # with it, a fallback uses its default for what it lacks
@@ -165,7 +164,7 @@ def fallback_leftovers(site: BlockSite) -> Problems:
     """After a fallback to another model, the client should drop the thinking and tool calls from before the `fallback`
     marker. The marker itself stays."""
     before = site.message.blocks[: int(site.path[-1])]
-    if any(block.type in _DROPPED_AT_FALLBACK for block in before):
+    if not all(outlasts_fallback(block, site.message.blocks) for block in before):
         yield Problem(site.path, "The refusing model's thinking or calls are still before this fallback marker.")
 
 

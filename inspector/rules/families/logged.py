@@ -9,14 +9,11 @@ from inspector.prompt.prompt import Prompt
 from inspector.rules.examples import AGAIN, ASK, Repeated, case, text
 from inspector.rules.fixes.common_fixes import guess, removing
 from inspector.rules.rule import SIZE, Family, Fix, Problem, Problems
-from inspector.rules.sites import (
-    AnswerSite,
-)
+from inspector.rules.sites import AnswerSite
 from inspector.rules.type_mismatches import removing_leftover
 
 family = Family("The log")
 
-_REQUEST_AT_FAULT = (400, 413)
 _SHORT_THREAD = 100  # tokens: below this, the API's own framing could account for the difference
 _SEEN_SHARE = 0.2  # of a history: no estimate of ours has been nearly five times too high
 
@@ -30,17 +27,6 @@ def _billed(message_id: str, tokens: int) -> Object:
 _RULES = Repeated("Report each road's surface and closures. ", 30)
 _THREAD = case(ASK, system=_RULES, thread={"type": "create"}, response=_billed("msg_1", 410))
 _CONTINUE = {"type": "continue", "previous_message_id": "msg_1"}
-
-
-def is_refusal(exchange: Exchange) -> bool:
-    """Whether the API found fault with the request itself, as it does not with a rate limit or a bad key."""
-    if not exchange.refused:
-        return False
-    if exchange.status in _REQUEST_AT_FAULT:
-        return True
-    if exchange.status == 404:
-        return exchange.error_message.startswith("model:")
-    return exchange.status is None and dig(exchange.response, "error", "type") == "invalid_request_error"
 
 
 def _place_named(request: Request, words: str) -> Path:
@@ -70,7 +56,7 @@ def rejected_by_api(site: AnswerSite) -> Problems:
     """The log shows that the API refused the request, for a reason that no rule predicts. Where one does, the API's
     words go with that finding instead. The reverse holds too: a request that the log shows accepted has no errors."""
     exchange = site.exchange
-    if not is_refusal(exchange):
+    if not exchange.is_at_fault:
         return
     words = exchange.error_message
     details = dig(exchange.response, "error", "details")

@@ -7,6 +7,7 @@ from functools import partial
 from inspector.api.message import SERVER_CALLS
 from inspector.api.path import Path, spell
 from inspector.api.request import Request
+from inspector.api.wording import first_few
 from inspector.base.values import Json
 from inspector.rules.examples import (
     AGAIN,
@@ -117,11 +118,12 @@ def _mismatched_ids(site: RequestSite) -> dict[Path, Unpaired]:
 
 
 def _unanswered(index: int, calls: list[Unpaired]) -> Problem:
-    names = ", ".join(f"`{call.block.text('name')}`" for call in calls[:_NAMED])
+    names = first_few([f"`{call.block.text('name')}`" for call in calls], _NAMED)
+    lacking = f"call to {names} has" if len(calls) == 1 else f"calls to {names} have"
     results: list[Json] = [{"type": "tool_result", "tool_use_id": call.id, **NO_RESULT} for call in calls]
     return Problem(
         calls[0].path,
-        f"The call to {names} has no result in the next user turn.",
+        f"The {lacking} no result in the next user turn.",
         api_message=_api_unanswered(index, (call.id for call in calls)),
         fix=Fix("add an error result that says so", partial(with_results, after=index, results=results)),
     )

@@ -20,6 +20,8 @@ from inspector.rules.sites import FAULTY_PARTS, MessageSite, ParameterSite, Requ
 
 family = Family("Shape")
 
+MISSING = "missing"  # the subject of a finding that a parameter is absent
+
 _ROLES = ("user", "assistant", "system")
 _OTHER_ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "bot": "assistant", "developer": "system"}
 _RESPONSE_ONLY = (
@@ -69,7 +71,7 @@ def _missing_parameter(request: Request, name: str, fix: Fix | None = None) -> P
         if key not in PARAMETERS and meant_field(key, (name,)):
             message = f"`{name}` is required, and `{key}` stands in its place."
             fix = renaming((key,), name)
-    return Problem((name,), message, api_message=f"{name}: Field required", fix=fix)
+    return Problem((name,), message, api_message=f"{name}: Field required", fix=fix, subject=MISSING)
 
 
 @family.request(failing=case(max_tokens=...), passing=case())

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from inspector.api.message import Block
 from inspector.api.path import Path, spell
-from inspector.api.wording import excerpt
+from inspector.api.wording import excerpt, first_few
 from inspector.base.regex import Regex
 from inspector.base.values import Json, Object, as_object, as_text
 from inspector.prompt.calls import call_title
@@ -199,10 +199,9 @@ def _may_be_waiting(pair: Answered) -> bool:
 
 def _looping(latest: Round, loop: Loop, site: RunSite) -> Problem:
     cycle = [pair for one in reversed(latest.latest(loop.period)) for pair in one.calls]
-    titles = ", ".join(f"`{call_title(pair.call)}`" for pair in cycle[:_NAMED])
+    titles = first_few([f"`{call_title(pair.call)}`" for pair in cycle], _NAMED)
     if len(cycle) > 1:
-        more = f" and {len(cycle) - _NAMED:,} more" if len(cycle) > _NAMED else ""
-        message = f"The calls {titles}{more} were made {loop.times:,} times in a row, with the same results."
+        message = f"The calls {titles} were made {loop.times:,} times in a row, with the same results."
     else:
         outcome = "error" if cycle[0].failed else "empty result" if cycle[0].is_empty else "result"
         message = f"The call {titles} was made {loop.times:,} times in a row, with the same {outcome}."
