@@ -8,8 +8,8 @@ from inspector.prompt.tools import name_of
 from inspector.rules.api_types import PARAMETERS, TABLE
 from inspector.rules.examples import COMPUTER, SEARCH, TOOLS, case, tool
 from inspector.rules.families.parameters import too_many_output_tokens
-from inspector.rules.families.schemas import find_cycle
 from inspector.rules.fixes.common_fixes import guess, removing, setting_to
+from inspector.rules.json_schema import find_cycle
 from inspector.rules.names import nearest, suggesting
 from inspector.rules.rule import Family, Fix, Problem, Problems, error_if
 from inspector.rules.sites import ParameterSite, RequestSite, ToolSite

@@ -14,10 +14,12 @@ from inspector.base.jsontext import dumps
 from inspector.base.regex import Regex
 from inspector.base.values import Json, Object, as_list, as_object, as_text, children, dig, objects, without
 from inspector.rules.examples import ASK, Example, assistant, case, tool
-from inspector.rules.families.schemas import KEYWORDS, find_cycle, references_into_parts, target_of
 from inspector.rules.fixes.common_fixes import ValueEdit, changing, guess, removing, setting_to
+from inspector.rules.json_schema import KEYWORDS, find_cycle, references_into_parts, target_of
 from inspector.rules.rule import Family, Fix, Problem, Problems, error_if
 from inspector.rules.sites import ParameterSite, RequestSite, RuleContext, ToolSite
+
+family = Family("Schemas")
 
 # How a strict schema may combine schemas: `anyOf`, `oneOf`, `allOf` and a list of types.
 
@@ -139,9 +141,8 @@ def _judge_all_of(parts: list[Object], path: Path) -> Problems:
         yield Problem(path, "Sources disagree on whether a strict `allOf` may hold one `$ref`.", severity="warning")
 
 
-# The subset of JSON Schema that strict tools and output formats may use.
+# The other keywords, and the rules.
 
-family = Family("Schemas")
 
 _CLOSED = {"type": "object", "additionalProperties": False}
 _FORMATTED = {"format": {"type": "json_schema", "schema": _CLOSED}}

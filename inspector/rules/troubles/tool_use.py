@@ -15,7 +15,7 @@ from inspector.base.values import Json, Object, as_object, as_text
 from inspector.prompt.calls import call_title
 from inspector.prompt.tools import Toolbox
 from inspector.rules.examples import ASK, CALL, RESULT, TOOLS, answer, assistant, call, case, result, tool, user
-from inspector.rules.families.schemas import validator_of
+from inspector.rules.json_schema import validator_of
 from inspector.rules.names import nearest, suggesting
 from inspector.rules.rounds import Answered, Loop, Round
 from inspector.rules.rule import Family, Problem, Problems, Severity
