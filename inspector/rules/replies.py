@@ -247,7 +247,7 @@ def _named(block: Block) -> str:
 def _lost_blocks(turn: list[Block], recorded: list[Block]) -> Iterator[str]:
     sent = {_identity(block): block for block in turn}
     for block in filter(_is_compared, recorded):
-        if block.type == "tool_use" and any(_is_same_call(call, block) for call in turn):
+        if block.type == "tool_use" and any(is_same_call(call.fields, block.fields) for call in turn):
             continue
         if _identity(block) not in sent:
             yield f"without its {_named(block)}"
@@ -257,14 +257,14 @@ def _lost_blocks(turn: list[Block], recorded: list[Block]) -> Iterator[str]:
             yield f"with its {_named(block)} emptied"
 
 
-def _is_same_call(sent: Block, recorded: Block) -> bool:
+def is_same_call(sent: Object, recorded: Object) -> bool:
     """Whether a call has the recorded one's tool and arguments.
 
     A gateway may give a call another id, and a client may fill in its defaults. The model loses nothing by that.
     """
-    if sent.type != "tool_use" or sent.text("name") != recorded.text("name"):
+    if sent.get("type") != "tool_use" or sent.get("name") != recorded.get("name"):
         return False
-    return as_object(recorded.fields.get("input")).items() <= as_object(sent.fields.get("input")).items()
+    return as_object(recorded.get("input")).items() <= as_object(sent.get("input")).items()
 
 
 def _words(blocks: list[Block]) -> str:

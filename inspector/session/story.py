@@ -10,9 +10,10 @@ from msgspec.structs import replace
 from inspector.api.message import SERVER_CALLS, Block, Message, as_blocks, is_error_result, is_tool_call
 from inspector.api.request import Request
 from inspector.base.jsontext import dumps
-from inspector.base.values import Json, Object, as_text, dig, objects
+from inspector.base.values import Json, Object, as_object, as_text, dig, objects
 from inspector.lineage.links import Basis
 from inspector.prompt.authorship import own_words
+from inspector.rules.replies import is_same_call
 from inspector.session.labels import Label
 from inspector.session.purposes import last_turn
 from inspector.session.report import Report
@@ -240,11 +241,11 @@ class Story:
         carried = [call for call in last_turn(report.request).answered if call.get("id") == result.get("tool_use_id")]
         if reply is None or not carried:
             return
-        for call in reply.calls:
-            is_alike = (call.name, call.input) == (carried[0].get("name"), carried[0].get("input"))
-            if is_alike and (earlier.number, call.id) not in self._results:
-                self._results[earlier.number, call.id] = ToolResult(result, report.number, gap_ms(earlier, report))
-                return
+        unanswered = (call for call in reply.calls if (earlier.number, call.id) not in self._results)
+        alike = [call for call in unanswered if is_same_call(carried[0], call.block)]
+        if alike:
+            closest = max(alike, key=lambda call: len(as_object(call.input)))
+            self._results[earlier.number, closest.id] = ToolResult(result, report.number, gap_ms(earlier, report))
 
     def _note_reply(self, report: Report, reply: Reply) -> None:
         self._replies[report.number] = reply

@@ -86,6 +86,14 @@ def test_a_call_that_the_client_gave_another_id_gets_its_result():
     assert facts(Story(analysed(*records))) == [(1, "inspect", "Comice", False, 500)]
 
 
+def test_so_do_calls_whose_defaults_the_client_filled_in():
+    calls = assistant(call("call_0", "inspect", deep=False), call("call_1", "inspect", row=2, deep=False))
+    renamed = [ASK, calls, user(result("call_1", "Bosc"), result("call_0", "All rows"))]
+    first = exchange([ASK], call("a", "inspect"), call("b", "inspect", row=2))
+    story = Story(analysed(first, exchange(renamed, "Bosc.")))
+    assert [made.result for made in story.calls] == ["All rows", "Bosc"]
+
+
 def test_a_server_call_gets_its_result_from_the_reply_that_resumes_it():
     search = call("s", "web_search", query="pears") | {"type": "server_tool_use"}
     failure = {"type": "web_search_tool_result_error", "error_code": "unavailable"}

@@ -40,7 +40,7 @@ def headline(summed: Totals) -> str:
         misses += f" costing {dollars(summed.lost_usd, estimated=estimated)}"
     return joined(
         plural(summed.all_requests, "request"),
-        f"{'~' if estimated else ''}{summed.hit_rate:.0%} read from the cache",
+        f"{'~' if summed.estimated else ''}{summed.hit_rate:.0%} read from the cache",
         dollars(summed.usd, estimated=estimated),
         misses if summed.misses or not summed.requests or summed.without_content < summed.requests else None,
         _untold_misses(summed),
