@@ -34,11 +34,12 @@ def logged_findings(
     predicted = [] if exchange.approximate else check(prompt, lost, ignore, thread, replies, owed)
     if thread and not exchange.approximate:
         predicted = in_order(check_continuation(exchange.request, thread, ignore) + predicted)
-    _remember_reply(exchange, prompt, replies)
+    remember_reply(exchange, prompt, replies)
     return with_answer(predicted, prompt.request, exchange, ignore)
 
 
-def _remember_reply(exchange: Exchange, prompt: Prompt, replies: RecordedReplies) -> None:
+def remember_reply(exchange: Exchange, prompt: Prompt, replies: RecordedReplies) -> None:
+    """Adds a whole reply to `replies`, so that a later request which sends it back altered can be told."""
     content = objects(exchange.content)
     if content and has_whole_reply(exchange):
         replies.add(content, prompt.step.loose_key)

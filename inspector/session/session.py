@@ -35,7 +35,7 @@ from inspector.rules.replies import RecordedReplies
 from inspector.rules.rounds import CallWatch
 from inspector.rules.sites import Thread
 from inspector.rules.troubles.endings import pause_not_resumed
-from inspector.session.checking import logged_findings, with_inherited_marked
+from inspector.session.checking import logged_findings, remember_reply, with_inherited_marked
 from inspector.session.labels import Label, Labeller
 from inspector.session.purposes import Purpose
 from inspector.session.recorded_usage import (
@@ -77,15 +77,22 @@ class Prediction(Struct, frozen=True):
 
 class Session:
     def __init__(
-        self, ignore: Collection[str] = (), *, predicted_only: bool = False, verdicts_only: bool = False
+        self,
+        ignore: Collection[str] = (),
+        *,
+        predicted_only: bool = False,
+        verdicts_only: bool = False,
+        with_troubles: bool = True,
     ) -> None:
         """Starts an empty session. With `predicted_only`, recorded usage only gives the size that is priced.
 
         With `verdicts_only`, the rules run only where the log does not say whether the API took the request.
+        Then, or without `with_troubles`, the rules on the replies and the loop do not run at all.
         """
         self.ignore = ignore
         self.predicted_only = predicted_only
         self.verdicts_only = verdicts_only
+        self._with_troubles = with_troubles and not verdicts_only
         self.reports: list[Report] = []
         self.origins = Origins()
         self.replies = RecordedReplies()
@@ -237,13 +244,15 @@ class Session:
             prompt = prediction.prompt.with_record(exchange)
         findings = []
         lost_replies = self._lost_replies(prediction, exchange)
-        if not (self.verdicts_only and (exchange.accepted or exchange.failed)):
+        if self.verdicts_only and (exchange.accepted or exchange.failed):
+            remember_reply(exchange, prompt, self.replies)
+        else:
             findings = logged_findings(
                 exchange, prompt, prediction.lost, prediction.thread, self.ignore, self.replies, lost_replies
             )
             if prediction.link:
                 findings = with_inherited_marked(findings, self.reports[prediction.link.number - 1])
-        if not self.verdicts_only and (troubles := check_run(exchange, prompt, self._calls, self.ignore)):
+        if self._with_troubles and (troubles := check_run(exchange, prompt, self._calls, self.ignore)):
             findings = in_order(findings + troubles)
         outcome = _outcome(prediction, exchange, prompt, unseen)
         if doubt:

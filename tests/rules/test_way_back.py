@@ -235,3 +235,10 @@ def test_the_story_tells_each_question_once_though_the_replies_are_lost(cli):
     log = [FIRST, answered(body(ASK, AGAIN), NO), body(ASK, AGAIN, THIRD)]
     prompts = [line.split("» ")[1] for line in cli("story", write_log(log)).out.splitlines() if "» " in line]
     assert prompts == [ASK["content"], AGAIN["content"], "Which road should I take then?"]
+
+
+def test_every_command_knows_of_a_reply_that_comes_back_invalid(cli):
+    first, second = thought("one"), thought("two")
+    log = write_log([answered(body(ASK), first, YES, second, NO), body(ASK, assistant(first, second, NO), AGAIN)])
+    assert "[reply-altered]" in cli("check", log).out
+    assert "1 rejected" in cli("cache", log).out
