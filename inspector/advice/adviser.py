@@ -1,7 +1,7 @@
 """Tries the remedies on a log, alone and together, and keeps those that pay."""
 
 import math
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property, reduce
 
 from msgspec import Struct
@@ -9,35 +9,21 @@ from msgspec.structs import replace
 
 from inspector.advice import user_actions
 from inspector.advice.harm import harm_of
-from inspector.advice.pricing import (
-    WORTHWHILE,
-    PricedLog,
-    added_error,
-    has_headroom,
-    replayed,
-    repriced,
-    rewritten_log,
-    whole_exchange,
-)
+from inspector.advice.pricing import WORTHWHILE, PricedLog, has_headroom, headroom_of, repriced
 from inspector.advice.remedies import REMEDIES
 from inspector.advice.remedy import Remedy, Rewrite
+from inspector.advice.replay import Replayer, whole_exchange
 from inspector.advice.workload import Workload
 from inspector.api.exchange import Exchange
 from inspector.api.request import Request
 from inspector.cache.reasons import Cause
 from inspector.rules.rule import Finding
-from inspector.session.recorded_usage import without_usage
 from inspector.session.report import Report
+from inspector.session.session import Session
 
-_LEFT_AFTER_REPLAY = (
-    0.7  # of the progress bar: how many replays a log needs shows only on the way, and is mostly 3 to 6
-)
+_LEFT_AFTER_REPLAY = 0.7  # of the progress bar: how many replays a log needs, mostly 3 to 6, shows only on the way
 _ABOUT_AS_MUCH = 0.95  # the few tokens that frame a message are a guess, and must not decide between two remedies
 _CLEARLY_MORE = 1.25  # times the saving: what a remedy needs to come before one that the model cannot notice
-
-
-class AbandonedError(Exception):
-    """No one waits for the advice any longer."""
 
 
 class AppliedRemedies(Struct, frozen=True):
@@ -60,7 +46,7 @@ class AppliedRemedies(Struct, frozen=True):
         return " ".join(step.caveat for step in self.steps.values() if step.caveat)
 
 
-class Advice(Struct, frozen=True):
+class Advice(Struct, frozen=True, dict=True):
     """Applied remedies, priced."""
 
     applied: AppliedRemedies
@@ -100,6 +86,11 @@ class Advice(Struct, frozen=True):
         needs_none = not any(remedy.causes for remedy in self.applied.steps)
         return needs_none or any(self.helps(report.number) for report in self.before.reports)
 
+    @cached_property
+    def leaves_no_headroom(self) -> bool:
+        """Whether it pays so well that no further remedy could add a worthwhile share."""
+        return self.pays and headroom_of(self.after.reports) < WORTHWHILE * self.before.usd
+
     @property
     def merit(self) -> float:
         """What advice is ranked by: the saving, less where the model would notice the change."""
@@ -132,29 +123,22 @@ class Adviser:
         self.reports = reports
         self.is_claude_code = user_actions.is_session(reports)
         self.remedies = user_actions.REMEDIES if self.is_claude_code else REMEDIES
-        self._ignore = ignore
-        self._replayed = 0  # requests
-        self._is_abandoned = False
+        self._replayer = Replayer(reports, ignore)
         self._known: dict[tuple[Remedy, ...], AppliedRemedies] = {}
         self._advice: dict[str, Advice] = {}
 
     @property
     def progress(self) -> float:
         """How far the search is, from 0 towards 1. Another thread may ask."""
-        return 1 - math.pow(_LEFT_AFTER_REPLAY, self._replayed / len(self.reports))
+        return 1 - math.pow(_LEFT_AFTER_REPLAY, self._replayer.analysed / len(self.reports))
 
     def abandon(self) -> None:
-        """Makes the thread that is at work raise `AbandonedError`."""
-        self._is_abandoned = True
+        """Makes the thread that is at work give up, with an `AbandonedError`."""
+        self._replayer.is_abandoned = True
 
     @cached_property
     def sent(self) -> PricedLog:
         return PricedLog.as_sent(self.reports)
-
-    @cached_property
-    def baseline(self) -> Sequence[Report]:
-        """The log by prediction alone. It is analysed anew, since the caller may have skipped the rules."""
-        return self._replay(without_usage(whole_exchange(report)) for report in self.reports)
 
     def advise(self) -> list[Advice]:
         """Each remedy that pays, and the best combination if it beats them all. Best first."""
@@ -187,14 +171,13 @@ class Adviser:
 
     def _priced(self, applied: AppliedRemedies) -> Advice:
         requests = applied.requests
-        rewritten = list(rewritten_log(self.baseline, requests))
-        replay = self._replay(rewritten)
+        replay = self._replayer.replay(requests)
         return Advice(
             applied=applied,
             before=self.sent,
-            after=repriced(self.sent, self.baseline, replay, requests),
-            error=added_error(self.baseline, replay),
-            rewritten=rewritten,
+            after=repriced(self.sent, self._replayer.baseline, replay.reports, requests),
+            error=replay.error,
+            rewritten=replay.exchanges,
             is_for_claude_code=self.is_claude_code,
         )
 
@@ -230,7 +213,7 @@ class Adviser:
 
     def _combination(self, remedies: list[Remedy]) -> Advice | None:
         """Begins with them all, and leaves out each that does not pull its weight."""
-        best = self.tried(remedies)
+        best = self._until_no_headroom(remedies)
         for remedy in reversed(remedies):
             if best is None or len(best.applied.steps) == 1:
                 break
@@ -239,6 +222,15 @@ class Adviser:
                 if fewer and (best.error or (not fewer.error and fewer.share > best.share - WORTHWHILE)):
                     best = fewer
         return best
+
+    def _until_no_headroom(self, remedies: list[Remedy]) -> Advice | None:
+        """What the remedies do together, without those that come after all that could be saved has been."""
+        advice = None
+        for count in range(1, len(remedies) + 1):
+            advice = self.tried(remedies[:count])
+            if advice and advice.leaves_no_headroom:
+                break
+        return advice
 
     def _applied(self, remedies: tuple[Remedy, ...]) -> AppliedRemedies:
         if not remedies:
@@ -257,22 +249,13 @@ class Adviser:
 
         In a sample without usage nothing shows what was read, so the breakpoints that it has stay as they are.
         """
-        workload = Workload(call.as_recorded(self.reports[call.number - 1]) for call in Workload.of(self.baseline))
+        workload = Workload.of(self.reports)
         for calls in workload.agents():
             reports = [self.reports[call.number - 1] for call in calls]
             is_guesswork = any(report.exchange.usage is None and report.predicted.cached for report in reports)
             if is_guesswork and workload.is_sample(calls):
                 workload = workload.sparing(call.number for call in calls)
         return workload
-
-    def _replay(self, exchanges: Iterable[Exchange]) -> list[Report]:
-        reports = []
-        for report in replayed(exchanges, self._ignore):
-            if self._is_abandoned:
-                raise AbandonedError
-            reports.append(report)
-            self._replayed += 1
-        return reports
 
 
 def with_remedy(earlier: AppliedRemedies, remedy: Remedy) -> AppliedRemedies:
@@ -311,5 +294,5 @@ def shortlist_of(reports: Sequence[Report], ignore: Collection[str] = ()) -> Sho
         return Shortlist()
     skipped = reports[0].number - 1 if reports else 0
     if skipped:
-        reports = list(replayed(map(whole_exchange, reports), ignore))
+        reports = list(map(Session(ignore, verdicts_only=True).add, map(whole_exchange, reports)))
     return Shortlist(found=Adviser(reports, ignore).advise(), was_tried=True, skipped=skipped)

@@ -37,7 +37,7 @@ class _Prefix(Struct, frozen=True):
 
 class _Keyed:
     def __init__(self, call: LoggedCall) -> None:
-        self.prompt = Prompt(call.request)
+        self.prompt = call.prompt
         self.keys = Keys(self.prompt)
         self._minimum = call.request.model.min_cache if call.request.model else 0
 
@@ -133,7 +133,7 @@ class Planner:
         return tuple(chosen), best_gain
 
     def _is_in_every_call(self, path: Path) -> bool:
-        return all(_has_place(Prompt(profile.call.request), path) for profile in self._profiles.values())
+        return all(_has_place(profile.call.prompt, path) for profile in self._profiles.values())
 
     def _from_end(self) -> int:
         """How far from the end the history's breakpoint belongs.

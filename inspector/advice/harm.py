@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from enum import Enum, auto
 from functools import cached_property, lru_cache
+from operator import attrgetter
 
 from inspector.advice.appending import IN_FORCE, WITHDRAWN
 from inspector.advice.rewriting import callable_key, has_search, system_blocks, system_text
@@ -13,9 +14,11 @@ from inspector.advice.workload import LoggedCall, Workload
 from inspector.api.edits import repeated_messages
 from inspector.api.message import TOOL_CHANGES, Block, Message
 from inspector.api.request import Request
+from inspector.prompt.head import declared_tools
 from inspector.prompt.prompt import Prompt
 
 _LEADS = frozenset({WITHDRAWN.strip(), IN_FORCE.strip()})
+_key = attrgetter("key")
 
 
 class Harm(Enum):
@@ -89,7 +92,7 @@ class _Check:
         if (has_updates or not has_same_system) and not _instructs_alike(old, new, updates):
             return Harm.LOST_STATEMENT
         changes_tools = any(message.types & TOOL_CHANGES for message in (*gone, *added))
-        if (changes_tools or old.fields.get("tools") is not new.fields.get("tools")) and _tools(old) != _tools(new):
+        if (changes_tools or not _declares_same_tools(old, new)) and _tools(old) != _tools(new):
             return Harm.OTHER_TOOLS
         return None
 
@@ -134,16 +137,30 @@ def _has_same_system(old: Request, new: Request) -> bool:
     return old.fields.get("system") is new.fields.get("system") or system_text(old) == system_text(new)
 
 
+def _declares_same_tools(old: Request, new: Request) -> bool:
+    """Whether `tools` is the same but for its breakpoints."""
+    if old.fields.get("tools") is new.fields.get("tools"):
+        return True
+    was = declared_tools(old).section.blocks
+    now = declared_tools(new).section.blocks
+    return list(map(_key, was)) == list(map(_key, now))
+
+
 def _changed_messages(old: Request, new: Request) -> tuple[list[Message], list[Message]]:
     """The messages that go and those that come, whatever their breakpoints."""
     start = repeated_messages(old.messages, new.messages)
     was = old.messages[start:]
     now = new.messages[start:]
-    return _beyond(was, now), _beyond(now, was)
+    # Nearly all are in both as often, and finding those takes no loop in Python.
+    unlike = {key for key, _ in Counter(map(_key, was)).items() ^ Counter(map(_key, now)).items()}
+    gone = [message for message in was if message.key in unlike]
+    added = [message for message in now if message.key in unlike]
+    return _beyond(gone, added), _beyond(added, gone)
 
 
 def _beyond(messages: Sequence[Message], others: Sequence[Message]) -> list[Message]:
-    left = Counter(message.key for message in others)
+    """The messages that `others` lacks, or has less often."""
+    left = Counter(map(_key, others))
     surplus = []
     for message in messages:
         left[message.key] -= 1

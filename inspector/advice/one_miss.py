@@ -15,7 +15,6 @@ from inspector.cache.divergence import differences
 from inspector.cache.entries import LIFETIMES
 from inspector.cache.misses import Miss
 from inspector.cache.reasons import Cause
-from inspector.prompt.prompt import Prompt
 
 _EARLIER = 1
 _MISSED = 2
@@ -74,10 +73,7 @@ def remedy_for(miss: Miss, request: Request, continues: bool, firm: bool) -> Mis
     """
     if miss.earlier is None or not can_be_rewritten(miss.earlier, miss.earlier.request):
         return None
-    has_usage = miss.earlier.usage is not None
-    earlier = LoggedCall(
-        number=_EARLIER, exchange=miss.earlier, conversation=1, continues=None, billed=True, has_usage=has_usage
-    )
+    earlier = LoggedCall(number=_EARLIER, exchange=miss.earlier, conversation=1, continues=None, billed=True)
     missed = LoggedCall(
         number=_MISSED,
         exchange=replace(miss.earlier, request=request),
@@ -85,7 +81,6 @@ def remedy_for(miss: Miss, request: Request, continues: bool, firm: bool) -> Mis
         continues=_EARLIER if continues else None,
         billed=True,
         firm=firm,
-        has_usage=has_usage,
     )
     applied = AppliedRemedies(steps={}, workload=Workload([earlier, missed]))
     causes = {reason.cause for reason in miss.reasons}
@@ -115,7 +110,7 @@ def _still_caches(workload: Workload) -> bool:
 
     Two requests are too few to show that caching never pays, and a breakpoint too many is refused.
     """
-    most = max(len(Prompt(call.request).breakpoints) for call in workload)
+    most = max(len(call.prompt.breakpoints) for call in workload)
     return 0 < most <= workload[_MISSED].request.catalog.limits["breakpoints"]
 
 
@@ -124,8 +119,8 @@ def _removed_by(remedy: Remedy, workload: Workload) -> set[Cause]:
 
     A remedy may remove one of its causes and not another, as when the tools are put in order beside a clock.
     """
-    old = Prompt(workload[_EARLIER].request)
-    new = Prompt(workload[_MISSED].request)
+    old = workload[_EARLIER].prompt
+    new = workload[_MISSED].prompt
     paths = [point.path for point in old.breakpoints]
     if workload[_MISSED].continues is None:  # separate calls are meant to differ in their messages
         paths = [path for path in paths if path[0] != "messages"] or paths[:1]

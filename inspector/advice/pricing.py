@@ -1,22 +1,19 @@
-"""What a rewritten log would have cost, by a replay. It starts from the log's own bill, and the record outranks it."""
+"""What a replayed log would have cost. It starts from the log's own bill, and the record outranks it."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from inspector.api.exchange import Exchange, Usage
-from inspector.api.request import Request
-from inspector.base.values import without
+from inspector.api.exchange import Usage
 from inspector.cache.cost import TOKEN_SLACK, dollars_of, estimated_cost
 from inspector.cache.entries import LIFETIMES
 from inspector.cache.forecast import CachedPrefix
 from inspector.cache.keys import Keys
+from inspector.lineage.links import Basis
 from inspector.prompt.place import Place
 from inspector.prompt.prompt import Breakpoint, Prompt
-from inspector.rules.rule import Finding
 from inspector.session.report import Report
-from inspector.session.session import Session
 
 # A quick bound on what any remedy could save, so that a healthy log costs one pass over its figures.
 
@@ -26,9 +23,15 @@ WORTHWHILE = 0.01  # of the input's cost: less is within the error of a predicti
 def has_headroom(reports: Sequence[Report]) -> bool:
     """Whether the log's input could cost a worthwhile share less."""
     total = sum(_cost(report, report.usage) for report in reports if report.billed)
-    continued = {report.against for report in reports}
-    headroom = sum(_headroom(report, report.against is not None or report.number in continued) for report in reports)
-    return total > 0 and headroom >= WORTHWHILE * total
+    return total > 0 and headroom_of(reports) >= WORTHWHILE * total
+
+
+def headroom_of(reports: Sequence[Report]) -> float:
+    """The most dollars that the log's input could cost less."""
+    # Another agent that reads along in a transcript may never read what it wrote.
+    turns = [report for report in reports if report.against and report.basis is not Basis.READS_ALONG]
+    in_conversations = {number for report in turns for number in (report.against, report.number)}
+    return sum(_headroom(report, report.number in in_conversations) for report in reports)
 
 
 def _headroom(report: Report, in_conversation: bool) -> float:
@@ -46,58 +49,6 @@ def _headroom(report: Report, in_conversation: bool) -> float:
 def _cost(report: Report, usage: Usage) -> float:
     inputs = Usage(read=usage.read, write=usage.write, uncached=usage.uncached, write_1h=usage.write_1h)
     return estimated_cost(report.request, inputs) or 0
-
-
-# The replay: the log analysed again, as if some of its requests had been others.
-
-# What a response says about the prompt that was really sent, and so not about a rewritten one.
-_MEASURED = ("diagnostics", "context_management", "input_transformations")
-
-
-def whole_exchange(report: Report) -> Exchange:
-    """The exchange with a thread's turn as an ordinary request, since the server would hold the history as it was."""
-    if report.billed and report.request is not report.exchange.request:
-        return report.whole_exchange
-    return report.exchange
-
-
-def rewritten_log(baseline: Sequence[Report], requests: Mapping[int, Request]) -> Iterator[Exchange]:
-    for report in baseline:
-        if report.number in requests:
-            yield _sending(report.exchange, requests[report.number])
-        else:
-            yield report.exchange
-
-
-def _sending(exchange: Exchange, request: Request) -> Exchange:
-    """The exchange with another request. The reply stays, since later requests repeat it."""
-    response = exchange.response
-    if isinstance(response, dict):
-        response = without(response, *_MEASURED)
-    return replace(exchange, request=request, response=response)
-
-
-def replayed(exchanges: Iterable[Exchange], ignore: Collection[str]) -> Iterator[Report]:
-    return map(Session(ignore).add, exchanges)
-
-
-def added_error(before: Sequence[Report], after: Sequence[Report]) -> tuple[int, Finding] | None:
-    """The first error that a request has only after the rewriting, with the request's number."""
-    for old, new in zip(before, after, strict=True):
-        found = _errors(new)
-        known = {finding.rule for finding in _errors(old)} if found else set()
-        for finding in found:
-            if finding.rule not in known:
-                return new.number, finding
-    return None
-
-
-def _errors(report: Report) -> list[Finding]:
-    """The findings that are errors, or may be.
-
-    The old reply, or a doubt in the sources, makes an error a warning. A remedy may not count on either.
-    """
-    return [finding for finding in report.findings if "error" in (finding.severity, finding.rule.severity)]
 
 
 # The price of each replayed request.

@@ -16,7 +16,7 @@ from inspector.api.message import Block, Message, Part, as_blocks
 from inspector.api.path import Path, prompt_order
 from inspector.api.request import Request
 from inspector.base.values import Json, without
-from inspector.prompt.head import is_billing
+from inspector.prompt.head import is_billing, system_prompt
 from inspector.prompt.place import Place
 from inspector.prompt.prompt import Prompt, takes_marker, ttl_of
 
@@ -118,14 +118,9 @@ def with_system(request: Request, blocks: list[Json]) -> Request:
     return with_field(request, "system", billing + blocks)
 
 
-def head_prompt(request: Request) -> Prompt:
-    """The prompt of the tools and the system prompt alone, which takes no pass over the messages."""
-    return Prompt(request.with_messages(()))
-
-
 def system_blocks(request: Request) -> list[Block]:
     """The system blocks that reach the model."""
-    return [place.block for place in head_prompt(request).system.places]
+    return [place.block for place in system_prompt(request).places]
 
 
 def system_text(request: Request) -> str:

@@ -2,24 +2,26 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from itertools import pairwise
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from inspector.advice.rewriting import head_prompt
 from inspector.api.exchange import Exchange
 from inspector.api.message import Message
 from inspector.api.request import Request
 from inspector.cache.entries import LIFETIMES
 from inspector.lineage.similarity import Opening, agents_of
+from inspector.prompt.head import declared_tools, system_prompt
+from inspector.prompt.prompt import Prompt
 from inspector.session.report import Report
 
 _LEAST_GAPS = 2  # one is a log that begins in mid-conversation
 _MANY_GAPS = 0.2  # of an agent's calls
 
 
-class LoggedCall(Struct, frozen=True, eq=False):
+class LoggedCall(Struct, frozen=True, eq=False, dict=True):
     """A call as remedies hand it on to each other.
 
     It is no `Report`: its request is replaced and its link redrawn without a new analysis, and `one_miss` makes one
@@ -33,7 +35,6 @@ class LoggedCall(Struct, frozen=True, eq=False):
     billed: bool
     reads: bool = False  # from the cache, as it was sent
     firm: bool = False  # `continues` is no guess
-    has_usage: bool = False  # in the log, though `exchange` may have dropped it
 
     @classmethod
     def of(cls, report: Report) -> "LoggedCall":
@@ -47,13 +48,13 @@ class LoggedCall(Struct, frozen=True, eq=False):
             firm=report.firm,
         )
 
-    def as_recorded(self, report: Report) -> "LoggedCall":
-        """The call with what the log's own report says of its usage."""
-        return replace(self, reads=report.usage.read > 0, has_usage=report.exchange.usage is not None)
-
     @property
     def request(self) -> Request:
         return self.exchange.request
+
+    @cached_property
+    def prompt(self) -> Prompt:
+        return Prompt(self.request)
 
     @property
     def start(self) -> float | None:
@@ -79,7 +80,7 @@ def have_usage(calls: Sequence[LoggedCall]) -> bool:
 
     Without it, a sample of busy traffic looks like quiet traffic: calls outside the log may read any entry.
     """
-    return 2 * sum(call.has_usage for call in calls) >= len(calls)
+    return 2 * sum(call.exchange.usage is not None for call in calls) >= len(calls)
 
 
 def may_end_before_pauses(calls: Sequence[LoggedCall]) -> bool:
@@ -188,5 +189,5 @@ def _replies(messages: Iterable[Message]) -> list[Message]:
 
 
 def _opening(request: Request) -> Opening:
-    prompt = head_prompt(request)
-    return Opening(model=request.model_id, tools=prompt.declared.section.loose_key, system=prompt.system.loose_key)
+    tools = declared_tools(request).section
+    return Opening(model=request.model_id, tools=tools.loose_key, system=system_prompt(request).loose_key)

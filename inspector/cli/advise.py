@@ -35,11 +35,11 @@ _NAMES = ", ".join(remedy.name for remedy in REMEDIES)
 def command(files: tuple[str, ...], applied: str | None, as_json: bool, inputs: Inputs) -> int:
     """Replay a log with each remedy, and say what it would have saved."""
     if applied is None:
-        return inputs.each(files, partial(_advise, as_json))
+        return inputs.each(files, partial(_advise, as_json), verdicts_only=True)
     if len(files) > 1:
         raise click.UsageError("--apply prints one log, so it takes one file.")
     names = None if applied == _BEST else _names_in(applied)
-    return inputs.each(files, partial(_apply, names))
+    return inputs.each(files, partial(_apply, names), verdicts_only=True)
 
 
 def _names_in(text: str) -> set[str]:

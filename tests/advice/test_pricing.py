@@ -17,6 +17,7 @@ from tests.support.agents import (
     MARK,
     OLD_SONNET,
     RULES,
+    answer,
     chat,
     clock,
     history,
@@ -272,6 +273,16 @@ def test_a_remedy_is_not_credited_with_what_no_miss_lost():
     records = billed(chat(4, varying=tools), [(0, 3900, 3), (3900, 600, 3), (0, 4500, 3), (4500, 1200, 3)])
     lost = sum(report.miss.lost_usd for report in analysed(*records) if report.miss)
     assert 0 < micro(advised(records)["stable-order"].saves_usd) <= micro(lost) == 4500 * 4.8
+
+
+def test_a_reviewer_that_never_reads_what_it_writes_gets_advice_although_nothing_misses():
+    def review(turn):
+        grade = user("Grade the last reply.")
+        return request([*history(turn), answer(turn), grade], system="You review transcripts. " * 300)
+
+    records = logged([body for turn in range(5) for body in (request(history(turn)), review(turn))])
+    assert not any(report.lost_cache for report in analysed(*records))
+    assert sorted(advised(records)["breakpoints"].applied.requests) == [2, 4, 6, 8, 10]
 
 
 def test_a_run_that_is_appended_to_a_log_gets_its_own_advice():

@@ -44,13 +44,13 @@ def _for_agent(workload: Workload, calls: list[LoggedCall]) -> Rewrite | None:
         return None
     if rule.replaces and not plan.from_end and workload.lacks_turns(calls) and any(call.reads for call in calls):
         return None  # the turns that would read these histories are not in the log
-    gives_up_hour = _ends_with_hour(calls[0].request) and not (plan.from_end and rule.history_ttl == "1h")
+    gives_up_hour = _ends_with_hour(calls[0].prompt) and not (plan.from_end and rule.history_ttl == "1h")
     if gives_up_hour and may_end_before_pauses(calls) and any(call.reads for call in calls):
         return None
-    placed = {call: _placed(call.request, rule) for call in calls}
+    placed = {call: _placed(call.prompt, rule) for call in calls}
     if _may_lack_readers(calls) and not all(_keeps_what_others_may_read(*each) for each in placed.items()):
         return None
-    if all(_places(request) == _places(call.request) for call, request in placed.items()):
+    if all(_places(Prompt(request)) == _places(call.prompt) for call, request in placed.items()):
         return None  # what is left to change is for `ttl`
     return Rewrite(
         requests={call.number: request for call, request in placed.items() if request is not call.request},
@@ -65,19 +65,19 @@ def _plan(workload: Workload, calls: list[LoggedCall]) -> BreakpointPlan | None:
     if model is None or model.price is None:
         return None
     planner = Planner(workload, calls, model.price)
-    points = Prompt(calls[0].request).breakpoints
+    points = calls[0].prompt.breakpoints
     own = planner.plan(points[0].ttl if points else "5m")
     if not have_times(calls) or (points and own.gain > 0):
         return own
     return max(planner.plan("5m"), planner.plan("1h"), key=lambda plan: plan.gain)
 
 
-def _ends_with_hour(request: Request) -> bool:
-    return any(point.ttl == "1h" for point in Prompt(request).breakpoints[-1:])
+def _ends_with_hour(prompt: Prompt) -> bool:
+    return any(point.ttl == "1h" for point in prompt.breakpoints[-1:])
 
 
-def _places(request: Request) -> list[Path]:
-    return [point.path for point in Prompt(request).breakpoints]
+def _places(prompt: Prompt) -> list[Path]:
+    return [point.path for point in prompt.breakpoints]
 
 
 def _may_lack_readers(calls: list[LoggedCall]) -> bool:
@@ -91,7 +91,7 @@ def _may_lack_readers(calls: list[LoggedCall]) -> bool:
 
 def _open_to_others(call: LoggedCall) -> dict[Path, str]:
     """The markers before a conversation's first question, with lifetimes. Calls outside the log may read there."""
-    prompt = Prompt(call.request)
+    prompt = call.prompt
     question = history_end(prompt, 1)
     if call.continues or question is None or call.request.model is None:
         return {}
@@ -105,8 +105,8 @@ def _keeps_what_others_may_read(call: LoggedCall, rewritten: Request) -> bool:
 
     Taking such a marker off saves a fifth at best, and costs many times the bill if it was read.
     """
-    kept = {point.path: point.ttl for point in Prompt(rewritten).explicit}
-    return _open_to_others(call).items() <= kept.items()
+    needed = _open_to_others(call)
+    return not needed or needed.items() <= markers_of(Prompt(rewritten)).items()
 
 
 def _rule(plan: BreakpointPlan, calls: list[LoggedCall]) -> _Rule:
@@ -114,7 +114,7 @@ def _rule(plan: BreakpointPlan, calls: list[LoggedCall]) -> _Rule:
 
     Fixed markers before the last that is wanted are free and may serve other traffic, so they stay if they fit.
     """
-    prompts = [Prompt(call.request) for call in calls]
+    prompts = [call.prompt for call in calls]
     first = prompts[0]
     present = [markers_of(prompt) for prompt in prompts]
     ends = [history_end(prompt, plan.from_end) for prompt in prompts] if plan.from_end else []
@@ -141,8 +141,7 @@ def _rule(plan: BreakpointPlan, calls: list[LoggedCall]) -> _Rule:
     )
 
 
-def _placed(request: Request, rule: _Rule) -> Request:
-    prompt = Prompt(request)
+def _placed(prompt: Prompt, rule: _Rule) -> Request:
     moving = []
     if rule.plan.bridges:
         last_user = prompt.step.last_user
@@ -168,7 +167,7 @@ def _instruction(rule: _Rule, calls: list[LoggedCall]) -> str:
     kind = "breakpoint"
     if plan.ttl == "1h":
         kind = "1-hour breakpoint"
-    elif any(point.ttl == "1h" for call in calls for point in Prompt(call.request).breakpoints):
+    elif any(point.ttl == "1h" for call in calls for point in call.prompt.breakpoints):
         kind = "5-minute breakpoint"
     sentences = [f"Put a {kind} {', and one '.join(places)}{_ending(rule, calls)}"]
     if plan.from_end and rule.history_ttl != plan.ttl:

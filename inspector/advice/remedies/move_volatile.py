@@ -35,7 +35,7 @@ from inspector.base.jsontext import dumps
 from inspector.base.values import Json
 from inspector.lineage.similarity import WORTH_CACHING, group_versions
 from inspector.prompt.features import supports
-from inspector.prompt.prompt import Prompt, ttl_of
+from inspector.prompt.prompt import ttl_of
 
 _Site: TypeAlias = Literal["system", "opening"]  # the system prompt, or the first message
 
@@ -60,7 +60,7 @@ class _Move:
         self._calls = calls
         self._texts = {call.number: texts[call.number] for call in calls}
         self._site: _Site = site
-        self._ttl = ttl_at(Prompt(calls[0].request), _STARTS[site])
+        self._ttl = ttl_at(calls[0].prompt, _STARTS[site])
 
     def rewrite(self) -> Rewrite:
         split = split_texts(self._texts.values())

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from inspector.advice.appending import CallInContext, Restated, append_changes, betas_for, with_betas_for
 from inspector.advice.remedy import Remedy, Rewrite
-from inspector.advice.rewriting import callable_key, head_prompt
+from inspector.advice.rewriting import callable_key
 from inspector.advice.workload import LoggedCall, Workload
 from inspector.api.edits import marked_block, pooled_message, with_field, with_part
 from inspector.api.message import Block
@@ -13,7 +13,7 @@ from inspector.api.request import Request
 from inspector.base.jsontext import dumps
 from inspector.base.values import Object
 from inspector.prompt.features import supports
-from inspector.prompt.head import Declared
+from inspector.prompt.head import declared_tools
 from inspector.prompt.prompt import Prompt
 from inspector.prompt.tools import is_deferred, name_of
 
@@ -94,12 +94,8 @@ def _keys(tools: dict[str, Block]) -> list[int]:
     return [tool.key for tool in tools.values()]
 
 
-def _declared(request: Request) -> Declared:
-    return head_prompt(request).declared
-
-
 def _offered(request: Request) -> dict[str, Block]:
-    return {name_of(place.block.fields): place.block for place in _declared(request).section.places}
+    return {name_of(place.block.fields): place.block for place in declared_tools(request).section.places}
 
 
 def _tools_differ(old: Request, new: Request) -> bool:
@@ -163,7 +159,7 @@ def _with_tools(request: Request, offered: dict[str, Block], spares: dict[str, B
 
 
 def _deferred_tools(request: Request) -> list[Block]:
-    return [tool for tool in _declared(request).section.blocks if is_deferred(tool.fields)]
+    return [tool for tool in declared_tools(request).section.blocks if is_deferred(tool.fields)]
 
 
 def _deferred(tool: Block) -> Object:

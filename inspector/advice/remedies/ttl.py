@@ -24,10 +24,8 @@ def _for_agent(workload: Workload, calls: list[LoggedCall]) -> Rewrite | None:
     if _hour_repays_conversations(workload, calls):
         instruction = 'Give every breakpoint `ttl: "1h"`, from the first request on: it outlasts the pauses.'
         return _rewrite(calls, None, instruction)
-    if not have_usage(calls) or may_end_before_pauses(
-        calls  # calls outside the log may fill its pauses, or need the hour
-    ):  # calls outside the log may fill its pauses, or need the hour
-        return None
+    if not have_usage(calls) or may_end_before_pauses(calls):
+        return None  # calls outside the log may fill its pauses, or need the hour
     has_pauses = any(_needs_an_hour(call.seconds_since(earlier)) for earlier, call in pairwise(calls))
     shared = _shared_markers(calls) if has_pauses else []
     if shared:
@@ -49,7 +47,7 @@ def one_lifetime(lifetime: str, instruction: str, workload: Workload) -> Rewrite
 
 def _rewrite(calls: list[LoggedCall], hours: int | None, instruction: str) -> Rewrite:
     """Gives the first `hours` markers of each request an hour, or all with None, and the others five minutes."""
-    changed = {call: _with_lifetimes(call.request, hours) for call in calls}
+    changed = {call: _with_lifetimes(call.prompt, hours) for call in calls}
     lines = [BLOCKS, _MARKERS]
     if hours != 0:
         lines.append(f'for marker in markers{f"[:{hours}]" if hours else ""}:\n    marker["ttl"] = "1h"')
@@ -62,9 +60,7 @@ def _rewrite(calls: list[LoggedCall], hours: int | None, instruction: str) -> Re
     )
 
 
-def _with_lifetimes(request: Request, hours: int | None) -> Request:
-    prompt = Prompt(request)
-
+def _with_lifetimes(prompt: Prompt, hours: int | None) -> Request:
     def lifetime(position: int) -> str:
         return "1h" if hours is None or position < hours else "5m"
 
@@ -78,7 +74,7 @@ def _needs_an_hour(pause: float) -> bool:
 
 def _shared_markers(calls: list[LoggedCall]) -> list[Path]:
     """The first markers, as far as every call has them in one place, and before its question."""
-    prompts = [Prompt(call.request) for call in calls]
+    prompts = [call.prompt for call in calls]
     questions = {next(markable_places(prompt), prompt.step.end).path for prompt in prompts}
     shared = []
     for first, *others in zip(*(prompt.explicit for prompt in prompts), strict=False):
@@ -90,7 +86,7 @@ def _shared_markers(calls: list[LoggedCall]) -> list[Path]:
 
 def _shared_instruction(calls: list[LoggedCall], shared: list[Path]) -> str:
     """The instruction to give the shared markers an hour. It names only what differs from the log."""
-    points = [Prompt(call.request).breakpoints for call in calls]
+    points = [call.prompt.breakpoints for call in calls]
     sentences = []
     if any(point.ttl != "1h" for each in points for point in each[: len(shared)]):
         places = " and ".join(map(spell, shared))
@@ -111,8 +107,8 @@ def _hour_repays_conversations(workload: Workload, calls: list[LoggedCall]) -> b
         parent = workload.parent(call)
         last_continued[call.conversation] = parent or call
         if parent and _needs_an_hour(call.seconds_since(parent)):
-            kept += Prompt(parent.request).tokens()
-    written = sum(Prompt(call.request).tokens() for call in last_continued.values()) if kept else 0
+            kept += parent.prompt.tokens()
+    written = sum(call.prompt.tokens() for call in last_continued.values()) if kept else 0
     price = model.price
     return kept * (price.write_5m - price.read) > written * (price.write_1h - price.write_5m)
 

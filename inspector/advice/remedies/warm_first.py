@@ -12,7 +12,6 @@ from inspector.advice.workload import LoggedCall, Workload
 from inspector.api.request import Request
 from inspector.cache.entries import LIFETIMES, readable_at
 from inspector.cache.keys import Keys
-from inspector.prompt.prompt import Prompt
 
 _CODE = """\
 async with client.messages.stream(**requests[0]) as first:
@@ -70,7 +69,7 @@ def _delays(calls: list[LoggedCall]) -> dict[int, float]:
 
 def _entries(call: LoggedCall) -> dict[int, str]:
     """The lifetime of each entry that the call would read or write, by its key."""
-    prompt = Prompt(call.request)
+    prompt = call.prompt
     keys = Keys(prompt)
     minimum = call.request.model.min_cache if call.request.model else 0
     points = [(point.place, point.ttl) for point in prompt.breakpoints if point.place]
