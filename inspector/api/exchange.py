@@ -175,12 +175,13 @@ class Exchange(Struct, frozen=True, eq=False, dict=True):
             count = dig(self.response, "input_tokens") or dig(self.response, "inputTokens")  # the latter is Bedrock's
             return as_count(count) or None
         usage = self.usage
-        if usage is None or (self._has_server_results and not self.iterations):
+        if usage is None or (self.has_server_results and not self.iterations):
             return None
         if dig(self.iterations, 0, "type") == "compaction":
             return None
         return usage.total
 
     @property
-    def _has_server_results(self) -> bool:
+    def has_server_results(self) -> bool:
+        """Whether the reply holds a result of a tool that the server ran."""
         return any(as_text(dig(block, "type")).endswith("_tool_result") for block in self.content)

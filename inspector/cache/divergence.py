@@ -17,11 +17,12 @@ from inspector.base.shortening import shortened
 from inspector.base.values import Json, as_object
 from inspector.cache.keys import LEVELS, scope_of, setting_digests, starts_with_inline_tool, switches
 from inspector.cache.reasons import Cause, Manner, Reason
+from inspector.lineage.similarity import CLOCK
 from inspector.prompt.place import Place
 from inspector.prompt.prompt import Prompt
 from inspector.prompt.tools import name_of, server_of
 
-_CLOCK = Regex(r"\d{1,2}:\d\d|\d{4}-\d\d-\d\d|\d{1,2}/\d{1,2}/\d{2,4}|\b1\d{9}\b")
+_CLOCK = Regex(rf"{CLOCK.pattern}|\b1\d{{9}}\b")  # or seconds since 1970
 _ID = Regex(r"[0-9a-f]{8}-[0-9a-f]{4}-|\b[0-9a-f]{16,}\b|#\d{4}")
 _NEARBY = 24  # characters on either side of a difference: enough to hold a whole date
 _ABRIDGED = 10_000  # characters

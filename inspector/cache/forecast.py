@@ -4,7 +4,6 @@ from msgspec import Struct
 
 from inspector.api.exchange import Exchange, Usage
 from inspector.api.path import Path, prompt_order
-from inspector.base.values import as_text, dig
 from inspector.cache.entries import CacheEntry, CacheStore, Use, readable_at
 from inspector.cache.keys import Keys
 from inspector.prompt.place import Place
@@ -111,8 +110,7 @@ def _key_after_server_results(exchange: Exchange) -> int | None:
 
     For a request with a breakpoint, the API sets one of its own after each such result.
     """
-    has_results = any(as_text(dig(block, "type")).endswith("_tool_result") for block in exchange.content)
-    reply = exchange.reply() if has_results else None
+    reply = exchange.reply() if exchange.has_server_results else None
     if reply is None:
         return None
     request = exchange.request

@@ -14,12 +14,11 @@ from inspector.cache.forecast import is_long_enough
 from inspector.cache.keys import scope_of
 from inspector.cache.reasons import Manner, Reason
 from inspector.cache.shortfall import AcceptedRequest, Lookup, Shortfall, bad_timing, why_unread
-from inspector.lineage.similarity import Systems, Variation, outlines_of, variation_of
+from inspector.lineage.similarity import Systems, Variation, open_alike, outlines_of, variation_of
 from inspector.prompt.place import Place
 from inspector.prompt.prompt import Prompt
 
 _SHARED_TEXT = 1_000  # characters; the smallest prefix that any model caches is longer
-_SAME_OPENING = 40  # characters: more than the "You are a helpful assistant" with which many agents begin
 _MATCHES_COMPARED = 2  # in `messages`: a comparison reads the whole prefix, and the last may be the question
 _AGENTS_ON_ONE_TEMPLATE = 2  # two system prompts that are partly alike may be two agents; a third shows that one varies
 
@@ -181,9 +180,7 @@ def _after(known: _Precedent | None, number: int) -> _Precedent:
 def _open_alike(old: Prompt, new: Prompt) -> bool:
     if not old.system.places:
         return False
-    old_text = old.system.places[0].block.text()
-    new_text = new.system.places[0].block.text()
-    return common_start(old_text, new_text) >= _SAME_OPENING
+    return open_alike(old.system.places[0].block.text(), new.system.places[0].block.text())
 
 
 def _places(prompt: Prompt) -> list[Place]:
@@ -271,7 +268,7 @@ def _accidental_differences(precedent: _Precedent, limit: Place, lookup: Lookup)
         is_in_head = reason.cause in ("tools-changed", "system-changed")
         if not reason.volatile and (may_differ or not is_in_head):
             return []
-    variation = _variation_between(old, prompt, limit)
+    variation = variation_of(_text_up_to(old, limit), _text_up_to(prompt, limit))
     recurs = precedent.variants >= _AGENTS_ON_ONE_TEMPLATE
     if not recurs and Systems(old.request, prompt.request).differ_in_role:
         return []
@@ -303,11 +300,6 @@ def _outlines(prompt: Prompt, places: list[Place]) -> dict[Path, tuple[int, int]
             by_ends = chained(by_ends, end)
         found[place.path] = (by_starts, by_ends)
     return found
-
-
-def _variation_between(old: Prompt, new: Prompt, limit: Place) -> Variation:
-    """How the two differ up to a place."""
-    return variation_of(_text_up_to(old, limit), _text_up_to(new, limit))
 
 
 def _text_up_to(prompt: Prompt, limit: Place) -> str:

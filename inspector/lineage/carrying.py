@@ -18,7 +18,7 @@ from inspector.base.matching import gaps
 from inspector.base.regex import Regex
 from inspector.base.values import Json, objects, without
 from inspector.lineage.merging import differ_by_clocks, merged
-from inspector.lineage.similarity import is_same_brief
+from inspector.lineage.similarity import brief_words, is_same_brief
 from inspector.prompt.prompt import Prompt
 from inspector.prompt.tools import name_of, toolset_name
 
@@ -249,8 +249,8 @@ class CarriedEdit(Struct, frozen=True, eq=False):
         """
         tools = _tool_names(self.made_on)
         has_same_tools = tools == _tool_names(request)
-        then = _system_words(self.made_on)
-        now = _system_words(request)
+        then = brief_words(self.made_on)
+        now = brief_words(request)
         if has_same_tools and (tools or then == now):
             return True
         return is_same_brief(then, now)
@@ -302,10 +302,6 @@ def repeats(request: Request, history: History) -> bool:
 
 def _tool_names(request: Request) -> set[str]:
     return set(map(name_of, objects(request.get("tools"))))
-
-
-def _system_words(request: Request) -> set[str]:
-    return {word for text in texts_in(request.get("system")) for word in text.split()}
 
 
 def _following(message: Message, then: Message, now: Message) -> Message | None:

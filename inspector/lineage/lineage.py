@@ -31,7 +31,7 @@ from inspector.lineage.links import (
     user_of,
     written_summary_key,
 )
-from inspector.lineage.similarity import Distance, Systems, are_alike
+from inspector.lineage.similarity import Systems, are_alike
 from inspector.prompt.prompt import Prompt
 
 _CANDIDATES = 12  # kept for each clue, so that unrelated requests with a common opening cost a constant each
@@ -217,9 +217,7 @@ class _LinkSearch:
         return is_joined and all(theirs[n].loose_key == self._messages[n].loose_key for n in range(len(theirs) - 1))
 
     def _as_reader(self, found: Continuation, turn: Message) -> Continuation | None:
-        """The link as one that reads along, if another agent wrote the last reply and this one drops what it last
-        asked.
-        """
+        """The link as one that reads along, if another agent wrote the last reply and its question is dropped."""
         if self._extends(found.link):
             return None
         writers = self._known("replied", turn.loose_key) or self._parents(turn)
@@ -400,9 +398,9 @@ class _LinkSearch:
             self._systems[link.head.system] = Systems(link.request, self._request)
         return self._systems[link.head.system]
 
-    def _distance(self, link: Link) -> Distance:
+    def _distance(self, link: Link) -> int:
         if link.head.system == self._head.system:
-            return Distance()
+            return 0
         return self._beside(link).distance
 
     def _has_our_model(self, link: Link) -> bool:
@@ -462,7 +460,7 @@ class _LinkSearch:
             self._shared_head(link),
             self._has_our_model(link),
             shared,
-            -self._distance(link).words,
+            -self._distance(link),
             link.number,
         )
 
@@ -506,7 +504,7 @@ class _LinkSearch:
         if not self._is_next_after(link, shared) or self._has_lookalike(link):
             return False
         # The log may lack the true predecessor, and many users open with one greeting or one suggested question.
-        if self._distance(link).words:
+        if self._distance(link):
             return self._signs_in(shared, link) >= _SIGNS_OF_ONE_USER
         return self._extends(link) or self._signs_in(shared, link) > 0
 

@@ -14,7 +14,7 @@ from inspector.lineage.links import Head, head_of
 from inspector.prompt.prompt import Prompt
 from inspector.prompt.steps import Thought, advance
 
-MissGroup: TypeAlias = Literal["tools", "system", "history", "gap", "model"]
+WhyInvalid: TypeAlias = Literal["tools", "system", "history", "gap", "model"]
 
 
 class Origin(Struct, frozen=True):
@@ -29,7 +29,7 @@ class InvalidThinking(Struct, frozen=True):
     """A thinking block that the model will not simply read."""
 
     path: Path
-    reason: MissGroup
+    reason: WhyInvalid
     origin: Origin
 
     @property
@@ -180,7 +180,7 @@ class Origins:
         return _Verdict(reader), unjudged[::-1]
 
 
-def _why_lost(thought: Thought, origin: Origin, reader: Model, prompt: Prompt, *, after_gap: bool) -> MissGroup | None:
+def _why_lost(thought: Thought, origin: Origin, reader: Model, prompt: Prompt, *, after_gap: bool) -> WhyInvalid | None:
     if origin.model is None:
         return None
     if not reads(reader, origin.model):

@@ -11,11 +11,11 @@ from enum import Enum, auto
 from msgspec import Struct
 
 from inspector.api.exchange import Exchange
-from inspector.api.message import Block, History, Message, blocks_of
+from inspector.api.message import Block, History, Message
 from inspector.api.path import Path
 from inspector.api.request import Request
 from inspector.lineage.links import Link, call_ids, goes_on_without
-from inspector.lineage.similarity import is_same_brief
+from inspector.lineage.similarity import brief_words, is_same_brief
 from inspector.prompt.prompt import Prompt
 
 # After these the client is right to send back less than it got.
@@ -162,11 +162,7 @@ def _results_around(request: Request, reply_index: int) -> tuple[dict[str, list[
 def _differ_in_purpose(one: Request, other: Request) -> bool:
     if any(one.get(name) != other.get(name) for name in _PURPOSE):
         return True
-    return one.get("system") != other.get("system") and not is_same_brief(_brief_of(one), _brief_of(other))
-
-
-def _brief_of(request: Request) -> set[str]:
-    return {word for block in blocks_of(request.get("system")) for word in block.text().split()}
+    return one.get("system") != other.get("system") and not is_same_brief(brief_words(one), brief_words(other))
 
 
 def is_blank(message: Message) -> bool:

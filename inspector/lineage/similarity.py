@@ -87,19 +87,17 @@ def is_same_task(ours: Set[str], theirs: Set[str]) -> bool:
     return overlap(ours, theirs) >= _SAME_TASK
 
 
+def brief_words(request: Request) -> set[str]:
+    """The words of the system prompt."""
+    return set(_text_of(request).split())
+
+
 def is_same_brief(ours: Set[str], theirs: Set[str]) -> bool:
     """Whether the words of two system prompts are mostly the same. Half will not do: side calls share a preamble."""
     return overlap(ours, theirs) > _SAME_TASK
 
 
 # What two system prompts say about whether one agent, talking to one user, sent both.
-
-
-class Distance(NamedTuple):
-    """How many words only one of two prompts has."""
-
-    words: int = 0
-    clocks: int = 0  # dates and times, which change within any conversation
 
 
 class Systems:
@@ -114,11 +112,11 @@ class Systems:
         return bool(self._one) == bool(self._other) and _share_most_words(self._one, self._other)
 
     @cached_property
-    def distance(self) -> Distance:
+    def distance(self) -> int:
+        """How many words only one of them has. Dates and times change within any conversation, and do not count."""
         ours, theirs = self._differing_lines
         differing = set(ours.split()) ^ set(theirs.split())
-        clocks = sum(1 for word in differing if CLOCK.search(word))
-        return Distance(words=len(differing) - clocks, clocks=clocks)
+        return sum(1 for word in differing if not CLOCK.search(word))
 
     @cached_property
     def differ_in_role(self) -> bool:
@@ -149,6 +147,11 @@ class Systems:
         line_end = self._one.find("\n", len(self._one) - end)
         end = 0 if line_end < 0 else len(self._one) - line_end
         return self._one[start : len(self._one) - end], self._other[start : len(self._other) - end]
+
+
+def open_alike(one: str, other: str) -> bool:
+    """Whether two system prompts begin with more of the same than unrelated ones do."""
+    return common_start(one, other) >= _SAME_EDGE
 
 
 def _text_of(request: Request) -> str:

@@ -23,7 +23,7 @@ _BYTES_KEPT = _MOST_BYTES // 4
 
 def forecast_of(request: Request, session: Session, *, simulated: bool) -> Report:
     """How a request would fare if it were sent now. The session does not change."""
-    return session.fork().add(Exchange(stamped(request), simulated=simulated))
+    return session.preview(Exchange(stamped(request), simulated=simulated))
 
 
 class RecentTraffic:

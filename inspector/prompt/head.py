@@ -51,10 +51,18 @@ def is_billing(index: int, block: Block) -> bool:
     return index == 0 and block.text().startswith(BILLING_HEADER)
 
 
+def billing_block(request: Request) -> str:
+    """The text of the billing block, which only Claude Code sends, or nothing."""
+    text = as_text(request.get("system", 0, "text"))
+    if text.startswith(BILLING_HEADER):
+        return text
+    return ""
+
+
 def is_claude_codes(request: Request) -> bool:
     """Whether Claude Code wrote the request, by its beta or its billing block."""
     sends_beta = any(beta.startswith("claude-code-") for beta in request.betas or ())
-    return sends_beta or as_text(request.get("system", 0, "text")).startswith(BILLING_HEADER)
+    return sends_beta or bool(billing_block(request))
 
 
 def _is_web(tool: Block) -> bool:

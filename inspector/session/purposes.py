@@ -12,7 +12,7 @@ from inspector.base.regex import Regex
 from inspector.base.values import Object, as_count, as_text, dig
 from inspector.prompt import claude_code
 from inspector.prompt.authorship import own_words
-from inspector.prompt.head import BILLING_HEADER
+from inspector.prompt.head import billing_block
 
 _ASKS_FOR_TITLE = Regex(r"\b(?:generate|write|create|extract|suggest)\b[^.\n]{0,60}\btitle\b", re.IGNORECASE)
 _INSTRUCTION_LENGTH = 2_000  # a prompt for a title says so at once, so a long one need not be searched to its end
@@ -65,7 +65,7 @@ def last_turn(request: Request) -> LastTurn:
 
 
 def is_subagent(exchange: Exchange, request: Request) -> bool:
-    return bool(exchange.agent or exchange.agent_id) or claude_code.is_subagent(_billing_block(request))
+    return bool(exchange.agent or exchange.agent_id) or claude_code.is_subagent(billing_block(request))
 
 
 def side_purpose(exchange: Exchange, request: Request, turn: LastTurn) -> Purpose | None:
@@ -83,7 +83,7 @@ def side_purpose(exchange: Exchange, request: Request, turn: LastTurn) -> Purpos
 
 def _toolless_purpose(exchange: Exchange, request: Request) -> Purpose | None:
     # An older transcript and a thread's later turns leave out the tools that they had.
-    if request.get("tools") or exchange.approximate or request.continues_thread or not _billing_block(request):
+    if request.get("tools") or exchange.approximate or request.continues_thread or not billing_block(request):
         return None
     if as_count(request.get("max_tokens")) == claude_code.CLASSIFIER_TOKENS:
         return Purpose.CLASSIFIER
@@ -92,11 +92,3 @@ def _toolless_purpose(exchange: Exchange, request: Request) -> Purpose | None:
     if has_title_field or _ASKS_FOR_TITLE.search(instruction):
         return Purpose.TITLE
     return None
-
-
-def _billing_block(request: Request) -> str:
-    """The text of the billing block, which only Claude Code sends, or nothing."""
-    text = as_text(request.get("system", 0, "text"))
-    if text.startswith(BILLING_HEADER):
-        return text
-    return ""

@@ -152,6 +152,12 @@ class Session:
         )
         return bool(errors(findings))
 
+    def preview(self, exchange: Exchange) -> Report:
+        """The report that `add` would give on a request that is not sent yet. This changes nothing."""
+        twin = self.fork()
+        twin._confirm_predecessor(exchange.request)
+        return twin._compare(twin._predict(exchange, None), exchange)
+
     def add(self, exchange: Exchange, after: Report | None = None) -> Report:
         """Analyses the next exchange. `after` is the request that it was made from, where that is known."""
         if self.predicted_only:

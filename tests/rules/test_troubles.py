@@ -5,6 +5,8 @@ import pytest
 import inspector
 from inspector.api.exchange import Exchange
 from inspector.api.request import Request
+from inspector.live.rolling_analysis import forecast_of
+from inspector.logs.log import Log
 from inspector.redaction.redactor import redact
 from inspector.rules.examples import (
     AGAIN,
@@ -26,7 +28,7 @@ from inspector.rules.examples import (
 )
 from inspector.session.recurrence import Recurrences
 from inspector.session.session import Session
-from tests.support.helpers import analysed, body
+from tests.support.helpers import analysed, body, jsonl
 
 SCHEMA = {
     "type": "object",
@@ -118,6 +120,15 @@ def test_a_pause_is_a_trouble_until_it_is_resumed():
     assert troubles(paused, record([ASK, turn, AGAIN], DONE, tools=[SEARCH])) == left
     assert troubles(paused, record([ASK, turn], DONE, tools=[SEARCH])) == []
     assert troubles(record([ASK, turn, AGAIN], DONE, tools=[SEARCH])) == [(1, "pause-not-resumed", "note")]
+
+
+def test_a_resumption_that_is_only_previewed_leaves_the_pause_a_trouble():
+    paused = record([ASK], answer(SEARCH_CALL, SEARCH_RESULT, stop_reason="pause_turn"), tools=[SEARCH])
+    session = Session()
+    (report,) = session.read(Log("log.jsonl", pasted=jsonl([paused])))
+    resumed = report.request.spliced(1, 1, report.exchange.reply())
+    assert forecast_of(resumed, session, simulated=False).against == 1
+    assert [finding.rule.name for finding in report.troubles] == ["pause-not-resumed"]
 
 
 def test_the_error_for_an_open_server_call_names_the_pause():

@@ -4,7 +4,9 @@ import json
 
 import pytest
 
+from inspector.api.message import Message
 from inspector.api.path import spell
+from inspector.prompt.prompt import Prompt
 from inspector.rules.examples import (
     AGAIN,
     ANSWER,
@@ -86,6 +88,14 @@ def test_calls_lost_in_a_row_and_after_a_kept_reply_are_one_error_and_all_go_bac
     log.append(body(*sent, tools=TOOLS))
     assert losses(*log) == [("error", "reply-lost", "messages.1")]
     assert fixed(cli, *log)[1:] == [message for n in range(4) for message in (assistant(calls[n]), results[n])]
+
+
+def test_a_reply_that_was_lost_several_requests_ago_is_still_missed_until_it_is_put_back():
+    log = [FIRST, answered(body(ASK, AGAIN), NO), answered(body(ASK, AGAIN, assistant(NO), THIRD), YES)]
+    last = analysed(*log, body(ASK, AGAIN, assistant(NO), THIRD, assistant(YES), AGAIN))[-1]
+    assert [(owed.number, owed.index) for owed, _ in last.lost_replies.losses] == [(1, 1)]
+    mended = last.request.spliced(1, 1, Message.of(assistant(YES)))
+    assert last.lost_replies.losses_in(Prompt(mended)) == []
 
 
 def test_a_recorded_refusal_is_put_down_to_the_loss():
