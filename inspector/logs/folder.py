@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from inspector.api.exchange import Exchange
-from inspector.base.errors import InputError
+from inspector.base.errors import InputError, naming
 from inspector.base.regex import Regex
 from inspector.logs.claude_code import transcript
 from inspector.logs.foreign import NoRequest
@@ -44,7 +44,8 @@ def read(folder: Path, reading: Reading, read_file: ReadFile) -> Iterator[Exchan
 def _noting_problems(exchanges: Iterator[Exchange], inner: Reading, reading: Reading) -> Iterator[Exchange]:
     """One file's exchanges. What is wrong with it becomes a remark on the folder."""
     try:
-        yield from exchanges
+        with naming(inner.name):
+            yield from exchanges
     except NoRequest:
         reading.notices.append(InputError("passed over: not a request", file=inner.name))
     except InputError as error:

@@ -36,7 +36,6 @@ _SAVED_CONVERSATION = (
     "messages are the API's own, take them out with `jq`"
 )
 
-_START = 8192  # bytes: room for what a program prints before its first call
 _MESSAGES_TRIED = 20  # enough to reach the first tool call, where some formats first differ from the API's
 
 
@@ -125,7 +124,7 @@ _AFTER_A_TIME = Regex(r'^\[?\d{4}-\d\d-\d\d[^{\n]*\{.*"messages"', re.MULTILINE)
 
 def refuse_start(stream: IO[bytes]) -> None:
     """Refuses a file that is not JSON, by its first bytes. Asked before those are taken for text."""
-    start = start_of(stream, _START)
+    start = start_of(stream)
     for pattern, description in _STARTS.items():
         if pattern.search(start):
             raise InputError(f"this looks like {description}")

@@ -56,6 +56,7 @@ def exchange_of(call: HttpCall, reading: Reading) -> Exchange:
     if start in (b"", b"null"):
         raise InputError("the request's body was not recorded")
     headers = header_map(call.headers)
+    legible = legible_headers(headers)
     try:
         request = Request.parse(reading.pool, call.body, envelope_of(call.url, headers, call.time))
         request = bedrock_wire.unwrap_count(request)
@@ -64,17 +65,17 @@ def exchange_of(call: HttpCall, reading: Reading) -> Exchange:
     response, failure = _recorded_answer(call, reading)
     return Exchange(
         request=request,
-        status=_status_code(call.status),
+        status=status_code(call.status),
         response=response,
         duration_ms=call.duration_ms,
         request_id=legible_headers(call.response_headers).get("request-id", ""),
         failure=failure,
-        session_id=session_id_of(legible_headers(headers)),
-        agent_id=agent_id_of(legible_headers(headers)),
+        session_id=session_id_of(legible),
+        agent_id=agent_id_of(legible),
     )
 
 
-def _status_code(written: Json) -> int | None:
+def status_code(written: Json) -> int | None:
     """The status, which a recorder may write as text, with or without its reason: `429 Too Many Requests`."""
     if match := _STATUS.match(as_text(written)):
         return int(match[1])
@@ -87,7 +88,7 @@ def _recorded_answer(call: HttpCall, reading: Reading) -> tuple[Json, str]:
         response, failure = answer_of(decoded(call.answer, call.response_headers))
     except InputError as error:
         response, failure = None, f"The answer cannot be read: {error.cause}"
-    if not response and _status_code(call.status) == 200:
+    if not response and status_code(call.status) == 200:
         reading.notice("a call's reply cannot be read, so its usage is unknown" if failure else NO_REPLY)
     return response, failure
 

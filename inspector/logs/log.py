@@ -194,13 +194,16 @@ class Log(Reading):
         with naming(self.name):
             if not self._begin_reading():
                 return
-            exchanges = self._read_folder(self._folder) if self._folder else self._read_file()
-            for exchange in exchanges:
-                self._count += 1
-                yield self._completed(exchange)
-            self.progress = 1
-            if not self._count:
-                raise self._why_empty()
+            yield from self._counted(self._read_folder(self._folder) if self._folder else self._read_file())
+
+    def _counted(self, exchanges: Iterator[Exchange]) -> Iterator[Exchange]:
+        """The exchanges, each completed. Raises `InputError` at the end if the log has had none."""
+        for exchange in exchanges:
+            self._count += 1
+            yield self._completed(exchange)
+        self.progress = 1
+        if not self._count:
+            raise self._why_empty()
 
     def _begin_reading(self) -> bool:
         """Notes how the files are now. Returns False if there is nothing to read on from."""
@@ -264,7 +267,7 @@ class Log(Reading):
 
     def _read_member(self, file: Path) -> tuple[Reading, Iterator[Exchange]]:
         log = Log(str(file), pool=self.pool)
-        return log, log._records()
+        return log, log._counted(log._read_file())  # only the folder is watched
 
     def _read_file(self) -> Iterator[Exchange]:
         with ExitStack() as files:

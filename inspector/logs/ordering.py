@@ -14,7 +14,6 @@ from inspector.api.exchange import Exchange, Usage
 from inspector.api.request import BETA_KEYS, Request
 from inspector.base.digest import digest
 from inspector.base.values import as_text
-from inspector.logs.reading import time_order
 
 _LONGEST_CALL = 600  # seconds, after which the SDKs give up
 _LOGGING_DELAY = 2  # seconds by which two records may disagree about one moment
@@ -51,17 +50,19 @@ class Timeline:
         is_collection = _is_collection(records)
         for record in records if is_collection else _by_time(records):
             self.admit(record)
+        calls = _parents_first(self._calls) if self.disorder and not is_collection else list(self._calls)
         self.disorder = Disorder.NONE
-        return list(self._calls) if is_collection else _parents_first(self._calls)
+        return calls
 
     def admit(self, record: Exchange) -> bool:
         """Takes one more record, and notes if it is out of place. False if it adds nothing to an earlier one."""
-        other_half = self._take_other_half(record)
+        end = _end_of(record.request)
+        other_half = self._take_other_half(record, end)
         twin = self._twin_of(record)
         position = other_half if twin is None else twin
         if position is None:
-            self._note_place(record)
-            self._halves.setdefault((_has_answer(record), _end_of(record.request)), []).append(len(self._calls))
+            self._note_place(record, end)
+            self._halves.setdefault((_has_answer(record), end), []).append(len(self._calls))
             self._note_name(record, len(self._calls))
             self._calls.append(record)
             return True
@@ -83,12 +84,12 @@ class Timeline:
         named = self._named.get(_name_of(record), [])[-_COMPARED:]
         return next((position for position in named if _is_same_call(self._calls[position], record)), None)
 
-    def _take_other_half(self, record: Exchange) -> int | None:
+    def _take_other_half(self, record: Exchange, end: Hashable) -> int | None:
         """Where the start of this call stands, or its end. Each pairs with one record only."""
         is_end = _has_answer(record)
         if not is_end and record.started is None:  # after an answer, that is the request sent again
             return None
-        waiting = self._halves.get((not is_end, _end_of(record.request)), [])
+        waiting = self._halves.get((not is_end, end), [])
         for position in reversed(waiting[-_COMPARED:]):
             other = self._calls[position]
             if _is_start_of(other, record) if is_end else _is_start_of(record, other):
@@ -96,13 +97,13 @@ class Timeline:
                 return position
         return None
 
-    def _note_place(self, call: Exchange) -> None:
+    def _note_place(self, call: Exchange, end: Hashable) -> None:
         start = call.started
         if start is not None and start < self._latest:
             was_in_flight = start + _seconds(call) + _LOGGING_DELAY >= self._latest
             self.disorder = max(self.disorder, Disorder.OVERLAP if was_in_flight else Disorder.GRAVE)
-        end = _end_of(call.request)
-        if end in self._awaited and end not in self._ends and start in (None, self._latest):
+        is_awaited = (end in self._awaited and end not in self._ends) or _thread_end_of(call) in self._awaited
+        if is_awaited and start in (None, self._latest):
             self.disorder = Disorder.GRAVE
         self._latest = max(self._latest, -inf if start is None else start)
         self._ends.add(end)
@@ -113,7 +114,11 @@ class Timeline:
 
 
 def _is_collection(records: list[Exchange]) -> bool:
-    """Whether many records have a time and many have none, so that no clock orders them all."""
+    """Whether many records have a time and many have none, as where the recordings of many programs are put together.
+
+    Nothing orders such a file better than its lines. No clock covers it, and its programs share stock prompts, so that
+    a call seems to carry the reply of another program's.
+    """
     untimed = sum(record.started is None for record in records)
     return min(untimed, len(records) - untimed) > max(_STRAY_RECORDS, _STRAY_SHARE * len(records))
 
@@ -124,11 +129,22 @@ def _by_time(records: list[Exchange]) -> list[Exchange]:
     if all(earlier <= later for earlier, later in pairwise(starts)):
         return records
     if len(starts) < len(records):
-        return [records[position] for position in time_order(record.request.envelope.time for record in records)]
+        return by_start(records)
     at_once: dict[float, list[Exchange]] = {}
     for start, record in zip(starts, records, strict=True):
         at_once.setdefault(start, []).append(record)
     return [record for start in sorted(at_once) for record in _by_content(at_once[start])]
+
+
+def by_start(records: list[Exchange]) -> list[Exchange]:
+    """The records by their start, and else as they stand. One without a time stays behind the one before it."""
+    starts: dict[Exchange, float] = {}
+    latest = -inf
+    for record in records:
+        if record.started is not None:
+            latest = record.started
+        starts[record] = latest
+    return sorted(records, key=starts.__getitem__)
 
 
 def _by_content(records: list[Exchange]) -> list[Exchange]:
@@ -149,8 +165,7 @@ def _parents_first(calls: list[Exchange]) -> list[Exchange]:
     first_to_end: dict[Hashable, Exchange] = {}
     for call in calls:
         first_to_end.setdefault((call.started, _end_of(call.request)), call)
-        if call.message_id and call.request.get("thread"):
-            first_to_end.setdefault((call.started, call.message_id), call)
+        first_to_end.setdefault((call.started, _thread_end_of(call)), call)
     placed: dict[Exchange, None] = {}
     for call in calls:
         line: dict[Exchange, None] = {}
@@ -169,6 +184,11 @@ def _end_of(request: Request, count: int | None = None) -> Hashable:
     if not count:
         return ()
     return count, messages[0].loose_key, messages[count - 1].loose_key
+
+
+def _thread_end_of(call: Exchange) -> Hashable:
+    """The key by which the next call of a thread names this one. Outside a thread, one that no call names."""
+    return (call.request.get("thread") and call.message_id) or ()
 
 
 def _parent_end_of(request: Request) -> Hashable:

@@ -1,6 +1,6 @@
 """What the formats share while one log is read."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 
@@ -127,20 +127,3 @@ def milliseconds_between(start: datetime | None, end: datetime | None) -> float 
     if start is None or end is None:
         return None
     return milliseconds(1000 * (end - start).total_seconds())
-
-
-def time_order(times: Iterable[datetime | None]) -> list[int]:
-    """The positions of the times, earliest first. A missing one stays behind the one before it."""
-    seconds = []
-    latest = 0.0
-    for time in times:
-        if time:
-            latest = time.timestamp()
-        seconds.append(latest)
-    return sorted(range(len(seconds)), key=seconds.__getitem__)
-
-
-def in_order(exchanges: list[Exchange]) -> list[Exchange]:
-    """The exchanges, by the time at which each started."""
-    order = time_order(exchange.request.envelope.time for exchange in exchanges)
-    return [exchanges[position] for position in order]

@@ -45,7 +45,6 @@ def _with_notations() -> tuple[Format, ...]:
     return (*FORMATS, sdk_debug.FORMAT, curl.FORMAT, sdk_call.FORMAT)
 
 
-_START = 8192  # bytes: room for what a program prints before its first call
 _STRAY_LINES = 200  # that are not JSON objects; a file that opens with more is not JSON Lines
 _ITEMS_TRIED = 20  # an application's log may open with records of other things
 _ANOTHER_NOTATION = Regex(rb"\s*(?:\[\s*(?:[\[{\"'\]]|dict\(|\Z)|[`~/$]|curl\s|\w+\s*=|[\w.]+\()")
@@ -87,7 +86,7 @@ def of_folder(folder: Path) -> Format | None:
 
 def of_stream(stream: IO[bytes]) -> Format | None:
     """The format that the first bytes tell of. Leaves the stream at its start."""
-    start = start_of(stream, _START).removeprefix(BOM_UTF8)
+    start = start_of(stream).removeprefix(BOM_UTF8)
     return next((format for format in FORMATS if format.stream and format.stream.recognises(start)), None)
 
 

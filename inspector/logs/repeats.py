@@ -7,6 +7,7 @@ back. If the placeholder does not turn up in its place in the request, the whole
 """
 
 import os
+import re
 from bisect import bisect_left
 from collections.abc import Callable
 from itertools import pairwise
@@ -22,8 +23,8 @@ from inspector.base.errors import InputError
 from inspector.base.regex import Regex
 
 _PLACEHOLDER = b'"%b"' % os.urandom(12).hex().encode()
-_MESSAGES = Regex(rb'"messages":( ?)\[(\{"\w+")')
-_LONG_FIELDS = ("tools", "system")  # the longer first, so that the search for the other need not cross it
+_LONG_FIELDS = ("tools", "system")
+_LABEL = Regex(rb'"(?:(?P<field>tools|system)": ?|messages":(?P<space> ?)\[(?=(?P<opening>\{"\w+")))')
 _FIELD_START = 256  # bytes by which a long field is looked up; a shorter field is not worth skipping
 
 ParseLine = Callable[[bytes], Exchange | None]
@@ -41,6 +42,14 @@ class _LeadingMessages(Struct, frozen=True):
         return bisect_left(self.offsets, True, key=lambda offset: not line.startswith(self.text[:offset], start))
 
 
+class _ShortLine(Struct):
+    """A line with placeholders, and what they stand for."""
+
+    pieces: list[bytes] = []
+    messages: History = History()
+    fields: dict[str, Part] = {}
+
+
 class RepeatSkipper:
     def __init__(self, pool: MessagePool) -> None:
         self._pool = pool
@@ -50,33 +59,50 @@ class RepeatSkipper:
 
     def read(self, line: bytes, parse: ParseLine) -> Exchange | None:
         """The same as `parse(line)`."""
-        shortened, messages = self._without_messages(line)
-        shortened, fields = self._without_fields(shortened)
-        exchange = None
-        if messages or fields:
-            exchange = _read_shortened(shortened, parse, messages, fields)
-        if exchange is None:
-            messages = History()
-            exchange = parse(line)
+        short = self._shortened(line)
+        exchange = _read_shortened(short, parse) if short.messages or short.fields else None
+        skipped = len(short.messages) if exchange else 0
+        exchange = exchange or parse(line)
         if exchange:
-            self._remember(exchange.request, skipped=len(messages))
+            self._remember(exchange.request, skipped)
         return exchange
 
-    def _without_messages(self, line: bytes) -> tuple[bytes, History]:
-        """The line with a placeholder for its leading messages, and those messages."""
-        first_label = line.find(b'"messages":')  # many times faster than the pattern's own search
-        array = _MESSAGES.search(line, first_label)
-        if not array:
-            return line, History()
-        separator = b"," + array[1]
-        boundary = b"}" + separator + array[2]  # most messages start with the same key as the first
-        start = array.start(2)
-        leading = self._leading_messages(line, start, separator, boundary)
+    def _shortened(self, line: bytes) -> _ShortLine:
+        """The line without what is known of its tools, system prompt and messages. No search crosses those."""
+        short = _ShortLine()
+        unseen = {*_LONG_FIELDS, "messages"}
+        copied = position = 0
+        while unseen and (label := _LABEL.search(line, position)):
+            position = label.end()
+            key = (label["field"] or b"messages").decode()
+            if key not in unseen:
+                continue
+            unseen.remove(key)
+            if key == "messages":
+                short.messages, size = self._known_messages(line, label)
+            elif part := self._known_field(line, position):
+                short.fields[key], size = part, part.size
+            else:
+                continue
+            if size:
+                short.pieces += [line[copied:position], _PLACEHOLDER]
+                copied = position = position + size
+        short.pieces.append(line[copied:])
+        return short
+
+    def _known_field(self, line: bytes, start: int) -> Part | None:
+        part = self._fields.get(line[start : start + _FIELD_START])
+        return part if part and line.startswith(part.raw, start) else None
+
+    def _known_messages(self, line: bytes, label: re.Match[bytes]) -> tuple[History, int]:
+        """The messages that need no parsing at the start of the array, and how many bytes they take."""
+        separator = b"," + label["space"]
+        boundary = b"}" + separator + label["opening"]  # most messages start with the same key as the first
+        leading = self._leading_messages(line, label.end(), separator, boundary)
         if not leading.messages:
-            return line, History()
+            return History(), 0
         self._latest = leading
-        rest = leading.text[leading.offsets[-1] :]
-        return b"".join([line[:start], _PLACEHOLDER, separator, rest]), leading.messages
+        return leading.messages, leading.offsets[-1] - len(separator)
 
     def _leading_messages(self, line: bytes, start: int, separator: bytes, boundary: bytes) -> _LeadingMessages:
         """The known messages that the line opens with: those of the latest line at once, and others one by one."""
@@ -113,23 +139,6 @@ class RepeatSkipper:
         except InputError:
             return None
 
-    def _without_fields(self, line: bytes) -> tuple[bytes, dict[str, Part]]:
-        """The line with placeholders for its system prompt and tools, where those are known."""
-        fields = {}
-        for key in _LONG_FIELDS:
-            label = b'"%b":' % key.encode()
-            start = line.find(label)
-            if start < 0:
-                continue
-            start += len(label)
-            if line.startswith(b" ", start):
-                start += 1
-            part = self._fields.get(line[start : start + _FIELD_START])
-            if part and line.startswith(part.raw, start):
-                fields[key] = part
-                line = line[:start] + _PLACEHOLDER + line[start + part.size :]
-        return line, fields
-
     def _remember(self, request: Request, skipped: int) -> None:
         parsed = request.messages[max(skipped - 1, 0) :]
         self._successors.update(pairwise(parsed))
@@ -139,19 +148,19 @@ class RepeatSkipper:
                 self._fields[part.raw[:_FIELD_START]] = part
 
 
-def _read_shortened(line: bytes, parse: ParseLine, messages: History, fields: dict[str, Part]) -> Exchange | None:
+def _read_shortened(short: _ShortLine, parse: ParseLine) -> Exchange | None:
     try:
-        exchange = parse(line)
+        exchange = parse(b"".join(short.pieces))
     except InputError:
         return None  # parsing the whole line reports it, at the right column
     if exchange is None:
         return None
     request = exchange.request
-    if not all(key in request.fields and request.fields[key].raw == _PLACEHOLDER for key in fields):
+    if not all(key in request.fields and request.fields[key].raw == _PLACEHOLDER for key in short.fields):
         return None
     history = request.messages
-    if messages:
+    if short.messages:
         if not history or history[0].raw != _PLACEHOLDER:
             return None
-        history = messages.extended(history[1:])
-    return replace(exchange, request=replace(request, fields=request.fields | fields, messages=history))
+        history = short.messages.extended(history[1:])
+    return replace(exchange, request=replace(request, fields=request.fields | short.fields, messages=history))

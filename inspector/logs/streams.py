@@ -12,7 +12,9 @@ from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO
+
+from msgspec import Struct
 
 from inspector.base.errors import InputError, naming
 from inspector.base.jsontext import decode
@@ -22,6 +24,7 @@ MAX_EXPANSION = 200  # how many times its own size a gzip file may grow, once pa
 TOO_LARGE = f"larger than {MAX_BYTES // 2**20} MB, which is past the inspector's limit"
 
 GZIP_MAGIC = b"\x1f\x8b"
+_START = 8192  # bytes: room for what a program prints before its first call
 _CHUNK = 2**18  # small enough to stay in the processor's cache
 _KEPT_IN_MEMORY = 16 * 2**20  # a larger copy goes to a temporary file
 
@@ -30,9 +33,9 @@ class DamagedGzip(InputError):
     readable: IO[bytes]  # what comes before the damage
 
 
-class SourceLine(NamedTuple):
+class SourceLine(Struct):
     number: int
-    text: bytes
+    text: bytes  # without a byte order mark, which any line can have where files were joined
     end: int  # the offset of the next
 
 
@@ -79,7 +82,7 @@ def size_of(stream: IO[bytes]) -> int:
     return size
 
 
-def start_of(stream: IO[bytes], length: int) -> bytes:
+def start_of(stream: IO[bytes], length: int = _START) -> bytes:
     """The first bytes. Leaves the stream at its start."""
     stream.seek(0)
     start = stream.read(length)
@@ -134,31 +137,26 @@ def read_lines(stream: IO[bytes], first: int = 1) -> Iterator[SourceLine]:
     """The lines from where the stream stands. On lines with images, `readline` takes over half as long again."""
     number = first
     offset = stream.tell()
-    size = 0
-    parts: list[memoryview] = []
+    begun: list[memoryview] = []  # of a line that goes on in the next chunk
     while chunk := stream.read(_CHUNK):
         start = 0
-        while start < len(chunk):
-            line_feed = chunk.find(b"\n", start)
-            end = len(chunk) if line_feed < 0 else line_feed + 1
-            parts.append(memoryview(chunk)[start:end])
-            size += end - start
+        end = chunk.find(b"\n") + 1
+        if sum(map(len, begun)) + (end or len(chunk)) > MAX_BYTES:
+            raise InputError(f"a line {TOO_LARGE}", line=number)
+        while end:
+            if begun:
+                text = b"".join([*begun, memoryview(chunk)[:end]])
+                begun = []
+            else:
+                text = chunk[start:end]
+            offset += len(text)
+            yield SourceLine(number, text.removeprefix(BOM_UTF8), offset)
+            number += 1
             start = end
-            if size > MAX_BYTES:
-                raise InputError(f"a line {TOO_LARGE}", line=number)
-            if line_feed >= 0:
-                offset += size
-                yield SourceLine(number=number, text=_joined(parts), end=offset)
-                number += 1
-                size = 0
-                parts = []
-    if parts:
-        yield SourceLine(number=number, text=_joined(parts), end=offset + size)
-
-
-def _joined(parts: list[memoryview]) -> bytes:
-    """The line without a byte order mark, which any line can have where files were joined."""
-    return b"".join(parts).removeprefix(BOM_UTF8)
+            end = chunk.find(b"\n", start) + 1
+        begun.append(memoryview(chunk)[start:])
+    if text := b"".join(begun):
+        yield SourceLine(number, text.removeprefix(BOM_UTF8), offset + len(text))
 
 
 def from_base64(text: str) -> bytes:

@@ -49,6 +49,13 @@ class TranscriptEntry(Struct, eq=False, kw_only=True):
         return bool(self.typed)
 
 
+class _Stretch(Struct, frozen=True):
+    """The last reply on a branch, and the entries after it."""
+
+    replied: TranscriptEntry | None
+    after: list[TranscriptEntry]
+
+
 class ConversationRecords:
     def __init__(self, pool: MessagePool) -> None:
         self._pool = pool
@@ -124,48 +131,49 @@ class ConversationRecords:
 
     def history_before(self, entry: TranscriptEntry) -> History:
         """The messages that a reply answered. Each history extends that of the reply before it."""
-        unknown: dict[TranscriptEntry, None] = {}  # ordered, and quick to search for a loop of parents
+        unknown: dict[TranscriptEntry, _Stretch] = {}  # the latest first
         earlier: TranscriptEntry | None = entry
         while earlier and earlier.history is None and earlier not in unknown:
-            unknown[earlier] = None
-            earlier, _ = self._since_last_reply(earlier.parent)
-        for earlier in reversed(unknown):
-            earlier.history = self._extended_history(earlier.parent)
+            stretch = unknown[earlier] = self._since_last_reply(earlier.parent)
+            earlier = stretch.replied
+        for earlier, stretch in reversed(unknown.items()):
+            earlier.history = self._history_through(stretch)
         return entry.history or History()
 
     def history_after(self, uuid: str) -> History:
         """The messages up to and including an entry."""
-        previous, _ = self._since_last_reply(uuid)
-        if previous:
-            self.history_before(previous)
-        return self._extended_history(uuid)
+        stretch = self._since_last_reply(uuid)
+        if stretch.replied:
+            self.history_before(stretch.replied)
+        return self._history_through(stretch)
 
-    def _since_last_reply(self, uuid: str) -> tuple[TranscriptEntry | None, list[TranscriptEntry]]:
-        """The last reply on the branch that ends at `uuid`, and the entries after it."""
-        between: dict[TranscriptEntry, None] = {}
+    def _since_last_reply(self, uuid: str) -> _Stretch:
+        """The end of the branch that leads to `uuid`."""
+        after: dict[TranscriptEntry, None] = {}  # ordered, and quick to search for a loop of parents
         entry = self._entries.get(uuid)
         while entry and not entry.reply:
-            if entry in between:
-                return None, list(reversed(between))
-            between[entry] = None
+            if entry in after:
+                return _Stretch(None, list(reversed(after)))
+            after[entry] = None
             entry = self._entries.get(entry.parent)
-        return entry, list(reversed(between))
+        return _Stretch(entry, list(reversed(after)))
 
-    def _extended_history(self, uuid: str) -> History:
-        previous, between = self._since_last_reply(uuid)
+    def _history_through(self, stretch: _Stretch) -> History:
         history = History()
-        replied: list[Json] = []
-        if previous and previous.reply:
-            history = previous.history or History()
-            replied = previous.reply.blocks
+        said: list[Json] = []
+        if stretch.replied and stretch.replied.reply:
+            history = stretch.replied.history or History()
+            said = stretch.replied.reply.blocks
         # Parallel results fork the chain of parents, so they are gathered by the id of their call.
-        call_ids = [as_text(block.get("id")) for block in objects(replied)]
-        user = [self._results[call_id] for call_id in call_ids if call_id in self._results]
-        user += [block for entry in between for block in entry.attached]
-        user += [block for entry in between for block in entry.typed]
-        system = "\n\n".join(text for entry in between for text in entry.system_texts)
-        contents = {"assistant": replied, "user": user, "system": system}
-        return history.extended(self._message(role, content) for role, content in contents.items() if content)
+        call_ids = [as_text(block.get("id")) for block in objects(said)]
+        results = [self._results[call_id] for call_id in call_ids if call_id in self._results]
+        attached, typed, system_texts = [], [], []
+        for entry in stretch.after:
+            attached += entry.attached
+            typed += entry.typed
+            system_texts += entry.system_texts
+        contents = {"assistant": said, "user": results + attached + typed, "system": "\n\n".join(system_texts)}
+        return history.extended([self._message(role, content) for role, content in contents.items() if content])
 
     def _message(self, role: str, content: Json) -> Message:
         return self._pool.message(compact_bytes({"role": role, "content": content}))

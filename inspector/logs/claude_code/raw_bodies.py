@@ -19,7 +19,8 @@ from inspector.base.values import Object, as_object, as_text
 from inspector.logs.claude_code.locations import session_id_in
 from inspector.logs.format import Form, Format, Series
 from inspector.logs.json_record import Record
-from inspector.logs.reading import Reading, in_order, milliseconds_between
+from inspector.logs.ordering import by_start
+from inspector.logs.reading import Reading, milliseconds_between
 from inspector.logs.series import LineCursor
 from inspector.logs.streams import contents
 
@@ -65,8 +66,8 @@ def _read(folder: Path, reading: Reading) -> Iterator[Exchange]:
     if indexed:
         # Parallel calls can have the same file time, and the files' names are random, so the index breaks the tie.
         as_listed = [indexed[name] for name in index if name in indexed]
-        return _with_failed(in_order(as_listed), others)
-    paired = _paired_by_billing(in_order(others), folder, reading)
+        return _with_failed(by_start(as_listed), others)
+    paired = _paired_by_billing(by_start(others), folder, reading)
     _notice_unpaired(paired, folder, reading)
     return iter(paired)
 
@@ -122,7 +123,7 @@ def _with_failed(answered: list[Exchange], unanswered: list[Exchange]) -> Iterat
     """All the calls in order. Where copying lost the files' times, a failed call follows the reply that it carries."""
     failed = [replace(exchange, failure=_NO_RESPONSE) for exchange in unanswered]
     if any(exchange.duration_ms is not None for exchange in answered):
-        yield from in_order(answered + failed)
+        yield from by_start(answered + failed)
         return
     waiting: dict[tuple[str, int], list[Exchange]] = {}
     for exchange in sorted(failed, key=lambda exchange: len(exchange.request.messages)):

@@ -278,10 +278,7 @@ class _SessionReader:
 
 def _start(exchange: Exchange) -> float:
     """The time to merge by. A call without one stays behind the one before it."""
-    time = exchange.request.envelope.time
-    if time:
-        return time.timestamp()
-    return 0
+    return exchange.started or 0
 
 
 def _subagent_of(file: Path) -> Subagent | None:

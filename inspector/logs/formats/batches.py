@@ -5,14 +5,11 @@ from collections.abc import Container, Iterator
 
 from msgspec.structs import replace
 
-from inspector.api.envelope import Envelope, bare_url
+from inspector.api.envelope import Envelope
 from inspector.api.exchange import Exchange
 from inspector.api.request import Request
 from inspector.base.errors import InputError
-from inspector.base.jsontext import loads_or_none
-from inspector.base.regex import Regex
-from inspector.base.values import Json, as_count, as_text, dig
-from inspector.logs import http
+from inspector.base.values import Json, as_text, dig
 from inspector.logs.format import Form, Format, Series
 from inspector.logs.json_record import Record
 from inspector.logs.reading import Reading
@@ -21,7 +18,6 @@ RESULTS_ALONE = (
     "these are the results of a Message Batch, which hold no requests. Put them in a folder with the batch's requests, "
     "and open the folder"
 )
-_ENDPOINT = Regex(r"(?:POST .*/messages/batches|GET .*/messages/batches/(?P<batch>[^/]+)/results)/?")
 _SHARED_IDS = "items that share a `custom_id` are shown without their results; give each batch a folder of its own"
 
 
@@ -34,7 +30,7 @@ def recognises(record: Record) -> bool:
 
 
 def _read(series: Series, reading: Reading) -> Iterator[Exchange]:
-    by_record = series.parse(lambda raw: _read_record(Record.parse(raw), reading))
+    by_record = series.parse(lambda raw: items_in(Record.parse(raw), reading))
     return with_results([item for items in by_record for item in items], reading)
 
 
@@ -43,7 +39,7 @@ def read_creation(body: Record, envelope: Envelope, reading: Reading) -> Iterato
     reading.format = FORMAT
     items: list[Exchange] = []
     with reading.part():
-        items = _read_record(body, reading, envelope)
+        items = items_in(body, reading, envelope)
     return with_results(items, reading)
 
 
@@ -55,51 +51,11 @@ def with_results(items: list[Exchange], reading: Reading) -> Iterator[Exchange]:
         if result and uses[item.session_id] > 1:
             result = None
             reading.notice(_SHARED_IDS)
-        yield _with_result(item, result)
+        yield with_result(item, result)
 
 
-class RecordedBatches:
-    """The batches among recorded HTTP calls: the calls that create them, joined with those that fetch their results."""
-
-    def __init__(self, reading: Reading) -> None:
-        self._reading = reading
-        self._items: list[tuple[str, Exchange]] = []  # each after the id of its batch
-        self._results: dict[tuple[str, str], Json] = {}  # by the ids of the batch and of the item
-
-    @staticmethod
-    def takes(method: Json, url: Json) -> bool:
-        return bool(_ENDPOINT.fullmatch(f"{as_text(method).upper()} {bare_url(as_text(url))}"))
-
-    def add(self, call: http.HttpCall) -> None:
-        answer = http.decoded(call.answer, call.response_headers)
-        if fetching := _ENDPOINT.fullmatch(f"GET {bare_url(call.url)}"):
-            self._add_results(fetching["batch"], http.body_bytes(answer))
-        else:
-            self._add_items(call, answer)
-
-    def _add_results(self, batch: str, lines: bytes) -> None:
-        for result in map(loads_or_none, lines.strip().splitlines()):
-            if dig(result, "result") is None:
-                self._reading.notice("a result of a batch cannot be read, so its usage is unknown")
-            self._results[batch, as_text(dig(result, "custom_id"))] = dig(result, "result")
-
-    def _add_items(self, call: http.HttpCall, answer: Json) -> None:
-        body = Record.parse(call.body)
-        if "requests" not in body:
-            raise InputError("the requests of a batch were not recorded")
-        batch, _ = http.answer_of(answer)
-        envelope = http.envelope_of(call.url, http.header_map(call.headers), call.time)
-        for item in _read_record(body, self._reading, envelope):
-            if as_count(call.status) >= 400:
-                item = replace(item, failure=f"The batch was refused: {as_text(dig(batch, 'error', 'message'))}")
-            self._items.append((as_text(dig(batch, "id")), item))
-
-    def exchanges(self) -> Iterator[Exchange]:
-        for batch, item in self._items:
-            yield _with_result(item, self._results.get((batch, item.session_id)))
-
-
-def _read_record(record: Record, reading: Reading, envelope: Envelope | None = None) -> list[Exchange]:
+def items_in(record: Record, reading: Reading, envelope: Envelope | None = None) -> list[Exchange]:
+    """The items of a whole batch, or the one that the record is. A result has none, and is noted in the reading."""
     if "result" in record:
         reading.batch_results[record.text("custom_id")] = record.get("result")
         return []
@@ -124,7 +80,7 @@ def _read_item(item: Record, reading: Reading, envelope: Envelope | None, taken:
     return Exchange(request=request, session_id=custom_id)
 
 
-def _with_result(exchange: Exchange, result: Json) -> Exchange:
+def with_result(exchange: Exchange, result: Json) -> Exchange:
     match as_text(dig(result, "type")):
         case "succeeded":
             return replace(exchange, status=200, response=result.get("message"))

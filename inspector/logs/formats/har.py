@@ -1,6 +1,7 @@
 """HAR 1.2, as browsers, mitmproxy and Polly.js write it. It is parsed one entry at a time."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import msgspec
 from msgspec.structs import replace
@@ -10,12 +11,12 @@ from inspector.base.errors import InputError
 from inspector.base.jsontext import check_value_count, loads
 from inspector.base.regex import Regex
 from inspector.base.splice import Raw
-from inspector.base.values import Json, as_text, dig
+from inspector.base.values import Json, as_object, as_text, dig
 from inspector.logs import http
 from inspector.logs.format import Form, Format, OpenFile
-from inspector.logs.formats.batches import RecordedBatches
+from inspector.logs.formats.recorded_calls import RecordedCalls
 from inspector.logs.json_record import Record
-from inspector.logs.reading import Reading, milliseconds, parse_time, time_order
+from inspector.logs.reading import Reading, milliseconds
 from inspector.logs.streams import from_base64, read_whole
 
 _START = Regex(rb'\s*\{\s*"log"\s*:\s*\{\s*"(?:version|creator|browser|pages|entries|comment|_)')
@@ -57,21 +58,15 @@ def _read_document(record: Record, reading: Reading) -> Iterator[Exchange]:
 
 
 def _read_entries(entries: Sequence[Raw], reading: Reading) -> Iterator[Exchange]:
-    starts = [Record.parse(entry).text("startedDateTime") for entry in entries]
-    batches = RecordedBatches(reading)
-    for done, index in enumerate(time_order(map(parse_time, starts))):
-        reading.progress = done / len(entries)
+    calls = RecordedCalls(reading)
+    for index, raw in enumerate(entries):
+        reading.progress = index / len(entries)
         with reading.part(f"log.entries.{index}"):
-            entry = loads(bytes(entries[index]))
-            method = dig(entry, "request", "method")
-            url = dig(entry, "request", "url")
-            if http.is_call(method, url):
-                yield _exchange(entry, reading)
-            elif batches.takes(method, url):
-                batches.add(_http_call(entry, reading))
-            else:
-                reading.skipped += 1
-    yield from batches.exchanges()
+            entry = loads(bytes(raw))
+            request = as_object(dig(entry, "request"))
+            if exchange := calls.take(request.get("method"), request.get("url"), partial(_http_call, entry, reading)):
+                yield _with_browsers_error(exchange, entry)
+    yield from calls.batch_items()
 
 
 def _http_call(entry: Json, reading: Reading) -> http.HttpCall:
@@ -89,8 +84,7 @@ def _http_call(entry: Json, reading: Reading) -> http.HttpCall:
     )
 
 
-def _exchange(entry: Json, reading: Reading) -> Exchange:
-    exchange = http.exchange_of(_http_call(entry, reading), reading)
+def _with_browsers_error(exchange: Exchange, entry: Json) -> Exchange:
     error = as_text(dig(entry, "response", "_error") or entry.get("_error"))
     if error and not exchange.status:
         return replace(exchange, failure=f"The call was never answered: {error}")

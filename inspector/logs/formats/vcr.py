@@ -4,6 +4,7 @@ import io
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 from inspector.api.exchange import Exchange
 from inspector.base.errors import InputError
@@ -12,7 +13,7 @@ from inspector.base.regex import Regex
 from inspector.base.values import Json, as_text, dig
 from inspector.logs import http
 from inspector.logs.format import Form, Format, OpenFile
-from inspector.logs.formats.batches import RecordedBatches
+from inspector.logs.formats.recorded_calls import RecordedCalls
 from inspector.logs.json_record import Record
 from inspector.logs.reading import Reading
 from inspector.logs.streams import from_base64, size_of
@@ -74,21 +75,16 @@ def _read_json_cassette(record: Record, reading: Reading) -> Iterator[Exchange]:
 
 
 def _read_calls(calls: Iterable[tuple[str, Json]], reading: Reading) -> Iterator[Exchange]:
-    batches = RecordedBatches(reading)
+    recorded = RecordedCalls(reading)
     for path, call in calls:
         method = dig(call, "request", "method")
         url = as_text(dig(call, "request", "uri") or dig(call, "request", "url"))
         with reading.part(path):
-            if http.is_call(method, url):
-                exchange = http.exchange_of(_http_call(call, url, reading), reading)
+            if exchange := recorded.take(method, url, partial(_http_call, call, url, reading)):
                 if exchange.status is None and exchange.response is None:
                     reading.notice(http.NO_REPLY)
                 yield exchange
-            elif batches.takes(method, url):
-                batches.add(_http_call(call, url, reading))
-            else:
-                reading.skipped += 1
-    yield from batches.exchanges()
+    yield from recorded.batch_items()
 
 
 def _http_call(call: Json, url: str, reading: Reading) -> http.HttpCall:
