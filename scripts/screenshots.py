@@ -7,8 +7,8 @@ from tempfile import TemporaryDirectory
 from threading import Event
 
 from inspector.base.jsontext import dumps, loads
+from inspector.editing.recent import EXAMPLES_FOLDER, example_log
 from inspector.lessons.courses import lessons_named
-from inspector.lessons.example_files import FOLDER, example_log
 from inspector.lessons.lesson import Lesson
 from inspector.logs.log import Log
 from inspector.tui.svg import screen_as_svg
@@ -31,7 +31,7 @@ async def _keep(user: User, name: str, caption: str) -> None:
 
 def _tour_with_a_mistake() -> Log:
     """Its tool change stands one message too early, straight after the assistant's turn."""
-    body = loads((FOLDER / "tour.json").read_bytes())
+    body = loads((EXAMPLES_FOLDER / "tour.json").read_bytes())
     messages = body["messages"]
     messages.insert(_TOOL_CHANGE - 1, messages.pop(_TOOL_CHANGE))
     return Log("request.json", pasted=dumps(body))
@@ -71,7 +71,7 @@ async def _a_bill() -> None:
 
 
 async def _a_lesson() -> None:
-    lesson = lessons_named("reminders")
+    lesson = lessons_named("turn-scoped")
     assert isinstance(lesson, Lesson)
     async with using(size=(120, 32), start=lesson) as user:
         await user.press("space")

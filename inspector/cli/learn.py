@@ -10,7 +10,7 @@ from inspector.cli.app import open_app
 from inspector.cli.destination_options import destination_options
 from inspector.cli.output import FAULTY, FINE, UNREADABLE, complain, say
 from inspector.lessons.checking import failure_of, oddities_of
-from inspector.lessons.courses import Course, built_in_course, lesson_files, lessons_named, open_lesson
+from inspector.lessons.courses import Course, built_in_lessons, lesson_files, lessons_named, open_lesson
 from inspector.live.send.destination import Destination
 from inspector.tui.options import Options
 
@@ -20,11 +20,10 @@ from inspector.tui.options import Options
 @click.option("--check", is_flag=True, help="Play every step and solution without a screen. Exit 1 if one fails.")
 @destination_options
 def command(lesson: str | None, check: bool, destination: Destination) -> int:
-    """Open the lessons: one by its number, name or path, or a folder of them."""
+    """Open the lessons: all, a course or a lesson by its name, or your own file or folder."""
     if check:
         return max([_check(file) for file in _files_named(lesson)])
-    start = lessons_named(lesson) if lesson else built_in_course()
-    return open_app([], Options(destination=destination), start)
+    return open_app([], Options(destination=destination), lessons_named(lesson) if lesson else "lessons")
 
 
 def _files_named(name: str | None) -> list[Path]:
@@ -34,8 +33,10 @@ def _files_named(name: str | None) -> list[Path]:
     """
     if name and Path(name).is_dir():
         return lesson_files(Path(name))
-    named = lessons_named(name) if name else built_in_course()
-    lessons = named.lessons if isinstance(named, Course) else [named]
+    lessons = built_in_lessons()
+    if name:
+        named = lessons_named(name)
+        lessons = named.lessons if isinstance(named, Course) else [named]
     return [Path(lesson.file) for lesson in lessons]
 
 

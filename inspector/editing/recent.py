@@ -1,4 +1,4 @@
-"""Files to offer for opening: those opened before, and those under a folder."""
+"""Files to offer for opening: the examples, those opened before, and those under a folder."""
 
 import os
 from collections.abc import Iterator
@@ -9,10 +9,23 @@ from inspector.base.errors import InputError
 from inspector.base.files import PRIVATE, data_folder, data_path, walk, write_atomically
 from inspector.base.jsontext import dumps, loads_or_none
 from inspector.base.values import as_list, as_text
+from inspector.logs.log import Log
+
+EXAMPLES_FOLDER = Path(__file__).parent.with_name("examples")
+EXAMPLES = {
+    "misplaced-message.json": ("A misplaced message", "a 400, and its fix"),
+    "synthetic-agent-log.jsonl": ("An agent's log", "synthetic: 30 requests, 4 planted faults"),
+    "coding-session.jsonl": ("A coding session", "synthetic: press t 4 to see what it cost"),
+}
 
 _FILE = "recent.json"
 _REMEMBERED = 12  # about what the file picker shows without scrolling
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".gz", ".har", ".yaml", ".yml", ".log", ".txt", ".sh", ".py", ".md")
+
+
+def example_log(name: str) -> Log:
+    """An example as if it were pasted, so that saving asks for a name instead of writing into the package."""
+    return Log(name, pasted=(EXAMPLES_FOLDER / name).read_text(encoding="utf-8"))
 
 
 def recent_files() -> list[Path]:

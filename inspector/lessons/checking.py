@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from inspector.api.request import Request
 from inspector.base.errors import InputError
-from inspector.lessons.goals import unmet
+from inspector.lessons.goals import Judge
 from inspector.lessons.lesson import Lesson, LessonStep, Task
 from inspector.lessons.staging import cursor_of, request_named, solved_workspace, workspace_for
 from inspector.rules.registry import rule_named
@@ -28,8 +28,9 @@ def _verify_stage(lesson: Lesson, stage: LessonStep) -> None:
     request_named(lesson, stage.solution)
     for name in stage.goal.without:
         rule_named(name)
-    if not 0 < (stage.goal.continues or 1) <= len(workspace.reports):
-        raise InputError(f"there is no request {stage.goal.continues}")
+    for number in (stage.goal.continues, stage.goal.request):
+        if number and not 0 < number <= len(workspace.reports):
+            raise InputError(f"there is no request {number}")
 
 
 def failure_of(lesson: Lesson) -> str:
@@ -37,19 +38,16 @@ def failure_of(lesson: Lesson) -> str:
     task = lesson.task
     if task is None:
         return ""
-    workspace = solved_workspace(lesson, task)
-    return unmet(task.goal, workspace.view(), workspace.session)
+    return Judge(lesson, task).unmet(solved_workspace(lesson, task))
 
 
 def oddities_of(lesson: Lesson) -> Iterator[str]:
     """What does not stop a lesson, but is hardly what its teacher meant."""
     for stage in lesson.stages:
-        workspace = workspace_for(lesson, stage)
-        view = workspace.view()
-        if stage.cursor and not _leads_somewhere(stage, view.request):
+        if stage.cursor and not _leads_somewhere(stage, workspace_for(lesson, stage).report.request):
             yield f"{lesson.name_of(stage)}: the cursor `{stage.cursor}` is no place in its request"
-        if isinstance(stage, Task) and not unmet(stage.goal, view, workspace.session):
-            yield "task: its goal is met before the learner has done anything"
+    if lesson.task and not Judge(lesson, lesson.task).unmet_at_first:
+        yield "task: its goal is met before the learner has done anything"
 
 
 def _leads_somewhere(stage: LessonStep, request: Request) -> bool:

@@ -1,8 +1,10 @@
 """Courses, and the learner's progress. A course is a folder of lessons, in the order of their names."""
 
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct
@@ -19,10 +21,36 @@ LESSON_SUFFIX = ".toml"
 _NUMBER = Regex(r"(\d+)")
 
 _FILE = "progress.json"
-
-
 _BUILT_IN = Path(__file__).with_name("course")
 _TOUR = Path(__file__).with_name("tour.toml")
+_TITLES = {"feature": "Mid-conversation system messages", "debugging": "Debugging an agent"}  # by the course's folder
+
+
+class _Part(NamedTuple):
+    """Where the subject of a numbered lesson is taught now."""
+
+    lesson: str
+    stages: tuple[int, ...]  # for each of its own stages, the one to go on from
+
+
+# The lessons as they were released. Users have these names and numbers in their notes, and in their progress.
+_NUMBERED = {
+    "01-append": _Part("append", (0, 0, 1, 2, 3, 4, 6, 7)),
+    "02-placement": _Part("placement", (0, 1, 2, 3, 4, 5, 6, 7)),
+    "03-reminders": _Part("turn-scoped", (0, 1, 2, 3, 3, 4, 5, 6, 7, 8)),
+    "04-tools": _Part("tools", (0, 0, 1, 2, 3, 3, 3)),
+    "05-inline-tools": _Part("tools", (3, 3, 4, 5, 5, 5, 6, 7, 8, 9)),
+    "06-effort": _Part("effort", (0, 1, 2, 3, 4, 5, 6)),
+    "07-breakpoints": _Part("breakpoints", (0, 1, 2, 3, 3, 4, 4, 5, 5)),
+    "08-stale-thinking": _Part("breakpoints", (5, 6, 6, 7, 8)),
+    "09-relaying": _Part("authority", (0, 1, 1, 2, 2, 4)),
+    "10-finding-misses": _Part("misses", (0, 1, 2, 3, 4, 4)),
+    "11-permissions": _Part("authority", (3, 4, 4, 5, 6)),
+    "12-error-codes": _Part("rejections", (1, 2, 3, 4, 4)),
+    "13-models-and-platforms": _Part("rejections", (4, 4, 4, 5, 5, 5, 6, 7, 8)),
+    "14-advice": _Part("misses", (4, 4, 5, 6, 7)),
+    "15-debugger": _Part("holds", (0, 1, 3, 4)),
+}
 
 
 class Course(Struct, frozen=True):
@@ -33,15 +61,14 @@ class Course(Struct, frozen=True):
 
 def built_in_courses() -> list[Course]:
     """The course on the feature, and the one on debugging."""
-    lessons = built_in_course().lessons
     return [
-        Course(name="feature", title="Mid-conversation system messages", lessons=lessons[:9]),
-        Course(name="debugging", title="Debugging an agent", lessons=lessons[9:]),
+        Course(name=name, title=title, lessons=[read_lesson(file) for file in lesson_files(_BUILT_IN / name)])
+        for name, title in _TITLES.items()
     ]
 
 
-def built_in_course() -> Course:
-    return Course(title="Lessons", lessons=[read_lesson(file) for file in lesson_files(_BUILT_IN)])
+def built_in_lessons() -> list[Lesson]:
+    return [lesson for course in built_in_courses() for lesson in course.lessons]
 
 
 def tour() -> Lesson:
@@ -71,24 +98,27 @@ def lesson_files(folder: Path) -> list[Path]:
 
 
 def lessons_named(name: str) -> Lesson | Course:
-    """What a name stands for: a folder, a file, or a built-in lesson by its number or its file's name."""
+    """What a name stands for: a file, a folder, or a built-in lesson or course."""
     path = Path(name)
     if path.is_file() or path.suffix == LESSON_SUFFIX:
         return open_lesson(path)
-    lessons = {lesson.name: lesson for lesson in built_in_course().lessons}
     is_course = path.is_dir() and any(path.glob(f"*{LESSON_SUFFIX}"))  # any folder might be called `tools`
-    for number, (stem, lesson) in enumerate(lessons.items(), 1):
-        if name.lstrip("0") in (str(number), stem, f"{number}-{stem}") and not is_course:
-            return lesson
+    if not is_course and (built_in := _built_in_named(name)):
+        return built_in
     if path.is_dir():
         return Course(title=path.resolve().name, lessons=[open_lesson(file) for file in lesson_files(path)])
-    for course in built_in_courses():
-        if name == course.name:
-            return course
-    if name == "tour":
-        return tour()
-    choices = f"a number from 1 to {len(lessons)}, a path, or one of {', '.join(lessons)}"
-    raise InputError(f"there is no lesson {name}; give {choices}")
+    names = [tour().name, *_TITLES, *(lesson.name for lesson in built_in_lessons())]
+    raise InputError(f"there is no lesson {name}; give a path, or one of {', '.join(names)}")
+
+
+def _built_in_named(name: str) -> Lesson | Course | None:
+    lessons = {lesson.name: lesson for lesson in (tour(), *built_in_lessons())}
+    for stem, part in _NUMBERED.items():
+        number, _, word = stem.lstrip("0").partition("-")
+        if name.lstrip("0") in (number, word, f"{number}-{word}"):
+            return replace(lessons[part.lesson], opens_at=part.stages[0])
+    courses = {course.name: course for course in built_in_courses()}
+    return lessons.get(name) or courses.get(name)
 
 
 # Which lessons the learner has finished, and where they stopped, kept from one run to the next.
@@ -108,9 +138,9 @@ class LearnerProgress(Struct, frozen=True):
             return stage
         return 0
 
-    def next_in(self, course: Course) -> int:
+    def next_among(self, lessons: Sequence[Lesson]) -> int:
         """The index of the lesson that was last left half-way, or else of the first unfinished one."""
-        keys = [_key(lesson) for lesson in course.lessons]
+        keys = [_key(lesson) for lesson in lessons]
         under_way = [key for key in reversed(self.stages) if key in keys]
         unfinished = [key for key in keys if key not in self.finished]
         candidates = under_way or unfinished or keys
@@ -123,16 +153,40 @@ def _key(lesson: Lesson) -> str:
     A built-in lesson is the same wherever the inspector is installed.
     """
     if _is_built_in(lesson):
-        return Path(lesson.file).name
+        return lesson.name + LESSON_SUFFIX
     return os.path.abspath(lesson.file)
 
 
 def load_progress() -> LearnerProgress:
     """The stored progress. It is a convenience, so a file that cannot be read only means a fresh start."""
     try:
-        return msgspec.json.decode(data_path(_FILE).read_bytes(), type=LearnerProgress)
+        stored = msgspec.json.decode(data_path(_FILE).read_bytes(), type=LearnerProgress)
     except (OSError, msgspec.DecodeError):
         return LearnerProgress()
+    return _carried_over(stored)
+
+
+def _carried_over(stored: LearnerProgress) -> LearnerProgress:
+    """The progress, with what was done in the numbered lessons credited to those that have their subjects now.
+
+    A lesson is finished if all its parts were. Otherwise it goes on where one was left, or else after those that were
+    finished. The old entries stay.
+    """
+    parts = {stem + LESSON_SUFFIX: part for stem, part in _NUMBERED.items()}
+    begun = {part.lesson for key, part in parts.items() if key in stored.finished}
+    to_do = [part for key, part in parts.items() if key not in stored.finished]
+    earned = begun - {part.lesson for part in to_do}
+    finished = stored.finished | {name + LESSON_SUFFIX for name in earned}
+    places = [(part.lesson, part.stages[0]) for part in reversed(to_do) if part.lesson in begun]
+    for key, stage in stored.stages.items():
+        if key in parts and 0 <= stage < len(parts[key].stages):
+            places.append((parts[key].lesson, parts[key].stages[stage]))
+    stages: dict[str, int] = {}
+    for key, stage in [*((name + LESSON_SUFFIX, stage) for name, stage in places), *stored.stages.items()]:
+        stages.pop(key, None)  # so that the latest comes last
+        if key not in finished:
+            stages[key] = stage
+    return LearnerProgress(finished=finished, stages=stages)
 
 
 def note_stage(lesson: Lesson, stage: int) -> None:

@@ -71,6 +71,8 @@ class LessonStep(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     plain: bool = False
     tools: bool = False
     json: bool = False
+    keys: list[str] = []  # for the footer to offer, as it writes them
+    scripted: bool = False  # experiments ask the bundled scripted model, and not the API
 
 
 class Words(Struct, frozen=True, forbid_unknown_fields=True):
@@ -82,7 +84,10 @@ class Words(Struct, frozen=True, forbid_unknown_fields=True):
 class Goal(Struct, frozen=True, forbid_unknown_fields=True):
     """What a task's request must do, besides having no errors."""
 
+    request: int | None = None  # the one to change, if the learner has to find it
     continues: int | None = None  # the request of the task whose cache and thinking it keeps
+    keeps: bool = False  # all that the solution leaves alone stays as it is
+    adds: Words | None = None  # the whole of the only text that is appended
     sees: list[Words] = []
     never_sees: list[Words] = []
     tools: dict[str, str] = {}
@@ -110,6 +115,7 @@ class Lesson(Struct, frozen=True, forbid_unknown_fields=True, eq=False, kw_only=
     task: Task | None = None  # without one, it is a demonstration
     ending: LessonStep | None = None
     file: str = ""
+    opens_at: int = 0  # a later stage, if it was asked for by the name of a lesson that is now a part of it
 
     @property
     def name(self) -> str:
@@ -132,7 +138,7 @@ class Lesson(Struct, frozen=True, forbid_unknown_fields=True, eq=False, kw_only=
 
 def read_lesson(file: File) -> Lesson:
     try:
-        lesson = msgspec.convert(read_toml(file) | {"file": str(file)}, Lesson)
+        lesson = msgspec.convert(read_toml(file) | {"file": str(file), "opens_at": 0}, Lesson)
     except msgspec.ValidationError as error:
         raise InputError(str(error), file=str(file)) from None
     if not lesson.stages:

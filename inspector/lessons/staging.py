@@ -1,6 +1,12 @@
-"""Builds the requests of a lesson, and the workspace in which a step shows them."""
+"""Builds what a lesson shows: its requests, the workspace of a step, and the bundled agent and scripted model."""
 
+import sys
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path as File
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -11,11 +17,15 @@ from inspector.api.request import Request
 from inspector.api.wording import plural
 from inspector.base.errors import InputError
 from inspector.base.jsontext import dumps, loads
-from inspector.base.values import Object, as_list, as_object
+from inspector.base.values import Json, Object, as_list, as_object
 from inspector.editing.draft import Edit
 from inspector.editing.workspace import Workspace
 from inspector.lessons.lesson import Lesson, LessonStep, Recipe, Task
+from inspector.live.send.destination import Destination
 from inspector.logs.log import Log
+
+if TYPE_CHECKING:
+    from inspector.live.debug.debug_run import DebugRun
 
 _NOON = 1_798_200_000  # any moment will do
 _MOST_COPIES = 100_000  # ten times the API's largest limit on a count
@@ -106,6 +116,7 @@ def solution_for(lesson: Lesson, task: Task, start: Request) -> Request:
 def solved_workspace(lesson: Lesson, task: Task) -> Workspace:
     """The workspace of a task, with the solution as its draft."""
     workspace = workspace_for(lesson, task)
+    workspace.number = task.goal.request or workspace.number
     solution = solution_for(lesson, task, workspace.draft.base)
     workspace.draft.apply(Edit(solution, (), "show the solution"))
     return workspace
@@ -151,3 +162,49 @@ def _line_of_log(lesson: Lesson, name: str) -> str:
 
 def _log_beside(lesson: Lesson, name: str, defaults: Envelope | None = None) -> Log:
     return Log(str(File(lesson.file).parent / name), defaults or Envelope())
+
+
+# What runs in a lesson. A file can only switch these on: opening one must never run a stranger's code, or send.
+
+_AGENT = File(__file__).with_name("course") / "ferry_agent.py"
+_BOOKING = {"tool": "book_seats", "input": {"sailing": "Friday 14:30", "seats": 1}}
+_AGENT_REPLIES = (
+    {"tool": "list_sailings", "id": "toolu_fri", "input": {"island": "Heron", "day": "Friday"}},
+    _BOOKING,
+    "You are on Friday's 14:30, from pier 1.",
+)
+_CUES = ("Secure a seat", "a regular")
+
+
+@contextmanager
+def running_agent() -> Iterator["DebugRun"]:
+    """Runs the bundled agent against the simulator, and holds it on its first error. Its log is deleted afterwards."""
+    from inspector.live.debug.debug_run import DebugRun  # the proxy is slow to import
+    from inspector.live.debug.debugger import Debugger
+    from inspector.live.debug.holds import HoldPolicy
+    from inspector.live.journal import Journal
+    from inspector.live.offline.scripted_replies import ReplyList
+    from inspector.live.record.recorder import Recorder
+
+    debugger = Debugger(HoldPolicy("error"), frozenset(), offline=True)
+    warnings: deque[str] = deque()
+    with TemporaryDirectory() as folder:
+        journal = Journal(File(folder) / "ferry-agent.jsonl")
+        with Recorder(journal, warnings.append, replies=ReplyList(_AGENT_REPLIES), debugger=debugger) as recorder:
+            run = DebugRun(debugger, recorder, (sys.executable, str(_AGENT)), warnings)
+            run.start()
+            try:
+                yield run
+            finally:
+                run.stop()
+
+
+def _scripted_reply(request: Request) -> Json:
+    """A booking if the request holds one of the cues, and otherwise a question."""
+    text = dumps(request.body)
+    if any(cue in text for cue in _CUES):
+        return _BOOKING
+    return "There is a boat at 14:30. Shall I book it?"
+
+
+SCRIPTED_MODEL = Destination(offline=True, script=_scripted_reply)

@@ -24,7 +24,7 @@ _TASK_HINT = """
 # hint = "What `h` shows."
 # solution = "{solution}"
 # praise = "What was gained."
-# goal = {{sees = [{{role = "system", text = "some words"}}]}}
+# goal = {{keeps = true, adds = {{role = "system", text = "The words that the task names."}}}}
 """
 
 

@@ -17,6 +17,7 @@ from inspector.api.request import Request
 from inspector.editing.draft import Edit
 from inspector.editing.view import View
 from inspector.editing.workspace import Tracking, Workspace
+from inspector.live.send.destination import Destination
 from inspector.present.sides.rows import Side
 from inspector.present.spans import Spans
 from inspector.tui.keys import Key, Mode, Situation
@@ -37,6 +38,14 @@ class Pasted(NamedTuple):
     """Text that was pasted on the main screen."""
 
     text: str
+
+
+class Guidance(NamedTuple):
+    """What a step of a lesson asks of the screen."""
+
+    keys: Sequence[str]  # that the footer offers, besides the lesson's own
+    has_timeline: bool  # also where room is short
+    destination: Destination | None  # in place of the user's
 
 
 class Place(NamedTuple):
@@ -106,8 +115,14 @@ class TextEditor(Protocol):
 class Host(Protocol):
     """The main screen, as controllers see it. They read its state, and change that only through its methods."""
 
+    guidance: Guidance | None
+
     @property
     def options(self) -> Options: ...
+
+    @property
+    def destination(self) -> Destination:
+        """Where requests go: where the user has said, or to the scripted model of a lesson."""
 
     @property
     def files(self) -> OpenFiles: ...

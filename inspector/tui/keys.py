@@ -36,8 +36,8 @@ class Fact(Enum):
     SEARCHED = auto()
     SPOKE = auto()  # the recorded reply in view has text
     LESSON = auto()
-    NARRATING = auto()
     TASK = auto()
+    SOLVED = auto()
     BY_HAND = auto()  # the task is to be done without the key that fixes
     DEBUGGING = auto()
     HELD = auto()  # the request in view waits to leave the proxy, or its reply does

@@ -24,10 +24,11 @@ from inspector.editing.draft import Edit
 from inspector.editing.preferences import Preferences, store_preferences
 from inspector.editing.view import View
 from inspector.editing.workspace import Tracking, Workspace
+from inspector.live.send.destination import Destination
 from inspector.present.spans import sentence
 from inspector.tui.controller import Controller
 from inspector.tui.editor_panel import EditorPanel
-from inspector.tui.host import Errand, Pasted
+from inspector.tui.host import Errand, Guidance, Pasted
 from inspector.tui.keys import ALL_KEYS, Fact, Key, Mode, Situation, is_spare_capital, key_for
 from inspector.tui.open_files import OpenFiles
 from inspector.tui.options import Options
@@ -63,6 +64,7 @@ class MainScreen(Screen[None]):
         super().__init__()
         self.files = OpenFiles(workspaces, show=self._switch)
         self.options = options
+        self.guidance: Guidance | None = None
         self._preferences = preferences
         self.set_reactive(MainScreen.workspace, workspaces[0])
         self.set_reactive(MainScreen.view, workspaces[0].view())
@@ -88,6 +90,10 @@ class MainScreen(Screen[None]):
         self.watch(self.rows, "needle", self.refresh_status, init=False)  # the footer has keys for a search
         self.refresh_status()
         self.rows.go_to(self.view.focus)
+
+    @property
+    def destination(self) -> Destination:
+        return (self.guidance and self.guidance.destination) or self.options.destination
 
     # The controllers
 
@@ -228,10 +234,12 @@ class MainScreen(Screen[None]):
 
     def refresh_status(self) -> None:
         situation = self.situation()
-        self.header.compact = situation.mode is Mode.TYPING or Fact.TASK in situation.facts or self._is_chatting()
+        is_narrated = self.guidance is not None and not self.guidance.has_timeline
+        self.header.compact = situation.mode is Mode.TYPING or is_narrated or self._is_chatting()
         self.header.show(self.rows.previewed or self.view, self._log_status())
         if situation.mode is not Mode.WAITING:  # which is brief, or behind a dialog: the footer would only flicker
-            self._footer.show(footer_hints(self.situation()))  # the header has counted the troubles by now
+            step_keys = self.guidance.keys if self.guidance else ()
+            self._footer.show(footer_hints(self.situation(), step_keys))  # the header has counted the troubles by now
 
     def _is_chatting(self) -> bool:
         """Whether the newest turn of a chat is in view, and nothing went wrong with it that the timeline would show."""

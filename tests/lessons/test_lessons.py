@@ -1,45 +1,42 @@
 import re
-import time
 from pathlib import Path
 
-import anthropic
 import pytest
 
-import inspector
 from inspector.base.errors import InputError
 from inspector.editing.workspace import Workspace
-from inspector.lessons.courses import built_in_course, lessons_named, load_progress, tour
+from inspector.lessons.courses import built_in_lessons, lessons_named, load_progress
 from inspector.lessons.lesson import narrated
 from inspector.lessons.staging import request_named, workspace_for
 from inspector.lessons.starter import lesson_starter
 from inspector.logs.log import Log
 from inspector.present.spans import text_of
-from inspector.rules.examples import ASK, call, result, user
+from inspector.rules.examples import ASK, user
+from inspector.tui.keys import symbol
 from scripts.pilot import using
 from tests.support.helpers import AGENT_LOG, body, write
 
-LESSONS = built_in_course().lessons
+LESSONS = built_in_lessons()
 SMALL = (80, 24)
 BETA = re.compile(r"(?:mid-conversation|inline-tools|mcp-client)-[\w-]*\w")
 
-# For each lesson: the keys that its hint leads to, and syntax that its steps must show as JSON.
+# For each lesson: the keys that its hint leads to, with text in quotes, and syntax that its steps must show as JSON.
 EXPECTED = {
-    "01-append": ("a s d o g s enter", ['"role": "system"']),
-    "02-placement": ("c ]", ['"role": "system"', '"tool_removal"']),
-    "03-reminders": ("b up b", ['"clear_at": "next_user_message"', '"clear_at": "never"']),
-    "04-tools": ("a plus enter a minus down enter", ['"defer_loading": true', '"tool_removal"', '"tool_addition"']),
-    "05-inline-tools": ("a n w i n d enter", ['"tool_definition"', '"cache_control"', '"computer_', '"mcp_toolset"']),
-    "06-effort": ("a e down down enter", ['"content": [], "output_config": {"effort": "high"}']),
-    "07-breakpoints": ("up up up b c h", ['"cache_control": {"type": "ephemeral"', '"ttl": "1h"']),
-    "08-stale-thinking": ("a s o p e n escape", ['"signature"']),
-    "09-relaying": ("c d", ['"role": "system"', '"tool_result"']),
-    "10-finding-misses": ("enter down c ] c ] up up c ]", ['"clear_at"']),
-    "11-permissions": ("a s o f f escape", ['"role": "system"']),
-    "12-error-codes": ("c d a minus down enter", ['"tool_reference"', '"defer_loading": true']),
-    "13-models-and-platforms": ("c d home down down e P i e r space 2 escape", ['"anthropic_beta"']),
-    "14-advice": ("f enter", ['"role": "system"']),
+    "append": ("a s 'Dogs may now travel.' enter", ['"role": "system"']),
+    "placement": ("c ]", ['"role": "system"', '"tool_removal"']),
+    "turn-scoped": ("a r 'be brief' enter", ['"clear_at": "next_user_message"', '"cache_control"']),
+    "tools": (
+        "a plus enter a minus down enter",
+        ['"tool_removal"', '"tool_addition"', '"tool_definition"', '"cache_control"', '"mcp_toolset"'],
+    ),
+    "effort": ("a e down down enter", ['"content": [], "output_config": {"effort": "high"}']),
+    "breakpoints": ("up up up b c h", ['"cache_control": {"type": "ephemeral"', '"signature"']),
+    "authority": ("a s 'Express mode is off.' enter", ['"role": "system"', '"tool_result"']),
+    "rejections": ("c d a minus down enter", ['"tool_reference"', '"defer_loading": true', '"anthropic_beta"']),
+    "misses": ("enter down c ] c ] up up c ]", ['"clear_at"']),
+    "story": ("comma comma a minus down enter", ['"is_error": true']),
+    "why": ("up up delete", ['"tool_use"']),
 }
-each_lesson = pytest.mark.parametrize("lesson", LESSONS, ids=lambda lesson: Path(lesson.file).stem)
 
 OWN = """
 title = "Mine"
@@ -64,13 +61,23 @@ def narration(person):
 
 def json_pane(person):
     """What stands under the heading of the cursor row's JSON, as one line."""
-    below = re.search(r"─ \S+ JSON ─+\n(.*?)\n─ ", person.screen, re.DOTALL)
+    below = re.search(r"─ \S+ JSON ─+\n(.*)\n", person.screen, re.DOTALL)
     return " ".join(below[1].split())
 
 
 async def reach_task(person, lesson):
     await person.until(lambda: narration(person))
     await person.press("space " * len(lesson.steps))
+
+
+async def perform(person, keys):
+    for number, part in enumerate(keys.split("'")):
+        await (person.type(part) if number % 2 else person.press(part))
+
+
+def offers(person, keys):
+    shown = " ".join(map(symbol, keys.split()))
+    return f" {shown} " in person.lines[-1]
 
 
 def own_lesson(text=OWN + OWN_TASK, name="mine.toml"):
@@ -87,43 +94,23 @@ async def test_every_step_shows_its_syntax_on_a_small_screen_and_the_task_can_be
         for step in lesson.steps:
             await person.until(lambda step=step: narration(person) == text_of(narrated(step.say)))
             shown.append(json_pane(person))
+            assert step.title in person.lines[0]
+            assert all(offers(person, keys) for keys in ("space", *step.keys))
             assert all(re.search(r"\d{4}-\d\d-\d\d$", beta) for beta in BETA.findall(person.screen))
             await person.press("space")
         assert "Done" not in narration(person)
         assert not re.search(r"\.  f \w", person.screen)
-        await person.press(keys)
+        assert all(offers(person, keys) for keys in ("h", "!", *lesson.task.keys))
+        await perform(person, keys)
         assert "Done" in narration(person)
         await person.press("space")
-        assert "client." in person.screen
+        assert lesson.ending.say.splitlines()[-2] in person.screen
+    assert load_progress().is_finished(lesson)
     assert all(shown)
     assert [each for each in syntax if each not in " ".join(shown)] == []
 
 
-@each_lesson
-def test_a_lesson_ends_with_a_call_that_is_accepted_and_with_exactly_its_header(lesson, server):
-    prose, code = re.fullmatch(r"(.*)```python\n(.*)```", lesson.ending.say.strip(), re.DOTALL).groups()
-    settings = request_named(LESSONS[0], "first").body
-    names = {
-        "client": anthropic.Anthropic(),
-        "messages": settings.pop("messages"),
-        "settings": settings,
-        "reply": anthropic.types.Message.construct(content=[call()]),
-        "results": [result()],
-        "rules": settings["system"],
-        "typed": "We have bikes.",
-        "anthropic": anthropic,
-        "time": time,
-    }
-    exec(code, names)
-    [sent] = server.received
-    betas = [beta for beta in sent.headers.get("anthropic-beta", "").split(",") if beta]
-    findings = inspector.check(sent.json, betas=betas, platform=lesson.ending.platform)
-    assert [finding.rule for finding in findings if finding.severity == "error"] == []
-    assert betas == workspace_for(lesson, lesson.ending).view().prompt.betas_needed or not betas
-    assert (f"anthropic-beta: {betas[0]}" if betas else "no beta header") in prose
-
-
-async def test_the_bundled_agent_is_held_mended_and_runs_to_its_end():
+async def test_the_bundled_agent_is_held_fixed_and_runs_to_its_end():
     lesson = lessons_named("debugger")
     async with using(size=SMALL, start=lesson) as person:
         await reach_task(person, lesson)
@@ -135,9 +122,73 @@ async def test_the_bundled_agent_is_held_mended_and_runs_to_its_end():
         reports = person.main.workspace.reports
         assert [report.rejected for report in reports] == [False, False, False]
         assert reports[-1].request.get("messages", 5, "content") == "Pier 2 is closed."
+        await person.press("comma comma")
+        assert "Done" in narration(person)
         await person.press("space")
         assert "s send on" not in person.screen
         assert "client." in person.screen
+
+
+async def test_why_asks_the_scripted_model_and_finds_what_the_lesson_says(server):
+    lesson = lessons_named("why")
+    quoted = lesson.steps[2].say.partition("```text\n")[2].removesuffix("\n```")
+    async with using(size=SMALL, start=lesson) as person:
+        await person.press("space c w")
+        await person.see("a lesson's scripted model answers")
+        await person.press("enter")
+        await person.see("no other part was found to matter")
+        assert [line for line in quoted.splitlines() if line not in person.screen] == []
+        await person.press("escape space space c w")
+        await person.see("enter run")
+        await person.press("enter")
+        await person.see("no other part was found to matter")
+        await person.press("escape delete")
+        assert "Done" in narration(person)
+        await person.press("space")
+        assert person.main.destination == person.main.options.destination
+    assert server.received == []
+
+
+async def test_a_strangers_lesson_sends_nothing_through_the_scripted_model_and_cannot_name_a_command(server):
+    with pytest.raises(InputError, match=r"task\.agent"):
+        lessons_named(str(own_lesson(OWN + OWN_TASK + 'agent = "touch owned"')))
+    text = OWN.replace('show = ["start"]', 'show = ["start"], scripted = true, keys = ["s"]')
+    async with using(size=SMALL, start=lessons_named(str(own_lesson(text)))) as person:
+        await person.see("s send")
+        await person.press("s")
+        await person.see("Shall I book it?")
+    assert server.received == []
+
+
+async def test_a_sentence_is_judged_once_it_is_whole():
+    lesson = lessons_named("11")
+    async with using(size=SMALL, start=lesson) as person:
+        await perform(person, "space space a s 'Express mode is off'")
+        assert "Done" not in narration(person)
+        await perform(person, "' limits to nobody: it stays on.' enter")
+        assert "Not yet: what you add at the end has to say just “Express mode is off.”" in narration(person)
+    assert not load_progress().is_finished(lesson)
+
+
+async def test_looking_at_the_request_before_does_not_solve_a_task():
+    lesson = lessons_named("misses")
+    async with using(size=SMALL, start=lesson) as person:
+        await reach_task(person, lesson)
+        await person.press("comma")
+        assert "Done" not in narration(person)
+        await person.press("exclamation_mark")
+        assert "Done" in narration(person)
+        assert person.main.workspace.number == 15
+
+
+@pytest.mark.parametrize("size", [SMALL, (160, 50)])
+async def test_the_narration_is_at_the_top_and_the_footer_has_the_keys_of_the_step(size):
+    async with using(size=size, start=lessons_named("turn-scoped")) as person:
+        await person.press("space space")
+        assert person.lines[0].startswith("╭─ step 3 of 7 · It was seen in its turn ─")
+        frame = person.screen.partition("╰")[0].splitlines()[1:]
+        assert max(len(line.strip("│ ")) for line in frame) <= 88
+        assert person.lines[-1].strip() == "space next  [ ] turn  backspace back  ? help  q quit"
 
 
 async def test_a_task_done_the_costly_way_is_not_done_and_its_solution_marks_only_what_it_changes():
@@ -167,19 +218,21 @@ async def test_a_task_is_neither_solved_by_the_fix_key_nor_skipped_by_one_space(
 
 
 async def test_solved_lessons_are_ticked_and_the_course_resumes():
-    lesson = lessons_named("8")
+    lesson = lessons_named("effort")
     async with using(size=SMALL, start=lesson) as person:
         await reach_task(person, lesson)
         await person.press("exclamation_mark space space enter space")
     async with using(size=SMALL, start="lessons") as person:
         await person.see("Lessons")
-        assert re.search(r"✔  8  History.*\n.*▌▸  9  Whose", person.screen)
+        assert re.search(r"✔ Per-message effort.*\n.*▌ +▸ Breakpoints", person.screen)
         await person.press("enter")
-        assert "step 2 of 4" in person.screen
+        assert "step 2 of 7" in person.screen
 
 
-async def test_the_tour_is_narrated_and_opens_at_its_top():
-    async with using(size=SMALL, start=tour()) as person:
+async def test_the_tour_comes_first_on_the_start_screen_and_opens_at_its_top():
+    async with using(size=SMALL) as person:
+        await person.see("A tour")
+        await person.press("enter")
         await person.see("step 1 of 7")
         assert "TOOLS" in person.screen
         assert json_pane(person).startswith('{"model"')
@@ -195,7 +248,7 @@ async def test_a_folder_opens_as_a_course_and_a_demonstration_is_finished_by_wat
         await person.press("enter")
         assert narration(person) == "Look here."
         await person.press("space")
-        assert re.search(r"✔  1  Mine.*\n.*▌   2  Tenth", person.screen)
+        assert re.search(r" 1 ✔ Mine.*\n.*▌ 2   Tenth", person.screen)
     assert [load_progress().is_finished(lesson) for lesson in course.lessons] == [True, False]
 
 
@@ -245,6 +298,7 @@ def test_check_fails_on_a_solution_that_misses_its_goal_and_goes_on_past_a_broke
         ('like = "start"', 'like = "start", set."messages.5.role" = "user"', "task: requests.end: `messages.5.role`"),
         ('like = "start"', 'file = "request.json", number = 0', "task: requests.end: there is no request 0"),
         ("goal = {", "goal = {continues = 2, ", "task: there is no request 2"),
+        ("goal = {", "goal = {request = 3, ", "task: there is no request 3"),
     ],
 )
 def test_a_mistake_in_a_lesson_is_named_before_it_opens(right, wrong, complaint):

@@ -3,13 +3,15 @@ import sys
 from pathlib import Path
 
 from inspector.api.models import load_catalog
-from inspector.lessons.example_files import FOLDER
+from inspector.editing.recent import EXAMPLES_FOLDER
 from inspector.logs.log import Log
 from inspector.session.session import Session
 from scripts.synthetic import as_lines
 
 INSPECTOR = (sys.executable, "-m", "inspector")
-TOUR, MISPLACED, AGENT_LOG = (FOLDER / x for x in ("tour.json", "misplaced-message.json", "synthetic-agent-log.jsonl"))
+TOUR, MISPLACED, AGENT_LOG = (
+    EXAMPLES_FOLDER / x for x in ("tour.json", "misplaced-message.json", "synthetic-agent-log.jsonl")
+)
 LONG = "Passes close when the snow is deep, and open once the plough has been through. " * 60  # enough to be cached
 
 

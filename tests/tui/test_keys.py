@@ -72,7 +72,7 @@ def draft(person):
     return person.main.workspace.draft.request
 
 
-@pytest.mark.parametrize("keys", ["i", "a t", "a i", "c s tab", "c e", "p t", "/", "o down down down enter"])
+@pytest.mark.parametrize("keys", ["i", "a t", "a i", "c s tab", "c e", "p t", "/", "o down down down down enter"])
 async def test_escape_leaves_and_the_text_is_there_again(keys):
     async with using(write(body(ASK))) as person:
         await person.press(keys)
@@ -85,7 +85,7 @@ async def test_escape_leaves_and_the_text_is_there_again(keys):
         assert ("marmot" in person.screen) is (keys != "/")  # a search is there to be typed over
 
 
-@pytest.mark.parametrize("keys", ["a t", "c e", "p t", "o down down down enter"])
+@pytest.mark.parametrize("keys", ["a t", "c e", "p t", "o down down down down enter"])
 async def test_text_that_was_left_can_be_dropped(keys):
     async with using(write(body(ASK))) as person:
         await person.press(keys)

@@ -7,7 +7,7 @@ from threading import Event
 import pytest
 from textual import events as input_events
 
-from inspector.lessons.courses import built_in_course
+from inspector.lessons.courses import built_in_courses
 from inspector.tui.keys import ALL_KEYS
 from scripts.loopback import Answer, events
 from scripts.mutate import damaged
@@ -39,7 +39,7 @@ async def flail(person, dice, steps):
 # The last lesson is left out, because it starts an agent.
 SCENES = {
     "welcome": lambda dice: using(),
-    "lesson": lambda dice: using(start=dice.choice(built_in_course().lessons[:-1]), size=(80, 24)),
+    "lesson": lambda dice: using(start=dice.choice(built_in_courses()[0].lessons), size=(80, 24)),
     "damaged request": lambda dice: using(write(damaged(json.loads(TOUR.read_text()), dice, 12)), size=(100, 30)),
     "damaged log": lambda dice: using(write_log(damaged(list(tool_loop(6, 50)), dice, 25)), size=(40, 10)),
     "loading": lambda dice: using(write_log(tool_loop(150, 200)), size=(80, 24), loaded=False),

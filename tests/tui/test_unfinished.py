@@ -101,7 +101,7 @@ async def test_a_form_that_was_emptied_or_left_untouched_is_not_kept():
 async def test_what_was_typed_in_the_paste_dialog_is_kept_without_its_secrets():
     file = write(body(ASK))
     async with using(file) as person:
-        await person.press("o down down down enter")
+        await person.press("o down down down down enter")
         await person.see("Paste a request")
         await person.type(f"sk-ant-{'a1' * 8} 'authorization_token': 'hush', 'half")
     assert ("a1a1" in stored(), "hush" in stored()) == (False, False)

@@ -1,4 +1,4 @@
-"""The agent of the last lesson. It has one fault, on purpose: its notice parts a call from its result."""
+"""The agent of the lesson on holds. It has one fault, on purpose: its notice parts a call from its result."""
 
 import json
 from pathlib import Path

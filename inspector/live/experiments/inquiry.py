@@ -29,7 +29,7 @@ _USUAL_REPLY = 300  # tokens, where none is on record
 
 
 def refuse_simulator(destination: Destination) -> None:
-    if destination.offline:
+    if destination.offline and not destination.script:
         raise InputError("The simulator cannot tell why: its replies do not depend on what it reads.")
 
 

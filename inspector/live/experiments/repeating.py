@@ -81,6 +81,8 @@ async def terms(
         ("endpoint", await sampler.endpoint(variants[0])),
         ("model", ", ".join(dict.fromkeys(variant.request.model_id or "none" for variant in variants))),
     ]
+    if sampler.destination.script:
+        return [*rows, ("caution", "a lesson's scripted model answers, and not the one named here")]
     if sampler.destination.offline:
         return [*rows, ("caution", "the simulator does not sample, so its counts say nothing about the model")]
     limit = sampler.budget.limit

@@ -1,11 +1,14 @@
 """Where the user has said that requests go."""
 
+from collections.abc import Callable
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from msgspec import Struct
 
+from inspector.api.request import Request
 from inspector.base.errors import InputError
+from inspector.base.values import Json
 
 OFFLINE_URL = "offline://simulator"  # what the log names in place of an address
 
@@ -15,6 +18,7 @@ class Destination(Struct, frozen=True):
     via: str | None = None  # a platform; None is the Claude API
     offline: bool = False
     replies: Path | None = None  # what the simulator says
+    script: Callable[[Request], Json] | None = None  # or, in a lesson, what it says to each request
 
 
 def check_base_url(url: str, name: str) -> None:

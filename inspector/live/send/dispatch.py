@@ -146,6 +146,8 @@ class Dispatcher:
         """The call of a vetted request, for `carrying` to send. Offline, it has its answer already."""
         if not self.destination.offline:
             return (await self._loaded_sender()).call_for(request)
+        if self.destination.script:
+            return self._simulated(request, submission, ReplyList([self.destination.script(request)]))
         if self._replies is None:
             self._replies = await asyncio.to_thread(load_replies, self.destination.replies)
         return self._simulated(request, submission, self._replies)

@@ -44,7 +44,7 @@ class ExperimentController(Controller):
         from inspector.live.experiments.sampler import Sampler
         from inspector.tui.screens.experiment_dialog import ExperimentDialog
 
-        sampler = Sampler(self.host.options.destination, terms.budget)
+        sampler = Sampler(self.host.destination, terms.budget)
         variants = [sampler.variant(name, self._submission(request)) for name, request in self._requests().items()]
         repetition = Repetition(sampler, variants, terms.times, terms.when)
         self.say("Loading the SDK…", "dim")

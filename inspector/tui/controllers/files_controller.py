@@ -14,11 +14,10 @@ from inspector.api.path import spell
 from inspector.api.wording import excerpt, plural, with_line_feeds
 from inspector.base.errors import InputError
 from inspector.editing.follower import LogFollower, LogSnapshot
-from inspector.editing.recent import recent_files, remember, short_name
+from inspector.editing.recent import EXAMPLES, example_log, recent_files, remember, short_name
 from inspector.editing.recovery import Backup, abandoned_backups
 from inspector.editing.workspace import Tracking, Workspace, new_request
 from inspector.lessons.courses import LESSON_SUFFIX, open_lesson, tour
-from inspector.lessons.example_files import EXAMPLES, TOUR, example_log
 from inspector.logs.claude_code.locations import claude_projects, recent_transcripts
 from inspector.logs.log import Log
 from inspector.logs.watch import LogChange
@@ -93,7 +92,8 @@ class FilesController(Controller):
         for path, backup in abandoned_backups().items():
             offers.append(Offer("Unsaved", Path(backup.name).name, backup.gist, partial(self._recover, path, backup)))
         offers += [
-            Offer("Start", "Lessons", "short ones; no API key needed", partial(self.host.delegate, "lessons")),
+            Offer("Learn", "A tour", "one request, explained in two minutes", self._open_tour),
+            Offer("Learn", "Lessons", "two short courses; no API key needed", partial(self.host.delegate, "lessons")),
             Offer("Start", "Open a file…", "a request, log, transcript, HAR or cassette", self._pick_file),
             Offer("Start", "New request", "", partial(self._open_log, new_request())),
             Offer("Start", "Paste…", "JSON, code, curl or an API error", self._ask_for_paste),
@@ -134,9 +134,10 @@ class FilesController(Controller):
             self.say(f"Still open, with unsaved changes: {', '.join(unsaved)}. `o` goes back.", "warning")
         return True
 
+    async def _open_tour(self) -> bool:
+        return await self.host.delegate(tour())
+
     async def _open_example(self, name: str) -> bool:
-        if name == TOUR:
-            return await self.host.delegate(tour())
         return await self._open_log(example_log(name))
 
     async def open_file(self, file: Path) -> bool:

@@ -1,38 +1,39 @@
-"""Plays a lesson in the real inspector, with its narration underneath."""
+"""Plays a lesson in the real inspector, with its narration above the request."""
 
 import asyncio
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
+from textual.content import Content
 
+from inspector.api.wording import joined, visible
 from inspector.editing.draft import Edit
 from inspector.editing.view import View
 from inspector.editing.workspace import Workspace
-from inspector.lessons.courses import Course, built_in_course, load_progress, note_finished, note_stage
-from inspector.lessons.goals import unmet
+from inspector.lessons.courses import Course, built_in_courses, load_progress, note_finished, note_stage
+from inspector.lessons.goals import Judge
 from inspector.lessons.lesson import Lesson, LessonStep, Task, narrated
-from inspector.lessons.staging import cursor_of, solution_for, workspace_for
+from inspector.lessons.staging import SCRIPTED_MODEL, cursor_of, running_agent, solution_for, workspace_for
 from inspector.present.highlight import highlighted
 from inspector.present.spans import Spans, sentence, stacked
 from inspector.tui.controller import Controller, flow
-from inspector.tui.host import Errand
-from inspector.tui.keys import Fact
+from inspector.tui.host import Errand, Guidance
+from inspector.tui.keys import Fact, Mode
 from inspector.tui.screens.dialogs import Choose
-from inspector.tui.widgets.plain import Prose, framed
+from inspector.tui.widgets.plain import Prose
 
 if TYPE_CHECKING:
     from inspector.live.debug.debug_run import DebugRun
 
 _LONGEST_TITLE = 30  # columns in the list, which leaves room for the summary in 80
+_EDITING_KEYS = ["a", "e", "c", "f"]  # for a task that names none
 
 
 class _Agent:
     """The bundled agent, running behind a proxy of its own."""
 
     def __init__(self) -> None:
-        from inspector.lessons.bundled_agent import running_agent  # the proxy is slow to import
-
         self._cleanup = ExitStack()
         self.run = self._cleanup.enter_context(running_agent())
 
@@ -48,10 +49,12 @@ class LessonController(Controller):
     NAME = "lesson"
 
     lesson: Lesson | None = None
-    _course: Course | None = None  # a teacher's own, which `space` lists after a lesson
+    _course: Course | None = None  # the one that was opened, which `space` lists after a lesson. Else all are.
     _stage_number = 0
     _shown: Workspace | None = None
     _attempt: Workspace | None = None  # kept, so that looking back a step loses no work
+    _judge: Judge | None = None
+    _missing = ""  # from the task's request, when it was last in view
     _agent: _Agent | None = None
     _hinted = False
     _is_solved = False
@@ -71,10 +74,9 @@ class LessonController(Controller):
         if self._stage is None:
             return set()
         if not isinstance(self._stage, Task):
-            return {Fact.LESSON, Fact.NARRATING}
-        if self._stage.by_hand:
-            return {Fact.LESSON, Fact.TASK, Fact.BY_HAND}
-        return {Fact.LESSON, Fact.TASK}
+            return {Fact.LESSON}
+        holding = {Fact.LESSON: True, Fact.TASK: True, Fact.BY_HAND: self._stage.by_hand, Fact.SOLVED: self._is_solved}
+        return {fact for fact, holds in holding.items() if holds}
 
     def workspace_changed(self, workspace: Workspace) -> None:
         is_the_agents = self._agent is not None and self._agent.owns(workspace)
@@ -82,6 +84,7 @@ class LessonController(Controller):
             self.lesson = None
             self._stop_agent()
         self.display = self.lesson is not None
+        self.host.guidance = _guidance_of(self._stage) if self._stage else None
         self.rows.shows_fixes = not isinstance(self._stage, Task)
 
     # Choosing a lesson
@@ -96,15 +99,18 @@ class LessonController(Controller):
                 self.host.files.show(workspace_for(first, first.stages[0]))  # to stand behind the list
                 return await self._choose()
             case Lesson():
-                self._start(errand, stage_number=0)
+                self._start(errand, errand.opens_at)
                 return True
         return False
 
     async def _choose(self) -> bool:
         """Lists the lessons, and plays the chosen one. Both open where the learner stopped."""
-        course = self._course or built_in_course()
+        courses = [self._course] if self._course else built_in_courses()
+        lessons = [lesson for course in courses for lesson in course.lessons]
+        labels = _labels_in(courses)
         progress = load_progress()
-        width = min(max(len(lesson.title) for lesson in course.lessons), _LONGEST_TITLE)
+        label_width = max(map(len, labels))
+        title_width = min(max(len(lesson.title) for lesson in lessons), _LONGEST_TITLE)
 
         def describe(lesson: Lesson) -> Spans:
             mark = ("  ", "")
@@ -112,18 +118,19 @@ class LessonController(Controller):
                 mark = ("✔ ", "good")
             elif progress.stage_of(lesson):
                 mark = ("▸ ", "accent")
-            number = course.lessons.index(lesson) + 1
-            return mark, (f"{number:>2}  ", "dim"), (f"{lesson.title:<{width}}  ", ""), (lesson.summary, "dim")
+            label = (labels[lessons.index(lesson)].ljust(label_width + 1), "tools")
+            return label, mark, (f"{lesson.title:<{title_width}}  ", ""), (lesson.summary, "dim")
 
-        start = self._index_after_this_lesson(course) or progress.next_in(course)
-        chosen = await self.ask(Choose(course.title, course.lessons, describe, start=start))
+        start = self._index_after_this_lesson(lessons) or progress.next_among(lessons)
+        title = self._course.title if self._course else "Lessons"
+        chosen = await self.ask(Choose(title, lessons, describe, start=start))
         if chosen:
             self._start(chosen, progress.stage_of(chosen))
         return chosen is not None
 
-    def _index_after_this_lesson(self, course: Course) -> int | None:
+    def _index_after_this_lesson(self, lessons: list[Lesson]) -> int | None:
         """The index of the next lesson, once this one's last stage is in view, whether or not its task was done."""
-        files = [lesson.file for lesson in course.lessons]
+        files = [lesson.file for lesson in lessons]
         if self.lesson and self._stage is self.lesson.stages[-1] and self.lesson.file in files[:-1]:
             return files.index(self.lesson.file) + 1
         return None
@@ -138,11 +145,14 @@ class LessonController(Controller):
     def _play(self, lesson: Lesson, stage_number: int) -> None:
         self._stop_agent()
         stage = lesson.stages[stage_number]
-        if isinstance(stage, Task):
-            self._attempt = self._attempt or workspace_for(lesson, stage)
+        if not isinstance(stage, Task):
+            self._shown = workspace_for(lesson, stage)
+        elif self._attempt and not stage.agent:
             self._shown = self._attempt
         else:
-            self._shown = workspace_for(lesson, stage)
+            self._shown = self._attempt = workspace_for(lesson, stage)
+            self._judge = Judge(lesson, stage)
+            self._missing = self._judge.unmet_at_first
         self.lesson = lesson
         self._stage_number = stage_number
         self._asked_to_skip = False
@@ -183,8 +193,10 @@ class LessonController(Controller):
         self.view_changed(self.view)
 
     def action_solution(self) -> None:
-        assert self.lesson and self.lesson.task
+        assert self.lesson and self.lesson.task and self._judge
         task = self.lesson.task
+        if self._judge.number <= len(self.workspace.reports):  # an agent may not have come so far
+            self.host.go_to_request(self._judge.number)
         solution = solution_for(self.lesson, task, self.workspace.draft.base)
         self.host.apply(Edit(solution, cursor_of(task) or (), "show the solution"))
         self.rows.go_to(self.view.first_change)
@@ -219,42 +231,81 @@ class LessonController(Controller):
 
     # The narration
 
+    def mode_changed(self, mode: Mode) -> None:
+        if mode is Mode.BROWSING and isinstance(self._stage, Task):
+            self.view_changed(self.view)
+
     def view_changed(self, view: View) -> None:
         lesson = self.lesson
         stage = self._stage
         if lesson is None or stage is None:
             return
         if isinstance(stage, Task):
-            title = "your turn"
-            text = self._task_text(lesson, stage, view)
+            self._assess(lesson)
+            text = self._task_text(stage, view)
         else:
-            title = _title_of(lesson, stage)
             text = narrated(stage.say)
-        self.narration.border_title = framed(title)
+        self.border_title = Content(visible(_title_of(lesson, stage)))
         self.narration.show(highlighted(text))
 
-    def _task_text(self, lesson: Lesson, task: Task, view: View) -> Spans:
-        present = view
-        if view.at is not None:
-            present = self.workspace.view()
-        missing = unmet(task.goal, present, self.workspace.session)
-        is_running = self._agent is not None and self._agent.run.status is None
-        has_failed = self._agent is not None and bool(self._agent.run.status)
-        self._is_solved = not (missing or is_running or has_failed)
-        if has_failed:
+    def _assess(self, lesson: Lesson) -> None:
+        """Judges the task's request if it is in view. Half a sentence is not judged, since the rest may undo it."""
+        assert self._judge
+        if self.host.mode is Mode.TYPING:
+            return
+        if self.workspace.number == self._judge.number:
+            self._missing = self._judge.unmet(self.workspace)
+        is_agent_done = self._agent is None or self._agent.run.status == 0
+        is_solved = is_agent_done and not self._missing
+        if is_solved != self._is_solved:
+            self._is_solved = is_solved
+            self.host.refresh_status()
+        if is_solved:
+            note_finished(lesson)
+
+    def _task_text(self, task: Task, view: View) -> Spans:
+        assert self._judge
+        if self._agent and self._agent.run.status:
             return sentence("The agent has failed. `backspace` and then `space` start it again.", "warning")
         if self._is_solved:
-            note_finished(lesson)
             return ("✔ Done. ", "added"), *narrated(task.praise)
         lines = [narrated(task.say)]
         if self._hinted:
             lines.append((("Hint: ", "key"), *narrated(task.hint)))
-        if view.effect and missing:
+        missing = self._missing if self.workspace.number == self._judge.number else self._judge.unmet(self.workspace)
+        if view.effect and missing and self.host.mode is not Mode.TYPING:
             lines.append(sentence(f"Not yet: {missing}", "warning"))
         return stacked(lines)
 
 
+def _guidance_of(stage: LessonStep) -> Guidance:
+    keys = stage.keys
+    if isinstance(stage, Task) and not keys:
+        keys = _EDITING_KEYS
+    return Guidance(
+        keys=keys,
+        has_timeline=bool(stage.log) and not isinstance(stage, Task),
+        destination=SCRIPTED_MODEL if stage.scripted else None,
+    )
+
+
+def _labels_in(courses: list[Course]) -> list[str]:
+    """What stands before each lesson in the list: its number, or the name of a built-in course before its first."""
+    labels = []
+    for course in courses:
+        count = len(course.lessons)
+        if course.name:
+            labels += [course.name.capitalize(), *[""] * (count - 1)]
+        else:
+            labels += [f"{number:>2}" for number in range(1, count + 1)]
+    return labels
+
+
 def _title_of(lesson: Lesson, stage: LessonStep) -> str:
-    if stage is lesson.ending:
-        return "to take away"
-    return f"{lesson.name_of(stage)} of {len(lesson.steps)}"
+    if stage is lesson.task:
+        place = "your turn"
+    elif stage is lesson.ending:
+        place = "to take away"
+    else:
+        place = f"{lesson.name_of(stage)} of {len(lesson.steps)}"
+    return joined(place, stage.title)

@@ -1,7 +1,6 @@
 """The keys that carry a conversation on, send it again or from an earlier turn, count its tokens and simulate it."""
 
 from contextlib import ExitStack
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from inspector.api.exchange import Exchange
@@ -38,14 +37,17 @@ class SendController(Controller):
     NAME = "send"
 
     _while_sending: ExitStack  # holds the mode in which `esc` cancels, from when a call has left
+    _dispatcher: "Dispatcher | None" = None
     _asked: Request  # what is being sent
     _way_out: str | None = None  # the key with which the user left the list of errors
 
-    @cached_property
+    @property
     def dispatcher(self) -> "Dispatcher":
         from inspector.live.send.dispatch import Dispatcher  # the first paint does not need it
 
-        return Dispatcher(self.host.options.destination)
+        if self._dispatcher is None or self._dispatcher.destination != self.host.destination:
+            self._dispatcher = Dispatcher(self.host.destination)
+        return self._dispatcher
 
     def facts(self) -> set[Fact]:
         view = self.view
@@ -142,7 +144,7 @@ class SendController(Controller):
 
     def _is_simulating(self) -> bool:
         exchange = self.view.report.exchange
-        return exchange.simulated and bool(exchange.response) and not self.host.options.destination.offline
+        return exchange.simulated and bool(exchange.response) and not self.host.destination.offline
 
     async def _simulate(self, asked: Request) -> None:
         from inspector.tui.screens.reply_by_hand import ESTIMATE, ask_for_reply

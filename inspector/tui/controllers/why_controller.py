@@ -44,7 +44,7 @@ class WhyController(Controller):
         from inspector.causes.question import behaviour_of  # the start does without these
         from inspector.live.experiments.inquiry import refuse_simulator
 
-        refuse_simulator(self.host.options.destination)
+        refuse_simulator(self.host.destination)
         question = self._question()
         terms: _Terms | None
         if question.reply:
@@ -82,7 +82,7 @@ class WhyController(Controller):
 
         workspace = self.workspace
         submission = Submission(question.request, workspace.report, workspace.history, workspace.check)
-        sampler = Sampler(self.host.options.destination, terms.budget)
+        sampler = Sampler(self.host.destination, terms.budget)
         self.say("Making a plan…", "dim")
         inquiry = await asyncio.to_thread(Inquiry, submission, terms.when, sampler)
         plan = await inquiry.plan()

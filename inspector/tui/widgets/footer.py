@@ -1,5 +1,6 @@
 """Which keys the footer offers."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from inspector.tui.keys import MENU_KEY, Fact, Key, Mode, Situation, key_for
@@ -31,10 +32,6 @@ ENTRIES = (
     FooterEntry("debug.policy", "hold"),
     FooterEntry("debug.output", "output"),
     FooterEntry("navigation.present", "present", (Fact.TRAVELLING,)),
-    FooterEntry("lesson.step(1)", "next", (Fact.NARRATING,)),
-    FooterEntry("lesson.hint", "hint"),
-    FooterEntry("lesson.solution", "solution"),
-    FooterEntry("lesson.step(1)", "next", (Fact.TASK,)),
     FooterEntry("search.step(-1) search.step(1)", "match", (Fact.SEARCHED,)),
     FooterEntry("send.rerun", "rerun from here", (Fact.REWRITTEN,)),
     FooterEntry("send.say", "chat", (Fact.WAITS_FOR_USER,)),
@@ -73,21 +70,63 @@ ENTRIES = (
     FooterEntry("view.help", "help"),
     FooterEntry("app.quit", "quit"),
 )
+# Keys that are only worth the room when a step of a lesson names them.
+_FOR_STEPS = (
+    FooterEntry("navigation.move(-1) navigation.move(1)", "move"),
+    FooterEntry("navigation.fold(None)", "open"),
+    FooterEntry("navigation.miss(1)", "miss"),
+    FooterEntry("fix.next_error", "trouble"),
+    FooterEntry("fix.problems", "problems"),
+    FooterEntry("why.ask", "why"),
+    FooterEntry("edit.delete", "the row"),
+    FooterEntry("edit.edit_json", "edit JSON"),
+    FooterEntry("edit.move(-1)", "move up"),
+    FooterEntry("edit.move(1)", "move down"),
+    FooterEntry("edit.breakpoint", "breakpoint"),
+    FooterEntry("edit.ttl", "1h or 5m"),
+)
+_BACK = FooterEntry("lesson.step(-1)", "back")
+_NEXT = FooterEntry("lesson.step(1)", "next")
+_IN_A_TASK = (
+    FooterEntry("lesson.hint", "hint"),
+    FooterEntry("lesson.solution", "solution"),
+    FooterEntry("edit.undo", "undo", (Fact.EDITED,)),
+    FooterEntry("lesson.step(1)", "skip"),
+)
+_WAYS_OUT = (FooterEntry("view.help", "help"), FooterEntry("app.quit", "quit"))
 _NEVER_DROPPED = ("s", "i", "?", "q")
 
 
-def footer_hints(situation: Situation) -> list[KeyHint]:
-    hints: dict[str, KeyHint] = {}  # a key has the first word that applies
-    for entry in ENTRIES:
+def footer_hints(situation: Situation, step_keys: Sequence[str] = ()) -> list[KeyHint]:
+    if Fact.LESSON in situation.facts and situation.mode is Mode.BROWSING:
+        return _in_a_lesson(situation, step_keys)
+    hints = _applying(ENTRIES, situation)
+    if situation.mode is Mode.TYPING:
+        hints.insert(1, NEW_LINE)
+    return hints
+
+
+def _in_a_lesson(situation: Situation, step_keys: Sequence[str]) -> list[KeyHint]:
+    """The keys that go through the lesson, and those that its step names."""
+    known = {hint.keys: hint for hint in _applying((*ENTRIES, *_FOR_STEPS), situation)}
+    named = [known[keys] for keys in step_keys if keys in known]
+    if Fact.SOLVED in situation.facts:
+        return _applying((_NEXT, _BACK, *_WAYS_OUT), situation)
+    if Fact.TASK in situation.facts:
+        return [*named, *_applying((*_IN_A_TASK, *_WAYS_OUT), situation)]
+    return [*_applying((_NEXT,), situation), *named, *_applying((_BACK, *_WAYS_OUT), situation)]
+
+
+def _applying(entries: Sequence[FooterEntry], situation: Situation) -> list[KeyHint]:
+    """The hints of the entries that apply. A key has the first word that does."""
+    hints: dict[str, KeyHint] = {}
+    for entry in entries:
         keys = [key_for(action) for action in entry.actions.split()]
         is_wanted = situation.facts.issuperset(entry.needs) and entry.only_in in (None, situation.mode)
         if is_wanted and all(key.applies(situation) for key in keys):
             hint = _hint(keys, entry.word)
             hints.setdefault(hint.keys, hint)
-    listed = list(hints.values())
-    if situation.mode is Mode.TYPING:
-        listed.insert(1, NEW_LINE)
-    return listed
+    return list(hints.values())
 
 
 def _hint(keys: list[Key], word: str) -> KeyHint:
