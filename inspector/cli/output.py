@@ -76,6 +76,17 @@ def say_row(spans: Spans) -> None:
     say_spans(spans, wrap=False)
 
 
+def require_redirection(command: str) -> None:
+    """Refuses to print a page where it would only scroll past."""
+    if sys.stdout.isatty():
+        raise click.UsageError(f"--html prints a page, so send it to a file: inspector {command} --html > page.html")
+
+
+def say_page(page: str) -> None:
+    """Prints HTML, which is UTF-8 whatever the locale."""
+    sys.stdout.buffer.write(page.encode())
+
+
 def say_json(file: str, number: int, result: object) -> None:
     """Prints a result about one request of a file, as a line of JSON."""
     _write_json({"file": file, "request": number, **msgspec.to_builtins(result)})

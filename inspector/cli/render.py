@@ -6,7 +6,7 @@ from inspector.api.path import index_in, spell
 from inspector.api.wording import joined, plural
 from inspector.base.errors import InputError
 from inspector.cli.inputs import Inputs, files_argument, input_options, json_option
-from inspector.cli.output import FINE, say, say_json, say_row, say_spans
+from inspector.cli.output import FINE, require_redirection, say, say_json, say_page, say_row, say_spans, tell
 from inspector.logs.log import Log
 from inspector.present.cost.context_sizes import context_lines
 from inspector.present.request.overview import breakpoint_label, breakpoints_in, prompt_facts
@@ -25,10 +25,19 @@ _MARGIN = len("10000  ASSISTANT  ")
 @click.option("--request", "which", metavar="N|all", help="Which request. Default: the last.")
 @click.option("--at", type=click.IntRange(min=0), metavar="K", help="What the model saw when it wrote messages.K.")
 @click.option("--tokens", is_flag=True, help="Show where the tokens go instead.")
+@click.option("--html", "as_html", is_flag=True, help="Print one self-contained web page, to send to someone.")
+@click.option("--redact", is_flag=True, help="With --html, replace the content and keep the diagnosis.")
 @json_option
 @input_options
 def command(
-    files: tuple[str, ...], which: str | None, at: int | None, tokens: bool, as_json: bool, inputs: Inputs
+    files: tuple[str, ...],
+    which: str | None,
+    at: int | None,
+    tokens: bool,
+    as_html: bool,
+    redact: bool,
+    as_json: bool,
+    inputs: Inputs,
 ) -> int:
     """Show what the model sees."""
 
@@ -51,13 +60,53 @@ def command(
             show(log, session, report)
         return FINE
 
+    if which is not None and which != "all" and not which.isdecimal():
+        raise click.BadParameter("give a number, counted from 1, or `all`", param_hint="--request")
+    if redact and not as_html:
+        raise click.UsageError("--redact goes with --html; `inspector redact` prints a redacted log")
+    if as_html and (tokens or as_json or len(files) > 1):
+        raise click.UsageError("--html makes one page of one file, and goes with neither --tokens nor --json")
+    if as_html:
+        return _print_page(inputs, files[0], which, at, redact=redact)
     if which == "all":
         return inputs.each(files, show_all)
-    if which is not None and not which.isdecimal():
-        raise click.BadParameter("give a number, counted from 1, or `all`", param_hint="--request")
     for name in files:
         log, session, report = inputs.pick(name, None if which is None else int(which))
         show(log, session, report)
+    return FINE
+
+
+def _print_page(inputs: Inputs, name: str, which: str | None, at: int | None, *, redact: bool) -> int:
+    from inspector.page.log_page import log_page  # slow to import, like the two below
+    from inspector.page.request_page import request_page
+    from inspector.page.source import Source
+
+    def source_of(log: Log, session: Session, number: int = 1) -> Source:
+        source = Source.read(log, session, number)
+        if redact:
+            source = source.redacted()
+        for line in source.redaction:
+            tell(line)
+        return source
+
+    def show_all(log: Log, session: Session) -> int:
+        try:
+            list(session.read(log))
+        except InputError as error:  # what came before an unreadable part is still worth having
+            if not session.reports:
+                raise
+            log.problems.append(error)
+        say_page(log_page(source_of(log, session)))
+        return FINE
+
+    if which == "all" and at is not None:
+        raise click.UsageError("--at names a message of one request, so give --request its number")
+    require_redirection("render FILE")
+    if which == "all":
+        return inputs.each([name], show_all)
+    log, session, report = inputs.pick(name, None if which is None else int(which))
+    _require_turn(log, report, at)
+    say_page(request_page(source_of(log, session, report.number), at))
     return FINE
 
 

@@ -14,7 +14,7 @@ _NAMES_SHOWN = 12
 _CHANGES_SHOWN = 5
 
 
-def redaction_lines(redaction: Redaction, option: str) -> Iterator[str]:
+def redaction_lines(redaction: Redaction, option: str = "") -> Iterator[str]:
     """What was kept, replaced and checked. `option` is how the user asks for tool names to be replaced too."""
     yield f"Redacted {plural(redaction.requests, 'request')}."
     yield _KEPT

@@ -48,35 +48,35 @@ def redact(
     """Writes a line for each report. `ignore` must be what they were analysed with. Only tests give a `secret`."""
     remaining = iter(reports)
     first = next(remaining)
-    substitutes = Substitutes(secret or secrets.token_bytes(_SECRET_BYTES), tokenizer_of(first.request))
-    redactor = Redactor(substitutes, hide_tool_names=hide_tool_names, ignore=ignore)
+    redactor = Redactor(first, hide_tool_names=hide_tool_names, ignore=ignore, secret=secret)
     for report in chain([first], remaining):
-        write(redactor.line_for(report))
+        write(line_for(redactor.add(report).exchange))
     return redactor.result()
 
 
 class Redactor:
-    def __init__(self, substitutes: Substitutes, *, hide_tool_names: bool, ignore: Collection[str]) -> None:
+    def __init__(self, first: Report, *, hide_tool_names: bool, ignore: Collection[str], secret: bytes = b"") -> None:
+        """Its substitutes are sized for the tokenizer of the log's `first` request."""
         self._pool = MessagePool()
-        self._substitutes = substitutes
+        self._substitutes = Substitutes(secret or secrets.token_bytes(_SECRET_BYTES), tokenizer_of(first.request))
         self._fields = Fields(self._substitutes, self._pool.catalog, hide_tool_names=hide_tool_names)
         self._messages: dict[Message, Message] = {}
         self._parts: dict[tuple[str, Part], Part] = {}
-        self._session = Session(ignore)
+        self.session = Session(ignore)
         self._changed: dict[int, list[str]] = {}
 
-    def line_for(self, report: Report) -> bytes:
-        """The next line of the redacted log."""
-        redacted = self._session.add(self._exchange(report.exchange))
+    def add(self, report: Report) -> Report:
+        """The next report of the redacted log."""
+        redacted = self.session.add(self._exchange(report.exchange))
         before = _diagnosis(report)
         after = _diagnosis(redacted)
         if differences := (before - after) + (after - before):
             self._changed[redacted.number] = sorted({name for name, _ in differences})
-        return line_for(redacted.exchange)
+        return redacted
 
     def result(self) -> Redaction:
         return Redaction(
-            requests=len(self._session.reports),
+            requests=len(self.session.reports),
             kept_tool_names=sorted(self._fields.kept_tool_names),
             unknown_fields=len(self._fields.unknown_fields),
             changed=self._changed,
@@ -89,7 +89,7 @@ class Redactor:
         """
         name = self._substitutes.name
         return Exchange(
-            request=self._request(exchange.request),
+            request=self.request(exchange.request),
             status=exchange.status,
             response=self._fields.response(exchange.response),
             duration_ms=exchange.duration_ms,
@@ -124,7 +124,7 @@ class Redactor:
         kind = next((kind for kind in (*_QUERY_SOURCES, _SUBAGENT_QUERY) if source.startswith(kind)), "")
         return kind + self._substitutes.name(source)
 
-    def _request(self, request: Request) -> Request:
+    def request(self, request: Request) -> Request:
         return Request(
             pool=self._pool,
             fields={self._fields.key(key): self._part(key, part) for key, part in request.fields.items()},

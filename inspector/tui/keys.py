@@ -256,9 +256,9 @@ KEYS: dict[str, list[Key]] = {
         Key(
             "W",
             "export.menu",
-            "save as, or export: Python, curl, Markdown…",
+            "save as, or export: a web page, Python, curl…",
             letter="x",
-            words="share redact download svg",
+            words="share redact download svg html markdown",
         ),
         Key(
             "",

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from inspector.api.request import Request
+from inspector.editing.view import View
 from inspector.lineage.links import Basis
 from inspector.present.remedies.remedy_sentences import miss_sentence, remedy_sentence
 from inspector.present.report.cache_use import cache_facts, effect_sentence, miss_facts, stale_thinking_line
@@ -84,6 +85,13 @@ def _outcome(report: Report) -> Iterator[Spans]:
         verdict = verdict_of(report) or "It lost nothing of what that one had cached."
         yield sentence(verdict, role if report.rejected else "")
         yield ()
+
+
+def remedy_line(view: View) -> Spans:
+    """What to do instead of what made a request or its draft miss the cache."""
+    if view.effect and view.miss:
+        return _instead(miss_sentence(view.miss, view.request))
+    return _instead(remedy_sentence(view.report))
 
 
 def _instead(remedy: str) -> Spans:

@@ -127,10 +127,10 @@ def _billed_verdict(report: Report) -> str:
     return "new conversation"
 
 
-def request_verdict(report: Report, reports: Sequence[Report], to_compactions: Sequence[str]) -> Spans:
+def request_verdict(report: Report, reports: Sequence[Report], to_compactions: Sequence[str] = ()) -> Spans:
     """A request's failure, miss, compaction and cautions, or nothing if it simply went well.
 
-    `to_compactions` are the keys that lead to the page on compactions.
+    `to_compactions` are the keys that lead to the page on compactions, where there is one.
     """
     events = stacked(filter(None, (failure_and_miss(report), _compaction(report, reports, to_compactions))))
     cautions = sentence(_cautions(report), "dim")
@@ -143,7 +143,8 @@ def _compaction(report: Report, reports: Sequence[Report], keys: Sequence[str]) 
     from inspector.present.cost.context_sizes import compaction_line  # slow to import, and few requests need it
 
     way = " then ".join(f"`{key}`" for key in keys)
-    return sentence(f"≡ {compaction_line(reports, report)} · {way} shows what was dropped", "keyword")
+    offer = f"{way} shows what was dropped" if way else ""
+    return sentence(joined(f"≡ {compaction_line(reports, report)}", offer), "keyword")
 
 
 # The answer, beside what we predicted

@@ -1,6 +1,7 @@
 """The story of a session as lines: each prompt, then what the model said and called, what came back, and the times."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from inspector.api.path import REPLY, Path, block_number, index_in, section_of, spell
 from inspector.api.wording import elapsed, excerpt, joined, number_range, plural
@@ -77,10 +78,20 @@ def source_sentence(words: str, path: Path, report: Report) -> str:
     return f"{quoted} first entered the context in request {report.number}, in {place}."
 
 
+class Telling(NamedTuple):
+    """The lines of one scene, or of a run of token counts."""
+
+    scenes: list[Scene]
+    news: list[Spans]  # what its request brought
+    outcome: list[Spans]  # and what came of it, which is at least a line
+
+
 class StoryLayout:
     """Lays out scenes in order. A request's number and the model's time stand left, and a tool's time right."""
 
-    def __init__(self, labels: Labeller, reports: Sequence[Report], width: int) -> None:
+    def __init__(self, labels: Labeller, reports: Sequence[Report], width: int, *, reflows: bool = False) -> None:
+        """For a display that `reflows`, a text is shortened as for that width, but is neither wrapped nor padded."""
+        self._reflows = reflows
         self._labels = labels
         self._number_width = len(str(len(reports)))
         self._episodes = Episodes(reports).by_request()
@@ -91,38 +102,52 @@ class StoryLayout:
     def lines(self, scenes: Sequence[Scene]) -> Iterator[Spans]:
         has_several = len({scene.report.conversation for scene in scenes}) > 1
         previous = None
-        for group in fold_counts(scenes):
-            report = group[0].report
+        for telling in self.tellings(scenes):
+            report = telling.scenes[0].report
             if has_several and (previous is None or previous.conversation != report.conversation):
                 if previous:
                     yield ()
                 yield self._heading(report.conversation)
             elif previous and report.label.kind is Purpose.PROMPT:
                 yield ()
-            yield from self._group(group)
+            yield from self._numbered(telling)
             previous = report
 
-    def _group(self, scenes: list[Scene]) -> Iterator[Spans]:
-        """The lines of one scene, or of a run of token counts, which is told in one line unless some failed."""
-        if len(scenes) > 1 and not any(scene.report.status.is_failure for scene in scenes):
-            numbers = number_range(scenes[0].number, scenes[-1].number)
-            yield ((f"{numbers:<{self._margin - 1}} (token counts)", "dim"),)
-            return
-        for scene in scenes:
-            yield from self._scene(scene)
+    def tellings(self, scenes: Sequence[Scene]) -> Iterator[Telling]:
+        """The scenes, told. A run of token counts is told in one line, unless some failed."""
+        for group in fold_counts(scenes):
+            if len(group) > 1 and not any(scene.report.status.is_failure for scene in group):
+                yield Telling(scenes=group, news=[], outcome=[(("(token counts)", "dim"),)])
+            else:
+                yield from map(self._telling, group)
 
-    def _scene(self, scene: Scene) -> Iterator[Spans]:
-        margin = (" " * self._margin, "")
-        body = [*self._reply(scene), *self._troubles(scene, of_reply=True), *self._outcome(scene.report)]
+    def _telling(self, scene: Scene) -> Telling:
+        outcome = [*self._reply(scene), *self._troubles(scene, of_reply=True), *self._outcome(scene.report)]
+        news: list[Spans] = []
         if scene.label.kind in _TURNS:
-            yield from ((margin, *line) for line in self._what_is_new(scene))
+            news += self._what_is_new(scene)
         else:
-            body.insert(0, ((f"({scene.label.subject})", "dim"),))
-        yield from ((margin, *line) for line in self._troubles(scene, of_reply=False))
-        first, *others = body or [(("(the log has no reply)", "dim"),)]
-        number = (f"{scene.number:>{self._number_width}}", "bold")
-        yield number, (f" {elapsed(scene.duration_ms):>{_TIME_WIDTH}}  ", "dim"), *first
+            outcome.insert(0, ((f"({scene.label.subject})", "dim"),))
+        news += self._troubles(scene, of_reply=False)
+        return Telling(scenes=[scene], news=news, outcome=outcome or [(("(the log has no reply)", "dim"),)])
+
+    def _numbered(self, telling: Telling) -> Iterator[Spans]:
+        margin = (" " * self._margin, "")
+        scene = telling.scenes[0]
+        first, *others = telling.outcome
+        yield from ((margin, *line) for line in telling.news)
+        if len(telling.scenes) > 1:
+            numbers = number_range(scene.number, telling.scenes[-1].number)
+            yield (f"{numbers:<{self._margin - 1}} ", "dim"), *first
+        else:
+            number = (f"{scene.number:>{self._number_width}}", "bold")
+            yield number, (f" {elapsed(scene.duration_ms):>{_TIME_WIDTH}}  ", "dim"), *first
         yield from ((margin, *line) for line in others)
+
+    def _wrapped(self, spans: Spans, limit: int, hang: int = 0) -> Sequence[Spans]:
+        if self._reflows:
+            return [one_line(spans, self._room * limit)]
+        return wrap(spans, self._room, limit, hang=hang)
 
     def _heading(self, conversation: int) -> Spans:
         width = self._margin + self._room
@@ -141,7 +166,7 @@ class StoryLayout:
             yield ((f"(after {plural(earlier, 'earlier message')})", "dim"),)
         yield from self._untold_results(scene)
         if prompt := scene.prompt or (label.subject if label.kind is Purpose.PROMPT else ""):
-            yield from wrap((("» ", "user"), HANG, (excerpt(prompt, _MOST_READ), "bold")), self._room, _PROMPT_LINES)
+            yield from self._wrapped((("» ", "user"), HANG, (excerpt(prompt, _MOST_READ), "bold")), _PROMPT_LINES)
         for message in new:
             if message.role == "system" and _is_authored(message.text):
                 yield one_line(((f"system: {excerpt(message.text, self._room)}", "dim"),), self._room)
@@ -157,7 +182,7 @@ class StoryLayout:
 
     def _reply(self, scene: Scene) -> Iterator[Spans]:
         if text := excerpt(scene.text, _MOST_READ):
-            yield from wrap(((text, ""),), self._room, _REPLY_LINES)
+            yield from self._wrapped(((text, ""),), _REPLY_LINES)
         for call in scene.calls:
             if call.answer:
                 self._told.add((scene.number, as_text(call.answer.block.get("tool_use_id"))))
@@ -176,14 +201,17 @@ class StoryLayout:
     def _call(self, call: ToolCall) -> Iterator[Spans]:
         took = ((f" {elapsed(call.duration_ms)}", "dim"),) if call.duration_ms is not None else ()
         line = one_line((("→ ", "dim"), *call_spans(call)), self._room - width_of(took))
-        yield spread(line, took, self._room) if took else line
+        if took and self._reflows:
+            yield (*line, (" ·", "dim"), *took)
+        else:
+            yield spread(line, took, self._room) if took else line
         result = result_spans(call.answer) if call.answer else (("(the log has no result)", "dim"),)
-        yield from wrap((("  ", ""), *result), self._room, _FAILURE_LINES if call.is_error else 1, hang=2)
+        yield from self._wrapped((("  ", ""), *result), _FAILURE_LINES if call.is_error else 1, hang=2)
 
     def _outcome(self, report: Report) -> Iterator[Spans]:
         """The lines on a request that failed or missed the cache, or whose stream broke."""
         if told := failure_and_miss(report):
-            yield from wrap(told, self._room, _REPLY_LINES, hang=2)
+            yield from self._wrapped(told, _REPLY_LINES, hang=2)
 
     def _troubles(self, scene: Scene, *, of_reply: bool) -> Iterator[Spans]:
         """The troubles in a request, or else in its reply. One that lasts, such as a loop, is told where it ends."""
@@ -192,7 +220,7 @@ class StoryLayout:
             is_in_reply = section_of(shown_at(finding)) == REPLY
             if is_in_reply == of_reply and finding.rule is not call_failed:  # the call's result has said that
                 words = sentence(f"{GLYPHS[finding.severity]} {finding.message}", finding.severity)
-                yield from wrap(words, self._room, _REPLY_LINES, hang=2)
+                yield from self._wrapped(words, _REPLY_LINES, hang=2)
 
 
 def _is_authored(system_text: str) -> bool:

@@ -10,18 +10,22 @@ from inspector.api.path import Path
 from inspector.api.wording import joined, plural
 from inspector.present.spans import LINE_BREAK, Span, Spans, restyled, separated, stacked, text_of
 
-# What the signs on the screen mean, for the help and the manual.
-SIGNS = (
-    ("╳", "in the array, but it does not reach the model"),
-    ("▶", "changes the tools or the effort from here on"),
+# What the signs mean: those of every display, and then all that the screen has.
+COMMON_SIGNS = (
     ("✖ ▲ ●", "an error, which the API rejects; a warning or a miss; a note"),
     ("◆", "a cache breakpoint, with the size of its prefix"),
     ("┃ ┇ │", "read from the cache; written to it; neither"),
     ("░", "the inspector's remark, which the model does not see"),
     ("⟨ ⟩", "text that a harness injected, by its source"),
+    ("~ + ?", "an estimate; it leaves out parts of unknown size; unknown"),
+)
+SIGNS = (
+    ("╳", "in the array, but it does not reach the model"),
+    ("▶", "changes the tools or the effort from here on"),
+    *COMMON_SIGNS[:-1],
     ("▸ ▾", "a row with more to show; an open row"),
     ("*", "changed since it was loaded or last sent"),
-    ("~ + ?", "an estimate; it leaves out parts of unknown size; unknown"),
+    COMMON_SIGNS[-1],
     ("» ≡ #", "on the timeline: a user's prompt; a compaction; token counts"),
     ("! ○", "on the timeline: a trouble, such as a loop; simulated"),
 )

@@ -1,12 +1,12 @@
 """What the model sees, section by section, and for all else in the request why it does not."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from inspector.api.message import THINKING, TOOL_CHANGES, Block
-from inspector.api.path import MESSAGES, REPLY, SETTINGS, SYSTEM, TOOLS, Path, block_path, spell
+from inspector.api.path import MESSAGES, REPLY, SETTINGS, SYSTEM, TOOLS, Path, block_path, index_in, spell
 from inspector.base.values import Json, as_text, dig
 from inspector.lineage.origins import InvalidThinking
 from inspector.present.request.block_pieces import (
@@ -148,6 +148,61 @@ class SeenPrompt:
             return answer.call.block
         return None
 
+    # What need not be worked out again for another request of the log
+
+    def likeness(self, index: int) -> Hashable | None:
+        """A key that is equal wherever `message` says the same, in any prompt and at any index.
+
+        It is None for the few messages that speak of others or change the tools, which depend on much more.
+        """
+        prompt = self.prompt
+        message = prompt.request.messages[index]
+        if index >= prompt.count or prompt.state(index) != "shown" or message.effort:
+            return None
+        if prompt.steps[index + 1].changes or "compaction" in message.types:
+            return None
+        starts_turn = self._previous_role(index) != message.role
+        blocks = []
+        for number, block in enumerate(message.blocks):
+            path = ("messages", index, "content", number)
+            absence = self._absence(block, path, index)
+            blocks.append((self.call_answered_by(index, number), absence, self._remark_on(block, path, index, number)))
+        return message, starts_turn, self._standing(index, starts_turn), *blocks
+
+    def settled_in(self, other: "SeenPrompt") -> int:
+        """How many messages at the start are sure to read the same in another prompt. It walks none of them."""
+        new = self.prompt
+        old = other.prompt
+        if _footing(new) != _footing(old):
+            return 0
+        shared = min(new.request.messages.shared_with(old.request.messages), new.count, old.count)
+        if shared <= new.first_shown and new.step.compaction:
+            return 0
+        step = new.steps[shared]
+        limits = [shared, max(0, step.last_user)]  # a later user message may clear what follows that one
+        if step.pending:
+            limits.append(step.pending.since or 0)
+        if new.clearing.thinking_from != old.clearing.thinking_from:
+            limits.append(min(new.clearing.thinking_from, old.clearing.thinking_from))
+        unlike = [
+            *(new.clearing.results.keys() ^ old.clearing.results.keys()),
+            *(new.clearing.inputs ^ old.clearing.inputs),
+            *new.clearing.transformed,
+            *old.clearing.transformed,
+            *(self._lost_paths() ^ other._lost_paths()),
+            *(call.path for call in (*new.step.calls.running.values(), *old.step.calls.running.values())),
+        ]
+        for path in unlike:
+            if (index := index_in("messages", path)) is not None:
+                limits.append(index)
+        return min(limits)
+
+    def _lost_paths(self) -> set[Path]:
+        """The paths of lost thinking, with what became of it at their ends."""
+        return {(*path, lost.is_stale, is_dropped(lost, self.prompt)) for path, lost in self._lost.items()}
+
+    # The parts of a message
+
     def _previous_role(self, index: int) -> str | None:
         for earlier in range(index - 1, self.prompt.first_shown - 1, -1):
             if self.prompt.state(earlier) == "shown":
@@ -275,6 +330,13 @@ class SeenPrompt:
         if answer and answer.pairing == "late" and answer.call:
             return f"a late result, for {spell(answer.call.path[:2])}"
         return ""
+
+
+def _footing(prompt: Prompt) -> Hashable:
+    """What bears on how every message of a prompt reads."""
+    summary = prompt.step.compaction
+    clearing = prompt.clearing
+    return prompt.declared, prompt.first_effort, summary and summary.path, clearing.recorded, clearing.thinking_edited
 
 
 def _by_source(piece: Piece, role: str) -> list[Piece]:

@@ -66,8 +66,8 @@ class Annotations:
         view = self._view
         last = ("messages", len(view.request.messages) - 1)
         places = [last, REPLY, *self._vacated]
-        if self._miss_path is not None:
-            places.append(self._miss_path)
+        if self.miss_path is not None:
+            places.append(self.miss_path)
         positions = {*self._findings, *self._fixed, *map(self._rows.position, places)}
         return set(map(self._rows.section_at, positions))
 
@@ -115,31 +115,31 @@ class Annotations:
     # The miss
 
     @cached_property
-    def _miss_path(self) -> Path | None:
+    def miss_path(self) -> Path | None:
         miss = self._view.miss
         if self._is_silent or miss is None or self._view.at is not None:
             return None
         return miss.reason.path
 
     @cached_property
-    def _changed_words(self) -> list[MarkedText]:
+    def changed_words(self) -> list[MarkedText]:
         miss = self._view.miss
-        if self._miss_path is None or miss is None or miss.earlier is None:
+        if self.miss_path is None or miss is None or miss.earlier is None:
             return []
-        section = section_of(self._miss_path)
+        section = section_of(self.miss_path)
         if section and self._view.request.get(*section) is None:  # the miss is that it was removed
             return []
         is_crowded = section != TOOLS and len(self._rows.contents.items(section)) > MOST_BLOCKS
         if is_crowded or self._rows.is_absent(section):  # its text may not be on screen, so the callout quotes it
             return []
-        return callouts.changed_words(miss.earlier.request, self._view.request, self._miss_path)
+        return callouts.changed_words(miss.earlier.request, self._view.request, self.miss_path)
 
     @cached_property
     def _changed_block(self) -> Path | None:
-        number = block_number(self._miss_path or ())
-        if self._miss_path is None or number is None or not self._changed_words:
+        number = block_number(self.miss_path or ())
+        if self.miss_path is None or number is None or not self.changed_words:
             return None
-        return block_path(section_of(self._miss_path), number)
+        return block_path(section_of(self.miss_path), number)
 
     @property
     def changed_tool(self) -> Path | None:
@@ -155,14 +155,14 @@ class Annotations:
             return []
         is_only_text = path == section_of(block) and not self._rows.contents.items(path)
         if path == block or is_only_text:
-            return self._changed_words
+            return self.changed_words
         return []
 
     def miss_above(self, row: Path) -> str:
         miss = self._view.miss
-        if not miss or not self._miss_path or not self._is_at(self._miss_path, row):
+        if not miss or not self.miss_path or not self._is_at(self.miss_path, row):
             return ""
-        return callouts.miss_callout(miss, is_marked=bool(self._changed_words))
+        return callouts.miss_callout(miss, is_marked=bool(self.changed_words))
 
     # Callouts
 

@@ -1,5 +1,6 @@
 """What the rows of one view hold. Each section is described once, when it first comes on screen."""
 
+from collections.abc import Hashable
 from functools import cached_property
 
 from msgspec.structs import replace
@@ -46,6 +47,20 @@ class Contents:
             return CacheExtent()
         recorded = None if view.effect else view.report.exchange.usage
         return CacheExtent.of(view.sized, view.forecast, recorded)
+
+    def likeness(self, section: Path) -> Hashable | None:
+        """A key that is equal wherever a section reads the same and has the same estimated size, if there is one."""
+        prompt = self.view.prompt
+        if section == TOOLS:
+            changes = ((name, tool.how, tool.since[:2]) for name, tool in prompt.step.tools.changed.items())
+            return prompt.declared, *changes
+        index = index_in("messages", section)
+        if index is None or index <= prompt.first_shown:  # the size of the first includes what the API adds
+            return None
+        likeness = self.seen.likeness(index)
+        if likeness is None:
+            return None
+        return likeness, prompt.tokenizer, prompt.steps[index].speaker
 
     # The array's side
 
@@ -139,6 +154,12 @@ class Contents:
         return prompt.request.messages[int(section[1])].blocks
 
     # The model's side
+
+    @property
+    def seen_title(self) -> str:
+        if self.view.at is None:
+            return "what the model sees"
+        return f"what the model saw for messages.{self.view.at}"
 
     def section(self, section: Path) -> SeenSection:
         if section not in self._sections:

@@ -28,6 +28,8 @@ MOST_BLOCKS = 12  # in a folded message: more than a tool loop's turn has, and f
 _MOST_REPLY_BLOCKS = 100  # a reply has no rows of its own for them
 
 
+_ROLES = ("user", "assistant", "system", "tools", "reply", "failed")
+
 Side: TypeAlias = Literal["both", "left", "right"]
 
 
@@ -47,6 +49,13 @@ class Look(Struct, frozen=True):
     @property
     def has_right(self) -> bool:
         return self.side != "left"
+
+
+def role_style(role: str) -> str:
+    """The style in which the role of a message or a section is named."""
+    if role.lower() in _ROLES:
+        return role.lower()
+    return "bold"
 
 
 class Row(NamedTuple):
@@ -86,13 +95,13 @@ class Rows:
         self._toggled = toggled
         request = contents.view.request
         self._messages = len(request.messages)
-        self._head = [SETTINGS, *(section for section in (TOOLS, SYSTEM) if section[0] in request.fields)]
-        self._tail: list[Path] = []
+        self.head = [SETTINGS, *(section for section in (TOOLS, SYSTEM) if section[0] in request.fields)]
+        self.tail: list[Path] = []
         if not request.messages:
-            self._tail.append(MESSAGES)
+            self.tail.append(MESSAGES)
         if contents.view.answer:
-            self._tail.append(REPLY)
-        self.count = len(self._head) + self._messages + len(self._tail)
+            self.tail.append(REPLY)
+        self.count = len(self.head) + self._messages + len(self.tail)
         self._pages: dict[Path, int] = {}
 
     def is_absent(self, path: Path) -> bool:
@@ -140,15 +149,15 @@ class Rows:
     def position(self, path: Path) -> int:
         """The position of the section that holds the path, or of the nearest one."""
         section = section_of(path)
-        if section in self._head:
-            return self._head.index(section)
+        if section in self.head:
+            return self.head.index(section)
         if (index := index_in("messages", section)) is not None:
-            return len(self._head) + max(0, min(index, self._messages - 1))
+            return len(self.head) + max(0, min(index, self._messages - 1))
         if section == REPLY:
             reply_at = self.contents.view.reply_at
-            return self.count - 1 if reply_at is None else len(self._head) + reply_at
+            return self.count - 1 if reply_at is None else len(self.head) + reply_at
         if section == MESSAGES:
-            return len(self._head)
+            return len(self.head)
         return 0
 
     def order(self, row: Row) -> tuple[int, int, int]:
@@ -210,12 +219,12 @@ class Rows:
         return Row(path, min(row.page, self.pages(path) - 1))
 
     def section_at(self, position: int) -> Path:
-        index = position - len(self._head)
+        index = position - len(self.head)
         if index < 0:
-            return self._head[position]
+            return self.head[position]
         if index < self._messages:
             return ("messages", index)
-        return self._tail[index - self._messages]
+        return self.tail[index - self._messages]
 
     def _shown_from(self, position: int, direction: int) -> Path | None:
         end = self.count if direction > 0 else -1

@@ -1,6 +1,7 @@
 """Keeps the user's work and hands it on: saving, backups, the question on quitting, exports and copies."""
 
 import asyncio
+import os
 import shlex
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -22,6 +23,7 @@ from inspector.tui.controller import Controller, flow
 from inspector.tui.screens.dialogs import Ask, Menu, MenuEntry, Page
 from inspector.tui.svg import screen_as_svg
 
+_REDACTED = "the diagnosis, without the content"
 _BACKUP_INTERVAL = 0.5  # seconds: the most typing that a crash can cost
 
 
@@ -159,6 +161,7 @@ class ExportController(Controller):
             MenuEntry("n", "JSON", "without credentials", partial(self._request, "JSON", ".json", as_json)),
             MenuEntry("p", "Python", "a program that sends it", partial(self._request, "Python", ".py", as_python)),
             MenuEntry("c", "curl", "a command that sends it", partial(self._request, "curl", ".sh", as_curl)),
+            MenuEntry("h", "Web page", "both sides in one HTML file, to send to someone", self._web_page),
             MenuEntry("m", "Markdown", "both sides and the problems, for a bug report", self._markdown),
             MenuEntry("v", "SVG", "a picture of the screen", self._picture),
             MenuEntry("r", "Redacted log", "all requests, without their content", self._redacted_log),
@@ -172,7 +175,9 @@ class ExportController(Controller):
             await export()
 
     async def _request(self, kind: str, suffix: str, write: Callable[[Request], str]) -> None:
-        await self._offer(kind, suffix, await asyncio.to_thread(write, sendable(self.workspace.draft)))
+        await self._offer(
+            kind, self._suggested_name(suffix), await asyncio.to_thread(write, sendable(self.workspace.draft))
+        )
 
     async def _markdown(self) -> None:
         view = self.view
@@ -180,23 +185,61 @@ class ExportController(Controller):
         firm = bool(view.effect) or view.miss is None or view.report.firm
         write = partial(as_markdown, view.prompt, view.findings, view.miss, view.lost, continues=continues, firm=firm)
         text = await asyncio.to_thread(write)
-        await self._offer("Markdown", ".md", text)
+        await self._offer("Markdown", self._suggested_name(".md"), text)
+
+    async def _web_page(self) -> None:
+        """Asks what the page should hold, and exports it."""
+        from inspector.page.log_page import log_page  # slow to import, like the two below
+        from inspector.page.request_page import request_page
+        from inspector.page.source import Source
+
+        workspace = self.workspace
+        source = Source.of(workspace)
+        request_name = self._suggested_name(".html")
+        of_request = partial(request_page, at=self.view.at)
+        entries = [
+            MenuEntry("h", "This request", "with your edits", (lambda: of_request(source), request_name)),
+            MenuEntry("r", "This request, redacted", _REDACTED, (lambda: of_request(source.redacted()), request_name)),
+        ]
+        if len(workspace.reports) > 1:
+            about = "its story and every request, as logged"
+            entries += [
+                MenuEntry("l", "The whole log", about, (lambda: log_page(source), "log.html")),
+                MenuEntry("x", "The whole log, redacted", _REDACTED, (lambda: log_page(source.redacted()), "log.html")),
+            ]
+        if chosen := await self.ask(Menu("Web page", entries)):
+            write, name = chosen
+            self.say("Making the page…", "dim")
+            page = await asyncio.to_thread(write)
+            self.say("")
+            await self._offer("the page", name, page)
 
     async def _picture(self) -> None:
         painted = asyncio.Event()  # without the menu
         self.screen.call_after_refresh(painted.set)
         await painted.wait()
-        await self._offer("SVG", ".svg", screen_as_svg(self.app, self.workspace.title))
+        await self._offer("SVG", self._suggested_name(".svg"), screen_as_svg(self.app, self.workspace.title))
 
-    async def _offer(self, kind: str, suffix: str, text: str) -> None:
+    async def _offer(self, kind: str, suggested: str, text: str) -> None:
         """Asks where the text should go, and puts it there."""
         about = sentence("A file name, or nothing for the clipboard.", "dim")
-        name = await self.ask(Ask(f"Export {kind}", about, self._suggested_name(suffix), verb="export"))
+        name = await self.ask(Ask(f"Export {kind}", about, suggested, verb="export"))
         if name == "":
             self._copy(text, kind)
-        elif name and await self._may_write(file_named(name)):
-            write_atomically(file_named(name), text.encode())
-            self.say(f"Wrote {name}.", "good")
+        elif name:
+            file = file_named(name)
+            self._refuse_open_file(file)
+            if await self._may_write(file):
+                write_atomically(file, text.encode())
+                self.say(f"Wrote {name}.", "good")
+
+    def _refuse_open_file(self, file: Path) -> None:
+        """Raises `InputError` where an export would take the place of what it was made from."""
+        document = self.workspace.document
+        if document and os.path.realpath(file) == os.path.realpath(document.path):
+            raise InputError(
+                "this is the open file, which an export would replace; choose another name", file=str(file)
+            )
 
     async def _redacted_log(self) -> None:
         """Exports the log without its content, after saying what it still holds."""
@@ -221,7 +264,7 @@ class ExportController(Controller):
                 told.append(sentence("Your unsaved edits are not in it.", "warning"))
             answer = await self.ask(Page("Redacted log", stacked(told), offers))
         if answer:
-            await self._offer("the redacted log", ".redacted.jsonl", b"".join(lines).decode())
+            await self._offer("the redacted log", self._suggested_name(".redacted.jsonl"), b"".join(lines).decode())
 
     async def _rerun(self) -> None:
         """Shows the command that reruns the log from the request in view."""
@@ -242,4 +285,4 @@ class ExportController(Controller):
         from inspector.lessons.starter import lesson_starter
 
         text = await asyncio.to_thread(lesson_starter, self.workspace, self.cursor)
-        await self._offer("the lesson", ".toml", text)
+        await self._offer("the lesson", self._suggested_name(".toml"), text)

@@ -7,11 +7,10 @@ from inspector.present.highlight import json_spans
 from inspector.present.lines import marked, one_line, padded, spread, width_of, wrap
 from inspector.present.request.abridged import abridged, around_blocks, indented_json
 from inspector.present.request.array import ALIGNMENT, OutlineLine
-from inspector.present.sides.rows import Band, BandKind, Rows, page_start
+from inspector.present.sides.rows import Band, BandKind, Rows, page_start, role_style
 from inspector.present.spans import Span, Spans, restyled
 from inspector.tui.sides.columns import ROLE_WIDTH
 
-_ROLES = ("user", "assistant", "system", "tools", "reply", "failed")
 _SHORTEST_GLIMPSE = 6  # cells: less says nothing
 
 
@@ -120,9 +119,7 @@ def _indent_in(section: Path) -> str:
 
 def role_label(role: str, style: str = "") -> Spans:
     """A role in a column of its own, which a role that is no role must not overflow."""
-    if not style and role.lower() in _ROLES:
-        style = role.lower()
-    return padded(one_line(((role[:ROLE_WIDTH], style or "bold"),), ROLE_WIDTH - 1), ROLE_WIDTH)
+    return padded(one_line(((role[:ROLE_WIDTH], style or role_style(role)),), ROLE_WIDTH - 1), ROLE_WIDTH)
 
 
 class ArraySide:

@@ -114,8 +114,7 @@ class Layout:
                 left += (("as JSON ", "dim"),)
         if not self._look.has_right:
             return padded(left, width, _RULE)
-        at = self._view.at
-        title = "what the model sees" if at is None else f"what the model saw for messages.{at}"
+        title = self.rows.contents.seen_title
         line = (*padded(left, columns.gutter + columns.left + 1, _RULE), ("┬─", "line"), (f" {title} ", "bold"))
         if self._look.plain:
             return padded((*line, ("and nothing else ", "dim")), width, _RULE)

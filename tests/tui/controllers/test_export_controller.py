@@ -9,6 +9,7 @@ import pytest
 from inspector.rules.examples import user
 from scripts import pilot
 from tests.support.helpers import answered, body, write, write_log
+from tests.support.pages import Parsed, requests_in
 
 using = partial(pilot.using, size=(100, 28))  # both sides fit, and a small screen is quick to draw
 
@@ -48,3 +49,49 @@ async def test_a_recorded_request_offers_the_command_that_reruns_from_it():
     async with using(log) as person:
         await person.type("cxg")
         await person.see("--replies 'a run.jsonl' --live-from 2")
+
+
+async def export_page(person, letter):
+    await person.type("Wh")
+    await person.see("This request, redacted")
+    await person.type(letter)
+    await person.see("A file name")
+    await person.press("enter")
+    await person.see("Wrote")
+
+
+@pytest.mark.parametrize(("letter", "has_content"), [("h", True), ("r", False)])
+async def test_the_page_of_a_request_has_its_edits(letter, has_content):
+    async with using(write(body(user("Is the zebra open?")))) as person:
+        await person.type("as")
+        await person.type("Giraffes only.")
+        await person.press("enter")
+        await export_page(person, letter)
+    text = Parsed(Path("request.html").read_text()).text
+    assert "Edited, and not sent" in text
+    assert "messages.1 added" in text
+    assert ("zebra" in text, "Giraffes only." in text) == (has_content, has_content)
+
+
+@pytest.mark.parametrize(("letter", "has_content"), [("l", True), ("x", False)])
+async def test_the_page_of_a_log_has_every_request(letter, has_content):
+    async with using(
+        write_log([answered(body(user(words))) for words in ("Zebra?", "Giraffe?")], "zoo.jsonl")
+    ) as person:
+        await export_page(person, letter)
+    page = Path("log.html").read_text()
+    assert len(list(requests_in(page))) == 2
+    assert [words in page for words in ("Zebra?", "Giraffe?", "zoo.jsonl")] == [has_content] * 3
+
+
+async def test_an_export_never_replaces_the_open_file():
+    file = write(body(user("Open?")))
+    before = Path(file).read_bytes()
+    async with using(file) as person:
+        await person.type("Whh")
+        await person.see("A file name")
+        await person.press("end" + " backspace" * len("html"))
+        await person.type("json")
+        await person.press("enter")
+        await person.see("this is the open file")
+    assert Path(file).read_bytes() == before

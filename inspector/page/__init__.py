@@ -1,0 +1,1 @@
+"""Self-contained HTML pages: one request, a whole log, or a course."""

@@ -1,0 +1,138 @@
+"""One request as a page that needs no script, and the parts of it that other pages share."""
+
+from collections.abc import Iterator, Sequence
+
+from inspector.api.path import Path, spell_place
+from inspector.api.wording import elapsed, joined, number_range
+from inspector.base.regex import Regex
+from inspector.editing.view import View
+from inspector.page.markup import disclosure, document, element, escaped, inline, paragraphs
+from inspector.page.sides import BlockStrips, Sides, written_out
+from inspector.page.source import Source
+from inspector.present.report.cache_use import edit_verdict
+from inspector.present.report.explanations import caching_explained, edit_explained
+from inspector.present.report.finding_words import finding_counts
+from inspector.present.report.how_it_fared import request_verdict, usage_of
+from inspector.present.report.story_lines import StoryLayout, Telling
+from inspector.present.request.overview import differences
+from inspector.present.request.piece import COMMON_SIGNS
+from inspector.present.sides.rows import Look
+from inspector.present.spans import DOT, Spans, sentence, separated
+from inspector.session.report import APPROXIMATE
+from inspector.session.story import Scene
+
+_CURSOR_ROW = Regex(r'<div class="row [^"]*cursor[^"]*"')
+_STORY_WIDTH = 140  # characters, by which the story's texts are shortened
+_IN_SIGHT = 12  # messages: the last of more is a long way down
+
+
+def request_page(source: Source, at: int | None = None) -> str:
+    """The request in view, or with `at` what the model saw when it wrote that message."""
+    view = source.view().at_turn(at)
+    place = f"request {source.number:,}" if source.is_traffic else ""
+    title = joined(source.title, place)
+    is_long = len(view.request.messages) > _IN_SIGHT
+    focus: Path = view.focus if at is None else ("messages", at)
+    sides = written_out(Sides(view, BlockStrips(Look()), edits=source.edits()).strips(focus if is_long else None))
+    way_down = ""
+    if is_long:
+        way_down = element("p", "", element("a", "", escaped(f"Go to {spell_place(focus[:2])} ↓"), href="#focus"))
+        sides = _CURSOR_ROW.sub(r'\g<0> id="focus"', sides, count=1)
+    header = element("header", "", element("h1", "", escaped(title)), caveats(source), standing(source, view))
+    return document(title, element("main", "", header, caching(source, view), way_down, sides) + legend())
+
+
+def caveats(source: Source) -> str:
+    """What the reader must know of the whole source: what is missing from it, was not checked, or was replaced."""
+    lines = [sentence(gap, "" if source.is_whole else "warning") for gap in source.gaps]
+    if ignored := sorted(source.session.ignore):
+        lines.append(sentence(f"These rules were not checked: {', '.join(ignored)}."))
+    if source.redaction:
+        lines.append(sentence("The words on this page are substitutes. " + " ".join(source.redaction)))
+    return element("aside", "caveats", paragraphs(lines)) if lines else ""
+
+
+def standing(source: Source, view: View) -> str:
+    """How a request fares: its facts, how the prompt differs from the array, and its verdict."""
+    report = view.report
+    usage = usage_of(report) if source.is_traffic and not view.effect and view.at is None else ""
+    facts = element("p", "dim", escaped(joined(view.request.model_id, view.size, usage)))
+    lost = view.lost if view.at is None else ()
+    summary = element(
+        "p", "tally", element("span", "", inline(differences(view.prompt, lost))), " ", _counts(source, view)
+    )
+    return facts + summary + paragraphs(_verdicts(source, view), "verdict")
+
+
+def _counts(source: Source, view: View) -> str:
+    call_failed = source.is_traffic and not view.effect and view.report.went_wrong
+    counts = finding_counts(view.findings, call_failed=call_failed)
+    if view.miss and view.miss.is_loss:
+        counts.append((("▲ cache miss", "warning"),))
+    if not counts and source.is_whole and not view.report.exchange.approximate:
+        counts.append((("✔ no findings", "good"),))
+    return element("span", "counts", inline(separated(counts, (" · ", "dim"))))
+
+
+def _verdicts(source: Source, view: View) -> Iterator[Spans]:
+    report = view.report
+    if view.effect:
+        yield sentence(joined("Edited, and not sent", APPROXIMATE if report.exchange.approximate else ""), "bold")
+        yield edit_verdict(view.effect, view.findings)
+    elif source.is_traffic:
+        yield request_verdict(report, source.reports)
+    elif report.exchange.approximate:
+        yield sentence(APPROXIMATE, "dim")
+
+
+def caching(source: Source, view: View) -> str:
+    """What the cache did. It is folded, unless there is a miss that no row can show."""
+    if view.effect and view.miss:
+        explained = edit_explained(view.effect, view.request)
+    elif source.is_traffic and view.report.billed and not view.effect:
+        explained = caching_explained(view.report)
+    else:
+        return ""
+    is_open = bool(view.miss and view.miss.is_loss and not view.miss.reason.path)
+    return disclosure("caching", "What the cache did", element("div", "lines", inline(explained)), is_open=is_open)
+
+
+def story_of(source: Source, scenes: Sequence[Scene], *, is_linked: bool) -> str:
+    """What the agent did. If it `is_linked`, each request's number leads to the request."""
+    labels = source.session.labels
+    layout = StoryLayout(labels, source.reports, _STORY_WIDTH, reflows=True)
+    has_several = len({report.conversation for report in source.reports}) > 1
+    conversation = None
+    parts = []
+    for telling in layout.tellings(scenes):
+        report = telling.scenes[0].report
+        if has_several and report.conversation != conversation:
+            conversation = report.conversation
+            name = ((f"conversation {conversation}", "bold"), DOT, (labels.name(conversation), "dim"))
+            parts.append(paragraphs([name], "conversation"))
+        parts.append(_scene(telling, is_linked=is_linked))
+    return "\n".join(parts)
+
+
+def _scene(telling: Telling, *, is_linked: bool) -> str:
+    first = telling.scenes[0]
+    numbers = element("b", "", number_range(first.number, telling.scenes[-1].number))
+    took = element("span", "dim", elapsed(first.duration_ms)) if len(telling.scenes) == 1 else ""
+    lines = element("div", "", paragraphs([*telling.news, *telling.outcome]))
+    if not is_linked:
+        return element("div", "scene", element("div", "when", numbers, " ", took), lines)
+    link = element("a", "when", numbers, " ", took, href=f"#request-{first.number}")
+    return element("div", "scene", link, lines, id=f"scene-{first.number}")
+
+
+def legend(remarks: Sequence[str] = ()) -> str:
+    """The foot of a page: what its signs mean."""
+    signs = (
+        element("dt", "", escaped(sign)) + " " + element("dd", "", escaped(meaning)) for sign, meaning in COMMON_SIGNS
+    )
+    said = [
+        "On the left is the request as it is written, where a row opens to its JSON with long strings shortened.",
+        "On the right is what reaches the model. The API's own delimiters are unpublished, so none are shown.",
+        *remarks,
+    ]
+    return element("footer", "", paragraphs([sentence(" ".join(said))]), element("dl", "", "\n".join(signs)))
