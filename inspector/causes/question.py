@@ -2,12 +2,13 @@
 
 from enum import Enum, auto
 from itertools import takewhile
+from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
 from inspector.api.request import Request
 from inspector.base.regex import Regex
-from inspector.causes.elimination import Cause, Elimination
+from inspector.causes.elimination import Cause, Conclusion, Elimination
 from inspector.causes.suspects import Suspect
 from inspector.session.conditions import STOP_REASONS, Condition
 from inspector.session.story import Reply
@@ -44,6 +45,19 @@ class Interruption(Enum):
     FAILURE = auto()
 
 
+# How a search ended, in the words of `why --json`.
+Verdict: TypeAlias = Literal["found", "many", "none", "rare", "unclear", "undecided", "budget", "failed", "stopped"]
+_VERDICTS: dict[Conclusion | Interruption, Verdict] = {
+    Conclusion.MANY: "many",
+    Conclusion.RARE: "rare",
+    Conclusion.UNCLEAR: "unclear",
+    Conclusion.UNDECIDED: "undecided",
+    Interruption.BUDGET: "budget",
+    Interruption.FAILURE: "failed",
+    Interruption.STOPPED: "stopped",
+}
+
+
 class Answer(Struct, frozen=True):
     """What a search has found so far."""
 
@@ -51,6 +65,16 @@ class Answer(Struct, frozen=True):
     suspects: list[Suspect]
     search: Elimination
     interruption: Interruption  # what ended it, if its conclusion is that something did
+
+    @property
+    def verdict(self) -> Verdict:
+        match self.search.conclusion:
+            case Conclusion.SEARCHED:
+                return "found" if self.search.causes else "none"
+            case Conclusion.INTERRUPTED | None:
+                return _VERDICTS[self.interruption]
+            case conclusion:
+                return _VERDICTS[conclusion]
 
     def suspects_of(self, cause: Cause) -> list[Suspect]:
         """What a cause names: each suspect that suffices, or else one that has all its text."""

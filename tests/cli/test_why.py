@@ -55,12 +55,29 @@ def test_json(cli, server, log):
     assert cli("why", log, "--json").lines == [
         {
             "when": "tool:issue_refund",
+            "conclusion": "found",
             "baseline": {"hits": 20, "samples": 20},
             "causes": [{"path": "messages.2.content.0", "text": CAUSE, "hits": 0, "samples": 10}],
             "calls": len(model.bills),
             "usd": pytest.approx(sum(model.bills), rel=0.05),
         }
     ]
+
+
+@pytest.mark.parametrize(
+    ("model", "options", "conclusion", "status"),
+    [
+        (refunds_for("dented"), [], "none", 0),
+        (refunds_for("toaster"), [], "rare", 0),
+        (refunds_for(CAUSE), ["--budget", "0.05"], "budget", 1),
+        (lambda _: refusal(401, "authentication_error", "invalid x-api-key"), [], "failed", 1),
+    ],
+)
+def test_json_says_why_it_names_no_cause(cli, server, log, model, options, conclusion, status):
+    server.model = model
+    ran = cli("why", log, "--json", *options)
+    assert [(line["conclusion"], line["causes"]) for line in ran.lines] == [(conclusion, [])]
+    assert ran.status == status
 
 
 def test_the_cause_is_quoted_to_its_end_and_the_reply_in_its_words(cli, server):

@@ -92,6 +92,7 @@ class Inquiry:
         ]
         return {
             "when": self.when.text,
+            "conclusion": self.answer.verdict,
             "baseline": _counts(self.search.baseline),
             "causes": causes,
             "calls": self.sampler.calls,
