@@ -16,8 +16,8 @@ from inspector.cli.output import FINE, UNREADABLE, complain, say, say_json_line,
 from inspector.cli.progress import showing_progress
 from inspector.logs.claude_code.locations import claude_projects
 from inspector.present.cost.session_rows import ORDERS, found_line, session_table, sessions_total
-from inspector.spending.sessions import active_since, holding, sessions_under
-from inspector.spending.summary import SessionSummary
+from inspector.spending.sessions import sessions_under
+from inspector.spending.summary import SessionSummary, active_since
 
 _AGE = Regex(r"(\d{1,5})\s*([hdw])")
 _UNITS = {"h": timedelta(hours=1), "d": timedelta(days=1), "w": timedelta(weeks=1)}
@@ -69,6 +69,8 @@ def command(
     if since:
         found = replace(found, sessions=active_since(found.sessions, since))
     if words:
+        from inspector.spending.search import holding  # the whole analysis is slow to import
+
         with showing_progress("Searching sessions", lambda: done[-1]):
             found = holding(words, found, progress=done.append)
     for problem in found.problems:
@@ -109,7 +111,7 @@ def _as_json(summary: SessionSummary) -> Object:
         "start": summary.start.isoformat() if summary.start else None,
         "requests": summary.requests,
         "usd": None if summary.usd is None else round(summary.usd, 9),
-        "lost_usd": round(summary.lost_usd, 9),
+        "lost_usd": round(summary.lost_usd, 9) if summary.can_tell_misses else None,
         "hit_rate": round(summary.hit_rate, 6),
     }
     if found := summary.found:

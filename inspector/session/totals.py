@@ -77,6 +77,11 @@ class Totals(Struct, kw_only=True):
         return self.known_usd
 
     @property
+    def can_tell_misses(self) -> bool:
+        """Whether its count of misses says anything, which it does not where all the requests lack their content."""
+        return self.misses > 0 or not self.requests or self.without_content < self.requests
+
+    @property
     def hit_rate(self) -> float:
         """The share of all input tokens that was read from the cache."""
         return self.read_tokens / max(1, self.input_tokens)

@@ -7,15 +7,14 @@ from datetime import datetime
 from pathlib import Path
 
 from msgspec import Struct
-from msgspec.structs import replace
 
-from inspector.base.errors import InputError, naming
+from inspector.base.errors import InputError
 from inspector.base.files import walk
 from inspector.base.regex import Regex
 from inspector.logs.claude_code.locations import agent_id_of_file, recent_transcripts, subagent_files
 from inspector.logs.claude_code.session_notes import can_start_session
 from inspector.logs.claude_code.usage_records import read_records
-from inspector.spending.summary import SessionSummary
+from inspector.spending.summary import SessionSummary, summarise_log
 from inspector.spending.transcripts import TranscriptCounter
 
 _LOG_SUFFIXES = (".jsonl", ".ndjson", ".json", ".gz", ".har", ".yaml", ".yml", ".log", ".sqlite3")
@@ -24,7 +23,6 @@ _NO_LOGS = ("tool-results",)
 
 _ID_START = Regex(r"[0-9a-f][0-9a-f-]{3,35}")  # fewer than four characters are more likely a mistyped name
 _START_TIME = Regex(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d)?\S{0,13}")
-_LETTERS = Regex(rb"[a-z0-9]+")  # which JSON never escapes
 _NAMED = 5  # candidates in an error message
 
 
@@ -69,52 +67,6 @@ def with_subagents(transcripts: Sequence[Path]) -> list[SessionSummary]:
     return sessions_in([*transcripts, *subagents]).sessions
 
 
-def active_since(sessions: Sequence[SessionSummary], since: datetime) -> list[SessionSummary]:
-    """The sessions whose last reply is no older than `since`. One without times is left out."""
-    active = []
-    for summary in sessions:
-        last = summary.end or summary.start
-        if last and last >= since:
-            active.append(summary)
-    return active
-
-
-def holding(words: str, listed: SessionList, progress: Callable[[float], None] | None = None) -> SessionList:
-    """The sessions in which the model read or wrote some words, each with the first place."""
-    from inspector.spending.log_summary import find_words  # the whole analysis is slow to import
-
-    sessions = []
-    problems = list(listed.problems)
-    for done, summary in enumerate(listed.sessions):
-        if progress:
-            progress(done / len(listed.sessions))
-        try:
-            if _may_hold(words, summary) and (found := find_words(words, summary)):
-                sessions.append(replace(summary, found=found))
-        except InputError as error:
-            problems.append(error)
-    return replace(listed, sessions=sessions, problems=problems)
-
-
-def _may_hold(words: str, summary: SessionSummary) -> bool:
-    """Whether a session is worth analysing. A transcript has its texts whole, so their letters show in its bytes."""
-    if not summary.is_transcript or summary.file.suffix != ".jsonl":
-        return True
-    runs = _LETTERS.findall(words.lower().encode(errors="replace"))
-    for file in (summary.file, *subagent_files(summary.file)):
-        with naming(str(file)), file.open("rb") as lines:
-            if any(all(run in line for run in runs) for line in map(bytes.lower, lines)):
-                return True
-    return False
-
-
-def total_of(sessions: Sequence[SessionSummary]) -> SessionSummary:
-    total = SessionSummary(file=Path())
-    for summary in sessions:
-        total.include(summary)
-    return total
-
-
 def _logs_under(root: Path) -> Iterator[Path]:
     """The files that may be logs, and the folders of raw bodies, each of which is one log."""
     if not root.is_dir():
@@ -138,12 +90,10 @@ def _reading_order(file: Path) -> tuple[bool, float, Path]:
 def _summarise(file: Path, counter: TranscriptCounter, problems: list[InputError]) -> list[SessionSummary]:
     try:
         if file.is_file() and (summary := counter.summarise(file, problems)):
-            return [replace(summary, is_transcript=True)]
+            return [summary]
     except InputError as error:
         problems.append(error)
         return []
-    from inspector.spending.log_summary import summarise_log  # the whole analysis is slow to import
-
     return summarise_log(file, problems)
 
 

@@ -131,6 +131,7 @@ class TranscriptCounter:
             project=scan.project,
             start=parse_time(scan.start),
             end=parse_time(scan.end),
+            is_transcript=True,
         )
         for name, reply in scan.replies.items():
             if name not in self._counted:

@@ -386,6 +386,10 @@ def test_spans_without_content_give_no_reassurance(cli):
     file = write_log([blank])
     assert cli("cache", file).out.rstrip().endswith("misses cannot be told")
     assert "0 misses" not in cli("cache", file).out
+    _, row, total = cli("sessions", file).out.splitlines()
+    assert row.split()[1] == "?"
+    assert total.endswith("at list prices · misses cannot be told for 1 request")
+    assert cli("sessions", "--json", file).lines[0]["lost_usd"] is None
     story = " ".join(cli("story", file).out.split())
     assert "(prompt not recorded) 1 1.0 s (the log has no reply)" in story
     assert story.endswith("tool calls cannot be told")

@@ -7,8 +7,7 @@ from inspector.api.path import spell
 from inspector.api.wording import dollars, excerpt, joined, plural
 from inspector.present.spans import Spans, sentence, stacked
 from inspector.present.table import Column, Table
-from inspector.spending.sessions import total_of
-from inspector.spending.summary import Found, SessionSummary
+from inspector.spending.summary import Found, SessionSummary, total_of
 
 _ID_LENGTH = 8  # enough to tell sessions apart, and to open one
 _PROJECT_WIDTH = 14
@@ -53,7 +52,11 @@ def session_table(order: str = "cost", room: int | None = None, *, needs_id: boo
 def _lost(summary: SessionSummary) -> Spans:
     if summary.lost_usd > 0:
         return ((dollars(summary.lost_usd, estimated=summary.estimated), "warning"),)
-    return (("-", "dim"),)
+    return (("-" if _is_loss_known(summary) else "?", "dim"),)
+
+
+def _is_loss_known(summary: SessionSummary) -> bool:
+    return summary.can_tell_misses and summary.usd is not None
 
 
 def _id(summary: SessionSummary) -> Spans:
@@ -156,7 +159,8 @@ def sessions_total(sessions: Sequence[SessionSummary]) -> str:
         plural(total.requests, "request"),
         f"{total.hit_rate:.0%} hit",
         f"{cost_text(total)} at list prices",
-        f"misses lost {dollars(total.lost_usd, estimated=total.estimated)}",
+        f"misses lost {dollars(total.lost_usd, estimated=total.estimated)}" if _is_loss_known(total) else "",
+        f"misses cannot be told for {plural(total.without_content, 'request')}" if total.without_content else "",
         f"{plural(total.unpriced, 'request')} of unknown price" if total.unpriced else "",
     )
 

@@ -42,7 +42,7 @@ def headline(summed: Totals) -> str:
         plural(summed.all_requests, "request"),
         f"{'~' if summed.estimated else ''}{summed.hit_rate:.0%} read from the cache",
         dollars(summed.usd, estimated=estimated),
-        misses if summed.misses or not summed.requests or summed.without_content < summed.requests else None,
+        misses if summed.can_tell_misses else None,
         _untold_misses(summed),
         f"{summed.rejected:,} rejected" if summed.rejected else None,
         f"{summed.failed:,} failed" if summed.failed else None,

@@ -15,7 +15,8 @@ from inspector.present.cost.session_rows import (
     sessions_total,
 )
 from inspector.present.spans import Spans, stacked
-from inspector.spending.sessions import holding, sessions_under
+from inspector.spending.search import holding
+from inspector.spending.sessions import sessions_under
 from inspector.spending.summary import SessionSummary
 from inspector.tui.screens.table_screen import TableScreen
 from inspector.tui.tabs import Tab
