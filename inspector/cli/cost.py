@@ -5,10 +5,8 @@ from functools import partial
 
 import click
 
-from inspector.api.wording import plural
-from inspector.base.errors import InputError
 from inspector.base.values import Object
-from inspector.cli.inputs import Inputs, files_argument, input_options
+from inspector.cli.inputs import Inputs, files_argument, input_options, report_numbered
 from inspector.cli.output import FINE, say, say_json_line, say_row
 from inspector.logs.log import Log
 from inspector.present.cost.bill import (
@@ -83,10 +81,7 @@ def _show_log(log: Log, session: Session, everything: bool) -> None:
 
 def _show_request(log: Log, session: Session, number: int, everything: bool) -> None:
     reports = list(session.read(log))
-    if not 1 <= number <= len(reports):
-        held = plural(len(reports), "request")
-        raise InputError(f"there is no request {number}: it holds {held}, counted from 1", file=log.name)
-    prompt = reports[number - 1].prompt()
+    prompt = report_numbered(number, session, log.name).prompt()
     earlier = reports[:number]
     name = f"request {number}"
     say(log.name, wrap=False)

@@ -5,12 +5,11 @@ from pathlib import Path
 
 import click
 
-from inspector.api.envelope import beta_list
 from inspector.cli.app import require_terminal
+from inspector.cli.inputs import ignore_option
 from inspector.cli.output import FINE
-from inspector.cli.record import announce, new_recorder, recorder_options, summarise
+from inspector.cli.record import recorder_options
 from inspector.live.send.destination import Destination
-from inspector.rules.registry import rule_named
 
 
 @click.command("debug", context_settings={"allow_interspersed_args": False})
@@ -23,7 +22,7 @@ from inspector.rules.registry import rule_named
     help="What to stop: error (the default), miss, all, none, or a condition such as tool:NAME, said:REGEX, "
     "stop:REASON, tool-error, text:WORDS or request:N. Repeat it for several.",
 )
-@click.option("--ignore", multiple=True, metavar="RULE", help="Silence a rule; repeat it, or use commas.")
+@ignore_option
 def command(
     agent: tuple[str, ...],
     output: Path | None,
@@ -32,9 +31,10 @@ def command(
     replies: Path | None,
     live_from: int | None,
     hold: tuple[str, ...],
-    ignore: tuple[str, ...],
+    ignore: frozenset[str],
 ) -> int:
     """Watch a running agent, and hold, edit or answer its requests and replies."""
+    from inspector.cli.recording import announce, new_recorder, summarise
     from inspector.live.debug.debug_run import DebugRun
     from inspector.live.debug.debugger import Debugger
     from inspector.live.debug.holds import HoldPolicy
@@ -42,10 +42,9 @@ def command(
     from inspector.tui.app import Inspector
     from inspector.tui.options import Options
 
-    ignored = frozenset(rule_named(name).name for name in beta_list(list(ignore)) or ())
     policy = HoldPolicy(*hold)
     require_terminal()
-    debugger = Debugger(policy, ignored, offline=offline)
+    debugger = Debugger(policy, ignore, offline=offline)
     warnings: deque[str] = deque()
     recorder = new_recorder(output, port, offline, replies, live_from, warn=warnings.append, debugger=debugger)
     if recorder.rerun:
@@ -54,10 +53,10 @@ def command(
             return FINE
     run = DebugRun(debugger, recorder, agent, warnings)
     with recorder:
-        reader = RunReader(recorder.journal, ignored, offline=offline)
+        reader = RunReader(recorder.journal, ignore, offline=offline)
         run.start()
         try:
-            app = Inspector([], Options(ignore=ignored, destination=Destination(offline=offline)), agent=run)
+            app = Inspector([], Options(ignore=ignore, destination=Destination(offline=offline)), agent=run)
             app.run()
             status = run.status  # one that we ended has none of its own
             was_asking = bool(run.prompt)

@@ -27,6 +27,16 @@ json_option = click.option("--json", "as_json", is_flag=True, help="One JSON lin
 request_option = click.option("--request", "number", type=int, metavar="N", help="Which request. Default: the last.")
 
 
+def _rule_names(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> frozenset[str]:
+    names = beta_list(list(given)) or ()  # they are listed as betas are
+    return frozenset(rule_named(name).name for name in names)
+
+
+ignore_option = click.option(
+    "--ignore", multiple=True, metavar="RULE", callback=_rule_names, help="Silence a rule; repeat it, or use commas."
+)
+
+
 class Inputs(Struct, frozen=True):
     defaults: Envelope = Envelope()
     ignore: frozenset[str] = frozenset()
@@ -73,16 +83,20 @@ class Inputs(Struct, frozen=True):
         log = self.open(name)
         session = Session(self.ignore)
         with _showing_progress_of(log):
-            reports = session.read(log)
-            is_found = any(report.number == number for report in reports)
-            if to_the_end:
-                list(reports)
+            for report in session.read(log):
+                if report.number == number and not to_the_end:
+                    break
         for remark in log.remarks:
             complain(remark)
-        if number is not None and not is_found:
-            held = plural(len(session.reports), "request")
-            raise InputError(f"there is no request {number}: it holds {held}, counted from 1", file=name)
-        return log, session, session.reports[-1 if number is None else number - 1]
+        return log, session, session.reports[-1] if number is None else report_numbered(number, session, name)
+
+
+def report_numbered(number: int, session: Session, file: str) -> Report:
+    """The report that `--request` names."""
+    if not 1 <= number <= len(session.reports):
+        held = plural(len(session.reports), "request")
+        raise InputError(f"there is no request {number}: it holds {held}, counted from 1", file=file)
+    return session.reports[number - 1]
 
 
 def _showing_progress_of(log: Log) -> AbstractContextManager[None]:
@@ -96,21 +110,19 @@ def input_options(command: Callable[..., int]) -> Callable[..., int]:
     @click.option("--beta", multiple=True, help='A beta that was sent; repeat it, or give "" for none.')
     @click.option("--platform", type=click.Choice(PLATFORMS), metavar="NAME", help=f"{', '.join(PLATFORMS)}.")
     @click.option("--api-version", metavar="DATE", help="The anthropic-version that was sent.")
-    @click.option("--ignore", multiple=True, metavar="RULE", help="Silence a rule; repeat it, or use commas.")
+    @ignore_option
     @wraps(command)
     def with_inputs(
         model: tuple[str, ...],
         beta: tuple[str, ...],
         platform: str | None,
         api_version: str | None,
-        ignore: tuple[str, ...],
+        ignore: frozenset[str],
         **rest: Any,
     ) -> int:
         load_catalog()  # a broken model table is reported once, not for each file
         betas = beta_list(list(beta)) if beta else None
         defaults = Envelope(betas=betas, api_version=api_version, platform=platform, model=model[-1] if model else None)
-        rule_names = beta_list(list(ignore)) or ()  # they are listed as betas are
-        rules = frozenset(rule_named(name).name for name in rule_names)
-        return command(inputs=Inputs(defaults=defaults, ignore=rules, models=model), **rest)
+        return command(inputs=Inputs(defaults=defaults, ignore=ignore, models=model), **rest)
 
     return with_inputs

@@ -8,27 +8,26 @@ from importlib import import_module
 import click
 
 from inspector.base.errors import InputError
-from inspector.cli.output import UNREADABLE, complain
 
-# Each is `command` in the module of its name, imported only when it runs.
-COMMANDS = (
-    "check",
-    "fix",
-    "rules",
-    "story",
-    "render",
-    "diff",
-    "cache",
-    "advise",
-    "cost",
-    "sessions",
-    "send",
-    "why",
-    "record",
-    "debug",
-    "redact",
-    "learn",
-)
+# Each is `command` in the module of its name, imported only when it runs. So `--help` takes its line from here.
+COMMANDS = {
+    "check": "Find what the API would reject, and what wastes money.",
+    "fix": "Print the request with every fix applied that keeps its meaning.",
+    "rules": "List the rules, or explain one.",
+    "story": "Tell what the agent did: prompts, calls, results and replies.",
+    "render": "Show what the model sees.",
+    "diff": "Compare two runs, or two requests.",
+    "cache": "Explain each cache miss, and what it cost.",
+    "advise": "Replay a log with each remedy, and say what it would have saved.",
+    "cost": "Show where the context and the money went.",
+    "sessions": "Rank Claude Code's sessions, or the logs in a folder, by cost.",
+    "send": "Send a request and stream the reply, or repeat it and tally.",
+    "why": "Find the words that caused a reply, by leaving parts out.",
+    "record": "Record an agent's traffic through a proxy on loopback.",
+    "debug": "Watch a running agent, and hold, edit or answer its calls.",
+    "redact": "Print the log without its content, for a bug report.",
+    "learn": "Open the lessons.",
+}
 _READ_AND_END = ("check", "cache")  # these keep all that they make of a file, so only a finished file is garbage
 _OWN_OPTIONS = ("-h", "--help", "--version")
 # As a shell reports a death by SIGINT and by SIGPIPE.
@@ -45,6 +44,10 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
         command: click.Command = import_module(f"inspector.cli.{cmd_name or 'app'}").command
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if not args or args[0] not in (*COMMANDS, *_OWN_OPTIONS):
@@ -76,20 +79,27 @@ def _invoke(arguments: list[str]) -> int:
         return done.exit_code
 
 
+def _failed(problem: object = None) -> int:
+    """Tells of the problem, if there is one to tell, and gives the exit status."""
+    from inspector.cli.output import UNREADABLE, complain  # nothing else here needs more than click
+
+    if problem is not None:
+        complain(problem)
+    return UNREADABLE
+
+
 def run(arguments: list[str]) -> int:
     try:
         status = _invoke(arguments)
         sys.stdout.flush()
     except click.ClickException as error:
         error.show()
-        return UNREADABLE
+        return _failed()
     except InputError as error:
-        complain(error)
-        return UNREADABLE
+        return _failed(error)
     except MemoryError as error:
         error.__traceback__ = None  # its frames hold what filled the memory
-        complain("there is not enough memory for this input")
-        return UNREADABLE
+        return _failed("there is not enough memory for this input")
     except KeyboardInterrupt:
         return _INTERRUPTED
     except OSError as error:
@@ -97,8 +107,7 @@ def run(arguments: list[str]) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         if isinstance(error, BrokenPipeError):
             return _PIPE_CLOSED
-        complain(f"cannot write the output: {error.strerror}")
-        return UNREADABLE
+        return _failed(f"cannot write the output: {error.strerror}")
     return status
 
 

@@ -6,6 +6,7 @@ from functools import partial
 
 import pytest
 
+from inspector.cli.main import COMMANDS
 from scripts.synthetic import tool_loop
 from tests.support.helpers import AGENT_LOG, INSPECTOR, MISPLACED, TOUR, write_log
 
@@ -56,6 +57,25 @@ def test_a_closed_pipe_ends_quietly(arguments):
     ran = subprocess.run([*INSPECTOR, *arguments], stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (ran.returncode, ran.stderr) == (141, b"")
+
+
+def imported_by(*arguments):
+    ran = subprocess.run([sys.executable, "-X", "importtime", "-m", "inspector", *arguments], capture_output=True)
+    return {line.rpartition("|")[2].strip() for line in ran.stderr.decode().splitlines()}
+
+
+def test_the_help_lists_every_command_and_imports_none(cli):
+    listed = [line.split()[0] for line in cli("--help").out.partition("Commands:\n")[2].splitlines()]
+    assert listed == list(COMMANDS)
+    assert all(cli(name, "--help").out.startswith(f"Usage: inspector {name} ") for name in listed)
+    assert {"click", "msgspec"} & imported_by("--help") == {"click"}
+
+
+@pytest.mark.parametrize("command", ["check", "cache", "render", "cost", "story"])
+def test_a_command_that_reads_a_file_loads_neither_the_app_nor_the_network(command):
+    imported = imported_by(command, str(AGENT_LOG))
+    assert "inspector.session.session" in imported
+    assert not imported & {"textual", "anthropic", "aiohttp", "asyncio", "yaml"}
 
 
 def test_ctrl_c_ends_quietly():

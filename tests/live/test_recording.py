@@ -16,7 +16,7 @@ import aiohttp
 import anthropic
 import pytest
 
-from inspector.cli.record import summarise
+from inspector.cli.recording import summarise
 from inspector.live.journal import Journal
 from inspector.live.record.recorder import Recorder
 from inspector.live.record.upstreams import configured_upstreams
