@@ -109,7 +109,7 @@ async def test_what_was_typed_in_the_paste_dialog_is_kept_without_its_secrets():
         await person.see("You were typing in “Paste a request”")
         await person.press("enter o")
         await person.see("Paste…")
-        await person.press("down down down enter")
+        await person.press("down down down down enter")
         await person.type("way")
         await person.see("'<hidden>', 'halfway")
 
