@@ -57,7 +57,7 @@ def overruled(finding: Finding) -> Finding:
 
 
 def _as_accepted(findings: list[Finding], exchange: Exchange) -> list[Finding]:
-    if not findings or exchange.simulated:  # a stand-in's word proves nothing
+    if not findings or exchange.simulated:  # the simulator's word proves nothing
         return findings
     usage = exchange.usage
     kept = []
