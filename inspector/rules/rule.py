@@ -1,6 +1,6 @@
 """How a rule is declared: a function that yields problems, whose docstring explains it, with two examples."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Generic, Literal, TypeAlias, TypeVar
 
 from msgspec import Struct
@@ -107,6 +107,10 @@ class Finding(Struct, frozen=True):
     def trouble_key(self) -> Hashable:
         """What is equal for one trouble in every request that shows it, whatever its place."""
         return self.rule, self.subject or self.message
+
+
+def gravest(findings: Iterable[Finding]) -> Severity | None:
+    return min((finding.severity for finding in findings), key=RANKS.__getitem__, default=None)
 
 
 Site = TypeVar("Site")

@@ -8,6 +8,7 @@ from inspector.causes.elimination import Cause, Conclusion, Stage
 from inspector.causes.question import BETWEEN_WORDS, Answer, Interruption
 from inspector.causes.rates import Rate
 from inspector.causes.suspects import LONGEST_PART, Suspect
+from inspector.present.report.tally_lines import interval_text
 from inspector.present.spans import Spans
 
 _INTERRUPTIONS = {
@@ -79,9 +80,8 @@ def _place_of(suspect: Suspect) -> str:
 
 
 def _figures(rate: Rate) -> Spans:
-    low, high = rate.interval
     cut_off = f"; {rate.undecided} cut off" if rate.undecided else ""
-    return (f"   {rate.hits} of {rate.samples}", "bold"), (f"   ({low:.0%} to {high:.0%}{cut_off})", "dim")
+    return (f"   {rate.hits} of {rate.samples}", "bold"), (f"   ({interval_text(rate.interval)}{cut_off})", "dim")
 
 
 def _quoted(suspect: Suspect, indent: int) -> Spans:

@@ -11,7 +11,7 @@ from inspector.present.report.cache_use import loss_line, miss_line, usage_line
 from inspector.present.spans import DOT, Span, Spans, sentence, separated, stacked
 from inspector.rules.engine import errors
 from inspector.rules.families.logged import rejected_by_api
-from inspector.rules.rule import RANKS, Finding
+from inspector.rules.rule import Finding, gravest
 from inspector.session.purposes import Purpose
 from inspector.session.report import APPROXIMATE, Report, Status
 
@@ -33,9 +33,8 @@ def mark_of(report: Report) -> Span:
 
 def trouble_mark(troubles: Sequence[Finding]) -> Span:
     """The sign for troubles of the agent's run, in the colour of the gravest."""
-    if not troubles:
-        return NO_MARK
-    return "!", min((finding.severity for finding in troubles), key=RANKS.__getitem__)
+    severity = gravest(troubles)
+    return ("!", severity) if severity else NO_MARK
 
 
 def agent_of(report: Report) -> Span:

@@ -13,14 +13,13 @@ from inspector.present.report.how_it_fared import answer_facts, answer_faults
 from inspector.present.request import callouts
 from inspector.present.sides.rows import MOST_BLOCKS, Row, Rows
 from inspector.present.spans import Spans, sentence
-from inspector.rules.rule import Finding, Severity
+from inspector.rules.rule import Finding, Severity, gravest
 from inspector.rules.troubles.endings import reply_cut_off
 from inspector.session.diff import Difference
 from inspector.session.episodes import shown_at
 
 _MOST_FINDINGS = 3  # on one row; the list of problems has them all
 _GROUNDS: dict[Severity, str] = {"error": "error-ground", "warning": "background", "note": "background"}
-_GRAVITY: tuple[Severity, ...] = ("error", "warning", "note")
 
 
 class Callout(NamedTuple):
@@ -88,8 +87,7 @@ class Annotations:
         findings = self.findings_at(row)
         if row == section_of(row):
             findings = self._findings.get(self._rows.position(row), [])
-        severities = {finding.severity for finding in findings}
-        return next((severity for severity in _GRAVITY if severity in severities), None)
+        return gravest(findings)
 
     @cached_property
     def move(self) -> Move | None:
@@ -209,7 +207,7 @@ class Annotations:
         """How the call fared. Where a finding says that the reply broke off, the cause is left to the header."""
         report = self._view.report
         is_told = any(finding.rule is reply_cut_off for finding in findings)
-        for trouble in answer_faults(report, with_failure=not is_told):
-            yield Callout(sentence(trouble, "error"), ground="error-ground")
+        for fault in answer_faults(report, with_failure=not is_told):
+            yield Callout(sentence(fault, "error"), ground="error-ground")
         if facts := answer_facts(report):
             yield Callout(((facts, "dim"),), sign="")
