@@ -43,7 +43,7 @@ def command(files: tuple[str, ...], where: list[Condition], as_json: bool, input
                 _tell(log, session, scenes)
         return FINE
 
-    return inputs.each(files, show, verdicts_only=as_json)
+    return inputs.each(files, show, verdicts_only=as_json, with_cache=bool(where) or not as_json)
 
 
 def _tell(log: Log, session: Session, scenes: list[Scene]) -> None:

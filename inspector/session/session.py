@@ -57,7 +57,7 @@ class Prediction(Struct, frozen=True):
     summary: int  # the key of the summary that its history begins with, or 0
     presumed: dict[str, Origin]  # what it shows of a reply that the log lacks
     lost: list[InvalidThinking]
-    cache: CachePrediction
+    cache: CachePrediction | None  # None if the session simulates none
     exact: bool  # it is known whole, and so is the request that it continues
 
     @property
@@ -71,8 +71,14 @@ class Prediction(Struct, frozen=True):
         return self.prompt.request
 
     @property
+    def forecast(self) -> Forecast:
+        if self.cache:
+            return self.cache.forecast
+        return _uncached(self.prompt)
+
+    @property
     def usage(self) -> Usage:
-        return self.cache.forecast.usage
+        return self.forecast.usage
 
 
 class Session:
@@ -83,16 +89,19 @@ class Session:
         predicted_only: bool = False,
         verdicts_only: bool = False,
         with_troubles: bool = True,
+        with_cache: bool = True,
     ) -> None:
         """Starts an empty session. With `predicted_only`, recorded usage only gives the size that is priced.
 
         With `verdicts_only`, the rules run only where the log does not say whether the API took the request.
         Then, or without `with_troubles`, the rules on the replies and the loop do not run at all.
+        Without `with_cache`, no cache is simulated: every request is predicted to be uncached, and none has a miss.
         """
         self.ignore = ignore
         self.predicted_only = predicted_only
         self.verdicts_only = verdicts_only
         self._with_troubles = with_troubles and not verdicts_only
+        self._with_cache = with_cache
         self.reports: list[Report] = []
         self.origins = Origins()
         self.replies = RecordedReplies()
@@ -129,7 +138,7 @@ class Session:
 
     def restarted(self) -> "Session":
         """An empty session, for sending a request that someone wrote: it was never sent, so it has cached nothing."""
-        return Session(self.ignore, predicted_only=self.predicted_only, verdicts_only=self.verdicts_only)
+        return Session(self.ignore)
 
     def read(self, log: Log) -> Iterator[Report]:
         return map(self.add, log.read())
@@ -188,11 +197,9 @@ class Session:
             presumed = self.origins.presumed(link.number, link.request, request)
         lost = self.origins.lost(prompt, presumed) if is_whole else []
         summary = summary_key(prompt)
-        cache = self._cache_for(question)
-        was_compacted = link is not None and (question.compaction or summary not in (0, link.summary))
-        reads_along = continuation is not None and continuation.basis is Basis.READS_ALONG
-        continues = None if was_compacted or reads_along else self._last_cached(link, cache)
-        caching = cache.predict(prompt, question.started, continues, exact=exact and not generous)
+        caching = None
+        if self._with_cache and not generous:
+            caching = self._predict_caching(question, prompt, continuation, summary, exact=exact)
         return Prediction(
             prompt=prompt,
             continuation=continuation,
@@ -200,9 +207,22 @@ class Session:
             summary=summary,
             presumed=presumed,
             lost=lost,
-            cache=caching.before_messages() if reads_along else caching,
+            cache=caching,
             exact=exact,
         )
+
+    def _predict_caching(
+        self, question: Exchange, prompt: Prompt, continuation: Continuation | None, summary: int, *, exact: bool
+    ) -> CachePrediction:
+        cache = self._cache_for(question)
+        if continuation is None:
+            return cache.predict(prompt, question.started, None, exact=exact)
+        if continuation.basis is Basis.READS_ALONG:
+            return cache.predict(prompt, question.started, None, exact=exact).before_messages()
+        link = continuation.link
+        was_compacted = question.compaction or summary not in (0, link.summary)
+        continues = None if was_compacted else self._last_cached(link, cache)
+        return cache.predict(prompt, question.started, continues, exact=exact)
 
     def _place(
         self, question: Exchange, after: Report | None, *, generous: bool
@@ -230,9 +250,9 @@ class Session:
             return self._simulated_cache
         return self._cache
 
-    def _last_cached(self, link: Link | None, cache: CacheSimulation) -> int | None:
+    def _last_cached(self, link: Link, cache: CacheSimulation) -> int | None:
         """The conversation's last request that this cache knows. A real request passes over simulated ones."""
-        number = link.number if link else None
+        number: int | None = link.number
         while number and not cache.knows(number):
             number = self.reports[number - 1].against
         return number
@@ -358,9 +378,9 @@ class Session:
         self._fill_caches(report, prediction)
 
     def _fill_caches(self, report: Report, prediction: Prediction) -> None:
-        exchange = report.exchange
-        if prediction.thread:
-            exchange = report.whole_exchange
+        if prediction.cache is None:
+            return
+        exchange = report.whole_exchange if prediction.thread else report.exchange
         if exchange.simulated and self._simulated_cache is None:
             self._simulated_cache = self._cache.fork()
         self._cache_for(exchange).commit(report.number, exchange, prediction.cache)
@@ -388,12 +408,16 @@ def _unanswered(exchange: Exchange) -> Exchange:
     return replace(exchange, status=None, response=None, failure="", duration_ms=None, first_byte_ms=None)
 
 
+def _uncached(prompt: Prompt) -> Forecast:
+    return Forecast(Usage(uncached=prompt.tokens()))
+
+
 def _outcome(prediction: Prediction, exchange: Exchange, prompt: Prompt, unseen: int) -> Outcome:
     if unseen:
         remark = f"the upstream keeps no thread: the model saw none of the {about(unseen)} tokens before this turn"
-        return Outcome(prediction.cache.forecast, noted=Remark(Surprise.THREAD_NOT_KEPT, remark), unseen_history=unseen)
+        return Outcome(prediction.forecast, noted=Remark(Surprise.THREAD_NOT_KEPT, remark), unseen_history=unseen)
     if prediction.request.envelope.counting:
-        return Outcome(Forecast(Usage(uncached=prediction.prompt.tokens())))
-    if exchange.failed:
-        return Outcome(prediction.cache.forecast)
+        return Outcome(_uncached(prediction.prompt))
+    if exchange.failed or prediction.cache is None:
+        return Outcome(prediction.forecast)
     return Comparison(prediction.cache, exchange, prompt, exact=prediction.exact).outcome()
