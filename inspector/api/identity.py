@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from inspector.base.digest import digest
 from inspector.base.jsontext import compact_bytes
-from inspector.base.values import Json, Object, dig
+from inspector.base.values import Json, Object
 
 LONG = 50_000  # characters: only images and documents are so long, and for less the saving is not worth the search
 # The model reads these as the client wrote them, so their key order and spelling count.
@@ -28,12 +28,12 @@ def normal(value: Json) -> Json:
         return value
     result = {}
     for key, item in value.items():
-        is_default = key in _DEFAULTS and item == _DEFAULTS[key]
-        if key == "cache_control" or item is None or is_default:
+        if key == "cache_control" or item is None or item == _DEFAULTS.get(key):
             continue
-        if key == "content" and isinstance(item, str):
-            item = [{"type": "text", "text": item}]
-        result[key] = item if key in _VERBATIM else normal(item)
+        if isinstance(item, str):
+            result[key] = [{"type": "text", "text": item}] if key == "content" else item
+        else:
+            result[key] = item if key in _VERBATIM else normal(item)
     return result
 
 
@@ -99,16 +99,19 @@ def _scalar(value: Json) -> str:
     return repr(value)
 
 
+_BLANK = _quoted("")
+
+
 def fingerprints(value: Json) -> tuple[int, int]:
     """The key and the loose key. A loose key of 0 means that the check on thinking overlooks the block."""
-    text = dig(value, "text")
+    text = value.get("text") if isinstance(value, dict) else None
     if isinstance(text, str) and value.get("type") == "text" and not value.get("citations"):
         strict = _quoted(text)
         loose = _quoted(text.strip())
     else:
         strict, loose = _spellings(normal(value))
     key = digest(strict)
-    if loose == _quoted(""):
+    if loose == _BLANK:
         return key, 0
     if loose == strict:
         return key, key

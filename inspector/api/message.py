@@ -83,6 +83,8 @@ def is_error_result(block: Object) -> bool:
 def nested_blocks(block: Object, path: Path = ()) -> Iterator[tuple[Path, Object]]:
     """The block, then the blocks inside it: the content of a result or of a document."""
     yield path, block
+    if "source" not in block and not isinstance(block.get("content"), list):
+        return
     for holder in (("content",), ("source", "content")):
         for index, child in enumerate(as_list(dig(block, *holder))):
             if isinstance(child, dict):
@@ -168,7 +170,7 @@ class Message(Part):
 
     @property
     def text(self) -> str:
-        return "\n".join(block.text() for block in self.blocks if block.type == "text")
+        return "\n".join([block.text() for block in self.blocks if block.type == "text"])
 
 
 class History(SharedList[Message]):

@@ -140,18 +140,18 @@ class Request(Struct, frozen=True, eq=False, dict=True):
             return OLD_VERSION
         return written or self.envelope.api_version
 
-    @cached_property
+    @property
     def platform(self) -> str | None:
-        if self.envelope.platform:
-            return self.envelope.platform
+        if self.envelope.platform or "anthropic_version" not in self.fields:
+            return self.envelope.platform or None
         prefix, _, _ = as_text(self.get("anthropic_version")).partition("-")
         if prefix in ("bedrock", "vertex"):
             return prefix
         return None
 
-    @cached_property
+    @property
     def continues_thread(self) -> bool:
-        return bool(self.get("thread", "type") == "continue")
+        return "thread" in self.fields and self.get("thread", "type") == "continue"
 
     @cached_property
     def opening(self) -> Message | None:

@@ -95,9 +95,9 @@ def weigh_text(text: str, weights: TextWeights) -> float:
 
 def _steps(data: bytes, words: list[bytes], weights: TextWeights) -> int:
     """The weight of at least three bytes. No loop here runs in Python, since all of a log's text passes through."""
-    even_pairs = struct.unpack_from(f">{len(data) // 2}H", data)
-    odd_pairs = struct.unpack_from(f">{(len(data) - 1) // 2}H", data, offset=1)
-    stored: int = sum(itemgetter(*even_pairs, *odd_pairs)(weights.pairs))
+    even_then_odd = data[:-1] + data[1:] if len(data) % 2 else data + data[1:-1]
+    pairs = struct.unpack(f">{len(data) - 1}H", even_then_odd)
+    stored: int = sum(itemgetter(*pairs)(weights.pairs))
     corrections = sum(map(weights.words.get, words, repeat(0)))
     if not data.isascii():
         corrections += sum(map(weights.characters.get, characters_in(data), repeat(0)))

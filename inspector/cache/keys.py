@@ -124,12 +124,13 @@ class Keys:
 
     def at(self, place: Place) -> int:
         level = place.path[0]
+        key = chained(self._seeds[level], place.key)
         if level != "messages":
-            return chained(self._seeds[level], place.key)
+            return key
         passing = self._prompt.passing_parts(place)
         # Sizes stand in for which reminders are live and which results are cleared: the content is in `place.key`.
-        sizes = round(passing.reminder_tokens), round(passing.cleared_tokens)
-        return chained(self._seeds[level], place.key, passing.thinking_key, *sizes)
+        marks = (passing.thinking_key, round(passing.reminder_tokens), round(passing.cleared_tokens))
+        return chained(key, *marks) if any(marks) else key
 
     def window(self, breakpoint: Place) -> Iterator[Place]:
         """The blocks at which a breakpoint looks for an entry, nearest first."""

@@ -108,9 +108,13 @@ class Prompt:
 
     def with_record(self, exchange: Exchange) -> "Prompt":
         """The prompt of a logged request, in which what the answer recorded overrides what we would predict."""
-        sizes_stay = not _was_cleared_on_record(exchange.response)
-        prompt = copy(self) if sizes_stay else Prompt(self.request)
-        prompt._response = exchange.response
+        if _was_cleared_on_record(exchange.response):
+            prompt = Prompt(self.request)
+            prompt._response = exchange.response
+        elif exchange.prompt_tokens or exchange.approximate:
+            prompt = copy(self)
+        else:
+            return self
         prompt.is_approximate = exchange.approximate
         prompt.observed = exchange.prompt_tokens
         if prompt.observed:
@@ -170,7 +174,7 @@ class Prompt:
 
     def _places_of(self, index: int) -> tuple[Place, ...]:
         """The blocks of one message that stay in the prompt."""
-        if self.request.messages[index].turn_scoped:
+        if self.step.reminders and self.request.messages[index].turn_scoped:
             return ()
         places = self.steps[index + 1].places
         summary = self.step.compaction
@@ -327,6 +331,8 @@ def _was_cleared_on_record(response: Json) -> bool:
 
 def _clearing(request: Request, step: Step, tokens: float, response: Json) -> Clearing:
     """What the server takes out, by the record or else by prediction. `tokens` is the prompt's size before that."""
+    if response is None and "context_management" not in request.fields:
+        return Clearing(thinking_from=_thinking_kept_from(request, step))
     applied = dig(response, "context_management", "applied_edits")
     recorded = objects(applied) if isinstance(applied, list) else None
     edits = edits_of(request)
@@ -356,14 +362,19 @@ def _edit(entries: list[Object], prefix: str) -> Object | None:
     return None
 
 
+def _thinking_kept_from(request: Request, step: Step) -> int:
+    """The first message whose thinking the model keeps by itself."""
+    if request.model and not request.model.keeps_thinking:
+        return step.last_input
+    return 0
+
+
 def _cleared_thinking(
     request: Request, edit: Object | None, step: Step, recorded: list[Object] | None
 ) -> tuple[int, bool]:
     """The first message whose thinking stays, and whether it is context editing that clears that of earlier ones."""
     if edit is None or (edit.get("keep") is None and not recorded):
-        if request.model and not request.model.keeps_thinking:
-            return step.last_input, False
-        return 0, False
+        return _thinking_kept_from(request, step), False
     if recorded is None and edit.get("keep") == "all":
         return 0, False
     turns = list(dict.fromkeys(thought.turn for thought in to_list(step.thoughts)))

@@ -64,7 +64,7 @@ class PrefixMemo(Generic[T]):
             return results
         clues = [(context, message) for message in (messages[0], *messages[-_ENDING:])]
         with self._lock:
-            if earlier and _is_outgrown(len(earlier.messages), len(messages), known):
+            if earlier and _is_outgrown(earlier.messages, messages, known):
                 self._forget(earlier)
                 self._last_outgrown = earlier
             self._remember(_Pass(context=context, messages=messages, results=results, clues=clues))
@@ -110,6 +110,9 @@ class PrefixMemo(Generic[T]):
                 del self._by_clue[clue]
 
 
-def _is_outgrown(old: int, new: int, shared: int) -> bool:
+def _is_outgrown(old: History, new: History, shared: int) -> bool:
     """Whether a new pass replaces an old one. A longer one is kept, unless little of it would be done again."""
-    return 2 * shared >= old and (old <= new or old - shared <= _QUICKLY_REDONE)
+    if 2 * shared >= len(old):
+        return len(old) <= len(new) or len(old) - shared <= _QUICKLY_REDONE
+    # A sliding window shares little but the first message. It goes on from the old pass's last reply.
+    return len(old) <= len(new) and old[-2] in new[-_ENDING:]

@@ -73,6 +73,7 @@ class _FactsMemo:
     """
 
     def __init__(self, tokenizer: Tokenizer, catalog: Catalog, *, generous: bool) -> None:
+        self.turn_tokens = turn_tokens(tokenizer)
         self._size_of = generous_size_of if generous else size_of
         self._tokenizer = tokenizer
         self._catalog = catalog
@@ -108,7 +109,6 @@ class Step(Struct):
     """All that is known after some of the messages. Only `advance` changes a step, while making it."""
 
     declared: Declared
-    tokenizer: Tokenizer
     facts: _FactsMemo
     tools: Toolbox
     features: dict[str, Path]
@@ -155,7 +155,7 @@ def advance(before: Step, message: Message) -> Step:
         step.end = replace(step.end, key=chained(step.end.key, message.settings_key))
         step.loose_key = chained(step.loose_key, message.settings_key)
     if new_turn and not message.turn_scoped:
-        step.end = replace(step.end, tokens=step.end.tokens + turn_tokens(step.tokenizer))
+        step.end = replace(step.end, tokens=step.end.tokens + step.facts.turn_tokens)
     step.places = tuple([_add(step, message, block, number) for number, block in enumerate(facts.blocks)])
     return step
 
@@ -231,10 +231,11 @@ def _add_content(step: Step, message: Message, facts: _BlockFacts, path: Path) -
     key = chained(end.key, message.role_key + block.key)
     if block.loose_key:
         step.loose_key = chained(step.loose_key, message.role_key + block.loose_key)
-    for definition in _change_tools(step, block, path) if facts.changes_tools else ():
-        tokens += size_of_tool(definition, step.tokenizer, step.declared.catalog)[0]
-        key = chained(key, definition.key)
-        step.loose_key = chained(step.loose_key, definition.loose_key)
+    if facts.changes_tools:
+        for definition in _change_tools(step, block, path):
+            tokens += size_of_tool(definition, step.declared.tokenizer, step.declared.catalog)[0]
+            key = chained(key, definition.key)
+            step.loose_key = chained(step.loose_key, definition.loose_key)
     if step.calls.answers:
         _note_result(step, block, path, tokens)
     if message.turn_scoped:
@@ -307,7 +308,6 @@ def _first_step(declared: Declared, request: Request, *, generous: bool) -> Step
         memos[tokenizer, generous] = _FactsMemo(tokenizer, declared.catalog, generous=generous)
     return Step(
         declared=declared,
-        tokenizer=tokenizer,
         facts=memos[tokenizer, generous],
         tools=declared.toolbox,
         features=declared.features,
