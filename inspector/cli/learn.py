@@ -8,9 +8,16 @@ from inspector.api.wording import plural
 from inspector.base.errors import InputError
 from inspector.cli.app import open_app
 from inspector.cli.destination_options import destination_options
-from inspector.cli.output import FAULTY, FINE, UNREADABLE, complain, say
+from inspector.cli.output import FAULTY, FINE, UNREADABLE, complain, require_redirection, say, say_page
 from inspector.lessons.checking import failure_of, oddities_of
-from inspector.lessons.courses import Course, built_in_lessons, lesson_files, lessons_named, open_lesson
+from inspector.lessons.courses import (
+    Course,
+    built_in_courses,
+    built_in_lessons,
+    lesson_files,
+    lessons_named,
+    open_lesson,
+)
 from inspector.live.send.destination import Destination
 from inspector.tui.options import Options
 
@@ -18,12 +25,30 @@ from inspector.tui.options import Options
 @click.command("learn")
 @click.argument("lesson", required=False)
 @click.option("--check", is_flag=True, help="Play every step and solution without a screen. Exit 1 if one fails.")
+@click.option("--html", "as_html", is_flag=True, help="Print them as one self-contained web page, to send to someone.")
 @destination_options
-def command(lesson: str | None, check: bool, destination: Destination) -> int:
+def command(lesson: str | None, check: bool, as_html: bool, destination: Destination) -> int:
     """Open the lessons: all, a course or a lesson by its name, or your own file or folder."""
+    if check and as_html:
+        raise click.UsageError("give --check or --html, not both")
+    if as_html:
+        return _print_page(lesson)
     if check:
         return max([_check(file) for file in _files_named(lesson)])
     return open_app([], Options(destination=destination), lessons_named(lesson) if lesson else "lessons")
+
+
+def _print_page(name: str | None) -> int:
+    from inspector.page.course_page import course_page, lesson_page  # only a page needs these
+
+    require_redirection("learn")
+    if not name:
+        say_page(course_page(built_in_courses()))
+    elif isinstance(named := lessons_named(name), Course):
+        say_page(course_page([named]))
+    else:
+        say_page(lesson_page(named))
+    return FINE
 
 
 def _files_named(name: str | None) -> list[Path]:

@@ -61,6 +61,7 @@ class Workspace:
         self.conversation: int | None = None  # the only one to step through
         self.sends = 0
         self.hypothetical = False  # the request in view is yet to be sent, as in a lesson
+        self.lesson_file: Path | None = None  # of the lesson whose step it shows
         self.is_earlier_run = False  # the file has been rewritten, and is open again in another workspace
         self._draft_analysis: DraftAnalysis | None = None
         self.earlier_replies: dict[int, EarlierReply] = {}  # by the number of the request that replaced it

@@ -129,6 +129,7 @@ def cursor_of(step: LessonStep) -> Path | None:
 def workspace_for(lesson: Lesson, step: LessonStep) -> Workspace:
     workspace = Workspace.read_whole(_log_of(lesson, step), _NOT_TAUGHT.union(lesson.ignore))
     workspace.hypothetical = True
+    workspace.lesson_file = File(lesson.file)
     workspace.document = None  # so that saving never overwrites a file of the lesson
     if step.request is not None:
         workspace.number = step.request

@@ -94,7 +94,7 @@ class _Stored(NamedTuple):
 class _Requests:
     """The requests of a log as the script reads them.
 
-    `parts` has each distinct piece of HTML, and `strips` each distinct strip as its flags and the numbers of its
+    `parts` has each distinct piece of HTML, and `strips` each distinct strip as what it begins and the numbers of its
     parts. A request is the number of an earlier one, and a list of strips in which a pair is a run of that one's.
     """
 
@@ -113,7 +113,7 @@ class _Requests:
             earlier = latest.get(reports[(report.against or report.number) - 1].conversation, previous)
             view = self._source.view_of(report)
             sides = Sides(view, self._blocks, earlier=earlier.sides if earlier else None)
-            strips = [self._header(view), *sides.strips(view.focus)]
+            strips = [self._header(view), *sides.strips(view.focus, folds=True)]
             runs = list(self._runs(strips, earlier.strips if earlier else []))
             requests.append([earlier.number if earlier else 0, runs])
             latest[report.conversation] = previous = _Stored(report.number, sides, strips)
@@ -128,7 +128,7 @@ class _Requests:
     def _stored(self, strip: Strip) -> list[int]:
         parts = filter(None, (part for html in strip.html_parts for part in _PARTICULAR_TEXT.split(html)))
         numbers = [self._parts.setdefault(part, len(self._parts)) for part in parts]
-        return [int(strip.opens_message), int(strip.is_notable), *numbers]
+        return [strip.begins, *numbers]
 
     def _runs(self, strips: list[Strip], earlier: list[Strip]) -> Iterator[int | list[int]]:
         """Each strip by its number, but those that `earlier` has as the start and the length of a run of them."""

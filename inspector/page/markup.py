@@ -15,7 +15,6 @@ from inspector.present.palette import COLOURS, ROLES, colour_name, effects_of
 from inspector.present.spans import Span, Spans, sliced, text_of
 
 _SHOWN_LINES = 6  # of a text that is folded
-_SHOWN_CHARACTERS = 480
 _WORTH_FOLDING = 1.5  # times as much as would be shown: less takes hardly more room than the fold
 _LONGEST_COLOURED = 20_000  # characters: colours make code several times larger
 _EFFECTS = {
@@ -56,14 +55,14 @@ def paragraphs(lines: Iterable[Spans], classes: str = "") -> str:
     return " ".join(element("p", classes, inline(line)) for line in lines if text_of(line).strip())
 
 
-def folding(spans: Spans) -> str:
-    """Spans as HTML, in which all but the start of a long text is folded."""
+def folding(spans: Spans, room: int) -> str:
+    """Spans as HTML, in which a long text is folded after at most `room` characters."""
     spans = _coloured(spans)
     text = text_of(spans).rstrip()
-    is_short = len(text) <= _SHOWN_CHARACTERS * _WORTH_FOLDING and text.count("\n") < _SHOWN_LINES * _WORTH_FOLDING
+    is_short = len(text) <= room * _WORTH_FOLDING and text.count("\n") < _SHOWN_LINES * _WORTH_FOLDING
     if is_short:
         return _styled(sliced(spans, 0, len(text)))
-    cut = _fold_position(text)
+    cut = _fold_position(text, room)
     rest = text[cut:]
     lines = rest.count("\n")
     more = plural(lines, "more line") if lines else plural(len(rest), "more character")
@@ -71,14 +70,14 @@ def folding(spans: Spans) -> str:
     return _styled(sliced(spans, 0, cut)) + disclosure("more", more, _styled(sliced(spans, start, len(text))))
 
 
-def _fold_position(text: str) -> int:
+def _fold_position(text: str, room: int) -> int:
     """Where the part that is shown ends: with a line, or else with a word."""
-    start = text[:_SHOWN_CHARACTERS]
+    start = text[:room]
     lines = start.split("\n")
     if len(lines) > _SHOWN_LINES:
         return len("\n".join(lines[:_SHOWN_LINES]))
     for separator in ("\n", " "):
-        found = start.rfind(separator, _SHOWN_CHARACTERS // 2)
+        found = start.rfind(separator, room // 2)
         if found >= 0:
             return found
     return len(start)

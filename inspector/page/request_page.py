@@ -52,11 +52,11 @@ def caveats(source: Source) -> str:
     return element("aside", "caveats", paragraphs(lines)) if lines else ""
 
 
-def standing(source: Source, view: View) -> str:
+def standing(source: Source, view: View, place: str = "") -> str:
     """How a request fares: its facts, how the prompt differs from the array, and its verdict."""
     report = view.report
     usage = usage_of(report) if source.is_traffic and not view.effect and view.at is None else ""
-    facts = element("p", "dim", escaped(joined(view.request.model_id, view.size, usage)))
+    facts = element("p", "dim", escaped(joined(place, view.request.model_id, view.size, usage)))
     lost = view.lost if view.at is None else ()
     summary = element(
         "p", "tally", element("span", "", inline(differences(view.prompt, lost))), " ", _counts(source, view)

@@ -6,7 +6,8 @@ A strip does not know its position, so the requests of a log share it wherever t
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from itertools import chain, islice
+from enum import IntEnum
+from itertools import chain, islice, pairwise
 from typing import NamedTuple, TypeAlias
 
 from msgspec.structs import replace
@@ -14,6 +15,7 @@ from msgspec.structs import replace
 from inspector.api.path import (
     REPLY,
     SETTINGS,
+    SYSTEM,
     TOOLS,
     Path,
     block_number,
@@ -44,13 +46,28 @@ from inspector.rules.rule import Finding
 from inspector.session.diff import Difference
 from inspector.session.episodes import shown_at
 
+_TEXT_IN_SIGHT = 480  # characters, after which a text is folded
+_BRIEF_SYSTEM = 80  # characters
+_BRIEF_TOOLS = 20  # definitions: a lesson can copy one ten thousand times
 _JSON_WIDTH = 120  # characters of a string in the array's JSON: the other side has all of it
 _FENCE_IN_SIGHT = 1_000  # characters: a long prompt with some code far down is still prose
+_KEPT_LAST = 8  # messages of a long history that are never folded
+_WORTH_FOLDING = 10  # messages
 _SLOT = Regex(r"<@(-?\d+)>")  # for the index of a strip's message, plus so many. No escaped text has a `<`.
 _MENTION = Regex(r"(?<=messages\.)\d{1,9}")
 _VERBATIM = ("call", "result", "failure", "tool", "addition", "removal")  # their columns must line up
 _CALLOUT_CLASSES = {"error-ground": "callout at-error", "added-ground": "callout at-change"}
+_DEFINITIONS = '<details class="definitions">'
 _FOR_LISTENERS = element("span", "unseen", "The model sees: ")
+
+
+class Begins(IntEnum):
+    """What begins with a strip. The page's script knows these numbers."""
+
+    NOTHING = 0
+    MESSAGE = 1
+    FOLD = 2  # of messages that nothing is said about
+    UNFOLDED = 3
 
 
 class Strip(NamedTuple):
@@ -58,8 +75,8 @@ class Strip(NamedTuple):
 
     parts: tuple[str, ...]
     classes: str = ""  # of the element around the parts, if there is one
-    opens_message: bool = False
-    is_notable: bool = False  # its message is not folded away with the others of a long history
+    begins: Begins = Begins.NOTHING
+    is_change: bool = False  # of the tools or the effort
 
     @property
     def html_parts(self) -> tuple[str, ...]:
@@ -80,7 +97,7 @@ def written_out(strips: Iterable[Strip]) -> str:
 
     parts = []
     for strip in strips:
-        index += strip.opens_message
+        index += strip.begins is Begins.MESSAGE
         parts.append(_SLOT.sub(number, "".join(strip.html_parts)))
     return "".join(parts)
 
@@ -94,12 +111,13 @@ class BlockStrips:
     Estimates are fitted to each request's record, so a message or a tool keeps the size that it was first given.
     """
 
-    def __init__(self, look: Look, most_tools: int | None = None) -> None:
+    def __init__(self, look: Look, *, is_brief: bool = False) -> None:
+        """If it `is_brief`, as for the steps of a lesson, it gives less room to the tools and the system prompt."""
         self.look = look
-        self._most_tools = most_tools
+        self._is_brief = is_brief
         self._sizes: dict[Hashable, str] = {}
         self._by_likeness: dict[Hashable, Strips] = {}
-        self._seen: dict[Piece, str] = {}
+        self._seen: dict[tuple[Piece, int], str] = {}
         self._json: dict[str, str] = {}
 
     def of(self, contents: Contents, section: Path) -> Strips:
@@ -109,11 +127,11 @@ class BlockStrips:
         paths = (block_path(section, number) for number in range(count))
         if section != TOOLS:
             return self._shared(contents, section, paths)
-        definitions = self._shared(contents, TOOLS, islice(paths, self._most_tools))
+        definitions = self._shared(contents, TOOLS, islice(paths, _BRIEF_TOOLS if self._is_brief else None))
         summary = plural(count, "definition")
         if len(definitions) < count:
             summary = f"the first {len(definitions):,} of {summary}"
-        opening = Strip((f'<details class="definitions"><summary>{summary}</summary>',))
+        opening = Strip((_DEFINITIONS, element("summary", "", summary)))
         return (self._strip(contents, TOOLS, origin=None), opening, *definitions, Strip(("</details>",)))
 
     def _shared(self, contents: Contents, section: Path, paths: Iterable[Path]) -> Strips:
@@ -163,8 +181,8 @@ class BlockStrips:
         return Strip(
             parts,
             classes=" ".join(name for name, holds in traits.items() if holds),
-            opens_message=is_first and index_in("messages", path) is not None,
-            is_notable=any(piece.is_change for piece in pieces),
+            begins=Begins.MESSAGE if is_first and index_in("messages", path) is not None else Begins.NOTHING,
+            is_change=any(piece.is_change for piece in pieces),
         )
 
     def _array_side(self, contents: Contents, path: Path, *, is_first: bool) -> str:
@@ -194,22 +212,23 @@ class BlockStrips:
         return self._json[text]
 
     def _piece(self, piece: Piece, origin: int | None) -> str:
-        piece = replace(piece, path=())
-        if piece not in self._seen:
-            self._seen[piece] = self._piece_html(piece)
-        markup = self._seen[piece]
+        room = _BRIEF_SYSTEM if self._is_brief and section_of(piece.path) == SYSTEM else _TEXT_IN_SIGHT
+        content = (replace(piece, path=()), room)
+        if content not in self._seen:
+            self._seen[content] = self._piece_html(piece, room)
+        markup = self._seen[content]
         if origin is None or not (piece.absence or piece.note):
             return markup
         return _MENTION.sub(lambda mention: _slot_for(mention[0], origin, piece), markup)
 
-    def _piece_html(self, piece: Piece) -> str:
+    def _piece_html(self, piece: Piece, room: int) -> str:
         is_verbatim = piece.kind in _VERBATIM or "```" in text_of(piece.body)[:_FENCE_IN_SIGHT]
         classes = "piece verbatim" if is_verbatim else "piece"
         if self.look.plain:
-            return element("div", classes, folding(content_of(piece)))
+            return element("div", classes, folding(content_of(piece), room))
         if piece.source and not piece.absence:
             return disclosure("piece injected", inline(folded(piece)), inline(content_of(piece)))
-        return element("div", classes, folding(unfolded(piece)))
+        return element("div", classes, folding(unfolded(piece), room))
 
 
 def _slot_for(number: str, origin: int, piece: Piece) -> str:
@@ -249,16 +268,24 @@ class Sides:
         self._rows = Rows(self._contents, self.look)
         self._annotations = Annotations(self._rows, edits)
         self._messages: list[Strips] = []
+        self._changes: list[int] = []  # the messages that change the tools or the effort
         if earlier:
-            self._messages = earlier._messages[: self._contents.seen.settled_in(earlier._contents.seen)]
+            settled = self._contents.seen.settled_in(earlier._contents.seen)
+            self._messages = earlier._messages[:settled]
+            self._changes = [index for index in earlier._changes if index < settled]
         for index in range(len(self._messages), len(view.request.messages)):
             self._messages.append(blocks.of(self._contents, ("messages", index)))
+            if any(strip.is_change for strip in self._messages[index]):
+                self._changes.append(index)
         head = (blocks.of(self._contents, section) for section in self._rows.head)
         tail = (blocks.of(self._contents, section) for section in self._rows.tail)
         self._sections = [*head, *self._messages, *tail]
 
-    def strips(self, cursor: Path | None = None) -> list[Strip]:
-        """All that the view shows, from the heading to the reply. The row of `cursor` is marked."""
+    def strips(self, cursor: Path | None = None, *, folds: bool = False, opens_tools: bool = False) -> list[Strip]:
+        """All that the view shows, from the heading to the reply. The row of `cursor` is marked.
+
+        It `folds` long runs of messages that nothing is said about, and `opens_tools` if the cursor is on one.
+        """
         notes = _Notes(self._rows, self._sections)
         if not self.look.plain:
             self._note_miss(notes)
@@ -268,8 +295,24 @@ class Sides:
             self._note_cache_use(notes)
         if cursor is not None:
             notes.mark(cursor, "cursor")
+        if opens_tools and index_in("tools", cursor or ()) is not None:
+            notes.open_tools()
+        if folds:
+            self._fold(notes)
         opening = Strip(('<div class="sides">', self._heading(), "<div>"))
         return [opening, *notes.merged(), Strip(("</div></div>",))]
+
+    def _fold(self, notes: "_Notes") -> None:
+        first = len(self._rows.head)
+        count = len(self._messages)
+        noted = {position - first for position in notes.positions()}
+        latest = range(count - _KEPT_LAST, count + 1)
+        kept = {0, *latest, *self._changes, *(index + step for index in noted for step in (-1, 0, 1))}
+        for before, after in pairwise(sorted(index for index in kept if 0 <= index <= count)):
+            if after - before > _WORTH_FOLDING:
+                opening = f'<details class="skipped"><summary>messages {before + 1} to {after - 1}</summary>'
+                notes.put_above(("messages", before + 1), Strip((opening,), begins=Begins.FOLD))
+                notes.put_below(("messages", after - 1), Strip(("</details>",), begins=Begins.UNFOLDED))
 
     def _heading(self) -> str:
         title = element("b", "", self._contents.seen_title)
@@ -288,7 +331,7 @@ class Sides:
         lines = [sentence(callouts.miss_callout(miss, is_marked=bool(words)), "warning"), callouts.with_folds(words)]
         if miss.is_loss:
             lines.append(remedy_line(self._view))
-        notes.put_above(path, _note("callout at-miss", paragraphs(lines)))
+        notes.put_above(path, Strip((paragraphs(lines),), "callout at-miss"))
 
     def _note_section(self, notes: "_Notes", section: Path) -> None:
         for callout in self._annotations.above(section):
@@ -312,7 +355,7 @@ class Sides:
         name = escaped(f"{finding.rule.name} at {spell_place(finding.path)}")
         explanation = paragraphs([sentence(finding.rule.explanation)])
         parts = (paragraphs(lines), f'<details class="rule"><summary>{name}</summary>', explanation, "</details>")
-        return Strip(parts, f"callout at-{finding.severity}", is_notable=True)
+        return Strip(parts, f"callout at-{finding.severity}")
 
     def _note_breakpoints(self, notes: "_Notes") -> None:
         prompt = self._view.sized
@@ -320,7 +363,7 @@ class Sides:
             label = breakpoint_label(prompt, point)
             if section_of(point.path) == TOOLS:
                 label += f" · at {spell(point.path)}"
-            notes.put_below(point.path, _note("at-breakpoint", element("span", "breakpoint", escaped(label))))
+            notes.put_below(point.path, Strip((element("span", "breakpoint", escaped(label)),), "at-breakpoint"))
 
     def _note_cache_use(self, notes: "_Notes") -> None:
         """Parts the strips into stretches, by what the cache does with them."""
@@ -335,16 +378,12 @@ class Sides:
             notes.put_below(extent.written_to, _stretch("uncached"))
 
 
-def _note(classes: str, content: str) -> Strip:
-    return Strip((content,), classes, is_notable=True)
-
-
 def _callout(callout: Callout) -> Strip:
-    return _note(_CALLOUT_CLASSES.get(callout.ground, "callout"), paragraphs([callout.spans]))
+    return Strip((paragraphs([callout.spans]),), _CALLOUT_CLASSES.get(callout.ground, "callout"))
 
 
 def _stretch(use: str) -> Strip:
-    return Strip((f'</div><div class="is-{use}">',), is_notable=True)
+    return Strip((f'</div><div class="is-{use}">',))
 
 
 class _Notes:
@@ -352,7 +391,7 @@ class _Notes:
 
     def __init__(self, rows: Rows, sections: list[Strips]) -> None:
         self._rows = rows
-        self._sections = sections
+        self._sections = sections.copy()
         self._above: defaultdict[tuple[int, int], list[Strip]] = defaultdict(list)
         self._below: defaultdict[tuple[int, int], list[Strip]] = defaultdict(list)
         self._marks: defaultdict[tuple[int, int], set[str]] = defaultdict(set)
@@ -372,6 +411,18 @@ class _Notes:
         for place in places:
             self._marks[place].add(mark)
 
+    def open_tools(self) -> None:
+        position = self._rows.position(TOOLS)
+        opened = (_DEFINITIONS.replace(">", " open>"),)
+        self._sections[position] = tuple(
+            Strip(opened + strip.parts[1:]) if strip.parts[0] == _DEFINITIONS else strip
+            for strip in self._sections[position]
+        )
+
+    def positions(self) -> set[int]:
+        """Those of the sections that have a note or a mark."""
+        return {position for position, _ in (*self._above, *self._below, *self._marks)}
+
     def _places_of(self, path: Path) -> list[tuple[int, int]]:
         """The strips that show a path, by section and number. Notes stand around the folded tools, not among them."""
         position = self._rows.position(path)
@@ -383,7 +434,7 @@ class _Notes:
 
     def merged(self) -> Iterator[Strip]:
         sections = self._sections.copy()
-        for position in {position for position, _ in (*self._above, *self._below, *self._marks)}:
+        for position in self.positions():
             sections[position] = tuple(self._with_notes(position))
         return chain.from_iterable(sections)
 
@@ -391,6 +442,6 @@ class _Notes:
         for number, strip in enumerate(self._sections[position]):
             yield from self._above.get((position, number), ())
             if marks := self._marks.get((position, number)):
-                strip = strip._replace(classes=" ".join([strip.classes, *sorted(marks)]), is_notable=True)
+                strip = strip._replace(classes=" ".join([strip.classes, *sorted(marks)]))
             yield strip
             yield from self._below.get((position, number), ())

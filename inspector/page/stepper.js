@@ -2,9 +2,7 @@
 // Shows the story or one request, by the address's fragment. All HTML here was escaped when the page was written.
 const byId = (id) => document.getElementById(id);
 const { parts, strips, requests, troubled } = JSON.parse(byId("requests").textContent);
-const KEPT_FIRST = 1; // messages of a long history that stay in sight, beside those that something is said about
-const KEPT_LAST = 8;
-const WORTH_FOLDING = 12; // messages
+const [MESSAGE, FOLD, UNFOLDED] = [1, 2, 3]; // what a strip can begin
 const title = document.title;
 let current = 0; // the request in view, or 0 for the story
 let lastBuilt = { number: 0, list: [] };
@@ -24,45 +22,27 @@ function stripsOf(number) {
   return list;
 }
 
-// The strips by message. The first group is what stands before the messages.
-function grouped(list) {
-  const groups = [{ index: -1, isNotable: true, parts: [] }];
-  for (const number of list) {
-    const [opensMessage, isNotable, ...own] = strips[number];
-    if (opensMessage) groups.push({ index: groups.length - 1, isNotable: false, parts: [] });
-    const group = groups.at(-1);
-    group.isNotable ||= Boolean(isNotable);
-    for (const part of own) group.parts.push(part);
-  }
-  return groups;
+function htmlOf({ own, index }) {
+  const html = own.map((part) => parts[part]).join("");
+  return html.replace(/<@(-?\d+)>/g, (_, offset) => index + Number(offset));
 }
 
-function htmlOf(groups) {
-  const filled = ({ index, parts: own }) =>
-    own.map((part) => parts[part]).join("").replace(/<@(-?\d+)>/g, (_, offset) => index + Number(offset));
-  return groups.map(filled).join("");
-}
-
+// Draws a request. The messages in a fold are drawn only when it is opened, since there can be thousands.
 function draw(number) {
-  const groups = grouped(stripsOf(number));
-  const stays = (group, position) =>
-    group.isNotable || groups[position - 1].isNotable || group.index < KEPT_FIRST || position >= groups.length - KEPT_LAST;
+  const shown = [];
   const folds = [];
-  let html = "";
-  let waiting = [];
-  groups.forEach((group, position) => {
-    if (!stays(group, position)) return waiting.push(group);
-    if (waiting.length >= WORTH_FOLDING) {
-      html += `<button class="skipped">Show messages ${waiting[0].index} to ${waiting.at(-1).index}</button>`;
-      folds.push(waiting);
-      waiting = [];
-    }
-    html += htmlOf([...waiting, group]);
-    waiting = [];
-  });
-  byId("request").innerHTML = html;
-  byId("request").querySelectorAll(".skipped").forEach((button, position) => {
-    button.onclick = () => (button.outerHTML = htmlOf(folds[position]));
+  let into = shown;
+  let index = -1;
+  for (const [begins, ...own] of stripsOf(number).map((strip) => strips[strip])) {
+    if (begins === MESSAGE) index += 1;
+    if (begins === UNFOLDED) into = shown;
+    into.push({ own, index });
+    if (begins === FOLD) folds.push((into = []));
+  }
+  byId("request").innerHTML = shown.map(htmlOf).join("");
+  byId("request").querySelectorAll(".skipped").forEach((fold, position) => {
+    const fill = () => fold.insertAdjacentHTML("beforeend", folds[position].map(htmlOf).join(""));
+    fold.addEventListener("toggle", fill, { once: true });
   });
 }
 

@@ -71,9 +71,12 @@ def test_a_link_opens_its_request(browser, log, fragment, shown):
 
 def test_a_long_history_is_folded_and_opens_to_all_of_it(browser, log):
     browser.open(log, "#request-30")
-    assert browser.text(".skipped").startswith("Show messages 1 to ")
+    assert browser.text(".skipped").startswith("messages 1 to ")
     assert browser.value("document.querySelector('.cursor').getBoundingClientRect().bottom < innerHeight")
-    browser.value("document.querySelectorAll('.skipped').forEach(each => each.click())")
+    browser.value(
+        "Promise.all([...document.querySelectorAll('.skipped')].map("
+        "fold => new Promise(done => { fold.ontoggle = () => done(); fold.open = true })))"
+    )
     *_, stored = requests_in(log.read_text(encoding="utf-8"))
     assert Parsed(browser.value("request.innerHTML")).text == Parsed(stored).text
 

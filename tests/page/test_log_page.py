@@ -25,7 +25,7 @@ def without_sizes(html):
 def assert_each_is_as_alone(source):
     for report, stored in zip(source.reports, requests_in(log_page(source)), strict=True):
         view = source.view_of(report)
-        alone = written_out(Sides(view, BlockStrips(Look())).strips(view.focus))
+        alone = written_out(Sides(view, BlockStrips(Look())).strips(view.focus, folds=True))
         assert without_sizes(stored) == without_sizes(alone)
 
 

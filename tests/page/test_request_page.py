@@ -84,7 +84,7 @@ def test_a_long_request_links_to_its_end(cli):
 @pytest.mark.parametrize("separator", ["\n", " ", ""])
 def test_a_long_text_folds_and_is_whole(separator):
     text = separator.join(f"word{number}" for number in range(3_000))
-    shown, _, rest = folding(((text, ""),)).partition("<details")
+    shown, _, rest = folding(((text, ""),), 480).partition("<details")
     folded = rest.partition("</summary>")[2].removesuffix("</details>")
     assert len(shown) <= 480
     assert text in (shown + folded, f"{shown}\n{folded}")

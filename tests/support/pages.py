@@ -5,6 +5,7 @@ import re
 from html.parser import HTMLParser
 
 from inspector.logs.log import Log
+from inspector.page.sides import Begins
 from inspector.page.source import Source
 from inspector.session.session import Session
 from tests.support.helpers import jsonl
@@ -69,8 +70,8 @@ def requests_in(page):
             lists[-1] += lists[earlier][run[0] : run[0] + run[1]] if isinstance(run, list) else [run]
         index = -1
         written = []
-        for opens_message, _, *parts in (data["strips"][number] for number in lists[-1]):
-            index += opens_message
+        for begins, *parts in (data["strips"][number] for number in lists[-1]):
+            index += begins == Begins.MESSAGE
             html = "".join(data["parts"][part] for part in parts)
             written.append(re.sub(r"<@(-?\d+)>", lambda slot, index=index: str(index + int(slot[1])), html))
         yield "".join(written)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from inspector.api.path import spell
+from inspector.api.path import REPLY, Path, index_in, spell
 from inspector.api.wording import excerpt, joined, plural
 from inspector.present.spans import HANG, Span, Spans, stacked
 from inspector.prompt.authorship import passages
@@ -19,6 +19,16 @@ def in_force(prompt: Prompt) -> Spans:
     """What governs the model at the end of the prompt. For an earlier point, pass `prompt.at(count)`."""
     place = f"after messages.{prompt.count - 1}" if prompt.count else "at the start"
     return stacked([((place, "dim"),), (), *_effort(prompt), (), *_instructions(prompt), (), *_tools(prompt)])
+
+
+def messages_read(cursor: Path, count: int) -> int:
+    """How many messages the model has read once it has read the cursor's row."""
+    index = index_in("messages", cursor)
+    if index is not None:
+        return min(index + 1, count)
+    if cursor == REPLY:
+        return count
+    return 0
 
 
 def _effort(prompt: Prompt) -> Iterator[Spans]:

@@ -189,7 +189,9 @@ class ExportController(Controller):
 
     async def _web_page(self) -> None:
         """Asks what the page should hold, and exports it."""
-        from inspector.page.log_page import log_page  # slow to import, like the two below
+        from inspector.lessons.courses import open_lesson  # slow to import, like those below
+        from inspector.page.course_page import lesson_page
+        from inspector.page.log_page import log_page
         from inspector.page.request_page import request_page
         from inspector.page.source import Source
 
@@ -207,6 +209,9 @@ class ExportController(Controller):
                 MenuEntry("l", "The whole log", about, (lambda: log_page(source), "log.html")),
                 MenuEntry("x", "The whole log, redacted", _REDACTED, (lambda: log_page(source.redacted()), "log.html")),
             ]
+        if file := workspace.lesson_file:
+            choice = (lambda: lesson_page(open_lesson(file)), "lesson.html")
+            entries.insert(0, MenuEntry("e", "This lesson", "every step, with the solution folded", choice))
         if chosen := await self.ask(Menu("Web page", entries)):
             write, name = chosen
             self.say("Making the page…", "dim")

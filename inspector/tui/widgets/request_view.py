@@ -10,7 +10,7 @@ from textual.reactive import var
 from textual.strip import Strip
 from textual.widget import Widget
 
-from inspector.api.path import REPLY, Path, index_in, spell
+from inspector.api.path import REPLY, Path, spell
 from inspector.api.wording import plural
 from inspector.editing.turns import Awaited
 from inspector.editing.view import View
@@ -19,7 +19,7 @@ from inspector.present.lines import marked, padded, wrap
 from inspector.present.report.cache_use import effect_sentence
 from inspector.present.request.abridged import fitted_json
 from inspector.present.request.comparison import SideBySide
-from inspector.present.request.in_force import in_force
+from inspector.present.request.in_force import in_force, messages_read
 from inspector.present.request.overview import differences
 from inspector.present.request.piece import folded, with_injected_joined
 from inspector.present.sides.rows import Look, Row, Rows, Side
@@ -290,7 +290,7 @@ class RequestView(Widget, can_focus=True):
 
     def in_force_at_cursor(self) -> Spans:
         prompt = self._sides.rows.contents.view.prompt
-        return in_force(prompt.at(_messages_read(self.cursor, prompt.count)))
+        return in_force(prompt.at(messages_read(self.cursor, prompt.count)))
 
     def on_resize(self) -> None:
         self._arrange()
@@ -362,13 +362,3 @@ class RequestView(Widget, can_focus=True):
         if self.side == "right" and (text := contents.text(self.cursor)):
             return text, "the row's text"
         return contents.written(self.cursor), "the row's JSON"
-
-
-def _messages_read(cursor: Path, count: int) -> int:
-    """How many messages the model has read once it has read the cursor's row."""
-    index = index_in("messages", cursor)
-    if index is not None:
-        return min(index + 1, count)
-    if cursor == REPLY:
-        return count
-    return 0
