@@ -11,8 +11,9 @@ from inspector.lessons.lesson import Lesson, LessonStep, Task, narrated
 from inspector.lessons.staging import cursor_of, solved_workspace, workspace_for
 from inspector.page.markup import disclosure, document, element, escaped, inline, paragraphs
 from inspector.page.request_page import caching, legend, standing, story_of
-from inspector.page.sides import BlockStrips, Sides, written_out
+from inspector.page.sides import Sides
 from inspector.page.source import Source
+from inspector.page.strips import BlockStrips, written_out
 from inspector.present.request.in_force import in_force, messages_read
 from inspector.present.request.named_fields import CODE
 from inspector.present.sides.rows import Look

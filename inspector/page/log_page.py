@@ -11,8 +11,9 @@ from inspector.base.values import Json
 from inspector.editing.view import View
 from inspector.page.markup import asset, document, element, escaped, inline, paragraphs
 from inspector.page.request_page import caching, caveats, legend, standing, story_of
-from inspector.page.sides import BlockStrips, Sides, Strip
+from inspector.page.sides import Sides
 from inspector.page.source import Source
+from inspector.page.strips import BlockStrips, Strip
 from inspector.present.report.finding_words import check_summary
 from inspector.present.report.how_it_fared import mark_of, trouble_mark
 from inspector.present.report.log_summary import headline, waste_lines

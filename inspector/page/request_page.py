@@ -7,8 +7,9 @@ from inspector.api.wording import elapsed, joined, number_range
 from inspector.base.regex import Regex
 from inspector.editing.view import View
 from inspector.page.markup import disclosure, document, element, escaped, inline, paragraphs
-from inspector.page.sides import BlockStrips, Sides, written_out
+from inspector.page.sides import Sides
 from inspector.page.source import Source
+from inspector.page.strips import BlockStrips, written_out
 from inspector.present.report.cache_use import edit_verdict
 from inspector.present.report.explanations import caching_explained, edit_explained
 from inspector.present.report.finding_words import finding_counts
@@ -56,7 +57,9 @@ def standing(source: Source, view: View, place: str = "") -> str:
     """How a request fares: its facts, how the prompt differs from the array, and its verdict."""
     report = view.report
     usage = usage_of(report) if source.is_traffic and not view.effect and view.at is None else ""
-    facts = element("p", "dim", escaped(joined(place, view.request.model_id, view.size, usage)))
+    facts = element(
+        "p", "dim", escaped(joined(place, view.request.model_id, view.request.envelope.platform, view.size, usage))
+    )
     lost = view.lost if view.at is None else ()
     summary = element(
         "p", "tally", element("span", "", inline(differences(view.prompt, lost))), " ", _counts(source, view)

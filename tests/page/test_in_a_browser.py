@@ -11,6 +11,7 @@ from tests.support.pages import Parsed, hostile_records, requests_in, source_of
 
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="there is no Chromium on the PATH")
 
+RIGHTMOST = "Math.max(...[...document.querySelectorAll('nav *, div, p')].map(e => e.getBoundingClientRect().right))"
 OPEN_ALL = "document.querySelectorAll('details').forEach(each => each.open = true)"
 
 
@@ -113,8 +114,7 @@ def test_the_policy_stops_a_script_that_is_not_ours(browser, page):
 def test_nothing_runs_off_a_phone(browser, log, fragment):
     browser.open(log, fragment, width=390)
     browser.value(OPEN_ALL)
-    rightmost = "Math.max(...[...document.querySelectorAll('nav *, div, p')].map(e => e.getBoundingClientRect().right))"
-    assert browser.value(rightmost) <= 390
+    assert browser.value(RIGHTMOST) <= 390
 
 
 @pytest.mark.parametrize(("scheme", "ground"), [("light", "rgb(252, 252, 250)"), ("dark", "rgb(23, 26, 33)")])
@@ -125,3 +125,19 @@ def test_the_sides_stand_level_in_the_readers_colours(browser, page, scheme, gro
         "[...document.querySelector('.unread.opening').children].map(e => e.getBoundingClientRect().toJSON())"
     )
     assert (left["top"], left["right"]) == (right["top"], right["left"])
+
+
+def test_a_lesson_reads_on_a_phone_without_script_and_keeps_its_solution_folded(browser, page):
+    browser.open(page("learn", "turn-scoped"), width=390, script=False)
+    browser.value("document.querySelector('.task').scrollIntoView()")
+    assert not browser.value("document.querySelector('.solution .sides').checkVisibility()")
+    browser.click(".solution > summary")
+    assert browser.value("document.querySelector('.solution .changed').checkVisibility()")
+    browser.value(OPEN_ALL)
+    assert browser.value(RIGHTMOST) <= 390
+    assert browser.complaints == []
+
+
+def test_a_link_opens_its_lesson(browser, page):
+    browser.open(page("learn", "feature"), "#effort")
+    assert abs(browser.value("document.getElementById('effort').getBoundingClientRect().top")) < 2

@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from inspector.page.log_page import log_page
-from inspector.page.sides import BlockStrips, Sides, written_out
+from inspector.page.sides import Sides
+from inspector.page.strips import BlockStrips, written_out
 from inspector.present.sides.rows import Look
 from inspector.rules.examples import assistant, user
 from tests.support.helpers import AGENT_LOG, LONG, answered, body

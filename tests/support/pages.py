@@ -5,8 +5,8 @@ import re
 from html.parser import HTMLParser
 
 from inspector.logs.log import Log
-from inspector.page.sides import Begins
 from inspector.page.source import Source
+from inspector.page.strips import Begins
 from inspector.session.session import Session
 from tests.support.helpers import jsonl
 

@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from inspector.lessons.courses import lessons_named
 from inspector.rules.examples import user
 from scripts import pilot
 from tests.support.helpers import answered, body, write, write_log
@@ -95,3 +96,9 @@ async def test_an_export_never_replaces_the_open_file():
         await person.press("enter")
         await person.see("this is the open file")
     assert Path(file).read_bytes() == before
+
+
+async def test_a_running_lesson_is_exported_as_a_page():
+    async with using(start=lessons_named("placement")) as person:
+        await export_page(person, "e")
+    assert Parsed(Path("lesson.html").read_text()).values_of("id")[:2] == ["placement.1", "placement.2"]
