@@ -82,6 +82,11 @@ def marker_for(ttl: str | None) -> Object | None:
     return {"type": "ephemeral", "ttl": ttl}
 
 
+def with_ttl(marker: Json, ttl: str) -> Object:
+    """A marker with another lifetime, in its shortest form. Its other fields stay."""
+    return without(as_object(marker), "ttl") | as_object(marker_for(ttl))
+
+
 def marker_path(request: Request, block: Path) -> Path:
     """Where a block's marker is: an inline tool may carry it in its definition."""
     own = (*block, "cache_control")

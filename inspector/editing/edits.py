@@ -1,9 +1,9 @@
 """Edits to what is already there. Each takes the path under the cursor, and says so if it does not apply there."""
 
-from inspector.api.edits import marker_for, marker_path
-from inspector.api.message import TURN_SCOPED, Block, as_blocks
+from inspector.api.edits import marker_for, marker_path, with_ttl
+from inspector.api.message import TURN_SCOPED, Block, Message, as_blocks
 from inspector.api.path import Path, index_in, spell
-from inspector.api.request import Request
+from inspector.api.request import LISTED, Request
 from inspector.base.errors import InputError
 from inspector.base.values import as_list
 from inspector.editing.draft import Edit
@@ -20,6 +20,13 @@ def with_needed_betas(before: Request, after: Request) -> Request:
     if missing.keys() <= already_used.keys():
         return after
     return after.with_betas(missing.values())
+
+
+def with_messages_at(request: Request, start: int, stop: int, *messages: Message) -> Request:
+    """The request with new messages in place of those from `start` to `stop`, and with the betas that they need."""
+    if request.fields.get("messages", LISTED) is not LISTED:
+        raise InputError("`messages` is not an array. Fix that first.")
+    return with_needed_betas(request, request.spliced(start, stop, *messages))
 
 
 def _list_and_index(path: Path, verb: str) -> tuple[Path, int]:
@@ -104,7 +111,7 @@ def toggle_ttl(request: Request, path: Path) -> Edit:
     marker = _marker_at(request, path)
     if ttl_of(request.get(*marker)) == "1h":
         return Edit(request.delete((*marker, "ttl")), path, "make the breakpoint last 5 minutes")
-    return Edit(request.set(marker, marker_for("1h")), path, "make the breakpoint last an hour")
+    return Edit(request.set(marker, with_ttl(request.get(*marker), "1h")), path, "make the breakpoint last an hour")
 
 
 def toggle_clear_at(request: Request, path: Path) -> Edit:

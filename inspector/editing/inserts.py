@@ -9,11 +9,11 @@ from typing import Literal, TypeAlias
 from inspector.api.edits import text_block
 from inspector.api.message import TURN_SCOPED, Message, as_blocks
 from inspector.api.path import Path, index_in
-from inspector.api.request import LISTED, Request
+from inspector.api.request import Request
 from inspector.base.errors import InputError
 from inspector.base.values import Json, Object, as_list
 from inspector.editing.draft import Edit
-from inspector.editing.edits import with_needed_betas
+from inspector.editing.edits import with_messages_at, with_needed_betas
 from inspector.prompt.calls import Call
 from inspector.prompt.prompt import Prompt
 from inspector.prompt.tools import Tool, toolset_name
@@ -31,10 +31,7 @@ def place_after(request: Request, cursor: Path) -> int:
 
 
 def _put_message(request: Request, index: int, message: Message, label: str) -> Edit:
-    if request.fields.get("messages", LISTED) is not LISTED:
-        raise InputError("`messages` is not an array. Fix that first.")
-    edited = request.spliced(index, index, message)
-    return Edit(with_needed_betas(request, edited), ("messages", index), label)
+    return Edit(with_messages_at(request, index, index, message), ("messages", index), label)
 
 
 def _put_system_message(request: Request, near: int, fields: Object, label: str) -> Edit:

@@ -3,13 +3,12 @@
 from inspector.api.message import Message
 from inspector.api.path import Path, index_in
 from inspector.api.placeholders import is_placeholder
-from inspector.api.request import LISTED, Request
+from inspector.api.request import Request
 from inspector.api.wording import plural
-from inspector.base.errors import InputError
 from inspector.base.jsontext import dumps, loads_or_none
 from inspector.base.values import Json, Object, as_list, as_text
 from inspector.editing.draft import Edit
-from inspector.editing.edits import with_needed_betas
+from inspector.editing.edits import with_messages_at, with_needed_betas
 from inspector.editing.inserts import place_after
 from inspector.logs import documents, foreign
 from inspector.logs.formats import sdk_call
@@ -52,8 +51,6 @@ def _is_tool(part: Object) -> bool:
 
 
 def _with_messages(request: Request, cursor: Path, parts: list[Object]) -> Edit:
-    if request.fields.get("messages", LISTED) is not LISTED:
-        raise InputError("`messages` is not an array. Fix that first.")
     # Of a whole response, only the turn goes back.
     turns = [{"role": part["role"], "content": part["content"]} if "usage" in part else part for part in parts]
     foreign.refuse_messages([dumps(turn).encode() for turn in turns])
@@ -61,8 +58,8 @@ def _with_messages(request: Request, cursor: Path, parts: list[Object]) -> Edit:
     stop = index
     if index_in("messages", cursor) is not None and is_placeholder(request.get(*cursor[:2])):
         index -= 1
-    edited = request.spliced(index, stop, *map(Message.of, turns))
-    return Edit(with_needed_betas(request, edited), ("messages", index), f"paste {plural(len(parts), 'message')}")
+    edited = with_messages_at(request, index, stop, *map(Message.of, turns))
+    return Edit(edited, ("messages", index), f"paste {plural(len(parts), 'message')}")
 
 
 def _with_tools(request: Request, cursor: Path, parts: list[Object]) -> Edit:

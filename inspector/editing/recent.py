@@ -20,7 +20,10 @@ EXAMPLES = {
 
 _FILE = "recent.json"
 _REMEMBERED = 12  # about what the file picker shows without scrolling
-_SUFFIXES = (".json", ".jsonl", ".ndjson", ".gz", ".har", ".yaml", ".yml", ".log", ".txt", ".sh", ".py", ".md")
+_SUFFIXES = (
+    *(".json", ".jsonl", ".ndjson", ".gz", ".har", ".yaml", ".yml", ".log", ".sqlite3"),
+    *(".txt", ".md", ".sh", ".py", ".ts", ".js"),
+)
 
 
 def example_log(name: str) -> Log:

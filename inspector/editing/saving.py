@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -102,10 +103,10 @@ def save(request: Request, file: Path, document: Document | None) -> Document:
 
 
 def file_named(typed: str) -> Path:
-    """A path as the user typed it, or as a terminal quotes a file that is dropped on it."""
+    """A path as the user typed it, or as a terminal quotes or escapes a file that is dropped on it."""
     name = typed.strip()
-    if len(name) > 1 and name[0] == name[-1] and name[0] in "'\"":
-        name = name[1:-1]
+    is_quoted = len(name) > 1 and name[0] == name[-1] and name[0] in "'\""
+    name = name[1:-1] if is_quoted else re.sub(r"\\(\W)", r"\1", name)
     if not name or "\0" in name:
         raise InputError("That is not a file name.")
     return Path(os.path.expanduser(name))

@@ -279,3 +279,15 @@ def test_a_request_that_was_edited_as_unsent_still_counts_as_sent_for_the_next()
 def test_undoing_a_deletion_returns_to_the_message():
     request = Request.of(body(ASK, ANSWER, AGAIN))
     assert edits.delete(request, ("messages", 2)).undone_at(request) == ("messages", 2)
+
+
+def test_a_breakpoints_lifetime_changes_and_its_other_fields_stay():
+    scoped = Request.of(body(user("Is it open?"), cache_control={"type": "ephemeral", "scope": "global"}))
+    longer = edits.toggle_ttl(scoped, ()).request
+    assert longer.get("cache_control") == {"type": "ephemeral", "scope": "global", "ttl": "1h"}
+    assert edits.toggle_ttl(longer, ()).request.body == scoped.body
+
+
+@pytest.mark.parametrize("typed", ["Col (1).png", "'Col (1).png' ", r"Col\ \(1\).png "])
+def test_a_dropped_file_is_found_however_the_terminal_spells_it(typed):
+    assert saving.file_named(typed) == Path("Col (1).png")

@@ -55,6 +55,26 @@ def test_the_arguments_of_a_call_take_the_types_of_the_schema():
         filled(form, **{"pass": "Izoard"})
 
 
+@pytest.mark.parametrize(
+    ("parameter", "typed", "value"),
+    [
+        ({"anyOf": [{"type": "integer"}, {"type": "null"}], "default": None}, "5", 5),
+        ({"type": ["null", "boolean"]}, "false", False),
+        ({"type": ["string", "null"]}, "[draft] Closed", "[draft] Closed"),
+        ({"anyOf": [{"type": "array", "items": {"$ref": "#/$defs/Km"}}, {"type": "null"}]}, "1, 2.5", [1, 2.5]),
+        ({"$ref": "#/$defs/Tree"}, "[[]]", [[]]),
+        ({"$ref": "#/$defs/Missing"}, "5", "5"),
+        ({"anyOf": [{"type": "integer"}, {"type": "string"}]}, "5", "5"),
+    ],
+)
+def test_an_optional_or_defined_parameter_keeps_its_type(parameter, typed, value):
+    defined = {"Km": {"type": "number"}, "Tree": {"type": "array", "items": {"$ref": "#/$defs/Tree"}}}
+    form = call_form("measure", {"$defs": defined, "properties": {"given": parameter}})
+    assert filled(form, given=typed) == {"given": value}
+
+
+ONE_CALL = {"disable_parallel_tool_use": True}
+SCOPED = {"type": "ephemeral", "scope": "global"}
 BUDGETED = {"thinking": {"type": "enabled", "budget_tokens": 2000}}
 
 
@@ -67,6 +87,13 @@ BUDGETED = {"thinking": {"type": "enabled", "budget_tokens": 2000}}
         ({"output_config": {"effort": "low"}}, {"effort": ""}, {}),
         ({"output_config": {"effort": "low", "novel": 1}}, {"effort": ""}, {"output_config": {"novel": 1}}),
         ({}, {"cache": "1h"}, {"cache_control": {"type": "ephemeral", "ttl": "1h"}}),
+        ({"cache_control": SCOPED | {"ttl": "1h"}}, {"cache": "5m"}, {"cache_control": SCOPED}),
+        (
+            {"tool_choice": {"type": "tool", "name": "plough", **ONE_CALL}},
+            {"tool_choice": "any"},
+            {"tool_choice": {"type": "any", **ONE_CALL}},
+        ),
+        ({"tool_choice": {"type": "any", **ONE_CALL}}, {"tool_choice": "none"}, {"tool_choice": {"type": "none"}}),
         ({"temperature": 1}, {"temperature": " ", "betas": "a,\n b\n"}, {"betas": ["a", "b"]}),
     ],
 )

@@ -4,13 +4,13 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from inspector.api.edits import with_betas_in_body
+from inspector.api.edits import with_betas_in_body, with_ttl
 from inspector.api.models import Model
 from inspector.api.path import Path
 from inspector.api.request import Request
 from inspector.base.errors import InputError
 from inspector.base.jsontext import dumps
-from inspector.base.values import Json, as_object, as_text
+from inspector.base.values import Json, as_object, as_text, without
 from inspector.editing.draft import Edit
 from inspector.editing.edits import with_needed_betas
 from inspector.editing.forms.form import Answers, FieldKind, Form, FormField, read_integer, read_list, read_number
@@ -124,12 +124,12 @@ def _with_answer(request: Request, name: str, answer: str) -> Request:
             return request.set(("thinking", "type"), answer)
         case "thinking", _:
             return _without(request.set(("thinking", "type"), answer), _BUDGET)
-        case "cache", "5m":
-            return request.set(("cache_control",), {"type": "ephemeral"})
         case "cache", _:
-            return request.set(("cache_control",), {"type": "ephemeral", "ttl": answer})
+            return request.set(("cache_control",), with_ttl(request.get("cache_control"), answer))
+        case "tool_choice", "none":
+            return request.set((name,), {"type": answer})
         case "tool_choice", _:
-            return request.set(("tool_choice",), {"type": answer})
+            return request.set((name,), without(as_object(request.get(name)), "name") | {"type": answer})
         case "max_tokens", _:
             return request.set((name,), read_integer(answer, "`max_tokens`"))
         case "temperature", _:

@@ -22,6 +22,7 @@ from inspector.editing.forms.form import (
     read_number,
 )
 from inspector.prompt.calls import Call
+from inspector.rules.json_schema import target_of
 
 _SYNTAX = "One a line: `name: type description`. `name?` is optional; `integer[]` is a list; `red|green` is a choice."
 
@@ -29,6 +30,7 @@ _TYPES = ("string", "integer", "number", "boolean", "object")
 _LINE = Regex(r"(?P<name>[^\s:?]+)(?P<optional>\?)?\s*(?::\s*(?P<type>\S+)\s*(?P<description>.*))?")
 
 _SWITCHES = {"defer_loading": "hidden until it is added or found", "strict": "inputs always match the schema"}
+_DEEPEST = 8  # steps into a schema, which may refer to itself
 _QUOTED_INPUT = 300  # characters: about four lines of a narrow screen
 
 
@@ -170,12 +172,31 @@ def _read_tool(original: Object, fields: list[FormField], answers: Answers) -> O
 
 def call_form(name: str, schema: Json) -> Form[Object] | None:
     """The form for a call, with a field for each parameter. None if the schema lists none."""
-    properties = as_object(dig(schema, "properties"))
+    listed = as_object(dig(schema, "properties"))
+    properties = {key: _spelt_out(parameter, schema) for key, parameter in listed.items()}
     required = as_list(dig(schema, "required"))
     fields = [_argument_field(key, parameter, key in required) for key, parameter in properties.items()]
     if not fields:
         return None
     return Form(title=f"A call of {name}", fields=fields, read=partial(_read_arguments, properties, required))
+
+
+def _spelt_out(parameter: Json, schema: Json, depth: int = 0) -> Object:
+    """A parameter with a `type` of its own, where it is optional or refers to a definition, as Pydantic writes it."""
+    fields = as_object(parameter)
+    if depth == _DEEPEST:
+        return fields
+    options = [option for option in as_list(fields.get("anyOf")) if dig(option, "type") != "null"]
+    types = [name for name in as_list(fields.get("type")) if name != "null"]
+    if reference := as_text(fields.get("$ref")):
+        options = [target_of(reference, schema)]
+    if len(options) == 1:
+        return _spelt_out(options[0], schema, depth + 1) | fields
+    if len(types) == 1:
+        fields = fields | {"type": types[0]}
+    if "items" in fields:
+        fields = fields | {"items": _spelt_out(fields["items"], schema, depth + 1)}
+    return fields
 
 
 def _argument_field(name: str, schema: Json, is_required: bool) -> FormField:
