@@ -87,6 +87,13 @@ class AnalysedRequest(Caching, frozen=True, kw_only=True, dict=True):
         reply: Object = plain(scene.report.exchange.response if scene.reply.recorded else carried)
         return reply
 
+    def __copy__(self) -> "AnalysedRequest":
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """How it is pickled or deeply copied: with its body and its reply, in place of the session behind them."""
+        return *super().__reduce__(), {"body": self.body, "reply": self.reply}
+
 
 def _analysed_call(call: ToolCall) -> AnalysedCall:
     return AnalysedCall(**asdict(call_of(call)), request=call.request)
@@ -143,11 +150,17 @@ class Traffic:
         self._reports = reports
         self._file = file
         self._recorder = recorder
+        self._analysed: tuple[list[Report], list[AnalysedRequest]] = ([], [])  # the last `requests`, and of what
         self.base_url = recorder.url if recorder else None
 
     @property
     def requests(self) -> list[AnalysedRequest]:
-        return [AnalysedRequest.of(scene, self._file) for scene in Story(self._reports())]
+        reports = self._reports()
+        known, requests = self._analysed
+        if reports is not known:
+            requests = [AnalysedRequest.of(scene, self._file) for scene in Story(reports)]
+            self._analysed = (reports, requests)
+        return list(requests)
 
     @property
     def calls(self) -> list[AnalysedCall]:

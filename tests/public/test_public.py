@@ -1,4 +1,6 @@
+import copy
 import io
+import pickle
 from pathlib import Path
 
 import anthropic
@@ -128,3 +130,13 @@ def test_a_recording_serves_a_client_made_earlier_and_can_be_read_inside_its_blo
             stream.until_done()
         assert traffic.requests[0].observed.uncached == 30
     assert (len(server.received), len(traffic.requests)) == (1, 1)
+
+
+@pytest.mark.parametrize("copied", [copy.copy, copy.deepcopy, lambda request: pickle.loads(pickle.dumps(request))])
+def test_a_copy_of_a_request_has_its_body_and_its_reply(copied):
+    with inspector.recording(offline=True, replies=["Open.", "Shut."]) as traffic, anthropic.Anthropic() as client:
+        for count in (1, 2):
+            client.messages.create(**body(ASK))
+            assert len(traffic.requests) == count
+    request = copied(traffic.requests[1])
+    assert (request.text, request.body, request.reply["content"][0]["text"]) == ("Shut.", body(ASK), "Shut.")
