@@ -9,13 +9,12 @@ from collections.abc import Callable
 from contextlib import chdir
 from pathlib import Path
 from statistics import median
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from inspector.rules.examples import user
 from scripts import shapes
 from scripts.generate import ROOT
-from scripts.sandbox import sandbox
+from scripts.sandbox import scratch_folder
 from scripts.synthetic import as_lines, tool_loop
 
 INSPECTOR = Path(sys.executable).with_name("inspector")
@@ -140,6 +139,6 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
 
 if __name__ == "__main__":
     compileall.compile_dir(ROOT / "inspector", quiet=1)  # as pip does when it installs
-    with TemporaryDirectory() as folder, chdir(folder), sandbox(Path(folder), "http://127.0.0.1:9"):
+    with scratch_folder() as folder, chdir(folder):
         for chosen in sys.argv[1:] or BENCHMARKS:
             BENCHMARKS[chosen]()

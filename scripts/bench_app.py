@@ -12,7 +12,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
-from tempfile import TemporaryDirectory
 from time import perf_counter, process_time, thread_time
 from unittest.mock import patch
 
@@ -24,7 +23,7 @@ from inspector.rules.examples import AGAIN, ANSWER, ASK, CALL, TOOLS, result, to
 from inspector.tui import gc_tuning
 from scripts import shapes
 from scripts.pilot import User, using
-from scripts.sandbox import sandbox
+from scripts.sandbox import scratch_folder
 from scripts.synthetic import as_lines
 from scripts.terminal import terminal
 
@@ -51,12 +50,11 @@ _KEYS = {
     "request": ",,..",
     "first and last request": "<>",
     "miss and error": "mx>",
-    "panels": "ttzzzzz",
+    "views": "zzzzz",
     "search": f"/no such text\n{_ESCAPE}",
-    "table": f"v{_ESCAPE}",
+    "story": f"v{_ESCAPE}",
     "diff": f"d\n{_ESCAPE}",
-    "tokens": f"T{_ESCAPE}",
-    "cost": f"${_ESCAPE}",
+    "the panel's tabs": f"t1234567{_ESCAPE}",
     "help": f"?{_ESCAPE}",
     "add": f"{_END}auhello{_ESCAPE}u",
     "delete the first message": ":0\ncdu",
@@ -66,9 +64,10 @@ _KEYS_ON_ONE_REQUEST = {
     "cursor": f"kkkjjj{_HOME}{_END}",
     "unfold": f"\n{'j' * 8}\n",
     "turn": f"[[{_ESCAPE}",
-    "panels": "ttVVpp",
+    "views": "zzzzz",
+    "the panel's tabs": f"t123{_ESCAPE}",
     "search": f"/no such text\n{_ESCAPE}",
-    "typing": f"Gauhello{_ESCAPE}u",
+    "typing": f"{_END}auhello{_ESCAPE}u",
 }
 
 
@@ -141,6 +140,7 @@ async def _stalls(user: User, groups: dict[str, str]) -> dict[str, float]:
     for name, keys in groups.items():
         with _timing_callbacks() as durations:
             await user.type(keys)
+        assert user.app.screen is user.main, f"the keys for {name} left a dialog open"
         stalls[name] = max(durations)
     return stalls
 
@@ -156,8 +156,8 @@ async def _in_the_app(log: Path, lines: list[bytes], paint: float) -> AppTimings
 
 def measure(source: Path) -> AppTimings:
     gc_tuning.collect_in_small_steps()  # as the app does on a terminal
-    with TemporaryDirectory() as folder, sandbox(Path(folder), "http://127.0.0.1:9"):
-        log = Path(folder, "log.jsonl")
+    with scratch_folder() as folder:
+        log = folder / "log.jsonl"
         lines = source.read_bytes().splitlines(keepends=True)
         held_back = min(_HELD_BACK, len(lines) // 2)
         log.write_bytes(b"".join(lines[:-held_back]))
@@ -180,8 +180,8 @@ def app_on_shapes() -> None:
     """Times the app on every shape but a HAR file and a cassette, to which no line can be appended."""
     for name in shapes.SHAPES:
         if name not in ("har", "vcr"):
-            with TemporaryDirectory() as folder:
-                log = shapes.write(Path(folder, name), shapes.lines_of(name, 10))
+            with scratch_folder() as folder:
+                log = shapes.write(folder / name, shapes.lines_of(name, 10))
                 print(describe(name, measure(log)), flush=True)
 
 
@@ -192,8 +192,8 @@ async def _cpu_per_appended_request(log: Path, lines: list[bytes]) -> float:
 
 def _cost_of_following(lines: list[bytes], count: int) -> float:
     """The CPU time for each request that is appended to a log of the first `count` lines."""
-    with TemporaryDirectory() as folder, sandbox(Path(folder), "http://127.0.0.1:9"):
-        log = Path(folder, "log.jsonl")
+    with scratch_folder() as folder:
+        log = folder / "log.jsonl"
         log.write_bytes(b"".join(lines[:count]))
         return asyncio.run(_cpu_per_appended_request(log, lines[count : count + _FOLLOWED]))
 
@@ -235,8 +235,8 @@ async def _stalls_on(file: Path) -> dict[str, float]:
 def app_on_heavy_requests() -> None:
     gc_tuning.collect_in_small_steps()
     for name, fields in _heavy_requests().items():
-        with TemporaryDirectory() as folder, sandbox(Path(folder), "http://127.0.0.1:9"):
-            file = Path(folder, "request.json")
+        with scratch_folder() as folder:
+            file = folder / "request.json"
             file.write_text("".join(as_lines([{"model": load_catalog().default_model, "max_tokens": 1024, **fields}])))
             print(f"{name:<28}stalls: {_slowest(asyncio.run(_stalls_on(file)))}", flush=True)
 

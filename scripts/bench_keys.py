@@ -3,10 +3,9 @@
 import sys
 from pathlib import Path
 from statistics import median
-from tempfile import TemporaryDirectory
 
 from scripts import shapes
-from scripts.sandbox import sandbox
+from scripts.sandbox import scratch_folder
 from scripts.synthetic import as_lines, tool_loop
 from scripts.terminal import terminal
 
@@ -37,9 +36,9 @@ def _latencies(folder: Path, messages: int) -> dict[str, float]:
 
 
 def main() -> None:
-    with TemporaryDirectory() as folder, sandbox(Path(folder), "http://127.0.0.1:9"):
-        short = _latencies(Path(folder), 200)
-        long = _latencies(Path(folder), 20_000)
+    with scratch_folder() as folder:
+        short = _latencies(folder, 200)
+        long = _latencies(folder, 20_000)
     for name, seconds in long.items():
         print(f"{name:<32}{1000 * seconds:>4.0f} ms at 20,000 messages, {seconds / short[name]:.1f}x the time at 200")
 

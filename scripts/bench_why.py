@@ -3,10 +3,8 @@
 import asyncio
 import sys
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from random import Random
 from statistics import median
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from inspector.api.exchange import Exchange, Usage
@@ -23,7 +21,7 @@ from inspector.session.conditions import Condition
 from inspector.session.session import Session
 from scripts.loopback import Loopback, loopback
 from scripts.sampling_model import SamplingModel, calls_tool
-from scripts.sandbox import sandbox
+from scripts.sandbox import scratch_folder
 
 PARTS = 60
 _RUNS = 20
@@ -123,7 +121,7 @@ def main() -> None:
     count = int(sys.argv[1]) if sys.argv[1:] else _RUNS
     print(f"{'planted':<26} runs  found  in {_CALLS}  wrong  calls    usd  cache saved")
     for case in CASES:
-        with TemporaryDirectory() as home, loopback() as server, sandbox(Path(home), server.url):
+        with loopback() as server, scratch_folder(server.url):
             runs = [asyncio.run(_run(case, _FIRST_SEED + number, server)) for number in range(count)]
         print(_row(case, runs), flush=True)
 

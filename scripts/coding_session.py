@@ -7,6 +7,7 @@ import json
 import random
 from datetime import UTC, datetime, timedelta
 
+from inspector.api.edits import text_block
 from inspector.base.values import Object
 
 _MODEL = "claude-opus-5-6"
@@ -39,10 +40,6 @@ _TOOLS = {
 _SUMMARY = "Night sailings showed a negative duration. timetable.py now adds a day, and a test covers it."
 
 
-def _text(words: str) -> Object:
-    return {"type": "text", "text": words}
-
-
 def _tool(name: str) -> Object:
     parameter, description = _TOOLS[name]
     schema = {"type": "object", "properties": {parameter: {"type": "string"}}, "required": [parameter]}
@@ -62,10 +59,10 @@ class _Recorder:
 class _Agent:
     def __init__(self, recorder: _Recorder, prompt: str) -> None:
         self._recorder = recorder
-        self._head = {"tools": list(map(_tool, _TOOLS)), "system": [_text(_SYSTEM) | _MARK]}
+        self._head = {"tools": list(map(_tool, _TOOLS)), "system": [text_block(_SYSTEM) | _MARK]}
         self._cached = _tokens(self._head) if recorder.lines else 0
         self._messages: list[Object] = []
-        self.hears(_text(_RULES), _text(prompt))
+        self.hears(text_block(_RULES), text_block(prompt))
 
     def hears(self, *blocks: Object) -> None:
         self._messages.append({"role": "user", "content": list(blocks)})
@@ -103,12 +100,12 @@ class _Agent:
         self._cached = 0
 
     def compacts(self, next_prompt: str) -> None:
-        self.hears(_text("Your task is to create a detailed summary of this work, between <summary> tags."))
-        self.says(_text(f"<summary>\n{_SUMMARY}\n</summary>"))
+        self.hears(text_block("Your task is to create a detailed summary of this work, between <summary> tags."))
+        self.says(text_block(f"<summary>\n{_SUMMARY}\n</summary>"))
         self._messages = []
         self._cached = _tokens(self._head)
         opening = f"This session is being continued from a previous conversation.\n\nSummary:\n{_SUMMARY}"
-        self.hears(_text(opening), _text(_RULES), _text(next_prompt))
+        self.hears(text_block(opening), text_block(_RULES), text_block(next_prompt))
 
 
 def _sailings(dice: random.Random) -> str:
@@ -139,15 +136,15 @@ def coding_session() -> list[Object]:
     helper = _Agent(recorder, task)
     helper.gets(helper.calls("Bash", command="grep -rn arrives ."), "timetable.py:18: return arrives - departs")
     finding = "There is one, in timetable.py on line 18."
-    helper.says(_text(finding))
+    helper.says(text_block(finding))
     main.gets(delegation, finding)
 
     main.gets(main.calls("Edit", file_path="/ferry/timetable.py"), "Line 18 is changed.")
-    main.says(_text("A sailing that ends after midnight got a negative duration. It now gains a day."))
+    main.says(text_block("A sailing that ends after midnight got a negative duration. It now gains a day."))
     main.waits(minutes=20)
-    main.hears(_text("Add a test for the night sailings."))
+    main.hears(text_block("Add a test for the night sailings."))
     main.gets(main.calls("Edit", file_path="/ferry/test_timetable.py"), "Six lines are added.")
-    main.says(_text("The new test covers a sailing from 23:15 to 01:40."))
+    main.says(text_block("The new test covers a sailing from 23:15 to 01:40."))
     main.compacts("Write the commit message.")
-    main.says(_text("Count the day that a night sailing crosses"))
+    main.says(text_block("Count the day that a night sailing crosses"))
     return recorder.lines

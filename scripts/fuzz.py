@@ -112,7 +112,7 @@ def main(minutes: str = "5", seed: str = "0", scope: str = "all") -> int:
     tries = 0
     end = monotonic() + 60 * float(minutes)
     signal.signal(signal.SIGPROF, _interrupt)
-    with sandbox(folder, "http://127.0.0.1:9"):
+    with sandbox(folder):
         while monotonic() < end:
             tries += 1
             clean = dice.choice(dice.choice(groups))

@@ -1,4 +1,4 @@
-"""A stand-in for the API on loopback, for the tests and the screenshots. It answers with what it is told to."""
+"""A server on loopback in the API's place, for the tests and the screenshots. It answers with what it is told to."""
 
 import json
 import re

@@ -9,11 +9,12 @@ import zlib
 
 import yaml
 
+from inspector.api.edits import text_block
 from inspector.api.models import load_catalog
 from inspector.base.values import Json, Object
 from scripts.loopback import events
 from scripts.synthetic import as_lines
-from scripts.transcripts import TranscriptWriter, text_block, tool_call
+from scripts.transcripts import TranscriptWriter, tool_call
 
 KEY = "sk-ant-api03-" + "madeUpForTests" * 4
 URL = "https://gateway.example/v1/messages"

@@ -4,15 +4,12 @@ import hashlib
 import json
 from datetime import UTC, datetime, timedelta
 
+from inspector.api.edits import text_block
 from inspector.api.models import load_catalog
 from inspector.base.values import Json, Object
 
 _START = datetime(2026, 12, 1, 9, tzinfo=UTC)
 _MARK = {"type": "ephemeral"}
-
-
-def text_block(text: str) -> Object:
-    return {"type": "text", "text": text}
 
 
 def tool_call(call_id: str, name: str = "Read") -> Object:

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from inspector.api.edits import text_block
 from inspector.api.exchange import ClientCompaction
 from inspector.logs.claude_code.stream_json import MISSING_PROMPT
 from inspector.logs.log import Log
@@ -15,7 +16,7 @@ from inspector.rules.examples import ASK
 from inspector.spending.sessions import sessions_in
 from scripts import specimens
 from scripts.specimens import REPLY
-from scripts.transcripts import TranscriptWriter, text_block, tool_call
+from scripts.transcripts import TranscriptWriter, tool_call
 from tests.support.helpers import body, jsonl, write, write_log
 
 BOTH_VERSIONS = pytest.mark.parametrize("request_records", [True, False])

@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
+from inspector.rules.examples import text
 from tests.support.helpers import jsonl, write
 
 # Dollars per million tokens: 3 uncached, 3.75 and 6 written, 0.30 read, 15 output.
@@ -9,10 +10,6 @@ MODEL = "claude-sonnet-4-6"
 START = datetime(2026, 12, 1, 9, tzinfo=UTC)
 BILLING = "x-anthropic-billing-header: cc_version=2.1.358;"
 SUMMARY_START = "This session is being continued from a previous conversation."
-
-
-def text(words):
-    return {"type": "text", "text": words}
 
 
 def reminder(words):

@@ -1,21 +1,15 @@
 """Small agents, each with one costly habit, as the records of their logs."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
+
+from inspector.rules.examples import text
+from tests.support.agent_traffic import START, user
 
 OPUS = "claude-opus-5-6"  # per million tokens: $4 input, $5 and $8 to write, $0.20 to read
 OLD_SONNET = "claude-sonnet-4-6"  # has none of the mid-conversation features
 MARK = {"type": "ephemeral"}
 HOUR = {"type": "ephemeral", "ttl": "1h"}
 RULES = "\n".join(f"Gate {gate} opens at high tide, and a boat that waits there pays no fee." for gate in range(120))
-START = datetime(2026, 12, 1, 9, tzinfo=UTC)
-
-
-def text(words, **more):
-    return {"type": "text", "text": words, **more}
-
-
-def user(*content):
-    return {"role": "user", "content": [text(item) if isinstance(item, str) else item for item in content]}
 
 
 def tool(name, **more):
