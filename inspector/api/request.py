@@ -276,7 +276,18 @@ def edits_of(request: Request) -> list[Object]:
 # The keyword arguments of an SDK call, as the request that they would send.
 
 _NOT_IN_THE_BODY = ("extra_body", "extra_headers", "extra_query", "timeout", *ID_HEADERS)
-_HEADERS_KEPT = ("anthropic-beta", "anthropic-version", *ID_HEADERS.values())
+HEADERS_KEPT = ("anthropic-beta", "anthropic-version", *ID_HEADERS.values())
+# Of the SDKs' tool runners and threads, in Python and in TypeScript.
+_HELPER_OPTIONS = (
+    *("max_iterations", "run_tools_eagerly", "compaction_control", "unsupported_request_behavior"),
+    *("runToolsEagerly", "compactionControl"),
+)
+
+
+def without_helper_options(arguments: Object) -> Object:
+    """The arguments of one of the SDK's helpers, without those that never reach the API."""
+    switches = ["thread"] if isinstance(arguments.get("thread"), bool) else []
+    return without(arguments, *_HELPER_OPTIONS, *switches)
 
 
 def request_from_arguments(arguments: Object, *, counting: bool = False, pool: MessagePool | None = None) -> Request:
@@ -290,6 +301,6 @@ def request_from_arguments(arguments: Object, *, counting: bool = False, pool: M
         betas=betas,
         api_version=as_text(headers.get("anthropic-version")) or None,
         counting=counting,
-        left_out=(*without(headers, *_HEADERS_KEPT), *as_object(arguments.get("extra_query"))),
+        left_out=(*without(headers, *HEADERS_KEPT), *as_object(arguments.get("extra_query"))),
     )
     return Request.of(body, with_ids(envelope, {name: as_text(value) for name, value in headers.items()}), pool)

@@ -171,6 +171,11 @@ def loads_or_none(source: str | bytes) -> Json:
         return None
 
 
+def unquoted(value: Json) -> Json:
+    """The value that a string of JSON spells out, or None if it is not JSON. Any other value is returned as it is."""
+    return loads_or_none(value) if isinstance(value, str) else value
+
+
 def check_depth(value: Json) -> None:
     level = [value]
     for _ in range(MAX_DEPTH):

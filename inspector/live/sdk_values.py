@@ -8,19 +8,16 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
+from inspector.api.request import without_helper_options
 from inspector.base.errors import naming
 from inspector.base.values import Json, Object, as_object, without
 
 _ABSENT = ("Omit", "NotGiven")  # by name, since importing the SDK takes seconds
-# Options of the SDK's helpers, which never reach the API
-_CLIENT_SIDE = ("timeout", "max_iterations", "run_tools_eagerly", "unsupported_request_behavior")
 
 
 def plain_arguments(arguments: Mapping[str, Any]) -> Object:
     """The SDK's keyword arguments as plain JSON. The caller can still send the same arguments afterwards."""
-    given = without(dict(arguments), *_CLIENT_SIDE)
-    if isinstance(given.get("thread"), bool):  # the tool runner's switch
-        del given["thread"]
+    given = without(without_helper_options(dict(arguments)), "timeout")
     for name, value in given.items():
         _warn_of_iterator(value, name)
     output_type = given.get("output_format")

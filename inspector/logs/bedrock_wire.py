@@ -10,6 +10,7 @@ from inspector.base.errors import InputError
 from inspector.base.jsontext import loads_or_none
 from inspector.base.regex import Regex
 from inspector.base.values import Json, as_text, dig
+from inspector.logs.call_errors import error_body
 from inspector.logs.streams import from_base64
 
 # Some recorders decode the stream as text, which ruins each frame's length and checksum. The payloads survive that.
@@ -30,7 +31,7 @@ def events_in(text: str) -> Iterator[Json]:
         if payload["exception"]:
             detail = loads_or_none(payload["detail"])
             message = dig(detail, "message") or dig(detail, "Message")
-            yield {"type": "error", "error": {"type": payload["exception"], "message": message}}
+            yield error_body(payload["exception"], as_text(message))
             continue
         with suppress(InputError):  # a damaged frame, like a damaged line of any other stream, is passed over
             encoded = as_text(loads_or_none(payload["event"]))

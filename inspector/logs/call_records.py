@@ -1,6 +1,7 @@
 """Reads records that hold one call each, on lines or in an array. They may be in several formats at once."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import IO
 
 from inspector.api.exchange import Exchange
@@ -11,7 +12,7 @@ from inspector.logs.format import UNTOLD
 from inspector.logs.json_record import Record
 from inspector.logs.reading import Reading
 from inspector.logs.repeats import RepeatSkipper
-from inspector.logs.series import LineCursor
+from inspector.logs.series import ItemSeries, LineCursor
 
 
 class CallLines:
@@ -43,16 +44,16 @@ class CallLines:
 def read_items(items: Sequence[Raw], reading: Reading) -> Iterator[Exchange]:
     """The calls of an array. The first that is recognised gives the log its format."""
     reading.format = UNTOLD
-    for index, item in enumerate(items):
-        reading.progress = index / len(items)
-        label = f"item {index}" if len(items) > 1 else ""
-        with reading.part(label):
-            record = Record.parse(item)
-            foreign.refuse_record(record)
-            if exchange := _read_call(record, reading):
-                yield exchange
-            else:
-                _count_passed_over(record, reading)
+    yield from ItemSeries(items, reading).parse(partial(_read_item, reading=reading))
+
+
+def _read_item(item: bytes, reading: Reading) -> Exchange | None:
+    record = Record.parse(item)
+    foreign.refuse_record(record)
+    exchange = _read_call(record, reading)
+    if exchange is None:
+        _count_passed_over(record, reading)
+    return exchange
 
 
 def _read_call(record: Record, reading: Reading) -> Exchange | None:

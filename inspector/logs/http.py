@@ -1,6 +1,5 @@
 """A recorded HTTP call as an exchange. Of its headers only the betas, the version and some ids are kept."""
 
-import ast
 import io
 import re
 from collections import defaultdict
@@ -8,17 +7,16 @@ from contextlib import suppress
 from datetime import datetime
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from inspector.api.envelope import Envelope, beta_list, envelope_for, is_messages_url, with_ids
 from inspector.api.exchange import Exchange
 from inspector.api.request import Request
 from inspector.api.stream import read_events, read_response
 from inspector.base.errors import InputError
-from inspector.base.jsontext import dumps, loads_or_none
+from inspector.base.jsontext import dumps
 from inspector.base.regex import Regex
 from inspector.base.splice import Raw
-from inspector.base.values import Json, as_count, as_list, as_object, as_text, dig, objects
+from inspector.base.values import Json, as_count, as_list, as_object, as_text, objects
 from inspector.logs import bedrock_wire
 from inspector.logs.content_encoding import unpacker
 from inspector.logs.json_record import Record, first_byte
@@ -28,9 +26,7 @@ from inspector.logs.streams import GZIP_MAGIC, read_whole, unpacked
 NO_REPLY = "a call's reply was not recorded, so its usage is unknown"
 
 _MASK = Regex(r"[*<\[{].*|redacted|filtered|dummy|x{3,}", re.IGNORECASE)  # what recorders put for a header's value
-_REFUSAL = Regex(r"^(?:[\w.]*Error: )?(?:Error code: )?(?P<status>[45]\d\d) (?:- )?(?P<said>.*)", re.MULTILINE)
 _STATUS = Regex(r"\s*([1-5][0-9]{2})\b")
-_DETAILS = Regex(r" \((?:request_id: (?P<request_id>[\w-]+), )?path: [^()]*?(?:type: (?P<type>\w+)[^()]*)?\)$")
 _SESSION_HEADERS = ("x-claude-code-session-id", "x-session-id", "x-litellm-session-id", "helicone-session-id")
 
 
@@ -52,8 +48,7 @@ def is_call(method: Json, url: Json) -> bool:
 
 
 def exchange_of(call: HttpCall, reading: Reading) -> Exchange:
-    start = bytes(memoryview(call.body)[:5]).strip()
-    if start in (b"", b"null"):
+    if is_absent(call.body):
         raise InputError("the request's body was not recorded")
     headers = header_map(call.headers)
     legible = legible_headers(headers)
@@ -73,6 +68,10 @@ def exchange_of(call: HttpCall, reading: Reading) -> Exchange:
         session_id=session_id_of(legible),
         agent_id=agent_id_of(legible),
     )
+
+
+def is_absent(body: Raw) -> bool:
+    return bytes(memoryview(body)[:5]).strip() in (b"", b"null")
 
 
 def status_code(written: Json) -> int | None:
@@ -161,30 +160,3 @@ def answer_of(body: Json) -> tuple[Json, str]:
     if bedrock_wire.is_event_stream(text):
         return read_events(bedrock_wire.events_in(text))
     return read_response(text)
-
-
-def error_body(kind: str, message: str) -> Json:
-    """An error in the API's shape, for a log that keeps only the parts."""
-    return {"type": "error", "error": {"type": kind, "message": message}}
-
-
-def with_quoted_refusal(exchange: Exchange, error: str) -> Exchange | None:
-    """The exchange with the API's refusal, or None if the text of the SDK's exception quotes none."""
-    refusal = _REFUSAL.search(error)
-    if refusal is None:
-        return None
-    said = refusal["said"].strip()
-    exchange = replace(exchange, status=int(refusal["status"]))
-    if details := _DETAILS.search(said):
-        body = error_body(details["type"] or "", said[: details.start()])
-        return replace(exchange, response=body, request_id=details["request_id"] or exchange.request_id)
-    return replace(exchange, response=_quoted_error(said))
-
-
-def _quoted_error(said: str) -> Json:
-    """The error that the text spells out in JSON or in Python, or else one with the text as its message."""
-    if said.startswith("{"):
-        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            error = dig(loads_or_none(said) or ast.literal_eval(said), "error")
-            return error_body(as_text(dig(error, "type")), as_text(dig(error, "message")) or said)
-    return error_body("", said)

@@ -11,7 +11,7 @@ from inspector.api.pool import MessagePool
 from inspector.api.wording import excerpt
 from inspector.base.errors import InputError
 from inspector.base.jsontext import dumps
-from inspector.base.values import Json, Object, as_number
+from inspector.base.values import Json, as_number
 from inspector.logs.format import UNTOLD
 
 MAX_PROBLEMS = 1_000  # with so many, the file is not what it was taken for
@@ -48,19 +48,24 @@ class Reading:
 
     @contextmanager
     def part(self, label: str = "", line: int | None = None, file: str | None = None) -> Iterator[None]:
-        """Encloses the reading of one line, entry or file. If it is broken, that is noted and reading goes on."""
-        place = file or self.name
+        """Encloses the reading of one line, entry or file. If it is broken, that is noted and reading goes on.
+
+        An entry within another part keeps that part's place.
+        """
+        outer = self._place, self._line
+        if file:
+            self._place, self._line = file, None
         if label:
-            place = f"{place}: {label}"
-        self._place = place
-        self._line = line
+            self._place = f"{self._place}: {label}"
+        self._line = line or self._line
         try:
             yield
         except InputError as error:
-            problem = InputError(error.cause, line=line or error.line, column=error.column, file=error.file or place)
+            place = error.file or self._place
+            problem = InputError(error.cause, line=self._line or error.line, column=error.column, file=place)
             self.problems.append(problem)
-        self._place = self.name
-        self._line = None
+        finally:
+            self._place, self._line = outer
         if len(self.problems) >= MAX_PROBLEMS:
             raise InputError(f"gave up after {MAX_PROBLEMS:,} unreadable parts, the first at {self.problems[0]}")
 
@@ -110,17 +115,6 @@ def milliseconds(value: Json) -> float | None:
     if number is not None and 0 <= number < _LONGEST_DURATION_MS:
         return number
     return None
-
-
-def usage_from_totals(*, prompt: int, read: int, written: int, output: int) -> Object:
-    """A tracer's counts as the API's `usage`. Most tracers include the cached tokens in `prompt`, and some do not."""
-    cached = read + written
-    return {
-        "input_tokens": prompt - cached if prompt >= cached else prompt,
-        "cache_creation_input_tokens": written,
-        "cache_read_input_tokens": read,
-        "output_tokens": output,
-    }
 
 
 def milliseconds_between(start: datetime | None, end: datetime | None) -> float | None:

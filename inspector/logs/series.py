@@ -63,7 +63,7 @@ class ItemSeries(NamedTuple):
         for index, item in enumerate(self.items):
             self.reading.progress = index / len(self.items)
             parsed = None
-            with self.reading.part():
+            with self.reading.part(f"item {index}" if len(self.items) > 1 else ""):
                 parsed = parse(bytes(item))
             if parsed is not None:
                 yield parsed

@@ -394,3 +394,10 @@ def test_both_readers_agree_on_the_title(notes, title):
     keys = {"custom-title": "customTitle", "ai-title": "aiTitle", "summary": "summary"}
     records = loop(1).records + [{"type": kind, keys[kind]: text} for kind, text in notes]
     assert both_readings(records) == ((1, title), (1, title))
+
+
+def test_both_readers_take_a_byte_order_mark():
+    file = write_log(loop(2).records, "S.jsonl")
+    file.write_text(file.read_text(), encoding="utf-8-sig")
+    listing = sessions_in([Path(file)])
+    assert (listing.problems, listing.sessions[0].requests, len(list(Log(str(file)).read()))) == ([], 2, 2)

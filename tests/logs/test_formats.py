@@ -536,3 +536,17 @@ def test_the_results_of_a_cloudwatch_query_open(logged, is_wrapped, indent):
 
 def test_a_cloudwatch_query_without_the_message_is_told_to_add_it(cli):
     assert "lack `@message`" in cli("check", write({"results": [[{"field": "modelId", "value": "m"}]]})).err
+
+
+def test_an_applications_log_is_read_as_a_recorders_is():
+    headers = {"x-session-id": "[REDACTED]"}
+    record = {"level": "info", "body": BODY, "headers": headers, "session_id": "s1", "status": "429 Too Many Requests"}
+    (exchange,) = read(write_log([record]))
+    assert (exchange.session_id, exchange.status) == ("s1", 429)
+
+
+def test_a_broken_item_of_a_batch_is_named_with_its_line():
+    whole = {"requests": [{"custom_id": "a", "params": BODY}]}
+    log = Log(str(write_log([whole, {"requests": [{"custom_id": "b"}]}], "batches.jsonl")))
+    assert len(list(log.read())) == 1
+    assert log.remarks[0].startswith("batches.jsonl: requests.0: line 2: expected an item")

@@ -1,15 +1,20 @@
 """A log that changes while it is open, and a file that is about to be appended to."""
 
 import gzip
+import io
 import json
 import os
+from codecs import BOM_UTF8
+from itertools import accumulate
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from inspector.base.errors import InputError
+from inspector.logs import streams
 from inspector.logs.log import Log, check_appendable
 from inspector.logs.repeats import RepeatSkipper
 from inspector.logs.watch import LogChange
@@ -185,3 +190,13 @@ def test_of_forty_interleaved_agents_only_the_last_message_is_left_to_parse(monk
     log = Log("log.jsonl", pasted=jsonl({"request": request(agent, turns)} for turns in (9, 12) for agent in range(40)))
     assert len(list(log.read())) == len(parsed) == 80
     assert max(parsed[40:]) < 1300
+
+
+@given(st.lists(st.binary(max_size=12)), st.integers(1, 9))
+def test_lines_are_the_same_wherever_a_chunk_ends(pieces, chunk):
+    content = b"\n".join(pieces)
+    with patch.object(streams, "_CHUNK", chunk):
+        lines = list(streams.read_lines(io.BytesIO(content)))
+    expected = io.BytesIO(content).readlines()
+    assert [line.text for line in lines] == [line.removeprefix(BOM_UTF8) for line in expected]
+    assert [line.end for line in lines] == list(accumulate(map(len, expected)))

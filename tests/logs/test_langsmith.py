@@ -107,3 +107,31 @@ def test_what_is_left_out_is_said():
     assert "reply was not recorded" in log.remarks[0]
     with pytest.raises(InputError, match="none is a call to Claude"):
         read(write(jsonl([CHAIN, other]), "runs"))
+
+
+def test_langchains_neighbours_of_one_role_are_joined_as_it_sends_them():
+    saved = [
+        {"type": "system", "content": "Be brief."},
+        {"type": "system", "content": "Use metres."},
+        {"type": "human", "content": "How high?"},
+        {"type": "ai", "content": "", "tool_calls": [{"id": "t", "name": "measure", "args": {}}]},
+        {"type": "tool", "content": "2757", "tool_call_id": "t"},
+        {"type": "human", "content": "Go on."},
+    ]
+    (call,) = read(write(jsonl([CALLS[0] | {"inputs": {"messages": [saved]}}]), "runs"))
+    assert [block["text"] for block in call.request.get("system")] == ["Be brief.", "Use metres."]
+    types = [[block.type for block in message.blocks] for message in call.request.messages]
+    assert types == [["text"], ["tool_use"], ["tool_result", "text"]]
+
+
+def test_a_run_whose_tool_arguments_were_cut_off_keeps_its_usage():
+    cut = [{"id": "t", "function": {"name": "measure", "arguments": '{"pass": "Stel'}}]
+    outputs = {"tool_calls": cut, "usage": {"input_tokens": 9}}
+    (call,) = read(write(jsonl([CALLS[0] | {"outputs": outputs}]), "runs"))
+    assert (call.usage.uncached, call.content) == (9, [{"type": "tool_use", "id": "t", "name": "measure"}])
+
+
+def test_a_broken_item_of_an_array_is_named():
+    log = Log(str(write(json.dumps([CALLS[0], {"note": 1}]), "runs")))
+    assert len(list(log.read())) == 1
+    assert log.remarks[0].startswith("runs: item 1: expected a run")

@@ -202,3 +202,10 @@ def test_overlapping_calls_are_put_in_order_in_a_lull_and_an_edit_follows_its_re
     os.utime("log.jsonl", (time.time() - 60,) * 2)
     assert settled(workspace) == ["Ann_0", "Bo_0", "Ann_1"]
     assert (workspace.number, workspace.draft.request) == (3, edited)
+
+
+def test_in_a_thread_a_reply_precedes_the_request_that_names_it():
+    first, second = without("time", chat("Ann", range(2)))
+    first["request"]["thread"] = {"type": "create"}
+    second["request"] = body(user("And then?"), thread={"type": "continue", "previous_message_id": "msg_Ann_0"})
+    assert ids(analysed(second, first)) == ["Ann_0", "Ann_1"]

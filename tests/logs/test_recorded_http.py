@@ -58,12 +58,13 @@ def test_a_masked_header_is_unknown():
     assert (call.request.betas, call.request.api_version, call.request_id, remarks) == (None, None, "", [])
 
 
-def test_only_the_items_of_a_batch_are_batched_and_a_refused_batch_fails_them():
+@pytest.mark.parametrize("status", [400, "400 Bad Request"])
+def test_only_the_items_of_a_batch_are_batched_and_a_refused_batch_fails_them(status):
     recorded = cassette("vcrpy-10")
     calls, _ = opened(yaml.safe_dump(recorded))
     assert [call.request.envelope.custom_id for call in calls] == [None] * 4 + ["north", "south"]
     creation = recorded["interactions"][4]
-    creation["response"] = {"status": {"code": 400}, "body": {"string": '{"error": {"message": "No."}}'}}
+    creation["response"] = {"status": {"code": status}, "body": {"string": '{"error": {"message": "No."}}'}}
     calls, _ = opened(yaml.safe_dump({"interactions": [creation]}))
     assert [call.failure for call in calls] == ["The batch was refused: No."] * 2
 

@@ -153,3 +153,13 @@ def test_small_code_cannot_build_without_bounds(growth):
 def test_broken_typescript_is_placed():
     with pytest.raises(InputError, match="line 3, column 3: cannot read this TypeScript: unexpected messages"):
         requests("client.messages.create({\n  model: 'm'\n  messages: [],\n})")
+
+
+def test_a_tool_runners_own_options_are_not_in_the_body():
+    code = f"client.beta.messages.tool_runner(messages=[{PY_A}], thread=False, max_iterations=3)"
+    assert bodies(code) == [{"messages": [A]}]
+
+
+def test_the_calls_of_a_script_share_their_messages():
+    first, second = requests(f"turns = [{PY_A}]\n{SEND}\nturns.append({PY_B})\n{SEND}")
+    assert first.messages[0] is second.messages[0]

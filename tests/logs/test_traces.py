@@ -395,3 +395,16 @@ def test_spans_without_content_give_no_reassurance(cli):
     assert story.endswith("tool calls cannot be told")
     mixed = write_log([blank, span("b", 2, 3, chat([("user", text("How hot?"))], [text("230")]))])
     assert "0 misses · misses cannot be told for 1 request" in " ".join(cli("cache", mixed).out.split())
+
+
+@pytest.mark.parametrize(
+    ("printed", "is_exact"),
+    [("'Hot.'", True), ("...", False), ("1j", False), ("Path('oven')", False)],
+)
+def test_a_block_that_python_printed_is_read_back_only_if_it_is_json(printed, is_exact):
+    messages = [{"role": "assistant", "content": [f"TextBlock(citations=None, text={printed}, type='text')"]}]
+    sent = {"model": "claude-opus-5-6", "max_tokens": 9, "messages": messages}
+    attributes = {"openinference.span.kind": "LLM", "llm.system": "anthropic", "input.value": sent}
+    (exchange,) = read(write_log([span("a", 0, 1, attributes)]))
+    assert exchange.approximate is not is_exact
+    assert exchange.request.get("messages", 0, "content") == ([{"text": "Hot.", "type": "text"}] if is_exact else None)

@@ -1,29 +1,10 @@
 """The two records in which Claude Code notes a failed call: one for a call that it retries, one when it gives up."""
 
-from msgspec import Struct
 from msgspec.structs import replace
 
-from inspector.api.exchange import Exchange
 from inspector.api.message import as_blocks
-from inspector.base.jsontext import loads_or_none
-from inspector.base.regex import Regex
-from inspector.base.values import Json, Object, as_count, as_object, as_text, dig
-from inspector.logs.http import error_body
-
-_STATUS_AND_REST = Regex(r"(?:API Error: )?([45]\d\d) ([^\n]*)")
-
-
-class CallError(Struct, frozen=True, kw_only=True):
-    status: int | None  # None if no answer came
-    kind: str
-    message: str
-    request_id: str
-
-    def applied_to(self, exchange: Exchange) -> Exchange:
-        if self.status is None:
-            return replace(exchange, failure=self.message or "The call failed.")
-        response = error_body(self.kind, self.message)
-        return replace(exchange, status=self.status, response=response, request_id=self.request_id)
+from inspector.base.values import Object, as_count, as_object, as_text, dig
+from inspector.logs.call_errors import CallError, error_in, quoted_refusal
 
 
 def is_local_notice(record: Object) -> bool:
@@ -51,7 +32,7 @@ def retried_error(record: Object) -> CallError:
     error = as_object(record.get("error"))
     worded = _from_text(as_text(error.get("message")))
     if "error" in error:  # older versions keep the SDK's exception, with the body in it
-        worded = _from_body(error["error"], status=None, default="")
+        worded = error_in(error["error"])
     return replace(
         worded,
         status=as_count(error.get("status")) or worded.status,
@@ -60,19 +41,4 @@ def retried_error(record: Object) -> CallError:
 
 
 def _from_text(text: str) -> CallError:
-    """The error in the client's words: the status, then the API's body or its message."""
-    parts = _STATUS_AND_REST.match(text)
-    if not parts:
-        return CallError(status=None, kind="", message=text, request_id="")
-    rest = parts[2]
-    body = loads_or_none(rest[: rest.rfind("}") + 1])
-    return _from_body(body, status=int(parts[1]), default=rest)
-
-
-def _from_body(body: Json, status: int | None, default: str) -> CallError:
-    return CallError(
-        status=status,
-        kind=as_text(dig(body, "error", "type")),
-        message=as_text(dig(body, "error", "message")) or default,
-        request_id=as_text(dig(body, "request_id")),
-    )
+    return quoted_refusal(text) or CallError(message=text)

@@ -15,9 +15,10 @@ from inspector.api.exchange import ClientCompaction, Exchange
 from inspector.base.errors import naming
 from inspector.base.jsontext import loads, loads_or_none
 from inspector.base.values import Object, as_count, as_object, as_text, dig
+from inspector.logs.call_errors import CallError
 from inspector.logs.claude_code import locations
 from inspector.logs.claude_code.conversation_records import ConversationRecords, TranscriptEntry, TranscriptReply
-from inspector.logs.claude_code.failures import CallError, final_error, is_local_notice, retried_error
+from inspector.logs.claude_code.failures import final_error, is_local_notice, retried_error
 from inspector.logs.claude_code.request_records import PromptSnapshots, RequestRecords
 from inspector.logs.claude_code.session_notes import TITLE_KEYS, Fork, best_title, dollars
 from inspector.logs.claude_code.transcript_call import Subagent, TranscriptCall

@@ -9,8 +9,8 @@ from inspector.api.message import History
 from inspector.api.request import Request
 from inspector.base.jsontext import compact_bytes
 from inspector.base.values import as_text
+from inspector.logs.call_errors import CallError
 from inspector.logs.claude_code.conversation_records import ConversationRecords, TranscriptReply
-from inspector.logs.claude_code.failures import CallError
 from inspector.logs.claude_code.request_records import PromptSnapshot, RecordedRequest
 from inspector.logs.reading import Reading, milliseconds_between, parse_time
 

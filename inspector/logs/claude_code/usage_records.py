@@ -3,6 +3,7 @@
 Typed decoding skips all the rest without building it, which is several times faster than parsing each line whole.
 """
 
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, TypeAlias
@@ -84,9 +85,9 @@ def read_records(file: Path, problems: list[InputError]) -> Iterator[UsageRecord
 
 
 def _second_try(line: bytes, problem: InputError, problems: list[InputError]) -> UsageRecord:
-    """The record without the halves of surrogate pairs, which a client leaves where it cuts a text."""
+    """The record without a byte order mark, or the halves of surrogate pairs that a client leaves where it cuts."""
     try:
-        return _DECODER.decode(_SURROGATE.sub(rb"\\ufffd", line))
+        return _DECODER.decode(_SURROGATE.sub(rb"\\ufffd", line.removeprefix(BOM_UTF8)))
     except _UNREADABLE:
         if line.endswith(b"\n"):  # otherwise it is still being written
             problems.append(problem)

@@ -618,7 +618,7 @@ class _Evaluator:
         self._budget.spend(10 * STEP)
         self._entered.add(function)
         caller, earlier_exits = self._scope, self._doubtful_exits
-        self._scope = outer
+        self._scope = outer  # in which the defaults are worked out
         self._scope = outer.new_child(self._parameters(function.args, given, named, is_complete))
         self._doubtful_exits = []
         self._stack.append(function)

@@ -1,15 +1,18 @@
-"""Parses Python as it is copied: from the middle of a function, out of a notebook or from the interpreter's prompt."""
+"""Parses Python as it is copied: from the middle of a function, a notebook, the interpreter's prompt or a log."""
 
 import ast
+import json
 import re
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
+from inspector.api.wording import excerpt
 from inspector.base.errors import InputError
-from inspector.base.jsontext import MAX_ITEMS, TOO_DEEP
+from inspector.base.jsontext import MAX_ITEMS, TOO_DEEP, loads
 from inspector.base.regex import Regex
+from inspector.base.values import Json, without_nulls
 
 # Roughly as Python splits them. Its parser takes a kilobyte for each.
 _TOKEN = Regex(r""" "(?:[^"\\]++|\\.)*+" | '(?:[^'\\]++|\\.)*+' | \w+ | \S """, re.DOTALL | re.VERBOSE)
@@ -83,3 +86,29 @@ def source_of(node: ast.AST) -> str:
         return ast.unparse(node)
     except ValueError:  # an int too long to print
         return "…"
+
+
+def literal(node: ast.expr) -> Json:
+    """The value of a literal. Raises `InputError` for anything that JSON has no word for."""
+    try:
+        return loads(json.dumps(ast.literal_eval(node)))
+    except (ValueError, TypeError, RecursionError):
+        raise InputError(f"`{excerpt(source_of(node))}` is not JSON") from None
+
+
+def printed_value(text: str) -> Json:
+    """The value that Python printed, with the SDK's models as objects. None if the text is no such value."""
+    with suppress(InputError):
+        match parse_python(text).body:
+            case [ast.Expr(value=node)]:
+                return _with_models(node)
+    return None
+
+
+def _with_models(node: ast.expr) -> Json:
+    match node:
+        case ast.List(elts=items):
+            return [_with_models(item) for item in items]
+        case ast.Call(args=[], keywords=fields):
+            return without_nulls({field.arg: _with_models(field.value) for field in fields if field.arg})
+    return literal(node)

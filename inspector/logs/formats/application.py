@@ -12,7 +12,7 @@ from inspector.base.errors import InputError
 from inspector.base.jsontext import loads
 from inspector.base.regex import Regex
 from inspector.base.splice import Raw, split_array
-from inspector.base.values import Json, as_count, as_text
+from inspector.base.values import Json, as_text
 from inspector.logs import http
 from inspector.logs.format import Form, Format
 from inspector.logs.formats import bedrock
@@ -59,8 +59,9 @@ def _read(record: Record, reading: Reading) -> Exchange | None:
     if _OTHER_MAKERS.match(body.record.text("model")):
         return None
     headers = http.header_map(next(body.nearest("headers", "request_headers"), None))
+    legible = http.legible_headers(headers)
     response, failure = http.answer_of(_answer(record, body))
-    statuses = map(as_count, body.nearest("status", "status_code", "response_status"))
+    statuses = filter(None, map(http.status_code, body.nearest("status", "status_code", "response_status")))
     durations = body.nearest("duration_ms", "latency_ms", "elapsed_ms")
     return Exchange(
         request=Request.from_members(reading.pool, body.record.members, _envelope(body, headers)),
@@ -70,8 +71,8 @@ def _read(record: Record, reading: Reading) -> Exchange | None:
         first_byte_ms=milliseconds(next(body.nearest("first_byte_ms"), None)),
         request_id=body.nearest_text("request_id"),
         failure=body.nearest_text("failure") or failure,
-        session_id=http.session_id_of(headers) or body.nearest_text("conversation_id", "session_id", "sessionId"),
-        agent_id=http.agent_id_of(headers) or body.nearest_text("agent_id"),
+        session_id=http.session_id_of(legible) or body.nearest_text("conversation_id", "session_id", "sessionId"),
+        agent_id=http.agent_id_of(legible) or body.nearest_text("agent_id"),
         approximate=_is_partial(body),
     )
 

@@ -10,6 +10,7 @@ from inspector.base.jsontext import loads
 from inspector.base.splice import Raw
 from inspector.base.values import Json, as_count
 from inspector.logs import http
+from inspector.logs.call_errors import error_body
 from inspector.logs.format import Form, Format
 from inspector.logs.json_record import Record
 from inspector.logs.reading import Reading
@@ -62,7 +63,7 @@ def read(record: Record, reading: Reading) -> Exchange | None:
     request = Request.parse(reading.pool, body, envelope)
     request_id = record.text("requestId")
     if error_code:
-        error = http.error_body(error_code, record.text("errorMessage") or error_code)
+        error = error_body(error_code, record.text("errorMessage") or error_code)
         return Exchange(request=request, status=_STATUSES.get(error_code), response=error, request_id=request_id)
     response, failure = _answer(sent, record.child("output"), reading)
     return Exchange(request=request, status=200, response=response, request_id=request_id, failure=failure)
@@ -71,7 +72,7 @@ def read(record: Record, reading: Reading) -> Exchange | None:
 def _body(side: Record, name: str, reading: Reading) -> Raw | None:
     """The input's or output's body. One of over 100 KB is a file of its own in S3, looked for beside the log."""
     inline = http.member_body(side, f"{name}BodyJson")
-    if bytes(memoryview(inline)[:4]) not in (b"", b"null"):
+    if not http.is_absent(inline):
         return inline
     file_name = side.text(f"{name}BodyS3Path").rpartition("/")[2]
     folder = Path(reading.name).parent

@@ -5,7 +5,6 @@ messages, from which a request is rebuilt.
 """
 
 from collections.abc import Iterator
-from itertools import groupby
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,7 +13,7 @@ from inspector.api.envelope import beta_list, envelope_for
 from inspector.api.exchange import Exchange
 from inspector.api.request import Request, request_from_arguments
 from inspector.base.errors import InputError
-from inspector.base.jsontext import loads, loads_or_none
+from inspector.base.jsontext import unquoted
 from inspector.base.regex import Regex
 from inspector.base.values import (
     Json,
@@ -29,9 +28,11 @@ from inspector.base.values import (
     without_nulls,
 )
 from inspector.logs import foreign, http
+from inspector.logs.call_errors import quoted_refusal
 from inspector.logs.format import Form, Format, Series
 from inspector.logs.json_record import BODY_KEYS, Record
-from inspector.logs.reading import Reading, milliseconds_between, parse_time, usage_from_totals
+from inspector.logs.reading import Reading, milliseconds_between, parse_time
+from inspector.logs.traces.contents import WRITES_BY_TTL, tool_call, usage_from_totals
 
 _LISTS = ("runs", "items", "post", "patch")
 _KEPT = ("start_time", "end_time", "first_token_time", "outputs", "error", "parent_run_id", "parent_run_ids")
@@ -118,8 +119,7 @@ def _update(run: _Run, record: Record, reading: Reading) -> None:
 
 def _object(record: Record, key: str) -> Object:
     """The object in a member. A table of runs has it as a string of JSON."""
-    value = record.get(key)
-    return as_object(loads_or_none(value) if isinstance(value, str) else value)
+    return as_object(unquoted(record.get(key)))
 
 
 # The request
@@ -158,14 +158,18 @@ def _with_system_apart(messages: list[Json], arguments: Object) -> Object:
 
 
 def _from_langchain(saved: list[Json]) -> list[Json]:
-    """LangChain's messages as the API's. Its tools' results are a message each, and the API's share one."""
+    """LangChain's messages as it sends them. It joins neighbours of one role, and counts a tool's as the user's."""
     messages: list[Json] = []
-    for role, group in groupby(objects(saved), key=_langchain_role):
-        fields = [as_object(message.get("kwargs")) or message for message in group]
+    for message in objects(saved):
+        role = _langchain_role(message)
+        fields = as_object(message.get("kwargs")) or message
+        blocks = _langchain_content(fields)
         if role == "tool":
-            messages.append({"role": "user", "content": list(map(_tool_result, fields))})
+            role, blocks = "user", [_tool_result(fields)]
+        if role != "assistant" and dig(messages, -1, "role") == role:
+            messages[-1]["content"] += blocks
         else:
-            messages += [{"role": role, "content": _langchain_content(message)} for message in fields]
+            messages.append({"role": role, "content": blocks})
     return messages
 
 
@@ -185,7 +189,8 @@ def _tool_result(message: Object) -> Object:
 def _langchain_content(message: Object) -> list[Object]:
     """Its blocks. Tool calls are taken from `tool_calls`, since a streamed block has only pieces of their input."""
     blocks = [without(block, "index") for block in _blocks(message.get("content"))]
-    calls = [_tool_use(call, call.get("name"), call.get("args")) for call in objects(message.get("tool_calls"))]
+    listed = objects(message.get("tool_calls"))
+    calls = [tool_call(call.get("id"), call.get("name"), call.get("args")) for call in listed]
     if not calls:
         return blocks
     return [block for block in blocks if block.get("type") not in ("tool_use", "tool_call")] + calls
@@ -196,10 +201,6 @@ def _blocks(content: Json) -> list[Object]:
     parts = [content] if isinstance(content, str) else as_list(content)
     blocks = [{"type": "text", "text": part} if isinstance(part, str) else part for part in parts if part]
     return [without_nulls(block) for block in objects(blocks)]
-
-
-def _tool_use(call: Object, name: Json, arguments: Json) -> Object:
-    return {"type": "tool_use", "id": call.get("id"), "name": name, "input": arguments}
 
 
 # The answer
@@ -253,8 +254,7 @@ def _wrapper_content(outputs: Object, carried: dict[str, list[Object]]) -> list[
     kept = _blocks(outputs.get("content"))
     calls = objects(outputs.get("tool_calls"))
     for call in calls:
-        arguments = loads(as_text(dig(call, "function", "arguments")) or "{}")
-        kept.append(_tool_use(call, dig(call, "function", "name"), arguments))
+        kept.append(tool_call(call.get("id"), dig(call, "function", "name"), dig(call, "function", "arguments")))
     whole = carried.get(as_text(dig(calls, 0, "id")))
     if whole and _text_and_calls(whole) == _text_and_calls(kept):
         return whole
@@ -264,7 +264,7 @@ def _wrapper_content(outputs: Object, carried: dict[str, list[Object]]) -> list[
 def _text_and_calls(blocks: list[Object]) -> tuple[str, list[Object]]:
     text = "".join(as_text(block.get("text")) for block in blocks)
     calls = [block for block in blocks if block.get("type") == "tool_use"]
-    return text, [_tool_use(call, call.get("name"), call.get("input")) for call in calls]
+    return text, [tool_call(call.get("id"), call.get("name"), call.get("input")) for call in calls]
 
 
 def _carried_replies(requests: list[Request]) -> dict[str, list[Object]]:
@@ -286,7 +286,7 @@ def _usage(counts: Object) -> Object | None:
     if not counts:
         return None
     details = as_object(counts.get("input_token_details"))
-    by_ttl = {key: as_count(details.get(key)) for key in ("ephemeral_5m_input_tokens", "ephemeral_1h_input_tokens")}
+    by_ttl = {key: as_count(details.get(key)) for key in WRITES_BY_TTL}
     usage = usage_from_totals(
         prompt=as_count(counts.get("input_tokens")),
         read=as_count(details.get("cache_read")),
@@ -300,8 +300,9 @@ def _usage(counts: Object) -> Object | None:
 
 def _failed(exchange: Exchange, error: str) -> Exchange:
     """The exchange with the API's refusal, if the run's error quotes one, and else with the error's first line."""
-    refused = http.with_quoted_refusal(exchange, error)
-    return refused or replace(exchange, failure=f"The run ended in an error: {error.splitlines()[0]}")
+    if refusal := quoted_refusal(error):
+        return refusal.applied_to(exchange)
+    return replace(exchange, failure=f"The run ended in an error: {error.splitlines()[0]}")
 
 
 FORMAT = Format(listed_as="LangSmith's runs", series=Form(_recognises, _read))

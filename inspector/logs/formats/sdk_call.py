@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from inspector.api.envelope import ID_HEADERS
 from inspector.api.exchange import Exchange
 from inspector.api.placeholders import SPREAD, is_placeholder, placeholder_for, placeholders_within
-from inspector.api.request import request_from_arguments
+from inspector.api.request import HEADERS_KEPT, request_from_arguments, without_helper_options
 from inspector.base.errors import InputError
 from inspector.base.jsontext import dumps
 from inspector.base.regex import Regex
@@ -39,19 +39,17 @@ _SIGNS_OF_PYTHON = (
     Regex(r'"": *(?!true|false|null|NaN|Infinity)[A-Za-z_][\w.]* *[,}(\[\n]'),
     Regex(r"\w\.(?:append|extend)\(\s*[\[{]"),
 )
-_OF_THE_RUNNER = (
-    "max_iterations",
-    "compaction_control",
-    "run_tools_eagerly",
-    "runToolsEagerly",
-    "compactionControl",
-)  # the tool runner's own arguments
-_HEADERS_SENT = ("anthropic-beta", "anthropic-version", *ID_HEADERS.values())
 
 
 def _bare(text: str) -> str:
     """The text without comments and with empty strings, since a prompt may quote code of any language."""
-    return _NOT_CODE.sub(lambda match: "" if match["comment"] else "''" if match["single"] else '""', text)
+    return _NOT_CODE.sub(_emptied, text)
+
+
+def _emptied(match: re.Match[str]) -> str:
+    if match["comment"]:
+        return ""
+    return "''" if match["single"] else '""'
 
 
 def _recognises(text: str) -> bool:
@@ -121,8 +119,8 @@ def _read_call(call: SdkCall, reading: Reading) -> Iterator[Exchange]:
         return
     arguments = _with_placeholders_in_body(call.arguments)
     if call.method.startswith("tool"):
-        arguments = without(arguments, *_OF_THE_RUNNER)
-    yield Exchange(request_from_arguments(arguments, counting=call.method.startswith("count")))
+        arguments = without_helper_options(arguments)
+    yield Exchange(request_from_arguments(arguments, counting=call.method.startswith("count"), pool=reading.pool))
 
 
 def _with_placeholders_in_body(arguments: Object) -> Object:
@@ -130,7 +128,7 @@ def _with_placeholders_in_body(arguments: Object) -> Object:
     arguments = dict(arguments)
     headers = arguments.get("extra_headers")
     if isinstance(headers, dict):
-        sent = {name: value for name, value in headers.items() if name.lower() in _HEADERS_SENT or SPREAD in name}
+        sent = {name: value for name, value in headers.items() if name.lower() in HEADERS_KEPT or SPREAD in name}
         if unknown := {str(found.path[0]): found.code for found in placeholders_within(sent)}:
             arguments["extra_headers"] = without(headers, *unknown)
             arguments[f"{SPREAD}extra_headers"] = placeholder_for(", ".join(unknown.values()))

@@ -1,19 +1,16 @@
 """What the Python SDK prints under `ANTHROPIC_LOG=debug`. It holds requests and statuses, but no replies."""
 
 import ast
-import json
 from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from inspector.api.exchange import Exchange
-from inspector.api.wording import excerpt
 from inspector.base.errors import InputError
-from inspector.base.jsontext import loads
 from inspector.base.regex import Regex
-from inspector.base.values import Json, Object, as_object, as_text
+from inspector.base.values import Object, as_object, as_text
 from inspector.logs import http
-from inspector.logs.code.python_syntax import parse_python, source_of
+from inspector.logs.code.python_syntax import literal, parse_python
 from inspector.logs.format import Form, Format
 from inspector.logs.reading import Reading
 
@@ -74,16 +71,9 @@ def _options(source: str) -> Object:
     source = _STRING_OR_OBJECT.sub(lambda match: match["string"] or "None", source)
     match parse_python(source).body:
         case [ast.Expr(value=ast.Dict(keys=keys, values=values))]:
-            nodes = {str(_literal(key)): node for key, node in zip(keys, values, strict=True) if key}
-            return {name: _literal(nodes[name]) for name in _OPTIONS_USED if name in nodes}
+            nodes = {str(literal(key)): node for key, node in zip(keys, values, strict=True) if key}
+            return {name: literal(nodes[name]) for name in _OPTIONS_USED if name in nodes}
     raise InputError("the request options are not a dict")
-
-
-def _literal(node: ast.expr) -> Json:
-    try:
-        return loads(json.dumps(ast.literal_eval(node), ensure_ascii=True))
-    except (ValueError, TypeError, RecursionError):
-        raise InputError(f"`{excerpt(source_of(node))}` in the request options is not JSON") from None
 
 
 FORMAT = Format(listed_as="the Python SDK's debug output", text=Form(_recognises, _read), may_open_like_json=True)

@@ -1,8 +1,10 @@
-"""A span's prompt and reply in the API's own form, as far as its convention keeps them."""
+"""A traced prompt, reply and usage in the API's own form, as far as the convention keeps them."""
 
-from inspector.base.jsontext import dumps, loads_or_none
+from inspector.base.jsontext import dumps, loads_or_none, unquoted
 from inspector.base.values import Json, Object, as_list, as_object, as_text, dig, objects
 from inspector.logs.traces.encodings import Attributes
+
+WRITES_BY_TTL = ("ephemeral_5m_input_tokens", "ephemeral_1h_input_tokens")
 
 _SERVER_CALL = "srvtoolu_"  # how the id begins of a call that the API runs itself
 
@@ -26,6 +28,17 @@ def reply_in(attributes: Attributes) -> tuple[list[Object], str]:
     blocks = [block for message in messages for block in message["content"]]
     reason = dig(attributes.json("gen_ai.output.messages"), -1, "finish_reason")
     return blocks, as_text(reason) or attributes.text("gen_ai.completion.0.finish_reason")
+
+
+def usage_from_totals(*, prompt: int, read: int, written: int, output: int) -> Object:
+    """A tracer's counts as the API's `usage`. Most tracers include the cached tokens in `prompt`, and some do not."""
+    cached = read + written
+    return {
+        "input_tokens": prompt - cached if prompt >= cached else prompt,
+        "cache_creation_input_tokens": written,
+        "cache_read_input_tokens": read,
+        "output_tokens": output,
+    }
 
 
 def _messages(attributes: Attributes, genai: str, openllmetry: str, openinference: str) -> list[Object]:
@@ -81,9 +94,9 @@ def _thinking(text: Json, signature: str = "") -> Object:
     return block | {"signature": signature} if signature else block
 
 
-def _call(call_id: Json, name: Json, arguments: Json) -> Object:
+def tool_call(call_id: Json, name: Json, arguments: Json) -> Object:
     kind = "server_tool_use" if as_text(call_id).startswith(_SERVER_CALL) else "tool_use"
-    given = loads_or_none(arguments) if isinstance(arguments, str) else arguments
+    given = unquoted(arguments)
     call = {"type": kind, "id": as_text(call_id), "name": as_text(name)}
     if given is None and arguments:  # cut off or hidden
         return call
@@ -115,7 +128,7 @@ def _genai_message(message: Object) -> Object:
     if role == "tool" and call_id and not any(block["type"].endswith("tool_result") for block in blocks):
         blocks = [_result(call_id, content)]
     calls = [
-        _call(call.get("id"), dig(call, "function", "name"), dig(call, "function", "arguments"))
+        tool_call(call.get("id"), dig(call, "function", "name"), dig(call, "function", "arguments"))
         for call in objects(message.get("tool_calls"))
     ]
     return {"role": role, "content": _with_calls(blocks, calls)}
@@ -135,10 +148,10 @@ def _block(part: Attributes) -> Object:
         case "reasoning" | "thinking":
             return _thinking(part.text("content", "thinking"))
         case "tool_call":
-            return _call(part.get("id"), part.get("name"), part.get("arguments"))
+            return tool_call(part.get("id"), part.get("name"), part.get("arguments"))
         case "server_tool_call":
             arguments = part.get("server_tool_call")
-            return _call(part.get("id"), part.get("name"), arguments) | {"type": "server_tool_use"}
+            return tool_call(part.get("id"), part.get("name"), arguments) | {"type": "server_tool_use"}
         case "tool_call_response" | "server_tool_call_response":
             return _result(part.get("id"), part.first("response", "result", "server_tool_call_response"))
         case "blob":
@@ -165,7 +178,7 @@ def _converse_block(kind: str, value: Json) -> Object:
         case "reasoningContent":
             return _thinking(dig(fields, "reasoningText", "text"))
         case "toolUse":
-            return _call(fields.get("toolUseId"), fields.get("name"), fields.get("input"))
+            return tool_call(fields.get("toolUseId"), fields.get("name"), fields.get("input"))
         case "toolResult":
             result = _result(fields.get("toolUseId"), _blocks(fields.get("content")))
             return result | {"is_error": True} if fields.get("status") == "error" else result
@@ -187,7 +200,9 @@ def _openllmetry_message(message: Attributes) -> Object:
         blocks = objects(listed)
     else:
         blocks = [_text(text)] if text else []
-    calls = [_call(call.get("id"), call.get("name"), call.get("arguments")) for call in message.numbered("tool_calls")]
+    calls = [
+        tool_call(call.get("id"), call.get("name"), call.get("arguments")) for call in message.numbered("tool_calls")
+    ]
     return {"role": role, "content": _with_calls(blocks, calls)}
 
 
@@ -213,7 +228,7 @@ def _openinference_message(message: Attributes) -> Object:
 
 
 def _openinference_call(call: Attributes) -> Object:
-    return _call(
+    return tool_call(
         call.get("tool_call.id"), call.get("tool_call.function.name"), call.get("tool_call.function.arguments")
     )
 

@@ -3,9 +3,7 @@
 Only OpenInference's instrumentation of the SDK keeps the request itself. The others are rebuilt, and so approximate.
 """
 
-import ast
 from collections.abc import Iterable
-from contextlib import suppress
 
 from msgspec.structs import replace
 
@@ -17,7 +15,6 @@ from inspector.base.errors import InputError
 from inspector.base.jsontext import compact_bytes, loads
 from inspector.base.regex import Regex
 from inspector.base.values import (
-    Json,
     Object,
     as_list,
     as_number,
@@ -29,8 +26,10 @@ from inspector.base.values import (
     without_nulls,
 )
 from inspector.logs import http
+from inspector.logs.call_errors import error_body, quoted_refusal
+from inspector.logs.code.python_syntax import printed_value
 from inspector.logs.json_record import Record
-from inspector.logs.reading import milliseconds, milliseconds_between, usage_from_totals
+from inspector.logs.reading import milliseconds, milliseconds_between
 from inspector.logs.traces import contents
 from inspector.logs.traces.encodings import Attributes, TraceSpan
 from inspector.logs.traces.events import MessageEvent, as_attributes
@@ -203,24 +202,8 @@ def _with_blocks_as_sent(raw: bytes) -> bytes | None:
     printed = as_list(dig(message, "content"))
     if not any(isinstance(block, str) for block in printed):
         return raw
-    blocks = [_printed_value(block) if isinstance(block, str) else block for block in printed]
+    blocks = [printed_value(block) if isinstance(block, str) else block for block in printed]
     return None if None in blocks else compact_bytes(message | {"content": blocks})
-
-
-def _printed_value(text: str) -> Json:
-    """The value that Python printed, with the SDK's models as objects. It is parsed, and never run."""
-
-    def value(node: ast.expr) -> Json:
-        if isinstance(node, ast.List):
-            return [value(item) for item in node.elts]
-        if not isinstance(node, ast.Call):
-            return ast.literal_eval(node)
-        fields = {field.arg: value(field.value) for field in node.keywords}
-        return {name: field for name, field in fields.items() if field is not None}
-
-    with suppress(SyntaxError, ValueError, TypeError, RecursionError, MemoryError, InputError):
-        return loads(compact_bytes(value(ast.parse(text, mode="eval").body)))
-    return None
 
 
 def _rebuilt_request(attributes: Attributes, pool: MessagePool) -> Request:
@@ -277,10 +260,8 @@ def _usage(attributes: Attributes) -> Object:
     output = attributes.count(*_OUTPUT_TOKENS)
     if not (prompt or read or written or output):
         return {}
-    usage = usage_from_totals(prompt=prompt, read=read, written=written, output=output)
-    names = {
-        key: f"anthropic.usage.cache_creation.{key}" for key in map("ephemeral_{}_input_tokens".format, ("5m", "1h"))
-    }
+    usage = contents.usage_from_totals(prompt=prompt, read=read, written=written, output=output)
+    names = {key: f"anthropic.usage.cache_creation.{key}" for key in contents.WRITES_BY_TTL}
     if attributes.first(*names.values()) is not None:
         usage["cache_creation"] = {key: attributes.count(name) for key, name in names.items()}
     if tier := attributes.text("anthropic.response.service_tier"):
@@ -294,8 +275,8 @@ def _with_error(exchange: Exchange, span: TraceSpan) -> Exchange:
     reason = span.error_message or kind or "the span does not say why"
     if exchange.response:
         return replace(exchange, failure=f"The reply broke off: {reason}")
-    if refused := http.with_quoted_refusal(exchange, span.error_message):
-        return refused
+    if refusal := quoted_refusal(span.error_message):
+        return refusal.applied_to(exchange)
     if exchange.refused:  # the SDK's own spans keep only the error's type
-        return replace(exchange, response=http.error_body(kind, span.error_message), failure=kind)
+        return replace(exchange, response=error_body(kind, span.error_message), failure=kind)
     return replace(exchange, failure=f"The call was never answered: {reason}")

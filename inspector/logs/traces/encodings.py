@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from msgspec import Struct
 
-from inspector.base.jsontext import check_value_count, loads, loads_or_none
+from inspector.base.jsontext import check_value_count, loads, unquoted
 from inspector.base.regex import Regex
 from inspector.base.splice import Raw, split_array, split_object
 from inspector.base.values import Json, Object, as_count, as_list, as_number, as_object, as_text, children, dig, objects
@@ -46,8 +46,7 @@ class Attributes(dict[str, Json]):
 
     def json(self, *names: str) -> Json:
         """A structured value, which most writers turn into a string. None if that was cut off or hidden."""
-        value = self.first(*names)
-        return loads_or_none(value) if isinstance(value, str) else value
+        return unquoted(self.first(*names))
 
     def numbered(self, prefix: str) -> list["Attributes"]:
         """The list that was flattened into `prefix.0.name`, `prefix.1.name` and so on."""
