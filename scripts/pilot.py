@@ -39,12 +39,17 @@ class User:
     async def press(self, keys: str) -> None:
         """Names of keys, separated by spaces. `<word>` runs the first action that the palette finds for the word."""
         for key in keys.split():
+            await self._read_the_question()
             if key[0] == "<" and key[-1] == ">":
                 await self.press("ctrl+p")
                 await self.type(f"{key[1:-1]}\n")
             else:
                 await self.pilot.press(key)
             await self._settle()
+
+    async def _read_the_question(self) -> None:
+        """Waits until a dialog that came up by itself takes an answer."""
+        await self.until(lambda: not self.app.is_running or self.app.type_ahead.is_settled)
 
     async def _settle(self) -> None:
         await self.pilot.pause()
@@ -55,7 +60,7 @@ class User:
         """What a key began has ended, or waits for the user or the network."""
         if not self.app.is_running:
             return True
-        if self.app.type_ahead.is_holding:
+        if not self.app.type_ahead.is_settled:
             return False
         return self.app.screen is not self.main or self.main.situation().mode is not Mode.WAITING
 
@@ -68,6 +73,7 @@ class User:
     async def click(self, text: str) -> None:
         """On the first character of the text, where it last stands on the screen."""
         await self.see(text)
+        await self._read_the_question()
         y, line = [(y, line) for y, line in enumerate(self.lines) if text in line][-1]
         await self.pilot.click(offset=(cell_len(line.partition(text)[0]), y))
         await self._settle()

@@ -92,6 +92,19 @@ class View(Struct, frozen=True, eq=False):
         return ("messages", max(0, len(self.request.messages) - 1))
 
     @property
+    def early_edit(self) -> Path | None:
+        """The first edited message, if a reply follows it."""
+        if self.effect and self.original and self.request.reply_near(self.kept, 1) is not None:
+            return ("messages", self.kept)
+        return None
+
+    @property
+    def only_goes_on(self) -> bool:
+        """Whether the edits do no more than carry a chat on."""
+        has_same_start = not any(map(self.is_changed, [(), ("tools",), ("system",)]))
+        return self.is_chat and not self.original and has_same_start
+
+    @property
     def first_change(self) -> Path:
         for section in ("tools", "system"):
             if self.is_changed((section,)):

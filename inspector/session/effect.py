@@ -11,6 +11,7 @@ from inspector.api.request import Request
 from inspector.cache.divergence import differences
 from inspector.cache.forecast import Forecast
 from inspector.cache.misses import Comparison, Miss
+from inspector.cache.reasons import Reason
 from inspector.cache.simulation import CacheSimulation
 from inspector.lineage.origins import InvalidThinking, Origins
 from inspector.prompt.place import UNCALIBRATED, Calibration
@@ -23,7 +24,7 @@ class Effect(Struct, frozen=True):
     forecast: Forecast
     miss: Miss | None
     lost: list[InvalidThinking]
-    rewrites: Path | None  # with nothing cached: where the second departs from the first, if it does
+    rewrites: Reason | None  # with nothing cached: how the second departs from the first, if it does
     regains: int | None = None  # the request whose cache the first one lost, and the second reads again
     # Of a draft whose original was never sent, and so had troubles of its own in store:
     missed_already: bool = False
@@ -83,19 +84,19 @@ class Baseline:
         """The effect of sending `prompt` next. Pass `baseline.prompt.edited(request)`, so both are sized alike."""
         prediction = self._cache.predict(prompt, None, self._number, exact=self._cached)
         miss = Comparison(prediction, _timeless(prompt.request), prompt).outcome().miss
-        changes = [] if self._cached else differences(self.prompt, prompt, _past_the_end(self.prompt))
+        changes = [] if self._cached else differences(self.prompt, prompt, _last_block(self.prompt))
         return Effect(
             cached=self._cached,
             forecast=prediction.forecast,
             miss=miss if miss and miss.is_loss else None,
             lost=self.origins.lost(prompt),
-            rewrites=changes[0].path if changes else None,
+            rewrites=changes[0] if changes else None,
         )
 
 
-def _past_the_end(prompt: Prompt) -> Path:
+def _last_block(prompt: Prompt) -> Path:
     messages = prompt.request.messages
-    return ("messages", len(messages) - 1, "content", len(messages[-1].blocks) if messages else 0)
+    return ("messages", len(messages) - 1, "content", len(messages[-1].blocks) - 1 if messages else 0)
 
 
 def _timeless(request: Request) -> Exchange:

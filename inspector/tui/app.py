@@ -9,7 +9,7 @@ from textual.screen import Screen
 
 from inspector.editing.preferences import load_preferences
 from inspector.editing.workspace import Workspace, new_request
-from inspector.tui import gc_tuning
+from inspector.tui import gc_tuning, quick_paste
 from inspector.tui.host import Start
 from inspector.tui.keys import Mode
 from inspector.tui.main_screen import MainScreen
@@ -38,6 +38,7 @@ class Inspector(App[None]):
     ) -> None:
         """Makes the app. With `agent` it begins as that run's debugger, and `start` has no effect."""
         super().__init__()
+        quick_paste.install()
         preferences = load_preferences()
         self.register_theme(DARK)
         self.register_theme(LIGHT)
@@ -52,7 +53,7 @@ class Inspector(App[None]):
         self.has_begun = False
         self._is_quitting = False
         self._terminal = TerminalWatch(self, rescue=self._keep_drafts)
-        self.type_ahead = TypeAhead(self, super().on_event, self._is_preparing)
+        self.type_ahead = TypeAhead(self, super().on_event, self._is_preparing, self.main.has_key_for)
 
     def get_default_screen(self) -> Screen[None]:
         return self.main

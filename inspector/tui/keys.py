@@ -82,6 +82,7 @@ def _only(mode: Mode) -> frozenset[Mode]:
 
 
 # Keys that sentences name.
+CHAT_KEY = "i"
 FIX_KEY = "f"
 MENU_KEY = "c"
 REPEAT_KEY = "%"
@@ -199,9 +200,10 @@ KEYS: dict[str, list[Key]] = {
             words="regenerate retry fork",
         ),
         Key(
-            "i",
+            CHAT_KEY,
             "send.say",
             "type the next turn or the tool results, and send",
+            frozenset({Mode.BROWSING, Mode.SENDING}),
             unless=_HELD,
             words="chat message prompt",
         ),

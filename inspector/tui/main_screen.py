@@ -32,7 +32,7 @@ from inspector.tui.host import Errand, Guidance, Pasted
 from inspector.tui.keys import ALL_KEYS, Fact, Key, Mode, Situation, is_spare_capital, key_for
 from inspector.tui.open_files import OpenFiles
 from inspector.tui.options import Options
-from inspector.tui.screens.dialogs import Ask, TypingDialog
+from inspector.tui.screens.dialogs import TypingDialog
 from inspector.tui.widgets.footer import footer_hints
 from inspector.tui.widgets.header import LogStatus, RequestHeader
 from inspector.tui.widgets.hints import KeyHints, event_name
@@ -75,7 +75,6 @@ class MainScreen(Screen[None]):
         self.controllers: dict[str, Controller] = {}
         self._footer = KeyHints(id="footer")
         self._is_analysing = False
-        self._lines_left: dict[str, str] = {}  # by the title of the dialog that Esc closed
 
     def compose(self) -> ComposeResult:
         self.set_class(self.app.size.height >= _ROOMY, "roomy")  # later, it would restyle every widget
@@ -145,6 +144,10 @@ class MainScreen(Screen[None]):
                 return ALL_KEYS[index].applies(self.situation())
         return True
 
+    def has_key_for(self, event: events.Key | events.Paste) -> bool:
+        """Whether the event is a key that applies now."""
+        return isinstance(event, events.Key) and event.key in self.active_bindings
+
     async def action_key(self, index: int) -> None:
         await self.press(ALL_KEYS[index])
 
@@ -163,6 +166,8 @@ class MainScreen(Screen[None]):
             await self.press(key_for("view.palette"))
 
     def on_paste(self, event: events.Paste) -> None:
+        if self.mode is not Mode.BROWSING:
+            self.say("The paste was not taken. Finish what is under way, and paste again.", "warning")
         self.start_flow(partial(self.delegate, Pasted(event.text)))
 
     def on_timeline_picked(self, event: Timeline.Picked) -> None:
@@ -269,9 +274,10 @@ class MainScreen(Screen[None]):
     async def ask(self, dialog: Screen[T]) -> T:
         if isinstance(dialog, TypingDialog):
             dialog.keep_in(self.workspace.draft)
-        elif isinstance(dialog, Ask):
-            dialog.leave_line_in(self._lines_left)
-        return await self.app.push_screen_wait(dialog)
+        answer = await self.app.push_screen_wait(dialog)
+        if isinstance(dialog, TypingDialog) and dialog.wants_save:
+            self.call_later(self.press, key_for("export.save"))  # by when the caller has applied the answer
+        return answer
 
     def remember(self, **choice: object) -> None:
         self._preferences = replace(self._preferences, **choice)

@@ -107,8 +107,10 @@ def _on_the_cache(effect: Effect) -> str:
     if effect.cached:
         return "keeps the cache"
     words = "keeps the prefix"
-    if effect.rewrites:
-        words = f"changes the prefix at {spell(effect.rewrites[:2])}"
+    if reason := effect.rewrites:
+        words = f"changes the prefix ({reason.detail})"  # a new image or tool changes more than its own place
+        if reason.path and reason.cause in ("history-changed", "system-changed"):
+            words = f"changes the prefix at {spell(reason.path[:2])}"
     if not effect.stale:
         words += ", though nothing was cached"
     return words

@@ -12,7 +12,7 @@ from inspector.present.carried_edits import edit_line
 from inspector.present.spans import Spans, sentence, stacked, text_of
 from inspector.tui.controller import Controller, flow
 from inspector.tui.keys import Fact
-from inspector.tui.screens.dialogs import Choose, Menu, MenuEntry, Page
+from inspector.tui.screens.dialogs import Choose, Menu, MenuEntry, Page, SendQuestion
 
 if TYPE_CHECKING:
     from inspector.api.request import Request
@@ -81,7 +81,9 @@ class DebugController(Controller):
         listed = [sentence(f"  {edit_line(edit)}") for edit in hold.plan.lost_edits]
         extending = sentence("An edit that you extend reaches this agent's other conversations without a hold.", "dim")
         offers = {"enter": "apply again", "e": "extend", "s": "send it without"}
-        key = await self.ask(Page("Apply your edits again?", stacked([about, (), *listed, (), extending]), offers))
+        key = await self.ask(
+            SendQuestion("Apply your edits again?", stacked([about, (), *listed, (), extending]), offers)
+        )
         if key == "enter":
             self.pane.run.debugger.apply_again(hold)
             self.say("Applied again. `s` sends the request.", "dim")
@@ -104,7 +106,7 @@ class DebugController(Controller):
             debugger.release_reply(hold, changed_reply)
             return
         about = sentence("You have changed the request, so this reply no longer answers it. `u` undoes a change.")
-        if await self.ask(Page("Ask the model again?", about, {"enter": "ask again"})):
+        if await self.ask(SendQuestion("Ask the model again?", about, {"enter": "ask again"})):
             debugger.ask_again(hold, request)
 
     def action_ask_again(self) -> None:
@@ -139,9 +141,8 @@ class DebugController(Controller):
         hold = self.pane.other_hold
         assert hold
         offers = {"enter": "send it", "r": "refuse it"}
-        if key := await self.ask(
-            Page(debug_lines.call_name(hold.call), debug_lines.other_call_page(hold), offers, "not now")
-        ):
+        page = debug_lines.other_call_page(hold)
+        if key := await self.ask(SendQuestion(debug_lines.call_name(hold.call), page, offers, "not now")):
             self.pane.run.debugger.release_other(hold, refused=key == "r")
 
     # What is held, and the edits
@@ -170,7 +171,7 @@ class DebugController(Controller):
         lines = [sentence(f"Nothing more will be stopped. {plural(len(free), 'held call')} can go on unchanged.")]
         if len(free) < len(held):
             lines.append(sentence("The others need a decision of their own, and stay held.", "dim"))
-        if await self.ask(Page("Send the held calls?", stacked(lines), {"enter": "send"}, "keep holding")):
+        if await self.ask(SendQuestion("Send the held calls?", stacked(lines), {"enter": "send"}, "keep holding")):
             self.pane.run.debugger.release_as_they_are(free)
 
     @flow

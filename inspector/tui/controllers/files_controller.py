@@ -239,7 +239,9 @@ class FilesController(Controller):
         """Inserts the messages or tools of a paste on the main screen, opens it, or goes to the place it names."""
         from inspector.editing.pasted_parts import pasted_into
 
+        self.say(f"Reading the paste, {plural(len(text), 'character')}…", "dim")
         edit = await asyncio.to_thread(pasted_into, self.workspace.draft.request, self.cursor, with_line_feeds(text))
+        self.say("")
         if edit:
             self.host.apply(edit)
             self.say(f"Pasted at {spell(edit.path)}. `u` undoes it. To open a paste by itself, press `o` first.")

@@ -1,7 +1,10 @@
 """The keys that carry a conversation on, send it again or from an earlier turn, count its tokens and simulate it."""
 
+from collections.abc import Callable
 from contextlib import ExitStack
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
+
+from msgspec.structs import replace
 
 from inspector.api.exchange import Exchange
 from inspector.api.path import REPLY, Path, section_of, spell
@@ -9,7 +12,9 @@ from inspector.api.request import Request
 from inspector.api.wording import about, joined
 from inspector.base.errors import InputError
 from inspector.editing import inserts, turns
+from inspector.editing.draft import Edit
 from inspector.editing.forms.content import message_form
+from inspector.editing.forms.form import Answers, Form
 from inspector.editing.forms.tools import result_form
 from inspector.editing.turns import Awaited, sendable
 from inspector.live.send.dispatch import Sent, Submission
@@ -20,9 +25,9 @@ from inspector.prompt.calls import Call
 from inspector.prompt.prompt import Prompt
 from inspector.rules.rule import Finding
 from inspector.tui.controller import Controller, flow
-from inspector.tui.keys import FIX_KEY, REPEAT_KEY, RERUN_KEY, Fact, Mode, key_for
+from inspector.tui.keys import CHAT_KEY, FIX_KEY, REPEAT_KEY, RERUN_KEY, Fact, Mode, key_for
 from inspector.tui.screens import pages
-from inspector.tui.screens.dialogs import Page
+from inspector.tui.screens.dialogs import SendQuestion
 from inspector.tui.screens.pages import finding_line
 
 if TYPE_CHECKING:
@@ -30,7 +35,10 @@ if TYPE_CHECKING:
     from inspector.live.send.approval import SendOffer
     from inspector.live.send.dispatch import Dispatcher
 
+T = TypeVar("T")
+
 _ERRORS_LISTED = 8  # as many as fit a small screen
+_USER_TURN = "The user says"  # the title of its form, under which the draft keeps its text
 
 
 class SendController(Controller):
@@ -40,6 +48,7 @@ class SendController(Controller):
     _dispatcher: "Dispatcher | None" = None
     _asked: Request  # what is being sent
     _way_out: str | None = None  # the key with which the user left the list of errors
+    _goes_on_typing = False  # the next turn was begun ahead of a question about this one
 
     @property
     def dispatcher(self) -> "Dispatcher":
@@ -56,17 +65,10 @@ class SendController(Controller):
             Fact.WAITS_FOR_USER: waiting and waiting.awaited is Awaited.USER,
             Fact.WAITS_FOR_RESULTS: waiting and waiting.awaited is Awaited.RESULTS,
             Fact.REPLIED: waiting and waiting.start,
-            Fact.REWRITTEN: self._early_edit() is not None,
+            Fact.REWRITTEN: view.early_edit is not None,
             Fact.REPLACED: view.report.number in self.workspace.earlier_replies and not view.effect,
         }
         return {fact for fact, holds in holding.items() if holds}
-
-    def _early_edit(self) -> Path | None:
-        """The first edited message, if a reply follows it."""
-        view = self.view
-        if view.effect and view.original and view.request.reply_near(view.kept, 1) is not None:
-            return ("messages", view.kept)
-        return None
 
     # Sending
 
@@ -107,7 +109,7 @@ class SendController(Controller):
             if not sent.is_logged:
                 self.say(sent.note, "warning")
         elif self._way_out == RERUN_KEY:
-            await self._rerun(self._early_edit() or ())
+            await self._rerun(self.view.early_edit or ())
         elif self._way_out == FIX_KEY:
             self.call_later(self._fix)  # once this flow has ended
         elif self._way_out == REPEAT_KEY:
@@ -165,6 +167,7 @@ class SendController(Controller):
 
     async def _dispatch(self, submission: Submission, *, counting: bool = False) -> Sent | None:
         self._asked = submission.request
+        self._goes_on_typing = False
         try:
             with ExitStack() as self._while_sending:
                 return await self.dispatcher.send(submission, self, counting=counting)
@@ -183,37 +186,77 @@ class SendController(Controller):
 
     # Carrying the conversation on
 
+    def action_say(self) -> None:
+        if self.host.mode is Mode.SENDING:
+            self._type_next_turn()
+        else:
+            self._carry_on()
+
     @flow
-    async def action_say(self) -> None:
-        """Asks for the results of the open calls, or else for a user turn, and sends."""
+    async def _carry_on(self, text: str | None = None) -> None:
+        """Asks for the results of the open calls, or else for a user turn unless that is `text`, and sends."""
         is_simulated = self._is_simulating()
         self.join_reply()
-        if self._waiting_calls():
+        is_ready = True
+        if text is not None:
+            self.host.apply(self._user_turn(text))
+        elif self._waiting_calls():
             is_ready = await self._answer_calls()
         else:
-            is_ready = await self._add_user_turn(verb="simulate" if is_simulated else "send")
+            form = message_form(_USER_TURN, verb="simulate" if is_simulated else "send")
+            is_ready = await self._take(form, self._user_turn)
         if is_ready and is_simulated:
             await self._simulate(self.workspace.draft.request)
         elif is_ready:
             await self._send(self.workspace.draft.request)
 
-    async def _add_user_turn(self, *, verb: str) -> bool:
-        text = await self.fill_in(message_form("The user says", verb=verb))
-        if text is not None:
-            request = self.workspace.draft.request
-            self.host.apply(inserts.user_turn(request, len(request.messages), text))
-        return text is not None
+    def _user_turn(self, text: str) -> Edit:
+        request = self.workspace.draft.request
+        return inserts.user_turn(request, len(request.messages), text)
+
+    async def _take(self, form: Form[T], edit_of: Callable[[T], Edit]) -> bool:
+        """Applies what a form gives. False if the user backed out, or accepted it with Ctrl+S, which never sends."""
+        from inspector.tui.screens.form_dialog import FormDialog
+
+        dialog = FormDialog(form)
+        answer = await self.ask(dialog)
+        if answer is None:
+            return False
+        self.host.apply(edit_of(answer))
+        return not dialog.wants_save
+
+    def _type_next_turn(self) -> None:
+        """Opens the form for the next turn while a reply arrives. This is no flow, since the send is one."""
+        from inspector.tui.screens.form_dialog import FormDialog
+
+        form = message_form(_USER_TURN, verb="send")
+
+        def read_once_due(answers: Answers) -> str:
+            if self.host.mode is not Mode.BROWSING:
+                raise InputError("The reply is still arriving.")
+            if self._waiting_calls():
+                raise InputError("The model waits for tool results. `esc` keeps this text, and `i` asks for them.")
+            return form.read(answers)
+
+        async def take(text: str | None) -> None:
+            if text is not None and dialog.wants_save:
+                self.host.apply(self._user_turn(text))
+                await self.host.press(key_for("export.save"))
+            elif text is not None:
+                self._carry_on(text)
+
+        dialog = FormDialog(replace(form, read=read_once_due))
+        dialog.keep_in(self.workspace.draft)
+        self.app.push_screen(dialog, take)
 
     def _waiting_calls(self) -> list[Call]:
         return list(Prompt(self.workspace.draft.request).step.calls.waiting.values())
 
     async def _answer_calls(self) -> bool:
-        """Asks for the result of each open tool call. Gives False if the user left one unanswered."""
+        """Asks for the result of each open tool call. Gives False if the user stopped short of sending them."""
         for call in self._waiting_calls():
-            edit = await self.fill_in(result_form(self.workspace.draft.request, call))
-            if edit is None:
+            if not await self._take(result_form(self.workspace.draft.request, call), lambda edit: edit):
                 return False
-            self.host.apply(edit)
         return True
 
     # What the dispatcher asks of its supervisor
@@ -222,22 +265,33 @@ class SendController(Controller):
         reason = sentence("Held back, because the API would reject it. Forcing it checks that prediction.")
         listed = [finding_line(finding, with_fix=False) for finding in errors[:_ERRORS_LISTED]]
         offers = {}
-        edit = self._early_edit()
+        edit = self.view.early_edit
         is_stale = self.view.effect is not None and bool(self.view.effect.stale)
         if is_stale and self._asked.reply_near(self.view.kept if edit else -1, 1) is not None:
             offers[RERUN_KEY] = f"rerun from {spell(edit) if edit else 'the start'}"
         if any(finding.fix for finding in self.view.findings):
             offers[FIX_KEY] = "fix it"
         offers["!"] = "send it anyway"
-        self._way_out = await self.ask(Page("Not sent", stacked([reason, (), *listed]), offers))
+        await self._put(SendQuestion("Not sent", stacked([reason, (), *listed]), offers))
         return self._way_out == "!"
 
     async def approve(self, offer: "SendOffer") -> bool:
         offers = {"enter": "send"}
         if not offer.only_counts and self._asked.is_same(sendable(self.workspace.draft)):
             offers[REPEAT_KEY] = "repeat and compare"
-        self._way_out = await self.ask(Page("Send this request?", pages.table(offer.rows, 10), offers))
+        await self._put(SendQuestion("Send this request?", pages.table(offer.rows, 10), offers))
         return self._way_out == "enter"
+
+    async def _put(self, question: SendQuestion) -> None:
+        """Asks a question. Of what was typed ahead of it, a next turn is kept in its form, and the rest is dropped."""
+        self._way_out = await self.ask(question)
+        typed = question.typed_ahead.lstrip("\n")
+        if typed.startswith(CHAT_KEY) and (text := typed.removeprefix(CHAT_KEY).rstrip("\n")):
+            draft = self.workspace.draft
+            left = draft.open_forms.get(_USER_TURN, {}).get("text", "")
+            draft.note_form(_USER_TURN, {"text": left + text})
+            self._goes_on_typing = True
+            self.say(f"What you typed ahead is there when you press `{CHAT_KEY}`.", "dim")
 
     def announce(self, text: str) -> None:
         self.say(text, "dim")
@@ -245,5 +299,7 @@ class SendController(Controller):
     def progress(self, call: "LiveCall") -> None:
         if self.host.mode is not Mode.SENDING:
             self._while_sending.enter_context(self.host.in_mode(Mode.SENDING))
+            if self._goes_on_typing:
+                self._type_next_turn()
         if not call.request().envelope.counting:
             self.host.show_answer(call.exchange(), self._asked)

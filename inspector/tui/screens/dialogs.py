@@ -5,19 +5,21 @@ import re
 from collections.abc import Callable, Sequence
 from itertools import islice
 from pathlib import Path
+from time import monotonic
 from typing import Generic, TypeVar
+from weakref import WeakKeyDictionary
 
 from msgspec import Struct
 from rich.cells import cell_len
 from rich.text import Text
 from textual import events
-from textual.app import ComposeResult
+from textual.app import App, ComposeResult
 from textual.binding import Binding
 from textual.containers import Vertical, VerticalScroll
 from textual.content import Content
 from textual.fuzzy import FuzzySearch
 from textual.geometry import clamp
-from textual.screen import ModalScreen
+from textual.screen import ModalScreen, Screen
 from textual.widgets import Input, OptionList
 from textual.widgets.option_list import Option
 
@@ -49,11 +51,28 @@ _FILES_SEARCHED = 20_000
 _MATCHES_RANKED = 300
 _RANKED_TAIL = 60  # characters at the end of a path
 
+_lines_left: WeakKeyDictionary[App[object], dict[str, str]] = WeakKeyDictionary()
+
+
+def lines_left(app: App[object]) -> dict[str, str]:
+    """What stood in a search or a filter when it was left, by its title. It is no work to back up, and lasts a run."""
+    return _lines_left.setdefault(app, {})
+
+
+def leave(screen: Screen[T], answer: T) -> None:
+    """Closes a screen with an answer, unless it has closed: keys can arrive after the one that did that."""
+    if screen.is_active:
+        screen.dismiss(answer)
+
 
 class Dialog(ModalScreen[T | None]):
     """A box with a title, a body and a line of keys."""
 
     BINDINGS = [Binding("escape", "close")]
+
+    asks_to_send = False  # then keys that were typed ahead are set aside, and never reach it
+    shown_at: float | None = None
+    typed_ahead = ""
 
     def __init__(self, title: str, hints: Sequence[KeyHint]) -> None:
         super().__init__()
@@ -78,13 +97,32 @@ class Dialog(ModalScreen[T | None]):
 
     def on_screen_resume(self, event: events.ScreenResume) -> None:
         event.refresh_styles = False  # its widgets were styled as they were mounted
+        self.call_after_refresh(self._note_shown)
+
+    def _note_shown(self) -> None:
+        self.shown_at = monotonic()
+
+    def set_aside(self, event: events.Key | events.Paste) -> None:
+        if isinstance(event, events.Paste):
+            self.typed_ahead += event.text
+        elif event.key == "backspace":
+            self.typed_ahead = self.typed_ahead[:-1]
+        elif event.key in ("enter", "ctrl+j"):
+            self.typed_ahead += "\n"
+        elif event.is_printable:
+            self.typed_ahead += event.character or ""
+        self.remark("keys that were typed ahead are no answer")
+
+    def remark(self, text: str) -> None:
+        """Shows a few words in the lower border."""
+        for box in self.query("#box"):
+            box.border_subtitle = text
 
     def body(self) -> ComposeResult:
         raise NotImplementedError
 
     def answer(self, result: T | None) -> None:
-        if self.is_active:  # keys can arrive after the one that closed it
-            self.dismiss(result)
+        leave(self, result)
 
     def action_close(self) -> None:
         self.answer(None)
@@ -95,6 +133,8 @@ class TypingDialog(Dialog[T]):
 
     BINDINGS = [Binding("ctrl+s", "save"), Binding("ctrl+l", "start_afresh")]
 
+    wants_save = False  # it was accepted with Ctrl+S
+    why_not_saved = ""  # where accepting it would do something other than change the request
     _draft: Draft | None = None
     _is_resumed = False
 
@@ -106,17 +146,21 @@ class TypingDialog(Dialog[T]):
 
     def on_mount(self) -> None:
         if self._is_resumed:
-            self._remark(RESUMED)
+            self.remark(RESUMED)
             for line in self.query(Input):  # the first key must not replace what was left
                 line.select_on_focus = False
                 line.action_end()
 
-    def _remark(self, text: str) -> None:
-        self.query_one("#box").border_subtitle = text
-
     def action_save(self) -> None:
-        """Saves nothing, since the file would lack what is being typed."""
-        self._remark("enter or esc first; then ctrl+s saves the request")
+        """Accepts what was typed, and has the request saved. What cannot be accepted stays, with the reason."""
+        if self.why_not_saved:
+            self.remark(self.why_not_saved)
+        else:
+            self.wants_save = self.accept()
+
+    def accept(self) -> bool:
+        """Does what Enter does. Gives False if the dialog stays open."""
+        raise NotImplementedError
 
     async def action_start_afresh(self) -> None:
         if self._is_resumed:
@@ -182,13 +226,24 @@ class Page(Dialog[str]):
             self.answer(None)
 
 
+class SendQuestion(Page):
+    """A page on which an offer sends something. It takes an answer only from a user who has seen it."""
+
+    asks_to_send = True
+
+    def on_key(self, event: events.Key) -> None:
+        if self.typed_ahead and event.is_printable and event.key not in self._offered:  # they have not looked up yet
+            event.prevent_default().stop()
+            self.set_aside(event)
+
+
 class LineInput(Input):
     def _on_paste(self, event: events.Paste) -> None:
         event.text = visible(" ".join(event.text.splitlines()))  # else only its first line would be taken
 
 
 class Choose(Dialog[T]):
-    """A list to choose from. With a function for `options`, typing narrows them."""
+    """A list to choose from. With a function for `options`, typing narrows them, and Esc keeps what was typed."""
 
     BINDINGS = [
         Binding("down", "move(1)"),
@@ -213,6 +268,7 @@ class Choose(Dialog[T]):
         self._start = start
         self._describe = describe
         self.set_class(callable(options), "high")  # else the line being typed would move as the list shrinks
+        self._line = LineInput(placeholder="type to narrow", compact=True)
         self.items = Items(describe)
         self.items.steered = callable(options)
         self.items.can_focus = not callable(options)
@@ -225,7 +281,8 @@ class Choose(Dialog[T]):
     def body(self) -> ComposeResult:
         with Vertical(id="head"):
             if callable(self._options):
-                yield LineInput(placeholder="type to narrow", compact=True)
+                self._line.value = lines_left(self.app).pop(self.heading, "")
+                yield self._line
             yield Prose(self._above, id="above")
         yield self.items
 
@@ -235,7 +292,12 @@ class Choose(Dialog[T]):
         return self._options
 
     def on_mount(self) -> None:
-        self.items.show(self._matching(""), self._start)
+        left = self._line.value
+        self.items.show(self._matching(left), 0 if left else self._start)
+
+    def action_close(self) -> None:
+        lines_left(self.app)[self.heading] = self._line.value
+        super().action_close()
 
     def on_input_changed(self, event: Input.Changed) -> None:
         self.items.show(self._matching(event.value), 0)
@@ -264,34 +326,36 @@ class Ask(Dialog[str]):
         self.add_class("low")
         self._about = about
         self._given = self._value = visible(value)
-        self._lines_left: dict[str, str] = {}
-
-    def leave_line_in(self, lines: dict[str, str]) -> None:
-        """Has Esc leave the line among others by the dialog's title, and goes on from one that is there."""
-        self._lines_left = lines
-        self._value = lines.pop(self.heading, self._value)
 
     def action_close(self) -> None:
         line = self.query_one(Input).value
         if line != self._given:
-            self._lines_left[self.heading] = line
+            lines_left(self.app)[self.heading] = line
         super().action_close()
 
     def body(self) -> ComposeResult:
         yield Prose(self._about, id="above", most=6)
-        yield LineInput(self._value, compact=True)
+        yield LineInput(lines_left(self.app).pop(self.heading, self._value), compact=True)
 
-    def on_input_submitted(self, event: Input.Submitted) -> None:
+    def on_input_submitted(self) -> None:
+        self.accept()
+
+    def accept(self) -> bool:
+        line = self.query_one(Input).value
         try:
-            self._check(event.value)
+            self._check(line)
         except InputError as error:
             self.query_one(Prose).show(((str(error), "error"),))
-        else:
-            self.answer(event.value)
+            return False
+        self.answer(line)
+        return True
 
 
 class AskForReply(Ask, TypingDialog[str]):
     """Asks for the text of a reply. Its line is work to keep, as a search or a file's name is not."""
+
+    def action_close(self) -> None:
+        self.answer(None)  # the draft keeps the line
 
     def go_on_from(self, typed: dict[str, str]) -> None:
         self._value = typed.get("text", self._given)

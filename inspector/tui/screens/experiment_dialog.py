@@ -29,6 +29,8 @@ class _Stage(Enum):
 class ExperimentDialog(Dialog[str]):
     """The answer is the key of the offer that was taken, if any."""
 
+    asks_to_send = True
+
     def __init__(
         self,
         title: str,
@@ -78,6 +80,8 @@ class ExperimentDialog(Dialog[str]):
 
     def _enter(self, stage: _Stage) -> None:
         self._stage = stage
+        self.asks_to_send = stage is _Stage.ASKING
+        self.remark("")
         offered = [KeyHint(key, word) for key, word in self._offers[stage].items()]
         hints = {
             _Stage.ASKING: [self._start, *offered, CANCEL],

@@ -118,14 +118,15 @@ def _answer_in(widget: Widget, field: FormField) -> str:
 class FormDialog(TypingDialog[T]):
     AUTO_FOCUS = ".field"
     BINDINGS = [
-        Binding("enter", "submit", priority=True),
+        Binding("enter", "accept", priority=True),
         Binding("ctrl+r", "as_json"),
         Binding("down", "app.focus_next"),
         Binding("up", "app.focus_previous"),
     ]
 
-    def __init__(self, form: Form[T], *, offers_json: bool = False) -> None:
+    def __init__(self, form: Form[T], *, offers_json: bool = False, why_not_saved: str = "") -> None:
         super().__init__(form.title, [])
+        self.why_not_saved = why_not_saved
         self.wants_json = False  # the user asked to go on in the JSON editor
         self.set_class(form.fields[0].kind is FieldKind.MESSAGE, "low")  # the conversation stays in view
         self._form = form
@@ -174,18 +175,18 @@ class FormDialog(TypingDialog[T]):
             hints.append(KeyHint("ctrl+r", "as JSON"))
         return hints
 
-    def action_submit(self) -> None:
-        self._submit(wants_json=False)
+    def action_accept(self) -> None:
+        self.accept()
 
     def action_as_json(self) -> None:
         if self._offers_json:
-            self._submit(wants_json=True)
+            self.wants_json = self.accept()
 
-    def _submit(self, *, wants_json: bool) -> None:
+    def accept(self) -> bool:
         try:
             result = self._form.read(self._answers())
         except InputError as error:
             self._note.show(sentence(f"✖ {error}", "error"))
-            return
-        self.wants_json = wants_json
+            return False
         self.answer(result)
+        return True

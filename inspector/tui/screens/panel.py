@@ -19,6 +19,7 @@ from inspector.present.report.explanations import caching_explained, edit_explai
 from inspector.present.spans import Spans, stacked
 from inspector.tui.host import Host
 from inspector.tui.keys import key_for
+from inspector.tui.screens.dialogs import leave
 from inspector.tui.screens.replay_screen import ReplayScreen
 from inspector.tui.tabs import PANEL_KEY, Tab
 from inspector.tui.widgets.hints import KeyHint, KeyHints
@@ -300,7 +301,7 @@ class Panel(Screen[Destination | None]):
             rows = self._host.rows
             rows.in_force = not rows.in_force
             self._host.remember(in_force=rows.in_force)
-            self._leave(None)
+            leave(self, None)
 
     # The tabs that are figures
 
@@ -342,7 +343,7 @@ class Panel(Screen[Destination | None]):
     @work
     async def _replay(self, advice: Advice) -> None:
         if number := await self.app.push_screen_wait(ReplayScreen(advice)):
-            self._leave(Destination(LogPlace(number=number), advice))
+            leave(self, Destination(LogPlace(number=number), advice))
 
     # Leaving
 
@@ -351,11 +352,7 @@ class Panel(Screen[Destination | None]):
         if self._remedies.display and self._remedies.current:
             self._replay(self._remedies.current)
         elif self._figures.display and row and row.branch.place:
-            self._leave(Destination(row.branch.place))
+            leave(self, Destination(row.branch.place))
 
     def action_close(self) -> None:
-        self._leave(None)
-
-    def _leave(self, destination: Destination | None) -> None:
-        if self.is_active:  # keys can arrive after the one that closed it
-            self.dismiss(destination)
+        leave(self, None)

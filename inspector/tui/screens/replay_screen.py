@@ -8,6 +8,7 @@ from textual.screen import ModalScreen
 from inspector.advice.adviser import Advice
 from inspector.present.remedies.advice_page import replay_heading, replay_lines
 from inspector.present.spans import stacked
+from inspector.tui.screens.dialogs import leave
 from inspector.tui.widgets.hints import KeyHint, KeyHints
 from inspector.tui.widgets.plain import Prose
 from inspector.tui.widgets.timeline import Timeline
@@ -82,9 +83,7 @@ class ReplayScreen(ModalScreen[int | None]):
         self._go_to(next((number for number in numbers if self._advice.saved_on(number) > 0), self.number))
 
     def action_open(self) -> None:
-        if self.is_active:
-            self.dismiss(self.number)
+        leave(self, self.number)
 
     def action_close(self) -> None:
-        if self.is_active:
-            self.dismiss(None)
+        leave(self, None)

@@ -7,6 +7,7 @@ from inspector.live.offline.scripted_replies import written_answer
 from inspector.present.spans import Spans
 from inspector.prompt.prompt import Prompt
 from inspector.tui.host import Host
+from inspector.tui.keys import Fact
 from inspector.tui.screens.dialogs import AskForReply, Choose, Menu, MenuEntry
 
 ESTIMATE: Json = {"count": "estimate"}  # the one answer to a token count
@@ -30,7 +31,7 @@ async def ask_for_reply(host: Host, prompt: Prompt, about: Spans = (), *, has_re
         entries.append(MenuEntry("e", "an API error", "429, 529, 400…", "error"))
     match await host.ask(Menu(title, entries)):
         case "text":
-            return await host.ask(AskForReply("The model says", about, verb="reply")) or None
+            return await _ask_for_line(host, AskForReply("The model says", about, verb="reply")) or None
         case "estimate":
             return ESTIMATE
         case "call":
@@ -51,8 +52,15 @@ async def _ask_for_call(host: Host, tools: list[str], about: Spans) -> Json:
         written_answer(entry)
         return entry
 
-    text = await host.ask(AskForReply(f"The input of {name}, in JSON", about, "{}", verb="reply", check=call_with))
+    dialog = AskForReply(f"The input of {name}, in JSON", about, "{}", verb="reply", check=call_with)
+    text = await _ask_for_line(host, dialog)
     return None if text is None else call_with(text)
+
+
+async def _ask_for_line(host: Host, dialog: AskForReply) -> str | None:
+    if Fact.HELD in host.situation().facts:
+        dialog.why_not_saved = "this is for the agent, not for the file: enter gives it"
+    return await host.ask(dialog)
 
 
 def _error_line(status: int) -> Spans:

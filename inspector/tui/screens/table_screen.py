@@ -12,7 +12,7 @@ from textual.screen import ModalScreen
 from inspector.base.errors import InputError
 from inspector.present.spans import Spans
 from inspector.present.table import Row, Table
-from inspector.tui.screens.dialogs import LineInput
+from inspector.tui.screens.dialogs import LineInput, leave, lines_left
 from inspector.tui.widgets.hints import KeyHint, KeyHints
 from inspector.tui.widgets.plain import ITEM_MARGINS, Items, Prose
 
@@ -62,7 +62,6 @@ class TableScreen(ModalScreen[Answer | None], Generic[Row, Answer]):
         self._detail.styles.min_height = _DETAIL_LINES  # so that the table does not shift as the cursor moves
         self._filter = LineInput(placeholder=filter_hint, compact=True)
         self._filter.display = False
-        self._filter_left = ""  # what was in it when Esc closed it
         self._hints = KeyHints((KeyHint("enter", verb), *self.OWN_KEYS, *_KEYS), id="footer")
 
     def compose(self) -> ComposeResult:
@@ -151,7 +150,7 @@ class TableScreen(ModalScreen[Answer | None], Generic[Row, Answer]):
 
     def action_filter(self) -> None:
         if not self._filter.display:
-            self._filter.value = self._filter_left
+            self._filter.value = lines_left(self.app).get(self._filter.placeholder, "")
         self._filter.display = True
         self._filter.focus()
 
@@ -188,18 +187,20 @@ class TableScreen(ModalScreen[Answer | None], Generic[Row, Answer]):
     async def on_items_chosen(self) -> None:
         await self._is_up_to_date.wait()
         if self.items.current is not None:
-            self._leave(self.answer_for(self.items.current))
+            self._keep_filter()
+            leave(self, self.answer_for(self.items.current))
 
     def action_back(self) -> None:
         """Leaves the filter if it is open, and otherwise the table."""
         if not self._filter.display:
-            self._leave(None)
+            leave(self, None)
             return
+        self._keep_filter()
         self._filter.display = False
-        self._filter_left = self._filter.value
         self._filter.value = ""
         self.items.focus()
 
-    def _leave(self, answer: Answer | None) -> None:
-        if self.is_active:  # keys can arrive after the one that closed it
-            self.dismiss(answer)
+    def _keep_filter(self) -> None:
+        """Keeps the filter's text for the next `/` in a table of this kind."""
+        if self._filter.value or self._filter.has_focus:
+            lines_left(self.app)[self._filter.placeholder] = self._filter.value

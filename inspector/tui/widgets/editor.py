@@ -130,6 +130,8 @@ class _PasteBox(TextBox):
 class PasteDialog(TypingDialog[str]):
     BINDINGS = [Binding("enter", "open")]
 
+    why_not_saved = "this is not open yet: enter opens it, and then ctrl+s saves it"
+
     def __init__(self, text: str = "", complaint: str = "") -> None:
         """`text` is an earlier paste, and `complaint` says why it could not be opened."""
         super().__init__("Paste a request", [KeyHint("enter", "open"), NEW_LINE, LEAVE])

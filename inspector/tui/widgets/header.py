@@ -15,6 +15,7 @@ from inspector.present.report.finding_words import finding_counts
 from inspector.present.report.how_it_fared import agent_of, request_verdict, usage_of
 from inspector.present.report.log_summary import LogCounts
 from inspector.present.spans import DOT, Spans, separated
+from inspector.rules.engine import errors
 from inspector.session.report import Report
 from inspector.session.session import Session
 from inspector.tui.tabs import Tab
@@ -164,4 +165,6 @@ def _verdict(view: View, status: LogStatus) -> Spans:
         return ()
     if status.unsent and not view.report.against and not effect.stale:
         return ()  # the original never reached the cache, and nothing came before it
+    if view.only_goes_on and not effect.cached and effect.harmless and not errors(view.findings):
+        return ()  # a new turn is no edit to speak of, where it has no cache to keep
     return edit_verdict(effect, view.findings)
