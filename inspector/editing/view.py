@@ -11,7 +11,7 @@ from inspector.api.exchange import Exchange
 from inspector.api.message import Part
 from inspector.api.path import REPLY, Path, index_in
 from inspector.api.request import BETA_KEYS, Request
-from inspector.base.values import Object
+from inspector.base.values import Json, Object
 from inspector.cache.forecast import Forecast
 from inspector.cache.misses import Miss
 from inspector.editing.turns import Waiting, waiting_in, without_waiting
@@ -78,6 +78,16 @@ class View(Struct, frozen=True, eq=False):
         return self.report.miss
 
     @property
+    def miss_continues(self) -> bool:
+        """Whether the miss is against the request that this one continues, as that of a draft always is."""
+        return self.effect is not None or self.miss is None or self.miss.against == self.report.against
+
+    @property
+    def miss_is_firm(self) -> bool:
+        """Whether it is no guess which request the miss is against."""
+        return self.effect is not None or self.miss is None or self.report.firm
+
+    @property
     def focus(self) -> Path:
         """Where a reader should look first: at what is wrong, or else at what is new."""
         if not self.effect and self.report.refusal_path:
@@ -116,6 +126,16 @@ class View(Struct, frozen=True, eq=False):
         if at is None:
             return self
         return replace(self, prompt=self.prompt.at(at), at=at, answer=None, waiting=None, sent=None, reply_at=None)
+
+    def reply_content_at(self, cursor: Path) -> Json:
+        """The content of the model's turn under the cursor, or else of its latest."""
+        request = self.request
+        index = index_in("messages", cursor)
+        if index is None or request.get("messages", index, "role") != "assistant":
+            if reply := self.report.exchange.content:
+                return reply
+            index = request.reply_near(len(request.messages), -1)
+        return None if index is None else request.messages[index].content
 
     def is_changed(self, path: Path) -> bool:
         if not self.effect:

@@ -31,12 +31,15 @@ class Label(Struct, frozen=True):
     branches_off: int | None = None  # the request whose conversation it takes another way
 
     @property
-    def text(self) -> str:
-        text = self.subject
+    def departure(self) -> str:
+        """Which request it resends or branches off, in words. It is empty for a request that does neither."""
         if self.resends:
-            text = f"resend of {self.resends}: {text}"
-        elif self.branches_off:
-            text = f"branch of {self.branches_off}: {text}"
+            return f"resend of {self.resends}"
+        return f"branch of {self.branches_off}" if self.branches_off else ""
+
+    @property
+    def text(self) -> str:
+        text = f"{self.departure}: {self.subject}" if self.departure else self.subject
         if self.calls:
             return f"{text} → {self.calls}"
         return text

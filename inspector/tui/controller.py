@@ -8,6 +8,7 @@ from textual.screen import Screen
 from textual.widget import Widget
 
 from inspector.api.path import Path
+from inspector.api.request import Request
 from inspector.editing.view import View
 from inspector.editing.workspace import Workspace
 from inspector.tui.host import Errand, Host, RequestRows
@@ -16,6 +17,7 @@ from inspector.tui.keys import Fact, Mode
 if TYPE_CHECKING:
     from inspector.editing.forms.form import Form
     from inspector.live.debug.debug_run import DebugRun
+    from inspector.live.send.dispatch import Submission
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -91,6 +93,13 @@ class Controller(Widget):
         from inspector.tui.screens.form_dialog import FormDialog  # Textual's text area is slow to import
 
         return await self.ask(FormDialog(form))
+
+    def submission(self, request: Request) -> "Submission":
+        """A version of the draft, with all that sending it needs to know."""
+        from inspector.live.send.dispatch import Submission  # the first paint does not need it
+
+        workspace = self.workspace
+        return Submission(request=request, origin=workspace.report, history=workspace.history, check=workspace.check)
 
     def join_reply(self) -> bool:
         """Puts the recorded reply that is shown after the messages among them. False if there is none."""

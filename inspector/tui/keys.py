@@ -115,7 +115,7 @@ KEYS: dict[str, list[Key]] = {
         Key("/", "search.ask", "search the whole log", words="grep"),
         Key("n", "search.step(1)", "next match"),
         Key("N", "search.step(-1)", "previous match"),
-        Key("", "why.ask", "ask why: find the words that caused a reply", letter="w", words="call cause blame"),
+        Key("", "experiment.why", "ask why: find the words that caused a reply", letter="w", words="call cause blame"),
         Key("*", "search.source", "where a reply's words came from"),
     ],
     "View": [

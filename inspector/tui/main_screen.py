@@ -37,7 +37,7 @@ from inspector.tui.widgets.footer import footer_hints
 from inspector.tui.widgets.header import LogStatus, RequestHeader
 from inspector.tui.widgets.hints import KeyHints, event_name
 from inspector.tui.widgets.plain import Prose
-from inspector.tui.widgets.request_view import NARROW, RequestView
+from inspector.tui.widgets.request_view import NARROW, ROOMY, RequestView
 from inspector.tui.widgets.timeline import Timeline
 
 if TYPE_CHECKING:
@@ -45,7 +45,6 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_ROOMY = 32  # lines, from which panels may be taller
 _ANALYSED_AT_ONCE = 300  # messages after an edit: more would hold up the next key, so a worker takes them
 _TYPING_PAUSE = 0.15  # seconds without a key before that worker starts
 
@@ -77,7 +76,7 @@ class MainScreen(Screen[None]):
         self._is_analysing = False
 
     def compose(self) -> ComposeResult:
-        self.set_class(self.app.size.height >= _ROOMY, "roomy")  # later, it would restyle every widget
+        self.set_class(self.app.size.height >= ROOMY, "roomy")  # later, it would restyle every widget
         yield self.header
         yield self.rows
         yield self.editor
@@ -178,7 +177,7 @@ class MainScreen(Screen[None]):
         event.refresh_styles = False  # no dialog changes them, and it would slow the closing of each
 
     def on_resize(self) -> None:
-        self.set_class(self.app.size.height >= _ROOMY, "roomy")
+        self.set_class(self.app.size.height >= ROOMY, "roomy")
         self.refresh_status()
 
     # Modes

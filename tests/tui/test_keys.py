@@ -1,10 +1,12 @@
 """The table of keys, and the hints that press them."""
 
+import json
 from functools import partial
 from itertools import combinations
 
 import pytest
 
+from inspector.base.values import dig
 from inspector.rules.examples import AGAIN, ANSWER, ASK, TOOLS, user
 from inspector.tui.controllers import CONTROLLERS
 from inspector.tui.keys import ALL_KEYS, MENU, Mode
@@ -102,12 +104,39 @@ async def test_enter_accepts_in_the_editor_and_ctrl_j_begins_a_line():
         assert (person.main.mode, draft(person).get("messages")) == (Mode.BROWSING, [user("Is the pass open?\n!")])
 
 
-async def test_saving_accepts_no_form_and_quitting_names_what_was_left():
+async def test_quitting_names_what_was_left():
     async with using(write(body(ASK))) as person:
-        await person.press("a t x ctrl+s")
-        assert ("then ctrl+s saves" in person.screen, draft(person).get("tools")) == (True, None)
-        await person.press("escape q")
+        await person.press("a t x escape q")
         assert ("You left text in “A new tool”" in person.screen, "s save" in person.screen) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("keys", "typed", "path", "saved"),
+    [
+        ("a t", "snow", ("tools", 0, "name"), "snow"),
+        ("c s tab", "77", ("max_tokens",), 77),
+        ("i", "Sure?", ("messages", 1), user("Sure?")),
+    ],
+)
+async def test_saving_accepts_a_form_and_sends_nothing(server, keys, typed, path, saved):
+    file = write(body(ASK))
+    async with using(file) as person:
+        await person.press(keys)
+        await person.type(f"{typed}\x13")
+        await person.see("Saved")
+        assert (person.app.screen, person.main.workspace.drafts.unsaved, server.received) == (person.main, {}, [])
+    assert dig(json.loads(file.read_text()), *path) == saved
+
+
+@pytest.mark.parametrize(
+    ("keys", "reason"),
+    [("i", "takes no empty message"), ("a t", "✖"), ("p c enter x", "column"), ("% e", "no part of the request")],
+)
+async def test_a_form_that_cannot_be_saved_stays_and_says_why(keys, reason):
+    async with using(write(body(ASK, tools=TOOLS))) as person:
+        await person.press(f"{keys} ctrl+s")
+        await person.see(reason)
+        assert (person.app.screen is person.main, "Saved" in person.screen) == (False, False)
 
 
 @pytest.mark.parametrize(
@@ -145,3 +174,14 @@ async def test_a_filter_that_was_left_is_there_again():
         assert "ibex" not in person.screen
         await person.press("/")
         assert "ibex" in person.screen
+        await person.press("escape escape v /")
+        assert "ibex" in person.screen
+
+
+@pytest.mark.parametrize("keys", ["ctrl+p", "*", "c s space"])
+async def test_the_text_that_narrowed_a_list_is_there_again_to_be_typed_over(keys):
+    async with using(AGENT_LOG) as person:
+        await person.press(f"{keys} i b e x escape escape {keys}")
+        assert ("ibex" in person.screen, "next row" in person.screen) == (True, False)
+        await person.press("y a k")
+        assert ("ibex" in person.screen, "yak" in person.screen) == (False, True)

@@ -19,7 +19,8 @@ from inspector.present.report.how_it_fared import (
     trouble_mark,
     usage_of,
 )
-from inspector.present.report.story_lines import call_spans, result_spans
+from inspector.present.report.log_summary import headline, ranking, waste_lines
+from inspector.present.report.story_lines import call_spans, calls_counted, result_spans
 from inspector.present.spans import DOT, HANG, Spans, sentence, stacked, text_of
 from inspector.present.table import Column, Table
 from inspector.prompt.calls import call_title, calls_title
@@ -31,6 +32,7 @@ from inspector.session.labels import Labeller, fold_counts
 from inspector.session.purposes import Purpose
 from inspector.session.report import Report
 from inspector.session.story import USUAL_ENDS, Scene, Story, time_together
+from inspector.session.totals import totals
 
 MOST_LINES = 14  # of a row, so that it fits the smallest screen
 
@@ -148,7 +150,19 @@ def in_words(row: RequestRow) -> list[Spans]:
     return [what, ((facts, "dim"),)]
 
 
-def slowest_line(rows: Sequence[RequestRow]) -> str:
+def rows_summary(rows: Sequence[RequestRow], heading: str, most_causes: int) -> Spans:
+    """What stands above the rows: their totals, their calls, and the main causes of their misses."""
+    reports = [report for row in rows for report in row.reports]
+    lines: list[Spans] = [((heading, "bold"), DOT, (headline(totals(reports)), ""))]
+    calling = [row.scene for row in rows if row.scene.calls]
+    if work_done := joined(calls_counted(calling) if calling else "", _slowest_line(rows)):
+        lines.append(((work_done, ""),))
+    causes = ranking(reports) + waste_lines(reports)
+    lines += [((f"▲ {cause}", "warning"),) for cause in causes[:most_causes]]
+    return stacked(lines)
+
+
+def _slowest_line(rows: Sequence[RequestRow]) -> str:
     """Names the slowest reply and the slowest calls among some rows, or nothing if they have no times."""
     facts = []
     if timed := [row for row in rows if row.scene.duration_ms]:
@@ -193,7 +207,7 @@ def _beats(row: RequestRow, *, follows_on: bool) -> list[_Beat]:
     if failure := failure_and_miss(report, brief=True):
         outcome.append(_Beat(failure, _TROUBLE_LINES))
     is_plain_turn = report.label.kind is Purpose.RESULTS and event_of(report) == NO_MARK and not report.exchange.edited
-    if is_plain_turn and row.scene.reply and outcome:
+    if is_plain_turn and not report.label.departure and row.scene.reply and outcome:
         return outcome
     return [_Beat(_opening(row)), *outcome]
 
@@ -206,6 +220,8 @@ def _opening(row: RequestRow) -> Spans:
     words = label_of(row.reports) if len(row.reports) > 1 else label.subject
     if label.kind is Purpose.PROMPT:
         words = excerpt(row.scene.prompt, _LONGEST_TEXT) or words
+    if label.departure:
+        words = f"{label.departure}: {words}"
     if report.exchange.edited:
         words = f"edited: {words}"
     return (f"{sign:2}", role), (words, "bold" if label.kind in (Purpose.PROMPT, Purpose.TASK) else "dim")

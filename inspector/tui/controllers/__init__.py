@@ -13,7 +13,6 @@ from inspector.tui.controllers.panel_controller import PanelController
 from inspector.tui.controllers.search_controller import SearchController
 from inspector.tui.controllers.send_controller import SendController
 from inspector.tui.controllers.view_controller import ViewController
-from inspector.tui.controllers.why_controller import WhyController
 
 # Those with a panel stand beneath the request, in this order.
 CONTROLLERS: tuple[type[Controller], ...] = (
@@ -24,7 +23,6 @@ CONTROLLERS: tuple[type[Controller], ...] = (
     EditController,
     SendController,
     ExperimentController,
-    WhyController,
     FilesController,
     ExportController,
     FixController,

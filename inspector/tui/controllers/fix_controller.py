@@ -217,8 +217,7 @@ def _cure_for(view: View) -> MissRemedy | None:
     has_other_errors = any(finding.rule.name != "stale-thinking" for finding in errors(view.findings))
     if view.miss is None or not view.miss.is_loss or has_other_errors:
         return None
-    continues = view.effect is not None or view.miss.against == view.report.against
-    cure = remedy_for(view.miss, view.request, continues, firm=view.effect is not None or view.report.firm)
+    cure = remedy_for(view.miss, view.request, view.miss_continues, firm=view.miss_is_firm)
     if cure and not cure.request.is_same(view.request):
         return cure
     return None

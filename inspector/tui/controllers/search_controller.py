@@ -8,9 +8,9 @@ from functools import partial
 from textual.message import Message
 from textual.worker import get_current_worker
 
-from inspector.api.path import Path, index_in
+from inspector.api.path import Path
 from inspector.api.wording import excerpt, plural
-from inspector.base.values import Json, objects
+from inspector.base.values import objects
 from inspector.editing.view import View
 from inspector.session.report import Report
 from inspector.session.search import PhraseSearch, Search, SearchMatch, first_entry, phrases_in
@@ -84,7 +84,7 @@ class SearchController(Controller):
 
     @flow
     async def action_source(self) -> None:
-        phrases = phrases_in(self._reply_meant())
+        phrases = phrases_in(self.view.reply_content_at(self.cursor))
 
         def matching(typed: str) -> list[str]:
             words = typed.strip()
@@ -96,16 +96,6 @@ class SearchController(Controller):
         words = await self.ask(Choose("Where did it come from?", matching, lambda words: ((words, ""),), above=about))
         if words:
             await self._show_source(words)
-
-    def _reply_meant(self) -> Json:
-        """The content of the model's turn under the cursor, or else of its latest."""
-        request = self.view.request
-        index = index_in("messages", self.cursor)
-        if index is None or request.get("messages", index, "role") != "assistant":
-            if reply := self.view.report.exchange.content:
-                return reply
-            index = request.reply_near(len(request.messages), -1)
-        return None if index is None else request.messages[index].content
 
     async def _show_source(self, words: str) -> None:
         """Goes to where the words first entered this conversation, or failing that any other."""

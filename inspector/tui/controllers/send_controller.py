@@ -17,7 +17,7 @@ from inspector.editing.forms.content import message_form
 from inspector.editing.forms.form import Answers, Form
 from inspector.editing.forms.tools import result_form
 from inspector.editing.turns import Awaited, sendable
-from inspector.live.send.dispatch import Sent, Submission
+from inspector.live.send.dispatch import Dispatcher, Sent, Submission
 from inspector.present.report.cache_use import usage_line
 from inspector.present.report.how_it_fared import refusal
 from inspector.present.spans import sentence, stacked
@@ -33,7 +33,6 @@ from inspector.tui.screens.pages import finding_line
 if TYPE_CHECKING:
     from inspector.live.call import LiveCall
     from inspector.live.send.approval import SendOffer
-    from inspector.live.send.dispatch import Dispatcher
 
 T = TypeVar("T")
 
@@ -45,15 +44,13 @@ class SendController(Controller):
     NAME = "send"
 
     _while_sending: ExitStack  # holds the mode in which `esc` cancels, from when a call has left
-    _dispatcher: "Dispatcher | None" = None
+    _dispatcher: Dispatcher | None = None
     _asked: Request  # what is being sent
     _way_out: str | None = None  # the key with which the user left the list of errors
     _goes_on_typing = False  # the next turn was begun ahead of a question about this one
 
     @property
-    def dispatcher(self) -> "Dispatcher":
-        from inspector.live.send.dispatch import Dispatcher  # the first paint does not need it
-
+    def dispatcher(self) -> Dispatcher:
         if self._dispatcher is None or self._dispatcher.destination != self.host.destination:
             self._dispatcher = Dispatcher(self.host.destination)
         return self._dispatcher
@@ -104,7 +101,7 @@ class SendController(Controller):
 
     async def _send(self, asked: Request) -> None:
         self._way_out = None
-        if sent := await self._dispatch(self._submission(asked)):
+        if sent := await self._dispatch(self.submission(asked)):
             self._show(sent.exchange, asked)
             if not sent.is_logged:
                 self.say(sent.note, "warning")
@@ -124,7 +121,7 @@ class SendController(Controller):
 
     @flow
     async def action_count(self) -> None:
-        sent = await self._dispatch(self._submission(self._sendable()), counting=True)
+        sent = await self._dispatch(self.submission(self._sendable()), counting=True)
         if sent is None:
             return
         exchange = sent.exchange
@@ -151,7 +148,7 @@ class SendController(Controller):
     async def _simulate(self, asked: Request) -> None:
         from inspector.tui.screens.reply_by_hand import ESTIMATE, ask_for_reply
 
-        submission = self._submission(asked)
+        submission = self.submission(asked)
         exchange = self.dispatcher.simulate(submission, "")
         if exchange.usage:
             predicted = sentence(f"Nothing is sent. Predicted: {usage_line(exchange.usage, estimated=True)}.", "dim")
@@ -160,10 +157,6 @@ class SendController(Controller):
                 return
             exchange = self.dispatcher.simulate(submission, None if reply is ESTIMATE else reply)
         self._show(exchange, asked)
-
-    def _submission(self, asked: Request) -> Submission:
-        workspace = self.workspace
-        return Submission(request=asked, origin=workspace.report, history=workspace.history, check=workspace.check)
 
     async def _dispatch(self, submission: Submission, *, counting: bool = False) -> Sent | None:
         self._asked = submission.request

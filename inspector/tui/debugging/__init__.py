@@ -1,1 +1,1 @@
-"""The app as a debugger: the calls of a running agent, held, edited and let go."""
+"""The app as a debugger: the calls of a running agent, held, edited and sent on."""

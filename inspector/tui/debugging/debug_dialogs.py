@@ -1,4 +1,4 @@
-"""The debugger's own screens: the first wait, the agent's output, an answer by hand, and what to hold."""
+"""The debugger's own screens: the first wait, the agent's output, and what to hold."""
 
 from functools import partial
 from typing import Literal

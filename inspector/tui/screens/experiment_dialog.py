@@ -18,6 +18,7 @@ from inspector.tui.widgets.plain import Prose
 
 _FRAME = 0.2  # seconds between redraws
 _ERRORS_LISTED = 3
+_CHANGE_KEY = "e"
 
 
 class _Stage(Enum):
@@ -26,8 +27,8 @@ class _Stage(Enum):
     ENDED = auto()
 
 
-class ExperimentDialog(Dialog[str]):
-    """The answer is the key of the offer that was taken, if any."""
+class ExperimentDialog(Dialog[bool]):
+    """It answers with True if the user wants to change the plan."""
 
     asks_to_send = True
 
@@ -40,13 +41,10 @@ class ExperimentDialog(Dialog[str]):
         plan: Sequence[tuple[str, str]],
         run: Callable[[], Awaitable[object]],
         findings: Callable[[int, bool], Sequence[Spans]],
-        offers_before: dict[str, str] | None = None,
-        offers_after: dict[str, str] | None = None,
     ) -> None:
         """`findings` gives the lines for a width, and is told whether the run has ended.
 
-        If one of `variants` is refused, or would be rejected, it takes `!` to run. The offers map keys to what they
-        would do, at the plan and at the end.
+        If one of `variants` is refused, or would be rejected, it takes `!` to run.
         """
         super().__init__(title, [])
         self.add_class("high", "experiment")  # so that the table stays in place as it grows
@@ -54,7 +52,6 @@ class ExperimentDialog(Dialog[str]):
         self._variants = variants
         self._run = run
         self._findings = findings
-        self._offers = {_Stage.ASKING: offers_before or {}, _Stage.RUNNING: {}, _Stage.ENDED: offers_after or {}}
         self._stage = _Stage.ASKING
         self._error = ""
         objections = self._objections()
@@ -82,11 +79,10 @@ class ExperimentDialog(Dialog[str]):
         self._stage = stage
         self.asks_to_send = stage is _Stage.ASKING
         self.remark("")
-        offered = [KeyHint(key, word) for key, word in self._offers[stage].items()]
         hints = {
-            _Stage.ASKING: [self._start, *offered, CANCEL],
+            _Stage.ASKING: [self._start, KeyHint(_CHANGE_KEY, "change the plan"), CANCEL],
             _Stage.RUNNING: [KeyHint("escape", "stop, and keep what is known")],
-            _Stage.ENDED: [*offered, KeyHint("escape", "close")],
+            _Stage.ENDED: [KeyHint(_CHANGE_KEY, "plan another run"), KeyHint("escape", "close")],
         }
         self.hints.show(hints[stage])
         self._redraw()
@@ -109,15 +105,14 @@ class ExperimentDialog(Dialog[str]):
         self._enter(_Stage.ENDED)
 
     def on_key(self, event: events.Key) -> None:
-        offered = {event_name(key): key for key in self._offers[self._stage]}
         if self._stage is _Stage.ASKING and event.key == event_name(self._start.keys):
             event.stop()
             self._sampler.waive_refusals(self._variants)
             self._enter(_Stage.RUNNING)
             self.run_worker(self._run_to_the_end())
-        elif event.key in offered:
+        elif event.key == _CHANGE_KEY and self._stage is not _Stage.RUNNING:
             event.stop()
-            self.answer(offered[event.key])
+            self.answer(True)
 
     def action_close(self) -> None:
         if self._stage is _Stage.RUNNING:

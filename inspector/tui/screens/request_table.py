@@ -6,9 +6,7 @@ from collections.abc import Mapping, Sequence
 from textual import work
 from textual.binding import Binding
 
-from inspector.api.wording import joined
 from inspector.present.lines import one_line
-from inspector.present.report.log_summary import headline, ranking, waste_lines
 from inspector.present.report.request_rows import (
     MOST_LINES,
     RequestRow,
@@ -17,15 +15,13 @@ from inspector.present.report.request_rows import (
     request_table,
     row_lines,
     row_test,
-    slowest_line,
+    rows_summary,
 )
-from inspector.present.report.story_lines import calls_counted
-from inspector.present.spans import DOT, Spans, stacked
+from inspector.present.spans import Spans, stacked
 from inspector.present.table import Table
 from inspector.session.report import Report
 from inspector.session.session import Session
 from inspector.session.story import Story
-from inspector.session.totals import totals
 from inspector.tui.screens.table_screen import TableScreen
 from inspector.tui.widgets.hints import KeyHint
 
@@ -97,15 +93,6 @@ class RequestTable(TableScreen[RequestRow, Report]):
     @work(exclusive=True, description="totals")
     async def _show_totals(self, rows: Sequence[RequestRow], heading: str) -> None:
         """Sums up in a thread, since a long log's totals take longer than a key may."""
-        self.summary.show(await asyncio.to_thread(_summary, rows, heading, self.app.size.height // _LINES_PER_CAUSE))
-
-
-def _summary(rows: Sequence[RequestRow], heading: str, most_causes: int) -> Spans:
-    reports = [report for row in rows for report in row.reports]
-    lines: list[Spans] = [((heading, "bold"), DOT, (headline(totals(reports)), ""))]
-    calling = [row.scene for row in rows if row.scene.calls]
-    if work_done := joined(calls_counted(calling) if calling else "", slowest_line(rows)):
-        lines.append(((work_done, ""),))
-    causes = ranking(reports) + waste_lines(reports)
-    lines += [((f"▲ {cause}", "warning"),) for cause in causes[:most_causes]]
-    return stacked(lines)
+        self.summary.show(
+            await asyncio.to_thread(rows_summary, rows, heading, self.app.size.height // _LINES_PER_CAUSE)
+        )

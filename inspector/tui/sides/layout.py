@@ -19,7 +19,7 @@ from inspector.tui.sides.columns import Columns, DrawnLine
 from inspector.tui.sides.seen_side import SeenLine, SeenSide, is_short
 
 _SHAFT = "│"
-_DESTINATION = (("f", "key"), (" moves it here", "good"))
+_DESTINATION = ((FIX_KEY, "key"), (" moves it here", "good"))
 
 _SHADES: dict[CacheUse, Span] = {"read": ("┃", "read"), "written": ("┇", "written"), "uncached": ("│", "line")}
 _LEGEND: Spans = ((" ", ""), _SHADES["read"], (" read ", "dim"), _SHADES["written"], (" written ", "dim"))

@@ -14,7 +14,7 @@ from textual.widget import Widget
 
 from inspector.api.wording import visible
 from inspector.present.lines import wrap
-from inspector.present.spans import Spans
+from inspector.present.spans import Spans, text_of
 from inspector.tui.theme import paint
 
 T = TypeVar("T")
@@ -45,7 +45,7 @@ class Prose(Widget):
 
     @property
     def text(self) -> str:
-        return "".join(text for text, _ in self.spans)
+        return text_of(self.spans)
 
     def show(self, spans: Spans) -> None:
         if spans == self.spans:

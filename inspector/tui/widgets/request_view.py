@@ -36,12 +36,12 @@ if TYPE_CHECKING:
 _MOST_PIECES = 20  # more than the pane has lines
 
 NARROW = 100  # columns: below this, one side at a time
+ROOMY = 32  # lines: from here panels may be taller, and a chat keeps the row's detail
 
 _AFTER_START = 0.5  # seconds: by then the first paint is done
 _PANEL_WIDTH = 36
 _DETAIL_HEIGHTS = (5, 8)  # with its heading: enough for a message of three blocks, and for one of six
 _DETAIL_SHARE = 0.16  # of the height, between those two
-_ROOM_FOR_ALL = 32  # lines of screen, below which a chat does without the detail
 _FEWEST_ROWS = 5  # lines for the two sides, which the detail gives way to
 _STATES: dict[Awaited, Spans] = {
     Awaited.USER: (("Waiting for you", "user"),),
@@ -269,7 +269,7 @@ class RequestView(Widget, can_focus=True):
     def _detail_height(self) -> int:
         if self.as_json and self.side == "both":  # the JSON is in view already
             return 0
-        if self.view.is_chat and self.app.size.height < _ROOM_FOR_ALL:
+        if self.view.is_chat and self.app.size.height < ROOMY:
             return 0
         least, most = _DETAIL_HEIGHTS
         height = self.size.height or self.app.size.height

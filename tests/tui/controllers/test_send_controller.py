@@ -72,6 +72,7 @@ async def test_five_turns_a_rerun_and_a_comparison(server):
         await turn("How long?")
         assert "no breakpoint" not in person.screen  # it is too short to be cached
         await add(person, "n", "webcam", "enter")
+        assert "the prefix" not in person.screen  # nothing was cached, and the chat only goes on
         await turn("Look.")
         assert "Waiting for tool results" in person.screen
         await add(person, "r", "No guesses.")
@@ -115,7 +116,9 @@ async def test_asking_again_keeps_the_earlier_reply_and_what_waits(server):
         assert [received.json["messages"] for received in server.received] == [[ASK]] * 3
         assert (roles(shown(person)), len(person.main.workspace.reports)) == ("user assistant system", 3)
         assert "✖" not in person.screen
-        await person.press("d enter")
+        await person.press("d")
+        assert "▌the earlier reply:" in person.screen
+        await person.press("enter")
         assert ("Yes." in person.screen, "No." in person.screen) == (True, True)
 
 
@@ -131,6 +134,8 @@ async def test_a_resend_and_a_rerun_are_marked_and_are_no_misses(server):
         person.main.rows.go_to(("messages", 1))
         await sends(person, "r")
         reports = person.main.workspace.reports
+        await person.press("v")
+        assert ("resend of 2: Sure?" in person.screen, "branch of 3: Open?" in person.screen) == (True, True)
     assert [report.label.text for report in reports] == ["Open?", "Sure?", "resend of 2: Sure?", "branch of 3: Open?"]
     assert [report.lost_cache for report in reports] == [False] * 4
 
