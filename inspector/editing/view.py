@@ -111,7 +111,8 @@ class View(Struct, frozen=True, eq=False):
     @property
     def only_goes_on(self) -> bool:
         """Whether the edits do no more than carry a chat on."""
-        has_same_start = not any(map(self.is_changed, [(), ("tools",), ("system",)]))
+        has_same_settings = _settings(self.report.request) == _settings(self.request)  # a new turn may bring a beta
+        has_same_start = has_same_settings and not self.is_changed(("tools",)) and not self.is_changed(("system",))
         return self.is_chat and not self.original and has_same_start
 
     @property

@@ -26,6 +26,7 @@ from inspector.tui.screens.table_screen import TableScreen
 from inspector.tui.widgets.hints import KeyHint
 
 _LINES_PER_CAUSE = 13  # of the screen, for each cause of misses that is listed above the table
+_NOTE_INDENT = " " * 5  # past the number
 _FILTER_HINT = "words, or tool:NAME said:REGEX stop:REASON tool-error text:WORDS error miss"
 
 
@@ -37,7 +38,7 @@ class RequestTable(TableScreen[RequestRow, Report]):
     BINDINGS = [Binding("x", "next_trouble")]
 
     def __init__(self, title: str, rows: Sequence[RequestRow], number: int, notes: Mapping[int, str]) -> None:
-        """The cursor starts on the request with that number. A note stands above the request that has its number."""
+        """The cursor starts on the request with that number. A note stands beneath the request that has its number."""
         self._notes = notes
         self._heading = title
         self._all_rows = rows
@@ -69,7 +70,7 @@ class RequestTable(TableScreen[RequestRow, Report]):
         is_whole = len(self.items.items) == len(self._all_rows)
         lines = row_lines(row, table, follows_on=is_whole and row.report.against is not None)
         if note := self._notes.get(row.report.number):
-            return stacked([((f"{note}:", "key"),), lines])
+            return stacked([lines, ((f"{_NOTE_INDENT}↑ {note}", "key"),)])
         return lines
 
     def detail_of(self, row: RequestRow | None) -> Spans:

@@ -117,7 +117,7 @@ async def test_asking_again_keeps_the_earlier_reply_and_what_waits(server):
         assert (roles(shown(person)), len(person.main.workspace.reports)) == ("user assistant system", 3)
         assert "✖" not in person.screen
         await person.press("d")
-        assert "▌the earlier reply:" in person.screen
+        assert "▌     ↑ the earlier reply" in person.screen
         await person.press("enter")
         assert ("Yes." in person.screen, "No." in person.screen) == (True, True)
 
