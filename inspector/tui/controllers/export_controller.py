@@ -181,10 +181,8 @@ class ExportController(Controller):
 
     async def _markdown(self) -> None:
         view = self.view
-        continues = bool(view.effect) or view.miss is None or view.miss.against == view.report.against
-        firm = bool(view.effect) or view.miss is None or view.report.firm
-        write = partial(as_markdown, view.prompt, view.findings, view.miss, view.lost, continues=continues, firm=firm)
-        text = await asyncio.to_thread(write)
+        write = partial(as_markdown, view.prompt, view.findings, view.miss, view.lost)
+        text = await asyncio.to_thread(write, continues=view.miss_continues, firm=view.miss_is_firm)
         await self._offer("Markdown", self._suggested_name(".md"), text)
 
     async def _web_page(self) -> None:
