@@ -29,15 +29,24 @@ class Judge:
     def __init__(self, lesson: Lesson, task: Task) -> None:
         untouched = workspace_for(lesson, task)
         untouched.number = task.goal.request or untouched.number
-        self.number = untouched.number  # of the request to change. Any other might meet the goal as it stands.
+        self.number = untouched.number  # of the request that the solution changes
         self._goal = task.goal
         self._start = untouched.report.request
         self._solution = request_named(lesson, task.solution)
         self.unmet_at_first = self.unmet(untouched)
 
+    def is_an_answer(self, workspace: Workspace) -> bool:
+        """Whether the request in view is one to judge.
+
+        Another than the task's own might meet the goal as it stands. It counts only once it is edited, and only if the
+        goal does not depend on which it is.
+        """
+        needs_its_own = self._goal.request or self._goal.keeps or self._goal.adds
+        return workspace.number == self.number or (workspace.draft.edited and not needs_its_own)
+
     def unmet(self, workspace: Workspace) -> str:
         """The first thing that the request in view still lacks. It is empty once the task is done."""
-        if workspace.number != self.number:
+        if not self.is_an_answer(workspace):
             return "this is not the request to change."
         return next(self._shortfalls(workspace.view(), workspace.session), "")
 

@@ -181,6 +181,16 @@ async def test_looking_at_the_request_before_does_not_solve_a_task():
         assert person.main.workspace.number == 15
 
 
+async def test_a_goal_that_names_no_request_is_met_by_editing_any_and_by_looking_at_none():
+    task = OWN_TASK.replace('show = ["start"]', 'show = ["start", "end", "start"]')
+    lesson = lessons_named(str(own_lesson(OWN + task)))
+    async with using(size=SMALL, start=lesson) as person:
+        await person.press("space comma")
+        assert "Done" not in narration(person)
+        await perform(person, "comma a s 'In metres, please.' enter")
+        assert "Done" in narration(person)
+
+
 @pytest.mark.parametrize("size", [SMALL, (160, 50)])
 async def test_the_narration_is_at_the_top_and_the_footer_has_the_keys_of_the_step(size):
     async with using(size=size, start=lessons_named("turn-scoped")) as person:

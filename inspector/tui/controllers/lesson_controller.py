@@ -253,7 +253,7 @@ class LessonController(Controller):
         assert self._judge
         if self.host.mode is Mode.TYPING:
             return
-        if self.workspace.number == self._judge.number:
+        if self._judge.is_an_answer(self.workspace):
             self._missing = self._judge.unmet(self.workspace)
         is_agent_done = self._agent is None or self._agent.run.status == 0
         is_solved = is_agent_done and not self._missing
@@ -272,7 +272,7 @@ class LessonController(Controller):
         lines = [narrated(task.say)]
         if self._hinted:
             lines.append((("Hint: ", "key"), *narrated(task.hint)))
-        missing = self._missing if self.workspace.number == self._judge.number else self._judge.unmet(self.workspace)
+        missing = self._missing if self._judge.is_an_answer(self.workspace) else self._judge.unmet(self.workspace)
         if view.effect and missing and self.host.mode is not Mode.TYPING:
             lines.append(sentence(f"Not yet: {missing}", "warning"))
         return stacked(lines)
