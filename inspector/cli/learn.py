@@ -14,6 +14,7 @@ from inspector.lessons.courses import (
     Course,
     built_in_courses,
     built_in_lessons,
+    holds_lessons,
     lesson_files,
     lessons_named,
     open_lesson,
@@ -56,7 +57,7 @@ def _files_named(name: str | None) -> list[Path]:
 
     A folder's files are not read yet, so that one broken lesson does not hide the state of the others.
     """
-    if name and Path(name).is_dir():
+    if name and holds_lessons(Path(name)):
         return lesson_files(Path(name))
     lessons = built_in_lessons()
     if name:

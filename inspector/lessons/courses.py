@@ -97,13 +97,17 @@ def lesson_files(folder: Path) -> list[Path]:
     return sorted(files, key=order)
 
 
+def holds_lessons(path: Path) -> bool:
+    """Whether it is a folder with lessons. Only then does it outrank a built-in name, such as `tools`."""
+    return path.is_dir() and any(path.glob(f"*{LESSON_SUFFIX}"))
+
+
 def lessons_named(name: str) -> Lesson | Course:
     """What a name stands for: a file, a folder, or a built-in lesson or course."""
     path = Path(name)
     if path.is_file() or path.suffix == LESSON_SUFFIX:
         return open_lesson(path)
-    is_course = path.is_dir() and any(path.glob(f"*{LESSON_SUFFIX}"))  # any folder might be called `tools`
-    if not is_course and (built_in := _built_in_named(name)):
+    if not holds_lessons(path) and (built_in := _built_in_named(name)):
         return built_in
     if path.is_dir():
         return Course(title=path.resolve().name, lessons=[open_lesson(file) for file in lesson_files(path)])

@@ -149,7 +149,7 @@ def test_a_released_name_or_number_opens_the_step_that_has_its_subject(stem, nam
         assert (lesson.name, lesson.stages[lesson.opens_at].title) == (name, title)
 
 
-def test_courses_and_lessons_go_by_name_and_a_folder_of_lessons_comes_first():
+def test_courses_and_lessons_go_by_name_and_a_folder_of_lessons_comes_first(cli):
     assert [len(lessons_named(name).lessons) for name in ("feature", "debugging")] == [7, 5]
     assert [lessons_named(lesson.name).file for lesson in LESSONS] == [lesson.file for lesson in LESSONS]
     with pytest.raises(InputError, match="there is no lesson 16; give a path, or one of tour, feature, debugging, app"):
@@ -157,6 +157,7 @@ def test_courses_and_lessons_go_by_name_and_a_folder_of_lessons_comes_first():
     write("{}", "tools/notes.json")
     write('title = "Mine"\nrequests.a.body = "{}"\nsteps = [{say = "Look.", show = ["a"]}]', "debugging/mine.toml")
     assert lessons_named("tools").title == "Tool changes"
+    assert cli("learn", "--check", "tools").out.startswith("✔ 4-tools.toml")
     assert [lesson.title for lesson in lessons_named("debugging").lessons] == ["Mine"]
 
 
