@@ -52,7 +52,7 @@ class _Hider:
 
     def __init__(self, secrets: Iterable[str]) -> None:
         secrets = sorted(set(secrets), key=len, reverse=True)  # one may be the start of another
-        self.pattern = re.compile("|".join([_API_KEY.pattern, *map(_pattern_for, secrets)]))
+        self.pattern = Regex("|".join([_API_KEY.pattern, *map(_pattern_for, secrets)]))
         # A part of each secret that stands in a text however that is escaped. Most texts have none.
         self._traces = [max(_NEVER_ESCAPED.findall(secret), key=len, default="") for secret in secrets]
         self._traces.append(_KEY_PREFIX)
@@ -122,7 +122,7 @@ def _hider_for(variables: tuple[str, ...], also: tuple[Credential, ...]) -> _Hid
 
 def key_pattern() -> re.Pattern[str]:
     """A pattern that matches all that `hide_keys` hides."""
-    return _hider().pattern
+    return _hider().pattern.compiled
 
 
 def hide_keys(text: str) -> str:

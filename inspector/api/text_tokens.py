@@ -5,7 +5,6 @@ So has each common character of three bytes or more, which no pair can tell from
 `scripts/tokens/fit_text.py` fits them all, and writes them to `token_weights/`.
 """
 
-import json
 import string
 import struct
 import unicodedata
@@ -15,6 +14,7 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Literal, TypeAlias
 
+import msgspec
 from msgspec import Struct
 
 Tokenizer: TypeAlias = Literal["old", "new"]
@@ -66,13 +66,13 @@ def weights_file(tokenizer: Tokenizer) -> Path:
 
 @cache
 def text_weights(tokenizer: Tokenizer) -> TextWeights:
-    stored = json.loads(weights_file(tokenizer).read_bytes())
+    stored = msgspec.json.decode(weights_file(tokenizer).read_bytes())
     words: dict[bytes, int] = {}
     for correction, group in stored["words"].items():
-        words.update(dict.fromkeys(group.encode().split(), int(correction)))
+        words.update(zip(group.encode().split(), repeat(int(correction))))
     characters: dict[str, int] = {}
     for correction, group in stored["characters"].items():
-        characters.update(dict.fromkeys(group, int(correction)))
+        characters.update(zip(group, repeat(int(correction))))
     pairs = tuple(bytes.fromhex("".join(stored["pairs"])))  # a tuple is quicker to index than bytes
     return TextWeights(pairs=pairs, words=words, characters=characters)
 

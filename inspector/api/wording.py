@@ -31,7 +31,10 @@ def _picture(match: re.Match[str]) -> str:
 
 def visible(text: str) -> str:
     """The text with no escape sequence or API key left. All text from a file passes through here to be shown."""
-    return _CONTROLS.sub(_picture, hide_keys(text.replace("\r\n", "\n")))
+    text = hide_keys(text.replace("\r\n", "\n"))
+    if text.isprintable():  # as nearly all is, and the pattern is slow to compile
+        return text
+    return _CONTROLS.sub(_picture, text)
 
 
 def with_line_feeds(pasted: str) -> str:

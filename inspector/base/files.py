@@ -7,6 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from platformdirs import user_data_path
+
 from inspector.base.errors import InputError, naming
 
 PRIVATE = 0o600
@@ -16,8 +18,6 @@ _GENERATED = frozenset({"node_modules", "__pycache__", "site-packages", "venv"})
 
 
 def data_path(name: str) -> Path:
-    from platformdirs import user_data_path  # slow to import, and most commands store nothing
-
     return user_data_path("inspector") / name
 
 

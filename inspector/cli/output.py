@@ -55,10 +55,10 @@ def say(
 
 def say_spans(spans: Spans, *, end: str = "\n", hang: int = 0, wrap: bool = True) -> None:
     """Prints styled text. What is piped is neither wrapped nor coloured, so that it can be searched."""
-    spans = tuple((visible(text), role) for text, role in spans)
     if not sys.stdout.isatty():
-        sys.stdout.write(text_of(spans) + end)
+        sys.stdout.write(visible(text_of(spans)) + end)
         return
+    spans = tuple((visible(text), role) for text, role in spans)
     if wrap:
         from inspector.present import lines  # slow to import, and a pipe never needs it
 
