@@ -3,19 +3,20 @@
 import binascii
 import math
 import struct
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from inspector.api.text_tokens import Tokenizer
 from inspector.base.values import Object, as_text, dig
 
 
-class Image(NamedTuple):
+class Image(Struct, frozen=True):
     media_type: str
     width: int
     height: int
 
 
-class _Resolution(NamedTuple):
+class _Resolution(Struct, frozen=True):
     longest_edge: int
     most_tokens: int
 

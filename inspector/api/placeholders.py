@@ -6,7 +6,8 @@ saved file is opened again.
 
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from inspector.api.message import Part
 from inspector.api.path import Path, spell
@@ -24,7 +25,7 @@ _END = "›"
 _MARK = Regex(f"{_START}([^{_END}]{{0,80}})")
 
 
-class Placeholder(NamedTuple):
+class Placeholder(Struct, frozen=True):
     path: Path
     code: str  # that would give its value
     is_whole: bool  # it may be any value, and is not only a part of a text

@@ -7,6 +7,8 @@ from itertools import compress, count
 from operator import ne
 from typing import Literal, NamedTuple, TypeAlias
 
+from msgspec import Struct
+
 from inspector.base.jsontext import dumps
 from inspector.base.regex import Regex
 from inspector.base.values import Json, children
@@ -18,7 +20,7 @@ _MATCHED_EXACTLY = 300  # items on either side: difflib takes cubic time on repe
 _WORDS_IN_STEP = 12  # words and spaces that must agree before two long texts count as back in step
 
 
-class Gap(NamedTuple):
+class Gap(Struct, frozen=True):
     """The items of the old sequence that gave way to items of the new."""
 
     old: range

@@ -2,9 +2,11 @@
 
 from collections import defaultdict, deque
 from collections.abc import Sequence
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
 
 from inspector.base.errors import InputError
 from inspector.base.jsontext import DECODER, MAX_ITEMS, TOO_LONG, check_value_count, decode, dumps, loads
@@ -20,7 +22,7 @@ Raw = bytes | msgspec.Raw
 _KeyAndText: TypeAlias = tuple[str | None, str]  # an array's items have no key
 
 
-class Member(NamedTuple):
+class Member(Struct, frozen=True):
     """One item of an array or object, with the white space around it."""
 
     lead: str
@@ -172,7 +174,7 @@ def _with_old_spacing(old: list[Member], items: list[_KeyAndText]) -> list[Membe
     for key, text in items:
         same = unused[_identity(key, text)]
         if same:
-            new.append(same.popleft()._replace(text=text))
+            new.append(replace(same.popleft(), text=text))
         else:
             label = "" if key is None else f"{dumps(key)}: "
             new.append(Member(lead=after_comma, key=key, label=label, text=text, trail=""))
@@ -182,8 +184,8 @@ def _with_old_spacing(old: list[Member], items: list[_KeyAndText]) -> list[Membe
 def _with_outer_spacing(listed: list[Member], *, lead: str, trail: str) -> list[Member]:
     spaced = list(listed)
     if spaced:
-        spaced[0] = spaced[0]._replace(lead=lead)
-        spaced[-1] = spaced[-1]._replace(trail=trail)
+        spaced[0] = replace(spaced[0], lead=lead)
+        spaced[-1] = replace(spaced[-1], trail=trail)
     return spaced
 
 

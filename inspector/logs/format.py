@@ -6,7 +6,7 @@ and the other reads it. Opening, unpacking, decoding, putting calls in order and
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Generic, NamedTuple, Protocol, TypeVar
+from typing import IO, TYPE_CHECKING, Generic, Protocol, TypeVar
 
 from msgspec import Struct
 
@@ -27,7 +27,7 @@ class Form(Struct, Generic[Clue, Content, Result], frozen=True):
     read: Callable[[Content, "Reading"], Result]
 
 
-class OpenFile(NamedTuple):
+class OpenFile(Struct, frozen=True):
     stream: IO[bytes]  # unpacked, in UTF-8 and at its start
     path: Path | None  # None if it came packed, pasted or through a pipe
 

@@ -1,7 +1,9 @@
 """Goes through JSON records one at a time: the lines of a file that may be growing, or the items of an array."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import IO, NamedTuple, TypeVar
+from typing import IO, TypeVar
+
+from msgspec import Struct
 
 from inspector.base.splice import Raw
 from inspector.logs.reading import Reading
@@ -43,7 +45,7 @@ class LineCursor:
                 yield parsed
 
 
-class LineSeries(NamedTuple):
+class LineSeries(Struct, frozen=True):
     """The lines of a file as a `Series`."""
 
     stream: IO[bytes]
@@ -53,7 +55,7 @@ class LineSeries(NamedTuple):
         return LineCursor(self.reading).parse_new(self.stream, parse)
 
 
-class ItemSeries(NamedTuple):
+class ItemSeries(Struct, frozen=True):
     """The items of an array as a `Series`."""
 
     items: Sequence[Raw]

@@ -55,7 +55,7 @@ class _TracedCall(Struct, frozen=True, eq=False):
         return self.start + (self.exchange.duration_ms or 0) / 1000
 
 
-class _ToolRun(NamedTuple):
+class _ToolRun(Struct, frozen=True):
     start: float
     duration_ms: float
     trace: str
