@@ -9,7 +9,7 @@ BIN := .venv/bin
 	touch $@
 
 run: .venv/installed
-	$(BIN)/inspector inspector/examples/misplaced-message.json
+	$(BIN)/inspector
 
 test: .venv/installed
 	$(BIN)/pytest -n auto

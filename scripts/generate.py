@@ -5,7 +5,7 @@ from itertools import groupby
 from pathlib import Path
 
 from inspector.rules.api_types import TABLE_FILE
-from inspector.rules.registry import RULES, spelled_out
+from inspector.rules.registry import RULES
 from inspector.rules.rule import GLYPHS
 from inspector.tui.keys import KEYS, shown
 from scripts.api_types import table_text
@@ -18,22 +18,21 @@ _RULES_INTRODUCTION = """# Rules
 
 <!-- Made by `make docs` from inspector/rules/. -->
 
-✖ is an error: the API will reject the request. ▲ is a warning: it may, or the request is costly or
-ineffective. ● is a note. A rule reports at a lower level where the request leaves doubt, as with an unknown model.
-`--ignore NAME` silences a rule, and `inspector rules NAME` prints its entry. [Check and fix a
-request](checking.md) shows how to use them.
-"""
+✖ is an [error](why-rejected.md), ▲ a warning and ● a note. A rule reports at a lower level where the request leaves
+doubt, as with an unknown model. `inspector rules NAME` explains one, with a failing and a passing example.
+
+| Rule | What it is about |
+|---|---|"""
 
 
 def rules_page() -> str:
-    parts = [_RULES_INTRODUCTION]
+    rows = [_RULES_INTRODUCTION]
     for family, rules in groupby(RULES.values(), lambda rule: rule.family):
-        parts.append(f"## {family}\n")
+        rows.append(f"| **{family}** | |")
         for rule in rules:
-            examples = f"// Fails\n{spelled_out(rule.failing)}\n\n// Passes\n{spelled_out(rule.passing)}"
-            parts.append(f"**{GLYPHS[rule.severity]} {rule.name}.** {rule.explanation}\n")
-            parts.append(f"<details><summary>Examples</summary>\n\n```jsonc\n{examples}\n```\n\n</details>\n")
-    return "\n".join(parts)
+            summary = rule.summary.replace("|", r"\|")
+            rows.append(f"| {GLYPHS[rule.severity]} `{rule.name}` | {summary} |")
+    return "\n".join(rows) + "\n"
 
 
 def with_key_table(page: str) -> str:

@@ -19,7 +19,6 @@ from scripts.sandbox import sandbox
 
 _PORT = 8417  # it shows on the screen
 _LOG = "synthetic-agent-log.jsonl"
-_TOOL_CHANGE = 6  # the message of the tour that changes the tools
 
 
 async def _keep(user: User, name: str, caption: str) -> None:
@@ -29,19 +28,29 @@ async def _keep(user: User, name: str, caption: str) -> None:
     (ROOT / "screenshots" / f"{name}.svg").write_text(svg, encoding="utf-8")
 
 
-def _tour_with_a_mistake() -> Log:
-    """Its tool change stands one message too early, straight after the assistant's turn."""
-    body = loads((EXAMPLES_FOLDER / "tour.json").read_bytes())
-    messages = body["messages"]
-    messages.insert(_TOOL_CHANGE - 1, messages.pop(_TOOL_CHANGE))
+def _short_request() -> Log:
+    """One cleared reminder, one withdrawn tool and one change of effort, and nothing else to look at."""
+    tools = [{"name": name, "input_schema": {"type": "object"}} for name in ("find_train", "book_seat")]
+    withdrawal = {"type": "tool_removal", "tool": {"type": "tool_reference", "name": "book_seat"}}
+    messages = [
+        {"role": "user", "content": "When is the last train?"},
+        {"role": "system", "clear_at": "next_user_message", "content": "It is 21:40 now."},
+        {"role": "assistant", "content": "At 23:05, in 85 minutes."},
+        {"role": "system", "content": [], "output_config": {"effort": "low"}},
+        {"role": "user", "content": "Book me a seat."},
+        {"role": "system", "content": [{"type": "text", "text": "Booking is closed tonight."}, withdrawal]},
+    ]
+    betas = loads((EXAMPLES_FOLDER / "tour.json").read_bytes())["betas"]
+    body = {"model": "claude-opus-5-6", "max_tokens": 1024, "betas": betas, "tools": tools, "messages": messages}
     return Log("request.json", pasted=dumps(body))
 
 
 async def _one_request() -> None:
-    async with using(_tour_with_a_mistake(), size=(132, 44)) as user:
+    async with using(_short_request(), size=(120, 19)) as user:
+        await user.press(":")
+        await user.type("messages.1\n")
         await _keep(user, "main", "the array beside what the model sees")
     async with using(example_log("misplaced-message.json"), size=(120, 36)) as user:
-        await _keep(user, "error", "a placement error")
         await user.press("f")
         await _keep(user, "fix", "its fix, previewed in place")
     async with using(example_log("tour.json"), size=(160, 44)) as user:

@@ -1,9 +1,13 @@
 import re
+import shutil
+from importlib import import_module
 
 import pytest
 
+from inspector.cli.main import COMMANDS
 from scripts.doc_examples import PAGES, programs, refreshed, run
-from scripts.generate import generated
+from scripts.generate import ROOT, generated
+from scripts.sampling_model import SamplingModel, calls_tool
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
@@ -12,10 +16,38 @@ def test_generated_files_are_up_to_date():
     assert [file.name for file, text in generated().items() if file.read_text(encoding="utf-8") != text] == []
 
 
-@each_page
+def anchors_in(page):
+    headings = re.findall(r"^#+ (.+)$", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def leads_somewhere(page, link):
+    name, _, anchor = link.partition("#")
+    target = page.parent / name if name else page
+    return target.exists() and (not anchor or anchor in anchors_in(target))
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    links = re.findall(r"\]\((?!https?:)([^)]+)", page.read_text(encoding="utf-8"))
+    assert [link for link in links if not leads_somewhere(page, link)] == []
+
+
+def test_every_page_and_picture_is_linked():
+    manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+    files = [*ROOT.glob("docs/*"), *ROOT.glob("screenshots/*")]
+    assert [file.name for file in files if not re.search(rf"[(/]{file.name}[)#]", manual)] == []
+
+
+@each_page
+def test_the_options_that_the_manual_names_exist(page):
+    mentions = re.findall(rf"\binspector ({'|'.join(COMMANDS)})\b([^`|&\n]*)", page.read_text(encoding="utf-8"))
+    named = {(name, option) for name, rest in mentions for option in re.findall(r"--[\w-]+", rest.split(" -- ")[0])}
+    assert {(name, option) for name, option in named if option not in options_of(name)} == set()
+
+
+def options_of(name):
+    return {option for parameter in import_module(f"inspector.cli.{name}").command.params for option in parameter.opts}
 
 
 @each_page
@@ -28,3 +60,11 @@ def test_the_commands_print_what_the_manual_shows(page):
 def test_the_programs_in_the_manual_run(page, tmp_path):
     results = [run("python -", tmp_path, program) for program in programs(page.read_text(encoding="utf-8"))]
     assert [result.stdout for result in results if result.returncode] == []
+
+
+def test_the_skills_command_that_needs_a_model_finds_the_cause(cli, server):
+    (command,) = re.findall(r"^inspector (why .*)$", (ROOT / "SKILL.md").read_text(encoding="utf-8"), re.MULTILINE)
+    shutil.copy(ROOT / "inspector/examples/synthetic-agent-log.jsonl", "log.jsonl")
+    server.model = SamplingModel(calls_tool("read_shelf", lambda body: "You audit the stock" in str(body)))
+    (answer,) = cli(*command.split()).lines
+    assert [cause["path"] for cause in answer["causes"]] == ["system.0"]
