@@ -6,8 +6,9 @@ from textwrap import fill, shorten
 import click
 
 from inspector.cli.output import COLOURS, FINE, say, say_spans, terminal_width
+from inspector.present.rule_examples import spelled_out
 from inspector.rules.error_wordings import api_messages
-from inspector.rules.registry import RULES, rule_named, spelled_out
+from inspector.rules.registry import RULES, rule_named
 from inspector.rules.rule import GLYPHS, Rule
 
 _NARROWEST = 70  # columns: below this the list's sentences would be all ellipsis

@@ -10,8 +10,8 @@ from inspector.present.report.cache_use import cache_facts, effect_sentence, mis
 from inspector.present.report.finding_words import finding_place
 from inspector.present.report.how_it_fared import mark_of, verdict_of
 from inspector.present.request.named_fields import CODE
+from inspector.present.rule_examples import spelled_out
 from inspector.present.spans import Spans, sentence, stacked
-from inspector.rules.registry import spelled_out
 from inspector.rules.rule import Finding
 from inspector.session.effect import Effect
 from inspector.session.report import APPROXIMATE, Report
