@@ -153,10 +153,13 @@ class Request(Struct, frozen=True, eq=False, dict=True):
     def continues_thread(self) -> bool:
         return "thread" in self.fields and self.get("thread", "type") == "continue"
 
-    @cached_property
+    @property
     def opening(self) -> Message | None:
         """The first user message."""
-        return next((message for message in self.messages if message.role == "user"), None)
+        for message in self.messages:
+            if message.role == "user":
+                return message
+        return None
 
     @property
     def opening_words(self) -> str:

@@ -53,11 +53,20 @@ def bytes_of(text: str) -> bytes:
 
 def characters_in(data: bytes) -> str:
     """The characters beyond ASCII."""
+    if data.isascii():
+        return ""
     return data.translate(None, _ASCII).decode(errors="ignore")
 
 
 def words_in(data: bytes) -> list[bytes]:
     return data.translate(_BLANK_BETWEEN_WORDS).split()
+
+
+def _pairs_in(data: bytes) -> bytes:
+    """Each two adjacent bytes, one pair after another: those that begin at an even offset, then the others."""
+    if len(data) % 2:
+        return data[:-1] + data[1:]
+    return data + data[1:-1]
 
 
 def weights_file(tokenizer: Tokenizer) -> Path:
@@ -87,21 +96,20 @@ def weigh_text(text: str, weights: TextWeights) -> float:
         return 0
     data = bytes_of(text)
     if len(data) <= _LONGEST_READ_WHOLE:
-        steps: float = _steps(data, words_in(data), weights)
+        steps: float = _steps(_pairs_in(data), words_in(data), characters_in(data), weights)
     else:
         steps = _sampled_steps(data, weights)
     return max(steps / STEPS_A_TOKEN, 1)
 
 
-def _steps(data: bytes, words: list[bytes], weights: TextWeights) -> int:
-    """The weight of at least three bytes. No loop here runs in Python, since all of a log's text passes through."""
-    even_then_odd = data[:-1] + data[1:] if len(data) % 2 else data + data[1:-1]
-    pairs = struct.unpack(f">{len(data) - 1}H", even_then_odd)
-    stored: int = sum(itemgetter(*pairs)(weights.pairs))
+def _steps(pairs: bytes, words: list[bytes], characters: str, weights: TextWeights) -> int:
+    """The weight of at least two pairs. No loop here runs in Python, since all of a log's text passes through."""
+    count = len(pairs) // 2
+    stored: int = sum(itemgetter(*struct.unpack(f">{count}H", pairs))(weights.pairs))
     corrections = sum(map(weights.words.get, words, repeat(0)))
-    if not data.isascii():
-        corrections += sum(map(weights.characters.get, characters_in(data), repeat(0)))
-    return stored - STORED_ZERO * (len(data) - 1) + corrections
+    if characters:
+        corrections += sum(map(weights.characters.get, characters, repeat(0)))
+    return stored - STORED_ZERO * count + corrections
 
 
 def _sampled_steps(data: bytes, weights: TextWeights) -> float:
@@ -110,12 +118,14 @@ def _sampled_steps(data: bytes, weights: TextWeights) -> float:
     The window's offset varies, so that the rows of a table cannot line up with it.
     """
     part = len(data) // _WINDOWS
-    steps = 0
+    windows = []
+    words = []
     for number in range(_WINDOWS):
         offset = (number * _GOLDEN_RATIO) % 1 * (part - _WINDOW_BYTES)
         start = number * part + int(offset)
         window = data[start : start + _WINDOW_BYTES]
-        whole_words = words_in(window)[1:-1]  # the first and the last may be cut
-        steps += _steps(window, whole_words, weights)
+        windows.append(window)
+        words += words_in(window)[1:-1]  # the first and the last may be cut
+    steps = _steps(b"".join(map(_pairs_in, windows)), words, "".join(map(characters_in, windows)), weights)
     sampled_pairs = _WINDOWS * (_WINDOW_BYTES - 1)
     return steps * (len(data) - 1) / sampled_pairs

@@ -134,6 +134,8 @@ def recorded_bill(exchange: Exchange) -> Bill | None:
 
 def _billed_iterations(exchange: Exchange, iterations: list[Object]) -> list[Object]:
     """The model calls that are paid for. One that is declined before any output is free, except for some reasons."""
+    if len(iterations) == 1 and exchange.stop_reason != "refusal":
+        return iterations
     billed_reasons = exchange.request.catalog.pricing.billed_refusals
     blocks = objects(exchange.content)
     handovers = [block for block in blocks if block.get("type") == "fallback"]

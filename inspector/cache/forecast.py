@@ -59,7 +59,8 @@ def forecast_for(prompt: Prompt, keys: Keys, store: CacheStore, now: float | Non
     if found := _longest_hit(keys, points, store, now):
         place, entry = found
         hit = _prefix_at(prompt, keys, place, entry.ttl)
-        points = [(point, later) for point, later in points if prompt_order(later.path) > prompt_order(place.path)]
+        read_up_to = prompt_order(place.path)
+        points = [(point, later) for point, later in points if prompt_order(later.path) > read_up_to]
     writes = tuple([_prefix_at(prompt, keys, place, point.ttl) for point, place in points])
     too_short = bool(marked) and not hit and not writes
     usage = _split(prompt.tokens(), hit, writes)
@@ -76,7 +77,7 @@ def _longest_hit(
             if entry is None or entry.is_pending(now) or store.is_expired(entry, now):
                 continue
             # A 1h marker is never built on a 5m entry that ends before it.
-            if entry.ttl == "1h" or last_hour <= prompt_order(place.path):
+            if entry.ttl == "1h" or not last_hour or last_hour <= prompt_order(place.path):
                 return place, entry
     return None
 

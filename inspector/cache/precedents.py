@@ -114,11 +114,13 @@ class Precedents:
     def _nearly_the_same(self, places: list[Place], written: list[Place], lookup: Lookup) -> Shortfall | None:
         """The shortfall where the prefix differs only by a clock, an id or a name, or by the order of its tools."""
         prompt = lookup.prompt
+        worthwhile = [place for place in written if _is_worth_a_breakpoint(prompt.tokens(place), lookup)]
+        if not worthwhile:
+            return None
         by_path = _outlines(prompt, places)
         matches = []
-        for place in written:
-            known = [self._by_outline[key] for key in by_path[place.path] if key in self._by_outline]
-            if known and _is_worth_a_breakpoint(prompt.tokens(place), lookup):
+        for place in worthwhile:
+            if known := [self._by_outline[key] for key in by_path[place.path] if key in self._by_outline]:
                 matches.append((place, max(known, key=lambda precedent: precedent.number)))
         in_head = [match for match in matches if match[0].path[0] != "messages"]
         in_messages = matches[len(in_head) :]
@@ -186,7 +188,7 @@ def _open_alike(old: Prompt, new: Prompt) -> bool:
 def _places(prompt: Prompt) -> list[Place]:
     """Where a shared prefix may end, in order."""
     tools = prompt.declared.section
-    marked_tools = [place for place in tools.places[:-1] if place.path[1] in tools.marked]
+    marked_tools = [place for place in tools.places[:-1] if place.path[1] in tools.marked] if tools.marked else []
     return [*marked_tools, *tools.places[-1:], *prompt.system.places, *prompt.message_places()]
 
 
@@ -233,15 +235,18 @@ def _is_worth_a_breakpoint(tokens: int, lookup: Lookup) -> bool:
     return gain >= _minimum(lookup) and (not usage.read or 2 * gain >= usage.write)
 
 
+def _scope_key(prompt: Prompt) -> int:
+    return digest(repr(scope_of(prompt)))
+
+
 def _text_starts(places: list[Place], written: list[Place], lookup: Lookup) -> Iterator[tuple[Place, int]]:
     """Each long text that is written, with a key for its start and all that comes before it."""
-    before = digest(repr(scope_of(lookup.prompt)))
     paths = {place.path for place in written}
-    for place in places:
+    for at, place in enumerate(places):
         text = place.block.text()
         if len(text) > _SHARED_TEXT and place.path in paths:
+            before = lookup.keys.at(places[at - 1]) if at else _scope_key(lookup.prompt)
             yield place, chained(before, digest(text[:_SHARED_TEXT]))
-        before = lookup.keys.at(place)
 
 
 def _text_ends(written: list[Place], lookup: Lookup) -> Iterator[tuple[Place, int]]:
@@ -252,7 +257,7 @@ def _text_ends(written: list[Place], lookup: Lookup) -> Iterator[tuple[Place, in
     for place in written:
         text = place.block.text()
         if place.path[0] == "system" and len(text) > _SHARED_TEXT:
-            before = chained(digest(repr(scope_of(prompt))), prompt.declared.section.loose_key)
+            before = chained(_scope_key(prompt), prompt.declared.section.loose_key)
             yield place, chained(before, digest(text[-_SHARED_TEXT:]))
 
 
@@ -286,7 +291,7 @@ class _BlockOutlines(dict[int, tuple[int, int]]):
 
 def _outlines(prompt: Prompt, places: list[Place]) -> dict[Path, tuple[int, int]]:
     """For each place, two keys of the prefix that a clock, an id or the order of the tools does not change."""
-    by_starts = chained(digest(repr(scope_of(prompt))), prompt.declared.names_key)
+    by_starts = chained(_scope_key(prompt), prompt.declared.names_key)
     by_ends = by_starts
     known = prompt.request.pool.memo(_BlockOutlines)
     found = {}

@@ -100,7 +100,7 @@ def _clues_to(link: Link) -> Iterator[Hashable]:
         yield "thread", link.request.model_id
     if link.reply:
         yield "replied", link.reply.loose_key
-        if summary := written_summary_key(link):
+        if summary := written_summary_key(link.reply):
             yield "summarised", summary
     opening = first_message(messages)
     if opening is None or link.request.continues_thread:
@@ -211,10 +211,10 @@ class _LinkSearch:
         theirs = link.request.messages
         if link.reply is None or len(theirs) != len(self._messages) or self._lineage.is_continued(link):
             return False
-        if not self._is_ours(link) or not self._is_own_setup(link):
+        if not goes_on_without(link.reply, theirs[-1], self._messages[-1]):
             return False
-        is_joined = goes_on_without(link.reply, theirs[-1], self._messages[-1])
-        return is_joined and all(theirs[n].loose_key == self._messages[n].loose_key for n in range(len(theirs) - 1))
+        is_own = self._is_ours(link) and self._is_own_setup(link)
+        return is_own and all(theirs[n].loose_key == self._messages[n].loose_key for n in range(len(theirs) - 1))
 
     def _as_reader(self, found: Continuation, turn: Message) -> Continuation | None:
         """The link as one that reads along, if another agent wrote the last reply and its question is dropped."""

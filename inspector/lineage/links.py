@@ -93,11 +93,12 @@ def summary_key(prompt: Prompt) -> int:
     return 0
 
 
-def written_summary_key(link: Link) -> int:
-    for block in link.reply.blocks if link.reply else ():
+def written_summary_key(reply: Message) -> int:
+    """The key of the summary in a reply, or 0."""
+    for block in reply.blocks:
         if block.type == "compaction":
             return digest(block.text("content"))
-    summary = summary_written(link.exchange)
+    summary = summary_written(reply)
     if summary:
         return digest(summary)
     return 0
@@ -125,11 +126,17 @@ def is_named_caller(one: Exchange, other: Exchange) -> bool:
 
 
 def first_message(messages: History) -> Message | None:
-    return next((message for message in messages if not message.is_directive), None)
+    for message in messages:
+        if not message.is_directive:
+            return message
+    return None
 
 
 def last_of_role(messages: History, role: str) -> Message | None:
-    return next((message for message in reversed(messages) if message.role == role), None)
+    for message in reversed(messages):
+        if message.role == role:
+            return message
+    return None
 
 
 def is_stock_phrase(message: Message) -> bool:

@@ -1,8 +1,7 @@
 """Tells the user's own words from the text that a client program put around them, or in their place."""
 
-from inspector.api.exchange import Exchange
+from inspector.api.message import Message
 from inspector.api.request import Request
-from inspector.base.values import as_text, objects
 from inspector.prompt import claude_code
 from inspector.prompt.attribution import Passage, Source
 
@@ -35,18 +34,17 @@ def own_words(texts: list[str]) -> str:
 # and the request that carries it give equal strings.
 
 
-def summary_written(exchange: Exchange) -> str:
+def summary_written(reply: Message) -> str:
     """The summary in a reply, if that is what the reply is."""
-    text = "".join(as_text(block.get("text")) for block in objects(exchange.content))
-    return _tagged_summary(text)
+    return _tagged_summary("".join([block.text() for block in reply.blocks]))
 
 
 def summary_carried(request: Request) -> str:
     """The summary that a request opens with, if any."""
-    if request.opening is None:
-        return ""
-    for block in request.opening.blocks:
-        if summary := claude_code.summary_in(block.text()) or _tagged_summary(block.text()):
+    opening = request.opening
+    for block in opening.blocks if opening else ():
+        text = block.text()
+        if summary := claude_code.summary_in(text) or _tagged_summary(text):
             return _normalised(summary)
     return ""
 

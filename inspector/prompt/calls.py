@@ -151,7 +151,7 @@ def calls_title(calls: Sequence[Object]) -> str:
 
 def _subject(inputs: Object) -> str:
     for name in (*_TELLING_INPUTS, *inputs):
-        if value := as_text(inputs.get(name)):
+        if name in inputs and (value := as_text(inputs[name])):
             if name.endswith("path"):
                 return _file_name(value)
             return value

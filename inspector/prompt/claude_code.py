@@ -49,6 +49,7 @@ _BLOCKS = (
     _Heading(Source.REMINDERS, "interrupted", re.escape(_INTERRUPTION) + r"[^\n]{0,30}\]\s*$"),
     _Heading(Source.REMINDERS, "tool loaded", r"Tool loaded\.\s*$"),
 )
+_ANY_BLOCK = Regex("|".join(heading.pattern for heading in _BLOCKS))  # tells at once that a text is none of them
 
 # These begin a paragraph of a system message or of a reminder, and cover all up to the next of them.
 _PARAGRAPHS = (
@@ -155,7 +156,7 @@ def mcp_parts(tool_name: str) -> tuple[str, str]:
 
 
 def split_user_text(text: str) -> list[Passage]:
-    if whole := _under_heading(text, _BLOCKS, previous_title=""):
+    if _ANY_BLOCK.match(text) and (whole := _under_heading(text, _BLOCKS, previous_title="")):
         return [whole]
     return split_tagged(text, Source.USER)
 
@@ -169,6 +170,8 @@ def split_system_text(text: str) -> list[Passage]:
 
 def split_tagged(text: str, otherwise: Source) -> list[Passage]:
     """What stands between the client's tags, and the rest, which has the source `otherwise`."""
+    if text and "<" not in text:
+        return [Passage(source=otherwise, text=text)]
     found: list[Passage] = []
     for tag, region in _regions(text):
         source, title = _TAGS.get(tag, (otherwise, ""))
