@@ -8,7 +8,6 @@ from inspector.base.errors import InputError
 from inspector.cli.inputs import Inputs, files_argument, input_options, json_option
 from inspector.cli.output import FINE, require_redirection, say, say_json, say_page, say_row, say_spans, tell
 from inspector.logs.log import Log
-from inspector.present.cost.context_sizes import context_lines
 from inspector.present.request.overview import breakpoint_label, breakpoints_in, prompt_facts
 from inspector.present.request.piece import written_out
 from inspector.present.request.seen import SeenPrompt, SeenSection
@@ -50,6 +49,8 @@ def command(
         name = log.name if log.is_authored else f"{log.name}, request {report.number}"
         say(joined(name, *prompt_facts(prompt), APPROXIMATE if report.exchange.approximate else ""))
         if tokens:
+            from inspector.present.cost.context_sizes import context_lines  # slow to import
+
             for line in context_lines(prompt, session.reports[: report.number]):
                 say_row(line)
         else:

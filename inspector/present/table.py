@@ -1,10 +1,11 @@
 """A table of any rows: which of its columns fit, how wide they are, and which one it is sorted by."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import takewhile
 from math import inf
 from typing import Generic, TypeAlias, TypeVar
+
+from msgspec import Struct
 
 from inspector.present.lines import one_line, padded, spread
 from inspector.present.spans import Span, Spans
@@ -13,8 +14,7 @@ Row = TypeVar("Row")
 SortKey: TypeAlias = float | str | tuple[float, ...]
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Column(Generic[Row]):
+class Column(Struct, Generic[Row], frozen=True, eq=False, kw_only=True):
     title: str
     width: int | None  # None for a last column, which takes what its text needs
     cell: Callable[[Row], Spans]

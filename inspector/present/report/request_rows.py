@@ -1,12 +1,12 @@
 """The story as a table of requests: its columns, what each says of a request, how each sorts, and its filter."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property
 from math import floor
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from inspector.api.path import REPLY, section_of
 from inspector.api.wording import dollars, elapsed, excerpt, joined, plural, token_figure
