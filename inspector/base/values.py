@@ -27,7 +27,9 @@ def as_text(value: Json) -> str:
 
 
 def as_number(value: Json) -> float | None:
-    if isinstance(value, bool) or not isinstance(value, int | float | Decimal):
+    if isinstance(value, float):
+        return value
+    if isinstance(value, bool) or not isinstance(value, int | Decimal):
         return None
     return float(Decimal(value))  # a huge int becomes infinity instead of raising
 

@@ -1,4 +1,4 @@
-"""What the formats share while one log is read."""
+"""What the formats share while one log is read: its problems and progress, and how times are taken."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,4 +1,4 @@
-"""Skips parsing what a log line repeats from earlier ones: comparing bytes is faster.
+"""Skips parsing what a line of a log, or a recorded body, repeats from earlier ones: comparing bytes is faster.
 
 It halves the time to read the log of one long conversation, and costs nothing where many are interleaved.
 
@@ -24,6 +24,7 @@ from inspector.base.regex import Regex
 
 _PLACEHOLDER = b'"%b"' % os.urandom(12).hex().encode()
 _LONG_FIELDS = ("tools", "system")
+# It ends where a field's value begins, or the first message.
 _LABEL = Regex(rb'"(?:(?P<field>tools|system)": ?|messages":(?P<space> ?)\[(?=(?P<opening>\{"\w+")))')
 _FIELD_START = 256  # bytes by which a long field is looked up; a shorter field is not worth skipping
 
@@ -71,22 +72,22 @@ class RepeatSkipper:
         """The line without what is known of its tools, system prompt and messages. No search crosses those."""
         short = _ShortLine()
         unseen = {*_LONG_FIELDS, "messages"}
-        copied = position = 0
+        copied = 0
+        position = 0
         while unseen and (label := _LABEL.search(line, position)):
-            position = label.end()
             key = (label["field"] or b"messages").decode()
-            if key not in unseen:
-                continue
-            unseen.remove(key)
-            if key == "messages":
+            start = label.end()
+            size = 0
+            if key == "messages" and key in unseen:
                 short.messages, size = self._known_messages(line, label)
-            elif part := self._known_field(line, position):
-                short.fields[key], size = part, part.size
-            else:
-                continue
+            elif key in unseen and (part := self._known_field(line, start)):
+                short.fields[key] = part
+                size = part.size
+            unseen.discard(key)
+            position = start + size
             if size:
-                short.pieces += [line[copied:position], _PLACEHOLDER]
-                copied = position = position + size
+                short.pieces += [line[copied:start], _PLACEHOLDER]
+                copied = position
         short.pieces.append(line[copied:])
         return short
 

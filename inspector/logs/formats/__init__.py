@@ -1,1 +1,1 @@
-"""One module for each format that holds requests."""
+"""One module for each format that holds requests. HAR files and cassettes share `recorded_calls.py`."""
