@@ -77,7 +77,7 @@ _FOR_STEPS = (
     FooterEntry("navigation.miss(1)", "miss"),
     FooterEntry("fix.next_error", "trouble"),
     FooterEntry("fix.problems", "problems"),
-    FooterEntry("why.ask", "why"),
+    FooterEntry("experiment.why", "why"),
     FooterEntry("edit.delete", "the row"),
     FooterEntry("edit.edit_json", "edit JSON"),
     FooterEntry("edit.move(-1)", "move up"),
