@@ -8,7 +8,6 @@ from pathlib import Path
 from inspector.api.message import as_blocks
 from inspector.api.request import Request
 from inspector.api.wording import common_start
-from inspector.base.errors import InputError
 from inspector.base.files import walk
 from inspector.base.matching import unmatched
 from inspector.base.regex import Regex
@@ -30,8 +29,6 @@ class SourceTree:
     """The user's code. It reads the files once, and only if there is a miss to place."""
 
     def __init__(self, folder: Path) -> None:
-        if not folder.is_dir():
-            raise InputError("--source needs a folder", file=str(folder))
         self._folder = folder
         self._places: dict[str, list[str]] = {}
 

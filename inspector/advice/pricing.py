@@ -84,27 +84,30 @@ def repriced(
     reports = []
     costs = []
     for real, cost, old, new in zip(sent.reports, sent.costs, baseline, replay, strict=True):
-        report = new
-        if real.number not in changed and new.predicted == old.predicted:
-            report = real
-        elif not (real.billed and real.cost and old.cost and new.cost):
-            pass
-        elif real.exchange.usage is None:
-            cost += new.cost - old.cost
-        elif real.exchange.prompt_tokens is None:
-            cost -= _saving_in_summed_usage(real, old, new, cost)
-        else:
-            report = _Fit(sent.reports, old, new).report()
-            cost -= _recorded_saving(real, old, new, report.predicted)
+        is_untouched = real.number not in changed and new.predicted == old.predicted
+        report, saving = (real, 0.0) if is_untouched else _with_saving(sent, old, new)
         reports.append(report)
-        costs.append(cost)
+        costs.append(cost - saving)
     return PricedLog(reports=reports, costs=costs)
+
+
+def _with_saving(sent: PricedLog, old: Report, new: Report) -> tuple[Report, float]:
+    """A replayed request, as far as the record allows it, and the dollars that it saves."""
+    real = sent.reports[old.number - 1]
+    if not (real.billed and real.cost and old.cost and new.cost):
+        return new, 0
+    if real.exchange.usage is None:
+        return new, old.cost - new.cost
+    if real.exchange.prompt_tokens is None:
+        return new, _saving_in_summed_usage(real, old, new, sent.costs[old.number - 1])
+    fitted = _Fit(sent.reports, old, new).report()
+    return fitted, _recorded_saving(real, old, new, fitted.predicted)
 
 
 def _saving_in_summed_usage(real: Report, old: Report, new: Report, cost: float) -> float:
     """What is saved where the usage sums up the server's own turns.
 
-    Usage that sums up the server's own turns has no sizes to fit. It only shows a miss, or no caching.
+    Such usage has no sizes to fit. It only shows a miss, or no caching.
     """
     predicted = (old.cost or 0) - (new.cost or 0)
     if not real.usage.cached and not old.predicted.cached:

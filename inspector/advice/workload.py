@@ -127,8 +127,9 @@ class Workload:
                 yield parent, call
 
     def without_guesses(self) -> "Workload":
-        """The workload in which a call whose link is not firm begins a conversation, for carrying text between
-        requests.
+        """The workload in which a call whose link is not firm begins a conversation.
+
+        Only in that one may text be carried from one request into another.
         """
         calls: dict[int, LoggedCall] = {}
         for call in self:

@@ -1,20 +1,31 @@
-"""What the commands that draw samples share: their options, their plan, and how they end."""
+"""What `send` and `why` share: the request that they send, their options and plan for samples, and how they end."""
 
 import asyncio
 from collections.abc import Callable, Coroutine, Iterable, Sequence
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import click
+from msgspec.structs import replace
 
+from inspector.api.envelope import Envelope
+from inspector.api.request import BETA_KEYS, Request
 from inspector.base.errors import InputError
+from inspector.cli.inputs import Inputs
 from inspector.cli.output import tell
 from inspector.cli.progress import showing_progress
 from inspector.live.experiments.budget import read_budget
 from inspector.live.experiments.sampler import Sampler
 from inspector.live.experiments.variants import Variant
+from inspector.live.send.destination import Destination
+from inspector.live.send.dispatch import Submission
 from inspector.present.report.finding_words import finding_place
 from inspector.rules.rule import Finding
+from inspector.session.checking import draft_findings
 from inspector.session.conditions import Condition
+from inspector.session.report import Report
+
+NOT_SENT = "Not sent. Run `inspector fix`, or check the prediction with --force."
 
 when_option = click.option(
     "--when",
@@ -28,6 +39,48 @@ budget_option = click.option(
 server_tools_option = click.option(
     "--allow-server-tools", is_flag=True, help="Sample it although the server would run tools each time."
 )
+
+
+class Source(NamedTuple):
+    """A request to send, and where it is from."""
+
+    file: str
+    submission: Submission
+    after: Report | None  # the logged request that a send of it follows
+
+
+def refuse_other_platform(inputs: Inputs, destination: Destination) -> None:
+    platform = inputs.defaults.platform
+    if platform not in (None, "anthropic") and not destination.via:
+        raise click.UsageError(f"--platform says where a file is from. To send there, give --via {platform}.")
+
+
+def source_of(file: str, number: int | None, inputs: Inputs, *, to_the_end: bool = False) -> Source:
+    """A request of a file, as the options want it sent."""
+    wanted = inputs.defaults
+    as_written = replace(inputs, defaults=Envelope(platform=wanted.platform))
+    log, session, report = as_written.pick(file, number, to_the_end=to_the_end)
+    submission = Submission(
+        request=_as_wanted(report.exact_request(log.name), wanted),
+        origin=report,
+        history=session.restarted() if log.is_authored else session,  # what was never sent has cached nothing
+        check=partial(
+            draft_findings, origins=session.origins, ignore=inputs.ignore, source=report, replies=session.replies
+        ),
+        api_version=wanted.api_version,
+    )
+    return Source(file, submission, after=None if log.is_authored else report)
+
+
+def _as_wanted(request: Request, wanted: Envelope) -> Request:
+    """The request with the options' model, and their betas beside its own. `--beta ""` takes all betas away."""
+    if wanted.model:
+        request = request.set(("model",), wanted.model)
+    if wanted.betas:
+        return request.with_betas(wanted.betas)
+    if wanted.betas is not None:
+        return replace(request.drop(*BETA_KEYS), envelope=replace(request.envelope, betas=()))
+    return request
 
 
 def tell_errors(errors: Iterable[Finding]) -> None:

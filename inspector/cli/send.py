@@ -3,24 +3,24 @@
 import asyncio
 import sys
 from collections.abc import Iterator
-from functools import partial
-from typing import NamedTuple
 
 import click
 from msgspec.structs import replace
 
-from inspector.api.envelope import Envelope
 from inspector.api.message import Block
-from inspector.api.request import BETA_KEYS, Request
 from inspector.base.errors import naming
 from inspector.base.jsontext import dumps
 from inspector.base.values import Json, dig
 from inspector.cli.destination_options import destination_options
 from inspector.cli.experiments import (
+    NOT_SENT,
+    Source,
     budget_option,
     insist_on_consent,
+    refuse_other_platform,
     run_experiment,
     server_tools_option,
+    source_of,
     tell_errors,
     tell_rows,
     when_option,
@@ -34,23 +34,13 @@ from inspector.live.experiments.sampler import Sampler
 from inspector.live.experiments.variants import Variant
 from inspector.live.send.approval import SendOffer
 from inspector.live.send.destination import Destination
-from inspector.live.send.dispatch import Dispatcher, Submission
+from inspector.live.send.dispatch import Dispatcher
 from inspector.present.report.how_it_fared import answer_lines
 from inspector.present.request.block_pieces import describe
 from inspector.present.spans import text_of
 from inspector.rules.rule import Finding
-from inspector.session.checking import draft_findings
 from inspector.session.conditions import Condition
-from inspector.session.report import Report
 from inspector.session.tallies import Tally, tally_of_one
-
-NOT_SENT = "Not sent. Run `inspector fix`, or check the prediction with --force."
-
-
-class _Source(NamedTuple):
-    file: str
-    submission: Submission
-    after: Report | None  # the logged request that a send of it follows
 
 
 @click.command("send")
@@ -90,30 +80,7 @@ def command(
     return _repeat(Repetition(sampler, variants, times or 1, when), force=force, as_json=as_json)
 
 
-def refuse_other_platform(inputs: Inputs, destination: Destination) -> None:
-    platform = inputs.defaults.platform
-    if platform not in (None, "anthropic") and not destination.via:
-        raise click.UsageError(f"--platform says where a file is from. To send there, give --via {platform}.")
-
-
-def source_of(file: str, number: int | None, inputs: Inputs, *, to_the_end: bool = False) -> _Source:
-    """A request of a file, as the options want it sent."""
-    wanted = inputs.defaults
-    as_written = replace(inputs, defaults=Envelope(platform=wanted.platform))
-    log, session, report = as_written.pick(file, number, to_the_end=to_the_end)
-    submission = Submission(
-        request=_as_wanted(report.exact_request(log.name), wanted),
-        origin=report,
-        history=session.restarted() if log.is_authored else session,  # what was never sent has cached nothing
-        check=partial(
-            draft_findings, origins=session.origins, ignore=inputs.ignore, source=report, replies=session.replies
-        ),
-        api_version=wanted.api_version,
-    )
-    return _Source(file, submission, after=None if log.is_authored else report)
-
-
-def _send_once(source: _Source, destination: Destination, terminal: "_Terminal") -> int:
+def _send_once(source: Source, destination: Destination, terminal: "_Terminal") -> int:
     try:
         sent = asyncio.run(Dispatcher(destination).send(source.submission, terminal))
     finally:
@@ -132,7 +99,7 @@ def _send_once(source: _Source, destination: Destination, terminal: "_Terminal")
     return FINE
 
 
-def _variants(sampler: Sampler, sources: list[_Source], models: tuple[str, ...]) -> Iterator[Variant]:
+def _variants(sampler: Sampler, sources: list[Source], models: tuple[str, ...]) -> Iterator[Variant]:
     """Each file with each model, named by what sets it apart."""
     for file, submission, _ in sources:
         with naming(file):
@@ -174,17 +141,6 @@ def _show(tally: Tally, *, as_json: bool) -> None:
             say_spans(line)
     for line in failure_lines(tally):
         tell(text_of(line))
-
-
-def _as_wanted(request: Request, wanted: Envelope) -> Request:
-    """The request with the options' model, and their betas beside its own. `--beta ""` takes all betas away."""
-    if wanted.model:
-        request = request.set(("model",), wanted.model)
-    if wanted.betas:
-        return request.with_betas(wanted.betas)
-    if wanted.betas is not None:
-        return replace(request.drop(*BETA_KEYS), envelope=replace(request.envelope, betas=()))
-    return request
 
 
 class _Terminal:

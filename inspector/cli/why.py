@@ -10,17 +10,19 @@ from inspector.causes.elimination import Conclusion
 from inspector.causes.question import asked_and_replied, behaviour_of
 from inspector.cli.destination_options import destination_options
 from inspector.cli.experiments import (
+    NOT_SENT,
     budget_option,
     insist_on_consent,
+    refuse_other_platform,
     run_experiment,
     server_tools_option,
+    source_of,
     tell_errors,
     tell_rows,
     when_option,
 )
 from inspector.cli.inputs import Inputs, input_options, request_option
 from inspector.cli.output import FAULTY, FINE, say_json_line, say_spans, tell
-from inspector.cli.send import NOT_SENT, refuse_other_platform, source_of
 from inspector.editing.turns import waiting_in
 from inspector.live.experiments.budget import DEFAULT_BUDGET
 from inspector.live.experiments.inquiry import Inquiry, refuse_simulator

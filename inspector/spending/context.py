@@ -1,4 +1,4 @@
-"""What fills the context of one request."""
+"""What fills the context of one request, with the sizes that only its log's usage reveals."""
 
 from collections.abc import Iterable, Mapping
 

@@ -212,6 +212,8 @@ class _MessageStack(ItemStack):
 
 
 class Ledger:
+    """Divides the input of each request among its items."""
+
     def __init__(self, charges: Charges, thinking_sizes: Mapping[str, float]) -> None:
         """Adds to `charges`, which are complete after `settle`."""
         self._charges = charges

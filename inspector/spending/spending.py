@@ -69,6 +69,8 @@ class Spending(Struct, frozen=True):
 
 
 class _Shares:
+    """The parts of a bill while its requests are added."""
+
     def __init__(self) -> None:
         self.thinking_sizes: dict[str, float] = {}
         self.charges = Charges()
@@ -136,26 +138,26 @@ class _Shares:
 
 
 def spending_of(reports: Iterable[Report]) -> Spending:
-    tally = _Shares()
+    shares = _Shares()
     totals = Totals()
     for report in reports:
         totals.add(report)
         if report.billed:
-            tally.add(report)
-    tally.ledger.settle()
-    charges = sorted(tally.charges.values(), key=lambda charge: (charge.usd, charge.tokens), reverse=True)
-    called = tally.called | {charge.item.tool for charge in charges if charge.item.source is Source.CALLS}
+            shares.add(report)
+    shares.ledger.settle()
+    charges = sorted(shares.charges.values(), key=lambda charge: (charge.usd, charge.tokens), reverse=True)
+    called = shares.called | {charge.item.tool for charge in charges if charge.item.source is Source.CALLS}
     definitions = (charge for charge in charges if charge.item.source is Source.TOOLS and charge.item.tool)
-    if not tally.by_kind[TokenKind.FEES].usd:
-        del tally.by_kind[TokenKind.FEES]
+    if not shares.by_kind[TokenKind.FEES].usd:
+        del shares.by_kind[TokenKind.FEES]
     return Spending(
         totals=totals,
-        tokens=sum(share.tokens for share in tally.by_kind.values()),
-        unpriced=list(tally.unpriced),
-        by_kind=tally.by_kind,
-        by_model=dict(tally.by_model),
-        by_conversation=dict(tally.by_conversation),
-        by_prompt=dict(tally.by_prompt),
+        tokens=sum(share.tokens for share in shares.by_kind.values()),
+        unpriced=list(shares.unpriced),
+        by_kind=shares.by_kind,
+        by_model=dict(shares.by_model),
+        by_conversation=dict(shares.by_conversation),
+        by_prompt=dict(shares.by_prompt),
         charges=charges,
         unused_tools=[charge for charge in definitions if charge.item.tool not in called],
     )

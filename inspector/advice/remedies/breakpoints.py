@@ -184,10 +184,9 @@ def _ending(rule: _Rule, calls: list[LoggedCall]) -> str:
     if rule.plan.from_end:
         return "."
     last = list(rule.fixed)[-1]
-    ending = (
-        ", and none after it" if last in rule.plan.shared else f", keep that on {spell(last)}, and put none after it"
-    )
-    return f"{ending}{_exception(calls)}."
+    if last in rule.plan.shared:
+        return f", and none after it{_exception(calls)}."
+    return f", keep that on {spell(last)}, and put none after it{_exception(calls)}."
 
 
 def _exception(calls: list[LoggedCall]) -> str:
