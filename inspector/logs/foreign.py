@@ -134,8 +134,8 @@ def refuse_prefixed_lines(text: str) -> None:
     """Refuses a text with a time before each record, as plain loggers and CloudWatch's exports write it."""
     if prefixed := _AFTER_A_TIME.search(text):
         line = text.count("\n", 0, prefixed.start()) + 1
-        cure = "Cut that off with `sed 's/^[^{]*//'`, and open the result"
-        raise InputError(f"other text stands before the JSON on this line. {cure}", line=line)
+        advice = "Cut that off with `sed 's/^[^{]*//'`, and open the result"
+        raise InputError(f"other text stands before the JSON on this line. {advice}", line=line)
 
 
 def refuse_document(record: Record) -> None:

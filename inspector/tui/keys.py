@@ -23,7 +23,7 @@ class Fact(Enum):
     TROUBLED = auto()  # some of them failed, or the run went wrong
     MISSED = auto()
     SUBAGENTS = auto()
-    CURABLE = auto()  # the miss in view has a remedy
+    HAS_REMEDY = auto()  # the miss in view has a remedy
     TRAVELLING = auto()  # the view is at an earlier reply
     FIXABLE = auto()
     WAITS_FOR_USER = auto()
@@ -168,9 +168,15 @@ KEYS: dict[str, list[Key]] = {
         Key("", "edit.external_row", "edit in $EDITOR", letter="v", words="vim external"),
         Key("ctrl+r", "edit.external_request", "edit the whole request in $EDITOR"),
         Key(
-            FIX_KEY, "fix.fix", "preview the fix of a problem", unless=(Fact.CURABLE, Fact.BY_HAND), words="repair mend"
+            FIX_KEY,
+            "fix.fix",
+            "preview the fix of a problem",
+            unless=(Fact.HAS_REMEDY, Fact.BY_HAND),
+            words="repair mend",
         ),
-        Key(FIX_KEY, "fix.cure", "on a cache miss, preview its fix", needs=(Fact.CURABLE,), unless=(Fact.BY_HAND,)),
+        Key(
+            FIX_KEY, "fix.remedy", "on a cache miss, preview its fix", needs=(Fact.HAS_REMEDY,), unless=(Fact.BY_HAND,)
+        ),
         Key("enter", "fix.decide(True)", "apply the fix that is previewed", _only(Mode.PREVIEWING)),
         Key("escape", "fix.decide(False)", "leave the preview", _only(Mode.PREVIEWING)),
     ],

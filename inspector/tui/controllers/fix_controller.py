@@ -37,8 +37,8 @@ class FixController(Controller):
 
     _decision: asyncio.Future[bool]  # on what is previewed
     _viewed: View | None = None
-    _cure: MissRemedy | None = None  # for the miss of `_viewed`
-    _cured: Request | None = None  # a second `f` is for whatever the remedy left
+    _remedy: MissRemedy | None = None  # for the miss of `_viewed`
+    _remedied: Request | None = None  # a second `f` is for whatever the remedy left
 
     def compose(self) -> ComposeResult:
         self.items: Items[Finding] = Items(self._describe, lines=_LINES_EACH)
@@ -48,10 +48,10 @@ class FixController(Controller):
         view = self.view
         if view is not self._viewed and self.host.mode is Mode.BROWSING:  # not at every letter that is typed
             self._viewed = view
-            self._cure = None if view.request is self._cured else _cure_for(view)
+            self._remedy = None if view.request is self._remedied else _remedy_in(view)
         holding = {
             Fact.FIXABLE: any(finding.fix for finding in view.findings),
-            Fact.CURABLE: self._cure and not self._is_in_list,  # there, `f` is for the problem that is chosen
+            Fact.HAS_REMEDY: self._remedy and not self._is_in_list,  # there, `f` is for the problem that is chosen
         }
         return {fact for fact, holds in holding.items() if holds}
 
@@ -197,27 +197,27 @@ class FixController(Controller):
     # The remedy for one miss
 
     @flow
-    async def action_cure(self) -> None:
-        cure = self._cure
-        if cure is None:
+    async def action_remedy(self) -> None:
+        remedy = self._remedy
+        if remedy is None:
             return
         known = {finding.rule for finding in self.view.findings}
-        findings = await asyncio.to_thread(self.workspace.draft_analysis.check, cure.request)
+        findings = await asyncio.to_thread(self.workspace.draft_analysis.check, remedy.request)
         if added := [finding for finding in errors(findings) if finding.rule not in known]:
-            self._cure = None
-            raise InputError(f"{cure.name} would add an error here: {added[0].message}")
-        self._cured = cure.request
-        edit = Edit(cure.request, self.cursor, f"apply {cure.name}")
-        if await self._preview(edit, [remedy_preview(cure)]):
-            self.say(f"Applied {cure.name}. `d` shows what changed, and `u` undoes it.", "dim")
+            self._remedy = None
+            raise InputError(f"{remedy.name} would add an error here: {added[0].message}")
+        self._remedied = remedy.request
+        edit = Edit(remedy.request, self.cursor, f"apply {remedy.name}")
+        if await self._preview(edit, [remedy_preview(remedy)]):
+            self.say(f"Applied {remedy.name}. `d` shows what changed, and `u` undoes it.", "dim")
 
 
-def _cure_for(view: View) -> MissRemedy | None:
-    """The cure for the miss in view. A 400 comes first, unless it is stale thinking, which has the same cause."""
+def _remedy_in(view: View) -> MissRemedy | None:
+    """The remedy for the miss in view. A 400 comes first, unless it is stale thinking, which has the same cause."""
     has_other_errors = any(finding.rule.name != "stale-thinking" for finding in errors(view.findings))
     if view.miss is None or not view.miss.is_loss or has_other_errors:
         return None
-    cure = remedy_for(view.miss, view.request, view.miss_continues, firm=view.miss_is_firm)
-    if cure and not cure.request.is_same(view.request):
-        return cure
+    remedy = remedy_for(view.miss, view.request, view.miss_continues, firm=view.miss_is_firm)
+    if remedy and not remedy.request.is_same(view.request):
+        return remedy
     return None

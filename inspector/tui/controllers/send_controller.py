@@ -113,8 +113,8 @@ class SendController(Controller):
             self.call_later(self.host.press, key_for("experiment.repeat"))
 
     async def _fix(self) -> None:
-        is_curable = Fact.CURABLE in self.host.situation().facts
-        await self.host.press(key_for("fix.cure" if is_curable else "fix.fix"))
+        has_remedy = Fact.HAS_REMEDY in self.host.situation().facts
+        await self.host.press(key_for("fix.remedy" if has_remedy else "fix.fix"))
 
     def action_cancel(self) -> None:
         self.dispatcher.cancel()

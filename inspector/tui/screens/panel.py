@@ -53,7 +53,7 @@ _PAGES = (
 )
 _WORKING = FigureTree(title="Adding it up…", columns=(), branches=())
 _REMEDY_LINES = 12  # enough for a combination, whose last words say what changes for the model
-_UNCURED_LINES = 8
+_MISSES_LEFT_LINES = 8
 _PROGRESS_INTERVAL = 0.1  # seconds
 
 
@@ -173,13 +173,13 @@ class Panel(Screen[Destination | None]):
 
     AUTO_FOCUS = ""
     CSS = """
-    #heading, #detail, #uncured { padding: 0 1; }
+    #heading, #detail, #misses-left { padding: 0 1; }
     #detail { height: 3; border-top: solid $line; }
     #figures, #remedies, #reading { height: 1fr; }
     #heading, #remedies, #reading { margin-top: 1; }
     #reading { padding: 0 1; scrollbar-size-vertical: 1; }
     #reading Prose { max-width: 110; }
-    #uncured { border-top: solid $line; }
+    #misses-left { border-top: solid $line; }
     """
     BINDINGS = [
         Binding(f"escape,q,{PANEL_KEY}", "close"),
@@ -214,13 +214,13 @@ class Panel(Screen[Destination | None]):
         self._figures = FigureTreeView(id="figures")
         self._detail = Prose(id="detail", ground="background", most=2)
         self._remedies = Items(advice_entry, id="remedies", ground="background", lines=_REMEDY_LINES)
-        self._uncured = Prose(id="uncured", ground="background", most=_UNCURED_LINES)
+        self._misses_left = Prose(id="misses-left", ground="background", most=_MISSES_LEFT_LINES)
         self._hints = KeyHints(id="footer")
 
     def compose(self) -> ComposeResult:
         yield from (self._tabs, self._cost_pages, self._reading)
         yield from (self._heading, self._figures, self._detail)
-        yield from (self._remedies, self._uncured, self._hints)
+        yield from (self._remedies, self._misses_left, self._hints)
 
     def on_mount(self) -> None:
         self._turn_to(self.page)
@@ -264,7 +264,7 @@ class Panel(Screen[Destination | None]):
         """Shows one of the three bodies, with its keys. The lines around the others are emptied."""
         for other in (self._reading, self._figures, self._remedies):
             other.display = other is body
-        for line in (self._heading, self._detail, self._uncured):
+        for line in (self._heading, self._detail, self._misses_left):
             line.show(())
         self.set_focus(body)
         pages = [KeyHint("left right", "page")] if self.page.tab is Tab.COST else []
@@ -336,7 +336,7 @@ class Panel(Screen[Destination | None]):
         if found := search.result():
             self._bring_forward(self._remedies, KeyHint("up down", "move"), KeyHint("enter", "replay"))
             self._remedies.show(found)
-            self._uncured.show(stacked(misses_left_lines(adviser, found)))
+            self._misses_left.show(stacked(misses_left_lines(adviser, found)))
         else:
             self._show_text(stacked(advice_page(adviser, found)))
 
