@@ -72,9 +72,7 @@ class Prediction(Struct, frozen=True):
 
     @property
     def forecast(self) -> Forecast:
-        if self.cache:
-            return self.cache.forecast
-        return _uncached(self.prompt)
+        return self.cache.forecast if self.cache else Forecast(Usage())
 
     @property
     def usage(self) -> Usage:
@@ -95,7 +93,7 @@ class Session:
 
         With `verdicts_only`, the rules run only where the log does not say whether the API took the request.
         Then, or without `with_troubles`, the rules on the replies and the loop do not run at all.
-        Without `with_cache`, no cache is simulated: every request is predicted to be uncached, and none has a miss.
+        Without `with_cache`, no cache is simulated, so a report has neither a predicted usage nor a miss.
         """
         self.ignore = ignore
         self.predicted_only = predicted_only
@@ -187,7 +185,9 @@ class Session:
     # Predicting
 
     def _predict(self, question: Exchange, after: Report | None, *, generous: bool = False) -> Prediction:
-        continuation, thread, prompt = self._place(question, after, generous=generous)
+        # Only the cache asks for the size of an approximate request, since no rule judges it.
+        needs_no_sizes = question.approximate and not self._with_cache
+        continuation, thread, prompt = self._place(question, after, generous=generous or needs_no_sizes)
         link = continuation.link if continuation else None
         request = prompt.request
         is_whole = not question.approximate and not request.continues_thread
@@ -408,16 +408,12 @@ def _unanswered(exchange: Exchange) -> Exchange:
     return replace(exchange, status=None, response=None, failure="", duration_ms=None, first_byte_ms=None)
 
 
-def _uncached(prompt: Prompt) -> Forecast:
-    return Forecast(Usage(uncached=prompt.tokens()))
-
-
 def _outcome(prediction: Prediction, exchange: Exchange, prompt: Prompt, unseen: int) -> Outcome:
     if unseen:
         remark = f"the upstream keeps no thread: the model saw none of the {about(unseen)} tokens before this turn"
         return Outcome(prediction.forecast, noted=Remark(Surprise.THREAD_NOT_KEPT, remark), unseen_history=unseen)
     if prediction.request.envelope.counting:
-        return Outcome(_uncached(prediction.prompt))
+        return Outcome(Forecast(Usage(uncached=prediction.prompt.tokens())))
     if exchange.failed or prediction.cache is None:
         return Outcome(prediction.forecast)
     return Comparison(prediction.cache, exchange, prompt, exact=prediction.exact).outcome()

@@ -2,6 +2,7 @@
 
 import pytest
 
+from inspector.api.pool import MessagePool
 from inspector.api.request import Request
 from inspector.prompt.prompt import Prompt
 from inspector.rules.examples import (
@@ -64,3 +65,15 @@ def test_a_long_text_is_held_once_and_its_message_keeps_its_bytes():
     plain, marked, again = first.messages
     assert (plain is again, plain.blocks[0].text() is marked.blocks[0].text()) == (True, True)
     assert plain.raw == b'{"role": "user", "content": [{"type": "text", "text": "%b"}]}' % data.encode()
+
+
+@pytest.mark.parametrize("kept", [0, 2, 6])
+def test_a_sliding_window_has_the_prompts_that_each_request_has_by_itself(kept):
+    pool = MessagePool()
+    turns = [message for n in range(8) for message in (assistant(call(f"toolu_{n}")), user(result(f"toolu_{n}")))]
+    bodies = [body(ASK, *turns[max(0, end - kept) : end], tools=TOOLS) for end in range(0, len(turns), 2)]
+    requests = [Request.of(each, pool=pool) for each in bodies]
+    for request in (*requests, *reversed(requests)):  # going back asks for passes that were let go
+        resumed = Prompt(request)
+        alone = Prompt(Request.of(request.body))
+        assert (resumed.tokens(), resumed.step.end.key) == (alone.tokens(), alone.step.end.key)

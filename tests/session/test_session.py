@@ -23,6 +23,19 @@ SECOND = body(ASK, ANSWER, AGAIN, system=LONG, cache_control=MARK)
 NOW = datetime(2026, 12, 1, tzinfo=UTC)
 
 
+@pytest.mark.parametrize("approximate", [False, True])
+def test_a_session_without_a_cache_links_and_judges_alike_and_predicts_no_usage(approximate):
+    unanswered_call = body(ASK, assistant(call()), AGAIN, system=LONG + " Be brief.", cache_control=MARK)
+    exchanges = [Exchange(Request.of(each), approximate=approximate) for each in (FIRST, SECOND, unanswered_call)]
+    full, quick = (list(map(session.add, exchanges)) for session in (Session(), Session(with_cache=False)))
+    assert [report.against for report in quick] == [report.against for report in full] and quick[1].against == 1
+    assert (
+        [report.rejected for report in quick] == [report.rejected for report in full] == [False, False, not approximate]
+    )
+    assert full[1].predicted.read > 0
+    assert [(report.predicted.total, report.miss) for report in quick] == [(0, None)] * 3
+
+
 def test_predicting_changes_nothing():
     session = Session()
     request = Request.of(FIRST)
