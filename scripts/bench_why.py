@@ -1,4 +1,8 @@
-"""Plants causes in a loopback model, and counts how often `why` finds them: `python -m scripts.bench_why [RUNS]`."""
+"""Plants causes in a loopback model, and counts how often `why` finds them: `python -m scripts.bench_why [RUNS]`.
+
+A run has found the cause if it names just the planted paragraphs, and is wrong if it names text that holds none.
+What the cache saved is measured against the same calls with no cache.
+"""
 
 import asyncio
 import sys

@@ -44,6 +44,10 @@ def turn_before(reports: Sequence[Report], after: Report) -> Report | None:
 
 
 def _compare(before: Report | None, after: Report, sizes: Mapping[str, float]) -> Compaction:
+    """What differs between the turns on either side of a compaction.
+
+    A block is kept if the same content is there afterwards, even if the client took it out and put it back.
+    """
     prompt = after.prompt()
     old = _message_items(_with_reply(before), sizes) if before else []
     new = _message_items(prompt, sizes)

@@ -140,6 +140,7 @@ class TranscriptCounter:
         return summary
 
     def _add(self, summary: SessionSummary, reply: MessageFields, earlier: MessageFields | None) -> None:
+        """Counts a reply and its cost. It missed if it read less than the `earlier` one had cached."""
         fields = reply.usage or UsageFields()
         usage = _usage(fields)
         total = usage.total

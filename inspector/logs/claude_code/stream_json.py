@@ -47,7 +47,10 @@ def _turns(records: Iterable[Object]) -> Iterator[list[Object]]:
 
 
 def _complete_usage(turn: list[Object]) -> None:
-    """Fills in each reply's output tokens, which come only after its lines: in an event, or in the turn's total."""
+    """Fills in each reply's output tokens, which come only after its lines: in an event, or in the turn's total.
+
+    The total is the main agent's alone, and is shared among its replies by their length.
+    """
     last_lines: dict[str, Object] = {}  # of each reply, with all its blocks
     sizes: dict[str, int] = {}
     streaming: dict[str, str] = {}  # the id of the reply that each agent is writing
