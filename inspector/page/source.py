@@ -36,8 +36,8 @@ class Source(Struct, frozen=True):
     @classmethod
     def of(cls, workspace: Workspace) -> Self:
         """The workspace as it is now. A worker may go on from here."""
-        log = workspace.log
-        gaps = [_without_folders(remark, log) for remark in log.remarks]
+        snapshot = workspace.snapshot
+        gaps = [_without_folders(remark, workspace.log) for remark in snapshot.remarks]
         if workspace.is_loading:
             gaps.append("The log was still being read, so later requests are missing.")
         return cls(
@@ -49,7 +49,7 @@ class Source(Struct, frozen=True):
             footing=workspace.draft_analysis.footing,
             draft=workspace.draft.request if workspace.draft.edited else None,
             gaps=gaps,
-            is_whole=not log.problems and not workspace.is_loading,
+            is_whole=not snapshot.has_problems and not workspace.is_loading,
         )
 
     @classmethod
@@ -84,7 +84,7 @@ class Source(Struct, frozen=True):
         reports = [redactor.add(report) for report in self.reports]
         gaps = []
         if self.gaps:
-            what = "Parts of the log were not read." if not self.is_whole else "The log may lack calls or details."
+            what = "The log may lack calls or details." if self.is_whole else "Parts of the log were not read."
             gaps.append(f"{what} Redaction left out {plural(len(self.gaps), 'remark')} on that.")
         return replace(
             self,

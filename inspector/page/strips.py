@@ -21,6 +21,7 @@ from inspector.api.path import (
     index_in,
     section_of,
 )
+from inspector.api.request import Request
 from inspector.api.wording import plural
 from inspector.base.regex import Regex
 from inspector.page.markup import disclosure, element, folding, inline
@@ -187,7 +188,9 @@ class BlockStrips:
         return element("div", "array", element("div", "index", number), " ", element("div", "role", role), " ", outline)
 
     def _json_of(self, contents: Contents, path: Path) -> str:
-        text = contents.written(path) if path == SETTINGS else indented_json(contents.value(path), _JSON_WIDTH)
+        if path == SETTINGS:
+            return element("pre", "", inline(json_spans(contents.written(path))), _beta_header(contents.view.request))
+        text = indented_json(contents.value(path), _JSON_WIDTH)
         if text not in self._json:
             self._json[text] = element("pre", "", inline(json_spans(text)))
         return self._json[text]
@@ -215,6 +218,13 @@ class BlockStrips:
         if piece.source and not piece.absence:
             return disclosure("piece injected", inline(folded(piece)), inline(content_of(piece)))
         return element("div", classes, folding(unfolded(piece), room))
+
+
+def _beta_header(request: Request) -> str:
+    """A line for the betas that went beside the body, if any did."""
+    if not request.envelope.betas:
+        return ""
+    return inline((("\nanthropic-beta: ", "name"), (", ".join(request.envelope.betas), "")))
 
 
 def _slot_for(number: str, origin: int, piece: Piece) -> str:

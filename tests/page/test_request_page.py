@@ -149,6 +149,28 @@ def test_rules_that_were_silenced_are_named(cli):
     assert "These rules were not checked: system-after-assistant." in page
 
 
+def test_the_betas_of_the_header_stand_with_the_settings(cli):
+    page = cli("render", write(body(user("Open?"))), "--html", "--beta", "a-1,b-2").out
+    assert "} anthropic-beta: a-1, b-2" in Parsed(page).text
+
+
+def test_a_rebuilt_request_is_called_approximate_and_gets_no_tick(cli):
+    turns = [("user", "Open?"), ("assistant", [{"type": "text", "text": "Yes."}])]
+    records = [
+        {
+            "type": role,
+            "uuid": role,
+            "parentUuid": "user" if role == "assistant" else None,
+            "sessionId": "s",
+            "message": {"id": role, "role": role, "model": "claude-opus-5-6", "content": content},
+        }
+        for role, content in turns
+    ]
+    text = Parsed(cli("render", write_log(records), "--html").out).text
+    assert "approximate: rebuilt from an incomplete record" in text
+    assert "✔" not in text
+
+
 def test_a_simulated_answer_is_called_so(cli):
     log = write_log([answered(body(user("Open?"))) | {"simulated": True}])
     assert "simulated: nothing was sent" in cli("render", log, "--html").out
