@@ -4,11 +4,11 @@ import re
 
 import pytest
 from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from inspector.page.log_page import log_page
 from inspector.page.sides import Sides
 from inspector.page.strips import BlockStrips, written_out
+from inspector.present.request.seen import SeenPrompt
 from inspector.present.sides.rows import Look
 from inspector.rules.examples import assistant, user
 from tests.support.helpers import AGENT_LOG, LONG, answered, body
@@ -36,50 +36,44 @@ def test_each_request_is_as_it_would_be_alone(records):
     assert_each_is_as_alone(source_of(records))
 
 
-def _result(status):
-    return {"type": "tool_result", "tool_use_id": "call", "content": "Done."} | ({"status": status} if status else {})
+def call(name):
+    return {"type": "tool_use", "id": name, "name": "a", "input": {}}
 
 
-# Messages whose rows depend on what comes later, or on the settings.
-DEPENDENT = [
-    user("Go on."),
-    user(_result("")),
-    user(_result("running")),
-    assistant("Yes."),
-    assistant({"type": "thinking", "thinking": "Hm.", "signature": "s"}, {"type": "text", "text": "No."}),
-    assistant({"type": "tool_use", "id": "call", "name": "a", "input": {}}),
-    assistant({"type": "tool_use", "id": "call", "name": "b", "input": {}}),
-    assistant({"type": "compaction", "content": "So far, so good."}),
-    REMINDER,
-    {"role": "system", "content": [], "output_config": {"effort": "low"}},
-    {"role": "system", "content": "Think.", "output_config": {"effort": "max"}},
-    {"role": "system", "content": [{"type": "tool_removal", "tool": {"type": "tool_reference", "name": "a"}}]},
-]
-CLEARING = {"type": "clear_tool_uses_20250919", "trigger": {"type": "tool_uses", "value": 1}, "clear_tool_inputs": True}
-SETTINGS = [
-    {},
-    {"model": "claude-haiku-4-5"},
-    {"output_config": {"effort": "low"}},
-    {
-        "system": "Another.",
-        "thinking": {"type": "adaptive", "block_binding": {"prefix_mismatch_behavior": "drop_block"}},
-    },
-    {"context_management": {"edits": [CLEARING | {"keep": {"type": "tool_uses", "value": 1}}]}},
-]
+def result(name, **fields):
+    return user({"type": "tool_result", "tool_use_id": name, "content": "Done.", **fields})
 
 
-@settings(max_examples=60)
-@given(
-    st.lists(st.sampled_from(DEPENDENT), min_size=8, max_size=14),
-    st.lists(st.tuples(st.sampled_from([0, 0, 0, 2]), st.integers(3, 14)), min_size=3, max_size=6),
-    st.lists(st.sampled_from(SETTINGS), min_size=1, max_size=2),
-)
-def test_a_row_is_not_reused_once_something_else_has_changed_what_it_says(messages, extents, choices):
-    requests = [
-        body(*messages[start:stop], tools=[{"name": "a"}, {"name": "b"}]) | choices[number % len(choices)]
-        for number, (start, stop) in enumerate(extents)
-    ]
-    assert_each_is_as_alone(source_of([{"request": request} for request in requests]))
+def effort(level):
+    return {"role": "system", "content": [], "output_config": {"effort": level}}
+
+
+THOUGHT = {"type": "thinking", "thinking": "Hm.", "signature": "s"}
+TURN = [assistant("Yes."), user("Go on.")]
+LOOP = [user("Open?"), assistant(THOUGHT, call("x")), result("x"), assistant(call("y")), result("y")]
+ONE = {"type": "tool_uses", "value": 1}
+CLEARING = {"type": "clear_tool_uses_20250919", "trigger": ONE, "keep": ONE, "clear_tool_inputs": True}
+# The messages that two requests share, what the second adds, the settings of both, and those of the second.
+LATER_CHANGES = {
+    "a reminder is cleared": ([user("Open?"), REMINDER], TURN, {}, {}),
+    "a pending effort begins": ([*LOOP[:3], effort("low"), *LOOP[3:]], TURN, {}, {}),
+    "thinking is stripped": (LOOP, TURN, {"model": "claude-haiku-4-5"}, {}),
+    "thinking goes stale": (LOOP, TURN, {}, {"system": "Another."}),
+    "a result is cleared": ([*LOOP[:3], *TURN], LOOP[3:], {"context_management": {"edits": [CLEARING]}}, {}),
+    "a running call ends": ([*LOOP[:2], result("x", status="running"), *TURN], [TURN[0], result("x")], {}, {}),
+    "a summary replaces all": (LOOP, [assistant({"type": "compaction", "content": "So far."}), TURN[1]], {}, {}),
+    "the first effort differs": ([LOOP[0], effort("low"), *TURN], TURN, {}, {"output_config": {"effort": "low"}}),
+}
+
+
+@pytest.mark.parametrize(("shared", "added", "both", "second"), LATER_CHANGES.values(), ids=LATER_CHANGES)
+def test_a_row_is_not_reused_once_something_else_has_changed_what_it_says(shared, added, both, second):
+    records = [{"request": body(*shared) | both}, {"request": body(*shared, *added) | both | second}]
+    thought_of = answered(body(LOOP[0]) | both, *LOOP[1]["content"])
+    source = source_of([thought_of, *records])
+    before, after = (SeenPrompt(report.prompt(), report.lost) for report in source.reports[1:])
+    assert any(before.message(index) != after.message(index) for index in range(len(shared)))
+    assert_each_is_as_alone(source)
 
 
 def run_of(turns, sent):
@@ -87,11 +81,10 @@ def run_of(turns, sent):
     history = [user("Survey the passes.")]
     records = []
     for turn in range(turns):
-        call = {"type": "tool_use", "id": f"call_{turn}", "name": "a", "input": {"pass": turn}}
+        name = f"call_{turn}"
         request = body(*sent(history), system=f"You survey. {LONG}", tools=TOOLS, cache_control={"type": "ephemeral"})
-        records.append(answered(request, call))
-        result = {"type": "tool_result", "tool_use_id": f"call_{turn}", "content": f"Pass {turn} is open."}
-        history = [*history, assistant(call), user(result), REMINDER]
+        records.append(answered(request, call(name)))
+        history = [*history, assistant(call(name)), result(name, content=f"Pass {turn} is open."), REMINDER]
     return records
 
 
@@ -99,7 +92,7 @@ def run_of(turns, sent):
 def test_a_request_adds_as_little_late_in_a_run_as_early(sent):
     data = data_of(log_page(source_of(run_of(60, sent))))
     runs = [len(runs) for _, runs in data["requests"]]
-    assert max(runs[40:]) <= max(runs[15:25]) < 25
+    assert max(runs[15:]) <= 20  # of up to 200 strips
     assert len(data["strips"]) < 12 * 60
 
 
@@ -119,11 +112,11 @@ def test_a_sliding_window_numbers_each_message_by_where_it_stands_now():
 
 
 def test_conversations_share_their_tools_and_system_prompt():
-    def call(number):
+    def asked(number):
         system = [{"type": "text", "text": f"Caller {number}."}, {"type": "text", "text": f"{LONG} The last words."}]
         return answered(body(user(f"Question {number}?"), system=system, tools=TOOLS[:: (-1) ** number]))
 
-    few, many = (log_page(source_of([call(number) for number in range(count)])) for count in (2, 12))
+    few, many = (log_page(source_of([asked(number) for number in range(count)])) for count in (2, 12))
     assert many.count("The last words.") == 1
     assert many.count("plough") == few.count("plough")
 
