@@ -13,7 +13,7 @@ from inspector.page.markup import disclosure, document, element, escaped, inline
 from inspector.page.request_page import caching, legend, standing, story_of
 from inspector.page.sides import Sides
 from inspector.page.source import Source
-from inspector.page.strips import BlockStrips, written_out
+from inspector.page.strips import BlockStrips, html_of
 from inspector.present.request.in_force import in_force, messages_read
 from inspector.present.request.named_fields import CODE
 from inspector.present.sides.rows import Look
@@ -135,7 +135,7 @@ def _request(workspace: Workspace, stage: LessonStep, *, is_solved: bool = False
         parts.append(disclosure("story", summary, story, is_open=count in _STORY_LENGTHS))
     place = f"request {source.number} of {count}" if count > 1 else ""
     parts += [element("div", "standing", standing(source, view, place), caching(source, view))]
-    parts.append(written_out(sides.strips(cursor, folds=True, opens_tools=True)))
+    parts.append(html_of(sides.strips(cursor, folds=True, opens_tools=True)))
     if stage.tools:
         prompt = view.prompt.at(messages_read(view.focus if cursor is None else cursor, view.prompt.count))
         governing = element("div", "lines", inline(in_force(prompt)))

@@ -9,7 +9,7 @@ from inspector.editing.view import View
 from inspector.page.markup import disclosure, document, element, escaped, inline, paragraphs
 from inspector.page.sides import Sides
 from inspector.page.source import Source
-from inspector.page.strips import BlockStrips, written_out
+from inspector.page.strips import BlockStrips, html_of
 from inspector.present.report.cache_use import edit_verdict
 from inspector.present.report.explanations import caching_explained, edit_explained
 from inspector.present.report.finding_words import finding_counts
@@ -34,7 +34,7 @@ def request_page(source: Source, at: int | None = None) -> str:
     title = joined(source.title, place)
     is_long = len(view.request.messages) > _IN_SIGHT
     focus: Path = view.focus if at is None else ("messages", at)
-    sides = written_out(Sides(view, BlockStrips(Look()), edits=source.edits()).strips(focus if is_long else None))
+    sides = html_of(Sides(view, BlockStrips(Look()), edits=source.edits()).strips(focus if is_long else None))
     way_down = ""
     if is_long:
         way_down = element("p", "", element("a", "", escaped(f"Go to {spell_place(focus[:2])} ↓"), href="#focus"))

@@ -73,7 +73,7 @@ class Strip(NamedTuple):
 Strips: TypeAlias = tuple[Strip, ...]
 
 
-def written_out(strips: Iterable[Strip]) -> str:
+def html_of(strips: Iterable[Strip]) -> str:
     """The strips of a request as HTML, with the numbers of its messages filled in. The page's script does the same."""
     index = -1
 

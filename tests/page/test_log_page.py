@@ -7,7 +7,7 @@ from hypothesis import given, settings
 
 from inspector.page.log_page import log_page
 from inspector.page.sides import Sides
-from inspector.page.strips import BlockStrips, written_out
+from inspector.page.strips import BlockStrips, html_of
 from inspector.present.request.seen import SeenPrompt
 from inspector.present.sides.rows import Look
 from inspector.rules.examples import assistant, user
@@ -26,7 +26,7 @@ def without_sizes(html):
 def assert_each_is_as_alone(source):
     for report, stored in zip(source.reports, requests_in(log_page(source)), strict=True):
         view = source.view_of(report)
-        alone = written_out(Sides(view, BlockStrips(Look())).strips(view.focus, folds=True))
+        alone = html_of(Sides(view, BlockStrips(Look())).strips(view.focus, folds=True))
         assert without_sizes(stored) == without_sizes(alone)
 
 
