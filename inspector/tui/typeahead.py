@@ -43,6 +43,7 @@ class TypeAhead:
         self._works_meanwhile = works_meanwhile
         self._held: deque[Typed] = deque()
         self._looks = 0  # since it was last calm
+        self._was_preparing = False  # at the last look
         self._last_typed_at = 0.0
 
     @property
@@ -88,8 +89,12 @@ class TypeAhead:
         if self._is_calm():
             self._looks = 0
             return True
+        is_preparing = self._is_preparing()
+        if self._was_preparing and not is_preparing:  # what was long in coming needs its own time to take the focus
+            self._looks = 0
+        self._was_preparing = is_preparing
         self._looks += 1
-        return self._looks > _MOST_LOOKS and (not self._is_preparing() or self._works_meanwhile(event))
+        return self._looks > _MOST_LOOKS and (not is_preparing or self._works_meanwhile(event))
 
     def _is_calm(self) -> bool:
         """Whether the last key has been dealt with, and whatever it opened has the focus."""

@@ -117,7 +117,7 @@ def test_the_command_explains_a_failure(server, cli, name):
 async def test_a_timeout_keeps_the_partial_reply(server):
     server.answers.append(Answer([*PARTIAL, Event()]))
     async with using(write(body(ASK))) as person:
-        person.main.controllers["send"].dispatcher = Dispatcher(Destination(), timeout=1)
+        person.main.controllers["send"]._dispatcher = Dispatcher(Destination(), timeout=1)
         await send(person)
         await person.see("timed out")
         assert "The pass" in person.screen

@@ -1,10 +1,13 @@
 """Keys that are typed before the screen is ready for them."""
 
+import asyncio
 from threading import Event
 
 import pytest
 
+from inspector.live.send.dispatch import Dispatcher
 from inspector.rules.examples import ASK, assistant, call, text, user
+from inspector.tui import typeahead
 from inspector.tui.keys import Mode
 from scripts.loopback import Answer, events
 from scripts.pilot import using
@@ -43,6 +46,20 @@ async def test_a_turn_typed_ahead_of_the_question_waits_in_its_form(server):
         await person.press("enter")
         await person.until(lambda: len(server.received) == 2)
     assert server.received[1].json["messages"] == [ASK, assistant(text("Noted.")), user("the queue")]
+
+
+async def test_keys_wait_for_a_question_that_is_slow_to_come(server, monkeypatch):
+    is_loaded = Event()
+    new_sender = Dispatcher._new_sender
+    monkeypatch.setattr(Dispatcher, "_new_sender", lambda self: is_loaded.wait() and new_sender(self))
+    async with using(write(body(ASK)), size=SMALL) as person:
+        typing = asyncio.create_task(person.type("sithe queue\n"))
+        await person.until(lambda: person.app.type_ahead._looks > typeahead._MOST_LOOKS)
+        is_loaded.set()
+        await typing
+        await person.see("typed ahead are no answer")
+        await person.press("escape i")
+        assert ("the queue" in person.screen, server.received) == (True, [])
 
 
 async def test_a_turn_typed_ahead_outlasts_a_send_that_is_called_off(server):
