@@ -57,7 +57,7 @@ class ComparisonChoice:
         if self._earlier:
             notes[self._earlier.number] = "the earlier reply"
         elif report.against:
-            notes[report.against] = "the one that it continues"
+            notes[report.against] = f"the one that request {report.number} continues"
         return notes
 
     def pair_with(self, other: Report) -> ComparedPair:

@@ -89,7 +89,8 @@ class RequestTable(TableScreen[RequestRow, Report]):
         self.items.show(rows, next((index for index in in_turn if rows[index].has_gone_wrong), None))
 
     def sum_up(self, rows: Sequence[RequestRow], *, is_filtered: bool) -> None:
-        self._show_totals(rows, f"{self._heading}, filtered" if is_filtered else self._heading)
+        if not self._notes:  # with notes, the heading is a question, which the totals would bury
+            self._show_totals(rows, f"{self._heading}, filtered" if is_filtered else self._heading)
 
     @work(exclusive=True, description="totals")
     async def _show_totals(self, rows: Sequence[RequestRow], heading: str) -> None:
