@@ -9,7 +9,7 @@ from unittest.mock import patch
 
 NOWHERE = "http://127.0.0.1:9"  # nothing listens there
 
-_CLOUDS = ("AWS_", "AZURE_", "BEDROCK_", "CLOUD_ML_", "GOOGLE_", "VERTEX")
+_CLOUDS = ("AWS_", "AZURE_", "BEDROCK_", "CLOUD_ML_", "CLOUDSDK_", "GOOGLE_", "VERTEX")
 _INHERITED = ("ANTHROPIC_", "CLAUDE_", *_CLOUDS, "XDG_", "NO_COLOR", "TEXTUAL", "VISUAL")
 
 
