@@ -171,7 +171,7 @@ def typed() -> dict[str, str]:
 
 def transcript() -> list[Object]:
     """An older Claude Code session of two replies, the first spread over two lines."""
-    session = TranscriptWriter(request_records=False)
+    session = TranscriptWriter()
     session.prompt("Read the notice.")
     session.call(text_block("Reading."), tool_call("toolu_1"), output=20)
     session.result("toolu_1", "Closed.")

@@ -3,12 +3,15 @@
 import hashlib
 import json
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Self
 
 from inspector.api.edits import text_block
-from inspector.api.models import load_catalog
 from inspector.base.values import Json, Object
 
-_START = datetime(2026, 12, 1, 9, tzinfo=UTC)
+# Dollars per million tokens: 3 uncached, 3.75 and 6 written, 0.30 read, 15 output.
+MODEL = "claude-sonnet-4-6"
+START = datetime(2026, 12, 1, 9, tzinfo=UTC)
 _MARK = {"type": "ephemeral"}
 
 
@@ -24,31 +27,48 @@ def _digest(value: Json) -> str:
 class TranscriptWriter:
     """Each record is a second after the last. `sent` has the body of each call, as the wire would."""
 
-    def __init__(self, request_records: bool = True, session: str = "S", second: int = 0) -> None:
+    def __init__(
+        self, session: str = "S", *, request_records: bool = False, second: int = 0, project: str = "/farm/orchard"
+    ) -> None:
         self.records: list[Object] = []
         self.sent: list[Object] = []
-        self.model = load_catalog().default_model
+        self.model = MODEL
         self.second = second
+        self.parent: str | None = None  # the uuid of the entry that the next one follows
         self._has_request_records = request_records
         self._session = session
+        self._project = project
         self._shape: Object = {"system": [text_block("Be kind.")], "tools": []}
         self._history: list[Object] = []
         self._last_hashes: list[str] = []
-        self._last_uuid: str | None = None
 
-    def note(self, kind: str, **fields: Json) -> None:
-        time = _START + timedelta(seconds=self.second)
+    def note(self, kind: str, **fields: Json) -> Self:
+        time = START + timedelta(seconds=self.second)
+        timestamp = time.isoformat(timespec="milliseconds").replace("+00:00", "Z")
         self.second += 1
-        self.records.append({"type": kind, "sessionId": self._session, "timestamp": time.isoformat(), **fields})
+        self.records.append({"type": kind, "sessionId": self._session, "timestamp": timestamp, **fields})
+        return self
 
-    def entry(self, kind: str, **fields: Json) -> None:
-        uuid = f"u{len(self.records)}"
-        self.note(kind, uuid=uuid, parentUuid=self._last_uuid, **fields)
-        self._last_uuid = uuid
+    def entry(self, kind: str, **fields: Json) -> Self:
+        uuid = self._uuid(len(self.records))
+        self.note(kind, uuid=uuid, parentUuid=self.parent, cwd=self._project, **fields)
+        self.parent = uuid
+        return self
 
-    def prompt(self, text: str) -> None:
-        self._turn("user", text_block(text))
-        self.entry("user", message={"role": "user", "content": text})
+    def prompt(self, *texts: str, **fields: Json) -> Self:
+        """One text is written as a string, and several as blocks."""
+        blocks = list(map(text_block, texts))
+        for block in blocks:
+            self._turn("user", block)
+        content = texts[0] if len(texts) == 1 else blocks
+        return self.entry("user", message={"role": "user", "content": content}, **fields)
+
+    def reply(self, usage: Object, message_id: str = "", model: str = "") -> Self:
+        """One line of a reply with that usage, and no record of its request."""
+        block = text_block("Yes.")
+        self._turn("assistant", block)
+        message = {"id": message_id or self._reply_id(), "model": model or self.model, "role": "assistant"}
+        return self.entry("assistant", message=message | {"content": [block], "usage": usage})
 
     def result(self, call_id: str, content: str) -> None:
         block = {"type": "tool_result", "tool_use_id": call_id, "content": content}
@@ -65,7 +85,7 @@ class TranscriptWriter:
         """A reply has a line for each block. Only the last has the stop reason and all the output tokens."""
         self.request()
         number = len(self.sent)
-        reply_id = f"msg_{self._session}_{self.second}"
+        reply_id = self._reply_id()
         stop_reason = "tool_use" if blocks[-1]["type"] == "tool_use" else "end_turn"
         for block in blocks:
             is_last = block is blocks[-1]
@@ -96,8 +116,8 @@ class TranscriptWriter:
         """`kept` names the records that follow the summary."""
         metadata: Object = {"trigger": "manual", "preTokens": 9_000, "postTokens": 300}
         if kept:
-            metadata["preservedMessages"] = {"anchorUuid": f"u{len(self.records) + 1}", "uuids": kept}
-        self._last_uuid = None
+            metadata["preservedMessages"] = {"anchorUuid": self._uuid(len(self.records) + 1), "uuids": kept}
+        self.parent = None
         self._history = []
         self.entry("system", subtype="compact_boundary", compactMetadata=metadata)
         self.prompt(summary)
@@ -130,6 +150,18 @@ class TranscriptWriter:
             cacheControl=[{"path": ["messages", len(earlier), "content", len(last["content"]) - 1], "value": _MARK}],
             requestDigest=_digest(self.sent[-1]),
         )
+
+    def save(self, folder: str = "projects/farm", name: str = "") -> Path:
+        file = Path(folder, f"{name or self._session}.jsonl")
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text("".join(f"{json.dumps(record)}\n" for record in self.records), encoding="utf-8")
+        return file
+
+    def _uuid(self, index: int) -> str:
+        return f"{self._session}-{index}"
+
+    def _reply_id(self) -> str:
+        return f"msg_{self._session}_{self.second}"
 
     def _turn(self, role: str, block: Object) -> None:
         content = [block]

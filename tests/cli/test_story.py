@@ -5,8 +5,9 @@ import json
 import pytest
 
 import inspector
+from scripts.transcripts import TranscriptWriter
 from tests.session.test_story import ASK, FOUND, LOOK, orchard
-from tests.support.agent_traffic import TranscriptWriter, assistant, call, exchange, result, tool, usage, user
+from tests.support.agent_traffic import assistant, call, exchange, result, tool, usage, user
 from tests.support.helpers import jsonl, write, write_log
 
 

@@ -31,7 +31,7 @@ def texts(exchange):
 
 
 def started(request_records=True, **options):
-    session = TranscriptWriter(request_records, **options)
+    session = TranscriptWriter(request_records=request_records, **options)
     session.prompt("Is it open?")
     return session
 
@@ -149,8 +149,8 @@ def test_a_request_that_the_user_pasted_does_not_make_a_transcript_another_forma
 
 
 def test_the_clients_title_project_and_total_are_kept():
-    session = loop(1)
-    session.entry("system", cwd="/alps")
+    session = started(project="/alps")
+    session.call(text_block("Closed."))
     session.note("cost-state", totalCostUSD=0.1)
     session.note("custom-title", customTitle="Mine")
     session.note("ai-title", aiTitle="Made up")
@@ -196,16 +196,16 @@ def test_subagents_are_named_and_come_in_the_order_of_their_times(folder):
 
 def test_subagents_within_the_main_file_are_told_apart():
     def sidechain(name):
-        renamed = jsonl(loop(2, request_records=False).records).replace('"u', f'"{name}u').replace("msg_", name)
-        return renamed.replace(f'"{name}user', '"user').replace(f'"{name}uuid"', '"isSidechain": true, "uuid"')
+        renamed = jsonl(loop(2, request_records=False).records).replace('"S-', f'"{name}-').replace("msg_", name)
+        return renamed.replace('"uuid"', '"isSidechain": true, "uuid"')
 
     pairs = zip(sidechain("a").splitlines(), sidechain("b").splitlines(), strict=True)
     exchanges = Log("S.jsonl", pasted="\n".join(line for pair in pairs for line in pair)).read()
     assert [(x.agent_id, len(x.request.messages)) for x in exchanges] == [
-        ("au0", 1),
-        ("bu0", 1),
-        ("au0", 3),
-        ("bu0", 3),
+        ("a-0", 1),
+        ("b-0", 1),
+        ("a-0", 3),
+        ("b-0", 3),
     ]
 
 
@@ -347,7 +347,7 @@ def fork_of_two_calls(mark, announced=False, request_records=False):
 
 
 def with_clock_set_back():
-    session = TranscriptWriter(False, second=100)
+    session = TranscriptWriter(second=100)
     session.note("queue-operation")
     session.prompt("Is it open?")
     session.call(text_block("No."))

@@ -4,7 +4,6 @@ import gzip
 import json
 import os
 import time
-from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -14,7 +13,8 @@ from pytest import approx
 
 from inspector.base.values import as_list
 from scripts import specimens
-from tests.support.agent_traffic import START, TranscriptWriter, exchange, orchard_log, reminder, usage, user
+from scripts.transcripts import TranscriptWriter
+from tests.support.agent_traffic import exchange, orchard_log, reminder, usage, user
 from tests.support.helpers import TOUR, write, write_log
 from tests.support.strategies import damaged
 
@@ -38,13 +38,13 @@ def two_hours_east(monkeypatch):
 
 def elms():
     """0.375 to write, 0.03 to read, and 0.375 to write again: 0.345 more than a read."""
-    transcript = TranscriptWriter(ELMS).prompt(reminder("Frost tonight."), "Check the elms.")
+    transcript = TranscriptWriter(ELMS).prompt(reminder("Frost tonight.")["text"], "Check the elms.")
     transcript.reply(usage(write=100_000)).prompt("And again.").reply(usage(read=100_000))
     return transcript.prompt("Once more.").reply(usage(write=100_000))
 
 
 def pears():
-    transcript = TranscriptWriter(PEARS, start=START + timedelta(days=9), project="/farm/barn")
+    transcript = TranscriptWriter(PEARS, second=9 * 24 * 3_600, project="/farm/barn")
     return transcript.prompt("Count the pears.").reply(usage(uncached=300_000, output=10_000), model="claude-opus-4-6")
 
 
@@ -106,7 +106,7 @@ def test_claude_codes_folder_is_ranked_by_default_with_a_total(cli, projects):
 
 def test_since_goes_by_the_last_reply(cli):
     resumed = elms()
-    resumed.time += timedelta(days=20)
+    resumed.second += 20 * 24 * 3_600
     resumed.prompt("Still there?").reply(usage(read=100_000)).save()
     pears().save()
     assert [line["id"] for line in listed(cli, "projects", "--since", "2026-12-15")] == [ELMS]
@@ -143,9 +143,9 @@ def test_logs_are_found_where_recorders_keep_them(cli, name):
 def test_a_forks_copied_history_is_counted_once(cli, announces_itself):
     parent = elms()
     os.utime(parent.save(), (1, 1))
-    fork = TranscriptWriter(PEARS, start=START + timedelta(hours=1))
+    fork = TranscriptWriter(PEARS, second=3_600)
     if announces_itself:
-        fork.add("queue-operation")
+        fork.entry("queue-operation")
     fork.records += [record | {"sessionId": PEARS} for record in parent.records]
     fork.parent = parent.parent
     fork.prompt("Try the other way.").reply(usage(read=100_000)).save()
@@ -171,7 +171,7 @@ def test_neither_a_compaction_nor_a_rewind_is_a_miss(cli):
     transcript.parent = after_first
     transcript.prompt("Two, otherwise.").reply(usage(read=10_000, write=50_000))
     transcript.parent = None
-    transcript.add("system", subtype="compact_boundary").prompt("A summary.").reply(usage(write=12_000)).save()
+    transcript.entry("system", subtype="compact_boundary").prompt("A summary.").reply(usage(write=12_000)).save()
     assert listed(cli, "projects")[0]["lost_usd"] == 0
 
 

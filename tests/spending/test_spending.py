@@ -16,8 +16,8 @@ from inspector.spending.context import context_of, thinking_sizes
 from inspector.spending.items import Item
 from inspector.spending.ledger import Charges, ItemStack
 from inspector.spending.spending import spending_of
+from scripts.transcripts import TranscriptWriter
 from tests.support.agent_traffic import (
-    TranscriptWriter,
     assistant,
     call,
     exchange,

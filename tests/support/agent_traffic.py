@@ -1,13 +1,8 @@
-"""Builds small logs of an agent, and small Claude Code transcripts."""
-
-from datetime import UTC, datetime, timedelta
+"""Builds small logs of an agent."""
 
 from inspector.rules.examples import text
-from tests.support.helpers import jsonl, write
+from scripts.transcripts import MODEL
 
-# Dollars per million tokens: 3 uncached, 3.75 and 6 written, 0.30 read, 15 output.
-MODEL = "claude-sonnet-4-6"
-START = datetime(2026, 12, 1, 9, tzinfo=UTC)
 BILLING = "x-anthropic-billing-header: cc_version=2.1.358;"
 SUMMARY_START = "This session is being continued from a previous conversation."
 
@@ -95,37 +90,3 @@ def orchard_log():
             **head,
         ),
     ]
-
-
-class TranscriptWriter:
-    """Each record follows the one before it, a second later."""
-
-    def __init__(self, session_id, start=START, project="/farm/orchard"):
-        self.session_id = session_id
-        self.time = start
-        self.project = project
-        self.records = []
-        self.parent = None
-
-    def add(self, kind, **fields):
-        uuid = f"{self.session_id}-{len(self.records)}"
-        timestamp = self.time.isoformat(timespec="milliseconds").replace("+00:00", "Z")
-        envelope = {"sessionId": self.session_id, "cwd": self.project, "timestamp": timestamp}
-        self.records.append({"type": kind, "uuid": uuid, "parentUuid": self.parent, **envelope, **fields})
-        self.parent = uuid
-        self.time += timedelta(seconds=1)
-        return self
-
-    def note(self, kind, **fields):
-        self.records.append({"type": kind, "sessionId": self.session_id, **fields})
-        return self
-
-    def prompt(self, *blocks, **fields):
-        return self.add("user", message=user(*blocks), **fields)
-
-    def reply(self, used, message_id=None, model=MODEL):
-        message_id = message_id or f"msg-{self.session_id}-{len(self.records)}"
-        return self.add("assistant", message={"id": message_id, "model": model, **assistant("Yes."), "usage": used})
-
-    def save(self, folder="projects/farm", name=None):
-        return write(jsonl(self.records), f"{folder}/{name or self.session_id}.jsonl")

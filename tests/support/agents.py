@@ -3,7 +3,8 @@
 from datetime import timedelta
 
 from inspector.rules.examples import text
-from tests.support.agent_traffic import START, user
+from scripts.transcripts import START
+from tests.support.agent_traffic import user
 
 OPUS = "claude-opus-5-6"  # per million tokens: $4 input, $5 and $8 to write, $0.20 to read
 OLD_SONNET = "claude-sonnet-4-6"  # has none of the mid-conversation features
