@@ -19,6 +19,7 @@ from inspector.live.experiments.sampler import Sampler
 from inspector.live.experiments.variants import Variant
 from inspector.live.send.destination import Destination
 from inspector.live.send.dispatch import Submission
+from inspector.present.report.experiment_lines import account_line, hindrance_line, objection_line
 from inspector.present.report.finding_words import finding_place
 from inspector.rules.rule import Finding
 from inspector.session.checking import draft_findings
@@ -96,11 +97,11 @@ def tell_rows(rows: Iterable[tuple[str, str]]) -> None:
 def insist_on_consent(sampler: Sampler, variants: Sequence[Variant]) -> None:
     """Raises `InputError` for a variant that is refused, with the option that says otherwise."""
     for variant in variants:
-        if reason := sampler.refusal(variant):
+        if objection := sampler.objection_to(variant):
             advice = "Give its price in your models.toml, or go without with --budget none."
-            if variant.server_tools and not sampler.allow_server_tools:
+            if objection.unbounded:
                 advice = "To sample it all the same, give --allow-server-tools."
-            raise InputError(f"{reason} {advice}", file=variant.name)
+            raise InputError(f"{objection_line(objection)} {advice}", file=variant.name)
 
 
 def run_experiment(
@@ -123,5 +124,6 @@ def run_experiment(
 
 def _conclude(sampler: Sampler, show: Callable[[], None], with_account: bool) -> None:
     show()
-    for line in filter(None, (sampler.hindrance, sampler.account if with_account else "", sampler.log_note)):
+    used = account_line(sampler.account) if with_account else ""
+    for line in filter(None, (hindrance_line(sampler.account), used, sampler.log_note)):
         tell(line)

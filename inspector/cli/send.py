@@ -35,6 +35,7 @@ from inspector.live.experiments.variants import Variant
 from inspector.live.send.approval import SendOffer
 from inspector.live.send.destination import Destination
 from inspector.live.send.dispatch import Dispatcher
+from inspector.present.report.experiment_lines import repetition_rows
 from inspector.present.report.how_it_fared import answer_lines
 from inspector.present.request.block_pieces import describe
 from inspector.present.spans import text_of
@@ -123,7 +124,7 @@ def _repeat(repetition: Repetition, *, force: bool, as_json: bool) -> int:
         return FAULTY
 
     async def steps() -> None:
-        tell_rows(await repetition.plan())
+        tell_rows(repetition_rows(await repetition.plan()))
         await repetition.run()
 
     run_experiment(sampler, steps(), lambda: repetition.done, lambda: _show(repetition.tally(), as_json=as_json))

@@ -30,6 +30,7 @@ from inspector.live.experiments.sampler import Sampler
 from inspector.live.send.destination import Destination
 from inspector.live.send.dispatch import Submission
 from inspector.present.report.cause_lines import answer_lines
+from inspector.present.report.experiment_lines import account_line, inquiry_rows
 from inspector.present.spans import DOT, text_of
 from inspector.session.conditions import Condition
 from inspector.session.story import Reply, Story
@@ -78,7 +79,7 @@ def command(
         return FAULTY
 
     async def steps() -> None:
-        tell_rows(await inquiry.plan())
+        tell_rows(inquiry_rows(await inquiry.plan()))
         await inquiry.search.run()
 
     show = partial(_show, inquiry, subject, as_json=as_json)
@@ -103,7 +104,8 @@ def _show(inquiry: Inquiry, subject: str, *, as_json: bool) -> None:
         say_json_line(inquiry.published())
         tell(text_of(conclusion).strip())
     else:
-        for line in (*lines, (*conclusion, DOT, (inquiry.sampler.used(), "dim"))):
+        used = account_line(inquiry.sampler.account, with_budget=False)
+        for line in (*lines, (*conclusion, DOT, (used, "dim"))):
             say_spans(line, hang=1)
     if inquiry.failure:
         tell(inquiry.failure)

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterable
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from msgspec import Struct
 
@@ -51,8 +51,16 @@ _ReplyTest: TypeAlias = Callable[[Reply], bool]
 _RequestTest: TypeAlias = Callable[[Scene], bool]
 
 
+class Term(NamedTuple):
+    """One test of a condition, such as `tool:refund`."""
+
+    name: str
+    argument: str
+
+
 class Condition(Struct, frozen=True):
     text: str  # as it was written
+    terms: tuple[Term, ...]
     request_tests: tuple[_RequestTest, ...]
     reply_tests: tuple[_ReplyTest, ...]
 
@@ -61,13 +69,13 @@ class Condition(Struct, frozen=True):
         """The condition that a text spells. Raises `InputError` if it spells none."""
         request_tests = []
         reply_tests = []
-        for test in _JOINT.split(text.strip()):
-            name, argument = _name_and_argument(test)
+        terms = tuple(map(_term_of, _JOINT.split(text.strip())))
+        for name, argument in terms:
             if name in _OF_REPLY:
                 reply_tests.append(_OF_REPLY[name](argument))
             else:
                 request_tests.append(_OF_REQUEST[name](argument))
-        return cls(text.strip(), tuple(request_tests), tuple(reply_tests))
+        return cls(text.strip(), terms, tuple(request_tests), tuple(reply_tests))
 
     @classmethod
     def of_reply(cls, text: str) -> "Condition":
@@ -95,8 +103,7 @@ class Condition(Struct, frozen=True):
     def tools_beyond(self, names: Iterable[str]) -> list[str]:
         """The tools that it asks about and that go by none of these names."""
         calling_all = Reply([{"type": "tool_use", "name": name} for name in names])
-        tests = map(_name_and_argument, _JOINT.split(self.text))
-        return [argument for name, argument in tests if name == "tool" and not _calls(argument)(calling_all)]
+        return [argument for name, argument in self.terms if name == "tool" and not _calls(argument)(calling_all)]
 
     def holds(self, scene: Scene) -> bool:
         """Whether all its tests hold. One about the reply does not while there is none."""
@@ -120,7 +127,7 @@ def is_meant_as_condition(text: str) -> bool:
     return bool(others) or _NAMED.match(first) is not None
 
 
-def _name_and_argument(test: str) -> tuple[str, str]:
+def _term_of(test: str) -> Term:
     written, colon, argument = test.partition(":")
     name = written.strip().lower()
     form = _FORMS.get(name)
@@ -131,7 +138,7 @@ def _name_and_argument(test: str) -> tuple[str, str]:
     is_complete = bool(argument.strip()) if ":" in form else not colon
     if not is_complete:
         raise InputError(f"“{test}” is no condition: write {form}")
-    return name, argument.strip()
+    return Term(name, argument.strip())
 
 
 def _calls(pattern: str) -> _ReplyTest:

@@ -9,11 +9,12 @@ import pytest
 from inspector.base.errors import InputError
 from inspector.base.files import data_folder
 from inspector.causes.rates import Rate
-from inspector.live.experiments.budget import NO_BUDGET
-from inspector.live.experiments.sampler import Ending, Sampler
+from inspector.live.experiments.sampler import Sampler
 from inspector.live.send.destination import Destination
+from inspector.present.report.experiment_lines import objection_line
 from inspector.rules.examples import ASK, MARK, RESULT, SERVER, TOOLSET, assistant, call, text, thought, user
 from inspector.session.conditions import Condition
+from inspector.session.experiments import NO_BUDGET, Ending
 from scripts.loopback import Answer, event, events, refusal
 from scripts.sampling_model import Said, SamplingModel, calls_tool
 from tests.live.test_dispatch import submission
@@ -201,7 +202,8 @@ async def test_stopping_keeps_what_is_known(server):
 )
 async def test_what_is_refused_until_the_user_says_otherwise(server, fields, reason):
     sampler, variant = prepared(**fields)
-    with pytest.raises(InputError, match=reason):
+    assert reason in objection_line(sampler.objection_to(variant))
+    with pytest.raises(InputError, match="without your consent"):
         await sampler.draw([variant], 2)
     assert not server.received
     sampler, variant = prepared(NO_BUDGET, allow_server_tools=True, **fields)

@@ -11,9 +11,9 @@ from inspector.base.errors import InputError
 from inspector.base.values import as_count
 from inspector.cache.cost import estimated_cost
 from inspector.prompt.prompt import Prompt
+from inspector.session.experiments import NO_BUDGET
 
 DEFAULT_BUDGET = 1.0  # dollars
-NO_BUDGET = inf
 _SHORTEST_USEFUL = 256  # tokens: a lower `max_tokens` would mostly buy undecided samples
 _ROOMY = 1024  # tokens that a reply is given however short those before it were
 _HEADROOM = 4  # times the longest reply so far

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from inspector.api.exchange import Usage
 from inspector.api.path import spell
-from inspector.api.wording import dollars, plural
 from inspector.base.errors import InputError
 from inspector.base.values import Object
 from inspector.cache.cost import estimated_cost
@@ -16,12 +15,13 @@ from inspector.causes.elimination import CONTROL, Elimination, LeftOut
 from inspector.causes.question import Answer, Interruption
 from inspector.causes.rates import Rate
 from inspector.causes.suspects import Ablation, suspects_in
-from inspector.live.experiments.repeating import terms
-from inspector.live.experiments.sampler import Ending, Sampler
+from inspector.live.experiments.repeating import terms_of
+from inspector.live.experiments.sampler import Sampler
 from inspector.live.experiments.variants import Variant, rate_of
 from inspector.live.send.destination import Destination
 from inspector.live.send.dispatch import Submission
 from inspector.session.conditions import Condition
+from inspector.session.experiments import Ending, InquiryPlan
 
 _USUAL_CALLS = 100  # for one strong cause, as the benchmark measures it
 _USUAL_WRITES = 6  # times the size of the prompt, which those calls write to the cache between them
@@ -67,20 +67,14 @@ class Inquiry:
         """A guess at how far it has come, which nears 1 and never reaches it."""
         return 1 - exp(-2 * self.sampler.calls / _USUAL_CALLS)
 
-    async def plan(self) -> list[tuple[str, str]]:
-        """What will be sent where, and at what price, as rows with a name each."""
-        usd = _usual_cost(self.control)
-        cost = f"{dollars(usd, estimated=True)} for about {_USUAL_CALLS} calls; a weak cause takes more"
-        rows = [
-            ("plan", f"measure the rate, leave out {plural(len(self.suspects), 'part')} in groups, confirm"),
-            ("when", self.when.text),
-            *await terms(self.sampler, [self.control], self.when, cost=cost),
-        ]
-        if usd and usd > self.sampler.budget.limit:
-            rows.append(("caution", "the budget is likely to end before the search does"))
-        if self.ablation.drops_thinking:
-            rows.append(("caution", "earlier thinking is left out throughout, as any edit would invalidate it"))
-        return rows
+    async def plan(self) -> InquiryPlan:
+        """What will be sent where, and at what price."""
+        return InquiryPlan(
+            terms=await terms_of(self.sampler, [self.control], self.when, _usual_cost(self.control)),
+            parts=len(self.suspects),
+            calls=_USUAL_CALLS,
+            drops_thinking=self.ablation.drops_thinking,
+        )
 
     def published(self) -> Object:
         """What is known, for `--json`."""

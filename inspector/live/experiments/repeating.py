@@ -11,14 +11,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from inspector.api.exchange import Usage
-from inspector.api.wording import dollars, plural
 from inspector.cache.cost import estimated_cost
 from inspector.causes.rates import differ
-from inspector.live.experiments.budget import NO_BUDGET
 from inspector.live.experiments.sampler import Sampler
 from inspector.live.experiments.variants import Variant
 from inspector.live.send.approval import cautions_for
+from inspector.live.send.destination import Destination
 from inspector.session.conditions import Condition
+from inspector.session.experiments import Answerer, RepetitionPlan, Terms
 from inspector.session.tallies import Observed, Tally, VariantTally, outcomes_of
 
 
@@ -28,14 +28,17 @@ class Repetition(Struct, frozen=True):
     times: int
     when: Condition | None = None
 
-    async def plan(self) -> list[tuple[str, str]]:
-        """What the user should know before it runs, as rows with a name each."""
-        each = f" each: {', '.join(variant.name for variant in self.variants)}" if len(self.variants) > 1 else ""
-        rows = [("plan", plural(self.times, "sample") + each)]
-        if self.when:
-            rows.append(("when", self.when.text))
-        cost = _expected_cost(self.variants, self.times)
-        return rows + await terms(self.sampler, self.variants, self.when, cost=cost)
+    async def plan(self) -> RepetitionPlan:
+        """What the user should know before it runs."""
+        recorded = self.variants[0].submission.origin.exchange.usage
+        output = recorded.output if recorded else 0
+        usd = _expected_cost(self.variants, self.times, output)
+        return RepetitionPlan(
+            terms=await terms_of(self.sampler, self.variants, self.when, usd),
+            variants=[variant.name for variant in self.variants],
+            times=self.times,
+            counts_replies=output > 0,
+        )
 
     async def run(self) -> None:
         await self.sampler.draw(self.variants, self.times, self.when)
@@ -73,43 +76,50 @@ class Repetition(Struct, frozen=True):
         )
 
 
-async def terms(
-    sampler: Sampler, variants: Sequence[Variant], when: Condition | None, *, cost: str
-) -> list[tuple[str, str]]:
-    """The rows of any experiment's plan: where the samples go, and at what price."""
-    rows = [
-        ("endpoint", await sampler.endpoint(variants[0])),
-        ("model", ", ".join(dict.fromkeys(variant.request.model_id or "none" for variant in variants))),
-    ]
-    if sampler.destination.script:
-        return [*rows, ("caution", "a lesson's scripted model answers, and not the one named here")]
-    if sampler.destination.offline:
-        return [*rows, ("caution", "the simulator does not sample, so its counts say nothing about the model")]
-    limit = sampler.budget.limit
-    rows.append(("cost", cost))
-    rows.append(("budget", "none" if limit == NO_BUDGET else dollars(limit)))
-    cautions = dict.fromkeys(caution for variant in variants for caution in _cautions(variant, sampler))
-    return rows + [("caution", caution) for caution in (*cautions, *_unknown_tools(variants, when))]
+async def terms_of(sampler: Sampler, variants: Sequence[Variant], when: Condition | None, usd: float | None) -> Terms:
+    """The terms of any experiment that is expected to cost `usd`."""
+    cautions = (caution for variant in variants for caution in cautions_for(variant.request, variant.submission.origin))
+    ceilings = (variant.ceiling for variant in variants if variant.ceiling)
+    first_usd = max((ceiling.usd(ceiling.least_tokens) for ceiling in ceilings), default=0)
+    server_tools = [feature for variant in variants for feature in variant.server_tools]
+    return Terms(
+        when=when.text if when else "",
+        endpoint=await sampler.endpoint(variants[0]),
+        models=list(dict.fromkeys(variant.request.model_id for variant in variants)),
+        answerer=_answerer_at(sampler.destination),
+        usd=usd,
+        budget=sampler.budget.limit,
+        send_cautions=list(dict.fromkeys(cautions)),
+        lacks_breakpoint=any(map(_lacks_breakpoint, variants)),
+        uncovered_usd=first_usd if first_usd > sampler.budget.limit else 0,
+        overrunning=server_tools if sampler.allow_server_tools else [],
+        unknown_tools=_unknown_tools(variants, when),
+    )
 
 
-def _unknown_tools(variants: Sequence[Variant], when: Condition | None) -> list[str]:
-    """A caution for each tool that is counted and that no variant has. It is no error, as models do make up names."""
+def _answerer_at(destination: Destination) -> Answerer:
+    if destination.script:
+        return Answerer.SCRIPT
+    return Answerer.SIMULATOR if destination.offline else Answerer.API
+
+
+def _lacks_breakpoint(variant: Variant) -> bool:
+    model = variant.request.model
+    return model is not None and not variant.prompt.breakpoints and variant.prompt.tokens() >= model.min_cache
+
+
+def _unknown_tools(variants: Sequence[Variant], when: Condition | None) -> dict[str, str]:
+    """Each tool that is counted and that no variant has, with a like name. It is no error, as models make up names."""
     tools = [tool for variant in variants for tool in variant.prompt.step.tools.all()]
     if when is None or any(tool.kind != "custom" for tool in tools):  # the API's own may be called by other names
-        return []
+        return {}
     names = [tool.name for tool in tools]
-    cautions = []
-    for unknown in when.tools_beyond(names):
-        advice = "".join(f": did you mean {near}?" for near in get_close_matches(unknown, names, n=1))
-        cautions.append(f"no tool is named {unknown}{advice}")
-    return cautions
+    return {unknown: "".join(get_close_matches(unknown, names, n=1)) for unknown in when.tools_beyond(names)}
 
 
-def _expected_cost(variants: Sequence[Variant], times: int) -> str:
+def _expected_cost(variants: Sequence[Variant], times: int, output: int) -> float | None:
     """What the samples should cost if the first of each variant fills the cache for the others."""
     total = 0.0
-    recorded = variants[0].submission.origin.exchange.usage
-    output = recorded.output if recorded else 0
     for variant in variants:
         predicted = variant.submission.history.predict(variant.request, datetime.now(UTC)).usage
         first = replace(predicted.scaled(variant.prompt.tokens() / max(1, predicted.total)), output=output)
@@ -117,19 +127,6 @@ def _expected_cost(variants: Sequence[Variant], times: int) -> str:
         for usage, count in ((first, 1), (later, times - 1)):
             usd = estimated_cost(variant.request, usage)
             if usd is None:
-                return dollars(None)
+                return None
             total += count * usd
-    scope = "if the replies are as long as the recorded one" if output else "for the input, and the replies on top"
-    return f"{dollars(total, estimated=True)} {scope}"
-
-
-def _cautions(variant: Variant, sampler: Sampler) -> list[str]:
-    found = list(cautions_for(variant.request, variant.submission.origin))
-    model = variant.request.model
-    if model and not variant.prompt.breakpoints and variant.prompt.tokens() >= model.min_cache:
-        found.append("with no breakpoint, each sample pays for the whole prompt")
-    if (ceiling := variant.ceiling) and (first := ceiling.usd(ceiling.least_tokens)) > sampler.budget.limit:
-        found.append(f"the budget does not cover the first call, which could cost {dollars(first)}")
-    if variant.server_tools and sampler.allow_server_tools:
-        found.append(f"with {' and '.join(variant.server_tools)}, the last call can overrun the budget")
-    return found
+    return total

@@ -3,23 +3,22 @@
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from enum import Enum, auto
 from time import monotonic
 
 from msgspec.structs import astuple, replace
 
 from inspector.api.exchange import Exchange, Usage
-from inspector.api.wording import dollars, joined, plural
 from inspector.base.errors import InputError
 from inspector.base.jsontext import dumps
 from inspector.base.values import as_count, dig
 from inspector.cache.cost import estimated_cost, recorded_bill
 from inspector.live.call import LiveCall
-from inspector.live.experiments.budget import DEFAULT_BUDGET, NO_BUDGET, Budget, Ceiling
+from inspector.live.experiments.budget import DEFAULT_BUDGET, Budget, Ceiling
 from inspector.live.experiments.variants import Sample, Variant
 from inspector.live.send.destination import Destination
 from inspector.live.send.dispatch import Dispatcher, Submission, logged
 from inspector.session.conditions import Condition
+from inspector.session.experiments import NO_BUDGET, Account, Ending, Objection
 from inspector.session.story import Reply
 
 SIDE_BY_SIDE = 4
@@ -31,13 +30,6 @@ _LONGEST_PAUSE = 300  # seconds; an API that asks for more is not waited for
 _PASSING = (408, 409, 429)  # statuses below 500 that another try may not meet
 _CHARACTERS_A_TOKEN = 4
 _FREE = Ceiling(prompt=0, per_token=0, max_tokens=0, least_tokens=0)
-
-
-class Ending(Enum):
-    """Why an experiment drew fewer samples than it was asked for."""
-
-    STOPPED = auto()
-    BUDGET = auto()
 
 
 class Sampler:
@@ -86,23 +78,22 @@ class Sampler:
         submission = replace(submission, request=request.drop("thread"))
         return Variant(name, submission, *self._dispatcher.vetted(submission))
 
-    def refusal(self, variant: Variant) -> str:
-        """Why a variant is not sent until the user says otherwise, or nothing if it is."""
-        if self.destination.offline:
-            return ""
-        reasons = []
-        if variant.acting_tools and not self.allow_server_tools:
-            reasons.append(f"Each sample would repeat the effects of {' and '.join(variant.acting_tools)}.")
-        elif variant.server_tools and not self.allow_server_tools:
-            reasons.append(f"No budget can bound what {' and '.join(variant.server_tools)} may add to a call.")
-        if variant.ceiling is None and self.budget.limit != NO_BUDGET:
-            reasons.append(f"The price of {variant.request.model_id or 'the model'} is unknown, so no budget can hold.")
-        return " ".join(reasons)
+    def objection_to(self, variant: Variant) -> Objection | None:
+        """Why a variant is not sent until the user says otherwise, or None if it is."""
+        lacks_consent = bool(variant.server_tools) and not self.allow_server_tools
+        lacks_price = variant.ceiling is None and self.budget.limit != NO_BUDGET
+        if self.destination.offline or not (lacks_consent or lacks_price):
+            return None
+        return Objection(
+            acting=variant.acting_tools if lacks_consent else [],
+            unbounded=variant.server_tools if lacks_consent else [],
+            unpriced_model=variant.request.model_id if lacks_price else None,
+        )
 
-    def waive_refusals(self, variants: Sequence[Variant]) -> None:
-        """Lets variants be sent whose `refusal` the user has read and overruled."""
+    def waive_objections(self, variants: Sequence[Variant]) -> None:
+        """Lets variants be sent whose objection the user has read and overruled."""
         self.allow_server_tools |= any(variant.server_tools for variant in variants)
-        if any(map(self.refusal, variants)):
+        if any(map(self.objection_to, variants)):
             self.budget.limit = NO_BUDGET
 
     async def endpoint(self, variant: Variant) -> str:
@@ -117,13 +108,13 @@ class Sampler:
         """Draws `times` more samples of each variant, and gives the new ones of each.
 
         The variants take turns, so that they have about as many each if `ending` or a variant's `failure` cuts this
-        short. With `close_early`, a stream is closed once `when` is known to hold. Raises `InputError` for a `refusal`.
+        short. With `close_early`, a stream is closed once `when` is known to hold.
+        Raises `InputError` while there is an objection to a variant.
         """
         if when:
             Condition.of_reply(when.text)
-        for variant in variants:
-            if reason := self.refusal(variant):
-                raise InputError(reason)
+        if any(map(self.objection_to, variants)):
+            raise InputError("No budget can hold for this request, so it is not sampled without your consent.")
         before = [len(variant.samples) for variant in variants]
         self._sharing = min(self._side_by_side, times * len(variants))
         turns = (variant for _ in range(times) for variant in variants)
@@ -149,29 +140,18 @@ class Sampler:
         return monotonic() < self._paused_until
 
     @property
-    def hindrance(self) -> str:
-        """What holds it up or has ended it early, in a sentence, or nothing."""
-        if self.ending is Ending.BUDGET:
-            return f"The budget ended it: the next call could cost {dollars(self._needed)}, and less is left."
-        if self.ending is Ending.STOPPED:
-            return "Stopped. Replies that were still arriving are not counted."
-        return "Waiting, as the API is limiting the rate or has failed." if self.is_paused else ""
-
-    @property
-    def account(self) -> str:
-        return self.used(of_budget=self.budget.limit != NO_BUDGET)
-
-    def used(self, *, of_budget: bool = False) -> str:
-        """What it has used so far, in a line."""
-        if self.destination.offline:
-            return joined(plural(self.calls, "call"), "simulated")
-        budget = self.budget
-        spent = dollars(budget.spent if self._is_priced else None, estimated=budget.in_doubt > 0)
-        return joined(
-            plural(self.calls, "call"),
-            f"{spent} of {dollars(budget.limit)}" if of_budget else spent,
-            f"{self.usage.read / self.usage.total:.0%} read from the cache" if self.usage.total else "",
-            f"{self.retries} tried again" if self.retries else "",
+    def account(self) -> Account:
+        return Account(
+            calls=self.calls,
+            retries=self.retries,
+            usage=self.usage,
+            is_simulated=self.destination.offline,
+            usd=self.budget.spent if self._is_priced else None,
+            is_estimate=self.budget.in_doubt > 0,
+            budget=self.budget.limit,
+            ending=self.ending,
+            needed_usd=self._needed,
+            is_paused=self.is_paused,
         )
 
     async def _work(self, turns: Iterator[Variant], when: Condition | None, close_early: bool) -> None:

@@ -22,19 +22,8 @@ _ESTIMATE_MARGIN = 1.5  # at its worst, an estimate of tokens is short by a thir
 _DENSEST_THINKING = 2  # characters a token; text in base64 has about five
 _HUGE_EDGE = 3000  # pixels, more than any model takes
 # Features with which the server does more than answer: those that may act on the world, and those that only cost.
-_ACTING = {
-    "mcp": "MCP servers",
-    "mcp-listing": "MCP servers",
-    "code-execution": "code execution",
-    "web-fetch": "web fetch",
-}
-_READING = {
-    "web-search": "web search",
-    "tool-search": "tool search",
-    "advisor_20260301": "the advisor",
-    "fallbacks": "fallbacks",
-    "threshold-compaction": "compaction",
-}
+_ACTING = ("mcp", "mcp-listing", "code-execution", "web-fetch")
+_READING = ("web-search", "tool-search", "advisor_20260301", "fallbacks", "threshold-compaction")
 
 
 class Sample(Struct, frozen=True):
@@ -114,11 +103,11 @@ class Variant:
 
     @property
     def acting_tools(self) -> list[str]:
-        """What the server would run for it, with effects that each sample repeats."""
+        """The features that the server would run for it, with effects that each sample repeats."""
         features = {*self.prompt.features, *(["mcp"] if self.request.get("mcp_servers") else [])}
-        return list(dict.fromkeys(name for feature, name in _ACTING.items() if feature in features))
+        return [feature for feature in _ACTING if feature in features]
 
     @property
     def server_tools(self) -> list[str]:
         """All that the server may run for it. Each means further model calls, so its ceiling does not hold."""
-        return self.acting_tools + [name for feature, name in _READING.items() if feature in self.prompt.features]
+        return self.acting_tools + [feature for feature in _READING if feature in self.prompt.features]

@@ -10,6 +10,7 @@ from inspector.causes.rates import Rate
 from inspector.causes.suspects import LONGEST_PART, Suspect
 from inspector.present.report.tally_lines import interval_text
 from inspector.present.spans import Spans
+from inspector.session.conditions import Condition
 
 _INTERRUPTIONS = {
     Interruption.STOPPED: "stopped",
@@ -32,7 +33,7 @@ def _activity(answer: Answer) -> str:
 def answer_lines(answer: Answer, subject: str) -> list[Spans]:
     """What is known of `subject`, such as "request 12", also while the search goes on."""
     baseline = answer.search.baseline
-    headline = f"{subject} {_deed(answer.when.text)} in {baseline.hits} of {plural(baseline.samples, 'sample')}"
+    headline = f"{subject} {_deed(answer.when)} in {baseline.hits} of {plural(baseline.samples, 'sample')}"
     if baseline.undecided:
         headline += f", with {baseline.undecided} more cut off"
     if not baseline.drawn:
@@ -45,14 +46,15 @@ def answer_lines(answer: Answer, subject: str) -> list[Spans]:
     return lines
 
 
-def _deed(condition: str) -> str:
-    name, _, argument = condition.partition(":")
-    if " & " in condition or name not in ("tool", "said", "stop"):
-        return f"meets {condition}"
-    if name == "said":
-        words = argument.replace(BETWEEN_WORDS, " ")
-        return f"says “{words}”"
-    return f"calls {argument}" if name == "tool" else f"stops with {argument}"
+def _deed(condition: Condition) -> str:
+    match condition.terms:
+        case [("tool", name)]:
+            return f"calls {name}"
+        case [("said", pattern)]:
+            return f"says “{pattern.replace(BETWEEN_WORDS, ' ')}”"
+        case [("stop", reason)]:
+            return f"stops with {reason}"
+    return f"meets {condition.text}"
 
 
 def _cause_lines(answer: Answer, cause: Cause) -> Iterator[Spans]:

@@ -12,9 +12,10 @@ from inspector.api.wording import excerpt
 from inspector.base.errors import InputError
 from inspector.editing.experiment_subjects import Question, question_at, recorded_call, requests_to_repeat
 from inspector.editing.forms.form import Answers, Form, FormField, read_integer
-from inspector.live.experiments.budget import DEFAULT_BUDGET, NO_BUDGET, read_budget
+from inspector.live.experiments.budget import DEFAULT_BUDGET, read_budget
 from inspector.present.spans import Spans
 from inspector.session.conditions import Condition
+from inspector.session.experiments import NO_BUDGET
 from inspector.tui.controller import Controller, flow
 from inspector.tui.keys import REPEAT_KEY, RERUN_KEY
 from inspector.tui.screens.dialogs import Choose
@@ -62,6 +63,7 @@ class ExperimentController(Controller):
     async def _repeat(self, terms: _Terms) -> bool:
         from inspector.live.experiments.repeating import Repetition
         from inspector.live.experiments.sampler import Sampler
+        from inspector.present.report.experiment_lines import repetition_rows
         from inspector.tui.screens.experiment_dialog import ExperimentDialog
 
         sampler = Sampler(self.host.destination, terms.budget)
@@ -73,7 +75,7 @@ class ExperimentController(Controller):
             "The draft against its original" if len(variants) > 1 else "Repeat the request",
             sampler,
             variants,
-            plan=await repetition.plan(),
+            plan=repetition_rows(await repetition.plan()),
             run=repetition.run,
             findings=partial(_tally, repetition, self.app.size.height),
         )
@@ -100,6 +102,7 @@ class ExperimentController(Controller):
         from inspector.live.experiments.inquiry import Inquiry
         from inspector.live.experiments.sampler import Sampler
         from inspector.present.report.cause_lines import answer_lines
+        from inspector.present.report.experiment_lines import inquiry_rows
         from inspector.tui.screens.experiment_dialog import ExperimentDialog
 
         assert terms.when  # its form takes no empty one
@@ -111,7 +114,7 @@ class ExperimentController(Controller):
             failure = [(), ((inquiry.failure, "error"),)] if inquiry.failure else []
             return [*answer_lines(inquiry.answer, question.subject), *failure]
 
-        plan = await inquiry.plan()
+        plan = inquiry_rows(await inquiry.plan())
         dialog = ExperimentDialog(
             "Why this reply?", sampler, [inquiry.control], plan=plan, run=inquiry.search.run, findings=findings
         )

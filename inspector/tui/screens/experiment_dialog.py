@@ -10,6 +10,7 @@ from textual.containers import VerticalScroll
 from inspector.base.errors import InputError
 from inspector.live.experiments.sampler import Sampler
 from inspector.live.experiments.variants import Variant
+from inspector.present.report.experiment_lines import account_line, hindrance_line, objection_line
 from inspector.present.spans import Spans, stacked
 from inspector.tui.screens import pages
 from inspector.tui.screens.dialogs import CANCEL, Dialog
@@ -59,7 +60,8 @@ class ExperimentDialog(Dialog[bool]):
         self._text = Prose(stacked([pages.table(plan, 10), *([(), *objections] if objections else [])]))
 
     def _objections(self) -> list[Spans]:
-        reasons = dict.fromkeys(filter(None, map(self._sampler.refusal, self._variants)))
+        objections = filter(None, map(self._sampler.objection_to, self._variants))
+        reasons = dict.fromkeys(map(objection_line, objections))
         lines: list[Spans] = [((reason, "warning"),) for reason in reasons]
         for variant in self._variants:
             if variant.errors:
@@ -92,9 +94,9 @@ class ExperimentDialog(Dialog[bool]):
             return
         has_ended = self._stage is _Stage.ENDED
         lines = [*self._findings(self._text.size.width, has_ended), ()]
-        if warning := self._error or self._sampler.hindrance:
+        if warning := self._error or hindrance_line(self._sampler.account):
             lines.append(((warning, "warning"),))
-        lines.append(((self._sampler.account, "dim"),))
+        lines.append(((account_line(self._sampler.account), "dim"),))
         self._text.show(stacked(lines))
 
     async def _run_to_the_end(self) -> None:
@@ -107,7 +109,7 @@ class ExperimentDialog(Dialog[bool]):
     def on_key(self, event: events.Key) -> None:
         if self._stage is _Stage.ASKING and event.key == event_name(self._start.keys):
             event.stop()
-            self._sampler.waive_refusals(self._variants)
+            self._sampler.waive_objections(self._variants)
             self._enter(_Stage.RUNNING)
             self.run_worker(self._run_to_the_end())
         elif event.key == _CHANGE_KEY and self._stage is not _Stage.RUNNING:
