@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -88,11 +88,12 @@ def _sources_of(tree: SourceTree | None, report: Report) -> list[str]:
 
 def _show(options: _CacheOptions, tree: SourceTree | None, log: Log, session: Session) -> int:
     sources_of = partial(_sources_of, tree)
-    opening, rest = _read_ahead(session.read(log), LONGEST_LOG + 1)
+    batches = _in_batches(session.read(log), LONGEST_LOG + 1)
+    opening = next(batches)
     names_remedies = not options.as_json or any(report.miss for report in opening)
     shortlist = shortlist_of(opening, session.ignore) if names_remedies else Shortlist()
     table = CacheTable(sources_of, shortlist)
-    for report in chain(opening, rest):
+    for report in chain(opening, chain.from_iterable(batches)):
         if options.as_json:
             remedy = remedy_sentence(report, shortlist)
             say_json(log.name, report.number, caching_of(report, remedy, sources_of(report)))
@@ -109,19 +110,22 @@ def _show(options: _CacheOptions, tree: SourceTree | None, log: Log, session: Se
     return _status(options, log.name, session.reports)
 
 
-def _read_ahead(reports: Iterator[Report], count: int) -> tuple[list[Report], Iterator[Report]]:
-    """The first reports, and the others. A bad line is raised among the others, so that what precedes it is shown."""
-    opening: list[Report] = []
+def _in_batches(reports: Iterator[Report], size: int) -> Iterator[list[Report]]:
+    """The reports in at least one list. Printing many at once is quicker than analysing and printing by turns.
+
+    A bad line is raised only after the reports that precede it, so that they are shown.
+    """
+    batch: list[Report] = []
     try:
-        opening.extend(islice(reports, count))
-    except InputError as error:
-        return opening, _raising(error)
-    return opening, reports
-
-
-def _raising(error: InputError) -> Iterator[Report]:
-    yield from ()
-    raise error
+        for report in reports:
+            batch.append(report)
+            if len(batch) == size:
+                yield batch
+                batch = []
+    except InputError:
+        yield batch
+        raise
+    yield batch
 
 
 def _show_rows(rows: list[CacheRow]) -> None:

@@ -45,7 +45,7 @@ def loop(turns, request_records=True):
 
 
 def test_request_records_give_the_bodies_that_were_sent():
-    session = loop(70)
+    session = loop(100)
     session.compact("It was closed.")
     session.call(text_block("Yes."))
     exchanges = read(session.records)
@@ -254,6 +254,21 @@ def test_a_reply_is_awaited_until_it_has_what_its_stop_reason_promises():
     assert len(list(log.read())) == 1
     write_log(session.records, "S.jsonl")
     assert [len(exchange.content) for exchange in log.read()] == [2]
+
+
+@pytest.mark.parametrize(("later_calls", "shown"), [(31, 0), (32, 33), (100, 101)])
+def test_a_call_that_never_ends_holds_back_only_a_few_others(later_calls, shown):
+    reply = {"id": "msg_stuck", "content": [], "stop_reason": None}
+    stuck = {"type": "assistant", "sessionId": "S", "uuid": "x", "agentId": "a1", "message": reply}
+    session = loop(1, request_records=False)
+    log = Log(str(write_log(session.records, "S.jsonl")), followed=True)
+    assert len(list(log.read())) == 1
+    session.records.append(stuck)
+    for _ in range(later_calls):
+        session.prompt("More.")
+        session.call(text_block("Done."))
+    write_log(session.records, "S.jsonl")
+    assert len(list(log.read())) == shown
 
 
 def test_a_new_subagent_is_growth():

@@ -31,6 +31,8 @@ from inspector.logs.streams import contents
 # A reply's lines, and the snapshot that describes its request, can come after later calls have begun. Older versions
 # mixed up to ten subagents into one file.
 _CALLS_KEPT_OPEN = 32
+# Reading and analysing by turns, one call each, takes a tenth longer: each pushes the other out of the CPU's caches.
+_HANDED_OUT_AT_ONCE = 64
 # Records without a `uuid` that can quote the user's words, in which another format might find a request.
 _OPENING_TYPES = ("queue-operation", "last-prompt", "api-request", "api-request-shape", "api-request-blob")
 
@@ -68,7 +70,7 @@ class Transcript:
         return bool(self._open)
 
     def add(self, record: Object) -> list[Exchange]:
-        """Takes the next record, and returns the calls that are now far enough back to be complete."""
+        """Takes the next record, and now and then returns the calls that are far enough back to be complete."""
         kind = as_text(record.get("type"))
         self._note_session(kind, record)
         if kind == "api-request":
@@ -79,13 +81,15 @@ class Transcript:
             self._add_entry(record)
         elif kind == "cost-state":  # written when a run ends
             self._move_on(self._agents[self._own_agent_id])
-        return self._hand_out(len(self._open) - _CALLS_KEPT_OPEN)
+        far_back = len(self._open) - _CALLS_KEPT_OPEN
+        return self._hand_out(far_back) if far_back >= _HANDED_OUT_AT_ONCE else []
 
     def flush(self, hold: bool) -> list[Exchange]:
         """The remaining calls, at the end of the file. With `hold`, not yet those that seem to be in flight."""
+        far_back = self._hand_out(len(self._open) - _CALLS_KEPT_OPEN)
         calls = list(takewhile(lambda call: not (hold and call.is_in_flight), self._open))
         self._flushed.update(calls)
-        return self._hand_out(len(calls))
+        return far_back + self._hand_out(len(calls))
 
     def _note_session(self, kind: str, record: Object) -> None:
         client = self._reading.client
