@@ -1,7 +1,10 @@
 """Finds text in a request, or across a log."""
 
 import re
+import unicodedata
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from inspector.api.message import ENCODED_FIELDS, Part
@@ -9,9 +12,9 @@ from inspector.api.path import REPLY, SETTINGS, SYSTEM, TOOLS, Path, block_path,
 from inspector.api.request import LISTED, Request
 from inspector.api.secrets import hide_keys, hide_tokens
 from inspector.api.wording import excerpt
-from inspector.base.jsontext import dumps
+from inspector.base.jsontext import dumps, loads
 from inspector.base.regex import Regex
-from inspector.base.values import Json, as_list, as_number, children, dig
+from inspector.base.values import Json, as_list, as_number, as_text, children, dig
 from inspector.session.report import Report
 
 _ENCODED_TYPES = ("base64", "redacted_thinking")  # of the objects whose `data` is encoded
@@ -24,6 +27,8 @@ _FIGURE = Regex(r"(?<![\w./-])[$€£]?\d(?:[\d.,:/-]*\d)?(?:%|[ -]?[^\W\d_]+)?"
 _CODE = Regex(r"\b[^\W\d_]+(?:[\d_]\w*|[./:-]+\w+)(?:[./:-]+\w+)*")
 _WORD = Regex(r"\b[^\W\d_]{4,}\b")
 _SPACE_IN_JSON = Regex(r"\s*([:,{}\[\]])\s*")
+_JSON_ESCAPE = Regex(r'(?:\\u[0-9a-fA-F]{4})+|\\["\\/nrt]')
+_TYPED_QUOTES = {"‘": "'", "’": "'", "“": '"', "”": '"'}
 
 
 class SearchMatch(NamedTuple):
@@ -108,7 +113,7 @@ class PhraseSearch(Search):
         self._pattern = _as_whole_words(phrase) if whole_words else re.compile(re.escape(phrase))
 
     def is_in(self, content: Json) -> bool:
-        return any(self._pattern.search(_plain(text)) for text in _prose(_without_encoded(content)))
+        return any(self._pattern.search(_plain(text)) for text in _readings(content))
 
     def first_in(self, reports: Iterable[Report], all_reports: Sequence[Report]) -> SearchMatch | None:
         """The first block that holds the words. It takes no more of `reports` than it needs."""
@@ -123,11 +128,12 @@ class PhraseSearch(Search):
         """The words at a match, with a few of those around them."""
         is_reply = section_of(path) == REPLY
         content = dig(report.exchange.content, *path[1:]) if is_reply else report.request.get(*path)
-        for text in _prose(_without_encoded(content)):
+        for text in _readings(content):
             if found := self._pattern.search(_plain(text)):
                 line = " ".join(hide_keys(text).split())
-                start = line.rfind(" ", 0, max(0, found.start() - _QUOTED_BEFORE)) + 1
-                start = max(start, found.start() - 2 * _QUOTED_BEFORE)
+                position = _before_folding(line, found.start())
+                start = line.rfind(" ", 0, max(0, position - _QUOTED_BEFORE)) + 1
+                start = max(start, position - 2 * _QUOTED_BEFORE)
                 return ("…" if start else "") + excerpt(line[start:], _QUOTED)
         return ""
 
@@ -164,7 +170,7 @@ def _as_whole_words(phrase: str) -> re.Pattern[str]:
     pattern = re.escape(phrase)
     for run in ("[0-9]", "[a-z]"):
         if re.match(run, phrase):
-            pattern = rf"(?:(?<!{run})|(?<=\\n)){pattern}"  # a result that is JSON spells its line breaks
+            pattern = f"(?<!{run}){pattern}"
         if re.match(run, phrase[-1:]):
             pattern = f"{pattern}(?!{run})"
     return re.compile(pattern)
@@ -195,6 +201,25 @@ def _texts(value: Json) -> Iterator[str]:
         yield from _texts(item)
 
 
+def _readings(content: Json) -> Iterator[str]:
+    """Each text of some content, also with JSON's escapes undone, since many results are JSON. Then its runs."""
+    for text in _prose(_without_encoded(content)):
+        yield text
+        if "\\" in text:
+            yield _JSON_ESCAPE.sub(lambda escape: loads(f'"{escape[0]}"'), text)
+    yield from _runs(content)
+
+
+def _runs(content: Json) -> Iterator[str]:
+    """Adjacent text blocks as one text, with and without spaces between. Citations cut a sentence anywhere."""
+    blocks = as_list(dig(content, "content") or content)
+    for is_text, run in groupby(blocks, key=lambda block: dig(block, "type") == "text"):
+        texts = [as_text(dig(block, "text")) for block in run]
+        if is_text and len(texts) > 1:
+            yield "".join(texts)
+            yield " ".join(texts)
+
+
 def _prose(value: Json) -> Iterator[str]:
     """The texts and numbers in some content, without its keys, types and ids."""
     if isinstance(value, str):
@@ -209,4 +234,16 @@ def _prose(value: Json) -> Iterator[str]:
 
 
 def _plain(text: str) -> str:
-    return " ".join(hide_keys(text).casefold().split())
+    return " ".join(_folded(hide_keys(text)).split())
+
+
+def _folded(text: str) -> str:
+    """The text without what people do not type as it stands: its case, curly quotes and accents that stand apart."""
+    for curly, straight in _TYPED_QUOTES.items():
+        text = text.replace(curly, straight)
+    return unicodedata.normalize("NFC", text.casefold())
+
+
+def _before_folding(text: str, position: int) -> int:
+    """Where a position of the folded text lies in the text itself, in which a letter such as ß is shorter."""
+    return bisect_left(range(len(text)), position, key=lambda length: len(_folded(text[:length])))

@@ -1,6 +1,7 @@
 """Finds the sessions in which the model read or wrote some words."""
 
 from collections.abc import Callable
+from itertools import groupby
 
 from msgspec.structs import replace
 
@@ -13,7 +14,8 @@ from inspector.session.session import Session
 from inspector.spending.sessions import SessionList
 from inspector.spending.summary import Found, SessionSummary, id_of
 
-_LETTERS = Regex(rb"[a-z0-9]+")  # which JSON never escapes
+# What JSON may escape, and what may stand there as one letter, such as ß or ﬁ.
+_SPELLED_OTHERWISE = Regex(rb"[^a-z0-9]+|s[st]+|f[fil]+")
 
 
 def holding(words: str, listed: SessionList, progress: Callable[[float], None] | None = None) -> SessionList:
@@ -35,12 +37,18 @@ def _may_hold(words: str, summary: SessionSummary) -> bool:
     """Whether a session is worth analysing. A transcript has its texts whole, so their letters show in its bytes."""
     if not summary.is_transcript or summary.file.suffix != ".jsonl":
         return True
-    runs = _LETTERS.findall(words.lower().encode(errors="replace"))
+    runs = _SPELLED_OTHERWISE.split(words.casefold().encode(errors="replace"))
     for file in (summary.file, *subagent_files(summary.file)):
         with naming(str(file)), file.open("rb") as lines:
-            if any(all(run in line for run in runs) for line in map(bytes.lower, lines)):
+            turns = (b"".join(turn).lower() for _, turn in groupby(lines, key=_is_of_a_reply))
+            if any(all(run in turn for run in runs) for turn in turns):
                 return True
     return False
+
+
+def _is_of_a_reply(line: bytes) -> bool:
+    """Whether a line may hold a block of a reply, each of which has a line of its own."""
+    return b'"assistant"' in line
 
 
 def _first_place(words: str, summary: SessionSummary) -> Found | None:

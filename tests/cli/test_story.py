@@ -5,6 +5,7 @@ import json
 import pytest
 
 import inspector
+from inspector.rules.examples import text
 from scripts.transcripts import TranscriptWriter
 from tests.session.test_story import ASK, FOUND, LOOK, orchard
 from tests.support.agent_traffic import assistant, call, exchange, result, tool, usage, user
@@ -116,6 +117,39 @@ def test_find_lists_the_sessions_that_hold_the_words(cli):
     }
     assert "request 2, messages.2.content.0: Are the Äpfel" in cli("sessions", "logs", "--find", "äpfel ripe?").out
     assert "no session holds “plums”" in cli("sessions", "logs", "--find", "plums").err
+
+
+@pytest.mark.parametrize(
+    ("written", "typed", "quoted"),
+    [
+        (["Die Straße ist zu."], "STRASSE", "Die Straße ist zu."),
+        (["The ﬁnal oﬀer."], "final offer", "The ﬁnal oﬀer."),
+        (["Un cafe\u0301 noir."], "café noir", "Un cafe\u0301 noir."),
+        (["It’s “ripe”."], 'it\'s "ripe"', "It’s “ripe”."),
+        ([json.dumps({"city": "Zürich 🍐"})], "zürich 🍐", '{"city": "Zürich 🍐"}'),
+        ([json.dumps('a "b"\nc')], 'a "b" c', '"a "b" c"'),
+        (["In C:\\temp\\new."], "temp\\new", "In C:\\temp\\new."),
+        (["It is closed", " till May", "."], "closed till may.", "It is closed till May."),
+        (["First half", "second half"], "half second", "First half second half"),
+        (["ß " * 99 + "deep needle"], "deep needle", "…ß ß ß ß ß ß ß ß deep needle"),
+    ],
+)
+def test_find_takes_words_as_people_type_them_in_any_format(cli, written, typed, quoted):
+    transcript = TranscriptWriter().prompt("Hello")
+    transcript.call(*map(text, written))
+    transcript.save("logs")
+    write_log([exchange([user(*written)], "Good.")], "logs/own.jsonl")
+    lines = map(json.loads, cli("sessions", "logs", "--find", typed, "--json").out.splitlines())
+    assert [line["found"]["quote"] for line in lines] == [quoted, quoted]
+
+
+def test_find_looks_into_subagents_and_joins_no_words_across_a_call(cli):
+    transcript = TranscriptWriter().prompt("Hello")
+    transcript.call(text("Pears"), call("t1", "Agent"), text("ripen."))
+    transcript.save("logs")
+    TranscriptWriter(second=60).prompt("Count the plums.").reply(usage(uncached=9)).save("logs/S/subagents", "agent-a1")
+    assert json.loads(cli("sessions", "logs", "--find", "the plums", "--json").out)["found"]["request"] == 2
+    assert cli("sessions", "logs", "--find", "pears ripen").out == ""
 
 
 def test_a_discarded_call_is_shown_but_not_counted_even_after_redaction(cli):
