@@ -42,24 +42,25 @@ PUBLIC_MODEL = Regex(
 # The API's error messages are made of these, of the names of fields, and of what they quote from the request.
 _ERROR_PROSE = """
 2020-12 a accepted accepts add additionalproperties address after all allof allowed already also ambiguous an and any
-anyof appears are arn array arrays as assistant at available balance be because been before behavior being below beta
-between block blocks body both bound build but by cache call can cannot causes change circular code come compilation
-conflict contain contains control conversation corresponding cost could counting created credit declared deferred
-defined defines definition definitions demand deprecated detected different differs directive directly documentation
-does domain domains draft duplicate each earlier effect either email empty enable enabled end ending endpoint entry enum
-equal error exceed exceeded exceeds execution expected explicitly exponential extended extra false field final first
-follow followed following for forces form format found from functions grammar greater has hash have header https id ids
-if immediately in include inefficient inference initial inline input inputs instead integer internal invalid invocation
-is isn’t it item items its json key keys last late latest least length less level levels limit list long low make many
-marked match matching max maximum may mcp media message messages minimum missing mixed model modified more most multiple
-must mutually names needs next no non not note null nullable number object of on one oneof only optional or order
-original other our output overloaded parameter parameters pattern per permitted place please position precede prefill
-previous prior process processed profile prompt properties property provide provided providing range rate reduce
-reducing reference referenced references referencing remain remove request required requires response result retry roles
-same schema schemas scoped send server set shape should single size sources specified start starts strategy string such
-support supported supports tag tags target than that the these they this throughput timeout to token tokens too tool top
-trailing true try ttls turn turns typed types unexpected union unions unique unknown unsupported urls use used user
-using uuid valid value was were when which while whitespace window with within without would you your
+anyof appears are arn array arrays as assistant at available back balance be because been before behavior being below
+beta between block blocks body both bound budgets build but by cache call calls can cannot causes change circular code
+come compilation configurable conflict contain contains control conversation corresponding cost could counting created
+credit declared defaults deferred defined defines definition definitions demand deprecated detected different differs
+directive directly documentation does domain domains draft duplicate each earlier effect either email empty enable
+enabled end ending endpoint entry enum equal error exceed exceeded exceeds execution expected explicitly exponential
+extended extra false field final first follow followed following for forces form format found from functions grammar
+greater has hash have header https id ids if immediately in include inefficient inference initial inline input inputs
+instead integer internal invalid invocation is isn’t it item items its json key keys last late latest least length less
+level levels limit list long low make many marked match matching max maximum may mcp media message messages mid minimum
+missing mixed model modified more most multiple must mutually names needs next no non not note null nullable number
+object of off on one oneof only optional or order original other our output overloaded parameter parameters pattern per
+permitted place please position precede prefill previous prior process processed profile prompt properties property
+provide provided providing range rate reduce reducing reference referenced references referencing remain remove request
+require required requires responding response result retry roles same schema schemas scoped send server set shape short
+should single size sources specified start starts strategy string such support supported supports tag tags target task
+than that the these they think this throughput timeout to token tokens too tool top trailing true try ttls turn turns
+typed types unexpected union unions unique unknown unsupported urls use used user using uuid valid value was were when
+which while whitespace window with within without would writes you your
 """
 # What they have besides words.
 ERROR_SIGNS = (
@@ -69,6 +70,7 @@ ERROR_SIGNS = (
     "'tool_addition'/'tool_removal'",
     "value(s)",
     "range: 0..1",
+    "length: 0..2,500",
     "set to 1 when thinking",
     "/v1/messages response (starts with `msg_`)",
 )

@@ -89,7 +89,7 @@ class Fields:
         return self._substitutes.name(name)
 
     def error_message(self, text: str) -> str:
-        return self._texts.error_message(text, self.kept_tool_names)
+        return self._texts.error_message(text, self.kept_tool_names, self.unknown_fields)
 
     def _object(self, place: str, holder: Object) -> Object:
         if place == "configs":  # keyed by the names of tools
@@ -134,6 +134,8 @@ class Fields:
             return self._substitutes.name(text)
         if key == "message" and place in ("error", ""):
             return self.error_message(text)
+        if self._words.values[key] and key != "name":
+            return self._texts.choice(text)
         return self._texts.free(text)
 
     def _tool_name(self, name: str) -> str:

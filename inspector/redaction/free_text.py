@@ -44,10 +44,14 @@ _URL = Regex(r"(?P<scheme>https?://)?(?P<place>[^?]*)(?:\?(?P<query>.*))?", re.D
 _SCHEME = Regex("(?:https?://)?")
 _DOMAIN_LABEL = Regex(r"[^./*]+")
 _ERROR_TERM = Regex(r"[^\s'\"`,;()\[\]{}<>]*[^\s'\"`,;()\[\]{}<>.:]")
-_SIGNS_OR_TERM = Regex("|".join([*(rf"{re.escape(signs)}(?!\S)" for signs in ERROR_SIGNS), _ERROR_TERM.pattern]))
+_SIGNS_OR_TERM = "|".join([*(rf"{re.escape(signs)}(?!\S)" for signs in ERROR_SIGNS), _ERROR_TERM.pattern])
+_QUOTE_SIGNS = "'\"`"
 # A number stays only where the API's wording makes it a count or an index. Any other may be quoted from the request.
 _NUMBER = r"\d{1,7}"
-_LIMIT_BEFORE = r"(?:maximum of|limit of|limit:|at most|at least|than|equal to|max_tokens:|Found|parameters|[>+]) \(?"
+_LIMIT_BEFORE = (
+    r"(?:maximum of|limit of|limit:|at most|at least|than|equal to|max_tokens:|Found|parameters|[>+]"
+    r"|strict tools|supported is) \(?"
+)
 _UNIT_AFTER = r" (?:(?:input |output )?tokens|blocks|bytes|characters|items|parameters|pixels|maximum|[>+] )"
 _COUNT = Regex(
     rf"(?:{_LIMIT_BEFORE}(?P<limit>{_NUMBER})|(?<![\w.,/+-])(?<!\d )(?P<amount>{_NUMBER})(?={_UNIT_AFTER}))"
@@ -62,6 +66,7 @@ _LISTS = ("messages", "content", "system", "tools", "mcp_servers", "edits", "cit
 class Texts:
     def __init__(self, substitutes: Substitutes) -> None:
         self._substitutes = substitutes
+        self._choices: set[str] = set()
 
     def free(self, text: str) -> str:
         if text.startswith(BILLING_HEADER):
@@ -70,6 +75,11 @@ class Texts:
             before, _, after = text.partition(summary)
             return f"{self._plain(before + after)}\n<summary>{self._plain(summary)}</summary>"
         return self._plain(text)
+
+    def choice(self, text: str) -> str:
+        """A substitute for a value that is none of its field's fixed ones. An error that quotes it gets the same."""
+        self._choices.add(text)
+        return self._substitutes.name(text)
 
     def instruction(self, text: str) -> str:
         """A substitute for the text of a system message, which sets off the same rules."""
@@ -96,25 +106,31 @@ class Texts:
             return address
         return f"{address}?{self._substitutes.name(parts['query'])}"
 
-    def error_message(self, message: str, kept_names: set[str]) -> str:
-        """Keeps the API's own words, counts and paths. An id that it quotes gets the request's substitute."""
-
+    def error_message(self, message: str, kept_names: set[str], unknown_fields: set[str]) -> str:
+        """Keeps the API's own words, counts and paths. What it quotes of a request gets the request's substitute."""
+        quoted = [choice for choice in self._choices if choice and choice in message]
+        quotes = [rf"(?<={sign}){re.escape(choice)}(?={sign})" for choice in sorted(quoted) for sign in _QUOTE_SIGNS]
+        terms = f"(?P<quote>{'|'.join(quotes) or '(?!)'})|{_SIGNS_OR_TERM}"
         spans = (count.span(count.lastgroup or 0) for count in _COUNT.finditer(message))
         counts = {(start, end) for start, end in spans if _ends_in_api_words(message[:start])}
 
         def term(match: re.Match[str]) -> str:
             text = match[0]
+            if match["quote"]:
+                return self._substitutes.name(text)
             if text in ERROR_SIGNS or text in kept_names or match.span() in counts or PUBLIC_MODEL.fullmatch(text):
                 return text
             steps = text.split(".")
             if not _is_error_word(steps[0]):
                 return self._substitutes.name(text)
-            return ".".join(self._path_step(step, before) for before, step in pairwise(["", *steps]))
+            is_place = len(steps) > 1 or message.startswith(f"{text}:")
+            private = unknown_fields if is_place else set()
+            return ".".join(self._path_step(step, before, private) for before, step in pairwise(["", *steps]))
 
-        return _SIGNS_OR_TERM.sub(term, message)
+        return re.sub(terms, term, message)
 
-    def _path_step(self, step: str, before: str) -> str:
-        if _is_error_word(step) or (before in _LISTS and _INDEX.fullmatch(step)):
+    def _path_step(self, step: str, before: str, private: set[str]) -> str:
+        if (_is_error_word(step) and step not in private) or (before in _LISTS and _INDEX.fullmatch(step)):
             return step
         return self._substitutes.name(step)
 

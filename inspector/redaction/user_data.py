@@ -77,8 +77,8 @@ class UserData:
     def _fixed(self, allowed: Regex[str], value: Json) -> Json:
         if isinstance(value, list):
             return [self._fixed(allowed, item) for item in value]
-        if isinstance(value, str) and allowed.fullmatch(value):
-            return value
+        if isinstance(value, str):
+            return value if allowed.fullmatch(value) else self._texts.choice(value)
         return self.value(value)
 
     def _pattern(self, pattern: str) -> str:

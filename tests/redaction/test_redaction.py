@@ -8,13 +8,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from inspector.api.exchange import Exchange
 from inspector.api.media import Image, read_image
+from inspector.api.request import Request
 from inspector.api.text_tokens import text_tokens
 from inspector.base.jsontext import dumps, loads
 from inspector.logs.log import Log
+from inspector.prompt.prompt import Prompt
 from inspector.redaction.free_text import Texts
 from inspector.redaction.redactor import redact
 from inspector.redaction.substitutes import Substitutes
+from inspector.rules.engine import check
 from inspector.rules.error_wordings import api_messages
 from inspector.rules.examples import ASK, MARK, assistant, call, reminder, result, system, text, thought, tool, user
 from inspector.rules.registry import RULES
@@ -360,3 +364,38 @@ async def test_the_app_exports_the_same_after_saying_what_it_keeps(cli):
         await person.see("Wrote shared.jsonl")
     assert "shelf" not in Path("shared.jsonl").read_text()
     assert [line["request"] for line in cli("cache", "--json", "shared.jsonl").lines if line["miss"]] == [8, 15, 21]
+
+
+def refused(request, message, **options):
+    """What `redact` reports of a refused request, and the line that it writes."""
+    response = {"type": "error", "error": {"type": "invalid_request_error", "message": message}}
+    lines = []
+    report = Session().add(Exchange(request, status=400, response=response))
+    return redact([report], lines.append, secret=SECRET, **options).changed, lines[0].decode()
+
+
+@pytest.mark.parametrize("hide_tool_names", [False, True])
+def test_the_refusal_of_an_example_is_still_put_down_to_its_rule(hide_tool_names):
+    examples = [example for rule in RULES.values() for example in (rule.failing, *rule.also_failing)]
+    requests = [example.request() for example in examples if not example.after]
+    for request in (request for request in requests if len(request.to_bytes()) < 10_000):  # the huge ones are slow
+        messages = {finding.rule: finding.api_message for finding in check(Prompt(request))}
+        for message in filter(None, messages.values()):
+            changed, _ = refused(request, message.replace("…", " "), hide_tool_names=hide_tool_names)
+            assert "rejected-by-api" not in changed.get(1, []), message
+
+
+@pytest.mark.parametrize("value", ["Ottoline", "Ottoline, of Quay St.", "address", "Ottolíne's"])
+def test_an_error_quotes_a_wrong_value_as_the_redacted_request_has_it(value):
+    request = Request.of(body({"role": value, "content": "Hi."}))
+    wording = 'messages: Unexpected role "{}". Allowed roles are "user", "assistant" or "system"'
+    changed, line = refused(request, wording.format(value))
+    assert (changed, value[:5] in line) == ({}, False)
+    record = loads(line)
+    assert record["response"]["error"]["message"] == wording.format(record["request"]["messages"][0]["role"])
+
+
+@pytest.mark.parametrize("field", ["timeout", "email", "ottoline"])
+def test_an_error_names_an_unknown_field_as_the_redacted_request_does(field):
+    changed, line = refused(Request.of(body(ASK, **{field: 5})), f"{field}: Extra inputs are not permitted")
+    assert (changed, field in line) == ({}, False)
