@@ -16,7 +16,7 @@ from inspector.api.request import BETA_KEYS, COUNTED, Request
 from inspector.base.jsontext import dumps
 from inspector.base.matching import gaps
 from inspector.base.regex import Regex
-from inspector.base.values import Json, objects, without
+from inspector.base.values import Json, as_list, as_object, objects, without
 from inspector.lineage.merging import differ_by_clocks, merged
 from inspector.lineage.similarity import brief_words, is_same_brief
 from inspector.prompt.prompt import Prompt
@@ -143,6 +143,20 @@ class FieldChange(Struct, frozen=True):
     old: Part | None
     new: Part | None
 
+    @property
+    def deleted_tools(self) -> set[str]:
+        """The names of the tools that it deletes, if that is all that it does.
+
+        To remove a field of several is to want no tools at all, which says more than their names do.
+        """
+        if self.name != "tools":
+            return set()
+        old = objects(self.old and self.old.value)
+        kept = objects(self.new and self.new.value)
+        names = set(map(name_of, old)).difference(map(name_of, kept))
+        only_deletes = [tool for tool in old if name_of(tool) not in names] == kept
+        return names if only_deletes and (self.new or len(old) == 1) else set()
+
     def applied_to(self, request: Request) -> Request | None:
         """The request with the change. None if the agent has meanwhile changed what was edited."""
         current = request.fields.get(self.name)
@@ -152,6 +166,8 @@ class FieldChange(Struct, frozen=True):
             return request
         if _alike(current, self.old):
             return with_part(request, self.name, self.new)
+        if names := self.deleted_tools:
+            return _without_tools(request, names)
         if current is None or self.old is None or self.new is None:
             return None
         both = merged(current.value, self.old.value, self.new.value)
@@ -167,6 +183,13 @@ class FieldChange(Struct, frozen=True):
         return current is None and (self.old is not None or self.name not in COUNTED)
 
 
+def _without_tools(request: Request, names: set[str]) -> Request:
+    for index, tool in reversed(list(enumerate(as_list(request.get("tools"))))):
+        if name_of(as_object(tool)) in names:
+            request = request.delete(("tools", index))
+    return request
+
+
 def _alike(first: Part | None, second: Part | None) -> bool:
     if first is None or second is None:
         return first is second
@@ -175,10 +198,9 @@ def _alike(first: Part | None, second: Part | None) -> bool:
 
 def _tool_by_tool(before: Request, change: FieldChange) -> list[FieldChange]:
     """A change that only deletes tools, as one change for each. Any other stays whole."""
-    old = objects(before.get("tools"))
-    kept = objects(change.new and change.new.value)
-    gone = [index for index, tool in enumerate(old) if tool not in kept]
-    if change.name != "tools" or change.new is None or len(gone) < 2 or [tool for tool in old if tool in kept] != kept:
+    names = change.deleted_tools
+    gone = [index for index, tool in enumerate(objects(before.get("tools"))) if name_of(tool) in names]
+    if len(gone) < 2:
         return [change]
     changes = []
     for index in reversed(gone):
@@ -215,6 +237,13 @@ class CarriedEdit(Struct, frozen=True, eq=False):
         adds_system = (each.source is None and each.message.role == "system" for each in self.placed.values())
         return not self.removed and all(adds_system)
 
+    def is_needless_in(self, request: Request) -> bool:
+        """Whether all that it does is withdraw tools, of which the request offers none. A thread may hold any."""
+        deletes = all(change.deleted_tools for change in self.fields)
+        withdraws = all(each.message.types == {"tool_removal"} for each in self.placed.values())
+        only_withdraws = bool(self.withheld.tools) and self.is_portable and deletes and withdraws
+        return only_withdraws and not request.continues_thread and not self.withheld.tools_in(request)
+
     def form_for(self, request: Request) -> "CarriedEdit | None":
         """The edit as it was made in this request's conversation, if it was."""
         return next((form for form in (self, *self.elsewhere) if form._is_continued_by(request)), None)
@@ -233,7 +262,8 @@ class CarriedEdit(Struct, frozen=True, eq=False):
     def can_be_made_in(self, carried: "Carried") -> bool:
         """Whether this is a conversation that lacks the edit, and can take it."""
         is_new = self.is_portable and not self.is_repeated_by(carried.own) and not carried.own.continues_thread
-        return is_new and self.with_settings(carried.request) is not None
+        is_needed = is_new and not self.is_needless_in(carried.request)
+        return is_needed and self.with_settings(carried.request) is not None
 
     def make_again(self, carried: "Carried") -> None:
         """Makes a portable edit in another conversation too. Its system message goes at the end."""

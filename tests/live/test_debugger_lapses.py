@@ -81,7 +81,7 @@ async def test_a_tool_that_is_withdrawn_again_stays_so_and_the_first_conversatio
     async with debugging(HoldPolicy("all"), replies=["Noted."] * 4) as rig:
         await edit_first(rig, body(ASK, **SHOP), by_deleting)
         await edit_first(rig, body(SUMMARY, **SHOP), by_deleting)
-        assert rig.debugger.edits_in_force == [rig.debugger.edits[1]]
+        assert rig.debugger.lapsed_edits == []
         for opening in (SUMMARY, ASK):
             assert await lapses_of(rig, rig.post(body(opening, NOTED, AGAIN, **SHOP))) == []
         assert len(rig.debugger.edits_in_force) == 2
@@ -117,7 +117,6 @@ def lowering_effort(request):
     [
         (inserting(1, BRIEF), {"model": "claude-haiku-4-5"}),
         (lowering_effort, {"model": "claude-haiku-4-5"}),
-        (by_message, {"tools": [tool("find_order")]}),
     ],
 )
 async def test_an_extended_edit_that_would_get_a_sibling_rejected_holds_each_one_instead(server, change, settings):
@@ -129,9 +128,36 @@ async def test_an_extended_edit_that_would_get_a_sibling_rejected_holds_each_one
             call = rig.post(sibling)
             assert await lapses_of(rig, call) == [(LapseKind.MISFIT, "")]
             assert rig.debugger.held[0].plan.lost_edits == []
+            assert len(rig.debugger.edits_in_force) == 1
             await rig.release()
             await call
+            assert rig.debugger.lapsed_edits == []
     assert [received.json for received in server.received[1:]] == siblings
+
+
+@pytest.mark.parametrize("withdraw", [by_deleting, by_message])
+@pytest.mark.parametrize("is_extended", [False, True])
+@pytest.mark.parametrize("tools", [{"tools": [tool("find_order")]}, {"tools": [tool("weigh"), tool("pack")]}, {}])
+async def test_a_sibling_that_lacks_a_withdrawn_tool_is_not_held(server, withdraw, is_extended, tools):
+    sibling = body(user("The north quay."), system=SHOP["system"], **tools)
+    async with debugging(HoldPolicy("all")) as rig:
+        await edit_first(rig, body(ASK, **SHOP), withdraw)
+        rig.debugger.extend(*rig.debugger.edits if is_extended else ())
+        assert await lapses_of(rig, rig.post(sibling)) == []
+        assert len(rig.debugger.edits_in_force) == 1
+    assert server.received[1].json == sibling
+
+
+@pytest.mark.parametrize("own", [[REFUND], SHOP["tools"]])
+@pytest.mark.parametrize("refund", [REFUND, tool("issue_refund")])
+async def test_an_extended_deletion_takes_the_tool_from_among_any_others(server, own, refund):
+    async with debugging(HoldPolicy("all")) as rig:
+        first = body(ASK, **SHOP | {"tools": own})
+        await edit_first(rig, first, lambda request: request.delete(("tools", len(own) - 1)))
+        rig.debugger.extend(*rig.debugger.edits)
+        sibling = body(user("The north quay."), **SHOP | {"tools": [tool("weigh"), refund, tool("pack")]})
+        assert await lapses_of(rig, rig.post(sibling)) == []
+    assert server.received[1].json["tools"] == [tool("weigh"), tool("pack")]
 
 
 async def test_of_several_edits_those_that_fit_are_offered_again(server):
@@ -294,12 +320,15 @@ async def test_the_app_shows_a_held_batch_and_lets_it_go_or_refuses_it(server):
     assert [(received.path, received.json) for received in server.received] == [(BATCH, batch_of(body(ASK)))]
 
 
-async def test_the_pane_names_the_tool_and_does_not_call_a_lapsed_edit_in_force(server):
+async def test_the_pane_names_the_tool_and_calls_an_edit_lapsed_only_once_a_call_went_without_it(server):
     async with app.debugging(body(ASK, **SHOP), body(SUMMARY, **SHOP), policy=HoldPolicy("all")) as (person, run):
         await person.see("s send on")
         run.debugger.policy = HoldPolicy("none")
         (hold,) = run.debugger.held
         run.debugger.release(hold, hold.plan, by_deleting(hold.plan.carried.request))
         await person.see("it offers issue_refund, which you withdrew")
-        assert ("1 edit lapsed" in person.screen, "edit in force" in person.screen) == (True, False)
-    assert len(server.received) == 1
+        assert [state in person.screen for state in ("1 edit at stake", "in force", "lapsed")] == [True, False, False]
+        assert len(server.received) == 1
+        (hold,) = run.debugger.held
+        run.debugger.release(hold, hold.plan, hold.plan.carried.request)
+        await person.see("1 edit lapsed")

@@ -90,11 +90,21 @@ class Debugger:
         return self._planner.extended
 
     @property
-    def edits_in_force(self) -> list[CarriedEdit]:
-        """The carried edits, except those that the agent has gone on without, or is about to."""
+    def lapsed_edits(self) -> list[CarriedEdit]:
+        """Those that the agent has gone on without."""
+        return [edit for edit in self.edits if edit in self._planner.lapsed]
+
+    @property
+    def edits_at_stake(self) -> list[CarriedEdit]:
+        """Those that lapse if the held calls go as they are. An extended edit never does."""
         waiting = [lapse for hold in self.held if isinstance(hold, HeldCall) for lapse in hold.lapses]
-        lapsed = self._planner.lapsed | misfits(waiting)
-        return [edit for edit in self.edits if edit not in lapsed]
+        at_stake = misfits(waiting) - self.extended - self._planner.lapsed
+        return [edit for edit in self.edits if edit in at_stake]
+
+    @property
+    def edits_in_force(self) -> list[CarriedEdit]:
+        others = (*self.lapsed_edits, *self.edits_at_stake)
+        return [edit for edit in self.edits if edit not in others]
 
     def take_ended(self) -> list[Exchange]:
         """The calls that have ended since this was last asked."""

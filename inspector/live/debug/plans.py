@@ -78,7 +78,7 @@ class Planner:
     def __init__(self, traffic: RecentTraffic, *, offline: bool) -> None:
         self.edits: tuple[CarriedEdit, ...] = ()
         self.extended: frozenset[CarriedEdit] = frozenset()  # to every conversation of their agent
-        self.lapsed: frozenset[CarriedEdit] = frozenset()  # the agent has gone on without them
+        self.lapsed: frozenset[CarriedEdit] = frozenset()  # the agent has gone on without them; none is extended
         self.turns = AnsweredTurns()
         self._traffic = traffic
         self._offline = offline
@@ -112,7 +112,7 @@ class Planner:
             plan = self.plan(received)
             accepted = [lapse for lapse in plan.lapses if lapse.edit not in edits]
             self._consents += [_Consent(lapse.edit, lapse.kind, plan.carried.own.messages) for lapse in accepted]
-            self.lapsed |= misfits(accepted)
+            self.lapsed |= misfits(accepted) - self.extended
 
     def note_sent(self, plan: Plan) -> None:
         self.lapsed = self.lapsed.difference(plan.carried.applied)
@@ -123,6 +123,7 @@ class Planner:
 
     def extend(self, edits: Iterable[CarriedEdit]) -> None:
         self.extended = self.extended.union(edits)
+        self.lapsed -= self.extended
 
     # Making an edit in another conversation
 
@@ -176,7 +177,8 @@ class Planner:
 
     def _expected_edits(self, carried: Carried, to_send: Request) -> set[CarriedEdit]:
         """Of those that were not applied, the ones that the user would take to be in force for this request."""
-        unused = set(self.edits) - set(carried.applied) - (self.lapsed - self.extended)
+        unused = set(self.edits) - set(carried.applied) - self.lapsed
+        unused = {edit for edit in unused if not edit.is_needless_in(carried.request)}
         if not unused or to_send.envelope.counting:
             return set()
         forecast = self.forecast(to_send)

@@ -202,6 +202,8 @@ class DebugController(Controller):
             return ("extended  ", "accent"), *sentence(edit_line(edit))
         if edit in self.pane.run.debugger.edits_in_force:
             return sentence(edit_line(edit))
+        if edit in self.pane.run.debugger.edits_at_stake:
+            return ("at stake  ", "warning"), *sentence(edit_line(edit))
         return ("lapsed  ", "warning"), *sentence(edit_line(edit), "dim")
 
     @flow

@@ -24,11 +24,13 @@ def state_line(run: DebugRun) -> Spans:
     facts: list[Spans] = [_agent_state(run), ((_policy_state(debugger.policy), "dim"),)]
     if debugger.in_flight:
         facts.append(((f"{len(debugger.in_flight)} in flight", "note"),))
-    in_force = len(debugger.edits_in_force)
-    if in_force:
-        facts.append(((f"{plural(in_force, 'edit')} in force", "accent"),))
-    if len(debugger.edits) > in_force:
-        facts.append(((f"{plural(len(debugger.edits) - in_force, 'edit')} lapsed", "warning"),))
+    for edits, state, role in (
+        (debugger.edits_in_force, "in force", "accent"),
+        (debugger.edits_at_stake, "at stake", "warning"),
+        (debugger.lapsed_edits, "lapsed", "warning"),
+    ):
+        if edits:
+            facts.append(((f"{plural(len(edits), 'edit')} {state}", role),))
     if (rerun := run.recorder.rerun) and not rerun.is_live:
         facts.append(((f"replaying until {rerun.live_from}", "note"),))
     if run.recorder.offline:
