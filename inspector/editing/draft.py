@@ -21,6 +21,7 @@ class Edit(NamedTuple):
     is_chat: bool | None = None  # from here on a last assistant message is a reply, and no prefill. None: as before.
     joins: Exchange | None = None  # the answer whose reply it adds
     source: Path | None = None  # of what it moved or copied
+    leads_in: bool = False  # it only makes way for the next edit, and is undone and redone with that
 
     def undone_at(self, restored: Request) -> Path:
         """Where the cursor goes once this edit is taken back: to what that restores."""
@@ -112,11 +113,28 @@ class Draft:
         """Takes the last edit back and returns it, if there is one."""
         if len(self._done) == 1:
             return None
-        self._undone.append(self._done.pop())
-        return self._undone[-1]
+        edit = self._done.pop()
+        self._undone.append(edit)
+        if self._done[-1].leads_in:
+            self._undone.append(self._done.pop())
+        return edit
 
     def redo(self) -> Edit | None:
         if not self._undone:
             return None
         self._done.append(self._undone.pop())
+        if self._done[-1].leads_in and self._undone:
+            self._done.append(self._undone.pop())
         return self._done[-1]
+
+    def drop_lead_in(self) -> bool:
+        """Forgets an edit that made way for one that never came. Gives whether there was one."""
+        is_left_over = self._done[-1].leads_in
+        if is_left_over:
+            self._done.pop()
+        return is_left_over
+
+    def settle(self) -> None:
+        """Takes the request as it stands for unedited. Each reply in it is a step of its own from now on."""
+        self.base = self.request
+        self._done = [edit._replace(leads_in=False) for edit in self._done]

@@ -276,7 +276,8 @@ class Workspace:
             return None
         if len(turns.replies_in(draft.request)) != len(turns.replies_in(report.request)):
             return None
-        return turns.with_reply(draft.request, report.exchange)
+        edit = turns.with_reply(draft.request, report.exchange)
+        return edit._replace(leads_in=True) if edit else None
 
     def join(self, exchange: Exchange, asked: Request) -> Report:
         """Puts a send on the timeline and goes there. The draft comes along, and goes on with the reply.
@@ -308,7 +309,7 @@ class Workspace:
             draft.apply(edit)
         elif is_rerun:
             draft.apply(Edit(asked, ("messages", len(asked.messages) - 1), "cut off the rest", is_chat=True))
-        draft.base = draft.request
+        draft.settle()
         self.snapshot = self.follower.snapshot()
         self.number = report.number
         self.conversation = None

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, ClassVar, Concatenate, ParamSpec, TypeVar
 from textual.screen import Screen
 from textual.widget import Widget
 
-from inspector.api.path import Path
+from inspector.api.path import REPLY, Path
 from inspector.api.request import Request
 from inspector.editing.view import View
 from inspector.editing.workspace import Workspace
@@ -110,12 +110,23 @@ class Controller(Widget):
             self.rows.go_to(edit.path)
         return edit is not None
 
+    def drop_lead_in(self) -> None:
+        """Takes a reply out of the messages again, if the action for which it joined them changed nothing."""
+        if self.workspace.draft.drop_lead_in():
+            self.host.show_draft(REPLY)
+
 
 def flow(steps: Callable[Concatenate[C, P], Awaitable[object]]) -> Callable[Concatenate[C, P], None]:
     """Makes an action of steps that wait for a dialog or a worker. One runs at a time, and bad input ends it."""
 
+    async def run(controller: C, /, *args: P.args, **kwargs: P.kwargs) -> None:
+        try:
+            await steps(controller, *args, **kwargs)
+        finally:
+            controller.drop_lead_in()
+
     @wraps(steps)
     def start(controller: C, /, *args: P.args, **kwargs: P.kwargs) -> None:
-        controller.host.start_flow(partial(steps, controller, *args, **kwargs))
+        controller.host.start_flow(partial(run, controller, *args, **kwargs))
 
     return start

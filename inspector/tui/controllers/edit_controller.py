@@ -56,9 +56,10 @@ class EditController(Controller):
             edit = change(self._request, cursor)
         except InputError as error:
             self.say(str(error), "warning")
-            return
-        self.host.apply(edit)
-        self.say(f"Done: {edit.label}. `u` undoes it.", "dim")
+        else:
+            self.host.apply(edit)
+            self.say(f"Done: {edit.label}. `u` undoes it.", "dim")
+        self.drop_lead_in()
 
     def action_delete(self) -> None:
         self._change(edits.delete)
@@ -82,9 +83,12 @@ class EditController(Controller):
         self._change(edits.toggle_clear_at)
 
     def action_undo(self) -> None:
-        edit = self.workspace.draft.undo()
-        if edit:
-            self.host.show_draft(edit.undone_at(self._request))
+        draft = self.workspace.draft
+        answer = self.workspace.report.exchange
+        had_reply = draft.has_joined(answer)
+        if edit := draft.undo():
+            gives_reply_back = had_reply and not draft.has_joined(answer)
+            self.host.show_draft(REPLY if gives_reply_back else edit.undone_at(self._request))
             self.say(f"Undone: {edit.label}.", "dim")
         else:
             self.say("There is nothing to undo.", "dim")

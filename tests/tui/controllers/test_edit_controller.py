@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 from textual.events import Paste
 
-from inspector.rules.examples import AGAIN, ANSWER, ASK, CALL, SEARCH, TOOLS, reminder, user
+from inspector.api.path import REPLY
+from inspector.rules.examples import AGAIN, ANSWER, ASK, CALL, SEARCH, TOOLS, reminder, text, user
 from inspector.tui.keys import Mode
 from scripts import pilot
 from tests.support.helpers import LONG, MISPLACED, TOUR, answered, body, write, write_log
@@ -214,3 +215,31 @@ async def test_cutting_off_what_was_cached_says_what_it_loses():
         await person.see("loses the cache")
         await person.type("cd")
         assert draft(person)["messages"] == []
+
+
+def logged_exchange():
+    response = {"type": "message", "role": "assistant", "content": [text("Closed.")], "stop_reason": "end_turn"}
+    return write_log([{"request": body(ASK), "status": 200, "response": response}])
+
+
+@pytest.mark.parametrize("keys", [f"auWhy?{ESCAPE}", f"asBe brief.{ESCAPE}", f"e Sorry.{ESCAPE}", "b"])
+async def test_one_undo_takes_back_an_action_with_the_reply_that_joined_for_it(keys):
+    async with using(logged_exchange()) as person:
+        person.main.rows.go_to(REPLY)
+        await person.type(keys)
+        edited = draft(person)
+        assert edited["messages"][1]["role"] == "assistant"
+        await person.press("u")
+        assert (draft(person), person.main.workspace.draft.edited) == (body(ASK), False)
+        assert person.main.rows.cursor[:1] == REPLY
+        await person.press("ctrl+y")
+        assert draft(person) == edited
+
+
+@pytest.mark.parametrize("keys", [f"au{ESCAPE}", f"e{ESCAPE}", f"i{ESCAPE}"])
+async def test_an_action_that_is_called_off_leaves_the_reply_where_it_was(keys):
+    async with using(logged_exchange()) as person:
+        person.main.rows.go_to(REPLY)
+        await person.type(keys)
+        assert (draft(person), person.main.workspace.draft.has_history) == (body(ASK), False)
+        assert person.main.rows.cursor[:1] == REPLY
