@@ -155,14 +155,14 @@ def rows_summary(rows: Sequence[RequestRow], heading: str, most_causes: int) -> 
     reports = [report for row in rows for report in row.reports]
     lines: list[Spans] = [((heading, "bold"), DOT, (headline(totals(reports)), ""))]
     calling = [row.scene for row in rows if row.scene.calls]
-    if work_done := joined(calls_counted(calling) if calling else "", _slowest_line(rows)):
+    if work_done := joined(calls_counted(calling) if calling else "", slowest_line(rows)):
         lines.append(((work_done, ""),))
     causes = ranking(reports) + waste_lines(reports)
     lines += [((f"▲ {cause}", "warning"),) for cause in causes[:most_causes]]
     return stacked(lines)
 
 
-def _slowest_line(rows: Sequence[RequestRow]) -> str:
+def slowest_line(rows: Sequence[RequestRow]) -> str:
     """Names the slowest reply and the slowest calls among some rows, or nothing if they have no times."""
     facts = []
     if timed := [row for row in rows if row.scene.duration_ms]:
