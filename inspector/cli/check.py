@@ -50,8 +50,7 @@ def _check(log: Log, session: Session, as_json: bool) -> int:
 
 def _read_whole(log: Log, session: Session) -> None:
     """Analyses all of a log before any of it is shown, since only a later request tells that a pause was resumed."""
-    for exchange in log.read():
-        session.add(exchange)
+    list(session.read(log))
 
 
 def _list_each(log: Log, session: Session) -> int:
