@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from inspector.api.exchange import Exchange
 from inspector.api.request import Request
 from inspector.base.values import without
+from inspector.rules.families.logged import rejected_by_api
 from inspector.rules.rule import Finding
 from inspector.session.recorded_usage import without_usage
 from inspector.session.report import Report
@@ -103,5 +104,7 @@ def _errors(report: Report) -> list[Finding]:
     """The findings that are errors, or may be.
 
     The old reply, or a doubt in the sources, makes an error a warning. A remedy may not count on either.
+    A recorded refusal is left out: it answered the request as it was sent, so no rewriting can have caused it.
     """
-    return [finding for finding in report.findings if "error" in (finding.severity, finding.rule.severity)]
+    predicted = (finding for finding in report.findings if finding.rule is not rejected_by_api)
+    return [finding for finding in predicted if "error" in (finding.severity, finding.rule.severity)]

@@ -6,7 +6,7 @@ from inspector.advice.adviser import Adviser
 from inspector.advice.remedies import REMEDIES, stable_order
 from inspector.advice.replay import AbandonedError, Replayer
 from inspector.session.session import Session
-from tests.support.agents import chat, clock, tool
+from tests.support.agents import call, chat, clock, loop, result, tool
 from tests.support.helpers import analysed, with_usage
 
 
@@ -47,6 +47,16 @@ def test_no_combination_is_tried_once_a_remedy_has_saved_all_that_can_be(monkeyp
     found = Adviser(analysed(*chat(6, varying=tools))).advise()
     assert found[0].applied.name == "stable-order"
     assert {tuple(remedies) for remedies in asked} == {(remedy,) for remedy in REMEDIES}
+
+
+def test_a_refusal_that_the_log_records_is_not_held_against_a_remedy_that_shifts_its_place():
+    faulty = [*loop(4), call(4), {"role": "system", "content": "Finish now."}, result(4)]
+    records = chat(6, varying=lambda turn: clock(turn) | {"messages": faulty if turn == 5 else loop(turn)})
+    words = analysed(*records)[-1].findings[0].api_message
+    refusal = {"type": "error", "error": {"type": "invalid_request_error", "message": words}}
+    records[-1] |= {"status": 400, "response": refusal}
+    best = Adviser(analysed(*records)).advise()[0]
+    assert best.applied.name == "append-system"
 
 
 def test_an_abandoned_search_ends():
