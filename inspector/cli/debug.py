@@ -63,5 +63,5 @@ def command(
         finally:
             run.stop()
     reports = reader.reports()
-    summarise(recorder, reports, recorder.departures(reports), was_asking=was_asking)
+    summarise(recorder, reports, recorder.departures(reports), status=status, was_asking=was_asking)
     return app.return_code or status or FINE

@@ -61,6 +61,6 @@ def command(
             status = FINE
     reports = reader.reports()
     departures = recorder.departures(reports)
-    summarise(recorder, reports, departures)
+    summarise(recorder, reports, departures, status=status)
     is_stale = (departures and not allow_changes) or (recorder.rerun and recorder.rerun.refused)
     return status or (FAULTY if is_stale else FINE)

@@ -12,6 +12,7 @@ import click
 from inspector.advice.adviser import shortlist_of
 from inspector.api.credentials import shown_url
 from inspector.api.wording import plural
+from inspector.base.jsontext import dumps
 from inspector.cli.output import tell
 from inspector.live.debug.debugger import Debugger
 from inspector.live.journal import Journal
@@ -22,6 +23,7 @@ from inspector.live.record.upstreams import why_nothing_came
 from inspector.present.report.log_summary import summary_lines
 from inspector.present.report.two_runs import comparison_lines, departure_lines
 from inspector.present.spans import text_of
+from inspector.prompt.prompt import Prompt
 from inspector.session.report import Report
 from inspector.session.runs import Parting, compare_runs
 from inspector.session.story import Story
@@ -70,15 +72,25 @@ def upstream_names(recorder: Recorder) -> str:
 
 
 def summarise(
-    recorder: Recorder, reports: list[Report], departures: list[Parting], *, was_asking: bool = False
+    recorder: Recorder,
+    reports: list[Report],
+    departures: list[Parting],
+    *,
+    status: int | None = None,
+    was_asking: bool = False,
 ) -> None:
-    """Tells how the run went. `was_asking` says that the agent was ended while it waited for input."""
+    """Tells how the run went.
+
+    `status` is the agent's exit status, and `was_asking` says that it was ended while it waited for input.
+    """
 
     if recorder.calls and not reports:
         tell(f"{plural(recorder.calls, 'call')} came through the proxy, and none is in {recorder.journal.file}.")
         return
     if not reports and not recorder.stopped:
         tell("No Messages API call came through the proxy.")
+        if status:
+            tell(f"  The agent failed with exit status {status}, perhaps before its first call.")
         reasons = ["The agent seemed to be waiting for input."] if was_asking else why_nothing_came(recorder.upstreams)
         for reason in reasons:
             tell(f"  {reason}")
@@ -91,8 +103,22 @@ def summarise(
             tell(line)
     if recorder.rerun:
         _compare(recorder.rerun, reports, str(recorder.journal.file))
+    if recorder.offline and not recorder.playback and (tool := _untried_tool(reports)):
+        tell("The simulator called no tool, so the code that handles a call has not run.")
+        tell(f"  Give --replies a file such as {dumps([{'tool': tool, 'input': {}}, 'Done.'])}")
+    if reports and reports[0].number > 1:
+        tell(f"The log also holds earlier calls. This run begins at request {reports[0].number:,}.")
     if reports:
         tell(f"To look closer: inspector {recorder.journal.file}")
+
+
+def _untried_tool(reports: list[Report]) -> str | None:
+    """The name of a tool that the agent would run itself, if no reply called any."""
+    if any(scene.calls for scene in Story(reports)):
+        return None
+    answered = (report.request for report in reports if report.billed)
+    tools = (tool for request in answered for tool in Prompt(request).step.tools.all())
+    return next((tool.name for tool in tools if tool.state == "offered" and tool.kind == "custom"), None)
 
 
 def _compare(rerun: Rerun, reports: list[Report], name: str) -> None:

@@ -4,6 +4,7 @@ import asyncio
 import gzip
 import json
 import os
+import re
 import subprocess
 import sys
 import zlib
@@ -25,6 +26,7 @@ from inspector.rules.examples import AGAIN, ASK, RULE, SERVER, TOOLSET, user
 from scripts.loopback import Answer, events, loopback, refusal, whole
 from tests.support.helpers import INSPECTOR, body, write, write_log
 
+SEARCH = {"type": "web_search_20250305", "name": "web_search"}
 POST = """
 import os, sys, urllib.error, urllib.request
 for text in sys.argv[1:]:
@@ -215,6 +217,33 @@ def test_the_summary_has_the_errors_and_the_status_is_the_agents(cli, server):
     ran = cli("record", "--output", "run.jsonl", *posting(body(ASK), body(ASK, RULE, AGAIN)))
     assert (ran.status, "Recorded 2 requests" in ran.err) == (7, True)
     assert "#2 ✖ refused with 400: messages.1: not there" in ran.err
+
+
+@pytest.mark.parametrize("status", [0, 3])
+def test_an_agent_that_failed_without_a_call_is_said_to_have_failed(cli, status):
+    ran = cli("record", "--offline", "--output", "run.jsonl", "--", "sh", "-c", f"exit {status}")
+    assert ("failed with exit status 3" in ran.err) == bool(status)
+
+
+def test_a_run_says_where_it_begins_in_a_log_that_holds_others(cli):
+    command = ("record", "--offline", "--output", "run.jsonl", *posting(body(ASK), body(ASK)))
+    assert "earlier calls" not in cli(*command).err
+    assert "The log also holds earlier calls. This run begins at request 3." in cli(*command).err
+
+
+def test_an_offline_run_that_left_the_tools_untried_shows_replies_that_try_one(cli):
+    agent = posting(body(ASK, tools=[SEARCH, {"name": "snow_depth", "input_schema": {"type": "object"}}]))
+    told = cli("record", "--offline", "--output", "first.jsonl", *agent).err
+    (replies,) = re.findall("Give --replies a file such as (.*)", told)
+    write(replies, "replies.json")
+    told = cli("record", "--offline", "--replies", "replies.json", "--output", "run.jsonl", *agent).err
+    assert (logged()[0].response["content"][0]["name"], "called no tool" in told) == ("snow_depth", False)
+
+
+@pytest.mark.parametrize("settings", [{}, {"tools": [SEARCH]}])
+def test_an_agent_that_runs_no_tools_is_not_told_to_try_them(cli, settings):
+    told = cli("record", "--offline", "--output", "run.jsonl", *posting(body(ASK, **settings))).err
+    assert ("1 simulated" in told, "called no tool" in told) == (True, False)
 
 
 def test_a_failure_to_record_does_not_reach_the_agent(cli):
