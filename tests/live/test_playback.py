@@ -95,6 +95,13 @@ def test_every_request_that_differs_is_reported(allowed):
     assert "Request 1 differs from its recording at system.0.text. The same for request 2." in traffic.summary()
 
 
+def test_every_line_of_a_changed_text_stands_under_its_heading():
+    with inspector.recording(offline=True, replies=yesterday(), allow_changes=True) as traffic:
+        said(FIRST | {"system": f"{FIRST['system']}\nIt closes at six."})
+    (line,) = (line for line in traffic.summary().splitlines() if "It closes at six." in line)
+    assert line.startswith(" " * 11 + "It closes")
+
+
 @pytest.mark.parametrize("stream", [False, True])
 def test_all_of_a_reply_is_played(stream):
     record = answered(FIRST, text("One."))

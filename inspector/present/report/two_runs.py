@@ -75,7 +75,8 @@ def departure_lines(departures: Sequence[Parting], recording: str) -> Iterator[s
         alike = f" The same for {request_numbers([each.scene.number for each in others])}." if others else ""
         yield f"     {departure_sentence(first)}{alike}"
         if first is departures[0]:
-            yield from (f"       {text_of(line)}" for line in difference_lines(first.differences[:_DIFFERENCES_SHOWN]))
+            lines = difference_lines(first.differences[:_DIFFERENCES_SHOWN])
+            yield from (text_of(indented_by(line, 7)) for line in lines)
 
 
 def _headings(old_name: str, new_name: str) -> tuple[str, str]:
