@@ -186,3 +186,9 @@ async def test_a_call_with_little_room_shows_more_than_its_first_field():
     async with using(write(request), size=(80, 24)) as person:
         await person.press("end")
         assert "→ Edit  replace_all: false  file_path: huts.py" in person.screen
+
+
+async def test_the_row_of_the_settings_keeps_its_words_when_it_is_opened_on_a_narrow_screen():
+    async with using(write(body(ASK)), size=(80, 24)) as person:
+        await person.press("home enter")
+        assert "▾" in line_with(person, "settings: model, max_tokens")

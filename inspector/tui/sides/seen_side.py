@@ -54,17 +54,23 @@ class SeenSide:
         if not self._look.has_right:
             return []
         if band.kind is BandKind.WHOLE:
-            return self._page(band)
+            return self._page(band) or self._settings_names(band)
         if band.kind is BandKind.SKIPPED:
             return [SeenLine(((f"… {plural(band.skipped, 'more block')}", "dim"),), is_cut=True)]
         pieces = self._pieces(band)
-        if not pieces and band.path == SETTINGS and not self._look.has_left:  # else its row would be empty
-            names = ", ".join(self._contents.value(SETTINGS)) or "none"
-            pieces = [remark(SETTINGS, excerpt(f"settings: {names}", max(2, self._width - len("░ "))))]
+        if not pieces:
+            return self._settings_names(band)
         lines = [line for piece in pieces[:_MOST_PIECES] for line in self._folded(piece, band)]
         if more := len(pieces[_MOST_PIECES:]):
             lines.append(SeenLine(((f"… {more:,} more", "dim"),), is_cut=True))
         return lines
+
+    def _settings_names(self, band: Band) -> list[SeenLine]:
+        """A line for the row of the settings, which would be empty without the left side."""
+        if band.path != SETTINGS or band.page or self._look.has_left:
+            return []
+        names = ", ".join(self._contents.value(SETTINGS)) or "none"
+        return self._folded(remark(SETTINGS, excerpt(f"settings: {names}", max(2, self._width - len("░ ")))), band)
 
     def _pieces(self, band: Band) -> list[Piece]:
         section = section_of(band.path)
