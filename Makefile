@@ -3,12 +3,18 @@ BIN := .venv/bin
 
 .PHONY: run test lint screenshots docs bench fuzz
 
+.venv/runnable: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@
 
-run: .venv/installed
+# The app needs no test tools, but an environment that has them will do.
+run: $(or $(wildcard .venv/installed),.venv/runnable)
 	$(BIN)/inspector
 
 test: .venv/installed
