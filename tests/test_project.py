@@ -68,3 +68,31 @@ def test_the_skills_command_that_needs_a_model_finds_the_cause(cli, server):
     server.model = SamplingModel(calls_tool("read_shelf", lambda body: "You audit the stock" in str(body)))
     (answer,) = cli(*command.split()).lines
     assert [cause["path"] for cause in answer["causes"]] == ["system.0"]
+
+
+AGENT_WITH_A_FAULT = """
+import anthropic
+
+client = anthropic.Anthropic()
+tools = [{"name": "read_shelf", "input_schema": {"type": "object"}}]
+settings = {"model": "claude-opus-5-6", "max_tokens": 1024, "tools": tools}
+messages = [{"role": "user", "content": "What is on the first shelf?"}]
+(call,) = client.messages.create(**settings, messages=messages).content
+reminder = {"role": "system", "content": "Be brief."}
+result = {"role": "user", "content": [{"type": "tool_result", "tool_use_id": call.id, "content": "Kale."}]}
+messages += [{"role": "assistant", "content": [call]}, reminder, result]
+client.messages.create(**settings, messages=messages)
+"""
+
+
+def test_the_skills_recordings_show_a_fault_and_prove_its_fix(tmp_path):
+    blocks = re.findall(
+        r"^```sh\n(.*?)^```$", (ROOT / "SKILL.md").read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE
+    )
+    recording, proof = (f"set -e\n{block}" for block in blocks if "inspector record" in block)
+    agent = tmp_path / "agent.py"
+    agent.write_text(AGENT_WITH_A_FAULT)
+    assert "[system-between-call-and-result]" in run(recording, tmp_path).stdout
+    agent.write_text(AGENT_WITH_A_FAULT.replace("reminder, result]", "result, reminder]"))
+    proved = run(proof, tmp_path)
+    assert (proved.returncode, "no findings in 2 requests" in proved.stdout) == (0, True)
