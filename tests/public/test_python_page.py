@@ -1,14 +1,11 @@
 """The pytest example of the manual does what the manual says."""
 
-import re
-from pathlib import Path
-
 import pytest
 
-PAGE = (Path(__file__).parents[2] / "docs" / "python.md").read_text()
-WITH_A_CLOCK, REMEDIED = (
-    block for block in re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL) if "def test_" in block
-)
+from scripts.doc_examples import ROOT, programs
+
+PAGE = (ROOT / "docs" / "testing.md").read_text(encoding="utf-8")
+(EXAMPLE,) = (program for program in programs(PAGE) if "def test_" in program)
 
 
 def run(example):
@@ -17,7 +14,12 @@ def run(example):
     names["test_the_librarian_uses_the_cache"]()
 
 
-def test_it_fails_on_a_clock_in_the_system_prompt_and_passes_with_the_remedy():
+def test_it_passes_as_it_stands():
+    run(EXAMPLE)
+
+
+def test_it_fails_with_the_time_in_the_system_prompt():
+    lines = [line for line in EXAMPLE.splitlines() if '"role": "system"' not in line]
+    with_a_clock = "\n".join(lines).replace("system=POLICY", 'system=f"It is 10:0{minute}.\\n{POLICY}"')
     with pytest.raises(AssertionError, match=r"(?s)system-changed.*append-system"):
-        run(WITH_A_CLOCK)
-    run(REMEDIED)
+        run(with_a_clock)
