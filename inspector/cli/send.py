@@ -27,6 +27,7 @@ from inspector.cli.experiments import (
 )
 from inspector.cli.inputs import Inputs, files_argument, input_options, request_option
 from inspector.cli.output import FAULTY, FINE, say, say_json_line, say_spans, tell, terminal_width
+from inspector.experiments.tallies import Tally, tally_of_one
 from inspector.live.call import LiveCall
 from inspector.live.experiments.budget import DEFAULT_BUDGET
 from inspector.live.experiments.repeating import Repetition
@@ -41,7 +42,6 @@ from inspector.present.request.block_pieces import describe
 from inspector.present.spans import text_of
 from inspector.rules.rule import Finding
 from inspector.session.conditions import Condition
-from inspector.session.tallies import Tally, tally_of_one
 
 
 @click.command("send")

@@ -6,8 +6,6 @@ import click
 from msgspec.structs import replace
 
 from inspector.base.errors import InputError, naming
-from inspector.causes.elimination import Conclusion
-from inspector.causes.question import asked_and_replied, behaviour_of
 from inspector.cli.destination_options import destination_options
 from inspector.cli.experiments import (
     NOT_SENT,
@@ -24,6 +22,8 @@ from inspector.cli.experiments import (
 from inspector.cli.inputs import Inputs, input_options, request_option
 from inspector.cli.output import FAULTY, FINE, say_json_line, say_spans, tell
 from inspector.editing.turns import waiting_in
+from inspector.experiments.elimination import Conclusion
+from inspector.experiments.question import asked_and_replied, behaviour_of
 from inspector.live.experiments.budget import DEFAULT_BUDGET
 from inspector.live.experiments.inquiry import Inquiry, refuse_simulator
 from inspector.live.experiments.sampler import Sampler

@@ -5,10 +5,10 @@ from typing import NamedTuple
 from inspector.api.path import REPLY, Path, block_number, index_in, spell
 from inspector.api.request import Request
 from inspector.base.errors import InputError
-from inspector.causes.question import asked_and_replied
 from inspector.editing.turns import replies_in, sendable
 from inspector.editing.view import View
 from inspector.editing.workspace import Workspace
+from inspector.experiments.question import asked_and_replied
 from inspector.session.conditions import Condition
 from inspector.session.report import Report
 from inspector.session.story import Reply

@@ -1,1 +1,1 @@
-"""Which request continues which, and where each thinking block came from."""
+"""Which request continues which, and what passes from one to the next: thinking, replies and the debugger's edits."""

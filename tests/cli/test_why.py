@@ -3,8 +3,8 @@
 import pytest
 
 from inspector.api.request import Request
-from inspector.causes.question import behaviour_of
-from inspector.causes.suspects import suspects_in
+from inspector.experiments.question import behaviour_of
+from inspector.experiments.suspects import suspects_in
 from inspector.rules.examples import ASK, SERVER, TOOLS, TOOLSET, assistant, call, result, text, tool, user
 from inspector.session.story import Reply
 from scripts import bench_why

@@ -8,13 +8,13 @@ import pytest
 
 from inspector.base.errors import InputError
 from inspector.base.files import data_folder
-from inspector.causes.rates import Rate
+from inspector.experiments.plans import NO_BUDGET, Ending
+from inspector.experiments.rates import Rate
 from inspector.live.experiments.sampler import Sampler
 from inspector.live.send.destination import Destination
 from inspector.present.report.experiment_lines import objection_line
 from inspector.rules.examples import ASK, MARK, RESULT, SERVER, TOOLSET, assistant, call, text, thought, user
 from inspector.session.conditions import Condition
-from inspector.session.experiments import NO_BUDGET, Ending
 from scripts.loopback import Answer, event, events, refusal
 from scripts.sampling_model import Said, SamplingModel, calls_tool
 from tests.live.test_dispatch import submission

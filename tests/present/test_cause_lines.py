@@ -1,8 +1,8 @@
 import pytest
 
-from inspector.causes.elimination import Elimination
-from inspector.causes.question import Answer, Interruption
-from inspector.causes.rates import Rate
+from inspector.experiments.elimination import Elimination
+from inspector.experiments.question import Answer, Interruption
+from inspector.experiments.rates import Rate
 from inspector.present.report.cause_lines import answer_lines
 from inspector.present.spans import text_of
 from inspector.session.conditions import Condition

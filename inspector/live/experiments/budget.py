@@ -10,8 +10,8 @@ from inspector.api.exchange import Usage
 from inspector.base.errors import InputError
 from inspector.base.values import as_count
 from inspector.cache.cost import estimated_cost
+from inspector.experiments.plans import NO_BUDGET
 from inspector.prompt.prompt import Prompt
-from inspector.session.experiments import NO_BUDGET
 
 DEFAULT_BUDGET = 1.0  # dollars
 _SHORTEST_USEFUL = 256  # tokens: a lower `max_tokens` would mostly buy undecided samples

@@ -11,17 +11,17 @@ from inspector.api.path import spell
 from inspector.base.errors import InputError
 from inspector.base.values import Object
 from inspector.cache.cost import estimated_cost
-from inspector.causes.elimination import CONTROL, Elimination, LeftOut
-from inspector.causes.question import Answer, Interruption
-from inspector.causes.rates import Rate
-from inspector.causes.suspects import Ablation, suspects_in
+from inspector.experiments.elimination import CONTROL, Elimination, LeftOut
+from inspector.experiments.plans import Ending, InquiryPlan
+from inspector.experiments.question import Answer, Interruption
+from inspector.experiments.rates import Rate
+from inspector.experiments.suspects import Ablation, suspects_in
 from inspector.live.experiments.repeating import terms_of
 from inspector.live.experiments.sampler import Sampler
 from inspector.live.experiments.variants import Variant, rate_of
 from inspector.live.send.destination import Destination
 from inspector.live.send.dispatch import Submission
 from inspector.session.conditions import Condition
-from inspector.session.experiments import Ending, InquiryPlan
 
 _USUAL_CALLS = 100  # for one strong cause, as the benchmark measures it
 _USUAL_WRITES = 6  # times the size of the prompt, which those calls write to the cache between them

@@ -12,14 +12,14 @@ from msgspec.structs import replace
 
 from inspector.api.exchange import Usage
 from inspector.cache.cost import estimated_cost
-from inspector.causes.rates import differ
+from inspector.experiments.plans import Answerer, RepetitionPlan, Terms
+from inspector.experiments.rates import differ
+from inspector.experiments.tallies import Observed, Tally, VariantTally, outcomes_of
 from inspector.live.experiments.sampler import Sampler
 from inspector.live.experiments.variants import Variant
 from inspector.live.send.approval import cautions_for
 from inspector.live.send.destination import Destination
 from inspector.session.conditions import Condition
-from inspector.session.experiments import Answerer, RepetitionPlan, Terms
-from inspector.session.tallies import Observed, Tally, VariantTally, outcomes_of
 
 
 class Repetition(Struct, frozen=True):

@@ -12,13 +12,13 @@ from inspector.base.errors import InputError
 from inspector.base.jsontext import dumps
 from inspector.base.values import as_count, dig
 from inspector.cache.cost import estimated_cost, recorded_bill
+from inspector.experiments.plans import NO_BUDGET, Account, Ending, Objection
 from inspector.live.call import LiveCall
 from inspector.live.experiments.budget import DEFAULT_BUDGET, Budget, Ceiling
 from inspector.live.experiments.variants import Sample, Variant
 from inspector.live.send.destination import Destination
 from inspector.live.send.dispatch import Dispatcher, Submission, logged
 from inspector.session.conditions import Condition
-from inspector.session.experiments import NO_BUDGET, Account, Ending, Objection
 from inspector.session.story import Reply
 
 SIDE_BY_SIDE = 4

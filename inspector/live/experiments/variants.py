@@ -11,7 +11,7 @@ from inspector.api.message import THINKING, nested_blocks
 from inspector.api.models import Model
 from inspector.api.request import Request
 from inspector.base.values import Object, as_text, dig
-from inspector.causes.rates import Rate
+from inspector.experiments.rates import Rate
 from inspector.live.experiments.budget import Ceiling
 from inspector.live.send.dispatch import Submission
 from inspector.prompt.prompt import Prompt

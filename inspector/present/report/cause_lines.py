@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from inspector.api.path import index_in, section_of, spell
 from inspector.api.wording import excerpt, plural
-from inspector.causes.elimination import Cause, Conclusion, Stage
-from inspector.causes.question import BETWEEN_WORDS, Answer, Interruption
-from inspector.causes.rates import Rate
-from inspector.causes.suspects import LONGEST_PART, Suspect
+from inspector.experiments.elimination import Cause, Conclusion, Stage
+from inspector.experiments.question import BETWEEN_WORDS, Answer, Interruption
+from inspector.experiments.rates import Rate
+from inspector.experiments.suspects import LONGEST_PART, Suspect
 from inspector.present.report.tally_lines import interval_text
 from inspector.present.spans import Spans
 from inspector.session.conditions import Condition

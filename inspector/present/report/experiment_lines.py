@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import TypeAlias
 
 from inspector.api.wording import dollars, joined, plural
-from inspector.session.experiments import (
+from inspector.experiments.plans import (
     NO_BUDGET,
     Account,
     Answerer,

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from inspector.api.wording import dollars, elapsed, plural
+from inspector.experiments.tallies import Outcome, Tally, VariantTally
 from inspector.present.lines import width_of, wrap
 from inspector.present.report.story_lines import call_spans
 from inspector.present.spans import Spans, restyled, separated
 from inspector.present.table import Column, Table
-from inspector.session.tallies import Outcome, Tally, VariantTally
 
 _LEAST_LABEL = 28  # columns; with less, the variants go by their numbers
 _WIDEST_LABEL = 64

@@ -12,16 +12,16 @@ from inspector.api.wording import excerpt
 from inspector.base.errors import InputError
 from inspector.editing.experiment_subjects import Question, question_at, recorded_call, requests_to_repeat
 from inspector.editing.forms.form import Answers, Form, FormField, read_integer
+from inspector.experiments.plans import NO_BUDGET
 from inspector.live.experiments.budget import DEFAULT_BUDGET, read_budget
 from inspector.present.spans import Spans
 from inspector.session.conditions import Condition
-from inspector.session.experiments import NO_BUDGET
 from inspector.tui.controller import Controller, flow
 from inspector.tui.keys import REPEAT_KEY, RERUN_KEY
 from inspector.tui.screens.dialogs import Choose
 
 if TYPE_CHECKING:
-    from inspector.causes.suspects import Suspect
+    from inspector.experiments.suspects import Suspect
     from inspector.live.experiments.inquiry import Inquiry
     from inspector.live.experiments.repeating import Repetition
     from inspector.live.experiments.sampler import Sampler
@@ -85,7 +85,7 @@ class ExperimentController(Controller):
 
     @flow
     async def action_why(self) -> None:
-        from inspector.causes.question import behaviour_of
+        from inspector.experiments.question import behaviour_of
         from inspector.live.experiments.inquiry import refuse_simulator
 
         refuse_simulator(self.host.destination)

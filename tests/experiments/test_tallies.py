@@ -1,8 +1,8 @@
 """Which replies count as one outcome."""
 
+from inspector.experiments.tallies import Observed, outcomes_of
 from inspector.rules.examples import call, text
 from inspector.session.story import Reply
-from inspector.session.tallies import Observed, outcomes_of
 
 STORY = "The pass opens at nine once the plough has been through, and chains are needed above the second bridge."
 

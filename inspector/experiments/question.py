@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from inspector.api.request import Request
 from inspector.base.regex import Regex
-from inspector.causes.elimination import Cause, Conclusion, Elimination
-from inspector.causes.suspects import Suspect
+from inspector.experiments.elimination import Cause, Conclusion, Elimination
+from inspector.experiments.suspects import Suspect
 from inspector.session.conditions import STOP_REASONS, Condition
 from inspector.session.story import Reply
 

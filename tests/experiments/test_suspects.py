@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from inspector.api.exchange import Exchange
 from inspector.api.path import spell
 from inspector.api.request import Request
-from inspector.causes.suspects import BLANK, Ablation, suspects_in
+from inspector.experiments.suspects import BLANK, Ablation, suspects_in
 from inspector.prompt.prompt import Prompt
 from inspector.rules.engine import errors
 from inspector.rules.examples import (

@@ -4,7 +4,7 @@ from math import comb
 
 import pytest
 
-from inspector.causes.rates import Rate, chance_of_gap, chance_of_lead, differ
+from inspector.experiments.rates import Rate, chance_of_gap, chance_of_lead, differ
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,8 @@ from random import Random
 
 import pytest
 
-from inspector.causes.elimination import Conclusion, Elimination
-from inspector.causes.rates import Rate
+from inspector.experiments.elimination import Conclusion, Elimination
+from inspector.experiments.rates import Rate
 
 BLOCKS = [*(("tools", n) for n in range(4)), *[("system",)] * 16, *(("messages", n // 5) for n in range(40))]
 

@@ -13,7 +13,7 @@ from typing import TypeAlias
 from msgspec import Struct
 
 from inspector.api.path import MESSAGES, SYSTEM, TOOLS, Path
-from inspector.causes.rates import Rate, chance_of_lead
+from inspector.experiments.rates import Rate, chance_of_lead
 
 LeftOut: TypeAlias = frozenset[int]
 # Gives that many new samples of each variant, or fewer if no more can be had.
