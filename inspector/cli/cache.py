@@ -1,7 +1,7 @@
 """`inspector cache`."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from inspector.advice.adviser import LONGEST_LOG, Shortlist, shortlist_of
 from inspector.advice.code_search import SourceTree
-from inspector.base.batches import in_batches
+from inspector.base.errors import InputError
 from inspector.cache.reasons import CAUSES
 from inspector.cli.inputs import Inputs, files_argument, input_options, json_option
 from inspector.cli.output import FAULTY, FINE, say, say_json, tell
@@ -88,7 +88,7 @@ def _sources_of(tree: SourceTree | None, report: Report) -> list[str]:
 
 def _show(options: _CacheOptions, tree: SourceTree | None, log: Log, session: Session) -> int:
     sources_of = partial(_sources_of, tree)
-    batches = in_batches(session.read(log), LONGEST_LOG + 1)
+    batches = _in_batches(session.read(log), LONGEST_LOG + 1)
     opening = next(batches)
     names_remedies = not options.as_json or any(report.miss for report in opening)
     shortlist = shortlist_of(opening, session.ignore) if names_remedies else Shortlist()
@@ -108,6 +108,24 @@ def _show(options: _CacheOptions, tree: SourceTree | None, log: Log, session: Se
         _show_rows(table.finish())
         _show_summary(session.reports, sources_of, shortlist)
     return _status(options, log.name, session.reports)
+
+
+def _in_batches(reports: Iterator[Report], size: int) -> Iterator[list[Report]]:
+    """The reports in at least one list. Printing many at once is quicker than analysing and printing by turns.
+
+    A bad line is raised only after the reports that precede it, so that they are shown.
+    """
+    batch: list[Report] = []
+    try:
+        for report in reports:
+            batch.append(report)
+            if len(batch) == size:
+                yield batch
+                batch = []
+    except InputError:
+        yield batch
+        raise
+    yield batch
 
 
 def _show_rows(rows: list[CacheRow]) -> None:

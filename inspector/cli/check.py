@@ -50,7 +50,8 @@ def _check(log: Log, session: Session, as_json: bool) -> int:
 
 def _read_whole(log: Log, session: Session) -> None:
     """Analyses all of a log before any of it is shown, since only a later request tells that a pause was resumed."""
-    list(session.read(log))
+    for exchange in log.read():
+        session.add(exchange)
 
 
 def _list_each(log: Log, session: Session) -> int:

@@ -83,7 +83,7 @@ class Inputs(Struct, frozen=True):
         log = self.open(name)
         session = Session(self.ignore)
         with _showing_progress_of(log):
-            for report in map(session.add, log.read()):  # no further than asked, for the sake of its remarks
+            for report in session.read(log):
                 if report.number == number and not to_the_end:
                     break
         for remark in log.remarks:

@@ -9,7 +9,6 @@ from msgspec.structs import replace
 from inspector.api.exchange import Exchange, Usage
 from inspector.api.request import Request
 from inspector.api.wording import about
-from inspector.base.batches import in_batches
 from inspector.base.sharing import forked
 from inspector.base.values import as_text, dig
 from inspector.cache.forecast import Forecast
@@ -47,8 +46,6 @@ from inspector.session.recorded_usage import (
     without_usage,
 )
 from inspector.session.report import Report
-
-_READ_AHEAD = 100  # exchanges: reading and analysing by turns takes a sixth longer
 
 
 class Prediction(Struct, frozen=True):
@@ -142,9 +139,7 @@ class Session:
         return Session(self.ignore)
 
     def read(self, log: Log) -> Iterator[Report]:
-        """Adds each exchange of a log as its report is asked for. The log itself is read a little ahead."""
-        for batch in in_batches(log.read(), _READ_AHEAD):
-            yield from map(self.add, batch)
+        return map(self.add, log.read())
 
     def predict(self, request: Request, now: datetime | None, *, simulated: bool = False) -> Prediction:
         """What would happen to a request sent at `now`. This changes nothing, and looks at no recorded usage."""
