@@ -116,6 +116,8 @@ def main() -> None:
     gc.set_threshold(300_000, 50, 1_000)
     if sys.argv[1:] and sys.argv[1] in _READ_AND_END:
         gc.disable()
+    # Once so large a block is freed, glibc keeps the memory of one long line for the next, where it would return it.
+    bytes(2**24)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     status = run(sys.argv[1:])
