@@ -173,9 +173,9 @@ class Story:
     """The scenes of a session. It reads the reports only when asked, and each of them once."""
 
     def __init__(self, reports: Sequence[Report] = ()) -> None:
-        """Tells the story of `reports`, a sequence that may grow."""
+        """Tells the story of `reports`, a sequence that may grow. They may be one run's share of a longer log."""
         self._reports = reports
-        self._read: list[Report] = []
+        self._read: dict[int, Report] = {}  # by number
         self._replies: dict[int, Reply] = {}
         self._callers: dict[str, list[Report]] = {}  # by the id of the call: a mock gives many calls one id
         self._results: dict[tuple[int, str], ToolResult] = {}  # by the caller's number and that id
@@ -183,7 +183,8 @@ class Story:
     def following(self, reports: Sequence[Report]) -> "Story":
         """The story of `reports`: this one, if they go on from those that it has read."""
         count = len(self._read)
-        if count > len(reports) or (count and reports[count - 1] is not self._read[-1]):
+        last_read = next(reversed(self._read.values()), None)
+        if count > len(reports) or (count and reports[count - 1] is not last_read):
             return Story(reports)
         self._reports = reports
         return self
@@ -192,7 +193,7 @@ class Story:
         return len(self._reports)
 
     def __iter__(self) -> Iterator[Scene]:
-        return map(self.scene, range(1, len(self) + 1))
+        return map(self.scene, [report.number for report in self._reports])
 
     @property
     def calls(self) -> list[ToolCall]:
@@ -203,22 +204,23 @@ class Story:
         for report in self._reports[len(self._read) :]:
             self._add(report)
         reply = self._replies.get(number)
-        report = self._read[number - 1]
+        report = self._read[number]
         made = _calls_made(reply, report)
         calls = [_placed(call, report, self._results.get((number, call.id))) for call in made]
         return Scene(report, reply, tuple(calls))
 
     def _add(self, report: Report) -> None:
-        self._read.append(report)
+        self._read[report.number] = report
         if report.request.envelope.counting:
             return
-        if report.against:
-            self._learn_from_history(self._read[report.against - 1], report)
+        earlier = self._read.get(report.against or 0)
+        if earlier:
+            self._learn_from_history(earlier, report)
         for block in _results_in(news_of(report)):
             if caller := self._caller_of(block, report):
                 self._note_result(caller, ToolResult(block, report.number, gap_ms(caller, report)))
-            elif report.against:
-                self._note_under_new_id(block, self._read[report.against - 1], report)
+            elif earlier:
+                self._note_under_new_id(block, earlier, report)
         if reply := Reply.of(report.exchange.response):
             self._note_reply(report, reply)
 
@@ -270,7 +272,7 @@ class Story:
         known = self._results.get(key)
         if known is None or known.block.get("status") == "running":
             self._results[key] = result
-        elif self._read[known.request - 1].status.is_failure:
+        elif self._read[known.request].status.is_failure:
             self._results[key] = replace(result, duration_ms=known.duration_ms)
 
 

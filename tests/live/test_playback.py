@@ -95,6 +95,16 @@ def test_every_request_that_differs_is_reported(allowed):
     assert "Request 1 differs from its recording at system.0.text. The same for request 2." in traffic.summary()
 
 
+def test_a_run_has_its_own_story_in_a_log_that_holds_others():
+    for numbers in ([1, 2], [3, 4]):
+        with inspector.recording(offline=True, replies=yesterday(), output="run.jsonl", allow_changes=True) as traffic:
+            assert [said(each) for each in (FIRST, SECOND)] == ["One.", "Two."]
+        assert [(each.request, each.text) for each in traffic.requests] == list(
+            zip(numbers, ["One.", "Two."], strict=True)
+        )
+        assert [(each.request, each.recorded) for each in traffic.differences] == [(None, 3)]
+
+
 def test_every_line_of_a_changed_text_stands_under_its_heading():
     with inspector.recording(offline=True, replies=yesterday(), allow_changes=True) as traffic:
         said(FIRST | {"system": f"{FIRST['system']}\nIt closes at six."})

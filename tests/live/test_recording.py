@@ -22,7 +22,7 @@ from inspector.live.journal import Journal
 from inspector.live.record.recorder import Recorder
 from inspector.live.record.upstreams import configured_upstreams
 from inspector.logs.log import Log
-from inspector.rules.examples import AGAIN, ASK, RULE, SERVER, TOOLSET, user
+from inspector.rules.examples import AGAIN, ANSWER, ASK, RULE, SERVER, TOOLSET, user
 from scripts.loopback import Answer, events, loopback, refusal, whole
 from tests.support.helpers import INSPECTOR, body, write, write_log
 
@@ -226,7 +226,7 @@ def test_an_agent_that_failed_without_a_call_is_said_to_have_failed(cli, status)
 
 
 def test_a_run_says_where_it_begins_in_a_log_that_holds_others(cli):
-    command = ("record", "--offline", "--output", "run.jsonl", *posting(body(ASK), body(ASK)))
+    command = ("record", "--offline", "--output", "run.jsonl", *posting(body(ASK), body(ASK, ANSWER, AGAIN)))
     assert "earlier calls" not in cli(*command).err
     assert "The log also holds earlier calls. This run begins at request 3." in cli(*command).err
 
