@@ -13,10 +13,10 @@ from inspector.api.envelope import Envelope
 from inspector.api.exchange import Exchange
 from inspector.api.pool import MessagePool
 from inspector.api.request import Request
-from inspector.api.secrets import hide_tokens
+from inspector.api.secrets import hide_tokens, mcp_secrets, without_echoes
 from inspector.api.wording import plural
 from inspector.base.errors import InputError, naming
-from inspector.base.jsontext import decode
+from inspector.base.jsontext import decode, dumps, loads
 from inspector.logs import documents, folder, foreign, registry, streams
 from inspector.logs.call_records import CallLines
 from inspector.logs.claude_code import locations, transcript
@@ -240,6 +240,7 @@ class Log(Reading):
         """The exchange with what the options and its metadata add, and without the tokens of recorded traffic."""
         request = exchange.request
         if not self.is_authored:
+            exchange = _without_echoed_tokens(exchange)
             request = hide_tokens(request)
         if self._has_defaults:
             known = {key: value for key, value in asdict(request.envelope).items() if value is not None}
@@ -367,3 +368,14 @@ def _is_call_lines(stream: IO[bytes], name: str) -> bool:
         return False
     format = registry.of_lines(stream, name)
     return bool(format and format.call)
+
+
+def _without_echoed_tokens(exchange: Exchange) -> Exchange:
+    """The exchange with an error that does not quote the secrets of its MCP servers."""
+    if not (exchange.refused or exchange.failure):
+        return exchange
+    secrets = mcp_secrets(exchange.request)
+    if not secrets:
+        return exchange
+    (response,) = loads(without_echoes(dumps([exchange.response]), secrets))
+    return replace(exchange, response=response, failure=without_echoes(exchange.failure, secrets))
