@@ -1,6 +1,9 @@
 """`inspector render`."""
 
+from collections.abc import Sequence
+
 import click
+from msgspec.structs import asdict
 
 from inspector.api.path import index_in, spell
 from inspector.api.wording import joined, plural
@@ -12,6 +15,7 @@ from inspector.present.request.overview import breakpoint_label, breakpoints_in,
 from inspector.present.request.piece import written_out
 from inspector.present.request.seen import SeenPrompt, SeenSection
 from inspector.present.spans import HANG, Spans, indented_by
+from inspector.prompt.prompt import Prompt
 from inspector.session.published import rendering_of
 from inspector.session.report import APPROXIMATE, Report
 from inspector.session.session import Session
@@ -44,7 +48,8 @@ def command(
         _require_turn(log, report, at)
         prompt = report.prompt(at)
         if as_json:
-            say_json(log.name, report.number, rendering_of(prompt))
+            sources = _sources(prompt, session.reports[: report.number]) if tokens else {}
+            say_json(log.name, report.number, asdict(rendering_of(prompt)) | sources)
             return
         name = log.name if log.is_authored else f"{log.name}, request {report.number}"
         say(joined(name, *prompt_facts(prompt), APPROXIMATE if report.exchange.approximate else ""))
@@ -77,6 +82,12 @@ def command(
     return FINE
 
 
+def _sources(prompt: Prompt, earlier: Sequence[Report]) -> dict[str, dict[str, int]]:
+    from inspector.spending.context import context_of, thinking_sizes, tokens_by_group  # slow to import
+
+    return {"sources": tokens_by_group(context_of(prompt, thinking_sizes(earlier)))}
+
+
 def _print_page(inputs: Inputs, name: str, which: str | None, at: int | None, *, redact: bool) -> int:
     from inspector.page.log_page import log_page  # slow to import, like the two below
     from inspector.page.request_page import request_page
@@ -97,7 +108,8 @@ def _print_page(inputs: Inputs, name: str, which: str | None, at: int | None, *,
             if not session.reports:
                 raise
             log.problems.append(error)
-        say_page(log_page(source_of(log, session)))
+        write = log_page if len(session.reports) > 1 else request_page
+        say_page(write(source_of(log, session)))
         return FINE
 
     if which == "all" and at is not None:

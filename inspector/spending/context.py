@@ -1,5 +1,6 @@
 """What fills the context of one request, with the sizes that only its log's usage reveals."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 from msgspec.structs import replace
@@ -71,6 +72,14 @@ def context_of(prompt: Prompt, thinking_sizes: Mapping[str, float]) -> list[Item
     if fit.offset:
         fitted.insert(0, replace(NOT_IN_FILE, tokens=fit.offset))
     return fitted
+
+
+def tokens_by_group(items: Iterable[Item]) -> dict[str, int]:
+    """The tokens under each heading, the largest first."""
+    groups: defaultdict[str, float] = defaultdict(float)
+    for item in items:
+        groups[item.group] += item.tokens
+    return {group: round(groups[group]) for group in sorted(groups, key=groups.__getitem__, reverse=True)}
 
 
 def _fitted(item: Item, fit: Calibration) -> Item:
