@@ -1,4 +1,4 @@
-"""Tells which parts of a call's headers and URLs are credentials."""
+"""Tells which parts of a call's headers and URLs, or of a text, are credentials."""
 
 import re
 from base64 import b64decode
@@ -42,6 +42,14 @@ _PLAIN_WORD = r"(?:[A-Z]?[a-z]{1,12}|v?\d{1,2}(?:alpha|beta)?\d?)"
 _PLAIN_SEGMENT = Regex(rf"{_PLAIN_WORD}(?:[-_.]{_PLAIN_WORD}){{0,2}}")
 _SECRET_WORD = Regex(r"(?<![a-z])(?:key|token|tok|secret|password|sk)(?![a-z])", re.IGNORECASE)
 
+# The value is only looked at, since it may hold the next name. `…` ends an excerpt, and `→` joins old and new words.
+_IN_TEXT = Regex(
+    r"://[^\s/:@]{0,200}:(?P<password>[^\s/@…]{1,200})[@…]"
+    r"""|(?:(?P<scheme>(?:Bearer|bearer|Basic) )|[:=] ?(?:\\?["'])?(?:[Tt]oken )?)(?=(?P<value>[\w.~+/%→-]++=*+…?))"""
+)
+_NOT_IN_A_NAME = Regex(r"[^\w-]")
+_LONGEST_NAME = 40  # characters that are read of it: its end decides
+
 
 class Credential(NamedTuple):
     """A text that is or may be a secret.
@@ -62,8 +70,12 @@ def _by_its_look(text: str) -> Credential:
     return Credential(text, is_sure=looks_generated(text))
 
 
+def _words_of(name: str) -> str:
+    return _WORD_BREAK.sub("-", name.strip()).lower()
+
+
 def _by_its_name(name: str, value: str) -> list[Credential]:
-    words = _WORD_BREAK.sub("-", name.strip()).lower()
+    words = _words_of(name)
     if _SURE_NAME.search(words):
         return [Credential(value, is_sure=True)]
     if _POSSIBLE_NAME.search(words) and not _HARMLESS_NAME.search(words):
@@ -181,3 +193,21 @@ def shown_url(url: str) -> str:
     """A base URL, or the URL of a call, as it may be shown and logged."""
     url = bare_url(url)
     return _without(url, [segment.span() for segment in _endpoint_segments(url)])
+
+
+# Text
+
+
+def labelled_credentials(text: str) -> Iterator[tuple[int, int]]:
+    """Where a text has a URL's password, or a value that it calls a credential, as a command or a `.env` file does."""
+    for found in _IN_TEXT.finditer(text):
+        if found["password"]:
+            yield found.span("password")
+            continue
+        value = found["value"]
+        name = text[max(0, found.start() - _LONGEST_NAME) : found.start()].rstrip("\"'\\ ")
+        words = _words_of(_NOT_IN_A_NAME.split(name)[-1])
+        is_named = found["scheme"] or _SURE_NAME.search(words) or words.endswith("-token")
+        is_cut = value.endswith("…")  # so it cannot be judged
+        if is_named and (is_cut or (looks_generated(value) and any(map(str.isdigit, value)))):
+            yield found.span("value")

@@ -14,20 +14,24 @@ from inspector.page.request_page import caching, caveats, legend, standing, stor
 from inspector.page.sides import Sides
 from inspector.page.source import Source
 from inspector.page.strips import BlockStrips, Strip
+from inspector.page.timeline import timeline
 from inspector.present.report.finding_words import check_summary
-from inspector.present.report.how_it_fared import mark_of, trouble_mark
+from inspector.present.report.how_it_fared import NO_MARK, mark_of, trouble_mark
 from inspector.present.report.log_summary import headline, waste_lines
 from inspector.present.report.story_lines import calls_counted
 from inspector.present.sides.rows import Look
-from inspector.present.spans import sentence
+from inspector.present.spans import Span, sentence
+from inspector.prompt.place import UNCALIBRATED, Calibration
+from inspector.rules.rule import GLYPHS, gravest
 from inspector.session.report import Report
 from inspector.session.story import Scene, Story
 from inspector.session.totals import totals
 
 # A text between two tags that has a digit or is long. What stands between such texts is much the same in every strip.
 _PARTICULAR_TEXT = Regex(r"(?<=>)([^<]{32,}|[^<\d]*+\d[^<]*)")
-_MOST_LINKS = 60  # to requests at which something went wrong; the story has them all
-_SIZES = "Requests share their rows here, so a message or a tool has the size that was estimated when it first came."
+_MOST_LINKS = 60  # to requests at which something went wrong; `x` steps through all
+_KEYS = "The keys `←` and `→` step through the requests, `x` goes to a problem, `s` to the story."
+_STORY_SIGNS = (("» ! ■", "a user's prompt; a trouble of the run, such as a loop; why a reply stopped"),)
 _STEPPER = """<nav id="stepper" aria-label="Requests" hidden>
 <a href="#story" id="to-story">Story</a>
 <a id="previous" rel="prev" aria-label="Previous request" aria-keyshortcuts="ArrowLeft">←</a>
@@ -42,7 +46,7 @@ _STEPPER = """<nav id="stepper" aria-label="Requests" hidden>
 def log_page(source: Source) -> str:
     """The story, which needs no script, and the requests, which the script puts together when they are asked for."""
     reports = source.reports
-    troubled = [report for report in reports if report.went_wrong or report.lost_cache or report.troubles]
+    troubled = [report for report in reports if _problem_mark(report) != NO_MARK]
     data = _Requests(source).as_data() | {"troubled": [report.number for report in troubled]}
     # A log's text has been escaped, so the only `<` are those of our own tags.
     written = json.dumps(data, ensure_ascii=False, separators=(",", ":")).replace("</", "<\\/")
@@ -53,7 +57,7 @@ def log_page(source: Source) -> str:
     request = element("section", "", id="request", tabindex="-1", hidden="")
     main = element("main", "", element("h1", "", escaped(source.title)), caveats(source), story, request)
     body = _STEPPER.format(count=len(reports)) + main
-    body += legend([_SIZES, "The keys `←` and `→` step through the requests, `x` goes to a problem, `s` to the story."])
+    body += legend(_KEYS, _STORY_SIGNS)
     body += element("script", "", written, type="application/json", id="requests")
     return document(source.title, body, script=asset("stepper.js"))
 
@@ -64,23 +68,33 @@ def log_page(source: Source) -> str:
 def _overview(source: Source, scenes: Sequence[Scene], troubled: Sequence[Report]) -> str:
     reports = source.reports
     findings = (finding for report in reports for finding in report.findings if not finding.inherited)
-    lines = [
-        sentence(headline(totals(reports))),
-        sentence(calls_counted(scenes), "dim"),
-        sentence(check_summary(findings, list(reports)), "dim"),
-    ]
-    lines += [sentence(f"▲ {line}", "warning") for line in waste_lines(reports)]
-    links = [
-        element("a", "", _marked_number(report), href=f"#request-{report.number}") for report in troubled[:_MOST_LINKS]
-    ]
+    calls = calls_counted(scenes) if any(scene.calls for scene in scenes) else ""
+    counts = paragraphs([sentence(check_summary(findings, list(reports))), sentence(calls)])
+    waste = paragraphs(sentence(f"▲ {line}", "warning") for line in waste_lines(reports))
+    summary = paragraphs([sentence(headline(totals(reports)))], "headline") + element("div", "tally dim", counts)
+    return element("header", "", summary, timeline(reports), waste, _problem_links(troubled))
+
+
+def _problem_links(troubled: Sequence[Report]) -> str:
+    links = []
+    for report in troubled[:_MOST_LINKS]:
+        label = inline((_problem_mark(report), (f" {report.number}", "")))
+        links.append(element("a", "", label, href=f"#request-{report.number}"))
     if more := len(troubled[_MOST_LINKS:]):
         links.append(element("span", "dim", f"and {more:,} more"))
-    return element("header", "", paragraphs(lines), element("p", "problems", " ".join(links)) if links else "")
+    return element("p", "problems", " ".join(links)) if links else ""
 
 
-def _marked_number(report: Report) -> str:
-    mark = mark_of(report) if report.went_wrong or report.lost_cache else trouble_mark(report.troubles)
-    return inline((mark, (f" {report.number}", "")))
+def _problem_mark(report: Report) -> Span:
+    """The sign for a failure, a miss, a trouble, or an error or warning that is new in the request."""
+    if report.went_wrong or report.lost_cache:
+        return mark_of(report)
+    if report.troubles:
+        return trouble_mark(report.troubles)
+    severity = gravest([finding for finding in report.findings if not finding.inherited])
+    if severity in ("error", "warning"):
+        return GLYPHS[severity], severity
+    return NO_MARK
 
 
 # The requests
@@ -97,11 +111,12 @@ class _Requests:
 
     `parts` has each distinct piece of HTML, and `strips` each distinct strip as what it begins and the numbers of its
     parts. A request is the number of an earlier one, and a list of strips in which a pair is a run of that one's.
+    If its sizes were fitted to a record, the scale and the tokens of each part of unknown size follow.
     """
 
     def __init__(self, source: Source) -> None:
         self._source = source
-        self._blocks = BlockStrips(Look())
+        self._blocks = BlockStrips(Look(), is_shared=True)
         self._parts: dict[str, int] = {}
         self._strips: dict[Strip, int] = {}
 
@@ -116,7 +131,7 @@ class _Requests:
             sides = Sides(view, self._blocks, earlier=earlier.sides if earlier else None)
             strips = [self._header(view), *sides.strips(view.focus, folds=True)]
             runs = list(self._runs(strips, earlier.strips if earlier else []))
-            requests.append([earlier.number if earlier else 0, runs])
+            requests.append([earlier.number if earlier else 0, runs, *_fit(view.prompt.calibration)])
             latest[report.conversation] = previous = _Stored(report.number, sides, strips)
         stored = [self._stored(strip) for strip in self._strips]
         return {"parts": list(self._parts), "strips": stored, "requests": requests}
@@ -148,11 +163,17 @@ class _Requests:
             expected = start + length
 
 
+def _fit(calibration: Calibration) -> list[float]:
+    if calibration is UNCALIBRATED:
+        return []
+    return [round(calibration.scale, 5), round(calibration.per_unknown, 1)]
+
+
 def _found(strip: Strip, strips: list[Strip], start: int) -> int | None:
     """Where a strip stands, at or after `start` if it does so there."""
-    for first in (start, 0):
+    for first, stop in ((start, len(strips)), (0, start)):
         try:
-            return strips.index(strip, first)
+            return strips.index(strip, first, stop)
         except ValueError:
             continue
     return None

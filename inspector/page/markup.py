@@ -3,11 +3,12 @@
 import html
 from base64 import b64encode
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from hashlib import sha256
 from importlib.resources import files
 from itertools import groupby
 
+from inspector.api.credentials import HIDDEN, labelled_credentials
 from inspector.api.secrets import hide_keys, key_pattern
 from inspector.api.wording import plural, visible
 from inspector.present.highlight import highlighted
@@ -84,33 +85,43 @@ def _fold_position(text: str, room: int) -> int:
 
 
 def _coloured(spans: Spans) -> Spans:
-    spans = _without_keys(spans)
+    spans = _without_credentials(spans)
     if len(text_of(spans)) > _LONGEST_COLOURED:
         return spans
     return highlighted(spans)
 
 
-def _without_keys(spans: Spans) -> Spans:
-    """The spans without credentials. One that runs over several spans would pass `visible` in parts."""
+def _without_credentials(spans: Spans) -> Spans:
+    """The spans without keys, even one that runs over several, and without what their text calls a credential.
+
+    The screen shows the latter, but a page is for someone else.
+    """
     text = text_of(spans)
-    if hide_keys(text) == text:
+    secrets = [(start, end, HIDDEN) for start, end in labelled_credentials(text)]
+    if hide_keys(text) != text:
+        secrets += [(*key.span(), hide_keys(key[0])) for key in key_pattern().finditer(text)]
+    if not secrets:
         return spans
     kept: list[Span] = []
     position = 0
-    for key in key_pattern().finditer(text):
-        kept += [*sliced(spans, position, key.start()), (hide_keys(key[0]), "")]
-        position = key.end()
+    for start, end, substitute in sorted(secrets):
+        if start >= position:
+            kept += [*sliced(spans, position, start), (substitute, "")]
+        position = max(position, end)
     return (*kept, *sliced(spans, position, len(text)))
 
 
 def _styled(spans: Spans) -> str:
-    parts = []
-    for role, run in groupby(spans, key=lambda span: _styled_role(span[1])):
-        text = escaped(text_of(tuple(run)))
-        if role and text.strip():
-            text = element(_ELEMENTS.get(role, "span"), role, text)
-        parts.append(text)
-    return "".join(parts)
+    runs = groupby(spans, key=lambda span: _styled_role(span[1]))
+    return "".join(_in_style(text_of(tuple(run)), role) for role, run in runs)
+
+
+@lru_cache(maxsize=512)  # most spans are JSON's punctuation and names
+def _in_style(text: str, role: str) -> str:
+    markup = escaped(text)
+    if role and markup.strip():
+        return element(_ELEMENTS.get(role, "span"), role, markup)
+    return markup
 
 
 def _styled_role(role: str) -> str:

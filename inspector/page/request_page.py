@@ -25,6 +25,10 @@ from inspector.session.story import Scene
 _CURSOR_ROW = Regex(r'<div class="row [^"]*cursor[^"]*"')
 _STORY_WIDTH = 140  # characters, by which the story's texts are shortened
 _IN_SIGHT = 12  # messages: the last of more is a long way down
+_OF_SIDES = (
+    "Each row has the request as it is written, which opens to its JSON with long strings shortened, and then what"
+    " reaches the model. The API's own delimiters are unpublished, so none are shown."
+)
 
 
 def request_page(source: Source, at: int | None = None) -> str:
@@ -128,14 +132,11 @@ def _scene(telling: Telling, *, is_linked: bool) -> str:
     return element("div", "scene", link, lines, id=f"scene-{first.number}")
 
 
-def legend(remarks: Sequence[str] = ()) -> str:
-    """The foot of a page: what its signs mean."""
+def legend(remark: str = "", more_signs: Sequence[tuple[str, str]] = ()) -> str:
+    """The foot of a page: how to read it, and what its signs mean."""
     signs = (
-        element("dt", "", escaped(sign)) + " " + element("dd", "", escaped(meaning)) for sign, meaning in COMMON_SIGNS
+        element("dt", "", escaped(sign)) + " " + element("dd", "", escaped(meaning))
+        for sign, meaning in (*COMMON_SIGNS, *more_signs)
     )
-    said = [
-        "On the left is the request as it is written, where a row opens to its JSON with long strings shortened.",
-        "On the right is what reaches the model. The API's own delimiters are unpublished, so none are shown.",
-        *remarks,
-    ]
-    return element("footer", "", paragraphs([sentence(" ".join(said))]), element("dl", "", "\n".join(signs)))
+    said = paragraphs([sentence(_OF_SIDES)], "of-sides") + paragraphs([sentence(remark)])
+    return element("footer", "", said, element("dl", "", "\n".join(signs)))

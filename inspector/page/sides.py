@@ -50,7 +50,7 @@ class Sides:
         """
         self._view = view
         self.look = blocks.look
-        self._contents = Contents(view)
+        self._contents = Contents(view, names_keys=False)
         self._rows = Rows(self._contents, self.look)
         self._annotations = Annotations(self._rows, edits)
         self._messages: list[Strips] = []

@@ -3,6 +3,7 @@
 const byId = (id) => document.getElementById(id);
 const { parts, strips, requests, troubled } = JSON.parse(byId("requests").textContent);
 const [MESSAGE, FOLD, UNFOLDED] = [1, 2, 3]; // what a strip can begin
+const FRAMING = 8; // tokens: no more than the start of a turn takes
 const title = document.title;
 let current = 0; // the request in view, or 0 for the story
 let lastBuilt = { number: 0, list: [] };
@@ -22,9 +23,21 @@ function stripsOf(number) {
   return list;
 }
 
+// A plain estimate, fitted to the record of the request in view, in the words of `size_label`.
+function sizeOf(tokens, unknown) {
+  const [, , scale = 1, perUnknown = 0] = requests[current - 1];
+  const size = Math.round(tokens * scale + unknown * perUnknown);
+  const about = `~${Number(size.toPrecision(3)).toLocaleString("en-US")}`;
+  if (!unknown || perUnknown) return about;
+  return size > FRAMING ? `${about}+` : "?";
+}
+
 function htmlOf({ own, index }) {
-  const html = own.map((part) => parts[part]).join("");
-  return html.replace(/<@(-?\d+)>/g, (_, offset) => index + Number(offset));
+  return own
+    .map((part) => parts[part])
+    .join("")
+    .replace(/<@(-?\d+)>/g, (_, offset) => index + Number(offset))
+    .replace(/<#([\d.]+) (\d+)>/g, (_, tokens, unknown) => sizeOf(Number(tokens), Number(unknown)));
 }
 
 // Draws a request. The messages in a fold are drawn only when it is opened, since there can be thousands.
@@ -82,6 +95,10 @@ addEventListener("keydown", (event) => {
 });
 byId("number").onchange = ({ target }) => {
   if (target.value && target.checkValidity()) location.hash = `request-${Number(target.value)}`;
+};
+byId("timeline").onclick = ({ clientX, clientY }) => {
+  const { x } = new DOMPoint(clientX, clientY).matrixTransform(byId("timeline").getScreenCTM().inverse());
+  if (Math.round(x) <= requests.length) location.hash = `request-${Math.round(x)}`;
 };
 history.scrollRestoration = "manual";
 byId("stepper").hidden = false;

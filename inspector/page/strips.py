@@ -6,6 +6,7 @@ A strip does not know its position, so the requests of a log share it wherever t
 import re
 from collections.abc import Hashable, Iterable
 from enum import IntEnum
+from functools import cache
 from itertools import islice
 from typing import NamedTuple, TypeAlias
 
@@ -29,8 +30,9 @@ from inspector.present.highlight import json_spans
 from inspector.present.request.abridged import indented_json
 from inspector.present.request.array import OutlineLine
 from inspector.present.request.piece import Piece, content_of, folded, unfolded
-from inspector.present.sides.contents import Contents
-from inspector.present.sides.rows import Look, role_style
+from inspector.present.request.sizes import plain_estimate
+from inspector.present.sides.contents import Contents, role_style
+from inspector.present.sides.rows import Look
 from inspector.present.spans import Spans, restyled, text_of
 
 _TEXT_IN_SIGHT = 480  # characters, after which a text is folded
@@ -88,19 +90,20 @@ def html_of(strips: Iterable[Strip]) -> str:
 
 
 class BlockStrips:
-    """Makes the strips of blocks and tools. Over the views of one log, it makes each only once.
+    """Makes the strips of blocks and tools. Over the views of one log, it makes each only once."""
 
-    Estimates are fitted to each request's record, so a message or a tool keeps the size that it was first given.
-    """
+    def __init__(self, look: Look, *, is_brief: bool = False, is_shared: bool = False) -> None:
+        """If it `is_brief`, as for the steps of a lesson, it gives texts and tools less room.
 
-    def __init__(self, look: Look, *, is_brief: bool = False) -> None:
-        """If it `is_brief`, as for the steps of a lesson, it gives texts and tools less room."""
+        If it `is_shared` by requests, a size is a slot with the plain estimate, which the script fits to each record.
+        """
         self.look = look
         self._is_brief = is_brief
-        self._sizes: dict[Hashable, str] = {}
+        self._is_shared = is_shared
         self._by_likeness: dict[Hashable, Strips] = {}
         self._seen: dict[tuple[Piece, int], str] = {}
-        self._json: dict[str, str] = {}
+        self._outline = cache(_outline)
+        self._coloured = cache(_coloured_json)
 
     def of(self, contents: Contents, section: Path) -> Strips:
         count = len(contents.items(section))
@@ -127,22 +130,20 @@ class BlockStrips:
     def _size(self, contents: Contents, path: Path) -> str:
         if self.look.plain:
             return ""
-        index = index_in("messages", path)
-        if index is None or contents.is_absent(path):
+        if not self._is_shared or contents.is_absent(path):
             return contents.size(path)
-        block = (contents.view.request.messages[index], block_number(path), contents.view.prompt.tokenizer)
-        if block not in self._sizes:
-            self._sizes[block] = contents.size(path)
-        return self._sizes[block]
+        estimate = plain_estimate(contents.view.prompt, path)
+        if estimate is None:
+            return ""
+        tokens, unknown = estimate
+        return f"<#{tokens:.1f} {unknown}>"
 
     def _strip(self, contents: Contents, path: Path, origin: int | None) -> Strip:
         """The strip of a block. It names other messages by their distance from `origin`, if that is given."""
         section = section_of(path)
         is_first = path == section or (section != TOOLS and block_number(path) == 0)
         seen = contents.section(section)
-        pieces = contents.pieces(path)
-        if is_first and path != section:
-            pieces = [*contents.own_pieces(section), *pieces]
+        pieces = contents.pieces(path) if section == TOOLS else contents.folded_pieces(path)
         turn = ""
         if is_first and seen.starts_turn:
             turn = inline(((seen.role.upper(), role_style(seen.role)),))
@@ -174,11 +175,10 @@ class BlockStrips:
         lines = []
         if is_first:
             number = "" if index_in("messages", path) is None else "<@0>"
-            name = contents.written_role(section)
-            role = inline(((name, "dim" if section == SETTINGS else role_style(name)),))
-            lines += [_outline(line, is_struck=False) for line in contents.leading_lines(section)]
+            role = inline((contents.written_role(section),))
+            lines += [self._outline(line, is_struck=False) for line in contents.leading_lines(section)]
         is_struck = contents.is_absent(path) and not self.look.plain
-        lines += [_outline(line, is_struck=is_struck) for line in contents.outline(path)]
+        lines += [self._outline(line, is_struck=is_struck) for line in contents.outline(path)]
         if path == TOOLS and contents.items(TOOLS):
             outline = element("div", "outline", *lines)
         else:
@@ -189,11 +189,8 @@ class BlockStrips:
 
     def _json_of(self, contents: Contents, path: Path) -> str:
         if path == SETTINGS:
-            return element("pre", "", inline(json_spans(contents.written(path))), _beta_header(contents.view.request))
-        text = indented_json(contents.value(path), _JSON_WIDTH)
-        if text not in self._json:
-            self._json[text] = element("pre", "", inline(json_spans(text)))
-        return self._json[text]
+            return element("pre", "", self._coloured(contents.written(path)), _beta_header(contents.view.request))
+        return element("pre", "", self._coloured(indented_json(contents.value(path), _JSON_WIDTH)))
 
     def _piece(self, piece: Piece, origin: int | None) -> str:
         room = self._room_for(piece)
@@ -218,6 +215,10 @@ class BlockStrips:
         if piece.source and not piece.absence:
             return disclosure("piece injected", inline(folded(piece)), inline(content_of(piece)))
         return element("div", classes, folding(unfolded(piece), room))
+
+
+def _coloured_json(json_text: str) -> str:
+    return inline(json_spans(json_text))
 
 
 def _beta_header(request: Request) -> str:

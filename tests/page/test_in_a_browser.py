@@ -141,3 +141,11 @@ def test_a_lesson_reads_on_a_phone_without_script_and_keeps_its_solution_folded(
 def test_a_link_opens_its_lesson(browser, page):
     browser.open(page("learn", "feature"), "#effort")
     assert abs(browser.value("document.getElementById('effort').getBoundingClientRect().top")) < 2
+
+
+def test_a_click_on_a_bar_opens_its_request(browser, log):
+    browser.open(log)
+    box = browser.value("timeline.getBoundingClientRect().toJSON()")
+    click = {"clientX": box["left"] + box["width"] * 7.2 / 30, "clientY": box["top"] + 5}
+    browser.navigate_by(lambda: browser.value(f"timeline.dispatchEvent(new MouseEvent('click', {click}))"))
+    assert in_view(browser) == "#8"

@@ -11,7 +11,7 @@ from inspector.page.strips import BlockStrips, html_of
 from inspector.present.request.seen import SeenPrompt
 from inspector.present.sides.rows import Look
 from inspector.rules.examples import assistant, user
-from tests.support.helpers import AGENT_LOG, LONG, answered, body
+from tests.support.helpers import AGENT_LOG, LONG, TOUR, answered, body
 from tests.support.pages import Parsed, data_of, requests_in, source_of
 from tests.support.strategies import logs
 
@@ -23,11 +23,16 @@ def without_sizes(html):
     return re.sub(r'<div class="size">[^<]*', "", html[html.index('<div class="sides">') :])
 
 
+def sizes_in(html):
+    return [int(re.sub(r"\D", "", size) or 0) for size in re.findall(r'<div class="size">([^<]*)', html)]
+
+
 def assert_each_is_as_alone(source):
     for report, stored in zip(source.reports, requests_in(log_page(source)), strict=True):
         view = source.view_of(report)
         alone = html_of(Sides(view, BlockStrips(Look())).strips(view.focus, folds=True))
         assert without_sizes(stored) == without_sizes(alone)
+        assert sizes_in(stored) == pytest.approx(sizes_in(alone), rel=0.011, abs=1)  # the last digit is rounded apart
 
 
 @settings(max_examples=15)
@@ -91,7 +96,7 @@ def run_of(turns, sent):
 @pytest.mark.parametrize("sent", [list, lambda history: history[:1] + history[1:][-30:]], ids=["whole", "window"])
 def test_a_request_adds_as_little_late_in_a_run_as_early(sent):
     data = data_of(log_page(source_of(run_of(60, sent))))
-    runs = [len(runs) for _, runs in data["requests"]]
+    runs = [len(runs) for _, runs, *_ in data["requests"]]
     assert max(runs[15:]) <= 20  # of up to 200 strips
     assert len(data["strips"]) < 12 * 60
 
@@ -127,3 +132,53 @@ def test_the_story_needs_no_script_and_links_to_each_request(cli):
     assert "3 misses" in page.text
     assert "→ read_shelf shelf: 2" in page.text
     assert set(page.values_of("href")) == {"#story", *(f"#request-{number}" for number in range(1, 31))}
+
+
+def test_a_row_has_the_size_that_it_has_in_that_request():
+    added = {"role": "system", "content": [{"type": "tool_addition", "tool": {"type": "tool_reference", "name": "a"}}]}
+    messages = [user("Open?"), *TURN, added, *TURN]
+    deferred = body(*messages, tools=[TOOLS[0] | {"defer_loading": True}, TOOLS[1]])
+    plain = body(user(LONG), *TURN, *TURN)
+    others = [plain | {"model": "claude-haiku-4-5"}, plain | {"tools": TOOLS}, plain | {"system": "Hi."}]
+    requests = [deferred, body(*messages, tools=TOOLS), plain, *others]
+    assert_each_is_as_alone(source_of([{"request": request} for request in requests]))
+
+
+def used(request, read, written, uncached):
+    usage = {"cache_read_input_tokens": read, "cache_creation_input_tokens": written, "input_tokens": uncached}
+    return {"request": request, "status": 200, "response": {"type": "message", "content": [], "usage": usage}}
+
+
+def test_the_timeline_stacks_each_requests_use_and_marks_misses_and_failures():
+    first, changed = (
+        body(user("Open?"), system=[{"type": "text", "text": start + LONG, "cache_control": {"type": "ephemeral"}}])
+        for start in ("Monday. ", "Friday. ")
+    )
+    size = source_of([{"request": first}]).reports[0].predicted.total // 10
+    refused = {"request": first, "status": 529, "response": {"type": "error", "error": {"message": "Overloaded"}}}
+    records = [
+        used(first, 0, 9 * size, size),
+        used(first, 9 * size, 0, size),
+        refused,
+        used(changed, 0, 9 * size, size),
+    ]
+    page = Parsed(log_page(source_of(records)))
+    assert {path["class"]: path["d"] for tag, path in page.elements if tag == "path"} == {
+        "read": "M2 100V10",
+        "written": "M1 100V10M4 100V10",
+        "uncached": "M1 10V0M2 10V0M3 100V98M4 10V0",
+        "dots warning": "M4 110h0",
+        "dots error": "M3 110h0",
+    }
+    assert "tool call" not in page.text
+
+
+def test_a_warning_is_a_problem_to_step_to():
+    records = [{"request": body(user("Open?"))}, {"request": body(user("Hi."), user("‹to fill in: name›"))}]
+    source = source_of(records)
+    assert [finding.severity for finding in source.reports[1].findings] == ["warning"]
+    assert data_of(log_page(source))["troubled"] == [2]
+
+
+def test_all_of_one_request_is_that_request(cli):
+    assert cli("render", TOUR, "--html", "--request", "all").out == cli("render", TOUR, "--html").out

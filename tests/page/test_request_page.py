@@ -1,5 +1,6 @@
 """One request as a page, and what holds for every page that `render` prints."""
 
+import html
 import json
 import sys
 from pathlib import Path
@@ -214,3 +215,62 @@ def test_a_terminal_is_told_how_to_get_a_file(cli, monkeypatch):
     ran = cli("render", TOUR, "--html")
     assert (ran.status, ran.out) == (2, "")
     assert "--html > page.html" in ran.err
+
+
+SECRET = "Zq7Lm2Xw9Rt4Vb6Np8"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "curl -H 'Authorization: Bearer {}' -v",
+        "curl -H 'x-api-key: {}'",
+        "Authorization: token {}",
+        "git clone https://ann:{}@git.example/a",
+        "GET https://api.example/v1?page=2&access_token={}&n=1",
+        "PORT=80\nAWS_SECRET_ACCESS_KEY={}\n",
+        "env: GITHUB_ACCESS_TOKEN={}",
+        "GITHUB_TOKEN={}",
+        '{{"clientSecret": "{}"}}',
+        '"{{\\"password\\":\\"{}\\"}}"',
+        "password = '{}'",
+    ],
+)
+def test_what_a_text_calls_a_credential_is_hidden(text):
+    assert html.unescape(inline(((text.format(SECRET), ""),))) == text.format("<hidden>")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "api_key = os.environ.get(name)",
+        "token = getAccessTokenFromTheStore()",
+        "Send a Bearer token to http://localhost:8080/a@b",
+        f"tool_use_id: {SECRET}, max_tokens=1024, signature: {SECRET}",
+    ],
+)
+def test_other_values_stay(text):
+    assert inline(((text, ""),)) == text
+
+
+@WHICH
+def test_no_excerpt_shows_the_start_of_such_a_credential(cli, which):
+    texts = [f"{'x' * length} {label}{SECRET}@h" for length in range(0, 130, 7) for label in ("Bearer ", "ftp://a:")]
+    log = write_log([answered(body(user(texts[1]))), answered(body(*map(user, texts)))])
+    assert "Zq7" not in everything_in(cli("render", log, "--html", "--request", which).out)
+
+
+@WHICH
+def test_an_error_does_not_quote_an_mcp_token(cli, which):
+    request = body(
+        user("Hi."), mcp_servers=[{"name": "m", "url": "https://mcp.example", "authorization_token": "T0k3n"}]
+    )
+    refused = {"request": request, "status": 400, "response": {"error": {"message": "m turned down T0k3n"}}}
+    log = write_log([{"request": request, "failure": "lost T0k3n"}, refused])
+    page = everything_in(cli("render", log, "--html", "--request", which).out)
+    assert "m turned down &lt;hidden&gt;" in page
+    assert "T0k3n" not in page
+
+
+def test_it_names_no_key_of_the_app(cli):
+    assert "types the first turn" not in cli("render", write(body()), "--html").out

@@ -4,6 +4,7 @@ import json
 import re
 from html.parser import HTMLParser
 
+from inspector.api.wording import about
 from inspector.logs.log import Log
 from inspector.page.source import Source
 from inspector.page.strips import Begins
@@ -64,7 +65,7 @@ def requests_in(page):
     """The HTML of each request of a log's page, as its script puts it together."""
     data = data_of(page)
     lists = [[]]
-    for earlier, runs in data["requests"]:
+    for earlier, runs, *fit in data["requests"]:
         lists.append([])
         for run in runs:
             lists[-1] += lists[earlier][run[0] : run[0] + run[1]] if isinstance(run, list) else [run]
@@ -74,7 +75,14 @@ def requests_in(page):
             index += begins == Begins.MESSAGE
             html = "".join(data["parts"][part] for part in parts)
             written.append(re.sub(r"<@(-?\d+)>", lambda slot, index=index: str(index + int(slot[1])), html))
-        yield "".join(written)
+        yield re.sub(r"<#([\d.]+) (\d+)>", lambda slot, fit=fit: size_of(*slot.groups(), *fit), "".join(written))
+
+
+def size_of(tokens, unknown, scale=1, per_unknown=0):
+    size = int(float(tokens) * scale + int(unknown) * per_unknown + 0.5)
+    if unknown == "0" or per_unknown:
+        return about(size)
+    return f"{about(size)}+" if size > 8 else "?"
 
 
 def hostile_records():

@@ -68,7 +68,7 @@ def caching_explained(report: Report) -> Spans:
         lines.append(sentence(_BASES[report.basis] + guess, "dim"))
     lines.append(())
     lines += _outcome(report)
-    lines += map(sentence, cache_facts(report))
+    lines += [fact for fact in map(sentence, cache_facts(report)) if fact not in lines]  # a remark can be the verdict
     if stale := report.stale_thinking:
         lines.append(((stale_thinking_line(stale), "warning"),))
     return stacked(lines)

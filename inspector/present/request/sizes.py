@@ -79,6 +79,17 @@ def size_label(prompt: Prompt, path: Path) -> str:
     return "?"
 
 
+def plain_estimate(prompt: Prompt, path: Path) -> tuple[float, int] | None:
+    """The tokens of a part before they are fitted to the record, and how many things of unknown size it holds."""
+    extent = _extent(prompt, path)
+    if extent is None:
+        return None
+    start, end = extent
+    tokens, unknown = prompt.estimate(end)
+    tokens_before, unknown_before = prompt.estimate(start) if start else (0, 0)
+    return max(0, tokens - tokens_before), max(0, unknown - unknown_before)
+
+
 def position_of(path: Path, places: Sequence[Place]) -> int | None:
     """Which of a section's places is that of a block. None if the block is not in the prompt."""
     position = bisect_left(places, path, key=lambda place: place.path)

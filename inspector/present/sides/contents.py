@@ -28,12 +28,23 @@ from inspector.present.request.block_pieces import call_name
 from inspector.present.request.piece import Piece, content_of, unfolded
 from inspector.present.request.seen import SeenPrompt, SeenSection, no_messages, reply_section
 from inspector.present.request.sizes import CacheExtent, size_label
-from inspector.present.spans import Spans, stacked, text_of
+from inspector.present.spans import Span, Spans, stacked, text_of
+
+_ROLES = ("user", "assistant", "system", "tools", "reply", "failed")
+
+
+def role_style(role: str) -> str:
+    """The style in which the role of a message or a section is named."""
+    if role.lower() in _ROLES:
+        return role.lower()
+    return "bold"
 
 
 class Contents:
-    def __init__(self, view: View) -> None:
+    def __init__(self, view: View, *, names_keys: bool = True) -> None:
+        """It `names_keys` of the app where they are the way on, which would mean nothing in an export."""
         self.view = view
+        self._names_keys = names_keys
         self.seen = SeenPrompt(view.prompt, view.lost if view.at is None else ())
         self._sections: dict[Path, SeenSection] = {}
         self._pieces: dict[Path, dict[Path, list[Piece]]] = {}
@@ -103,14 +114,13 @@ class Contents:
             return []
         return array.message_lines(self.view.request.messages[index])
 
-    def written_role(self, section: Path) -> str:
+    def written_role(self, section: Path) -> Span:
         """What the array's side calls a section."""
         if section == SETTINGS:
-            return "settings"
+            return "settings", "dim"
         index = index_in("messages", section)
-        if index is None:
-            return str(section[0])
-        return self.view.request.messages[index].role or "?"
+        name = str(section[0]) if index is None else self.view.request.messages[index].role or "?"
+        return name, role_style(name)
 
     def outline(self, path: Path) -> list[OutlineLine]:
         """The outline of a block or a tool, or of a section's content as a whole."""
@@ -180,6 +190,12 @@ class Contents:
         """The pieces that belong to no one block, such as a change of effort."""
         return self._by_path(section).get(section, [])
 
+    def folded_pieces(self, path: Path) -> list[Piece]:
+        """The pieces of a block where its section has no heading, so that the first bears the section's own."""
+        if block_number(path) == 0:
+            return [*self.own_pieces(section_of(path)), *self.pieces(path)]
+        return self.pieces(path)
+
     def text(self, path: Path) -> str:
         """What the model reads of a row."""
         return text_of(stacked(filter(None, map(content_of, self.pieces(path)))))
@@ -227,5 +243,5 @@ class Contents:
                 return replace(reply, role="failed")
             return reply
         if section == MESSAGES:
-            return no_messages(is_new=not self.view.prompt.is_approximate)
+            return no_messages(is_new=self._names_keys and not self.view.prompt.is_approximate)
         return self.seen.message(int(section[1]))

@@ -7,8 +7,10 @@ from inspector.present.highlight import json_spans
 from inspector.present.lines import marked, one_line, padded, spread, width_of, wrap
 from inspector.present.request.abridged import abridged, around_blocks, indented_json
 from inspector.present.request.array import ALIGNMENT, OutlineLine
-from inspector.present.sides.rows import Band, BandKind, Rows, page_start, role_style
+from inspector.present.sides.contents import role_style
+from inspector.present.sides.rows import Rows, page_start
 from inspector.present.spans import Span, Spans, restyled
+from inspector.tui.sides.bands import Band, BandKind
 from inspector.tui.sides.columns import ROLE_WIDTH
 
 _SHORTEST_GLIMPSE = 6  # cells: less says nothing
@@ -157,7 +159,7 @@ class ArraySide:
         lines: list[Spans] = []
         first_label = role_label("")
         if band.opens_section:
-            first_label = self._role(section)
+            first_label = role_label(*self._contents.written_role(section))
             for line in self._contents.leading_lines(section):
                 lines += self._fitted(line, width, is_struck=False)
         for line in self._content_lines(band):
@@ -169,9 +171,6 @@ class ArraySide:
         if band.kind is BandKind.SKIPPED:
             return [OutlineLine(glimpse=f"… {plural(band.skipped, 'more block')}")]
         return self._contents.outline(band.path)
-
-    def _role(self, section: Path) -> Spans:
-        return role_label(self._contents.written_role(section), "dim" if section == SETTINGS else "")
 
     def _fitted(self, line: OutlineLine, width: int, *, is_struck: bool) -> list[Spans]:
         """One line, unless the label alone is too long for that."""

@@ -10,11 +10,12 @@ from inspector.present.request.overview import breakpoint_label, breakpoints_in
 from inspector.present.request.piece import TITLE_ROLES
 from inspector.present.request.sizes import CacheExtent, CacheUse
 from inspector.present.sides.annotations import Annotations, Callout, Move
-from inspector.present.sides.rows import Band, BandKind, Row, Rows, bands_of
+from inspector.present.sides.rows import Row, Rows
 from inspector.present.spans import Span, Spans, sliced, text_of
 from inspector.rules.rule import GLYPHS
 from inspector.tui.keys import FIX_KEY
 from inspector.tui.sides.array_side import ArraySide, role_label
+from inspector.tui.sides.bands import Band, BandKind, bands_of
 from inspector.tui.sides.columns import Columns, DrawnLine
 from inspector.tui.sides.seen_side import SeenLine, SeenSide, is_short
 

@@ -12,8 +12,9 @@ from inspector.present.request.callouts import FOLD, in_full, with_folds
 from inspector.present.request.piece import Piece, content_of, folded, struck, with_injected_joined
 from inspector.present.request.seen import remark
 from inspector.present.sides.annotations import Annotations
-from inspector.present.sides.rows import Band, BandKind, Rows, page_start
+from inspector.present.sides.rows import Rows, page_start
 from inspector.present.spans import Spans, sliced, text_of
+from inspector.tui.sides.bands import Band, BandKind
 
 FEWEST_LINES = 2  # that a text is ever cut to
 
@@ -76,9 +77,10 @@ class SeenSide:
         section = section_of(band.path)
         if band.kind is BandKind.HEADING:
             return [piece for piece in self._contents.own_pieces(section) if piece.kind != "tool"]
-        pieces = self._contents.pieces(band.path)
-        if band.kind is BandKind.BLOCK and band.opens_section:
-            pieces = [*self._contents.own_pieces(section), *pieces]
+        if band.kind is BandKind.BLOCK:
+            pieces = self._contents.folded_pieces(band.path)
+        else:
+            pieces = self._contents.pieces(band.path)
         if self._look.plain:
             return pieces
         return with_injected_joined(self._with_changed_words(pieces, band))
