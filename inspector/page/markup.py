@@ -1,4 +1,4 @@
-"""Text and spans as HTML, and the document around them. All text of a page passes through `escaped`."""
+"""Text and spans as HTML, and the document around them. All text of a page passes `escaped` or `inline`."""
 
 import html
 from base64 import b64encode
@@ -29,6 +29,10 @@ _ELEMENTS = {"struck": "s", "removed-words": "del", "added-words": "ins"}  # the
 
 def escaped(text: str) -> str:
     """Text that stays text, without credentials or control characters."""
+    return _as_text(text_of(_without_credentials(((text, ""),))))
+
+
+def _as_text(text: str) -> str:
     return html.escape(visible(text), quote=False)
 
 
@@ -118,7 +122,7 @@ def _styled(spans: Spans) -> str:
 
 @lru_cache(maxsize=512)  # most spans are JSON's punctuation and names
 def _in_style(text: str, role: str) -> str:
-    markup = escaped(text)
+    markup = _as_text(text)
     if role and markup.strip():
         return element(_ELEMENTS.get(role, "span"), role, markup)
     return markup

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from inspector.page.markup import folding, inline
+from inspector.page.markup import escaped, folding, inline
 from inspector.rules.examples import assistant, user
 from tests.support.helpers import AGENT_LOG, TOUR, answered, body, jsonl, write, write_log
 from tests.support.pages import Parsed, hostile_records, requests_in
@@ -238,6 +238,7 @@ SECRET = "Zq7Lm2Xw9Rt4Vb6Np8"
 )
 def test_what_a_text_calls_a_credential_is_hidden(text):
     assert html.unescape(inline(((text.format(SECRET), ""),))) == text.format("<hidden>")
+    assert html.unescape(escaped(text.format(SECRET))) == text.format("<hidden>")  # as a title is
 
 
 @pytest.mark.parametrize(
