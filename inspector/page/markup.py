@@ -8,12 +8,11 @@ from hashlib import sha256
 from importlib.resources import files
 from itertools import groupby
 
-from inspector.api.credentials import HIDDEN, labelled_credentials
-from inspector.api.secrets import hide_keys, key_pattern
 from inspector.api.wording import plural, visible
 from inspector.present.highlight import highlighted
 from inspector.present.palette import COLOURS, ROLES, colour_name, effects_of
-from inspector.present.spans import Span, Spans, sliced, text_of
+from inspector.present.shareable import shareable, without_credentials
+from inspector.present.spans import Spans, sliced, text_of
 
 _SHOWN_LINES = 6  # of a text that is folded
 _WORTH_FOLDING = 1.5  # times as much as would be shown: less takes hardly more room than the fold
@@ -29,7 +28,7 @@ _ELEMENTS = {"struck": "s", "removed-words": "del", "added-words": "ins"}  # the
 
 def escaped(text: str) -> str:
     """Text that stays text, without credentials or control characters."""
-    return _as_text(text_of(_without_credentials(((text, ""),))))
+    return _as_text(shareable(text))
 
 
 def _as_text(text: str) -> str:
@@ -89,30 +88,10 @@ def _fold_position(text: str, room: int) -> int:
 
 
 def _coloured(spans: Spans) -> Spans:
-    spans = _without_credentials(spans)
+    spans = without_credentials(spans)
     if len(text_of(spans)) > _LONGEST_COLOURED:
         return spans
     return highlighted(spans)
-
-
-def _without_credentials(spans: Spans) -> Spans:
-    """The spans without keys, even one that runs over several, and without what their text calls a credential.
-
-    The screen shows the latter, but a page is for someone else.
-    """
-    text = text_of(spans)
-    secrets = [(start, end, HIDDEN) for start, end in labelled_credentials(text)]
-    if hide_keys(text) != text:
-        secrets += [(*key.span(), hide_keys(key[0])) for key in key_pattern().finditer(text)]
-    if not secrets:
-        return spans
-    kept: list[Span] = []
-    position = 0
-    for start, end, substitute in sorted(secrets):
-        if start >= position:
-            kept += [*sliced(spans, position, start), (substitute, "")]
-        position = max(position, end)
-    return (*kept, *sliced(spans, position, len(text)))
 
 
 def _styled(spans: Spans) -> str:

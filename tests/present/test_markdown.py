@@ -30,3 +30,10 @@ def test_it_holds_the_problems_and_says_what_is_not_read():
 def test_content_is_never_markup():
     markdown = report_on(body(user("a | b\n![x](https://evil.example/x.png) <img>")))
     assert r"a \| b<br>\!\[x\](https\://evil.example/x.png) \<img\>" in markdown
+
+
+def test_what_a_text_calls_a_credential_is_hidden_on_both_sides():
+    markdown = report_on(body(user("Use DB_PASSWORD=q8Zr41LmXv03TbWk and https://ann:tide99pool@db.example/x")))
+    assert "q8Zr41LmXv03TbWk" not in markdown
+    assert "tide99pool" not in markdown
+    assert markdown.count(r"\<hidden\>") == 4

@@ -16,6 +16,7 @@ from inspector.present.report.finding_words import fix_kind
 from inspector.present.request.overview import breakpoint_label, breakpoints_in, prompt_facts
 from inspector.present.request.piece import written_out
 from inspector.present.request.seen import SeenPrompt, SeenSection
+from inspector.present.shareable import shareable
 from inspector.present.spans import sentence, text_of
 from inspector.prompt.prompt import Prompt
 from inspector.rules.rule import GLYPHS, Finding
@@ -89,11 +90,11 @@ def _seen_cell(section: SeenSection) -> str:
 
 def _sentence(text: str) -> str:
     """One of our sentences as Markdown. Its backticks mark names, and nothing between them is markup."""
-    parts = (f"`{visible(part)}`" if role else _escaped(part) for part, role in sentence(text))
+    parts = (f"`{visible(shareable(part))}`" if role else _escaped(part) for part, role in sentence(text))
     return "".join(parts)
 
 
 def _escaped(text: str) -> str:
-    shown = cut_and_counted(visible(text), _LONGEST)
+    shown = cut_and_counted(visible(shareable(text)), _LONGEST)
     shown = _MARKUP.sub(r"\\\g<0>", shown)
     return _LINK_SIGN.sub(r"\\\g<0>", shown).replace("\n", "<br>")
