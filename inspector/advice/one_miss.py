@@ -5,19 +5,23 @@ from collections.abc import Hashable
 from msgspec import Struct
 from msgspec.structs import replace
 
+from inspector.advice import varying_text
 from inspector.advice.adviser import AppliedRemedies, with_remedy
 from inspector.advice.remedies import REMEDIES
 from inspector.advice.remedy import Remedy
-from inspector.advice.varying_text import pattern_of
+from inspector.advice.rewriting import system_text
+from inspector.advice.varying_text import names_a_source, pattern_of
 from inspector.advice.workload import LoggedCall, Workload, can_be_rewritten
 from inspector.api.request import Request
 from inspector.cache.divergence import differences
 from inspector.cache.entries import LIFETIMES
 from inspector.cache.misses import Miss
 from inspector.cache.reasons import Cause
+from inspector.prompt.features import supports
 
 _EARLIER = 1
 _MISSED = 2
+_LONGEST_INSTRUCTION = 200  # characters: a sentence or two, in its old and its new wording
 
 
 class MissRemedy(Struct, frozen=True):
@@ -51,10 +55,26 @@ def usual_remedy(miss: Miss, request: Request, continues: bool, firm: bool) -> M
     usual = known[key]
     if usual is None or not usual.moves_text:
         return usual
-    worded = (key, *(pattern_of(reason.change) for reason in miss.reasons))  # a clock may move where a mail may not
+    worded = (
+        key,
+        *(pattern_of(reason.change) for reason in miss.reasons),
+    )  # a clock may move where a mail may not
     if worded not in known:
         known[worded] = remedy_for(miss, request, continues, firm)
     return known[worded]
+
+
+def could_be_appended(miss: Miss, request: Request) -> bool:
+    """Whether a system message could say what changed in `system`, if those are the operator's own words.
+
+    Only the reader knows that, so no remedy moves them. A passage, or text that names its source, is taken not to be.
+    """
+    if miss.earlier is None or not supports(request, "system-message"):
+        return False
+    if all(reason.cause != "system-changed" for reason in miss.reasons):
+        return False
+    changed = "".join(varying_text.differences([system_text(miss.earlier.request), system_text(request)]))
+    return len(changed) <= _LONGEST_INSTRUCTION and not names_a_source(changed)
 
 
 def _minutes_paused(miss: Miss, request: Request) -> int | None:

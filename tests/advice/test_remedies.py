@@ -556,6 +556,15 @@ def test_the_sentence_under_a_miss_covers_every_cause(model, later_tools, says):
     assert [words for words in says if words in remedy_sentence(missed)] == says
 
 
+@pytest.mark.parametrize(("model", "appends"), [(OPUS, True), (OLD_SONNET, False)])
+def test_where_no_remedy_applies_the_sentence_names_a_system_message_if_the_model_has_them(model, appends):
+    earlier = request(history(0), model=model, system=f"Quote euros. {RULES}")
+    later = request(history(1), model=model, system=f"Quote pounds. {RULES}")
+    advice = remedy_sentence(analysed(earlier, later)[1])
+    assert ("Append your own words as a system message" in advice) == appends
+    assert "into the newest user turn" in advice
+
+
 def test_the_sentence_under_a_first_turn_keeps_the_history_cached():
     missed = analysed(*single_calls(system=RULES))[1]
     assert remedy_sentence(missed).endswith("none after it unless the conversation goes on.")

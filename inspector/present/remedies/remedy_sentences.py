@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from inspector.advice import user_actions
 from inspector.advice.adviser import Advice, Shortlist
-from inspector.advice.one_miss import MissRemedy, usual_remedy
+from inspector.advice.one_miss import MissRemedy, could_be_appended, usual_remedy
 from inspector.advice.user_actions import UserAction
 from inspector.api.request import Request
 from inspector.api.wording import dollars
@@ -33,6 +33,9 @@ _PLAIN_ADVICE: dict[Cause, str] = {
     "concurrent": "Wait for the first response to begin before sending the others.",
     "unexplained": "Entries can be evicted, and a gateway may switch accounts.",
 }
+_APPEND_OWN_WORDS = (
+    "Keep `system` fixed. Append your own words as a system message, and put outside text into the newest user turn."
+)
 
 
 class AdviceResult(Struct, frozen=True):
@@ -72,12 +75,13 @@ def remedy_sentence(report: Report, shortlist: Shortlist | None = None) -> str:
     if is_claude_codes(report.request):
         return _claude_code_sentence(miss, report.request, hour_pays=advice is not None)
     if advice is None:
-        return _with_plain_advice([], miss, CAUSES)
+        return _with_plain_advice([], miss, report.request, CAUSES)
     causes = {reason.cause for reason in miss.reasons}
     steps = advice.applied.steps
     meant = [step for remedy, step in steps.items() if causes.intersection(remedy.causes)] or list(steps.values())
     left = shortlist.causes_left(report, advice)
-    return _with_plain_advice([*(step.instruction for step in meant), *(step.caveat for step in meant)], miss, left)
+    sentences = [*(step.instruction for step in meant), *(step.caveat for step in meant)]
+    return _with_plain_advice(sentences, miss, report.request, left)
 
 
 def miss_sentence(miss: Miss, request: Request, *, continues: bool = True, firm: bool = True) -> str:
@@ -85,8 +89,8 @@ def miss_sentence(miss: Miss, request: Request, *, continues: bool = True, firm:
     if is_claude_codes(request):
         return _claude_code_sentence(miss, request, hour_pays=True)
     if remedy := usual_remedy(miss, request, continues, firm):
-        return _with_plain_advice([remedy.instruction, remedy.caveat], miss, remedy.left)
-    return _with_plain_advice([], miss, CAUSES)
+        return _with_plain_advice([remedy.instruction, remedy.caveat], miss, request, remedy.left)
+    return _with_plain_advice([], miss, request, CAUSES)
 
 
 def _claude_code_sentence(miss: Miss, request: Request, *, hour_pays: bool) -> str:
@@ -96,9 +100,12 @@ def _claude_code_sentence(miss: Miss, request: Request, *, hour_pays: bool) -> s
     return " ".join(map(_action_sentence, actions)) or miss.reason.advice or user_actions.NOT_YOUR_DOING
 
 
-def _with_plain_advice(sentences: list[str], miss: Miss, left: Collection[Cause]) -> str:
+def _with_plain_advice(sentences: list[str], miss: Miss, request: Request, left: Collection[Cause]) -> str:
     """The sentences, and then one for each cause that they leave."""
-    plain = [reason.advice or _PLAIN_ADVICE[reason.cause] for reason in miss.reasons if reason.cause in left]
+    advice = _PLAIN_ADVICE
+    if "system-changed" in left and could_be_appended(miss, request):
+        advice = advice | {"system-changed": _APPEND_OWN_WORDS}
+    plain = [reason.advice or advice[reason.cause] for reason in miss.reasons if reason.cause in left]
     return " ".join(dict.fromkeys(filter(None, sentences + plain)))
 
 
