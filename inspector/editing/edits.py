@@ -120,6 +120,6 @@ def toggle_clear_at(request: Request, path: Path) -> Edit:
         raise InputError("Only a system message can be turn-scoped.")
     field = ("messages", index, "clear_at")
     if request.messages[index].turn_scoped:
-        return Edit(request.delete(field), path, f"make messages.{index} last")
+        return Edit(request.delete(field), path, f"make messages.{index} lasting")
     edited = with_needed_betas(request, request.set(field, TURN_SCOPED))
     return Edit(edited, path, f"make messages.{index} turn-scoped")

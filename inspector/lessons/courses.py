@@ -24,6 +24,11 @@ _FILE = "progress.json"
 _BUILT_IN = Path(__file__).with_name("course")
 _TOUR = Path(__file__).with_name("tour.toml")
 _TITLES = {"feature": "Mid-conversation system messages", "debugging": "Debugging an agent"}  # by the course's folder
+_SUMMARIES = {
+    "feature": "A message with the role `system` inside `messages` instructs the model and keeps the cache. Three "
+    "betas build on it: **turn-scoped system messages**, **mid-conversation tool changes** and **per-message effort**.",
+    "debugging": "Find out why a request was rejected, why it missed the cache, and why an agent did what it did.",
+}
 
 
 class _Part(NamedTuple):
@@ -36,7 +41,7 @@ class _Part(NamedTuple):
 # The lessons as they were released. Users have these names and numbers in their notes, and in their progress.
 _NUMBERED = {
     "01-append": _Part("append", (0, 0, 1, 2, 3, 4, 6, 7)),
-    "02-placement": _Part("placement", (0, 1, 2, 3, 4, 5, 6, 7)),
+    "02-placement": _Part("placement", (0, 1, 2, 4, 5, 6, 7, 8)),
     "03-reminders": _Part("turn-scoped", (0, 1, 2, 3, 3, 4, 5, 6, 7, 8)),
     "04-tools": _Part("tools", (0, 0, 1, 2, 3, 3, 3)),
     "05-inline-tools": _Part("tools", (3, 3, 4, 5, 5, 5, 6, 7, 8, 9)),
@@ -57,14 +62,16 @@ class Course(Struct, frozen=True):
     title: str
     lessons: list[Lesson]
     name: str = ""  # of a built-in course, for `inspector learn NAME`. Its lessons go by name too, and have no numbers.
+    summary: str = ""
 
 
 def built_in_courses() -> list[Course]:
     """The course on the feature, and the one on debugging."""
-    return [
-        Course(name=name, title=title, lessons=[read_lesson(file) for file in lesson_files(_BUILT_IN / name)])
-        for name, title in _TITLES.items()
-    ]
+    courses = []
+    for name, title in _TITLES.items():
+        lessons = [read_lesson(file) for file in lesson_files(_BUILT_IN / name)]
+        courses.append(Course(name=name, title=title, summary=_SUMMARIES[name], lessons=lessons))
+    return courses
 
 
 def built_in_lessons() -> list[Lesson]:

@@ -102,7 +102,7 @@ def _changed_messages(start: Request, solution: Request, attempt: Request) -> It
     for key in wanted:
         unmatched[key] -= 1
         if unmatched[key] >= 0 and key not in remaining:
-            yield f"what was messages.{old.index(key)} is changed, gone or out of order."
+            yield f"what was messages.{old.index(key)} has to stay, unchanged and in its order."
     if _turns(attempt) > _turns(solution):
         yield "it has a user or assistant turn that the task did not ask for."
 

@@ -62,6 +62,7 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
 class LessonStep(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     say: str
     title: str = ""  # its point, in a few words
+    in_app: str = ""  # words on keys and the screen, which a page leaves out. They follow `say`, or a task's hint.
     show: list[str] = []  # requests, as if sent in this order
     log: str = ""  # or a file
     request: int | None = None

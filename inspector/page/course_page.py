@@ -1,9 +1,11 @@
 """Courses as a page that needs no script: each step's narration beside its request, and each task with its solution."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, takewhile
 
+from inspector.api.path import TOOLS, index_in, section_of
 from inspector.api.wording import plural, visible
+from inspector.base.jsontext import dumps
 from inspector.base.regex import Regex
 from inspector.editing.workspace import Workspace
 from inspector.lessons.courses import Course
@@ -13,7 +15,7 @@ from inspector.page.markup import disclosure, document, element, escaped, inline
 from inspector.page.request_page import caching, legend, standing, story_of
 from inspector.page.sides import Sides
 from inspector.page.source import Source
-from inspector.page.strips import BlockStrips, html_of
+from inspector.page.strips import Begins, BlockStrips, Strip, html_of
 from inspector.present.request.in_force import in_force, messages_read
 from inspector.present.request.named_fields import CODE
 from inspector.present.sides.rows import Look
@@ -27,11 +29,11 @@ _HOW_TO_READ = (
     "of it. A bar marks the row that the step is about, and any row of the array opens to its JSON."
 )
 _HOW_TO_SOLVE = (
-    "Work each task out before you open its solution. The keys and commands that a lesson names belong to the "
-    "inspector, the terminal app that wrote this page. There, `inspector learn` plays the lessons and checks your "
-    "answers. Here you need neither the app nor its keys."
+    "At each task, say what you would change before you open the solution. Any commands that a lesson names belong to "
+    "the inspector, the terminal app that wrote this page. There, `inspector learn` plays the lessons and checks your "
+    "answers."
 )
-_KEYS_REMARK = element("p", "aside", "Any keys here are for the app. On this page, say what you would change.")
+_FOLDED_JSON = '<details class="outline">'
 
 
 def course_page(courses: Sequence[Course]) -> str:
@@ -39,7 +41,7 @@ def course_page(courses: Sequence[Course]) -> str:
     anchors = _anchors(lessons)
     title = courses[0].title if len(courses) == 1 else "Lessons on the Messages API"
     introduction = [sentence(_HOW_TO_READ)]
-    if any(lesson.task or any(stage.keys for stage in lesson.stages) for lesson in lessons):
+    if any(lesson.task for lesson in lessons):
         introduction.append(sentence(_HOW_TO_SOLVE))
     is_alone = len(lessons) == 1 and lessons[0].title == title
     summary = paragraphs([sentence(lessons[0].summary)], "dim") if is_alone else ""
@@ -74,7 +76,7 @@ def _contents(course: Course, anchors: dict[Lesson, str], *, is_titled: bool) ->
         link = element("a", "", escaped(lesson.title), href=f"#{anchors[lesson]}")
         items.append(element("li", "", link, " ", element("span", "dim", inline(sentence(lesson.summary)))))
     title = element("h2", "", escaped(course.title)) if is_titled else ""
-    return element("section", "", title, element("ol", "", "\n".join(items)))
+    return element("section", "", title, paragraphs([narrated(course.summary)]), element("ol", "", "\n".join(items)))
 
 
 def _lesson(course: Course, lesson: Lesson, anchor: str) -> str:
@@ -90,17 +92,20 @@ def _lesson(course: Course, lesson: Lesson, anchor: str) -> str:
 
 
 def _stages(lesson: Lesson, anchor: str, *, heading: str) -> Iterator[str]:
+    seen: set[str] = set()
     for number, stage in enumerate(lesson.stages, 1):
         place = f"{anchor}.{number}"
         name = element("a", "", lesson.name_of(stage).capitalize(), href=f"#{place}")
         spans = narrated(stage.say)
         words = tuple(takewhile(lambda span: not _is_code(span), spans))  # code needs the wider column
         told = [element(heading, "", name, " ", inline(sentence(stage.title))), _narration(words)]
-        shown = [_narration(spans[len(words) :]), _request(workspace_for(lesson, stage), stage)]
+        shown = [_narration(spans[len(words) :]), _request(workspace_for(lesson, stage), stage, seen)]
         if isinstance(stage, Task):
-            told.append(disclosure("hint", "Hint", _narration(narrated(stage.hint)), _KEYS_REMARK))
-            solution = _request(solved_workspace(lesson, stage), stage, is_solved=True)
+            told.append(disclosure("hint", "Hint", _narration(narrated(stage.hint))))
+            solution = _request(solved_workspace(lesson, stage), stage, seen, is_solved=True)
             shown.append(disclosure("solution", "Solution", _narration(narrated(stage.praise)), solution))
+        if stage is lesson.ending and lesson.task:  # right below the task, it would give the solution away
+            shown = [disclosure("example", "The example, for after the task", *shown)]
         classes = "stage task" if isinstance(stage, Task) else "stage"
         yield element("section", classes, element("div", "told", *told), element("div", "shown", *shown), id=place)
 
@@ -120,24 +125,60 @@ def _narration(spans: Spans) -> str:
     return "\n".join(parts)
 
 
-def _request(workspace: Workspace, stage: LessonStep, *, is_solved: bool = False) -> str:
-    """What the screen shows at a stage. A task's findings do not give their fixes away."""
+def _request(workspace: Workspace, stage: LessonStep, seen: set[str], *, is_solved: bool = False) -> str:
+    """What the screen shows at a stage. A task's findings do not give their fixes away.
+
+    `seen` gathers the tools and the long stories that the lesson has shown, which only a task repeats.
+    """
     source = Source.of(workspace)
     view = source.view().at_turn(None if is_solved else stage.turn)
     look = Look(plain=stage.plain, as_json=stage.json, shows_fixes=is_solved or not isinstance(stage, Task))
-    sides = Sides(view, BlockStrips(look, is_brief=True), edits=source.edits())
     cursor = None if is_solved else cursor_of(stage)
+    is_asked = isinstance(stage, Task) and not is_solved
+    tools = dumps(view.request.get("tools"))
+    defines_tools = is_asked or tools not in seen or (cursor is not None and section_of(cursor) == TOOLS)
+    seen.add(tools)
+    sides = Sides(view, BlockStrips(look, is_brief=True, defines_tools=defines_tools), edits=source.edits())
     count = len(source.reports)
     parts = []
     if count >= _STORY_LENGTHS.start and not is_solved:
         story = story_of(source, list(Story(source.reports)), is_linked=False)
         summary = f"The story of {plural(count, 'request')}"
-        parts.append(disclosure("story", summary, story, is_open=count in _STORY_LENGTHS))
+        if is_asked or count in _STORY_LENGTHS or story not in seen:
+            parts.append(disclosure("story", summary, story, is_open=count in _STORY_LENGTHS))
+        seen.add(story)
     place = f"request {source.number} of {count}" if count > 1 else ""
     parts += [element("div", "standing", standing(source, view, place), caching(source, view))]
-    parts.append(html_of(sides.strips(cursor, folds=True, opens_tools=True)))
+    strips: Iterable[Strip] = sides.strips(cursor, folds=True, opens_tools=True)
+    if not is_asked:
+        strips = _without_folds(strips)
+    index = index_in("messages", cursor or ())
+    if index is not None and view.request.get("messages", index, "role") == "system":
+        strips = map(_opened_at_cursor, strips)
+    parts.append(html_of(strips))
     if stage.tools:
         prompt = view.prompt.at(messages_read(view.focus if cursor is None else cursor, view.prompt.count))
         governing = element("div", "lines", inline(in_force(prompt)))
         parts.append(disclosure("caching", "What is in force", governing, is_open=True))
     return "\n".join(parts)
+
+
+def _without_folds(strips: Iterable[Strip]) -> Iterator[Strip]:
+    """The strips, with a line in place of each long run of messages that the step says nothing about."""
+    remaining = iter(strips)
+    for strip in remaining:
+        if strip.begins is not Begins.FOLD:
+            yield strip
+            continue
+        folded = takewhile(lambda each: each.begins is not Begins.UNFOLDED, remaining)
+        count = sum(each.begins is Begins.MESSAGE for each in folded)
+        yield Strip((f"{plural(count, 'message')} left out",), "left-out")
+        yield from [Strip((), begins=Begins.MESSAGE)] * count  # so that the next ones keep their numbers
+
+
+def _opened_at_cursor(strip: Strip) -> Strip:
+    """The strip with its JSON in sight, if the cursor is on it: how a system message is written is the lesson."""
+    if "cursor" not in strip.classes.split():
+        return strip
+    opened = _FOLDED_JSON.replace(">", " open>")
+    return strip._replace(parts=tuple(part.replace(_FOLDED_JSON, opened) for part in strip.parts))

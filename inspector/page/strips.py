@@ -92,14 +92,18 @@ def html_of(strips: Iterable[Strip]) -> str:
 class BlockStrips:
     """Makes the strips of blocks and tools. Over the views of one log, it makes each only once."""
 
-    def __init__(self, look: Look, *, is_brief: bool = False, is_shared: bool = False) -> None:
+    def __init__(
+        self, look: Look, *, is_brief: bool = False, is_shared: bool = False, defines_tools: bool = True
+    ) -> None:
         """If it `is_brief`, as for the steps of a lesson, it gives texts and tools less room.
 
         If it `is_shared` by requests, a size is a slot with the plain estimate, which the script fits to each record.
+        Unless it `defines_tools`, it only names them.
         """
         self.look = look
         self._is_brief = is_brief
         self._is_shared = is_shared
+        self._defines_tools = defines_tools
         self._by_likeness: dict[Hashable, Strips] = {}
         self._seen: dict[tuple[Piece, int], str] = {}
         self._outline = cache(_outline)
@@ -112,12 +116,15 @@ class BlockStrips:
         paths = (block_path(section, number) for number in range(count))
         if section != TOOLS:
             return self._shared(contents, section, paths)
+        names = self._strip(contents, TOOLS, origin=None)
+        if not self._defines_tools:
+            return (names,)
         definitions = self._shared(contents, TOOLS, islice(paths, _BRIEF_TOOLS if self._is_brief else None))
         summary = plural(count, "definition")
         if len(definitions) < count:
             summary = f"the first {len(definitions):,} of {summary}"
         opening = Strip((FOLDED_TOOLS, element("summary", "", summary)))
-        return (self._strip(contents, TOOLS, origin=None), opening, *definitions, Strip(("</details>",)))
+        return (names, opening, *definitions, Strip(("</details>",)))
 
     def _shared(self, contents: Contents, section: Path, paths: Iterable[Path]) -> Strips:
         likeness = contents.likeness(section)

@@ -15,7 +15,7 @@ from inspector.cli.main import cli as commands
 from inspector.lessons.courses import built_in_lessons, lessons_named, load_progress, note_finished, note_stage, tour
 from inspector.lessons.staging import request_named, workspace_for
 from inspector.rules.examples import call, result
-from tests.support.helpers import write
+from tests.support.helpers import AGENT_LOG, write
 
 LESSONS = built_in_lessons()
 NARRATION = "\n".join(stage.say for lesson in (tour(), *LESSONS) for stage in lesson.stages)
@@ -76,7 +76,15 @@ def test_the_course_introduces_the_terms_of_the_documentation(term):
 
 
 def test_the_narration_names_no_key_since_a_page_has_none():
-    assert re.findall(r"\b[Pp]ress |(?<!`)`(?:[^`]|c .|space|enter|esc)`", NARRATION) == []
+    words = "\n".join([NARRATION, *(lesson.task.hint for lesson in LESSONS)])
+    assert re.findall(r"\b[Pp]ress |(?<!`)`(?:[^`]|c .|space|enter|esc)`|the (?:app|panel|cursor)\b", words) == []
+
+
+def test_the_saving_that_the_narration_quotes_is_that_of_advise(cli):
+    [share] = re.findall(r"three together save (\d+%)", NARRATION)
+    assert re.search(
+        rf"^1\. [\w-]+\+[\w-]+\+[\w-]+ · saves \S+ \({share}\)", cli("advise", AGENT_LOG).out, re.MULTILINE
+    )
 
 
 def test_each_command_in_the_narration_has_its_options():

@@ -92,7 +92,7 @@ async def test_every_step_shows_its_syntax_on_a_small_screen_and_the_task_can_be
     shown = []
     async with using(size=SMALL, start=lesson) as person:
         for step in lesson.steps:
-            await person.until(lambda step=step: narration(person) == text_of(narrated(step.say)))
+            await person.until(lambda step=step: narration(person) == text_of(narrated(f"{step.say} {step.in_app}")))
             shown.append(json_pane(person))
             assert step.title in person.lines[0]
             assert all(offers(person, keys) for keys in ("space", *step.keys))
@@ -127,6 +127,18 @@ async def test_the_bundled_agent_is_held_fixed_and_runs_to_its_end():
         await person.press("space")
         assert "s send on" not in person.screen
         assert "client." in person.screen
+
+
+async def test_an_agent_that_ends_on_a_wrong_answer_says_what_was_wrong_and_how_to_try_again():
+    lesson = lessons_named("holds")
+    async with using(size=SMALL, start=lesson) as person:
+        await reach_task(person, lesson)
+        await person.see("s send on")
+        await person.press("delete s")
+        await person.until(lambda: "The agent has ended, but what was messages.4 has to stay" in narration(person))
+        await person.press("backspace space")
+        await person.see("s send on")
+    assert not load_progress().is_finished(lesson)
 
 
 async def test_why_asks_the_scripted_model_and_finds_what_the_lesson_says(server):
@@ -206,7 +218,7 @@ async def test_a_task_done_the_costly_way_is_not_done_and_its_solution_marks_onl
     async with using(start=lesson) as person:
         await reach_task(person, lesson)
         await person.press("h home down down e d o g s escape")
-        assert "Hint: On the last message" in narration(person)
+        assert "Hint: Leave system alone, and add to the end of messages. There, press a" in narration(person)
         assert "Not yet: it loses the cache" in narration(person)
         await person.press("exclamation_mark")
         assert "Done" in narration(person)

@@ -30,6 +30,7 @@ say = "This `system` message comes **too early**."
 show = ["early"]
 say = "Mend it."
 hint = "Look down."
+in_app = "Press `j`."
 solution = "late"
 praise = "Now it follows the user."
 goal = {{}}
@@ -72,13 +73,31 @@ def test_the_course_alone_teaches_clear_at_and_placement(built_in):
     narration = Parsed("".join(re.findall(r'<p class="say">.*?</p>', built_in, re.DOTALL))).text
     assert '"clear_at": "next_user_message"' in narration
     assert "follow a user turn" in narration
-    assert not re.search(r"\b[Pp]ress ", re.sub(r'<details class="hint">.*?</details>', "", built_in, flags=re.DOTALL))
+    assert not re.search(r"\b[Pp]ress |the panel", built_in)
+
+
+def test_the_advice_under_the_first_miss_is_what_the_next_step_teaches(built_in):
+    assert "as a system message" in Parsed(stage(built_in, "append.2")).text
+
+
+def test_a_lesson_repeats_neither_its_tools_nor_a_long_story_except_for_the_task(built_in):
+    steps = {number: stage(built_in, f"misses.{number}") for number in (1, 2, 3, 4, 7)}
+    assert [number for number, step in steps.items() if "3 definitions" in step] == [1, 3, 7]  # 3 is about the tools
+    assert [number for number, step in steps.items() if "The story of 30" in step] == [1, 7]
+
+
+def test_a_step_leaves_out_a_long_run_of_messages_and_the_rest_keep_their_numbers(built_in):
+    step = stage(built_in, "breakpoints.5")  # of 27 messages, the first and the last 8 stay
+    assert "18 messages left out" in step
+    assert re.findall(r'class="index">(\d+)', step) == [str(index) for index in (0, *range(19, 27))]
+    assert "left out" not in stage(built_in, "misses.7").partition('class="solution"')[0]
 
 
 def test_a_step_has_its_narration_and_its_row_marked(cli):
     step = stage(cli("learn", taught(), "--html").out, "passes.1")
     assert Parsed(step).text.startswith("Step 1 Too early This system message comes too early.")
     assert re.findall(r'cursor[^>]*><div class="array"><div class="index">(\d+)', step) == ["2"]
+    assert step.count('<details class="outline" open>') == 1
     assert "What is in force after messages.2" in Parsed(step).text
 
 
@@ -87,6 +106,7 @@ def test_a_task_keeps_its_hint_and_its_solution_folded(cli):
     asked, _, solution = task.partition('<details class="solution">')
     assert '<details class="hint"><summary>Hint</summary><p class="say">Look down.' in asked
     assert "400" in asked
+    assert "Press" not in task
     assert "fix:" not in asked
     assert all(
         words in solution for words in ("Now it follows the user.", "moved here from messages.", "✔ no findings")
@@ -96,7 +116,8 @@ def test_a_task_keeps_its_hint_and_its_solution_folded(cli):
 def test_code_is_highlighted_and_what_follows_it_is_kept(cli):
     ending = stage(cli("learn", taught(), "--html").out, "passes.3")
     assert '<pre class="code"><span class="keyword">import</span> anthropic</pre>' in ending
-    assert Parsed(ending).text.startswith("Ending In code: import anthropic That is all.")
+    assert re.match(r"Ending In code: The example.* import anthropic That is all\.", Parsed(ending).text)
+    assert '<div class="shown"><details class="example"><summary>' in ending
     assert "what the model saw for messages.1" in ending
 
 

@@ -138,9 +138,10 @@ def test_a_lesson_reads_on_a_phone_without_script_and_keeps_its_solution_folded(
     assert browser.complaints == []
 
 
-def test_a_link_opens_its_lesson(browser, page):
-    browser.open(page("learn", "feature"), "#effort")
-    assert abs(browser.value("document.getElementById('effort').getBoundingClientRect().top")) < 2
+@pytest.mark.parametrize("place", ["effort", "placement.4"])
+def test_a_link_opens_its_lesson_or_step(browser, page, place):
+    browser.open(page("learn", "feature"), f"#{place}")
+    assert abs(browser.value(f"document.getElementById('{place}').getBoundingClientRect().top")) < 2
 
 
 def test_a_click_on_a_bar_opens_its_request(browser, log):

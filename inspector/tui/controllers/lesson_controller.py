@@ -244,7 +244,7 @@ class LessonController(Controller):
             self._assess(lesson)
             text = self._task_text(stage, view)
         else:
-            text = narrated(stage.say)
+            text = narrated(f"{stage.say} {stage.in_app}")
         self.border_title = Content(visible(_title_of(lesson, stage)))
         self.narration.show(highlighted(text))
 
@@ -265,13 +265,14 @@ class LessonController(Controller):
 
     def _task_text(self, task: Task, view: View) -> Spans:
         assert self._judge
-        if self._agent and self._agent.run.status:
-            return sentence("The agent has failed. `backspace` and then `space` start it again.", "warning")
         if self._is_solved:
             return ("✔ Done. ", "added"), *narrated(task.praise)
+        if self._agent and self._agent.run.status is not None:
+            outcome = "failed." if self._agent.run.status else f"ended, but {self._missing}"
+            return sentence(f"The agent has {outcome} `backspace` and then `space` start it again.", "warning")
         lines = [narrated(task.say)]
         if self._hinted:
-            lines.append((("Hint: ", "key"), *narrated(task.hint)))
+            lines.append((("Hint: ", "key"), *narrated(f"{task.hint} {task.in_app}")))
         missing = self._missing if self._judge.is_an_answer(self.workspace) else self._judge.unmet(self.workspace)
         if view.effect and missing and self.host.mode is not Mode.TYPING:
             lines.append(sentence(f"Not yet: {missing}", "warning"))
