@@ -72,7 +72,7 @@ async def _a_log() -> None:
 
 
 async def _a_bill() -> None:
-    async with using(example_log("coding-session.jsonl"), size=(120, 32)) as user:
+    async with using(example_log("coding-session.jsonl"), size=(120, 24)) as user:
         await user.until(lambda: user.main.workspace.snapshot.progress is None)
         await user.press("t 4 right")
         await user.until(lambda: all(worker.node is not user.app.screen for worker in user.app.workers))
