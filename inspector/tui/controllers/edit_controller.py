@@ -58,7 +58,7 @@ class EditController(Controller):
             self.say(str(error), "warning")
         else:
             self.host.apply(edit)
-            self.say(f"Done: {edit.label}. `u` undoes it.", "dim")
+            self.say(f"Edit made: {edit.label}. `u` undoes it.", "dim")
         self.drop_lead_in()
 
     def action_delete(self) -> None:
