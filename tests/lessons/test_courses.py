@@ -38,6 +38,7 @@ CLAIMS = {
     "the API checks it": lambda model: model.prefix_check != "never",
     "for an injection": lambda model: "distrusts-relay" in model.quirks,
     "but no per-message effort": lambda model: has("system-message")(model) and not has("message-effort")(model),
+    "refuse a new level": lambda model: "fixed-effort" in model.quirks,
     "two endpoints also lack": lacks_effort_on_bedrock,
 }
 
@@ -62,7 +63,7 @@ def test_each_list_of_models_is_that_of_the_table():
         [sentence] = [each for each in sentences if words in each]
         assert models_in(sentence) == {model.id for model in models if holds(model)}, sentence
     assert all(has("system-message")(model) == has("tool-change")(model) for model in models)
-    assert not re.search(r"(new|old|earli|lat|few)(er|est)? models?\b", NARRATION)
+    assert not re.search(r"(new|old|earli|lat|few|some)(er|est)? models?\b", NARRATION)
 
 
 @pytest.mark.parametrize("feature", ["clear-at", "message-effort", "tool-change", "mcp-listing"])

@@ -22,4 +22,4 @@ IMAGE = {"type": "image", "source": {"type": "url", "url": "https://pass.example
 )
 def test_what_is_appended_keeps_the_prefix_unless_it_throws_a_switch(messages, said):
     effect = effect_between(Request.of(body(user(text("Open?")))), Request.of(body(*messages)))
-    assert effect_sentence(effect) == f"{said}, though nothing was cached"
+    assert effect_sentence(effect) == f"{said}, with no cache to lose"

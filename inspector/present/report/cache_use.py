@@ -112,7 +112,7 @@ def _on_the_cache(effect: Effect) -> str:
         if reason.path and reason.cause in ("history-changed", "system-changed"):
             words = f"changes the prefix at {spell(reason.path[:2])}"
     if not effect.stale:
-        words += ", though nothing was cached"
+        words += ", with no cache to lose"
     return words
 
 
