@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from inspector.api.exchange import Exchange
 from inspector.api.request import Request
 from inspector.base.values import without
+from inspector.lineage.links import Basis
 from inspector.rules.families.logged import rejected_by_api
 from inspector.rules.rule import Finding
 from inspector.session.recorded_usage import without_usage
@@ -42,8 +43,10 @@ class Replayer:
 
     @cached_property
     def baseline(self) -> Sequence[Report]:
-        """The log as it was sent."""
-        return self._session_after(len(self._sent)).reports
+        """What is predicted of the log as it was sent. A log without usage has been analysed in that way already."""
+        is_unchanged = self._exchanges == [report.exchange for report in self._sent]
+        has_drafts = any(report.basis is Basis.MADE_FROM for report in self._sent)  # a replay links them anew
+        return self._sent if is_unchanged and not has_drafts else self._unchanged_replay()
 
     def replay(self, requests: Mapping[int, Request]) -> Replay:
         """The log with these requests in place of those of the same numbers."""
@@ -52,7 +55,21 @@ class Replayer:
             exchanges[number - 1] = _sending(exchanges[number - 1], request)
         unchanged = min(requests) - 1
         reports = self._continued(self._session_after(unchanged), exchanges[unchanged:]).reports
-        return Replay(exchanges=exchanges, reports=reports, error=_added_error(self.baseline, reports))
+        return Replay(exchanges=exchanges, reports=reports, error=self._added_error(reports))
+
+    def _added_error(self, reports: Sequence[Report]) -> tuple[int, Finding] | None:
+        for report in reports:
+            found = _errors(report)
+            # The log's own reports lack the findings on the requests that the API took.
+            old = _errors(self._unchanged_replay()[report.number - 1]) if found else []
+            known = {finding.rule for finding in old}
+            for finding in found:
+                if finding.rule not in known:
+                    return report.number, finding
+        return None
+
+    def _unchanged_replay(self) -> Sequence[Report]:
+        return self._session_after(len(self._sent)).reports
 
     @cached_property
     def _exchanges(self) -> list[Exchange]:
@@ -88,16 +105,6 @@ def _sending(exchange: Exchange, request: Request) -> Exchange:
     if isinstance(response, dict):
         response = without(response, *_MEASURED)
     return replace(exchange, request=request, response=response)
-
-
-def _added_error(before: Sequence[Report], after: Sequence[Report]) -> tuple[int, Finding] | None:
-    for old, new in zip(before, after, strict=True):
-        found = _errors(new)
-        known = {finding.rule for finding in _errors(old)} if found else set()
-        for finding in found:
-            if finding.rule not in known:
-                return new.number, finding
-    return None
 
 
 def _errors(report: Report) -> list[Finding]:

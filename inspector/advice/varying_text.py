@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from msgspec import Struct
 
@@ -38,6 +38,12 @@ class SplitTexts(Struct, frozen=True):
     parts: dict[str, list[str]]  # by the whole text, which they add up to
     shared: frozenset[str]  # without the white space around them
 
+    @classmethod
+    def of(cls, texts: list[str], cut: Callable[[str], list[str]]) -> "SplitTexts":
+        parts = {text: cut(text) for text in texts}
+        first, *others = (map(str.strip, version) for version in parts.values())
+        return cls(parts=parts, shared=frozenset(first).intersection(*others))
+
     def is_fixed(self, part: str) -> bool:
         return part.strip() in self.shared
 
@@ -54,7 +60,7 @@ def split_texts(texts: Iterable[str]) -> SplitTexts | None:
     None unless what varies is short and stands by itself, and all the rest keeps its order.
     """
     distinct = list(dict.fromkeys(texts))
-    return _split_at_clocks(distinct) or _split({text: units(text) for text in distinct})
+    return _split_at_clocks(distinct) or _split(distinct, units)
 
 
 def _split_at_clocks(texts: list[str]) -> SplitTexts | None:
@@ -64,7 +70,7 @@ def _split_at_clocks(texts: list[str]) -> SplitTexts | None:
     """
     if len(set(map(timeless, texts))) > 1:
         return None
-    split = _split({text: sentences(text) for text in texts})
+    split = _split(texts, sentences)
     if split is None:
         return None
     parts = split.parts[texts[0]]
@@ -84,12 +90,15 @@ def _nested_lines(unit: str) -> list[str]:
     return lines[1:]
 
 
-def _split(parts: dict[str, list[str]]) -> SplitTexts | None:
-    stripped = [[part.strip() for part in version] for version in parts.values()]
-    split = SplitTexts(parts=parts, shared=frozenset(stripped[0]).intersection(*stripped[1:]))
+def _split(texts: list[str], cut: Callable[[str], list[str]]) -> SplitTexts | None:
+    # More versions only share less, so two may show that too much varies before all are cut.
+    if len(SplitTexts.of(texts[:2], cut).varying(texts[0])) > LONGEST_UNIT:
+        return None
+    split = SplitTexts.of(texts, cut)
+    stripped = [[part.strip() for part in version] for version in split.parts.values()]
     orders = {tuple(filter(split.is_fixed, version)) for version in stripped}
     # Two versions that differ only in where a part stands cannot be told apart once it is taken out.
-    states = {split.varying(text) for text in parts}
+    states = {split.varying(text) for text in texts}
     if len(orders) > 1 or len(states) < len(set(map(tuple, stripped))) or max(map(len, states)) > LONGEST_UNIT:
         return None
     return split

@@ -28,7 +28,14 @@ def test_the_requests_before_the_first_change_are_analysed_once():
     replayer = Replayer(reports, ignore=())
     for system in ("Be brief.", "Be kind."):
         replayer.replay({5: reports[4].request.set(("system",), system)})
-    assert replayer.analysed == 6 + 2 + 2
+    assert replayer.analysed == 4 + 2 + 2
+
+
+def test_a_log_is_replayed_as_it_was_sent_only_if_it_has_usage_to_set_aside():
+    for records, replayed in ((chat(6), 0), (with_usage(chat(6)), 6)):
+        replayer = Replayer(analysed(*records), ignore=())
+        assert figures(replayer.baseline) == figures(analysed(*chat(6)))
+        assert replayer.analysed == replayed
 
 
 def test_a_log_that_no_remedy_changes_is_not_replayed():

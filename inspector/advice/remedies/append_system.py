@@ -32,7 +32,9 @@ _KEPT_SHARE = 0.5  # with less of it left, the new prompt is another agent's
 
 def rewrite(workload: Workload) -> Rewrite:
     workload = workload.without_guesses()
-    conversations = [states for agent in _by_agent(_changing(workload)) for states in _appendable_states(agent)]
+    can_append = any(supports(call.request, "system-message") for call in workload)
+    changing = _changing(workload) if can_append else []
+    conversations = [states for agent in _by_agent(changing) for states in _appendable_states(agent)]
     states = {number: state for conversation in conversations for number, state in conversation.items()}
     withdraws = must_withdraw(list(conversation.values()) for conversation in conversations)
 
