@@ -17,6 +17,7 @@ from inspector.api.wording import plural
 from inspector.base.errors import InputError
 from inspector.cli.output import FINE, UNREADABLE, complain
 from inspector.cli.progress import showing_progress
+from inspector.logs.claude_code.locations import find_session
 from inspector.logs.log import Log
 from inspector.rules.registry import rule_named
 from inspector.session.report import Report
@@ -45,8 +46,6 @@ class Inputs(Struct, frozen=True):
     def open(self, name: str, *, followed: bool = False) -> Log:
         """The log that `name` stands for: a file or a folder, `-`, or the id or start of a Claude Code session."""
         if name != "-" and not os.path.lexists(name):
-            from inspector.spending.sessions import find_session  # most commands never need it
-
             name = str(find_session(name) or name)
         return Log(name, self.defaults, followed=followed)
 

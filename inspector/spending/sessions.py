@@ -1,29 +1,20 @@
-"""A history of sessions: finding them in a tree of files or by name, and summing each up."""
+"""A history of sessions: finding them in a tree of files, and summing each up."""
 
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from datetime import datetime
 from pathlib import Path
 
 from msgspec import Struct
 
 from inspector.base.errors import InputError
 from inspector.base.files import walk
-from inspector.base.regex import Regex
-from inspector.logs.claude_code.locations import agent_id_of_file, recent_transcripts, subagent_files
-from inspector.logs.claude_code.session_notes import can_start_session
-from inspector.logs.claude_code.usage_records import read_records
+from inspector.logs.claude_code.locations import agent_id_of_file, subagent_files
 from inspector.spending.summary import SessionSummary, summarise_log
 from inspector.spending.transcripts import TranscriptCounter
 
 _LOG_SUFFIXES = (".jsonl", ".ndjson", ".json", ".gz", ".har", ".yaml", ".yml", ".log", ".sqlite3")
 _HIDDEN_LOGS = (".claude", ".claude-trace", ".traces")  # the last is claude-tap's
 _NO_LOGS = ("tool-results",)
-
-_ID_START = Regex(r"[0-9a-f][0-9a-f-]{3,35}")  # fewer than four characters are more likely a mistyped name
-_START_TIME = Regex(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d)?\S{0,13}")
-_NAMED = 5  # candidates in an error message
 
 
 class SessionList(Struct, frozen=True):
@@ -101,42 +92,3 @@ def _parent_of(subagent: SessionSummary, parents: dict[tuple[Path, str], Session
     """The subagent's session, whose transcript lies beside the subagent's or in a folder above it."""
     found = (parents.get((folder, subagent.id)) for folder in subagent.file.parents)
     return next(filter(None, found), None)
-
-
-# One session by name
-
-
-def find_session(name: str) -> Path | None:
-    """The transcript that `name` means: by its id, by the start of its id, or by the time at which it started."""
-    if _START_TIME.fullmatch(name):
-        found = _started_at(name)
-    elif _ID_START.fullmatch(name.lower()):
-        found = [file for file in recent_transcripts(sys.maxsize) if file.stem.startswith(name.lower())]
-    else:
-        return None
-    if len({file.stem for file in found}) > 1:
-        ids = ", ".join(file.stem for file in found[:_NAMED])
-        more = ", …" if len(found) > _NAMED else ""
-        raise InputError(f"{len(found)} sessions start like this: {ids}{more}", file=name)
-    if found:
-        return found[0]
-    return None
-
-
-def _started_at(text: str) -> list[Path]:
-    """The transcripts that start in that minute, or that second. Without a zone it is local time, as in the list."""
-    try:
-        wanted = datetime.fromisoformat(text).timestamp()
-    except (ValueError, OverflowError):
-        return []
-    has_seconds = text[16:17] == ":"
-    span = 1 if has_seconds else 60
-    return [file for file in recent_transcripts(sys.maxsize) if 0 <= _start_of(file) - int(wanted) < span]
-
-
-def _start_of(file: Path) -> float:
-    with suppress(ValueError, OverflowError):
-        records = read_records(file, problems=[])
-        times = (record.timestamp for record in records if can_start_session(record.type, has_uuid=bool(record.uuid)))
-        return datetime.fromisoformat(next(filter(None, times), "")).timestamp()
-    return 0
