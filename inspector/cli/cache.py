@@ -15,7 +15,7 @@ from inspector.advice.code_search import SourceTree
 from inspector.base.errors import InputError
 from inspector.cache.reasons import CAUSES
 from inspector.cli.inputs import Inputs, files_argument, input_options, json_option
-from inspector.cli.output import FAULTY, FINE, say, say_json, tell
+from inspector.cli.output import FAULTY, FINE, complain, say, say_json, tell
 from inspector.logs.log import Log
 from inspector.present.remedies.remedy_sentences import best_remedy_lines, remedy_sentence
 from inspector.present.report.cache_table import HEADING, CacheRow, CacheTable
@@ -76,6 +76,8 @@ class _CacheOptions(Struct, frozen=True):
 def command(files: tuple[str, ...], inputs: Inputs, **options: Any) -> int:
     """Explain each cache miss, and what it cost."""
     chosen = _CacheOptions(**options)
+    if chosen.summary and chosen.as_json:
+        complain("--summary has no effect with --json, which prints a line for each request")
     tree = SourceTree(chosen.source) if chosen.source else None
     return inputs.each(files, partial(_show, chosen, tree), predicted_only=chosen.predicted, verdicts_only=True)
 
@@ -90,7 +92,7 @@ def _show(options: _CacheOptions, tree: SourceTree | None, log: Log, session: Se
     sources_of = partial(_sources_of, tree)
     batches = _in_batches(session.read(log), LONGEST_LOG + 1)
     opening = next(batches)
-    names_remedies = not options.as_json or any(report.miss for report in opening)
+    names_remedies = not options.as_json or any(report.lost_cache for report in opening)
     shortlist = shortlist_of(opening, session.ignore) if names_remedies else Shortlist()
     table = CacheTable(sources_of, shortlist)
     for report in chain(opening, chain.from_iterable(batches)):

@@ -302,6 +302,9 @@ def test_a_miss_that_recurs_is_explained_once(cli):
     printed = cli("cache", log).out
     assert (printed.count("first difference"), printed.count("system-changed, as in 2")) == (1, 2)
     assert "requests 2-4: a timestamp in system.0 changed" in cli("cache", "--summary", log).out
+    both = cli("cache", "--summary", "--json", log)
+    assert both.out == cli("cache", "--json", log).out
+    assert "--summary has no effect with --json" in both.err
 
 
 @pytest.mark.parametrize(
