@@ -27,7 +27,7 @@ def command(files: tuple[str, ...], as_json: bool, inputs: Inputs) -> int:
 
     A FILE may also hold an error of the API, or be its text. That is explained by the rule that has its words.
     """
-    return inputs.each(files, partial(_check, as_json=as_json), with_cache=False)
+    return inputs.each(files, partial(_check, as_json=as_json), with_cache=False, with_labels=False)
 
 
 def _check(log: Log, session: Session, as_json: bool) -> int:

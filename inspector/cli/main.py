@@ -28,7 +28,7 @@ COMMANDS = {
     "redact": "Print the log without its content, for a bug report.",
     "learn": "Open the lessons.",
 }
-_READ_AND_END = ("check", "cache")  # these keep all that they make of a file, so only a finished file is garbage
+_READ_AND_END = ("check", "cache", "cost")  # these keep all that they make of a file, until they are done with it
 _OWN_OPTIONS = ("-h", "--help", "--version")
 # As a shell reports a death by SIGINT and by SIGPIPE.
 _INTERRUPTED = 130

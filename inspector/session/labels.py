@@ -45,6 +45,9 @@ class Label(Struct, frozen=True):
         return text
 
 
+NO_LABEL = Label(kind=Purpose.PROMPT, subject="")
+
+
 class Delegation(Struct, frozen=True):
     call_id: str
     number: int  # of the request whose reply made the call

@@ -130,7 +130,7 @@ class Report(Struct, frozen=True, eq=False, dict=True):
     def usage(self) -> Usage:
         return self.exchange.usage or self.predicted
 
-    @property
+    @cached_property
     def bill(self) -> Bill | None:
         """What it cost, call by call, or None if a price is unknown."""
         if not self.billed or self.exchange.replayed:
@@ -139,7 +139,7 @@ class Report(Struct, frozen=True, eq=False, dict=True):
             return recorded_bill(self.exchange)
         return estimated_bill(self.request, self.priced or self.predicted)
 
-    @cached_property
+    @property
     def cost(self) -> float | None:
         bill = self.bill
         if bill:

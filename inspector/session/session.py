@@ -36,7 +36,7 @@ from inspector.rules.rounds import CallWatch
 from inspector.rules.sites import Thread
 from inspector.rules.troubles.endings import pause_not_resumed
 from inspector.session.checking import logged_findings, remember_reply, with_inherited_marked
-from inspector.session.labels import Label, Labeller
+from inspector.session.labels import NO_LABEL, Label, Labeller
 from inspector.session.purposes import Purpose
 from inspector.session.recorded_usage import (
     doubt_about_usage,
@@ -88,18 +88,21 @@ class Session:
         verdicts_only: bool = False,
         with_troubles: bool = True,
         with_cache: bool = True,
+        with_labels: bool = True,
     ) -> None:
         """Starts an empty session. With `predicted_only`, recorded usage only gives the size that is priced.
 
         With `verdicts_only`, the rules run only where the log does not say whether the API took the request.
         Then, or without `with_troubles`, the rules on the replies and the loop do not run at all.
         Without `with_cache`, no cache is simulated, so a report has neither a predicted usage nor a miss.
+        Without `with_labels`, no request or conversation is described.
         """
         self.ignore = ignore
         self.predicted_only = predicted_only
         self.verdicts_only = verdicts_only
         self._with_troubles = with_troubles and not verdicts_only
         self._with_cache = with_cache
+        self._with_labels = with_labels
         self.reports: list[Report] = []
         self.origins = Origins()
         self.replies = RecordedReplies()
@@ -288,6 +291,7 @@ class Session:
         link = prediction.link
         accepted = exchange.accepted or not (exchange.failed or errors(findings))
         conversation = self._conversations.assign(exchange, request, link, accepted=accepted)
+        label = self.labels.add(number, exchange, request, conversation) if self._with_labels else NO_LABEL
         return Report(
             number=number,
             exchange=exchange,
@@ -296,7 +300,7 @@ class Session:
             against=link.number if link else None,
             basis=continuation.basis if continuation else None,
             firm=continuation is not None and continuation.firm,
-            label=_with_departure(self.labels.add(number, exchange, request, conversation), prediction),
+            label=_with_departure(label, prediction),
             findings=findings,
             lost=prediction.lost,
             outcome=outcome,

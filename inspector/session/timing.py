@@ -1,14 +1,14 @@
 """Where a session's time went: to the model, to each tool, or to waiting for the user."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
 
 from msgspec import Struct
 
 from inspector.session.purposes import Purpose
 from inspector.session.report import Report
-from inspector.session.story import Story, ToolCall, gap_ms, time_together
+from inspector.session.story import Scene, ToolCall, gap_ms, time_together
 
 
 class Activity(StrEnum):
@@ -40,19 +40,20 @@ class ToolUse(Struct, frozen=True):
         return sum(known) if known else None
 
 
-def tool_uses(story: Story) -> list[ToolUse]:
+def tool_uses(scenes: Iterable[Scene]) -> list[ToolUse]:
     """The calls of each tool: the slowest tool first, and among equals the most called."""
     calls: defaultdict[str, list[ToolCall]] = defaultdict(list)
-    for call in story.calls:
-        calls[call.name].append(call)
+    for scene in scenes:
+        for call in scene.calls:
+            calls[call.name].append(call)
     uses = [ToolUse(name, its_calls) for name, its_calls in calls.items()]
     return sorted(uses, key=lambda use: (use.duration_ms or 0, len(use.calls)), reverse=True)
 
 
-def time_spent(story: Story) -> dict[Activity, float]:
+def time_spent(scenes: Iterable[Scene]) -> dict[Activity, float]:
     """The milliseconds of each activity, which add up to the session's length. It is empty if the log has no times."""
     changes = []
-    for activity, start, length in _periods(story):
+    for activity, start, length in _periods(list(scenes)):
         changes += [(start, 1, activity), (start + length, -1, activity)]
     if not changes:
         return {}
@@ -68,9 +69,8 @@ def time_spent(story: Story) -> dict[Activity, float]:
     return spent
 
 
-def _periods(story: Story) -> Iterator[tuple[Activity, float, float]]:
+def _periods(scenes: Sequence[Scene]) -> Iterator[tuple[Activity, float, float]]:
     """Each stretch of an activity, with its start and its length in milliseconds."""
-    scenes = list(story)
     reports = [scene.report for scene in scenes]
     for scene in scenes:
         exchange = scene.report.exchange

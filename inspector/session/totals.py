@@ -40,10 +40,11 @@ class Totals(Struct, kw_only=True):
         self.requests += 1
         if report.exchange.replayed:
             return
-        self.unpriced += report.cost is None
+        cost = report.cost
+        self.unpriced += cost is None
         self.without_content += report.exchange.lacks_content
         self.estimated |= report.estimated
-        self.known_usd += report.cost or 0
+        self.known_usd += cost or 0
         self.read_tokens += report.usage.read
         self.input_tokens += report.usage.total
         if report.miss and report.lost_cache:

@@ -145,6 +145,8 @@ def _placed_items(prompt: Prompt, block: Block, index: int, position: int) -> li
 def _block_items(block: Block, role: str, call: Block | None, tokenizer: Tokenizer) -> list[Item]:
     """The items of one block. `call` is the one that it answers, if any."""
     tokens, unknown = size_of(block, tokenizer)
+    if block.type == "text":
+        return _passage_items(tokens, passages(block.text(), role))
     whole = Item(
         source=_SOURCE_OF_TYPE.get(block.type) or _SOURCE_OF_ROLE.get(role, Source.USER),
         name=excerpt(block.text("title")) or block.type,
@@ -152,8 +154,6 @@ def _block_items(block: Block, role: str, call: Block | None, tokenizer: Tokeniz
         unknown=unknown,
         content=block.key,
     )
-    if block.type == "text":
-        return _passage_items(tokens, passages(block.text(), role))
     if block.type in CALLS:
         return [_of_call(replace(whole, source=Source.CALLS), block.fields)]
     if block.type == "tool_result" or block.is_server_result:

@@ -258,7 +258,7 @@ class Ledger:
             self._conversations[report.conversation] = _MessageStack(self._charges)
         messages = self._conversations[report.conversation]
         messages.follow(prompt, report.number, self._thinking_sizes)
-        return [*stacks, messages]
+        return [stack for stack in (*stacks, messages) if stack]
 
     def _charge_whole(self, item: Item, number: int, start: float, tokens: float, rates: list[_Rate]) -> float:
         """Charges an item that is in no stack, and returns where it ends."""

@@ -1,6 +1,7 @@
 """The page on tools and time."""
 
 from collections import Counter
+from collections.abc import Mapping
 
 from inspector.api.path import REPLY, block_path
 from inspector.api.wording import elapsed, excerpt, plural, token_figure
@@ -29,14 +30,15 @@ _SLOWEST_SHOWN = 20  # requests beneath the model; the story has them all
 
 def time_tree(story: Story, spending: Spending) -> FigureTree:
     """The model against tools against the user, and then each tool's calls, failures, time and tokens."""
-    spent = time_spent(story)
+    scenes = {scene.number: scene for scene in story}
+    spent = time_spent(scenes.values())
     total = sum(spent.values())
     result_tokens: Counter[str] = Counter()
     for charge in spending.charges:
         if charge.item.is_result:
             result_tokens[charge.item.tool] += round(charge.size)
-    activities = [_activity(story, activity, took, total) for activity, took in spent.items() if round(took)]
-    tools = [_tool(story, use, result_tokens[use.name], total) for use in tool_uses(story)]
+    activities = [_activity(scenes, activity, took, total) for activity, took in spent.items() if round(took)]
+    tools = [_tool(scenes, use, result_tokens[use.name], total) for use in tool_uses(scenes.values())]
     groups = {"Where the time went": activities, "By tool": tools}
     return FigureTree(
         title=f"Tools and time: {elapsed(total)} in all" if total else "Tools and time",
@@ -47,10 +49,10 @@ def time_tree(story: Story, spending: Spending) -> FigureTree:
     )
 
 
-def _activity(story: Story, activity: Activity, took: float, total: float) -> Branch:
+def _activity(scenes: Mapping[int, Scene], activity: Activity, took: float, total: float) -> Branch:
     slowest: list[Scene] = []
     if activity is Activity.MODEL:
-        timed = (scene for scene in story if scene.duration_ms)
+        timed = (scene for scene in scenes.values() if scene.duration_ms)
         slowest = sorted(timed, key=lambda scene: scene.duration_ms or 0, reverse=True)[:_SLOWEST_SHOWN]
     return Branch(
         name=_NAMES[activity],
@@ -73,16 +75,18 @@ def _request(scene: Scene, total: float) -> Branch:
     )
 
 
-def _tool(story: Story, use: ToolUse, tokens: int, total: float) -> Branch:
+def _tool(scenes: Mapping[int, Scene], use: ToolUse, tokens: int, total: float) -> Branch:
     telling_first = sorted(use.calls, key=lambda call: (call.is_error, call.duration_ms or 0), reverse=True)
-    calls = [_call(story, call, total) for call in telling_first]
+    calls = [_call(scenes[call.request], call, total) for call in telling_first]
     size = token_figure(tokens, estimated=True) if tokens else ""
+    took = use.duration_ms
+    failures = use.failures
     unanswered = sum(call.answer is None for call in use.calls)
     return Branch(
         name=use.name,
-        figures=(f"{len(use.calls):,}", f"{use.failures:,}" if use.failures else "", size, elapsed(use.duration_ms)),
-        share=_share(use.duration_ms, total),
-        role="error" if use.failures else "",
+        figures=(f"{len(use.calls):,}", f"{failures:,}" if failures else "", size, elapsed(took)),
+        share=_share(took, total),
+        role="error" if failures else "",
         note=f"{plural(unanswered, 'call')} without a result" if unanswered else "",
         detail=_TOOL_DETAIL,
         place=calls[0].place,
@@ -90,15 +94,15 @@ def _tool(story: Story, use: ToolUse, tokens: int, total: float) -> Branch:
     )
 
 
-def _call(story: Story, call: ToolCall, total: float) -> Branch:
-    reply = story.scene(call.request).reply
-    is_recorded = reply is not None and reply.recorded
+def _call(scene: Scene, call: ToolCall, total: float) -> Branch:
+    is_recorded = scene.reply is not None and scene.reply.recorded
+    failed = call.is_error
     return Branch(
         name=f"request {call.request}",
-        figures=("", "1" if call.is_error else "", "", elapsed(call.duration_ms)),
+        figures=("", "1" if failed else "", "", elapsed(call.duration_ms)),
         share=_share(call.duration_ms, total),
-        role="error" if call.is_error else "",
-        note=excerpt(call.result or "") if call.is_error else call_title(call.block),
+        role="error" if failed else "",
+        note=excerpt(call.result or "") if failed else call_title(call.block),
         place=LogPlace(call.request, block_path(REPLY, call.index) if is_recorded else ()),
     )
 
