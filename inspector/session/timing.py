@@ -62,7 +62,7 @@ def time_spent(scenes: Iterable[Scene]) -> dict[Activity, float]:
     under_way: Counter[Activity] = Counter()
     last = changes[0][0]
     for moment, change, activity in changes:
-        foremost = next((each for each in Activity if under_way[each] > 0), Activity.OTHER)
+        foremost = next((each for each in spent if under_way[each] > 0), Activity.OTHER)
         spent[foremost] += moment - last
         under_way[activity] += change
         last = moment

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from inspector.advice.breakpoint_plan import BreakpointPlan, Planner, history_end, user_places
 from inspector.advice.remedy import BLOCKS, Remedy, Rewrite, agent_by_agent, code_for_blocks, subscripts, wrapper
-from inspector.advice.rewriting import markers_of, with_markers
+from inspector.advice.rewriting import markable_places, markers_of, with_markers
 from inspector.advice.workload import LoggedCall, Workload, have_times, have_usage, may_end_before_pauses
 from inspector.api.edits import marker_for
 from inspector.api.path import Path, prompt_order, spell
@@ -47,11 +47,11 @@ def _for_agent(workload: Workload, calls: list[LoggedCall]) -> Rewrite | None:
     gives_up_hour = _ends_with_hour(calls[0].prompt) and not (plan.from_end and rule.history_ttl == "1h")
     if gives_up_hour and may_end_before_pauses(calls) and any(call.reads for call in calls):
         return None
+    if not any(_moves_a_breakpoint(call.prompt, rule) for call in calls):
+        return None  # what is left to change is for `ttl`
     placed = {call: _placed(call.prompt, rule) for call in calls}
     if _may_lack_readers(calls) and not all(_keeps_what_others_may_read(*each) for each in placed.items()):
         return None
-    if all(_places(Prompt(request)) == _places(call.prompt) for call, request in placed.items()):
-        return None  # what is left to change is for `ttl`
     return Rewrite(
         requests={call.number: request for call, request in placed.items() if request is not call.request},
         instruction=_instruction(rule, calls),
@@ -74,10 +74,6 @@ def _plan(workload: Workload, calls: list[LoggedCall]) -> BreakpointPlan | None:
 
 def _ends_with_hour(prompt: Prompt) -> bool:
     return any(point.ttl == "1h" for point in prompt.breakpoints[-1:])
-
-
-def _places(prompt: Prompt) -> list[Path]:
-    return [point.path for point in prompt.breakpoints]
 
 
 def _may_lack_readers(calls: list[LoggedCall]) -> bool:
@@ -141,15 +137,26 @@ def _rule(plan: BreakpointPlan, calls: list[LoggedCall]) -> _Rule:
     )
 
 
-def _placed(prompt: Prompt, rule: _Rule) -> Request:
+def _markers(prompt: Prompt, rule: _Rule) -> dict[Path, str]:
+    """The markers that the rule puts on blocks, with their lifetimes."""
     moving = []
     if rule.plan.bridges:
         last_user = prompt.step.last_user
         moving.append(next((place for place in user_places(prompt) if place.path[1] != last_user), None))
     if rule.plan.from_end and not rule.automatic:
         moving.append(history_end(prompt, rule.plan.from_end))
-    markers = rule.fixed | {place.path: rule.history_ttl for place in moving if place}
-    return with_markers(prompt, markers, rule.history_ttl if rule.automatic else None)
+    return rule.fixed | {place.path: rule.history_ttl for place in moving if place}
+
+
+def _moves_a_breakpoint(prompt: Prompt, rule: _Rule) -> bool:
+    wanted = set(_markers(prompt, rule))
+    if rule.automatic and (end := next(markable_places(prompt), None)):
+        wanted.add(end.path)
+    return wanted != {point.path for point in prompt.breakpoints}
+
+
+def _placed(prompt: Prompt, rule: _Rule) -> Request:
+    return with_markers(prompt, _markers(prompt, rule), rule.history_ttl if rule.automatic else None)
 
 
 def _instruction(rule: _Rule, calls: list[LoggedCall]) -> str:
