@@ -34,8 +34,8 @@ class MarkedText(NamedTuple):
 
 def gaps(old: Sequence[Hashable], new: Sequence[Hashable], in_step: int = 1) -> Iterator[Gap]:
     """Where the two differ, in order. `in_step` items in a row must agree to end a gap that is too long for difflib."""
-    start = _common_length(old, new)
-    tail = _common_length(old[start:][::-1], new[start:][::-1])
+    start = common_length(old, new)
+    tail = common_length(old[start:][::-1], new[start:][::-1])
     rest = Gap(range(start, len(old) - tail), range(start, len(new) - tail))
     while not _is_small(rest):
         gap = _first_gap(old, new, rest, in_step)
@@ -93,7 +93,8 @@ def _is_small(gap: Gap) -> bool:
     return max(len(gap.old), len(gap.new)) <= _MATCHED_EXACTLY
 
 
-def _common_length(old: Sequence[Hashable], new: Sequence[Hashable]) -> int:
+def common_length(old: Sequence[Hashable], new: Sequence[Hashable]) -> int:
+    """How many leading items the two share."""
     return next(compress(count(), map(ne, old, new)), min(len(old), len(new)))
 
 

@@ -42,7 +42,7 @@ server_tools_option = click.option(
 )
 
 
-class Source(NamedTuple):
+class RequestToSend(NamedTuple):
     """A request to send, and where it is from."""
 
     file: str
@@ -56,7 +56,7 @@ def refuse_other_platform(inputs: Inputs, destination: Destination) -> None:
         raise click.UsageError(f"--platform says where a file is from. To send there, give --via {platform}.")
 
 
-def source_of(file: str, number: int | None, inputs: Inputs, *, to_the_end: bool = False) -> Source:
+def request_to_send(file: str, number: int | None, inputs: Inputs, *, to_the_end: bool = False) -> RequestToSend:
     """A request of a file, as the options want it sent."""
     wanted = inputs.defaults
     as_written = replace(inputs, defaults=Envelope(platform=wanted.platform))
@@ -70,7 +70,7 @@ def source_of(file: str, number: int | None, inputs: Inputs, *, to_the_end: bool
         ),
         api_version=wanted.api_version,
     )
-    return Source(file, submission, after=None if log.is_authored else report)
+    return RequestToSend(file, submission, after=None if log.is_authored else report)
 
 
 def _as_wanted(request: Request, wanted: Envelope) -> Request:

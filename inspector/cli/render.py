@@ -91,10 +91,10 @@ def _sources(prompt: Prompt, earlier: Sequence[Report]) -> dict[str, dict[str, i
 def _print_page(inputs: Inputs, name: str, which: str | None, at: int | None, *, redact: bool) -> int:
     from inspector.page.log_page import log_page  # slow to import, like the two below
     from inspector.page.request_page import request_page
-    from inspector.page.source import Source
+    from inspector.page.source import PageSource
 
-    def source_of(log: Log, session: Session, number: int = 1) -> Source:
-        source = Source.read(log, session, number)
+    def source_of(log: Log, session: Session, number: int = 1) -> PageSource:
+        source = PageSource.read(log, session, number)
         if redact:
             source = source.redacted()
         for line in source.redaction:

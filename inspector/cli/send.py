@@ -14,13 +14,13 @@ from inspector.base.values import Json, dig
 from inspector.cli.destination_options import destination_options
 from inspector.cli.experiments import (
     NOT_SENT,
-    Source,
+    RequestToSend,
     budget_option,
     insist_on_consent,
     refuse_other_platform,
+    request_to_send,
     run_experiment,
     server_tools_option,
-    source_of,
     tell_errors,
     tell_rows,
     when_option,
@@ -73,7 +73,7 @@ def command(
     file.
     """
     refuse_other_platform(inputs, destination)
-    sources = [source_of(file, number, inputs) for file in files]
+    sources = [request_to_send(file, number, inputs) for file in files]
     if not (times or when or budget or len(sources) > 1 or len(inputs.models) > 1):
         return _send_once(sources[0], destination, _Terminal(force, prints_reply=not as_json))
     sampler = Sampler(destination, budget or DEFAULT_BUDGET, allow_server_tools=allow_server_tools)
@@ -81,7 +81,7 @@ def command(
     return _repeat(Repetition(sampler, variants, times or 1, when), force=force, as_json=as_json)
 
 
-def _send_once(source: Source, destination: Destination, terminal: "_Terminal") -> int:
+def _send_once(source: RequestToSend, destination: Destination, terminal: "_Terminal") -> int:
     try:
         sent = asyncio.run(Dispatcher(destination).send(source.submission, terminal))
     finally:
@@ -100,7 +100,7 @@ def _send_once(source: Source, destination: Destination, terminal: "_Terminal") 
     return FINE
 
 
-def _variants(sampler: Sampler, sources: list[Source], models: tuple[str, ...]) -> Iterator[Variant]:
+def _variants(sampler: Sampler, sources: list[RequestToSend], models: tuple[str, ...]) -> Iterator[Variant]:
     """Each file with each model, named by what sets it apart."""
     for file, submission, _ in sources:
         with naming(file):

@@ -12,9 +12,9 @@ from inspector.cli.experiments import (
     budget_option,
     insist_on_consent,
     refuse_other_platform,
+    request_to_send,
     run_experiment,
     server_tools_option,
-    source_of,
     tell_errors,
     tell_rows,
     when_option,
@@ -64,7 +64,7 @@ def command(
     refuse_simulator(destination)
     refuse_other_platform(inputs, destination)
     sampler = Sampler(destination, budget or DEFAULT_BUDGET, allow_server_tools=allow_server_tools)
-    submission, reply = _with_reply(source_of(file, number, inputs, to_the_end=when is None).submission)
+    submission, reply = _with_reply(request_to_send(file, number, inputs, to_the_end=when is None).submission)
     subject = f"request {submission.origin.number}"
     with naming(file):
         if when is None:

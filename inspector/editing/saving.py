@@ -152,6 +152,3 @@ def with_kept_end(file: Path, request: Request) -> Request | None:
             end = len(request.messages)
             return request.spliced(end, end, *(request.pool.message(text.encode()) for text in kept.messages))
     return None
-
-
-# A request as a file. What was not edited keeps its bytes, and a failed save leaves the old file whole.

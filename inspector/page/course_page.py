@@ -14,7 +14,7 @@ from inspector.lessons.staging import cursor_of, solved_workspace, workspace_for
 from inspector.page.markup import disclosure, document, element, escaped, inline, paragraphs
 from inspector.page.request_page import caching, legend, standing, story_of
 from inspector.page.sides import Sides
-from inspector.page.source import Source
+from inspector.page.source import PageSource
 from inspector.page.strips import Begins, BlockStrips, Strip, html_of
 from inspector.present.request.in_force import in_force, messages_read
 from inspector.present.request.named_fields import CODE
@@ -130,7 +130,7 @@ def _request(workspace: Workspace, stage: LessonStep, seen: set[str], *, is_solv
 
     `seen` gathers the tools and the long stories that the lesson has shown, which only a task repeats.
     """
-    source = Source.of(workspace)
+    source = PageSource.of(workspace)
     view = source.view().at_turn(None if is_solved else stage.turn)
     look = Look(plain=stage.plain, as_json=stage.json, shows_fixes=is_solved or not isinstance(stage, Task))
     cursor = None if is_solved else cursor_of(stage)

@@ -2,17 +2,16 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from itertools import compress, count
-from operator import ne
 from typing import NamedTuple
 
+from inspector.base.matching import common_length
 from inspector.base.regex import Regex
 from inspector.base.values import Json
 from inspector.editing.view import View
 from inspector.page.markup import asset, document, element, escaped, inline, paragraphs
 from inspector.page.request_page import caching, caveats, legend, standing, story_of
 from inspector.page.sides import Sides
-from inspector.page.source import Source
+from inspector.page.source import PageSource
 from inspector.page.strips import BlockStrips, Strip
 from inspector.page.timeline import timeline
 from inspector.present.report.finding_words import check_summary
@@ -43,7 +42,7 @@ _STEPPER = """<nav id="stepper" aria-label="Requests" hidden>
 """
 
 
-def log_page(source: Source) -> str:
+def log_page(source: PageSource) -> str:
     """The story, which needs no script, and the requests, which the script puts together when they are asked for."""
     reports = source.reports
     troubled = [report for report in reports if _problem_mark(report) != NO_MARK]
@@ -65,7 +64,7 @@ def log_page(source: Source) -> str:
 # The story
 
 
-def _overview(source: Source, scenes: Sequence[Scene], troubled: Sequence[Report]) -> str:
+def _overview(source: PageSource, scenes: Sequence[Scene], troubled: Sequence[Report]) -> str:
     reports = source.reports
     findings = (finding for report in reports for finding in report.findings if not finding.inherited)
     calls = calls_counted(scenes) if any(scene.calls for scene in scenes) else ""
@@ -114,7 +113,7 @@ class _Requests:
     If its sizes were fitted to a record, the scale and the tokens of each part of unknown size follow.
     """
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: PageSource) -> None:
         self._source = source
         self._blocks = BlockStrips(Look(), is_shared=True)
         self._parts: dict[str, int] = {}
@@ -157,7 +156,7 @@ class _Requests:
                 yield self._strips.setdefault(strip, len(self._strips))
                 position += 1
                 continue
-            length = _shared_length(strips[position:], earlier[start:])
+            length = common_length(strips[position:], earlier[start:])
             yield [start, length]
             position += length
             expected = start + length
@@ -177,7 +176,3 @@ def _found(strip: Strip, strips: list[Strip], start: int) -> int | None:
         except ValueError:
             continue
     return None
-
-
-def _shared_length(first: list[Strip], second: list[Strip]) -> int:
-    return next(compress(count(), map(ne, first, second)), min(len(first), len(second)))

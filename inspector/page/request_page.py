@@ -8,13 +8,13 @@ from inspector.base.regex import Regex
 from inspector.editing.view import View
 from inspector.page.markup import disclosure, document, element, escaped, inline, paragraphs
 from inspector.page.sides import Sides
-from inspector.page.source import Source
+from inspector.page.source import PageSource
 from inspector.page.strips import BlockStrips, html_of
 from inspector.present.report.cache_use import edit_verdict
 from inspector.present.report.explanations import caching_explained, edit_explained
 from inspector.present.report.finding_words import finding_counts
 from inspector.present.report.how_it_fared import request_verdict, usage_of
-from inspector.present.report.story_lines import StoryLayout, Telling
+from inspector.present.report.story_lines import SceneLines, StoryLayout
 from inspector.present.request.overview import differences
 from inspector.present.request.piece import COMMON_SIGNS
 from inspector.present.sides.rows import Look
@@ -31,7 +31,7 @@ _OF_SIDES = (
 )
 
 
-def request_page(source: Source, at: int | None = None) -> str:
+def request_page(source: PageSource, at: int | None = None) -> str:
     """The request in view, or with `at` what the model saw when it wrote that message."""
     view = source.view().at_turn(at)
     place = f"request {source.number:,}" if source.is_traffic else ""
@@ -47,7 +47,7 @@ def request_page(source: Source, at: int | None = None) -> str:
     return document(title, element("main", "", header, caching(source, view), way_down, sides) + legend())
 
 
-def caveats(source: Source) -> str:
+def caveats(source: PageSource) -> str:
     """What the reader must know of the whole source: what is missing from it, was not checked, or was replaced."""
     lines = [sentence(gap, "" if source.is_whole else "warning") for gap in source.gaps]
     if ignored := sorted(source.session.ignore):
@@ -57,7 +57,7 @@ def caveats(source: Source) -> str:
     return element("aside", "caveats", paragraphs(lines)) if lines else ""
 
 
-def standing(source: Source, view: View, place: str = "") -> str:
+def standing(source: PageSource, view: View, place: str = "") -> str:
     """How a request fares: its facts, how the prompt differs from the array, and its verdict."""
     report = view.report
     usage = usage_of(report) if source.is_traffic and not view.effect and view.at is None else ""
@@ -71,7 +71,7 @@ def standing(source: Source, view: View, place: str = "") -> str:
     return facts + summary + paragraphs(_verdicts(source, view), "verdict")
 
 
-def _counts(source: Source, view: View) -> str:
+def _counts(source: PageSource, view: View) -> str:
     call_failed = source.is_traffic and not view.effect and view.report.went_wrong
     counts = finding_counts(view.findings, call_failed=call_failed)
     if view.miss and view.miss.is_loss:
@@ -81,7 +81,7 @@ def _counts(source: Source, view: View) -> str:
     return element("span", "counts", inline(separated(counts, (" · ", "dim"))))
 
 
-def _verdicts(source: Source, view: View) -> Iterator[Spans]:
+def _verdicts(source: PageSource, view: View) -> Iterator[Spans]:
     report = view.report
     if view.effect:
         yield sentence(joined("Edited, and not sent", APPROXIMATE if report.exchange.approximate else ""), "bold")
@@ -92,7 +92,7 @@ def _verdicts(source: Source, view: View) -> Iterator[Spans]:
         yield sentence(APPROXIMATE, "dim")
 
 
-def caching(source: Source, view: View) -> str:
+def caching(source: PageSource, view: View) -> str:
     """What the cache did. It is folded, unless there is a miss that no row can show."""
     if view.effect and view.miss:
         explained = edit_explained(view.effect, view.request)
@@ -104,28 +104,28 @@ def caching(source: Source, view: View) -> str:
     return disclosure("caching", "What the cache did", element("div", "lines", inline(explained)), is_open=is_open)
 
 
-def story_of(source: Source, scenes: Sequence[Scene], *, is_linked: bool) -> str:
+def story_of(source: PageSource, scenes: Sequence[Scene], *, is_linked: bool) -> str:
     """What the agent did. If it `is_linked`, each request's number leads to the request."""
     labels = source.session.labels
     layout = StoryLayout(labels, source.reports, _STORY_WIDTH, reflows=True)
     has_several = len({report.conversation for report in source.reports}) > 1
     conversation = None
     parts = []
-    for telling in layout.tellings(scenes):
-        report = telling.scenes[0].report
+    for told in layout.scene_lines(scenes):
+        report = told.scenes[0].report
         if has_several and report.conversation != conversation:
             conversation = report.conversation
             name = ((f"conversation {conversation}", "bold"), DOT, (labels.name(conversation), "dim"))
             parts.append(paragraphs([name], "conversation"))
-        parts.append(_scene(telling, is_linked=is_linked))
+        parts.append(_scene(told, is_linked=is_linked))
     return "\n".join(parts)
 
 
-def _scene(telling: Telling, *, is_linked: bool) -> str:
-    first = telling.scenes[0]
-    numbers = element("b", "", number_range(first.number, telling.scenes[-1].number))
-    took = element("span", "dim", elapsed(first.duration_ms)) if len(telling.scenes) == 1 else ""
-    lines = element("div", "", paragraphs([*telling.news, *telling.outcome]))
+def _scene(told: SceneLines, *, is_linked: bool) -> str:
+    first = told.scenes[0]
+    numbers = element("b", "", number_range(first.number, told.scenes[-1].number))
+    took = element("span", "dim", elapsed(first.duration_ms)) if len(told.scenes) == 1 else ""
+    lines = element("div", "", paragraphs([*told.news, *told.outcome]))
     if not is_linked:
         return element("div", "scene", element("div", "when", numbers, " ", took), lines)
     link = element("a", "when", numbers, " ", took, href=f"#request-{first.number}")

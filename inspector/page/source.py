@@ -21,7 +21,7 @@ from inspector.session.report import Report
 from inspector.session.session import Session
 
 
-class Source(Struct, frozen=True):
+class PageSource(Struct, frozen=True):
     title: str
     session: Session
     reports: Sequence[Report]
@@ -78,7 +78,7 @@ class Source(Struct, frozen=True):
         footing = Footing(base=report.request, unsent=report.rejected, is_chat=False, has_reply=False)
         return DraftAnalysis(self.session, self.reports, report, footing).unedited_view(is_traffic=self.is_traffic)
 
-    def redacted(self) -> "Source":
+    def redacted(self) -> "PageSource":
         """The same without its content, its name or the names of its tools. Remarks may quote any of those."""
         redactor = Redactor(self.reports[0], hide_tool_names=True, ignore=self.session.ignore)
         reports = [redactor.add(report) for report in self.reports]

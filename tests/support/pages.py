@@ -6,7 +6,7 @@ from html.parser import HTMLParser
 
 from inspector.api.wording import about
 from inspector.logs.log import Log
-from inspector.page.source import Source
+from inspector.page.source import PageSource
 from inspector.page.strips import Begins
 from inspector.session.session import Session
 from tests.support.helpers import jsonl
@@ -54,7 +54,7 @@ def source_of(records):
     log = Log("log.jsonl", pasted=jsonl(records))
     session = Session()
     list(session.read(log))
-    return Source.read(log, session)
+    return PageSource.read(log, session)
 
 
 def data_of(page):

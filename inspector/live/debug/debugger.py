@@ -23,7 +23,7 @@ from inspector.live.debug.holds import (
     HoldReason,
     fingerprint_of,
 )
-from inspector.live.debug.plans import OtherCall, Plan, Planner, misfits
+from inspector.live.debug.plans import CallPlanner, OtherCall, Plan, misfits
 from inspector.live.debug.threads import AnsweredTurn
 from inspector.live.offline.answers import SimulatedAnswer, on_the_wire
 from inspector.live.offline.scripted_replies import ReplyList
@@ -69,7 +69,7 @@ class Debugger:
         self.in_flight: tuple[LiveCall, ...] = ()
         self._ended: deque[Exchange] = deque()
         self._offline = offline
-        self._planner = Planner(self.traffic, offline=offline)
+        self._planner = CallPlanner(self.traffic, offline=offline)
         self._unclaimed: list[Hold] = []  # decided while their client was away
         self._plans: dict[LiveCall, Plan] = {}
         self._awaited: dict[LiveCall, _Awaited] = {}

@@ -69,7 +69,7 @@ class _Consent(NamedTuple):
         return self.edit is lapse.edit and self.kind is lapse.kind and repeats(own, self.history)
 
 
-class Planner:
+class CallPlanner:
     """Keeps the user's edits, and makes the plan for each call.
 
     A lapsed edit is kept: its conversation may yet go on, and what it took out may come back in another.

@@ -1,7 +1,7 @@
 """Draws samples side by side, within a budget. It only reads replies, so no tool of the client is ever run."""
 
 import asyncio
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from time import monotonic
 
@@ -39,23 +39,18 @@ class Sampler:
         budget: float = DEFAULT_BUDGET,
         *,
         allow_server_tools: bool = False,
-        side_by_side: int = SIDE_BY_SIDE,
-        on_change: Callable[[], None] = lambda: None,
     ) -> None:
-        """`on_change` is called after each call, and when a pause begins."""
         self.destination = destination
         self.budget = Budget(budget)
         self.allow_server_tools = allow_server_tools
-        self.on_change = on_change
         self.calls = 0  # that were answered and billed
         self.usage = Usage()  # of all of them
         self.retries = 0
         self.ending: Ending | None = None
         self.log_note = ""  # where the samples are logged, or why they are not
         self._dispatcher = Dispatcher(destination)
-        self._side_by_side = side_by_side
-        self._width = side_by_side  # which a rate limit narrows
-        self._sharing = side_by_side  # calls that share the money: fewer, if fewer are wanted
+        self._width = SIDE_BY_SIDE  # which a rate limit narrows
+        self._sharing = SIDE_BY_SIDE  # calls that share the money: fewer, if fewer are wanted
         self._in_flight: set[asyncio.Task[None]] = set()
         self._flying = 0  # also those that have their turn and have not left yet
         self._warming: Variant | None = None
@@ -116,9 +111,9 @@ class Sampler:
         if any(map(self.objection_to, variants)):
             raise InputError("No budget can hold for this request, so it is not sampled without your consent.")
         before = [len(variant.samples) for variant in variants]
-        self._sharing = min(self._side_by_side, times * len(variants))
+        self._sharing = min(SIDE_BY_SIDE, times * len(variants))
         turns = (variant for _ in range(times) for variant in variants)
-        workers = [asyncio.create_task(self._work(turns, when, close_early)) for _ in range(self._side_by_side)]
+        workers = [asyncio.create_task(self._work(turns, when, close_early)) for _ in range(SIDE_BY_SIDE)]
         try:
             await asyncio.gather(*workers)
         except BaseException:
@@ -168,14 +163,12 @@ class Sampler:
             call, sample = await self._call(variant, max_tokens, when, close_early)
             if sample:
                 variant.samples.append(sample)
-                self._width = min(self._side_by_side, self._width + 1)
-            elif self.ending is not Ending.STOPPED:
+                self._width = min(SIDE_BY_SIDE, self._width + 1)
+                return
+            if self.ending is not Ending.STOPPED:
                 failures = failures + 1 if len(variant.samples) == drawn else 1
                 drawn = len(variant.samples)
                 self._after_failure(variant, call, failures)
-            self.on_change()
-            if sample:
-                return
 
     def _after_failure(self, variant: Variant, call: LiveCall, failures: int) -> None:
         """Slows everything down for another try, or gives the variant up."""

@@ -132,7 +132,7 @@ class Playback:
         return any(turns[0].report.number < number for turns in self._waiting.values() if turns)
 
 
-class Course(Enum):
+class Fate(Enum):
     """What becomes of a request in a rerun."""
 
     REPLAYED = auto()
@@ -162,15 +162,15 @@ class Rerun:
         """Whether the run has got to request N."""
         return self._has_come or not self.playback.has_left_before(self.live_from)
 
-    def course_of(self, request: Request) -> Course:
+    def fate_of(self, request: Request) -> Fate:
         turn = self.playback.turn_for(request)
         if turn and turn.report.number < self.live_from:
-            return Course.REPLAYED
+            return Fate.REPLAYED
         if not (turn or self.is_live or task_words(request) in self._live_tasks):
-            return Course.STRAY
+            return Fate.STRAY
         if not self._live_tasks or (turn and turn.report.number == self.live_from):
-            return Course.GOES_LIVE
-        return Course.LIVE
+            return Fate.GOES_LIVE
+        return Fate.LIVE
 
     def take(self, request: Request) -> SimulatedAnswer | None:
         """Moves on past a request. Returns its recorded reply, or None if it is to be sent."""

@@ -23,7 +23,7 @@ from inspector.live.debug.holds import HoldReason
 from inspector.live.journal import Journal
 from inspector.live.offline.answers import SimulatedAnswer, is_simulated_id
 from inspector.live.offline.guard import Guard
-from inspector.live.offline.playback import Course, Playback, Rerun
+from inspector.live.offline.playback import Fate, Playback, Rerun
 from inspector.live.offline.scripted_replies import Replies, ReplyList
 from inspector.live.offline.simulator import SimulatedCache, replayed, simulate
 from inspector.live.record.buffering import BufferedAnswer
@@ -46,7 +46,7 @@ from inspector.session.runs import Parting, departures
 from inspector.session.story import Story
 
 _HEAD_START = 0.02  # seconds for the end of a reply to reach its client, before we spend time on the call
-_HELD_IN_A_RERUN = {Course.GOES_LIVE: HoldReason.GOES_LIVE, Course.STRAY: HoldReason.STRAY}
+_HELD_IN_A_RERUN = {Fate.GOES_LIVE: HoldReason.GOES_LIVE, Fate.STRAY: HoldReason.STRAY}
 
 
 class Recorder:
@@ -243,11 +243,11 @@ class Recorder:
                 return simulate(self._forecast(received), [], ReplyList())
             return await self._debugger.intercept(call) if self._debugger else None
         whole = self._forecast(received).request if received.continues_thread else received
-        course = rerun.course_of(whole)
-        if self._debugger and (answer := await self._debugger.intercept(call, _HELD_IN_A_RERUN.get(course))):
+        fate = rerun.fate_of(whole)
+        if self._debugger and (answer := await self._debugger.intercept(call, _HELD_IN_A_RERUN.get(fate))):
             return answer
-        was_let_go = self._debugger is not None and course is Course.STRAY
-        if not was_let_go and rerun.course_of(whole) is Course.STRAY:  # another may have had its reply during a hold
+        was_let_go = self._debugger is not None and fate is Fate.STRAY
+        if not was_let_go and rerun.fate_of(whole) is Fate.STRAY:  # another may have had its reply during a hold
             return self._refusal(rerun)
         if recorded := rerun.take(whole):
             call.replayed = True

@@ -78,7 +78,7 @@ def source_sentence(words: str, path: Path, report: Report) -> str:
     return f"{quoted} first entered the context in request {report.number}, in {place}."
 
 
-class Telling(NamedTuple):
+class SceneLines(NamedTuple):
     """The lines of one scene, or of a run of token counts."""
 
     scenes: list[Scene]
@@ -102,26 +102,26 @@ class StoryLayout:
     def lines(self, scenes: Sequence[Scene]) -> Iterator[Spans]:
         has_several = len({scene.report.conversation for scene in scenes}) > 1
         previous = None
-        for telling in self.tellings(scenes):
-            report = telling.scenes[0].report
+        for told in self.scene_lines(scenes):
+            report = told.scenes[0].report
             if has_several and (previous is None or previous.conversation != report.conversation):
                 if previous:
                     yield ()
                 yield self._heading(report.conversation)
             elif previous and report.label.kind is Purpose.PROMPT:
                 yield ()
-            yield from self._numbered(telling)
+            yield from self._numbered(told)
             previous = report
 
-    def tellings(self, scenes: Sequence[Scene]) -> Iterator[Telling]:
+    def scene_lines(self, scenes: Sequence[Scene]) -> Iterator[SceneLines]:
         """The scenes, told. A run of token counts is told in one line, unless some failed."""
         for group in fold_counts(scenes):
             if len(group) > 1 and not any(scene.report.status.is_failure for scene in group):
-                yield Telling(scenes=group, news=[], outcome=[(("(token counts)", "dim"),)])
+                yield SceneLines(scenes=group, news=[], outcome=[(("(token counts)", "dim"),)])
             else:
-                yield from map(self._telling, group)
+                yield from map(self._lines_of, group)
 
-    def _telling(self, scene: Scene) -> Telling:
+    def _lines_of(self, scene: Scene) -> SceneLines:
         outcome = [*self._reply(scene), *self._troubles(scene, of_reply=True), *self._outcome(scene.report)]
         news: list[Spans] = []
         if scene.label.kind in _TURNS:
@@ -129,15 +129,15 @@ class StoryLayout:
         else:
             outcome.insert(0, ((f"({scene.label.subject})", "dim"),))
         news += self._troubles(scene, of_reply=False)
-        return Telling(scenes=[scene], news=news, outcome=outcome or [(("(the log has no reply)", "dim"),)])
+        return SceneLines(scenes=[scene], news=news, outcome=outcome or [(("(the log has no reply)", "dim"),)])
 
-    def _numbered(self, telling: Telling) -> Iterator[Spans]:
+    def _numbered(self, told: SceneLines) -> Iterator[Spans]:
         margin = (" " * self._margin, "")
-        scene = telling.scenes[0]
-        first, *others = telling.outcome
-        yield from ((margin, *line) for line in telling.news)
-        if len(telling.scenes) > 1:
-            numbers = number_range(scene.number, telling.scenes[-1].number)
+        scene = told.scenes[0]
+        first, *others = told.outcome
+        yield from ((margin, *line) for line in told.news)
+        if len(told.scenes) > 1:
+            numbers = number_range(scene.number, told.scenes[-1].number)
             yield (f"{numbers:<{self._margin - 1}} ", "dim"), *first
         else:
             number = (f"{scene.number:>{self._number_width}}", "bold")

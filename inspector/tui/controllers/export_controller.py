@@ -191,10 +191,10 @@ class ExportController(Controller):
         from inspector.page.course_page import lesson_page
         from inspector.page.log_page import log_page
         from inspector.page.request_page import request_page
-        from inspector.page.source import Source
+        from inspector.page.source import PageSource
 
         workspace = self.workspace
-        source = Source.of(workspace)
+        source = PageSource.of(workspace)
         request_name = self._suggested_name(".html")
         of_request = partial(request_page, at=self.view.at)
         entries = [

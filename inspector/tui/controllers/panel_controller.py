@@ -14,7 +14,7 @@ from inspector.tui.tabs import Tab
 
 if TYPE_CHECKING:
     from inspector.present.cost.cost_pages import CostPages
-    from inspector.tui.screens.panel import Destination, Panel, RemedySearch
+    from inspector.tui.screens.panel import Panel, PanelChoice, RemedySearch
 
 
 class PanelController(Controller):
@@ -86,14 +86,14 @@ class PanelController(Controller):
 
     # Where it leads
 
-    def _panel_left(self, workspace: Workspace, destination: "Destination | None") -> None:
+    def _panel_left(self, workspace: Workspace, choice: "PanelChoice | None") -> None:
         self._stop_searching()
         self._left_at = self.view.report.number
-        if destination and self.workspace is workspace:
-            self.host.start_flow(partial(self._go_to, destination))
+        if choice and self.workspace is workspace:
+            self.host.start_flow(partial(self._go_to, choice))
 
-    async def _go_to(self, destination: "Destination") -> None:
-        place, advice = destination
+    async def _go_to(self, choice: "PanelChoice") -> None:
+        place, advice = choice
         if advice:
             name = f"rewritten {self.workspace.title}"
             self.host.files.open(await asyncio.to_thread(_rewritten, name, advice, self.host.options.ignore))

@@ -36,7 +36,7 @@ class RemedySearch(NamedTuple):
     found: asyncio.Task[list[Advice]]
 
 
-class Destination(NamedTuple):
+class PanelChoice(NamedTuple):
     place: LogPlace
     advice: Advice | None = None  # the place is in the log as this would have made it
 
@@ -168,7 +168,7 @@ class PageNames(Prose):
             self._turn_to(self._by_column[offset.x])
 
 
-class Panel(Screen[Destination | None]):
+class Panel(Screen[PanelChoice | None]):
     """Tabs about the request in view and its log. It answers with the place that the user chose to go to."""
 
     AUTO_FOCUS = ""
@@ -343,7 +343,7 @@ class Panel(Screen[Destination | None]):
     @work
     async def _replay(self, advice: Advice) -> None:
         if number := await self.app.push_screen_wait(ReplayScreen(advice)):
-            leave(self, Destination(LogPlace(number=number), advice))
+            leave(self, PanelChoice(LogPlace(number=number), advice))
 
     # Leaving
 
@@ -352,7 +352,7 @@ class Panel(Screen[Destination | None]):
         if self._remedies.display and self._remedies.current:
             self._replay(self._remedies.current)
         elif self._figures.display and row and row.branch.place:
-            leave(self, Destination(row.branch.place))
+            leave(self, PanelChoice(row.branch.place))
 
     def action_close(self) -> None:
         leave(self, None)
