@@ -5,7 +5,7 @@ from typing import NamedTuple
 from inspector.api.path import REPLY, Path, block_number, index_in, spell
 from inspector.api.request import Request
 from inspector.base.errors import InputError
-from inspector.editing.turns import replies_in, sendable
+from inspector.editing.turns import asks_for_same_turn, sendable
 from inspector.editing.view import View
 from inspector.editing.workspace import Workspace
 from inspector.experiments.question import asked_and_replied
@@ -24,8 +24,7 @@ def requests_to_repeat(workspace: Workspace) -> dict[str, Request]:
     """The draft by its name, after its original if that is another way to ask for the same turn."""
     draft = _asked(workspace)
     original = workspace.report.request
-    is_same_turn = len(replies_in(draft)) == len(replies_in(original))
-    if original.messages and is_same_turn and not draft.is_same(original):
+    if original.messages and asks_for_same_turn(draft, original) and not draft.is_same(original):
         return {"original": original, "draft": draft}
     return {"request": draft}
 

@@ -130,6 +130,19 @@ def replies_in(request: Request) -> list[Message]:
     return [message for message in request.messages if message.role == "assistant"]
 
 
+def asks_for_same_turn(draft: Request, original: Request) -> bool:
+    """Whether a reply to the original has its place at the draft's end. It has none once its user turn is gone."""
+    if _ends_with_user(original) and not _ends_with_user(draft):
+        return False
+    return len(replies_in(draft)) == len(replies_in(original))
+
+
+def _ends_with_user(request: Request) -> bool:
+    spoken = (message for message in reversed(request.messages) if message.role != "system")
+    last = next(spoken, None)
+    return last is not None and last.role != "assistant"
+
+
 # Rerunning
 
 

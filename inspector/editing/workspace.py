@@ -274,7 +274,7 @@ class Workspace:
         report = self.report
         if not report.exchange.content or draft.has_joined(report.exchange):
             return None
-        if len(turns.replies_in(draft.request)) != len(turns.replies_in(report.request)):
+        if not turns.asks_for_same_turn(draft.request, report.request):
             return None
         edit = turns.with_reply(draft.request, report.exchange)
         return edit._replace(leads_in=True) if edit else None

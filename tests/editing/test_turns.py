@@ -109,3 +109,23 @@ def test_a_reply_that_broke_off_is_kept_up_to_its_last_words(content, kept):
     request = Workspace.read_whole(new_request()).draft.request
     reply = turns.reply_to_keep(Exchange(request, status=200, response={"content": content}, failure="It stopped."))
     assert (reply and reply.content) == kept
+
+
+@pytest.mark.parametrize("earlier_turns", [0, 1])
+@pytest.mark.parametrize("has_reminder", [False, True])
+def test_a_reply_does_not_come_back_once_its_question_is_undone(earlier_turns, has_reminder):
+    workspace = Workspace.read_whole(new_request(), ())
+    for number in range(earlier_turns + 1):
+        take_turn(workspace)
+        asked = workspace.draft.request
+        response = {"type": "message", "content": [text(f"Reply {number}.")], "stop_reason": "end_turn"}
+        workspace.join(Exchange(asked, status=200, response=response), asked)
+    draft = workspace.draft
+    draft.undo()
+    assert workspace.view().answer
+    draft.undo()
+    if has_reminder:
+        draft.apply(inserts.reminder(draft.request, len(draft.request.messages), "Be brief."))
+    assert workspace.view().answer is None
+    take_turn(workspace)
+    assert replies(draft.request) == [assistant(text("Reply 0."))] * earlier_turns
