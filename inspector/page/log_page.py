@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from inspector.api.wording import request_numbers
 from inspector.base.matching import common_length
 from inspector.base.regex import Regex
 from inspector.base.values import Json
@@ -19,7 +20,7 @@ from inspector.present.report.how_it_fared import NO_MARK, mark_of, trouble_mark
 from inspector.present.report.log_summary import headline, waste_lines
 from inspector.present.report.story_lines import calls_counted
 from inspector.present.sides.rows import Look
-from inspector.present.spans import Span, sentence
+from inspector.present.spans import DOT, Span, sentence
 from inspector.prompt.place import UNCALIBRATED, Calibration
 from inspector.rules.rule import GLYPHS, gravest
 from inspector.session.report import Report
@@ -68,7 +69,11 @@ def _overview(source: PageSource, scenes: Sequence[Scene], troubled: Sequence[Re
     reports = source.reports
     findings = (finding for report in reports for finding in report.findings if not finding.inherited)
     calls = calls_counted(scenes) if any(scene.calls for scene in scenes) else ""
-    counts = paragraphs([sentence(check_summary(findings, list(reports))), sentence(calls)])
+    found = sentence(check_summary(findings, list(reports)))
+    if source.distorted:
+        numbers = request_numbers(sorted(source.distorted))
+        found = (*found, DOT, (f"▲ redaction changed the diagnosis of {numbers}", "warning"))
+    counts = paragraphs([found, sentence(calls)])
     waste = paragraphs(sentence(f"▲ {line}", "warning") for line in waste_lines(reports))
     summary = paragraphs([sentence(headline(totals(reports)))], "headline") + element("div", "tally dim", counts)
     return element("header", "", summary, timeline(reports), waste, _problem_links(troubled))

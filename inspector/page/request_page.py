@@ -76,6 +76,8 @@ def _counts(source: PageSource, view: View) -> str:
     counts = finding_counts(view.findings, call_failed=call_failed)
     if view.miss and view.miss.is_loss:
         counts.append((("▲ cache miss", "warning"),))
+    if names := source.distorted.get(view.report.number):
+        counts.append(((f"▲ redaction changed the diagnosis: {', '.join(names)}", "warning"),))
     if not counts and source.is_whole and not view.report.exchange.approximate:
         counts.append((("✔ no findings", "good"),))
     return element("span", "counts", inline(separated(counts, (" · ", "dim"))))

@@ -1,7 +1,7 @@
 """What a page is made from: a log as it was read, or the same without its content."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -32,6 +32,7 @@ class PageSource(Struct, frozen=True):
     gaps: Sequence[str] = ()  # what could not be read, or was left out
     is_whole: bool = True  # all of the file could be read
     redaction: Sequence[str] = ()  # what that kept and checked, if it was redacted
+    distorted: Mapping[int, Sequence[str]] = {}  # by request, the rules and causes that came or went with redaction
 
     @classmethod
     def of(cls, workspace: Workspace) -> Self:
@@ -86,7 +87,7 @@ class PageSource(Struct, frozen=True):
         if self.gaps:
             what = "The log may lack calls or details." if self.is_whole else "Parts of the log were not read."
             gaps.append(f"{what} Redaction left out {plural(len(self.gaps), 'remark')} on that.")
-        return replace(
+        redacted = replace(
             self,
             title="Redacted log" if self.is_traffic else "Redacted request",
             session=redactor.session,
@@ -94,8 +95,11 @@ class PageSource(Struct, frozen=True):
             footing=self.footing and self.footing._replace(base=redactor.request(self.footing.base)),
             draft=self.draft and redactor.request(self.draft),
             gaps=gaps,
-            redaction=list(redaction_lines(redactor.result())),
         )
+        if self.footing:
+            redactor.check(self.number, self.view(), redacted.view())
+        result = redactor.result()
+        return replace(redacted, redaction=list(redaction_lines(result)), distorted=result.changed)
 
 
 def _without_folders(remark: str, log: Log) -> str:

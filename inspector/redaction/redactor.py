@@ -2,8 +2,9 @@
 
 import secrets
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import chain
+from typing import Protocol
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -16,10 +17,12 @@ from inspector.api.pool import MessagePool
 from inspector.api.request import LISTED, Request
 from inspector.api.tokens import tokenizer_of
 from inspector.base.jsontext import dumps
+from inspector.cache.misses import Miss
 from inspector.logs.formats.native import line_for
 from inspector.redaction.api_words import api_words
 from inspector.redaction.fields import Fields
 from inspector.redaction.substitutes import Substitutes
+from inspector.rules.rule import Finding
 from inspector.session.report import Report
 from inspector.session.session import Session
 
@@ -35,6 +38,16 @@ class Redaction(Struct, frozen=True):
     kept_tool_names: list[str]
     unknown_fields: int
     changed: dict[int, list[str]]  # for each request whose diagnosis differs: the rules and causes that came or went
+
+
+class Diagnosed(Protocol):
+    """A report, or the view of a draft."""
+
+    @property
+    def findings(self) -> Sequence[Finding]: ...
+
+    @property
+    def miss(self) -> Miss | None: ...
 
 
 def redact(
@@ -68,11 +81,16 @@ class Redactor:
     def add(self, report: Report) -> Report:
         """The next report of the redacted log."""
         redacted = self.session.add(self._exchange(report.exchange))
-        before = _diagnosis(report)
+        self.check(redacted.number, report, redacted)
+        return redacted
+
+    def check(self, number: int, original: Diagnosed, redacted: Diagnosed) -> None:
+        """Notes what redaction has changed in the diagnosis of a request, or of a draft of it."""
+        before = _diagnosis(original)
         after = _diagnosis(redacted)
         if differences := (before - after) + (after - before):
-            self._changed[redacted.number] = sorted({name for name, _ in differences})
-        return redacted
+            names = {name for name, _ in differences}
+            self._changed[number] = sorted(names.union(self._changed.get(number, ())))
 
     def result(self) -> Redaction:
         return Redaction(
@@ -166,11 +184,11 @@ def _compaction(compaction: ClientCompaction | None) -> ClientCompaction | None:
     return replace(compaction, trigger="")
 
 
-def _diagnosis(report: Report) -> Counter[tuple[str, Path]]:
+def _diagnosis(diagnosed: Diagnosed) -> Counter[tuple[str, Path]]:
     """Each finding and miss by its name and place."""
-    found = [(finding.rule.name, finding.path) for finding in report.findings]
-    if report.miss:
-        found += [(reason.cause, reason.path or ()) for reason in report.miss.reasons]
+    found = [(finding.rule.name, finding.path) for finding in diagnosed.findings]
+    if diagnosed.miss:
+        found += [(reason.cause, reason.path or ()) for reason in diagnosed.miss.reasons]
     return Counter((name, _public_path(path)) for name, path in found)
 
 

@@ -7,7 +7,13 @@ from pathlib import Path
 
 import pytest
 
+from inspector.api.placeholders import placeholder_for
+from inspector.editing.draft import Edit
+from inspector.editing.workspace import Workspace
+from inspector.logs.log import Log
 from inspector.page.markup import escaped, folding, inline
+from inspector.page.request_page import request_page
+from inspector.page.source import PageSource
 from inspector.rules.examples import assistant, user
 from tests.support.helpers import AGENT_LOG, TOUR, answered, body, jsonl, write, write_log
 from tests.support.pages import Parsed, hostile_records, requests_in
@@ -191,6 +197,29 @@ def test_a_redacted_page_keeps_the_diagnosis_and_nothing_of_the_content(cli, whi
     assert "zebra" not in page.lower()
     assert all(words in page for words in ("Redacted log", "Parts of the log were not read.", "API: messages."))
     assert "Checked: every request has the same findings" in ran.err
+
+
+UNFILLED = body(user(placeholder_for("question")))
+
+
+@WHICH
+def test_a_page_does_not_reassure_where_redaction_took_a_finding_away(cli, which):
+    log = write_log([{"request": UNFILLED}, {"request": UNFILLED}])
+    page = everything_in(cli("render", log, "--html", "--redact", "--request", which).out)
+    assert "▲ redaction changed the diagnosis: placeholder" in page
+    assert "✔ no findings" not in page
+    assert ("▲ redaction changed the diagnosis of requests 1" in page) == (which == "all")
+
+
+def test_the_redaction_of_a_draft_is_checked_too():
+    workspace = Workspace.read_whole(Log("request.json", pasted=json.dumps(body(user("Open?")))), ())
+    assert "✔ no findings" in request_page(PageSource.of(workspace).redacted())
+    edited = workspace.draft.request.set(("messages", 0, "content"), placeholder_for("question"))
+    workspace.draft.apply(Edit(edited, (), "paste"))
+    page = request_page(PageSource.of(workspace).redacted())
+    assert "▲ redaction changed the diagnosis: placeholder" in page
+    assert "✔ no findings" not in page
+    assert "Checked: every request" not in page
 
 
 @pytest.mark.parametrize(
