@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from inspector.page.log_page import log_page
+from inspector.rules.examples import IMAGE, assistant, call, result, text, user
 from tests.support.browser import CHROMIUM, Browser
 from tests.support.helpers import AGENT_LOG, TOUR, body, write_log
 from tests.support.pages import Parsed, hostile_records, requests_in, source_of
@@ -150,3 +151,14 @@ def test_a_click_on_a_bar_opens_its_request(browser, log):
     click = {"clientX": box["left"] + box["width"] * 7.2 / 30, "clientY": box["top"] + 5}
     browser.navigate_by(lambda: browser.value(f"timeline.dispatchEvent(new MouseEvent('click', {click}))"))
     assert in_view(browser) == "#8"
+
+
+def test_the_script_words_sizes_as_a_page_of_one_request_does(browser, page):
+    request = body(user("Open?"), assistant(call()), user(result(content=[text("Snow. " * 20), IMAGE]), IMAGE))
+    file = write_log([{"request": body(user("Open?"))}, {"request": request}])
+    signs = "[...document.querySelectorAll('.size')].map(each => each.textContent.replace(/[0-9,]/g, ''))"
+    browser.open(page("render", file, "--request", "2"))
+    alone = browser.value(signs)
+    browser.open(page("render", file, "--request", "all"), "#request-2")
+    assert browser.value(signs) == alone
+    assert alone[-3:] == ["~", "~+", "?"]

@@ -27,12 +27,18 @@ def sizes_in(html):
     return [int(re.sub(r"\D", "", size) or 0) for size in re.findall(r'<div class="size">([^<]*)', html)]
 
 
+def signs_in(html):
+    """The sizes without their figures: `~`, `~+` or `?`."""
+    return [re.sub(r"[\d,]", "", size) for size in re.findall(r'<div class="size">([^<]*)', html)]
+
+
 def assert_each_is_as_alone(source):
     for report, stored in zip(source.reports, requests_in(log_page(source)), strict=True):
         view = source.view_of(report)
         alone = html_of(Sides(view, BlockStrips(Look())).strips(view.focus, folds=True))
         assert without_sizes(stored) == without_sizes(alone)
         assert sizes_in(stored) == pytest.approx(sizes_in(alone), rel=0.011, abs=1)  # the last digit is rounded apart
+        assert signs_in(stored) == signs_in(alone)
 
 
 @settings(max_examples=15)

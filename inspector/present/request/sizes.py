@@ -63,7 +63,10 @@ class CacheExtent(Struct, frozen=True):
 
 
 def size_label(prompt: Prompt, path: Path) -> str:
-    """The size of a block, a tool or a whole section. `?` and `+` stand for what cannot be sized."""
+    """The size of a block, a tool or a whole section. `?` and `+` stand for what cannot be sized.
+
+    A log's page stores a row once for all its requests, so `page/stepper.js` words its sizes, and must agree.
+    """
     extent = _extent(prompt, path)
     if extent is None:
         return ""
