@@ -239,7 +239,8 @@ class ExportController(Controller):
     def _refuse_open_file(self, file: Path) -> None:
         """Raises `InputError` where an export would take the place of what it was made from."""
         document = self.workspace.document
-        if document and os.path.realpath(file) == os.path.realpath(document.path):
+        sources = filter(None, (self.workspace.log.path, document and document.path))
+        if os.path.realpath(file) in map(os.path.realpath, sources):
             raise InputError(
                 "this is the open file, which an export would replace; choose another name", file=str(file)
             )

@@ -85,14 +85,15 @@ async def test_the_page_of_a_log_has_every_request(letter, has_content):
     assert [words in page for words in ("Zebra?", "Giraffe?", "zoo.jsonl")] == [has_content] * 3
 
 
-async def test_an_export_never_replaces_the_open_file():
-    file = write(body(user("Open?")))
+@pytest.mark.parametrize("is_a_log", [False, True])
+async def test_an_export_never_replaces_the_open_file(is_a_log):
+    request = body(user("Open?"))
+    file = write_log([answered(request)]) if is_a_log else write(request)
     before = Path(file).read_bytes()
     async with using(file) as person:
         await person.type("Whh")
         await person.see("A file name")
-        await person.press("end" + " backspace" * len("html"))
-        await person.type("json")
+        await person.type(Path(file).name)
         await person.press("enter")
         await person.see("this is the open file")
     assert Path(file).read_bytes() == before
