@@ -82,6 +82,7 @@ async def test_the_next_turn_is_typed_while_a_reply_arrives(server, reply):
         await person.see("still arriving")
         go_on.set()
         await person.until(lambda: person.main.mode is Mode.BROWSING)
+        await person.until(lambda: "still arriving" not in person.screen)
         await person.press("enter")
         if is_call:
             await person.see("waits for tool results")
@@ -89,3 +90,18 @@ async def test_the_next_turn_is_typed_while_a_reply_arrives(server, reply):
         else:
             await person.until(lambda: len(server.received) == 2)
             assert server.received[1].json["messages"] == [ASK, assistant(reply), user("the queue")]
+
+
+async def test_a_turn_can_be_typed_ahead_and_left_while_the_reply_arrives(server):
+    go_on = Event()
+    first, *others = events("Yes.")
+    server.answers.append(Answer([first, go_on, *others]))
+    async with using(write(body(ASK)), size=SMALL) as person:
+        await person.press("s enter")
+        await person.until(lambda: person.main.mode is Mode.SENDING)
+        await person.type("ithe queue")
+        await person.press("escape")
+        go_on.set()
+        await person.see("Waiting for you")
+        await person.press("i")
+        await person.see("the queue")

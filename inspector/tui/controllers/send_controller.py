@@ -240,6 +240,7 @@ class SendController(Controller):
 
         dialog = FormDialog(replace(form, read=read_once_due))
         dialog.keep_in(self.workspace.draft)
+        self._while_sending.callback(dialog.drop_complaint)
         self.app.push_screen(dialog, take)
 
     def _waiting_calls(self) -> list[Call]:

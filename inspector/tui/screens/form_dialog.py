@@ -167,6 +167,10 @@ class FormDialog(TypingDialog[T]):
             self._note.show(sentence(field.hint, "dim"))
             self.hints.show(self._hints_for(field.kind), kept=[LEAVE])
 
+    def drop_complaint(self) -> None:
+        """Takes back why it could not be accepted, once that no longer holds."""
+        self._note.show(())
+
     def _hints_for(self, kind: FieldKind) -> list[KeyHint]:
         hints = [KeyHint("enter", self._form.verb), *_FIELD_HINTS.get(kind, ())]
         if len(self._fields) > 1:
