@@ -42,8 +42,10 @@ class Timeline:
         self._named: dict[str, list[int]] = {}
         self._halves: dict[tuple[bool, Hashable], list[int]] = {}  # by whether they have an answer, and how they end
         self._latest = -inf  # the latest start
+        # How the calls so far end, and the requests that they go on from. Each is with the call's start, since only
+        # calls that no time tells apart are ordered by what they carry.
         self._ends: set[Hashable] = set()
-        self._awaited: set[Hashable] = set()  # how the requests end that the calls so far go on from
+        self._awaited: set[Hashable] = set()
 
     def arranged(self, records: list[Exchange]) -> list[Exchange]:
         """The calls of a whole log."""
@@ -102,12 +104,14 @@ class Timeline:
         if start is not None and start < self._latest:
             was_in_flight = start + _seconds(call) + _LOGGING_DELAY >= self._latest
             self.disorder = max(self.disorder, Disorder.OVERLAP if was_in_flight else Disorder.GRAVE)
-        is_awaited = (end in self._awaited and end not in self._ends) or _thread_end_of(call) in self._awaited
+        is_first_to_end = (start, end) not in self._ends
+        is_named = (start, _thread_end_of(call)) in self._awaited
+        is_awaited = is_named or (is_first_to_end and (start, end) in self._awaited)
         if is_awaited and start in (None, self._latest):
             self.disorder = Disorder.GRAVE
         self._latest = max(self._latest, -inf if start is None else start)
-        self._ends.add(end)
-        self._awaited.add(_parent_end_of(call.request))
+        self._ends.add((start, end))
+        self._awaited.add((start, _parent_end_of(call.request)))
 
 
 # Order

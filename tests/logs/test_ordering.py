@@ -89,6 +89,15 @@ def test_calls_of_one_second_come_in_one_order():
     assert [ids(analysed(*lines)) for lines in orders] == [["Ann_0", "Bo_0", "Ann_1", "Ann_2", "Bo_1"]] * 2
 
 
+@pytest.mark.parametrize("is_followed", [False, True])
+def test_within_one_second_a_retry_precedes_the_request_that_carries_its_reply(is_followed):
+    retry, second = chat("Ann", [5, 5])
+    overloaded = start_line(retry, early=5) | {"status": 529}
+    lines = [overloaded, second, retry]
+    found = settled(followed(lines)) if is_followed else ids(analysed(*lines))
+    assert found == ["", "Ann_0", "Ann_1"]
+
+
 def test_without_times_a_request_precedes_the_one_that_carries_its_reply():
     records = without("time", chat("Ann", range(4)))
     reports = analysed(*[records[n] for n in (3, 1, 0, 2)])
