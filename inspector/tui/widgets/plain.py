@@ -27,6 +27,16 @@ def framed(title: str) -> Content:
     return Content(f" {visible(title)} ")
 
 
+def _redraw(widget: Widget, *, changes_height: bool) -> None:
+    """Draws a widget's new content, and measures it again if its height may have changed.
+
+    While an earlier request for a layout is pending, Textual would reuse the height that it has measured since.
+    """
+    if changes_height:
+        widget._layout_updates += 1
+    widget.refresh(layout=changes_height)
+
+
 class Prose(Widget):
     """A paragraph. It takes no room while it has nothing to say."""
 
@@ -54,7 +64,7 @@ class Prose(Widget):
         self.display = bool(spans)
         self._lines_by_width = {}
         changes_height = len(self._lines(self.size.width)) != self.size.height
-        self.refresh(layout=changes_height)
+        _redraw(self, changes_height=changes_height)
 
     def _lines(self, width: int) -> tuple[Spans, ...]:
         if width not in self._lines_by_width:
@@ -116,7 +126,7 @@ class Items(Widget, Generic[T], can_focus=True):
         return None
 
     def show(self, items: Sequence[T], index: int | None = None) -> None:
-        self.refresh(layout=bool(items or self.items))
+        _redraw(self, changes_height=bool(items or self.items))
         self.items = items
         self._select(self.index if index is None else index)
 
